@@ -1,0 +1,211 @@
+//! Proves that a run can never end. Portend+ (section 4.6) looks for loops whose exit condition
+//! cannot change; we have two proofs of that, and never go by a timeout.
+//!
+//! - The states that any schedule can reach are few, and none of them ends the run.
+//! - Or each thread that can move goes round a loop in which whatever changes, a counter say,
+//!   decides nothing, and writes nothing that another reads. What changes is made symbolic, and
+//!   the loop is run again to see that no constraint comes of it.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
+
+use crate::environment::Environment;
+use crate::fault::{Violation, ViolationKind};
+use crate::machine::{Machine, Move};
+use crate::observer::{Access, Observer};
+use crate::program::Site;
+use crate::stride::{Pause, Stride, Watch};
+use crate::symbolic::{Bytes, Term, Value};
+use crate::thread::{Status, ThreadId};
+
+const MAX_STATES: usize = 1500;
+/// How often a thread may pause in one lap of its loop.
+const MAX_LAP_PAUSES: usize = 100;
+/// How often the set of changing places may grow before the proof is given up.
+const MAX_WIDENINGS: usize = 4;
+
+/// Pauses at every loop edge and call.
+const FINEST: Stride<'static> =
+    Stride { watch: Watch::Nothing, fuel: 0, limit: crate::thread::Position::END };
+
+impl<E: Environment, O: Observer> Machine<E, O> {
+    /// The endless loop that every continuation is caught in, if that can be proved. What the
+    /// attempt costs is added to `work`.
+    pub fn prove_endless(&self, work: &mut u64) -> Option<Violation> {
+        let movers: Vec<ThreadId> = self.movers().collect();
+        if !self.loops_independently(&movers, work) && !self.is_closed(work) {
+            return None;
+        }
+        let thread = *movers.first()?;
+        let places: Vec<String> = (movers.iter())
+            .map(|&t| format!("thread {t} at {}", self.program.source_frame(self.site(t))))
+            .collect();
+        let detail = format!("nothing can end the loop of {}", places.join(" and of "));
+        Some(Violation {
+            kind: ViolationKind::EndlessLoop,
+            detail,
+            thread,
+            stack: self.stack(thread),
+        })
+    }
+
+    fn movers(&self) -> impl Iterator<Item = ThreadId> {
+        self.threads().filter(|&thread| self.status(thread).due().is_some())
+    }
+
+    fn is_closed(&self, work: &mut u64) -> bool {
+        let stride = Stride { fuel: 256, ..Stride::new(Watch::Everything) };
+        let mut seen = FxHashSet::from_iter([self.fingerprint()]);
+        let mut frontier = vec![self.observed_by(())];
+        while let Some(machine) = frontier.pop() {
+            for thread in machine.movers() {
+                let (mut choice, mut alternatives) = (0, 1);
+                while choice < alternatives {
+                    let mut next = machine.clone();
+                    let progress = next.run(Move { thread, choice }, &stride);
+                    *work += progress.work + crate::schedule::FORK_WORK;
+                    if matches!(progress.pause, Pause::Ended | Pause::Doomed)
+                        || seen.len() > MAX_STATES
+                    {
+                        return false;
+                    }
+                    if seen.insert(next.fingerprint()) {
+                        frontier.push(next);
+                    }
+                    (choice, alternatives) = (choice + 1, progress.alternatives);
+                }
+            }
+        }
+        true
+    }
+
+    fn loops_independently(&self, movers: &[ThreadId], work: &mut u64) -> bool {
+        // A lock that one of them holds now might be what another keeps trying for.
+        if movers.len() > 1 && movers.iter().any(|&t| !self.environment.locks_held(t).is_empty()) {
+            return false;
+        }
+        let laps: Option<Vec<_>> = movers.iter().map(|&t| self.lone_loop(t, work)).collect();
+        laps.is_some_and(|laps| {
+            let accesses = || laps.iter().flatten();
+            !accesses().filter(|access| access.kind.writes()).any(|write| {
+                accesses().any(|read| {
+                    read.actor.thread != write.actor.thread
+                        && !read.kind.writes()
+                        && read.overlaps(write)
+                }) || (write.kind.is_atomic() && movers.len() > 1)
+            })
+        })
+    }
+
+    /// If the thread would never leave its loop unless another helped, what it accesses from now on.
+    pub(crate) fn lone_loop(&self, thread: ThreadId, work: &mut u64) -> Option<Vec<Access>> {
+        let mut probe = Probe { machine: self.observed_by(Vec::new()), thread, work };
+        probe.machine.track_symbols();
+        // Find a place that the thread comes back to.
+        let mut visited = FxHashSet::default();
+        while visited.insert(probe.place()) {
+            (visited.len() <= MAX_LAP_PAUSES).then(|| probe.advance())??;
+        }
+        let mut changing = Places::default();
+        for _ in 0..MAX_WIDENINGS {
+            probe.make_symbolic(&changing);
+            let changed = probe.lap()?;
+            if changed.slots.is_subset(&changing.slots) && changed.bytes.is_subset(&changing.bytes)
+            {
+                return Some(probe.machine.observer);
+            }
+            changing.slots.extend(changed.slots);
+            changing.bytes.extend(changed.bytes);
+        }
+        None
+    }
+}
+
+#[derive(Default)]
+struct Places {
+    slots: BTreeSet<usize>,
+    bytes: BTreeSet<u64>,
+}
+
+/// Runs one thread alone on a fork.
+struct Probe<'a, E> {
+    machine: Machine<E, Vec<Access>>,
+    thread: ThreadId,
+    work: &'a mut u64,
+}
+
+impl<E: Environment> Probe<'_, E> {
+    const MAX_WRITTEN: u64 = 256;
+
+    fn place(&self) -> (Vec<Site>, usize) {
+        let thread = self.machine.state.thread(self.thread);
+        (thread.frames.iter().map(|frame| frame.site).collect(), thread.pending.len())
+    }
+
+    /// `None` if the thread stops, wakes another or looks at the time.
+    fn advance(&mut self) -> Option<()> {
+        let others = |m: &Machine<E, _>, own| m.movers().filter(|&thread| thread != own).count();
+        let before = (others(&self.machine, self.thread), self.machine.state.clock.readings.len());
+        let progress = self.machine.run(self.thread.into(), &FINEST);
+        *self.work += progress.work + crate::schedule::FORK_WORK / 4;
+        let after = (others(&self.machine, self.thread), self.machine.state.clock.readings.len());
+        let goes_on = !matches!(progress.pause, Pause::Doomed | Pause::Ended)
+            && self.machine.status(self.thread) != Status::Finished
+            && self.machine.status(self.thread).due().is_some();
+        (goes_on && before == after && progress.alternatives == 1).then_some(())
+    }
+
+    fn make_symbolic(&mut self, places: &Places) {
+        // Distinct names, or the simplifier would see that two places are equal.
+        let mut fresh = (0..).map(|index| Term::input(index, false));
+        let state = &mut self.machine.state;
+        for &slot in &places.slots {
+            let word = fresh.by_ref().take(8).reduce(|low, high| high.concat(&low));
+            state.thread_mut(self.thread).terms[slot] = word;
+        }
+        for (&address, term) in places.bytes.iter().zip(fresh) {
+            let byte = Bytes::from_iter([Value::symbolic(0, term)]);
+            state.shadow.iter_mut().for_each(|shadow| shadow.write(address, &byte));
+        }
+    }
+
+    /// Goes once round the loop, and returns the places that differ or depend on symbols. `None`
+    /// if a symbol decided anything.
+    fn lap(&mut self) -> Option<Places> {
+        let (start, place) = (self.machine.observed_by(()), self.place());
+        let first_access = self.machine.observer.len();
+        for pauses in 0.. {
+            (pauses < MAX_LAP_PAUSES).then(|| self.advance())??;
+            if self.place() == place {
+                break;
+            }
+        }
+        let end = &self.machine;
+        let shadow = end.shadow().filter(|shadow| shadow.path.is_empty())?;
+        let (before, after) = (start.state.thread(self.thread), end.state.thread(self.thread));
+        let mut changed = Places { bytes: shadow.addresses().collect(), ..Places::default() };
+        after.for_each_live_slot(&end.program, |slot| {
+            if before.slots[slot] != after.slots[slot] || after.terms[slot].is_some() {
+                changed.slots.insert(slot);
+            }
+        });
+
+        // With the changed bytes put back, all that threads share must be as it was.
+        let mut restored = end.observed_by(());
+        for write in end.observer[first_access..].iter().filter(|access| access.kind.writes()) {
+            if !end.memory().contains(write.address, write.size) {
+                continue;
+            }
+            (write.size <= Self::MAX_WRITTEN).then_some(())?;
+            for address in write.address..write.end() {
+                let old = start.memory().load(address, 1)?;
+                if Some(old) != end.memory().load(address, 1) {
+                    changed.bytes.insert(address);
+                    restored.state.memory.store(address, 1, old)?;
+                }
+            }
+        }
+        (restored.shared_fingerprint() == start.shared_fingerprint()).then_some(changed)
+    }
+}

@@ -1,0 +1,193 @@
+//! What the environment can see and do during one call. Memory is in `guest_memory`.
+
+use crate::clock::Time;
+use crate::fault::Fault;
+use crate::observer::{Actor, Observer, SyncEvent};
+use crate::output::Stream;
+use crate::program::{Program, Site, Slot};
+use crate::state::State;
+use crate::symbolic::{Bytes, Printed, Reason, Term, Value};
+use crate::thread::{PendingCall, Status, ThreadId, WaitKey};
+
+pub struct Call<'a> {
+    pub(super) program: &'a Program,
+    pub(super) state: &'a mut State,
+    pub(super) observer: &'a mut dyn Observer,
+    pub(super) actor: Actor,
+    pub(super) arguments: &'a [Slot],
+    pub(super) pending: PendingCall,
+    pub(super) timed_out: bool,
+    pub(super) choice: u32,
+    pub(super) alternatives: &'a mut u32,
+}
+
+impl<'a> Call<'a> {
+    pub fn program(&self) -> &'a Program {
+        self.program
+    }
+
+    pub fn thread(&self) -> ThreadId {
+        self.actor.thread
+    }
+
+    /// The program's own call that led here.
+    pub fn site(&self) -> Site {
+        self.actor.site
+    }
+
+    /// Arguments are counted in words: a `long double` takes two.
+    pub fn argument_count(&self) -> usize {
+        self.arguments.len()
+    }
+
+    /// An argument with its term, zero-extended. A missing one is zero.
+    pub fn value(&self, index: usize) -> Value {
+        let thread = self.state.thread(self.thread());
+        let at = thread.locate(self.arguments.get(index).copied().unwrap_or(Slot::ZERO));
+        Value { word: thread.slots[at], term: thread.terms.get(at).cloned().flatten() }
+    }
+
+    /// An argument, pinned to its present value.
+    pub fn word(&mut self, index: usize) -> u64 {
+        self.pin(&self.value(index))
+    }
+
+    /// The first `N` arguments, pinned.
+    pub fn words<const N: usize>(&mut self) -> [u64; N] {
+        std::array::from_fn(|index| self.word(index))
+    }
+
+    /// Zero when the call begins, and then whatever [`Call::remember`] last set.
+    pub fn phase(&self) -> u32 {
+        self.pending.phase
+    }
+
+    pub fn saved(&self) -> u64 {
+        self.pending.saved
+    }
+
+    /// Keeps a phase and a word until the call is entered again. Both count when states are
+    /// compared, so a time or a count of retries here keeps a waiting loop from being recognised.
+    pub fn remember(&mut self, phase: u32, saved: u64) {
+        (self.pending.phase, self.pending.saved) = (phase, saved);
+    }
+
+    /// What the last function that this call invoked returned.
+    pub fn returned(&self) -> u64 {
+        self.pending.returned
+    }
+
+    /// Whether the call is entered again because its deadline has passed.
+    pub fn timed_out(&self) -> bool {
+        self.timed_out
+    }
+
+    /// A recorded decision among `count` alternatives, such as which waiter wakes.
+    pub fn choose(&mut self, count: usize) -> usize {
+        if count <= 1 {
+            return 0;
+        }
+        *self.alternatives = count as u32;
+        self.state.log.choose(self.choice, count as u32) as usize
+    }
+
+    /// The time, for working out a deadline. The program must not see it.
+    pub fn now(&self) -> Time {
+        self.state.clock.now
+    }
+
+    /// The time, for the program to see. This is a recorded decision, and moves the clock a tick.
+    pub fn read_clock(&mut self) -> Time {
+        let id = self.thread();
+        let thread = self.state.thread_mut(id);
+        thread.clock_readings += 1;
+        let turn = thread.clock_readings - 1;
+        self.state.clock.read(id, turn)
+    }
+
+    /// Starts a thread, whose [`Program::THREAD_START`] call gets `arguments`. All that this
+    /// thread has done is ordered before it.
+    pub fn spawn(&mut self, arguments: [u64; 2], stack_size: u64) -> Result<ThreadId, Fault> {
+        let child = self.state.spawn(self.program, self.thread(), arguments, stack_size)?;
+        self.synchronise(SyncEvent::Spawn(child));
+        Ok(child)
+    }
+
+    /// A small number that, unlike a `ThreadId`, does not depend on the schedule.
+    pub fn thread_name(&self, thread: ThreadId) -> u32 {
+        self.state.thread(thread).region
+    }
+
+    pub fn thread_named(&self, name: u32) -> Option<ThreadId> {
+        self.state.thread_ids().find(|&thread| self.thread_name(thread) == name)
+    }
+
+    /// When a thread finishes, those who wait for its [`WaitKey::Thread`] are woken.
+    pub fn has_finished(&self, thread: ThreadId) -> bool {
+        self.state.statuses[thread.index()] == Status::Finished
+    }
+
+    pub fn is_last_thread(&self) -> bool {
+        self.state.thread_ids().all(|thread| thread == self.thread() || self.has_finished(thread))
+    }
+
+    /// Makes all threads that wait for `key` try their calls again.
+    pub fn wake(&mut self, key: WaitKey) {
+        self.state.wake(key);
+    }
+
+    pub fn wake_thread(&mut self, thread: ThreadId) {
+        let since = self.now();
+        if let status @ Status::Waiting(_) = &mut self.state.statuses[thread.index()] {
+            *status = Status::Ready { since };
+        }
+    }
+
+    pub fn synchronise(&mut self, event: SyncEvent) {
+        self.observer.synchronise(self.actor, event);
+    }
+
+    pub fn print(&mut self, stream: Stream, bytes: &Bytes) {
+        let start = self.state.output.len(stream);
+        self.state.output.append(stream, &bytes.data);
+        for (index, _) in bytes.terms() {
+            self.note_printed(stream, start + index, bytes.value(index));
+        }
+    }
+
+    /// Prints `text`, which spells `value`, without pinning the value.
+    pub fn print_formatted(&mut self, stream: Stream, text: &[u8], value: &Value) {
+        self.note_printed(stream, self.state.output.len(stream), value.clone());
+        self.state.output.append(stream, text);
+    }
+
+    fn note_printed(&mut self, stream: Stream, offset: usize, value: Value) {
+        if let Some(shadow) = self.state.shadow.as_mut().filter(|_| value.is_symbolic()) {
+            shadow.printed.push_back(Printed { stream, offset, value });
+        }
+    }
+
+    /// Byte number `index` of the program's input, which is symbolic if this run is.
+    pub fn input(&self, index: u32, byte: u8, is_nonzero: bool) -> Value {
+        let term = self.state.shadow.as_ref().map(|_| Term::input(index, is_nonzero));
+        Value { word: byte.into(), term }
+    }
+
+    /// Fixes a value at what it is now.
+    #[inline]
+    pub fn pin(&mut self, value: &Value) -> u64 {
+        if let Some(shadow) = &mut self.state.shadow {
+            shadow.pin(value, self.actor.site);
+        }
+        value.word
+    }
+
+    /// Branches on a truth value. Each such branch is a path to explore, so where the result can
+    /// be had with [`Value::select`], that is better.
+    pub fn decide(&mut self, truth: &Value) -> bool {
+        if let Some(shadow) = &mut self.state.shadow {
+            shadow.observe(truth, self.actor.site, Reason::Library);
+        }
+        truth.word != 0
+    }
+}

@@ -1,0 +1,166 @@
+//! Takes a thread through a call of the environment, and acts on the reply.
+
+use triomphe::Arc;
+
+use super::{Call, Environment, Reply, Transfer};
+use crate::fault::{Ending, Fault};
+use crate::machine::{Machine, Turn};
+use crate::memory::layout::AREA_SIZE;
+use crate::number::mask;
+use crate::observer::{Actor, Observer, Release};
+use crate::program::{CallSite, ExternalId, Op};
+use crate::state::{State, thread_locals};
+use crate::stride::Pause;
+use crate::symbolic::Value;
+use crate::thread::{PendingCall, Position, Status, ThreadId, WaitKey};
+
+/// What a call costs in a budget, beside one unit for each `BYTES_PER_WORK` that it copies.
+const CALL_WORK: u64 = 20;
+const BYTES_PER_WORK: u64 = 8;
+
+impl<E: Environment, O: Observer> Machine<E, O> {
+    /// Returns `None` if the thread can go on.
+    pub(crate) fn call_external(
+        &mut self,
+        external: ExternalId,
+        turn: &mut Turn<'_>,
+    ) -> Result<Option<Pause>, Fault> {
+        let (program, id, stride) = (&*self.program, turn.thread, turn.stride);
+        let thread = self.state.thread_mut(id);
+        let instruction = &program.code[thread.top().site.index()];
+        let Op::Call(site) = &instruction.op else { return Ok(None) };
+        let is_resumed = thread.pending_call().is_some();
+        let position = match is_resumed {
+            true => thread.position().plus_parts(1),
+            false => Position { step: thread.steps + u64::from(instruction.steps), part: 0 },
+        };
+        let is_watched = stride.watch.covers(thread.site());
+        let is_point =
+            stride.watch.covers_synchronisation() && self.environment.is_scheduling_point(external);
+        if position > stride.limit || (turn.work > 0 && (is_watched || is_point)) {
+            return Ok(Some(Pause::BeforeAction));
+        }
+
+        let begun = PendingCall { depth: thread.frames.len(), ..PendingCall::default() };
+        let mut pending = thread.pending.pop_if(|_| is_resumed).unwrap_or(begun);
+        let transfer = pending.transfer.take();
+        if transfer.is_none() {
+            (thread.steps, thread.last_part) = (position.step, position);
+        }
+        turn.work += if is_resumed { 1 } else { instruction.work.into() };
+        turn.library_work += CALL_WORK;
+        let mut call = Call {
+            program,
+            actor: Actor { thread: id, step: thread.steps, site: thread.site() },
+            state: &mut self.state,
+            observer: &mut self.observer,
+            arguments: &site.arguments,
+            pending,
+            timed_out: std::mem::take(&mut turn.timed_out),
+            choice: turn.choice,
+            alternatives: &mut turn.alternatives,
+        };
+
+        let mut copy = |transfer, call| {
+            let (size, pause) = copy(transfer, call, site, is_watched, stride.limit)?;
+            turn.library_work += size / BYTES_PER_WORK;
+            Ok(pause)
+        };
+        if let Some(transfer) = transfer {
+            return copy(transfer, call);
+        }
+        let reply = self.environment.call(external, &mut call)?;
+        let state = &mut *call.state;
+        Ok(match reply {
+            Reply::Copy { to, from, size, result } => {
+                let result = (result.word, result.term);
+                copy(Transfer { to, from, size, done: 0, result }, call)?
+            }
+            Reply::Return(result) => {
+                finish_call(state, id, site, result, 0);
+                None
+            }
+            Reply::ReturnPair(low, high) => {
+                finish_call(state, id, site, low.into(), high);
+                None
+            }
+            Reply::Yield => {
+                finish_call(state, id, site, Value::default(), 0);
+                Some(Pause::Yielded)
+            }
+            Reply::Block(wait) => {
+                state.thread_mut(id).pending.push(call.pending);
+                state.statuses[id.index()] = Status::Waiting(wait);
+                Some(Pause::Blocked)
+            }
+            Reply::Invoke { function, arguments } => {
+                state.thread_mut(id).pending.push(call.pending);
+                (state.interpreter(program, call.observer, id, stride, &mut turn.work))
+                    .invoke(function, &arguments)?;
+                None
+            }
+            Reply::Unwind(value) => {
+                state.interpreter(program, call.observer, id, stride, &mut turn.work).unwind(value);
+                None
+            }
+            Reply::FinishThread => {
+                for (object, _) in thread_locals(program, state.thread(id).region) {
+                    state.bus(program, call.observer).release(call.actor, object, Release::Expire);
+                }
+                let thread = state.thread_mut(id);
+                thread.slots.truncate(program.function(thread.top().function).slots as usize);
+                thread.slots.shrink_to_fit();
+                state.statuses[id.index()] = Status::Finished;
+                state.wake(WaitKey::Thread(id));
+                Some(Pause::Finished)
+            }
+            Reply::Exit(status) => {
+                state.ending = Some(Arc::new(Ending::Exit(status)));
+                Some(Pause::Ended)
+            }
+        })
+    }
+}
+
+/// Takes a copy as far as it may go in one action, and says how many bytes that was.
+fn copy(
+    mut transfer: Transfer,
+    mut call: Call<'_>,
+    site: &CallSite,
+    is_watched: bool,
+    limit: Position,
+) -> Result<(u64, Option<Pause>), Fault> {
+    let id = call.thread();
+    let at = call.state.thread(id).position();
+    let allowed = if at.step == limit.step { limit.part - at.part } else { u64::MAX };
+    let wanted = if is_watched { transfer.next_tear() } else { transfer.size };
+    // No object is as large as an area, so a longer copy fails all the same.
+    let size = allowed.min(wanted - transfer.done).min(AREA_SIZE);
+    call.state.thread_mut(id).advance_parts(size);
+    transfer.advance(transfer.done + size, &mut call)?;
+    if transfer.done < transfer.size {
+        let pending = PendingCall { transfer: Some(transfer), ..call.pending };
+        call.state.thread_mut(id).pending.push(pending);
+        return Ok((size, Some(Pause::BeforeAction)));
+    }
+    finish_call(call.state, id, site, transfer.result(), 0);
+    Ok((size, None))
+}
+
+fn finish_call(state: &mut State, id: ThreadId, site: &CallSite, low: Value, high: u64) {
+    let thread = state.thread_mut(id);
+    let low = if low.word > mask(site.result_bits) || low.is_symbolic() {
+        low.truncate(site.result_bits)
+    } else {
+        low
+    };
+    let values = [low, high.into()].into_iter().chain(std::iter::repeat_with(Value::default));
+    for (slot, value) in site.result.span(site.result_words).zip(values) {
+        let index = thread.locate(slot);
+        thread.slots[index] = value.word;
+        if let Some(term) = thread.terms.get_mut(index) {
+            *term = value.term;
+        }
+    }
+    thread.top_mut().site.0 += 1;
+}

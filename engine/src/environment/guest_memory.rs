@@ -1,0 +1,146 @@
+//! The program's memory, as a library call reaches it.
+//!
+//! `read`, `write`, `load` and `store` are accesses of the calling thread, and can race. `peek` and
+//! `poke` are for the library's own state: they are checked, but the observer does not see them.
+
+use super::Call;
+use crate::bus::Bus;
+use crate::fault::Fault;
+use crate::memory::{Memory, Object, Origin, Protection};
+use crate::observer::{Access, AccessKind, Observer, Release};
+use crate::program::GlobalId;
+use crate::symbolic::{Bytes, Value};
+
+impl Call<'_> {
+    pub(super) fn bus(&mut self) -> Bus<'_, dyn Observer + '_> {
+        self.state.bus(self.program, self.observer)
+    }
+
+    pub fn memory(&self) -> &Memory {
+        &self.state.memory
+    }
+
+    pub fn read(&mut self, address: u64, size: u64) -> Result<Bytes, Fault> {
+        let actor = self.actor;
+        self.bus().read(actor, AccessKind::Read, address, size)
+    }
+
+    /// All at once. [`super::Reply::Copy`] writes in a way that can tear.
+    pub fn write(&mut self, address: u64, bytes: &Bytes) -> Result<(), Fault> {
+        let actor = self.actor;
+        self.bus().write(actor, AccessKind::Write, address, bytes)
+    }
+
+    /// Reads an integer of at most 8 bytes.
+    pub fn load(&mut self, address: u64, size: u8) -> Result<Value, Fault> {
+        self.touch(AccessKind::Read, address, size.into())?;
+        let word = self.peek_word(address, size)?;
+        Ok(self.state.shadow.as_ref().map_or(word.into(), |s| s.load(address, size, word)))
+    }
+
+    pub fn store(&mut self, address: u64, size: u8, value: &Value) -> Result<(), Fault> {
+        self.write(address, &Bytes::of_value(value, size))
+    }
+
+    /// Counts as an access, without reading or changing anything.
+    pub fn touch(&mut self, kind: AccessKind, address: u64, size: u64) -> Result<(), Fault> {
+        let actor = self.actor;
+        self.bus().announce(Access { actor, kind, address, size })
+    }
+
+    pub fn peek(&mut self, address: u64, size: u64) -> Result<Bytes, Fault> {
+        self.bus().peek(address, size)
+    }
+
+    pub fn poke(&mut self, address: u64, bytes: &Bytes) -> Result<(), Fault> {
+        self.bus().poke(address, bytes)
+    }
+
+    pub fn peek_word(&self, address: u64, size: u8) -> Result<u64, Fault> {
+        let fault = || self.memory().diagnose(self.program, AccessKind::Read, address, size.into());
+        self.memory().load(address, size).ok_or_else(fault)
+    }
+
+    pub fn poke_word(&mut self, address: u64, size: u8, word: u64) -> Result<(), Fault> {
+        if let Some(shadow) = &mut self.state.shadow {
+            shadow.clear(address, size.into());
+        }
+        let stored = self.state.memory.store(address, size, word);
+        let kind = AccessKind::Write;
+        stored.ok_or_else(|| self.memory().diagnose(self.program, kind, address, size.into()))
+    }
+
+    /// How many bytes from `address` precede the first that `stops`, but at most `limit`. If the
+    /// object ends first, it is how many are left of it, so that reading one more byte fails.
+    /// This is not an access, and it looks at present values only.
+    pub fn scan(&self, address: u64, limit: u64, mut stops: impl FnMut(u8) -> bool) -> u64 {
+        let mut count = 0;
+        while count < limit
+            && let Some(bytes @ [_, ..]) = self.memory().readable_from(address.wrapping_add(count))
+        {
+            let bytes = &bytes[..bytes.len().min((limit - count).try_into().unwrap_or(usize::MAX))];
+            match bytes.iter().position(|&byte| stops(byte)) {
+                Some(index) => return count + index as u64,
+                None => count += bytes.len() as u64,
+            }
+        }
+        count
+    }
+
+    /// Reads a C string of at most `limit` bytes, and returns it without its terminator.
+    pub fn read_string(&mut self, address: u64, limit: u64) -> Result<Bytes, Fault> {
+        let length = self.scan(address, limit, |byte| byte == 0);
+        let mut bytes = self.read(address, limit.min(length + 1))?;
+        if bytes.is_symbolic() {
+            bytes.values().for_each(|byte| _ = self.decide(&byte.equals(0)));
+            return Ok(bytes.slice(0..length as usize));
+        }
+        bytes.data.truncate(length as usize);
+        Ok(bytes)
+    }
+
+    /// Notes that a range whose address or size is symbolic must stay inside its object. Call this
+    /// before pinning them, so that an input that overflows the object can be found.
+    pub fn keep_in_bounds(&mut self, address: &Value, size: &Value) {
+        if let Some(shadow) = &mut self.state.shadow {
+            shadow.keep_in_bounds(address, size, &self.state.memory, self.actor.site);
+        }
+    }
+
+    /// A zeroed object in the calling thread's heap, or `None` if there is no room for it.
+    /// `align` is a power of two.
+    pub fn allocate(&mut self, size: u64, align: u64, origin: Origin) -> Option<u64> {
+        let id = self.thread();
+        let mut heap = self.state.thread(id).heap.clone();
+        let object = self.state.memory.allocate(&mut heap, size, align, origin)?;
+        self.state.thread_mut(id).heap = heap;
+        Some(object.base)
+    }
+
+    /// The live heap block that starts at `address`, or a double or invalid free.
+    pub fn block_to_free(&mut self, address: u64) -> Result<Object, Fault> {
+        if self.memory().freed_at(address).is_some() {
+            let access = Access { actor: self.actor, kind: AccessKind::Write, address, size: 1 };
+            self.observer.access(access, &self.state.memory);
+        }
+        self.memory().block_to_free(self.program, address)
+    }
+
+    /// Ends an object that `allocate` made, which counts as a write to all of it.
+    pub fn free(&mut self, object: Object) {
+        let actor = self.actor;
+        self.bus().release(actor, object, Release::Free);
+    }
+
+    pub fn protect(&mut self, object: Object, protection: Protection) {
+        self.state.memory.protect(object, protection);
+    }
+
+    /// Brings a variable that the program only declares into being, and returns its address.
+    pub fn provide(&mut self, id: GlobalId, image: &[u8]) -> u64 {
+        let global = &self.program.globals[id.index()];
+        let object = Object { base: global.address, size: global.size, origin: Origin::Global(id) };
+        self.state.memory.map(object, image);
+        object.base
+    }
+}

@@ -1,0 +1,69 @@
+//! The seam between the engine and a model of the world outside the program.
+
+mod call;
+mod dispatch;
+mod guest_memory;
+mod transfer;
+
+pub use call::Call;
+pub use transfer::Source;
+pub(crate) use transfer::Transfer;
+
+use crate::fault::Fault;
+use crate::memory::Memory;
+use crate::program::{ExternalId, Site};
+use crate::symbolic::Value;
+use crate::thread::{ThreadId, Wait, WaitKey};
+
+/// Answers the calls that the program does not define. It is part of the state, and cloned with it.
+pub trait Environment: Clone {
+    /// Begins a call, or enters it again after [`Reply::Block`] or [`Reply::Invoke`].
+    fn call(&mut self, function: ExternalId, call: &mut Call<'_>) -> Result<Reply, Fault>;
+
+    /// Whether the order of this call among other threads' can matter, beyond the program's memory
+    /// that it touches: synchronisation, input and output.
+    fn is_scheduling_point(&self, function: ExternalId) -> bool;
+
+    /// Equal for environments that will behave alike.
+    fn fingerprint(&self) -> u64;
+
+    /// The locks that a thread holds, oldest first.
+    fn locks_held(&self, thread: ThreadId) -> Vec<HeldLock>;
+
+    /// The threads that keep `waiter` from getting what it waits for, as far as is known.
+    fn blockers(&self, waiter: ThreadId, key: WaitKey, memory: &Memory) -> Vec<ThreadId>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct HeldLock {
+    pub address: u64,
+    pub taken_at: Site,
+}
+
+#[derive(Debug)]
+pub enum Reply {
+    /// The engine cuts the value to the width that the caller expects.
+    Return(Value),
+    /// A result of two words, such as a `long double` or an `ldiv_t`.
+    ReturnPair(u64, u64),
+    /// Returns zero, and offers the processor to other threads.
+    Yield,
+    /// Writes `size` bytes and then returns `result`. Other threads may run in the middle.
+    Copy {
+        to: u64,
+        from: Source,
+        size: u64,
+        result: Value,
+    },
+    /// The call is entered again when the thread is woken or its deadline passes.
+    Block(Wait),
+    /// Calls the function at this address, and then enters the call again.
+    Invoke {
+        function: u64,
+        arguments: Vec<u64>,
+    },
+    /// Abandons all frames, as if the thread's outermost callback had returned this.
+    Unwind(u64),
+    FinishThread,
+    Exit(u8),
+}

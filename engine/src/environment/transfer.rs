@@ -1,0 +1,70 @@
+//! The writing part of a library call, during which other threads may run, so that it can tear.
+
+use super::Call;
+use crate::fault::Fault;
+use crate::observer::AccessKind;
+use crate::symbolic::{Bytes, Term, Value};
+
+/// Real copies move at least this much at once.
+const WORD: u64 = 8;
+/// A copy tears at each word, or in about this many places if it is longer.
+const MAX_TEARS: u64 = 8;
+/// The most that is held on the host at once.
+const MAX_CHUNK: u64 = 1 << 16;
+
+#[derive(Clone, Debug, Hash)]
+pub enum Source {
+    /// Read as the copy goes, from the lowest address up.
+    Memory(u64),
+    /// At least as many bytes as are to be written.
+    Bytes(Bytes),
+    /// The first of these bytes, again and again.
+    Fill(Bytes),
+}
+
+#[derive(Clone, Debug, Hash)]
+pub(crate) struct Transfer {
+    pub to: u64,
+    pub from: Source,
+    pub size: u64,
+    pub done: u64,
+    pub result: (u64, Option<Term>),
+}
+
+impl Transfer {
+    /// The next place where a watched copy pauses: after the first word, before the last, and
+    /// evenly in between.
+    pub fn next_tear(&self) -> u64 {
+        let last_word = self.size.saturating_sub(1) / WORD * WORD;
+        let stride = self.size.div_ceil(MAX_TEARS).next_multiple_of(WORD);
+        let tears = [WORD, (self.done + 1).next_multiple_of(stride.max(WORD)), last_word];
+        tears.into_iter().filter(|&tear| tear > self.done).fold(self.size, u64::min)
+    }
+
+    /// Copies until `until` bytes are done.
+    pub fn advance(&mut self, until: u64, call: &mut Call<'_>) -> Result<(), Fault> {
+        if until - self.done > MAX_CHUNK && !call.memory().contains(self.to, until) {
+            return call.touch(AccessKind::Write, self.to, until);
+        }
+        while self.done < until {
+            let size = (until - self.done).min(MAX_CHUNK);
+            let bytes = match &self.from {
+                Source::Memory(from) => call.read(from.wrapping_add(self.done), size)?,
+                Source::Bytes(bytes) => {
+                    bytes.slice(self.done as usize..(self.done + size) as usize)
+                }
+                Source::Fill(byte) if byte.is_symbolic() => {
+                    (0..size).map(|_| byte.value(0)).collect()
+                }
+                Source::Fill(byte) => vec![byte.data[0]; size as usize].into(),
+            };
+            call.write(self.to.wrapping_add(self.done), &bytes)?;
+            self.done += size;
+        }
+        Ok(())
+    }
+
+    pub fn result(self) -> Value {
+        Value { word: self.result.0, term: self.result.1 }
+    }
+}

@@ -1,0 +1,236 @@
+//! Calls, returns, locals in memory and variadic arguments.
+
+use super::Interpreter;
+use crate::fault::{Fault, ViolationKind};
+use crate::memory::layout::NULL_END;
+use crate::memory::{Object, Origin};
+use crate::observer::{AccessKind, Observer, Release};
+use crate::program::{CallSite, Callee, FunctionId, Op, Slot};
+use crate::symbolic::{Bytes, Value};
+use crate::thread::{Frame, ThreadId};
+
+/// The offsets that make an x86-64 `va_list` take every argument from its overflow area.
+const VA_LIST_REGISTERS_USED: [u32; 2] = [48, 176];
+
+impl<O: Observer + ?Sized> Interpreter<'_, O> {
+    #[inline(always)]
+    pub(super) fn resolve(&mut self, callee: Callee) -> Option<Callee> {
+        let Callee::Pointer(slot) = callee else { return Some(callee) };
+        let (pointer, site) = (self.value(slot), self.site());
+        if let Some(shadow) = &mut self.bus.shadow {
+            shadow.pin(&pointer, site);
+        }
+        self.bus.program.callee_at(pointer.word)
+    }
+
+    #[cold]
+    pub(super) fn bad_callee(&self, callee: Callee) -> Fault {
+        let address = if let Callee::Pointer(slot) = callee { self.get(slot) } else { 0 };
+        invalid_call(address)
+    }
+
+    fn value(&self, slot: Slot) -> Value {
+        let index = self.thread.locate(slot);
+        Value {
+            word: self.thread.slots[index],
+            term: self.thread.terms.get(index).cloned().flatten(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn call(&mut self, id: FunctionId, call: &CallSite) -> Result<(), Fault> {
+        let function = self.bus.program.function(id);
+        let variadic = function.is_variadic.then(|| self.pack_variadic(call)).transpose()?;
+        let caller = self.thread.top().first_slot as usize;
+        let parameters = self.push_frame(id)?;
+        let arguments = call.arguments.iter().take(function.parameters as usize);
+        for (to, from) in (parameters..).zip(arguments) {
+            self.copy_slot(caller + from.index(), to);
+        }
+        if let Some(bytes) = variadic {
+            // The area is the frame's first object, which is where `start_variadic` looks.
+            let area = self.allocate_local(bytes.len() as u64, 16)?;
+            self.bus.poke(area, &bytes)?;
+        }
+        Ok(())
+    }
+
+    /// Calls a function on behalf of the environment.
+    pub(crate) fn invoke(&mut self, address: u64, arguments: &[u64]) -> Result<(), Fault> {
+        let id = match self.bus.program.callee_at(address) {
+            Some(Callee::Function(id)) => id,
+            Some(Callee::External(id)) => {
+                let name = &self.bus.program.externals[id.index()];
+                let what = format!("`{name}` is not supported as a callback of the C library");
+                return Err(Fault::unsupported(what));
+            }
+            _ => return Err(invalid_call(address)),
+        };
+        let count = arguments.len().min(self.bus.program.function(id).parameters as usize);
+        let parameters = self.push_frame(id)?;
+        self.thread.slots[parameters..][..count].copy_from_slice(&arguments[..count]);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn copy_slot(&mut self, from: usize, to: usize) {
+        self.thread.slots[to] = self.thread.slots[from];
+        if self.bus.shadow.is_some() {
+            self.thread.terms[to] = self.thread.terms[from].clone();
+        }
+    }
+
+    /// Returns where the new frame's parameters, which are zero, start in the thread's slots.
+    #[inline(always)]
+    fn push_frame(&mut self, id: FunctionId) -> Result<usize, Fault> {
+        let function = self.bus.program.function(id);
+        self.consume_stack(function.frame_bytes)?;
+        let thread = &mut *self.thread;
+        let caller = thread.top();
+        let first = caller.first_slot + self.bus.program.function(caller.function).slots;
+        thread.frames.push(Frame {
+            function: id,
+            site: crate::program::Site(function.code.start),
+            first_slot: first,
+            first_object: thread.objects.len() as u32,
+            charged_to: function.is_library.then(|| thread.site()),
+        });
+        let (first, end) = (first as usize, (first + function.slots) as usize);
+        if thread.slots.len() < end {
+            thread.slots.resize(end, 0);
+        }
+        let parameters = first + Slot::FIRST_PARAMETER.index();
+        thread.slots[first..parameters + function.parameters as usize].fill(0);
+        thread.slots[end - function.preset.len()..end].copy_from_slice(&function.preset);
+        if self.bus.shadow.is_some() {
+            thread.terms.truncate(first);
+            thread.terms.resize(end, None);
+        }
+        Ok(parameters)
+    }
+
+    #[inline(always)]
+    pub(super) fn return_from_frame(&mut self, value: Slot, words: u32) {
+        let returned = self.thread.locate(value);
+        self.pop_frame();
+        let depth = self.thread.frames.len();
+        if let Some(pending) = self.thread.pending.last_mut().filter(|call| call.depth == depth) {
+            pending.returned = if words > 0 { self.thread.slots[returned] } else { 0 };
+            return;
+        }
+        let (result, wanted) = self.bus.program.op(self.site()).definition();
+        let result = self.thread.locate(result);
+        for word in 0..wanted as usize {
+            let from = if word < words as usize { returned + word } else { Slot::ZERO.index() };
+            self.copy_slot(from, result + word);
+        }
+        self.thread.top_mut().site.0 += 1;
+    }
+
+    #[inline(always)]
+    fn pop_frame(&mut self) {
+        let expiring = self.frame_objects().len();
+        if expiring > 0 {
+            self.expire(expiring);
+        }
+        self.thread.stack_left += self.bus.program.function(self.thread.top().function).frame_bytes;
+        self.thread.frames.pop();
+    }
+
+    /// Leaves every frame but the root, as if its callback had returned `value`.
+    pub(crate) fn unwind(&mut self, value: u64) {
+        while self.thread.frames.len() > 1 {
+            self.pop_frame();
+        }
+        self.thread.pending.truncate(1);
+        self.thread.pending.iter_mut().for_each(|root| root.returned = value);
+    }
+
+    /// The locals of `main` outlive it, as they do natively until the process is gone.
+    #[inline(always)]
+    fn frame_objects(&self) -> &[Object] {
+        let is_main = self.id == ThreadId::MAIN && self.thread.frames.len() == 2;
+        if is_main { &[] } else { &self.thread.objects[self.thread.top().first_object as usize..] }
+    }
+
+    /// The locals whose life `op` would end.
+    #[inline(always)]
+    pub(super) fn expiring_objects(&self, op: &Op) -> &[Object] {
+        match *op {
+            Op::Return { .. } => self.frame_objects(),
+            Op::StackRestore { mark } => {
+                let kept = self.get(mark).max(self.thread.top().first_object.into());
+                self.thread.objects.get(kept as usize..).unwrap_or_default()
+            }
+            _ => &[],
+        }
+    }
+
+    /// Ends the newest `count` locals.
+    pub(super) fn expire(&mut self, count: usize) {
+        self.thread.advance_parts(count.min(1) as u64);
+        let actor = self.actor();
+        for object in self.thread.objects.drain(self.thread.objects.len() - count..) {
+            self.thread.stack_left += object.size;
+            self.bus.release(actor, object, Release::Expire);
+        }
+    }
+
+    pub(super) fn allocate_local(&mut self, size: u64, align: u64) -> Result<u64, Fault> {
+        self.consume_stack(size)?;
+        let origin = Origin::Stack(self.site());
+        let object = (self.bus.memory.allocate(&mut self.thread.stack, size, align, origin))
+            .ok_or_else(stack_overflow)?;
+        self.thread.objects.push(object);
+        Ok(object.base)
+    }
+
+    #[inline(always)]
+    fn consume_stack(&mut self, size: u64) -> Result<(), Fault> {
+        self.thread.stack_left =
+            self.thread.stack_left.checked_sub(size).ok_or_else(stack_overflow)?;
+        Ok(())
+    }
+
+    fn pack_variadic(&self, call: &CallSite) -> Result<Bytes, Fault> {
+        let mut area = Bytes::default();
+        for argument in &call.variadic {
+            area.data.resize(area.len().next_multiple_of(argument.align as usize), 0);
+            let words = call.arguments[argument.first as usize..].iter().map(|&s| self.value(s));
+            for word in words.take(if argument.is_indirect {
+                1
+            } else {
+                argument.size.div_ceil(8) as usize
+            }) {
+                area.append(&if argument.is_indirect {
+                    self.bus.peek(word.word, argument.size.into())?
+                } else {
+                    Bytes::of_value(&word, 8)
+                });
+            }
+        }
+        area.data.resize(area.len().next_multiple_of(8), 0);
+        Ok(area)
+    }
+
+    pub(super) fn start_variadic(&mut self, list: u64) -> Result<(), Fault> {
+        let area = self.thread.objects.get(self.thread.top().first_object as usize);
+        let offsets = VA_LIST_REGISTERS_USED.map(u32::to_le_bytes).concat();
+        let pointers = [area.map_or(0, |area| area.base), 0].map(u64::to_le_bytes).concat();
+        self.bus.write(self.actor(), AccessKind::Write, list, &[offsets, pointers].concat().into())
+    }
+}
+
+#[cold]
+fn stack_overflow() -> Fault {
+    ViolationKind::StackOverflow.with("the thread's stack is exhausted")
+}
+
+#[cold]
+fn invalid_call(address: u64) -> Fault {
+    if address < NULL_END {
+        ViolationKind::NullDereference.with("a call through a null pointer")
+    } else {
+        ViolationKind::InvalidCall.with(format!("a call to {address:#x}, which is no function"))
+    }
+}

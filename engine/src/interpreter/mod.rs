@@ -1,0 +1,379 @@
+//! Runs one thread until it pauses or calls the environment.
+//!
+//! `run_simple` is the hot loop. It keeps its counters in locals, and leaves whatever needs the
+//! whole thread to `run_complex`.
+
+mod atomic;
+mod frames;
+
+use crate::bus::Bus;
+use crate::fault::{Fault, ViolationKind};
+use crate::number::{IntOp, mask, sign_extend, wide};
+use crate::observer::{Access, AccessKind, Actor, Observer, SyncEvent};
+use crate::program::{Callee, ExternalId, Instruction, Op, Site, Slot, Trap, WideKind};
+use crate::stride::{Pause, Stride};
+use crate::symbolic::{Bytes, Tracker};
+use crate::thread::{Position, Thread, ThreadId};
+
+pub(crate) enum Exit {
+    Pause(Pause),
+    /// The thread is at a call of this external, whose weight has not been counted.
+    External(ExternalId),
+}
+
+pub(crate) struct Interpreter<'a, O: ?Sized> {
+    pub bus: Bus<'a, O>,
+    pub thread: &'a mut Thread,
+    pub id: ThreadId,
+    pub stride: &'a Stride<'a>,
+    /// IR instructions run in this turn.
+    pub work: &'a mut u64,
+}
+
+impl<O: Observer + ?Sized> Interpreter<'_, O> {
+    pub fn run(&mut self) -> Result<Exit, Fault> {
+        if self.bus.shadow.is_some() { self.run_as::<true>() } else { self.run_as::<false>() }
+    }
+
+    fn run_as<const SYMBOLIC: bool>(&mut self) -> Result<Exit, Fault> {
+        loop {
+            if let Some(pause) = self.run_simple::<SYMBOLIC>()? {
+                return Ok(Exit::Pause(pause));
+            }
+            if let Some(exit) = self.run_complex()? {
+                return Ok(exit);
+            }
+        }
+    }
+
+    /// Returns `None` at an instruction that it does not handle, which is left uncounted.
+    #[inline(always)]
+    fn run_simple<const SYMBOLIC: bool>(&mut self) -> Result<Option<Pause>, Fault> {
+        let frame = *self.thread.top();
+        let code = self.bus.program.code.as_slice();
+        let slots = &mut self.thread.slots[frame.first_slot as usize..];
+        let Stride { watch, fuel, limit } = *self.stride;
+        let (mut site, mut steps, mut work) = (frame.site, self.thread.steps, *self.work);
+
+        let result = loop {
+            let instruction = &code[site.index()];
+            let charged = frame.charged_to.unwrap_or(site);
+            let step = steps + u64::from(instruction.steps);
+            let must_pause = || step > limit.step || (watch.covers(charged) && work > 0);
+            let access = |kind, address, size: u8| {
+                let actor = Actor { thread: self.id, step, site: charged };
+                Access { actor, kind, address, size: size.into() }
+            };
+            if SYMBOLIC && let Some(shadow) = self.bus.shadow.as_deref_mut() {
+                let is_access = matches!(instruction.op, Op::Load { .. } | Op::Store { .. });
+                if is_simple(&instruction.op) && !(is_access && must_pause()) {
+                    let terms = &mut self.thread.terms[frame.first_slot as usize..];
+                    Tracker { slots, terms, shadow, memory: self.bus.memory, site }
+                        .track(&instruction.op);
+                }
+            }
+
+            // Each arm ends in one of these, so that straight-line code checks no fuel.
+            macro_rules! count {
+                () => {
+                    (steps, work) = (step, work + u64::from(instruction.work))
+                };
+            }
+            macro_rules! fail {
+                ($fault:expr) => {{
+                    let fault = $fault;
+                    count!();
+                    break Err(fault);
+                }};
+            }
+            macro_rules! jump {
+                ($target:expr) => {{
+                    let from = std::mem::replace(&mut site, $target);
+                    count!();
+                    if work > fuel && site <= from {
+                        break Ok(Some(Pause::OutOfFuel));
+                    }
+                    continue;
+                }};
+            }
+
+            match instruction.op {
+                Op::Nop => {}
+                Op::Move { dst, src } => slots[dst.index()] = slots[src.index()],
+                Op::Add { bits, dst, a, b } => {
+                    slots[dst.index()] =
+                        slots[a.index()].wrapping_add(slots[b.index()]) & mask(bits);
+                }
+                Op::Binary { op, bits, dst, a, b } => {
+                    match op.apply(bits, slots[a.index()], slots[b.index()]) {
+                        Some(result) => slots[dst.index()] = result,
+                        None => fail!(division_fault(op, slots[b.index()] == 0)),
+                    }
+                }
+                Op::Bits { op, bits, dst, src } => {
+                    slots[dst.index()] = op.apply(bits, slots[src.index()]);
+                }
+                Op::Compare { predicate, bits, dst, a, b } => {
+                    let holds = predicate.holds(bits, slots[a.index()], slots[b.index()]);
+                    slots[dst.index()] = holds.into();
+                }
+                Op::Select { dst, condition, then, otherwise } => {
+                    let chosen = if slots[condition.index()] != 0 { then } else { otherwise };
+                    slots[dst.index()] = slots[chosen.index()];
+                }
+                Op::SignExtend { from, to, dst, src } => {
+                    slots[dst.index()] = sign_extend(slots[src.index()], from) as u64 & mask(to);
+                }
+                Op::Float { op, format, dst, a, b } => {
+                    let [a, b] = [a, b].map(|slot| get_double_word(slots, slot, format.words()));
+                    set_double_word(slots, dst, format.words(), op.apply(format, a, b));
+                }
+                Op::FloatCompare { predicate, format, dst, a, b } => {
+                    let [a, b] = [a, b].map(|slot| get_double_word(slots, slot, format.words()));
+                    slots[dst.index()] = predicate.holds(format, a, b).into();
+                }
+                Op::Convert { conversion, dst, src } => {
+                    let value = get_double_word(slots, src, conversion.from.words());
+                    set_double_word(slots, dst, conversion.to.words(), conversion.apply(value));
+                }
+                Op::Address { dst, at } => slots[dst.index()] = at.resolve(slots),
+                Op::Load { .. } | Op::Store { .. } if must_pause() => {
+                    break Ok(Some(Pause::BeforeAction));
+                }
+                Op::Load { size, dst, at } => {
+                    let access = access(AccessKind::Read, at.resolve(slots), size);
+                    match self.bus.memory.load(access.address, size) {
+                        Some(value) => slots[dst.index()] = value,
+                        None => fail!(self.bus.refuse(access)),
+                    }
+                    self.bus.observer.access(access, self.bus.memory);
+                }
+                Op::Store { size, src, at } => {
+                    let access = access(AccessKind::Write, at.resolve(slots), size);
+                    if self.bus.memory.store(access.address, size, slots[src.index()]).is_none() {
+                        fail!(self.bus.refuse(access));
+                    }
+                    self.bus.observer.access(access, self.bus.memory);
+                }
+                Op::Jump { to } => jump!(to),
+                Op::Branch { predicate, bits, a, b, then, otherwise } => {
+                    if predicate.holds(bits, slots[a.index()], slots[b.index()]) {
+                        jump!(then);
+                    }
+                    jump!(otherwise);
+                }
+                Op::Switch(ref switch) => {
+                    let value = slots[switch.value.index()];
+                    let found = switch.cases.binary_search_by_key(&value, |case| case.0);
+                    jump!(found.map_or(switch.default, |index| switch.cases[index].1));
+                }
+                _ => break Ok(None),
+            }
+            count!();
+            site.0 += 1;
+        };
+        (self.thread.top_mut().site, self.thread.steps, *self.work) = (site, steps, work);
+        result
+    }
+
+    #[inline(always)]
+    fn run_complex(&mut self) -> Result<Option<Exit>, Fault> {
+        let program = self.bus.program;
+        let instruction = &program.code[self.thread.top().site.index()];
+        let pause = |pause| Ok(Some(Exit::Pause(pause)));
+        if let Op::Call(call) = &instruction.op {
+            let function = match self.resolve(call.callee) {
+                Some(Callee::External(external)) => return Ok(Some(Exit::External(external))),
+                Some(Callee::Function(function)) => Some(function),
+                _ => None,
+            };
+            if *self.work > self.stride.fuel {
+                return pause(Pause::OutOfFuel);
+            }
+            if self.thread.steps + u64::from(instruction.steps) > self.stride.limit.step {
+                return pause(Pause::BeforeAction);
+            }
+            self.count(instruction);
+            self.call(function.ok_or_else(|| self.bad_callee(call.callee))?, call)?;
+        } else if self.must_pause_before(instruction) {
+            return pause(Pause::BeforeAction);
+        } else if let Op::Return { value, words } = instruction.op {
+            self.count(instruction);
+            self.return_from_frame(value, words);
+        } else {
+            self.count(instruction);
+            self.run_rare(&instruction.op)?;
+            self.thread.top_mut().site.0 += 1;
+        }
+        Ok(None)
+    }
+
+    fn count(&mut self, instruction: &Instruction) {
+        self.thread.steps += u64::from(instruction.steps);
+        *self.work += u64::from(instruction.work);
+    }
+
+    fn must_pause_before(&self, instruction: &Instruction) -> bool {
+        let watch = self.stride.watch;
+        let start = Position { step: self.thread.steps + u64::from(instruction.steps), part: 0 };
+        let (position, is_watched) = match instruction.op {
+            Op::Atomic(_) | Op::Fence(_) => (start, watch.covers_synchronisation()),
+            Op::LoadWide { .. } | Op::StoreWide { .. } => (start, watch.covers(self.thread.site())),
+            _ if self.expiring_objects(&instruction.op).is_empty() => return false,
+            _ => (start.max(self.thread.last_part).plus_parts(1), watch.covers(self.thread.site())),
+        };
+        position > self.stride.limit || (is_watched && *self.work > 0)
+    }
+
+    #[inline(never)]
+    fn run_rare(&mut self, op: &Op) -> Result<(), Fault> {
+        let frame = *self.thread.top();
+        let first = frame.first_slot as usize;
+        if let Some(shadow) = self.bus.shadow.as_deref_mut() {
+            let (slots, terms) = (&self.thread.slots[first..], &mut self.thread.terms[first..]);
+            Tracker { slots, terms, shadow, memory: self.bus.memory, site: frame.site }.track(op);
+        }
+        let actor = self.actor();
+        match *op {
+            Op::Wide(ref op) => {
+                let words = |slot: Slot| {
+                    &self.thread.slots[first + slot.index()..][..op.bits.div_ceil(64) as usize]
+                };
+                match (wide::apply(op.kind, op.bits, words(op.a), words(op.b)), op.kind) {
+                    (None, WideKind::Binary(op)) => return Err(division_fault(op, true)),
+                    (result, _) => {
+                        self.set_words(
+                            op.dst,
+                            op.result_bits().div_ceil(64),
+                            result.unwrap_or_default(),
+                        );
+                    }
+                }
+            }
+            Op::ThreadLocal { dst, offset } => {
+                self.set(dst, crate::memory::layout::heap_of(self.thread.region).start + offset);
+            }
+            Op::LoadWide { size, dst, address } => {
+                let bytes =
+                    self.bus.read(actor, AccessKind::Read, self.get(address), size.into())?;
+                let words = bytes.data.chunks(8).map(|word| Bytes::from(word).to_value().word);
+                self.set_words(dst, size.div_ceil(8), words);
+            }
+            Op::StoreWide { size, src, address } => {
+                let words = src.span(size.div_ceil(8)).map(|slot| self.get(slot));
+                let bytes: Vec<u8> = words.flat_map(u64::to_le_bytes).take(size as usize).collect();
+                self.overwrite(AccessKind::Write, self.get(address), &bytes)?;
+            }
+            Op::Atomic(ref atomic) => self.atomic(atomic)?,
+            Op::Fence(order) => self.bus.observer.synchronise(actor, SyncEvent::Fence(order)),
+            Op::Alloca { dst, size, align } => {
+                let address = self.allocate_local(self.get(size), align.into())?;
+                self.set(dst, address);
+            }
+            Op::StackSave { dst } => self.set(dst, self.thread.objects.len() as u64),
+            Op::StackRestore { .. } => self.expire(self.expiring_objects(op).len()),
+            Op::VaStart { list } => self.start_variadic(self.get(list))?,
+            Op::Trap(ref trap) => return Err(trap_fault(trap)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Writes bytes whose terms the tracker has already seen to.
+    fn overwrite(&mut self, kind: AccessKind, address: u64, bytes: &[u8]) -> Result<(), Fault> {
+        let access = Access { actor: self.actor(), kind, address, size: bytes.len() as u64 };
+        self.bus.announce(access)?;
+        self.bus.memory.write(address, bytes).ok_or_else(|| self.bus.refuse(access))
+    }
+
+    fn actor(&self) -> Actor {
+        Actor { thread: self.id, step: self.thread.steps, site: self.thread.site() }
+    }
+
+    fn get(&self, slot: Slot) -> u64 {
+        self.thread.slots[self.thread.locate(slot)]
+    }
+
+    fn set(&mut self, slot: Slot, word: u64) {
+        let index = self.thread.locate(slot);
+        self.thread.slots[index] = word;
+    }
+
+    /// Pads `words` with zeros.
+    fn set_words(&mut self, first: Slot, count: u32, words: impl IntoIterator<Item = u64>) {
+        let words = words.into_iter().chain(std::iter::repeat(0));
+        first.span(count).zip(words).for_each(|(slot, word)| self.set(slot, word));
+    }
+
+    fn site(&self) -> Site {
+        self.thread.top().site
+    }
+}
+
+/// Whether `run_simple` handles it.
+fn is_simple(op: &Op) -> bool {
+    op.is_pure()
+        || matches!(
+            op,
+            Op::Binary { .. }
+                | Op::Load { .. }
+                | Op::Store { .. }
+                | Op::Branch { .. }
+                | Op::Switch(_)
+        )
+}
+
+#[inline(always)]
+fn get_double_word(slots: &[u64], first: Slot, words: u32) -> u128 {
+    let high = if words == 2 { slots[first.index() + 1] } else { 0 };
+    u128::from(high) << 64 | u128::from(slots[first.index()])
+}
+
+#[inline(always)]
+fn set_double_word(slots: &mut [u64], first: Slot, words: u32, value: u128) {
+    slots[first.index()] = value as u64;
+    if words == 2 {
+        slots[first.index() + 1] = (value >> 64) as u64;
+    }
+}
+
+#[cold]
+fn division_fault(op: IntOp, is_by_zero: bool) -> Fault {
+    let is_remainder = matches!(op, IntOp::SignedRem | IntOp::UnsignedRem);
+    let operation = if is_remainder { "a remainder" } else { "a division" };
+    if is_by_zero {
+        ViolationKind::DivisionByZero.with(format!("the divisor of {operation} is zero"))
+    } else {
+        ViolationKind::DivisionOverflow.with(format!("{operation} of the least integer by -1"))
+    }
+}
+
+#[cold]
+fn trap_fault(trap: &Trap) -> Fault {
+    match trap {
+        Trap::Unreachable => ViolationKind::Unreachable.with("code marked unreachable is reached"),
+        Trap::Abort => ViolationKind::Abort.with("a trap instruction is executed"),
+        Trap::Unsupported(what) => Fault::unsupported(format!("{what} is not supported")),
+    }
+}
+
+/// The access that a thread at this instruction is about to make, if it is a plain load or store.
+pub(crate) fn plain_access(
+    instruction: &Instruction,
+    thread: &Thread,
+    id: ThreadId,
+) -> Option<Access> {
+    let (kind, size, at) = match instruction.op {
+        Op::Load { size, at, .. } => (AccessKind::Read, size, at),
+        Op::Store { size, at, .. } => (AccessKind::Write, size, at),
+        _ => return None,
+    };
+    let step = thread.steps + u64::from(instruction.steps);
+    let address = at.resolve(&thread.slots[thread.locate(Slot::ZERO)..]);
+    Some(Access {
+        actor: Actor { thread: id, step, site: thread.site() },
+        kind,
+        address,
+        size: size.into(),
+    })
+}

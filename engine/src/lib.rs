@@ -1,0 +1,37 @@
+//! A forkable, deterministic machine for lowered LLVM bitcode.
+//!
+//! The engine knows nothing of races or POSIX. An [`Environment`] answers the calls that the
+//! program does not define, an [`Observer`] watches accesses and synchronisation, and a
+//! [`schedule::Scheduler`] says who runs next.
+
+mod bus;
+mod clock;
+mod deadlock;
+mod endless;
+mod environment;
+mod fault;
+mod fingerprint;
+mod interpreter;
+mod machine;
+pub mod memory;
+pub mod number;
+mod observer;
+mod output;
+pub mod program;
+pub mod schedule;
+mod state;
+mod stride;
+pub mod symbolic;
+mod thread;
+pub mod trace;
+
+pub use clock::{Reading, Time};
+pub use environment::{Call, Environment, HeldLock, Reply, Source};
+pub use fault::{Ending, Fault, Violation, ViolationKind};
+pub use fingerprint::fingerprint_of;
+pub use machine::{Machine, Move, Progress};
+pub use observer::{Access, AccessKind, Actor, Observer, Release, SyncEvent, SyncKey};
+pub use output::{Output, Stream};
+pub use program::Program;
+pub use stride::{Pause, SiteSet, Stride, Watch};
+pub use thread::{Position, Status, ThreadId, Wait, WaitKey};

@@ -1,0 +1,300 @@
+//! A run in progress. Cloning it forks the run.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::clock::{Reading, Time};
+use crate::environment::Environment;
+use crate::fault::{Ending, Fault, Violation};
+use crate::fingerprint::fingerprint_of;
+use crate::interpreter::Exit;
+use crate::memory::Memory;
+use crate::observer::{Access, Observer};
+use crate::output::{Output, Stream};
+use crate::program::{Op, Program, Site};
+use crate::state::State;
+use crate::stride::{Pause, Stride, Watch};
+use crate::symbolic::Shadow;
+use crate::thread::{Position, Status, ThreadId};
+
+#[derive(Clone)]
+pub struct Machine<E, O> {
+    pub(crate) program: Arc<Program>,
+    pub(crate) state: State,
+    pub environment: E,
+    pub observer: O,
+    /// How much virtual time may pass while a thread that could run does not. Without a bound,
+    /// every retry loop with a deadline could be made to fail.
+    pub starvation_bound: Duration,
+}
+
+/// Who runs next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Move {
+    pub thread: ThreadId,
+    /// Decides, modulo their number, among any alternatives that the environment offers.
+    pub choice: u32,
+}
+
+impl From<ThreadId> for Move {
+    fn from(thread: ThreadId) -> Move {
+        Move { thread, choice: 0 }
+    }
+}
+
+/// What came of a move.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    pub pause: Pause,
+    pub instructions: u64,
+    /// The instructions, and what library calls and the move itself cost in the same unit.
+    pub work: u64,
+    /// How many values of [`Move::choice`] lead to different results.
+    pub alternatives: u32,
+}
+
+/// A move in progress.
+pub(crate) struct Turn<'a> {
+    pub thread: ThreadId,
+    pub stride: &'a Stride<'a>,
+    pub work: u64,
+    pub library_work: u64,
+    pub timed_out: bool,
+    pub choice: u32,
+    pub alternatives: u32,
+}
+
+impl<E: Environment, O: Observer> Machine<E, O> {
+    pub const DEFAULT_STARVATION_BOUND: Duration = Duration::from_secs(5);
+    const MOVE_WORK: u64 = 30;
+
+    pub fn new(program: Arc<Program>, environment: E, observer: O) -> Machine<E, O> {
+        let state = State::new(&program);
+        let starvation_bound = Self::DEFAULT_STARVATION_BOUND;
+        Machine { program, state, environment, observer, starvation_bound }
+    }
+
+    /// A fork with another observer.
+    pub fn observed_by<P>(&self, observer: P) -> Machine<E, P> {
+        Machine {
+            program: self.program.clone(),
+            state: self.state.clone(),
+            environment: self.environment.clone(),
+            observer,
+            starvation_bound: self.starvation_bound,
+        }
+    }
+
+    /// Makes the input that is read from now on symbolic.
+    pub fn track_symbols(&mut self) {
+        self.state.add_shadow();
+    }
+
+    /// Runs a thread that is not finished until it pauses. If it is waiting, its deadline passes.
+    pub fn run(&mut self, Move { thread, choice }: Move, stride: &Stride<'_>) -> Progress {
+        let mut turn = Turn {
+            thread,
+            stride,
+            work: 0,
+            library_work: Self::MOVE_WORK,
+            timed_out: false,
+            choice,
+            alternatives: 1,
+        };
+        let status = &mut self.state.statuses[thread.index()];
+        if let Status::Waiting(wait) = *status
+            && let Some(deadline) = wait.deadline
+        {
+            turn.timed_out = true;
+            self.state.clock.now = self.state.clock.now.max(deadline);
+        }
+        *status = Status::Ready { since: self.state.clock.now };
+
+        let mut pause = self.take_turn(&mut turn).unwrap_or_else(|fault| {
+            self.state.thread_mut(thread).fault = Some(fault);
+            Pause::Doomed
+        });
+        if let Status::Ready { since } = &mut self.state.statuses[thread.index()] {
+            *since = self.state.clock.now;
+        }
+        self.state.log.extend(thread, self.position(thread));
+        if matches!(pause, Pause::Blocked | Pause::Finished) && self.next_due().is_none() {
+            self.end(Ending::Violation(self.diagnose_deadlock()));
+            pause = Pause::Ended;
+        }
+        let Turn { work, library_work, alternatives, .. } = turn;
+        Progress { pause, instructions: work, work: work + library_work, alternatives }
+    }
+
+    fn take_turn(&mut self, turn: &mut Turn<'_>) -> Result<Pause, Fault> {
+        let id = turn.thread;
+        if let Some(fault) = self.fault(id).cloned() {
+            self.state.thread_mut(id).advance_parts(1);
+            self.end(self.ending_for(id, fault));
+            return Ok(Pause::Ended);
+        }
+        loop {
+            let (program, observer) = (&*self.program, &mut self.observer);
+            let exit =
+                self.state.interpreter(program, observer, id, turn.stride, &mut turn.work).run()?;
+            let pause = match exit {
+                Exit::Pause(pause) => Some(pause),
+                Exit::External(external) => self.call_external(external, turn)?,
+            };
+            if let Some(pause) = pause {
+                return Ok(pause);
+            }
+        }
+    }
+
+    fn ending_for(&self, thread: ThreadId, fault: Fault) -> Ending {
+        let stack = self.stack(thread);
+        let located = |what: &str| match stack.first().map(|&site| self.program.source_frame(site))
+        {
+            Some(frame) if frame.line.is_some() => {
+                format!("{what} (in `{}` at {frame})", frame.function)
+            }
+            Some(frame) => format!("{what} (in {frame})"),
+            None => what.to_owned(),
+        };
+        match fault {
+            Fault::Unsupported(what) => Ending::Unknown { reason: located(&what), is_limit: false },
+            Fault::Limit(what) => Ending::Unknown { reason: located(&what), is_limit: true },
+            Fault::Violation(kind, detail) => {
+                Ending::Violation(Violation { kind, detail: detail.into(), thread, stack })
+            }
+        }
+    }
+
+    pub fn end(&mut self, ending: Ending) {
+        self.state.ending = Some(triomphe::Arc::new(ending));
+    }
+
+    pub fn ending(&self) -> Option<&Ending> {
+        self.state.ending.as_deref()
+    }
+
+    fn next_due(&self) -> Option<Time> {
+        self.state.statuses.iter().filter_map(|status| status.due()).min()
+    }
+
+    /// The threads that may move: those that are ready, and those whose deadline can pass without
+    /// starving another.
+    pub fn enabled(&self) -> impl Iterator<Item = ThreadId> {
+        let horizon = self.next_due().map(|due| due.saturating_add(self.starvation_bound));
+        self.threads().filter(move |&thread| match self.status(thread) {
+            Status::Ready { .. } => true,
+            status => status.due().is_some_and(|due| Some(due) <= horizon),
+        })
+    }
+
+    /// The accesses of the next action of a thread that has paused before it.
+    pub fn next_accesses(&self, id: ThreadId) -> Vec<Access> {
+        let thread = self.state.thread(id);
+        if thread.fault.is_some() || !matches!(self.status(id), Status::Ready { .. }) {
+            return Vec::new();
+        }
+        let instruction = &self.program.code[thread.top().site.index()];
+        if let Some(access) = crate::interpreter::plain_access(instruction, thread, id) {
+            return vec![access];
+        }
+        let mut probe = self.observed_by(Vec::new());
+        probe.run(id.into(), &Stride { fuel: 0, ..Stride::new(Watch::Everything) });
+        probe.observer
+    }
+
+    /// Equal for states that have the same future. It leaves out the observer, the output so far,
+    /// the time and the step counts.
+    pub fn fingerprint(&self) -> u64 {
+        self.threads().fold(self.shared_fingerprint(), |hash, thread| {
+            fingerprint_of((hash, self.thread_fingerprint(thread)))
+        })
+    }
+
+    pub(crate) fn shared_fingerprint(&self) -> u64 {
+        fingerprint_of((self.state.memory.fingerprint(), self.environment.fingerprint()))
+    }
+
+    pub(crate) fn thread_fingerprint(&self, thread: ThreadId) -> u64 {
+        match self.status(thread) {
+            Status::Finished => 0,
+            _ => self.state.thread(thread).fingerprint(&self.program),
+        }
+    }
+
+    pub fn program(&self) -> &Arc<Program> {
+        &self.program
+    }
+
+    pub fn memory(&self) -> &Memory {
+        &self.state.memory
+    }
+
+    pub fn output(&self) -> &Output {
+        &self.state.output
+    }
+
+    /// Removes and returns what was printed, for a caller that passes it on as it comes.
+    pub fn take_output(&mut self, stream: Stream) -> Vec<u8> {
+        self.state.output.take(stream)
+    }
+
+    pub fn shadow(&self) -> Option<&Shadow> {
+        self.state.shadow.as_deref()
+    }
+
+    pub fn now(&self) -> Time {
+        self.state.clock.now
+    }
+
+    pub fn clock_readings(&self) -> Vec<Reading> {
+        self.state.clock.readings.iter().copied().collect()
+    }
+
+    /// Gives each thread the readings that it got in another run, as long as they last.
+    pub fn repeat_clock_readings(&mut self, readings: &[Reading]) {
+        self.state.clock.follow(readings, crate::memory::layout::REGIONS as usize);
+    }
+
+    pub fn threads(&self) -> impl Iterator<Item = ThreadId> + use<E, O> {
+        self.state.thread_ids()
+    }
+
+    pub fn has_thread(&self, thread: ThreadId) -> bool {
+        thread.index() < self.state.threads.len()
+    }
+
+    pub fn status(&self, thread: ThreadId) -> Status {
+        self.state.statuses[thread.index()]
+    }
+
+    pub fn position(&self, thread: ThreadId) -> Position {
+        self.state.thread(thread).position()
+    }
+
+    /// The fault that will end the run when this thread next moves.
+    pub fn fault(&self, thread: ThreadId) -> Option<&Fault> {
+        self.state.thread(thread).fault.as_ref()
+    }
+
+    /// The site that the thread's next action is charged to.
+    pub fn site(&self, thread: ThreadId) -> Site {
+        self.state.thread(thread).site()
+    }
+
+    /// The program's own frames, innermost first.
+    pub fn stack(&self, thread: ThreadId) -> Vec<Site> {
+        self.state.thread(thread).stack_trace()
+    }
+
+    /// The arguments of the call at [`Machine::site`], if that is a call.
+    pub fn call_arguments(&self, thread: ThreadId) -> Vec<u64> {
+        let thread = self.state.thread(thread);
+        let frame = thread.frames.iter().rfind(|frame| frame.charged_to.is_none());
+        let arguments = frame.and_then(|frame| match self.program.op(frame.site) {
+            Op::Call(call) => Some((&thread.slots[frame.first_slot as usize..], &call.arguments)),
+            _ => None,
+        });
+        arguments.map_or(Vec::new(), |(slots, all)| all.iter().map(|s| slots[s.index()]).collect())
+    }
+}

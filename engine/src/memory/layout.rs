@@ -1,0 +1,73 @@
+//! Where things lie in the 47-bit address space.
+//!
+//! The space is cut into areas of 8 GiB. Area 0 is never mapped: it holds null and the addresses of
+//! functions. Area 1 holds the globals. Each thread has a *region* of two more, a heap (which
+//! starts with its thread-locals) and a stack. Every object starts on a page of its own and is
+//! followed by an unmapped page, so that an address alone finds its object.
+
+use std::ops::Range;
+
+use crate::program::{Callee, ExternalId, FunctionId};
+
+pub const PAGE_SIZE: u64 = 1 << PAGE_BITS;
+pub(super) const PAGE_BITS: u32 = 10;
+pub(super) const AREA_BITS: u32 = 33;
+
+/// Accesses below this address went through a null pointer.
+pub(crate) const NULL_END: u64 = 1 << 20;
+const FUNCTIONS: u64 = 1 << 28;
+const EXTERNALS: u64 = 2 << 28;
+const FUNCTION_STRIDE: u64 = 16;
+
+pub const GLOBALS: u64 = (1 << AREA_BITS) + PAGE_SIZE;
+/// The room for globals, and for one thread's heap.
+pub const AREA_SIZE: u64 = 1 << AREA_BITS;
+/// Stack addresses are used in a ring this long, so a dead one stays dead for a long while.
+const STACK_RING: u64 = 1 << 30;
+pub(crate) const REGIONS: u32 = (1 << (47 - AREA_BITS - 1)) - 1;
+
+pub fn function_address(id: FunctionId) -> u64 {
+    FUNCTIONS + u64::from(id.0) * FUNCTION_STRIDE
+}
+
+pub fn external_address(id: ExternalId) -> u64 {
+    EXTERNALS + u64::from(id.0) * FUNCTION_STRIDE
+}
+
+pub(crate) fn callee_at(address: u64) -> Option<Callee> {
+    let index = (address % FUNCTIONS / FUNCTION_STRIDE) as u32;
+    match address - u64::from(index) * FUNCTION_STRIDE {
+        FUNCTIONS => Some(Callee::Function(FunctionId(index))),
+        EXTERNALS => Some(Callee::External(ExternalId(index))),
+        _ => None,
+    }
+}
+
+/// The room that an object takes, with the gap after it.
+pub fn footprint(size: u64) -> u64 {
+    size.max(1).next_multiple_of(PAGE_SIZE) + PAGE_SIZE
+}
+
+pub(crate) fn heap_of(region: u32) -> Range<u64> {
+    let area = (2 + 2 * u64::from(region)) << AREA_BITS;
+    area + PAGE_SIZE..area + AREA_SIZE
+}
+
+pub(crate) fn stack_of(region: u32) -> Range<u64> {
+    let area = (3 + 2 * u64::from(region)) << AREA_BITS;
+    area + PAGE_SIZE..area + STACK_RING
+}
+
+pub(super) fn is_stack(address: u64) -> bool {
+    let area = address >> AREA_BITS;
+    area >= 3 && area % 2 == 1 && address < 1 << 47 && address % AREA_SIZE < STACK_RING
+}
+
+/// Cuts a range of bytes at page boundaries, into starts and lengths.
+pub fn split_at_pages(address: u64, size: u64) -> impl Iterator<Item = (u64, usize)> {
+    let end = address.saturating_add(size);
+    let next_page = |start: u64| (start | (PAGE_SIZE - 1)).saturating_add(1);
+    std::iter::successors(Some(address), move |&start| Some(next_page(start)))
+        .take_while(move |&start| start < end)
+        .map(move |start| (start, (next_page(start).min(end) - start) as usize))
+}

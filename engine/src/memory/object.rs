@@ -1,0 +1,93 @@
+//! Objects, and the pages that hold their bytes.
+
+use smallvec::SmallVec;
+
+use crate::fingerprint::Memo;
+use crate::program::{GlobalId, Program, Site};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Object {
+    pub base: u64,
+    pub size: u64,
+    pub origin: Origin,
+}
+
+/// What made an object. Unlike its address, this is the same in every run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Origin {
+    Global(GlobalId),
+    Stack(Site),
+    /// By `malloc` and its kin.
+    Heap(Site),
+    /// By `mmap`.
+    Mapping(Site),
+    /// By the environment for its own use, such as the arguments or a `FILE`.
+    Library,
+}
+
+impl Object {
+    pub fn end(&self) -> u64 {
+        self.base + self.size
+    }
+
+    /// A noun phrase for messages.
+    pub fn describe(&self, program: &Program) -> String {
+        let size = self.size;
+        match self.origin {
+            Origin::Global(id) => {
+                format!("the {size}-byte global `{}`", program.globals[id.index()].name)
+            }
+            Origin::Stack(site) => {
+                let function = &program.function_at(site).name;
+                match program.describe_local(site, 0, u64::MAX / 2) {
+                    Some(name) => format!("the {size}-byte local `{name}` of `{function}`"),
+                    None => format!("a {size}-byte local of `{function}`"),
+                }
+            }
+            Origin::Heap(site) => {
+                format!("the {size}-byte block allocated at {}", program.source_frame(site))
+            }
+            Origin::Mapping(site) => {
+                format!("the {size}-byte mapping made at {}", program.source_frame(site))
+            }
+            Origin::Library => format!("a {size}-byte object of the C library"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Protection {
+    ReadWrite,
+    ReadOnly,
+}
+
+/// Up to a page of one object's bytes.
+#[derive(Debug)]
+pub(super) struct Page {
+    /// Only the bytes that the object has here, so that one comparison checks the bounds.
+    /// Empty once the object is freed.
+    pub bytes: SmallVec<[u8; 32]>,
+    pub protection: Protection,
+    pub freed_at: Option<Site>,
+    pub object: Object,
+    pub fingerprint: Memo,
+}
+
+impl Page {
+    pub fn zeroed(object: Object, size: u64) -> Page {
+        Page {
+            bytes: SmallVec::from_elem(0, size as usize),
+            protection: Protection::ReadWrite,
+            freed_at: None,
+            object,
+            fingerprint: Memo::default(),
+        }
+    }
+}
+
+/// `SmallVec` clones element by element, which is slow for bytes.
+impl Clone for Page {
+    fn clone(&self) -> Page {
+        Page { bytes: SmallVec::from_slice(&self.bytes), fingerprint: Memo::default(), ..*self }
+    }
+}

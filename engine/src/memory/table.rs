@@ -1,0 +1,175 @@
+//! A copy-on-write page table, for guest memory and for whatever shadows it.
+
+use triomphe::Arc;
+
+use super::layout::{AREA_BITS, AREA_SIZE, PAGE_BITS};
+use crate::fingerprint::{Memo, fingerprint_of};
+
+const FANOUT_BITS: u32 = 6;
+const FANOUT: usize = 1 << FANOUT_BITS;
+
+/// Maps addresses to pages. Cloning costs one pointer for each 4 MiB of addresses in use.
+#[derive(Debug)]
+pub struct PageTable<P> {
+    areas: Vec<Vec<Option<Arc<Node<Node<P>>>>>>,
+}
+
+#[derive(Debug)]
+struct Node<C> {
+    children: [Option<Arc<C>>; FANOUT],
+    occupied: u64,
+    fingerprint: Memo,
+}
+
+/// The index at each level of the table.
+struct Route {
+    area: usize,
+    directory: usize,
+    leaf: usize,
+    page: usize,
+}
+
+impl Route {
+    #[inline(always)]
+    fn to(address: u64) -> Route {
+        let page = ((address % AREA_SIZE) >> PAGE_BITS) as usize;
+        Route {
+            area: (address >> AREA_BITS) as usize,
+            directory: page >> (2 * FANOUT_BITS),
+            leaf: (page >> FANOUT_BITS) % FANOUT,
+            page: page % FANOUT,
+        }
+    }
+}
+
+impl<P> Default for PageTable<P> {
+    fn default() -> Self {
+        PageTable { areas: Vec::new() }
+    }
+}
+
+impl<P> Clone for PageTable<P> {
+    fn clone(&self) -> Self {
+        PageTable { areas: self.areas.clone() }
+    }
+}
+
+impl<C> Default for Node<C> {
+    fn default() -> Self {
+        Node { children: [const { None }; FANOUT], occupied: 0, fingerprint: Memo::default() }
+    }
+}
+
+impl<C> Clone for Node<C> {
+    fn clone(&self) -> Self {
+        Node { children: self.children.clone(), occupied: self.occupied, ..Node::default() }
+    }
+}
+
+impl<C> Node<C> {
+    #[inline(always)]
+    fn edit(node: &mut Arc<Node<C>>) -> &mut Node<C> {
+        let node = Arc::make_mut(node);
+        node.fingerprint.clear();
+        node
+    }
+
+    fn fingerprint(&self, key: u64, of_child: impl Fn(u64, &C) -> u64) -> u64 {
+        self.fingerprint.get_or(|| {
+            let mut sum = 0u64;
+            let mut rest = self.occupied;
+            while rest != 0 {
+                let index = rest.trailing_zeros();
+                rest &= rest - 1;
+                if let Some(child) = &self.children[index as usize] {
+                    sum = sum.wrapping_add(of_child(key << FANOUT_BITS | u64::from(index), child));
+                }
+            }
+            sum
+        })
+    }
+}
+
+impl<P: Clone> PageTable<P> {
+    #[inline(always)]
+    pub fn get(&self, address: u64) -> Option<&P> {
+        let route = Route::to(address);
+        let directory = self.areas.get(route.area)?.get(route.directory)?.as_ref()?;
+        directory.children[route.leaf].as_ref()?.children[route.page].as_deref()
+    }
+
+    /// The page, copied first if another table shares it.
+    #[inline(always)]
+    pub fn get_mut(&mut self, address: u64) -> Option<&mut P> {
+        let route = Route::to(address);
+        let directory = self.areas.get_mut(route.area)?.get_mut(route.directory)?.as_mut()?;
+        let leaf = Node::edit(directory).children[route.leaf].as_mut()?;
+        Some(Arc::make_mut(Node::edit(leaf).children[route.page].as_mut()?))
+    }
+
+    /// Puts one page at every page of a range. They share it until they are changed.
+    pub fn fill(&mut self, address: u64, size: u64, page: P) {
+        let page = Arc::new(page);
+        let last = address + size.saturating_sub(1);
+        for start in (address..last >> PAGE_BITS << PAGE_BITS).step_by(1 << PAGE_BITS) {
+            self.insert(start, page.clone());
+        }
+        self.insert(last, page);
+    }
+
+    fn insert(&mut self, address: u64, page: Arc<P>) {
+        let route = Route::to(address);
+        if self.areas.len() <= route.area {
+            self.areas.resize(route.area + 1, Vec::new());
+        }
+        let area = &mut self.areas[route.area];
+        if area.len() <= route.directory {
+            area.resize(route.directory + 1, None);
+        }
+        let directory = Node::edit(area[route.directory].get_or_insert_default());
+        directory.occupied |= 1 << route.leaf;
+        let leaf = Node::edit(directory.children[route.leaf].get_or_insert_default());
+        leaf.occupied |= 1 << route.page;
+        leaf.children[route.page] = Some(page);
+    }
+
+    /// Removes every page of a range that starts on a page boundary.
+    pub fn clear(&mut self, address: u64, size: u64) {
+        for start in (address..address + size.max(1)).step_by(1 << PAGE_BITS) {
+            if self.get(start).is_some() {
+                self.remove(Route::to(start));
+            }
+        }
+    }
+
+    fn remove(&mut self, route: Route) -> Option<()> {
+        let area = &mut self.areas[route.area];
+        let directory = Node::edit(area[route.directory].as_mut()?);
+        let leaf = Node::edit(directory.children[route.leaf].as_mut()?);
+        leaf.children[route.page] = None;
+        leaf.occupied &= !(1 << route.page);
+        if leaf.occupied == 0 {
+            directory.children[route.leaf] = None;
+            directory.occupied &= !(1 << route.leaf);
+        }
+        if directory.occupied == 0 {
+            area[route.directory] = None;
+        }
+        Some(())
+    }
+
+    /// Combines the pages' fingerprints with their addresses, skipping pages that have none.
+    /// Only the nodes that changed since the last call are visited.
+    pub(crate) fn fingerprint(&self, of_page: impl Fn(&P) -> Option<u64>) -> u64 {
+        let placed = |key, page: &P| of_page(page).map_or(0, |hash| fingerprint_of((key, hash)));
+        let mut sum = 0u64;
+        for (area, directories) in (0u64..).zip(&self.areas) {
+            for (index, directory) in (0u64..).zip(directories) {
+                let Some(directory) = directory else { continue };
+                let of_leaf = |key, leaf: &Node<P>| leaf.fingerprint(key, placed);
+                sum = sum.wrapping_add(directory.fingerprint(area << 32 | index, of_leaf));
+            }
+        }
+        sum
+    }
+}

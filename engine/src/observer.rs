@@ -1,0 +1,126 @@
+//! What a run tells those who watch it.
+
+use crate::memory::{Memory, Object};
+use crate::program::{MemoryOrder, Site};
+use crate::thread::ThreadId;
+
+/// Who does something, when and where.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Actor {
+    pub thread: ThreadId,
+    /// How many steps the thread has begun, this one included.
+    pub step: u64,
+    /// Inside the C library, the call that entered it.
+    pub site: Site,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(u8)]
+pub enum AccessKind {
+    Read = 0b00,
+    Write = 0b01,
+    AtomicRead = 0b10,
+    AtomicWrite = 0b11,
+}
+
+impl AccessKind {
+    #[inline(always)]
+    pub fn writes(self) -> bool {
+        self as u8 & 0b01 != 0
+    }
+
+    #[inline(always)]
+    pub fn is_atomic(self) -> bool {
+        self as u8 & 0b10 != 0
+    }
+
+    /// Whether accesses of these kinds to the same byte need to be ordered.
+    #[inline(always)]
+    pub fn conflicts_with(self, other: AccessKind) -> bool {
+        (self.writes() || other.writes()) && !(self.is_atomic() && other.is_atomic())
+    }
+
+    pub fn name(self) -> &'static str {
+        if self.writes() { "write" } else { "read" }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub actor: Actor,
+    pub kind: AccessKind,
+    pub address: u64,
+    pub size: u64,
+}
+
+impl Access {
+    pub fn end(&self) -> u64 {
+        self.address.saturating_add(self.size)
+    }
+
+    pub fn overlaps(&self, other: &Access) -> bool {
+        self.address < other.end() && other.address < self.end()
+    }
+
+    pub fn conflicts_with(&self, other: &Access) -> bool {
+        self.kind.conflicts_with(other.kind) && self.overlaps(other)
+    }
+}
+
+/// Names something that carries order from thread to thread: an object's address, and which of its
+/// channels is meant if it has several.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SyncKey(pub u64, pub u8);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SyncEvent {
+    Spawn(ThreadId),
+    Join(ThreadId),
+    /// Everything released to the key so far is ordered before what follows.
+    Acquire(SyncKey),
+    Release(SyncKey),
+    /// What was released to the key is forgotten.
+    Reset(SyncKey),
+    AtomicLoad(u64, MemoryOrder),
+    AtomicStore(u64, MemoryOrder),
+    /// The writing half of a read-modify-write; its reading half is an `AtomicLoad`.
+    AtomicUpdate(u64, MemoryOrder),
+    Fence(MemoryOrder),
+}
+
+/// How an object's life ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Release {
+    /// Into the quarantine: later accesses to it are still reported.
+    Free,
+    /// With its frame or thread: its addresses may be used again.
+    Expire,
+}
+
+/// Watches a run. It is part of the state, and is cloned with it.
+pub trait Observer {
+    /// An access that succeeded, or that failed only because the object was freed.
+    fn access(&mut self, _access: Access, _memory: &Memory) {}
+
+    /// `object` is about to end, which counts as a write to all of it.
+    fn release(&mut self, _actor: Actor, _object: Object, _how: Release) {}
+
+    /// A freed object leaves the quarantine, and its addresses may be used again.
+    fn forget(&mut self, _object: Object) {}
+
+    fn synchronise(&mut self, _actor: Actor, _event: SyncEvent) {}
+}
+
+impl Observer for () {}
+
+/// Lists the accesses.
+impl Observer for Vec<Access> {
+    fn access(&mut self, access: Access, _memory: &Memory) {
+        self.push(access);
+    }
+
+    fn release(&mut self, actor: Actor, object: Object, _how: Release) {
+        let Object { base: address, size, .. } = object;
+        self.push(Access { actor, kind: AccessKind::Write, address, size });
+    }
+}

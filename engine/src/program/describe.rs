@@ -1,0 +1,201 @@
+//! Source names for memory: `queue->head`, not an address.
+//!
+//! An access is named by walking back from its address operand through the bytecode, to a variable
+//! whose type then gives the members. Indices are left out unless they are plain variables, so that
+//! a name does not depend on which run met the access.
+
+use super::{
+    Address, Function, GlobalId, Op, Place, Program, Shape, Site, Slot, Storage, Type, TypeId,
+};
+
+/// How far back through loads and address arithmetic a name is followed.
+const MAX_DEPTH: u32 = 8;
+
+/// What a pointer points at.
+struct Target {
+    name: String,
+    /// `name` is a pointer to the object, not the object.
+    is_behind_pointer: bool,
+    ty: Option<TypeId>,
+    offset: u64,
+    /// The variable indices that were applied, outermost first.
+    indices: Vec<String>,
+}
+
+impl Target {
+    fn object(name: &str, ty: Option<TypeId>, offset: u64) -> Target {
+        Target { name: name.to_owned(), is_behind_pointer: false, ty, offset, indices: Vec::new() }
+    }
+}
+
+impl Program {
+    /// The expression through which the instruction at `site` reaches memory. For a call that is
+    /// its `argument`, counted in words.
+    pub fn describe_access(&self, site: Site, argument: usize, size: u64) -> Option<String> {
+        let at = match self.op(site) {
+            Op::Load { at, .. } | Op::Store { at, .. } => *at,
+            Op::LoadWide { address, .. } | Op::StoreWide { address, .. } => Address::of(*address),
+            Op::Atomic(atomic) => Address::of(atomic.address),
+            Op::Call(call) => Address::of(*call.arguments.get(argument)?),
+            _ => return None,
+        };
+        let namer = Namer { program: self, function: self.function_at(site) };
+        Some(self.select(namer.address(at, site, 0)?, size).0)
+    }
+
+    /// The part of a global that `size` bytes at `offset` lie in.
+    pub fn describe_global(&self, id: GlobalId, offset: u64, size: u64) -> String {
+        let global = &self.globals[id.index()];
+        self.select(Target::object(&global.name, global.ty, offset), size).0
+    }
+
+    /// The same for the local variable that the `Op::Alloca` at `site` makes.
+    pub fn describe_local(&self, site: Site, offset: u64, size: u64) -> Option<String> {
+        let place = Place::Memory(self.op(site).definition().0);
+        let variable = self.function_at(site).variables.iter().find(|v| v.place == place)?;
+        Some(self.select(Target::object(&variable.name, variable.ty, offset), size).0)
+    }
+
+    fn ty(&self, id: Option<TypeId>) -> Option<&Type> {
+        id.map(|id| &self.debug.types[id.index()])
+    }
+
+    /// Narrows a target to the innermost member or element that holds the whole access.
+    fn select(&self, target: Target, size: u64) -> (String, Option<TypeId>) {
+        let Target { mut name, mut is_behind_pointer, mut ty, mut offset, indices } = target;
+        let mut indices = indices.into_iter().peekable();
+        if is_behind_pointer && let Some(pointee) = self.ty(ty).filter(|ty| ty.size > 0) {
+            let is_indexed = indices.peek().is_some() && !self.has_array_at(pointee, offset);
+            if is_indexed || (offset >= pointee.size && !self.has_array_at(pointee, offset)) {
+                name = format!("{name}[{}]", indices.next().as_deref().unwrap_or(".."));
+                (is_behind_pointer, offset) = (false, offset % pointee.size);
+            }
+        }
+        while let Some(outer) = self.ty(ty) {
+            match &outer.shape {
+                Shape::Array(element) if !is_behind_pointer => {
+                    let stride = self.debug.types[element.index()].size.max(1);
+                    if offset % stride + size > stride {
+                        break;
+                    }
+                    name = format!("{name}[{}]", indices.next().as_deref().unwrap_or(".."));
+                    while let Some(inner) = indices.next_if(|_| self.is_scalar(*element)) {
+                        name = format!("{name}[{inner}]");
+                    }
+                    (ty, offset) = (Some(*element), offset % stride);
+                }
+                Shape::Record(_) => {
+                    let Some(member) = outer.member_holding(offset, size) else { break };
+                    if !member.name.is_empty() {
+                        let separator = if is_behind_pointer { "->" } else { "." };
+                        name = format!("{name}{separator}{}", member.name);
+                        is_behind_pointer = false;
+                    }
+                    (ty, offset) = (Some(member.ty), offset - member.bit_offset / 8);
+                }
+                _ => break,
+            }
+        }
+        (if is_behind_pointer { format!("*{name}") } else { name }, ty)
+    }
+
+    fn is_scalar(&self, id: TypeId) -> bool {
+        matches!(self.debug.types[id.index()].shape, Shape::Scalar | Shape::Pointer(_))
+    }
+
+    fn has_array_at(&self, ty: &Type, offset: u64) -> bool {
+        matches!(ty.shape, Shape::Array(_))
+            || ty.member_holding(offset, 1).is_some_and(|member| {
+                let inner = &self.debug.types[member.ty.index()];
+                self.has_array_at(inner, offset - member.bit_offset / 8)
+            })
+    }
+}
+
+impl Type {
+    /// The one member that holds these bytes. Bit-fields that share a byte name none.
+    fn member_holding(&self, offset: u64, size: u64) -> Option<&super::Member> {
+        let Shape::Record(members) = &self.shape else { return None };
+        let start = offset.saturating_mul(8);
+        let end = start.saturating_add(size.saturating_mul(8));
+        members.iter().find(|member| {
+            let is_flexible = member.bit_size == 0;
+            member.bit_offset <= start
+                && (is_flexible || end <= member.bit_offset + member.bit_size)
+        })
+    }
+}
+
+struct Namer<'a> {
+    program: &'a Program,
+    function: &'a Function,
+}
+
+impl Namer<'_> {
+    fn address(&self, at: Address, site: Site, depth: u32) -> Option<Target> {
+        let mut target = self.pointer(at.base, site, depth)?;
+        target.offset = target.offset.checked_add_signed(i64::from(at.offset))?;
+        if at.index != Slot::ZERO {
+            target.indices.push(self.index(at.index, site).unwrap_or("..").to_owned());
+        }
+        Some(target)
+    }
+
+    /// What the pointer in `slot` points at, just before `site`.
+    fn pointer(&self, slot: Slot, site: Site, depth: u32) -> Option<Target> {
+        let variables = &self.function.variables;
+        if let Some(variable) = variables.iter().find(|v| v.place == Place::Memory(slot)) {
+            return Some(Target::object(&variable.name, variable.ty, 0));
+        }
+        let named = variables.iter().filter(|v| v.place == Place::Value(slot));
+        if let Some(target) = named.filter_map(|v| self.through(v.name.clone(), v.ty)).next() {
+            return Some(target);
+        }
+        let Function { preset, slots, .. } = self.function;
+        let preset_index = (slot.index() + preset.len()).checked_sub(*slots as usize);
+        if let Some(constant) = preset_index.map(|index| preset[index]).filter(|&word| word != 0) {
+            return self.global(constant, false);
+        }
+        let defined_at = self.definition(slot, site).filter(|_| depth < MAX_DEPTH)?;
+        match *self.program.op(defined_at) {
+            Op::Move { src, .. } => self.pointer(src, defined_at, depth + 1),
+            Op::Address { at, .. } => self.address(at, defined_at, depth + 1),
+            Op::ThreadLocal { offset, .. } => self.global(offset, true),
+            Op::Load { at, .. } => {
+                let (name, ty) = self.program.select(self.address(at, defined_at, depth + 1)?, 8);
+                self.through(if name.starts_with('*') { format!("({name})") } else { name }, ty)
+            }
+            _ => None,
+        }
+    }
+
+    fn through(&self, name: String, pointer: Option<TypeId>) -> Option<Target> {
+        let Shape::Pointer(ty) = self.program.ty(pointer)?.shape else { return None };
+        Some(Target { name, is_behind_pointer: true, ty, offset: 0, indices: Vec::new() })
+    }
+
+    fn global(&self, address: u64, is_thread_local: bool) -> Option<Target> {
+        let global = self.program.globals.iter().find(|global| {
+            (global.storage == Storage::ThreadLocal) == is_thread_local
+                && address.wrapping_sub(global.address) < global.size
+        })?;
+        Some(Target::object(&global.name, global.ty, address - global.address))
+    }
+
+    fn index(&self, slot: Slot, site: Site) -> Option<&str> {
+        let variables = &self.function.variables;
+        if let Some(variable) = variables.iter().find(|v| v.place == Place::Value(slot)) {
+            return Some(&variable.name);
+        }
+        let defined_at = self.definition(slot, site)?;
+        match *self.program.op(defined_at) {
+            Op::Move { src, .. } | Op::SignExtend { src, .. } => self.index(src, defined_at),
+            _ => None,
+        }
+    }
+
+    fn definition(&self, slot: Slot, before: Site) -> Option<Site> {
+        let mut earlier = (self.function.code.start..before.0).rev().map(Site);
+        earlier.find(|&site| self.program.op(site).definition() == (slot, 1))
+    }
+}

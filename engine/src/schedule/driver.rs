@@ -1,0 +1,147 @@
+//! Runs a machine under a scheduler, one move at a time.
+
+use super::spin::{SAMPLE_WORK, SpinWatch};
+use super::{Candidate, Scheduler};
+use crate::environment::Environment;
+use crate::fault::Ending;
+use crate::machine::{Machine, Move, Progress};
+use crate::observer::Observer;
+use crate::stride::{Pause, Stride};
+use crate::thread::ThreadId;
+
+/// Loops that count as they wait are looked for after this much work, and each time it doubles.
+const FIRST_LOOP_CHECK: u64 = 20_000;
+
+#[derive(Clone)]
+pub struct Driver<'a> {
+    stride: Stride<'a>,
+    max_work: u64,
+    spin: SpinWatch,
+    candidates: Vec<Candidate>,
+    next_loop_check: u64,
+    /// A proof that failed is not tried again before this much work is done.
+    next_proof: u64,
+    pub work: u64,
+    pub instructions: u64,
+    pub moves: u64,
+}
+
+impl<'a> Driver<'a> {
+    /// A run that has not ended after `max_work` ends as unknown.
+    pub fn new(stride: Stride<'a>, max_work: u64) -> Driver<'a> {
+        Driver {
+            stride,
+            max_work,
+            spin: SpinWatch::default(),
+            candidates: Vec::new(),
+            next_loop_check: FIRST_LOOP_CHECK,
+            next_proof: 0,
+            work: 0,
+            instructions: 0,
+            moves: 0,
+        }
+    }
+
+    pub fn finish<E: Environment, O: Observer>(
+        &mut self,
+        machine: &mut Machine<E, O>,
+        scheduler: &mut dyn Scheduler,
+    ) {
+        while let Some(next) = self.choose(machine, scheduler) {
+            let progress = self.make(machine, next);
+            scheduler.moved(next.thread, &progress);
+        }
+    }
+
+    /// The next move, or `None` if the run has ended.
+    pub fn choose<E: Environment, O: Observer>(
+        &mut self,
+        machine: &mut Machine<E, O>,
+        scheduler: &mut dyn Scheduler,
+    ) -> Option<Move> {
+        self.end_if_hopeless(machine);
+        if machine.ending().is_some() {
+            return None;
+        }
+        if let Some(next) = self.choose_among(machine, scheduler, |_| true) {
+            return Some(next);
+        }
+        // All that may move are spinning, so they wait for a sleeper, or for ever.
+        let waiters = machine.threads().filter(|&thread| !self.spin.is_spinning(thread));
+        let sleeper = waiters.filter_map(|t| Some((machine.status(t).due()?, t))).min();
+        if let Some((_, sleeper)) = sleeper {
+            return Some(sleeper.into());
+        }
+        if self.work >= self.next_proof && self.end_if_endless(machine) {
+            return None;
+        }
+        self.spin.pardon();
+        self.choose_among(machine, scheduler, |_| true)
+    }
+
+    /// A move of an allowed thread, or `None` if all of those are blocked or spinning. A thread
+    /// that is doomed goes first.
+    pub fn choose_among<E: Environment, O: Observer>(
+        &mut self,
+        machine: &Machine<E, O>,
+        scheduler: &mut dyn Scheduler,
+        is_allowed: impl Fn(ThreadId) -> bool,
+    ) -> Option<Move> {
+        self.candidates.clear();
+        for thread in machine.enabled() {
+            if machine.fault(thread).is_some() {
+                return Some(thread.into());
+            }
+            if is_allowed(thread) && !self.spin.is_spinning(thread) {
+                let delay = machine.status(thread).due()?.saturating_sub(machine.now());
+                self.candidates.push(Candidate { thread, delay });
+            }
+        }
+        (!self.candidates.is_empty()).then(|| scheduler.choose(&self.candidates))
+    }
+
+    pub fn make<E: Environment, O: Observer>(
+        &mut self,
+        machine: &mut Machine<E, O>,
+        next: Move,
+    ) -> Progress {
+        let progress = machine.run(next, &self.stride);
+        self.moves += 1;
+        self.instructions += progress.instructions;
+        self.work += progress.work;
+        match progress.pause {
+            Pause::Doomed | Pause::Ended => {}
+            Pause::Finished => self.spin.pardon(),
+            _ => self.work += SAMPLE_WORK * u64::from(self.spin.after_move(machine, next.thread)),
+        }
+        progress
+    }
+
+    pub fn is_out_of_work(&self) -> bool {
+        self.work >= self.max_work
+    }
+
+    fn end_if_hopeless<E: Environment, O: Observer>(&mut self, machine: &mut Machine<E, O>) {
+        if machine.ending().is_some() || self.work < self.next_loop_check.min(self.max_work) {
+            return;
+        }
+        for thread in machine.enabled() {
+            if machine.lone_loop(thread, &mut self.work).is_none() {
+                break;
+            }
+            self.spin.mark(thread);
+        }
+        self.next_loop_check = 2 * self.work;
+        if self.is_out_of_work() && !self.end_if_endless(machine) {
+            let reason = format!("the run did not end within {} instructions", self.max_work);
+            machine.end(Ending::Unknown { reason, is_limit: true });
+        }
+    }
+
+    fn end_if_endless<E: Environment, O: Observer>(&mut self, machine: &mut Machine<E, O>) -> bool {
+        let before = self.work;
+        let violation = machine.prove_endless(&mut self.work);
+        self.next_proof = self.work + (self.work - before);
+        violation.map(|violation| machine.end(Ending::Violation(violation))).is_some()
+    }
+}

@@ -1,0 +1,35 @@
+//! Who runs next. A [`Scheduler`] has preferences; the [`Driver`] keeps any of them fair to
+//! threads that others spin on, and ends runs that cannot end.
+
+mod driver;
+mod natural;
+mod priority;
+mod random;
+mod spin;
+
+pub use driver::Driver;
+pub use natural::Natural;
+pub use priority::Priority;
+pub use random::Random;
+
+use crate::clock::Time;
+use crate::machine::{Move, Progress};
+use crate::thread::ThreadId;
+
+/// What forking a state, running it briefly and fingerprinting it costs, in IR instructions.
+pub const FORK_WORK: u64 = 500;
+
+/// A thread that may move.
+#[derive(Clone, Copy, Debug)]
+pub struct Candidate {
+    pub thread: ThreadId,
+    /// How much time must pass for it to move: zero unless it sleeps or waits with a deadline.
+    pub delay: Time,
+}
+
+pub trait Scheduler {
+    /// `candidates` is not empty, and is in the order of the threads' numbers.
+    fn choose(&mut self, candidates: &[Candidate]) -> Move;
+
+    fn moved(&mut self, _thread: ThreadId, _progress: &Progress) {}
+}

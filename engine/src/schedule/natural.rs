@@ -1,0 +1,66 @@
+//! The schedule of one idle processor: threads take turns, and sleepers wake in time order.
+
+use std::time::Duration;
+
+use super::{Candidate, Scheduler};
+use crate::machine::{Move, Progress};
+use crate::stride::Pause;
+use crate::thread::ThreadId;
+
+#[derive(Clone, Debug)]
+pub struct Natural {
+    current: ThreadId,
+    /// What is left of the current thread's time slice.
+    slice: u64,
+    work_per_microsecond: u64,
+    /// Work done since a sleeper last woke.
+    busy: u64,
+}
+
+impl Natural {
+    const SLICE: u64 = 100_000;
+
+    /// Instructions do not move the clock, yet threads that keep busy until a sleeper wakes must
+    /// not keep it asleep. They get `work_per_microsecond` instructions of its sleep.
+    pub fn new(work_per_microsecond: u64) -> Natural {
+        Natural { current: ThreadId::MAIN, slice: Self::SLICE, work_per_microsecond, busy: 0 }
+    }
+
+    pub fn starting_with(self, current: ThreadId) -> Natural {
+        Natural { current, ..self }
+    }
+}
+
+impl Scheduler for Natural {
+    fn choose(&mut self, candidates: &[Candidate]) -> Move {
+        let awake = || candidates.iter().filter(|c| c.delay.is_zero()).map(|c| c.thread);
+        let sleeper = candidates.iter().filter(|c| !c.delay.is_zero()).min_by_key(|c| c.delay);
+        let waited = Duration::from_micros(self.busy / self.work_per_microsecond);
+        let next = match sleeper {
+            Some(sleeper) if sleeper.delay <= waited || awake().next().is_none() => {
+                self.busy = 0;
+                sleeper.thread
+            }
+            _ if self.slice > 0 && awake().any(|thread| thread == self.current) => {
+                return self.current.into();
+            }
+            _ => {
+                let in_turn = awake().find(|&thread| thread > self.current).or(awake().next());
+                in_turn.unwrap_or(candidates[0].thread)
+            }
+        };
+        if sleeper.is_none() {
+            self.busy = 0;
+        }
+        (self.current, self.slice) = (next, Self::SLICE);
+        next.into()
+    }
+
+    fn moved(&mut self, _thread: ThreadId, progress: &Progress) {
+        self.busy += progress.work;
+        self.slice = match progress.pause {
+            Pause::Yielded | Pause::Blocked => 0,
+            _ => self.slice.saturating_sub(progress.work),
+        };
+    }
+}

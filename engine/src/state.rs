@@ -1,0 +1,177 @@
+//! Everything about a run that the engine owns. It is plain data, and cheap to clone.
+
+use triomphe::Arc;
+
+use crate::bus::Bus;
+use crate::clock::Clock;
+use crate::fault::{Ending, Fault};
+use crate::interpreter::Interpreter;
+use crate::memory::{Memory, Object, Origin, Protection, Ring, layout};
+use crate::output::Output;
+use crate::program::{Global, GlobalId, Program, Site, Storage};
+use crate::stride::Stride;
+use crate::symbolic::Shadow;
+use crate::thread::{Frame, Status, Thread, ThreadId, WaitKey};
+use crate::trace::Log;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct State {
+    pub memory: Memory,
+    pub threads: Vec<Arc<Thread>>,
+    /// Apart from the threads, so that waking one does not copy it.
+    pub statuses: Vec<Status>,
+    pub clock: Clock,
+    pub output: Output,
+    pub shadow: Option<Box<Shadow>>,
+    pub log: Log,
+    pub ending: Option<Arc<Ending>>,
+}
+
+impl State {
+    const MAIN_STACK: u64 = 8 << 20;
+
+    pub fn new(program: &Program) -> State {
+        let mut state = State::default();
+        for (object, global) in
+            objects(program, 0, |s| s == Storage::Mutable || s == Storage::Constant)
+        {
+            state.memory.map(object, &global.image);
+            if global.storage == Storage::Constant {
+                state.memory.protect(object, Protection::ReadOnly);
+            }
+        }
+        state.add_thread(program, 0, [0; 2], Self::MAIN_STACK);
+        state
+    }
+
+    pub fn thread(&self, id: ThreadId) -> &Thread {
+        &self.threads[id.index()]
+    }
+
+    #[inline]
+    pub fn thread_mut(&mut self, id: ThreadId) -> &mut Thread {
+        edit(&mut self.threads[id.index()])
+    }
+
+    pub fn thread_ids(&self) -> impl Iterator<Item = ThreadId> + use<> {
+        (0..self.threads.len() as u32).map(ThreadId)
+    }
+
+    pub fn bus<'a, O: ?Sized>(
+        &'a mut self,
+        program: &'a Program,
+        observer: &'a mut O,
+    ) -> Bus<'a, O> {
+        Bus { program, memory: &mut self.memory, shadow: self.shadow.as_deref_mut(), observer }
+    }
+
+    #[inline]
+    pub fn interpreter<'a, O: ?Sized>(
+        &'a mut self,
+        program: &'a Program,
+        observer: &'a mut O,
+        id: ThreadId,
+        stride: &'a Stride<'a>,
+        work: &'a mut u64,
+    ) -> Interpreter<'a, O> {
+        let shadow = self.shadow.as_deref_mut();
+        let bus = Bus { program, memory: &mut self.memory, shadow, observer };
+        Interpreter { bus, thread: edit(&mut self.threads[id.index()]), id, stride, work }
+    }
+
+    pub fn spawn(
+        &mut self,
+        program: &Program,
+        parent: ThreadId,
+        arguments: [u64; 2],
+        stack_size: u64,
+    ) -> Result<ThreadId, Fault> {
+        let spawner = self.thread_mut(parent);
+        spawner.children += 1;
+        // The children of `main` have the even regions. All others share the odd ones.
+        let preferred = match parent {
+            ThreadId::MAIN => 2 * spawner.children,
+            _ => 2 * ((spawner.region * 7 + spawner.children) % 64) + 1,
+        };
+        let is_free = |region: &u32| self.threads.iter().all(|thread| thread.region != *region);
+        let region = (preferred..layout::REGIONS).step_by(2).find(is_free).ok_or_else(|| {
+            Fault::limit(format!("the program starts more than {} threads", self.threads.len()))
+        })?;
+        Ok(self.add_thread(program, region, arguments, stack_size))
+    }
+
+    fn add_thread(
+        &mut self,
+        program: &Program,
+        region: u32,
+        arguments: [u64; 2],
+        stack: u64,
+    ) -> ThreadId {
+        let root = program.function(Program::ROOT);
+        let mut thread = Thread::new(region, stack);
+        thread.slots = [&[0][..], &arguments].concat();
+        thread.slots.resize(root.slots as usize, 0);
+        if self.shadow.is_some() {
+            thread.terms.resize(thread.slots.len(), None);
+        }
+        thread.frames.push(Frame {
+            function: Program::ROOT,
+            site: Site(root.code.start),
+            first_slot: 0,
+            first_object: 0,
+            charged_to: None,
+        });
+        let mut heap = layout::heap_of(region);
+        for (object, global) in thread_locals(program, region) {
+            self.memory.map(object, &global.image);
+            heap.start = object.base + layout::footprint(object.size);
+        }
+        thread.heap = Ring::new(heap);
+        self.threads.push(Arc::new(thread));
+        self.statuses.push(Status::Ready { since: self.clock.now });
+        ThreadId(self.threads.len() as u32 - 1)
+    }
+
+    pub fn wake(&mut self, key: WaitKey) {
+        for status in &mut self.statuses {
+            if matches!(status, Status::Waiting(wait) if wait.key == key) {
+                *status = Status::Ready { since: self.clock.now };
+            }
+        }
+    }
+
+    /// Turns on symbolic tracking.
+    pub fn add_shadow(&mut self) {
+        self.shadow = Some(Box::default());
+        for id in self.thread_ids() {
+            let thread = self.thread_mut(id);
+            thread.terms = vec![None; thread.slots.len()];
+        }
+    }
+}
+
+#[inline(always)]
+fn edit(thread: &mut Arc<Thread>) -> &mut Thread {
+    let thread = Arc::make_mut(thread);
+    thread.fingerprint.clear();
+    thread
+}
+
+pub(crate) fn thread_locals(
+    program: &Program,
+    region: u32,
+) -> impl Iterator<Item = (Object, &Global)> {
+    objects(program, layout::heap_of(region).start, |storage| storage == Storage::ThreadLocal)
+}
+
+fn objects(
+    program: &Program,
+    base: u64,
+    is_wanted: fn(Storage) -> bool,
+) -> impl Iterator<Item = (Object, &Global)> {
+    let wanted = (0..).zip(&program.globals).filter(move |(_, global)| is_wanted(global.storage));
+    wanted.map(move |(id, global)| {
+        let origin = Origin::Global(GlobalId(id));
+        (Object { base: base + global.address, size: global.size, origin }, global)
+    })
+}

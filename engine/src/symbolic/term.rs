@@ -1,0 +1,244 @@
+//! Bit-vector expressions over input bytes, simplified as they are built.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use crate::fingerprint_of;
+use crate::number::{IntOp, Predicate, mask, sign_extend};
+
+/// Terms of the same structure are equal, and comparing them costs one comparison of hashes.
+/// A truth value is one bit wide.
+#[derive(Clone, Debug)]
+pub struct Term(Arc<Node>);
+
+#[derive(Debug)]
+struct Node {
+    kind: Kind,
+    bits: u8,
+    depth: u32,
+    hash: u64,
+}
+
+#[derive(Debug, Hash)]
+pub(super) enum Kind {
+    Constant(u64),
+    Input { index: u32, is_nonzero: bool },
+    Binary(IntOp, Term, Term),
+    Compare(Predicate, Term, Term),
+    Select(Term, Term, Term),
+    Extract { low: u8, of: Term },
+    ZeroExtend(Term),
+    SignExtend(Term),
+    Concat { high: Term, low: Term },
+}
+
+impl Kind {
+    pub(super) fn operands(&self) -> impl Iterator<Item = &Term> {
+        let operands = match self {
+            Kind::Constant(_) | Kind::Input { .. } => [None; 3],
+            Kind::Extract { of, .. } | Kind::ZeroExtend(of) | Kind::SignExtend(of) => {
+                [Some(of), None, None]
+            }
+            Kind::Binary(_, a, b) | Kind::Compare(_, a, b) | Kind::Concat { high: a, low: b } => {
+                [Some(a), Some(b), None]
+            }
+            Kind::Select(a, b, c) => [Some(a), Some(b), Some(c)],
+        };
+        operands.into_iter().flatten()
+    }
+}
+
+impl PartialEq for Term {
+    fn eq(&self, other: &Term) -> bool {
+        self.0.hash == other.0.hash
+    }
+}
+
+impl Eq for Term {}
+
+impl Hash for Term {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(self.0.hash);
+    }
+}
+
+impl Term {
+    fn new(kind: Kind, bits: u8) -> Term {
+        let depth = kind.operands().map(|operand| operand.depth() + 1).max().unwrap_or(0);
+        let hash = fingerprint_of((&kind, bits));
+        Term(Arc::new(Node { kind, bits, depth, hash }))
+    }
+
+    pub fn constant(bits: u8, value: u64) -> Term {
+        Term::new(Kind::Constant(value & mask(bits)), bits)
+    }
+
+    /// One byte of the input. A byte of an argument `is_nonzero`, so that its length stays.
+    pub fn input(index: u32, is_nonzero: bool) -> Term {
+        Term::new(Kind::Input { index, is_nonzero }, 8)
+    }
+
+    pub(super) fn kind(&self) -> &Kind {
+        &self.0.kind
+    }
+
+    pub fn bits(&self) -> u8 {
+        self.0.bits
+    }
+
+    pub(super) fn depth(&self) -> u32 {
+        self.0.depth
+    }
+
+    pub fn as_constant(&self) -> Option<u64> {
+        match self.kind() {
+            Kind::Constant(value) => Some(*value),
+            _ => None,
+        }
+    }
+
+    /// If this says that a term lies above a constant, or its opposite: the term, the predicate
+    /// that orders it, and whether it is to be the greater.
+    pub fn as_bound(&self) -> Option<(Term, Predicate, bool)> {
+        match self.kind() {
+            Kind::Binary(IntOp::Xor, inner, one) if one.as_constant() == Some(1) => {
+                inner.as_bound().map(|(term, predicate, is_above)| (term, predicate, !is_above))
+            }
+            Kind::Compare(Predicate::Equal | Predicate::NotEqual, ..) => None,
+            Kind::Compare(predicate, a, b) if a.as_constant().is_some() => {
+                Some((b.clone(), *predicate, true))
+            }
+            Kind::Compare(predicate, a, b) if b.as_constant().is_some() => {
+                Some((a.clone(), *predicate, false))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn negated(&self) -> Term {
+        self.binary(IntOp::Xor, &Term::constant(1, 1))
+    }
+
+    pub fn binary(&self, op: IntOp, other: &Term) -> Term {
+        use IntOp::{Add, And, Mul, Or, Sub, Xor};
+        let bits = self.bits();
+        let constant = |value| Term::constant(bits, value);
+        match (op, self.as_constant(), other.as_constant()) {
+            (_, Some(a), Some(b)) => constant(op.apply(bits, a, b).unwrap_or(0)),
+            (Add | Mul | And | Or | Xor, Some(_), None) => other.binary(op, self),
+            (Mul | And, _, Some(0)) => constant(0),
+            (_, _, Some(0)) if !op.divides() => self.clone(),
+            (Mul, _, Some(1)) => self.clone(),
+            (And, _, Some(b)) if b & b.wrapping_add(1) == 0 => {
+                self.extract(0, b.count_ones() as u8).resize(bits)
+            }
+            (Sub, _, Some(b)) => self.binary(Add, &constant(b.wrapping_neg())),
+            (Sub | Xor, ..) if self == other => constant(0),
+            (Add | Xor, _, Some(_)) => match self.kind() {
+                Kind::Binary(inner, a, b) if *inner == op && b.as_constant().is_some() => {
+                    a.binary(op, &b.binary(op, other))
+                }
+                _ => Term::new(Kind::Binary(op, self.clone(), other.clone()), bits),
+            },
+            _ => Term::new(Kind::Binary(op, self.clone(), other.clone()), bits),
+        }
+    }
+
+    pub fn compare(&self, predicate: Predicate, other: &Term) -> Term {
+        let truth = |holds: bool| Term::constant(1, holds.into());
+        match (predicate, self.as_constant(), other.as_constant()) {
+            (_, Some(a), Some(b)) => truth(predicate.holds(self.bits(), a, b)),
+            _ if self == other => truth(predicate.holds(self.bits(), 0, 0)),
+            (Predicate::NotEqual, ..) => self.compare(Predicate::Equal, other).negated(),
+            (Predicate::Equal, Some(value), _) => other.equals(value),
+            (Predicate::Equal, _, Some(value)) => self.equals(value),
+            _ => Term::new(Kind::Compare(predicate, self.clone(), other.clone()), 1),
+        }
+    }
+
+    pub fn equals(&self, value: u64) -> Term {
+        let never = Term::constant(1, 0);
+        match self.kind() {
+            _ if value > mask(self.bits()) => never,
+            Kind::Constant(own) => Term::constant(1, (*own == value).into()),
+            _ if self.bits() == 1 && value == 1 => self.clone(),
+            _ if self.bits() == 1 => self.negated(),
+            Kind::Input { is_nonzero: true, .. } if value == 0 => never,
+            Kind::ZeroExtend(narrow) => narrow.equals(value),
+            Kind::SignExtend(narrow) => {
+                let fits = sign_extend(value, narrow.bits()) == sign_extend(value, self.bits());
+                if fits { narrow.equals(value & mask(narrow.bits())) } else { never }
+            }
+            _ => {
+                let value = Term::constant(self.bits(), value);
+                Term::new(Kind::Compare(Predicate::Equal, self.clone(), value), 1)
+            }
+        }
+    }
+
+    pub fn select(&self, then: &Term, otherwise: &Term) -> Term {
+        match self.as_constant() {
+            Some(0) => otherwise.clone(),
+            Some(_) => then.clone(),
+            None if then == otherwise => then.clone(),
+            None => {
+                Term::new(Kind::Select(self.clone(), then.clone(), otherwise.clone()), then.bits())
+            }
+        }
+    }
+
+    /// `bits` bits, from bit `low` upwards.
+    pub fn extract(&self, low: u8, bits: u8) -> Term {
+        match self.kind() {
+            _ if bits == self.bits() => self.clone(),
+            Kind::Constant(value) => Term::constant(bits, value >> low),
+            Kind::Extract { low: inner, of } => of.extract(inner + low, bits),
+            Kind::ZeroExtend(of) | Kind::SignExtend(of) | Kind::Concat { low: of, .. }
+                if low + bits <= of.bits() =>
+            {
+                of.extract(low, bits)
+            }
+            Kind::ZeroExtend(of) if low >= of.bits() => Term::constant(bits, 0),
+            Kind::ZeroExtend(of) if low == 0 => of.resize(bits),
+            Kind::Concat { high, low: of } if low >= of.bits() => {
+                high.extract(low - of.bits(), bits)
+            }
+            _ => Term::new(Kind::Extract { low, of: self.clone() }, bits),
+        }
+    }
+
+    /// Zero-extends or truncates.
+    pub fn resize(&self, bits: u8) -> Term {
+        match self.kind() {
+            _ if bits <= self.bits() => self.extract(0, bits),
+            Kind::Constant(value) => Term::constant(bits, *value),
+            Kind::ZeroExtend(narrow) => narrow.resize(bits),
+            _ => Term::new(Kind::ZeroExtend(self.clone()), bits),
+        }
+    }
+
+    pub fn sign_extend(&self, bits: u8) -> Term {
+        match self.kind() {
+            _ if bits <= self.bits() => self.extract(0, bits),
+            Kind::Constant(value) => Term::constant(bits, sign_extend(*value, self.bits()) as u64),
+            Kind::ZeroExtend(narrow) => narrow.resize(bits),
+            Kind::SignExtend(narrow) => narrow.sign_extend(bits),
+            _ => Term::new(Kind::SignExtend(self.clone()), bits),
+        }
+    }
+
+    /// This above `low`. Putting the bytes of a term back together gives that term.
+    pub fn concat(&self, low: &Term) -> Term {
+        let bits = self.bits() + low.bits();
+        match (self.as_constant(), self.kind(), low.as_constant()) {
+            (Some(high), _, Some(value)) => Term::constant(bits, high << low.bits() | value),
+            (Some(0), ..) => low.resize(bits),
+            (_, Kind::Extract { low: from, of }, _)
+                if *from >= low.bits() && of.extract(from - low.bits(), low.bits()) == *low =>
+            {
+                of.extract(from - low.bits(), bits)
+            }
+            _ => Term::new(Kind::Concat { high: self.clone(), low: low.clone() }, bits),
+        }
+    }
+}

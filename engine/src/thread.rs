@@ -1,0 +1,223 @@
+//! One guest thread: its frames, its slots, and how far it has got.
+
+use serde::{Deserialize, Serialize};
+
+use crate::clock::Time;
+use crate::environment::Transfer;
+use crate::fault::Fault;
+use crate::fingerprint::{Memo, fingerprint_of};
+use crate::memory::{Object, Ring, layout};
+use crate::program::{FunctionId, Program, Site, Slot, index};
+use crate::symbolic::Term;
+
+index!(
+    /// Threads are numbered in the order of their creation in one run.
+    ThreadId
+);
+
+impl ThreadId {
+    pub const MAIN: ThreadId = ThreadId(0);
+}
+
+impl std::fmt::Display for ThreadId {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(out)
+    }
+}
+
+/// How far a thread has got. Parts count what happens after a step has begun and before the next:
+/// each retry or callback of a library call, each byte that it copies, the end of a frame that has
+/// objects, and a failure.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct Position {
+    pub step: u64,
+    pub part: u64,
+}
+
+impl Position {
+    pub const END: Position = Position { step: u64::MAX, part: u64::MAX };
+
+    pub(crate) fn plus_parts(self, parts: u64) -> Position {
+        Position { part: self.part + parts, ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum WaitKey {
+    /// Only the deadline ends the wait.
+    Sleep,
+    /// A change to the object at this address.
+    Object(u64),
+    /// The end of this thread.
+    Thread(ThreadId),
+}
+
+/// Being woken only makes a thread try its call again, so a needless wake-up does no harm.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Wait {
+    pub key: WaitKey,
+    pub deadline: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Ready { since: Time },
+    Waiting(Wait),
+    Finished,
+}
+
+impl Status {
+    /// From when the thread can move without another's help.
+    pub fn due(self) -> Option<Time> {
+        match self {
+            Status::Ready { since } => Some(since),
+            Status::Waiting(wait) => wait.deadline,
+            Status::Finished => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Frame {
+    pub function: FunctionId,
+    /// The next instruction or, below the top frame, the call in progress.
+    pub site: Site,
+    /// Where the frame starts in [`Thread::slots`], and in [`Thread::objects`].
+    pub first_slot: u32,
+    pub first_object: u32,
+    /// In the C library, the program's call that entered it.
+    pub charged_to: Option<Site>,
+}
+
+/// A library call that has begun and not yet returned.
+#[derive(Clone, Debug, Default, Hash)]
+pub(crate) struct PendingCall {
+    /// How many frames the thread has when this call is at its top.
+    pub depth: usize,
+    pub phase: u32,
+    pub saved: u64,
+    pub returned: u64,
+    pub transfer: Option<Transfer>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Thread {
+    pub frames: Vec<Frame>,
+    pub slots: Vec<u64>,
+    /// Beside each slot in a symbolic run, and empty otherwise.
+    pub terms: Vec<Option<Term>>,
+    /// The live locals that are not slots, oldest first.
+    pub objects: Vec<Object>,
+    pub pending: Vec<PendingCall>,
+    pub fault: Option<Fault>,
+
+    pub steps: u64,
+    /// The last position that had a part.
+    pub last_part: Position,
+    pub clock_readings: usize,
+    pub children: u32,
+
+    /// Chosen by who spawned the thread and in which turn, so that it is the same in every run.
+    pub region: u32,
+    pub heap: Ring,
+    pub stack: Ring,
+    /// How many more bytes a native stack would hold.
+    pub stack_left: u64,
+    pub fingerprint: Memo,
+}
+
+impl Thread {
+    /// A stack trace is cut off here.
+    const MAX_TRACE: usize = 64;
+
+    pub fn new(region: u32, stack_size: u64) -> Thread {
+        Thread {
+            frames: Vec::new(),
+            slots: Vec::new(),
+            terms: Vec::new(),
+            objects: Vec::new(),
+            pending: Vec::new(),
+            fault: None,
+            steps: 0,
+            last_part: Position::default(),
+            clock_readings: 0,
+            children: 0,
+            region,
+            heap: Ring::new(layout::heap_of(region)),
+            stack: Ring::new(layout::stack_of(region)),
+            stack_left: stack_size,
+            fingerprint: Memo::default(),
+        }
+    }
+
+    pub fn position(&self) -> Position {
+        self.last_part.max(Position { step: self.steps, part: 0 })
+    }
+
+    pub fn advance_parts(&mut self, parts: u64) {
+        self.last_part = self.position().plus_parts(parts);
+    }
+
+    /// The root frame is never popped, so there always is one.
+    #[inline(always)]
+    pub fn top(&self) -> &Frame {
+        &self.frames[self.frames.len() - 1]
+    }
+
+    #[inline(always)]
+    pub fn top_mut(&mut self) -> &mut Frame {
+        let top = self.frames.len() - 1;
+        &mut self.frames[top]
+    }
+
+    /// Where a slot of the top frame is in `slots`.
+    pub fn locate(&self, slot: Slot) -> usize {
+        self.top().first_slot as usize + slot.index()
+    }
+
+    /// The site that the next action is charged to.
+    pub fn site(&self) -> Site {
+        self.top().charged_to.unwrap_or(self.top().site)
+    }
+
+    /// The library call that the top frame is in the middle of.
+    pub fn pending_call(&self) -> Option<&PendingCall> {
+        self.pending.last().filter(|call| call.depth == self.frames.len())
+    }
+
+    /// The program's own frames, innermost first.
+    pub fn stack_trace(&self) -> Vec<Site> {
+        let own = self.frames[1..].iter().rev().filter(|frame| frame.charged_to.is_none());
+        own.map(|frame| frame.site).take(Self::MAX_TRACE).collect()
+    }
+
+    /// Calls `visit` with the index of each slot that can still matter.
+    pub fn for_each_live_slot(&self, program: &Program, mut visit: impl FnMut(usize)) {
+        for (depth, frame) in (1..).zip(&self.frames) {
+            let mut visit = |slot: Slot| visit(frame.first_slot as usize + slot.index());
+            let function = program.function(frame.function);
+            program.live_across(function, frame.site).iter().copied().for_each(&mut visit);
+            if depth == self.frames.len() || self.pending.iter().any(|call| call.depth == depth) {
+                program.op(frame.site).for_each_use(visit);
+            }
+        }
+    }
+
+    /// Covers what decides the thread's future, and not how it got here.
+    pub fn fingerprint(&self, program: &Program) -> u64 {
+        self.fingerprint.get_or(|| {
+            let mut hash =
+                fingerprint_of((&self.pending, &self.fault, self.clock_readings, self.children));
+            if self.fault.is_some() {
+                return fingerprint_of((hash, self.site()));
+            }
+            self.frames.iter().for_each(|frame| hash = fingerprint_of((hash, frame.site)));
+            self.for_each_live_slot(program, |slot| {
+                hash = fingerprint_of((hash, self.slots[slot]))
+            });
+            hash
+        })
+    }
+}

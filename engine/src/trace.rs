@@ -1,0 +1,163 @@
+//! The decisions of a run, listed explicitly, and a way to follow them again.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::clock::Reading;
+use crate::environment::Environment;
+use crate::machine::{Machine, Progress};
+use crate::observer::Observer;
+use crate::stride::{Pause, Stride, Watch};
+use crate::thread::{Position, ThreadId};
+
+/// A thread runs until it is at this position. Waits that it meets on the way time out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Segment {
+    pub thread: ThreadId,
+    #[serde(flatten)]
+    pub until: Position,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Decisions {
+    pub schedule: Vec<Segment>,
+    /// For each time that the environment had alternatives, which it took.
+    pub choices: Vec<u32>,
+    pub clock: Vec<Reading>,
+}
+
+/// The decisions so far. Forks share what they have in common.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Log {
+    earlier: im::Vector<Segment>,
+    current: Option<Segment>,
+    choices: im::Vector<u32>,
+    scripted_choices: Arc<[u32]>,
+}
+
+impl Log {
+    pub fn extend(&mut self, thread: ThreadId, until: Position) {
+        let previous = self.current.replace(Segment { thread, until });
+        self.earlier.extend(previous.filter(|previous| previous.thread != thread));
+    }
+
+    pub fn choose(&mut self, preferred: u32, count: u32) -> u32 {
+        let choice = self.scripted_choices.get(self.choices.len()).unwrap_or(&preferred) % count;
+        self.choices.push_back(choice);
+        choice
+    }
+}
+
+impl<E: Environment, O: Observer> Machine<E, O> {
+    pub fn decisions(&self) -> Decisions {
+        let log = &self.state.log;
+        Decisions {
+            schedule: log.earlier.iter().copied().chain(log.current).collect(),
+            choices: log.choices.iter().copied().collect(),
+            clock: self.clock_readings(),
+        }
+    }
+
+    /// Stops repeating recorded choices and clock readings, to go on differently from here.
+    pub fn leave_trace(&mut self) {
+        self.state.log.scripted_choices = Arc::default();
+        self.repeat_clock_readings(&[]);
+    }
+}
+
+/// The run cannot do what the trace says.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Divergence {
+    pub segment: usize,
+    pub reason: String,
+}
+
+impl std::fmt::Display for Divergence {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "at entry {} of the schedule, {}", self.segment + 1, self.reason)
+    }
+}
+
+/// Takes a machine through recorded decisions, one move at a time.
+#[derive(Clone)]
+pub struct Replayer<'a> {
+    schedule: &'a [Segment],
+    segment: usize,
+    /// Instructions since the thread's position last changed.
+    idle_work: u64,
+}
+
+impl<'a> Replayer<'a> {
+    /// A thread that computes this long without a step is taken never to reach the next.
+    const MAX_IDLE_WORK: u64 = 1 << 32;
+
+    /// `machine` must be at the start of its run.
+    pub fn new<E: Environment, O: Observer>(
+        decisions: &'a Decisions,
+        machine: &mut Machine<E, O>,
+    ) -> Replayer<'a> {
+        machine.state.log.scripted_choices = decisions.choices.as_slice().into();
+        machine.repeat_clock_readings(&decisions.clock);
+        Replayer { schedule: &decisions.schedule, segment: 0, idle_work: 0 }
+    }
+
+    /// The thread that moves next, or `None` when the schedule is used up.
+    pub fn next_thread<E: Environment, O: Observer>(
+        &mut self,
+        machine: &Machine<E, O>,
+    ) -> Result<Option<ThreadId>, Divergence> {
+        while let Some(&Segment { thread, until }) = self.schedule.get(self.segment) {
+            let problem = if !machine.has_thread(thread) {
+                "does not exist"
+            } else if machine.position(thread) >= until {
+                self.segment += 1;
+                continue;
+            } else if machine.ending().is_some() {
+                "is to run, but the program has ended"
+            } else if machine.status(thread).due().is_none() {
+                "is to run, but is blocked or finished"
+            } else if self.idle_work > Self::MAX_IDLE_WORK {
+                "never reaches its position"
+            } else {
+                return Ok(Some(thread));
+            };
+            return Err(Divergence {
+                segment: self.segment,
+                reason: format!("thread {thread} {problem}"),
+            });
+        }
+        Ok(None)
+    }
+
+    /// Makes the next move, which pauses where `watch` says or at the end of its segment.
+    pub fn advance<E: Environment, O: Observer>(
+        &mut self,
+        machine: &mut Machine<E, O>,
+        watch: Watch<'_>,
+    ) -> Result<Option<Progress>, Divergence> {
+        let Some(thread) = self.next_thread(machine)? else { return Ok(None) };
+        let before = machine.position(thread);
+        let limit = self.schedule[self.segment].until;
+        let progress = machine.run(thread.into(), &Stride { limit, ..Stride::new(watch) });
+        let has_moved = machine.position(thread) != before;
+        self.idle_work = if has_moved { 0 } else { self.idle_work + progress.work };
+        // Its next action lies past the end of the segment, which fell among folded steps.
+        if progress.pause == Pause::BeforeAction && progress.instructions == 0 {
+            self.segment += 1;
+        }
+        Ok(Some(progress))
+    }
+
+    /// Makes all remaining moves, and returns their cost.
+    pub fn finish<E: Environment, O: Observer>(
+        &mut self,
+        machine: &mut Machine<E, O>,
+    ) -> Result<u64, Divergence> {
+        let mut work = 0;
+        while let Some(progress) = self.advance(machine, Watch::Nothing)? {
+            work += progress.work;
+        }
+        Ok(work)
+    }
+}

@@ -298,7 +298,7 @@ impl Op {
     }
 
     /// Whether this does nothing but compute its result.
-    pub(crate) fn is_pure(&self) -> bool {
+    pub fn is_pure(&self) -> bool {
         match self {
             Op::Binary { op, .. } => !op.divides(),
             Op::Move { .. }

@@ -1,0 +1,66 @@
+//! Finds the data races of a run: conflicting accesses that happens-before does not order.
+//!
+//! Accesses are remembered as epochs, in the manner of FastTrack. Instead of inflating to a vector
+//! clock, a word keeps a short list of all accesses that no later one stands in for, each with its
+//! bytes and its site. That is exact to the byte, and can name both sides of every race.
+
+mod cell;
+mod race;
+mod shadow;
+
+use forebode_engine::memory::{Memory, Object, Origin};
+use forebode_engine::{Access, AccessKind, Actor, Observer, Release, SyncEvent};
+use forebode_smcm::HappensBefore;
+
+pub use race::{Instance, Sightings, SitePair};
+use shadow::Shadow;
+
+#[derive(Clone, Debug, Default)]
+pub struct Detector {
+    order: HappensBefore,
+    shadow: Shadow,
+    sightings: Sightings,
+}
+
+impl Detector {
+    /// The races seen since this was last called.
+    pub fn take_sightings(&mut self) -> Sightings {
+        std::mem::take(&mut self.sightings)
+    }
+}
+
+impl Observer for Detector {
+    #[inline(always)]
+    fn access(&mut self, access: Access, memory: &Memory) {
+        if self.order.is_sequential() {
+            return;
+        }
+        self.shadow.record(access, &self.order, |earlier| {
+            let origin = memory.object_at(access.address).map_or(Origin::Library, |o| o.origin);
+            self.sightings.add(Instance { earlier, later: access, origin });
+        });
+    }
+
+    fn release(&mut self, actor: Actor, object: Object, how: Release) {
+        let Object { base: address, size, origin } = object;
+        let later = Access { actor, kind: AccessKind::Write, address, size: size.max(1) };
+        let is_concurrent = !self.order.is_sequential();
+        if is_concurrent {
+            let report = |earlier| self.sightings.add(Instance { earlier, later, origin });
+            self.shadow.check(later, &self.order, report);
+        }
+        match how {
+            Release::Free if is_concurrent => self.shadow.replace_with(later),
+            _ => self.shadow.clear(object),
+        }
+        self.order.forget(object.base, object.end());
+    }
+
+    fn forget(&mut self, object: Object) {
+        self.shadow.clear(object);
+    }
+
+    fn synchronise(&mut self, actor: Actor, event: SyncEvent) {
+        self.order.apply(actor, event);
+    }
+}

@@ -1,0 +1,67 @@
+//! Races as the detector sees them: pairs of accesses, gathered by where they are in the code.
+
+use std::collections::BTreeMap;
+
+use forebode_engine::memory::Origin;
+use forebode_engine::program::Site;
+use forebode_engine::{Access, AccessKind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Instance {
+    /// Its range is only the bytes of one word that the two have in common. Its step is the first
+    /// at which its site touched that word since the thread's last release.
+    pub earlier: Access,
+    pub later: Access,
+    pub origin: Origin,
+}
+
+/// What instances of one race have in common.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SitePair {
+    /// In ascending order.
+    pub sides: [(Site, AccessKind); 2],
+    pub origin: Origin,
+}
+
+impl Instance {
+    pub fn pair(&self) -> SitePair {
+        let mut sides = [self.earlier, self.later].map(|access| (access.actor.site, access.kind));
+        sides.sort_unstable();
+        SitePair { sides, origin: self.origin }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Sightings(BTreeMap<SitePair, Seen>);
+
+#[derive(Clone, Debug)]
+struct Seen {
+    count: u64,
+    /// The instances whose numbers are powers of two, and then the latest.
+    samples: Vec<Instance>,
+}
+
+impl Sightings {
+    #[cold]
+    #[inline(never)]
+    pub fn add(&mut self, instance: Instance) {
+        let seen = self.0.entry(instance.pair()).or_insert(Seen { count: 0, samples: Vec::new() });
+        // A long access meets the same one in word after word.
+        let is_repeat = |last: &Instance| {
+            last.later.actor == instance.later.actor && last.earlier.actor == instance.earlier.actor
+        };
+        if seen.samples.last().is_some_and(is_repeat) {
+            return;
+        }
+        if !seen.count.is_power_of_two() {
+            seen.samples.pop();
+        }
+        seen.samples.push(instance);
+        seen.count += 1;
+    }
+
+    /// Each pair, how often it was seen, and some instances: the first, the last and a few between.
+    pub fn iter(&self) -> impl Iterator<Item = (SitePair, u64, &[Instance])> {
+        self.0.iter().map(|(&pair, seen)| (pair, seen.count, seen.samples.as_slice()))
+    }
+}

@@ -1,0 +1,174 @@
+//! Debug information. Where the C API has no getter, operands are read by their place in LLVM 22.
+
+use std::iter::successors;
+
+use inkwell::llvm_sys::LLVMDbgRecordKind;
+use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::debuginfo::LLVMMetadataKind::*;
+use inkwell::llvm_sys::debuginfo::*;
+use inkwell::llvm_sys::prelude::*;
+
+use super::{Module, Value, text};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Metadata {
+    raw: LLVMMetadataRef,
+    context: LLVMContextRef,
+}
+
+/// Says that a value is a variable, or its address.
+pub struct DebugRecord {
+    pub variable: Metadata,
+    pub value: Value,
+    pub is_address: bool,
+}
+
+impl Module {
+    fn metadata(self, raw: LLVMMetadataRef) -> Option<Metadata> {
+        (!raw.is_null()).then_some(Metadata { raw, context: self.context })
+    }
+
+    pub fn location_of(self, instruction: Value) -> Option<Metadata> {
+        self.metadata(unsafe { LLVMInstructionGetDebugLoc(instruction.0) })
+    }
+
+    pub fn variable_of(self, global: Value) -> Option<Metadata> {
+        const DEBUG_KIND: u32 = 0;
+        let mut count = 0;
+        unsafe {
+            let entries = LLVMGlobalCopyAllMetadata(global.0, &mut count);
+            let entry = (0..count as u32)
+                .find(|&i| LLVMValueMetadataEntriesGetKind(entries, i) == DEBUG_KIND);
+            let expression = entry.map(|index| LLVMValueMetadataEntriesGetMetadata(entries, index));
+            LLVMDisposeValueMetadataEntries(entries);
+            self.metadata(LLVMDIGlobalVariableExpressionGetVariable(expression?))
+        }
+    }
+
+    /// The records before an instruction that name a whole variable, with no arithmetic.
+    pub fn records_before(self, instruction: Value) -> impl Iterator<Item = DebugRecord> {
+        let present = |record: LLVMDbgRecordRef| (!record.is_null()).then_some(record);
+        let first = present(unsafe { LLVMGetFirstDbgRecord(instruction.0) });
+        let records =
+            successors(first, move |&record| present(unsafe { LLVMGetNextDbgRecord(record) }));
+        records.filter_map(move |record| unsafe {
+            let is_address = match LLVMDbgRecordGetKind(record) {
+                LLVMDbgRecordKind::LLVMDbgRecordLabel => return None,
+                kind => matches!(kind, LLVMDbgRecordKind::LLVMDbgRecordDeclare),
+            };
+            (LLVMDbgVariableRecordGetExpression(record) == self.empty_expression).then_some(())?;
+            let variable = self.metadata(LLVMDbgVariableRecordGetVariable(record))?;
+            let value = Value::new(LLVMDbgVariableRecordGetValue(record, 0))?;
+            Some(DebugRecord { variable, value, is_address })
+        })
+    }
+}
+
+impl Metadata {
+    fn sibling(self, raw: LLVMMetadataRef) -> Option<Metadata> {
+        (!raw.is_null()).then_some(Metadata { raw, ..self })
+    }
+
+    fn operands(self) -> Vec<LLVMValueRef> {
+        unsafe {
+            let node = LLVMMetadataAsValue(self.context, self.raw);
+            if LLVMIsAMDNode(node).is_null() {
+                return Vec::new();
+            }
+            let mut operands = vec![std::ptr::null_mut(); LLVMGetMDNodeNumOperands(node) as usize];
+            LLVMGetMDNodeOperands(node, operands.as_mut_ptr());
+            operands
+        }
+    }
+
+    fn node(self, operand: LLVMValueRef) -> Option<Metadata> {
+        self.sibling(unsafe { LLVMValueAsMetadata(Value::new(operand)?.0) })
+    }
+
+    fn node_at(self, index: usize) -> Option<Metadata> {
+        self.node(*self.operands().get(index)?)
+    }
+
+    fn string_at(self, index: usize) -> String {
+        let operand = self.operands().get(index).copied().and_then(Value::new);
+        operand.map_or(String::new(), |string| {
+            text(|length| unsafe { LLVMGetMDString(string.0, length) })
+        })
+    }
+
+    /// Of a location: its line, column and scope, and where it was inlined.
+    pub fn position(self) -> (u32, u32, Metadata, Option<Metadata>) {
+        unsafe {
+            let scope = Metadata { raw: LLVMDILocationGetScope(self.raw), ..self };
+            let inlined_at = self.sibling(LLVMDILocationGetInlinedAt(self.raw));
+            (LLVMDILocationGetLine(self.raw), LLVMDILocationGetColumn(self.raw), scope, inlined_at)
+        }
+    }
+
+    /// Of a scope: the path and directory of its file.
+    pub fn file(self) -> (String, String) {
+        self.sibling(unsafe { LLVMDIScopeGetFile(self.raw) }).map_or_else(
+            Default::default,
+            |file| {
+                let path = text(|length| unsafe { LLVMDIFileGetFilename(file.raw, length) });
+                (path, text(|length| unsafe { LLVMDIFileGetDirectory(file.raw, length) }))
+            },
+        )
+    }
+
+    /// Of a scope: the name of the function that it is in.
+    pub fn function_name(self) -> String {
+        let is_function = |scope: &Metadata| {
+            matches!(unsafe { LLVMGetMetadataKind(scope.raw) }, LLVMDISubprogramMetadataKind)
+        };
+        let function = successors(Some(self), |scope| scope.node_at(1)).take(256).find(is_function);
+        function.map_or(String::new(), |function| function.string_at(2))
+    }
+
+    pub fn variable_name(self) -> String {
+        self.string_at(1)
+    }
+
+    pub fn variable_type(self) -> Option<Metadata> {
+        self.node_at(3).filter(|node| node.is_type())
+    }
+
+    fn is_type(self) -> bool {
+        matches!(
+            unsafe { LLVMGetMetadataKind(self.raw) },
+            LLVMDIBasicTypeMetadataKind
+                | LLVMDIDerivedTypeMetadataKind
+                | LLVMDICompositeTypeMetadataKind
+                | LLVMDISubroutineTypeMetadataKind
+        )
+    }
+
+    /// The DWARF tag of a type or member.
+    pub fn tag(self) -> u16 {
+        unsafe { LLVMGetDINodeTag(self.raw) }
+    }
+
+    pub fn type_name(self) -> String {
+        self.string_at(2)
+    }
+
+    pub fn bit_size(self) -> u64 {
+        unsafe { LLVMDITypeGetSizeInBits(self.raw) }
+    }
+
+    pub fn bit_offset(self) -> u64 {
+        unsafe { LLVMDITypeGetOffsetInBits(self.raw) }
+    }
+
+    pub fn base_type(self) -> Option<Metadata> {
+        self.node_at(5).filter(|node| node.is_type())
+    }
+
+    pub fn members(self) -> Vec<Metadata> {
+        let list = self.node_at(6).map_or(Vec::new(), Metadata::operands);
+        list.into_iter()
+            .filter_map(|member| self.node(member))
+            .filter(|node| node.is_type())
+            .collect()
+    }
+}

@@ -1,0 +1,92 @@
+//! Copies source locations and types out of LLVM's metadata.
+
+use forebode_engine::program::{
+    DebugInfo, FileId, Location, LocationId, Member, Scope, ScopeId, Shape, SourceFile, Type,
+    TypeId,
+};
+use rustc_hash::FxHashMap;
+
+use crate::llvm::Metadata;
+
+mod tag {
+    pub const ARRAY: u16 = 0x01;
+    pub const CLASS: u16 = 0x02;
+    pub const MEMBER: u16 = 0x0d;
+    pub const POINTER: u16 = 0x0f;
+    pub const REFERENCE: u16 = 0x10;
+    pub const STRUCT: u16 = 0x13;
+    pub const UNION: u16 = 0x17;
+    pub const INHERITANCE: u16 = 0x1c;
+    /// `typedef`, `const`, `volatile`, `restrict` and `_Atomic`.
+    pub const TRANSPARENT: [u16; 5] = [0x16, 0x26, 0x35, 0x37, 0x47];
+}
+
+#[derive(Default)]
+pub(super) struct DebugTables {
+    pub info: DebugInfo,
+    files: FxHashMap<(String, String), FileId>,
+    scopes: FxHashMap<Metadata, ScopeId>,
+    locations: FxHashMap<Metadata, LocationId>,
+    types: FxHashMap<Metadata, TypeId>,
+}
+
+impl DebugTables {
+    pub fn location_id(&mut self, location: Metadata) -> LocationId {
+        if let Some(&id) = self.locations.get(&location) {
+            return id;
+        }
+        let (line, column, scope, inlined_at) = location.position();
+        let (scope, inlined_at) = (self.scope_id(scope), inlined_at.map(|at| self.location_id(at)));
+        let id = LocationId(self.info.locations.len() as u32);
+        self.info.locations.push(Location { scope, line, column, inlined_at });
+        self.locations.insert(location, id);
+        id
+    }
+
+    fn scope_id(&mut self, scope: Metadata) -> ScopeId {
+        *self.scopes.entry(scope).or_insert_with(|| {
+            let file = *self.files.entry(scope.file()).or_insert_with_key(|(path, directory)| {
+                self.info
+                    .files
+                    .push(SourceFile { path: path.clone(), directory: directory.clone() });
+                FileId(self.info.files.len() as u32 - 1)
+            });
+            self.info.scopes.push(Scope { function: scope.function_name(), file });
+            ScopeId(self.info.scopes.len() as u32 - 1)
+        })
+    }
+
+    /// `None` for `void`.
+    pub fn type_id(&mut self, ty: Metadata) -> Option<TypeId> {
+        if tag::TRANSPARENT.contains(&ty.tag()) {
+            return self.type_id(ty.base_type()?);
+        }
+        if let Some(&id) = self.types.get(&ty) {
+            return Some(id);
+        }
+        // Entered first, since a type can lead back to itself.
+        let id = TypeId(self.info.types.len() as u32);
+        self.info.types.push(Type { size: ty.bit_size() / 8, shape: Shape::Scalar });
+        self.types.insert(ty, id);
+        let mut base = || self.type_id(ty.base_type()?);
+        self.info.types[id.index()].shape = match ty.tag() {
+            tag::POINTER | tag::REFERENCE => Shape::Pointer(base()),
+            tag::ARRAY => base().map_or(Shape::Scalar, Shape::Array),
+            tag::STRUCT | tag::CLASS | tag::UNION => {
+                Shape::Record(ty.members().into_iter().filter_map(|m| self.member(m)).collect())
+            }
+            _ => Shape::Scalar,
+        };
+        Some(id)
+    }
+
+    fn member(&mut self, member: Metadata) -> Option<Member> {
+        matches!(member.tag(), tag::MEMBER | tag::INHERITANCE).then_some(())?;
+        let ty = self.type_id(member.base_type()?)?;
+        let bit_size = match member.bit_size() {
+            0 => self.info.types[ty.index()].size * 8,
+            bits => bits,
+        };
+        Some(Member { name: member.type_name(), bit_offset: member.bit_offset(), bit_size, ty })
+    }
+}

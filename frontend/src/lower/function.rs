@@ -1,0 +1,256 @@
+//! Lowers one function, and keeps track of where its values are.
+
+use forebode_engine::program::{Address, Function, Op, Place, Site, Slot, Trap, Variable};
+use rustc_hash::FxHashMap;
+
+use super::emit::Emitter;
+use super::usage::Usage;
+use super::{Lowered, Lowering, Unsupported, constants, shape, unsupported};
+use crate::link::LIBRARY_ATTRIBUTE;
+use crate::llvm::{Block, Module, Opcode, TypeKind, Value};
+
+/// A native frame holds a return address and a frame pointer, and is aligned to this.
+const FRAME_OVERHEAD: u64 = 16;
+
+pub(super) struct FunctionLowering<'a> {
+    pub shared: &'a mut Lowering,
+    pub module: Module,
+    pub out: Emitter,
+    usage: Usage,
+    slots: FxHashMap<Value, Slot>,
+    /// The slots of the allocas that are promoted.
+    pub locals: FxHashMap<Value, Slot>,
+    /// Address arithmetic that is left to the loads and stores that use it.
+    pub addresses: FxHashMap<Value, Address>,
+    /// The values of this block that have no slots of their own, but refer to others'.
+    borrowers: Vec<Value>,
+    /// The place in its block of the instruction being lowered.
+    place: usize,
+    /// Jumps name a label until `finish`: a block's number, or a later one for an edge.
+    pub labels: Vec<usize>,
+    pub block_labels: FxHashMap<Block, Site>,
+}
+
+pub(super) fn lower(shared: &mut Lowering, function: Value) -> Function {
+    let module = shared.module;
+    let blocks: Vec<Block> = function.blocks().collect();
+    let mut lowering = FunctionLowering {
+        shared,
+        module,
+        out: Emitter::default(),
+        usage: Usage::of(module, function),
+        slots: FxHashMap::default(),
+        locals: FxHashMap::default(),
+        addresses: FxHashMap::default(),
+        borrowers: Vec::new(),
+        place: 0,
+        labels: vec![0; blocks.len()],
+        block_labels: blocks.iter().copied().zip((0..).map(Site)).collect(),
+    };
+    lowering.assign_slots(function);
+    for (number, &block) in blocks.iter().enumerate() {
+        lowering.labels[number] = lowering.out.code.len();
+        lowering.lower_block(block);
+    }
+    lowering.finish(function)
+}
+
+impl FunctionLowering<'_> {
+    fn assign_slots(&mut self, function: Value) {
+        let mut next = Slot::FIRST_PARAMETER;
+        for value in function.parameters().chain(self.usage.lasting.iter().copied()) {
+            self.slots.insert(value, next);
+            next = next.plus(shape::words(value.ty()));
+        }
+        self.out.first_preset = next.0;
+        for &alloca in &self.usage.promoted {
+            self.locals.insert(alloca, self.out.local(shape::words(alloca.allocated_type())));
+        }
+    }
+
+    fn lower_block(&mut self, block: Block) {
+        self.out.block_pool.reset();
+        self.borrowers.clear();
+        for (place, instruction) in block.instructions().enumerate() {
+            self.place = place;
+            self.out.scratch_pool.reset();
+            let location = self.module.location_of(instruction);
+            self.out.location = location.map(|location| self.shared.debug.location_id(location));
+            self.out.work += 1;
+            self.out.is_step = false;
+            if let Err(Unsupported(what)) = self.lower_instruction(instruction) {
+                return self.out.emit(Op::Trap(Box::new(Trap::Unsupported(what))));
+            }
+        }
+    }
+
+    fn lower_instruction(&mut self, instruction: Value) -> Lowered {
+        use Opcode::*;
+        let ty = instruction.ty();
+        if matches!(ty.kind(), TypeKind::Unsupported) || shape::words(ty) > shape::MAX_WORDS {
+            return unsupported(format!("a value of the type `{ty}`"));
+        }
+        match instruction.opcode() {
+            LLVMPHI => Ok(()),
+            LLVMAlloca => self.alloca(instruction),
+            LLVMGetElementPtr => self.element_pointer(instruction),
+            LLVMLoad | LLVMStore | LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMFence => {
+                self.out.begin_step();
+                self.access(instruction)
+            }
+            LLVMCall => self.call(instruction),
+            LLVMInvoke | LLVMRet | LLVMBr | LLVMSwitch | LLVMIndirectBr | LLVMUnreachable => {
+                self.terminator(instruction)
+            }
+            LLVMLandingPad | LLVMResume => unsupported("unwinding"),
+            _ => self.arithmetic(instruction),
+        }
+    }
+
+    /// The first slot of an operand.
+    pub fn operand(&mut self, value: Value) -> Lowered<Slot> {
+        if let Some(&slot) = self.slots.get(&value) {
+            return Ok(slot);
+        }
+        if !value.is_constant() || shape::words(value.ty()) > shape::MAX_WORDS {
+            return unsupported(format!("the operand `{}`", value.printed().trim()));
+        }
+        let words = self.shared.constant_words(value)?;
+        if let (true, &[offset]) = (constants::is_thread_local(value), words.as_slice()) {
+            let dst = self.out.block_temporary(1);
+            self.out.emit(Op::ThreadLocal { dst, offset });
+            return Ok(dst);
+        }
+        let slot = self.out.constant(&words);
+        self.slots.insert(value, slot);
+        Ok(slot)
+    }
+
+    /// The first `N` operands of an instruction.
+    pub fn operands<const N: usize>(&mut self, instruction: Value) -> Lowered<[Slot; N]> {
+        let mut slots = [Slot::ZERO; N];
+        for (index, slot) in (0..).zip(&mut slots) {
+            *slot = self.operand(instruction.operand(index))?;
+        }
+        Ok(slots)
+    }
+
+    /// Where an instruction's result goes. Call this after `operand`, and write it last: a word
+    /// that is stored straight into a local is computed in that local's slot.
+    pub fn result(&mut self, instruction: Value) -> Slot {
+        if let Some(&slot) = self.slots.get(&instruction) {
+            return slot;
+        }
+        let words = shape::words(instruction.ty());
+        let store = instruction.next().filter(|next| {
+            words == 1 && next.opcode() == Opcode::LLVMStore && next.operand(0) == instruction
+        });
+        let slot = match store.and_then(|store| self.locals.get(&store.operand(1)).copied()) {
+            Some(local) => {
+                self.evict(local, 1);
+                self.borrowers.push(instruction);
+                local
+            }
+            None => self.out.block_temporary(words),
+        };
+        self.slots.insert(instruction, slot);
+        slot
+    }
+
+    /// Whether only the instruction's own block uses it.
+    pub fn is_short_lived(&self, instruction: Value) -> bool {
+        !self.slots.contains_key(&instruction)
+    }
+
+    /// Makes the result of an instruction what `slot` holds, with no code if that can be.
+    pub fn alias(&mut self, instruction: Value, slot: Slot) {
+        match self.slots.get(&instruction) {
+            Some(&own) => self.out.copy(own, slot, shape::words(instruction.ty())),
+            None => {
+                self.slots.insert(instruction, slot);
+                self.borrowers.push(instruction);
+            }
+        }
+    }
+
+    pub fn defer_address(&mut self, instruction: Value, address: Address) {
+        self.addresses.insert(instruction, address);
+        self.borrowers.push(instruction);
+    }
+
+    /// Before a local is overwritten, gives the values that still refer to it slots of their own.
+    pub fn evict(&mut self, local: Slot, words: u32) {
+        let is_doomed = |slot: Slot| (local..local.plus(words)).contains(&slot);
+        let (last_use, place) = (&self.usage.last_use, self.place);
+        self.borrowers.retain(|value| last_use.get(value).is_some_and(|&last| last > place));
+        for &value in &self.borrowers {
+            if let Some(at) = self.addresses.get_mut(&value) {
+                if is_doomed(at.base) || is_doomed(at.index) {
+                    let dst = self.out.block_temporary(1);
+                    self.out.emit(Op::Address { dst, at: *at });
+                    *at = Address::of(dst);
+                }
+            } else if let Some(slot) = self.slots.get_mut(&value).filter(|slot| is_doomed(**slot)) {
+                let words = shape::words(value.ty());
+                let own = self.out.block_temporary(words);
+                self.out.copy(own, std::mem::replace(slot, own), words);
+            }
+        }
+    }
+
+    pub fn on_same_line(&self, a: Value, b: Value) -> bool {
+        let line = |value| self.module.location_of(value).map(|location| location.position().0);
+        line(a) == line(b)
+    }
+
+    fn variables(&mut self) -> Vec<Variable> {
+        let mut variables = Vec::new();
+        for record in self.usage.records.iter().filter(|record| !record.value.is_constant()) {
+            let place = match (self.locals.get(&record.value), self.slots.get(&record.value)) {
+                (Some(&slot), _) => Place::Value(slot),
+                (_, Some(&slot)) if record.is_address => Place::Memory(slot),
+                (_, Some(&slot)) => Place::Value(slot),
+                _ => continue,
+            };
+            let ty = record.variable.variable_type().and_then(|ty| self.shared.debug.type_id(ty));
+            variables.push(Variable { name: record.variable.variable_name(), ty, place });
+        }
+        variables
+    }
+
+    fn finish(mut self, function: Value) -> Function {
+        let variables = self.variables();
+        let start = self.shared.program.code.len();
+        let resolve = |label: &mut Site| *label = Site((start + self.labels[label.index()]) as u32);
+        for instruction in &mut self.out.code {
+            match &mut instruction.op {
+                Op::Jump { to } => resolve(to),
+                Op::Branch { then, otherwise, .. } => {
+                    [then, otherwise].into_iter().for_each(resolve)
+                }
+                Op::Switch(switch) => {
+                    switch.cases.iter_mut().for_each(|case| resolve(&mut case.1));
+                    resolve(&mut switch.default);
+                }
+                _ => {}
+            }
+        }
+        self.shared.program.code.append(&mut self.out.code);
+        self.shared.debug.info.location_of.append(&mut self.out.locations);
+        let local_bytes =
+            self.usage.promoted.iter().map(|l| self.module.stride(l.allocated_type()));
+        Function {
+            name: function.name(),
+            code: start as u32..self.shared.program.code.len() as u32,
+            parameters: function.parameters().map(|parameter| shape::words(parameter.ty())).sum(),
+            slots: self.out.first_preset + self.out.preset.len() as u32,
+            preset: self.out.preset,
+            frame_bytes: (FRAME_OVERHEAD + local_bytes.sum::<u64>())
+                .next_multiple_of(FRAME_OVERHEAD),
+            is_variadic: function.value_type().is_variadic(),
+            is_library: function.has_function_attribute(LIBRARY_ATTRIBUTE),
+            variables,
+            ..Function::default()
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Intrinsics on floats and vectors of floats.
+
+use forebode_engine::number::{FloatFormat, FloatOp, IntOp, Number, Predicate};
+use forebode_engine::program::{Address, Op, Slot};
+
+use crate::llvm::Value;
+use crate::lower::emit::Emitter;
+use crate::lower::function::FunctionLowering;
+use crate::lower::shape::Lanes;
+use crate::lower::{Lowered, unsupported};
+
+/// The intrinsics that are the function of the same name in `<math.h>`.
+const LIBM: [&str; 30] = [
+    "acos",
+    "asin",
+    "atan",
+    "atan2",
+    "ceil",
+    "cos",
+    "cosh",
+    "exp",
+    "exp10",
+    "exp2",
+    "floor",
+    "fma",
+    "ldexp",
+    "llrint",
+    "llround",
+    "log",
+    "log10",
+    "log2",
+    "lrint",
+    "lround",
+    "nearbyint",
+    "pow",
+    "rint",
+    "round",
+    "sin",
+    "sinh",
+    "sqrt",
+    "tan",
+    "tanh",
+    "trunc",
+];
+
+impl FunctionLowering<'_> {
+    /// `None` if `name` is not one of these.
+    pub(super) fn float_intrinsic(&mut self, call: Value, name: &str) -> Option<Lowered> {
+        let lanes = Lanes::of(call.arguments().next()?.ty()).ok()?;
+        let (format, bits) = (lanes.float?, lanes.bits);
+        let reduction =
+            |op| move |out: &mut Emitter, dst, a, b| out.emit(Op::Float { op, format, dst, a, b });
+        let (suffix, mode) = match format {
+            FloatFormat::Single => ("f", "sf"),
+            FloatFormat::Double => ("", "df"),
+            FloatFormat::X87 => ("l", "xf"),
+            FloatFormat::Quad => ("f128", "tf"),
+            FloatFormat::Half | FloatFormat::Brain => ("f16", "hf"),
+        };
+        Some(match name {
+            "minnum" | "minimumnum" => self.float_lanewise(call, FloatOp::Min),
+            "maxnum" | "maximumnum" => self.float_lanewise(call, FloatOp::Max),
+            "fptosi.sat" => self.convert(call, Number::Signed),
+            "fptoui.sat" => self.convert(call, Number::Unsigned),
+            "vector.reduce.fadd" => self.reduce(call, reduction(FloatOp::Add)),
+            "vector.reduce.fmul" => self.reduce(call, reduction(FloatOp::Mul)),
+            "vector.reduce.fmin" => self.reduce(call, reduction(FloatOp::Min)),
+            "vector.reduce.fmax" => self.reduce(call, reduction(FloatOp::Max)),
+            "fabs" => {
+                let all_but_sign = self.out.pattern(bits, |bit| bit < bits - 1);
+                self.lanewise(call, |out, dst, [a]| {
+                    out.binary_to(dst, IntOp::And, bits, a, all_but_sign)
+                })
+            }
+            "copysign" => self.lanewise(call, |out, dst, [a, b]| {
+                let sign = out.pattern(bits, |bit| bit == bits - 1);
+                let difference = out.binary(IntOp::Xor, bits, a, b);
+                let flip = out.binary(IntOp::And, bits, difference, sign);
+                out.binary_to(dst, IntOp::Xor, bits, a, flip);
+            }),
+            // Not fused, as on an x86-64 without FMA.
+            "fmuladd" => self.lanewise(call, |out, dst, [a, b, c]| {
+                let product = out.scratch(lanes.words());
+                out.emit(Op::Float { op: FloatOp::Mul, format, dst: product, a, b });
+                out.emit(Op::Float { op: FloatOp::Add, format, dst, a: product, b: c });
+            }),
+            "is.fpclass" => {
+                let classes = call.operand(1).as_integer()?;
+                self.lanewise(call, |out, dst, [value]| {
+                    is_in_classes(out, dst, format, value, classes)
+                })
+            }
+            "powi" => self.call_for_lanes(call, &format!("__powi{mode}2")),
+            "roundeven" => self.call_for_lanes(call, &format!("nearbyint{suffix}")),
+            "frexp" => self.call_with_out_parameter(call, &format!("frexp{suffix}"), lanes, 32),
+            "modf" => self.call_with_out_parameter(call, &format!("modf{suffix}"), lanes, bits),
+            _ if LIBM.contains(&name) => self.call_for_lanes(call, &format!("{name}{suffix}")),
+            _ => return None,
+        })
+    }
+
+    fn call_for_lanes(&mut self, call: Value, function: &str) -> Lowered {
+        let lanes = Lanes::of(call.ty())?;
+        let operands =
+            call.arguments().map(|value| Ok((self.operand(value)?, Lanes::of(value.ty())?)));
+        let operands: Vec<(Slot, Lanes)> = operands.collect::<Lowered<_>>()?;
+        let result = self.result(call);
+        for lane in 0..lanes.count {
+            let arguments = (operands.iter()).flat_map(|(first, own)| {
+                first.plus(lane % own.count * own.words()).span(own.words())
+            });
+            self.call_external(
+                function,
+                arguments.collect(),
+                result.plus(lane * lanes.words()),
+                lanes.bits,
+            );
+        }
+        Ok(())
+    }
+
+    /// The intrinsic returns a pair, where the function stores the second through a pointer.
+    fn call_with_out_parameter(
+        &mut self,
+        call: Value,
+        function: &str,
+        lanes: Lanes,
+        second_bits: u32,
+    ) -> Lowered {
+        if lanes.count > 1 {
+            return unsupported(format!("`{function}` on a vector"));
+        }
+        let ([argument], result, size) = (self.operands(call)?, self.result(call), second_bits / 8);
+        let (mark, address) = (self.save_stack(), self.stack_temporary(16, 16));
+        self.call_external(
+            function,
+            argument.span(lanes.words()).chain([address]).collect(),
+            result,
+            lanes.bits,
+        );
+        let dst = result.plus(lanes.words());
+        self.out.emit(match size {
+            ..=8 => Op::Load { size: size as u8, dst, at: Address::of(address) },
+            _ => Op::LoadWide { size, dst, address },
+        });
+        self.out.emit(Op::StackRestore { mark });
+        Ok(())
+    }
+}
+
+/// `classes` has a bit each for signalling and quiet NaNs, and then from negative infinity through
+/// normal, subnormal and zero up to positive infinity. As integers, these are ranges.
+fn is_in_classes(out: &mut Emitter, dst: Slot, format: FloatFormat, value: Slot, classes: i64) {
+    let bits = format.bits();
+    let (fraction, integer_bit) = match format {
+        FloatFormat::Half => (10, 0),
+        FloatFormat::Brain => (7, 0),
+        FloatFormat::Single => (23, 0),
+        FloatFormat::Double => (52, 0),
+        FloatFormat::X87 => (63, 1),
+        FloatFormat::Quad => (112, 0),
+    };
+    let sign = 1u128 << (bits - 1);
+    let (normal, infinity) = (1u128 << (fraction + integer_bit), sign - (1 << fraction));
+    let quiet = infinity + (1 << (fraction - 1));
+    // Each range of magnitudes, with its class when negative and when positive.
+    let ranges = [
+        (0, 1, 5, 6),
+        (1, normal, 4, 7),
+        (normal, infinity, 3, 8),
+        (infinity, infinity + 1, 2, 9),
+        (infinity + 1, quiet, 0, 0),
+        (quiet, sign, 1, 1),
+    ];
+    let mut found = Slot::ZERO;
+    for (low, high, negative, positive) in ranges {
+        for (class, start) in [(negative, sign + low), (positive, low)] {
+            if classes >> class & 1 == 1 {
+                let [start, length] =
+                    [start, high - low].map(|n| out.pattern(bits, |bit| n >> bit & 1 == 1));
+                let offset = out.binary(IntOp::Sub, bits, value, start);
+                let is_inside = out.compare(Predicate::Below, bits, offset, length);
+                found = out.binary(IntOp::Or, 1, found, is_inside);
+            }
+        }
+    }
+    out.copy(dst, found, 1);
+}

@@ -1,0 +1,94 @@
+//! LLVM's intrinsics. Most are spelled out in plain operations, which makes them work on symbolic
+//! values too; the rest become calls of the C library.
+
+mod float;
+mod integer;
+
+use forebode_engine::program::{MemoryOrder, Op, Slot, Trap};
+
+use super::function::FunctionLowering;
+use super::{Lowered, shape, unsupported};
+use crate::llvm::Value;
+
+/// The size of an x86-64 `va_list`.
+const VA_LIST_SIZE: u64 = 24;
+
+/// `sadd.with.overflow` for `sadd.with.overflow.i32`.
+fn strip_types(name: &str) -> String {
+    let is_type = |part: &&str| {
+        let rest = part.strip_prefix("bf").or(part.strip_prefix(['i', 'f', 'p', 'v']));
+        rest.is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()))
+    };
+    name.split('.').take_while(|part| !is_type(part)).collect::<Vec<_>>().join(".")
+}
+
+impl FunctionLowering<'_> {
+    pub fn intrinsic(&mut self, call: Value, full_name: &str) -> Lowered {
+        if full_name.starts_with("lifetime.") || full_name.starts_with("dbg.") {
+            self.out.work -= 1;
+            return Ok(());
+        }
+        self.out.begin_step();
+        let name = strip_types(full_name);
+        match name.as_str() {
+            "assume"
+            | "donothing"
+            | "experimental.noalias.scope.decl"
+            | "fake.use"
+            | "prefetch"
+            | "sideeffect"
+            | "va_end"
+            | "var.annotation"
+            | "invariant.end"
+            | "x86.sse2.pause"
+            | "x86.sse2.lfence"
+            | "x86.sse.sfence" => {}
+            "annotation"
+            | "arithmetic.fence"
+            | "canonicalize"
+            | "expect"
+            | "expect.with.probability"
+            | "launder.invariant.group"
+            | "ptr.annotation"
+            | "strip.invariant.group"
+            | "threadlocal.address" => self.pass_through(call)?,
+            "is.constant" | "invariant.start" => self.alias(call, Slot::ZERO),
+            "get.rounding" => self.answer(call, 1),
+            "objectsize" => self.answer(call, if call.operand(1).is_zero() { -1 } else { 0 }),
+            "trap" | "debugtrap" | "ubsantrap" => self.out.emit(Op::Trap(Box::new(Trap::Abort))),
+            "x86.sse2.mfence" => self.out.emit(Op::Fence(MemoryOrder::Sequential)),
+            "memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline" => {
+                let arguments = self.operands::<3>(call)?.to_vec();
+                self.call_external(name.trim_end_matches(".inline"), arguments, Slot::ZERO, 0);
+            }
+            "stacksave" => {
+                let dst = self.result(call);
+                self.out.emit(Op::StackSave { dst });
+            }
+            "stackrestore" => {
+                let [mark] = self.operands(call)?;
+                self.out.emit(Op::StackRestore { mark });
+            }
+            "va_start" => {
+                let [list] = self.operands(call)?;
+                self.out.emit(Op::VaStart { list });
+            }
+            "va_copy" => {
+                let ([to, from], size) = (self.operands(call)?, self.out.constant(&[VA_LIST_SIZE]));
+                self.call_external("memcpy", vec![to, from, size], Slot::ZERO, 0);
+            }
+            name => {
+                let lowered =
+                    self.integer_intrinsic(call, name).or_else(|| self.float_intrinsic(call, name));
+                return lowered
+                    .unwrap_or_else(|| unsupported(format!("the intrinsic `llvm.{full_name}`")));
+            }
+        }
+        Ok(())
+    }
+
+    fn answer(&mut self, call: Value, value: i64) {
+        let constant = self.out.integer(shape::word_bits(call.ty()).into(), value);
+        self.alias(call, constant);
+    }
+}

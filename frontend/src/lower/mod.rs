@@ -1,0 +1,93 @@
+//! Lowers what `main` can reach to the engine's bytecode.
+//!
+//! Lowering never removes, merges or moves an access that another thread could see. An instruction
+//! that cannot be lowered becomes a trap that names it, so it is an error only if it runs.
+
+mod arithmetic;
+mod calls;
+mod constants;
+mod control;
+mod debug;
+mod emit;
+mod function;
+mod intrinsics;
+mod memory;
+mod shape;
+mod symbols;
+mod usage;
+
+use forebode_engine::Program;
+use forebode_engine::program::{Function, FunctionId};
+
+use crate::llvm::{Module, Value};
+use crate::{Error, Library};
+use debug::DebugTables;
+use symbols::{Body, Symbols};
+
+/// Names the construct that we cannot lower.
+struct Unsupported(String);
+
+type Lowered<T = ()> = Result<T, Unsupported>;
+
+fn unsupported<T>(what: impl Into<String>) -> Lowered<T> {
+    Err(Unsupported(what.into()))
+}
+
+/// The state that all functions of a module share.
+struct Lowering {
+    module: Module,
+    program: Program,
+    symbols: Symbols,
+    debug: DebugTables,
+    provides: fn(&str) -> bool,
+}
+
+pub(crate) fn lower(module: Module, library: &Library) -> Result<Program, Error> {
+    let main =
+        module.function("main").filter(|main| !main.is_declaration()).ok_or(Error::NoMain)?;
+    let mut lowering = Lowering {
+        module,
+        program: Program::default(),
+        symbols: Symbols::default(),
+        debug: DebugTables::default(),
+        provides: library.provides,
+    };
+    lowering.lower_from(main).map_err(|Unsupported(what)| Error::Unsupported(what))?;
+    Ok(Program { debug: lowering.debug.info, ..lowering.program })
+}
+
+impl Lowering {
+    fn lower_from(&mut self, main: Value) -> Lowered {
+        self.add_root();
+        self.program.main = self.function_id(main);
+        self.program.constructors = self.by_priority("llvm.global_ctors");
+        self.program.destructors = self.by_priority("llvm.global_dtors");
+        self.program.destructors.reverse();
+        loop {
+            if let Some(&body) = self.symbols.bodies.get(self.program.functions.len()) {
+                let function: Function = match body {
+                    Body::Defined(function) => function::lower(self, function),
+                    Body::Forwarding(forward) => self.lower_forwarder(forward),
+                };
+                self.program.functions.push(function);
+            } else if !self.initialise_next_global()? {
+                return Ok(());
+            }
+        }
+    }
+
+    /// The functions of a list of constructors or destructors, lowest priority number first.
+    fn by_priority(&mut self, list: &str) -> Vec<FunctionId> {
+        let Some(list) = self.module.global(list).and_then(Value::initializer) else {
+            return Vec::new();
+        };
+        let mut entries: Vec<(i64, Value)> = (0..)
+            .map_while(|index| list.element(index))
+            .filter_map(|entry| {
+                Some((entry.element(0)?.as_integer()?, symbols::as_function(entry.element(1)?)?))
+            })
+            .collect();
+        entries.sort_by_key(|entry| entry.0);
+        entries.into_iter().map(|(_, function)| self.function_id(function)).collect()
+    }
+}

@@ -1,0 +1,68 @@
+//! What must be known about a function's values before it is lowered.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::shape;
+use crate::llvm::{AtomicOrdering, DebugRecord, Module, Opcode, Value, ValueKind};
+
+#[derive(Default)]
+pub(super) struct Usage {
+    /// For each value that only its own block uses, the place of the last use in that block.
+    pub last_use: FxHashMap<Value, usize>,
+    /// The values that need a slot for the whole function: those that other blocks or phis use, and
+    /// those that are source variables.
+    pub lasting: Vec<Value>,
+    /// The allocas that can be slots, since nothing but plain loads and stores sees their address.
+    pub promoted: Vec<Value>,
+    pub records: Vec<DebugRecord>,
+}
+
+impl Usage {
+    pub fn of(module: Module, function: Value) -> Usage {
+        let mut usage = Usage::default();
+        let mut lasting = FxHashSet::default();
+        for (number, block) in function.blocks().enumerate() {
+            for (place, instruction) in block.instructions().enumerate() {
+                let is_phi = instruction.opcode() == Opcode::LLVMPHI;
+                let is_instruction =
+                    |value: &Value| value.kind() == ValueKind::LLVMInstructionValueKind;
+                for operand in instruction.operands().filter(is_instruction) {
+                    if is_phi || operand.block() != block {
+                        lasting.insert(operand);
+                    } else {
+                        usage.last_use.insert(operand, place);
+                    }
+                }
+                if is_phi {
+                    lasting.insert(instruction);
+                }
+                if number == 0 && is_promotable(instruction) {
+                    usage.promoted.push(instruction);
+                }
+                usage.records.extend(module.records_before(instruction));
+            }
+        }
+        lasting.extend(usage.records.iter().map(|record| record.value));
+        usage.promoted.iter().for_each(|local| _ = lasting.remove(local));
+        let instructions = function.blocks().flat_map(|block| block.instructions());
+        usage.lasting = instructions.filter(|value| lasting.contains(value)).collect();
+        usage
+    }
+}
+
+fn is_promotable(alloca: Value) -> bool {
+    if alloca.opcode() != Opcode::LLVMAlloca || alloca.operand(0).as_integer() != Some(1) {
+        return false;
+    }
+    let ty = alloca.allocated_type();
+    let is_plain = |user: Value| user.ordering() == AtomicOrdering::LLVMAtomicOrderingNotAtomic;
+    shape::words(ty) <= 64
+        && alloca.users().all(|user| match user.opcode() {
+            Opcode::LLVMLoad => user.ty() == ty && is_plain(user),
+            Opcode::LLVMStore => {
+                user.operand(0) != alloca && user.operand(0).ty() == ty && is_plain(user)
+            }
+            Opcode::LLVMCall => user.callee().name().starts_with("llvm.lifetime."),
+            _ => false,
+        })
+}

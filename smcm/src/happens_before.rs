@@ -1,0 +1,142 @@
+//! Happens-before, with C11's release sequences and fences as in tsan11, section 3.
+//!
+//! We depart from the paper in following C++20: only read-modify-writes continue a release
+//! sequence, and a later store by the releasing thread does not. Each location therefore needs one
+//! clock, not the paper's vector of them.
+
+use std::sync::Arc;
+
+use forebode_engine::{Actor, SyncEvent, SyncKey, ThreadId};
+
+use crate::vector_clock::VectorClock;
+
+/// The channel of an atomic location, apart from any that the environment uses.
+const ATOMIC: u8 = u8::MAX;
+
+#[derive(Clone, Debug)]
+pub struct HappensBefore {
+    threads: Vec<Arc<ThreadClocks>>,
+    released: im::OrdMap<SyncKey, Arc<VectorClock>>,
+    /// How many threads nobody has joined.
+    unjoined: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+struct ThreadClocks {
+    /// Its own component is the step of its last release.
+    seen: VectorClock,
+    /// What a relaxed store releases: `seen` at the last release fence.
+    fence_release: VectorClock,
+    /// What an acquire fence acquires: all that relaxed loads have read from.
+    fence_acquire: VectorClock,
+    is_joined: bool,
+}
+
+impl Default for HappensBefore {
+    fn default() -> HappensBefore {
+        HappensBefore { threads: vec![Arc::default()], released: im::OrdMap::new(), unjoined: 1 }
+    }
+}
+
+impl HappensBefore {
+    /// Whether that step of `earlier` is ordered before what `thread` does next.
+    #[inline(always)]
+    pub fn is_ordered(&self, earlier: ThreadId, step: u64, thread: ThreadId) -> bool {
+        earlier == thread || step <= self.threads[thread.index()].seen.get(earlier)
+    }
+
+    /// The thread's later steps are alike to all others: none is ordered before any of theirs yet.
+    #[inline(always)]
+    pub fn last_release(&self, thread: ThreadId) -> u64 {
+        self.threads[thread.index()].seen.get(thread)
+    }
+
+    /// Whether only one thread is left, so that all it does is ordered with everything else.
+    #[inline(always)]
+    pub fn is_sequential(&self) -> bool {
+        self.unjoined == 1
+    }
+
+    pub fn apply(&mut self, actor: Actor, event: SyncEvent) {
+        let thread = actor.thread;
+        match event {
+            SyncEvent::Spawn(_) => {
+                let seen = self.publish(actor).clone();
+                self.threads.push(Arc::new(ThreadClocks { seen, ..ThreadClocks::default() }));
+                self.unjoined += 1;
+            }
+            SyncEvent::Join(other) => {
+                let finished = self.clocks(other);
+                finished.seen.set(other, u64::MAX);
+                let (seen, was_joined) = (finished.seen.clone(), finished.is_joined);
+                finished.is_joined = true;
+                self.unjoined -= usize::from(!was_joined);
+                self.clocks(thread).seen.join(&seen);
+            }
+            SyncEvent::Acquire(key) => self.acquire(thread, key, true),
+            SyncEvent::Release(key) => self.release(actor, key, true),
+            SyncEvent::Reset(key) => _ = self.released.remove(&key),
+            SyncEvent::AtomicLoad(address, order) => {
+                self.acquire(thread, SyncKey(address, ATOMIC), order.acquires());
+            }
+            SyncEvent::AtomicStore(address, order) => {
+                self.released.remove(&SyncKey(address, ATOMIC));
+                self.release(actor, SyncKey(address, ATOMIC), order.releases());
+            }
+            SyncEvent::AtomicUpdate(address, order) => {
+                self.release(actor, SyncKey(address, ATOMIC), order.releases());
+            }
+            SyncEvent::Fence(order) => {
+                let clocks = self.clocks(thread);
+                if order.acquires() {
+                    clocks.seen.join(&clocks.fence_acquire);
+                }
+                if order.releases() {
+                    clocks.seen.set(thread, actor.step);
+                    clocks.fence_release = clocks.seen.clone();
+                }
+            }
+        }
+    }
+
+    /// Drops the clocks of the locks and atomics in memory that is gone.
+    pub fn forget(&mut self, start: u64, end: u64) {
+        while let Some((&key, _)) = self.released.get_next(&SyncKey(start, 0))
+            && key.0 < end
+        {
+            self.released.remove(&key);
+        }
+    }
+
+    fn clocks(&mut self, thread: ThreadId) -> &mut ThreadClocks {
+        Arc::make_mut(&mut self.threads[thread.index()])
+    }
+
+    fn publish(&mut self, actor: Actor) -> &VectorClock {
+        let seen = &mut self.clocks(actor.thread).seen;
+        seen.set(actor.thread, actor.step);
+        seen
+    }
+
+    /// An acquire that is not `at_once` waits for a fence.
+    fn acquire(&mut self, thread: ThreadId, key: SyncKey, at_once: bool) {
+        if let Some(released) = self.released.get(&key) {
+            let clocks = Arc::make_mut(&mut self.threads[thread.index()]);
+            if at_once { &mut clocks.seen } else { &mut clocks.fence_acquire }.join(released);
+        }
+    }
+
+    /// A release that is not `up_to_now` covers what came before the last release fence.
+    fn release(&mut self, actor: Actor, key: SyncKey, up_to_now: bool) {
+        if up_to_now {
+            self.publish(actor);
+        }
+        let clocks = &self.threads[actor.thread.index()];
+        let clock = if up_to_now { &clocks.seen } else { &clocks.fence_release };
+        if let Some(released) = self.released.get_mut(&key) {
+            Arc::make_mut(released).join(clock);
+        } else if !clock.is_empty() {
+            self.released.insert(key, Arc::new(clock.clone()));
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! The arguments that name a program and its world.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use forebode_engine::Program;
+use forebode_posix_model::{Files, World};
+
+#[derive(clap::Args)]
+pub struct Inputs {
+    /// C sources, and LLVM IR as .ll or .bc; they are linked together
+    #[arg(required = true, value_name = "INPUTS")]
+    paths: Vec<PathBuf>,
+
+    /// Search this folder for headers
+    #[arg(short = 'I', value_name = "DIR", help_heading = "Compiling")]
+    include: Vec<String>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]", help_heading = "Compiling")]
+    define: Vec<String>,
+    /// Optimise at this level [default: 0]
+    #[arg(short = 'O', value_name = "LEVEL", help_heading = "Compiling")]
+    optimise: Option<String>,
+    /// The language standard, such as c11
+    #[arg(long, help_heading = "Compiling")]
+    std: Option<String>,
+    /// Pass any other flag to the compiler
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true, help_heading = "Compiling")]
+    cflag: Vec<String>,
+
+    /// Give the program this file as its standard input
+    #[arg(long, value_name = "FILE", help_heading = "The program's world")]
+    stdin: Option<PathBuf>,
+    /// Set an environment variable; there are no others
+    #[arg(long, value_name = "K=V", help_heading = "The program's world")]
+    env: Vec<OsString>,
+    /// Let the program read below this path, as well as below the working directory
+    #[arg(long, value_name = "PATH", help_heading = "The program's world")]
+    allow_read: Vec<PathBuf>,
+    /// The program's arguments
+    #[arg(last = true, value_name = "ARGUMENTS")]
+    arguments: Vec<OsString>,
+}
+
+impl Inputs {
+    /// The program and its linked bitcode.
+    pub fn load(&self) -> anyhow::Result<(Program, Vec<u8>)> {
+        let prefixed = |prefix: &'static str| move |value: &String| format!("{prefix}{value}");
+        let flags = (self.include.iter().map(prefixed("-I")))
+            .chain(self.define.iter().map(prefixed("-D")))
+            .chain(self.optimise.iter().map(prefixed("-O")))
+            .chain(self.std.iter().map(prefixed("-std=")))
+            .chain(self.cflag.iter().cloned());
+        crate::loader::load(&self.paths, flags)
+    }
+
+    pub fn has_stdin(&self) -> bool {
+        self.stdin.is_some()
+    }
+
+    /// The program cannot see the folder `hidden`.
+    pub fn world(&self, hidden: &Path) -> anyhow::Result<World> {
+        for setting in &self.env {
+            ensure!(setting.as_bytes().contains(&b'='), "--env wants K=V, not `{}`", setting.display());
+        }
+        for path in &self.allow_read {
+            path.metadata().with_context(|| format!("cannot read `{}`", path.display()))?;
+        }
+        let stdin = self.stdin.as_ref().map(|path| {
+            std::fs::read(path).with_context(|| format!("cannot read `{}`", path.display()))
+        });
+        let name = self.paths.first().and_then(|path| path.file_stem()).unwrap_or_default();
+        let arguments = std::iter::once(name).chain(self.arguments.iter().map(OsString::as_os_str));
+        let files = std::env::current_dir()
+            .and_then(|folder| Files::host(&folder, &self.allow_read, &[folder.join(hidden)]));
+        Ok(World {
+            arguments: arguments.map(|argument| argument.as_bytes().to_vec()).collect(),
+            environment: self.env.iter().map(|setting| setting.as_bytes().to_vec()).collect(),
+            stdin: stdin.transpose()?.unwrap_or_default(),
+            files: files.context("cannot read the working directory")?,
+        })
+    }
+}

@@ -1,0 +1,54 @@
+//! Loads a program in a child process, because LLVM's reader can crash on a damaged file.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, anyhow, bail};
+use forebode_engine::Program;
+use forebode_frontend::{Build, Library, LibrarySource};
+use forebode_posix_model::GUEST_SOURCES;
+
+pub const SUBCOMMAND: &str = "internal-load";
+
+/// The program and its linked bitcode, or a message.
+type Answer = Result<(Program, Vec<u8>), String>;
+
+pub fn load(paths: &[PathBuf], flags: impl Iterator<Item = String>) -> anyhow::Result<(Program, Vec<u8>)> {
+    let child = std::env::current_exe().and_then(|executable| {
+        let mut command = Command::new(executable);
+        command.arg(SUBCOMMAND).args(flags.map(|flag| format!("--cflag={flag}")));
+        command.arg("--").args(paths).stdin(Stdio::null()).output()
+    });
+    let child = child.context("cannot start the loader")?;
+    let Ok(answer) = postcard::from_bytes::<Answer>(&child.stdout) else {
+        tracing::info!(stderr = %String::from_utf8_lossy(&child.stderr), "the loader failed");
+        let names: Vec<String> = paths.iter().map(|path| format!("`{}`", path.display())).collect();
+        bail!("LLVM cannot read {}, which may be damaged ({})", names.join(" or "), child.status);
+    };
+    let (program, bitcode) = answer.map_err(|message| anyhow!(message))?;
+    tracing::info!(functions = program.functions.len(), operations = program.code.len(), "loaded");
+    Ok((program, bitcode))
+}
+
+#[derive(clap::Args)]
+pub struct Child {
+    #[arg(long)]
+    cflag: Vec<String>,
+    paths: Vec<PathBuf>,
+}
+
+impl Child {
+    pub fn run(self) -> anyhow::Result<u8> {
+        let mut build = Build::new(self.paths);
+        build.compiler_flags = self.cflag;
+        let sources = (GUEST_SOURCES.iter())
+            .map(|source| LibrarySource { name: source.name, text: source.text, defines: source.defines });
+        let library = Library { sources: sources.collect(), provides: forebode_posix_model::is_modelled };
+        let answer: Answer = forebode_frontend::load(&build, &library)
+            .map(|loaded| (loaded.program, loaded.bitcode))
+            .map_err(|error| error.to_string());
+        std::io::stdout().write_all(&postcard::to_stdvec(&answer)?)?;
+        Ok(0)
+    }
+}

@@ -1,0 +1,37 @@
+//! The `forebode` command.
+
+mod commands;
+mod inputs;
+mod loader;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Forking states is mostly small allocations.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Decides whether the data races of a program matter, with evidence that replays.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+    /// Log to stderr; twice for more
+    #[arg(short, long, action = clap::ArgAction::Count, global = true)]
+    verbose: u8,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    if cli.verbose > 0 {
+        let level = if cli.verbose == 1 { tracing::Level::INFO } else { tracing::Level::DEBUG };
+        let logger = tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr);
+        logger.with_timer(tracing_subscriber::fmt::time::uptime()).with_target(false).init();
+    }
+    ExitCode::from(cli.command.run().unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        commands::status::BAD_INPUT
+    }))
+}

@@ -167,6 +167,11 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// Whether any value can be symbolic. If not, work that only builds terms can be skipped.
+    pub fn tracks_symbols(&self) -> bool {
+        self.state.shadow.is_some()
+    }
+
     /// Byte number `index` of the program's input, which is symbolic if this run is.
     pub fn input(&self, index: u32, byte: u8, is_nonzero: bool) -> Value {
         let term = self.state.shadow.as_ref().map(|_| Term::input(index, is_nonzero));

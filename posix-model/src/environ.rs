@@ -1,0 +1,111 @@
+//! Environment variables. They live where `environ` points, so that changing them can race.
+
+use forebode_engine::Call;
+use forebode_engine::symbolic::Bytes;
+
+use crate::call_ext::{CallExt, NO_LIMIT, terminated};
+use crate::errno::EINVAL;
+use crate::posix::Posix;
+use crate::process::pointer_array;
+use crate::table::{Function, Outcome, Result, ordered, require, returns};
+
+pub(crate) const FUNCTIONS: &[Function] = &[
+    ordered("getenv secure_getenv", getenv),
+    ordered("setenv", setenv),
+    ordered("putenv", putenv),
+    ordered("unsetenv", unsetenv),
+    ordered("clearenv", |posix, call| replace_array(posix, call, Vec::new())),
+];
+
+/// What a walk through `environ` met, up to a given name or to the end.
+struct Search {
+    /// The entries of other names.
+    passed: Vec<u64>,
+    /// Where in the array the name is, and its entry.
+    found: Option<(u64, u64)>,
+}
+
+fn search(posix: &Posix, call: &mut Call<'_>, name: &[u8]) -> Result<Search> {
+    let array = call.load_word(posix.process.environ, 8)?;
+    search_from(call, array, name)
+}
+
+fn search_from(call: &mut Call<'_>, mut slot: u64, name: &[u8]) -> Result<Search> {
+    let mut passed = Vec::new();
+    while slot != 0
+        && let entry @ 1.. = call.load_word(slot, 8)?
+    {
+        let start = call.read_string(entry, name.len() as u64 + 1)?;
+        if call.pin_bytes(start).strip_suffix(b"=") == Some(name) {
+            return Ok(Search { passed, found: Some((slot, entry)) });
+        }
+        passed.push(entry);
+        slot += 8;
+    }
+    Ok(Search { passed, found: None })
+}
+
+fn valid_name(call: &mut Call<'_>) -> Result<Vec<u8>> {
+    require(call.word(0) != 0, EINVAL)?;
+    let name = call.text(0)?;
+    require(!name.is_empty() && !name.contains(&b'='), EINVAL)?;
+    Ok(name)
+}
+
+fn getenv(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let name = call.text(0)?;
+    let found = search(posix, call, &name)?.found;
+    returns(found.map_or(0, |(_, entry)| entry + name.len() as u64 + 1))
+}
+
+fn setenv(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let name = valid_name(call)?;
+    let search = search(posix, call, &name)?;
+    if search.found.is_some() && call.int(2) == 0 {
+        return returns(0);
+    }
+    let mut entry = Bytes::from([&name[..], b"="].concat());
+    entry.append(&call.string(1)?);
+    let entry = call.library_object(&terminated(entry))?;
+    put(posix, call, search, entry)
+}
+
+fn putenv(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let entry = call.word(0);
+    let text = call.read_string(entry, NO_LIMIT)?;
+    let text = call.pin_bytes(text);
+    let Some(length) = text.iter().position(|&byte| byte == b'=') else {
+        return unsetenv(posix, call);
+    };
+    let search = search(posix, call, &text[..length])?;
+    put(posix, call, search, entry)
+}
+
+fn put(posix: &Posix, call: &mut Call<'_>, mut search: Search, entry: u64) -> Outcome {
+    if let Some((slot, _)) = search.found {
+        call.store_words(slot, &[entry])?;
+        return returns(0);
+    }
+    search.passed.push(entry);
+    replace_array(posix, call, search.passed)
+}
+
+fn unsetenv(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let name = valid_name(call)?;
+    let mut kept = search(posix, call, &name)?;
+    if kept.found.is_none() {
+        return returns(0);
+    }
+    while let Some((slot, _)) = kept.found {
+        let rest = search_from(call, slot + 8, &name)?;
+        kept.passed.extend(rest.passed);
+        kept.found = rest.found;
+    }
+    replace_array(posix, call, kept.passed)
+}
+
+fn replace_array(posix: &Posix, call: &mut Call<'_>, entries: Vec<u64>) -> Outcome {
+    let array = pointer_array(call, entries)?;
+    call.store_words(posix.process.environ, &[array])?;
+    returns(0)
+}

@@ -1,0 +1,88 @@
+//! Error numbers, each thread's `errno`, and the messages.
+
+use forebode_engine::{Call, Fault};
+
+use crate::call_ext::{CallExt, terminated};
+use crate::posix::Posix;
+use crate::storage::Storage;
+use crate::table::{Function, Outcome, local, require, returns};
+
+pub(crate) const FUNCTIONS: &[Function] = &[
+    local("__errno_location", |posix, call| returns(posix.threads.errno_address(call))),
+    local("strerror strerror_r", strerror).using(&MESSAGE_BUFFERS),
+    local("__xpg_strerror_r", copy_message).or_code(),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Errno(i32);
+
+pub(crate) const EPERM: Errno = Errno(1);
+pub(crate) const ENOENT: Errno = Errno(2);
+pub(crate) const ESRCH: Errno = Errno(3);
+pub(crate) const EBADF: Errno = Errno(9);
+pub(crate) const EAGAIN: Errno = Errno(11);
+pub(crate) const ENOMEM: Errno = Errno(12);
+pub(crate) const EACCES: Errno = Errno(13);
+pub(crate) const EBUSY: Errno = Errno(16);
+pub(crate) const EEXIST: Errno = Errno(17);
+pub(crate) const ENODEV: Errno = Errno(19);
+pub(crate) const ENOTDIR: Errno = Errno(20);
+pub(crate) const EISDIR: Errno = Errno(21);
+pub(crate) const EINVAL: Errno = Errno(22);
+pub(crate) const EMFILE: Errno = Errno(24);
+pub(crate) const ENOTTY: Errno = Errno(25);
+pub(crate) const ESPIPE: Errno = Errno(29);
+pub(crate) const EDOM: Errno = Errno(33);
+pub(crate) const ERANGE: Errno = Errno(34);
+pub(crate) const EDEADLK: Errno = Errno(35);
+pub(crate) const ENAMETOOLONG: Errno = Errno(36);
+pub(crate) const ENOTEMPTY: Errno = Errno(39);
+pub(crate) const EOVERFLOW: Errno = Errno(75);
+pub(crate) const EILSEQ: Errno = Errno(84);
+pub(crate) const ETIMEDOUT: Errno = Errno(110);
+
+/// One line for each number, from zero.
+const MESSAGES: &str = include_str!("error_messages.txt");
+const KNOWN_ERRORS: usize = 134;
+const BUFFER_SIZE: usize = 64;
+/// One for each known error, and one for all others.
+const MESSAGE_BUFFERS: Storage = Storage::zeroed("strerror", (KNOWN_ERRORS + 1) * BUFFER_SIZE);
+
+impl Errno {
+    pub fn code(self) -> u64 {
+        self.0 as u64
+    }
+
+    pub fn get(posix: &Posix, call: &Call<'_>) -> Result<Errno, Fault> {
+        Ok(Errno(call.peek_word(posix.threads.errno_address(call), 4)? as i32))
+    }
+
+    pub fn set(self, posix: &Posix, call: &mut Call<'_>) -> Result<(), Fault> {
+        call.poke_word(posix.threads.errno_address(call), 4, self.code())
+    }
+
+    pub fn message(self) -> Vec<u8> {
+        let known = MESSAGES.lines().nth(self.0 as usize);
+        known.map_or_else(|| format!("Unknown error {}", self.0).into(), Vec::from)
+    }
+}
+
+/// Also GNU's `strerror_r`, which need not use the buffer that it is given.
+fn strerror(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let errno = Errno(call.int(0));
+    let offset = (errno.0 as usize).min(KNOWN_ERRORS) * BUFFER_SIZE;
+    let buffer = MESSAGE_BUFFERS.address(posix) + offset as u64;
+    call.poke(buffer, &terminated(errno.message()))?;
+    returns(buffer)
+}
+
+fn copy_message(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (errno, buffer, size) = (Errno(call.int(0)), call.word(1), call.word(2) as usize);
+    let message = errno.message();
+    if size > 0 {
+        call.write(buffer, &terminated(&message[..message.len().min(size - 1)]))?;
+    }
+    require((errno.0 as usize) < KNOWN_ERRORS, EINVAL)?;
+    require(message.len() < size, ERANGE)?;
+    returns(0)
+}

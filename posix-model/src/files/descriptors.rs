@@ -1,0 +1,155 @@
+//! The descriptor table.
+
+use forebode_engine::Stream;
+
+use super::file_system::InodeId;
+use super::open::flags::{O_ACCMODE, O_RDONLY, O_WRONLY};
+use crate::digest_map::DigestMap;
+use crate::errno::{EBADF, EMFILE};
+use crate::table::Result;
+
+pub(super) const MAX_DESCRIPTORS: i32 = 1024;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Target {
+    Inode(InodeId),
+    /// The standard streams behave as pipes.
+    Stdin,
+    Output(Stream),
+    Null,
+    Zero,
+    Random,
+}
+
+impl Target {
+    pub fn device_at(path: &str) -> Option<Target> {
+        Some(match path.strip_prefix("/dev/")? {
+            "null" => Target::Null,
+            "zero" => Target::Zero,
+            "random" | "urandom" => Target::Random,
+            "stdin" => Target::Stdin,
+            "stdout" => Target::Output(Stream::Stdout),
+            "stderr" => Target::Output(Stream::Stderr),
+            _ => return None,
+        })
+    }
+
+    pub fn is_pipe(self) -> bool {
+        matches!(self, Target::Stdin | Target::Output(_))
+    }
+}
+
+/// What `open` makes, and duplicates of a descriptor share.
+#[derive(Clone, Copy, Hash)]
+pub(super) struct OpenFile {
+    pub target: Target,
+    pub flags: i32,
+    pub offset: u64,
+}
+
+impl OpenFile {
+    pub fn is_readable(&self) -> bool {
+        self.flags & O_ACCMODE != O_WRONLY
+    }
+
+    pub fn is_writable(&self) -> bool {
+        self.flags & O_ACCMODE != O_RDONLY
+    }
+}
+
+#[derive(Clone, Copy, Hash)]
+struct Descriptor {
+    file: u32,
+    closes_on_exec: bool,
+}
+
+#[derive(Clone, Default, Hash)]
+pub(crate) struct Descriptors {
+    descriptors: DigestMap<i32, Descriptor>,
+    files: DigestMap<u32, OpenFile>,
+    /// How much of each stream has been read, through whichever descriptors.
+    pub(super) stdin_read: usize,
+    pub(super) random_read: u64,
+}
+
+impl Descriptors {
+    pub fn standard() -> Descriptors {
+        let mut table = Descriptors::default();
+        table.install(0, Target::Stdin, O_RDONLY);
+        table.install(1, Target::Output(Stream::Stdout), O_WRONLY);
+        table.install(2, Target::Output(Stream::Stderr), O_WRONLY);
+        table
+    }
+
+    /// Which of the run's outputs a descriptor writes to, if any.
+    pub fn output_stream(&self, number: i32) -> Option<Stream> {
+        match self.get(number) {
+            Ok(OpenFile { target: Target::Output(stream), .. }) => Some(stream),
+            _ => None,
+        }
+    }
+
+    pub fn flags(&self, number: i32) -> Result<i32> {
+        Ok(self.get(number)?.flags)
+    }
+
+    pub fn set_flags(&mut self, number: i32, flags: i32) -> Result<()> {
+        self.update(number, |file| file.flags = flags)
+    }
+
+    pub(super) fn get(&self, number: i32) -> Result<OpenFile> {
+        Ok(self.files[&self.descriptor(number)?.file])
+    }
+
+    pub(super) fn update(&mut self, number: i32, change: impl FnOnce(&mut OpenFile)) -> Result<()> {
+        self.files.update(&self.descriptor(number)?.file, change);
+        Ok(())
+    }
+
+    pub(super) fn closes_on_exec(&self, number: i32) -> Result<bool> {
+        Ok(self.descriptor(number)?.closes_on_exec)
+    }
+
+    pub(super) fn set_closes_on_exec(&mut self, number: i32, closes: bool) {
+        self.descriptors.update(&number, |descriptor| descriptor.closes_on_exec = closes);
+    }
+
+    pub(super) fn first_free(&self, from: i32) -> Result<i32> {
+        let is_free = |number: &i32| !self.descriptors.contains_key(number);
+        Ok((from..MAX_DESCRIPTORS).find(is_free).ok_or(EMFILE)?)
+    }
+
+    /// `number` must be free.
+    pub(super) fn install(&mut self, number: i32, target: Target, flags: i32) {
+        let mut file = 0;
+        while self.files.contains_key(&file) {
+            file += 1;
+        }
+        self.files.insert(file, OpenFile { target, flags, offset: 0 });
+        self.descriptors.insert(number, Descriptor { file, closes_on_exec: false });
+    }
+
+    /// `copy` must be free.
+    pub(super) fn duplicate(&mut self, number: i32, copy: i32) -> Result<()> {
+        let file = self.descriptor(number)?.file;
+        self.descriptors.insert(copy, Descriptor { file, closes_on_exec: false });
+        Ok(())
+    }
+
+    pub(super) fn remove(&mut self, number: i32) -> Result<Target> {
+        let file = self.descriptors.remove(&number).ok_or(EBADF)?.file;
+        let target = self.files[&file].target;
+        if self.descriptors.values().all(|other| other.file != file) {
+            self.files.remove(&file);
+        }
+        Ok(target)
+    }
+
+    pub(super) fn refer_to(&self, inode: InodeId) -> bool {
+        self.files.values().any(|file| file.target == Target::Inode(inode))
+    }
+
+    fn descriptor(&self, number: i32) -> Result<Descriptor> {
+        Ok(*self.descriptors.get(&number).ok_or(EBADF)?)
+    }
+}

@@ -1,0 +1,307 @@
+//! Names and inodes, laid over the host's files.
+
+use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
+
+use forebode_engine::memory::Memory;
+
+use super::contents::Contents;
+use super::host::{Files, HostEntry};
+use super::mappings::Mappings;
+use super::path::{self, WORKING_DIRECTORY};
+use crate::digest_map::DigestMap;
+use crate::errno::{EBUSY, EEXIST, EINVAL, EISDIR, ENOENT, ENOTDIR, ENOTEMPTY};
+use crate::table::{Result, not_modelled, require};
+
+/// They exist whatever the host has.
+const DIRECTORIES: [&str; 5] = ["/", "/dev", "/tmp", "/var/tmp", WORKING_DIRECTORY];
+
+/// It derives from the path that the file first had, and so not from the schedule or the host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct InodeId(pub u64);
+
+#[derive(Clone, Hash)]
+pub(super) struct Inode {
+    /// `None` for a directory.
+    pub contents: Option<Contents>,
+    pub permissions: u32,
+    pub is_linked: bool,
+    /// Whether the host has it as it is, under the name that it has.
+    is_original: bool,
+}
+
+impl Inode {
+    pub fn file(permissions: u32) -> Inode {
+        Inode { contents: Some(Contents::default()), ..Inode::directory(permissions) }
+    }
+
+    pub fn directory(permissions: u32) -> Inode {
+        Inode { contents: None, permissions, is_linked: true, is_original: false }
+    }
+
+    fn from_host(entry: HostEntry) -> Inode {
+        let (contents, permissions) = match entry {
+            HostEntry::File(bytes) => (Some(Contents::new(bytes)), 0o644),
+            HostEntry::Directory => (None, 0o755),
+        };
+        Inode { contents, permissions, is_linked: true, is_original: true }
+    }
+
+    pub fn is_directory(&self) -> bool {
+        self.contents.is_none()
+    }
+
+    pub fn len(&self) -> u64 {
+        self.contents.as_ref().map_or(0, Contents::len)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct FileSystem {
+    host: Files,
+    seen: im::OrdMap<String, HostEntry>,
+    /// The paths that were found or made. `None` hides an entry of the host.
+    names: DigestMap<String, Option<InodeId>>,
+    inodes: DigestMap<InodeId, Inode>,
+    pub(super) mappings: Mappings,
+    pub(super) umask: u32,
+    changes: u64,
+}
+
+impl Hash for FileSystem {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (&self.names, &self.inodes, &self.mappings, self.umask).hash(hasher);
+    }
+}
+
+impl FileSystem {
+    pub fn new(host: Files) -> FileSystem {
+        FileSystem {
+            host,
+            seen: im::OrdMap::new(),
+            names: DigestMap::default(),
+            inodes: DigestMap::default(),
+            mappings: Mappings::default(),
+            umask: 0o022,
+            changes: 0,
+        }
+    }
+
+    pub fn host_entries_seen(&self) -> BTreeMap<String, HostEntry> {
+        self.seen.clone().into_iter().collect()
+    }
+
+    pub fn written_files(&self, memory: &Memory) -> BTreeMap<String, Option<Vec<u8>>> {
+        let written = self.names.iter().filter_map(|(path, id)| {
+            let was_file = matches!(self.seen.get(path), Some(HostEntry::File(_)));
+            let contents = match id.filter(|&id| !self.inode(id).is_directory()) {
+                None if was_file => None,
+                Some(id) if self.has_changed(id, memory) => {
+                    Some(self.read(id, 0, u64::MAX, memory))
+                }
+                _ => return None,
+            };
+            Some((path::shortened(path).to_owned(), contents))
+        });
+        written.collect()
+    }
+
+    fn has_changed(&self, id: InodeId, memory: &Memory) -> bool {
+        let stored = || self.inode(id).contents.as_ref().map(|all| all.read(0, u64::MAX));
+        !self.inode(id).is_original
+            || (self.mappings.refer_to(id) && stored() != Some(self.read(id, 0, u64::MAX, memory)))
+    }
+
+    pub fn changes(&self) -> u64 {
+        self.changes
+    }
+
+    /// An inode lasts as long as a name, a descriptor or a mapping refers to it.
+    pub(super) fn inode(&self, id: InodeId) -> &Inode {
+        &self.inodes[&id]
+    }
+
+    /// As many of these bytes as the file has, with what the program stored in its mappings.
+    pub(super) fn read(&self, id: InodeId, offset: u64, size: u64, memory: &Memory) -> Vec<u8> {
+        let contents = self.inode(id).contents.as_ref();
+        let mut bytes = contents.map_or(Vec::new(), |contents| contents.read(offset, size));
+        self.mappings.overlay(id, offset, &mut bytes, memory);
+        bytes
+    }
+
+    /// The caller keeps the file's mappings in step.
+    pub(super) fn edit(&mut self, id: InodeId, change: impl FnOnce(&mut Contents)) {
+        self.changes += 1;
+        self.inodes.update(&id, |inode| {
+            inode.is_original = false;
+            inode.contents.as_mut().map(change)
+        });
+    }
+
+    pub(super) fn set_permissions(&mut self, id: InodeId, permissions: u32) {
+        self.inodes.update(&id, |inode| inode.permissions = permissions & 0o7777);
+    }
+
+    pub(super) fn find(&mut self, path: &str) -> Result<InodeId> {
+        Ok(self.find_in_directory(path)?.ok_or(ENOENT)?)
+    }
+
+    /// `None` if nothing has this name, but something could.
+    pub(super) fn find_in_directory(&mut self, path: &str) -> Result<Option<InodeId>> {
+        if let Some(id) = self.entry(path)? {
+            return Ok(Some(id));
+        }
+        let mut ancestor = path::parent(path);
+        loop {
+            if let Some(id) = self.entry(ancestor)? {
+                require(self.inode(id).is_directory(), ENOTDIR)?;
+                require(ancestor == path::parent(path), ENOENT)?;
+                return Ok(None);
+            }
+            ancestor = path::parent(ancestor);
+        }
+    }
+
+    fn entry(&mut self, path: &str) -> Result<Option<InodeId>> {
+        if let Some(&id) = self.names.get(path) {
+            return Ok(id);
+        }
+        if DIRECTORIES.contains(&path) {
+            return Ok(Some(self.link(path, Inode::from_host(HostEntry::Directory))));
+        }
+        let Some(entry) = self.host.get(path)? else { return Ok(None) };
+        self.seen.insert(path.to_owned(), entry.clone());
+        Ok(Some(self.link(path, Inode::from_host(entry))))
+    }
+
+    pub(super) fn create(&mut self, path: &str, mut inode: Inode) -> Result<InodeId> {
+        require(self.find_in_directory(path)?.is_none(), EEXIST)?;
+        inode.permissions &= 0o7777 & !self.umask;
+        self.changes += 1;
+        Ok(self.link(path, inode))
+    }
+
+    fn link(&mut self, path: &str, inode: Inode) -> InodeId {
+        // FNV-1a, which unlike a fingerprint is the same in every build.
+        let mix = |hash: u32, byte: u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+        let mut id = InodeId(u64::from(path.bytes().fold(0x811c_9dc5, mix)) + 1);
+        while self.inodes.contains_key(&id) {
+            id.0 += 1;
+        }
+        self.inodes.insert(id, inode);
+        self.names.insert(path.to_owned(), Some(id));
+        id
+    }
+
+    /// Removes the name of a file or an empty directory. The inode stays until it is `discard`ed.
+    pub(super) fn unlink(&mut self, path: &str) -> Result<InodeId> {
+        let id = self.find(path)?;
+        if self.inode(id).is_directory() {
+            self.require_own_directory(path, id)?;
+            require(self.descendants(path).is_empty(), ENOTEMPTY)?;
+        }
+        self.remove_name(path);
+        self.inodes.update(&id, |inode| inode.is_linked = false);
+        Ok(id)
+    }
+
+    /// Returns the inode that had the new name before.
+    pub(super) fn rename(&mut self, from: &str, to: &str) -> Result<Option<InodeId>> {
+        let (id, replaced) = (self.find(from)?, self.find_in_directory(to)?);
+        if from == to {
+            return Ok(None);
+        }
+        let is_directory = self.inode(id).is_directory();
+        if is_directory {
+            self.require_own_directory(from, id)?;
+            require(path::below(to, from).is_none(), EINVAL)?;
+        }
+        if let Some(replaced) = replaced {
+            let mismatch = if is_directory { ENOTDIR } else { EISDIR };
+            require(self.inode(replaced).is_directory() == is_directory, mismatch)?;
+            self.unlink(to)?;
+        }
+        for (old, id) in self.descendants(from).into_iter().chain([(from.to_owned(), id)]) {
+            self.remove_name(&old);
+            self.names.insert(format!("{to}{}", &old[from.len()..]), Some(id));
+            self.inodes.update(&id, |inode| inode.is_original = false);
+        }
+        Ok(replaced)
+    }
+
+    /// Frees an inode that no descriptor refers to, unless something else does.
+    pub(super) fn discard(&mut self, id: InodeId) {
+        if !self.inode(id).is_linked && !self.mappings.refer_to(id) {
+            self.inodes.remove(&id);
+        }
+    }
+
+    /// We never list the host's directories, so we do not know what they hold.
+    fn require_own_directory(&self, path: &str, id: InodeId) -> Result<()> {
+        require(!DIRECTORIES.contains(&path), EBUSY)?;
+        match self.inode(id).is_original {
+            true => Err(not_modelled("removing or renaming a directory of the host")),
+            false => Ok(()),
+        }
+    }
+
+    fn descendants(&self, directory: &str) -> Vec<(String, InodeId)> {
+        let below = self.names.iter().filter(|(path, _)| path::below(path, directory).is_some());
+        below.filter_map(|(path, &id)| Some((path.clone(), id?))).collect()
+    }
+
+    fn remove_name(&mut self, path: &str) {
+        self.changes += 1;
+        match self.seen.contains_key(path) {
+            true => self.names.insert(path.to_owned(), None),
+            false => _ = self.names.remove(&path.to_owned()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_host_files(names: &[&str]) -> FileSystem {
+        let entry = |name: &&str| (at(name), HostEntry::File(name.as_bytes().into()));
+        FileSystem::new(Files::recorded(names.iter().map(entry).collect()))
+    }
+
+    fn at(name: &str) -> String {
+        format!("{WORKING_DIRECTORY}/{name}")
+    }
+
+    #[test]
+    fn only_lasting_changes_count_as_written() {
+        let mut files = with_host_files(&["read", "edited", "deleted", "moved", "unseen"]);
+        files.find(&at("read")).unwrap();
+        let edited = files.find(&at("edited")).unwrap();
+        files.edit(edited, |contents| contents.write(0, b"E"));
+        files.unlink(&at("deleted")).unwrap();
+        files.rename(&at("moved"), "/tmp/new").unwrap();
+        files.create(&at("scratch"), Inode::file(0o600)).unwrap();
+        files.unlink(&at("scratch")).unwrap();
+
+        let expected = [
+            ("/tmp/new".to_owned(), Some(b"moved".to_vec())),
+            ("deleted".to_owned(), None),
+            ("edited".to_owned(), Some(b"Edited".to_vec())),
+            ("moved".to_owned(), None),
+        ];
+        assert_eq!(files.written_files(&Memory::default()), expected.into());
+        let seen: Vec<String> = files.host_entries_seen().into_keys().collect();
+        assert_eq!(seen, ["deleted", "edited", "moved", "read"].map(at));
+    }
+
+    #[test]
+    fn the_order_of_independent_changes_leaves_no_trace() {
+        let after = |names: [&str; 2]| {
+            let mut files = with_host_files(&[]);
+            names.iter().for_each(|name| _ = files.create(&at(name), Inode::file(0o600)).unwrap());
+            forebode_engine::fingerprint_of(&files)
+        };
+        assert_eq!(after(["a", "b"]), after(["b", "a"]));
+        assert_ne!(after(["a", "b"]), after(["a", "c"]));
+    }
+}

@@ -1,0 +1,201 @@
+//! The only code that touches the host's files. It reads, and only where it is allowed to.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::{fmt, fs, io};
+
+use forebode_engine::Fault;
+
+use super::{check_size, path};
+
+/// The files that exist before a run. By default there are none.
+#[derive(Clone, Debug)]
+pub struct Files(Arc<Source>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum HostEntry {
+    File(Arc<[u8]>),
+    Directory,
+}
+
+#[derive(Debug)]
+enum Source {
+    Host(Host),
+    Recorded(BTreeMap<String, HostEntry>),
+}
+
+/// All its paths are free of links and `..`.
+struct Host {
+    working_directory: PathBuf,
+    readable: Vec<PathBuf>,
+    hidden: Vec<PathBuf>,
+    /// By the program's path. It makes all runs see the same, even if the host changes meanwhile.
+    answers: Mutex<BTreeMap<String, Option<HostEntry>>>,
+}
+
+impl Files {
+    /// The host's files below `working_directory` and `allowed`, but not below `hidden`.
+    /// Only the hidden paths need not exist.
+    pub fn host(
+        working_directory: &Path,
+        allowed: &[PathBuf],
+        hidden: &[PathBuf],
+    ) -> io::Result<Files> {
+        let working_directory = working_directory.canonicalize()?;
+        let mut readable = vec![working_directory.clone()];
+        for path in allowed {
+            let named = |error: io::Error| {
+                io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+            };
+            readable.push(working_directory.join(path).canonicalize().map_err(named)?);
+        }
+        let hidden = hidden.iter().map(|path| resolve(&working_directory.join(path))).collect();
+        let host = Host { working_directory, readable, hidden, answers: Mutex::default() };
+        Ok(Files(Arc::new(Source::Host(host))))
+    }
+
+    /// Exactly these entries, by the program's paths for them.
+    pub fn recorded(entries: BTreeMap<String, HostEntry>) -> Files {
+        Files(Arc::new(Source::Recorded(entries)))
+    }
+
+    pub(super) fn get(&self, path: &str) -> Result<Option<HostEntry>, Fault> {
+        match &*self.0 {
+            Source::Recorded(entries) => Ok(entries.get(path).cloned()),
+            Source::Host(host) => host.get(path),
+        }
+    }
+}
+
+impl Default for Files {
+    fn default() -> Files {
+        Files::recorded(BTreeMap::new())
+    }
+}
+
+/// Views of the host are equal only to their clones, since two may have read different things.
+impl PartialEq for Files {
+    fn eq(&self, other: &Files) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+            || matches!((&*self.0, &*other.0), (Source::Recorded(a), Source::Recorded(b)) if a == b)
+    }
+}
+
+impl Host {
+    fn get(&self, path: &str) -> Result<Option<HostEntry>, Fault> {
+        let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(answer) = answers.get(path) {
+            return Ok(answer.clone());
+        }
+        let answer = self.locate(path).map_or(Ok(None), |real| read(&real))?;
+        answers.insert(path.to_owned(), answer.clone());
+        Ok(answer)
+    }
+
+    /// Where a path really leads, if the program may look there.
+    fn locate(&self, path: &str) -> Option<PathBuf> {
+        let real = self.working_directory.join(path::shortened(path)).canonicalize().ok()?;
+        let is_below = |roots: &[PathBuf]| roots.iter().any(|root| real.starts_with(root));
+        (is_below(&self.readable) && !is_below(&self.hidden)).then_some(real)
+    }
+}
+
+impl fmt::Debug for Host {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Host { readable, hidden, .. } = self;
+        out.debug_struct("Host").field("readable", readable).field("hidden", hidden).finish()
+    }
+}
+
+/// Devices, pipes and what we may not read do not exist for the program.
+fn read(path: &Path) -> Result<Option<HostEntry>, Fault> {
+    match fs::metadata(path) {
+        Ok(metadata) if metadata.is_dir() => Ok(Some(HostEntry::Directory)),
+        Ok(metadata) if metadata.is_file() => {
+            check_size(metadata.len())?;
+            Ok(fs::read(path).ok().map(|bytes| HostEntry::File(bytes.into())))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// Resolves links and `..` in as much of a path as exists.
+fn resolve(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => resolve(parent).join(name),
+        _ => path.to_owned(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use tempfile::TempDir;
+
+    use super::*;
+
+    /// A working directory `project`, beside an allowed `data` and a forbidden `project-private`.
+    fn host() -> (TempDir, Files) {
+        let root = TempDir::new().unwrap();
+        for folder in ["project", "data", "project-private"] {
+            fs::create_dir(root.path().join(folder)).unwrap();
+            fs::write(root.path().join(folder).join("file"), folder).unwrap();
+        }
+        let project = root.path().join("project");
+        let files = Files::host(&project, &["../data".into()], &["out".into()]).unwrap();
+        (root, files)
+    }
+
+    fn contents(files: &Files, path: &str) -> Option<String> {
+        match files.get(&path::from_bytes(path.as_bytes()).unwrap()).unwrap()? {
+            HostEntry::File(bytes) => Some(String::from_utf8(bytes.to_vec()).unwrap()),
+            HostEntry::Directory => Some("a directory".to_owned()),
+        }
+    }
+
+    #[test]
+    fn only_the_working_directory_and_allowed_paths_show() {
+        let (root, files) = host();
+        let absolute = |path: &str| root.path().join(path).display().to_string();
+        assert_eq!(contents(&files, "file").unwrap(), "project");
+        assert_eq!(contents(&files, "../data/file").unwrap(), "data");
+        assert_eq!(contents(&files, &absolute("data/file")).unwrap(), "data");
+        for path in ["..", "../project-private/file", "../data/../project-private/file"] {
+            assert_eq!(contents(&files, path), None, "{path}");
+        }
+        assert_eq!(contents(&files, &absolute("project-private/file")), None);
+    }
+
+    #[test]
+    fn links_are_judged_by_where_they_lead() {
+        let (root, files) = host();
+        symlink("../project-private", root.path().join("project/outside")).unwrap();
+        symlink("../data/file", root.path().join("project/inside")).unwrap();
+        assert_eq!(contents(&files, "outside/file"), None);
+        assert_eq!(contents(&files, "inside").unwrap(), "data");
+    }
+
+    #[test]
+    fn a_hidden_folder_stays_hidden_when_it_is_made_later() {
+        let (root, files) = host();
+        fs::create_dir(root.path().join("project/out")).unwrap();
+        fs::write(root.path().join("project/out/report"), "").unwrap();
+        symlink("out/report", root.path().join("project/link")).unwrap();
+        for path in ["out", "out/report", "link", "../project/out/report"] {
+            assert_eq!(contents(&files, path), None, "{path}");
+        }
+    }
+
+    #[test]
+    fn all_clones_keep_the_first_answer() {
+        let (root, files) = host();
+        assert_eq!(contents(&files, "file").unwrap(), "project");
+        assert_eq!(contents(&files, "late"), None);
+        fs::write(root.path().join("project/file"), "changed").unwrap();
+        fs::write(root.path().join("project/late"), "").unwrap();
+        assert_eq!(contents(&files.clone(), "file").unwrap(), "project");
+        assert_eq!(contents(&files.clone(), "late"), None);
+    }
+}

@@ -1,0 +1,253 @@
+//! Reading, writing and seeking through descriptors.
+
+use forebode_engine::Call;
+use forebode_engine::symbolic::Bytes;
+
+use super::descriptors::{OpenFile, Target};
+use super::file_system::InodeId;
+use super::open::flags::O_APPEND;
+use super::{check_size, path};
+use crate::call_ext::CallExt;
+use crate::errno::{EBADF, EINVAL, EISDIR, ESPIPE};
+use crate::posix::Posix;
+use crate::table::{Function, Outcome, Result, copies, not_modelled, ordered, require, returns};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    ordered("read", read_buffer),
+    ordered("pread pread64", pread),
+    ordered("write", write_buffer),
+    ordered("pwrite pwrite64", pwrite),
+    ordered("writev", writev),
+    ordered("lseek lseek64", lseek),
+    ordered("ftruncate ftruncate64", ftruncate),
+    ordered("truncate truncate64", truncate),
+    ordered("posix_fallocate posix_fallocate64", allocate).or_code(),
+    ordered("fsync fdatasync", fsync),
+    ordered("posix_fadvise posix_fadvise64", |posix, call| {
+        seekable(posix, call.int(0)).and(returns(0))
+    })
+    .or_code(),
+    ordered("getrandom", getrandom),
+];
+
+/// Fewer bytes than `size` mean that the input has ended.
+pub(crate) fn read(posix: &mut Posix, call: &Call<'_>, number: i32, size: u64) -> Result<Bytes> {
+    let file = posix.descriptors.get(number)?;
+    let bytes = read_at(posix, call, &file, size)?;
+    if let Target::Inode(_) = file.target {
+        posix.descriptors.update(number, |file| file.offset += bytes.len() as u64)?;
+    }
+    Ok(bytes)
+}
+
+fn read_at(posix: &mut Posix, call: &Call<'_>, file: &OpenFile, size: u64) -> Result<Bytes> {
+    require(file.is_readable(), EBADF)?;
+    Ok(match file.target {
+        Target::Inode(id) => {
+            require(!posix.file_system.inode(id).is_directory(), EISDIR)?;
+            posix.file_system.read(id, file.offset, size, call.memory()).into()
+        }
+        Target::Stdin => read_stdin(posix, call, size),
+        Target::Null | Target::Output(_) => Bytes::default(),
+        Target::Zero => check_size(size).map(|()| vec![0; size as usize].into())?,
+        Target::Random => read_random(posix, size)?,
+    })
+}
+
+fn read_stdin(posix: &mut Posix, call: &Call<'_>, size: u64) -> Bytes {
+    let start = posix.descriptors.stdin_read;
+    let unread = posix.world.stdin[start..].iter().take(size as usize);
+    let indexed = unread.zip(posix.world.stdin_index() + start..);
+    let bytes: Bytes =
+        indexed.map(|(&byte, index)| call.input(index as u32, byte, false)).collect();
+    posix.descriptors.stdin_read += bytes.len();
+    bytes
+}
+
+/// The same stream in every run: SplitMix64 of each byte's position.
+fn read_random(posix: &mut Posix, size: u64) -> Result<Bytes> {
+    check_size(size)?;
+    let byte = |position: u64| {
+        let mixed = (position + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let mixed = (mixed ^ mixed >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        ((mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb) >> 56) as u8
+    };
+    let start = posix.descriptors.random_read;
+    posix.descriptors.random_read += size;
+    Ok((start..start + size).map(byte).collect::<Vec<u8>>().into())
+}
+
+/// Writes all of `bytes`.
+pub(crate) fn write(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    number: i32,
+    bytes: Bytes,
+) -> Result<()> {
+    let file = posix.descriptors.get(number)?;
+    if let Some(end) = write_at(posix, call, &file, bytes)? {
+        posix.descriptors.update(number, |file| file.offset = end)?;
+    }
+    Ok(())
+}
+
+/// Returns where the bytes end, if they went into a file.
+fn write_at(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    file: &OpenFile,
+    bytes: Bytes,
+) -> Result<Option<u64>> {
+    require(file.is_writable(), EBADF)?;
+    match file.target {
+        Target::Output(stream) => call.print(stream, &bytes),
+        Target::Inode(id) if !bytes.is_empty() => {
+            let appends = file.flags & O_APPEND != 0;
+            let offset = if appends { posix.file_system.inode(id).len() } else { file.offset };
+            let bytes = call.pin_bytes(bytes);
+            let end = offset + bytes.len() as u64;
+            check_size(end)?;
+            posix.file_system.edit(id, |contents| contents.write(offset, &bytes));
+            posix.file_system.mappings.refresh(call, id, offset, &bytes)?;
+            return Ok(Some(end));
+        }
+        _ => {}
+    }
+    Ok(None)
+}
+
+pub(super) fn resize(posix: &mut Posix, call: &mut Call<'_>, id: InodeId, size: u64) -> Result<()> {
+    require(size as i64 >= 0, EINVAL)?;
+    require(!posix.file_system.inode(id).is_directory(), EISDIR)?;
+    check_size(size)?;
+    let kept = size.min(posix.file_system.inode(id).len());
+    posix.file_system.edit(id, |contents| contents.resize(size));
+    posix.file_system.mappings.clear_from(call, id, kept)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Whence {
+    Start,
+    Current,
+    End,
+}
+
+impl Whence {
+    pub fn argument(call: &mut Call<'_>, index: usize) -> Result<Whence> {
+        match call.int(index) {
+            0 => Ok(Whence::Start),
+            1 => Ok(Whence::Current),
+            2 => Ok(Whence::End),
+            3 | 4 => Err(not_modelled("seeking for data or holes")),
+            _ => Err(EINVAL.into()),
+        }
+    }
+}
+
+pub(crate) fn seek(posix: &mut Posix, number: i32, distance: i64, whence: Whence) -> Result<u64> {
+    let file = seekable(posix, number)?;
+    let Target::Inode(id) = file.target else { return Ok(0) };
+    let base = match whence {
+        Whence::Start => 0,
+        Whence::Current => file.offset,
+        Whence::End => posix.file_system.inode(id).len(),
+    };
+    let offset = (base as i64).checked_add(distance).filter(|&offset| offset >= 0);
+    let offset = offset.ok_or(EINVAL)? as u64;
+    posix.descriptors.update(number, |file| file.offset = offset)?;
+    Ok(offset)
+}
+
+fn seekable(posix: &Posix, number: i32) -> Result<OpenFile> {
+    let file = posix.descriptors.get(number)?;
+    require(!file.target.is_pipe(), ESPIPE)?;
+    Ok(file)
+}
+
+/// The file of a `pread` or `pwrite`, as if it stood at their offset.
+fn positioned(posix: &Posix, call: &mut Call<'_>) -> Result<OpenFile> {
+    let (file, offset) = (seekable(posix, call.int(0))?, call.word(3));
+    require(offset as i64 >= 0, EINVAL)?;
+    Ok(OpenFile { offset, ..file })
+}
+
+fn deliver(buffer: u64, bytes: Bytes) -> Outcome {
+    let count = bytes.len() as u64;
+    copies(buffer, bytes, count)
+}
+
+fn read_buffer(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (number, (buffer, size)) = (call.int(0), call.range(1, &call.value(2)));
+    deliver(buffer, read(posix, call, number, size)?)
+}
+
+fn pread(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (file, (buffer, size)) = (positioned(posix, call)?, call.range(1, &call.value(2)));
+    deliver(buffer, read_at(posix, call, &file, size)?)
+}
+
+fn getrandom(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (buffer, size) = call.range(0, &call.value(1));
+    deliver(buffer, read_random(posix, size)?)
+}
+
+fn write_buffer(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (number, (buffer, size)) = (call.int(0), call.range(1, &call.value(2)));
+    let bytes = call.read(buffer, size)?;
+    write(posix, call, number, bytes).and(returns(size))
+}
+
+fn pwrite(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (file, (buffer, size)) = (positioned(posix, call)?, call.range(1, &call.value(2)));
+    let bytes = call.read(buffer, size)?;
+    write_at(posix, call, &file, bytes).and(returns(size))
+}
+
+fn writev(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    const IOV_MAX: i32 = 1024;
+    let (number, vector, count) = (call.int(0), call.word(1), call.int(2));
+    require((0..=IOV_MAX).contains(&count), EINVAL)?;
+    let mut bytes = Bytes::default();
+    for entry in (0..count as u64).map(|index| vector.wrapping_add(16 * index)) {
+        let (buffer, size) = (call.load_word(entry, 8)?, call.load_word(entry + 8, 8)?);
+        bytes.append(&call.read(buffer, size)?);
+        check_size(bytes.len() as u64)?;
+    }
+    let size = bytes.len() as u64;
+    write(posix, call, number, bytes).and(returns(size))
+}
+
+fn lseek(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    returns(seek(posix, call.int(0), call.word(1) as i64, Whence::argument(call, 2)?)?)
+}
+
+fn writable_inode(posix: &Posix, number: i32) -> Result<InodeId> {
+    match posix.descriptors.get(number)? {
+        file @ OpenFile { target: Target::Inode(id), .. } if file.is_writable() => Ok(id),
+        _ => Err(EINVAL.into()),
+    }
+}
+
+fn ftruncate(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (id, size) = (writable_inode(posix, call.int(0))?, call.word(1));
+    resize(posix, call, id, size).and(returns(0))
+}
+
+fn truncate(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (id, size) = (posix.file_system.find(&path::argument(call, 0)?)?, call.word(1));
+    resize(posix, call, id, size).and(returns(0))
+}
+
+fn allocate(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (id, offset, size) = (writable_inode(posix, call.int(0))?, call.word(1), call.word(2));
+    require(offset as i64 >= 0 && size as i64 > 0, EINVAL)?;
+    if offset + size > posix.file_system.inode(id).len() {
+        resize(posix, call, id, offset + size)?;
+    }
+    returns(0)
+}
+
+fn fsync(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let target = posix.descriptors.get(call.int(0))?.target;
+    require(matches!(target, Target::Inode(_)), EINVAL).and(returns(0))
+}

@@ -1,0 +1,212 @@
+//! Making, duplicating, controlling and closing descriptors.
+
+use flags::*;
+use forebode_engine::Call;
+
+use super::descriptors::{MAX_DESCRIPTORS, Target};
+use super::file_system::{Inode, InodeId};
+use super::{io, path};
+use crate::call_ext::CallExt;
+use crate::errno::{EBADF, EEXIST, EINVAL, EISDIR, ENOENT, ENOTDIR, ENOTTY};
+use crate::posix::Posix;
+use crate::table::{Function, Outcome, Result, not_modelled, ordered, require, returns};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    ordered("open open64", |posix, call| open_argument(posix, call, 0)),
+    ordered("openat openat64", openat),
+    ordered("creat creat64", creat),
+    ordered("mkstemp mkstemp64", mkstemp),
+    ordered("close", |posix, call| close(posix, call.int(0)).and(returns(0))),
+    ordered("dup", |posix, call| duplicate(posix, call.int(0), 0, false)),
+    ordered("dup2", dup2),
+    ordered("fcntl fcntl64", fcntl),
+    ordered("isatty", |posix, call| posix.descriptors.get(call.int(0)).and(Err(ENOTTY.into())))
+        .or_null(),
+];
+
+pub(crate) mod flags {
+    pub const O_RDONLY: i32 = 0;
+    pub const O_WRONLY: i32 = 1;
+    pub const O_RDWR: i32 = 2;
+    pub const O_ACCMODE: i32 = 3;
+    pub const O_CREAT: i32 = 0o100;
+    pub const O_EXCL: i32 = 0o200;
+    pub const O_NOCTTY: i32 = 0o400;
+    pub const O_TRUNC: i32 = 0o1000;
+    pub const O_APPEND: i32 = 0o2000;
+    pub const O_NONBLOCK: i32 = 0o4000;
+    pub const O_LARGEFILE: i32 = 0o100000;
+    pub const O_DIRECTORY: i32 = 0o200000;
+    pub const O_NOFOLLOW: i32 = 0o400000;
+    pub const O_NOATIME: i32 = 0o1000000;
+    pub const O_CLOEXEC: i32 = 0o2000000;
+    pub const O_SYNC: i32 = 0o4010000;
+}
+
+/// The flags that act only while a file is being opened, and those that it keeps.
+const OPENING: i32 = O_CREAT | O_EXCL | O_NOCTTY | O_TRUNC | O_CLOEXEC;
+const LASTING: i32 = O_ACCMODE | CHANGEABLE | O_LARGEFILE | O_DIRECTORY | O_NOFOLLOW | O_SYNC;
+const CHANGEABLE: i32 = O_APPEND | O_NONBLOCK | O_NOATIME;
+
+pub(crate) fn open(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    path: &[u8],
+    flags: i32,
+    permissions: u32,
+) -> Result<i32> {
+    let unknown = flags & !(OPENING | LASTING);
+    if unknown != 0 {
+        return Err(not_modelled(format!("opening a file with the flags {unknown:#o}")));
+    }
+    let (path, number) = (path::from_bytes(path)?, posix.descriptors.first_free(0)?);
+    let target = match Target::device_at(&path) {
+        Some(device) => device,
+        None => Target::Inode(open_inode(posix, call, &path, flags, permissions)?),
+    };
+    posix.descriptors.install(number, target, flags & LASTING | O_LARGEFILE);
+    posix.descriptors.set_closes_on_exec(number, flags & O_CLOEXEC != 0);
+    Ok(number)
+}
+
+fn open_inode(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    path: &str,
+    flags: i32,
+    permissions: u32,
+) -> Result<InodeId> {
+    let has = |flag| flags & flag == flag;
+    let Some(id) = posix.file_system.find_in_directory(path)? else {
+        require(has(O_CREAT), ENOENT)?;
+        return posix.file_system.create(path, Inode::file(permissions));
+    };
+    require(!has(O_CREAT | O_EXCL), EEXIST)?;
+    if posix.file_system.inode(id).is_directory() {
+        require(flags & (O_ACCMODE | O_CREAT | O_TRUNC) == O_RDONLY, EISDIR)?;
+        return Ok(id);
+    }
+    require(!has(O_DIRECTORY), ENOTDIR)?;
+    if has(O_TRUNC) {
+        io::resize(posix, call, id, 0)?;
+    }
+    Ok(id)
+}
+
+/// Opens a new file that has no name.
+pub(crate) fn open_unnamed(posix: &mut Posix, call: &mut Call<'_>) -> Result<i32> {
+    let name = unused_name(posix, call, b"/tmp/tmpfXXXXXX")?;
+    let number = open(posix, call, &name, O_RDWR | O_CREAT, 0o600)?;
+    posix.file_system.unlink(&path::from_bytes(&name)?)?;
+    Ok(number)
+}
+
+/// Fills in the six `X`s at the end of a template. Each thread counts from a start of its own, so
+/// that the names do not depend on the schedule.
+pub(super) fn unused_name(posix: &mut Posix, call: &Call<'_>, template: &[u8]) -> Result<Vec<u8>> {
+    let stem = template.strip_suffix(b"XXXXXX").ok_or(EINVAL)?;
+    let first = call.thread_name(call.thread()) << 11;
+    for serial in (0..1 << 24).map(|count| (first + count) % (1 << 24)) {
+        let name = [stem, format!("{serial:06x}").as_bytes()].concat();
+        if posix.file_system.find_in_directory(&path::from_bytes(&name)?)?.is_none() {
+            return Ok(name);
+        }
+    }
+    Err(EEXIST.into())
+}
+
+pub(crate) fn close(posix: &mut Posix, number: i32) -> Result<()> {
+    if let Target::Inode(id) = posix.descriptors.remove(number)? {
+        discard_if_unused(posix, id);
+    }
+    Ok(())
+}
+
+pub(super) fn discard_if_unused(posix: &mut Posix, id: InodeId) {
+    if !posix.descriptors.refer_to(id) {
+        posix.file_system.discard(id);
+    }
+}
+
+fn open_argument(posix: &mut Posix, call: &mut Call<'_>, first: usize) -> Outcome {
+    let (path, flags, permissions) = (call.text(first)?, call.int(first + 1), call.int(first + 2));
+    returns(open(posix, call, &path, flags, permissions as u32)? as u64)
+}
+
+fn openat(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    const AT_FDCWD: i32 = -100;
+    if call.int(0) != AT_FDCWD && !call.text(1)?.starts_with(b"/") {
+        return Err(not_modelled("a path relative to a descriptor"));
+    }
+    open_argument(posix, call, 1)
+}
+
+fn creat(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (path, permissions) = (call.text(0)?, call.int(1) as u32);
+    returns(open(posix, call, &path, O_WRONLY | O_CREAT | O_TRUNC, permissions)? as u64)
+}
+
+fn mkstemp(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (address, template) = (call.word(0), call.text(0)?);
+    let name = unused_name(posix, call, &template)?;
+    call.write(address, &name.as_slice().into())?;
+    returns(open(posix, call, &name, O_RDWR | O_CREAT, 0o600)? as u64)
+}
+
+fn duplicate(posix: &mut Posix, number: i32, from: i32, closes_on_exec: bool) -> Outcome {
+    require((0..MAX_DESCRIPTORS).contains(&from), EINVAL)?;
+    let copy = posix.descriptors.first_free(from)?;
+    posix.descriptors.duplicate(number, copy)?;
+    posix.descriptors.set_closes_on_exec(copy, closes_on_exec);
+    returns(copy as u64)
+}
+
+/// Makes `copy` refer to what `number` does, whatever it referred to before.
+pub(crate) fn redirect(posix: &mut Posix, number: i32, copy: i32) -> Result<()> {
+    posix.descriptors.get(number)?;
+    require((0..MAX_DESCRIPTORS).contains(&copy), EBADF)?;
+    if copy != number {
+        // It need not have been open.
+        _ = close(posix, copy);
+        posix.descriptors.duplicate(number, copy)?;
+    }
+    Ok(())
+}
+
+fn dup2(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (number, copy) = (call.int(0), call.int(1));
+    redirect(posix, number, copy).and(returns(copy as u64))
+}
+
+fn fcntl(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    const F_DUPFD: i32 = 0;
+    const F_GETFD: i32 = 1;
+    const F_SETFD: i32 = 2;
+    const F_GETFL: i32 = 3;
+    const F_SETFL: i32 = 4;
+    const F_GETLK: i32 = 5;
+    const F_SETLK: i32 = 6;
+    const F_SETLKW: i32 = 7;
+    const F_DUPFD_CLOEXEC: i32 = 1030;
+    const F_UNLCK: u64 = 2;
+
+    let (number, command, operand) = (call.int(0), call.int(1), call.word(2));
+    let flags = posix.descriptors.flags(number)?;
+    match command {
+        F_DUPFD => return duplicate(posix, number, operand as i32, false),
+        F_DUPFD_CLOEXEC => return duplicate(posix, number, operand as i32, true),
+        F_GETFD => return returns(u64::from(posix.descriptors.closes_on_exec(number)?)),
+        F_SETFD => posix.descriptors.set_closes_on_exec(number, operand & 1 != 0),
+        F_GETFL => return returns(flags as u64),
+        F_SETFL => {
+            posix
+                .descriptors
+                .set_flags(number, flags & !CHANGEABLE | operand as i32 & CHANGEABLE)?;
+        }
+        // Record locks keep out only other processes, and there are none.
+        F_GETLK => call.store(operand, 2, &F_UNLCK.into())?,
+        F_SETLK | F_SETLKW => require(call.load_word(operand, 2)? <= F_UNLCK, EINVAL)?,
+        _ => return Err(not_modelled(format!("the command {command} of `fcntl`"))),
+    }
+    returns(0)
+}

@@ -1,0 +1,94 @@
+//! The `printf` family.
+
+mod arguments;
+mod directive;
+mod float;
+mod render;
+
+use arguments::Arguments::{self, InList, Inline};
+use forebode_engine::Call;
+use forebode_engine::symbolic::Bytes;
+use render::{Text, render};
+
+use crate::call_ext::{CallExt, terminated};
+use crate::posix::Posix;
+use crate::stdio::File;
+use crate::table::{Function, Outcome, Result, copies, local, ordered, returns};
+use crate::{files, heap};
+
+pub(crate) const FUNCTIONS: &[Function] = &[
+    ordered("printf", |posix, call| printf(posix, call, Inline)),
+    ordered("vprintf", |posix, call| printf(posix, call, InList)),
+    ordered("fprintf", |posix, call| fprintf(posix, call, Inline)),
+    ordered("vfprintf", |posix, call| fprintf(posix, call, InList)),
+    ordered("dprintf", |posix, call| dprintf(posix, call, Inline)),
+    ordered("vdprintf", |posix, call| dprintf(posix, call, InList)),
+    local("sprintf", |posix, call| sprintf(posix, call, Inline)),
+    local("vsprintf", |posix, call| sprintf(posix, call, InList)),
+    local("snprintf", |posix, call| snprintf(posix, call, Inline)),
+    local("vsnprintf", |posix, call| snprintf(posix, call, InList)),
+    local("asprintf", |posix, call| asprintf(posix, call, Inline)),
+    local("vasprintf", |posix, call| asprintf(posix, call, InList)),
+];
+
+fn printf(posix: &mut Posix, call: &mut Call<'_>, arguments: Arguments) -> Outcome {
+    let file = File::stdout(posix, call)?;
+    let text = render(posix, call, 0, arguments)?;
+    let descriptor = file.for_writing(posix, call)?;
+    print(posix, call, descriptor, text)
+}
+
+fn fprintf(posix: &mut Posix, call: &mut Call<'_>, arguments: Arguments) -> Outcome {
+    let file = File::argument(call, 0)?;
+    let text = render(posix, call, 1, arguments)?;
+    let descriptor = file.for_writing(posix, call)?;
+    print(posix, call, descriptor, text)
+}
+
+fn dprintf(posix: &mut Posix, call: &mut Call<'_>, arguments: Arguments) -> Outcome {
+    let (descriptor, text) = (call.int(0), render(posix, call, 1, arguments)?);
+    print(posix, call, descriptor, text)
+}
+
+fn print(posix: &mut Posix, call: &mut Call<'_>, descriptor: i32, text: Text) -> Outcome {
+    let length = text.bytes.len() as u64;
+    match posix.descriptors.output_stream(descriptor) {
+        Some(stream) => text.print(call, stream),
+        None => {
+            let bytes = text.pin_numbers(call);
+            files::write(posix, call, descriptor, bytes)?;
+        }
+    }
+    returns(length)
+}
+
+/// The text for a destination in memory, where only bytes can be symbolic.
+fn render_bytes(
+    posix: &Posix,
+    call: &mut Call<'_>,
+    format: usize,
+    arguments: Arguments,
+) -> Result<Bytes> {
+    Ok(render(posix, call, format, arguments)?.pin_numbers(call))
+}
+
+fn sprintf(posix: &Posix, call: &mut Call<'_>, arguments: Arguments) -> Outcome {
+    let bytes = render_bytes(posix, call, 1, arguments)?;
+    let length = bytes.len() as u64;
+    copies(call.word(0), terminated(bytes), length)
+}
+
+fn snprintf(posix: &Posix, call: &mut Call<'_>, arguments: Arguments) -> Outcome {
+    let bytes = render_bytes(posix, call, 2, arguments)?;
+    let ([buffer, size], length) = (call.words(), bytes.len() as u64);
+    let Some(room) = size.checked_sub(1) else { return returns(length) };
+    copies(buffer, terminated(bytes.slice(0..length.min(room) as usize)), length)
+}
+
+fn asprintf(posix: &Posix, call: &mut Call<'_>, arguments: Arguments) -> Outcome {
+    let bytes = render_bytes(posix, call, 1, arguments)?;
+    let (result, length) = (call.word(0), bytes.len() as u64);
+    let block = heap::duplicate(call, &terminated(bytes))?;
+    call.store_words(result, &[block])?;
+    returns(length)
+}

@@ -1,0 +1,57 @@
+//! The parts of the C library that are better run as C: those that call back into the program, and
+//! parsers, which then work on symbolic bytes as any program does.
+
+/// A self-contained C file, to be linked with a program that leaves one of `defines` undefined.
+#[derive(Clone, Copy, Debug)]
+pub struct GuestSource {
+    pub name: &'static str,
+    pub text: &'static str,
+    /// All are weak, so that the program may define some itself.
+    pub defines: &'static [&'static str],
+}
+
+pub const GUEST_SOURCES: &[GuestSource] = &[
+    GuestSource {
+        name: "sort.c",
+        text: include_str!("../guest/sort.c"),
+        defines: &["qsort", "qsort_r", "bsearch"],
+    },
+    GuestSource {
+        name: "getopt.c",
+        text: include_str!("../guest/getopt.c"),
+        defines: &[
+            "getopt",
+            "__posix_getopt",
+            "getopt_long",
+            "getopt_long_only",
+            "optarg",
+            "optind",
+            "opterr",
+            "optopt",
+        ],
+    },
+    GuestSource {
+        name: "scanf.c",
+        text: include_str!("../guest/scanf.c"),
+        defines: &[
+            "scanf",
+            "fscanf",
+            "sscanf",
+            "vscanf",
+            "vfscanf",
+            "vsscanf",
+            "__isoc99_scanf",
+            "__isoc99_fscanf",
+            "__isoc99_sscanf",
+            "__isoc99_vscanf",
+            "__isoc99_vfscanf",
+            "__isoc99_vsscanf",
+            "__isoc23_scanf",
+            "__isoc23_fscanf",
+            "__isoc23_sscanf",
+            "__isoc23_vscanf",
+            "__isoc23_vfscanf",
+            "__isoc23_vsscanf",
+        ],
+    },
+];

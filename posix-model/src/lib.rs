@@ -1,0 +1,30 @@
+//! The world as a program built against x86-64 glibc sees it: libc, pthreads, files and time.
+//!
+//! [`Posix`] answers the calls that the program does not define. It never acts on the host, and
+//! what it does not model is an error when it is used, never a guess. Each module lists its
+//! functions at its top, and `table` joins the lists.
+
+mod call_ext;
+mod digest_map;
+mod environ;
+mod errno;
+mod files;
+mod format;
+mod guest;
+mod heap;
+mod posix;
+mod process;
+mod stdio;
+mod storage;
+mod system;
+mod table;
+mod text;
+mod threads;
+mod time;
+mod world;
+
+pub use files::{Files, HostEntry};
+pub use guest::{GUEST_SOURCES, GuestSource};
+pub use posix::Posix;
+pub use table::is_modelled;
+pub use world::World;

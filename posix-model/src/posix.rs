@@ -1,0 +1,112 @@
+//! The state of the model, and its side of the engine's [`Environment`].
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use forebode_engine::memory::Memory;
+use forebode_engine::program::ExternalId;
+use forebode_engine::symbolic::Bytes;
+use forebode_engine::{
+    Call, Environment, Fault, HeldLock, Program, Reply, ThreadId, WaitKey, fingerprint_of,
+};
+
+use crate::digest_map::DigestMap;
+use crate::files::{Descriptors, FileSystem, HostEntry};
+use crate::process::Process;
+use crate::table::{self, Function, OnError, Stop};
+use crate::threads::{Keys, Locks, Threads, Waiters};
+use crate::world::World;
+
+/// One process. Whatever can live in the program's memory does, and the rest is here.
+#[derive(Clone)]
+pub struct Posix {
+    pub(crate) world: Arc<World>,
+    /// By [`ExternalId`].
+    pub(crate) functions: Arc<[Option<&'static Function>]>,
+    pub(crate) process: Process,
+    pub(crate) threads: Threads,
+    pub(crate) keys: Keys,
+    pub(crate) locks: Locks,
+    pub(crate) waiters: Waiters,
+    pub(crate) file_system: FileSystem,
+    pub(crate) descriptors: Descriptors,
+    /// What `ungetc` gave back to each `FILE`, oldest first.
+    pub(crate) pushed_back: DigestMap<u64, Bytes>,
+}
+
+impl Posix {
+    pub fn new(program: &Program, world: Arc<World>) -> Posix {
+        Posix {
+            functions: program.externals.iter().map(|name| table::find(name)).collect(),
+            process: Process::default(),
+            threads: Threads::default(),
+            keys: Keys::default(),
+            locks: Locks::default(),
+            waiters: Waiters::default(),
+            file_system: FileSystem::new(world.files.clone()),
+            descriptors: Descriptors::standard(),
+            pushed_back: DigestMap::default(),
+            world,
+        }
+    }
+
+    pub fn world(&self) -> &Arc<World> {
+        &self.world
+    }
+
+    /// What this run found on the host, from which [`crate::Files::recorded`] replays it.
+    pub fn host_entries_seen(&self) -> BTreeMap<String, HostEntry> {
+        self.file_system.host_entries_seen()
+    }
+
+    /// The contents of each file that the run created or changed, and `None` for each host file
+    /// that it deleted. Paths below the working directory are relative to it.
+    pub fn written_files(&self, memory: &Memory) -> BTreeMap<String, Option<Vec<u8>>> {
+        self.file_system.written_files(memory)
+    }
+
+    /// How many calls have changed a file.
+    pub fn file_changes(&self) -> u64 {
+        self.file_system.changes()
+    }
+}
+
+impl Environment for Posix {
+    fn call(&mut self, id: ExternalId, call: &mut Call<'_>) -> Result<Reply, Fault> {
+        let Some(function) = self.functions[id.index()] else {
+            let name = &call.program().externals[id.index()];
+            return Err(Fault::unsupported(format!("the function `{name}` is not modelled")));
+        };
+        (function.handler)(self, call).or_else(|stop| match (stop, function.on_error) {
+            (Stop::Fault(fault), _) => Err(fault),
+            (Stop::Wait(wait), _) => Ok(Reply::Block(wait)),
+            (Stop::Error(errno), OnError::ReturnCode) => Ok(Reply::Return(errno.code().into())),
+            (Stop::Error(errno), OnError::SetErrno(result)) => {
+                errno.set(self, call)?;
+                Ok(Reply::Return(result.into()))
+            }
+        })
+    }
+
+    fn is_scheduling_point(&self, id: ExternalId) -> bool {
+        self.functions[id.index()].is_some_and(|function| function.is_scheduling_point)
+    }
+
+    fn fingerprint(&self) -> u64 {
+        let threads = (&self.threads, &self.keys, &self.locks, &self.waiters);
+        let files = (&self.file_system, &self.descriptors, &self.pushed_back);
+        fingerprint_of((&self.process, threads, files))
+    }
+
+    fn locks_held(&self, thread: ThreadId) -> Vec<HeldLock> {
+        self.locks.held_by(thread).to_vec()
+    }
+
+    fn blockers(&self, _waiter: ThreadId, key: WaitKey, _memory: &Memory) -> Vec<ThreadId> {
+        match key {
+            WaitKey::Object(address) => self.locks.holders(address).collect(),
+            WaitKey::Thread(thread) => vec![thread],
+            WaitKey::Sleep => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! How the process starts and ends.
+
+use forebode_engine::memory::layout::function_address;
+use forebode_engine::symbolic::Bytes;
+use forebode_engine::{Call, Fault, Reply, ViolationKind};
+
+use crate::call_ext::{CallExt, bytes_of_words, terminated};
+use crate::digest_map::DigestMap;
+use crate::posix::Posix;
+use crate::table::{Function, Outcome, local, ordered, returns};
+use crate::{stdio, storage};
+
+pub(crate) const FUNCTIONS: &[Function] = &[
+    ordered("exit", |posix, call| Ok(exit(posix, call.word(0)))),
+    ordered("_exit _Exit", |_, call| Ok(Reply::Exit(call.word(0) as u8))),
+    ordered("atexit __cxa_atexit", at_exit),
+    local("abort", |_, _| Err(ViolationKind::Abort.with("`abort` is called").into())),
+    local("__assert_fail", assertion_failed),
+];
+
+type InitialValue = fn(&Process) -> u64;
+
+/// The variables that a program can import.
+pub(crate) const VARIABLES: &[(&str, InitialValue)] = &[
+    ("stdin", |process| process.standard_streams[0]),
+    ("stdout", |process| process.standard_streams[1]),
+    ("stderr", |process| process.standard_streams[2]),
+    ("environ", |process| process.main_arguments[2]),
+    ("program_invocation_name", |process| process.name),
+    ("__progname_full", |process| process.name),
+    ("program_invocation_short_name", |process| process.short_name),
+    ("__progname", |process| process.short_name),
+    ("__dso_handle", |_| 0),
+    ("__libc_single_threaded", |_| 0),
+];
+
+#[derive(Clone, Default, Hash)]
+pub(crate) struct Process {
+    /// `argc`, `argv` and `envp`.
+    pub main_arguments: [u64; 3],
+    /// The `FILE`s that descriptors 0 to 2 start with.
+    pub standard_streams: [u64; 3],
+    /// The addresses of the variables `stdin`, `stdout` and `stderr`.
+    pub stream_variables: [u64; 3],
+    /// The address of the variable `environ`.
+    pub environ: u64,
+    /// The addresses of the library's static variables.
+    pub storage: DigestMap<&'static str, u64>,
+    name: u64,
+    short_name: u64,
+    /// Functions and their arguments, by when they were registered.
+    exit_handlers: DigestMap<usize, (u64, u64)>,
+}
+
+impl Process {
+    fn add_exit_handler(&mut self, function: u64, argument: u64) {
+        self.exit_handlers.insert(self.exit_handlers.len(), (function, argument));
+    }
+}
+
+/// Does all that precedes the constructors.
+pub(crate) fn start(posix: &mut Posix, call: &mut Call<'_>) -> Result<(), Fault> {
+    storage::create(posix, call)?;
+    pass_arguments(posix, call)?;
+    let process = &mut posix.process;
+    process.standard_streams = stdio::create_standard_streams(call)?;
+    for &(name, initial_value) in VARIABLES {
+        if let Some(global) = call.program().imported_global(name) {
+            call.provide(global, &initial_value(process).to_le_bytes());
+        }
+    }
+    process.environ = variable(call, "environ", process.main_arguments[2])?;
+    for (index, name) in ["stdin", "stdout", "stderr"].into_iter().enumerate() {
+        process.stream_variables[index] = variable(call, name, process.standard_streams[index])?;
+    }
+    for &destructor in call.program().destructors.iter().rev() {
+        process.add_exit_handler(function_address(destructor), 0);
+    }
+    Ok(())
+}
+
+/// Where a variable is that the library itself uses, even if the program does not import it.
+fn variable(call: &mut Call<'_>, name: &str, initial_value: u64) -> Result<u64, Fault> {
+    match call.program().imported_global(name) {
+        Some(global) => Ok(call.program().globals[global.index()].address),
+        None => call.library_object(&bytes_of_words(&[initial_value])),
+    }
+}
+
+fn pass_arguments(
+    Posix { world, process, .. }: &mut Posix,
+    call: &mut Call<'_>,
+) -> Result<(), Fault> {
+    let name = world.arguments.first().map_or(&[][..], Vec::as_slice);
+    process.name = call.library_object(&terminated(name))?;
+    let directory = name.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1);
+    process.short_name = process.name + directory as u64;
+
+    let (mut argv, mut indices) = (vec![process.name], 0..);
+    for argument in world.arguments.iter().skip(1) {
+        let inputs = argument.iter().zip(&mut indices);
+        let bytes: Bytes = inputs.map(|(&byte, index)| call.input(index, byte, true)).collect();
+        argv.push(call.library_object(&terminated(bytes))?);
+    }
+    let mut envp = Vec::new();
+    for entry in &world.environment {
+        envp.push(call.library_object(&terminated(entry.as_slice()))?);
+    }
+    process.main_arguments =
+        [argv.len() as u64, pointer_array(call, argv)?, pointer_array(call, envp)?];
+    Ok(())
+}
+
+/// A new array that ends with a null pointer.
+pub(crate) fn pointer_array(call: &mut Call<'_>, mut pointers: Vec<u64>) -> Result<u64, Fault> {
+    pointers.push(0);
+    call.library_object(&bytes_of_words(&pointers))
+}
+
+/// Runs the newest exit handler, or ends the process if none is left.
+pub(crate) fn exit(posix: &mut Posix, status: u64) -> Reply {
+    let handlers = &mut posix.process.exit_handlers;
+    match handlers.len().checked_sub(1).and_then(|newest| handlers.remove(&newest)) {
+        Some((function, argument)) => Reply::Invoke { function, arguments: vec![argument] },
+        None => Reply::Exit(status as u8),
+    }
+}
+
+fn at_exit(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let [function, argument] = call.words();
+    posix.process.add_exit_handler(function, argument);
+    returns(0)
+}
+
+fn assertion_failed(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let condition = call.text(0)?;
+    let detail = format!("`{}` is false", String::from_utf8_lossy(&condition));
+    Err(ViolationKind::AssertionFailure.with(detail).into())
+}

@@ -1,0 +1,124 @@
+//! Reading from streams, without formats.
+
+use forebode_engine::number::{IntOp, Predicate};
+use forebode_engine::symbolic::{Bytes, Value};
+use forebode_engine::{Call, Fault};
+
+use super::EOF;
+use super::file::{File, Flag};
+use crate::call_ext::{CallExt, terminated};
+use crate::errno::EINVAL;
+use crate::posix::Posix;
+use crate::table::{Function, Outcome, Result, copies, ordered, require, returns};
+use crate::{files, heap};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    ordered("fgetc getc _IO_getc fgetc_unlocked getc_unlocked __uflow", |posix, call| {
+        get_character(posix, File::argument(call, 0)?, call)
+    }),
+    ordered("getchar getchar_unlocked", |posix, call| {
+        get_character(posix, File::stdin(posix, call)?, call)
+    }),
+    ordered("ungetc", ungetc),
+    ordered("fread fread_unlocked", fread).or_null(),
+    ordered("fgets fgets_unlocked", fgets).or_null(),
+    ordered("getline", |posix, call| getdelim(posix, call, &u64::from(b'\n').into(), 2)),
+    ordered("getdelim __getdelim", |posix, call| getdelim(posix, call, &call.value(2), 3)),
+];
+
+/// What glibc's `getline` allocates at first.
+const FIRST_LINE_BUFFER: u64 = 120;
+/// A device that never ends has no longer lines.
+const MAX_LINE: u64 = 1 << 26;
+
+/// Fewer bytes than `size` mean that the input has ended.
+fn read(posix: &mut Posix, file: File, call: &mut Call<'_>, size: u64) -> Result<Bytes> {
+    let descriptor = file.descriptor_unless(call, Flag::CannotRead)?;
+    let mut bytes = Bytes::default();
+    if let Some(pushed_back) = posix.pushed_back.remove(&file.address) {
+        bytes.extend(pushed_back.values().rev().take(size as usize));
+        if let left @ 1.. = pushed_back.len() - bytes.len() {
+            posix.pushed_back.insert(file.address, pushed_back.slice(0..left));
+        }
+    }
+    let missing = size - bytes.len() as u64;
+    if missing > 0 && !file.has(call, Flag::AtEnd)? {
+        let more = files::read(posix, call, descriptor, missing);
+        bytes.append(&file.note_failure(call, more)?);
+        if (bytes.len() as u64) < size {
+            file.set(call, Flag::AtEnd, true)?;
+        }
+    }
+    Ok(bytes)
+}
+
+/// Reads up to and including `delimiter`, but at most `limit` bytes.
+fn read_line(
+    posix: &mut Posix,
+    file: File,
+    call: &mut Call<'_>,
+    delimiter: &Value,
+    limit: u64,
+) -> Result<Bytes> {
+    let mut line = Bytes::default();
+    while (line.len() as u64) < limit
+        && let Some(byte) = read(posix, file, call, 1)?.values().next()
+    {
+        let is_last = call.decide(&byte.compare(Predicate::Equal, 8, delimiter));
+        line.push(byte);
+        if is_last {
+            break;
+        }
+        if line.len() as u64 > MAX_LINE {
+            return Err(Fault::limit(format!("a line is longer than {MAX_LINE} bytes")).into());
+        }
+    }
+    Ok(line)
+}
+
+fn get_character(posix: &mut Posix, file: File, call: &mut Call<'_>) -> Outcome {
+    returns(read(posix, file, call, 1)?.values().next().unwrap_or(EOF.into()))
+}
+
+fn ungetc(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (character, file) = (call.value(0), File::argument(call, 1)?);
+    if call.decide(&character.compare(Predicate::Equal, 32, &EOF.into())) {
+        return returns(EOF);
+    }
+    let mut pushed_back = posix.pushed_back.remove(&file.address).unwrap_or_default();
+    pushed_back.push(character.clone());
+    posix.pushed_back.insert(file.address, pushed_back);
+    file.set(call, Flag::AtEnd, false).and(returns(character.truncate(8)))
+}
+
+fn fread(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let file = File::argument(call, 3)?;
+    let (buffer, size) = call.range(0, &call.value(1).binary(IntOp::Mul, 64, &call.value(2)));
+    let bytes = read(posix, file, call, size)?;
+    let items = (bytes.len() as u64).checked_div(call.word(1)).unwrap_or(0);
+    copies(buffer, bytes, items)
+}
+
+fn fgets(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let file = File::argument(call, 2)?;
+    let (buffer, size) = call.range(0, &call.value(1).truncate(32));
+    let size @ 1.. = size as i32 else { return returns(0) };
+    let line = read_line(posix, file, call, &u64::from(b'\n').into(), size as u64 - 1)?;
+    if line.is_empty() && size > 1 { returns(0) } else { copies(buffer, terminated(line), buffer) }
+}
+
+fn getdelim(posix: &mut Posix, call: &mut Call<'_>, delimiter: &Value, stream: usize) -> Outcome {
+    let (file, [buffer_at, size_at]) = (File::argument(call, stream)?, call.words());
+    require(buffer_at != 0 && size_at != 0, EINVAL)?;
+    let mut buffer = call.load_word(buffer_at, 8)?;
+    let size = if buffer == 0 { 0 } else { call.load_word(size_at, 8)? };
+    let line = read_line(posix, file, call, delimiter, u64::MAX)?;
+    let length = line.len() as u64;
+    if length >= size {
+        let size = (length + 1).max(if size == 0 { FIRST_LINE_BUFFER } else { 2 * size });
+        buffer = heap::resize(call, buffer, size)?;
+        call.store_words(buffer_at, &[buffer])?;
+        call.store_words(size_at, &[size])?;
+    }
+    if length == 0 { returns(EOF) } else { copies(buffer, terminated(line), length) }
+}

@@ -1,0 +1,15 @@
+//! Streams. They have no buffers: each call goes straight to its descriptor, as one action.
+
+mod file;
+mod input;
+mod output;
+mod streams;
+
+pub(crate) use file::{File, create_standard_streams};
+
+use crate::table::Function;
+
+pub(crate) const FUNCTIONS: &[&[Function]] =
+    &[file::FUNCTIONS, input::FUNCTIONS, output::FUNCTIONS, streams::FUNCTIONS];
+
+const EOF: u64 = u64::MAX;

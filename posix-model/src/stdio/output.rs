@@ -1,0 +1,70 @@
+//! Writing to streams, without formats.
+
+use forebode_engine::Call;
+use forebode_engine::number::IntOp;
+use forebode_engine::symbolic::Bytes;
+
+use super::file::File;
+use crate::call_ext::CallExt;
+use crate::errno::Errno;
+use crate::files;
+use crate::posix::Posix;
+use crate::table::{Function, Outcome, Result, ordered, returns};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    ordered("fputc putc _IO_putc fputc_unlocked putc_unlocked", |posix, call| {
+        put_character(posix, File::argument(call, 1)?, call, 0)
+    }),
+    ordered("putchar putchar_unlocked", |posix, call| {
+        put_character(posix, File::stdout(posix, call)?, call, 0)
+    }),
+    ordered("__overflow", |posix, call| put_character(posix, File::argument(call, 0)?, call, 1)),
+    ordered("fputs fputs_unlocked", fputs),
+    ordered("puts", puts),
+    ordered("fwrite fwrite_unlocked", fwrite).or_null(),
+    ordered("perror", perror),
+];
+
+fn write(posix: &mut Posix, file: File, call: &mut Call<'_>, bytes: Bytes) -> Result<()> {
+    let descriptor = file.for_writing(posix, call)?;
+    let result = files::write(posix, call, descriptor, bytes);
+    file.note_failure(call, result)
+}
+
+fn put_character(posix: &mut Posix, file: File, call: &mut Call<'_>, argument: usize) -> Outcome {
+    let character = call.value(argument).truncate(8);
+    write(posix, file, call, Bytes::of_value(&character, 1)).and(returns(character))
+}
+
+fn fputs(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (file, string) = (File::argument(call, 1)?, call.string(0)?);
+    write(posix, file, call, string).and(returns(1))
+}
+
+fn puts(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (file, mut line) = (File::stdout(posix, call)?, call.string(0)?);
+    line.data.push(b'\n');
+    let length = line.len() as u64;
+    write(posix, file, call, line).and(returns(length))
+}
+
+fn fwrite(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let file = File::argument(call, 3)?;
+    let (buffer, size) = call.range(0, &call.value(1).binary(IntOp::Mul, 64, &call.value(2)));
+    if size == 0 {
+        return returns(0);
+    }
+    let bytes = call.read(buffer, size)?;
+    write(posix, file, call, bytes).and(returns(call.value(2)))
+}
+
+fn perror(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let file = File::stderr(posix, call)?;
+    let mut line = if call.word(0) == 0 { Bytes::default() } else { call.string(0)? };
+    if !line.is_empty() {
+        line.data.extend(b": ");
+    }
+    line.data.extend(Errno::get(posix, call)?.message());
+    line.data.push(b'\n');
+    write(posix, file, call, line).and(returns(0))
+}

@@ -1,0 +1,159 @@
+//! Opening, positioning and closing streams.
+
+use forebode_engine::memory::Origin;
+use forebode_engine::{Call, WaitKey};
+
+use super::file::{File, Flag};
+use crate::call_ext::CallExt;
+use crate::errno::EINVAL;
+use crate::files::flags::*;
+use crate::files::{self, Whence};
+use crate::posix::Posix;
+use crate::table::{Function, Outcome, Result, local, not_modelled, ordered, require, returns};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    ordered("fopen fopen64", fopen).or_null(),
+    ordered("fdopen", fdopen).or_null(),
+    ordered("freopen freopen64", freopen).or_null(),
+    ordered("tmpfile tmpfile64", tmpfile).or_null(),
+    ordered("fclose", fclose),
+    ordered("fseek fseeko fseeko64", fseek),
+    ordered("ftell ftello ftello64", |posix, call| returns(tell(posix, call)?)),
+    ordered("fgetpos fgetpos64", fgetpos),
+    ordered("fsetpos fsetpos64", fsetpos),
+    ordered("rewind", rewind),
+    local("fflush fflush_unlocked", flush),
+    local("setvbuf setbuf setbuffer setlinebuf", |_, call| File::argument(call, 0).and(returns(0))),
+];
+
+/// The flags of `open` that the mode in the second argument stands for.
+fn mode_flags(call: &mut Call<'_>) -> Result<i32> {
+    let mode = call.text(1)?;
+    let flags = match mode.first() {
+        Some(b'r') => O_RDONLY,
+        Some(b'w') => O_WRONLY | O_CREAT | O_TRUNC,
+        Some(b'a') => O_WRONLY | O_CREAT | O_APPEND,
+        _ => return Err(EINVAL.into()),
+    };
+    mode[1..].iter().try_fold(flags, |flags, letter| match letter {
+        b'+' => Ok(flags & !O_ACCMODE | O_RDWR),
+        b'x' => Ok(flags | O_EXCL),
+        b'e' => Ok(flags | O_CLOEXEC),
+        b',' => Err(not_modelled("a stream with a character set")),
+        _ => Ok(flags),
+    })
+}
+
+/// Opens the path in the first argument, and returns the descriptor and its flags.
+fn open_path(posix: &mut Posix, call: &mut Call<'_>) -> Result<(i32, i32)> {
+    let (path, flags) = (call.text(0)?, mode_flags(call)?);
+    let descriptor = files::open(posix, call, &path, flags, 0o666)?;
+    if flags & (O_ACCMODE | O_APPEND) == O_WRONLY | O_APPEND {
+        // A pipe has no end to go to.
+        _ = files::seek(posix, descriptor, 0, Whence::End);
+    }
+    Ok((descriptor, flags))
+}
+
+fn fopen(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (descriptor, flags) = open_path(posix, call)?;
+    returns(File::create(call, descriptor, flags)?.address)
+}
+
+fn fdopen(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (descriptor, wanted) = (call.int(0), mode_flags(call)?);
+    let flags = posix.descriptors.flags(descriptor)?;
+    require([O_RDWR, wanted & O_ACCMODE].contains(&(flags & O_ACCMODE)), EINVAL)?;
+    posix.descriptors.set_flags(descriptor, flags | wanted & O_APPEND)?;
+    returns(File::create(call, descriptor, wanted)?.address)
+}
+
+/// The stream keeps its descriptor's number, so that redirecting `stdout` redirects 1.
+fn freopen(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    if call.word(0) == 0 {
+        return Err(not_modelled("`freopen` without a path"));
+    }
+    let file = File::argument(call, 2)?;
+    let (old, (mut descriptor, flags)) = (file.descriptor(call)?, open_path(posix, call)?);
+    if old >= 0 && old != descriptor {
+        files::redirect(posix, descriptor, old)?;
+        files::close(posix, std::mem::replace(&mut descriptor, old))?;
+    }
+    posix.pushed_back.remove(&file.address);
+    file.attach(call, descriptor, flags)?;
+    returns(file.address)
+}
+
+fn tmpfile(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let descriptor = files::open_unnamed(posix, call)?;
+    returns(File::create(call, descriptor, O_RDWR)?.address)
+}
+
+fn fclose(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let file = File::argument(call, 0)?;
+    let descriptor = file.descriptor(call)?;
+    posix.pushed_back.remove(&file.address);
+    posix.locks.forget(file.address);
+    call.wake(WaitKey::Object(file.address));
+    let is_static = posix.process.standard_streams.contains(&file.address);
+    match call.memory().live_object_at(file.address) {
+        Some(object) if object.origin == Origin::Library && !is_static => call.free(object),
+        _ => file.attach(call, -1, O_RDWR)?,
+    }
+    files::close(posix, descriptor).and(returns(0))
+}
+
+/// There is nothing to flush, but the stream must be one.
+fn flush(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    if call.word(0) != 0 {
+        File::argument(call, 0)?;
+    }
+    returns(0)
+}
+
+/// Moves the descriptor back to where the program takes the stream to be.
+pub(super) fn drop_pushed_back(posix: &mut Posix, file: File, descriptor: i32) {
+    if let Some(bytes) = posix.pushed_back.remove(&file.address) {
+        // A pipe cannot go back, nor a file to before its start.
+        _ = files::seek(posix, descriptor, -(bytes.len() as i64), Whence::Current);
+    }
+}
+
+fn tell(posix: &mut Posix, call: &mut Call<'_>) -> Result<u64> {
+    let file = File::argument(call, 0)?;
+    let offset = files::seek(posix, file.descriptor(call)?, 0, Whence::Current)?;
+    let pushed_back = posix.pushed_back.get(&file.address).map_or(0, |bytes| bytes.len());
+    Ok(offset.saturating_sub(pushed_back as u64))
+}
+
+fn seek(posix: &mut Posix, call: &mut Call<'_>, distance: u64, whence: Whence) -> Outcome {
+    let file = File::argument(call, 0)?;
+    let descriptor = file.descriptor(call)?;
+    // If the stream cannot seek, it keeps what was pushed back.
+    files::seek(posix, descriptor, 0, Whence::Current)?;
+    drop_pushed_back(posix, file, descriptor);
+    files::seek(posix, descriptor, distance as i64, whence)?;
+    file.set(call, Flag::AtEnd, false).and(returns(0))
+}
+
+fn fseek(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (distance, whence) = (call.word(1), Whence::argument(call, 2)?);
+    seek(posix, call, distance, whence)
+}
+
+fn fgetpos(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (offset, position) = (tell(posix, call)?, call.word(1));
+    call.store_words(position, &[offset])?;
+    returns(0)
+}
+
+fn fsetpos(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let position = call.word(1);
+    let offset = call.load_word(position, 8)?;
+    seek(posix, call, offset, Whence::Start)
+}
+
+fn rewind(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    File::argument(call, 0)?.set(call, Flag::HasFailed, false)?;
+    seek(posix, call, 0, Whence::Start)
+}

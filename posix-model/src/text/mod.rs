@@ -1,0 +1,16 @@
+//! Bytes, strings and characters, in the C locale.
+//!
+//! Each function reports exactly the bytes that it must look at. On symbolic bytes, those that
+//! compute a number give one expression, and those that find a position decide byte by byte.
+
+mod compare;
+mod copy;
+mod ctype;
+mod integer;
+mod search;
+mod truth;
+
+use crate::table::Function;
+
+pub(crate) const FUNCTIONS: &[&[Function]] =
+    &[compare::FUNCTIONS, copy::FUNCTIONS, ctype::FUNCTIONS, integer::FUNCTIONS, search::FUNCTIONS];

@@ -1,0 +1,108 @@
+//! Condition variables. There are no spurious wake-ups, and a signal orders nothing by itself.
+
+use forebode_engine::{Call, ThreadId, Time, Wait, WaitKey};
+
+use super::waiting::Patience;
+use super::{attributes, mutex, reset_object, used_object};
+use crate::call_ext::CallExt;
+use crate::errno::ETIMEDOUT;
+use crate::posix::Posix;
+use crate::table::{Function, Outcome, Result, Stop, ordered, returns};
+use crate::time::{Clock, read_timespec};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    ordered("pthread_cond_init", init).or_code(),
+    ordered("pthread_cond_destroy", destroy).or_code(),
+    ordered("pthread_cond_signal", signal).or_code(),
+    ordered("pthread_cond_broadcast", broadcast).or_code(),
+    ordered("pthread_cond_wait", |posix, call| wait(posix, call, |_| Ok(None))).or_code(),
+    ordered("pthread_cond_timedwait", |posix, call| wait(posix, call, on_own_clock)).or_code(),
+    ordered("pthread_cond_clockwait", |posix, call| wait(posix, call, on_given_clock)).or_code(),
+];
+
+const SIZE: usize = 48;
+const CLOCK: u64 = 32;
+const IS_BEING_DESTROYED: u64 = 36;
+
+/// The phases of a wait. In the last, the saved word is the result.
+const BEGINNING: u32 = 0;
+const WAITING: u32 = 1;
+const RELOCKING: u32 = 2;
+
+fn init(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let clock = attributes::CONDITION_CLOCK.read(call, 1)?;
+    let condition = reset_object(call, SIZE)?;
+    call.poke_word(condition + CLOCK, 4, clock)?;
+    returns(0)
+}
+
+/// Like glibc's, this waits until nobody waits any more.
+fn destroy(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let condition = call.word(0);
+    if !posix.waiters.on(condition).is_empty() {
+        call.poke_word(condition + IS_BEING_DESTROYED, 4, 1)?;
+        return Patience::Forever.wait(call, WaitKey::Object(condition));
+    }
+    reset_object(call, SIZE).and(returns(0))
+}
+
+fn signal(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let condition = used_object(call, 0)?;
+    let waiters = posix.waiters.on(condition);
+    if let Some(&waiter) = waiters.get(call.choose(waiters.len())) {
+        end_wait(posix, call, condition, waiter);
+    }
+    returns(0)
+}
+
+fn broadcast(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let condition = used_object(call, 0)?;
+    for waiter in posix.waiters.on(condition) {
+        end_wait(posix, call, condition, waiter);
+    }
+    returns(0)
+}
+
+fn end_wait(posix: &mut Posix, call: &mut Call<'_>, condition: u64, waiter: ThreadId) {
+    posix.waiters.remove(condition, waiter);
+    call.wake_thread(waiter);
+    if call.memory().load(condition + IS_BEING_DESTROYED, 4) == Some(1) {
+        call.wake(WaitKey::Object(condition));
+    }
+}
+
+type Deadline = fn(&mut Call<'_>) -> Result<Option<Time>>;
+
+fn on_own_clock(call: &mut Call<'_>) -> Result<Option<Time>> {
+    let condition = call.word(0);
+    let clock = Clock::for_waiting(call.peek_word(condition + CLOCK, 4)? as i32)?;
+    Ok(Some(clock.instant(read_timespec(call, 2)?)))
+}
+
+fn on_given_clock(call: &mut Call<'_>) -> Result<Option<Time>> {
+    Ok(Some(Clock::for_waiting(call.int(2))?.instant(read_timespec(call, 3)?)))
+}
+
+fn wait(posix: &mut Posix, call: &mut Call<'_>, deadline: Deadline) -> Outcome {
+    let (condition, thread) = (call.word(0), call.thread());
+    let block = |deadline| Err(Stop::Wait(Wait { key: WaitKey::Object(condition), deadline }));
+    match call.phase() {
+        BEGINNING => {
+            used_object(call, 0)?;
+            let deadline = deadline(call)?;
+            mutex::unlock(posix, call, 1)?;
+            posix.waiters.add(condition, thread);
+            call.remember(WAITING, 0);
+            return block(deadline);
+        }
+        WAITING if !posix.waiters.contains(condition, thread) => call.remember(RELOCKING, 0),
+        WAITING if call.timed_out() => {
+            end_wait(posix, call, condition, thread);
+            call.remember(RELOCKING, ETIMEDOUT.code());
+        }
+        WAITING => return block(deadline(call)?),
+        _ => {}
+    }
+    mutex::lock(posix, call, 1, Patience::Forever)?;
+    returns(call.saved())
+}

@@ -1,0 +1,89 @@
+//! Thread-specific data.
+
+use forebode_engine::program::Callee;
+use forebode_engine::{Call, Reply, ThreadId};
+
+use crate::call_ext::CallExt;
+use crate::digest_map::DigestMap;
+use crate::errno::{EAGAIN, EINVAL};
+use crate::heap;
+use crate::posix::Posix;
+use crate::table::{Function, Outcome, Result, local, ordered, require, returns};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    ordered("pthread_key_create __pthread_key_create", create).or_code(),
+    ordered("pthread_key_delete", delete).or_code(),
+    local("pthread_getspecific", get),
+    local("pthread_setspecific", set).or_code(),
+];
+
+const MAX_KEYS: u64 = 1024;
+/// Destructors may set values again, so they are tried this often.
+const ROUNDS: u64 = 4;
+
+#[derive(Clone, Default, Hash)]
+pub(crate) struct Keys {
+    /// For each key that exists, a function or null.
+    destructors: DigestMap<u64, u64>,
+    /// Only those that are not null.
+    values: DigestMap<(ThreadId, u64), u64>,
+}
+
+fn create(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let [result, destructor] = call.words();
+    let destructors = &mut posix.keys.destructors;
+    let key = (0..MAX_KEYS).find(|key| !destructors.contains_key(key)).ok_or(EAGAIN)?;
+    call.store(result, 4, &key.into())?;
+    destructors.insert(key, destructor);
+    returns(0)
+}
+
+fn delete(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let key = call.int(0) as u64;
+    posix.keys.destructors.remove(&key).ok_or(EINVAL)?;
+    posix.keys.values.remove_where(|&(_, other)| other == key);
+    returns(0)
+}
+
+fn get(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let slot = (call.thread(), call.int(0) as u64);
+    returns(posix.keys.values.get(&slot).copied().unwrap_or(0))
+}
+
+fn set(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let key = call.int(0) as u64;
+    require(posix.keys.destructors.contains_key(&key), EINVAL)?;
+    match call.word(1) {
+        0 => _ = posix.keys.values.remove(&(call.thread(), key)),
+        value => posix.keys.values.insert((call.thread(), key), value),
+    }
+    returns(0)
+}
+
+/// The next destructor of a thread that is ending. The call's saved word, which starts at zero,
+/// counts through the keys of all rounds.
+pub(super) fn next_destructor(keys: &mut Keys, call: &mut Call<'_>) -> Result<Option<Reply>> {
+    let thread = call.thread();
+    while call.saved() < ROUNDS * MAX_KEYS {
+        let (round, first) = (call.saved() / MAX_KEYS, call.saved() % MAX_KEYS);
+        let next = keys.values.range((thread, first)..(thread, MAX_KEYS)).next();
+        let Some((&(_, key), &value)) = next else {
+            call.remember(call.phase(), (round + 1) * MAX_KEYS);
+            continue;
+        };
+        keys.values.remove(&(thread, key));
+        call.remember(call.phase(), round * MAX_KEYS + key + 1);
+        match keys.destructors[&key] {
+            0 => {}
+            // The engine calls back only into the program, and this destructor is a common one.
+            function if is_free(call, function) => heap::free(call, value)?,
+            function => return Ok(Some(Reply::Invoke { function, arguments: vec![value] })),
+        }
+    }
+    Ok(None)
+}
+
+fn is_free(call: &Call<'_>, function: u64) -> bool {
+    let program = call.program();
+    matches!(program.callee_at(function), Some(Callee::External(id)) if program.externals[id.index()] == "free")
+}

@@ -1,0 +1,68 @@
+//! POSIX threads.
+//!
+//! Synchronisation objects keep their state in the program's memory, where glibc's static
+//! initialisers put it. As in ThreadSanitizer, using one is an atomic read of its first byte, and
+//! creating or destroying it is a write, so that only those can race.
+
+mod attributes;
+mod barrier;
+mod condition;
+mod keys;
+mod lifecycle;
+mod locks;
+mod mutex;
+mod once;
+mod rwlock;
+mod semaphore;
+mod spinlock;
+mod waiting;
+
+use forebode_engine::{AccessKind, Call, SyncEvent, SyncKey};
+pub(crate) use keys::Keys;
+pub(crate) use lifecycle::Threads;
+pub(crate) use locks::Locks;
+pub(crate) use waiting::Waiters;
+
+use crate::table::{Function, Result};
+
+pub(crate) const FUNCTIONS: &[&[Function]] = &[
+    attributes::FUNCTIONS,
+    barrier::FUNCTIONS,
+    condition::FUNCTIONS,
+    keys::FUNCTIONS,
+    lifecycle::FUNCTIONS,
+    mutex::FUNCTIONS,
+    once::FUNCTIONS,
+    rwlock::FUNCTIONS,
+    semaphore::FUNCTIONS,
+    spinlock::FUNCTIONS,
+];
+
+/// Names the calling thread in a lock's owner field, where zero is nobody.
+pub(crate) fn owner_id(call: &Call<'_>) -> u64 {
+    u64::from(call.thread_name(call.thread())) + 1
+}
+
+/// The object that an argument points to, which the call is about to use.
+fn used_object(call: &mut Call<'_>, argument: usize) -> Result<u64> {
+    let address = call.word(argument);
+    call.touch(AccessKind::AtomicRead, address, 1)?;
+    Ok(address)
+}
+
+/// Begins or ends the life of the object that the first argument points to, and zeroes it.
+fn reset_object(call: &mut Call<'_>, size: usize) -> Result<u64> {
+    let address = call.word(0);
+    call.touch(AccessKind::Write, address, 1)?;
+    call.poke(address, &vec![0; size].into())?;
+    call.synchronise(SyncEvent::Reset(SyncKey(address, 0)));
+    Ok(address)
+}
+
+fn acquire(call: &mut Call<'_>, address: u64) {
+    call.synchronise(SyncEvent::Acquire(SyncKey(address, 0)));
+}
+
+fn release(call: &mut Call<'_>, address: u64) {
+    call.synchronise(SyncEvent::Release(SyncKey(address, 0)));
+}

@@ -1,0 +1,91 @@
+//! Read-write locks, which prefer readers as glibc's do by default.
+
+use forebode_engine::{Call, SyncEvent, SyncKey, WaitKey};
+
+use super::waiting::Patience::{self, Clocked, Forever, Timed, Try};
+use super::{acquire, owner_id, release, reset_object, used_object};
+use crate::errno::EDEADLK;
+use crate::posix::Posix;
+use crate::table::{Function, Outcome, Result, not_modelled, ordered, require, returns};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    ordered("pthread_rwlock_init pthread_rwlock_destroy", reset).or_code(),
+    ordered("pthread_rwlock_rdlock", |posix, call| read(posix, call, Forever)).or_code(),
+    ordered("pthread_rwlock_tryrdlock", |posix, call| read(posix, call, Try)).or_code(),
+    ordered("pthread_rwlock_timedrdlock", |posix, call| read(posix, call, Timed(1))).or_code(),
+    ordered("pthread_rwlock_clockrdlock", |posix, call| read(posix, call, Clocked(1))).or_code(),
+    ordered("pthread_rwlock_wrlock", |posix, call| write(posix, call, Forever)).or_code(),
+    ordered("pthread_rwlock_trywrlock", |posix, call| write(posix, call, Try)).or_code(),
+    ordered("pthread_rwlock_timedwrlock", |posix, call| write(posix, call, Timed(1))).or_code(),
+    ordered("pthread_rwlock_clockwrlock", |posix, call| write(posix, call, Clocked(1))).or_code(),
+    ordered("pthread_rwlock_unlock", unlock).or_code(),
+];
+
+const SIZE: usize = 56;
+const READERS: u64 = 0;
+const WRITER: u64 = 24;
+const KIND: u64 = 48;
+const PREFERS_WRITERS: u64 = 2;
+
+/// Only writers acquire what readers release, so readers do not order each other.
+fn after_readers(lock: u64) -> SyncKey {
+    SyncKey(lock, 1)
+}
+
+fn reset(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let lock = reset_object(call, SIZE)?;
+    call.synchronise(SyncEvent::Reset(after_readers(lock)));
+    posix.locks.forget(lock);
+    returns(0)
+}
+
+/// Waits until no thread writes, and returns the lock and how many read.
+fn without_writer(call: &mut Call<'_>, patience: Patience) -> Result<(u64, u64)> {
+    let lock = used_object(call, 0)?;
+    if call.peek_word(lock + KIND, 4)? == PREFERS_WRITERS {
+        return Err(not_modelled("a read-write lock that prefers writers"));
+    }
+    let writer = call.peek_word(lock + WRITER, 4)?;
+    require(writer != owner_id(call) || patience == Try, EDEADLK)?;
+    if writer != 0 {
+        return patience.wait(call, WaitKey::Object(lock));
+    }
+    Ok((lock, call.peek_word(lock + READERS, 4)?))
+}
+
+fn read(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -> Outcome {
+    let (lock, readers) = without_writer(call, patience)?;
+    call.poke_word(lock + READERS, 4, readers + 1)?;
+    acquire(call, lock);
+    posix.locks.note_taken(call, lock);
+    returns(0)
+}
+
+fn write(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -> Outcome {
+    let (lock, readers) = without_writer(call, patience)?;
+    if readers > 0 {
+        return patience.wait(call, WaitKey::Object(lock));
+    }
+    call.poke_word(lock + WRITER, 4, owner_id(call))?;
+    acquire(call, lock);
+    call.synchronise(SyncEvent::Acquire(after_readers(lock)));
+    posix.locks.note_taken(call, lock);
+    returns(0)
+}
+
+fn unlock(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let lock = used_object(call, 0)?;
+    let readers = call.peek_word(lock + READERS, 4)?;
+    if readers > 0 {
+        call.poke_word(lock + READERS, 4, readers - 1)?;
+        call.synchronise(SyncEvent::Release(after_readers(lock)));
+    } else {
+        call.poke_word(lock + WRITER, 4, 0)?;
+        release(call, lock);
+    }
+    posix.locks.note_released(call, lock);
+    if readers <= 1 {
+        call.wake(WaitKey::Object(lock));
+    }
+    returns(0)
+}

@@ -1,0 +1,46 @@
+//! Spin locks. A thread that would spin blocks, which nobody can tell apart.
+
+use forebode_engine::{Call, WaitKey};
+
+use super::waiting::Patience;
+use super::{acquire, release, reset_object, used_object};
+use crate::posix::Posix;
+use crate::table::{Function, Outcome, ordered, returns};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    ordered("pthread_spin_init pthread_spin_destroy", reset).or_code(),
+    ordered("pthread_spin_lock", |posix, call| lock(posix, call, Patience::Forever)).or_code(),
+    ordered("pthread_spin_trylock", |posix, call| lock(posix, call, Patience::Try)).or_code(),
+    ordered("pthread_spin_unlock", unlock).or_code(),
+];
+
+/// As on x86-64, where a lock that was never initialised is taken.
+const FREE: u64 = 1;
+const TAKEN: u64 = 0;
+
+fn reset(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let lock = reset_object(call, 4)?;
+    call.poke_word(lock, 4, FREE)?;
+    posix.locks.forget(lock);
+    returns(0)
+}
+
+fn lock(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -> Outcome {
+    let lock = used_object(call, 0)?;
+    if call.peek_word(lock, 4)? != FREE {
+        return patience.wait(call, WaitKey::Object(lock));
+    }
+    call.poke_word(lock, 4, TAKEN)?;
+    acquire(call, lock);
+    posix.locks.note_taken(call, lock);
+    returns(0)
+}
+
+fn unlock(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let lock = used_object(call, 0)?;
+    call.poke_word(lock, 4, FREE)?;
+    release(call, lock);
+    posix.locks.note_released(call, lock);
+    call.wake(WaitKey::Object(lock));
+    returns(0)
+}

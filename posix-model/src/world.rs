@@ -1,0 +1,51 @@
+//! Everything that a run gets from outside.
+
+use crate::files::Files;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct World {
+    /// `argv[0]` first.
+    pub arguments: Vec<Vec<u8>>,
+    /// Entries of the form `NAME=value`.
+    pub environment: Vec<Vec<u8>>,
+    pub stdin: Vec<u8>,
+    pub files: Files,
+}
+
+impl World {
+    /// The bytes that a symbolic run may vary: those of `argv[1..]`, then those of stdin.
+    pub fn input(&self) -> Vec<u8> {
+        self.arguments.iter().skip(1).flatten().chain(&self.stdin).copied().collect()
+    }
+
+    /// This world with other bytes for its [`World::input`]. All lengths stay as they are.
+    pub fn with_input(&self, input: &[u8]) -> World {
+        let mut world = self.clone();
+        let bytes = world.arguments.iter_mut().skip(1).flatten().chain(&mut world.stdin);
+        bytes.zip(input).for_each(|(byte, &new)| *byte = new);
+        world
+    }
+
+    /// Where stdin starts in [`World::input`].
+    pub(crate) fn stdin_index(&self) -> usize {
+        self.arguments.iter().skip(1).map(Vec::len).sum()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn input_is_the_arguments_after_the_name_and_then_stdin() {
+        let arguments = vec![b"name".to_vec(), b"ab".to_vec(), Vec::new(), b"c".to_vec()];
+        let world = World { arguments, stdin: b"de".to_vec(), ..World::default() };
+        assert_eq!(world.input(), b"abcde");
+        assert_eq!(world.stdin_index(), 3);
+
+        let changed = world.with_input(b"12345 and more");
+        assert_eq!(changed.arguments, [&b"name"[..], b"12", b"", b"3"]);
+        assert_eq!(changed.stdin, b"45");
+        assert_eq!(world.with_input(b"1").input(), b"1bcde");
+    }
+}

@@ -12,6 +12,8 @@ mod files;
 mod format;
 mod guest;
 mod heap;
+mod loader;
+mod math;
 mod posix;
 mod process;
 mod stdio;

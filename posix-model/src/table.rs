@@ -10,12 +10,15 @@ use crate::errno::Errno;
 use crate::guest::GUEST_SOURCES;
 use crate::posix::Posix;
 use crate::storage::Storage;
-use crate::{environ, errno, files, format, heap, process, stdio, system, text, threads, time};
+use crate::{
+    environ, errno, files, format, heap, loader, math, process, stdio, system, text, threads, time,
+};
 
 const SUBSYSTEMS: &[&[&[Function]]] = &[
     &[environ::FUNCTIONS, errno::FUNCTIONS, heap::FUNCTIONS, process::FUNCTIONS],
     files::FUNCTIONS,
-    &[format::FUNCTIONS, system::FUNCTIONS],
+    &[format::FUNCTIONS, loader::FUNCTIONS, system::FUNCTIONS],
+    math::FUNCTIONS,
     stdio::FUNCTIONS,
     text::FUNCTIONS,
     threads::FUNCTIONS,

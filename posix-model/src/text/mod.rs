@@ -6,11 +6,18 @@
 mod compare;
 mod copy;
 mod ctype;
+mod float;
 mod integer;
 mod search;
 mod truth;
 
 use crate::table::Function;
 
-pub(crate) const FUNCTIONS: &[&[Function]] =
-    &[compare::FUNCTIONS, copy::FUNCTIONS, ctype::FUNCTIONS, integer::FUNCTIONS, search::FUNCTIONS];
+pub(crate) const FUNCTIONS: &[&[Function]] = &[
+    compare::FUNCTIONS,
+    copy::FUNCTIONS,
+    ctype::FUNCTIONS,
+    float::FUNCTIONS,
+    integer::FUNCTIONS,
+    search::FUNCTIONS,
+];

@@ -1,9 +1,12 @@
 //! Time. It is virtual: sleeping costs nothing, and every run starts at the same moment.
 
+mod calendar;
 mod clocks;
+mod date;
+mod strftime;
 
 pub(crate) use clocks::{Clock, read_timespec};
 
 use crate::table::Function;
 
-pub(crate) const FUNCTIONS: &[&[Function]] = &[clocks::FUNCTIONS];
+pub(crate) const FUNCTIONS: &[&[Function]] = &[calendar::FUNCTIONS, clocks::FUNCTIONS];

@@ -1,0 +1,19 @@
+//! Arithmetic. Floating-point arguments are pinned: the solver is asked only about integers.
+
+mod complex;
+mod integer;
+mod long_double;
+mod random;
+mod real;
+
+use crate::table::Function;
+
+pub(crate) const FUNCTIONS: &[&[Function]] = &[
+    complex::FUNCTIONS,
+    integer::FUNCTIONS,
+    long_double::FUNCTIONS,
+    random::FUNCTIONS,
+    real::UNARY,
+    real::BINARY,
+    real::OTHERS,
+];

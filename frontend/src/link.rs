@@ -69,7 +69,7 @@ fn parse<'c>(context: &'c Context, unit: &Unit) -> Result<Module<'c>, Error> {
         ));
     }
     let contents = unit.contents.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&unit.contents);
-    let buffer = MemoryBuffer::create_from_memory_range_copy(&[contents, &[0]].concat(), "input");
+    let buffer = MemoryBuffer::create_from_memory_range_copy(contents, "input");
     let module =
         context.create_module_from_ir(buffer).map_err(|cause| refuse(&cause.to_string_lossy()))?;
     module

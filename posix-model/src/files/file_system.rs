@@ -217,6 +217,7 @@ impl FileSystem {
             require(path::below(to, from).is_none(), EINVAL)?;
         }
         if let Some(replaced) = replaced {
+            require(path::below(from, to).is_none(), ENOTEMPTY)?;
             let mismatch = if is_directory { ENOTDIR } else { EISDIR };
             require(self.inode(replaced).is_directory() == is_directory, mismatch)?;
             self.unlink(to)?;

@@ -31,7 +31,9 @@ impl Clock {
     /// What `thread` gets for its reading number `turn`.
     pub fn read(&mut self, thread: ThreadId, turn: usize) -> Time {
         let scripted = self.script.get(thread.index()).and_then(|times| times.get(turn));
-        let time = scripted.copied().unwrap_or(self.now.saturating_add(TICK));
+        let latest = Duration::from_nanos(self.readings.last().map_or(0, |last| last.nanoseconds));
+        // Even under a script, time never runs backwards.
+        let time = scripted.map_or(self.now.saturating_add(TICK), |&time| time.max(latest));
         self.now = self.now.max(time);
         let nanoseconds = time.as_nanos().try_into().unwrap_or(u64::MAX);
         self.readings.push_back(Reading { thread, nanoseconds });

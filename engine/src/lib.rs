@@ -29,7 +29,7 @@ pub use clock::{Reading, Time};
 pub use environment::{Call, Environment, HeldLock, Reply, Source};
 pub use fault::{Ending, Fault, Violation, ViolationKind};
 pub use fingerprint::fingerprint_of;
-pub use machine::{Machine, Move, Progress};
+pub use machine::{DEFAULT_STARVATION_BOUND, Machine, Move, Progress};
 pub use observer::{Access, AccessKind, Actor, Observer, Release, SyncEvent, SyncKey};
 pub use output::{Output, Stream};
 pub use program::Program;

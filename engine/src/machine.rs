@@ -17,6 +17,8 @@ use crate::stride::{Pause, Stride, Watch};
 use crate::symbolic::Shadow;
 use crate::thread::{Position, Status, ThreadId};
 
+pub const DEFAULT_STARVATION_BOUND: Duration = Duration::from_secs(5);
+
 #[derive(Clone)]
 pub struct Machine<E, O> {
     pub(crate) program: Arc<Program>,
@@ -65,12 +67,11 @@ pub(crate) struct Turn<'a> {
 }
 
 impl<E: Environment, O: Observer> Machine<E, O> {
-    pub const DEFAULT_STARVATION_BOUND: Duration = Duration::from_secs(5);
     const MOVE_WORK: u64 = 30;
 
     pub fn new(program: Arc<Program>, environment: E, observer: O) -> Machine<E, O> {
         let state = State::new(&program);
-        let starvation_bound = Self::DEFAULT_STARVATION_BOUND;
+        let starvation_bound = DEFAULT_STARVATION_BOUND;
         Machine { program, state, environment, observer, starvation_bound }
     }
 
@@ -218,6 +219,9 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     pub(crate) fn thread_fingerprint(&self, thread: ThreadId) -> u64 {
         match self.status(thread) {
             Status::Finished => 0,
+            Status::Waiting(wait) if wait.deadline.is_some() => {
+                !self.state.thread(thread).fingerprint(&self.program)
+            }
             _ => self.state.thread(thread).fingerprint(&self.program),
         }
     }

@@ -102,6 +102,12 @@ pub(crate) struct PendingCall {
     pub transfer: Option<Transfer>,
 }
 
+impl PendingCall {
+    fn is_untouched(&self) -> bool {
+        (self.phase, self.saved, self.returned) == (0, 0, 0) && self.transfer.is_none()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Thread {
     pub frames: Vec<Frame>,
@@ -208,8 +214,11 @@ impl Thread {
     /// Covers what decides the thread's future, and not how it got here.
     pub fn fingerprint(&self, program: &Program) -> u64 {
         self.fingerprint.get_or(|| {
-            let mut hash =
-                fingerprint_of((&self.pending, &self.fault, self.clock_readings, self.children));
+            let mut hash = fingerprint_of((&self.fault, self.clock_readings, self.children));
+            // A call that has only been tried in vain is as good as not begun.
+            for call in self.pending.iter().filter(|call| !call.is_untouched()) {
+                hash = fingerprint_of((hash, call));
+            }
             if self.fault.is_some() {
                 return fingerprint_of((hash, self.site()));
             }

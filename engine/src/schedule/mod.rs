@@ -5,16 +5,18 @@ mod driver;
 mod natural;
 mod priority;
 mod random;
+mod recorded;
 mod spin;
 
 pub use driver::Driver;
 pub use natural::Natural;
 pub use priority::Priority;
 pub use random::Random;
+pub use recorded::Recorded;
 
 use crate::clock::Time;
 use crate::machine::{Move, Progress};
-use crate::thread::ThreadId;
+use crate::thread::{Position, ThreadId};
 
 /// What forking a state, running it briefly and fingerprinting it costs, in IR instructions.
 pub const FORK_WORK: u64 = 500;
@@ -23,6 +25,7 @@ pub const FORK_WORK: u64 = 500;
 #[derive(Clone, Copy, Debug)]
 pub struct Candidate {
     pub thread: ThreadId,
+    pub position: Position,
     /// How much time must pass for it to move: zero unless it sleeps or waits with a deadline.
     pub delay: Time,
 }

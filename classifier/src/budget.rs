@@ -1,0 +1,66 @@
+//! How much work each part of the analysis may do. Work is counted in IR instructions, with library
+//! calls and forks priced in the same unit, so results never depend on the machine.
+//!
+//! A short program gets fixed amounts, which search it almost fully in well under a second. A long
+//! one gets multiples of its own run.
+
+use crate::Settings;
+
+const MILLION: u64 = 1_000_000;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Budget {
+    /// The cost of the natural run.
+    run: u64,
+    effort: u64,
+    /// Inputs other than the given one get a share.
+    divisor: u64,
+}
+
+impl Budget {
+    pub fn new(run: u64, settings: &Settings) -> Budget {
+        Budget { run: run.max(1), effort: settings.effort.max(1), divisor: 1 }
+    }
+
+    pub fn for_other_input(self) -> Budget {
+        Budget { divisor: 6, ..self }
+    }
+
+    fn scaled(self, fixed: u64, runs: u64) -> u64 {
+        fixed.max(self.run.saturating_mul(runs)).saturating_mul(self.effort) / self.divisor
+    }
+
+    /// Whether runs are so cheap that work can be done again when more races come to light.
+    pub fn is_short(self) -> bool {
+        self.run < MILLION / 4
+    }
+
+    pub fn schedules(self) -> usize {
+        (self.scaled(2 * MILLION, 6) / self.run).clamp(2, 24) as usize
+    }
+
+    /// After this, a run that is not the natural one is taken not to end.
+    pub fn one_run(self) -> u64 {
+        (8 * MILLION).max(self.run.saturating_mul(16)).saturating_mul(self.effort)
+    }
+
+    /// For all schedules of the whole program.
+    pub fn enumeration(self) -> u64 {
+        if self.is_short() { self.scaled(12 * MILLION, 0) } else { 0 }
+    }
+
+    pub fn experiment(self, races: usize) -> u64 {
+        let races = races.max(1) as u64;
+        self.scaled((24 * MILLION / races).clamp(2 * MILLION, 8 * MILLION), (400 / races).clamp(12, 40))
+    }
+
+    /// For one search of the other order. A false blame costs more than time, so it is not shared.
+    pub fn control(self) -> u64 {
+        Budget { divisor: 1, ..self }.scaled(3 * MILLION, 6)
+    }
+
+    /// For finding other inputs and for all that is done with them.
+    pub fn other_inputs(self) -> u64 {
+        self.scaled(36 * MILLION, 30)
+    }
+}

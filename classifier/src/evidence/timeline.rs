@@ -1,0 +1,161 @@
+//! Replays a trace, and lists what its threads did that others could see.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use forebode_engine::program::{Op, Site, SourceFrame};
+use forebode_engine::{Access, Ending, Program, SiteSet, Stream, ThreadId, Watch};
+
+use super::{Plain, Subject, Trace};
+use crate::Error;
+use crate::experiment::Side;
+use crate::report::{Violation, names};
+use crate::scenario;
+
+/// How many events are kept before the race, after it, and before the end.
+const CONTEXT: usize = 12;
+
+#[non_exhaustive]
+pub struct Replay {
+    pub arguments: Vec<Vec<u8>>,
+    pub stdin: Vec<u8>,
+    /// Those around the race and before the end.
+    pub events: Vec<Event>,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    pub exit_status: Option<u8>,
+    pub violation: Option<Violation>,
+}
+
+#[non_exhaustive]
+pub struct Event {
+    /// Counts all events, so that gaps show.
+    pub number: u64,
+    pub thread: u32,
+    pub place: SourceFrame,
+    pub kind: EventKind,
+    /// One of the two accesses that the trace is evidence for.
+    pub is_racing: bool,
+}
+
+#[non_exhaustive]
+pub enum EventKind {
+    /// `value` is given for accesses of at most 8 bytes.
+    Access { is_write: bool, variable: String, value: Option<i64>, size: u64, call: Option<String> },
+    Call(String),
+    Start,
+    End,
+    Failure,
+}
+
+impl Trace {
+    /// Fails unless the run ends as recorded.
+    pub fn replay(&self, subject: &Subject) -> Result<Replay, Error> {
+        let watched = self.racing_sites(subject)?;
+        let mut timeline = Timeline { trace: self, watched: &watched, kept: Vec::new(), recent: VecDeque::new(), count: 0, keep_until: 0, seen: [false; 2] };
+        let run = self.follow(subject, Watch::Sites(&watched), |run, thread| timeline.note(run, thread))?;
+        let world = self.world();
+        Ok(Replay {
+            arguments: world.arguments,
+            stdin: world.stdin,
+            events: timeline.kept.into_iter().chain(timeline.recent).map(Moment::into_event).collect(),
+            stdout: run.output().bytes(Stream::Stdout),
+            stderr: run.output().bytes(Stream::Stderr),
+            exit_status: if let Some(&Ending::Exit(status)) = run.ending() { Some(status) } else { None },
+            violation: Violation::of(&run),
+        })
+    }
+
+    fn racing_sites(&self, subject: &Subject) -> Result<SiteSet, Error> {
+        let mut run = scenario::start(subject.program(), Arc::new(self.world()), &crate::Settings::default());
+        let decisions = self.decisions();
+        let finished = forebode_engine::trace::Replayer::new(&decisions, &mut run).finish(&mut run);
+        finished.map_err(|divergence| Error::Diverged(divergence.to_string()))?;
+        let mut sites = SiteSet::default();
+        for (pair, ..) in run.observer.take_sightings().iter() {
+            pair.sides.iter().for_each(|side| _ = sites.insert(side.0));
+        }
+        Ok(sites)
+    }
+}
+
+struct Timeline<'a> {
+    trace: &'a Trace,
+    watched: &'a SiteSet,
+    kept: Vec<Moment>,
+    recent: VecDeque<Moment>,
+    count: u64,
+    keep_until: u64,
+    seen: [bool; 2],
+}
+
+/// The state before an event. Only those that are shown are worked out.
+struct Moment {
+    number: u64,
+    run: Plain,
+    thread: ThreadId,
+    access: Option<Access>,
+    is_racing: bool,
+}
+
+impl Timeline<'_> {
+    fn note(&mut self, run: &Plain, thread: ThreadId) {
+        let (site, program) = (run.site(thread), run.program());
+        let is_shared = self.watched.contains(site) || matches!(program.op(site), Op::Atomic(_));
+        let accesses = if is_shared { run.next_accesses(thread) } else { Vec::new() };
+        let mut racing = None;
+        for (poised, seen) in self.trace.race.iter().flatten().zip(&mut self.seen) {
+            let touches = |access: &&Access| access.address < poised.address.saturating_add(poised.size) && poised.address < access.end();
+            if !*seen && poised.thread == thread && run.position(thread) >= poised.position {
+                racing = accesses.iter().find(touches);
+                *seen = racing.is_some();
+            }
+        }
+        let access = racing.or(accesses.last()).copied();
+        let is_call = names::callee(program, site).is_some() || is_root(program, site);
+        if access.is_none() && !is_call && run.fault(thread).is_none() {
+            return;
+        }
+
+        self.count += 1;
+        let is_racing = racing.is_some();
+        self.recent.push_back(Moment { number: self.count, run: run.clone(), thread, access, is_racing });
+        if is_racing {
+            self.keep_until = self.count + CONTEXT as u64;
+        }
+        if self.count <= self.keep_until {
+            self.kept.extend(self.recent.drain(..));
+        } else if self.recent.len() > CONTEXT {
+            self.recent.pop_front();
+        }
+    }
+}
+
+fn is_root(program: &Program, site: Site) -> bool {
+    program.function(Program::ROOT).code.contains(&site.0)
+}
+
+impl Moment {
+    fn into_event(self) -> Event {
+        let Moment { number, mut run, thread, access, is_racing } = self;
+        let (site, program) = (run.site(thread), run.program().clone());
+        let call = names::callee(&program, site);
+        let kind = match access {
+            _ if run.fault(thread).is_some() => EventKind::Failure,
+            Some(access) => {
+                let variable = names::variable(&program, &[&Side::of(&run, access)]);
+                if access.kind.writes() {
+                    let stride = forebode_engine::Stride { fuel: 0, ..forebode_engine::Stride::new(Watch::Everything) };
+                    run.run(thread.into(), &stride);
+                }
+                let size = u8::try_from(access.size).ok().filter(|size| (1..=8).contains(size));
+                let value = size.and_then(|size| Some(forebode_engine::number::sign_extend(run.memory().load(access.address, size)?, 8 * size)));
+                EventKind::Access { is_write: access.kind.writes(), variable, value, size: access.size, call }
+            }
+            None if !is_root(&program, site) => EventKind::Call(call.unwrap_or_default()),
+            None if run.position(thread).step == 0 => EventKind::Start,
+            None => EventKind::End,
+        };
+        Event { number, thread: thread.0, place: program.source_frame(site), kind, is_racing }
+    }
+}

@@ -1,0 +1,209 @@
+//! The trace file: all that went into one run, every decision in it, and how it ended.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use forebode_engine::trace::{Decisions, Replayer, Segment};
+use forebode_engine::{Ending, Machine, Position, Reading, Stream, ThreadId, ViolationKind, Watch};
+use forebode_posix_model::{Files, HostEntry, Posix, World};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::subject::{bitcode_name, hash_of};
+use super::text::Text;
+use super::{Subject, failed, folder_of, write_file};
+use crate::Error;
+use crate::lab::Record;
+
+const FORMAT: &str = "forebode-trace";
+const VERSION: u32 = 1;
+
+/// A run that nothing observes.
+pub(crate) type Plain = Machine<Posix, ()>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Trace {
+    format: String,
+    version: u32,
+    /// The SHA-256 of the linked bitcode.
+    program: String,
+    arguments: Vec<Text>,
+    environment: Vec<Text>,
+    stdin: Text,
+    /// What the run saw of the host's files. `None` is a directory.
+    files: BTreeMap<String, Option<Text>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) race: Option<[Poised; 2]>,
+    ending: RecordedEnding,
+    schedule: Vec<Segment>,
+    choices: Vec<u32>,
+    clock: Vec<Reading>,
+}
+
+/// Where a thread is just before its racing access, and which bytes that touches.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Poised {
+    pub thread: ThreadId,
+    #[serde(flatten)]
+    pub position: Position,
+    pub address: u64,
+    pub size: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+enum RecordedEnding {
+    /// `output` is a SHA-256 over the streams and the written files.
+    Exit { status: u8, output: String },
+    Violation { violation: ViolationKind },
+    /// The run met a limit or something unsupported.
+    Cut,
+}
+
+impl RecordedEnding {
+    fn of(run: &Plain) -> RecordedEnding {
+        match run.ending() {
+            Some(&Ending::Exit(status)) => {
+                let mut hasher = Sha256::new();
+                let streams = Stream::ALL.map(|stream| (stream.name().to_owned(), Some(run.output().bytes(stream))));
+                for (name, bytes) in streams.into_iter().chain(run.environment.written_files(run.memory())) {
+                    hasher.update(format!("{name}\0{}\0", bytes.as_ref().map_or(-1, |bytes| bytes.len() as i64)));
+                    hasher.update(bytes.unwrap_or_default());
+                }
+                RecordedEnding::Exit { status, output: hex::encode(hasher.finalize()) }
+            }
+            Some(Ending::Violation(violation)) => RecordedEnding::Violation { violation: violation.kind },
+            Some(Ending::Unknown { .. }) | None => RecordedEnding::Cut,
+        }
+    }
+}
+
+impl std::fmt::Display for RecordedEnding {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Exit { status, output } => write!(out, "exit status {status} with output {output:.8}"),
+            Self::Violation { violation } => write!(out, "{violation}"),
+            Self::Cut => write!(out, "no end"),
+        }
+    }
+}
+
+/// Replays `decisions`, showing `before_move` each move that pauses where `watch` says.
+pub(super) fn rerun(
+    subject: &Subject,
+    world: Arc<World>,
+    decisions: &Decisions,
+    watch: Watch<'_>,
+    mut before_move: impl FnMut(&Plain, ThreadId),
+) -> Result<Plain, Error> {
+    let program = subject.program();
+    let mut run = Machine::new(program.clone(), Posix::new(program, world), ());
+    let mut replayer = Replayer::new(decisions, &mut run);
+    let diverged = |divergence: forebode_engine::trace::Divergence| Error::Diverged(divergence.to_string());
+    while let Some(thread) = replayer.next_thread(&run).map_err(diverged)? {
+        before_move(&run, thread);
+        replayer.advance(&mut run, watch).map_err(diverged)?;
+    }
+    // An endless loop is proved again, not taken on trust.
+    if run.ending().is_none() && let Some(violation) = run.prove_endless(&mut 0) {
+        run.end(Ending::Violation(violation));
+    }
+    Ok(run)
+}
+
+impl Trace {
+    /// Makes the run again, to learn what it read and how it ends.
+    pub(crate) fn record(subject: &Subject, record: &Record, race: Option<[Poised; 2]>) -> Result<(Trace, Plain), Error> {
+        let run = rerun(subject, record.world.clone(), &record.decisions, Watch::Nothing, |_, _| {})?;
+        let texts = |all: &[Vec<u8>]| all.iter().cloned().map(Text).collect();
+        let files = run.environment.host_entries_seen().into_iter().map(|(path, entry)| match entry {
+            HostEntry::File(bytes) => (path, Some(Text(bytes.to_vec()))),
+            HostEntry::Directory => (path, None),
+        });
+        let Decisions { schedule, choices, clock } = Decisions::clone(&record.decisions);
+        let trace = Trace {
+            format: FORMAT.to_owned(),
+            version: VERSION,
+            program: subject.hash().to_owned(),
+            arguments: texts(&record.world.arguments),
+            environment: texts(&record.world.environment),
+            stdin: Text(record.world.stdin.clone()),
+            files: files.collect(),
+            race,
+            ending: RecordedEnding::of(&run),
+            schedule,
+            choices,
+            clock,
+        };
+        Ok((trace, run))
+    }
+
+    pub fn read(path: &Path) -> Result<Trace, Error> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: String,
+            version: u32,
+        }
+        let refuse = |cause: String| Error::BadTrace { path: path.to_owned(), cause };
+        let bytes = std::fs::read(path).map_err(failed("read", path))?;
+        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        let Header { format, version } = serde_json::from_slice(json).map_err(|e| refuse(e.to_string()))?;
+        if format != FORMAT {
+            return Err(refuse(format!("its format is `{format}`, not `{FORMAT}`")));
+        }
+        if version > VERSION {
+            return Err(refuse(format!("it has version {version}, and this forebode reads up to {VERSION}")));
+        }
+        serde_json::from_slice(json).map_err(|e| refuse(e.to_string()))
+    }
+
+    /// Its program must be saved too: in the same folder, or in the one above.
+    pub fn write(&self, path: &Path) -> Result<(), Error> {
+        let json = serde_json::to_vec(self).map_err(|e| failed("write", path)(e.into()))?;
+        write_file(path, &[&json[..], b"\n"].concat())
+    }
+
+    /// The saved bitcode for the trace that was read from `path`.
+    pub fn find_bitcode(&self, path: &Path) -> Result<PathBuf, Error> {
+        let refuse = |cause: String| Error::BadTrace { path: path.to_owned(), cause };
+        let name = bitcode_name(&self.program);
+        let places = [folder_of(path).join(&name), folder_of(path).join("..").join(&name)];
+        let found = places.into_iter().find(|place| place.is_file());
+        let found = found.ok_or_else(|| refuse(format!("its program `{name}` is neither beside it nor in the folder above")))?;
+        if hash_of(&std::fs::read(&found).map_err(failed("read", &found))?) != self.program {
+            return Err(refuse(format!("`{}` is not the program that it was made for", found.display())));
+        }
+        Ok(found)
+    }
+
+    pub(crate) fn world(&self) -> World {
+        let bytes = |all: &[Text]| all.iter().map(|text| text.0.clone()).collect();
+        let entry = |text: &Option<Text>| text.as_ref().map_or(HostEntry::Directory, |t| HostEntry::File(t.0[..].into()));
+        World {
+            arguments: bytes(&self.arguments),
+            environment: bytes(&self.environment),
+            stdin: self.stdin.0.clone(),
+            files: Files::recorded(self.files.iter().map(|(path, text)| (path.clone(), entry(text))).collect()),
+        }
+    }
+
+    pub(crate) fn decisions(&self) -> Decisions {
+        Decisions { schedule: self.schedule.clone(), choices: self.choices.clone(), clock: self.clock.clone() }
+    }
+
+    /// Replays the trace from nothing but itself, and fails unless it ends as recorded.
+    pub(crate) fn follow(
+        &self,
+        subject: &Subject,
+        watch: Watch<'_>,
+        before_move: impl FnMut(&Plain, ThreadId),
+    ) -> Result<Plain, Error> {
+        let run = rerun(subject, Arc::new(self.world()), &self.decisions(), watch, before_move)?;
+        let ending = RecordedEnding::of(&run);
+        if ending != self.ending {
+            return Err(Error::Diverged(format!("it comes to {ending}, but {} is recorded", self.ending)));
+        }
+        Ok(run)
+    }
+}

@@ -1,0 +1,220 @@
+//! Compares the two orders of a fork over all their schedules (step 4, where that is cheap).
+//!
+//! The graph only points at suspects. Each is then run for real and judged like any other pair.
+
+use forebode_engine::{Move, Pause};
+use rustc_hash::FxHashSet;
+
+use super::fork::Fork;
+use super::judge::Pools;
+use super::witness::Witness;
+use super::{Basis, Conflict, Experiment, Order};
+use crate::graph::{Graph, NodeId};
+use crate::lab::natural;
+use crate::outcome::{Failure, Outcome};
+
+/// What looking at one pair of nodes costs.
+const PAIR_WORK: u64 = 15;
+/// Suspects that turn out to differ only in readings of the clock are followed up this often.
+const MAX_ACQUITTALS: u32 = 12;
+/// How many forks are run for real although the graph shows no difference.
+const SAMPLED_FORKS: usize = 4;
+
+/// A schedule of one order that may show harm.
+struct Suspect {
+    order: Order,
+    moves: Vec<Move>,
+    failure: Option<Failure>,
+}
+
+/// The state of the comparisons within one graph.
+#[derive(Default)]
+pub(super) struct Comparisons {
+    /// Pairs of nodes from which no new twin is to be had.
+    visited: FxHashSet<[NodeId; 2]>,
+    acquittals: u32,
+}
+
+impl Experiment<'_> {
+    pub(super) fn compare_all_forks(&mut self, graph: &Graph) {
+        let poised: Vec<_> = graph.poised.iter().filter(|poised| poised.1.race == self.race).collect();
+        let sample_interval = poised.len().div_ceil(SAMPLED_FORKS - 1).max(1);
+        let mut comparisons = Comparisons::default();
+        self.findings.forks += poised.len();
+        for (index, &&(node, conflict)) in poised.iter().enumerate() {
+            let Some((nodes, fails_unlike)) = both_orders(graph, node, conflict) else { continue };
+            let is_sampled = index % sample_interval == 0 || index + 1 == poised.len();
+            let make_fork = |this: &mut Self| {
+                let run = graph.reach(&mut this.lab, &this.lab.scenario.start, node);
+                let is_same = |found: &Conflict| found.race == conflict.race && threads(found) == threads(&conflict);
+                let found = super::conflicts(&mut this.lab, &run).into_iter().find(is_same)?;
+                this.fork(&run, found)
+            };
+            self.compare_nodes(graph, nodes, fails_unlike, is_sampled, &mut comparisons, make_fork);
+            if self.is_settled() {
+                break;
+            }
+        }
+    }
+
+    /// `nodes` are the states after both accesses, in each order.
+    pub(super) fn compare_nodes<F: std::borrow::Borrow<Fork>>(
+        &mut self,
+        graph: &Graph,
+        nodes: [NodeId; 2],
+        fails_unlike: bool,
+        is_sampled: bool,
+        comparisons: &mut Comparisons,
+        make_fork: impl FnOnce(&mut Self) -> Option<F>,
+    ) {
+        let mut suspects = Vec::new();
+        if nodes[0] != nodes[1] && comparisons.acquittals < MAX_ACQUITTALS {
+            suspects.extend(self.twins(graph, nodes, fails_unlike, comparisons));
+            suspects.extend(self.one_sided_outcomes(graph, nodes));
+        }
+        let [primary, alternate] = nodes.map(|node| &graph[node]);
+        if nodes[0] == nodes[1] || primary.outcomes == alternate.outcomes && primary.can_finish() {
+            self.add_witness(forebode_engine::fingerprint_of((nodes, self.findings.witnesses.len())));
+        }
+        let unknown = Order::BOTH.into_iter().find(|&o| graph[nodes[o as usize]].can_reach(Outcome::Unknown));
+        let to = |order: Order, outcome| Suspect { order, moves: graph.path_to(nodes[order as usize], outcome), failure: None };
+        let mut others = Vec::new();
+        others.extend(unknown.filter(|_| nodes[0] != nodes[1] && self.findings.doubt.is_none()).map(|o| to(o, Outcome::Unknown)));
+        if is_sampled || self.findings.pairs.is_empty() && self.findings.harms.is_empty() {
+            others.extend(finish_of(graph, nodes[0]).map(|outcome| to(Order::Primary, outcome)));
+        }
+        if suspects.is_empty() && others.is_empty() {
+            return;
+        }
+
+        let Some(fork) = make_fork(self) else { return };
+        let fork: &Fork = fork.borrow();
+        let reached = nodes.map(|node| graph[node].outcomes.iter().copied().collect());
+        let mut pools = Pools { reached, is_complete: true };
+        let count = suspects.len();
+        for (index, Suspect { order, moves, failure }) in suspects.into_iter().chain(others).enumerate() {
+            let leader = Witness::play(&mut self.lab, fork.run(order), &moves, &mut natural());
+            self.judge(fork, order, leader, &mut pools);
+            comparisons.acquittals += u32::from(index < count && self.findings.harm(failure).is_none());
+        }
+    }
+
+    /// Whether harm of this kind would be news.
+    fn wants(&self, failure: Option<Failure>, basis: Basis) -> bool {
+        let is_outranked = failure.is_none() && self.findings.is_violated();
+        !is_outranked && self.findings.harm(failure).is_none_or(|known| known.basis < basis)
+    }
+
+    /// Ways to end that only one order has.
+    fn one_sided_outcomes(&self, graph: &Graph, nodes: [NodeId; 2]) -> Vec<Suspect> {
+        let mut suspects = Vec::new();
+        for order in Order::BOTH {
+            let [own, other] = order.arrange(nodes[0], nodes[1]);
+            let unmatched = |outcome: &Outcome| !graph[other].can_reach(*outcome);
+            let violations = graph[own].outcomes.iter().filter(|o| o.failure().is_some()).filter(|o| unmatched(o));
+            let finishes = graph[own].outcomes.iter().filter(|o| o.is_finished()).filter(|o| unmatched(o));
+            let finish = finishes.map(|&outcome| (graph.path_to(own, outcome), outcome)).take(16);
+            // Fingerprints order outcomes by chance, and schedules do not.
+            let finish = finish.min_by_key(|(moves, _)| moves.iter().map(|m| (m.thread, m.choice)).collect::<Vec<_>>());
+            let instead = if graph[other].can_finish() { None } else { graph[other].outcomes[0].failure() };
+            for &outcome in violations {
+                if self.wants(outcome.failure(), Basis::ExhaustiveSearch) {
+                    suspects.push(Suspect { order, moves: graph.path_to(own, outcome), failure: outcome.failure() });
+                }
+            }
+            if self.wants(instead, Basis::ExhaustiveSearch) {
+                suspects.extend(finish.map(|(moves, _)| Suspect { order, moves, failure: instead }));
+            }
+        }
+        suspects
+    }
+
+    /// Makes the same moves from both nodes, for as long as they are the same actions.
+    fn twins(&mut self, graph: &Graph, start: [NodeId; 2], fails_unlike: bool, comparisons: &mut Comparisons) -> Vec<Suspect> {
+        let mut suspects: Vec<Suspect> = Vec::new();
+        // Each entry has the index of the one before it, and the move between them.
+        let mut trail: Vec<(usize, Option<Move>)> = vec![(0, None)];
+        let mut queue = std::collections::VecDeque::from([(start, 0, fails_unlike)]);
+        while let Some((nodes, index, fails_unlike)) = queue.pop_front() {
+            if nodes[0] == nodes[1] || self.is_out_of_work() || !(fails_unlike || comparisons.visited.insert(nodes)) {
+                continue;
+            }
+            self.lab.notes.work += PAIR_WORK;
+            if let Some((order, outcome, failure)) = twin_at(graph, nodes, fails_unlike)
+                && self.wants(failure, Basis::Twin)
+                && suspects.iter().all(|suspect| suspect.failure != failure)
+            {
+                let back = std::iter::successors(Some(trail[index]), |&(before, _)| Some(trail[before]));
+                let mut moves: Vec<Move> = back.map_while(|entry| entry.1).collect();
+                moves.reverse();
+                moves.extend(graph.path_to(nodes[order as usize], outcome));
+                suspects.push(Suspect { order, moves, failure });
+            }
+            // A move that changes nothing is a poll or a blocked call, and no action.
+            let actions = |node: NodeId| graph[node].edges.iter().filter(move |edge| edge.to != node);
+            for ours in actions(nodes[0]).filter(|_| !fails_unlike) {
+                let is_alike = |theirs: &&crate::graph::Edge| {
+                    (theirs.step.made, theirs.step.site) == (ours.step.made, ours.step.site)
+                        && (theirs.step.pause == Pause::Blocked) == (ours.step.pause == Pause::Blocked)
+                };
+                if let Some(theirs) = actions(nodes[1]).find(is_alike) {
+                    trail.push((index, Some(ours.step.made)));
+                    queue.push_back(([ours.to, theirs.to], trail.len() - 1, ours.step.fails_unlike(theirs.step)));
+                }
+            }
+        }
+        suspects
+    }
+}
+
+fn threads(conflict: &Conflict) -> [forebode_engine::ThreadId; 2] {
+    conflict.accesses.map(|access| access.actor.thread)
+}
+
+/// The nodes after both accesses, and whether only one order has failed by then.
+fn both_orders(graph: &Graph, node: NodeId, conflict: Conflict) -> Option<([NodeId; 2], bool)> {
+    let in_order = |[first, second]: [_; 2]| {
+        let first = graph.edge(node, first)?;
+        Some((first, graph.edge(first.to, second)?))
+    };
+    let [a, b] = threads(&conflict);
+    let ((a_first, b_second), (b_first, a_second)) = (in_order([a, b])?, in_order([b, a])?);
+    let fails_unlike = a_first.step.fails_unlike(a_second.step) || b_first.step.fails_unlike(b_second.step);
+    Some(([b_second.to, a_second.to], fails_unlike))
+}
+
+/// The finish that the first edges lead to.
+fn finish_of(graph: &Graph, node: NodeId) -> Option<Outcome> {
+    let mut seen = FxHashSet::default();
+    let mut stack = vec![node];
+    while let Some(id) = stack.pop() {
+        if let Some(end) = graph[id].end.filter(|end| end.is_finished()) {
+            return Some(end);
+        }
+        let onward = graph[id].edges.iter().rev().map(|edge| edge.to);
+        stack.extend(onward.filter(|&to| graph[to].can_finish() && seen.insert(to)));
+    }
+    None
+}
+
+/// If runs that came alike to these nodes are twins: which order is to lead, to which outcome, and
+/// the violation that this would show.
+fn twin_at(graph: &Graph, nodes: [NodeId; 2], fails_unlike: bool) -> Option<(Order, Outcome, Option<Failure>)> {
+    let [primary, alternate] = nodes.map(|node| &graph[node]);
+    if fails_unlike {
+        // The survivor leads, to an end that shows it has escaped.
+        return Order::BOTH.into_iter().find_map(|survivor| {
+            let [own, other] = survivor.arrange(primary, alternate);
+            let imminent = |node: &crate::graph::Node| -> Vec<Outcome> {
+                node.edges.iter().filter(|edge| edge.step.pause == Pause::Ended).filter_map(|edge| graph[edge.to].end).collect()
+            };
+            let fatal = imminent(other).into_iter().find(|end| end.failure().is_some() && !imminent(own).contains(end))?;
+            let another = || own.outcomes.iter().copied().find(|&outcome| outcome != fatal && outcome != Outcome::Unknown);
+            let escape = finish_of(graph, nodes[survivor as usize]).or_else(another)?;
+            Some((survivor, escape, fatal.failure()))
+        });
+    }
+    let has_ended = primary.end.is_some() && alternate.end.is_some();
+    let differs = has_ended || primary.output.contradicts(&alternate.output);
+    (differs && alternate.can_finish()).then(|| Some((Order::Primary, finish_of(graph, nodes[0])?, None)))?
+}

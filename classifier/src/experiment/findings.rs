@@ -1,0 +1,112 @@
+//! What experiments have shown about one race.
+
+use std::collections::BTreeSet;
+
+use super::{Order, Ordering, Side};
+use crate::catalog::RaceKey;
+use crate::lab::Record;
+use crate::outcome::Failure;
+
+/// Why an outcome is put down to the race, weakest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Basis {
+    /// The other order did not reach it before the budget ended.
+    BoundedSearch,
+    /// The other order cannot reach it.
+    ExhaustiveSearch,
+    /// The two orders ran alike until only one failed, or they wrote different bytes.
+    Twin,
+}
+
+/// Two runs that are the same up to a fork. The first side goes first in the first run.
+#[derive(Clone)]
+pub(crate) struct Pair {
+    pub sides: [Side; 2],
+    pub records: [Record; 2],
+}
+
+#[derive(Clone)]
+pub(crate) struct Harm {
+    /// What happens in which order; `None` if only the output differs.
+    pub violation: Option<(Failure, Order)>,
+    pub basis: Basis,
+    pub pair: Pair,
+}
+
+impl Harm {
+    pub fn failure(&self) -> Option<Failure> {
+        self.violation.map(|violation| violation.0)
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Findings {
+    /// How many states were met in which both accesses are next.
+    pub forks: usize,
+    /// One for each violation, and one for the output. The first is the one to show.
+    pub harms: Vec<Harm>,
+    /// Fingerprints of the combinations of input, fork and schedule in which nothing differed.
+    pub witnesses: BTreeSet<u64>,
+    /// The inputs with which there were any.
+    pub inputs: BTreeSet<usize>,
+    /// Whether some fork was continued under a sample of its schedules only.
+    pub is_sampled: bool,
+    /// Some pairs in which nothing differed.
+    pub pairs: Vec<Pair>,
+    /// Why harm cannot be ruled out.
+    pub doubt: Option<String>,
+    /// The races that had to happen first, in every fork that was looked at.
+    pub prerequisites: Option<BTreeSet<RaceKey>>,
+    pub ordering: Option<Ordering>,
+}
+
+impl Findings {
+    pub fn harm(&self, failure: Option<Failure>) -> Option<&Harm> {
+        self.harms.iter().find(|harm| harm.failure() == failure)
+    }
+
+    pub fn explains(&self, failure: Failure) -> bool {
+        self.harm(Some(failure)).is_some()
+    }
+
+    pub fn is_violated(&self) -> bool {
+        self.harms.iter().any(|harm| harm.violation.is_some())
+    }
+
+    pub fn is_certainly_violated(&self) -> bool {
+        self.harms.iter().any(|harm| harm.violation.is_some() && harm.basis > Basis::BoundedSearch)
+    }
+
+    pub fn add_harm(&mut self, harm: Harm) {
+        if self.harm(harm.failure()).is_none_or(|known| known.basis < harm.basis) {
+            self.harms.retain(|known| known.failure() != harm.failure());
+            self.harms.push(harm);
+            self.harms.sort_by_key(|harm| (harm.violation.is_none(), std::cmp::Reverse(harm.basis)));
+        }
+    }
+
+    /// Drops the blame that rests on a search, which may have been too narrow.
+    pub fn reopen(&mut self) {
+        self.harms.retain(|harm| harm.basis == Basis::Twin);
+    }
+
+    pub fn require(&mut self, races: BTreeSet<RaceKey>) {
+        let so_far = self.prerequisites.take();
+        self.prerequisites = Some(so_far.map_or(races.clone(), |so_far| &so_far & &races));
+    }
+
+    pub fn merge(&mut self, later: Findings) {
+        self.forks += later.forks;
+        later.harms.into_iter().for_each(|harm| self.add_harm(harm));
+        self.witnesses.extend(later.witnesses);
+        self.inputs.extend(later.inputs);
+        self.is_sampled |= later.is_sampled;
+        self.pairs.extend(later.pairs.into_iter().take(usize::from(self.pairs.is_empty())));
+        self.doubt = self.doubt.take().or(later.doubt);
+        later.prerequisites.into_iter().for_each(|races| self.require(races));
+        self.ordering = match (self.ordering.take(), later.ordering) {
+            (_, sleep @ Some(Ordering::Sleep)) | (None | Some(Ordering::Unknown), sleep @ Some(_)) => sleep,
+            (earlier, _) => earlier,
+        };
+    }
+}

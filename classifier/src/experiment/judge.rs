@@ -1,0 +1,139 @@
+//! Runs the other order beside a witness, and decides what their difference, if any, proves.
+
+use std::collections::BTreeSet;
+
+use forebode_engine::{Ending, fingerprint_of};
+
+use super::control::{self, Control, Goal};
+use super::fork::Fork;
+use super::witness::{Kinship, Witness};
+use super::{Basis, Experiment, Harm, Order, Pair};
+use crate::lab::Record;
+use crate::outcome::Outcome;
+
+/// How many harmless pairs are kept, for the search for other inputs.
+const MAX_PAIRS: usize = 3;
+
+/// The outcomes that each order of one fork is known to reach.
+#[derive(Default)]
+pub(super) struct Pools {
+    pub reached: [BTreeSet<Outcome>; 2],
+    /// Whether there are no others.
+    pub is_complete: bool,
+}
+
+impl Experiment<'_> {
+    /// `leader` is a run of `order`.
+    pub(super) fn judge(&mut self, fork: &Fork, order: Order, leader: Witness, pools: &mut Pools) {
+        let (follower, kinship) = leader.follow(&mut self.lab, fork.run(order.other()));
+        let key = leader.schedule_key();
+        let runs = order.arrange(leader, follower);
+        let [primary, alternate] = [runs[0].outcome, runs[1].outcome];
+        // A state stands for runs with any readings of the clock, so then its outcomes are a guess.
+        pools.is_complete &= Order::BOTH.iter().all(|&order| {
+            let run = &runs[order as usize];
+            run.end.clock_readings().is_empty() && pools.reached[order as usize].contains(&run.outcome)
+        });
+        pools.reached[0].insert(primary);
+        pools.reached[1].insert(alternate);
+
+        if primary == Outcome::Unknown || alternate == Outcome::Unknown {
+            return self.doubt(&runs, primary == alternate);
+        }
+        if primary == alternate {
+            if primary.is_finished() {
+                self.add_witness(fingerprint_of((fork.key, key)));
+                self.keep_pair(fork, [&runs[0], &runs[1]]);
+            }
+            return;
+        }
+        let failing = Order::BOTH.into_iter().find(|&order| !runs[order as usize].outcome.is_finished());
+        let fails_unlike = fork.fails_unlike || kinship == Kinship::FailingTwin;
+        if failing.is_some() && fails_unlike || failing.is_none() && kinship == Kinship::Twin {
+            let is_sudden = |order: &Order| runs[*order as usize].outcome.failure().is_some_and(|f| !f.kind.is_hang());
+            let shortest = Order::BOTH.into_iter().filter(is_sudden).min_by_key(|&o| runs[o as usize].steps.len());
+            return self.blame(fork, [&runs[0], &runs[1]], shortest.or(failing), Basis::Twin);
+        }
+
+        let mut is_explained = true;
+        for suspect in failing.map_or(Order::BOTH, |failing| [failing, failing.other()]) {
+            let [witness, other] = suspect.arrange(&runs[0], &runs[1]);
+            is_explained &= self.control(fork, suspect, witness, other, pools);
+        }
+        if is_explained && (primary.is_finished() || alternate.is_finished()) {
+            self.add_witness(fingerprint_of((fork.key, key)));
+        }
+    }
+
+    /// Looks for the outcome of `witness`, a run of `order`, in the other order, of which `other` is
+    /// a run. Returns whether it was found.
+    fn control(&mut self, fork: &Fork, order: Order, witness: &Witness, other: &Witness, pools: &mut Pools) -> bool {
+        let start = fork.run(order.other());
+        if pools.reached[order.other() as usize].contains(&witness.outcome) {
+            return true;
+        }
+        let is_between_finishes = witness.outcome.is_finished() && other.outcome.is_finished();
+        let is_known = self.findings.harm(witness.outcome.failure()).is_some();
+        if (is_known || is_between_finishes && self.findings.is_violated()) && !pools.is_complete {
+            return false;
+        }
+        let mut search = |goal| match control::search(&mut self.lab, start, goal) {
+            Control::Found(found) => Ok(*found),
+            Control::Exhausted => Err(Basis::ExhaustiveSearch),
+            Control::OutOfWork if pools.is_complete => Err(Basis::ExhaustiveSearch),
+            Control::OutOfWork => Err(Basis::BoundedSearch),
+        };
+        let searched = if pools.is_complete { Err(Basis::ExhaustiveSearch) } else { search(Goal::Like(witness)) };
+        let Err(basis) = searched else {
+            pools.reached[order.other() as usize].insert(witness.outcome);
+            return true;
+        };
+        if !witness.outcome.is_finished() {
+            self.blame(fork, order.arrange(witness, other), Some(order), basis);
+        } else if is_between_finishes {
+            self.blame(fork, order.arrange(witness, other), None, basis);
+        } else {
+            // The other run failed. Either that order finishes differently, or it never does.
+            match search(Goal::AnyFinish) {
+                Ok(found) if found.outcome == witness.outcome => return true,
+                Ok(found) => self.blame(fork, order.arrange(witness, &found), None, basis),
+                Err(basis) => self.blame(fork, order.arrange(witness, other), Some(order.other()), basis),
+            }
+        }
+        false
+    }
+
+    fn blame(&mut self, fork: &Fork, runs: [&Witness; 2], failing: Option<Order>, basis: Basis) {
+        let violation = failing.and_then(|order| Some((runs[order as usize].outcome.failure()?, order)));
+        self.findings.add_harm(Harm { violation, basis, pair: pair_of(fork, runs) });
+    }
+
+    pub(super) fn add_witness(&mut self, key: u64) {
+        let input = self.lab.scenario.number;
+        self.findings.witnesses.insert(fingerprint_of((input, key)));
+        self.findings.inputs.insert(input);
+    }
+
+    fn keep_pair(&mut self, fork: &Fork, runs: [&Witness; 2]) {
+        let positions = |sides: &[super::Side; 2]| [sides[0].position, sides[1].position];
+        let pairs = &mut self.findings.pairs;
+        if pairs.len() < MAX_PAIRS && pairs.iter().all(|pair| positions(&pair.sides) != positions(&fork.sides)) {
+            pairs.push(pair_of(fork, runs));
+        }
+    }
+
+    /// An input that we made up is simply no witness if both orders leave what we can run.
+    fn doubt(&mut self, runs: &[Witness; 2], is_in_both: bool) {
+        for run in runs {
+            if let Some(Ending::Unknown { reason, .. }) = run.end.ending()
+                && (!is_in_both || self.lab.scenario.number == 0)
+            {
+                self.findings.doubt.get_or_insert_with(|| reason.clone());
+            }
+        }
+    }
+}
+
+fn pair_of(fork: &Fork, runs: [&Witness; 2]) -> Pair {
+    Pair { sides: fork.sides.clone(), records: runs.map(|run| Record::of(&run.end)) }
+}

@@ -1,0 +1,149 @@
+//! Finds states in which both accesses of a race are next (step 2).
+//!
+//! In a *waiting run*, a thread that reaches either access waits there while any other can move.
+//! Some start at a recorded instance, and some are fresh. Variety matters most here: most harm
+//! that is missed needs a state that no recorded run had.
+
+use std::collections::BTreeMap;
+
+use forebode_engine::schedule::{Priority, Recorded, Scheduler};
+use forebode_engine::{Access, Move, Status, ThreadId};
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+
+use super::fork::{conflicts_among, next_accesses};
+use super::locate::checkpoints;
+use super::{Conflict, Experiment};
+use crate::catalog::{Lead, Spot};
+use crate::lab::{Run, natural};
+use crate::scenario::random_scheduler;
+
+/// One waiting run gives its first fork, its last, and this many between.
+const FORKS_BETWEEN: usize = 3;
+
+pub(super) type Poised = (Run, Conflict);
+
+/// How a waiting run treats its threads.
+#[derive(Default)]
+pub(super) struct Plan {
+    /// Kept back until another thread waits at the race.
+    pub frozen: Option<ThreadId>,
+    /// Nobody waits during the first so many moves.
+    pub delay: u64,
+    /// Nobody waits unless their access overlaps this.
+    pub range: Option<Access>,
+    pub stops_at_first: bool,
+}
+
+impl Experiment<'_> {
+    /// Holds the first thread at a recorded access. If that keeps the second from its own, backs up
+    /// to before the first took its locks, and holds the second instead.
+    pub(super) fn poise_at(&mut self, lead: &Lead) -> Vec<Poised> {
+        let Some((held, unlocked)) = checkpoints(&mut self.lab, lead) else { return Vec::new() };
+        let (earlier, later) = (lead.instance.earlier, lead.instance.later.actor.thread);
+        let plan = |frozen| Plan { frozen, range: Some(earlier), stops_at_first: true, ..Plan::default() };
+        let mut recorded = Recorded::new(&lead.decisions.schedule, natural());
+        let mut poised = self.wait(held, &mut recorded, plan(None));
+        if let Some(unlocked) = unlocked.filter(|_| poised.is_empty() || self.lab.scenario.budget.is_short()) {
+            let mut eager = Priority::new(self.lab.rng.random(), 0, self.lab.scenario.moves).with_highest(later);
+            poised.extend(self.wait(unlocked, &mut eager, plan(Some(earlier.actor.thread))));
+        }
+        poised
+    }
+
+    pub(super) fn poise_afresh(&mut self) -> Vec<Poised> {
+        let (rng, scenario) = (&mut self.lab.rng, self.lab.scenario);
+        let mut scheduler = random_scheduler(rng, scenario.moves);
+        let delay = if rng.random() { 0 } else { rng.random_range(0..=scenario.moves) };
+        let lead = self.leads.choose(rng).filter(|_| rng.random_ratio(1, 3));
+        let plan = Plan { delay, range: lead.map(|lead| lead.instance.earlier), ..Plan::default() };
+        self.wait(scenario.start.clone(), &mut *scheduler, plan)
+    }
+
+    pub(super) fn wait(&mut self, mut run: Run, scheduler: &mut dyn Scheduler, mut plan: Plan) -> Vec<Poised> {
+        let mut driver = self.lab.driver();
+        let patience = 2 * self.lab.scenario.moves + 50;
+        let mut waiting: BTreeMap<ThreadId, Vec<Access>> = BTreeMap::new();
+        let (mut sample, mut last_release) = (Sample::default(), 0);
+        let mut arrivals: Vec<ThreadId> = run.threads().collect();
+        while run.ending().is_none() {
+            for thread in arrivals.drain(..).filter(|_| driver.moves >= plan.delay) {
+                waiting.extend(self.racing_accesses(&run, thread, &plan).map(|found| (thread, found)));
+            }
+            plan.frozen = plan.frozen.filter(|_| waiting.is_empty() && driver.moves < patience);
+            let accesses: Vec<Access> = waiting.values().flatten().copied().collect();
+            let mut conflicts = conflicts_among(&run, &accesses);
+            conflicts.retain(|conflict| conflict.race == self.race);
+
+            let mut next = None;
+            if let Some(&conflict) = conflicts.choose(&mut self.lab.rng) {
+                sample.offer(&mut self.lab.rng, || (run.clone(), conflict));
+                if plan.stops_at_first {
+                    break;
+                }
+                next = conflict.accesses.choose(&mut self.lab.rng).map(|access| access.actor.thread.into());
+            } else if driver.is_out_of_work() {
+                waiting.clear();
+            } else if !waiting.is_empty() && driver.moves < last_release + patience || plan.frozen.is_some() {
+                let is_free = |thread| !waiting.contains_key(&thread) && plan.frozen != Some(thread);
+                next = driver.choose_among(&run, scheduler, is_free);
+                plan.frozen = plan.frozen.filter(|_| next.is_some());
+            }
+            let released = || waiting.keys().copied().collect::<Vec<_>>().choose(&mut self.lab.rng).map(|&t| Move::from(t));
+            let Some(next) = next.or_else(released).or_else(|| driver.choose(&mut run, scheduler)) else { break };
+
+            if waiting.remove(&next.thread).is_some() || waiting.is_empty() {
+                last_release = driver.moves;
+            }
+            scheduler.moved(next.thread, &driver.make(&mut run, next));
+            arrivals.push(next.thread);
+            if driver.moves == plan.delay {
+                arrivals.extend(run.threads());
+            }
+        }
+        self.lab.conclude(&mut run, &driver);
+        sample.into_forks()
+    }
+
+    /// The thread's next accesses, if they could be one side of the race.
+    fn racing_accesses(&mut self, run: &Run, thread: ThreadId, plan: &Plan) -> Option<Vec<Access>> {
+        let site = run.site(thread);
+        (self.lab.watched.contains(site) && matches!(run.status(thread), Status::Ready { .. })).then_some(())?;
+        let spot = Spot::of(run.program(), site);
+        self.race.sides.iter().find(|side| side.0 == spot)?;
+        let mut accesses = next_accesses(&mut self.lab, run, thread);
+        accesses.retain(|access| {
+            self.race.sides.contains(&(spot, access.kind))
+                && run.memory().object_at(access.address).is_some_and(|object| object.origin == self.race.origin)
+                && plan.range.is_none_or(|range| range.overlaps(access))
+        });
+        (!accesses.is_empty()).then_some(accesses)
+    }
+}
+
+/// The first and last of a run's forks, and a uniform sample of the others.
+#[derive(Default)]
+struct Sample {
+    first: Option<Poised>,
+    last: Option<Poised>,
+    between: Vec<Poised>,
+    passed: usize,
+}
+
+impl Sample {
+    fn offer(&mut self, rng: &mut impl rand::Rng, fork: impl FnOnce() -> Poised) {
+        let slot = if self.first.is_none() { &mut self.first } else { &mut self.last };
+        if let Some(previous) = slot.replace(fork()) {
+            self.passed += 1;
+            if self.between.len() < FORKS_BETWEEN {
+                self.between.push(previous);
+            } else if let Some(kept) = self.between.get_mut(rng.random_range(..self.passed)) {
+                *kept = previous;
+            }
+        }
+    }
+
+    fn into_forks(self) -> Vec<Poised> {
+        self.first.into_iter().chain(self.last).chain(self.between).collect()
+    }
+}

@@ -1,0 +1,123 @@
+//! The experiment on a program whose schedules are too many to try: gather a variety of forks, and
+//! continue each under several policies (step 4), one policy at a time for all of them.
+
+use forebode_engine::schedule::{Priority, Recorded, Scheduler};
+use rand::RngExt;
+use rustc_hash::FxHashSet;
+
+use super::enumerate::Comparisons;
+use super::fork::Fork;
+use super::judge::Pools;
+use super::witness::Witness;
+use super::{Experiment, Order};
+use crate::graph::Graph;
+use crate::lab::natural;
+use crate::scenario::random_scheduler;
+
+const MAX_FORKS: usize = 64;
+const MAX_WAITING_RUNS: usize = 48;
+/// Enumeration is not tried again after it has proved too dear this often.
+const MAX_FAILED_ENUMERATIONS: u32 = 2;
+
+impl Experiment<'_> {
+    pub(super) fn compare_sampled_forks(&mut self) {
+        let forks = self.gather_forks();
+        self.findings.forks += forks.len();
+        let mut open: Vec<(&Fork, Pools)> = Vec::new();
+        let mut equal = None;
+        for fork in &forks {
+            if fork.leaves_equal_states() {
+                self.add_witness(fork.key);
+                equal.get_or_insert(fork);
+            } else {
+                open.push((fork, Pools::default()));
+            }
+        }
+
+        for policy in 0..self.alternates.max(1) {
+            for (index, (fork, pools)) in open.iter_mut().enumerate() {
+                if self.is_settled() || self.is_out_of_work() && policy + index > 0 {
+                    return;
+                }
+                self.findings.is_sampled = true;
+                self.continue_fork(fork, policy + index % 3, policy, pools);
+            }
+            if policy == 2 && self.may_enumerate && self.lab.scenario.budget.is_short() {
+                self.enumerate_where_cheap(&mut open);
+            }
+        }
+        // Equal states need no continuation, but other inputs are looked for along one.
+        if let Some(fork) = equal.filter(|_| self.findings.pairs.is_empty() && self.findings.harms.is_empty()) {
+            let doubt = self.findings.doubt.clone();
+            self.continue_fork(fork, 0, 0, &mut Pools::default());
+            self.findings.doubt = doubt;
+        }
+    }
+
+    /// The forks come one from each waiting run, then a second from each, and so on.
+    fn gather_forks(&mut self) -> Vec<Fork> {
+        let mut forks: Vec<(usize, Fork)> = Vec::new();
+        let mut seen = FxHashSet::default();
+        let mut leads = self.leads.iter();
+        for attempt in 0..MAX_WAITING_RUNS {
+            let share = if forks.is_empty() { self.max_work } else { self.max_work / 3 };
+            if attempt > 1 && self.lab.notes.work >= share {
+                break;
+            }
+            let lead = if attempt % 2 == 0 { leads.next() } else { None };
+            let poised = match lead {
+                Some(lead) => self.poise_at(lead),
+                None => self.poise_afresh(),
+            };
+            for (rank, (run, conflict)) in poised.into_iter().enumerate() {
+                let threads = conflict.accesses.map(|access| access.actor.thread);
+                if seen.insert((crate::graph::state_key(&run), threads))
+                    && let Some(fork) = self.fork(&run, conflict)
+                {
+                    forks.push((rank, Fork { recorded: lead.map(|lead| lead.decisions.clone()), ..fork }));
+                }
+            }
+        }
+        // A fork in which one order has failed already needs no luck.
+        forks.sort_by_key(|(rank, fork)| (!fork.fails_unlike, fork.leaves_equal_states(), *rank));
+        forks.into_iter().map(|(_, fork)| fork).take(MAX_FORKS).collect()
+    }
+
+    fn continue_fork(&mut self, fork: &Fork, turn: usize, round: usize, pools: &mut Pools) {
+        let (rng, moves) = (&mut self.lab.rng, self.lab.scenario.moves);
+        let priority = Priority::new(rng.random(), 0, moves);
+        let mut scheduler: Box<dyn Scheduler> = match (&fork.recorded, if round < 3 { turn % 3 } else { round }) {
+            (Some(recorded), 0) => Box::new(Recorded::new(&recorded.schedule, natural())),
+            (None, 0) | (_, 3) => Box::new(priority.with_lowest(fork.thread(0)).with_lowest(fork.thread(1))),
+            (_, side @ (1 | 2)) => Box::new(priority.with_highest(fork.thread(side - 1)).with_lowest(fork.thread(2 - side))),
+            _ => random_scheduler(rng, moves),
+        };
+        let order = Order::BOTH[usize::from(rng.random::<bool>())];
+        let leader = Witness::play(&mut self.lab, fork.run(order), &[], &mut *scheduler);
+        self.judge(fork, order, leader, pools);
+    }
+
+    /// Settles the forks whose continuations are few, and removes them. They share one graph.
+    fn enumerate_where_cheap(&mut self, open: &mut Vec<(&Fork, Pools)>) {
+        let (mut graph, mut comparisons) = (Graph::default(), Comparisons::default());
+        let mut failures = 0;
+        // The later a fork, the fewer its continuations.
+        open.sort_by_key(|(fork, _)| {
+            let run = fork.run(Order::Primary);
+            std::cmp::Reverse(run.threads().map(|thread| run.position(thread).step).sum::<u64>())
+        });
+        open.retain(|(fork, _)| {
+            if failures >= MAX_FAILED_ENUMERATIONS || self.is_out_of_work() || self.is_settled() {
+                return true;
+            }
+            let max_work = self.lab.notes.work + self.max_work / 16;
+            let mut explore = |order| graph.explore(&mut self.lab, fork.run(order), max_work);
+            let nodes = explore(Order::Primary).and_then(|primary| Some([primary, explore(Order::Alternate)?]));
+            match nodes {
+                Some(nodes) => self.compare_nodes(&graph, nodes, fork.fails_unlike, false, &mut comparisons, |_| Some(*fork)),
+                None => failures += 1,
+            }
+            nodes.is_none()
+        });
+    }
+}

@@ -1,0 +1,72 @@
+//! Finds a program's races and decides whether each matters.
+//!
+//! This follows Portend+ (sections 4.2 to 4.4), but as a controlled experiment: the two runs of a
+//! pair differ in the order of the two accesses and in nothing else, and an outcome is blamed on a
+//! race only if the other order cannot reach it. `docs/verdicts.md` has the definitions.
+
+mod analysis;
+mod budget;
+mod catalog;
+pub mod evidence;
+mod experiment;
+mod graph;
+mod lab;
+mod outcome;
+mod paths;
+pub mod report;
+mod scenario;
+mod settings;
+
+use std::path::Path;
+
+use forebode_posix_model::World;
+
+use analysis::Analysis;
+pub use evidence::Subject;
+use evidence::Trace;
+pub use report::Report;
+pub use settings::Settings;
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("cannot {action} `{}`: {cause}", path.display())]
+    File { action: &'static str, path: std::path::PathBuf, cause: std::io::Error },
+    #[error("`{}` is not a usable trace: {cause}", path.display())]
+    BadTrace { path: std::path::PathBuf, cause: String },
+    #[error("the trace cannot be followed: {0}")]
+    Diverged(String),
+    #[error("cannot start worker threads: {0}")]
+    Workers(String),
+}
+
+/// Told how many races have been through an experiment, and how many there are so far.
+pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
+
+/// Finds and classifies the races, and saves their evidence in the folder `out`.
+pub fn check(
+    subject: &Subject,
+    world: World,
+    settings: &Settings,
+    out: &Path,
+    progress: Progress<'_>,
+) -> Result<Report, Error> {
+    settings.in_pool(|| Analysis::new(subject, world, settings, None)?.classify(out, progress))?
+}
+
+/// The same, with a saved run as the first recorded one.
+pub fn classify(
+    subject: &Subject,
+    trace: &Trace,
+    settings: &Settings,
+    out: &Path,
+    progress: Progress<'_>,
+) -> Result<Report, Error> {
+    let saved = Some(trace.decisions());
+    settings.in_pool(|| Analysis::new(subject, trace.world(), settings, saved)?.classify(out, progress))?
+}
+
+/// Finds the races only. The trace is that of the run which showed the most.
+pub fn detect(subject: &Subject, world: World, settings: &Settings) -> Result<(Report, Trace), Error> {
+    settings.in_pool(|| Analysis::new(subject, world, settings, None)?.list())?
+}

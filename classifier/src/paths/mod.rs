@@ -1,0 +1,98 @@
+//! Looks for other inputs that may make a race harmful (step 5): Portend+'s multipath analysis and
+//! symbolic output comparison (section 4.3, Algorithm 2).
+//!
+//! The paper forks symbolic states along the recorded schedule, and trusts the comparison of their
+//! outputs. We replay both orders with symbolic input and only *ask* for inputs: ones under which
+//! the outputs differ, the orders part ways, a check fails or a branch goes the other way. Each
+//! then gets the whole experiment, so every verdict rests on concrete runs.
+
+mod question;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use forebode_engine::program::Site;
+use forebode_engine::symbolic::{Reason, Solver};
+use forebode_engine::trace::Replayer;
+use rustc_hash::FxHashSet;
+
+use question::{Path, Question, Topic};
+
+use crate::lab::{Record, Run};
+
+/// A symbolic instruction costs about this many concrete ones.
+const SYMBOLIC_SLOWDOWN: u64 = 3;
+
+#[derive(Default)]
+pub(crate) struct InputSearch {
+    solver: Solver,
+    questions: Vec<Question>,
+    asked: FxHashSet<u64>,
+    inputs: FxHashSet<Vec<u8>>,
+    covered: BTreeSet<(Site, Reason)>,
+    /// How much attention each kind of question at each site has had.
+    attention: BTreeMap<(Site, Topic), u32>,
+    replay_work: u64,
+}
+
+impl InputSearch {
+    pub fn work(&self) -> u64 {
+        self.replay_work + self.solver.effort()
+    }
+
+    /// Learns from one run, or from the two of a pair. `start` has the input that they had.
+    pub fn study(&mut self, start: &Run, records: &[Record]) {
+        let paths: Vec<Arc<Path>> = records.iter().filter_map(|record| self.trace(start, record)).collect();
+        let mut questions = Vec::new();
+        if let [primary, alternate] = paths.as_slice() {
+            questions.extend(question::outputs_differ(primary, alternate));
+            questions.extend(question::paths_part(primary, alternate));
+            questions.extend(question::paths_part(alternate, primary));
+        }
+        for path in &paths {
+            self.covered.extend(path.constraints.iter().map(|c| (c.site, c.reason)));
+            questions.extend(question::other_branches(path, start.program()));
+        }
+        self.questions.extend(questions.into_iter().filter(|question| self.asked.insert(question.key)));
+    }
+
+    fn trace(&mut self, start: &Run, record: &Record) -> Option<Arc<Path>> {
+        let mut run = start.observed_by(());
+        run.track_symbols();
+        self.replay_work += SYMBOLIC_SLOWDOWN * Replayer::new(&record.decisions, &mut run).finish(&mut run).ok()?;
+        let input = record.world.input();
+        self.inputs.insert(input.clone());
+        Some(Arc::new(Path::new(run.shadow()?, input)))
+    }
+
+    /// An input that has not been tried, if one is found before `max_work` is spent.
+    pub fn next_input(&mut self, max_work: u64) -> Option<Vec<u8>> {
+        while self.work() < max_work {
+            self.replay_work += self.questions.len() as u64 * 10;
+            let best = (0..self.questions.len()).min_by_key(|&index| self.rank(&self.questions[index]))?;
+            let question = self.questions.remove(best);
+            let answer = question.answer(&mut self.solver).filter(|input| self.inputs.insert(input.clone()));
+            tracing::debug!(?question.topic, answer = answer.as_deref().map(|a| a.escape_ascii().to_string()), "asked");
+            *self.attention.entry((question.site, question.topic)).or_default() += if answer.is_some() { 4 } else { 1 };
+            if answer.is_some() {
+                return answer;
+            }
+        }
+        None
+    }
+
+    /// Lower goes first. A question sinks as its like are asked, so that no loop takes all turns.
+    fn rank(&self, question: &Question) -> u32 {
+        let base = match question.topic {
+            Topic::OutputsDiffer | Topic::PathsPart => 0,
+            Topic::Break(Reason::Branch(arm)) if !self.covered.contains(&(question.site, Reason::Branch(arm ^ 1))) => 2,
+            Topic::LongestLoop => 3,
+            Topic::Break(Reason::Safety) => 4,
+            Topic::Break(Reason::Library) => 6,
+            Topic::Break(Reason::Branch(_)) => 8,
+            Topic::Break(Reason::Pin) => 9,
+        };
+        let attention = self.attention.get(&(question.site, question.topic)).copied().unwrap_or(0);
+        base + attention + if question.is_in_library { 4 } else { 0 }
+    }
+}

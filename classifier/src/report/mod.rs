@@ -1,0 +1,244 @@
+//! What an analysis found. Serialised, this is the JSON report that `docs/formats.md` describes.
+
+mod build;
+mod difference;
+pub(crate) mod names;
+
+use std::path::PathBuf;
+
+pub use forebode_engine::ViolationKind;
+pub use forebode_engine::program::SourceFrame;
+use forebode_engine::{Ending, Machine, Observer};
+use forebode_posix_model::Posix;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use build::build;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    pub format: String,
+    pub version: u32,
+    /// False if a race is unclassified, or there are `problems`.
+    pub complete: bool,
+    /// Why recorded runs did not reach their end.
+    pub problems: Vec<String>,
+    pub memory_model: String,
+    /// Worst first.
+    pub races: Vec<Race>,
+    /// The violations that no race explains.
+    pub failures: Vec<Failure>,
+    pub stats: Stats,
+}
+
+/// Worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    SpecViolated,
+    OutputDiffers,
+    Unclassified,
+    KWitnessHarmless,
+    SingleOrdering,
+}
+
+impl Verdict {
+    pub const ALL: [Verdict; 5] =
+        [Self::SpecViolated, Self::OutputDiffers, Self::Unclassified, Self::KWitnessHarmless, Self::SingleOrdering];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::SpecViolated => "spec-violated",
+            Self::OutputDiffers => "output-differs",
+            Self::Unclassified => "unclassified",
+            Self::KWitnessHarmless => "k-witness-harmless",
+            Self::SingleOrdering => "single-ordering",
+        }
+    }
+
+    pub fn is_harmful(self) -> bool {
+        self <= Self::OutputDiffers
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Race {
+    pub id: String,
+    pub variable: String,
+    /// `None` if races were only detected.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
+    /// For how many combinations of input and schedule both orders ran alike.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub k: Option<usize>,
+    pub instances: u64,
+    /// In the primary run, the first goes first.
+    pub accesses: Vec<Access>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub violation: Option<Violation>,
+    /// What else the race can cause.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_violations: Vec<Failure>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub difference: Option<Difference>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub control: Option<Control>,
+    /// The input that shows the harm, if it is not the given one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input: Option<Input>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bounds: Option<Bounds>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ordered_by: Option<OrderedBy>,
+    /// Why it is unclassified, and what to try.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The race whose verdict and evidence this one takes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub depends_on: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Evidence>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Access {
+    /// `read` or `write`.
+    pub kind: String,
+    pub atomic: bool,
+    pub thread: u32,
+    pub size: u64,
+    /// The library function that makes the access, or `return` for the end of a stack frame.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
+    pub stack: Vec<SourceFrame>,
+    pub locks: Vec<Lock>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Lock {
+    pub name: String,
+    pub taken_at: SourceFrame,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Violation {
+    pub kind: ViolationKind,
+    pub detail: String,
+    pub thread: u32,
+    pub stack: Vec<SourceFrame>,
+}
+
+impl Violation {
+    /// The violation that a run has ended in.
+    pub fn of<O: Observer>(run: &Machine<Posix, O>) -> Option<Violation> {
+        let Ending::Violation(violation) = run.ending()? else { return None };
+        let stack = run.program().source_stack(&violation.stack);
+        Some(Violation { kind: violation.kind, detail: violation.detail.clone(), thread: violation.thread.0, stack })
+    }
+}
+
+/// The first place where two runs' outputs differ.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Difference {
+    /// `stdout`, `stderr`, `exit status`, or `file` and its path.
+    pub stream: String,
+    pub offset: usize,
+    /// The line around the offset, with escapes; `None` where there is no such file.
+    pub primary: Option<String>,
+    pub alternate: Option<String>,
+    /// Of the call that wrote the differing byte.
+    pub stack: Vec<SourceFrame>,
+}
+
+/// Why the harm is put down to this race and no other cause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Control {
+    Twin,
+    Exhaustive,
+    Bounded,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Input {
+    /// With escapes, and without the program's name.
+    pub arguments: Vec<String>,
+    /// Present if it differs from the given one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stdin: Option<String>,
+}
+
+/// What a harmless verdict covers.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Bounds {
+    pub inputs: usize,
+    /// Whether every schedule was tried for each of them.
+    pub all_schedules: bool,
+}
+
+/// What keeps the accesses of a single-ordering race apart.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct OrderedBy {
+    pub variable: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub set_at: Option<SourceFrame>,
+    pub awaited_at: SourceFrame,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Evidence {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub primary: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alternate: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failing: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Failure {
+    pub id: String,
+    pub violation: Violation,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input: Option<Input>,
+    /// Empty if races were only detected.
+    pub evidence: Evidence,
+}
+
+/// The only part that can differ between two analyses with the same seed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Stats {
+    pub seconds: f64,
+    pub runs: u64,
+    pub inputs: usize,
+    /// IR instructions, and other work priced in them.
+    pub work: u64,
+}
+
+/// Bytes as text that is safe to show: UTF-8 stays, and control characters get C's escapes.
+pub fn escape(bytes: &[u8]) -> String {
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            if character.is_control() || character == '\\' {
+                text.extend(character.to_string().as_bytes().escape_ascii().map(char::from));
+            } else {
+                text.push(character);
+            }
+        }
+        text.extend(chunk.invalid().escape_ascii().map(char::from));
+    }
+    text
+}

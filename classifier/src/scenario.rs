@@ -1,0 +1,100 @@
+//! One input of the program, and the runs that are recorded with it (step 1 of the experiment).
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use forebode_detector::{Detector, Sightings, SitePair};
+use forebode_engine::schedule::{Driver, Priority, Random, Scheduler};
+use forebode_engine::trace::Decisions;
+use forebode_engine::{Ending, Machine, Program, SiteSet, Stride, Watch};
+use forebode_posix_model::{Posix, World};
+use rand::{Rng, RngExt};
+
+use crate::Settings;
+use crate::budget::Budget;
+use crate::catalog::{Lead, RaceKey};
+use crate::lab::{Run, natural};
+use crate::outcome::Outcome;
+
+/// The most leads that are kept for one race.
+const MAX_LEADS: usize = 12;
+
+pub(crate) struct Scenario {
+    /// Zero for the input that the user gave.
+    pub number: usize,
+    pub start: Run,
+    pub budget: Budget,
+    /// About how many moves a run has.
+    pub moves: u64,
+    /// The races that have been met with this input.
+    pub pairs: BTreeSet<SitePair>,
+    pub leads: BTreeMap<RaceKey, Vec<Lead>>,
+}
+
+pub(crate) struct Recording {
+    pub decisions: Arc<Decisions>,
+    pub sightings: Sightings,
+    pub outcome: Outcome,
+    /// Why the outcome is unknown, if it is.
+    pub problem: Option<String>,
+    pub work: u64,
+    pub moves: u64,
+}
+
+pub(crate) fn start(program: &Arc<Program>, world: Arc<World>, settings: &Settings) -> Run {
+    let mut run = Machine::new(program.clone(), Posix::new(program, world), Detector::default());
+    run.starvation_bound = settings.starvation_bound;
+    run
+}
+
+/// A random scheduler for a run of about `moves` moves.
+pub(crate) fn random_scheduler(rng: &mut impl Rng, moves: u64) -> Box<dyn Scheduler + Send> {
+    if rng.random() {
+        Box::new(Priority::new(rng.random(), rng.random_range(0..=3), moves))
+    } else {
+        let longest = (moves / 8).clamp(4, 1 << 16).ilog2();
+        Box::new(Random::new(rng.random(), 1 << rng.random_range(0..=longest)))
+    }
+}
+
+impl Recording {
+    /// Takes `run` to its end.
+    pub fn make(mut run: Run, scheduler: &mut dyn Scheduler, watched: &SiteSet, max_work: u64) -> Recording {
+        let mut driver = Driver::new(Stride::new(Watch::Sites(watched)), max_work);
+        driver.finish(&mut run, scheduler);
+        Recording {
+            decisions: Arc::new(run.decisions()),
+            sightings: run.observer.take_sightings(),
+            outcome: Outcome::of(&run),
+            problem: match run.ending() {
+                Some(Ending::Unknown { reason, .. }) => Some(reason.clone()),
+                _ => None,
+            },
+            work: driver.work,
+            moves: driver.moves,
+        }
+    }
+
+    pub fn natural(run: Run, watched: &SiteSet, max_work: u64) -> Recording {
+        Recording::make(run, &mut natural(), watched, max_work)
+    }
+}
+
+impl Scenario {
+    pub fn program(&self) -> &Program {
+        self.start.program()
+    }
+
+    pub fn world(&self) -> &Arc<World> {
+        self.start.environment.world()
+    }
+
+    /// A lead from a run that failed goes first, since it shows where the harm may lie.
+    pub fn add_lead(&mut self, lead: Lead, has_failed: bool) {
+        let pair = lead.instance.pair();
+        self.pairs.insert(pair);
+        let leads = self.leads.entry(RaceKey::of(self.start.program(), pair)).or_default();
+        leads.insert(if has_failed { 0 } else { leads.len() }, lead);
+        leads.truncate(MAX_LEADS);
+    }
+}

@@ -1,0 +1,50 @@
+//! The dials of an analysis.
+
+use std::time::Duration;
+
+use crate::Error;
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// How many runs are recorded for detection. By default, more of a short program.
+    pub schedules: Option<usize>,
+    /// The most inputs that reach a race, the given one included: the paper's Mp.
+    pub paths: usize,
+    /// The most schedules under which each fork is continued: the paper's Ma.
+    pub alternates: usize,
+    pub seed: u64,
+    /// Zero for all cores. The results do not depend on it.
+    pub jobs: usize,
+    /// Multiplies every budget.
+    pub effort: u64,
+    /// A recorded run is given up after this many IR instructions.
+    pub max_instructions: u64,
+    /// How much virtual time may pass while a thread that could run does not.
+    pub starvation_bound: Duration,
+    /// Whether to try all schedules where that is cheap. Otherwise they are only ever sampled.
+    pub enumerate: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings {
+            schedules: None,
+            paths: 24,
+            alternates: 24,
+            seed: 1,
+            jobs: 0,
+            effort: 1,
+            max_instructions: 1_000_000_000,
+            starvation_bound: forebode_engine::DEFAULT_STARVATION_BOUND,
+            enumerate: true,
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn in_pool<T: Send>(&self, job: impl FnOnce() -> T + Send) -> Result<T, Error> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.jobs).stack_size(16 << 20).build();
+        Ok(pool.map_err(|error| Error::Workers(error.to_string()))?.install(job))
+    }
+}

@@ -5,14 +5,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use forebode_engine::Program;
+use forebode_classifier::Subject;
 use forebode_posix_model::{Files, World};
 
 #[derive(clap::Args)]
 pub struct Inputs {
     /// C sources, and LLVM IR as .ll or .bc; they are linked together
     #[arg(required = true, value_name = "INPUTS")]
-    paths: Vec<PathBuf>,
+    files: Vec<PathBuf>,
 
     /// Search this folder for headers
     #[arg(short = 'I', value_name = "DIR", help_heading = "Compiling")]
@@ -45,15 +45,15 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// The program and its linked bitcode.
-    pub fn load(&self) -> anyhow::Result<(Program, Vec<u8>)> {
+    pub fn load(&self) -> anyhow::Result<Subject> {
         let prefixed = |prefix: &'static str| move |value: &String| format!("{prefix}{value}");
         let flags = (self.include.iter().map(prefixed("-I")))
             .chain(self.define.iter().map(prefixed("-D")))
             .chain(self.optimise.iter().map(prefixed("-O")))
             .chain(self.std.iter().map(prefixed("-std=")))
             .chain(self.cflag.iter().cloned());
-        crate::loader::load(&self.paths, flags)
+        let (program, bitcode) = crate::loader::load(&self.files, flags)?;
+        Ok(Subject::new(program, bitcode))
     }
 
     pub fn has_stdin(&self) -> bool {
@@ -63,7 +63,11 @@ impl Inputs {
     /// The program cannot see the folder `hidden`.
     pub fn world(&self, hidden: &Path) -> anyhow::Result<World> {
         for setting in &self.env {
-            ensure!(setting.as_bytes().contains(&b'='), "--env wants K=V, not `{}`", setting.display());
+            ensure!(
+                setting.as_bytes().contains(&b'='),
+                "--env wants K=V, not `{}`",
+                setting.display()
+            );
         }
         for path in &self.allow_read {
             path.metadata().with_context(|| format!("cannot read `{}`", path.display()))?;
@@ -71,7 +75,7 @@ impl Inputs {
         let stdin = self.stdin.as_ref().map(|path| {
             std::fs::read(path).with_context(|| format!("cannot read `{}`", path.display()))
         });
-        let name = self.paths.first().and_then(|path| path.file_stem()).unwrap_or_default();
+        let name = self.files.first().and_then(|path| path.file_stem()).unwrap_or_default();
         let arguments = std::iter::once(name).chain(self.arguments.iter().map(OsString::as_os_str));
         let files = std::env::current_dir()
             .and_then(|folder| Files::host(&folder, &self.allow_read, &[folder.join(hidden)]));

@@ -1,10 +1,12 @@
 //! Loads a program in a child process, because LLVM's reader can crash on a damaged file.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, anyhow, bail};
+use forebode_classifier::Subject;
+use forebode_classifier::evidence::Trace;
 use forebode_engine::Program;
 use forebode_frontend::{Build, Library, LibrarySource};
 use forebode_posix_model::GUEST_SOURCES;
@@ -14,7 +16,11 @@ pub const SUBCOMMAND: &str = "internal-load";
 /// The program and its linked bitcode, or a message.
 type Answer = Result<(Program, Vec<u8>), String>;
 
-pub fn load(paths: &[PathBuf], flags: impl Iterator<Item = String>) -> anyhow::Result<(Program, Vec<u8>)> {
+pub fn load(
+    paths: &[PathBuf],
+    flags: impl Iterator<Item = String>,
+) -> anyhow::Result<(Program, Vec<u8>)> {
+    let _bar = crate::analysis::spinner("loading");
     let child = std::env::current_exe().and_then(|executable| {
         let mut command = Command::new(executable);
         command.arg(SUBCOMMAND).args(flags.map(|flag| format!("--cflag={flag}")));
@@ -31,6 +37,14 @@ pub fn load(paths: &[PathBuf], flags: impl Iterator<Item = String>) -> anyhow::R
     Ok((program, bitcode))
 }
 
+/// A trace, and the program that was saved with it.
+pub fn load_trace(path: &Path) -> anyhow::Result<(Trace, Subject)> {
+    let trace = Trace::read(path)?;
+    let bitcode = trace.find_bitcode(path)?;
+    let (program, _) = load(std::slice::from_ref(&bitcode), std::iter::empty())?;
+    Ok((trace, Subject::saved(program, &bitcode)?))
+}
+
 #[derive(clap::Args)]
 pub struct Child {
     #[arg(long)]
@@ -42,9 +56,13 @@ impl Child {
     pub fn run(self) -> anyhow::Result<u8> {
         let mut build = Build::new(self.paths);
         build.compiler_flags = self.cflag;
-        let sources = (GUEST_SOURCES.iter())
-            .map(|source| LibrarySource { name: source.name, text: source.text, defines: source.defines });
-        let library = Library { sources: sources.collect(), provides: forebode_posix_model::is_modelled };
+        let sources = (GUEST_SOURCES.iter()).map(|source| LibrarySource {
+            name: source.name,
+            text: source.text,
+            defines: source.defines,
+        });
+        let library =
+            Library { sources: sources.collect(), provides: forebode_posix_model::is_modelled };
         let answer: Answer = forebode_frontend::load(&build, &library)
             .map(|loaded| (loaded.program, loaded.bitcode))
             .map_err(|error| error.to_string());

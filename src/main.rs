@@ -1,5 +1,6 @@
 //! The `forebode` command.
 
+mod analysis;
 mod commands;
 mod inputs;
 mod loader;

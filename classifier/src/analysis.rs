@@ -72,12 +72,19 @@ pub(crate) struct Analysis<'a> {
 
 impl<'a> Analysis<'a> {
     /// Records the runs of the given input. `saved` takes the place of the natural one.
-    pub fn new(subject: &'a Subject, world: World, settings: &'a Settings, saved: Option<Decisions>) -> Result<Self, Error> {
+    pub fn new(
+        subject: &'a Subject,
+        world: World,
+        settings: &'a Settings,
+        saved: Option<Decisions>,
+    ) -> Result<Self, Error> {
         let (started, world) = (Instant::now(), Arc::new(world));
         let start = scenario::start(subject.program(), world.clone(), settings);
         let (mut run, mut replayed) = (start.clone(), 0);
         if let Some(saved) = &saved {
-            replayed = Replayer::new(saved, &mut run).finish(&mut run).map_err(|e| Error::Diverged(e.to_string()))?;
+            replayed = Replayer::new(saved, &mut run)
+                .finish(&mut run)
+                .map_err(|e| Error::Diverged(e.to_string()))?;
         }
         let mut first = Recording::natural(run, &SiteSet::default(), settings.max_instructions);
         first.work += replayed;
@@ -112,16 +119,28 @@ impl<'a> Analysis<'a> {
         if let Some(mut scenario) = self.given.take() {
             let mut search = InputSearch::default();
             let pairs = self.investigate(&mut scenario, progress);
-            if !scenario.world().input().is_empty() && self.has_open_races() && self.settings.paths > 1 {
+            if !scenario.world().input().is_empty()
+                && self.has_open_races()
+                && self.settings.paths > 1
+            {
                 study(&mut search, &scenario, pairs, &self.richest.1);
                 self.try_other_inputs(&mut search, &scenario);
             }
         }
-        report::build(self.subject, &self.results, self.settings, Some((out, &self.richest.1.world)), self.started)
+        report::build(
+            self.subject,
+            &self.results,
+            self.settings,
+            Some((out, &self.richest.1.world)),
+            self.started,
+        )
     }
 
     fn has_open_races(&self) -> bool {
-        self.results.races.iter().any(|(key, race)| !key.is_with_frame_end && !race.findings.is_certainly_violated())
+        self.results
+            .races
+            .iter()
+            .any(|(key, race)| !key.is_with_frame_end && !race.findings.is_certainly_violated())
     }
 
     fn try_other_inputs(&mut self, search: &mut InputSearch, given: &Scenario) {
@@ -133,7 +152,8 @@ impl<'a> Analysis<'a> {
         {
             let world = Arc::new(given.world().with_input(&input));
             let start = scenario::start(self.subject.program(), world.clone(), self.settings);
-            let first = Recording::natural(start.clone(), &self.watched, given.budget.one_run() / 4);
+            let first =
+                Recording::natural(start.clone(), &self.watched, given.budget.one_run() / 4);
             if first.outcome == Outcome::Unknown {
                 self.results.work += first.work;
                 continue;
@@ -152,36 +172,64 @@ impl<'a> Analysis<'a> {
     /// Step 1: records more runs beside the `first`.
     fn record(&mut self, start: crate::lab::Run, first: Recording, budget: Budget) -> Scenario {
         let (pairs, leads) = Default::default();
-        let mut scenario = Scenario { number: self.results.inputs, start, budget, moves: 0, pairs, leads };
+        let mut scenario =
+            Scenario { number: self.results.inputs, start, budget, moves: 0, pairs, leads };
         self.results.inputs += 1;
-        let schedules = self.settings.schedules.filter(|_| scenario.number == 0).unwrap_or(budget.schedules());
+        let schedules =
+            self.settings.schedules.filter(|_| scenario.number == 0).unwrap_or(budget.schedules());
         // A run that hit its limit would only be followed by more of the same.
-        let mut left = if first.work >= self.settings.max_instructions { 0 } else { schedules.saturating_sub(1) };
+        let mut left = if first.work >= self.settings.max_instructions {
+            0
+        } else {
+            schedules.saturating_sub(1)
+        };
         let mut batch = vec![first];
         while !batch.is_empty() {
             batch.drain(..).for_each(|recording| self.absorb_recording(&mut scenario, recording));
-            let schedulers: Vec<_> = (0..left.min(BATCH)).map(|_| random_scheduler(&mut self.rng, scenario.moves)).collect();
+            let schedulers: Vec<_> = (0..left.min(BATCH))
+                .map(|_| random_scheduler(&mut self.rng, scenario.moves))
+                .collect();
             left -= schedulers.len();
             batch = (schedulers.into_par_iter())
-                .map(|mut scheduler| Recording::make(scenario.start.clone(), &mut *scheduler, &self.watched, budget.one_run()))
+                .map(|mut scheduler| {
+                    Recording::make(
+                        scenario.start.clone(),
+                        &mut *scheduler,
+                        &self.watched,
+                        budget.one_run(),
+                    )
+                })
                 .collect();
         }
         scenario
     }
 
     fn absorb_recording(&mut self, scenario: &mut Scenario, recording: Recording) {
-        let record = Record { world: scenario.world().clone(), decisions: recording.decisions.clone() };
+        let record =
+            Record { world: scenario.world().clone(), decisions: recording.decisions.clone() };
         let failure = recording.outcome.failure();
-        let is_new_failure = failure.is_some_and(|failure| !self.results.failures.contains_key(&failure));
+        let is_new_failure =
+            failure.is_some_and(|failure| !self.results.failures.contains_key(&failure));
         for (pair, count, samples) in recording.sightings.iter() {
             let is_new = !scenario.pairs.contains(&pair);
-            let picks = if is_new { vec![0, samples.len() - 1, samples.len() / 2] } else { vec![self.rng.random_range(..samples.len())] };
-            for index in BTreeSet::from_iter(picks.into_iter().chain(is_new_failure.then(|| samples.len() - 1))) {
-                let lead = Lead { instance: samples[index], decisions: recording.decisions.clone() };
+            let picks = if is_new {
+                vec![0, samples.len() - 1, samples.len() / 2]
+            } else {
+                vec![self.rng.random_range(..samples.len())]
+            };
+            for index in BTreeSet::from_iter(
+                picks.into_iter().chain(is_new_failure.then(|| samples.len() - 1)),
+            ) {
+                let lead =
+                    Lead { instance: samples[index], decisions: recording.decisions.clone() };
                 self.absorb_lead(scenario, lead, is_new_failure);
             }
             if scenario.number == 0 {
-                self.results.races.entry(RaceKey::of(scenario.program(), pair)).or_default().instances += count;
+                self.results
+                    .races
+                    .entry(RaceKey::of(scenario.program(), pair))
+                    .or_default()
+                    .instances += count;
             }
         }
         if scenario.number == 0 {
@@ -195,7 +243,11 @@ impl<'a> Analysis<'a> {
             self.results.failures.entry(failure).or_insert(record);
         }
         if recording.outcome.is_finished() || scenario.moves == 0 {
-            scenario.moves = if scenario.moves == 0 { recording.moves } else { (scenario.moves + recording.moves) / 2 };
+            scenario.moves = if scenario.moves == 0 {
+                recording.moves
+            } else {
+                (scenario.moves + recording.moves) / 2
+            };
         }
         self.results.work += recording.work;
         self.results.runs += 1;
@@ -224,8 +276,14 @@ impl<'a> Analysis<'a> {
         while left > 0 {
             let (mut lab, mut graph) = (Lab::new(scenario, &self.watched, 0), Graph::default());
             let is_whole = graph.explore(&mut lab, &scenario.start, left).is_some();
-            left = if lab.has_met_new_sites() { left.saturating_sub(lab.notes.work / 2) } else { 0 };
-            tracing::info!(is_whole, states = graph.len(), work = lab.notes.work, "enumerated schedules");
+            left =
+                if lab.has_met_new_sites() { left.saturating_sub(lab.notes.work / 2) } else { 0 };
+            tracing::info!(
+                is_whole,
+                states = graph.len(),
+                work = lab.notes.work,
+                "enumerated schedules"
+            );
             let notes = lab.notes;
             self.absorb(scenario, notes);
             if is_whole {
@@ -253,7 +311,11 @@ impl<'a> Analysis<'a> {
             let is_stale = self.watched != watched_before && round < MAX_ROUNDS;
             for race in scenario.leads.keys() {
                 match found.get_mut(race) {
-                    Some(findings) if is_stale && (scenario.budget.is_short() || findings.forks == 0) => findings.reopen(),
+                    Some(findings)
+                        if is_stale && (scenario.budget.is_short() || findings.forks == 0) =>
+                    {
+                        findings.reopen()
+                    }
                     Some(_) => continue,
                     None => {}
                 }
@@ -263,7 +325,8 @@ impl<'a> Analysis<'a> {
         let mut pairs = Vec::new();
         for (race, findings) in found {
             let harmful = findings.harms.iter().map(|harm| &harm.pair);
-            let own: Vec<_> = findings.pairs.iter().chain(harmful).map(|pair| pair.records.clone()).collect();
+            let own: Vec<_> =
+                findings.pairs.iter().chain(harmful).map(|pair| pair.records.clone()).collect();
             let entry = self.results.races.entry(race).or_default();
             entry.findings.merge(findings);
             if !entry.findings.is_certainly_violated() && !race.is_with_frame_end {
@@ -284,9 +347,14 @@ impl<'a> Analysis<'a> {
         progress: Progress<'_>,
     ) -> Vec<(Findings, Notes)> {
         let seeds: Vec<u64> = races.iter().map(|_| self.rng.random()).collect();
-        let is_explained = |failure: &Failure| self.results.races.values().any(|race| race.findings.explains(*failure));
-        let unexplained: BTreeSet<Failure> = self.results.failures.keys().copied().filter(|f| !is_explained(f)).collect();
-        let is_new = |failure: &Failure| Arc::ptr_eq(&self.results.failures[failure].world, scenario.world());
+        let is_explained = |failure: &Failure| {
+            self.results.races.values().any(|race| race.findings.explains(*failure))
+        };
+        let unexplained: BTreeSet<Failure> =
+            self.results.failures.keys().copied().filter(|f| !is_explained(f)).collect();
+        let is_new = |failure: &Failure| {
+            Arc::ptr_eq(&self.results.failures[failure].world, scenario.world())
+        };
         let unexplained: BTreeSet<Failure> = unexplained.into_iter().filter(is_new).collect();
         let total = scenario.leads.len();
         let finished = AtomicUsize::new(done.min(total - races.len()));
@@ -301,11 +369,14 @@ impl<'a> Analysis<'a> {
                 unexplained: &unexplained,
                 findings: Findings::default(),
             };
-            if !self.results.races[&race].findings.is_certainly_violated() || !unexplained.is_empty() {
+            if !self.results.races[&race].findings.is_certainly_violated()
+                || !unexplained.is_empty()
+            {
                 experiment.run(graph);
             }
             let Experiment { findings, lab, .. } = experiment;
-            let (forks, harms, k) = (findings.forks, findings.harms.len(), findings.witnesses.len());
+            let (forks, harms, k) =
+                (findings.forks, findings.harms.len(), findings.witnesses.len());
             tracing::debug!(?race.sides, forks, harms, k, work = lab.notes.work, "experimented");
             progress(finished.fetch_add(1, Ordering::Relaxed) + 1, total);
             (findings, lab.notes)
@@ -316,7 +387,10 @@ impl<'a> Analysis<'a> {
     /// Replays to the accesses of the races that no fork describes.
     fn describe_races(&mut self, scenario: &Scenario) {
         let undescribed = self.results.races.par_iter_mut().filter(|(key, race)| {
-            !key.is_with_frame_end && race.sides.is_none() && race.findings.harms.is_empty() && race.findings.pairs.is_empty()
+            !key.is_with_frame_end
+                && race.sides.is_none()
+                && race.findings.harms.is_empty()
+                && race.findings.pairs.is_empty()
         });
         undescribed.for_each(|(key, race)| {
             let mut lab = Lab::new(scenario, &self.watched, 0);

@@ -51,7 +51,10 @@ impl Budget {
 
     pub fn experiment(self, races: usize) -> u64 {
         let races = races.max(1) as u64;
-        self.scaled((24 * MILLION / races).clamp(2 * MILLION, 8 * MILLION), (400 / races).clamp(12, 40))
+        self.scaled(
+            (24 * MILLION / races).clamp(2 * MILLION, 8 * MILLION),
+            (400 / races).clamp(12, 40),
+        )
     }
 
     /// For one search of the other order. A false blame costs more than time, so it is not shared.

@@ -23,9 +23,11 @@ impl Spot {
     pub fn of(program: &Program, site: Site) -> Spot {
         let debug = &program.debug;
         match debug.location_of[site.index()].map(|id| &debug.locations[id.index()]) {
-            Some(at) if at.line != 0 => {
-                Spot::Source { file: debug.scopes[at.scope.index()].file, line: at.line, column: at.column }
-            }
+            Some(at) if at.line != 0 => Spot::Source {
+                file: debug.scopes[at.scope.index()].file,
+                line: at.line,
+                column: at.column,
+            },
             _ => Spot::Unknown(site),
         }
     }

@@ -65,7 +65,8 @@ impl Step {
     /// Whether this and the same move in the other order part in that only one of them fails. A
     /// thread that polls again has not got past the place where the other failed.
     pub fn fails_unlike(self, other: Step) -> bool {
-        let only = |a: Step, b: Step| a.pause == Pause::Doomed && b.pause != Pause::Doomed && !b.repeats;
+        let only =
+            |a: Step, b: Step| a.pause == Pause::Doomed && b.pause != Pause::Doomed && !b.repeats;
         only(self, other) || only(other, self)
     }
 }
@@ -115,7 +116,8 @@ impl Graph {
     /// meets a race that is not watched.
     pub fn explore(&mut self, lab: &mut Lab<'_>, root: &Run, max_work: u64) -> Option<NodeId> {
         let (first, poised) = (self.nodes.len(), self.poised.len());
-        let explored = self.expand(lab, root, max_work).filter(|_| self.settle(lab, root, first).is_some());
+        let explored =
+            self.expand(lab, root, max_work).filter(|_| self.settle(lab, root, first).is_some());
         if explored.is_none() {
             self.nodes.truncate(first);
             self.poised.truncate(poised);
@@ -195,7 +197,8 @@ impl Graph {
 
     /// A run that is in this node. `root` is the one from which the node was found.
     pub fn reach(&self, lab: &mut Lab<'_>, root: &Run, id: NodeId) -> Run {
-        let parents = std::iter::successors(self.nodes[id].parent, |(id, _)| self.nodes[*id].parent);
+        let parents =
+            std::iter::successors(self.nodes[id].parent, |(id, _)| self.nodes[*id].parent);
         let moves: Vec<Move> = parents.map(|(_, made)| made).collect();
         let mut run = root.clone();
         moves.into_iter().rev().for_each(|made| _ = lab.make(&mut run, made));
@@ -217,7 +220,9 @@ impl Graph {
             if self.nodes[id].end == Some(outcome) {
                 break;
             }
-            for edge in self.nodes[id].edges.iter().filter(|edge| self.nodes[edge.to].can_reach(outcome)) {
+            for edge in
+                self.nodes[id].edges.iter().filter(|edge| self.nodes[edge.to].can_reach(outcome))
+            {
                 if edge.to != from && !came_by.contains_key(&edge.to) {
                     came_by.insert(edge.to, (id, edge.step.made));
                     queue.push_back(edge.to);
@@ -245,7 +250,8 @@ impl Node {
 fn union<'a>(sets: impl Iterator<Item = &'a Arc<[Outcome]>> + Clone) -> Arc<[Outcome]> {
     let largest = sets.clone().max_by_key(|set| set.len()).cloned().unwrap_or_default();
     let others = sets.filter(|set| !Arc::ptr_eq(set, &largest)).flat_map(|set| set.iter());
-    let mut all: Vec<Outcome> = others.filter(|o| largest.binary_search(o).is_err()).copied().collect();
+    let mut all: Vec<Outcome> =
+        others.filter(|o| largest.binary_search(o).is_err()).copied().collect();
     if all.is_empty() {
         return largest;
     }

@@ -108,7 +108,8 @@ impl<'a> Lab<'a> {
         let instances: Vec<Instance> = sightings.iter().map(|(_, _, samples)| samples[0]).collect();
         let mut decisions = None;
         for &instance in &instances {
-            if !self.scenario.pairs.contains(&instance.pair()) && self.noted.insert(instance.pair()) {
+            if !self.scenario.pairs.contains(&instance.pair()) && self.noted.insert(instance.pair())
+            {
                 let decisions = decisions.get_or_insert_with(|| Arc::new(run.decisions())).clone();
                 self.notes.leads.push(Lead { instance, decisions });
             }

@@ -63,10 +63,16 @@ pub fn classify(
     progress: Progress<'_>,
 ) -> Result<Report, Error> {
     let saved = Some(trace.decisions());
-    settings.in_pool(|| Analysis::new(subject, trace.world(), settings, saved)?.classify(out, progress))?
+    settings.in_pool(|| {
+        Analysis::new(subject, trace.world(), settings, saved)?.classify(out, progress)
+    })?
 }
 
 /// Finds the races only. The trace is that of the run which showed the most.
-pub fn detect(subject: &Subject, world: World, settings: &Settings) -> Result<(Report, Trace), Error> {
+pub fn detect(
+    subject: &Subject,
+    world: World,
+    settings: &Settings,
+) -> Result<(Report, Trace), Error> {
     settings.in_pool(|| Analysis::new(subject, world, settings, None)?.list())?
 }

@@ -25,11 +25,16 @@ impl Outcome {
         match run.ending() {
             Some(Ending::Exit(status)) => {
                 let files = run.environment.written_files(run.memory());
-                Outcome::Finished(forebode_engine::fingerprint_of((status, run.output().digest(), files)))
+                Outcome::Finished(forebode_engine::fingerprint_of((
+                    status,
+                    run.output().digest(),
+                    files,
+                )))
             }
             Some(Ending::Violation(violation)) => {
                 let kind = violation.kind;
-                let has_site = !matches!(kind, ViolationKind::EndlessLoop | ViolationKind::StackOverflow);
+                let has_site =
+                    !matches!(kind, ViolationKind::EndlessLoop | ViolationKind::StackOverflow);
                 let site = violation.stack.first().copied().filter(|_| has_site);
                 Outcome::Violation(Failure { kind, site })
             }

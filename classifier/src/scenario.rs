@@ -59,7 +59,12 @@ pub(crate) fn random_scheduler(rng: &mut impl Rng, moves: u64) -> Box<dyn Schedu
 
 impl Recording {
     /// Takes `run` to its end.
-    pub fn make(mut run: Run, scheduler: &mut dyn Scheduler, watched: &SiteSet, max_work: u64) -> Recording {
+    pub fn make(
+        mut run: Run,
+        scheduler: &mut dyn Scheduler,
+        watched: &SiteSet,
+        max_work: u64,
+    ) -> Recording {
         let mut driver = Driver::new(Stride::new(Watch::Sites(watched)), max_work);
         driver.finish(&mut run, scheduler);
         Recording {

@@ -44,7 +44,8 @@ impl Default for Settings {
 
 impl Settings {
     pub(crate) fn in_pool<T: Send>(&self, job: impl FnOnce() -> T + Send) -> Result<T, Error> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.jobs).stack_size(16 << 20).build();
+        let pool =
+            rayon::ThreadPoolBuilder::new().num_threads(self.jobs).stack_size(16 << 20).build();
         Ok(pool.map_err(|error| Error::Workers(error.to_string()))?.install(job))
     }
 }

@@ -1,9 +1,16 @@
 //! One file for each subcommand.
 
+mod check;
+mod classify;
+mod detect;
+mod doctor;
+mod replay;
 mod run;
 
 /// Exit statuses.
 pub mod status {
+    pub const CLEAN: u8 = 0;
+    pub const FINDING: u8 = 1;
     pub const BAD_INPUT: u8 = 2;
     pub const INCOMPLETE: u8 = 3;
     /// What a shell reports for a program that aborted.
@@ -12,8 +19,18 @@ pub mod status {
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Find a program's races, classify them, and save evidence
+    Check(check::Check),
     /// Interpret a program once; the output and exit status are its own
     Run(run::Run),
+    /// Find a program's races, without classifying them
+    Detect(detect::Detect),
+    /// Classify the races of a saved run
+    Classify(classify::Classify),
+    /// Run a trace again, and show its threads side by side
+    Replay(replay::Replay),
+    /// Say which compiler, LLVM and Z3 were found, and how to get what is missing
+    Doctor,
     #[command(name = crate::loader::SUBCOMMAND, hide = true)]
     Load(crate::loader::Child),
 }
@@ -21,7 +38,12 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<u8> {
         match self {
+            Command::Check(command) => command.run(),
             Command::Run(command) => command.run(),
+            Command::Detect(command) => command.run(),
+            Command::Classify(command) => command.run(),
+            Command::Replay(command) => command.run(),
+            Command::Doctor => doctor::run(),
             Command::Load(command) => command.run(),
         }
     }

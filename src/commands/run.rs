@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Context;
+use forebode_classifier::report::Violation;
 use forebode_engine::schedule::{Driver, Natural, Scheduler};
 use forebode_engine::{Ending, Machine, Stream, Stride, Watch};
 use forebode_posix_model::Posix;
@@ -26,13 +27,14 @@ pub struct Run {
 
 impl Run {
     pub fn run(self) -> anyhow::Result<u8> {
-        let mut world = self.inputs.world(Path::new("forebode-out"))?;
-        let program = Arc::new(self.inputs.load()?.0);
+        let mut world = self.inputs.world(Path::new(crate::analysis::DEFAULT_OUT))?;
+        let subject = self.inputs.load()?;
+        let program = subject.program();
         if !self.inputs.has_stdin() && !std::io::stdin().is_terminal() {
             std::io::stdin().read_to_end(&mut world.stdin).context("cannot read stdin")?;
         }
 
-        let mut machine = Machine::new(program.clone(), Posix::new(&program, Arc::new(world)), ());
+        let mut machine = Machine::new(program.clone(), Posix::new(program, Arc::new(world)), ());
         let mut driver = Driver::new(Stride::new(Watch::Nothing), self.max_instructions);
         let mut scheduler = Natural::new(WORK_PER_MICROSECOND);
         while let Some(next) = driver.choose(&mut machine, &mut scheduler) {
@@ -44,8 +46,9 @@ impl Run {
 
         Ok(match machine.ending().context("the run has not ended")? {
             Ending::Exit(status) => *status,
-            Ending::Violation(violation) => {
-                eprintln!("{violation:?} {:?}", program.source_stack(&violation.stack));
+            Ending::Violation(_) => {
+                let violation = Violation::of(&machine).context("the run has not failed")?;
+                anstream::eprint!("{}", forebode_report::violation_text(&violation, &subject));
                 status::VIOLATION
             }
             Ending::Unknown { reason, .. } => {
@@ -59,7 +62,8 @@ impl Run {
 fn pass_on<W: Write>(bytes: &[u8], open: fn() -> W) -> anyhow::Result<()> {
     if !bytes.is_empty() {
         let mut stream = open();
-        (stream.write_all(bytes).and_then(|()| stream.flush())).context("cannot write the program's output")?;
+        (stream.write_all(bytes).and_then(|()| stream.flush()))
+            .context("cannot write the program's output")?;
     }
     Ok(())
 }

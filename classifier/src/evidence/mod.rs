@@ -29,7 +29,8 @@ fn write_file(path: &Path, contents: &[u8]) -> Result<(), Error> {
     let write = || {
         std::fs::create_dir_all(folder_of(path))?;
         let permissions = std::fs::Permissions::from_mode(0o666);
-        let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder_of(path))?;
+        let mut file =
+            tempfile::Builder::new().permissions(permissions).tempfile_in(folder_of(path))?;
         file.write_all(contents)?;
         file.persist(path)?;
         Ok(())

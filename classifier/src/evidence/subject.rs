@@ -25,7 +25,10 @@ pub(super) fn hash_of(bytes: &[u8]) -> String {
 }
 
 pub(super) fn bitcode_name(hash: &str) -> String {
-    format!("forebode-program-{}.bc", hash.chars().filter(char::is_ascii_hexdigit).take(16).collect::<String>())
+    format!(
+        "forebode-program-{}.bc",
+        hash.chars().filter(char::is_ascii_hexdigit).take(16).collect::<String>()
+    )
 }
 
 impl Subject {
@@ -36,14 +39,20 @@ impl Subject {
             let bytes = path.is_file().then(|| std::fs::read(path).ok())??;
             Some((file.path.clone(), String::from_utf8_lossy(&bytes).into_owned()))
         });
-        Subject { sources: sources.collect(), program: Arc::new(program), hash: hash_of(&bitcode), bitcode }
+        Subject {
+            sources: sources.collect(),
+            program: Arc::new(program),
+            hash: hash_of(&bitcode),
+            bitcode,
+        }
     }
 
     /// For a program that was loaded from [`super::Trace::find_bitcode`]. It has the saved sources.
     pub fn saved(program: Program, path: &Path) -> Result<Subject, Error> {
         let bitcode = std::fs::read(path).map_err(failed("read", path))?;
         let sources = std::fs::read(path.with_extension(SOURCES_EXTENSION)).ok();
-        let sources = sources.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
+        let sources =
+            sources.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
         Ok(Subject { program: Arc::new(program), hash: hash_of(&bitcode), bitcode, sources })
     }
 
@@ -62,7 +71,8 @@ impl Subject {
     /// Saves the bitcode and the sources, for the traces in `folder` and in its subfolders.
     pub fn save(&self, folder: &Path) -> Result<(), Error> {
         let path: PathBuf = folder.join(bitcode_name(&self.hash));
-        let sources = serde_json::to_vec(&self.sources).map_err(|e| failed("write", &path)(e.into()))?;
+        let sources =
+            serde_json::to_vec(&self.sources).map_err(|e| failed("write", &path)(e.into()))?;
         write_file(&path.with_extension(SOURCES_EXTENSION), &sources)?;
         write_file(&path, &self.bitcode)
     }

@@ -15,7 +15,8 @@ enum Encoded {
 
 impl From<Text> for Encoded {
     fn from(Text(bytes): Text) -> Encoded {
-        String::from_utf8(bytes).map_or_else(|e| Encoded::Binary { hex: hex::encode(e.as_bytes()) }, Encoded::Plain)
+        String::from_utf8(bytes)
+            .map_or_else(|e| Encoded::Binary { hex: hex::encode(e.as_bytes()) }, Encoded::Plain)
     }
 }
 

@@ -41,7 +41,13 @@ pub struct Event {
 #[non_exhaustive]
 pub enum EventKind {
     /// `value` is given for accesses of at most 8 bytes.
-    Access { is_write: bool, variable: String, value: Option<i64>, size: u64, call: Option<String> },
+    Access {
+        is_write: bool,
+        variable: String,
+        value: Option<i64>,
+        size: u64,
+        call: Option<String>,
+    },
     Call(String),
     Start,
     End,
@@ -52,22 +58,41 @@ impl Trace {
     /// Fails unless the run ends as recorded.
     pub fn replay(&self, subject: &Subject) -> Result<Replay, Error> {
         let watched = self.racing_sites(subject)?;
-        let mut timeline = Timeline { trace: self, watched: &watched, kept: Vec::new(), recent: VecDeque::new(), count: 0, keep_until: 0, seen: [false; 2] };
-        let run = self.follow(subject, Watch::Sites(&watched), |run, thread| timeline.note(run, thread))?;
+        let mut timeline = Timeline {
+            trace: self,
+            watched: &watched,
+            kept: Vec::new(),
+            recent: VecDeque::new(),
+            count: 0,
+            keep_until: 0,
+            seen: [false; 2],
+        };
+        let run =
+            self.follow(subject, Watch::Sites(&watched), |run, thread| timeline.note(run, thread))?;
         let world = self.world();
         Ok(Replay {
             arguments: world.arguments,
             stdin: world.stdin,
-            events: timeline.kept.into_iter().chain(timeline.recent).map(Moment::into_event).collect(),
+            events: timeline
+                .kept
+                .into_iter()
+                .chain(timeline.recent)
+                .map(Moment::into_event)
+                .collect(),
             stdout: run.output().bytes(Stream::Stdout),
             stderr: run.output().bytes(Stream::Stderr),
-            exit_status: if let Some(&Ending::Exit(status)) = run.ending() { Some(status) } else { None },
+            exit_status: if let Some(&Ending::Exit(status)) = run.ending() {
+                Some(status)
+            } else {
+                None
+            },
             violation: Violation::of(&run),
         })
     }
 
     fn racing_sites(&self, subject: &Subject) -> Result<SiteSet, Error> {
-        let mut run = scenario::start(subject.program(), Arc::new(self.world()), &crate::Settings::default());
+        let mut run =
+            scenario::start(subject.program(), Arc::new(self.world()), &crate::Settings::default());
         let decisions = self.decisions();
         let finished = forebode_engine::trace::Replayer::new(&decisions, &mut run).finish(&mut run);
         finished.map_err(|divergence| Error::Diverged(divergence.to_string()))?;
@@ -105,7 +130,10 @@ impl Timeline<'_> {
         let accesses = if is_shared { run.next_accesses(thread) } else { Vec::new() };
         let mut racing = None;
         for (poised, seen) in self.trace.race.iter().flatten().zip(&mut self.seen) {
-            let touches = |access: &&Access| access.address < poised.address.saturating_add(poised.size) && poised.address < access.end();
+            let touches = |access: &&Access| {
+                access.address < poised.address.saturating_add(poised.size)
+                    && poised.address < access.end()
+            };
             if !*seen && poised.thread == thread && run.position(thread) >= poised.position {
                 racing = accesses.iter().find(touches);
                 *seen = racing.is_some();
@@ -119,7 +147,13 @@ impl Timeline<'_> {
 
         self.count += 1;
         let is_racing = racing.is_some();
-        self.recent.push_back(Moment { number: self.count, run: run.clone(), thread, access, is_racing });
+        self.recent.push_back(Moment {
+            number: self.count,
+            run: run.clone(),
+            thread,
+            access,
+            is_racing,
+        });
         if is_racing {
             self.keep_until = self.count + CONTEXT as u64;
         }
@@ -145,12 +179,26 @@ impl Moment {
             Some(access) => {
                 let variable = names::variable(&program, &[&Side::of(&run, access)]);
                 if access.kind.writes() {
-                    let stride = forebode_engine::Stride { fuel: 0, ..forebode_engine::Stride::new(Watch::Everything) };
+                    let stride = forebode_engine::Stride {
+                        fuel: 0,
+                        ..forebode_engine::Stride::new(Watch::Everything)
+                    };
                     run.run(thread.into(), &stride);
                 }
                 let size = u8::try_from(access.size).ok().filter(|size| (1..=8).contains(size));
-                let value = size.and_then(|size| Some(forebode_engine::number::sign_extend(run.memory().load(access.address, size)?, 8 * size)));
-                EventKind::Access { is_write: access.kind.writes(), variable, value, size: access.size, call }
+                let value = size.and_then(|size| {
+                    Some(forebode_engine::number::sign_extend(
+                        run.memory().load(access.address, size)?,
+                        8 * size,
+                    ))
+                });
+                EventKind::Access {
+                    is_write: access.kind.writes(),
+                    variable,
+                    value,
+                    size: access.size,
+                    call,
+                }
             }
             None if !is_root(&program, site) => EventKind::Call(call.unwrap_or_default()),
             None if run.position(thread).step == 0 => EventKind::Start,

@@ -55,8 +55,13 @@ pub(crate) struct Poised {
 #[serde(tag = "kind", rename_all = "kebab-case")]
 enum RecordedEnding {
     /// `output` is a SHA-256 over the streams and the written files.
-    Exit { status: u8, output: String },
-    Violation { violation: ViolationKind },
+    Exit {
+        status: u8,
+        output: String,
+    },
+    Violation {
+        violation: ViolationKind,
+    },
     /// The run met a limit or something unsupported.
     Cut,
 }
@@ -66,14 +71,22 @@ impl RecordedEnding {
         match run.ending() {
             Some(&Ending::Exit(status)) => {
                 let mut hasher = Sha256::new();
-                let streams = Stream::ALL.map(|stream| (stream.name().to_owned(), Some(run.output().bytes(stream))));
-                for (name, bytes) in streams.into_iter().chain(run.environment.written_files(run.memory())) {
-                    hasher.update(format!("{name}\0{}\0", bytes.as_ref().map_or(-1, |bytes| bytes.len() as i64)));
+                let streams = Stream::ALL
+                    .map(|stream| (stream.name().to_owned(), Some(run.output().bytes(stream))));
+                for (name, bytes) in
+                    streams.into_iter().chain(run.environment.written_files(run.memory()))
+                {
+                    hasher.update(format!(
+                        "{name}\0{}\0",
+                        bytes.as_ref().map_or(-1, |bytes| bytes.len() as i64)
+                    ));
                     hasher.update(bytes.unwrap_or_default());
                 }
                 RecordedEnding::Exit { status, output: hex::encode(hasher.finalize()) }
             }
-            Some(Ending::Violation(violation)) => RecordedEnding::Violation { violation: violation.kind },
+            Some(Ending::Violation(violation)) => {
+                RecordedEnding::Violation { violation: violation.kind }
+            }
             Some(Ending::Unknown { .. }) | None => RecordedEnding::Cut,
         }
     }
@@ -82,7 +95,9 @@ impl RecordedEnding {
 impl std::fmt::Display for RecordedEnding {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Exit { status, output } => write!(out, "exit status {status} with output {output:.8}"),
+            Self::Exit { status, output } => {
+                write!(out, "exit status {status} with output {output:.8}")
+            }
             Self::Violation { violation } => write!(out, "{violation}"),
             Self::Cut => write!(out, "no end"),
         }
@@ -100,13 +115,16 @@ pub(super) fn rerun(
     let program = subject.program();
     let mut run = Machine::new(program.clone(), Posix::new(program, world), ());
     let mut replayer = Replayer::new(decisions, &mut run);
-    let diverged = |divergence: forebode_engine::trace::Divergence| Error::Diverged(divergence.to_string());
+    let diverged =
+        |divergence: forebode_engine::trace::Divergence| Error::Diverged(divergence.to_string());
     while let Some(thread) = replayer.next_thread(&run).map_err(diverged)? {
         before_move(&run, thread);
         replayer.advance(&mut run, watch).map_err(diverged)?;
     }
     // An endless loop is proved again, not taken on trust.
-    if run.ending().is_none() && let Some(violation) = run.prove_endless(&mut 0) {
+    if run.ending().is_none()
+        && let Some(violation) = run.prove_endless(&mut 0)
+    {
         run.end(Ending::Violation(violation));
     }
     Ok(run)
@@ -114,13 +132,19 @@ pub(super) fn rerun(
 
 impl Trace {
     /// Makes the run again, to learn what it read and how it ends.
-    pub(crate) fn record(subject: &Subject, record: &Record, race: Option<[Poised; 2]>) -> Result<(Trace, Plain), Error> {
-        let run = rerun(subject, record.world.clone(), &record.decisions, Watch::Nothing, |_, _| {})?;
+    pub(crate) fn record(
+        subject: &Subject,
+        record: &Record,
+        race: Option<[Poised; 2]>,
+    ) -> Result<(Trace, Plain), Error> {
+        let run =
+            rerun(subject, record.world.clone(), &record.decisions, Watch::Nothing, |_, _| {})?;
         let texts = |all: &[Vec<u8>]| all.iter().cloned().map(Text).collect();
-        let files = run.environment.host_entries_seen().into_iter().map(|(path, entry)| match entry {
-            HostEntry::File(bytes) => (path, Some(Text(bytes.to_vec()))),
-            HostEntry::Directory => (path, None),
-        });
+        let files =
+            run.environment.host_entries_seen().into_iter().map(|(path, entry)| match entry {
+                HostEntry::File(bytes) => (path, Some(Text(bytes.to_vec()))),
+                HostEntry::Directory => (path, None),
+            });
         let Decisions { schedule, choices, clock } = Decisions::clone(&record.decisions);
         let trace = Trace {
             format: FORMAT.to_owned(),
@@ -148,12 +172,15 @@ impl Trace {
         let refuse = |cause: String| Error::BadTrace { path: path.to_owned(), cause };
         let bytes = std::fs::read(path).map_err(failed("read", path))?;
         let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let Header { format, version } = serde_json::from_slice(json).map_err(|e| refuse(e.to_string()))?;
+        let Header { format, version } =
+            serde_json::from_slice(json).map_err(|e| refuse(e.to_string()))?;
         if format != FORMAT {
             return Err(refuse(format!("its format is `{format}`, not `{FORMAT}`")));
         }
         if version > VERSION {
-            return Err(refuse(format!("it has version {version}, and this forebode reads up to {VERSION}")));
+            return Err(refuse(format!(
+                "it has version {version}, and this forebode reads up to {VERSION}"
+            )));
         }
         serde_json::from_slice(json).map_err(|e| refuse(e.to_string()))
     }
@@ -170,26 +197,39 @@ impl Trace {
         let name = bitcode_name(&self.program);
         let places = [folder_of(path).join(&name), folder_of(path).join("..").join(&name)];
         let found = places.into_iter().find(|place| place.is_file());
-        let found = found.ok_or_else(|| refuse(format!("its program `{name}` is neither beside it nor in the folder above")))?;
+        let found = found.ok_or_else(|| {
+            refuse(format!("its program `{name}` is neither beside it nor in the folder above"))
+        })?;
         if hash_of(&std::fs::read(&found).map_err(failed("read", &found))?) != self.program {
-            return Err(refuse(format!("`{}` is not the program that it was made for", found.display())));
+            return Err(refuse(format!(
+                "`{}` is not the program that it was made for",
+                found.display()
+            )));
         }
         Ok(found)
     }
 
     pub(crate) fn world(&self) -> World {
         let bytes = |all: &[Text]| all.iter().map(|text| text.0.clone()).collect();
-        let entry = |text: &Option<Text>| text.as_ref().map_or(HostEntry::Directory, |t| HostEntry::File(t.0[..].into()));
+        let entry = |text: &Option<Text>| {
+            text.as_ref().map_or(HostEntry::Directory, |t| HostEntry::File(t.0[..].into()))
+        };
         World {
             arguments: bytes(&self.arguments),
             environment: bytes(&self.environment),
             stdin: self.stdin.0.clone(),
-            files: Files::recorded(self.files.iter().map(|(path, text)| (path.clone(), entry(text))).collect()),
+            files: Files::recorded(
+                self.files.iter().map(|(path, text)| (path.clone(), entry(text))).collect(),
+            ),
         }
     }
 
     pub(crate) fn decisions(&self) -> Decisions {
-        Decisions { schedule: self.schedule.clone(), choices: self.choices.clone(), clock: self.clock.clone() }
+        Decisions {
+            schedule: self.schedule.clone(),
+            choices: self.choices.clone(),
+            clock: self.clock.clone(),
+        }
     }
 
     /// Replays the trace from nothing but itself, and fails unless it ends as recorded.
@@ -202,7 +242,10 @@ impl Trace {
         let run = rerun(subject, Arc::new(self.world()), &self.decisions(), watch, before_move)?;
         let ending = RecordedEnding::of(&run);
         if ending != self.ending {
-            return Err(Error::Diverged(format!("it comes to {ending}, but {} is recorded", self.ending)));
+            return Err(Error::Diverged(format!(
+                "it comes to {ending}, but {} is recorded",
+                self.ending
+            )));
         }
         Ok(run)
     }

@@ -72,7 +72,12 @@ pub(super) fn search(lab: &mut Lab<'_>, start: &Run, goal: Goal<'_>) -> Control 
 }
 
 /// Runs only the thread that wrote next in the witness, and others just enough to let it go on.
-fn write_in_the_same_order(lab: &mut Lab<'_>, start: &Run, witness: &Witness, attempt: usize) -> Option<Witness> {
+fn write_in_the_same_order(
+    lab: &mut Lab<'_>,
+    start: &Run,
+    witness: &Witness,
+    attempt: usize,
+) -> Option<Witness> {
     let mut recorder = Recorder::new(lab, start);
     let mut helpers = attempt..;
     let followed = witness.steps.iter().try_for_each(|&(step, amount)| {
@@ -88,9 +93,11 @@ fn write_in_the_same_order(lab: &mut Lab<'_>, start: &Run, witness: &Witness, at
                 is_waiting || own.repeats && streak % 8 == 0 || streak % WRITER_PATIENCE == 0
             };
             if is_stuck && amount_of_output(&recorder.run) < amount {
-                let others: Vec<ThreadId> = recorder.run.enabled().filter(|&t| t != writer).collect();
+                let others: Vec<ThreadId> =
+                    recorder.run.enabled().filter(|&t| t != writer).collect();
                 let turn = helpers.next()?;
-                let mut in_turn = (0..others.len()).map(|index| others[(turn + index) % others.len()]);
+                let mut in_turn =
+                    (0..others.len()).map(|index| others[(turn + index) % others.len()]);
                 (in_turn.any(|helper| help(&mut recorder, helper)) || has_moved).then_some(())?;
             }
         }
@@ -111,7 +118,8 @@ fn help(recorder: &mut Recorder<'_>, helper: ThreadId) -> bool {
     let (mut safe, mut has_helped) = (recorder.run.clone(), false);
     for moves in 1.. {
         let pause = recorder.make(helper.into()).pause;
-        if amount_of_output(&recorder.run) > amount || matches!(pause, Pause::Ended | Pause::Doomed) {
+        if amount_of_output(&recorder.run) > amount || matches!(pause, Pause::Ended | Pause::Doomed)
+        {
             recorder.run = safe;
             break;
         }
@@ -140,7 +148,11 @@ fn depth_first(lab: &mut Lab<'_>, start: Run, goal: Goal<'_>, max_work: u64) -> 
                 is_dead_end &= !is_new;
                 if is_new && !goal.rules_out(&next) {
                     // The witness's own move is tried first.
-                    let led = if let Goal::Like(witness) = goal { witness.steps.get(depth) } else { None };
+                    let led = if let Goal::Like(witness) = goal {
+                        witness.steps.get(depth)
+                    } else {
+                        None
+                    };
                     let is_led = led.is_some_and(|(led, _)| led.made.thread == step.made.thread);
                     stack.insert(if is_led { stack.len() } else { first }, (next, depth + 1));
                 }
@@ -151,7 +163,8 @@ fn depth_first(lab: &mut Lab<'_>, start: Run, goal: Goal<'_>, max_work: u64) -> 
             }
         }
         // A hang has no last state, so it shows only as a state that leads nowhere new.
-        let wants_hang = matches!(goal, Goal::Like(w) if w.outcome.failure().is_some_and(|f| f.kind.is_hang()));
+        let wants_hang =
+            matches!(goal, Goal::Like(w) if w.outcome.failure().is_some_and(|f| f.kind.is_hang()));
         if run.ending().is_some() || (is_dead_end && wants_hang) {
             lab.take_races(&mut run);
             let found = Witness::play(lab, &run, &[], &mut natural());

@@ -37,7 +37,8 @@ pub(super) struct Comparisons {
 
 impl Experiment<'_> {
     pub(super) fn compare_all_forks(&mut self, graph: &Graph) {
-        let poised: Vec<_> = graph.poised.iter().filter(|poised| poised.1.race == self.race).collect();
+        let poised: Vec<_> =
+            graph.poised.iter().filter(|poised| poised.1.race == self.race).collect();
         let sample_interval = poised.len().div_ceil(SAMPLED_FORKS - 1).max(1);
         let mut comparisons = Comparisons::default();
         self.findings.forks += poised.len();
@@ -45,8 +46,11 @@ impl Experiment<'_> {
             let Some((nodes, fails_unlike)) = both_orders(graph, node, conflict) else { continue };
             let is_sampled = index % sample_interval == 0 || index + 1 == poised.len();
             let make_fork = |this: &mut Self| {
-                let run = graph.reach(&mut this.lab, &this.lab.scenario.start, node);
-                let is_same = |found: &Conflict| found.race == conflict.race && threads(found) == threads(&conflict);
+                let start = &this.lab.scenario.start;
+                let run = graph.reach(&mut this.lab, start, node);
+                let is_same = |found: &Conflict| {
+                    found.race == conflict.race && threads(found) == threads(&conflict)
+                };
                 let found = super::conflicts(&mut this.lab, &run).into_iter().find(is_same)?;
                 this.fork(&run, found)
             };
@@ -74,12 +78,24 @@ impl Experiment<'_> {
         }
         let [primary, alternate] = nodes.map(|node| &graph[node]);
         if nodes[0] == nodes[1] || primary.outcomes == alternate.outcomes && primary.can_finish() {
-            self.add_witness(forebode_engine::fingerprint_of((nodes, self.findings.witnesses.len())));
+            self.add_witness(forebode_engine::fingerprint_of((
+                nodes,
+                self.findings.witnesses.len(),
+            )));
         }
-        let unknown = Order::BOTH.into_iter().find(|&o| graph[nodes[o as usize]].can_reach(Outcome::Unknown));
-        let to = |order: Order, outcome| Suspect { order, moves: graph.path_to(nodes[order as usize], outcome), failure: None };
+        let unknown =
+            Order::BOTH.into_iter().find(|&o| graph[nodes[o as usize]].can_reach(Outcome::Unknown));
+        let to = |order: Order, outcome| Suspect {
+            order,
+            moves: graph.path_to(nodes[order as usize], outcome),
+            failure: None,
+        };
         let mut others = Vec::new();
-        others.extend(unknown.filter(|_| nodes[0] != nodes[1] && self.findings.doubt.is_none()).map(|o| to(o, Outcome::Unknown)));
+        others.extend(
+            unknown
+                .filter(|_| nodes[0] != nodes[1] && self.findings.doubt.is_none())
+                .map(|o| to(o, Outcome::Unknown)),
+        );
         if is_sampled || self.findings.pairs.is_empty() && self.findings.harms.is_empty() {
             others.extend(finish_of(graph, nodes[0]).map(|outcome| to(Order::Primary, outcome)));
         }
@@ -92,10 +108,13 @@ impl Experiment<'_> {
         let reached = nodes.map(|node| graph[node].outcomes.iter().copied().collect());
         let mut pools = Pools { reached, is_complete: true };
         let count = suspects.len();
-        for (index, Suspect { order, moves, failure }) in suspects.into_iter().chain(others).enumerate() {
+        for (index, Suspect { order, moves, failure }) in
+            suspects.into_iter().chain(others).enumerate()
+        {
             let leader = Witness::play(&mut self.lab, fork.run(order), &moves, &mut natural());
             self.judge(fork, order, leader, &mut pools);
-            comparisons.acquittals += u32::from(index < count && self.findings.harm(failure).is_none());
+            comparisons.acquittals +=
+                u32::from(index < count && self.findings.harm(failure).is_none());
         }
     }
 
@@ -111,32 +130,57 @@ impl Experiment<'_> {
         for order in Order::BOTH {
             let [own, other] = order.arrange(nodes[0], nodes[1]);
             let unmatched = |outcome: &Outcome| !graph[other].can_reach(*outcome);
-            let violations = graph[own].outcomes.iter().filter(|o| o.failure().is_some()).filter(|o| unmatched(o));
-            let finishes = graph[own].outcomes.iter().filter(|o| o.is_finished()).filter(|o| unmatched(o));
+            let violations = graph[own]
+                .outcomes
+                .iter()
+                .filter(|o| o.failure().is_some())
+                .filter(|o| unmatched(o));
+            let finishes =
+                graph[own].outcomes.iter().filter(|o| o.is_finished()).filter(|o| unmatched(o));
             let finish = finishes.map(|&outcome| (graph.path_to(own, outcome), outcome)).take(16);
             // Fingerprints order outcomes by chance, and schedules do not.
-            let finish = finish.min_by_key(|(moves, _)| moves.iter().map(|m| (m.thread, m.choice)).collect::<Vec<_>>());
-            let instead = if graph[other].can_finish() { None } else { graph[other].outcomes[0].failure() };
+            let finish = finish.min_by_key(|(moves, _)| {
+                moves.iter().map(|m| (m.thread, m.choice)).collect::<Vec<_>>()
+            });
+            let instead =
+                if graph[other].can_finish() { None } else { graph[other].outcomes[0].failure() };
             for &outcome in violations {
                 if self.wants(outcome.failure(), Basis::ExhaustiveSearch) {
-                    suspects.push(Suspect { order, moves: graph.path_to(own, outcome), failure: outcome.failure() });
+                    suspects.push(Suspect {
+                        order,
+                        moves: graph.path_to(own, outcome),
+                        failure: outcome.failure(),
+                    });
                 }
             }
             if self.wants(instead, Basis::ExhaustiveSearch) {
-                suspects.extend(finish.map(|(moves, _)| Suspect { order, moves, failure: instead }));
+                suspects.extend(finish.map(|(moves, _)| Suspect {
+                    order,
+                    moves,
+                    failure: instead,
+                }));
             }
         }
         suspects
     }
 
     /// Makes the same moves from both nodes, for as long as they are the same actions.
-    fn twins(&mut self, graph: &Graph, start: [NodeId; 2], fails_unlike: bool, comparisons: &mut Comparisons) -> Vec<Suspect> {
+    fn twins(
+        &mut self,
+        graph: &Graph,
+        start: [NodeId; 2],
+        fails_unlike: bool,
+        comparisons: &mut Comparisons,
+    ) -> Vec<Suspect> {
         let mut suspects: Vec<Suspect> = Vec::new();
         // Each entry has the index of the one before it, and the move between them.
         let mut trail: Vec<(usize, Option<Move>)> = vec![(0, None)];
         let mut queue = std::collections::VecDeque::from([(start, 0, fails_unlike)]);
         while let Some((nodes, index, fails_unlike)) = queue.pop_front() {
-            if nodes[0] == nodes[1] || self.is_out_of_work() || !(fails_unlike || comparisons.visited.insert(nodes)) {
+            if nodes[0] == nodes[1]
+                || self.is_out_of_work()
+                || !(fails_unlike || comparisons.visited.insert(nodes))
+            {
                 continue;
             }
             self.lab.notes.work += PAIR_WORK;
@@ -144,22 +188,29 @@ impl Experiment<'_> {
                 && self.wants(failure, Basis::Twin)
                 && suspects.iter().all(|suspect| suspect.failure != failure)
             {
-                let back = std::iter::successors(Some(trail[index]), |&(before, _)| Some(trail[before]));
+                let back =
+                    std::iter::successors(Some(trail[index]), |&(before, _)| Some(trail[before]));
                 let mut moves: Vec<Move> = back.map_while(|entry| entry.1).collect();
                 moves.reverse();
                 moves.extend(graph.path_to(nodes[order as usize], outcome));
                 suspects.push(Suspect { order, moves, failure });
             }
             // A move that changes nothing is a poll or a blocked call, and no action.
-            let actions = |node: NodeId| graph[node].edges.iter().filter(move |edge| edge.to != node);
+            let actions =
+                |node: NodeId| graph[node].edges.iter().filter(move |edge| edge.to != node);
             for ours in actions(nodes[0]).filter(|_| !fails_unlike) {
                 let is_alike = |theirs: &&crate::graph::Edge| {
                     (theirs.step.made, theirs.step.site) == (ours.step.made, ours.step.site)
-                        && (theirs.step.pause == Pause::Blocked) == (ours.step.pause == Pause::Blocked)
+                        && (theirs.step.pause == Pause::Blocked)
+                            == (ours.step.pause == Pause::Blocked)
                 };
                 if let Some(theirs) = actions(nodes[1]).find(is_alike) {
                     trail.push((index, Some(ours.step.made)));
-                    queue.push_back(([ours.to, theirs.to], trail.len() - 1, ours.step.fails_unlike(theirs.step)));
+                    queue.push_back((
+                        [ours.to, theirs.to],
+                        trail.len() - 1,
+                        ours.step.fails_unlike(theirs.step),
+                    ));
                 }
             }
         }
@@ -179,7 +230,8 @@ fn both_orders(graph: &Graph, node: NodeId, conflict: Conflict) -> Option<([Node
     };
     let [a, b] = threads(&conflict);
     let ((a_first, b_second), (b_first, a_second)) = (in_order([a, b])?, in_order([b, a])?);
-    let fails_unlike = a_first.step.fails_unlike(a_second.step) || b_first.step.fails_unlike(b_second.step);
+    let fails_unlike =
+        a_first.step.fails_unlike(a_second.step) || b_first.step.fails_unlike(b_second.step);
     Some(([b_second.to, a_second.to], fails_unlike))
 }
 
@@ -199,22 +251,38 @@ fn finish_of(graph: &Graph, node: NodeId) -> Option<Outcome> {
 
 /// If runs that came alike to these nodes are twins: which order is to lead, to which outcome, and
 /// the violation that this would show.
-fn twin_at(graph: &Graph, nodes: [NodeId; 2], fails_unlike: bool) -> Option<(Order, Outcome, Option<Failure>)> {
+fn twin_at(
+    graph: &Graph,
+    nodes: [NodeId; 2],
+    fails_unlike: bool,
+) -> Option<(Order, Outcome, Option<Failure>)> {
     let [primary, alternate] = nodes.map(|node| &graph[node]);
     if fails_unlike {
         // The survivor leads, to an end that shows it has escaped.
         return Order::BOTH.into_iter().find_map(|survivor| {
             let [own, other] = survivor.arrange(primary, alternate);
             let imminent = |node: &crate::graph::Node| -> Vec<Outcome> {
-                node.edges.iter().filter(|edge| edge.step.pause == Pause::Ended).filter_map(|edge| graph[edge.to].end).collect()
+                node.edges
+                    .iter()
+                    .filter(|edge| edge.step.pause == Pause::Ended)
+                    .filter_map(|edge| graph[edge.to].end)
+                    .collect()
             };
-            let fatal = imminent(other).into_iter().find(|end| end.failure().is_some() && !imminent(own).contains(end))?;
-            let another = || own.outcomes.iter().copied().find(|&outcome| outcome != fatal && outcome != Outcome::Unknown);
+            let fatal = imminent(other)
+                .into_iter()
+                .find(|end| end.failure().is_some() && !imminent(own).contains(end))?;
+            let another = || {
+                own.outcomes
+                    .iter()
+                    .copied()
+                    .find(|&outcome| outcome != fatal && outcome != Outcome::Unknown)
+            };
             let escape = finish_of(graph, nodes[survivor as usize]).or_else(another)?;
             Some((survivor, escape, fatal.failure()))
         });
     }
     let has_ended = primary.end.is_some() && alternate.end.is_some();
     let differs = has_ended || primary.output.contradicts(&alternate.output);
-    (differs && alternate.can_finish()).then(|| Some((Order::Primary, finish_of(graph, nodes[0])?, None)))?
+    (differs && alternate.can_finish())
+        .then(|| Some((Order::Primary, finish_of(graph, nodes[0])?, None)))?
 }

@@ -81,7 +81,8 @@ impl Findings {
         if self.harm(harm.failure()).is_none_or(|known| known.basis < harm.basis) {
             self.harms.retain(|known| known.failure() != harm.failure());
             self.harms.push(harm);
-            self.harms.sort_by_key(|harm| (harm.violation.is_none(), std::cmp::Reverse(harm.basis)));
+            self.harms
+                .sort_by_key(|harm| (harm.violation.is_none(), std::cmp::Reverse(harm.basis)));
         }
     }
 
@@ -105,7 +106,8 @@ impl Findings {
         self.doubt = self.doubt.take().or(later.doubt);
         later.prerequisites.into_iter().for_each(|races| self.require(races));
         self.ordering = match (self.ordering.take(), later.ordering) {
-            (_, sleep @ Some(Ordering::Sleep)) | (None | Some(Ordering::Unknown), sleep @ Some(_)) => sleep,
+            (_, sleep @ Some(Ordering::Sleep))
+            | (None | Some(Ordering::Unknown), sleep @ Some(_)) => sleep,
             (earlier, _) => earlier,
         };
     }

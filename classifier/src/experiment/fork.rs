@@ -44,13 +44,15 @@ pub(crate) struct Conflict {
 
 /// The conflicts among the accesses that threads have paused before.
 pub(crate) fn conflicts(lab: &mut Lab<'_>, run: &Run) -> Vec<Conflict> {
-    let is_at_watched_site =
-        |&thread: &ThreadId| matches!(run.status(thread), Status::Ready { .. }) && lab.watched.contains(run.site(thread));
+    let is_at_watched_site = |&thread: &ThreadId| {
+        matches!(run.status(thread), Status::Ready { .. }) && lab.watched.contains(run.site(thread))
+    };
     let paused: Vec<ThreadId> = run.threads().filter(is_at_watched_site).collect();
     if paused.len() < 2 {
         return Vec::new();
     }
-    let accesses: Vec<Access> = paused.iter().flat_map(|&thread| next_accesses(lab, run, thread)).collect();
+    let accesses: Vec<Access> =
+        paused.iter().flat_map(|&thread| next_accesses(lab, run, thread)).collect();
     conflicts_among(run, &accesses)
 }
 
@@ -65,7 +67,8 @@ pub(super) fn conflicts_among(run: &Run, accesses: &[Access]) -> Vec<Conflict> {
     for (index, &later) in accesses.iter().enumerate() {
         for &earlier in &accesses[..index] {
             if earlier.actor.thread != later.actor.thread && earlier.conflicts_with(&later) {
-                let origin = run.memory().object_at(later.address).map_or(Origin::Library, |o| o.origin);
+                let origin =
+                    run.memory().object_at(later.address).map_or(Origin::Library, |o| o.origin);
                 let race = RaceKey::of(run.program(), Instance { earlier, later, origin }.pair());
                 found.push(Conflict { race, accesses: [earlier, later] });
             }
@@ -102,7 +105,9 @@ impl Side {
             access,
             position: run.position(thread),
             stack: run.stack(thread),
-            locks: held.map(|lock| (run.name_sync_object(lock.taken_at, lock.address), lock.taken_at)).collect(),
+            locks: held
+                .map(|lock| (run.name_sync_object(lock.taken_at, lock.address), lock.taken_at))
+                .collect(),
             argument: candidates.min_by_key(|&index| access.address - arguments[index]),
             object,
         }
@@ -130,7 +135,8 @@ impl Fork {
     }
 
     pub fn leaves_equal_states(&self) -> bool {
-        self.runs.iter().all(|run| run.ending().is_none()) && state_key(&self.runs[0]) == state_key(&self.runs[1])
+        self.runs.iter().all(|run| run.ending().is_none())
+            && state_key(&self.runs[0]) == state_key(&self.runs[1])
     }
 }
 
@@ -158,7 +164,10 @@ impl Experiment<'_> {
         Some(Fork {
             sides: conflict.accesses.map(|access| Side::of(poised, access)),
             runs: [primary, alternate],
-            fails_unlike: ours.iter().zip(theirs).any(|(a, b)| a.zip(b).is_some_and(|(a, b)| a.fails_unlike(b))),
+            fails_unlike: ours
+                .iter()
+                .zip(theirs)
+                .any(|(a, b)| a.zip(b).is_some_and(|(a, b)| a.fails_unlike(b))),
             key: state_key(poised),
             recorded: None,
         })
@@ -169,7 +178,9 @@ impl Experiment<'_> {
     fn prerequisites(&self, conflict: Conflict, races: &[Instance]) -> BTreeSet<RaceKey> {
         let precedes_write = |read: &Access| {
             let is_own_write = |write: &Access| {
-                write.kind.writes() && write.actor.thread == read.actor.thread && write.overlaps(read)
+                write.kind.writes()
+                    && write.actor.thread == read.actor.thread
+                    && write.overlaps(read)
             };
             !read.kind.writes() && conflict.accesses.iter().any(is_own_write)
         };

@@ -32,7 +32,8 @@ impl Experiment<'_> {
         // A state stands for runs with any readings of the clock, so then its outcomes are a guess.
         pools.is_complete &= Order::BOTH.iter().all(|&order| {
             let run = &runs[order as usize];
-            run.end.clock_readings().is_empty() && pools.reached[order as usize].contains(&run.outcome)
+            run.end.clock_readings().is_empty()
+                && pools.reached[order as usize].contains(&run.outcome)
         });
         pools.reached[0].insert(primary);
         pools.reached[1].insert(alternate);
@@ -47,11 +48,17 @@ impl Experiment<'_> {
             }
             return;
         }
-        let failing = Order::BOTH.into_iter().find(|&order| !runs[order as usize].outcome.is_finished());
+        let failing =
+            Order::BOTH.into_iter().find(|&order| !runs[order as usize].outcome.is_finished());
         let fails_unlike = fork.fails_unlike || kinship == Kinship::FailingTwin;
         if failing.is_some() && fails_unlike || failing.is_none() && kinship == Kinship::Twin {
-            let is_sudden = |order: &Order| runs[*order as usize].outcome.failure().is_some_and(|f| !f.kind.is_hang());
-            let shortest = Order::BOTH.into_iter().filter(is_sudden).min_by_key(|&o| runs[o as usize].steps.len());
+            let is_sudden = |order: &Order| {
+                runs[*order as usize].outcome.failure().is_some_and(|f| !f.kind.is_hang())
+            };
+            let shortest = Order::BOTH
+                .into_iter()
+                .filter(is_sudden)
+                .min_by_key(|&o| runs[o as usize].steps.len());
             return self.blame(fork, [&runs[0], &runs[1]], shortest.or(failing), Basis::Twin);
         }
 
@@ -67,7 +74,14 @@ impl Experiment<'_> {
 
     /// Looks for the outcome of `witness`, a run of `order`, in the other order, of which `other` is
     /// a run. Returns whether it was found.
-    fn control(&mut self, fork: &Fork, order: Order, witness: &Witness, other: &Witness, pools: &mut Pools) -> bool {
+    fn control(
+        &mut self,
+        fork: &Fork,
+        order: Order,
+        witness: &Witness,
+        other: &Witness,
+        pools: &mut Pools,
+    ) -> bool {
         let start = fork.run(order.other());
         if pools.reached[order.other() as usize].contains(&witness.outcome) {
             return true;
@@ -83,7 +97,11 @@ impl Experiment<'_> {
             Control::OutOfWork if pools.is_complete => Err(Basis::ExhaustiveSearch),
             Control::OutOfWork => Err(Basis::BoundedSearch),
         };
-        let searched = if pools.is_complete { Err(Basis::ExhaustiveSearch) } else { search(Goal::Like(witness)) };
+        let searched = if pools.is_complete {
+            Err(Basis::ExhaustiveSearch)
+        } else {
+            search(Goal::Like(witness))
+        };
         let Err(basis) = searched else {
             pools.reached[order.other() as usize].insert(witness.outcome);
             return true;
@@ -97,14 +115,17 @@ impl Experiment<'_> {
             match search(Goal::AnyFinish) {
                 Ok(found) if found.outcome == witness.outcome => return true,
                 Ok(found) => self.blame(fork, order.arrange(witness, &found), None, basis),
-                Err(basis) => self.blame(fork, order.arrange(witness, other), Some(order.other()), basis),
+                Err(basis) => {
+                    self.blame(fork, order.arrange(witness, other), Some(order.other()), basis)
+                }
             }
         }
         false
     }
 
     fn blame(&mut self, fork: &Fork, runs: [&Witness; 2], failing: Option<Order>, basis: Basis) {
-        let violation = failing.and_then(|order| Some((runs[order as usize].outcome.failure()?, order)));
+        let violation =
+            failing.and_then(|order| Some((runs[order as usize].outcome.failure()?, order)));
         self.findings.add_harm(Harm { violation, basis, pair: pair_of(fork, runs) });
     }
 
@@ -117,7 +138,9 @@ impl Experiment<'_> {
     fn keep_pair(&mut self, fork: &Fork, runs: [&Witness; 2]) {
         let positions = |sides: &[super::Side; 2]| [sides[0].position, sides[1].position];
         let pairs = &mut self.findings.pairs;
-        if pairs.len() < MAX_PAIRS && pairs.iter().all(|pair| positions(&pair.sides) != positions(&fork.sides)) {
+        if pairs.len() < MAX_PAIRS
+            && pairs.iter().all(|pair| positions(&pair.sides) != positions(&fork.sides))
+        {
             pairs.push(pair_of(fork, runs));
         }
     }

@@ -33,14 +33,18 @@ impl<'a> Rerun<'a> {
             let thread = self.replayer.next_thread(&self.run).ok()??;
             if thread == wanted.actor.thread && self.run.site(thread) == wanted.actor.site {
                 let is_it = |access: &Access| {
-                    access.actor.step >= wanted.actor.step && access.kind == wanted.kind && access.overlaps(&wanted)
+                    access.actor.step >= wanted.actor.step
+                        && access.kind == wanted.kind
+                        && access.overlaps(&wanted)
                 };
-                if let Some(access) = next_accesses(lab, &self.run, thread).into_iter().find(is_it) {
+                if let Some(access) = next_accesses(lab, &self.run, thread).into_iter().find(is_it)
+                {
                     return Some(access);
                 }
             }
             before_move(lab, &self.run, thread);
-            lab.notes.work += self.replayer.advance(&mut self.run, Watch::Sites(lab.watched)).ok()??.work;
+            lab.notes.work +=
+                self.replayer.advance(&mut self.run, Watch::Sites(lab.watched)).ok()??.work;
         }
     }
 

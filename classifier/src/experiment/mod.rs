@@ -59,6 +59,7 @@ impl Experiment<'_> {
     /// Whether nothing that could still be found would change the report.
     fn is_settled(&self) -> bool {
         let has_all = self.unexplained.iter().all(|&failure| self.findings.explains(failure));
-        self.findings.is_certainly_violated() && (has_all || self.lab.notes.work >= self.max_work / 3)
+        self.findings.is_certainly_violated()
+            && (has_all || self.lab.notes.work >= self.max_work / 3)
     }
 }

@@ -58,8 +58,12 @@ impl Experiment<'_> {
                 return;
             }
             for access in next_accesses(lab, run, thread) {
-                let tells = |write: &&Side| write.access.actor.thread != thread && write.access.overlaps(&access);
-                if (is_atomic || !access.kind.writes()) && let Some(write) = news.iter().rfind(tells) {
+                let tells = |write: &&Side| {
+                    write.access.actor.thread != thread && write.access.overlaps(&access)
+                };
+                if (is_atomic || !access.kind.writes())
+                    && let Some(write) = news.iter().rfind(tells)
+                {
                     informed.insert(thread);
                     let is_preferred = thread == later.actor.thread || link.is_none();
                     if is_preferred && reachable.contains(&site) {
@@ -76,13 +80,18 @@ impl Experiment<'_> {
             let thread = Some(later.actor.thread).filter(|&thread| stuck.has_thread(thread))?;
             let Status::Waiting(wait) = stuck.status(thread) else { return None };
             let WaitKey::Object(address) = wait.key else { return None };
-            Some(Ordering::Wait(stuck.name_sync_object(stuck.site(thread), address), stuck.site(thread)))
+            Some(Ordering::Wait(
+                stuck.name_sync_object(stuck.site(thread), address),
+                stuck.site(thread),
+            ))
         })
     }
 
     fn is_kept_apart_by_sleep(&mut self, mut held: Run) -> bool {
         held.starvation_bound = Duration::MAX;
-        !self.wait(held, &mut natural(), Plan { stops_at_first: true, ..Plan::default() }).is_empty()
+        !self
+            .wait(held, &mut natural(), Plan { stops_at_first: true, ..Plan::default() })
+            .is_empty()
     }
 
     /// Runs the others until they are stuck. Returns that state, and the sites that they came to.

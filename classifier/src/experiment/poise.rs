@@ -41,11 +41,15 @@ impl Experiment<'_> {
     pub(super) fn poise_at(&mut self, lead: &Lead) -> Vec<Poised> {
         let Some((held, unlocked)) = checkpoints(&mut self.lab, lead) else { return Vec::new() };
         let (earlier, later) = (lead.instance.earlier, lead.instance.later.actor.thread);
-        let plan = |frozen| Plan { frozen, range: Some(earlier), stops_at_first: true, ..Plan::default() };
+        let plan =
+            |frozen| Plan { frozen, range: Some(earlier), stops_at_first: true, ..Plan::default() };
         let mut recorded = Recorded::new(&lead.decisions.schedule, natural());
         let mut poised = self.wait(held, &mut recorded, plan(None));
-        if let Some(unlocked) = unlocked.filter(|_| poised.is_empty() || self.lab.scenario.budget.is_short()) {
-            let mut eager = Priority::new(self.lab.rng.random(), 0, self.lab.scenario.moves).with_highest(later);
+        if let Some(unlocked) =
+            unlocked.filter(|_| poised.is_empty() || self.lab.scenario.budget.is_short())
+        {
+            let mut eager = Priority::new(self.lab.rng.random(), 0, self.lab.scenario.moves)
+                .with_highest(later);
             poised.extend(self.wait(unlocked, &mut eager, plan(Some(earlier.actor.thread))));
         }
         poised
@@ -60,7 +64,12 @@ impl Experiment<'_> {
         self.wait(scenario.start.clone(), &mut *scheduler, plan)
     }
 
-    pub(super) fn wait(&mut self, mut run: Run, scheduler: &mut dyn Scheduler, mut plan: Plan) -> Vec<Poised> {
+    pub(super) fn wait(
+        &mut self,
+        mut run: Run,
+        scheduler: &mut dyn Scheduler,
+        mut plan: Plan,
+    ) -> Vec<Poised> {
         let mut driver = self.lab.driver();
         let patience = 2 * self.lab.scenario.moves + 50;
         let mut waiting: BTreeMap<ThreadId, Vec<Access>> = BTreeMap::new();
@@ -68,7 +77,8 @@ impl Experiment<'_> {
         let mut arrivals: Vec<ThreadId> = run.threads().collect();
         while run.ending().is_none() {
             for thread in arrivals.drain(..).filter(|_| driver.moves >= plan.delay) {
-                waiting.extend(self.racing_accesses(&run, thread, &plan).map(|found| (thread, found)));
+                waiting
+                    .extend(self.racing_accesses(&run, thread, &plan).map(|found| (thread, found)));
             }
             plan.frozen = plan.frozen.filter(|_| waiting.is_empty() && driver.moves < patience);
             let accesses: Vec<Access> = waiting.values().flatten().copied().collect();
@@ -81,16 +91,32 @@ impl Experiment<'_> {
                 if plan.stops_at_first {
                     break;
                 }
-                next = conflict.accesses.choose(&mut self.lab.rng).map(|access| access.actor.thread.into());
+                next = conflict
+                    .accesses
+                    .choose(&mut self.lab.rng)
+                    .map(|access| access.actor.thread.into());
             } else if driver.is_out_of_work() {
                 waiting.clear();
-            } else if !waiting.is_empty() && driver.moves < last_release + patience || plan.frozen.is_some() {
-                let is_free = |thread| !waiting.contains_key(&thread) && plan.frozen != Some(thread);
+            } else if !waiting.is_empty() && driver.moves < last_release + patience
+                || plan.frozen.is_some()
+            {
+                let is_free =
+                    |thread| !waiting.contains_key(&thread) && plan.frozen != Some(thread);
                 next = driver.choose_among(&run, scheduler, is_free);
                 plan.frozen = plan.frozen.filter(|_| next.is_some());
             }
-            let released = || waiting.keys().copied().collect::<Vec<_>>().choose(&mut self.lab.rng).map(|&t| Move::from(t));
-            let Some(next) = next.or_else(released).or_else(|| driver.choose(&mut run, scheduler)) else { break };
+            let released = || {
+                waiting
+                    .keys()
+                    .copied()
+                    .collect::<Vec<_>>()
+                    .choose(&mut self.lab.rng)
+                    .map(|&t| Move::from(t))
+            };
+            let Some(next) = next.or_else(released).or_else(|| driver.choose(&mut run, scheduler))
+            else {
+                break;
+            };
 
             if waiting.remove(&next.thread).is_some() || waiting.is_empty() {
                 last_release = driver.moves;
@@ -108,13 +134,17 @@ impl Experiment<'_> {
     /// The thread's next accesses, if they could be one side of the race.
     fn racing_accesses(&mut self, run: &Run, thread: ThreadId, plan: &Plan) -> Option<Vec<Access>> {
         let site = run.site(thread);
-        (self.lab.watched.contains(site) && matches!(run.status(thread), Status::Ready { .. })).then_some(())?;
+        (self.lab.watched.contains(site) && matches!(run.status(thread), Status::Ready { .. }))
+            .then_some(())?;
         let spot = Spot::of(run.program(), site);
         self.race.sides.iter().find(|side| side.0 == spot)?;
         let mut accesses = next_accesses(&mut self.lab, run, thread);
         accesses.retain(|access| {
             self.race.sides.contains(&(spot, access.kind))
-                && run.memory().object_at(access.address).is_some_and(|object| object.origin == self.race.origin)
+                && run
+                    .memory()
+                    .object_at(access.address)
+                    .is_some_and(|object| object.origin == self.race.origin)
                 && plan.range.is_none_or(|range| range.overlaps(access))
         });
         (!accesses.is_empty()).then_some(accesses)

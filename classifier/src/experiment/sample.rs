@@ -47,7 +47,9 @@ impl Experiment<'_> {
             }
         }
         // Equal states need no continuation, but other inputs are looked for along one.
-        if let Some(fork) = equal.filter(|_| self.findings.pairs.is_empty() && self.findings.harms.is_empty()) {
+        if let Some(fork) =
+            equal.filter(|_| self.findings.pairs.is_empty() && self.findings.harms.is_empty())
+        {
             let doubt = self.findings.doubt.clone();
             self.continue_fork(fork, 0, 0, &mut Pools::default());
             self.findings.doubt = doubt;
@@ -74,7 +76,10 @@ impl Experiment<'_> {
                 if seen.insert((crate::graph::state_key(&run), threads))
                     && let Some(fork) = self.fork(&run, conflict)
                 {
-                    forks.push((rank, Fork { recorded: lead.map(|lead| lead.decisions.clone()), ..fork }));
+                    forks.push((
+                        rank,
+                        Fork { recorded: lead.map(|lead| lead.decisions.clone()), ..fork },
+                    ));
                 }
             }
         }
@@ -86,12 +91,17 @@ impl Experiment<'_> {
     fn continue_fork(&mut self, fork: &Fork, turn: usize, round: usize, pools: &mut Pools) {
         let (rng, moves) = (&mut self.lab.rng, self.lab.scenario.moves);
         let priority = Priority::new(rng.random(), 0, moves);
-        let mut scheduler: Box<dyn Scheduler> = match (&fork.recorded, if round < 3 { turn % 3 } else { round }) {
-            (Some(recorded), 0) => Box::new(Recorded::new(&recorded.schedule, natural())),
-            (None, 0) | (_, 3) => Box::new(priority.with_lowest(fork.thread(0)).with_lowest(fork.thread(1))),
-            (_, side @ (1 | 2)) => Box::new(priority.with_highest(fork.thread(side - 1)).with_lowest(fork.thread(2 - side))),
-            _ => random_scheduler(rng, moves),
-        };
+        let mut scheduler: Box<dyn Scheduler> =
+            match (&fork.recorded, if round < 3 { turn % 3 } else { round }) {
+                (Some(recorded), 0) => Box::new(Recorded::new(&recorded.schedule, natural())),
+                (None, 0) | (_, 3) => {
+                    Box::new(priority.with_lowest(fork.thread(0)).with_lowest(fork.thread(1)))
+                }
+                (_, side @ (1 | 2)) => Box::new(
+                    priority.with_highest(fork.thread(side - 1)).with_lowest(fork.thread(2 - side)),
+                ),
+                _ => random_scheduler(rng, moves),
+            };
         let order = Order::BOTH[usize::from(rng.random::<bool>())];
         let leader = Witness::play(&mut self.lab, fork.run(order), &[], &mut *scheduler);
         self.judge(fork, order, leader, pools);
@@ -112,9 +122,17 @@ impl Experiment<'_> {
             }
             let max_work = self.lab.notes.work + self.max_work / 16;
             let mut explore = |order| graph.explore(&mut self.lab, fork.run(order), max_work);
-            let nodes = explore(Order::Primary).and_then(|primary| Some([primary, explore(Order::Alternate)?]));
+            let nodes = explore(Order::Primary)
+                .and_then(|primary| Some([primary, explore(Order::Alternate)?]));
             match nodes {
-                Some(nodes) => self.compare_nodes(&graph, nodes, fork.fails_unlike, false, &mut comparisons, |_| Some(*fork)),
+                Some(nodes) => self.compare_nodes(
+                    &graph,
+                    nodes,
+                    fork.fails_unlike,
+                    false,
+                    &mut comparisons,
+                    |_| Some(*fork),
+                ),
                 None => failures += 1,
             }
             nodes.is_none()

@@ -31,7 +31,8 @@ pub(super) enum Kinship {
 
 /// Grows with every call that prints or changes a file.
 pub(super) fn amount_of_output(run: &Run) -> u64 {
-    Stream::ALL.iter().map(|&stream| run.output().len(stream) as u64).sum::<u64>() + run.environment.file_changes()
+    Stream::ALL.iter().map(|&stream| run.output().len(stream) as u64).sum::<u64>()
+        + run.environment.file_changes()
 }
 
 pub(super) fn can_move(run: &Run, thread: ThreadId) -> bool {
@@ -83,12 +84,18 @@ impl<'a> Recorder<'a> {
             if own.fails_unlike(led) {
                 return (index + 1, Kinship::FailingTwin);
             }
-            let stops = |step: Step| matches!(step.pause, Pause::Blocked | Pause::Doomed | Pause::Ended).then_some(step.pause);
+            let stops = |step: Step| {
+                matches!(step.pause, Pause::Blocked | Pause::Doomed | Pause::Ended)
+                    .then_some(step.pause)
+            };
             if stops(own) != stops(led) {
                 return (index + 1, Kinship::Parted);
             }
         }
-        (leader.steps.len(), if self.run.ending().is_some() { Kinship::Twin } else { Kinship::Parted })
+        (
+            leader.steps.len(),
+            if self.run.ending().is_some() { Kinship::Twin } else { Kinship::Parted },
+        )
     }
 
     /// Keeps to the order of the leader's moves, though threads may skip some or make others.
@@ -96,7 +103,8 @@ impl<'a> Recorder<'a> {
         for (index, &(led, _)) in steps.iter().enumerate() {
             let thread = led.made.thread;
             for _ in 0..MAX_DETOUR {
-                let is_enabled = self.run.ending().is_none() && self.run.enabled().any(|t| t == thread);
+                let is_enabled =
+                    self.run.ending().is_none() && self.run.enabled().any(|t| t == thread);
                 if !is_enabled || self.driver.is_out_of_work() {
                     break;
                 }
@@ -119,7 +127,12 @@ impl<'a> Recorder<'a> {
 
 impl Witness {
     /// Makes `moves`, and then lets `scheduler` go on.
-    pub fn play(lab: &mut Lab<'_>, start: &Run, moves: &[Move], scheduler: &mut dyn Scheduler) -> Witness {
+    pub fn play(
+        lab: &mut Lab<'_>,
+        start: &Run,
+        moves: &[Move],
+        scheduler: &mut dyn Scheduler,
+    ) -> Witness {
         let mut recorder = Recorder::new(lab, start);
         for &made in moves {
             if can_move(&recorder.run, made.thread) {

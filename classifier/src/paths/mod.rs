@@ -42,7 +42,8 @@ impl InputSearch {
 
     /// Learns from one run, or from the two of a pair. `start` has the input that they had.
     pub fn study(&mut self, start: &Run, records: &[Record]) {
-        let paths: Vec<Arc<Path>> = records.iter().filter_map(|record| self.trace(start, record)).collect();
+        let paths: Vec<Arc<Path>> =
+            records.iter().filter_map(|record| self.trace(start, record)).collect();
         let mut questions = Vec::new();
         if let [primary, alternate] = paths.as_slice() {
             questions.extend(question::outputs_differ(primary, alternate));
@@ -53,13 +54,15 @@ impl InputSearch {
             self.covered.extend(path.constraints.iter().map(|c| (c.site, c.reason)));
             questions.extend(question::other_branches(path, start.program()));
         }
-        self.questions.extend(questions.into_iter().filter(|question| self.asked.insert(question.key)));
+        self.questions
+            .extend(questions.into_iter().filter(|question| self.asked.insert(question.key)));
     }
 
     fn trace(&mut self, start: &Run, record: &Record) -> Option<Arc<Path>> {
         let mut run = start.observed_by(());
         run.track_symbols();
-        self.replay_work += SYMBOLIC_SLOWDOWN * Replayer::new(&record.decisions, &mut run).finish(&mut run).ok()?;
+        self.replay_work +=
+            SYMBOLIC_SLOWDOWN * Replayer::new(&record.decisions, &mut run).finish(&mut run).ok()?;
         let input = record.world.input();
         self.inputs.insert(input.clone());
         Some(Arc::new(Path::new(run.shadow()?, input)))
@@ -69,11 +72,14 @@ impl InputSearch {
     pub fn next_input(&mut self, max_work: u64) -> Option<Vec<u8>> {
         while self.work() < max_work {
             self.replay_work += self.questions.len() as u64 * 10;
-            let best = (0..self.questions.len()).min_by_key(|&index| self.rank(&self.questions[index]))?;
+            let best =
+                (0..self.questions.len()).min_by_key(|&index| self.rank(&self.questions[index]))?;
             let question = self.questions.remove(best);
-            let answer = question.answer(&mut self.solver).filter(|input| self.inputs.insert(input.clone()));
+            let answer =
+                question.answer(&mut self.solver).filter(|input| self.inputs.insert(input.clone()));
             tracing::debug!(?question.topic, answer = answer.as_deref().map(|a| a.escape_ascii().to_string()), "asked");
-            *self.attention.entry((question.site, question.topic)).or_default() += if answer.is_some() { 4 } else { 1 };
+            *self.attention.entry((question.site, question.topic)).or_default() +=
+                if answer.is_some() { 4 } else { 1 };
             if answer.is_some() {
                 return answer;
             }
@@ -85,7 +91,11 @@ impl InputSearch {
     fn rank(&self, question: &Question) -> u32 {
         let base = match question.topic {
             Topic::OutputsDiffer | Topic::PathsPart => 0,
-            Topic::Break(Reason::Branch(arm)) if !self.covered.contains(&(question.site, Reason::Branch(arm ^ 1))) => 2,
+            Topic::Break(Reason::Branch(arm))
+                if !self.covered.contains(&(question.site, Reason::Branch(arm ^ 1))) =>
+            {
+                2
+            }
             Topic::LongestLoop => 3,
             Topic::Break(Reason::Safety) => 4,
             Topic::Break(Reason::Library) => 6,

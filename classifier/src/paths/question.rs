@@ -28,8 +28,14 @@ impl Path {
             *prefix = fingerprint_of((*prefix, &constraint.condition));
             Some(*prefix)
         };
-        let printed = shadow.printed.iter().map(|piece| ((piece.stream, piece.offset), piece.value.clone()));
-        Path { prefixes: constraints.iter().scan(0, extend).collect(), constraints, printed: printed.collect(), input }
+        let printed =
+            shadow.printed.iter().map(|piece| ((piece.stream, piece.offset), piece.value.clone()));
+        Path {
+            prefixes: constraints.iter().scan(0, extend).collect(),
+            constraints,
+            printed: printed.collect(),
+            input,
+        }
     }
 }
 
@@ -58,8 +64,16 @@ pub(super) struct Question {
 
 impl Question {
     fn new(topic: Topic, site: Site, goal: Term, keep: Vec<(Arc<Path>, usize)>) -> Question {
-        let kept: Vec<_> = keep.iter().map(|(path, count)| path.prefixes[..*count].last()).collect();
-        Question { topic, site, is_in_library: false, key: fingerprint_of((topic, &goal, kept)), goal, keep }
+        let kept: Vec<_> =
+            keep.iter().map(|(path, count)| path.prefixes[..*count].last()).collect();
+        Question {
+            topic,
+            site,
+            is_in_library: false,
+            key: fingerprint_of((topic, &goal, kept)),
+            goal,
+            keep,
+        }
     }
 
     /// Pins are only our own shortcuts, so if they stand in the way we try without them.
@@ -67,27 +81,42 @@ impl Question {
         let constraints = || self.keep.iter().flat_map(|(path, count)| &path.constraints[..*count]);
         let conditions = |with_pins: bool| -> Vec<Term> {
             let mut seen = FxHashSet::default();
-            let kept = constraints().filter(|constraint| with_pins || constraint.reason != Reason::Pin);
-            kept.map(|constraint| constraint.condition.clone()).filter(|c| seen.insert(c.clone())).collect()
+            let kept =
+                constraints().filter(|constraint| with_pins || constraint.reason != Reason::Pin);
+            kept.map(|constraint| constraint.condition.clone())
+                .filter(|c| seen.insert(c.clone()))
+                .collect()
         };
         let input = &self.keep.first()?.0.input;
         [true, false].into_iter().find_map(|with_pins| {
             let context = conditions(with_pins);
             let found = solver.solve(&self.goal, &context, input)?;
-            Some(if self.topic == Topic::LongestLoop { self.stretch(solver, &context, input, found) } else { found })
+            Some(if self.topic == Topic::LongestLoop {
+                self.stretch(solver, &context, input, found)
+            } else {
+                found
+            })
         })
     }
 
     /// Bisects for the greatest value of the loop's bound.
-    fn stretch(&self, solver: &mut Solver, context: &[Term], input: &[u8], mut best: Vec<u8>) -> Vec<u8> {
+    fn stretch(
+        &self,
+        solver: &mut Solver,
+        context: &[Term],
+        input: &[u8],
+        mut best: Vec<u8>,
+    ) -> Vec<u8> {
         let Some((bound, ..)) = self.goal.as_bound() else { return best };
         let mut low = bound.evaluate(&best);
         let mut high = low.saturating_add(MAX_STRETCH).min(mask(bound.bits()));
         let constant = |value| Term::constant(bound.bits(), value);
-        let within = bound.compare(Predicate::BelowOrEqual, &constant(high)).binary(IntOp::And, &self.goal);
+        let within =
+            bound.compare(Predicate::BelowOrEqual, &constant(high)).binary(IntOp::And, &self.goal);
         while low < high {
             let middle = low + (high - low) / 2;
-            let beyond = constant(middle).compare(Predicate::Below, &bound).binary(IntOp::And, &within);
+            let beyond =
+                constant(middle).compare(Predicate::Below, &bound).binary(IntOp::And, &within);
             match solver.solve(&beyond, context, input) {
                 Some(found) => (low, best) = (bound.evaluate(&found).max(middle + 1), found),
                 None => high = middle,
@@ -109,14 +138,18 @@ pub(super) fn outputs_differ(a: &Arc<Path>, b: &Arc<Path>) -> Option<Question> {
             value.to_term(64).compare(Predicate::NotEqual, &counterpart.to_term(64))
         })
     });
-    let goal = differences.filter(|term| term.as_constant().is_none()).take(64).reduce(|a, b| a.binary(IntOp::Or, &b))?;
+    let goal = differences
+        .filter(|term| term.as_constant().is_none())
+        .take(64)
+        .reduce(|a, b| a.binary(IntOp::Or, &b))?;
     Some(Question::new(Topic::OutputsDiffer, Site::default(), goal, vec![whole(a), whole(b)]))
 }
 
 /// One question for each constraint that only `leaving` has: those depend on the race.
 pub(super) fn paths_part(leaving: &Arc<Path>, staying: &Arc<Path>) -> Vec<Question> {
     let shared: FxHashSet<&Term> = staying.constraints.iter().map(|c| &c.condition).collect();
-    let own = leaving.constraints.iter().enumerate().filter(|(_, c)| !shared.contains(&c.condition));
+    let own =
+        leaving.constraints.iter().enumerate().filter(|(_, c)| !shared.contains(&c.condition));
     own.map(|(index, constraint)| {
         let keep = vec![(leaving.clone(), index), whole(staying)];
         Question::new(Topic::PathsPart, constraint.site, constraint.condition.negated(), keep)
@@ -131,8 +164,12 @@ pub(super) fn other_branches(path: &Arc<Path>, program: &Program) -> Vec<Questio
         let goal = condition.negated();
         let is_in_library = program.function_at(*site).is_library;
         let is_repeated = !visited.insert(*site);
-        let ends_loop = is_repeated && matches!(reason, Reason::Branch(_)) && goal.as_bound().is_some_and(|bound| bound.2);
-        for topic in [Topic::Break(*reason)].into_iter().chain(ends_loop.then_some(Topic::LongestLoop)) {
+        let ends_loop = is_repeated
+            && matches!(reason, Reason::Branch(_))
+            && goal.as_bound().is_some_and(|bound| bound.2);
+        for topic in
+            [Topic::Break(*reason)].into_iter().chain(ends_loop.then_some(Topic::LongestLoop))
+        {
             let question = Question::new(topic, *site, goal.clone(), vec![(path.clone(), index)]);
             questions.push(Question { is_in_library, ..question });
         }

@@ -22,8 +22,12 @@ impl Channel {
     fn contents(&self, run: &Plain) -> Option<Vec<u8>> {
         match (self, run.ending()) {
             (Channel::Stream(stream), _) => Some(run.output().bytes(*stream)),
-            (Channel::File(path), _) => run.environment.written_files(run.memory()).remove(path).flatten(),
-            (Channel::ExitStatus, Some(Ending::Exit(status))) => Some(status.to_string().into_bytes()),
+            (Channel::File(path), _) => {
+                run.environment.written_files(run.memory()).remove(path).flatten()
+            }
+            (Channel::ExitStatus, Some(Ending::Exit(status))) => {
+                Some(status.to_string().into_bytes())
+            }
             (Channel::ExitStatus, _) => None,
         }
     }
@@ -46,25 +50,39 @@ impl Channel {
     }
 }
 
-pub(super) fn between(subject: &Subject, traces: [&Trace; 2], runs: [&Plain; 2]) -> Result<Option<Difference>, Error> {
+pub(super) fn between(
+    subject: &Subject,
+    traces: [&Trace; 2],
+    runs: [&Plain; 2],
+) -> Result<Option<Difference>, Error> {
     let files = runs.map(|run| run.environment.written_files(run.memory()));
     let paths: BTreeSet<&String> = files.iter().flat_map(|files| files.keys()).collect();
     let paths = paths.into_iter().filter(|&path| files[0].get(path) != files[1].get(path));
     let streams = Stream::ALL.into_iter().map(Channel::Stream).chain([Channel::ExitStatus]);
-    let mut channels = streams.filter(|channel| channel.contents(runs[0]) != channel.contents(runs[1]));
-    let Some(channel) = channels.next().or_else(|| paths.cloned().map(Channel::File).next()) else { return Ok(None) };
+    let mut channels =
+        streams.filter(|channel| channel.contents(runs[0]) != channel.contents(runs[1]));
+    let Some(channel) = channels.next().or_else(|| paths.cloned().map(Channel::File).next()) else {
+        return Ok(None);
+    };
 
     let contents = runs.map(|run| channel.contents(run));
-    let [primary, alternate] = contents.each_ref().map(|bytes| bytes.as_deref().unwrap_or_default());
+    let [primary, alternate] =
+        contents.each_ref().map(|bytes| bytes.as_deref().unwrap_or_default());
     let offset = primary.iter().zip(alternate).take_while(|(a, b)| a == b).count();
     let writer = traces[usize::from(alternate.len() > offset)];
-    let [primary, alternate] = contents.each_ref().map(|bytes| bytes.as_deref().map(|bytes| excerpt(bytes, offset)));
+    let [primary, alternate] =
+        contents.each_ref().map(|bytes| bytes.as_deref().map(|bytes| excerpt(bytes, offset)));
     let stack = subject.program().source_stack(&last_writer(subject, writer, &channel, offset)?);
     Ok(Some(Difference { stream: channel.name(), offset, primary, alternate, stack }))
 }
 
 /// The stack of the last call that changed the byte at `offset`.
-fn last_writer(subject: &Subject, trace: &Trace, channel: &Channel, offset: usize) -> Result<Vec<Site>, Error> {
+fn last_writer(
+    subject: &Subject,
+    trace: &Trace,
+    channel: &Channel,
+    offset: usize,
+) -> Result<Vec<Site>, Error> {
     let (mut writer, mut mover, mut version, mut byte) = (Vec::new(), Vec::new(), 0, None);
     let mut look = |run: &Plain, next_mover: Vec<Site>| {
         let last_mover = std::mem::replace(&mut mover, next_mover);
@@ -76,13 +94,19 @@ fn last_writer(subject: &Subject, trace: &Trace, channel: &Channel, offset: usiz
             }
         }
     };
-    let end = trace.follow(subject, Watch::Sites(&SiteSet::default()), |run, thread| look(run, run.stack(thread)))?;
+    let end = trace.follow(subject, Watch::Sites(&SiteSet::default()), |run, thread| {
+        look(run, run.stack(thread))
+    })?;
     look(&end, Vec::new());
     Ok(writer)
 }
 
 fn excerpt(bytes: &[u8], offset: usize) -> String {
-    let start = bytes[..offset].iter().rposition(|&byte| byte == b'\n').map_or(0, |newline| newline + 1);
-    let end = bytes[offset..].iter().position(|&byte| byte == b'\n').map_or(bytes.len(), |n| offset + n + 1);
+    let start =
+        bytes[..offset].iter().rposition(|&byte| byte == b'\n').map_or(0, |newline| newline + 1);
+    let end = bytes[offset..]
+        .iter()
+        .position(|&byte| byte == b'\n')
+        .map_or(bytes.len(), |n| offset + n + 1);
     super::escape(&bytes[start.max(offset.saturating_sub(REACH))..end.min(offset + REACH)])
 }

@@ -43,8 +43,13 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    pub const ALL: [Verdict; 5] =
-        [Self::SpecViolated, Self::OutputDiffers, Self::Unclassified, Self::KWitnessHarmless, Self::SingleOrdering];
+    pub const ALL: [Verdict; 5] = [
+        Self::SpecViolated,
+        Self::OutputDiffers,
+        Self::Unclassified,
+        Self::KWitnessHarmless,
+        Self::SingleOrdering,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -137,7 +142,12 @@ impl Violation {
     pub fn of<O: Observer>(run: &Machine<Posix, O>) -> Option<Violation> {
         let Ending::Violation(violation) = run.ending()? else { return None };
         let stack = run.program().source_stack(&violation.stack);
-        Some(Violation { kind: violation.kind, detail: violation.detail.clone(), thread: violation.thread.0, stack })
+        Some(Violation {
+            kind: violation.kind,
+            detail: violation.detail.clone(),
+            thread: violation.thread.0,
+            stack,
+        })
     }
 }
 

@@ -15,8 +15,12 @@ use crate::outcome::Failure;
 pub(crate) fn callee(program: &Program, site: Site) -> Option<String> {
     let Op::Call(call) = program.op(site) else { return None };
     match call.callee {
-        Callee::External(id) if !ends_frame(program, site) => Some(program.externals[id.index()].clone()),
-        Callee::Function(id) if program.function(id).is_library => Some(program.function(id).name.clone()),
+        Callee::External(id) if !ends_frame(program, site) => {
+            Some(program.externals[id.index()].clone())
+        }
+        Callee::Function(id) if program.function(id).is_library => {
+            Some(program.function(id).name.clone())
+        }
         _ => None,
     }
     .map(|name| name.trim_start_matches("__isoc99_").trim_start_matches("__isoc23_").to_owned())
@@ -25,24 +29,42 @@ pub(crate) fn callee(program: &Program, site: Site) -> Option<String> {
 /// The name of the memory that these accesses have in common.
 pub(crate) fn variable(program: &Program, sides: &[&Side]) -> String {
     let mut narrowest_first = sides.to_vec();
-    narrowest_first.sort_by_key(|side| (side.argument.is_some(), side.access.size, !side.access.kind.writes()));
+    narrowest_first.sort_by_key(|side| {
+        (side.argument.is_some(), side.access.size, !side.access.kind.writes())
+    });
     let Some(narrowest) = narrowest_first.first() else { return String::new() };
     let Some(object) = narrowest.object else { return "memory".to_owned() };
     // A library call touches whole buffers, however few bytes it needs this time.
-    let size_of = |side: &Side| if side.argument.is_some() { side.access.size.max(2) } else { side.access.size };
+    let size_of = |side: &Side| {
+        if side.argument.is_some() { side.access.size.max(2) } else { side.access.size }
+    };
     let (offset, size) = (narrowest.access.address - object.base, size_of(narrowest));
     let expression = narrowest_first.iter().find_map(|side| {
-        let size = if callee(program, side.access.actor.site).is_some_and(|name| name == "free") { object.size } else { size_of(side) };
+        let size = if callee(program, side.access.actor.site).is_some_and(|name| name == "free") {
+            object.size
+        } else {
+            size_of(side)
+        };
         program.describe_access(side.access.actor.site, side.argument.unwrap_or(0), size)
     });
     match object.origin {
         Origin::Global(id) => {
             let name = &program.globals[id.index()].name;
             // The expression has the names of indices, but may go through any pointer.
-            expression.filter(|text| text.starts_with(&format!("{name}[")) && text.matches('.').count() >= program.describe_global(id, offset, size).replace("[..]", "").matches('.').count())
+            expression
+                .filter(|text| {
+                    text.starts_with(&format!("{name}["))
+                        && text.matches('.').count()
+                            >= program
+                                .describe_global(id, offset, size)
+                                .replace("[..]", "")
+                                .matches('.')
+                                .count()
+                })
                 .unwrap_or_else(|| program.describe_global(id, offset, size))
         }
-        Origin::Stack(site) => (program.describe_local(site, offset, size).or(expression)).unwrap_or_else(|| object.describe(program)),
+        Origin::Stack(site) => (program.describe_local(site, offset, size).or(expression))
+            .unwrap_or_else(|| object.describe(program)),
         _ => expression.unwrap_or_else(|| object.describe(program)),
     }
 }
@@ -52,13 +74,20 @@ pub(crate) fn variable(program: &Program, sides: &[&Side]) -> String {
 fn stable_name(program: &Program, site: Site) -> String {
     let own = Spot::of(program, site);
     let function_of = |site: Site| {
-        let location = program.debug.location_of[site.index()].map(|id| &program.debug.locations[id.index()]);
+        let location =
+            program.debug.location_of[site.index()].map(|id| &program.debug.locations[id.index()]);
         location.map(|location| program.debug.scopes[location.scope.index()].function.as_str())
     };
     let shape = |site| (std::mem::discriminant(program.op(site)), callee(program, site));
     let (function, own_shape) = (function_of(site), shape(site));
-    let alike = program.function_at(site).code.clone().map(Site).filter(|&other| function_of(other) == function && shape(other) == own_shape);
-    let earlier: BTreeSet<Spot> = alike.map(|other| Spot::of(program, other)).filter(|&spot| spot < own).collect();
+    let alike = program
+        .function_at(site)
+        .code
+        .clone()
+        .map(Site)
+        .filter(|&other| function_of(other) == function && shape(other) == own_shape);
+    let earlier: BTreeSet<Spot> =
+        alike.map(|other| Spot::of(program, other)).filter(|&spot| spot < own).collect();
     let frame = program.source_frame(site);
     let file = frame.file.as_deref().and_then(|file| file.rsplit('/').next()).unwrap_or_default();
     format!("{file}:{}:{}:{}", frame.function, own_shape.1.unwrap_or_default(), earlier.len())
@@ -70,16 +99,24 @@ fn id_of(text: &str) -> String {
 
 /// Survives another seed, another folder, and edits that only move lines.
 pub(super) fn race_id(program: &Program, key: &RaceKey, sides: &[Side; 2]) -> String {
-    let mut names = sides.each_ref().map(|side| format!("{}:{:?}", stable_name(program, side.access.actor.site), side.access.kind));
+    let mut names = sides.each_ref().map(|side| {
+        format!("{}:{:?}", stable_name(program, side.access.actor.site), side.access.kind)
+    });
     names.sort();
     let object = match key.origin {
         Origin::Global(id) => program.globals[id.index()].name.clone(),
-        Origin::Stack(site) | Origin::Heap(site) | Origin::Mapping(site) => stable_name(program, site),
+        Origin::Stack(site) | Origin::Heap(site) | Origin::Mapping(site) => {
+            stable_name(program, site)
+        }
         Origin::Library => String::new(),
     };
     id_of(&format!("{} {} {object}", names[0], names[1]))
 }
 
 pub(super) fn failure_id(program: &Program, failure: Failure) -> String {
-    id_of(&format!("{} {}", failure.kind, failure.site.map(|site| stable_name(program, site)).unwrap_or_default()))
+    id_of(&format!(
+        "{} {}",
+        failure.kind,
+        failure.site.map(|site| stable_name(program, site)).unwrap_or_default()
+    ))
 }

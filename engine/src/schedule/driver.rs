@@ -94,7 +94,11 @@ impl<'a> Driver<'a> {
             }
             if is_allowed(thread) && !self.spin.is_spinning(thread) {
                 let delay = machine.status(thread).due()?.saturating_sub(machine.now());
-                self.candidates.push(Candidate { thread, position: machine.position(thread), delay });
+                self.candidates.push(Candidate {
+                    thread,
+                    position: machine.position(thread),
+                    delay,
+                });
             }
         }
         (!self.candidates.is_empty()).then(|| scheduler.choose(&self.candidates))

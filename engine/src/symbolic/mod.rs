@@ -18,3 +18,4 @@ pub use solver::Solver;
 pub use term::Term;
 pub(crate) use track::Tracker;
 pub use value::{Bytes, Value};
+pub use z3::full_version as z3_version;

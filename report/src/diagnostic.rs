@@ -1,0 +1,257 @@
+//! One race or failure, in the style of a rustc diagnostic.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer};
+use forebode_classifier::report::{Access, Control, Difference, Failure, Race, Verdict, Violation};
+use forebode_classifier::{Report, Subject};
+
+use crate::snippet::{self, Mark, own_frame};
+use crate::wording::{self, action, count};
+
+pub(crate) fn render(group: Group<'_>) -> String {
+    Renderer::styled().render(&[group])
+}
+
+pub(crate) fn problem(problem: &str) -> String {
+    render(Group::with_title(
+        Level::WARNING.primary_title(format!("the analysis is incomplete: {problem}")),
+    ))
+}
+
+pub(crate) fn violation<'a>(
+    violation: &'a Violation,
+    id: Option<&'a str>,
+    subject: &'a Subject,
+) -> Group<'a> {
+    let title = Level::ERROR.primary_title(format!("{}: {}", violation.kind, violation.detail));
+    let label = format!("in thread {}", violation.thread);
+    let mark = Mark {
+        frame: own_frame(&violation.stack),
+        name: None,
+        label,
+        kind: AnnotationKind::Primary,
+    };
+    let group = Group::with_title(id.into_iter().fold(title, |title, id| title.id(id)));
+    let stack = (violation.stack.len() > 1)
+        .then(|| format!("thread {} is{}", violation.thread, wording::stack(&violation.stack)));
+    group
+        .elements(snippet::elements(vec![mark], subject))
+        .elements(stack.map(|stack| Level::NOTE.message(stack)))
+}
+
+pub(crate) fn failure(failure: &Failure, subject: &Subject) -> String {
+    let mut group = violation(&failure.violation, Some("failure"), subject);
+    if let Some(input) = &failure.input {
+        group =
+            group.element(Level::NOTE.message(format!("this happens {}", wording::input(input))));
+    }
+    if let Some(trace) = &failure.evidence.failing {
+        group = group.element(Level::NOTE.message("no race explains this failure"));
+        group = group.element(
+            Level::HELP.message(format!("to watch it: {}", wording::replay_command(trace))),
+        );
+    }
+    render(group)
+}
+
+pub(crate) fn race(race: &Race, report: &Report, subject: &Subject) -> String {
+    let level = match race.verdict {
+        Some(Verdict::SpecViolated | Verdict::OutputDiffers) => Level::ERROR,
+        Some(Verdict::Unclassified) | None => Level::WARNING,
+        Some(Verdict::KWitnessHarmless | Verdict::SingleOrdering) => Level::NOTE,
+    };
+    let title = level.primary_title(headline(race)).id(race.verdict.map_or("race", Verdict::name));
+    let stacks = race
+        .accesses
+        .iter()
+        .map(|access| format!("thread {}'s {}{}", access.thread, action(access), context(access)));
+    let notes = stacks.chain(consequences(race, report));
+    let group = Group::with_title(title).elements(snippet::elements(marks(race), subject));
+    let group = group.elements(notes.map(|note| Level::NOTE.message(note)));
+    render(group.elements(advice(race).map(|help| Level::HELP.message(help))))
+}
+
+fn headline(race: &Race) -> String {
+    let subject = format!("the race on `{}`", race.variable);
+    match (race.verdict, &race.violation, &race.difference) {
+        (_, Some(violation), _) => {
+            let kind = violation.kind.to_string();
+            match kind.as_str() {
+                "unreachable code" => format!("{subject} can lead to {kind}"),
+                _ if kind.starts_with(['a', 'e', 'i', 'o']) => {
+                    format!("{subject} can cause an {kind}")
+                }
+                _ => format!("{subject} can cause a {kind}"),
+            }
+        }
+        (_, _, Some(difference)) => format!("{subject} changes {}", channel(difference)),
+        (Some(Verdict::KWitnessHarmless), ..) => format!("{subject} changed nothing observable"),
+        (Some(Verdict::SingleOrdering), ..) => format!("{subject} can only happen in one order"),
+        (Some(_), ..) => format!("{subject} could not be classified"),
+        (None, ..) => format!("data race on `{}`", race.variable),
+    }
+}
+
+fn channel(difference: &Difference) -> String {
+    match difference.stream.strip_prefix("file ") {
+        Some(path) => format!("the file `{path}`"),
+        None if difference.stream.starts_with("std") => difference.stream.clone(),
+        None => format!("the {}", difference.stream),
+    }
+}
+
+fn marks(race: &Race) -> Vec<Mark<'_>> {
+    let context = |frame, name, label| Mark { frame, name, label, kind: AnnotationKind::Context };
+    let accesses = race.accesses.iter().map(|access| Mark {
+        frame: own_frame(&access.stack),
+        name: Some(&race.variable),
+        label: format!("{} by thread {}", action(access), access.thread),
+        kind: AnnotationKind::Primary,
+    });
+    let mut marks: Vec<Mark> = accesses.collect();
+    if let Some(violation) = &race.violation {
+        marks.push(context(
+            own_frame(&violation.stack),
+            None,
+            format!("{} in thread {}", violation.kind, violation.thread),
+        ));
+    }
+    if let Some(difference) =
+        race.difference.as_ref().filter(|difference| !difference.stack.is_empty())
+    {
+        marks.push(context(
+            own_frame(&difference.stack),
+            None,
+            "the output that differs".to_owned(),
+        ));
+    }
+    if let Some(order) = &race.ordered_by {
+        let name = Some(order.variable.as_str());
+        marks.extend(
+            order
+                .set_at
+                .as_ref()
+                .map(|at| context(Some(at), name, "set after the first access".to_owned())),
+        );
+        marks.push(context(Some(&order.awaited_at), name, "awaited before the second".to_owned()));
+    }
+    marks
+}
+
+/// The size, the locks and the stack.
+fn context(access: &Access) -> String {
+    let locks: Vec<String> = access
+        .locks
+        .iter()
+        .map(|lock| format!("`{}` (taken at {})", lock.name, lock.taken_at))
+        .collect();
+    let locks = if locks.is_empty() { "no lock".to_owned() } else { locks.join(", ") };
+    format!(
+        ", of {}, holds {locks}{}",
+        count(access.size as usize, "byte"),
+        wording::stack(&access.stack)
+    )
+}
+
+fn consequences(race: &Race, report: &Report) -> Vec<String> {
+    if let Some(root) = &race.depends_on {
+        let root_race = report.races.iter().find(|other| other.id == *root);
+        let places =
+            root_race.map_or(String::new(), |root| format!(" ({})", crate::summary::places(root)));
+        return vec![format!(
+            "these two are only ever both next after race {root}{places}, so they are part of that bug"
+        )];
+    }
+    let first = |order: usize| {
+        race.accesses
+            .get(order)
+            .map_or(String::new(), |a| format!("if thread {}'s {} goes first", a.thread, action(a)))
+    };
+    let mut notes: Vec<String> = race
+        .input
+        .iter()
+        .map(|input| format!("the given input hides this; it shows {}", wording::input(input)))
+        .collect();
+    if let (Some(violation), Some(evidence)) = (&race.violation, &race.evidence) {
+        let stack = if violation.stack.len() > 1 {
+            wording::stack(&violation.stack)
+        } else {
+            String::new()
+        };
+        let order = usize::from(evidence.failing != evidence.primary);
+        notes.push(format!("{}: {}{stack}", first(order), violation.detail));
+    }
+    if let Some(difference) = &race.difference {
+        let shown = |text: &Option<String>| {
+            text.as_ref().map_or("no such file".to_owned(), |text| format!("\"{text}\""))
+        };
+        let (primary, alternate) = (shown(&difference.primary), shown(&difference.alternate));
+        let from = if difference.stream == "exit status" {
+            String::new()
+        } else {
+            format!(" from byte {}", difference.offset)
+        };
+        notes.push(format!(
+            "{} differs{from}\n  {}: {primary}\n  {}: {alternate}",
+            channel(difference),
+            first(0),
+            first(1)
+        ));
+    }
+    for other in &race.other_violations {
+        let place =
+            own_frame(&other.violation.stack).map_or(String::new(), |frame| format!(" at {frame}"));
+        let replay = other
+            .evidence
+            .failing
+            .as_ref()
+            .map_or(String::new(), |trace| format!(" ({})", wording::replay_command(trace)));
+        notes.push(format!("it can also end in: {}{place}{replay}", other.violation.kind));
+    }
+    if race.control == Some(Control::Bounded) {
+        notes.push("the control was bounded: the other order did not do the same in the runs that the budget allowed".to_owned());
+    }
+    if let Some(bounds) = &race.bounds {
+        let schedules = if bounds.all_schedules {
+            "no schedule was left out"
+        } else {
+            "schedules were sampled"
+        };
+        let (k, inputs) = (race.k.unwrap_or(0), count(bounds.inputs, "input"));
+        notes.push(format!(
+            "both orders ran alike for k = {k}, over {inputs}, under {}; {schedules}",
+            report.memory_model
+        ));
+    }
+    if race.verdict == Some(Verdict::SingleOrdering) {
+        notes.push(race.ordered_by.as_ref().map_or(
+            "no schedule has both accesses next".to_owned(),
+            |order| {
+                format!(
+                    "`{}` keeps the two apart, though it gives no happens-before order",
+                    order.variable
+                )
+            },
+        ));
+    }
+    notes.extend(race.reason.clone());
+    notes
+}
+
+fn advice(race: &Race) -> Option<String> {
+    let evidence =
+        race.evidence.as_ref().filter(|_| race.verdict.is_some_and(Verdict::is_harmful))?;
+    Some(match &evidence.failing {
+        Some(failing) => format!("to watch it: {}", wording::replay_command(failing)),
+        None => {
+            let commands = evidence
+                .primary
+                .iter()
+                .chain(&evidence.alternate)
+                .map(|trace| wording::replay_command(trace));
+            format!(
+                "to watch both orders:{}",
+                commands.map(|command| format!("\n  {command}")).collect::<String>()
+            )
+        }
+    })
+}

@@ -1,0 +1,146 @@
+//! Source lines with something underlined.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Element, Level, Snippet};
+use forebode_classifier::Subject;
+use forebode_classifier::report::SourceFrame;
+
+pub(crate) struct Mark<'a> {
+    pub frame: Option<&'a SourceFrame>,
+    /// The variable or function to underline, if the line mentions it.
+    pub name: Option<&'a str>,
+    pub label: String,
+    pub kind: AnnotationKind,
+}
+
+/// The innermost frame that has a line, preferring those outside system headers.
+pub(crate) fn own_frame(stack: &[SourceFrame]) -> Option<&SourceFrame> {
+    let located = || stack.iter().filter(|frame| frame.line.is_some());
+    let is_own =
+        |frame: &&SourceFrame| frame.file.as_ref().is_some_and(|file| !file.starts_with("/usr/"));
+    located().find(is_own).or_else(|| located().next()).or(stack.first())
+}
+
+/// One snippet for each file. A mark whose source is not at hand becomes a note.
+pub(crate) fn elements<'a>(marks: Vec<Mark<'a>>, subject: &'a Subject) -> Vec<Element<'a>> {
+    let mut snippets = BTreeMap::new();
+    let (mut files, mut notes) = (Vec::new(), Vec::new());
+    for Mark { frame, name, label, kind } in marks {
+        let located = frame.and_then(|frame| {
+            let file = frame.file.as_deref()?;
+            let source = subject.source(file)?;
+            Some((file, source, span(source, frame, name)?))
+        });
+        match located {
+            Some((file, source, span)) => {
+                let snippet = snippets.remove(file).unwrap_or_else(|| {
+                    files.push(file);
+                    Snippet::source(source).path(file)
+                });
+                snippets.insert(file, snippet.annotation(kind.span(span).label(label)));
+            }
+            None => {
+                let place = frame.map_or(String::new(), |frame| format!(" at {frame}"));
+                notes.push(Level::NOTE.message(format!("{label}{place}")).into());
+            }
+        }
+    }
+    files.iter().filter_map(|file| snippets.remove(file)).map(Element::from).chain(notes).collect()
+}
+
+/// Debug information gives one column: that of the operator for an assignment, and of the member
+/// for a field. We underline the nearest mention of `name` with its whole postfix expression.
+fn span(source: &str, frame: &SourceFrame, name: Option<&str>) -> Option<Range<usize>> {
+    let mut lines = source.split_inclusive('\n');
+    let start: usize = lines.by_ref().take(frame.line? as usize - 1).map(str::len).sum();
+    let line = lines.next()?.trim_end();
+    let column = line.floor_char_boundary(frame.column.map_or(0, |column| column as usize - 1));
+    let words = words(line);
+    let wanted = name.and_then(last_identifier);
+    let mentions = words.iter().filter(|word| Some(&line[(*word).clone()]) == wanted);
+    let nearest =
+        mentions.min_by_key(|word| word.start.abs_diff(column).min(word.end.abs_diff(column)));
+    let at_column = || words.iter().find(|word| frame.column.is_some() && word.contains(&column));
+    let within = match nearest.or_else(at_column) {
+        Some(word) => widen(line, word.clone()),
+        None => {
+            line.len() - line.trim_start().len()
+                ..line.find(" //").unwrap_or(line.len()).max(line.len() - line.trim_start().len())
+        }
+    };
+    Some(start + within.start..start + within.end)
+}
+
+fn is_word(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+/// The identifiers of a line, up to any comment.
+fn words(line: &str) -> Vec<Range<usize>> {
+    let code = line.split("//").next().unwrap_or(line);
+    let offset = |word: &str| word.as_ptr() as usize - line.as_ptr() as usize;
+    code.split(|c| !is_word(c))
+        .filter(|word| !word.is_empty())
+        .map(|word| offset(word)..offset(word) + word.len())
+        .collect()
+}
+
+/// `head` for `queue->head[i]`.
+fn last_identifier(name: &str) -> Option<&str> {
+    let outside_brackets = name.split('[').map(|part| part.rsplit(']').next().unwrap_or(part));
+    outside_brackets
+        .flat_map(|part| part.split(|c| !is_word(c)))
+        .filter(|word| !word.is_empty())
+        .last()
+}
+
+/// Takes in the `queue->` before an identifier, and the `[i]` after it.
+fn widen(line: &str, mut span: Range<usize>) -> Range<usize> {
+    while let Some(before) =
+        line[..span.start].strip_suffix("->").or(line[..span.start].strip_suffix('.'))
+    {
+        let before = before
+            .strip_suffix(']')
+            .and_then(|inner| inner.rfind('['))
+            .map_or(before, |open| &before[..open]);
+        span.start = before.trim_end_matches(is_word).len();
+    }
+    while line[span.end..].starts_with('[') {
+        let mut depth = 0;
+        let close = line[span.end..].find(|c| {
+            depth += i32::from(c == '[') - i32::from(c == ']');
+            depth == 0
+        });
+        span.end = close.map_or(line.len(), |close| span.end + close + 1);
+    }
+    span
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn underlined<'a>(line: &'a str, word: &str) -> &'a str {
+        let start = line.find(word).unwrap();
+        &line[widen(line, start..start + word.len())]
+    }
+
+    #[test]
+    fn an_identifier_widens_to_its_postfix_expression() {
+        assert_eq!(underlined("x = 1 + queue->head;", "head"), "queue->head");
+        assert_eq!(
+            underlined("é = pool.jobs[i].done[a[j]] + 1", "done"),
+            "pool.jobs[i].done[a[j]]"
+        );
+        assert_eq!(underlined("count[i", "count"), "count[i");
+    }
+
+    #[test]
+    fn indices_are_not_the_last_identifier() {
+        assert_eq!(last_identifier("queue->slots[i]"), Some("slots"));
+        assert_eq!(last_identifier("table[..].hits"), Some("hits"));
+        assert_eq!(last_identifier("*cursor"), Some("cursor"));
+    }
+}

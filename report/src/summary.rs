@@ -1,0 +1,83 @@
+//! The table and the totals that end a report.
+
+use forebode_classifier::Report;
+use forebode_classifier::report::{Race, Verdict};
+
+use crate::snippet::own_frame;
+use crate::wording::count;
+
+const UNDEFINED: &str = "A harmless or single-ordering verdict holds for this bitcode. The race is still undefined\n\
+                         behaviour in the source language, and another compiler may make it harmful.\n";
+
+pub(crate) fn places(race: &Race) -> String {
+    let place = |stack| own_frame(stack).map_or("?".to_owned(), ToString::to_string);
+    race.accesses
+        .iter()
+        .map(|access| format!("{} {}", access.kind, place(&access.stack)))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+pub(crate) fn summary(report: &Report) -> String {
+    let races = report.races.iter().map(|race| {
+        [
+            race.id.clone(),
+            race.verdict.map_or("race", Verdict::name).to_owned(),
+            race.variable.clone(),
+            places(race),
+        ]
+    });
+    let failures = report.failures.iter().map(|failure| {
+        let place = own_frame(&failure.violation.stack)
+            .map_or(String::new(), |frame| format!(" at {frame}"));
+        [
+            failure.id.clone(),
+            "failure".to_owned(),
+            "-".to_owned(),
+            format!("{}{place}", failure.violation.kind),
+        ]
+    });
+    let rows: Vec<[String; 4]> = races.chain(failures).collect();
+    let mut text = if rows.is_empty() {
+        String::new()
+    } else {
+        table(["id", "verdict", "variable", "where"], rows) + "\n"
+    };
+    if report.races.iter().any(|race| race.verdict >= Some(Verdict::KWitnessHarmless)) {
+        text += UNDEFINED;
+    }
+    text + &totals(report) + "\n"
+}
+
+fn totals(report: &Report) -> String {
+    let by_verdict = Verdict::ALL.into_iter().filter_map(|verdict| {
+        let races = report.races.iter().filter(|race| race.verdict == Some(verdict)).count();
+        (races > 0).then(|| format!("{races} {}", verdict.name()))
+    });
+    let by_verdict: Vec<String> = by_verdict.collect();
+    let mut text = if report.races.is_empty() {
+        "no races found".to_owned()
+    } else {
+        count(report.races.len(), "race")
+    };
+    if !by_verdict.is_empty() {
+        text += &format!(": {}", by_verdict.join(", "));
+    }
+    if !report.failures.is_empty() {
+        text += &format!("; {}", count(report.failures.len(), "failure"));
+    }
+    if report.complete { text } else { text + "; the analysis is incomplete" }
+}
+
+fn table(header: [&str; 4], rows: Vec<[String; 4]>) -> String {
+    let rows: Vec<[String; 4]> = [header.map(str::to_owned)].into_iter().chain(rows).collect();
+    let widths: [usize; 4] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
+    let line = |row: &[String; 4]| {
+        let cells: String =
+            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        cells.trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}

@@ -1,0 +1,52 @@
+//! Phrases that several parts of a report share.
+
+use std::path::Path;
+
+use forebode_classifier::report::{Access, Input, SourceFrame};
+
+/// A longer stack is cut off.
+const MAX_FRAMES: usize = 10;
+
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `write`, `atomic read`, `free`, ``read in `strcpy` `` and so on.
+pub(crate) fn action(access: &Access) -> String {
+    match access.call.as_deref() {
+        Some("free") => "free".to_owned(),
+        Some("return") => "end of the frame".to_owned(),
+        Some(call) => format!("{} in `{call}`", access.kind),
+        None if access.atomic => format!("atomic {}", access.kind),
+        None => access.kind.clone(),
+    }
+}
+
+/// One frame a line, innermost first.
+pub(crate) fn stack(frames: &[SourceFrame]) -> String {
+    let line = |frame: &SourceFrame| match frame.line {
+        Some(_) => format!("\n  in {} at {frame}", frame.function),
+        None => format!("\n  in {}", frame.function),
+    };
+    let shown: String = frames.iter().take(MAX_FRAMES).map(line).collect();
+    if frames.len() > MAX_FRAMES { shown + "\n  ..." } else { shown }
+}
+
+/// ``with the arguments `-v` `` and the like.
+pub(crate) fn input(input: &Input) -> String {
+    let quoted = input.arguments.iter().map(|argument| shell_word(argument));
+    let arguments = (!input.arguments.is_empty())
+        .then(|| format!("the arguments `{}`", quoted.collect::<Vec<_>>().join(" ")));
+    let stdin = input.stdin.as_ref().map(|stdin| format!("the standard input \"{stdin:.200}\""));
+    format!("with {}", arguments.into_iter().chain(stdin).collect::<Vec<_>>().join(" and "))
+}
+
+pub(crate) fn replay_command(trace: &Path) -> String {
+    format!("forebode replay {}", shell_word(&trace.to_string_lossy()))
+}
+
+pub(crate) fn shell_word(word: &str) -> String {
+    let is_plain =
+        !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:,+@%".contains(c));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}

@@ -1,0 +1,164 @@
+//! The arguments and the ending that `check`, `classify` and `detect` share.
+
+use std::io::Write;
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Context;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use forebode_classifier::report::Verdict;
+use forebode_classifier::{Error, Progress, Report, Settings, Subject};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::commands::status;
+
+pub const DEFAULT_OUT: &str = "forebode-out";
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+/// How races are found and shown.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Detecting")]
+pub struct Detection {
+    /// The form of the report, which goes to stdout
+    #[arg(long, default_value = "text")]
+    format: Format,
+    /// Runs to record; the first is the natural one [default: 6 to 24, by the length of a run]
+    #[arg(long, value_name = "N")]
+    schedules: Option<NonZeroUsize>,
+    /// The same seed gives the same report
+    #[arg(long, value_name = "N", default_value_t = Settings::default().seed)]
+    seed: u64,
+    /// Threads to work with [default: all cores]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    #[arg(long, value_name = "MODEL", default_value = "sc", value_parser = ["sc"])]
+    memory_model: String,
+    #[arg(long, default_value = "hb", value_parser = ["hb"])]
+    detector: String,
+    /// Give the natural run up after this many IR instructions
+    #[arg(long, value_name = "N", default_value_t = Settings::default().max_instructions)]
+    max_instructions: u64,
+    /// Virtual seconds for which a thread that could run may be kept waiting
+    #[arg(long, value_name = "SECONDS", default_value_t = Settings::default().starvation_bound.as_secs())]
+    max_starvation: u64,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Classifying")]
+pub struct Classification {
+    /// The folder for evidence
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT)]
+    pub out: PathBuf,
+    /// The most inputs to try that reach a race, the given one included
+    #[arg(long, value_name = "MP", default_value_t = Settings::default().paths)]
+    paths: usize,
+    /// The most schedules to try after each fork
+    #[arg(long, value_name = "MA", default_value_t = Settings::default().alternates)]
+    alternates: usize,
+    /// Multiply every budget by this
+    #[arg(long, value_name = "N", default_value = "1")]
+    effort: NonZeroU64,
+    /// Always sample schedules, even where all could be tried
+    #[arg(long)]
+    no_enumeration: bool,
+    /// The mildest verdict that makes the exit status 1
+    #[arg(long, value_name = "VERDICT", default_value = Verdict::OutputDiffers.name(), value_parser = verdict_parser())]
+    fail_on: Verdict,
+    #[command(flatten)]
+    detection: Detection,
+}
+
+fn verdict_parser() -> impl TypedValueParser<Value = Verdict> {
+    PossibleValuesParser::new(Verdict::ALL.map(Verdict::name)).try_map(|name| {
+        Verdict::ALL.into_iter().find(|verdict| verdict.name() == name).ok_or("no such verdict")
+    })
+}
+
+impl Detection {
+    pub fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        settings.schedules = self.schedules.map(usize::from);
+        settings.seed = self.seed;
+        settings.jobs = self.jobs.map_or(0, usize::from);
+        settings.max_instructions = self.max_instructions;
+        settings.starvation_bound = Duration::from_secs(self.max_starvation);
+        settings
+    }
+
+    /// Prints the report and returns the exit status. A race with no verdict always counts.
+    pub fn conclude(
+        &self,
+        report: &Report,
+        subject: &Subject,
+        fail_on: Option<Verdict>,
+    ) -> anyhow::Result<u8> {
+        print(&match self.format {
+            Format::Text => forebode_report::text(report, subject),
+            Format::Json => {
+                report.problems.iter().for_each(|problem| {
+                    eprintln!("warning: the analysis is incomplete: {problem}")
+                });
+                forebode_report::json(report)?
+            }
+        })?;
+        let has_finding =
+            !report.failures.is_empty() || report.races.iter().any(|race| race.verdict <= fail_on);
+        Ok(match (has_finding, report.complete) {
+            (true, _) => status::FINDING,
+            (false, true) => status::CLEAN,
+            (false, false) => status::INCOMPLETE,
+        })
+    }
+}
+
+impl Classification {
+    /// Runs `analyse` under a progress bar, which shows only on a terminal, and concludes.
+    pub fn run(
+        &self,
+        subject: &Subject,
+        analyse: impl FnOnce(&Settings, &Path, Progress<'_>) -> Result<Report, Error>,
+    ) -> anyhow::Result<u8> {
+        let mut settings = self.detection.settings();
+        settings.paths = self.paths;
+        settings.alternates = self.alternates;
+        settings.effort = self.effort.get();
+        settings.enumerate = !self.no_enumeration;
+
+        let bar = spinner("recording runs");
+        let counting = ProgressStyle::with_template(
+            "{spinner} classifying [{bar:30}] {pos}/{len} races, {elapsed}",
+        )?;
+        let report = analyse(&settings, &self.out, &|done, total| {
+            bar.set_style(counting.clone().progress_chars("=> "));
+            bar.set_length(total as u64);
+            bar.set_position(done as u64);
+        });
+        bar.finish_and_clear();
+        self.detection.conclude(&report?, subject, Some(self.fail_on))
+    }
+}
+
+/// It is hidden unless stderr is a terminal that no log goes to, and is cleared when dropped.
+pub fn spinner(message: &'static str) -> ProgressBar {
+    let is_logging = tracing::enabled!(tracing::Level::INFO);
+    let bar = if is_logging { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(100));
+    }
+    bar.with_message(message)
+}
+
+/// To stdout, with styles only if that is a terminal.
+pub fn print(text: &str) -> anyhow::Result<()> {
+    let mut stdout = anstream::stdout();
+    stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush())
+        .context("cannot write to stdout")
+}

@@ -1,0 +1,22 @@
+//! `forebode check`
+
+use crate::analysis::Classification;
+use crate::inputs::Inputs;
+
+#[derive(clap::Args)]
+pub struct Check {
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    classification: Classification,
+}
+
+impl Check {
+    pub fn run(self) -> anyhow::Result<u8> {
+        let world = self.inputs.world(&self.classification.out)?;
+        let subject = self.inputs.load()?;
+        self.classification.run(&subject, |settings, out, progress| {
+            forebode_classifier::check(&subject, world, settings, out, progress)
+        })
+    }
+}

@@ -1,0 +1,19 @@
+//! `forebode replay`
+
+use std::path::PathBuf;
+
+use super::status;
+
+#[derive(clap::Args)]
+pub struct Replay {
+    /// A trace, as a report names it
+    evidence: PathBuf,
+}
+
+impl Replay {
+    pub fn run(self) -> anyhow::Result<u8> {
+        let (trace, subject) = crate::loader::load_trace(&self.evidence)?;
+        crate::analysis::print(&forebode_report::replay_text(&trace.replay(&subject)?, &subject))?;
+        Ok(status::CLEAN)
+    }
+}

@@ -17,10 +17,7 @@ pub(crate) const FUNCTIONS: &[Function] = &[
     local("aligned_alloc memalign", memalign).or_null(),
     local("posix_memalign", posix_memalign).or_code(),
     local("malloc_usable_size", usable_size),
-    local("free", |_, call| {
-        let address = call.word(0);
-        free(call, address).and(returns(0))
-    }),
+    local("free", free),
 ];
 
 /// Larger requests fail, as they would on a machine without the memory.
@@ -38,14 +35,6 @@ pub(crate) fn duplicate(call: &mut Call<'_>, contents: &Bytes) -> Result<u64> {
     let address = allocate(call, contents.len() as u64, ALIGNMENT)?;
     call.write(address, contents)?;
     Ok(address)
-}
-
-pub(crate) fn free(call: &mut Call<'_>, address: u64) -> Result<()> {
-    if address != 0 {
-        let block = call.block_to_free(address)?;
-        call.free(block);
-    }
-    Ok(())
 }
 
 /// The block always moves, so that a stale pointer to it is always seen.
@@ -97,4 +86,12 @@ fn posix_memalign(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
 fn usable_size(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let address = call.word(0);
     returns(call.room_at(address))
+}
+
+fn free(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    if let address @ 1.. = call.word(0) {
+        let block = call.block_to_free(address)?;
+        call.free(block);
+    }
+    returns(0)
 }

@@ -20,6 +20,8 @@ mod stdio;
 mod storage;
 mod system;
 mod table;
+#[cfg(test)]
+mod tests;
 mod text;
 mod threads;
 mod time;

@@ -37,7 +37,7 @@ pub(crate) fn find(name: &str) -> Option<&'static Function> {
     BY_NAME.get(name).copied()
 }
 
-fn entries() -> impl Iterator<Item = (&'static str, &'static Function)> {
+pub(crate) fn entries() -> impl Iterator<Item = (&'static str, &'static Function)> {
     let functions = SUBSYSTEMS.iter().copied().flatten().copied().flatten();
     functions.flat_map(|function| function.names.split(' ').map(move |name| (name, function)))
 }

@@ -39,7 +39,8 @@ static void integers(void) {
 }
 
 static void floats(void) {
-    double values[] = {0, -0.0, 0.5, 1.5, 2.5, 0.1, 9.9999996, 1e-5, 123456.5, 1e21, INFINITY, -NAN};
+    double values[] = {0, -0.0, 0.5, 1.5, 2.5, 0.1, 9.9999996, 1e-5,
+                       123456.5, 1e21, INFINITY, -NAN};
     for (size_t i = 0; i < COUNT(values); i++) {
         for_each_format("", "aefgG", values[i]);
         for_each_format("L", "AEFg", (long double)values[i]);

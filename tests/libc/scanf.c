@@ -26,7 +26,8 @@ static void integers(void) {
 }
 
 static void floats(void) {
-    const char *inputs[] = {"1.5", "-.25e2x", "1e", "0x1.8p1", "inf", "-Infinity", "nan", ".", "e1"};
+    const char *inputs[] = {"1.5", "-.25e2x", "1e", "0x1.8p1", "inf", "-Infinity",
+                            "nan", ".", "e1"};
     for (size_t i = 0; i < COUNT(inputs); i++) {
         double value = -1;
         int assigned = sscanf(inputs[i], "%lf", &value);

@@ -34,7 +34,8 @@ static void parse_integers(void) {
 
 static void parse_floats(void) {
     const char *inputs[] = {"", " 1.5e3x", "-.5", "5.", ".", "1e", "1e+", "0x", "0x1.8", "0x1p-2",
-                            "infinit", "-INFINITY", "nan()", "nan(", "1e400", "1e-400", "0.1", "-0"};
+                            "infinit", "-INFINITY", "nan()", "nan(", "1e400", "1e-400",
+                            "0.1", "-0"};
     for (size_t i = 0; i < COUNT(inputs); i++) {
         char *end;
         errno = 0;

@@ -134,5 +134,6 @@ int main(void) {
         pthread_create(&threads[id], NULL, work, (void *)id);
     for (int id = 0; id < THREADS; id++)
         pthread_join(threads[id], NULL);
-    printf("%d %d %d %d %d %d\n", turn, under_rwlock, under_spinlock, under_semaphore, serial, stale);
+    printf("%d %d %d %d %d %d\n", turn, under_rwlock, under_spinlock, under_semaphore, serial,
+           stale);
 }

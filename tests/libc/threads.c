@@ -67,7 +67,8 @@ int main(void) {
     printf("%d ", pthread_setname_np(thread, "a name that is too long"));
     pthread_setname_np(thread, "waiter");
     pthread_getname_np(thread, name, sizeof name);
-    printf("%s %d %d\n", name, pthread_tryjoin_np(thread, NULL), pthread_join(pthread_self(), NULL));
+    printf("%s %d %d\n", name, pthread_tryjoin_np(thread, NULL),
+           pthread_join(pthread_self(), NULL));
     sem_post(&gate);
     pthread_join(thread, &result);
     puts(result);

@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 static void calendar(void) {
-    time_t times[] = {0, -1, 951782400, 1104537599, 1230768000, 1735603200, 4107542400, -2208988800};
+    time_t times[] = {0, -1, 951782400, 1104537599, 1230768000,
+                      1735603200, 4107542400, -2208988800};
     char text[256];
     for (size_t i = 0; i < sizeof times / sizeof *times; i++) {
         struct tm date = *gmtime(&times[i]);

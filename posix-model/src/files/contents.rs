@@ -115,7 +115,8 @@ mod tests {
                     model.resize(offset, 0);
                 }
                 prop_assert_eq!(&contents.read(0, u64::MAX), &model);
-                prop_assert_eq!(contents.read(size as u64, u64::MAX), model.get(size..).unwrap_or(&[]));
+                let tail = model.get(size..).unwrap_or_default();
+                prop_assert_eq!(contents.read(size as u64, u64::MAX), tail);
                 prop_assert_eq!(fork.read(0, u64::MAX), before);
             }
         }

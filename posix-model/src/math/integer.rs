@@ -1,6 +1,6 @@
 //! Integer functions. They keep symbolic values symbolic, except for division.
 
-use forebode_engine::number::{IntOp, Predicate};
+use forebode_engine::number::{IntOp, Predicate, mask};
 use forebode_engine::symbolic::{Bytes, Value};
 use forebode_engine::{Call, Reply, ViolationKind};
 
@@ -27,10 +27,10 @@ fn absolute(value: &Value, bits: u8) -> Outcome {
 
 /// The quotient and the remainder.
 fn divide(call: &mut Call<'_>, bits: u8) -> Result<(u64, u64)> {
-    if call.decide(&call.value(1).equals(0)) {
+    if call.decide(&call.value(1).truncate(bits).equals(0)) {
         return Err(ViolationKind::DivisionByZero.with("the divisor is zero").into());
     }
-    let [dividend, divisor] = call.words();
+    let [dividend, divisor] = call.words().map(|word| word & mask(bits));
     let apply = |operation: IntOp| operation.apply(bits, dividend, divisor);
     let overflow = || ViolationKind::DivisionOverflow.with("the least integer is divided by -1");
     Ok(apply(IntOp::SignedDiv).zip(apply(IntOp::SignedRem)).ok_or_else(overflow)?)

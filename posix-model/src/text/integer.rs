@@ -257,7 +257,11 @@ mod tests {
 
     proptest! {
         #[test]
-        fn the_machine_reads_what_was_printed(number: i32, lead in "[ \t]{0,2}", tail in "[ +x-][0-9]?") {
+        fn the_machine_reads_what_was_printed(
+            number: i32,
+            lead in "[ \t]{0,2}",
+            tail in "[ +x-][0-9]?",
+        ) {
             let text = format!("{lead}{number}");
             let (value, end) = Machine::new(10).run(&symbolic(&format!("{text}{tail}")));
             prop_assert_eq!((value.word as i64, end.word), (number.into(), text.len() as u64));

@@ -1,14 +1,12 @@
 //! Thread-specific data.
 
-use forebode_engine::program::Callee;
 use forebode_engine::{Call, Reply, ThreadId};
 
 use crate::call_ext::CallExt;
 use crate::digest_map::DigestMap;
 use crate::errno::{EAGAIN, EINVAL};
-use crate::heap;
 use crate::posix::Posix;
-use crate::table::{Function, Outcome, Result, local, ordered, require, returns};
+use crate::table::{Function, Outcome, local, ordered, require, returns};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ordered("pthread_key_create __pthread_key_create", create).or_code(),
@@ -62,7 +60,7 @@ fn set(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 
 /// The next destructor of a thread that is ending. The call's saved word, which starts at zero,
 /// counts through the keys of all rounds.
-pub(super) fn next_destructor(keys: &mut Keys, call: &mut Call<'_>) -> Result<Option<Reply>> {
+pub(super) fn next_destructor(keys: &mut Keys, call: &mut Call<'_>) -> Option<Reply> {
     let thread = call.thread();
     while call.saved() < ROUNDS * MAX_KEYS {
         let (round, first) = (call.saved() / MAX_KEYS, call.saved() % MAX_KEYS);
@@ -73,17 +71,9 @@ pub(super) fn next_destructor(keys: &mut Keys, call: &mut Call<'_>) -> Result<Op
         };
         keys.values.remove(&(thread, key));
         call.remember(call.phase(), round * MAX_KEYS + key + 1);
-        match keys.destructors[&key] {
-            0 => {}
-            // The engine calls back only into the program, and this destructor is a common one.
-            function if is_free(call, function) => heap::free(call, value)?,
-            function => return Ok(Some(Reply::Invoke { function, arguments: vec![value] })),
+        if let function @ 1.. = keys.destructors[&key] {
+            return Some(Reply::Invoke { function, arguments: vec![value] });
         }
     }
-    Ok(None)
-}
-
-fn is_free(call: &Call<'_>, function: u64) -> bool {
-    let program = call.program();
-    matches!(program.callee_at(function), Some(Callee::External(id)) if program.externals[id.index()] == "free")
+    None
 }

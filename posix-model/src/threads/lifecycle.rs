@@ -117,7 +117,7 @@ fn live(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
                 posix.threads.update_own(call, |thread| thread.result = Some(call.returned()));
                 call.remember(DESTROYING_KEYS, 0);
             }
-            DESTROYING_KEYS => match keys::next_destructor(&mut posix.keys, call)? {
+            DESTROYING_KEYS => match keys::next_destructor(&mut posix.keys, call) {
                 Some(destructor) => return Ok(destructor),
                 None if call.is_last_thread() => call.remember(EXITING, 0),
                 None => return Ok(Reply::FinishThread),

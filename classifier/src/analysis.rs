@@ -86,7 +86,7 @@ impl<'a> Analysis<'a> {
                 .finish(&mut run)
                 .map_err(|e| Error::Diverged(e.to_string()))?;
         }
-        let mut first = Recording::natural(run, &SiteSet::default(), settings.max_instructions);
+        let mut first = Recording::natural(run, SiteSet::empty(), settings.max_instructions);
         first.work += replayed;
         tracing::info!(work = first.work, moves = first.moves, "recorded the first run");
 

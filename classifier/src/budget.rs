@@ -41,7 +41,7 @@ impl Budget {
 
     /// After this, a run that is not the natural one is taken not to end.
     pub fn one_run(self) -> u64 {
-        (8 * MILLION).max(self.run.saturating_mul(16)).saturating_mul(self.effort)
+        (32 * MILLION).max(self.run.saturating_mul(16)).saturating_mul(self.effort)
     }
 
     /// For all schedules of the whole program.
@@ -59,7 +59,7 @@ impl Budget {
 
     /// For one search of the other order. A false blame costs more than time, so it is not shared.
     pub fn control(self) -> u64 {
-        Budget { divisor: 1, ..self }.scaled(3 * MILLION, 6)
+        Budget { divisor: 1, ..self }.scaled(3 * MILLION, 12)
     }
 
     /// For finding other inputs and for all that is done with them.

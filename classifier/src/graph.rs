@@ -99,7 +99,7 @@ pub(crate) fn for_each_successor(
                 alternatives = progress.alternatives;
                 progress.pause
             });
-            lab.notes.work += FORK_WORK;
+            lab.notes.work += FORK_WORK + run.depth(thread) as u64;
             visit(lab, step, next)?;
             choice += 1;
         }

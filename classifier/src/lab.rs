@@ -65,7 +65,7 @@ impl<'a> Lab<'a> {
     }
 
     pub fn stride(&self) -> Stride<'a> {
-        Stride { fuel: FUEL, ..Stride::new(Watch::Sites(self.watched)) }
+        Stride { fuel: FUEL, ..Stride::new(Watch::Contested(self.watched)) }
     }
 
     pub fn driver(&self) -> Driver<'a> {

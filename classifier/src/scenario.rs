@@ -65,7 +65,7 @@ impl Recording {
         watched: &SiteSet,
         max_work: u64,
     ) -> Recording {
-        let mut driver = Driver::new(Stride::new(Watch::Sites(watched)), max_work);
+        let mut driver = Driver::new(Stride::new(Watch::Contested(watched)), max_work);
         driver.finish(&mut run, scheduler);
         Recording {
             decisions: Arc::new(run.decisions()),

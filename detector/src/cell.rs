@@ -43,6 +43,13 @@ impl Entry {
         }
     }
 
+    #[inline(always)]
+    fn is_before(self, later: Entry, order: &HappensBefore) -> bool {
+        order.is_ordered(self.thread(), self.step, later.thread())
+            || self.kind.is_atomic()
+                && order.is_atomic_ordered(self.thread(), self.step, later.thread())
+    }
+
     /// Whether every later access that races with `older` would race with this one too.
     #[inline(always)]
     fn stands_in_for(self, older: Entry) -> bool {
@@ -55,6 +62,7 @@ impl Entry {
     fn repeats(self, older: Entry, order: &HappensBefore) -> bool {
         (self.site, self.thread, self.kind) == (older.site, older.thread, older.kind)
             && older.step > order.last_release(self.thread())
+            && !self.kind.is_atomic()
     }
 }
 
@@ -71,7 +79,7 @@ impl Cell {
         for &old in &self.0 {
             let bytes = old.bytes & new.bytes;
             let conflicts = bytes != 0 && old.kind.conflicts_with(new.kind);
-            if conflicts && !order.is_ordered(old.thread(), old.step, new.thread()) {
+            if conflicts && !old.is_before(new, order) {
                 report(Entry { bytes, ..old });
             }
         }
@@ -88,7 +96,7 @@ impl Cell {
                 old.bytes |= new.bytes;
                 is_merged = true;
             } else if bytes == 0 {
-            } else if !order.is_ordered(old.thread(), old.step, new.thread()) {
+            } else if !old.is_before(new, order) {
                 if old.kind.conflicts_with(new.kind) {
                     report(Entry { bytes, ..*old });
                 }

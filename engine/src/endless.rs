@@ -14,7 +14,6 @@ use crate::environment::Environment;
 use crate::fault::{Violation, ViolationKind};
 use crate::machine::{Machine, Move};
 use crate::observer::{Access, Observer};
-use crate::program::Site;
 use crate::stride::{Pause, Stride, Watch};
 use crate::symbolic::{Bytes, Term, Value};
 use crate::thread::{Status, ThreadId};
@@ -64,7 +63,8 @@ impl<E: Environment, O: Observer> Machine<E, O> {
                 while choice < alternatives {
                     let mut next = machine.clone();
                     let progress = next.run(Move { thread, choice }, &stride);
-                    *work += progress.work + crate::schedule::FORK_WORK;
+                    *work +=
+                        progress.work + crate::schedule::FORK_WORK + machine.depth(thread) as u64;
                     if matches!(progress.pause, Pause::Ended | Pause::Doomed)
                         || seen.len() > MAX_STATES
                     {
@@ -138,9 +138,8 @@ struct Probe<'a, E> {
 impl<E: Environment> Probe<'_, E> {
     const MAX_WRITTEN: u64 = 256;
 
-    fn place(&self) -> (Vec<Site>, usize) {
-        let thread = self.machine.state.thread(self.thread);
-        (thread.frames.iter().map(|frame| frame.site).collect(), thread.pending.len())
+    fn place(&self) -> (u64, usize) {
+        (self.machine.place(self.thread), self.machine.state.thread(self.thread).pending.len())
     }
 
     /// `None` if the thread stops, wakes another or looks at the time.
@@ -185,11 +184,13 @@ impl<E: Environment> Probe<'_, E> {
         let shadow = end.shadow().filter(|shadow| shadow.path.is_empty())?;
         let (before, after) = (start.state.thread(self.thread), end.state.thread(self.thread));
         let mut changed = Places { bytes: shadow.addresses().collect(), ..Places::default() };
-        after.for_each_live_slot(&end.program, |slot| {
-            if before.slots[slot] != after.slots[slot] || after.terms[slot].is_some() {
-                changed.slots.insert(slot);
-            }
-        });
+        for frame in 0..after.frames.len() {
+            after.for_each_live_slot(&end.program, frame, |slot| {
+                if before.slots[slot] != after.slots[slot] || after.terms[slot].is_some() {
+                    changed.slots.insert(slot);
+                }
+            });
+        }
 
         // With the changed bytes put back, all that threads share must be as it was.
         let mut restored = end.observed_by(());

@@ -26,15 +26,18 @@ impl Memo {
         fingerprint
     }
 
+    pub(crate) fn is_known(&self) -> bool {
+        self.0.load(Ordering::Relaxed) != Self::UNKNOWN
+    }
+
     #[inline(always)]
     pub(crate) fn clear(&mut self) {
         *self.0.get_mut() = Self::UNKNOWN;
     }
 }
 
-/// Shared things are cloned only to be changed.
 impl Clone for Memo {
     fn clone(&self) -> Memo {
-        Memo::default()
+        Memo(self.0.load(Ordering::Relaxed).into())
     }
 }

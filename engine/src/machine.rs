@@ -13,7 +13,7 @@ use crate::observer::{Access, Observer};
 use crate::output::{Output, Stream};
 use crate::program::{Op, Program, Site};
 use crate::state::State;
-use crate::stride::{Pause, Stride, Watch};
+use crate::stride::{Pause, SiteSet, Stride, Watch};
 use crate::symbolic::Shadow;
 use crate::thread::{Position, Status, ThreadId};
 
@@ -58,7 +58,7 @@ pub struct Progress {
 /// A move in progress.
 pub(crate) struct Turn<'a> {
     pub thread: ThreadId,
-    pub stride: &'a Stride<'a>,
+    pub stride: Stride<'a>,
     pub work: u64,
     pub library_work: u64,
     pub timed_out: bool,
@@ -95,7 +95,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     pub fn run(&mut self, Move { thread, choice }: Move, stride: &Stride<'_>) -> Progress {
         let mut turn = Turn {
             thread,
-            stride,
+            stride: *stride,
             work: 0,
             library_work: Self::MOVE_WORK,
             timed_out: false,
@@ -134,10 +134,18 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             self.end(self.ending_for(id, fault));
             return Ok(Pause::Ended);
         }
+        let watch = turn.stride.watch;
         loop {
+            if let Watch::Contested(_) = watch {
+                let is_alone =
+                    self.threads().all(|other| other == id || self.status(other).due().is_none());
+                turn.stride.watch = if is_alone { Watch::Sites(SiteSet::empty()) } else { watch };
+            }
             let (program, observer) = (&*self.program, &mut self.observer);
-            let exit =
-                self.state.interpreter(program, observer, id, turn.stride, &mut turn.work).run()?;
+            let exit = self
+                .state
+                .interpreter(program, observer, id, &turn.stride, &mut turn.work)
+                .run()?;
             let pause = match exit {
                 Exit::Pause(pause) => Some(pause),
                 Exit::External(external) => self.call_external(external, turn)?,
@@ -284,6 +292,16 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     /// The site that the thread's next action is charged to.
     pub fn site(&self, thread: ThreadId) -> Site {
         self.state.thread(thread).site()
+    }
+
+    /// A fingerprint of the sites of all the thread's frames.
+    pub fn place(&self, thread: ThreadId) -> u64 {
+        self.state.thread(thread).top().place()
+    }
+
+    /// How many frames the thread has.
+    pub fn depth(&self, thread: ThreadId) -> usize {
+        self.state.thread(thread).frames.len()
     }
 
     /// The program's own frames, innermost first.

@@ -117,9 +117,7 @@ impl State {
         thread.frames.push(Frame {
             function: Program::ROOT,
             site: Site(root.code.start),
-            first_slot: 0,
-            first_object: 0,
-            charged_to: None,
+            ..Frame::default()
         });
         let mut heap = layout::heap_of(region);
         for (object, global) in thread_locals(program, region) {

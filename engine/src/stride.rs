@@ -9,6 +9,11 @@ use crate::thread::Position;
 pub struct SiteSet(FixedBitSet);
 
 impl SiteSet {
+    pub fn empty() -> &'static SiteSet {
+        static EMPTY: SiteSet = SiteSet(FixedBitSet::new());
+        &EMPTY
+    }
+
     /// Returns whether the site is new.
     pub fn insert(&mut self, site: Site) -> bool {
         let is_new = !self.contains(site);
@@ -28,6 +33,8 @@ pub enum Watch<'a> {
     Nothing,
     /// Synchronisation, atomics, input and output, and the accesses at these sites.
     Sites(&'a SiteSet),
+    /// The same, but the sites count only while another thread could move.
+    Contested(&'a SiteSet),
     Everything,
 }
 
@@ -36,7 +43,7 @@ impl Watch<'_> {
     pub(crate) fn covers(self, site: Site) -> bool {
         match self {
             Watch::Nothing => false,
-            Watch::Sites(sites) => sites.contains(site),
+            Watch::Sites(sites) | Watch::Contested(sites) => sites.contains(site),
             Watch::Everything => true,
         }
     }

@@ -79,7 +79,7 @@ impl Status {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Frame {
     pub function: FunctionId,
     /// The next instruction or, below the top frame, the call in progress.
@@ -89,6 +89,19 @@ pub(crate) struct Frame {
     pub first_object: u32,
     /// In the C library, the program's call that entered it.
     pub charged_to: Option<Site>,
+    /// The caller's `place`.
+    pub called_from: u64,
+    /// Of all frames below, which cannot change while this one lives.
+    pub callers: Memo,
+}
+
+impl Frame {
+    /// A cheap hash of the sites of this frame and of all below.
+    #[inline(always)]
+    pub fn place(&self) -> u64 {
+        (self.called_from.rotate_left(26) ^ u64::from(self.site.0))
+            .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    }
 }
 
 /// A library call that has begun and not yet returned.
@@ -199,16 +212,33 @@ impl Thread {
         own.map(|frame| frame.site).take(Self::MAX_TRACE).collect()
     }
 
-    /// Calls `visit` with the index of each slot that can still matter.
-    pub fn for_each_live_slot(&self, program: &Program, mut visit: impl FnMut(usize)) {
-        for (depth, frame) in (1..).zip(&self.frames) {
-            let mut visit = |slot: Slot| visit(frame.first_slot as usize + slot.index());
-            let function = program.function(frame.function);
-            program.live_across(function, frame.site).iter().copied().for_each(&mut visit);
-            if depth == self.frames.len() || self.pending.iter().any(|call| call.depth == depth) {
-                program.op(frame.site).for_each_use(visit);
-            }
+    /// Calls `visit` with the index of each slot of a frame that can still matter.
+    pub fn for_each_live_slot(
+        &self,
+        program: &Program,
+        index: usize,
+        mut visit: impl FnMut(usize),
+    ) {
+        let (frame, depth) = (&self.frames[index], index + 1);
+        let mut visit = |slot: Slot| visit(frame.first_slot as usize + slot.index());
+        let function = program.function(frame.function);
+        program.live_across(function, frame.site).iter().copied().for_each(&mut visit);
+        if depth == self.frames.len() || self.pending.iter().any(|call| call.depth == depth) {
+            program.op(frame.site).for_each_use(visit);
         }
+    }
+
+    /// Costs only the frames that are new since the last call.
+    fn frames_fingerprint(&self, program: &Program) -> u64 {
+        let known = self.frames.iter().rposition(|frame| frame.callers.is_known()).unwrap_or(0);
+        (known..self.frames.len()).fold(1, |below, index| {
+            let frame = &self.frames[index];
+            let mut hash = fingerprint_of((frame.callers.get_or(|| below), frame.site));
+            self.for_each_live_slot(program, index, |slot| {
+                hash = fingerprint_of((hash, self.slots[slot]))
+            });
+            hash
+        })
     }
 
     /// Covers what decides the thread's future, and not how it got here.
@@ -222,11 +252,7 @@ impl Thread {
             if self.fault.is_some() {
                 return fingerprint_of((hash, self.site()));
             }
-            self.frames.iter().for_each(|frame| hash = fingerprint_of((hash, frame.site)));
-            self.for_each_live_slot(program, |slot| {
-                hash = fingerprint_of((hash, self.slots[slot]))
-            });
-            hash
+            fingerprint_of((hash, self.frames_fingerprint(program)))
         })
     }
 }

@@ -3,6 +3,10 @@
 //! We depart from the paper in following C++20: only read-modify-writes continue a release
 //! sequence, and a later store by the releasing thread does not. Each location therefore needs one
 //! clock, not the paper's vector of them.
+//!
+//! And when a relaxed store carries a release fence to an acquirer, we count that store as ordered
+//! before the acquirer too. The letter of the standard does not, which would make every reference
+//! count that is dropped behind a fence race with the final `free`.
 
 use std::sync::Arc;
 
@@ -43,6 +47,11 @@ impl HappensBefore {
     #[inline(always)]
     pub fn is_ordered(&self, earlier: ThreadId, step: u64, thread: ThreadId) -> bool {
         earlier == thread || step <= self.threads[thread.index()].seen.get(earlier)
+    }
+
+    /// The same for a step that is an atomic access.
+    pub fn is_atomic_ordered(&self, earlier: ThreadId, step: u64, thread: ThreadId) -> bool {
+        step <= self.threads[thread.index()].seen.get_atomic(earlier)
     }
 
     /// The thread's later steps are alike to all others: none is ordered before any of theirs yet.
@@ -130,6 +139,8 @@ impl HappensBefore {
     fn release(&mut self, actor: Actor, key: SyncKey, up_to_now: bool) {
         if up_to_now {
             self.publish(actor);
+        } else if !self.threads[actor.thread.index()].fence_release.is_empty() {
+            self.clocks(actor.thread).fence_release.set_atomic(actor.thread, actor.step);
         }
         let clocks = &self.threads[actor.thread.index()];
         let clock = if up_to_now { &clocks.seen } else { &clocks.fence_release };

@@ -5,23 +5,40 @@ use smallvec::SmallVec;
 
 /// For each thread, the last of its steps that is ordered before some event.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct VectorClock(SmallVec<[u64; 4]>);
+pub(crate) struct VectorClock(SmallVec<[Component; 4]>);
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Component {
+    step: u64,
+    /// The same for its atomic accesses alone, which may be known further.
+    atomic_step: u64,
+}
 
 impl VectorClock {
     #[inline(always)]
     pub fn get(&self, thread: ThreadId) -> u64 {
-        self.0.get(thread.index()).copied().unwrap_or(0)
+        self.0.get(thread.index()).map_or(0, |component| component.step)
+    }
+
+    pub fn get_atomic(&self, thread: ThreadId) -> u64 {
+        self.0.get(thread.index()).map_or(0, |component| component.atomic_step)
     }
 
     pub fn set(&mut self, thread: ThreadId, step: u64) {
+        self.set_atomic(thread, step);
+        self.0[thread.index()].step = step;
+    }
+
+    pub fn set_atomic(&mut self, thread: ThreadId, step: u64) {
         self.grow(thread.index() + 1);
-        self.0[thread.index()] = step;
+        self.0[thread.index()].atomic_step = step;
     }
 
     pub fn join(&mut self, other: &VectorClock) {
         self.grow(other.0.len());
-        for (own, &theirs) in self.0.iter_mut().zip(&other.0) {
-            *own = theirs.max(*own);
+        for (own, theirs) in self.0.iter_mut().zip(&other.0) {
+            own.step = own.step.max(theirs.step);
+            own.atomic_step = own.atomic_step.max(theirs.atomic_step);
         }
     }
 
@@ -31,7 +48,7 @@ impl VectorClock {
 
     fn grow(&mut self, threads: usize) {
         if self.0.len() < threads {
-            self.0.resize(threads, 0);
+            self.0.resize(threads, Component::default());
         }
     }
 }

@@ -3,19 +3,18 @@
 //! Guided runs come first, since they find most outcomes at once. Only the last search, which is
 //! depth first over all schedules, can show that there is none to find.
 
-use forebode_engine::{Environment, Pause, ThreadId};
 use rustc_hash::FxHashSet;
 
-use super::witness::{Recorder, Witness, amount_of_output, can_move};
+use super::guide::Guide;
+use super::witness::{Recorder, Witness};
 use crate::graph::{for_each_successor, state_key};
 use crate::lab::{Lab, Run, natural};
 use crate::outcome::Outcome;
 use crate::scenario::random_scheduler;
 
-/// How many moves the next writer makes before others get a turn, in case it is polling.
-const WRITER_PATIENCE: u32 = 2000;
-/// How many moves another thread makes before the writer tries again.
-const HELPER_MOVES: u32 = 12;
+/// Guided runs are much alike, so a few are enough.
+const GUIDED_ATTEMPTS: usize = 7;
+const RANDOM_ATTEMPTS: usize = 64;
 
 pub(super) enum Control {
     Found(Box<Witness>),
@@ -52,10 +51,15 @@ pub(super) fn search(lab: &mut Lab<'_>, start: &Run, goal: Goal<'_>) -> Control 
         start.repeat_clock_readings(&witness.end.clock_readings());
         wants_output = witness.outcome.is_finished().then_some(witness);
     }
-    for attempt in 0..64 {
+    for attempt in 0..RANDOM_ATTEMPTS {
         let found = match wants_output {
-            Some(_) if attempt >= 8 => break,
-            Some(witness) => write_in_the_same_order(lab, &start, witness, attempt),
+            Some(_) if attempt >= GUIDED_ATTEMPTS => break,
+            Some(witness) => guided(lab, &start, witness, attempt),
+            None if attempt == 0
+                && let Goal::Like(witness) = goal =>
+            {
+                Some(witness.follow(lab, &start).0)
+            }
             None => {
                 let mut scheduler = random_scheduler(&mut lab.rng, lab.scenario.moves);
                 Some(Witness::play(lab, &start, &[], &mut *scheduler))
@@ -64,74 +68,25 @@ pub(super) fn search(lab: &mut Lab<'_>, start: &Run, goal: Goal<'_>) -> Control 
         if let Some(found) = found.filter(|found| goal.is_met_by(found.outcome)) {
             return Control::Found(Box::new(found));
         }
-        if lab.notes.work >= begun + budget / 2 {
+        if lab.notes.work >= begun + budget * 3 / 4 {
             break;
         }
     }
     depth_first(lab, start, goal, begun + budget)
 }
 
-/// Runs only the thread that wrote next in the witness, and others just enough to let it go on.
-fn write_in_the_same_order(
-    lab: &mut Lab<'_>,
-    start: &Run,
-    witness: &Witness,
-    attempt: usize,
-) -> Option<Witness> {
+fn guided(lab: &mut Lab<'_>, start: &Run, witness: &Witness, attempt: usize) -> Option<Witness> {
     let mut recorder = Recorder::new(lab, start);
-    let mut helpers = attempt..;
-    let followed = witness.steps.iter().try_for_each(|&(step, amount)| {
-        let (writer, mut streak) = (step.made.thread, 0);
-        while amount_of_output(&recorder.run) < amount {
-            let is_lost = recorder.driver.is_out_of_work() || recorder.run.ending().is_some();
-            (!is_lost).then_some(())?;
-            let has_moved = can_move(&recorder.run, writer);
-            streak += 1;
-            let is_stuck = !has_moved || {
-                let own = recorder.make(writer.into());
-                let is_waiting = matches!(own.pause, Pause::Blocked | Pause::Yielded);
-                is_waiting || own.repeats && streak % 8 == 0 || streak % WRITER_PATIENCE == 0
-            };
-            if is_stuck && amount_of_output(&recorder.run) < amount {
-                let others: Vec<ThreadId> =
-                    recorder.run.enabled().filter(|&t| t != writer).collect();
-                let turn = helpers.next()?;
-                let mut in_turn =
-                    (0..others.len()).map(|index| others[(turn + index) % others.len()]);
-                (in_turn.any(|helper| help(&mut recorder, helper)) || has_moved).then_some(())?;
-            }
+    let mut guide = Guide::new(&mut recorder, &witness.steps, attempt);
+    if attempt.is_multiple_of(2) {
+        if guide.write_in_order(&witness.steps).is_none() {
+            lab.conclude(&mut recorder.run, &recorder.driver);
+            return None;
         }
-        (!Goal::Like(witness).rules_out(&recorder.run)).then_some(())
-    });
-    if followed.is_none() {
-        lab.conclude(&mut recorder.run, &recorder.driver);
-        return None;
+    } else {
+        guide.keep_close(&witness.steps, true);
     }
     Some(recorder.finish(lab, &mut natural()))
-}
-
-/// Moves a thread a little, but neither through output nor into a lock that it takes for output.
-/// Returns whether it got anywhere.
-fn help(recorder: &mut Recorder<'_>, helper: ThreadId) -> bool {
-    let locks = |run: &Run| run.environment.locks_held(helper).len();
-    let (amount, held) = (amount_of_output(&recorder.run), locks(&recorder.run));
-    let (mut safe, mut has_helped) = (recorder.run.clone(), false);
-    for moves in 1.. {
-        let pause = recorder.make(helper.into()).pause;
-        if amount_of_output(&recorder.run) > amount || matches!(pause, Pause::Ended | Pause::Doomed)
-        {
-            recorder.run = safe;
-            break;
-        }
-        let is_done = matches!(pause, Pause::Blocked | Pause::Finished | Pause::Yielded);
-        if is_done || moves >= WRITER_PATIENCE || locks(&recorder.run) <= held {
-            (safe, has_helped) = (recorder.run.clone(), true);
-            if is_done || moves >= HELPER_MOVES {
-                break;
-            }
-        }
-    }
-    has_helped
 }
 
 fn depth_first(lab: &mut Lab<'_>, start: Run, goal: Goal<'_>, max_work: u64) -> Control {
@@ -153,7 +108,7 @@ fn depth_first(lab: &mut Lab<'_>, start: Run, goal: Goal<'_>, max_work: u64) -> 
                     } else {
                         None
                     };
-                    let is_led = led.is_some_and(|(led, _)| led.made.thread == step.made.thread);
+                    let is_led = led.is_some_and(|led| led.step.made.thread == step.made.thread);
                     stack.insert(if is_led { stack.len() } else { first }, (next, depth + 1));
                 }
                 (lab.notes.work < max_work).then_some(())

@@ -49,7 +49,7 @@ pub(crate) struct Findings {
     pub witnesses: BTreeSet<u64>,
     /// The inputs with which there were any.
     pub inputs: BTreeSet<usize>,
-    /// Whether some fork was continued under a sample of its schedules only.
+    /// Whether some input was run under a sample of its schedules only.
     pub is_sampled: bool,
     /// Some pairs in which nothing differed.
     pub pairs: Vec<Pair>,

@@ -8,6 +8,7 @@ mod control;
 mod enumerate;
 mod findings;
 mod fork;
+mod guide;
 mod judge;
 mod locate;
 mod ordering;
@@ -45,7 +46,10 @@ impl Experiment<'_> {
     pub fn run(&mut self, whole: Option<&Graph>) {
         match whole {
             Some(graph) => self.compare_all_forks(graph),
-            None => self.compare_sampled_forks(),
+            None => {
+                self.findings.is_sampled = true;
+                self.compare_sampled_forks();
+            }
         }
         if self.findings.forks == 0 && !self.race.is_with_frame_end {
             self.explain_ordering(whole.is_some());

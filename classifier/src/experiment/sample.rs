@@ -39,7 +39,6 @@ impl Experiment<'_> {
                 if self.is_settled() || self.is_out_of_work() && policy + index > 0 {
                     return;
                 }
-                self.findings.is_sampled = true;
                 self.continue_fork(fork, policy + index % 3, policy, pools);
             }
             if policy == 2 && self.may_enumerate && self.lab.scenario.budget.is_short() {

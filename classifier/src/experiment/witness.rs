@@ -1,22 +1,33 @@
 //! A run from a fork to its end, and the run of the other order that keeps to its schedule.
 
-use forebode_engine::schedule::{Driver, Scheduler};
+use forebode_engine::schedule::{Driver, FORK_WORK, Scheduler};
 use forebode_engine::{Move, Pause, Stream, ThreadId, fingerprint_of};
 
+use super::guide::Guide;
 use crate::graph::Step;
 use crate::lab::{Lab, Run, natural};
 use crate::outcome::Outcome;
 
-/// How far ahead a thread's present site is looked for, to tell whether it has skipped moves.
-const LOOKAHEAD: usize = 48;
-/// How many moves a thread may make to get back to the leader's schedule.
-const MAX_DETOUR: usize = 256;
-
 pub(super) struct Witness {
     pub end: Run,
     pub outcome: Outcome,
-    /// Each with how much output there was after it.
-    pub steps: Vec<(Step, u64)>,
+    pub steps: Vec<Moved>,
+}
+
+/// A move of a witness.
+#[derive(Clone, Copy)]
+pub(super) struct Moved {
+    pub step: Step,
+    /// The thread's whole stack before it.
+    pub place: u64,
+    pub has_written: bool,
+    pub output: OutputSoFar,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct OutputSoFar {
+    pub amount: u64,
+    pub digest: [u64; 2],
 }
 
 /// How far two runs went alike.
@@ -43,7 +54,7 @@ pub(super) fn can_move(run: &Run, thread: ThreadId) -> bool {
 pub(super) struct Recorder<'a> {
     pub run: Run,
     pub driver: Driver<'a>,
-    steps: Vec<(Step, u64)>,
+    steps: Vec<Moved>,
 }
 
 impl<'a> Recorder<'a> {
@@ -56,13 +67,27 @@ impl<'a> Recorder<'a> {
     }
 
     fn make_for(&mut self, made: Move, scheduler: &mut dyn Scheduler) -> Step {
+        let (place, before) = (self.run.place(made.thread), amount_of_output(&self.run));
         let step = Step::of(&mut self.run, made, |run| {
             let progress = self.driver.make(run, made);
             scheduler.moved(made.thread, &progress);
             progress.pause
         });
-        self.steps.push((step, amount_of_output(&self.run)));
+        let output =
+            OutputSoFar { amount: amount_of_output(&self.run), digest: self.run.output().digest() };
+        self.steps.push(Moved { step, place, has_written: output.amount > before, output });
         step
+    }
+
+    /// A point to go back to.
+    pub fn mark(&mut self) -> (Run, usize) {
+        self.driver.work += FORK_WORK;
+        (self.run.clone(), self.steps.len())
+    }
+
+    pub fn go_back(&mut self, (run, steps): (Run, usize)) {
+        self.run = run;
+        self.steps.truncate(steps);
     }
 
     pub fn finish(mut self, lab: &mut Lab<'_>, scheduler: &mut dyn Scheduler) -> Witness {
@@ -75,7 +100,7 @@ impl<'a> Recorder<'a> {
 
     /// Makes the leader's moves for as long as they are the same actions. Returns how many.
     fn keep_in_step(&mut self, leader: &Witness) -> (usize, Kinship) {
-        for (index, &(led, _)) in leader.steps.iter().enumerate() {
+        for (index, &Moved { step: led, .. }) in leader.steps.iter().enumerate() {
             let thread = led.made.thread;
             if !can_move(&self.run, thread) || self.run.site(thread) != led.site {
                 return (index, Kinship::Parted);
@@ -96,32 +121,6 @@ impl<'a> Recorder<'a> {
             leader.steps.len(),
             if self.run.ending().is_some() { Kinship::Twin } else { Kinship::Parted },
         )
-    }
-
-    /// Keeps to the order of the leader's moves, though threads may skip some or make others.
-    fn keep_close(&mut self, steps: &[(Step, u64)]) {
-        for (index, &(led, _)) in steps.iter().enumerate() {
-            let thread = led.made.thread;
-            for _ in 0..MAX_DETOUR {
-                let is_enabled =
-                    self.run.ending().is_none() && self.run.enabled().any(|t| t == thread);
-                if !is_enabled || self.driver.is_out_of_work() {
-                    break;
-                }
-                let site = self.run.site(thread);
-                let coming = steps[index..].iter().take(8 * LOOKAHEAD).map(|(step, _)| step);
-                let mut own = coming.filter(|step| step.made.thread == thread).take(LOOKAHEAD);
-                match own.position(|step| step.site == site) {
-                    Some(1..) => break,
-                    found => {
-                        let step = self.make(led.made);
-                        if found.is_some() || step.repeats {
-                            break;
-                        }
-                    }
-                }
-            }
-        }
     }
 }
 
@@ -150,11 +149,13 @@ impl Witness {
         if kinship == Kinship::Parted && !follower.run.output().is_prefix_of(self.end.output()) {
             kinship = Kinship::Twin;
         }
-        follower.keep_close(&self.steps[alike..]);
+        let (rest, wants_output) =
+            (&self.steps[alike..], self.outcome.is_finished() && kinship == Kinship::Parted);
+        Guide::new(&mut follower, rest, 0).keep_close(rest, wants_output);
         (follower.finish(lab, &mut natural()), kinship)
     }
 
     pub fn schedule_key(&self) -> u64 {
-        self.steps.iter().fold(0, |key, (step, _)| fingerprint_of((key, step.made.thread)))
+        self.steps.iter().fold(0, |key, moved| fingerprint_of((key, moved.step.made.thread)))
     }
 }

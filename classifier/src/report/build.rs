@@ -106,10 +106,23 @@ fn verdict_of(findings: &Findings) -> Verdict {
     }
 }
 
-/// A pair that can only be poised after a harmful race on the same bytes is part of that bug.
+/// A pair that can only be poised after a harmful race is part of that bug: the two writes of a
+/// lost update, or the two calls of a double `free`.
 fn inherit_verdicts(races: BTreeMap<RaceKey, Race>, results: &Results) -> Vec<Race> {
     let inherit = |(key, race): (&RaceKey, &Race)| {
-        let prerequisites = results.races[key].findings.prerequisites.iter().flatten();
+        let entry = &results.races[key];
+        // If every fork fails at one of these very accesses, the race that leads there is the bug.
+        let is_own = |harm: &Harm| {
+            let site = harm.failure().and_then(|failure| failure.site);
+            sides_of(entry).into_iter().flatten().any(|side| Some(side.access.actor.site) == site)
+        };
+        let causes = results.races.iter().filter(|(_, other)| {
+            entry.findings.forks > 0
+                && entry.findings.witnesses.is_empty()
+                && other.findings.harms.iter().any(is_own)
+        });
+        let prerequisites =
+            entry.findings.prerequisites.iter().flatten().chain(causes.map(|(key, _)| key));
         let harmful = prerequisites
             .filter_map(|key| races.get(key))
             .filter(|root| root.verdict.is_some_and(Verdict::is_harmful));

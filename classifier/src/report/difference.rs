@@ -94,7 +94,7 @@ fn last_writer(
             }
         }
     };
-    let end = trace.follow(subject, Watch::Sites(&SiteSet::default()), |run, thread| {
+    let end = trace.follow(subject, Watch::Sites(SiteSet::empty()), |run, thread| {
         look(run, run.stack(thread))
     })?;
     look(&end, Vec::new());

@@ -25,7 +25,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         external: ExternalId,
         turn: &mut Turn<'_>,
     ) -> Result<Option<Pause>, Fault> {
-        let (program, id, stride) = (&*self.program, turn.thread, turn.stride);
+        let (program, id, stride) = (&*self.program, turn.thread, &turn.stride);
         let thread = self.state.thread_mut(id);
         let instruction = &program.code[thread.top().site.index()];
         let Op::Call(site) = &instruction.op else { return Ok(None) };

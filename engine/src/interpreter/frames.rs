@@ -2,6 +2,7 @@
 
 use super::Interpreter;
 use crate::fault::{Fault, ViolationKind};
+use crate::fingerprint::Memo;
 use crate::memory::layout::NULL_END;
 use crate::memory::{Object, Origin};
 use crate::observer::{AccessKind, Observer, Release};
@@ -94,6 +95,8 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
             first_slot: first,
             first_object: thread.objects.len() as u32,
             charged_to: function.is_library.then(|| thread.site()),
+            called_from: caller.place(),
+            callers: Memo::default(),
         });
         let (first, end) = (first as usize, (first + function.slots) as usize);
         if thread.slots.len() < end {
@@ -111,11 +114,16 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
 
     #[inline(always)]
     pub(super) fn return_from_frame(&mut self, value: Slot, words: u32) {
-        let returned = self.thread.locate(value);
+        let (returned, site) = (self.thread.locate(value), self.site());
         self.pop_frame();
         let depth = self.thread.frames.len();
         if let Some(pending) = self.thread.pending.last_mut().filter(|call| call.depth == depth) {
             pending.returned = if words > 0 { self.thread.slots[returned] } else { 0 };
+            // The environment gets a plain word. This is how an exit status is compared.
+            if let Some(shadow) = self.bus.shadow.as_mut().filter(|_| words > 0) {
+                let term = self.thread.terms[returned].clone();
+                shadow.pin(&Value { word: pending.returned, term }, site);
+            }
             return;
         }
         let (result, wanted) = self.bus.program.op(self.site()).definition();

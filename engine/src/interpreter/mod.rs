@@ -13,7 +13,7 @@ use crate::observer::{Access, AccessKind, Actor, Observer, SyncEvent};
 use crate::program::{Callee, ExternalId, Instruction, Op, Site, Slot, Trap, WideKind};
 use crate::stride::{Pause, Stride};
 use crate::symbolic::{Bytes, Tracker};
-use crate::thread::{Position, Thread, ThreadId};
+use crate::thread::{Frame, Position, Thread, ThreadId};
 
 pub(crate) enum Exit {
     Pause(Pause),
@@ -49,15 +49,15 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
     /// Returns `None` at an instruction that it does not handle, which is left uncounted.
     #[inline(always)]
     fn run_simple<const SYMBOLIC: bool>(&mut self) -> Result<Option<Pause>, Fault> {
-        let frame = *self.thread.top();
+        let Frame { first_slot, charged_to, mut site, .. } = *self.thread.top();
         let code = self.bus.program.code.as_slice();
-        let slots = &mut self.thread.slots[frame.first_slot as usize..];
+        let slots = &mut self.thread.slots[first_slot as usize..];
         let Stride { watch, fuel, limit } = *self.stride;
-        let (mut site, mut steps, mut work) = (frame.site, self.thread.steps, *self.work);
+        let (mut steps, mut work) = (self.thread.steps, *self.work);
 
         let result = loop {
             let instruction = &code[site.index()];
-            let charged = frame.charged_to.unwrap_or(site);
+            let charged = charged_to.unwrap_or(site);
             let step = steps + u64::from(instruction.steps);
             let must_pause = || step > limit.step || (watch.covers(charged) && work > 0);
             let access = |kind, address, size: u8| {
@@ -67,7 +67,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
             if SYMBOLIC && let Some(shadow) = self.bus.shadow.as_deref_mut() {
                 let is_access = matches!(instruction.op, Op::Load { .. } | Op::Store { .. });
                 if is_simple(&instruction.op) && !(is_access && must_pause()) {
-                    let terms = &mut self.thread.terms[frame.first_slot as usize..];
+                    let terms = &mut self.thread.terms[first_slot as usize..];
                     Tracker { slots, terms, shadow, memory: self.bus.memory, site }
                         .track(&instruction.op);
                 }
@@ -227,11 +227,10 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
 
     #[inline(never)]
     fn run_rare(&mut self, op: &Op) -> Result<(), Fault> {
-        let frame = *self.thread.top();
-        let first = frame.first_slot as usize;
+        let (first, site) = (self.thread.locate(Slot::ZERO), self.site());
         if let Some(shadow) = self.bus.shadow.as_deref_mut() {
             let (slots, terms) = (&self.thread.slots[first..], &mut self.thread.terms[first..]);
-            Tracker { slots, terms, shadow, memory: self.bus.memory, site: frame.site }.track(op);
+            Tracker { slots, terms, shadow, memory: self.bus.memory, site }.track(op);
         }
         let actor = self.actor();
         match *op {

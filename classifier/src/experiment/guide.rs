@@ -1,0 +1,155 @@
+//! Steers a run towards the outcome of a witness that it cannot follow move by move.
+//!
+//! Output is the anchor: the threads must write in the witness's order. Between writes they may keep
+//! to the order of its other moves, too.
+
+use forebode_engine::{Environment, Pause, Status, ThreadId};
+use rustc_hash::FxHashMap;
+
+use super::witness::{Moved, Recorder, amount_of_output, can_move};
+use crate::lab::Run;
+
+/// How many moves a thread may make at once to get back to the witness's schedule.
+const MAX_DETOUR: usize = 64;
+/// How many moves the next writer makes before others get a turn, in case it is polling.
+const WRITER_PATIENCE: u32 = 2000;
+/// How many moves another thread makes before the writer tries again.
+const HELPER_MOVES: u32 = 12;
+
+pub(super) struct Guide<'a, 'b> {
+    recorder: &'a mut Recorder<'b>,
+    /// The guide gives up when the run has made this many moves.
+    max_moves: u64,
+    /// The threads that have written, latest last. They are the likeliest to hold up the next.
+    writers: Vec<ThreadId>,
+    /// Varies who helps a writer that is stuck, and how.
+    attempt: usize,
+    turn: usize,
+}
+
+impl<'a, 'b> Guide<'a, 'b> {
+    pub fn new(recorder: &'a mut Recorder<'b>, steps: &[Moved], attempt: usize) -> Guide<'a, 'b> {
+        let max_moves = recorder.driver.moves + 3 * steps.len() as u64 + 100;
+        Guide { recorder, max_moves, writers: Vec::new(), attempt, turn: attempt }
+    }
+
+    /// Keeps to the order of `steps`, though threads may skip some or make others. Output is an
+    /// anchor only if it `is_wanted`.
+    pub fn keep_close(&mut self, steps: &[Moved], is_wanted: bool) {
+        // For each move, the last one up to its thread's next output.
+        let mut horizons = vec![0; steps.len()];
+        let mut next_output = FxHashMap::default();
+        let mut by_place: FxHashMap<(ThreadId, u64), Vec<usize>> = FxHashMap::default();
+        for (index, led) in steps.iter().enumerate().rev() {
+            let thread = led.step.made.thread;
+            if led.has_written {
+                next_output.insert(thread, index);
+            }
+            horizons[index] = next_output.get(&thread).copied().unwrap_or(usize::MAX);
+            by_place.entry((thread, led.place)).or_default().push(index);
+        }
+
+        let mut is_anchored = is_wanted;
+        for (index, led) in steps.iter().enumerate() {
+            let thread = led.step.made.thread;
+            if led.has_written && is_anchored {
+                is_anchored = self.write_like(led).is_some();
+                continue;
+            }
+            for _ in 0..MAX_DETOUR {
+                let run = &self.recorder.run;
+                if !self.can_go_on() || run.enabled().all(|enabled| enabled != thread) {
+                    break;
+                }
+                let latest_first =
+                    by_place.get(&(thread, run.place(thread))).map_or(&[][..], Vec::as_slice);
+                let next = latest_first[..latest_first.partition_point(|&at| at >= index)].last();
+                if next.is_some_and(|&at| at > index && at <= horizons[index]) {
+                    break;
+                }
+                let own = self.recorder.make(led.step.made);
+                if next == Some(&index) || own.repeats && own.pause == Pause::Blocked {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// Runs only the thread that is to write next, and others just enough to let it.
+    pub fn write_in_order(&mut self, steps: &[Moved]) -> Option<()> {
+        steps.iter().filter(|led| led.has_written).try_for_each(|led| self.write_like(led))
+    }
+
+    fn can_go_on(&self) -> bool {
+        self.recorder.run.ending().is_none() && self.recorder.driver.moves < self.max_moves
+    }
+
+    /// `None` if the output turns out otherwise.
+    fn write_like(&mut self, led: &Moved) -> Option<()> {
+        let (writer, mut streak) = (led.step.made.thread, 0);
+        while amount_of_output(&self.recorder.run) < led.output.amount {
+            self.can_go_on().then_some(())?;
+            let run = &self.recorder.run;
+            let is_waiting =
+                can_move(run, writer) && matches!(run.status(writer), Status::Waiting(_));
+            if is_waiting && self.attempt % 3 == 2 && self.let_another_help(writer) {
+                continue;
+            }
+            streak += 1;
+            let own =
+                can_move(&self.recorder.run, writer).then(|| self.recorder.make(led.step.made));
+            let is_stuck = own.is_none_or(|own| {
+                let patience = if own.repeats { WRITER_PATIENCE / 100 } else { WRITER_PATIENCE };
+                matches!(own.pause, Pause::Blocked | Pause::Yielded) || streak % patience == 0
+            });
+            if is_stuck && amount_of_output(&self.recorder.run) < led.output.amount {
+                (self.let_another_help(writer) || own.is_some()).then_some(())?;
+            }
+        }
+        self.writers.retain(|&thread| thread != writer);
+        self.writers.push(writer);
+        (self.recorder.run.output().digest() == led.output.digest).then_some(())
+    }
+
+    fn let_another_help(&mut self, writer: ThreadId) -> bool {
+        let run = &self.recorder.run;
+        let mut others: Vec<ThreadId> = run.enabled().filter(|&thread| thread != writer).collect();
+        self.turn += 1;
+        let rotation = self.turn % others.len().max(1);
+        others.rotate_left(rotation);
+        // Every so often the others go first, since the last writer may only be polling.
+        if self.attempt % 3 != 1 && !self.turn.is_multiple_of(32) {
+            others.sort_by_key(|thread| {
+                std::cmp::Reverse(self.writers.iter().position(|w| w == thread))
+            });
+        }
+        run.ending().is_none() && others.into_iter().any(|helper| self.help(helper))
+    }
+
+    /// Moves a thread a little, but neither through output nor into a lock that it takes for output.
+    /// Returns whether it got anywhere.
+    fn help(&mut self, helper: ThreadId) -> bool {
+        let recorder = &mut *self.recorder;
+        let locks = |run: &Run| run.environment.locks_held(helper).len();
+        let (amount, mut held) = (amount_of_output(&recorder.run), locks(&recorder.run));
+        let (mut safe, mut has_helped) = (recorder.mark(), false);
+        for moves in 1.. {
+            let pause = recorder.make(helper.into()).pause;
+            if amount_of_output(&recorder.run) > amount
+                || matches!(pause, Pause::Ended | Pause::Doomed)
+            {
+                recorder.go_back(safe);
+                break;
+            }
+            let is_done = matches!(pause, Pause::Blocked | Pause::Finished | Pause::Yielded);
+            let has_released = locks(&recorder.run) < held;
+            if is_done || moves >= WRITER_PATIENCE || locks(&recorder.run) <= held {
+                (safe, has_helped, held) = (recorder.mark(), true, locks(&recorder.run));
+                if is_done || has_released || moves >= HELPER_MOVES {
+                    break;
+                }
+            }
+        }
+        has_helped
+    }
+}

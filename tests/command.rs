@@ -1,0 +1,177 @@
+//! What the command says, and how it exits.
+
+mod common;
+
+use common::{Scratch, list, project_path, text};
+
+/// Set `UPDATE_SNAPSHOTS` to accept what is printed now.
+fn assert_snapshot(name: &str, actual: &str) {
+    let path = project_path(&format!("tests/snapshots/{name}.txt"));
+    if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
+        std::fs::write(&path, actual).unwrap();
+    }
+    assert_eq!(actual, std::fs::read_to_string(path).unwrap(), "\n{actual}");
+}
+
+fn assert_refused(scratch: &Scratch, line: &str, message: &str) {
+    let run = scratch.forebode(line);
+    assert_eq!((run.status, run.stdout.as_str()), (2, ""), "{line}: {}", run.stderr);
+    assert!(run.stderr.contains(message), "{line}: no `{message}` in\n{}", run.stderr);
+}
+
+#[test]
+fn the_text_report() {
+    let cases = [
+        ("blame/pool_shutdown", ""),
+        ("basic/price_loader", ""),
+        ("basic/half_close", ""),
+        ("paths/filter_reload", "keep"),
+    ];
+    for (program, arguments) in cases {
+        let run = Scratch::with_copy_of(format!("programs/{program}.c"))
+            .forebode(&format!("check program.c -- {arguments}"));
+        assert_snapshot(program.split_once('/').unwrap().1, &run.stdout);
+    }
+}
+
+#[test]
+fn the_replay_shows_threads_side_by_side() {
+    let scratch = Scratch::with_copy_of("programs/basic/flush_request.c");
+    let report = scratch.check("");
+    let replay =
+        scratch.forebode(&format!("replay {}", text(&report["races"][0]["evidence"], "failing")));
+    assert_snapshot("replay", &replay.stdout);
+}
+
+#[test]
+fn exit_statuses() {
+    let status = |program: &str, line: &str| {
+        Scratch::with_copy_of(format!("programs/{program}.c")).forebode(line).status
+    };
+    assert_eq!(status("basic/double_buffer", "check program.c"), 0);
+    assert_eq!(status("basic/double_buffer", "detect program.c"), 0);
+    assert_eq!(status("basic/symbol_hint", "check program.c"), 0);
+    assert_eq!(status("basic/symbol_hint", "detect program.c"), 1);
+    assert_eq!(status("basic/symbol_hint", "check program.c --fail-on k-witness-harmless"), 1);
+    assert_eq!(status("basic/half_close", "check program.c"), 1);
+    assert_eq!(status("basic/half_close", "check program.c --fail-on spec-violated"), 0);
+    assert_eq!(status("blame/crossed_transfers", "check program.c --fail-on spec-violated"), 1);
+}
+
+#[test]
+fn bad_input_gets_one_message() {
+    let scratch = Scratch::with_program("int helper(void) { return 0; }");
+    scratch.write("broken.c", "int main(void) { return missing; }");
+    scratch.write("notes.bc", "just some text");
+    scratch.write("empty.bc", "");
+    scratch.write("broken.ll", "define i32 @main() { ret i64 0 }");
+    scratch.write(
+        "arm.ll",
+        "target triple = \"aarch64-unknown-linux-gnu\"\ndefine i32 @main() { ret i32 0 }",
+    );
+    scratch.write("main.c", "int main(void) { return 0; }");
+    assert_refused(&scratch, "check program.c", "no input defines `main`");
+    assert_refused(&scratch, "check broken.c", "undeclared identifier 'missing'");
+    assert_refused(&scratch, "check absent.c", "cannot read `absent.c`");
+    assert_refused(&scratch, "check notes.bc", "`notes.bc` is not LLVM bitcode");
+    assert_refused(&scratch, "run empty.bc", "it is empty");
+    assert_refused(&scratch, "detect broken.ll", "`broken.ll` is not LLVM bitcode");
+    assert_refused(&scratch, "run arm.ll", "aarch64");
+    assert_refused(&scratch, "run main.c main.c", "cannot link `main.c`");
+    assert_refused(&scratch, "check main.c --stdin absent", "cannot read `absent`");
+    assert_refused(&scratch, "check main.c --env NAME", "K=V");
+    assert_refused(&scratch, "check main.c --memory-model tso", "tso");
+    assert_refused(&scratch, "replay main.c", "not a usable trace");
+}
+
+#[test]
+fn damaged_bitcode_never_crashes_the_command() {
+    let scratch = Scratch::with_copy_of("programs/basic/route_lookup.c");
+    scratch.clang("-c -emit-llvm -g program.c -o program.bc");
+    let original = std::fs::read(scratch.path("program.bc")).unwrap();
+    let mut refused = 0;
+    for at in (8..original.len()).step_by(original.len() / 40) {
+        let mut damaged = original.clone();
+        damaged[at] ^= 1 << (at % 8);
+        scratch.write("damaged.bc", damaged);
+        let run = scratch.forebode("run damaged.bc --max-instructions 1000000");
+        assert_ne!(run.status, -1, "killed by a signal, for byte {at}");
+        refused += usize::from(run.status == 2 && run.stderr.contains("damaged.bc"));
+    }
+    assert!(refused > 5);
+}
+
+#[test]
+fn what_is_not_modelled_is_named_when_it_is_reached() {
+    let scratch = Scratch::with_program(
+        "int launch(void); int x;
+         void *other(void *_) { x = 1; return 0; }
+         int main(int argc, char **argv) {
+             pthread_t t; pthread_create(&t, 0, other, 0); x = 2; pthread_join(t, 0);
+             return argc > 1 ? launch() : 0;
+         }",
+    );
+    assert_eq!(scratch.forebode("run program.c").status, 0);
+    let run = scratch.forebode("run program.c -- go");
+    assert_eq!(run.status, 3);
+    assert!(
+        run.stderr.contains("`launch` is not modelled (in `main` at program.c:14)"),
+        "{}",
+        run.stderr
+    );
+
+    let checked = scratch.forebode("check program.c --format json -- go");
+    assert_eq!((checked.status, &checked.json()["complete"]), (3, &false.into()));
+    assert!(text(&checked.json()["races"][0], "reason").contains("`launch`"));
+}
+
+#[test]
+fn several_inputs_are_linked_and_flags_reach_the_compiler() {
+    let scratch =
+        Scratch::with_program("int other(void); int main(void) { return other() + EXTRA; }");
+    scratch.write("other.ll", "\u{feff}define i32 @other() {\r\n  ret i32 40\r\n}\r\n");
+    assert_eq!(
+        scratch.forebode("run program.c other.ll -DEXTRA=2 -O2 --std c11 --cflag=-Wall").status,
+        42
+    );
+}
+
+#[test]
+fn variables_have_their_source_names() {
+    let scratch = Scratch::with_program(
+        "struct node { int weight; }; struct queue { long size; struct node *head; struct node slots[4]; };
+         struct { int pad; struct node inner; } settings;
+         void *touch(void *argument) {
+             struct queue *queue = argument;
+             int i = 2;
+             queue->size = 1;
+             queue->head->weight = 1;
+             queue->slots[i].weight = 1;
+             settings.inner.weight = 1;
+             return 0;
+         }
+         int main(void) {
+             struct queue *queue = calloc(1, sizeof *queue);
+             queue->head = malloc(sizeof *queue->head);
+             pthread_t t; pthread_create(&t, 0, touch, queue); touch(queue); return pthread_join(t, 0);
+         }",
+    );
+    let report = scratch.check("");
+    let names: Vec<&str> =
+        list(&report, "races").iter().map(|race| text(race, "variable")).collect();
+    assert_eq!(
+        names,
+        ["queue->head->weight", "queue->size", "queue->slots[i].weight", "settings.inner.weight"]
+    );
+}
+
+#[test]
+fn doctor_finds_the_toolchain() {
+    let run = Scratch::new().forebode("doctor");
+    assert_eq!(run.status, 0, "{}", run.stdout);
+    assert!(
+        ["LLVM: 22.", "Z3: ", "clang version"].iter().all(|part| run.stdout.contains(part)),
+        "{}",
+        run.stdout
+    );
+}

@@ -1,0 +1,116 @@
+//! Runs the `forebode` executable in a scratch folder.
+#![allow(dead_code, reason = "each test crate uses its own part")]
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+pub struct Scratch(tempfile::TempDir);
+
+pub struct Finished {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Finished {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no report: {}", self.stderr))
+    }
+}
+
+pub fn project_path(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
+}
+
+/// The C files of one of the project's folders.
+pub fn sources_in(folder: &str) -> Vec<PathBuf> {
+    let paths = project_path(folder).read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let mut sources: Vec<_> =
+        paths.filter(|path| path.extension().is_some_and(|e| e == "c")).collect();
+    sources.sort();
+    assert!(!sources.is_empty(), "{folder} has no programs");
+    sources
+}
+
+impl Scratch {
+    pub fn new() -> Scratch {
+        Scratch(tempfile::tempdir().unwrap())
+    }
+
+    /// With one of the project's files copied in as `program.c`.
+    pub fn with_copy_of(source: impl AsRef<Path>) -> Scratch {
+        let scratch = Scratch::new();
+        std::fs::copy(project_path("").join(source), scratch.path("program.c")).unwrap();
+        scratch
+    }
+
+    /// With `program.c`, which has the usual headers before `text`.
+    pub fn with_program(text: &str) -> Scratch {
+        let headers = [
+            "assert",
+            "pthread",
+            "semaphore",
+            "stdatomic",
+            "stdio",
+            "stdlib",
+            "string",
+            "time",
+            "unistd",
+        ];
+        let includes = headers.map(|header| format!("#include <{header}.h>\n")).concat();
+        let scratch = Scratch::new();
+        scratch.write("program.c", includes + text);
+        scratch
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// `line` is split at white space.
+    pub fn forebode(&self, line: &str) -> Finished {
+        self.execute(env!("CARGO_BIN_EXE_forebode"), line)
+    }
+
+    pub fn execute(&self, program: impl AsRef<Path>, line: &str) -> Finished {
+        let mut command = Command::new(program.as_ref());
+        command.args(line.split_whitespace()).current_dir(self.0.path()).stdin(Stdio::null());
+        let output = command
+            .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
+            .env("TZ", "UTC")
+            .output()
+            .unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        assert!(!stderr.contains("panicked"), "{stderr}");
+        Finished { status: output.status.code().unwrap_or(-1), stdout, stderr }
+    }
+
+    pub fn clang(&self, line: &str) {
+        let compiled = self.execute(forebode_frontend::Compiler::find().unwrap().path(), line);
+        assert_eq!(compiled.status, 0, "{}", compiled.stderr);
+    }
+
+    /// The JSON report of `check` on `program.c`.
+    pub fn check(&self, rest: &str) -> Value {
+        self.forebode(&format!("check program.c --format json {rest}")).json()
+    }
+}
+
+pub fn list<'a>(value: &'a Value, key: &str) -> &'a [Value] {
+    value[key].as_array().unwrap_or_else(|| panic!("no list `{key}` in {value}"))
+}
+
+pub fn text<'a>(value: &'a Value, key: &str) -> &'a str {
+    value[key].as_str().unwrap_or_else(|| panic!("no text `{key}` in {value}"))
+}

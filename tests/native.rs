@@ -1,0 +1,43 @@
+//! `run` must do what the native build does, at every level of optimisation.
+
+mod common;
+
+use common::{Scratch, sources_in};
+
+fn compare_folder(folder: &str, level: &str) {
+    for source in sources_in(folder) {
+        let (ours, theirs) = (Scratch::with_copy_of(&source), Scratch::with_copy_of(&source));
+        theirs.clang(&format!("{level} -w program.c -o program -lm -pthread"));
+        let native = theirs.execute(theirs.path("program"), "");
+        let interpreted = ours.forebode(&format!("run {level} program.c"));
+
+        let name = format!("{} at {level}", source.display());
+        assert!(!native.stdout.is_empty(), "{name} prints nothing");
+        assert_eq!(interpreted.status, native.status, "{name}: {}", interpreted.stderr);
+        for (ours, theirs) in interpreted.stdout.lines().zip(native.stdout.lines()) {
+            assert_eq!(ours, theirs, "{name}");
+        }
+        assert_eq!(interpreted.stdout, native.stdout, "{name}");
+    }
+}
+
+#[test]
+fn the_language_unoptimised() {
+    compare_folder("tests/semantics", "-O0");
+}
+
+#[test]
+fn the_language_optimised() {
+    compare_folder("tests/semantics", "-O1");
+    compare_folder("tests/semantics", "-O2");
+}
+
+#[test]
+fn the_library_unoptimised() {
+    compare_folder("tests/libc", "-O0");
+}
+
+#[test]
+fn the_library_optimised() {
+    compare_folder("tests/libc", "-O2");
+}

@@ -1,0 +1,137 @@
+//! What a report says beyond the verdict itself.
+
+mod common;
+
+use common::{Scratch, list, text};
+use serde_json::Value;
+
+fn check(program: &str, rest: &str) -> Value {
+    Scratch::with_copy_of(format!("programs/{program}.c")).check(rest)
+}
+
+/// `first` and `second` run in two threads, and then `last` in `main`.
+fn two_threads(globals: &str, first: &str, second: &str, last: &str) -> Scratch {
+    Scratch::with_program(&format!(
+        "{globals}
+         void *first(void *_) {{ {first}; return 0; }}
+         void *second(void *_) {{ {second}; return 0; }}
+         int main(int argc, char **argv) {{
+             pthread_t a, b;
+             pthread_create(&a, 0, first, argv[1]); pthread_create(&b, 0, second, argv[1]);
+             pthread_join(a, 0); pthread_join(b, 0);
+             {last};
+         }}"
+    ))
+}
+
+fn verdicts(report: &Value) -> Vec<&str> {
+    list(report, "races").iter().map(|race| text(race, "verdict")).collect()
+}
+
+#[test]
+fn the_writes_of_a_lost_update_depend_on_its_read() {
+    let report = check("basic/route_lookup", "");
+    let [root, writes] = list(&report, "races") else { panic!("{report}") };
+    assert!(list(writes, "accesses").iter().all(|access| access["kind"] == "write"));
+    assert_eq!((&writes["depends_on"], &writes["evidence"]), (&root["id"], &root["evidence"]));
+    assert_eq!(writes["verdict"], "output-differs");
+}
+
+#[test]
+fn the_calls_of_a_double_free_depend_on_the_race_that_allows_both() {
+    let report = check("basic/texture_release", "");
+    assert_eq!(verdicts(&report), ["spec-violated"; 2]);
+    assert_eq!(
+        list(&report, "races").iter().filter(|race| race.get("depends_on").is_some()).count(),
+        1
+    );
+}
+
+#[test]
+fn harm_under_another_input_names_that_input() {
+    let report = check("paths/filter_reload", "-- keep");
+    assert_eq!(report["races"][0]["input"]["arguments"][0], "drop");
+    assert!(
+        verdicts(&check("paths/filter_reload", "--paths 1 -- keep"))
+            .iter()
+            .all(|&v| v == "k-witness-harmless")
+    );
+}
+
+#[test]
+fn outputs_are_compared_as_expressions() {
+    let scratch = two_threads(
+        "int scale = 2;",
+        "scale = 3",
+        "printf(\"%d\\n\", (*(char *)_ - '0') * scale)",
+        "",
+    );
+    assert_eq!(verdicts(&scratch.check("--paths 1 -- 0")), ["k-witness-harmless"]);
+    assert_eq!(verdicts(&scratch.check("-- 0")), ["output-differs"]);
+}
+
+#[test]
+fn a_failure_that_no_race_explains_is_listed_apart() {
+    let report = check("blame/crossed_transfers", "");
+    assert!(verdicts(&report).iter().all(|&verdict| verdict == "k-witness-harmless"));
+    assert_eq!(report["failures"][0]["violation"]["kind"], "deadlock");
+}
+
+#[test]
+fn a_race_behind_a_certain_failure_is_not_called_harmless() {
+    let report = two_threads("int x;", "x = 1", "x = 2", "assert(x == 3)").check("");
+    assert_eq!((verdicts(&report), &report["complete"]), (vec!["unclassified"], &false.into()));
+    assert_eq!(list(&report, "failures").len(), 1);
+}
+
+#[test]
+fn every_violation_that_a_race_causes_stands_under_it() {
+    let report =
+        two_threads("int x;", "x = 1", "int seen = x; assert(seen); x = 0 / (seen - 1)", "")
+            .check("");
+    let race = &report["races"][0];
+    let mut kinds =
+        [&race["violation"], &race["other_violations"][0]["violation"]].map(|v| text(v, "kind"));
+    kinds.sort_unstable();
+    assert_eq!(kinds, ["assertion-failure", "division-by-zero"]);
+    assert!(list(&report, "failures").is_empty());
+}
+
+#[test]
+fn a_long_sleep_is_not_synchronisation() {
+    let scratch = two_threads("int x;", "x = 1", "sleep(60); assert(x)", "");
+    let report = scratch.check("");
+    assert_eq!(verdicts(&report), ["unclassified"]);
+    assert!(text(&report["races"][0], "reason").contains("sleep"));
+    assert_eq!(verdicts(&scratch.check("--max-starvation 100")), ["spec-violated"]);
+}
+
+#[test]
+fn printing_the_time_is_no_difference() {
+    let waiter = "struct timespec t; while (!go) usleep(700); clock_gettime(CLOCK_MONOTONIC, &t); printf(\"%ld\", t.tv_nsec)";
+    let scratch = two_threads("volatile int go;", "go = 1", waiter, "");
+    for flags in ["", "--no-enumeration"] {
+        assert_eq!(verdicts(&scratch.check(flags)), ["k-witness-harmless"], "{flags}");
+    }
+}
+
+#[test]
+fn a_difference_in_a_file_names_the_call_that_wrote_it() {
+    let report = two_threads(
+        "int x;",
+        "x = 1",
+        "x = 2",
+        "\nfprintf(fopen(\"log\", \"w\"), \"x is %d\\n\", x)",
+    )
+    .check("");
+    let difference = &report["races"][0]["difference"];
+    assert_eq!((&difference["stream"], &difference["offset"]), (&"file log".into(), &5.into()));
+    assert_eq!(difference["stack"][0]["line"], 18);
+}
+
+#[test]
+fn single_ordering_names_the_flag_and_its_lines() {
+    let order = &check("basic/price_loader", "")["races"][1]["ordered_by"];
+    assert_eq!(order["variable"], "job.loaded");
+    assert_eq!((&order["set_at"]["line"], &order["awaited_at"]["line"]), (&21.into(), &30.into()));
+}

@@ -91,8 +91,7 @@ fn evidence_replays_from_a_copy_of_the_output_folder_alone() {
 
 #[test]
 fn hangs_replay_too() {
-    for (program, kind) in [("flush_request", "deadlock"), ("countdown_overshoot", "endless-loop")]
-    {
+    for (program, kind) in [("flush_request", "deadlock"), ("detached_uploads", "endless-loop")] {
         let scratch = Scratch::with_copy_of(format!("programs/basic/{program}.c"));
         let race = &scratch.check("")["races"][0];
         assert_eq!(race["violation"]["kind"], kind);

@@ -44,6 +44,11 @@ impl Budget {
         (32 * MILLION).max(self.run.saturating_mul(16)).saturating_mul(self.effort)
     }
 
+    /// How long a thread is held at an access while others keep busy.
+    pub fn patience(self) -> u64 {
+        (MILLION / 16 + 2 * self.run).saturating_mul(self.effort)
+    }
+
     /// For all schedules of the whole program.
     pub fn enumeration(self) -> u64 {
         if self.is_short() { self.scaled(12 * MILLION, 0) } else { 0 }

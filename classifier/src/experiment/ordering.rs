@@ -99,7 +99,7 @@ impl Experiment<'_> {
         let (mut driver, mut scheduler) = (self.lab.driver(), natural());
         let mut sites = BTreeSet::new();
         while run.ending().is_none()
-            && driver.moves < 4 * self.lab.scenario.moves + 200
+            && driver.work < self.lab.scenario.budget.patience()
             && let Some(next) = driver.choose_among(&run, &mut scheduler, |thread| thread != held)
         {
             sites.insert(run.site(next.thread));

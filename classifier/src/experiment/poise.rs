@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use forebode_engine::schedule::{Priority, Recorded, Scheduler};
+use forebode_engine::schedule::{FORK_WORK, Priority, Random, Recorded, Scheduler};
 use forebode_engine::{Access, Move, Status, ThreadId};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
@@ -32,6 +32,8 @@ pub(super) struct Plan {
     pub delay: u64,
     /// Nobody waits unless their access overlaps this.
     pub range: Option<Access>,
+    /// After a fork the thread that came last goes on, so the other meets all its later accesses.
+    pub is_stubborn: bool,
     pub stops_at_first: bool,
 }
 
@@ -60,7 +62,8 @@ impl Experiment<'_> {
         let mut scheduler = random_scheduler(rng, scenario.moves);
         let delay = if rng.random() { 0 } else { rng.random_range(0..=scenario.moves) };
         let lead = self.leads.choose(rng).filter(|_| rng.random_ratio(1, 3));
-        let plan = Plan { delay, range: lead.map(|lead| lead.instance.earlier), ..Plan::default() };
+        let range = lead.map(|lead| lead.instance.earlier);
+        let plan = Plan { delay, range, is_stubborn: rng.random(), ..Plan::default() };
         self.wait(scenario.start.clone(), &mut *scheduler, plan)
     }
 
@@ -70,63 +73,61 @@ impl Experiment<'_> {
         scheduler: &mut dyn Scheduler,
         mut plan: Plan,
     ) -> Vec<Poised> {
-        let mut driver = self.lab.driver();
-        let patience = 2 * self.lab.scenario.moves + 50;
-        let mut waiting: BTreeMap<ThreadId, Vec<Access>> = BTreeMap::new();
-        let (mut sample, mut last_release) = (Sample::default(), 0);
+        let (mut driver, patience) = (self.lab.driver(), self.lab.scenario.budget.patience());
+        let mut lottery = Random::new(self.lab.rng.random(), 1);
+        let mut waiting = Waiting::default();
+        let mut sample = Sample::default();
         let mut arrivals: Vec<ThreadId> = run.threads().collect();
+        let mut last_mover = ThreadId::MAIN;
         while run.ending().is_none() {
             for thread in arrivals.drain(..).filter(|_| driver.moves >= plan.delay) {
-                waiting
-                    .extend(self.racing_accesses(&run, thread, &plan).map(|found| (thread, found)));
+                if let Some(accesses) = self.racing_accesses(&run, thread, &plan) {
+                    waiting.0.insert(thread, (accesses, driver.work));
+                }
             }
-            plan.frozen = plan.frozen.filter(|_| waiting.is_empty() && driver.moves < patience);
-            let accesses: Vec<Access> = waiting.values().flatten().copied().collect();
-            let mut conflicts = conflicts_among(&run, &accesses);
+            let mut conflicts = conflicts_among(&run, &waiting.accesses());
             conflicts.retain(|conflict| conflict.race == self.race);
-
-            let mut next = None;
-            if let Some(&conflict) = conflicts.choose(&mut self.lab.rng) {
-                sample.offer(&mut self.lab.rng, || (run.clone(), conflict));
+            let conflict = conflicts.choose(&mut self.lab.rng).copied();
+            if let Some(conflict) = conflict {
+                sample.offer(&mut self.lab.rng, (run.clone(), conflict));
                 if plan.stops_at_first {
                     break;
                 }
-                next = conflict
-                    .accesses
-                    .choose(&mut self.lab.rng)
-                    .map(|access| access.actor.thread.into());
-            } else if driver.is_out_of_work() {
-                waiting.clear();
-            } else if !waiting.is_empty() && driver.moves < last_release + patience
-                || plan.frozen.is_some()
-            {
-                let is_free =
-                    |thread| !waiting.contains_key(&thread) && plan.frozen != Some(thread);
-                next = driver.choose_among(&run, scheduler, is_free);
-                plan.frozen = plan.frozen.filter(|_| next.is_some());
             }
-            let released = || {
-                waiting
-                    .keys()
-                    .copied()
-                    .collect::<Vec<_>>()
-                    .choose(&mut self.lab.rng)
-                    .map(|&t| Move::from(t))
-            };
-            let Some(next) = next.or_else(released).or_else(|| driver.choose(&mut run, scheduler))
-            else {
-                break;
-            };
 
-            if waiting.remove(&next.thread).is_some() || waiting.is_empty() {
-                last_release = driver.moves;
-            }
+            let is_patient = driver.work < waiting.since().unwrap_or(driver.work) + patience
+                && !driver.is_out_of_work();
+            plan.frozen = plan.frozen.filter(|_| waiting.0.is_empty() && driver.work < patience);
+            let next = match conflict {
+                _ if !is_patient => waiting.longest().map(Move::from),
+                Some(_) if plan.is_stubborn => {
+                    driver.choose_among(&run, &mut lottery, |t| t == last_mover)
+                }
+                Some(conflict) => {
+                    let is_in_it = |thread| {
+                        conflict.accesses.iter().any(|access| access.actor.thread == thread)
+                    };
+                    driver.choose_among(&run, &mut lottery, is_in_it)
+                }
+                None if waiting.0.is_empty() && plan.frozen.is_none() => None,
+                None => driver.choose_among(&run, scheduler, |t| {
+                    !waiting.0.contains_key(&t) && plan.frozen != Some(t)
+                }),
+            };
+            let fallback: &mut dyn Scheduler =
+                if waiting.0.is_empty() { scheduler } else { &mut lottery };
+            let Some(next) = next.or_else(|| driver.choose(&mut run, fallback)) else { break };
+
+            waiting.0.remove(&next.thread);
             scheduler.moved(next.thread, &driver.make(&mut run, next));
+            driver.end_if_hopeless(&mut run);
+            last_mover = next.thread;
             arrivals.push(next.thread);
             if driver.moves == plan.delay {
                 arrivals.extend(run.threads());
             }
         }
+        self.lab.notes.work += sample.passed as u64 * FORK_WORK;
         self.lab.conclude(&mut run, &driver);
         sample.into_forks()
     }
@@ -151,6 +152,24 @@ impl Experiment<'_> {
     }
 }
 
+/// The threads that wait: their accesses, and how much work the run had done when they came.
+#[derive(Default)]
+struct Waiting(BTreeMap<ThreadId, (Vec<Access>, u64)>);
+
+impl Waiting {
+    fn accesses(&self) -> Vec<Access> {
+        self.0.values().flat_map(|(accesses, _)| accesses).copied().collect()
+    }
+
+    fn since(&self) -> Option<u64> {
+        self.0.values().map(|(_, since)| *since).min()
+    }
+
+    fn longest(&self) -> Option<ThreadId> {
+        self.0.iter().min_by_key(|(_, (_, since))| *since).map(|(&thread, _)| thread)
+    }
+}
+
 /// The first and last of a run's forks, and a uniform sample of the others.
 #[derive(Default)]
 struct Sample {
@@ -161,9 +180,9 @@ struct Sample {
 }
 
 impl Sample {
-    fn offer(&mut self, rng: &mut impl rand::Rng, fork: impl FnOnce() -> Poised) {
+    fn offer(&mut self, rng: &mut impl rand::Rng, fork: Poised) {
         let slot = if self.first.is_none() { &mut self.first } else { &mut self.last };
-        if let Some(previous) = slot.replace(fork()) {
+        if let Some(previous) = slot.replace(fork) {
             self.passed += 1;
             if self.between.len() < FORKS_BETWEEN {
                 self.between.push(previous);

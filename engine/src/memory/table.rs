@@ -11,8 +11,10 @@ const FANOUT: usize = 1 << FANOUT_BITS;
 /// Maps addresses to pages. Cloning costs one pointer for each 4 MiB of addresses in use.
 #[derive(Debug)]
 pub struct PageTable<P> {
-    areas: Vec<Vec<Option<Arc<Node<Node<P>>>>>>,
+    areas: Vec<Vec<Option<Arc<Directory<P>>>>>,
 }
+
+type Directory<P> = Node<Node<P>>;
 
 #[derive(Debug)]
 struct Node<C> {

@@ -125,7 +125,8 @@ impl<'a> Driver<'a> {
         self.work >= self.max_work
     }
 
-    fn end_if_hopeless<E: Environment, O: Observer>(&mut self, machine: &mut Machine<E, O>) {
+    /// Now and then, ends the run if it is caught in a loop or out of work. `choose` calls this.
+    pub fn end_if_hopeless<E: Environment, O: Observer>(&mut self, machine: &mut Machine<E, O>) {
         if machine.ending().is_some() || self.work < self.next_loop_check.min(self.max_work) {
             return;
         }
@@ -136,7 +137,9 @@ impl<'a> Driver<'a> {
             self.spin.mark(thread);
         }
         self.next_loop_check = 2 * self.work;
-        if self.is_out_of_work() && !self.end_if_endless(machine) {
+        let all_spin = machine.enabled().all(|thread| self.spin.is_spinning(thread));
+        let is_over = (all_spin || self.is_out_of_work()) && self.end_if_endless(machine);
+        if self.is_out_of_work() && !is_over {
             let reason = format!("the run did not end within {} instructions", self.max_work);
             machine.end(Ending::Unknown { reason, is_limit: true });
         }

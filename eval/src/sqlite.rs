@@ -1,0 +1,113 @@
+//! SQLite 3.46, unmodified, with three threads that write to one WAL database.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use forebode_classifier::Report;
+use forebode_classifier::report::{Race, Verdict};
+
+use crate::tools::{clang, execute, forebode, succeed, workload};
+
+const SOURCES: &str = "sqlite3.c sqlite_wal.c";
+const ROWS: u32 = 10;
+const MAX_CHECK: Duration = Duration::from_secs(60);
+/// ThreadSanitizer sees only the races of the schedules that it happens to get.
+const SANITIZER_RUNS: u32 = 20;
+const CRATE: &str = "libsqlite3-sys";
+const CRATE_VERSION: &str = "0.30.1";
+
+/// The lines of `sqlite3.c` that hold the two accesses.
+type Lines = BTreeSet<u32>;
+
+pub fn run() -> anyhow::Result<bool> {
+    let scratch = tempfile::tempdir()?;
+    let folder = scratch.path();
+    let amalgamation = download().context("skipped: SQLite could not be downloaded")?;
+    for source in
+        [amalgamation.join("sqlite3.c"), amalgamation.join("sqlite3.h"), workload("sqlite_wal.c")]
+    {
+        std::fs::copy(&source, folder.join(source.file_name().unwrap_or_default()))?;
+    }
+
+    clang(folder, &format!("{SOURCES} -o native -pthread"))?;
+    let native = succeed(folder, folder.join("native"), &format!("native.db {ROWS}"))?;
+    let interpreted = forebode(folder, &format!("run {SOURCES} -- test.db {ROWS}"))?;
+    let is_alike = interpreted.status.success() && interpreted.stdout == native;
+    println!(
+        "`run` prints what the native build prints: {is_alike}\n{}",
+        String::from_utf8_lossy(&native)
+    );
+
+    let begun = Instant::now();
+    let checked = forebode(folder, &format!("check {SOURCES} --format json -- test.db {ROWS}"))?;
+    let time = begun.elapsed();
+    let report: Report = serde_json::from_slice(&checked.stdout)
+        .context(String::from_utf8_lossy(&checked.stderr).into_owned())?;
+    let sanitized = sanitizer_races(folder)?;
+    for race in &report.races {
+        let (verdict, k) = (race.verdict.map_or("", Verdict::name), race.k.unwrap_or(0));
+        let seen = if sanitized.contains(&lines_of(race)) { "also ThreadSanitizer" } else { "" };
+        println!(
+            "{verdict:18} k={k:<4} {:34} {:18} {seen}",
+            race.variable,
+            format!("{:?}", lines_of(race))
+        );
+    }
+    let ours: BTreeSet<Lines> = report.races.iter().map(lines_of).collect();
+    let missed: Vec<&Lines> = sanitized.difference(&ours).collect();
+    println!(
+        "\n{} races and {} failures in {time:.1?}, compiling included",
+        report.races.len(),
+        report.failures.len()
+    );
+    println!(
+        "ThreadSanitizer finds {} in {SANITIZER_RUNS} runs; missed of those: {missed:?}",
+        sanitized.len()
+    );
+    Ok(is_alike
+        && report.complete
+        && time <= MAX_CHECK
+        && missed.is_empty()
+        && !sanitized.is_empty())
+}
+
+/// The amalgamation is part of a crate, so cargo can fetch it.
+fn download() -> anyhow::Result<PathBuf> {
+    let cache = Path::new(env!("CARGO_MANIFEST_DIR")).join("cache/sqlite");
+    let amalgamation = cache.join("vendor").join(CRATE).join("sqlite3");
+    if !amalgamation.exists() {
+        std::fs::create_dir_all(cache.join("src"))?;
+        std::fs::write(cache.join("src/lib.rs"), "")?;
+        let manifest = format!(
+            "[package]\nname = \"download\"\n[dependencies]\n{CRATE} = \"={CRATE_VERSION}\"\n[workspace]\n"
+        );
+        std::fs::write(cache.join("Cargo.toml"), manifest)?;
+        succeed(&cache, "cargo", "vendor --respect-source-config")?;
+    }
+    Ok(amalgamation)
+}
+
+fn lines_of(race: &Race) -> Lines {
+    race.accesses.iter().filter_map(|access| access.stack.first()?.line).collect()
+}
+
+fn sanitizer_races(folder: &Path) -> anyhow::Result<BTreeSet<Lines>> {
+    clang(folder, &format!("{SOURCES} -g -fsanitize=thread -o sanitized"))?;
+    let mut races = BTreeSet::new();
+    for run in 0..SANITIZER_RUNS {
+        let log = execute(folder, folder.join("sanitized"), &format!("sanitized-{run}.db {ROWS}"))?
+            .stderr;
+        for warning in
+            String::from_utf8_lossy(&log).split("WARNING: ThreadSanitizer: data race").skip(1)
+        {
+            // The first two paragraphs are the stacks of the accesses.
+            let line_of = |stack: &str| {
+                stack.split("sqlite3.c:").nth(1)?.split([':', ' ']).next()?.parse().ok()
+            };
+            races.insert(warning.split("\n\n").take(2).filter_map(line_of).collect());
+        }
+    }
+    Ok(races)
+}

@@ -7,7 +7,7 @@ use common::{Scratch, sources_in};
 fn compare_folder(folder: &str, level: &str) {
     for source in sources_in(folder) {
         let (ours, theirs) = (Scratch::with_copy_of(&source), Scratch::with_copy_of(&source));
-        theirs.clang(&format!("{level} -w program.c -o program -lm -pthread"));
+        theirs.clang(&format!("{level} -w program.c -o program -lm -latomic -pthread"));
         let native = theirs.execute(theirs.path("program"), "");
         let interpreted = ours.forebode(&format!("run {level} program.c"));
 

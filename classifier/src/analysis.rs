@@ -19,7 +19,7 @@ use rayon::prelude::*;
 use crate::budget::Budget;
 use crate::catalog::{Lead, RaceKey};
 use crate::evidence::Trace;
-use crate::experiment::{Experiment, Findings, Side, describe_lead};
+use crate::experiment::{Experiment, Findings, Side, describe_lead, last_races};
 use crate::graph::Graph;
 use crate::lab::{Lab, Notes, Record};
 use crate::outcome::{Failure, Outcome};
@@ -32,6 +32,10 @@ use crate::{Error, Progress, Settings, Subject};
 const BATCH: usize = 4;
 /// How often the experiments of one input are taken up again because they met new races.
 const MAX_ROUNDS: usize = 4;
+/// How many of the last races of a failed run are tried as its cause.
+const MAX_SUSPECTS: usize = 6;
+/// What setting an input up costs, beside its runs.
+const INPUT_WORK: u64 = 100_000;
 
 /// All that is known of one race.
 #[derive(Default)]
@@ -175,16 +179,20 @@ impl<'a> Analysis<'a> {
         let mut scenario =
             Scenario { number: self.results.inputs, start, budget, moves: 0, pairs, leads };
         self.results.inputs += 1;
-        let schedules =
-            self.settings.schedules.filter(|_| scenario.number == 0).unwrap_or(budget.schedules());
-        // A run that hit its limit would only be followed by more of the same.
-        let mut left = if first.work >= self.settings.max_instructions {
-            0
-        } else {
-            schedules.saturating_sub(1)
+        self.results.work += INPUT_WORK;
+        let schedules = match self.settings.schedules {
+            // Enumeration will find the rest.
+            _ if scenario.number > 0 && self.is_small => 1,
+            Some(schedules) if scenario.number == 0 => schedules,
+            _ => budget.schedules(),
         };
+        let mut left = schedules.saturating_sub(1);
         let mut batch = vec![first];
         while !batch.is_empty() {
+            // A run that hit its limit would only be followed by more of the same.
+            if batch.iter().any(|recording| recording.has_hit_limit) {
+                left = 0;
+            }
             batch.drain(..).for_each(|recording| self.absorb_recording(&mut scenario, recording));
             let schedulers: Vec<_> = (0..left.min(BATCH))
                 .map(|_| random_scheduler(&mut self.rng, scenario.moves))
@@ -208,8 +216,6 @@ impl<'a> Analysis<'a> {
         let record =
             Record { world: scenario.world().clone(), decisions: recording.decisions.clone() };
         let failure = recording.outcome.failure();
-        let is_new_failure =
-            failure.is_some_and(|failure| !self.results.failures.contains_key(&failure));
         for (pair, count, samples) in recording.sightings.iter() {
             let is_new = !scenario.pairs.contains(&pair);
             let picks = if is_new {
@@ -217,12 +223,10 @@ impl<'a> Analysis<'a> {
             } else {
                 vec![self.rng.random_range(..samples.len())]
             };
-            for index in BTreeSet::from_iter(
-                picks.into_iter().chain(is_new_failure.then(|| samples.len() - 1)),
-            ) {
+            for index in BTreeSet::from_iter(picks) {
                 let lead =
                     Lead { instance: samples[index], decisions: recording.decisions.clone() };
-                self.absorb_lead(scenario, lead, is_new_failure);
+                self.absorb_lead(scenario, lead);
             }
             if scenario.number == 0 {
                 self.results
@@ -253,15 +257,15 @@ impl<'a> Analysis<'a> {
         self.results.runs += 1;
     }
 
-    fn absorb_lead(&mut self, scenario: &mut Scenario, lead: Lead, has_failed: bool) {
+    fn absorb_lead(&mut self, scenario: &mut Scenario, lead: Lead) {
         let pair = lead.instance.pair();
         pair.sides.iter().for_each(|side| _ = self.watched.insert(side.0));
-        scenario.add_lead(lead, has_failed);
+        scenario.add_lead(lead);
         self.results.races.entry(RaceKey::of(scenario.program(), pair)).or_default();
     }
 
     fn absorb(&mut self, scenario: &mut Scenario, notes: Notes) {
-        notes.leads.into_iter().for_each(|lead| self.absorb_lead(scenario, lead, false));
+        notes.leads.into_iter().for_each(|lead| self.absorb_lead(scenario, lead));
         for (failure, record) in notes.failures {
             self.results.failures.entry(failure).or_insert(record);
         }
@@ -322,6 +326,9 @@ impl<'a> Analysis<'a> {
                 todo.push(*race);
             }
         }
+        if graph.is_none() {
+            self.examine_failures(scenario, &mut found);
+        }
         let mut pairs = Vec::new();
         for (race, findings) in found {
             let harmful = findings.harms.iter().map(|harm| &harm.pair);
@@ -338,6 +345,56 @@ impl<'a> Analysis<'a> {
         pairs.into_iter().map(|(_, pair)| pair).collect()
     }
 
+    /// Looks for the cause of each violation that sampling met but put down to no race.
+    fn examine_failures(
+        &mut self,
+        scenario: &mut Scenario,
+        found: &mut BTreeMap<RaceKey, Findings>,
+    ) {
+        for (failure, record) in self.unexplained_failures(scenario) {
+            if found.values().any(|findings| findings.explains(failure)) {
+                continue;
+            }
+            let mut lab = Lab::new(scenario, &self.watched, self.rng.random());
+            let suspects = last_races(&mut lab, &record);
+            let mut notes = vec![lab.notes];
+            for (race, lead) in suspects.iter().take(MAX_SUSPECTS) {
+                let lab = Lab::new(scenario, &self.watched, self.rng.random());
+                let unexplained = BTreeMap::from([(failure, record.clone())]);
+                let mut experiment = Experiment::new(
+                    lab,
+                    *race,
+                    std::slice::from_ref(lead),
+                    self.settings,
+                    &unexplained,
+                );
+                experiment.examine_failure();
+                let Experiment { findings, lab, .. } = experiment;
+                let is_cause = findings.explains(failure);
+                notes.push(lab.notes);
+                found.entry(*race).or_default().merge(findings);
+                if is_cause {
+                    break;
+                }
+            }
+            notes.into_iter().for_each(|notes| self.absorb(scenario, notes));
+        }
+    }
+
+    /// Those that were first met with this input.
+    fn unexplained_failures(&self, scenario: &Scenario) -> BTreeMap<Failure, Record> {
+        let is_explained =
+            |failure| self.results.races.values().any(|race| race.findings.explains(failure));
+        let own = self
+            .results
+            .failures
+            .iter()
+            .filter(|(_, record)| Arc::ptr_eq(&record.world, scenario.world()));
+        own.filter(|&(&failure, _)| !is_explained(failure))
+            .map(|(&failure, record)| (failure, record.clone()))
+            .collect()
+    }
+
     fn experiment(
         &mut self,
         scenario: &Scenario,
@@ -347,28 +404,13 @@ impl<'a> Analysis<'a> {
         progress: Progress<'_>,
     ) -> Vec<(Findings, Notes)> {
         let seeds: Vec<u64> = races.iter().map(|_| self.rng.random()).collect();
-        let is_explained = |failure: &Failure| {
-            self.results.races.values().any(|race| race.findings.explains(*failure))
-        };
-        let unexplained: BTreeSet<Failure> =
-            self.results.failures.keys().copied().filter(|f| !is_explained(f)).collect();
-        let is_new = |failure: &Failure| {
-            Arc::ptr_eq(&self.results.failures[failure].world, scenario.world())
-        };
-        let unexplained: BTreeSet<Failure> = unexplained.into_iter().filter(is_new).collect();
+        let unexplained = self.unexplained_failures(scenario);
         let total = scenario.leads.len();
         let finished = AtomicUsize::new(done.min(total - races.len()));
         let run = |(&race, seed): (&RaceKey, u64)| {
-            let mut experiment = Experiment {
-                lab: Lab::new(scenario, &self.watched, seed),
-                race,
-                leads: &scenario.leads[&race],
-                max_work: scenario.budget.experiment(total),
-                alternates: self.settings.alternates,
-                may_enumerate: self.settings.enumerate,
-                unexplained: &unexplained,
-                findings: Findings::default(),
-            };
+            let lab = Lab::new(scenario, &self.watched, seed);
+            let mut experiment =
+                Experiment::new(lab, race, &scenario.leads[&race], self.settings, &unexplained);
             if !self.results.races[&race].findings.is_certainly_violated()
                 || !unexplained.is_empty()
             {

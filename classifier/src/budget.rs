@@ -39,9 +39,15 @@ impl Budget {
         (self.scaled(2 * MILLION, 6) / self.run).clamp(2, 24) as usize
     }
 
-    /// After this, a run that is not the natural one is taken not to end.
+    /// How many harmless pairs of a race are replayed symbolically.
+    pub fn pairs(self) -> usize {
+        (self.scaled(MILLION / 8, 0) / (self.run * self.divisor)).clamp(3, 48) as usize
+    }
+
+    /// After this, a run that is not the natural one is given up. Pausing at every racing access
+    /// can make a run many times dearer.
     pub fn one_run(self) -> u64 {
-        (32 * MILLION).max(self.run.saturating_mul(16)).saturating_mul(self.effort)
+        (20 * MILLION).max(self.run.saturating_mul(64)).saturating_mul(self.effort)
     }
 
     /// How long a thread is held at an access while others keep busy.

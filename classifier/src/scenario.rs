@@ -37,6 +37,7 @@ pub(crate) struct Recording {
     pub outcome: Outcome,
     /// Why the outcome is unknown, if it is.
     pub problem: Option<String>,
+    pub has_hit_limit: bool,
     pub work: u64,
     pub moves: u64,
 }
@@ -75,6 +76,7 @@ impl Recording {
                 Some(Ending::Unknown { reason, .. }) => Some(reason.clone()),
                 _ => None,
             },
+            has_hit_limit: driver.is_out_of_work(),
             work: driver.work,
             moves: driver.moves,
         }
@@ -94,12 +96,10 @@ impl Scenario {
         self.start.environment.world()
     }
 
-    /// A lead from a run that failed goes first, since it shows where the harm may lie.
-    pub fn add_lead(&mut self, lead: Lead, has_failed: bool) {
+    pub fn add_lead(&mut self, lead: Lead) {
         let pair = lead.instance.pair();
         self.pairs.insert(pair);
         let leads = self.leads.entry(RaceKey::of(self.start.program(), pair)).or_default();
-        leads.insert(if has_failed { 0 } else { leads.len() }, lead);
-        leads.truncate(MAX_LEADS);
+        leads.extend((leads.len() < MAX_LEADS).then_some(lead));
     }
 }

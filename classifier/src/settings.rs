@@ -30,7 +30,7 @@ impl Default for Settings {
     fn default() -> Settings {
         Settings {
             schedules: None,
-            paths: 24,
+            paths: 128,
             alternates: 24,
             seed: 1,
             jobs: 0,

@@ -4,6 +4,7 @@ use forebode_engine::Access;
 use forebode_engine::memory::layout::{PAGE_SIZE, split_at_pages};
 use forebode_engine::memory::{Object, PageTable};
 use forebode_smcm::HappensBefore;
+use smallvec::SmallVec;
 
 use crate::cell::{Cell, Entry, WORD};
 
@@ -14,7 +15,8 @@ pub(crate) struct Shadow {
 
 #[derive(Clone, Debug, Default)]
 struct Page {
-    first_words: Vec<Cell>,
+    /// Inline for small objects, where another indirection would be another cache miss.
+    first_words: SmallVec<[Cell; 3]>,
     /// Stands for each word after those, so that a page that was only touched whole is one cell.
     other_words: Cell,
 }
@@ -100,7 +102,11 @@ impl Shadow {
     /// Makes an access to a whole object all that is known of it.
     pub fn replace_with(&mut self, access: Access) {
         let other_words = Cell::holding(Entry::new(access, 0, WORD));
-        self.pages.fill(access.address, access.size, Page { first_words: Vec::new(), other_words });
+        self.pages.fill(
+            access.address,
+            access.size,
+            Page { first_words: SmallVec::new(), other_words },
+        );
     }
 
     pub fn clear(&mut self, object: Object) {

@@ -50,7 +50,7 @@ pub enum Error {
     CompilerFailed { compiler: PathBuf, cause: std::io::Error },
     #[error("`{}` does not compile:\n{diagnostics}", path.display())]
     DoesNotCompile { path: PathBuf, diagnostics: String },
-    #[error("`{}` is not LLVM bitcode or a C source: {cause}", path.display())]
+    #[error("`{}` is not LLVM bitcode, IR or a C source: {cause}", path.display())]
     NotBitcode { path: PathBuf, cause: String },
     #[error("`{}` is built for {triple}, and only x86-64 Linux is supported", path.display())]
     OtherTarget { path: PathBuf, triple: String },

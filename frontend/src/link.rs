@@ -59,6 +59,7 @@ pub(crate) fn bitcode_of(module: &Module<'_>) -> Vec<u8> {
 fn parse<'c>(context: &'c Context, unit: &Unit) -> Result<Module<'c>, Error> {
     let refuse =
         |cause: &str| Error::NotBitcode { path: unit.path.clone(), cause: cause.trim().to_owned() };
+    let name = unit.path.to_string_lossy();
     let is_text = unit.path.extension().is_some_and(|extension| extension == "ll");
     if unit.contents.is_empty() {
         return Err(refuse("it is empty"));
@@ -69,7 +70,7 @@ fn parse<'c>(context: &'c Context, unit: &Unit) -> Result<Module<'c>, Error> {
         ));
     }
     let contents = unit.contents.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&unit.contents);
-    let buffer = MemoryBuffer::create_from_memory_range_copy(contents, "input");
+    let buffer = MemoryBuffer::create_from_memory_range_copy(contents, &name);
     let module =
         context.create_module_from_ir(buffer).map_err(|cause| refuse(&cause.to_string_lossy()))?;
     module

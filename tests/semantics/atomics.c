@@ -32,6 +32,17 @@ int main(void) {
     SHOW(__sync_val_compare_and_swap(&medium, 1, 2));
     SHOW(__sync_bool_compare_and_swap(&medium, 0x6002, 2));
     SHOW(__atomic_add_fetch(&real, 2.5f, __ATOMIC_SEQ_CST));
+
+    static _Atomic struct triple { long a, b, c; } triple;
+    struct triple expected = {0}, wanted = {1, 2, 3};
+    triple = wanted;
+    SHOW(atomic_compare_exchange_strong(&triple, &expected, (struct triple){0}));
+    SHOW(atomic_compare_exchange_strong(&triple, &expected, ((struct triple){4, 5, expected.c})));
+    SHOW(atomic_exchange(&triple, wanted).c + atomic_load(&triple).b);
+    static _Atomic __int128 wide = 5;
+    wide *= 1L << 62;
+    SHOW(atomic_fetch_add(&wide, 1) >> 60);
+
     atomic_thread_fence(memory_order_seq_cst);
     atomic_signal_fence(memory_order_seq_cst);
 

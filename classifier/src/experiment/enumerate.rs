@@ -17,8 +17,6 @@ use crate::outcome::{Failure, Outcome};
 const PAIR_WORK: u64 = 15;
 /// Suspects that turn out to differ only in readings of the clock are followed up this often.
 const MAX_ACQUITTALS: u32 = 12;
-/// How many forks are run for real although the graph shows no difference.
-const SAMPLED_FORKS: usize = 4;
 
 /// A schedule of one order that may show harm.
 struct Suspect {
@@ -39,7 +37,10 @@ impl Experiment<'_> {
     pub(super) fn compare_all_forks(&mut self, graph: &Graph) {
         let poised: Vec<_> =
             graph.poised.iter().filter(|poised| poised.1.race == self.race).collect();
-        let sample_interval = poised.len().div_ceil(SAMPLED_FORKS - 1).max(1);
+        // Some forks are run for real although the graph shows no difference.
+        let has_input = !self.lab.scenario.world().input().is_empty();
+        let samples = if has_input { self.lab.scenario.budget.pairs() } else { 3 };
+        let sample_interval = poised.len().div_ceil(samples - 1).max(1);
         let mut comparisons = Comparisons::default();
         self.findings.forks += poised.len();
         for (index, &&(node, conflict)) in poised.iter().enumerate() {
@@ -49,7 +50,7 @@ impl Experiment<'_> {
                 let start = &this.lab.scenario.start;
                 let run = graph.reach(&mut this.lab, start, node);
                 let is_same = |found: &Conflict| {
-                    found.race == conflict.race && threads(found) == threads(&conflict)
+                    found.race == conflict.race && found.threads() == conflict.threads()
                 };
                 let found = super::conflicts(&mut this.lab, &run).into_iter().find(is_same)?;
                 this.fork(&run, found)
@@ -218,17 +219,13 @@ impl Experiment<'_> {
     }
 }
 
-fn threads(conflict: &Conflict) -> [forebode_engine::ThreadId; 2] {
-    conflict.accesses.map(|access| access.actor.thread)
-}
-
 /// The nodes after both accesses, and whether only one order has failed by then.
 fn both_orders(graph: &Graph, node: NodeId, conflict: Conflict) -> Option<([NodeId; 2], bool)> {
     let in_order = |[first, second]: [_; 2]| {
         let first = graph.edge(node, first)?;
         Some((first, graph.edge(first.to, second)?))
     };
-    let [a, b] = threads(&conflict);
+    let [a, b] = conflict.threads();
     let ((a_first, b_second), (b_first, a_second)) = (in_order([a, b])?, in_order([b, a])?);
     let fails_unlike =
         a_first.step.fails_unlike(a_second.step) || b_first.step.fails_unlike(b_second.step);

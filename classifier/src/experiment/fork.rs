@@ -42,6 +42,12 @@ pub(crate) struct Conflict {
     pub accesses: [Access; 2],
 }
 
+impl Conflict {
+    pub fn threads(&self) -> [ThreadId; 2] {
+        self.accesses.map(|access| access.actor.thread)
+    }
+}
+
 /// The conflicts among the accesses that threads have paused before.
 pub(crate) fn conflicts(lab: &mut Lab<'_>, run: &Run) -> Vec<Conflict> {
     let is_at_watched_site = |&thread: &ThreadId| {
@@ -143,7 +149,7 @@ impl Fork {
 impl Experiment<'_> {
     /// `None` if the two moves also swap a race that is not yet watched.
     pub(super) fn fork(&mut self, poised: &Run, conflict: Conflict) -> Option<Fork> {
-        let threads = conflict.accesses.map(|access| access.actor.thread);
+        let threads = conflict.threads();
         let mut races = Vec::new();
         let [(primary, ours), (alternate, theirs)] = Order::BOTH.map(|order| {
             let mut run = poised.clone();

@@ -29,16 +29,17 @@ pub(super) struct Guide<'a, 'b> {
 
 impl<'a, 'b> Guide<'a, 'b> {
     pub fn new(recorder: &'a mut Recorder<'b>, steps: &[Moved], attempt: usize) -> Guide<'a, 'b> {
-        let max_moves = recorder.driver.moves + 3 * steps.len() as u64 + 100;
+        let max_moves = recorder.driver.moves + 5 * steps.len() as u64 + 100;
         Guide { recorder, max_moves, writers: Vec::new(), attempt, turn: attempt }
     }
 
     /// Keeps to the order of `steps`, though threads may skip some or make others. Output is an
     /// anchor only if it `is_wanted`.
     pub fn keep_close(&mut self, steps: &[Moved], is_wanted: bool) {
-        // For each move, the last one up to its thread's next output.
+        // For each move: its thread's next output, and how many moves that thread has left.
         let mut horizons = vec![0; steps.len()];
-        let mut next_output = FxHashMap::default();
+        let mut moves_left = vec![0; steps.len()];
+        let (mut next_output, mut counts) = (FxHashMap::default(), FxHashMap::default());
         let mut by_place: FxHashMap<(ThreadId, u64), Vec<usize>> = FxHashMap::default();
         for (index, led) in steps.iter().enumerate().rev() {
             let thread = led.step.made.thread;
@@ -46,6 +47,7 @@ impl<'a, 'b> Guide<'a, 'b> {
                 next_output.insert(thread, index);
             }
             horizons[index] = next_output.get(&thread).copied().unwrap_or(usize::MAX);
+            moves_left[index] = *counts.entry(thread).and_modify(|count| *count += 1).or_insert(1);
             by_place.entry((thread, led.place)).or_default().push(index);
         }
 
@@ -56,23 +58,44 @@ impl<'a, 'b> Guide<'a, 'b> {
                 is_anchored = self.write_like(led).is_some();
                 continue;
             }
-            for _ in 0..MAX_DETOUR {
-                let run = &self.recorder.run;
-                if !self.can_go_on() || run.enabled().all(|enabled| enabled != thread) {
-                    break;
+            if !self.can_go_on() || !self.recorder.run.has_thread(thread) {
+                continue;
+            }
+            // A thread that is at a later move of its own has skipped some, unless a shorter
+            // detour brings it to this one.
+            let place = self.recorder.run.place(thread);
+            let latest_first = by_place.get(&(thread, place)).map_or(&[][..], Vec::as_slice);
+            let next = latest_first[..latest_first.partition_point(|&at| at >= index)].last();
+            match next
+                .filter(|&&at| at <= horizons[index])
+                .map(|&at| moves_left[index] - moves_left[at])
+            {
+                Some(skipped @ 1..) => {
+                    let mark = self.recorder.mark();
+                    if !self.take_detour(led, skipped.min(MAX_DETOUR / 8)) {
+                        self.recorder.go_back(mark);
+                    }
                 }
-                let latest_first =
-                    by_place.get(&(thread, run.place(thread))).map_or(&[][..], Vec::as_slice);
-                let next = latest_first[..latest_first.partition_point(|&at| at >= index)].last();
-                if next.is_some_and(|&at| at > index && at <= horizons[index]) {
-                    break;
-                }
-                let own = self.recorder.make(led.step.made);
-                if next == Some(&index) || own.repeats && own.pause == Pause::Blocked {
-                    break;
-                }
+                _ => _ = self.take_detour(led, MAX_DETOUR),
             }
         }
+    }
+
+    /// Returns whether the thread came to the led move within `max_moves`, and made it.
+    fn take_detour(&mut self, led: &Moved, max_moves: usize) -> bool {
+        let thread = led.step.made.thread;
+        for _ in 0..max_moves {
+            let run = &self.recorder.run;
+            if run.ending().is_some() || run.enabled().all(|enabled| enabled != thread) {
+                break;
+            }
+            let has_arrived = run.place(thread) == led.place;
+            let own = self.recorder.make(led.step.made);
+            if has_arrived || own.repeats && own.pause == Pause::Blocked {
+                return has_arrived;
+            }
+        }
+        false
     }
 
     /// Runs only the thread that is to write next, and others just enough to let it.

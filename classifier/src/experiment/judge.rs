@@ -11,9 +11,6 @@ use super::{Basis, Experiment, Harm, Order, Pair};
 use crate::lab::Record;
 use crate::outcome::Outcome;
 
-/// How many harmless pairs are kept, for the search for other inputs.
-const MAX_PAIRS: usize = 3;
-
 /// The outcomes that each order of one fork is known to reach.
 #[derive(Default)]
 pub(super) struct Pools {
@@ -138,7 +135,7 @@ impl Experiment<'_> {
     fn keep_pair(&mut self, fork: &Fork, runs: [&Witness; 2]) {
         let positions = |sides: &[super::Side; 2]| [sides[0].position, sides[1].position];
         let pairs = &mut self.findings.pairs;
-        if pairs.len() < MAX_PAIRS
+        if pairs.len() < self.lab.scenario.budget.pairs()
             && pairs.iter().all(|pair| positions(&pair.sides) != positions(&fork.sides))
         {
             pairs.push(pair_of(fork, runs));
@@ -148,10 +145,15 @@ impl Experiment<'_> {
     /// An input that we made up is simply no witness if both orders leave what we can run.
     fn doubt(&mut self, runs: &[Witness; 2], is_in_both: bool) {
         for run in runs {
-            if let Some(Ending::Unknown { reason, .. }) = run.end.ending()
+            if let Some(Ending::Unknown { reason, is_limit }) = run.end.ending()
                 && (!is_in_both || self.lab.scenario.number == 0)
             {
-                self.findings.doubt.get_or_insert_with(|| reason.clone());
+                let advice = if *is_limit {
+                    "; it may loop for ever, or need a higher --effort"
+                } else {
+                    ""
+                };
+                self.findings.doubt.get_or_insert_with(|| format!("{reason}{advice}"));
             }
         }
     }

@@ -1,13 +1,14 @@
 //! Goes back to the accesses of a recorded race. Checkpoints are found by replay: it costs one run
 //! at most, and keeps no states alive.
 
+use forebode_detector::Instance;
 use forebode_engine::trace::Replayer;
 use forebode_engine::{Access, Environment, ThreadId, Watch};
 
 use super::Side;
 use super::fork::next_accesses;
-use crate::catalog::Lead;
-use crate::lab::{Lab, Run};
+use crate::catalog::{Lead, RaceKey};
+use crate::lab::{Lab, Record, Run};
 
 /// A replay of a lead, which its user stops where it wants.
 pub(super) struct Rerun<'a> {
@@ -31,16 +32,8 @@ impl<'a> Rerun<'a> {
     ) -> Option<Access> {
         loop {
             let thread = self.replayer.next_thread(&self.run).ok()??;
-            if thread == wanted.actor.thread && self.run.site(thread) == wanted.actor.site {
-                let is_it = |access: &Access| {
-                    access.actor.step >= wanted.actor.step
-                        && access.kind == wanted.kind
-                        && access.overlaps(&wanted)
-                };
-                if let Some(access) = next_accesses(lab, &self.run, thread).into_iter().find(is_it)
-                {
-                    return Some(access);
-                }
+            if let Some(access) = is_about_to(lab, &self.run, thread, wanted) {
+                return Some(access);
             }
             before_move(lab, &self.run, thread);
             lab.notes.work +=
@@ -72,6 +65,50 @@ pub(super) fn checkpoints(lab: &mut Lab<'_>, lead: &Lead) -> Option<(Run, Option
         }
     })?;
     Some((rerun.branch(), unlocked.filter(|_| holds_locks(&rerun.run))))
+}
+
+/// The same lead, with the last access from the earlier site that comes before the later access.
+/// The detector only remembers the first since a release.
+pub(super) fn sharpen(lab: &mut Lab<'_>, lead: &Lead) -> Option<Lead> {
+    let mut instance = lead.instance;
+    Rerun::new(lab, lead).advance_to(lab, lead.instance.later, |lab, run, thread| {
+        instance.earlier =
+            is_about_to(lab, run, thread, lead.instance.earlier).unwrap_or(instance.earlier);
+    })?;
+    Some(Lead { instance, ..lead.clone() })
+}
+
+/// The last instance of each race in a run that failed. Those of the failing thread come first,
+/// latest first.
+pub(crate) fn last_races(lab: &mut Lab<'_>, record: &Record) -> Vec<(RaceKey, Lead)> {
+    let mut run = lab.scenario.start.clone();
+    lab.notes.work += Replayer::new(&record.decisions, &mut run).finish(&mut run).unwrap_or(0);
+    let failing = record.decisions.schedule.last().map(|segment| segment.thread);
+    let sightings = run.observer.take_sightings();
+    let mut last: Vec<Instance> =
+        sightings.iter().filter_map(|(.., samples)| samples.last().copied()).collect();
+    last.retain(|instance| lab.is_watched(instance));
+    last.sort_by_key(|instance| {
+        let own = [instance.later, instance.earlier]
+            .into_iter()
+            .find(|a| Some(a.actor.thread) == failing);
+        std::cmp::Reverse(own.map(|access| access.actor.step))
+    });
+    let lead = |instance: Instance| Lead { instance, decisions: record.decisions.clone() };
+    last.into_iter()
+        .map(|instance| (RaceKey::of(run.program(), instance.pair()), lead(instance)))
+        .collect()
+}
+
+/// The access that the thread is about to make, if it is `wanted` or a later one like it.
+fn is_about_to(lab: &mut Lab<'_>, run: &Run, thread: ThreadId, wanted: Access) -> Option<Access> {
+    (thread == wanted.actor.thread && run.site(thread) == wanted.actor.site).then_some(())?;
+    let is_it = |access: &Access| {
+        access.actor.step >= wanted.actor.step
+            && access.kind == wanted.kind
+            && access.overlaps(&wanted)
+    };
+    next_accesses(lab, run, thread).into_iter().find(is_it)
 }
 
 pub(crate) fn describe_lead(lab: &mut Lab<'_>, lead: &Lead) -> Option<[Side; 2]> {

@@ -14,34 +14,56 @@ mod locate;
 mod ordering;
 mod poise;
 mod sample;
+mod waiting;
 mod witness;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 pub(crate) use findings::{Basis, Findings, Harm, Pair};
 pub(crate) use fork::{Conflict, Order, Side, conflicts};
-pub(crate) use locate::describe_lead;
+pub(crate) use locate::{describe_lead, last_races};
 pub(crate) use ordering::Ordering;
 
+use crate::Settings;
 use crate::catalog::{Lead, RaceKey};
 use crate::graph::Graph;
-use crate::lab::Lab;
+use crate::lab::{Lab, Record};
 use crate::outcome::Failure;
 
 pub(crate) struct Experiment<'a> {
     pub lab: Lab<'a>,
-    pub race: RaceKey,
-    pub leads: &'a [Lead],
-    pub max_work: u64,
-    pub alternates: usize,
-    pub may_enumerate: bool,
+    pub findings: Findings,
+    race: RaceKey,
+    leads: &'a [Lead],
+    settings: &'a Settings,
+    max_work: u64,
+    fresh_runs: usize,
     /// Violations that some run has met and no race explains yet. The search for harm goes on while
     /// this race might.
-    pub unexplained: &'a BTreeSet<Failure>,
-    pub findings: Findings,
+    unexplained: &'a BTreeMap<Failure, Record>,
 }
 
-impl Experiment<'_> {
+impl<'a> Experiment<'a> {
+    pub fn new(
+        lab: Lab<'a>,
+        race: RaceKey,
+        leads: &'a [Lead],
+        settings: &'a Settings,
+        unexplained: &'a BTreeMap<Failure, Record>,
+    ) -> Experiment<'a> {
+        let max_work = lab.scenario.budget.experiment(lab.scenario.leads.len());
+        Experiment {
+            lab,
+            findings: Findings::default(),
+            race,
+            leads,
+            settings,
+            max_work,
+            fresh_runs: 0,
+            unexplained,
+        }
+    }
+
     /// `whole` is the graph of all schedules of the program, if that was cheap.
     pub fn run(&mut self, whole: Option<&Graph>) {
         match whole {
@@ -62,7 +84,7 @@ impl Experiment<'_> {
 
     /// Whether nothing that could still be found would change the report.
     fn is_settled(&self) -> bool {
-        let has_all = self.unexplained.iter().all(|&failure| self.findings.explains(failure));
+        let has_all = self.unexplained.keys().all(|&failure| self.findings.explains(failure));
         self.findings.is_certainly_violated()
             && (has_all || self.lab.notes.work >= self.max_work / 3)
     }

@@ -12,7 +12,7 @@ use forebode_engine::{Access, Status, ThreadId, WaitKey};
 
 use super::fork::next_accesses;
 use super::locate::Rerun;
-use super::poise::Plan;
+use super::waiting::Plan;
 use super::{Experiment, Side};
 use crate::catalog::Lead;
 use crate::lab::{Run, natural};
@@ -89,9 +89,8 @@ impl Experiment<'_> {
 
     fn is_kept_apart_by_sleep(&mut self, mut held: Run) -> bool {
         held.starvation_bound = Duration::MAX;
-        !self
-            .wait(held, &mut natural(), Plan { stops_at_first: true, ..Plan::default() })
-            .is_empty()
+        let poised = self.wait(held.clone(), &mut natural(), Plan::default());
+        poised.iter().any(|(run, _)| run.now() > held.now() + self.settings.starvation_bound)
     }
 
     /// Runs the others until they are stuck. Returns that state, and the sites that they came to.

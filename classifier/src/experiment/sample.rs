@@ -14,7 +14,7 @@ use crate::graph::Graph;
 use crate::lab::natural;
 use crate::scenario::random_scheduler;
 
-const MAX_FORKS: usize = 64;
+const MAX_FORKS: usize = 256;
 const MAX_WAITING_RUNS: usize = 48;
 /// Enumeration is not tried again after it has proved too dear this often.
 const MAX_FAILED_ENUMERATIONS: u32 = 2;
@@ -34,14 +34,14 @@ impl Experiment<'_> {
             }
         }
 
-        for policy in 0..self.alternates.max(1) {
+        for policy in 0..self.settings.alternates.max(1) {
             for (index, (fork, pools)) in open.iter_mut().enumerate() {
                 if self.is_settled() || self.is_out_of_work() && policy + index > 0 {
                     return;
                 }
                 self.continue_fork(fork, policy + index % 3, policy, pools);
             }
-            if policy == 2 && self.may_enumerate && self.lab.scenario.budget.is_short() {
+            if policy == 2 && self.settings.enumerate && self.lab.scenario.budget.is_short() {
                 self.enumerate_where_cheap(&mut open);
             }
         }
@@ -55,10 +55,29 @@ impl Experiment<'_> {
         }
     }
 
-    /// The forks come one from each waiting run, then a second from each, and so on.
+    /// Forks at the very instance that each lead names, and keeps to the rest of its run.
+    pub fn examine_failure(&mut self) {
+        self.findings.is_sampled = true;
+        for lead in self.leads {
+            for (run, conflict) in self.poise_exactly(lead) {
+                let Some(fork) = self.fork(&run, conflict) else { continue };
+                self.findings.forks += 1;
+                let mut pools = Pools::default();
+                for order in Order::BOTH.into_iter().filter(|_| !fork.leaves_equal_states()) {
+                    let mut recorded = Recorded::new(&lead.decisions.schedule, natural());
+                    let leader = Witness::play(&mut self.lab, fork.run(order), &[], &mut recorded);
+                    if leader.outcome.failure().is_some() {
+                        self.judge(&fork, order, leader, &mut pools);
+                    }
+                }
+            }
+        }
+    }
+
+    /// The forks come one for each address, then one from each waiting run, then a second, and so on.
     fn gather_forks(&mut self) -> Vec<Fork> {
         let mut forks: Vec<(usize, Fork)> = Vec::new();
-        let mut seen = FxHashSet::default();
+        let (mut seen, mut addresses) = (FxHashSet::default(), FxHashSet::default());
         let mut leads = self.leads.iter();
         for attempt in 0..MAX_WAITING_RUNS {
             let share = if forks.is_empty() { self.max_work } else { self.max_work / 3 };
@@ -68,10 +87,10 @@ impl Experiment<'_> {
             let lead = if attempt % 2 == 0 { leads.next() } else { None };
             let poised = match lead {
                 Some(lead) => self.poise_at(lead),
-                None => self.poise_afresh(),
+                None => self.poise_afresh(&mut addresses),
             };
             for (rank, (run, conflict)) in poised.into_iter().enumerate() {
-                let threads = conflict.accesses.map(|access| access.actor.thread);
+                let threads = conflict.threads();
                 if seen.insert((crate::graph::state_key(&run), threads))
                     && let Some(fork) = self.fork(&run, conflict)
                 {
@@ -83,7 +102,13 @@ impl Experiment<'_> {
             }
         }
         // A fork in which one order has failed already needs no luck.
-        forks.sort_by_key(|(rank, fork)| (!fork.fails_unlike, fork.leaves_equal_states(), *rank));
+        forks.sort_by_key(|(rank, _)| *rank);
+        let mut addresses = FxHashSet::default();
+        forks.sort_by_cached_key(|(_, fork)| {
+            let is_repeat =
+                fork.leaves_equal_states() || !addresses.insert(fork.sides[0].access.address);
+            (!fork.fails_unlike, is_repeat)
+        });
         forks.into_iter().map(|(_, fork)| fork).take(MAX_FORKS).collect()
     }
 

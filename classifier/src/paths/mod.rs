@@ -8,7 +8,7 @@
 
 mod question;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use forebode_engine::program::Site;
@@ -16,12 +16,14 @@ use forebode_engine::symbolic::{Reason, Solver};
 use forebode_engine::trace::Replayer;
 use rustc_hash::FxHashSet;
 
-use question::{Path, Question, Topic};
+use question::{Coverage, Path, Question, Topic, opposite};
 
 use crate::lab::{Record, Run};
 
 /// A symbolic instruction costs about this many concrete ones.
-const SYMBOLIC_SLOWDOWN: u64 = 3;
+const SYMBOLIC_SLOWDOWN: u64 = 5;
+/// Taking a branch more often than this is nothing new.
+const MAX_REPETITION: u32 = 16;
 
 #[derive(Default)]
 pub(crate) struct InputSearch {
@@ -29,7 +31,7 @@ pub(crate) struct InputSearch {
     questions: Vec<Question>,
     asked: FxHashSet<u64>,
     inputs: FxHashSet<Vec<u8>>,
-    covered: BTreeSet<(Site, Reason)>,
+    covered: Coverage,
     /// How much attention each kind of question at each site has had.
     attention: BTreeMap<(Site, Topic), u32>,
     replay_work: u64,
@@ -51,7 +53,7 @@ impl InputSearch {
             questions.extend(question::paths_part(alternate, primary));
         }
         for path in &paths {
-            self.covered.extend(path.constraints.iter().map(|c| (c.site, c.reason)));
+            self.covered.cover(path);
             questions.extend(question::other_branches(path, start.program()));
         }
         self.questions
@@ -71,7 +73,7 @@ impl InputSearch {
     /// An input that has not been tried, if one is found before `max_work` is spent.
     pub fn next_input(&mut self, max_work: u64) -> Option<Vec<u8>> {
         while self.work() < max_work {
-            self.replay_work += self.questions.len() as u64 * 10;
+            self.replay_work += self.questions.len() as u64 * 5;
             let best =
                 (0..self.questions.len()).min_by_key(|&index| self.rank(&self.questions[index]))?;
             let question = self.questions.remove(best);
@@ -89,20 +91,21 @@ impl InputSearch {
 
     /// Lower goes first. A question sinks as its like are asked, so that no loop takes all turns.
     fn rank(&self, question: &Question) -> u32 {
-        let base = match question.topic {
-            Topic::OutputsDiffer | Topic::PathsPart => 0,
-            Topic::Break(Reason::Branch(arm))
-                if !self.covered.contains(&(question.site, Reason::Branch(arm ^ 1))) =>
-            {
-                2
-            }
-            Topic::LongestLoop => 3,
-            Topic::Break(Reason::Safety) => 4,
-            Topic::Break(Reason::Library) => 6,
-            Topic::Break(Reason::Branch(_)) => 8,
-            Topic::Break(Reason::Pin) => 9,
+        let is_news = |reason| {
+            question.repetition <= MAX_REPETITION
+                && question.repetition > self.covered.count(question.site, opposite(reason))
         };
         let attention = self.attention.get(&(question.site, question.topic)).copied().unwrap_or(0);
-        base + attention + if question.is_in_library { 4 } else { 0 }
+        let rank = match question.topic {
+            Topic::OutputsDiffer | Topic::PathsPart => attention,
+            // An arm that no run has taken, or not as often.
+            Topic::Break(reason @ Reason::Branch(_)) if is_news(reason) => 2 + attention / 4,
+            Topic::Greatest => 3 + 2 * attention,
+            Topic::Break(Reason::Safety) => 4 + attention,
+            Topic::Break(Reason::Library) => 6 + attention,
+            Topic::Break(Reason::Branch(_)) => 8 + attention,
+            Topic::Break(Reason::Pin) => 9 + attention,
+        };
+        rank + if question.is_in_library { 4 } else { 0 }
     }
 }

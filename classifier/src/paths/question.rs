@@ -5,19 +5,21 @@ use std::sync::Arc;
 
 use forebode_engine::number::{IntOp, Predicate, mask};
 use forebode_engine::program::Site;
-use forebode_engine::symbolic::{Constraint, Reason, Shadow, Solver, Term, Value};
+use forebode_engine::symbolic::{Constraint, Printed, Reason, Shadow, Solver, Term};
 use forebode_engine::{Program, Stream, fingerprint_of};
 use rustc_hash::FxHashSet;
 
-/// A loop is stretched by at most this many rounds, to keep runs short.
+/// A value is raised by at most this much, since it may be the length of a loop.
 const MAX_STRETCH: u64 = 1024;
+/// How many symbolic pieces of output are compared.
+const MAX_PIECES: usize = 128;
 
 /// What one symbolic run says about its input.
 pub(super) struct Path {
     pub constraints: Vec<Constraint>,
     /// For each constraint, a fingerprint of it and of all before it.
     prefixes: Vec<u64>,
-    printed: BTreeMap<(Stream, usize), Value>,
+    printed: BTreeMap<(Stream, usize), Printed>,
     input: Vec<u8>,
 }
 
@@ -29,7 +31,7 @@ impl Path {
             Some(*prefix)
         };
         let printed =
-            shadow.printed.iter().map(|piece| ((piece.stream, piece.offset), piece.value.clone()));
+            shadow.printed.iter().map(|piece| ((piece.stream, piece.offset), piece.clone()));
         Path {
             prefixes: constraints.iter().scan(0, extend).collect(),
             constraints,
@@ -47,14 +49,16 @@ pub(super) enum Topic {
     PathsPart,
     /// A run keeps its path up to a constraint, and breaks that.
     Break(Reason),
-    /// The same for the exit of a loop, which is to go on for as long as it can.
-    LongestLoop,
+    /// The same for the bound of a loop or a pinned value, which is to be as great as it can.
+    Greatest,
 }
 
 pub(super) struct Question {
     pub topic: Topic,
     pub site: Site,
     pub is_in_library: bool,
+    /// For a branch, how often the run would then have taken the other arm.
+    pub repetition: u32,
     /// Equal for equal questions.
     pub key: u64,
     goal: Term,
@@ -70,6 +74,7 @@ impl Question {
             topic,
             site,
             is_in_library: false,
+            repetition: 1,
             key: fingerprint_of((topic, &goal, kept)),
             goal,
             keep,
@@ -91,7 +96,7 @@ impl Question {
         [true, false].into_iter().find_map(|with_pins| {
             let context = conditions(with_pins);
             let found = solver.solve(&self.goal, &context, input)?;
-            Some(if self.topic == Topic::LongestLoop {
+            Some(if self.topic == Topic::Greatest {
                 self.stretch(solver, &context, input, found)
             } else {
                 found
@@ -99,7 +104,7 @@ impl Question {
         })
     }
 
-    /// Bisects for the greatest value of the loop's bound.
+    /// Bisects for the greatest value.
     fn stretch(
         &self,
         solver: &mut Solver,
@@ -107,7 +112,7 @@ impl Question {
         input: &[u8],
         mut best: Vec<u8>,
     ) -> Vec<u8> {
-        let Some((bound, ..)) = self.goal.as_bound() else { return best };
+        let Some(bound) = self.goal.as_lower_bound() else { return best };
         let mut low = bound.evaluate(&best);
         let mut high = low.saturating_add(MAX_STRETCH).min(mask(bound.bits()));
         let constant = |value| Term::constant(bound.bits(), value);
@@ -116,7 +121,7 @@ impl Question {
         while low < high {
             let middle = low + (high - low) / 2;
             let beyond =
-                constant(middle).compare(Predicate::Below, &bound).binary(IntOp::And, &within);
+                constant(middle).compare(Predicate::Below, bound).binary(IntOp::And, &within);
             match solver.solve(&beyond, context, input) {
                 Some(found) => (low, best) = (bound.evaluate(&found).max(middle + 1), found),
                 None => high = middle,
@@ -131,18 +136,30 @@ fn whole(path: &Arc<Path>) -> (Arc<Path>, usize) {
 }
 
 /// The runs print the same for their own input, so pieces at one offset stand for the same thing.
-pub(super) fn outputs_differ(a: &Arc<Path>, b: &Arc<Path>) -> Option<Question> {
-    let differences = [(a, b), (b, a)].into_iter().flat_map(|(own, other)| {
-        own.printed.iter().map(|(place, value)| {
-            let counterpart = other.printed.get(place).cloned().unwrap_or(value.word.into());
-            value.to_term(64).compare(Predicate::NotEqual, &counterpart.to_term(64))
-        })
-    });
-    let goal = differences
-        .filter(|term| term.as_constant().is_none())
-        .take(64)
-        .reduce(|a, b| a.binary(IntOp::Or, &b))?;
-    Some(Question::new(Topic::OutputsDiffer, Site::default(), goal, vec![whole(a), whole(b)]))
+pub(super) fn outputs_differ(a: &Arc<Path>, b: &Arc<Path>) -> Vec<Question> {
+    let (mut differences, mut goals) = (Vec::new(), Vec::new());
+    for (own, other) in [(a, b), (b, a)] {
+        for (place, piece) in own.printed.iter().take(MAX_PIECES) {
+            let (term, counterpart) = (piece.value.to_term(64), other.printed.get(place));
+            let theirs =
+                counterpart.map_or(Term::constant(64, piece.value.word), |c| c.value.to_term(64));
+            differences.push(term.compare(Predicate::NotEqual, &theirs));
+            // Widths, bases and signs show on the shortest numbers, on longer ones, or on negative ones.
+            if counterpart.is_some_and(|counterpart| counterpart.format != piece.format) {
+                let (ten, low) = (Term::constant(32, 10), term.resize(32));
+                let negative = low.compare(Predicate::Less, &Term::constant(32, 0));
+                goals.extend([
+                    low.compare(Predicate::Below, &ten),
+                    ten.compare(Predicate::Less, &low),
+                    negative,
+                ]);
+            }
+        }
+    }
+    goals.extend(differences.into_iter().reduce(|a, b| a.binary(IntOp::Or, &b)));
+    let question =
+        |goal| Question::new(Topic::OutputsDiffer, Site::default(), goal, vec![whole(a), whole(b)]);
+    goals.into_iter().filter(|goal| goal.as_constant().is_none()).map(question).collect()
 }
 
 /// One question for each constraint that only `leaving` has: those depend on the race.
@@ -159,20 +176,51 @@ pub(super) fn paths_part(leaving: &Arc<Path>, staying: &Arc<Path>) -> Vec<Questi
 
 pub(super) fn other_branches(path: &Arc<Path>, program: &Program) -> Vec<Question> {
     let mut questions = Vec::new();
-    let mut visited = FxHashSet::default();
+    let mut taken = Coverage::default();
     for (index, Constraint { condition, site, reason }) in path.constraints.iter().enumerate() {
         let goal = condition.negated();
         let is_in_library = program.function_at(*site).is_library;
-        let is_repeated = !visited.insert(*site);
-        let ends_loop = is_repeated
-            && matches!(reason, Reason::Branch(_))
-            && goal.as_bound().is_some_and(|bound| bound.2);
-        for topic in
-            [Topic::Break(*reason)].into_iter().chain(ends_loop.then_some(Topic::LongestLoop))
+        let repetition = 1 + taken.count(*site, opposite(*reason));
+        let ends_loop = matches!(reason, Reason::Branch(_)) && repetition > 1;
+        let can_grow = (ends_loop || *reason == Reason::Pin)
+            && goal.as_lower_bound().is_some_and(|term| term.bits() > 8);
+        for topic in [Topic::Break(*reason)].into_iter().chain(can_grow.then_some(Topic::Greatest))
         {
             let question = Question::new(topic, *site, goal.clone(), vec![(path.clone(), index)]);
-            questions.push(Question { is_in_library, ..question });
+            questions.push(Question { is_in_library, repetition, ..question });
         }
+        taken.add(*site, *reason);
     }
     questions
+}
+
+/// The other way that a branch can go.
+pub(super) fn opposite(reason: Reason) -> Reason {
+    match reason {
+        Reason::Branch(arm) => Reason::Branch(arm ^ 1),
+        other => other,
+    }
+}
+
+/// How often each way was taken at each site.
+#[derive(Default)]
+pub(super) struct Coverage(BTreeMap<(Site, Reason), u32>);
+
+impl Coverage {
+    pub fn count(&self, site: Site, reason: Reason) -> u32 {
+        self.0.get(&(site, reason)).copied().unwrap_or(0)
+    }
+
+    fn add(&mut self, site: Site, reason: Reason) {
+        *self.0.entry((site, reason)).or_default() += 1;
+    }
+
+    /// Keeps the highest count that any one path has had.
+    pub fn cover(&mut self, path: &Path) {
+        let mut own = Coverage::default();
+        path.constraints.iter().for_each(|constraint| own.add(constraint.site, constraint.reason));
+        for (way, count) in own.0 {
+            self.0.entry(way).and_modify(|most| *most = count.max(*most)).or_insert(count);
+        }
+    }
 }

@@ -151,19 +151,20 @@ impl<'a> Call<'a> {
         let start = self.state.output.len(stream);
         self.state.output.append(stream, &bytes.data);
         for (index, _) in bytes.terms() {
-            self.note_printed(stream, start + index, bytes.value(index));
+            self.note_printed(stream, start + index, bytes.value(index), 0);
         }
     }
 
-    /// Prints `text`, which spells `value`, without pinning the value.
-    pub fn print_formatted(&mut self, stream: Stream, text: &[u8], value: &Value) {
-        self.note_printed(stream, self.state.output.len(stream), value.clone());
+    /// Prints `text`, which spells `value`, without pinning the value. `format` is a fingerprint
+    /// of how it is spelled.
+    pub fn print_formatted(&mut self, stream: Stream, text: &[u8], value: &Value, format: u64) {
+        self.note_printed(stream, self.state.output.len(stream), value.clone(), format);
         self.state.output.append(stream, text);
     }
 
-    fn note_printed(&mut self, stream: Stream, offset: usize, value: Value) {
+    fn note_printed(&mut self, stream: Stream, offset: usize, value: Value, format: u64) {
         if let Some(shadow) = self.state.shadow.as_mut().filter(|_| value.is_symbolic()) {
-            shadow.printed.push_back(Printed { stream, offset, value });
+            shadow.printed.push_back(Printed { stream, offset, value, format });
         }
     }
 

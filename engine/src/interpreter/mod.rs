@@ -213,6 +213,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         *self.work += u64::from(instruction.work);
     }
 
+    #[inline(always)]
     fn must_pause_before(&self, instruction: &Instruction) -> bool {
         let watch = self.stride.watch;
         let start = Position { step: self.thread.steps + u64::from(instruction.steps), part: 0 };

@@ -268,6 +268,7 @@ impl Op {
     }
 
     /// The first slot that this writes, and how many it writes.
+    #[inline]
     pub fn definition(&self) -> (Slot, u32) {
         match *self {
             Op::Move { dst, .. }

@@ -55,8 +55,11 @@ impl SpinWatch {
         if self.seen.len() > MAX_REMEMBERED {
             self.seen.clear();
         }
-        let view = (thread, machine.thread_fingerprint(thread), machine.shared_fingerprint());
-        if self.seen.insert(fingerprint_of(view)) {
+        // Memory is dear to fingerprint, and matters only if the thread itself is where it was.
+        let own = fingerprint_of((thread, machine.thread_fingerprint(thread)));
+        if self.seen.insert(own)
+            || self.seen.insert(fingerprint_of((own, machine.shared_fingerprint())))
+        {
             self.fruitless_samples += 1;
             *countdown = (self.fruitless_samples / SAMPLES_PER_INTERVAL).min(MAX_INTERVAL);
             self.pardon();

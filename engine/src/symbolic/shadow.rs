@@ -36,6 +36,8 @@ pub struct Printed {
     pub stream: Stream,
     pub offset: usize,
     pub value: Value,
+    /// Equal for pieces that spell equal values alike.
+    pub format: u64,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -1,4 +1,4 @@
-//! Finds inputs. Z3 is asked last: after slicing, a cache, and trying each change of one byte.
+//! Finds inputs. Z3 is asked last: after slicing, a cache, and a local search.
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -6,9 +6,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Term;
 use super::tape::Tape;
 use super::z3_worker::Z3Worker;
+use crate::number::{IntOp, sign_extend};
 
 /// The most subterm evaluations that are spent on changes of one byte.
-const MAX_MUTATION_WORK: usize = 1 << 20;
+const MAX_MUTATION_WORK: usize = 1 << 19;
+const MAX_CLIMB: usize = 8;
 
 /// The same sequence of questions always gets the same answers.
 #[derive(Default)]
@@ -33,7 +35,7 @@ impl Solver {
         let tape = Tape::of(&conditions);
         let bytes = tape.inputs().count();
         let can_mutate = bytes * 256 * tape.entries.len() <= MAX_MUTATION_WORK;
-        let mut solution = if can_mutate { self.mutate(&tape, input) } else { None };
+        let mut solution = if can_mutate { self.climb(&conditions, input) } else { None };
         let is_readable = |found: &Vec<u8>| {
             found.iter().zip(input).all(|(new, old)| new == old || is_printable(*new))
         };
@@ -81,20 +83,40 @@ impl Solver {
         self.inputs_of.entry(term.clone()).or_insert_with(collect)
     }
 
-    fn mutate(&mut self, tape: &Tape, input: &[u8]) -> Option<Vec<u8>> {
+    /// Tries each change of one byte. If the goal, which is the first condition, is a comparison,
+    /// goes on from the change that brings its sides nearest. That solves most checksums.
+    fn climb(&mut self, conditions: &[Term], input: &[u8]) -> Option<Vec<u8>> {
+        let sides = conditions[0].as_comparison().map(|(_, a, b, _)| a.binary(IntOp::Sub, b));
+        let gap = sides.unwrap_or_else(|| Term::constant(1, 0));
+        let tape = Tape::of([&gap].into_iter().chain(conditions));
+        let bytes: Vec<(usize, bool)> = tape.inputs().filter(|byte| byte.0 < input.len()).collect();
         let mut by_readability: Vec<u8> = (0..=u8::MAX).collect();
         by_readability.sort_by_key(|&byte| (!byte.is_ascii_alphanumeric(), !is_printable(byte)));
+
         let (mut candidate, mut scratch) = (input.to_vec(), Vec::new());
-        for byte in by_readability {
-            for (index, is_nonzero) in tape.inputs().filter(|&(index, _)| index < input.len()) {
-                candidate[index] = byte;
-                self.effort += tape.entries.len() as u64;
-                let is_allowed = byte != 0 || !is_nonzero;
-                if is_allowed && tape.evaluate(&candidate, &mut scratch).all(|truth| truth == 1) {
-                    return Some(candidate);
+        let mut nearest = u64::MAX;
+        for _ in 0..bytes.len().min(MAX_CLIMB) {
+            let mut best_change = None;
+            for (&byte, &(index, is_nonzero)) in
+                by_readability.iter().flat_map(|byte| bytes.iter().map(move |b| (byte, b)))
+            {
+                let old = std::mem::replace(&mut candidate[index], byte);
+                self.effort += tape.entries.len() as u64 / 2;
+                let mut roots = tape.evaluate(&candidate, &mut scratch);
+                let distance = sign_extend(roots.next()?, gap.bits()).unsigned_abs();
+                let meets_goal = roots.next()? == 1;
+                if (byte != 0 || !is_nonzero) && roots.all(|truth| truth == 1) {
+                    if meets_goal {
+                        return Some(candidate);
+                    }
+                    if distance < nearest && is_printable(byte) && gap.as_constant().is_none() {
+                        (nearest, best_change) = (distance, Some((index, byte)));
+                    }
                 }
-                candidate[index] = input[index];
+                candidate[index] = old;
             }
+            let (index, byte) = best_change?;
+            candidate[index] = byte;
         }
         None
     }

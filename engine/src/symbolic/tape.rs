@@ -52,7 +52,11 @@ impl Tape {
     }
 
     /// The roots' values. `values` is scratch space.
-    pub fn evaluate(&self, input: &[u8], values: &mut Vec<u64>) -> impl Iterator<Item = u64> {
+    pub fn evaluate<'a>(
+        &'a self,
+        input: &[u8],
+        values: &'a mut Vec<u64>,
+    ) -> impl Iterator<Item = u64> + use<'a> {
         values.resize(self.entries.len(), 0);
         for (index, Entry { term, operands }) in self.entries.iter().enumerate() {
             let [a, b, c] = operands.map(|operand| values[operand]);

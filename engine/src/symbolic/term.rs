@@ -97,21 +97,25 @@ impl Term {
         }
     }
 
-    /// If this says that a term lies above a constant, or its opposite: the term, the predicate
-    /// that orders it, and whether it is to be the greater.
-    pub fn as_bound(&self) -> Option<(Term, Predicate, bool)> {
+    /// If this compares two terms, or is the opposite of that: the predicate, the terms, and
+    /// whether the comparison is to hold.
+    pub fn as_comparison(&self) -> Option<(Predicate, &Term, &Term, bool)> {
         match self.kind() {
             Kind::Binary(IntOp::Xor, inner, one) if one.as_constant() == Some(1) => {
-                inner.as_bound().map(|(term, predicate, is_above)| (term, predicate, !is_above))
+                inner.as_comparison().map(|(predicate, a, b, holds)| (predicate, a, b, !holds))
             }
-            Kind::Compare(Predicate::Equal | Predicate::NotEqual, ..) => None,
-            Kind::Compare(predicate, a, b) if a.as_constant().is_some() => {
-                Some((b.clone(), *predicate, true))
-            }
-            Kind::Compare(predicate, a, b) if b.as_constant().is_some() => {
-                Some((a.clone(), *predicate, false))
-            }
+            Kind::Compare(predicate, a, b) => Some((*predicate, a, b, true)),
             _ => None,
+        }
+    }
+
+    /// The term that this compares with a constant, if making it greater would make this true.
+    pub fn as_lower_bound(&self) -> Option<&Term> {
+        match self.as_comparison()? {
+            (Predicate::Equal, term, other, false) => other.as_constant().map(|_| term),
+            (Predicate::Equal, ..) => None,
+            (_, low, high, true) => low.as_constant().map(|_| high),
+            (_, high, low, false) => low.as_constant().map(|_| high),
         }
     }
 

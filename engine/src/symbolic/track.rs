@@ -6,8 +6,8 @@ use crate::number::{BitOp, IntOp, Predicate};
 use crate::program::{Address, AtomicKind, Op, Site, Slot};
 
 /// A read at a symbolic index of a table up to this long becomes a choice among its entries. That
-/// covers the `<ctype.h>` tables.
-const MAX_TABLE_ENTRIES: u64 = 512;
+/// covers the `<ctype.h>` tables and small automata.
+const MAX_TABLE_ENTRIES: u64 = 4096;
 
 pub(crate) struct Tracker<'a> {
     pub slots: &'a [u64],

@@ -23,7 +23,7 @@ pub(super) struct Directive {
     pub argument: Option<usize>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Flags {
     pub is_left_aligned: bool,
     pub is_zero_padded: bool,

@@ -20,24 +20,24 @@ const MAX_TEXT: usize = 1 << 28;
 #[derive(Default)]
 pub(super) struct Text {
     pub bytes: Bytes,
-    /// The fields that spell symbolic integers.
-    numbers: Vec<(Range<usize>, Value)>,
+    /// The fields that spell symbolic integers, each with a fingerprint of its format.
+    numbers: Vec<(Range<usize>, Value, u64)>,
 }
 
 impl Text {
     /// Prints without pinning anything.
     pub fn print(&self, call: &mut Call<'_>, stream: Stream) {
         let mut printed = 0;
-        for (field, value) in &self.numbers {
+        for (field, value, format) in &self.numbers {
             call.print(stream, &self.bytes.slice(printed..field.start));
-            call.print_formatted(stream, &self.bytes.data[field.clone()], value);
+            call.print_formatted(stream, &self.bytes.data[field.clone()], value, *format);
             printed = field.end;
         }
         call.print(stream, &self.bytes.slice(printed..self.bytes.len()));
     }
 
     pub fn pin_numbers(self, call: &mut Call<'_>) -> Bytes {
-        self.numbers.iter().for_each(|(_, value)| _ = call.pin(value));
+        self.numbers.iter().for_each(|(_, value, _)| _ = call.pin(value));
         self.bytes
     }
 
@@ -92,7 +92,8 @@ impl Text {
         let field = if field.precision.is_some() { field.without_zeros() } else { *field };
         self.pad(&field, &prefix, &digits.into_bytes().into());
         if value.is_symbolic() {
-            self.numbers.push((start..self.bytes.len(), value));
+            let format = forebode_engine::fingerprint_of((field, conversion, bits));
+            self.numbers.push((start..self.bytes.len(), value, format));
         }
     }
 
@@ -113,7 +114,7 @@ impl Text {
 }
 
 /// The shape of one conversion, with its stars resolved.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 struct Field {
     flags: Flags,
     width: usize,
@@ -209,7 +210,7 @@ fn convert(
         }
         b'n' => {
             let address = call.pin(value);
-            text.numbers.iter().for_each(|(_, number)| _ = call.pin(number));
+            text.numbers.iter().for_each(|(_, number, _)| _ = call.pin(number));
             call.store(address, length.bits() / 8, &(text.bytes.len() as u64).into())?;
         }
         _ => {

@@ -3,7 +3,7 @@
 //! The flags are where glibc has them, because its headers read them inline. The buffer pointers
 //! stay null, which sends the inline `getc` and `putc` to `__uflow` and `__overflow`.
 
-use forebode_engine::{AccessKind, Call, Fault, Wait, WaitKey};
+use forebode_engine::{AccessKind, Call, Fault, SyncEvent, SyncKey, Wait, WaitKey};
 
 use crate::call_ext::CallExt;
 use crate::errno::EBADF;
@@ -155,12 +155,13 @@ fn fileno(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
     require(descriptor >= 0, EBADF).and(returns(descriptor as u64))
 }
 
-/// As in ThreadSanitizer, the lock excludes other threads but orders no accesses.
+/// Unlike the lock that each stdio call takes for itself, this one is meant to order accesses.
 fn lock(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let File { address } = File::argument(call, 0)?;
     call.poke_word(address + LOCK_OWNER, 4, owner_id(call))?;
     call.poke_word(address + LOCK_DEPTH, 4, call.peek_word(address + LOCK_DEPTH, 4)? + 1)?;
     posix.locks.note_taken(call, address);
+    call.synchronise(SyncEvent::Acquire(SyncKey(address, 0)));
     returns(0)
 }
 
@@ -170,6 +171,7 @@ fn unlock(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let depth = call.peek_word(address + LOCK_DEPTH, 4)?.saturating_sub(1);
     call.poke_word(address + LOCK_DEPTH, 4, depth)?;
     posix.locks.note_released(call, address);
+    call.synchronise(SyncEvent::Release(SyncKey(address, 0)));
     if depth == 0 {
         call.poke_word(address + LOCK_OWNER, 4, 0)?;
         call.wake(WaitKey::Object(address));

@@ -4,6 +4,7 @@
 //! initialisers put it. As in ThreadSanitizer, using one is an atomic read of its first byte, and
 //! creating or destroying it is a write, so that only those can race.
 
+mod atomics;
 mod attributes;
 mod barrier;
 mod condition;
@@ -26,6 +27,7 @@ pub(crate) use waiting::Waiters;
 use crate::table::{Function, Result};
 
 pub(crate) const FUNCTIONS: &[&[Function]] = &[
+    atomics::FUNCTIONS,
     attributes::FUNCTIONS,
     barrier::FUNCTIONS,
     condition::FUNCTIONS,

@@ -336,6 +336,8 @@ impl<'a> Analysis<'a> {
                 findings.pairs.iter().chain(harmful).map(|pair| pair.records.clone()).collect();
             let entry = self.results.races.entry(race).or_default();
             entry.findings.merge(findings);
+            // One is enough as evidence.
+            entry.findings.pairs.truncate(1);
             if !entry.findings.is_certainly_violated() && !race.is_with_frame_end {
                 pairs.extend(own.into_iter().enumerate());
             }

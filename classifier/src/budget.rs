@@ -50,9 +50,9 @@ impl Budget {
         (20 * MILLION).max(self.run.saturating_mul(64)).saturating_mul(self.effort)
     }
 
-    /// How long a thread is held at an access while others keep busy.
+    /// How long a thread is held at an access while others keep busy, by `lab::elapsed`.
     pub fn patience(self) -> u64 {
-        (MILLION / 16 + 2 * self.run).saturating_mul(self.effort)
+        (MILLION / 64 + 2 * self.run).saturating_mul(self.effort)
     }
 
     /// For all schedules of the whole program.

@@ -50,16 +50,16 @@ pub(crate) struct Step {
     pub made: Move,
     pub site: Site,
     pub pause: Pause,
-    /// The thread is back at the same site, as one that polls would be.
+    /// The thread is back in the same state, as one that polls would be.
     pub repeats: bool,
 }
 
 impl Step {
     /// Describes the move that `make` makes.
     pub fn of(run: &mut Run, made: Move, make: impl FnOnce(&mut Run) -> Pause) -> Step {
-        let site = run.site(made.thread);
+        let (site, before) = (run.site(made.thread), run.thread_fingerprint(made.thread));
         let pause = make(run);
-        Step { made, site, pause, repeats: run.site(made.thread) == site }
+        Step { made, site, pause, repeats: run.thread_fingerprint(made.thread) == before }
     }
 
     /// Whether this and the same move in the other order part in that only one of them fails. A
@@ -99,7 +99,7 @@ pub(crate) fn for_each_successor(
                 alternatives = progress.alternatives;
                 progress.pause
             });
-            lab.notes.work += FORK_WORK + run.depth(thread) as u64;
+            lab.notes.work += FORK_WORK + 8 * run.depth(thread) as u64;
             visit(lab, step, next)?;
             choice += 1;
         }

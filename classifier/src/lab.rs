@@ -27,6 +27,11 @@ pub(crate) fn natural() -> Natural {
     Natural::new(1)
 }
 
+/// How far a run has got. Unlike its work, this hardly depends on how often it pauses.
+pub(crate) fn elapsed(driver: &Driver<'_>) -> u64 {
+    driver.instructions + driver.work / 16
+}
+
 /// Enough to make a run again.
 #[derive(Clone)]
 pub(crate) struct Record {

@@ -51,7 +51,9 @@ fn detected(trace: &Trace) -> BTreeSet<(usize, usize)> {
     for (index, &(thread, event)) in (0..).zip(trace) {
         let actor = actor(thread, 2 + u64::from(index), index);
         match event {
-            Event::Access(kind, address, size) => detector.access(Access { actor, kind, address, size }, &Memory::default()),
+            Event::Access(kind, address, size) => {
+                detector.access(Access { actor, kind, address, size }, &Memory::default())
+            }
             Event::Sync(event) => detector.synchronise(actor, event),
             Event::Update(at, order) => {
                 detector.synchronise(actor, SyncEvent::AtomicLoad(at, order));
@@ -59,12 +61,22 @@ fn detected(trace: &Trace) -> BTreeSet<(usize, usize)> {
             }
         }
     }
-    detector.take_sightings().iter().map(|(pair, ..)| (pair.sides[0].0.index(), pair.sides[1].0.index())).collect()
+    detector
+        .take_sightings()
+        .iter()
+        .map(|(pair, ..)| (pair.sides[0].0.index(), pair.sides[1].0.index()))
+        .collect()
 }
 
 /// The events that release through the write at `index`, or acquire through the read there: the
 /// access itself if it is strong enough, and its thread's fences `among`.
-fn ends(trace: &Trace, index: usize, order: MemoryOrder, among: std::ops::Range<usize>, is_strong: fn(MemoryOrder) -> bool) -> Vec<usize> {
+fn ends(
+    trace: &Trace,
+    index: usize,
+    order: MemoryOrder,
+    among: std::ops::Range<usize>,
+    is_strong: fn(MemoryOrder) -> bool,
+) -> Vec<usize> {
     let is_fence = |&at: &usize| matches!(trace[at], (thread, Event::Sync(SyncEvent::Fence(order))) if thread == trace[index].0 && is_strong(order));
     among.filter(is_fence).chain(is_strong(order).then_some(index)).collect()
 }
@@ -76,7 +88,9 @@ fn happens_before(trace: &Trace) -> Vec<BTreeSet<usize>> {
         edges.extend((0..b).filter(|&a| trace[a].0 == thread).map(|a| (a, b)));
         let (location, read_order) = match event {
             Event::Sync(SyncEvent::Acquire(key)) => {
-                let releases = (0..b).filter(|&a| matches!(trace[a].1, Event::Sync(SyncEvent::Release(own)) if own == key));
+                let releases = (0..b).filter(
+                    |&a| matches!(trace[a].1, Event::Sync(SyncEvent::Release(own)) if own == key),
+                );
                 edges.extend(releases.map(|a| (a, b)));
                 continue;
             }
@@ -113,7 +127,9 @@ fn real_races(trace: &Trace) -> BTreeSet<(usize, usize)> {
     let pairs = (0..trace.len()).flat_map(|b| (0..b).map(move |a| (a, b)));
     let conflict = |&(a, b): &(usize, usize)| match (trace[a].1, trace[b].1) {
         (Event::Access(kind, at, size), Event::Access(other_kind, other_at, other_size)) => {
-            (kind.writes() || other_kind.writes()) && at < other_at + other_size && other_at < at + size
+            (kind.writes() || other_kind.writes())
+                && at < other_at + other_size
+                && other_at < at + size
         }
         _ => false,
     };

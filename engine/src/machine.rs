@@ -224,7 +224,8 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         fingerprint_of((self.state.memory.fingerprint(), self.environment.fingerprint()))
     }
 
-    pub(crate) fn thread_fingerprint(&self, thread: ThreadId) -> u64 {
+    /// Covers the thread's frames and live slots.
+    pub fn thread_fingerprint(&self, thread: ThreadId) -> u64 {
         match self.status(thread) {
             Status::Finished => 0,
             Status::Waiting(wait) if wait.deadline.is_some() => {

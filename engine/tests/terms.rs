@@ -44,8 +44,12 @@ impl Expression {
         match self {
             Self::Input(index) => input[*index].clone(),
             Self::Constant(word) => (*word).into(),
-            Self::Binary(op, bits, ab) => ab[0].compute(input).binary(*op, *bits, &ab[1].compute(input)),
-            Self::Compare(p, bits, ab) => ab[0].compute(input).compare(*p, *bits, &ab[1].compute(input)),
+            Self::Binary(op, bits, ab) => {
+                ab[0].compute(input).binary(*op, *bits, &ab[1].compute(input))
+            }
+            Self::Compare(p, bits, ab) => {
+                ab[0].compute(input).compare(*p, *bits, &ab[1].compute(input))
+            }
             Self::Select(parts) => {
                 let [condition, then, otherwise] = parts.each_ref().map(|part| part.compute(input));
                 condition.truncate(1).select(&then, &otherwise)
@@ -63,13 +67,15 @@ impl Expression {
     }
 
     fn term(&self, input: [u8; 3]) -> Term {
-        let byte = |index: usize| Value::symbolic(input[index].into(), Term::input(index as u32, false));
+        let byte =
+            |index: usize| Value::symbolic(input[index].into(), Term::input(index as u32, false));
         self.compute(&[byte(0), byte(1), byte(2)]).to_term(64)
     }
 }
 
 fn expressions() -> impl Strategy<Value = Expression> {
-    let constants = prop_oneof![select(&[0, 1, 8, 0x7f, 0xff, 0xffff_ffff, u64::MAX][..]), any::<u64>()];
+    let constants =
+        prop_oneof![select(&[0, 1, 8, 0x7f, 0xff, 0xffff_ffff, u64::MAX][..]), any::<u64>()];
     let leaves = prop_oneof![2 => (0..3usize).prop_map(Expression::Input), 1 => constants.prop_map(Expression::Constant)];
     leaves.prop_recursive(4, 16, 3, |inner| {
         let width = || select(&[1u8, 8, 13, 32, 64][..]);
@@ -85,7 +91,12 @@ fn expressions() -> impl Strategy<Value = Expression> {
 }
 
 fn config(cases: u32) -> ProptestConfig {
-    ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
 }
 
 proptest! {
@@ -128,5 +139,8 @@ fn the_solver_keeps_the_context_and_leaves_other_bytes_alone() {
     let (context, mut solver) = ([a.compare(Predicate::Equal, &b)], Solver::default());
     assert_eq!(solver.solve(&a.equals(b'z'.into()), &context, b"aab"), Some(b"zzb".to_vec()));
     assert_eq!(solver.solve(&a.compare(Predicate::Below, &b), &context, b"aab"), None);
-    assert_eq!(solver.solve(&a.compare(Predicate::Below, &Term::constant(8, 1)), &[], b"aab"), None);
+    assert_eq!(
+        solver.solve(&a.compare(Predicate::Below, &Term::constant(8, 1)), &[], b"aab"),
+        None
+    );
 }

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::guide::Guide;
+use super::guide::{Guide, Likeness};
 use super::witness::{Recorder, Witness};
 use crate::graph::{for_each_successor, state_key};
 use crate::lab::{Lab, Run, natural};
@@ -84,7 +84,7 @@ fn guided(lab: &mut Lab<'_>, start: &Run, witness: &Witness, attempt: usize) -> 
             return None;
         }
     } else {
-        guide.keep_close(&witness.steps, true);
+        guide.keep_close(&witness.steps, Likeness::BOTH[attempt / 2 % 2], true);
     }
     Some(recorder.finish(lab, &mut natural()))
 }

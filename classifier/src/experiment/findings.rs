@@ -102,7 +102,7 @@ impl Findings {
         self.witnesses.extend(later.witnesses);
         self.inputs.extend(later.inputs);
         self.is_sampled |= later.is_sampled;
-        self.pairs.extend(later.pairs.into_iter().take(usize::from(self.pairs.is_empty())));
+        self.pairs.extend(later.pairs);
         self.doubt = self.doubt.take().or(later.doubt);
         later.prerequisites.into_iter().for_each(|races| self.require(races));
         self.ordering = match (self.ordering.take(), later.ordering) {

@@ -11,10 +11,71 @@ use crate::lab::Run;
 
 /// How many moves a thread may make at once to get back to the witness's schedule.
 const MAX_DETOUR: usize = 64;
+/// The same for one that may only be ahead, and is then put back.
+const MAX_TRIAL: usize = 8;
 /// How many moves the next writer makes before others get a turn, in case it is polling.
 const WRITER_PATIENCE: u32 = 2000;
 /// How many moves another thread makes before the writer tries again.
 const HELPER_MOVES: u32 = 12;
+
+/// When a thread counts as being where it was in the witness.
+#[derive(Clone, Copy)]
+pub(super) enum Likeness {
+    /// Tells the rounds of a loop apart, but any lasting difference in a local defeats it.
+    State,
+    Stack,
+}
+
+impl Likeness {
+    pub const BOTH: [Likeness; 2] = [Likeness::State, Likeness::Stack];
+
+    pub fn place(self, run: &Run, thread: ThreadId) -> u64 {
+        match self {
+            Likeness::State => run.thread_fingerprint(thread),
+            Likeness::Stack => run.place(thread),
+        }
+    }
+}
+
+/// Where each thread of a witness is at each of its moves.
+struct Itinerary {
+    likeness: Likeness,
+    /// The moves from each place, latest first.
+    by_place: FxHashMap<(ThreadId, u64), Vec<usize>>,
+    /// For each move: its thread's next output, and how many moves that thread has left.
+    horizons: Vec<(usize, usize)>,
+}
+
+impl Itinerary {
+    fn new(steps: &[Moved], likeness: Likeness) -> Itinerary {
+        let mut itinerary = Itinerary {
+            likeness,
+            by_place: FxHashMap::default(),
+            horizons: vec![(0, 0); steps.len()],
+        };
+        let mut ahead = FxHashMap::default();
+        for (index, led) in steps.iter().enumerate().rev() {
+            let thread = led.step.made.thread;
+            let (output, moves) = ahead.entry(thread).or_insert((usize::MAX, 0));
+            (*output, *moves) = (if led.has_written { index } else { *output }, *moves + 1);
+            itinerary.horizons[index] = (*output, *moves);
+            itinerary
+                .by_place
+                .entry((thread, led.places[likeness as usize]))
+                .or_default()
+                .push(index);
+        }
+        itinerary
+    }
+
+    /// How many of its moves from `index` on the thread has skipped, if it is at one of them.
+    fn skipped(&self, run: &Run, thread: ThreadId, index: usize) -> Option<usize> {
+        let latest_first = self.by_place.get(&(thread, self.likeness.place(run, thread)))?;
+        let &next = latest_first[..latest_first.partition_point(|&at| at >= index)].last()?;
+        let (output, moves_left) = self.horizons[index];
+        (next <= output).then(|| moves_left - self.horizons[next].1)
+    }
+}
 
 pub(super) struct Guide<'a, 'b> {
     recorder: &'a mut Recorder<'b>,
@@ -35,67 +96,39 @@ impl<'a, 'b> Guide<'a, 'b> {
 
     /// Keeps to the order of `steps`, though threads may skip some or make others. Output is an
     /// anchor only if it `is_wanted`.
-    pub fn keep_close(&mut self, steps: &[Moved], is_wanted: bool) {
-        // For each move: its thread's next output, and how many moves that thread has left.
-        let mut horizons = vec![0; steps.len()];
-        let mut moves_left = vec![0; steps.len()];
-        let (mut next_output, mut counts) = (FxHashMap::default(), FxHashMap::default());
-        let mut by_place: FxHashMap<(ThreadId, u64), Vec<usize>> = FxHashMap::default();
-        for (index, led) in steps.iter().enumerate().rev() {
-            let thread = led.step.made.thread;
-            if led.has_written {
-                next_output.insert(thread, index);
-            }
-            horizons[index] = next_output.get(&thread).copied().unwrap_or(usize::MAX);
-            moves_left[index] = *counts.entry(thread).and_modify(|count| *count += 1).or_insert(1);
-            by_place.entry((thread, led.place)).or_default().push(index);
-        }
-
+    pub fn keep_close(&mut self, steps: &[Moved], likeness: Likeness, is_wanted: bool) {
+        let itinerary = Itinerary::new(steps, likeness);
         let mut is_anchored = is_wanted;
         for (index, led) in steps.iter().enumerate() {
-            let thread = led.step.made.thread;
             if led.has_written && is_anchored {
                 is_anchored = self.write_like(led).is_some();
-                continue;
-            }
-            if !self.can_go_on() || !self.recorder.run.has_thread(thread) {
-                continue;
-            }
-            // A thread that is at a later move of its own has skipped some, unless a shorter
-            // detour brings it to this one.
-            let place = self.recorder.run.place(thread);
-            let latest_first = by_place.get(&(thread, place)).map_or(&[][..], Vec::as_slice);
-            let next = latest_first[..latest_first.partition_point(|&at| at >= index)].last();
-            match next
-                .filter(|&&at| at <= horizons[index])
-                .map(|&at| moves_left[index] - moves_left[at])
-            {
-                Some(skipped @ 1..) => {
-                    let mark = self.recorder.mark();
-                    if !self.take_detour(led, skipped.min(MAX_DETOUR / 8)) {
-                        self.recorder.go_back(mark);
-                    }
-                }
-                _ => _ = self.take_detour(led, MAX_DETOUR),
+            } else if self.can_go_on() && !led.step.repeats {
+                // An attempt that came to nothing in the witness might succeed here, out of turn.
+                self.catch_up(led, &itinerary, index);
             }
         }
     }
 
-    /// Returns whether the thread came to the led move within `max_moves`, and made it.
-    fn take_detour(&mut self, led: &Moved, max_moves: usize) -> bool {
+    /// Takes the thread to the led move and makes it. One that is at a later move of its own has
+    /// skipped this, unless a shorter detour brings it here.
+    fn catch_up(&mut self, led: &Moved, itinerary: &Itinerary, index: usize) {
         let thread = led.step.made.thread;
-        for _ in 0..max_moves {
-            let run = &self.recorder.run;
-            if run.ending().is_some() || run.enabled().all(|enabled| enabled != thread) {
-                break;
+        let (mut trial, mut moves_left) = (None, MAX_DETOUR);
+        while moves_left > 0
+            && self.recorder.run.ending().is_none()
+            && self.recorder.run.enabled().any(|t| t == thread)
+        {
+            let skipped = itinerary.skipped(&self.recorder.run, thread, index);
+            if let (Some(skipped @ 1..), None) = (skipped, &trial) {
+                (trial, moves_left) = (Some(self.recorder.mark()), skipped.min(MAX_TRIAL));
             }
-            let has_arrived = run.place(thread) == led.place;
             let own = self.recorder.make(led.step.made);
-            if has_arrived || own.repeats && own.pause == Pause::Blocked {
-                return has_arrived;
+            if skipped == Some(0) {
+                return;
             }
+            moves_left = if own.repeats { 0 } else { moves_left - 1 };
         }
-        false
+        trial.into_iter().for_each(|mark| self.recorder.go_back(mark));
     }
 
     /// Runs only the thread that is to write next, and others just enough to let it.

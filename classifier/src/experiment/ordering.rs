@@ -15,7 +15,7 @@ use super::locate::Rerun;
 use super::waiting::Plan;
 use super::{Experiment, Side};
 use crate::catalog::Lead;
-use crate::lab::{Run, natural};
+use crate::lab::{Run, elapsed, natural};
 
 #[derive(Clone)]
 pub(crate) enum Ordering {
@@ -98,7 +98,7 @@ impl Experiment<'_> {
         let (mut driver, mut scheduler) = (self.lab.driver(), natural());
         let mut sites = BTreeSet::new();
         while run.ending().is_none()
-            && driver.work < self.lab.scenario.budget.patience()
+            && elapsed(&driver) < self.lab.scenario.budget.patience()
             && let Some(next) = driver.choose_among(&run, &mut scheduler, |thread| thread != held)
         {
             sites.insert(run.site(next.thread));

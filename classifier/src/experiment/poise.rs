@@ -4,7 +4,12 @@
 //! Some start at a recorded instance, and some are fresh. Variety matters most here: most harm
 //! that is missed needs a state that no recorded run had.
 
+use std::collections::BTreeMap;
+
+use forebode_engine::memory::{Memory, Origin};
 use forebode_engine::schedule::{Priority, Recorded};
+use forebode_engine::trace::Replayer;
+use forebode_engine::{Access, Observer, SiteSet};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use rustc_hash::FxHashSet;
@@ -15,6 +20,8 @@ use super::waiting::{Plan, Poised, Release};
 use crate::catalog::Lead;
 use crate::lab::natural;
 use crate::scenario::random_scheduler;
+
+const MAX_TELLING_READS: usize = 16;
 
 impl Experiment<'_> {
     /// Holds the first thread at a recorded access. If that keeps the second from its own, backs up
@@ -51,6 +58,40 @@ impl Experiment<'_> {
         poised
     }
 
+    /// Waits only at these bytes.
+    pub(super) fn poise_on(
+        &mut self,
+        range: Access,
+        addresses: &mut FxHashSet<u64>,
+    ) -> Vec<Poised> {
+        let mut scheduler = random_scheduler(&mut self.lab.rng, self.lab.scenario.moves);
+        let plan = Plan { range: Some(range), addresses: Some(addresses), ..Plan::default() };
+        self.wait(self.lab.scenario.start.clone(), &mut *scheduler, plan)
+    }
+
+    /// If the race is on many elements of an object, and other code reads only a few: those reads.
+    /// Harm is likeliest there.
+    pub(super) fn telling_reads(&mut self) -> Vec<Access> {
+        let first = self.leads.first().map(|lead| lead.instance.earlier);
+        let Some(lead) = self
+            .leads
+            .iter()
+            .find(|lead| first.is_some_and(|first| !first.overlaps(&lead.instance.earlier)))
+        else {
+            return Vec::new();
+        };
+        let readers = OtherReads {
+            origin: self.race.origin,
+            watched: self.lab.watched,
+            reads: BTreeMap::new(),
+        };
+        let mut run = self.lab.scenario.start.observed_by(readers);
+        self.lab.notes.work +=
+            Replayer::new(&lead.decisions, &mut run).finish(&mut run).unwrap_or(0);
+        let reads = run.observer.reads;
+        if reads.len() > MAX_TELLING_READS { Vec::new() } else { reads.into_values().collect() }
+    }
+
     /// `addresses` are those that earlier runs have had forks on.
     pub(super) fn poise_afresh(&mut self, addresses: &mut FxHashSet<u64>) -> Vec<Poised> {
         let (rng, scenario) = (&mut self.lab.rng, self.lab.scenario);
@@ -65,5 +106,24 @@ impl Experiment<'_> {
         let range = lead.map(|lead| lead.instance.earlier);
         let plan = Plan { delay, range, release, addresses: Some(addresses), ..Plan::default() };
         self.wait(scenario.start.clone(), &mut *scheduler, plan)
+    }
+}
+
+/// Collects the reads of some objects at sites that do not race, by address.
+struct OtherReads<'a> {
+    origin: Origin,
+    watched: &'a SiteSet,
+    reads: BTreeMap<u64, Access>,
+}
+
+impl Observer for OtherReads<'_> {
+    fn access(&mut self, access: Access, memory: &Memory) {
+        let is_wanted = !access.kind.writes() && !self.watched.contains(access.actor.site);
+        if is_wanted
+            && self.reads.len() <= MAX_TELLING_READS
+            && memory.object_at(access.address).is_some_and(|o| o.origin == self.origin)
+        {
+            self.reads.insert(access.address, access);
+        }
     }
 }

@@ -79,6 +79,7 @@ impl Experiment<'_> {
         let mut forks: Vec<(usize, Fork)> = Vec::new();
         let (mut seen, mut addresses) = (FxHashSet::default(), FxHashSet::default());
         let mut leads = self.leads.iter();
+        let mut reads = self.telling_reads();
         for attempt in 0..MAX_WAITING_RUNS {
             let share = if forks.is_empty() { self.max_work } else { self.max_work / 3 };
             if attempt > 1 && self.lab.notes.work >= share {
@@ -87,6 +88,11 @@ impl Experiment<'_> {
             let lead = if attempt % 2 == 0 { leads.next() } else { None };
             let poised = match lead {
                 Some(lead) => self.poise_at(lead),
+                None if attempt % 4 == 1
+                    && let Some(read) = reads.pop() =>
+                {
+                    self.poise_on(read, &mut addresses)
+                }
                 None => self.poise_afresh(&mut addresses),
             };
             for (rank, (run, conflict)) in poised.into_iter().enumerate() {

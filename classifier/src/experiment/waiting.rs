@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use super::fork::{conflicts_among, next_accesses};
 use super::{Conflict, Experiment};
 use crate::catalog::Spot;
-use crate::lab::Run;
+use crate::lab::{Run, elapsed};
 
 /// A run gives its first fork, its last, this many between, and those that stand out.
 const FORKS_BETWEEN: usize = 3;
@@ -49,7 +49,7 @@ pub(super) enum Release {
 
 struct Waiter {
     accesses: Vec<Access>,
-    /// How much work the run had done when it came.
+    /// How far the run had got when it came.
     since: u64,
 }
 
@@ -67,11 +67,11 @@ impl Experiment<'_> {
         let (mut waiters, mut sample) = (Waiters::new(), Sample::default());
         let mut arrivals: Vec<ThreadId> = run.threads().collect();
         while run.ending().is_none() {
+            let now = elapsed(&driver);
             for thread in arrivals.drain(..).filter(|_| driver.moves >= plan.delay) {
                 let accesses = self.racing_accesses(&run, thread, &plan);
                 waiters.extend(
-                    (!accesses.is_empty())
-                        .then_some((thread, Waiter { accesses, since: driver.work })),
+                    (!accesses.is_empty()).then_some((thread, Waiter { accesses, since: now })),
                 );
             }
             let conflict = self.conflict_among(&run, &mut waiters, &plan);
@@ -87,9 +87,9 @@ impl Experiment<'_> {
                 sample.offer(&mut self.lab.rng, (run.clone(), conflict), is_new || is_fatal);
             }
 
-            plan.frozen = plan.frozen.filter(|_| waiters.is_empty() && driver.work < patience);
+            plan.frozen = plan.frozen.filter(|_| waiters.is_empty() && now < patience);
             let longest = waiters.iter().min_by_key(|(_, waiter)| waiter.since);
-            let overdue = longest.filter(|(_, waiter)| driver.work >= waiter.since + patience);
+            let overdue = longest.filter(|(_, waiter)| now >= waiter.since + patience);
             let mut next = overdue.map(|(&thread, _)| Move::from(thread));
             if next.is_none() && conflict.is_none() && (longest.is_some() || plan.frozen.is_some())
             {

@@ -3,7 +3,7 @@
 use forebode_engine::schedule::{Driver, FORK_WORK, Scheduler};
 use forebode_engine::{Move, Pause, Stream, ThreadId, fingerprint_of};
 
-use super::guide::Guide;
+use super::guide::{Guide, Likeness};
 use crate::graph::Step;
 use crate::lab::{Lab, Run, natural};
 use crate::outcome::Outcome;
@@ -18,8 +18,8 @@ pub(super) struct Witness {
 #[derive(Clone, Copy)]
 pub(super) struct Moved {
     pub step: Step,
-    /// The thread's whole stack before it.
-    pub place: u64,
+    /// Where the thread was before it, by each [`Likeness`].
+    pub places: [u64; 2],
     pub has_written: bool,
     pub output: OutputSoFar,
 }
@@ -67,7 +67,8 @@ impl<'a> Recorder<'a> {
     }
 
     fn make_for(&mut self, made: Move, scheduler: &mut dyn Scheduler) -> Step {
-        let (place, before) = (self.run.place(made.thread), amount_of_output(&self.run));
+        let places = Likeness::BOTH.map(|likeness| likeness.place(&self.run, made.thread));
+        let before = amount_of_output(&self.run);
         let step = Step::of(&mut self.run, made, |run| {
             let progress = self.driver.make(run, made);
             scheduler.moved(made.thread, &progress);
@@ -75,7 +76,7 @@ impl<'a> Recorder<'a> {
         });
         let output =
             OutputSoFar { amount: amount_of_output(&self.run), digest: self.run.output().digest() };
-        self.steps.push(Moved { step, place, has_written: output.amount > before, output });
+        self.steps.push(Moved { step, places, has_written: output.amount > before, output });
         step
     }
 
@@ -151,7 +152,7 @@ impl Witness {
         }
         let (rest, wants_output) =
             (&self.steps[alike..], self.outcome.is_finished() && kinship == Kinship::Parted);
-        Guide::new(&mut follower, rest, 0).keep_close(rest, wants_output);
+        Guide::new(&mut follower, rest, 0).keep_close(rest, Likeness::Stack, wants_output);
         (follower.finish(lab, &mut natural()), kinship)
     }
 

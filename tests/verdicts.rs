@@ -2,30 +2,11 @@
 
 mod common;
 
-use common::{Scratch, list, text};
+use common::{Scratch, list, text, two_threads, verdicts};
 use serde_json::Value;
 
 fn check(program: &str, rest: &str) -> Value {
     Scratch::with_copy_of(format!("programs/{program}.c")).check(rest)
-}
-
-/// `first` and `second` run in two threads, and then `last` in `main`.
-fn two_threads(globals: &str, first: &str, second: &str, last: &str) -> Scratch {
-    Scratch::with_program(&format!(
-        "{globals}
-         void *first(void *_) {{ {first}; return 0; }}
-         void *second(void *_) {{ {second}; return 0; }}
-         int main(int argc, char **argv) {{
-             pthread_t a, b;
-             pthread_create(&a, 0, first, argv[1]); pthread_create(&b, 0, second, argv[1]);
-             pthread_join(a, 0); pthread_join(b, 0);
-             {last};
-         }}"
-    ))
-}
-
-fn verdicts(report: &Value) -> Vec<&str> {
-    list(report, "races").iter().map(|race| text(race, "verdict")).collect()
 }
 
 #[test]

@@ -58,8 +58,8 @@ fn span(source: &str, frame: &SourceFrame, name: Option<&str>) -> Option<Range<u
     let line = lines.next()?.trim_end();
     let column = line.floor_char_boundary(frame.column.map_or(0, |column| column as usize - 1));
     let words = words(line);
-    let wanted = name.and_then(last_identifier);
-    let mentions = words.iter().filter(|word| Some(&line[(*word).clone()]) == wanted);
+    let wanted = name.map(last_identifiers).unwrap_or_default();
+    let mentions = words.iter().filter(|word| wanted.contains(&&line[(*word).clone()]));
     let nearest =
         mentions.min_by_key(|word| word.start.abs_diff(column).min(word.end.abs_diff(column)));
     let at_column = || words.iter().find(|word| frame.column.is_some() && word.contains(&column));
@@ -87,13 +87,14 @@ fn words(line: &str) -> Vec<Range<usize>> {
         .collect()
 }
 
-/// `head` for `queue->head[i]`.
-fn last_identifier(name: &str) -> Option<&str> {
+/// `head` for `queue->head[i]`, and both bit-fields for `flags.{low, high}`.
+fn last_identifiers(name: &str) -> Vec<&str> {
+    if let Some((_, fields)) = name.strip_suffix('}').and_then(|name| name.rsplit_once('{')) {
+        return fields.split(", ").collect();
+    }
     let outside_brackets = name.split('[').map(|part| part.rsplit(']').next().unwrap_or(part));
-    outside_brackets
-        .flat_map(|part| part.split(|c| !is_word(c)))
-        .filter(|word| !word.is_empty())
-        .last()
+    let mut words = outside_brackets.flat_map(|part| part.split(|c| !is_word(c)));
+    words.rfind(|word| !word.is_empty()).into_iter().collect()
 }
 
 /// Takes in the `queue->` before an identifier, and the `[i]` after it.
@@ -139,8 +140,9 @@ mod tests {
 
     #[test]
     fn indices_are_not_the_last_identifier() {
-        assert_eq!(last_identifier("queue->slots[i]"), Some("slots"));
-        assert_eq!(last_identifier("table[..].hits"), Some("hits"));
-        assert_eq!(last_identifier("*cursor"), Some("cursor"));
+        assert_eq!(last_identifiers("queue->slots[i]"), ["slots"]);
+        assert_eq!(last_identifiers("table[..].hits"), ["hits"]);
+        assert_eq!(last_identifiers("*cursor"), ["cursor"]);
+        assert_eq!(last_identifiers("flags->{low, high}"), ["low", "high"]);
     }
 }

@@ -114,3 +114,22 @@ pub fn list<'a>(value: &'a Value, key: &str) -> &'a [Value] {
 pub fn text<'a>(value: &'a Value, key: &str) -> &'a str {
     value[key].as_str().unwrap_or_else(|| panic!("no text `{key}` in {value}"))
 }
+
+/// `first` and `second` run in two threads, and then `last` in `main`.
+pub fn two_threads(globals: &str, first: &str, second: &str, last: &str) -> Scratch {
+    Scratch::with_program(&format!(
+        "{globals}
+         void *first(void *_) {{ {first}; return 0; }}
+         void *second(void *_) {{ {second}; return 0; }}
+         int main(int argc, char **argv) {{
+             pthread_t a, b;
+             pthread_create(&a, 0, first, argv[1]); pthread_create(&b, 0, second, argv[1]);
+             pthread_join(a, 0); pthread_join(b, 0);
+             {last};
+         }}"
+    ))
+}
+
+pub fn verdicts(report: &Value) -> Vec<&str> {
+    list(report, "races").iter().map(|race| text(race, "verdict")).collect()
+}

@@ -49,24 +49,20 @@ pub(crate) fn variable(program: &Program, sides: &[&Side]) -> String {
     });
     match object.origin {
         Origin::Global(id) => {
-            let name = &program.globals[id.index()].name;
             // The expression has the names of indices, but may go through any pointer.
+            let exact = program.describe_global(id, offset, size);
             expression
-                .filter(|text| {
-                    text.starts_with(&format!("{name}["))
-                        && text.matches('.').count()
-                            >= program
-                                .describe_global(id, offset, size)
-                                .replace("[..]", "")
-                                .matches('.')
-                                .count()
-                })
-                .unwrap_or_else(|| program.describe_global(id, offset, size))
+                .filter(|text| without_indices(text) == without_indices(&exact))
+                .unwrap_or(exact)
         }
         Origin::Stack(site) => (program.describe_local(site, offset, size).or(expression))
             .unwrap_or_else(|| object.describe(program)),
         _ => expression.unwrap_or_else(|| object.describe(program)),
     }
+}
+
+fn without_indices(name: &str) -> String {
+    name.split('[').filter_map(|part| part.rsplit(']').next()).collect()
 }
 
 /// Names a place without its line: by its function, and by which of that function's like

@@ -85,9 +85,15 @@ impl Program {
                     (ty, offset) = (Some(*element), offset % stride);
                 }
                 Shape::Record(_) => {
-                    let Some(member) = outer.member_holding(offset, size) else { break };
+                    let separator = if is_behind_pointer { "->" } else { "." };
+                    let Some(member) = outer.member_holding(offset, size) else {
+                        return match outer.bit_fields_in(offset, size).as_slice() {
+                            [] => break,
+                            [field] => (format!("{name}{separator}{field}"), None),
+                            fields => (format!("{name}{separator}{{{}}}", fields.join(", ")), None),
+                        };
+                    };
                     if !member.name.is_empty() {
-                        let separator = if is_behind_pointer { "->" } else { "." };
                         name = format!("{name}{separator}{}", member.name);
                         is_behind_pointer = false;
                     }
@@ -113,7 +119,16 @@ impl Program {
 }
 
 impl Type {
-    /// The one member that holds these bytes. Bit-fields that share a byte name none.
+    /// The names of the members in a word, if some of them are bit-fields.
+    fn bit_fields_in(&self, offset: u64, size: u64) -> Vec<&str> {
+        let (Shape::Record(members), 1..=8) = (&self.shape, size) else { return Vec::new() };
+        let bytes = offset..offset.saturating_add(size);
+        let inside = members.iter().filter(|member| bytes.contains(&(member.bit_offset / 8)));
+        let has_bit_field = inside.clone().any(|member| member.bit_size % 8 != 0);
+        inside.filter(|_| has_bit_field).map(|member| member.name.as_str()).collect()
+    }
+
+    /// The one member that holds these bytes.
     fn member_holding(&self, offset: u64, size: u64) -> Option<&super::Member> {
         let Shape::Record(members) = &self.shape else { return None };
         let start = offset.saturating_mul(8);

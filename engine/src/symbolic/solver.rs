@@ -25,8 +25,8 @@ impl Solver {
     /// A copy of `input`, changed so that `goal` holds and `context`, which holds now, still does.
     /// Printable bytes are preferred. `None` if there is no such input, or it is too hard to find.
     pub fn solve(&mut self, goal: &Term, context: &[Term], input: &[u8]) -> Option<Vec<u8>> {
-        if goal.as_constant() == Some(0) {
-            return None;
+        if let Some(truth) = goal.as_constant() {
+            return (truth == 1).then(|| input.to_vec());
         }
         let conditions = self.slice(goal, context);
         if self.hopeless.contains(&conditions) {

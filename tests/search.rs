@@ -1,0 +1,116 @@
+//! Harm that hides in one instance among many or behind one input, and noise that is no harm.
+
+mod common;
+
+use common::{Scratch, list, two_threads, verdicts};
+
+fn assert_worst(scratch: &Scratch, rest: &str, expected: &str) {
+    let report = scratch.check(rest);
+    assert_eq!(verdicts(&report)[0], expected, "{}", scratch.read("program.c"));
+    assert!(list(&report, "failures").is_empty(), "{}", scratch.read("program.c"));
+}
+
+#[test]
+fn one_fatal_write_among_a_thousand() {
+    let writer = "for (int i = 0; i < 1000; i++) p = i == 617 ? NULL : &cell";
+    let reader = "long sum = 0; for (int i = 0; i < 50; i++) sum += *p";
+    assert_worst(&two_threads("int cell, *p = &cell;", writer, reader, ""), "", "spec-violated");
+}
+
+#[test]
+fn one_fatal_read_among_ten_thousand() {
+    let reader =
+        "for (int i = 0; i < 10000; i++) { int seen = gauge; if (i == 7311) sum = 100 / seen; }";
+    assert_worst(
+        &two_threads("int gauge = 5, sum;", "gauge = 0; gauge = 5", reader, ""),
+        "",
+        "spec-violated",
+    );
+}
+
+#[test]
+fn one_element_that_matters_among_many() {
+    let (up, scattered) = (
+        "for (int i = 0; i < 256; i++) counts[i]++",
+        "for (int i = 0; i < 256; i++) counts[i * 37 % 256]++",
+    );
+    assert_worst(
+        &two_threads("int counts[256];", up, scattered, "printf(\"%d\", counts[200])"),
+        "",
+        "output-differs",
+    );
+}
+
+#[test]
+fn one_instance_that_depends_on_the_input() {
+    let writer = "for (int i = 0; i < 20; i++) slot = i == 13 ? (atoi(_) & 7) + 1 : i % 8";
+    assert_worst(
+        &two_threads("int slot, table[8];", writer, "table[slot] = 1", ""),
+        "-- 2",
+        "spec-violated",
+    );
+}
+
+/// Each piece of code reads `word`, and sets `hit` only for inputs far from the given one.
+#[test]
+fn inputs_behind_hard_conditions() {
+    let cases = [
+        ("list", "", "unsigned h = 5381; for (char *p = word; *p; p++) h = h * 33 + *p; hit = h == 2090191834"),
+        ("100", "", "hit = atoi(word) / 3.0 > 250.0"),
+        ("005", "-O2", "for (int i = 0, n = atoi(word); i < n; i++) if (i == 300) hit = 1"),
+        ("abcdefghij", "", "int depth = 0; for (char *p = word; *p; p++) if (*p == '(') hit = ++depth >= 6"),
+        ("user:12", "", "char k[16]; int n; hit = sscanf(word, \"%15[a-z]:%d\", k, &n) == 2 && !strcmp(k, \"root\") && n < 0"),
+        (
+            "zzz",
+            "",
+            "static unsigned char next[4][256] = {['\\0']['a'] = 1, [1]['b'] = 2, [2]['c'] = 3}; int state = 0;
+             for (char *p = word; *p; p++) state = next[state][(unsigned char)*p]; hit = state == 3",
+        ),
+    ];
+    for (given, flags, code) in cases {
+        let reader = format!(
+            "char *word = _; volatile int hit = 0; int seen = x; {code}; if (hit) hit = 10 / seen"
+        );
+        assert_worst(
+            &two_threads("volatile int x = 1;", "x = 0", &reader, ""),
+            &format!("{flags} -- {given}"),
+            "spec-violated",
+        );
+    }
+}
+
+#[test]
+fn a_format_that_shows_only_on_other_numbers() {
+    let scratch = two_threads("int wide;", "wide = 1", "printf(\"%*d\", 3 + wide, atoi(_))", "");
+    assert_worst(&scratch, "-- 4711", "output-differs");
+}
+
+#[test]
+fn an_extra_round_of_a_lock_does_not_explain_the_order_of_tickets() {
+    let scratch = Scratch::with_program(
+        "pthread_mutex_t lock; int next, hint, order[24], sweeps;
+         void *take(void *name) {
+             for (int i = 0; i < 6; i++) {
+                 if (hint) { pthread_mutex_lock(&lock); sweeps++; pthread_mutex_unlock(&lock); }
+                 pthread_mutex_lock(&lock); order[next++] = (long)name; pthread_mutex_unlock(&lock);
+                 hint = i & 1;
+             }
+             return 0;
+         }
+         int main(void) {
+             pthread_t threads[4];
+             for (long i = 0; i < 4; i++) pthread_create(&threads[i], 0, take, (void *)i);
+             for (int i = 0; i < 4; i++) pthread_join(threads[i], 0);
+             for (int i = 0; i < next; i++) printf(\"%d\", order[i]);
+         }",
+    );
+    for seed in 1..=3 {
+        assert_worst(&scratch, &format!("--seed {seed}"), "k-witness-harmless");
+    }
+}
+
+#[test]
+fn a_stream_lock_orders_accesses() {
+    let locked = "flockfile(stdout); count++; funlockfile(stdout)";
+    assert!(verdicts(&two_threads("int count;", locked, locked, "").check("")).is_empty());
+}

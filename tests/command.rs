@@ -2,6 +2,9 @@
 
 mod common;
 
+use std::io::Write;
+use std::process::{Command, Stdio};
+
 use common::{Scratch, list, project_path, text};
 
 /// Set `UPDATE_SNAPSHOTS` to accept what is printed now.
@@ -163,6 +166,25 @@ fn variables_have_their_source_names() {
         names,
         ["queue->head->weight", "queue->size", "queue->slots[i].weight", "settings.inner.weight"]
     );
+}
+
+#[test]
+fn run_waits_for_a_pipe_only_if_the_program_reads_it() {
+    let scratch = Scratch::with_program(
+        "int main(int argc, char **argv) { puts(\"asking\"); usleep(1); printf(\"got \"); putchar(argc > 1 ? getchar() : '-'); }",
+    );
+    let start = |arguments: &[&str]| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_forebode"));
+        command.arg("run").arg(scratch.path("program.c")).args(arguments);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap()
+    };
+    let mut ignoring = start(&[]);
+    let _still_open = ignoring.stdin.take();
+    assert_eq!(ignoring.wait_with_output().unwrap().stdout, b"asking\ngot -");
+
+    let mut reading = start(&["--", "read"]);
+    reading.stdin.take().unwrap().write_all(b"xyz").unwrap();
+    assert_eq!(reading.wait_with_output().unwrap().stdout, b"asking\ngot x");
 }
 
 #[test]

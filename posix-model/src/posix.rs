@@ -32,6 +32,7 @@ pub struct Posix {
     pub(crate) descriptors: Descriptors,
     /// What `ungetc` gave back to each `FILE`, oldest first.
     pub(crate) pushed_back: DigestMap<u64, Bytes>,
+    pub(crate) has_read_stdin: bool,
 }
 
 impl Posix {
@@ -45,9 +46,15 @@ impl Posix {
             waiters: Waiters::default(),
             file_system: FileSystem::new(world.files.clone()),
             descriptors: Descriptors::standard(),
+            has_read_stdin: false,
             pushed_back: DigestMap::default(),
             world,
         }
+    }
+
+    /// Whether the program has tried to read its standard input.
+    pub fn has_read_stdin(&self) -> bool {
+        self.has_read_stdin
     }
 
     pub fn world(&self) -> &Arc<World> {

@@ -19,7 +19,7 @@ pub(crate) fn places(race: &Race) -> String {
 }
 
 pub(crate) fn summary(report: &Report) -> String {
-    let races = report.races.iter().map(|race| {
+    let races = crate::by_variable(report).into_iter().map(|race| {
         [
             race.id.clone(),
             race.verdict.map_or("race", Verdict::name).to_owned(),

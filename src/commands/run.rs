@@ -5,10 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Context;
+use forebode_classifier::Subject;
 use forebode_classifier::report::Violation;
 use forebode_engine::schedule::{Driver, Natural, Scheduler};
 use forebode_engine::{Ending, Machine, Stream, Stride, Watch};
-use forebode_posix_model::Posix;
+use forebode_posix_model::{Posix, World};
 
 use super::status;
 use crate::inputs::Inputs;
@@ -29,20 +30,17 @@ impl Run {
     pub fn run(self) -> anyhow::Result<u8> {
         let mut world = self.inputs.world(Path::new(crate::analysis::DEFAULT_OUT))?;
         let subject = self.inputs.load()?;
-        let program = subject.program();
-        if !self.inputs.has_stdin() && !std::io::stdin().is_terminal() {
+        // A pipe may never be closed, so it is read only once the program asks for it. The run
+        // then starts again, and comes to the same point in the same way.
+        let mut is_piped = !self.inputs.has_stdin() && !std::io::stdin().is_terminal();
+        let mut relay = Relay::default();
+        let machine = loop {
+            if let Some(machine) = self.interpret(&subject, world.clone(), is_piped, &mut relay)? {
+                break machine;
+            }
             std::io::stdin().read_to_end(&mut world.stdin).context("cannot read stdin")?;
-        }
-
-        let mut machine = Machine::new(program.clone(), Posix::new(program, Arc::new(world)), ());
-        let mut driver = Driver::new(Stride::new(Watch::Nothing), self.max_instructions);
-        let mut scheduler = Natural::new(WORK_PER_MICROSECOND);
-        while let Some(next) = driver.choose(&mut machine, &mut scheduler) {
-            scheduler.moved(next.thread, &driver.make(&mut machine, next));
-            pass_on(&machine.take_output(Stream::Stdout), std::io::stdout)?;
-            pass_on(&machine.take_output(Stream::Stderr), std::io::stderr)?;
-        }
-        tracing::info!(instructions = driver.instructions, "finished");
+            (is_piped, relay.produced) = (false, [0; 2]);
+        };
 
         Ok(match machine.ending().context("the run has not ended")? {
             Ending::Exit(status) => *status,
@@ -57,13 +55,54 @@ impl Run {
             }
         })
     }
+
+    /// `None` if the program asks for a standard input that `is_unread`.
+    fn interpret(
+        &self,
+        subject: &Subject,
+        world: World,
+        is_unread: bool,
+        relay: &mut Relay,
+    ) -> anyhow::Result<Option<Machine<Posix, ()>>> {
+        let program = subject.program();
+        let mut machine = Machine::new(program.clone(), Posix::new(program, Arc::new(world)), ());
+        let mut driver = Driver::new(Stride::new(Watch::Nothing), self.max_instructions);
+        let mut scheduler = Natural::new(WORK_PER_MICROSECOND);
+        while let Some(next) = driver.choose(&mut machine, &mut scheduler) {
+            scheduler.moved(next.thread, &driver.make(&mut machine, next));
+            if is_unread && machine.environment.has_read_stdin() {
+                return Ok(None);
+            }
+            for stream in Stream::ALL {
+                relay
+                    .pass_on(stream, &machine.take_output(stream))
+                    .context("cannot write the program's output")?;
+            }
+        }
+        tracing::info!(instructions = driver.instructions, "finished");
+        Ok(Some(machine))
+    }
 }
 
-fn pass_on<W: Write>(bytes: &[u8], open: fn() -> W) -> anyhow::Result<()> {
-    if !bytes.is_empty() {
-        let mut stream = open();
-        (stream.write_all(bytes).and_then(|()| stream.flush()))
-            .context("cannot write the program's output")?;
+/// Passes the program's output on as it comes, and each byte once.
+#[derive(Default)]
+struct Relay {
+    produced: [usize; 2],
+    passed_on: [usize; 2],
+}
+
+impl Relay {
+    fn pass_on(&mut self, stream: Stream, bytes: &[u8]) -> std::io::Result<()> {
+        let index = stream as usize;
+        let repeated = self.passed_on[index] - self.produced[index];
+        self.produced[index] += bytes.len();
+        self.passed_on[index] = self.passed_on[index].max(self.produced[index]);
+        match (bytes.get(repeated..).unwrap_or_default(), stream) {
+            ([], _) => Ok(()),
+            (new, Stream::Stdout) => {
+                std::io::stdout().write_all(new).and(std::io::stdout().flush())
+            }
+            (new, Stream::Stderr) => std::io::stderr().write_all(new),
+        }
     }
-    Ok(())
 }

@@ -111,6 +111,7 @@ int main(void) {
 
     int cells[4] = {0}, i = 0;
     cells[i++] = three;
+    __asm__ volatile("" : "+r"(i) : : "memory");
     int before = i, after = (i = i + three, i);
     printf("%d %d %d\n", cells[0], before, after);
     return three;

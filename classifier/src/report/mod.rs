@@ -2,6 +2,7 @@
 
 mod build;
 mod difference;
+mod entries;
 pub(crate) mod names;
 
 use std::path::PathBuf;

@@ -162,8 +162,10 @@ impl Value {
         Some((ty, attribute("align").map_or(8, |a| unsafe { LLVMGetEnumAttributeValue(a) } as u32)))
     }
 
-    pub fn assembly(self) -> String {
-        super::text(|length| unsafe { LLVMGetInlineAsmAsmString(self.0, length) })
+    /// The text and the constraints.
+    pub fn assembly(self) -> (String, String) {
+        let text = super::text(|length| unsafe { LLVMGetInlineAsmAsmString(self.0, length) });
+        (text, super::text(|length| unsafe { LLVMGetInlineAsmConstraintString(self.0, length) }))
     }
 
     /// For a switch, the default comes first.

@@ -19,7 +19,7 @@ impl FunctionLowering<'_> {
             }
             Some(function) => Callee::Function(self.shared.function_id(function)),
             None if target.kind() == ValueKind::LLVMInlineAsmValueKind => {
-                return self.assembly(instruction, &target.assembly());
+                return self.assembly(instruction, target);
             }
             None => Callee::Pointer(self.operand(target)?),
         };
@@ -121,14 +121,29 @@ impl FunctionLowering<'_> {
         self.out.emit(Op::Call(Box::new(call)));
     }
 
-    fn assembly(&mut self, instruction: Value, text: &str) -> Lowered {
+    fn assembly(&mut self, instruction: Value, assembly: Value) -> Lowered {
+        let (text, constraints) = assembly.assembly();
         self.out.begin_step();
         let has_result = shape::words(instruction.ty()) > 0;
         match text.split([' ', '\t', '\n', ';']).collect::<String>().as_str() {
             "" | "nop" | "pause" | "repnop" if !has_result => {}
+            // This idiom hides a value from the optimiser: the one output is tied to an input.
+            "" if let Some(input) = tied_input(instruction, &constraints) => {
+                let slot = self.operand(input)?;
+                self.alias(instruction, slot);
+            }
             "mfence" if !has_result => self.out.emit(Op::Fence(MemoryOrder::Sequential)),
             _ => return unsupported(format!("the inline assembly `{}`", text.escape_debug())),
         }
         Ok(())
     }
+}
+
+/// The argument that shares its register with the whole result.
+fn tied_input(call: Value, constraints: &str) -> Option<Value> {
+    let takes_argument =
+        |constraint: &&str| !constraint.starts_with(['=', '~']) || constraint.contains('*');
+    let index =
+        constraints.split(',').filter(takes_argument).position(|constraint| constraint == "0")?;
+    call.arguments().nth(index).filter(|input| input.ty() == call.ty())
 }

@@ -55,6 +55,7 @@ fn read_at(posix: &mut Posix, call: &Call<'_>, file: &OpenFile, size: u64) -> Re
 }
 
 fn read_stdin(posix: &mut Posix, call: &Call<'_>, size: u64) -> Bytes {
+    posix.has_read_stdin = true;
     let start = posix.descriptors.stdin_read;
     let unread = posix.world.stdin[start..].iter().take(size as usize);
     let indexed = unread.zip(posix.world.stdin_index() + start..);

@@ -1,0 +1,119 @@
+//! Records the runs of one input (step 1), and takes in what any run has met.
+
+use std::collections::BTreeSet;
+
+use rand::RngExt;
+use rayon::prelude::*;
+
+use super::Analysis;
+use crate::budget::Budget;
+use crate::catalog::{Lead, RaceKey};
+use crate::lab::{Notes, Record, Run};
+use crate::scenario::{Recording, Scenario, random_scheduler};
+
+/// Runs are recorded this many at a time; the races of one batch are preemption points in the next.
+const BATCH: usize = 4;
+/// What setting an input up costs, beside its runs.
+const INPUT_WORK: u64 = 100_000;
+
+impl Analysis<'_> {
+    /// Records more runs beside the `first`.
+    pub(super) fn record(&mut self, start: Run, first: Recording, budget: Budget) -> Scenario {
+        let (pairs, leads) = Default::default();
+        let mut scenario =
+            Scenario { number: self.results.inputs, start, budget, moves: 0, pairs, leads };
+        self.results.inputs += 1;
+        self.results.work += INPUT_WORK;
+        let schedules = match self.settings.schedules {
+            // Enumeration will find the rest.
+            _ if scenario.number > 0 && self.is_small => 1,
+            Some(schedules) if scenario.number == 0 => schedules,
+            _ => budget.schedules(),
+        };
+        let mut left = schedules.saturating_sub(1);
+        let mut batch = vec![first];
+        while !batch.is_empty() {
+            // A run that hit its limit would only be followed by more of the same.
+            if batch.iter().any(|recording| recording.has_hit_limit) {
+                left = 0;
+            }
+            batch.drain(..).for_each(|recording| self.absorb_recording(&mut scenario, recording));
+            let schedulers: Vec<_> = (0..left.min(BATCH))
+                .map(|_| random_scheduler(&mut self.rng, scenario.moves))
+                .collect();
+            left -= schedulers.len();
+            batch = (schedulers.into_par_iter())
+                .map(|mut scheduler| {
+                    Recording::make(
+                        scenario.start.clone(),
+                        &mut *scheduler,
+                        &self.watched,
+                        budget.one_run(),
+                    )
+                })
+                .collect();
+        }
+        scenario
+    }
+
+    fn absorb_recording(&mut self, scenario: &mut Scenario, recording: Recording) {
+        let record =
+            Record { world: scenario.world().clone(), decisions: recording.decisions.clone() };
+        let failure = recording.outcome.failure();
+        for (pair, count, samples) in recording.sightings.iter() {
+            let is_new = !scenario.pairs.contains(&pair);
+            let picks = if is_new {
+                vec![0, samples.len() - 1, samples.len() / 2]
+            } else {
+                vec![self.rng.random_range(..samples.len())]
+            };
+            for index in BTreeSet::from_iter(picks) {
+                let lead =
+                    Lead { instance: samples[index], decisions: recording.decisions.clone() };
+                self.absorb_lead(scenario, lead);
+            }
+            if scenario.number == 0 {
+                self.results
+                    .races
+                    .entry(RaceKey::of(scenario.program(), pair))
+                    .or_default()
+                    .instances += count;
+            }
+        }
+        if scenario.number == 0 {
+            let races = recording.sightings.iter().count();
+            if races > self.richest.0 {
+                self.richest = (races, record.clone());
+            }
+            self.results.problems.extend(recording.problem);
+        }
+        if let Some(failure) = failure {
+            self.results.failures.entry(failure).or_insert(record);
+        }
+        if recording.outcome.is_finished() || scenario.moves == 0 {
+            scenario.moves = if scenario.moves == 0 {
+                recording.moves
+            } else {
+                (scenario.moves + recording.moves) / 2
+            };
+        }
+        self.results.work += recording.work;
+        self.results.runs += 1;
+    }
+
+    fn absorb_lead(&mut self, scenario: &mut Scenario, lead: Lead) {
+        let pair = lead.instance.pair();
+        pair.sides.iter().for_each(|side| _ = self.watched.insert(side.0));
+        scenario.add_lead(lead);
+        self.results.races.entry(RaceKey::of(scenario.program(), pair)).or_default();
+    }
+
+    pub(super) fn absorb(&mut self, scenario: &mut Scenario, notes: Notes) {
+        notes.leads.into_iter().for_each(|lead| self.absorb_lead(scenario, lead));
+        for (failure, record) in notes.failures {
+            self.results.failures.entry(failure).or_insert(record);
+        }
+        self.results.work += notes.work;
+        self.results.runs += notes.runs;
+    }
+}

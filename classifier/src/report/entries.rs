@@ -1,0 +1,259 @@
+//! The entry for one race or failure, and its evidence. Every trace is read back from its file and
+//! replayed before anything is said about it (step 7).
+
+use std::path::Path;
+
+use forebode_engine::{Program, Watch};
+use forebode_posix_model::World;
+
+use super::build::verdict_of;
+use super::{
+    Access, Bounds, Control, Evidence, Failure, Input, Lock, OrderedBy, Race, Verdict, Violation,
+    difference, escape, names,
+};
+use crate::analysis::Entry;
+use crate::catalog::ends_frame;
+use crate::evidence::{Plain, Poised, Trace};
+use crate::experiment::{Basis, Findings, Ordering, Pair, Side};
+use crate::lab::Record;
+use crate::{Error, Settings, Subject, outcome};
+
+pub(super) struct Builder<'a> {
+    pub subject: &'a Subject,
+    pub settings: &'a Settings,
+    /// Where evidence goes, and the given input. `None` if races were only detected.
+    pub classified: Option<(&'a Path, &'a World)>,
+}
+
+fn access(program: &Program, side: &Side) -> Access {
+    let (kind, site) = (side.access.kind, side.access.actor.site);
+    let lock = |(name, site): &(String, _)| Lock {
+        name: name.clone(),
+        taken_at: program.source_frame(*site),
+    };
+    Access {
+        kind: kind.name().to_owned(),
+        atomic: kind.is_atomic(),
+        thread: side.access.actor.thread.0,
+        size: side.access.size,
+        call: if ends_frame(program, site) {
+            Some("return".to_owned())
+        } else {
+            names::callee(program, site)
+        },
+        stack: program.source_stack(&side.stack),
+        locks: side.locks.iter().map(lock).collect(),
+    }
+}
+
+impl Builder<'_> {
+    pub fn race(&self, id: &str, entry: &Entry, sides: &[Side; 2]) -> Result<Race, Error> {
+        let (program, findings) = (self.subject.program(), &entry.findings);
+        let mut race = Race {
+            id: id.to_owned(),
+            variable: names::variable(program, &sides.each_ref()),
+            instances: entry.instances.max(1),
+            accesses: sides.iter().map(|side| access(program, side)).collect(),
+            ..Race::default()
+        };
+        let Some((out, _)) = self.classified else { return Ok(race) };
+        let verdict = verdict_of(findings);
+        (race.verdict, race.k) = (Some(verdict), Some(findings.witnesses.len()));
+        let filled = match verdict {
+            Verdict::SpecViolated | Verdict::OutputDiffers => {
+                self.add_harm(&mut race, findings, &out.join(id))
+            }
+            Verdict::KWitnessHarmless => {
+                race.bounds = Some(Bounds {
+                    inputs: findings.inputs.len(),
+                    all_schedules: !findings.is_sampled,
+                });
+                let saved = findings
+                    .pairs
+                    .first()
+                    .map(|pair| self.save_pair(pair, &out.join(id)))
+                    .transpose();
+                saved.map(|saved| race.evidence = saved.map(|saved| saved.0))
+            }
+            Verdict::SingleOrdering => {
+                race.ordered_by =
+                    findings.ordering.as_ref().and_then(|ordering| ordered_by(program, ordering));
+                Ok(())
+            }
+            Verdict::Unclassified => {
+                race.reason = Some(self.reason(findings));
+                Ok(())
+            }
+        };
+        match filled {
+            Err(Error::Diverged(cause)) => {
+                let Race { id, variable, k, instances, accesses, .. } = race;
+                let reason =
+                    Some(format!("its evidence does not replay ({cause}); please report this"));
+                Ok(Race {
+                    id,
+                    variable,
+                    verdict: Some(Verdict::Unclassified),
+                    k,
+                    instances,
+                    accesses,
+                    reason,
+                    ..Race::default()
+                })
+            }
+            other => other.map(|()| race),
+        }
+    }
+
+    fn add_harm(&self, race: &mut Race, findings: &Findings, folder: &Path) -> Result<(), Error> {
+        let Some((harm, others)) = findings.harms.split_first() else { return Ok(()) };
+        let (mut evidence, [primary, alternate]) = self.save_pair(&harm.pair, folder)?;
+        let shows_nothing = || Error::Diverged("the runs show no harm".to_owned());
+        match harm.violation {
+            Some((failure, order)) => {
+                let [run, _] = order.arrange(&primary.1, &alternate.1);
+                let is_as_found = outcome::Outcome::of(run).failure() == Some(failure);
+                race.violation =
+                    Some(Violation::of(run).filter(|_| is_as_found).ok_or_else(shows_nothing)?);
+                [evidence.failing, _] =
+                    order.arrange(evidence.primary.clone(), evidence.alternate.clone());
+            }
+            None => {
+                let found = difference::between(
+                    self.subject,
+                    [&primary.0, &alternate.0],
+                    [&primary.1, &alternate.1],
+                )?;
+                race.difference = Some(found.ok_or_else(shows_nothing)?);
+            }
+        }
+        race.evidence = Some(evidence);
+        race.input = self.input(&harm.pair.records[0].world);
+        race.control = Some(match harm.basis {
+            Basis::Twin => Control::Twin,
+            Basis::ExhaustiveSearch => Control::Exhaustive,
+            Basis::BoundedSearch => Control::Bounded,
+        });
+        for (harm, (failure, order)) in
+            others.iter().filter_map(|harm| Some((harm, harm.violation?)))
+        {
+            let id = names::failure_id(self.subject.program(), failure);
+            let (record, path) =
+                (&harm.pair.records[order as usize], folder.join(format!("{id}.json")));
+            race.other_violations.extend(self.save_failure(
+                id,
+                record,
+                Some(poised(&harm.pair)),
+                Some(&path),
+            )?);
+        }
+        Ok(())
+    }
+
+    fn reason(&self, findings: &Findings) -> String {
+        match (&findings.doubt, &findings.ordering) {
+            (Some(doubt), _) => format!("a run could not be taken to its end: {doubt}"),
+            _ if findings.forks > 0 => {
+                "another failure comes first in both orders; mend that, and check again".to_owned()
+            }
+            (_, Some(Ordering::Sleep)) => format!(
+                "only a sleep of more than {:?} keeps the accesses apart, and a sleep orders nothing; \
+                 raise --max-starvation to try the other order",
+                self.settings.starvation_bound
+            ),
+            _ => "the accesses were never both next, yet nothing was seen to order them; try a higher --effort".to_owned(),
+        }
+    }
+
+    pub fn failure(
+        &self,
+        failure: outcome::Failure,
+        record: &Record,
+    ) -> Result<Option<Failure>, Error> {
+        let id = names::failure_id(self.subject.program(), failure);
+        let path = self.classified.map(|(out, _)| out.join(&id).join("failing.json"));
+        self.save_failure(id, record, None, path.as_deref())
+    }
+
+    fn save_failure(
+        &self,
+        id: String,
+        record: &Record,
+        race: Option<[Poised; 2]>,
+        path: Option<&Path>,
+    ) -> Result<Option<Failure>, Error> {
+        let run = match path {
+            Some(path) => self.save(record, race, path)?.1,
+            None => Trace::record(self.subject, record, race)?.1,
+        };
+        let evidence = Evidence { failing: path.map(Path::to_owned), ..Evidence::default() };
+        Ok(Violation::of(&run).map(|violation| Failure {
+            id,
+            violation,
+            input: self.input(&record.world),
+            evidence,
+        }))
+    }
+
+    fn save_pair(
+        &self,
+        pair: &Pair,
+        folder: &Path,
+    ) -> Result<(Evidence, [(Trace, Plain); 2]), Error> {
+        let paths = ["primary.json", "alternate.json"].map(|name| folder.join(name));
+        let save =
+            |order: usize| self.save(&pair.records[order], Some(poised(pair)), &paths[order]);
+        let saved = [save(0)?, save(1)?];
+        let [primary, alternate] = paths.map(Some);
+        Ok((Evidence { primary, alternate, failing: None }, saved))
+    }
+
+    fn save(
+        &self,
+        record: &Record,
+        race: Option<[Poised; 2]>,
+        path: &Path,
+    ) -> Result<(Trace, Plain), Error> {
+        Trace::record(self.subject, record, race)?.0.write(path)?;
+        let trace = Trace::read(path)?;
+        let run = trace.follow(self.subject, Watch::Nothing, |_, _| {})?;
+        Ok((trace, run))
+    }
+
+    fn input(&self, world: &World) -> Option<Input> {
+        let given = self.classified?.1;
+        (world.input() != given.input()).then(|| Input {
+            arguments: world.arguments.iter().skip(1).map(|argument| escape(argument)).collect(),
+            stdin: (world.stdin != given.stdin).then(|| escape(&world.stdin)),
+        })
+    }
+}
+
+fn poised(pair: &Pair) -> [Poised; 2] {
+    pair.sides.each_ref().map(|&Side { access, position, .. }| Poised {
+        thread: access.actor.thread,
+        position,
+        address: access.address,
+        size: access.size,
+    })
+}
+
+fn ordered_by(program: &Program, ordering: &Ordering) -> Option<OrderedBy> {
+    match ordering {
+        Ordering::Variable(sides) => {
+            let [set_at, awaited_at] =
+                sides.each_ref().map(|side| program.source_frame(side.access.actor.site));
+            Some(OrderedBy {
+                variable: names::variable(program, &sides.each_ref()),
+                set_at: Some(set_at),
+                awaited_at,
+            })
+        }
+        Ordering::Wait(name, site) => Some(OrderedBy {
+            variable: name.clone(),
+            set_at: None,
+            awaited_at: program.source_frame(*site),
+        }),
+        _ => None,
+    }
+}

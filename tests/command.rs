@@ -140,6 +140,22 @@ fn several_inputs_are_linked_and_flags_reach_the_compiler() {
 }
 
 #[test]
+fn what_only_the_vectoriser_emits() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "vectors.ll",
+        "@table = global [4 x i32] [i32 1, i32 10, i32 20, i32 30]
+         define i32 @main() {
+           %lane = call i32 @llvm.experimental.cttz.elts.i32.v4i1(<4 x i1> <i1 0, i1 1, i1 0, i1 1>, i1 0)
+           %entry = extractelement <2 x ptr> getelementptr (i32, ptr @table, <2 x i64> <i64 1, i64 3>), i32 %lane
+           %value = load i32, ptr %entry
+           ret i32 %value
+         }",
+    );
+    assert_eq!(scratch.forebode("run vectors.ll").status, 30);
+}
+
+#[test]
 fn variables_have_their_source_names() {
     let scratch = Scratch::with_program(
         "struct node { int weight; }; struct queue { long size; struct node *head; struct node slots[4]; };

@@ -114,3 +114,31 @@ fn a_stream_lock_orders_accesses() {
     let locked = "flockfile(stdout); count++; funlockfile(stdout)";
     assert!(verdicts(&two_threads("int count;", locked, locked, "").check("")).is_empty());
 }
+
+#[test]
+fn a_wait_that_gives_up_after_many_polls_orders_nothing() {
+    for pause in ["usleep(1000)", "sched_yield()", ""] {
+        let reader = format!("for (int i = 0; i < 2000 && !ready; i++) {pause}; assert(data)");
+        let report =
+            two_threads("volatile int data, ready;", "data = 1; ready = 1", &reader, "").check("");
+        let data = list(&report, "races").iter().find(|race| race["variable"] == "data").unwrap();
+        assert_eq!(data["verdict"], "spec-violated", "{pause}");
+    }
+}
+
+#[test]
+fn a_copy_tears_between_any_two_words() {
+    let globals = "struct record { long fields[16]; } shared, next = {{[4] = 1, [5] = 1}};";
+    let reader = "struct record seen = shared; assert(seen.fields[4] == seen.fields[5])";
+    assert_worst(&two_threads(globals, "shared = next", reader, ""), "", "spec-violated");
+}
+
+#[test]
+fn input_is_followed_through_atomics() {
+    let reader = "int seen = x; total += atoi(_); total += 1; if (total == 43) x = 10 / seen";
+    assert_worst(
+        &two_threads("int x = 1; atomic_int total;", "x = 0", reader, ""),
+        "-- 11",
+        "spec-violated",
+    );
+}

@@ -97,6 +97,35 @@ fn printing_the_time_is_no_difference() {
 }
 
 #[test]
+fn a_discarded_reading_of_the_clock_is_no_difference() {
+    let reader = "if (hint) clock(); printf(\"%ld\", clock())";
+    assert_eq!(
+        verdicts(&two_threads("int hint;", "hint = 1", reader, "").check("")),
+        ["k-witness-harmless"]
+    );
+}
+
+#[test]
+fn a_delay_beyond_any_starvation_is_a_difference() {
+    let timed = "time_t start = time(0); if (slow) sleep(60); puts(time(0) - start > 30 ? \"late\" : \"ok\")";
+    assert_eq!(
+        verdicts(&two_threads("int slow;", "slow = 1", timed, "").check("")),
+        ["output-differs"]
+    );
+}
+
+#[test]
+fn a_harmless_instance_does_not_excuse_one_that_only_a_sleep_orders() {
+    let scratch = two_threads(
+        "int x; int get(void) { return x; }",
+        "x = 1",
+        "get(); sleep(10); assert(get())",
+        "",
+    );
+    assert_eq!(verdicts(&scratch.check("")), ["unclassified"]);
+}
+
+#[test]
 fn a_difference_in_a_file_names_the_call_that_wrote_it() {
     let report = two_threads(
         "int x;",

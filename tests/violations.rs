@@ -98,6 +98,7 @@ fn endless_loops() {
 fn loops_that_end_are_left_alone() {
     let programs = [
         "int main(void) { long n = 0; while (n < 3000000) n++; return 7; }",
+        "atomic_long n; int main(void) { while (n++ < 100000) {} return 7; }",
         "long n; int main(void) { while (++n != 1000000) {} return 7; }",
         "int main(void) { time_t end = time(0) + 1; while (time(0) < end) {} return 7; }",
         "volatile int done; void *later(void *_) { sleep(3600); done = 1; return 0; }

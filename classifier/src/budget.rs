@@ -55,6 +55,12 @@ impl Budget {
         (MILLION / 64 + 2 * self.run).saturating_mul(self.effort)
     }
 
+    /// The same for the last try, before two accesses are said never to be both next. A wait that
+    /// gives up after many polls looks like one that does not.
+    pub fn utmost_patience(self) -> u64 {
+        (MILLION / 2 + 4 * self.run).saturating_mul(self.effort) / self.divisor
+    }
+
     /// For all schedules of the whole program.
     pub fn enumeration(self) -> u64 {
         if self.is_short() { self.scaled(12 * MILLION, 0) } else { 0 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use forebode_detector::{Detector, Sightings, SitePair};
 use forebode_engine::schedule::{Driver, Priority, Random, Scheduler};
 use forebode_engine::trace::Decisions;
-use forebode_engine::{Ending, Machine, Program, SiteSet, Stride, Watch};
+use forebode_engine::{Ending, Machine, Program, SiteSet, Stride, Time, Watch};
 use forebode_posix_model::{Posix, World};
 use rand::{Rng, RngExt};
 
@@ -26,6 +26,8 @@ pub(crate) struct Scenario {
     pub budget: Budget,
     /// About how many moves a run has.
     pub moves: u64,
+    /// The virtual time of the longest recorded run.
+    pub duration: Time,
     /// The races that have been met with this input.
     pub pairs: BTreeSet<SitePair>,
     pub leads: BTreeMap<RaceKey, Vec<Lead>>,
@@ -38,6 +40,7 @@ pub(crate) struct Recording {
     /// Why the outcome is unknown, if it is.
     pub problem: Option<String>,
     pub has_hit_limit: bool,
+    pub duration: Time,
     pub work: u64,
     pub moves: u64,
 }
@@ -77,6 +80,7 @@ impl Recording {
                 _ => None,
             },
             has_hit_limit: driver.is_out_of_work(),
+            duration: run.now(),
             work: driver.work,
             moves: driver.moves,
         }

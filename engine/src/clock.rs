@@ -1,10 +1,12 @@
 //! Virtual time. It moves by sleeps and by a tick at each reading, never by instructions.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::program::Site;
 use crate::thread::ThreadId;
 
 /// How long after the start of the run.
@@ -19,34 +21,75 @@ pub struct Reading {
     pub nanoseconds: u64,
 }
 
+type Reader = (ThreadId, Site);
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Clock {
     pub now: Time,
-    pub readings: im::Vector<Reading>,
-    /// For each thread, the readings that it is to get.
-    script: Arc<[Vec<Time>]>,
+    readings: im::Vector<(Reader, Time)>,
+    /// How often each has read.
+    turns: im::OrdMap<Reader, usize>,
+    script: Option<Arc<Script>>,
+}
+
+#[derive(Debug)]
+enum Script {
+    /// The readings of this very run, in their order.
+    Replay(Vec<Reading>),
+    /// Those of a similar run, for as long as the two clocks are no further apart than `tolerance`.
+    /// Beyond that, one run has really taken longer.
+    Similar { times: BTreeMap<Reader, Vec<Time>>, tolerance: Duration },
 }
 
 impl Clock {
-    /// What `thread` gets for its reading number `turn`.
-    pub fn read(&mut self, thread: ThreadId, turn: usize) -> Time {
-        let scripted = self.script.get(thread.index()).and_then(|times| times.get(turn));
-        let latest = Duration::from_nanos(self.readings.last().map_or(0, |last| last.nanoseconds));
+    pub fn read(&mut self, reader: Reader) -> Time {
+        let turn = *self.turns.entry(reader).and_modify(|turn| *turn += 1).or_insert(0);
+        let scripted = match self.script.as_deref() {
+            None => None,
+            Some(Script::Replay(readings)) => readings
+                .get(self.readings.len())
+                .map(|reading| Duration::from_nanos(reading.nanoseconds)),
+            Some(Script::Similar { times, tolerance }) => match times.get(&reader) {
+                Some(times) => {
+                    times.get(turn).copied().filter(|time| time.abs_diff(self.now) <= *tolerance)
+                }
+                // A reading that the other run never made must not push the later ones along.
+                None => (turn == 0).then_some(self.now),
+            },
+        };
         // Even under a script, time never runs backwards.
-        let time = scripted.map_or(self.now.saturating_add(TICK), |&time| time.max(latest));
+        let time = scripted.map_or(self.now.saturating_add(TICK), |time| time.max(self.latest()));
         self.now = self.now.max(time);
-        let nanoseconds = time.as_nanos().try_into().unwrap_or(u64::MAX);
-        self.readings.push_back(Reading { thread, nanoseconds });
+        self.readings.push_back((reader, time));
         time
     }
 
-    pub fn follow(&mut self, readings: &[Reading], threads: usize) {
-        let mut script: Vec<Vec<Time>> = Vec::new();
-        for reading in readings.iter().filter(|reading| reading.thread.index() < threads) {
-            let thread = reading.thread.index();
-            script.resize(script.len().max(thread + 1), Vec::new());
-            script[thread].push(Duration::from_nanos(reading.nanoseconds));
-        }
-        self.script = script.into();
+    fn latest(&self) -> Time {
+        self.readings.last().map_or(Time::ZERO, |(_, time)| *time)
+    }
+
+    pub fn reading_count(&self) -> usize {
+        self.readings.len()
+    }
+
+    pub fn readings(&self) -> Vec<Reading> {
+        let nanoseconds = |time: &Time| time.as_nanos().try_into().unwrap_or(u64::MAX);
+        self.readings
+            .iter()
+            .map(|((thread, _), time)| Reading { thread: *thread, nanoseconds: nanoseconds(time) })
+            .collect()
+    }
+
+    pub fn replay(&mut self, readings: &[Reading]) {
+        self.script = (!readings.is_empty()).then(|| Arc::new(Script::Replay(readings.to_vec())));
+    }
+
+    pub fn imitate(&mut self, other: &Clock, tolerance: Duration) {
+        let mut times: BTreeMap<Reader, Vec<Time>> = BTreeMap::new();
+        other
+            .readings
+            .iter()
+            .for_each(|&(reader, time)| times.entry(reader).or_default().push(time));
+        self.script = (!times.is_empty()).then(|| Arc::new(Script::Similar { times, tolerance }));
     }
 }

@@ -145,10 +145,10 @@ impl<E: Environment> Probe<'_, E> {
     /// `None` if the thread stops, wakes another or looks at the time.
     fn advance(&mut self) -> Option<()> {
         let others = |m: &Machine<E, _>, own| m.movers().filter(|&thread| thread != own).count();
-        let before = (others(&self.machine, self.thread), self.machine.state.clock.readings.len());
+        let before = (others(&self.machine, self.thread), self.machine.state.clock.reading_count());
         let progress = self.machine.run(self.thread.into(), &FINEST);
         *self.work += progress.work + crate::schedule::FORK_WORK / 4;
-        let after = (others(&self.machine, self.thread), self.machine.state.clock.readings.len());
+        let after = (others(&self.machine, self.thread), self.machine.state.clock.reading_count());
         let goes_on = !matches!(progress.pause, Pause::Doomed | Pause::Ended)
             && self.machine.status(self.thread) != Status::Finished
             && self.machine.status(self.thread).due().is_some();

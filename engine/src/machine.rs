@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::clock::{Reading, Time};
+use crate::clock::Time;
 use crate::environment::Environment;
 use crate::fault::{Ending, Fault, Violation};
 use crate::fingerprint::fingerprint_of;
@@ -15,7 +15,7 @@ use crate::program::{Op, Program, Site};
 use crate::state::State;
 use crate::stride::{Pause, SiteSet, Stride, Watch};
 use crate::symbolic::Shadow;
-use crate::thread::{Position, Status, ThreadId};
+use crate::thread::{Position, Status, ThreadId, Wait};
 
 pub const DEFAULT_STARVATION_BOUND: Duration = Duration::from_secs(5);
 
@@ -228,8 +228,10 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     pub fn thread_fingerprint(&self, thread: ThreadId) -> u64 {
         match self.status(thread) {
             Status::Finished => 0,
-            Status::Waiting(wait) if wait.deadline.is_some() => {
-                !self.state.thread(thread).fingerprint(&self.program)
+            // Of a deadline, only whether it can pass while others could run.
+            Status::Waiting(Wait { deadline: Some(deadline), .. }) => {
+                let is_near = deadline.saturating_sub(self.now()) <= self.starvation_bound;
+                fingerprint_of((self.state.thread(thread).fingerprint(&self.program), is_near))
             }
             _ => self.state.thread(thread).fingerprint(&self.program),
         }
@@ -260,13 +262,13 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.state.clock.now
     }
 
-    pub fn clock_readings(&self) -> Vec<Reading> {
-        self.state.clock.readings.iter().copied().collect()
+    pub fn has_read_clock(&self) -> bool {
+        self.state.clock.reading_count() > 0
     }
 
-    /// Gives each thread the readings that it got in another run, as long as they last.
-    pub fn repeat_clock_readings(&mut self, readings: &[Reading]) {
-        self.state.clock.follow(readings, crate::memory::layout::REGIONS as usize);
+    /// Gives each call that reads the clock the readings that it got in another run.
+    pub fn imitate_clock(&mut self, other: &Machine<E, O>) {
+        self.state.clock.imitate(&other.state.clock, self.starvation_bound);
     }
 
     pub fn threads(&self) -> impl Iterator<Item = ThreadId> + use<E, O> {

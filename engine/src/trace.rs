@@ -55,14 +55,14 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         Decisions {
             schedule: log.earlier.iter().copied().chain(log.current).collect(),
             choices: log.choices.iter().copied().collect(),
-            clock: self.clock_readings(),
+            clock: self.state.clock.readings(),
         }
     }
 
     /// Stops repeating recorded choices and clock readings, to go on differently from here.
     pub fn leave_trace(&mut self) {
         self.state.log.scripted_choices = Arc::default();
-        self.repeat_clock_readings(&[]);
+        self.state.clock.replay(&[]);
     }
 }
 
@@ -98,7 +98,7 @@ impl<'a> Replayer<'a> {
         machine: &mut Machine<E, O>,
     ) -> Replayer<'a> {
         machine.state.log.scripted_choices = decisions.choices.as_slice().into();
-        machine.repeat_clock_readings(&decisions.clock);
+        machine.state.clock.replay(&decisions.clock);
         Replayer { schedule: &decisions.schedule, segment: 0, idle_work: 0 }
     }
 

@@ -107,7 +107,7 @@ impl<'a> Analysis<'a> {
             self.describe_races(&scenario);
         }
         let trace = Trace::record(self.subject, &self.richest.1, None)?.0;
-        Ok((report::build(self.subject, &self.results, self.settings, None, self.started)?, trace))
+        Ok((report::build(self.subject, &self.results, None, self.started)?, trace))
     }
 
     pub fn classify(mut self, out: &Path, progress: Progress<'_>) -> Result<Report, Error> {
@@ -122,13 +122,7 @@ impl<'a> Analysis<'a> {
                 self.try_other_inputs(&mut search, &scenario);
             }
         }
-        report::build(
-            self.subject,
-            &self.results,
-            self.settings,
-            Some((out, &self.richest.1.world)),
-            self.started,
-        )
+        report::build(self.subject, &self.results, Some((out, &self.richest.1.world)), self.started)
     }
 
     fn has_open_races(&self) -> bool {

@@ -19,9 +19,16 @@ const INPUT_WORK: u64 = 100_000;
 impl Analysis<'_> {
     /// Records more runs beside the `first`.
     pub(super) fn record(&mut self, start: Run, first: Recording, budget: Budget) -> Scenario {
-        let (pairs, leads) = Default::default();
-        let mut scenario =
-            Scenario { number: self.results.inputs, start, budget, moves: 0, pairs, leads };
+        let (duration, pairs, leads) = Default::default();
+        let mut scenario = Scenario {
+            number: self.results.inputs,
+            start,
+            budget,
+            moves: 0,
+            duration,
+            pairs,
+            leads,
+        };
         self.results.inputs += 1;
         self.results.work += INPUT_WORK;
         let schedules = match self.settings.schedules {
@@ -97,6 +104,7 @@ impl Analysis<'_> {
                 (scenario.moves + recording.moves) / 2
             };
         }
+        scenario.duration = scenario.duration.max(recording.duration);
         self.results.work += recording.work;
         self.results.runs += 1;
     }

@@ -48,7 +48,7 @@ pub(super) fn search(lab: &mut Lab<'_>, start: &Run, goal: Goal<'_>) -> Control 
     let mut start = start.clone();
     let mut wants_output = None;
     if let Goal::Like(witness) = goal {
-        start.repeat_clock_readings(&witness.end.clock_readings());
+        start.imitate_clock(&witness.end);
         wants_output = witness.outcome.is_finished().then_some(witness);
     }
     for attempt in 0..RANDOM_ATTEMPTS {

@@ -105,10 +105,8 @@ impl Findings {
         self.pairs.extend(later.pairs);
         self.doubt = self.doubt.take().or(later.doubt);
         later.prerequisites.into_iter().for_each(|races| self.require(races));
-        self.ordering = match (self.ordering.take(), later.ordering) {
-            (_, sleep @ Some(Ordering::Sleep))
-            | (None | Some(Ordering::Unknown), sleep @ Some(_)) => sleep,
-            (earlier, _) => earlier,
-        };
+        if matches!(self.ordering, None | Some(Ordering::Unknown)) && later.ordering.is_some() {
+            self.ordering = later.ordering;
+        }
     }
 }

@@ -6,7 +6,7 @@
 use forebode_engine::{Environment, Pause, Status, ThreadId};
 use rustc_hash::FxHashMap;
 
-use super::witness::{Moved, Recorder, amount_of_output, can_move};
+use super::witness::{Moved, Recorder, amount_of_output};
 use crate::lab::Run;
 
 /// How many moves a thread may make at once to get back to the witness's schedule.
@@ -114,10 +114,7 @@ impl<'a, 'b> Guide<'a, 'b> {
     fn catch_up(&mut self, led: &Moved, itinerary: &Itinerary, index: usize) {
         let thread = led.step.made.thread;
         let (mut trial, mut moves_left) = (None, MAX_DETOUR);
-        while moves_left > 0
-            && self.recorder.run.ending().is_none()
-            && self.recorder.run.enabled().any(|t| t == thread)
-        {
+        while moves_left > 0 && self.recorder.can_move(thread) {
             let skipped = itinerary.skipped(&self.recorder.run, thread, index);
             if let (Some(skipped @ 1..), None) = (skipped, &trial) {
                 (trial, moves_left) = (Some(self.recorder.mark()), skipped.min(MAX_TRIAL));
@@ -147,13 +144,12 @@ impl<'a, 'b> Guide<'a, 'b> {
             self.can_go_on().then_some(())?;
             let run = &self.recorder.run;
             let is_waiting =
-                can_move(run, writer) && matches!(run.status(writer), Status::Waiting(_));
+                self.recorder.can_move(writer) && matches!(run.status(writer), Status::Waiting(_));
             if is_waiting && self.attempt % 3 == 2 && self.let_another_help(writer) {
                 continue;
             }
             streak += 1;
-            let own =
-                can_move(&self.recorder.run, writer).then(|| self.recorder.make(led.step.made));
+            let own = self.recorder.can_move(writer).then(|| self.recorder.make(led.step.made));
             let is_stuck = own.is_none_or(|own| {
                 let patience = if own.repeats { WRITER_PATIENCE / 100 } else { WRITER_PATIENCE };
                 matches!(own.pause, Pause::Blocked | Pause::Yielded) || streak % patience == 0

@@ -29,8 +29,7 @@ impl Experiment<'_> {
         // A state stands for runs with any readings of the clock, so then its outcomes are a guess.
         pools.is_complete &= Order::BOTH.iter().all(|&order| {
             let run = &runs[order as usize];
-            run.end.clock_readings().is_empty()
-                && pools.reached[order as usize].contains(&run.outcome)
+            !run.end.has_read_clock() && pools.reached[order as usize].contains(&run.outcome)
         });
         pools.reached[0].insert(primary);
         pools.reached[1].insert(alternate);
@@ -153,7 +152,9 @@ impl Experiment<'_> {
                 } else {
                     ""
                 };
-                self.findings.doubt.get_or_insert_with(|| format!("{reason}{advice}"));
+                self.findings.doubt.get_or_insert_with(|| {
+                    format!("a run could not be taken to its end: {reason}{advice}")
+                });
             }
         }
     }

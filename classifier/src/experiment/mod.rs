@@ -30,6 +30,9 @@ use crate::graph::Graph;
 use crate::lab::{Lab, Record};
 use crate::outcome::Failure;
 
+/// How many instances of a race are checked for being ordered by nothing but a long sleep.
+const SLEEP_CHECKS: usize = 3;
+
 pub(crate) struct Experiment<'a> {
     pub lab: Lab<'a>,
     pub findings: Findings,
@@ -73,7 +76,17 @@ impl<'a> Experiment<'a> {
                 self.compare_sampled_forks();
             }
         }
-        if self.findings.forks == 0 && !self.race.is_with_frame_end {
+        if self.race.is_with_frame_end || !self.findings.harms.is_empty() {
+            return;
+        }
+        let bound = self.settings.starvation_bound;
+        let leads = if self.lab.scenario.duration > bound { self.leads } else { &[] };
+        if leads.iter().take(SLEEP_CHECKS).any(|lead| self.is_kept_apart_by_sleep(lead)) {
+            self.findings.doubt = Some(format!(
+                "only a sleep of more than {bound:?} keeps the accesses apart, and a sleep orders nothing; \
+                 raise --max-starvation to try the other order"
+            ));
+        } else if self.findings.forks == 0 {
             self.explain_ordering(whole.is_some());
         }
     }

@@ -4,7 +4,6 @@
 //! cause: a value that passed from the first thread, after its access, to the second before its own.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use forebode_engine::program::{Op, Site};
 use forebode_engine::schedule::Scheduler;
@@ -12,7 +11,6 @@ use forebode_engine::{Access, Status, ThreadId, WaitKey};
 
 use super::fork::next_accesses;
 use super::locate::Rerun;
-use super::waiting::Plan;
 use super::{Experiment, Side};
 use crate::catalog::Lead;
 use crate::lab::{Run, elapsed, natural};
@@ -25,8 +23,6 @@ pub(crate) enum Ordering {
     Wait(String, Site),
     /// All schedules were tried, and none has both accesses next.
     Exhaustive,
-    /// Only a sleep longer than the starvation bound keeps them apart.
-    Sleep,
     Unknown,
 }
 
@@ -41,9 +37,6 @@ impl Experiment<'_> {
         let (earlier, later) = (lead.instance.earlier, lead.instance.later);
         let mut rerun = Rerun::new(&self.lab, lead);
         rerun.advance_to(&mut self.lab, earlier, |_, _, _| {})?;
-        if self.is_kept_apart_by_sleep(rerun.branch()) {
-            return Some(Ordering::Sleep);
-        }
         let (stuck, reachable) = self.hold(rerun.branch(), earlier.actor.thread);
 
         // The writes that tell of the first access, and the last of them that the second thread
@@ -85,12 +78,6 @@ impl Experiment<'_> {
                 stuck.site(thread),
             ))
         })
-    }
-
-    fn is_kept_apart_by_sleep(&mut self, mut held: Run) -> bool {
-        held.starvation_bound = Duration::MAX;
-        let poised = self.wait(held.clone(), &mut natural(), Plan::default());
-        poised.iter().any(|(run, _)| run.now() > held.now() + self.settings.starvation_bound)
     }
 
     /// Runs the others until they are stuck. Returns that state, and the sites that they came to.

@@ -5,7 +5,9 @@
 //! that is missed needs a state that no recorded run had.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
+use forebode_detector::Instance;
 use forebode_engine::memory::{Memory, Origin};
 use forebode_engine::schedule::{Priority, Recorded};
 use forebode_engine::trace::Replayer;
@@ -23,29 +25,60 @@ use crate::scenario::random_scheduler;
 
 const MAX_TELLING_READS: usize = 16;
 
+/// What a waiting run that starts at a recorded instance is after.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Aim {
+    /// Any fork on the same bytes.
+    Near,
+    Exact,
+    LastTry,
+}
+
+impl Aim {
+    fn plan(self, lead: &Lead) -> Plan<'static> {
+        let Instance { earlier, later, .. } = lead.instance;
+        Plan {
+            range: Some(earlier),
+            from: (self == Aim::Exact).then_some([earlier.actor, later.actor]),
+            is_last_try: self == Aim::LastTry,
+            ..Plan::default()
+        }
+    }
+}
+
 impl Experiment<'_> {
     /// Holds the first thread at a recorded access. If that keeps the second from its own, backs up
     /// to before the first took its locks, and holds the second instead.
     pub(super) fn poise_at(&mut self, lead: &Lead) -> Vec<Poised> {
-        self.poise_from(lead, false)
+        self.poise_from(lead, Aim::Near)
+    }
+
+    pub(super) fn poise_patiently(&mut self, lead: &Lead) -> Vec<Poised> {
+        self.poise_from(lead, Aim::LastTry)
     }
 
     /// The same, but no other instance will do if this one can be had.
     pub(super) fn poise_exactly(&mut self, lead: &Lead) -> Vec<Poised> {
         let Some(lead) = sharpen(&mut self.lab, lead) else { return Vec::new() };
-        let poised = self.poise_from(&lead, true);
+        let poised = self.poise_from(&lead, Aim::Exact);
         if poised.is_empty() { self.poise_at(&lead) } else { poised }
     }
 
-    fn poise_from(&mut self, lead: &Lead, is_exact: bool) -> Vec<Poised> {
+    /// Whether the accesses of this very instance are both next only if a thread is starved for
+    /// longer than is allowed.
+    pub(super) fn is_kept_apart_by_sleep(&mut self, lead: &Lead) -> bool {
+        let Some(lead) = sharpen(&mut self.lab, lead) else { return false };
+        let Some((mut held, _)) = checkpoints(&mut self.lab, &lead) else { return false };
+        held.starvation_bound = Duration::MAX;
+        let plan = Plan { is_last_try: true, ..Aim::Exact.plan(&lead) };
+        let poised = self.wait(held.clone(), &mut natural(), plan);
+        poised.iter().any(|(run, _)| run.now() - held.now() > self.settings.starvation_bound)
+    }
+
+    fn poise_from(&mut self, lead: &Lead, aim: Aim) -> Vec<Poised> {
         let Some((held, unlocked)) = checkpoints(&mut self.lab, lead) else { return Vec::new() };
         let (earlier, later) = (lead.instance.earlier, lead.instance.later);
-        let plan = |frozen| Plan {
-            frozen,
-            range: Some(earlier),
-            from: is_exact.then_some([earlier.actor, later.actor]),
-            ..Plan::default()
-        };
+        let plan = |frozen| Plan { frozen, ..aim.plan(lead) };
         let mut recorded = Recorded::new(&lead.decisions.schedule, natural());
         let mut poised = self.wait(held, &mut recorded, plan(None));
         let scenario = self.lab.scenario;

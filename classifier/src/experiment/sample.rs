@@ -78,15 +78,20 @@ impl Experiment<'_> {
     fn gather_forks(&mut self) -> Vec<Fork> {
         let mut forks: Vec<(usize, Fork)> = Vec::new();
         let (mut seen, mut addresses) = (FxHashSet::default(), FxHashSet::default());
-        let mut leads = self.leads.iter();
+        let mut leads = self.leads.iter().peekable();
         let mut reads = self.telling_reads();
-        for attempt in 0..MAX_WAITING_RUNS {
+        let mut has_tried_patiently = false;
+        for attempt in 0.. {
             let share = if forks.is_empty() { self.max_work } else { self.max_work / 3 };
-            if attempt > 1 && self.lab.notes.work >= share {
+            let is_over =
+                attempt >= MAX_WAITING_RUNS || attempt > 1 && self.lab.notes.work >= share;
+            if is_over && (!forks.is_empty() || std::mem::replace(&mut has_tried_patiently, true)) {
                 break;
             }
-            let lead = if attempt % 2 == 0 { leads.next() } else { None };
+            let lead =
+                if is_over { self.leads.first() } else { leads.next_if(|_| attempt % 2 == 0) };
             let poised = match lead {
+                Some(lead) if is_over => self.poise_patiently(lead),
                 Some(lead) => self.poise_at(lead),
                 None if attempt % 4 == 1
                     && let Some(read) = reads.pop() =>

@@ -30,6 +30,7 @@ pub(super) struct Plan<'a> {
     /// Only these threads wait, and from these steps on.
     pub from: Option<[Actor; 2]>,
     pub release: Release,
+    pub is_last_try: bool,
     /// Where forks have been already. Without it, the run stops at its first.
     pub addresses: Option<&'a mut FxHashSet<u64>>,
 }
@@ -62,7 +63,8 @@ impl Experiment<'_> {
         scheduler: &mut dyn Scheduler,
         mut plan: Plan<'_>,
     ) -> Vec<Poised> {
-        let (mut driver, patience) = (self.lab.driver(), self.lab.scenario.budget.patience());
+        let (mut driver, budget) = (self.lab.driver(), self.lab.scenario.budget);
+        let patience = if plan.is_last_try { budget.utmost_patience() } else { budget.patience() };
         let mut lottery = Random::new(self.lab.rng.random(), 1);
         let (mut waiters, mut sample) = (Waiters::new(), Sample::default());
         let mut arrivals: Vec<ThreadId> = run.threads().collect();

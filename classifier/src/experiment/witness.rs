@@ -46,10 +46,6 @@ pub(super) fn amount_of_output(run: &Run) -> u64 {
         + run.environment.file_changes()
 }
 
-pub(super) fn can_move(run: &Run, thread: ThreadId) -> bool {
-    run.ending().is_none() && run.has_thread(thread) && run.status(thread).due().is_some()
-}
-
 /// A witness in the making.
 pub(super) struct Recorder<'a> {
     pub run: Run,
@@ -60,6 +56,10 @@ pub(super) struct Recorder<'a> {
 impl<'a> Recorder<'a> {
     pub fn new(lab: &Lab<'a>, start: &Run) -> Recorder<'a> {
         Recorder { run: start.clone(), driver: lab.driver(), steps: Vec::new() }
+    }
+
+    pub fn can_move(&self, thread: ThreadId) -> bool {
+        self.driver.allows(&self.run, thread)
     }
 
     pub fn make(&mut self, made: Move) -> Step {
@@ -103,7 +103,7 @@ impl<'a> Recorder<'a> {
     fn keep_in_step(&mut self, leader: &Witness) -> (usize, Kinship) {
         for (index, &Moved { step: led, .. }) in leader.steps.iter().enumerate() {
             let thread = led.made.thread;
-            if !can_move(&self.run, thread) || self.run.site(thread) != led.site {
+            if !self.can_move(thread) || self.run.site(thread) != led.site {
                 return (index, Kinship::Parted);
             }
             let own = self.make(led.made);
@@ -135,7 +135,7 @@ impl Witness {
     ) -> Witness {
         let mut recorder = Recorder::new(lab, start);
         for &made in moves {
-            if can_move(&recorder.run, made.thread) {
+            if recorder.can_move(made.thread) {
                 recorder.make(made);
             }
         }
@@ -145,7 +145,7 @@ impl Witness {
     /// Runs from `start` under this run's schedule, and with its readings of the clock.
     pub fn follow(&self, lab: &mut Lab<'_>, start: &Run) -> (Witness, Kinship) {
         let mut follower = Recorder::new(lab, start);
-        follower.run.repeat_clock_readings(&self.end.clock_readings());
+        follower.run.imitate_clock(&self.end);
         let (alike, mut kinship) = follower.keep_in_step(self);
         if kinship == Kinship::Parted && !follower.run.output().is_prefix_of(self.end.output()) {
             kinship = Kinship::Twin;

@@ -12,16 +12,15 @@ use super::{Failure, Race, Report, Stats, Verdict, names};
 use crate::analysis::{Entry, Results};
 use crate::catalog::RaceKey;
 use crate::experiment::{Findings, Harm, Ordering, Side};
-use crate::{Error, Settings, Subject};
+use crate::{Error, Subject};
 
 pub(crate) fn build(
     subject: &Subject,
     results: &Results,
-    settings: &Settings,
     classified: Option<(&Path, &World)>,
     started: Instant,
 ) -> Result<Report, Error> {
-    let builder = Builder { subject, settings, classified };
+    let builder = Builder { subject, classified };
     let shown = results
         .races
         .par_iter()
@@ -87,7 +86,7 @@ pub(super) fn verdict_of(findings: &Findings) -> Verdict {
         _ if !findings.harms.is_empty() => Verdict::OutputDiffers,
         _ if findings.doubt.is_some() => Verdict::Unclassified,
         _ if !findings.witnesses.is_empty() => Verdict::KWitnessHarmless,
-        None | Some(Ordering::Sleep | Ordering::Unknown) => Verdict::Unclassified,
+        None | Some(Ordering::Unknown) => Verdict::Unclassified,
         Some(_) if findings.forks > 0 => Verdict::Unclassified,
         Some(_) => Verdict::SingleOrdering,
     }

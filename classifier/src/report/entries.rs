@@ -16,11 +16,10 @@ use crate::catalog::ends_frame;
 use crate::evidence::{Plain, Poised, Trace};
 use crate::experiment::{Basis, Findings, Ordering, Pair, Side};
 use crate::lab::Record;
-use crate::{Error, Settings, Subject, outcome};
+use crate::{Error, Subject, outcome};
 
 pub(super) struct Builder<'a> {
     pub subject: &'a Subject,
-    pub settings: &'a Settings,
     /// Where evidence goes, and the given input. `None` if races were only detected.
     pub classified: Option<(&'a Path, &'a World)>,
 }
@@ -81,7 +80,7 @@ impl Builder<'_> {
                 Ok(())
             }
             Verdict::Unclassified => {
-                race.reason = Some(self.reason(findings));
+                race.reason = Some(reason(findings).to_owned());
                 Ok(())
             }
         };
@@ -150,21 +149,6 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn reason(&self, findings: &Findings) -> String {
-        match (&findings.doubt, &findings.ordering) {
-            (Some(doubt), _) => format!("a run could not be taken to its end: {doubt}"),
-            _ if findings.forks > 0 => {
-                "another failure comes first in both orders; mend that, and check again".to_owned()
-            }
-            (_, Some(Ordering::Sleep)) => format!(
-                "only a sleep of more than {:?} keeps the accesses apart, and a sleep orders nothing; \
-                 raise --max-starvation to try the other order",
-                self.settings.starvation_bound
-            ),
-            _ => "the accesses were never both next, yet nothing was seen to order them; try a higher --effort".to_owned(),
-        }
-    }
-
     pub fn failure(
         &self,
         failure: outcome::Failure,
@@ -226,6 +210,18 @@ impl Builder<'_> {
             arguments: world.arguments.iter().skip(1).map(|argument| escape(argument)).collect(),
             stdin: (world.stdin != given.stdin).then(|| escape(&world.stdin)),
         })
+    }
+}
+
+fn reason(findings: &Findings) -> &str {
+    match &findings.doubt {
+        Some(doubt) => doubt,
+        None if findings.forks > 0 => {
+            "another failure comes first in both orders; mend that, and check again"
+        }
+        None => {
+            "the accesses were never both next, yet nothing was seen to order them; try a higher --effort"
+        }
     }
 }
 

@@ -98,11 +98,8 @@ impl<'a> Call<'a> {
 
     /// The time, for the program to see. This is a recorded decision, and moves the clock a tick.
     pub fn read_clock(&mut self) -> Time {
-        let id = self.thread();
-        let thread = self.state.thread_mut(id);
-        thread.clock_readings += 1;
-        let turn = thread.clock_readings - 1;
-        self.state.clock.read(id, turn)
+        self.state.thread_mut(self.actor.thread).clock_readings += 1;
+        self.state.clock.read((self.actor.thread, self.actor.site))
     }
 
     /// Starts a thread, whose [`Program::THREAD_START`] call gets `arguments`. All that this

@@ -8,7 +8,7 @@ use crate::symbolic::{Bytes, Term, Value};
 /// Real copies move at least this much at once.
 const WORD: u64 = 8;
 /// A copy tears at each word, or in about this many places if it is longer.
-const MAX_TEARS: u64 = 8;
+const MAX_TEARS: u64 = 32;
 /// The most that is held on the host at once.
 const MAX_CHUNK: u64 = 1 << 16;
 

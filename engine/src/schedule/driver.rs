@@ -121,6 +121,20 @@ impl<'a> Driver<'a> {
         progress
     }
 
+    /// Whether `choose` could pick this thread under some scheduler.
+    pub fn allows<E: Environment, O: Observer>(
+        &self,
+        machine: &Machine<E, O>,
+        thread: ThreadId,
+    ) -> bool {
+        let can_move = machine.ending().is_none()
+            && machine.has_thread(thread)
+            && machine.status(thread).due().is_some();
+        can_move
+            && (machine.enabled().any(|t| t == thread)
+                || machine.enabled().all(|t| self.spin.is_spinning(t)))
+    }
+
     pub fn is_out_of_work(&self) -> bool {
         self.work >= self.max_work
     }

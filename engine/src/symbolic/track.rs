@@ -3,7 +3,7 @@
 use super::{Bytes, Reason, Shadow, Term, Value};
 use crate::memory::Memory;
 use crate::number::{BitOp, IntOp, Predicate};
-use crate::program::{Address, AtomicKind, Op, Site, Slot};
+use crate::program::{Address, Atomic, AtomicKind, Op, Site, Slot, Update};
 
 /// A read at a symbolic index of a table up to this long becomes a choice among its entries. That
 /// covers the `<ctype.h>` tables and small automata.
@@ -28,19 +28,7 @@ impl Tracker<'_> {
             Op::Store { size, src, at } => return self.store(&self.address(at), size, src),
             Op::LoadWide { size, dst, address } => return self.load_wide(address, size, dst),
             Op::StoreWide { size, src, address } => return self.store_wide(address, size, src),
-            Op::Atomic(ref atomic) => {
-                let address = self.get(atomic.address);
-                match atomic.kind {
-                    AtomicKind::Load if atomic.size <= 8 => self.load(&address, atomic.size),
-                    AtomicKind::Store if atomic.size <= 8 => {
-                        return self.store(&address, atomic.size, atomic.operand);
-                    }
-                    _ => {
-                        self.shadow.clear(address.word, atomic.size.into());
-                        self.pin_operands(op)
-                    }
-                }
-            }
+            Op::Atomic(ref atomic) => self.atomic(op, atomic),
             _ if !is_symbolic => Value::default(),
             _ => self.compute(op),
         };
@@ -93,6 +81,25 @@ impl Tracker<'_> {
             }
             _ => self.pin_operands(op),
         }
+    }
+
+    /// Returns the old value.
+    fn atomic(&mut self, op: &Op, atomic: &Atomic) -> Value {
+        let (size, operand) = (atomic.size, self.get(atomic.operand));
+        let address = self.resolve(&self.get(atomic.address), size.into());
+        let old = self.entry(address, size.min(8));
+        let new = match atomic.kind {
+            AtomicKind::Load if size <= 8 => return old,
+            AtomicKind::Store | AtomicKind::Update(Update::Exchange) if size <= 8 => operand,
+            AtomicKind::Update(Update::Int(op)) if size <= 8 => old.binary(op, 8 * size, &operand),
+            _ => {
+                self.shadow.pin(&old, self.site);
+                self.shadow.clear(address, size.into());
+                return self.pin_operands(op);
+            }
+        };
+        self.shadow.store(address, size, &new);
+        old
     }
 
     fn get(&self, slot: Slot) -> Value {

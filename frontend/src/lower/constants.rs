@@ -73,6 +73,11 @@ impl Lowering {
                 words.resize(shape::words(ty) as usize, 0);
                 Ok(words)
             }
+            TypeKind::Vector(_, lanes)
+                if constant.kind() == ValueKind::LLVMConstantExprValueKind =>
+            {
+                (0..lanes as usize).map(|lane| self.expression(constant, lane)).collect()
+            }
             _ => {
                 let mut words = Vec::new();
                 for element in (0..).map_while(|index| constant.element(index)) {
@@ -90,14 +95,25 @@ impl Lowering {
             }
             ValueKind::LLVMGlobalAliasValueKind => self.word(constant.aliasee()),
             ValueKind::LLVMBlockAddressValueKind => Ok(constant.addressed_block().number() as u64),
-            ValueKind::LLVMConstantExprValueKind => self.expression(constant),
+            ValueKind::LLVMConstantExprValueKind => self.expression(constant, 0),
             _ => constant.as_integer().map_or_else(|| refuse(constant), |value| Ok(value as u64)),
         }
     }
 
-    fn expression(&mut self, constant: Value) -> Lowered<u64> {
+    /// One lane of it. A scalar operand serves for all lanes.
+    fn expression(&mut self, constant: Value, lane: usize) -> Lowered<u64> {
         let module = self.module;
-        let mut low_word = |value| Ok(self.constant_words(value)?.first().copied().unwrap_or(0));
+        let is_vector = |value: Value| matches!(value.ty().kind(), TypeKind::Vector(..));
+        if is_vector(constant) && constant.constant_opcode() != Opcode::LLVMGetElementPtr {
+            return refuse(constant);
+        }
+        let mut low_word = |value| {
+            Ok(self
+                .constant_words(value)?
+                .get(if is_vector(value) { lane } else { 0 })
+                .copied()
+                .unwrap_or(0))
+        };
         let first = low_word(constant.operand(0))?;
         Ok(match constant.constant_opcode() {
             Opcode::LLVMTrunc

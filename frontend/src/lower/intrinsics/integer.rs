@@ -91,6 +91,7 @@ impl FunctionLowering<'_> {
                     out.binary_to(dst, IntOp::Sub, result_bits, greater, less);
                 })
             }
+            "experimental.cttz.elts" => self.first_set_lane(call, lanes),
             "load.relative" => self.load_relative(call),
             _ => return None,
         })
@@ -127,6 +128,22 @@ impl FunctionLowering<'_> {
             self.out.copy(dst.plus(lane * lanes.words()), wrapped, lanes.words());
             self.out.copy(dst.plus(lanes.count * lanes.words() + lane), overflows, 1);
         }
+        Ok(())
+    }
+
+    /// The number of lanes if none is set. Loops that search and exit early become this.
+    fn first_set_lane(&mut self, call: Value, lanes: Lanes) -> Lowered {
+        let ([vector], first) = (self.operands(call)?, self.out.scratch(1));
+        let (zero, mut later) =
+            (self.out.integer(lanes.bits, 0), self.out.constant(&[lanes.count.into()]));
+        for lane in (0..lanes.count).rev() {
+            let (element, number) =
+                (vector.plus(lane * lanes.words()), self.out.constant(&[lane.into()]));
+            let is_set = self.out.compare(Predicate::NotEqual, lanes.bits, element, zero);
+            self.out.select_to(first, 1, is_set, number, std::mem::replace(&mut later, first));
+        }
+        let dst = self.result(call);
+        self.out.copy(dst, first, 1);
         Ok(())
     }
 

@@ -134,7 +134,8 @@ impl<'a, 'b> Guide<'a, 'b> {
     }
 
     fn can_go_on(&self) -> bool {
-        self.recorder.run.ending().is_none() && self.recorder.driver.moves < self.max_moves
+        let Recorder { run, driver, .. } = &*self.recorder;
+        run.ending().is_none() && driver.moves < self.max_moves && !driver.is_out_of_work()
     }
 
     /// `None` if the output turns out otherwise.
@@ -193,7 +194,8 @@ impl<'a, 'b> Guide<'a, 'b> {
                 recorder.go_back(safe);
                 break;
             }
-            let is_done = matches!(pause, Pause::Blocked | Pause::Finished | Pause::Yielded);
+            let is_done = matches!(pause, Pause::Blocked | Pause::Finished | Pause::Yielded)
+                || recorder.driver.is_out_of_work();
             let has_released = locks(&recorder.run) < held;
             if is_done || moves >= WRITER_PATIENCE || locks(&recorder.run) <= held {
                 (safe, has_helped, held) = (recorder.mark(), true, locks(&recorder.run));

@@ -43,7 +43,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         let function = self.bus.program.function(id);
         let variadic = function.is_variadic.then(|| self.pack_variadic(call)).transpose()?;
         let caller = self.thread.top().first_slot as usize;
-        let parameters = self.push_frame(id)?;
+        let parameters = self.push_frame(id, call.arguments.len())?;
         let arguments = call.arguments.iter().take(function.parameters as usize);
         for (to, from) in (parameters..).zip(arguments) {
             self.copy_slot(caller + from.index(), to);
@@ -68,7 +68,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
             _ => return Err(invalid_call(address)),
         };
         let count = arguments.len().min(self.bus.program.function(id).parameters as usize);
-        let parameters = self.push_frame(id)?;
+        let parameters = self.push_frame(id, count)?;
         self.thread.slots[parameters..][..count].copy_from_slice(&arguments[..count]);
         Ok(())
     }
@@ -81,9 +81,10 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         }
     }
 
-    /// Returns where the new frame's parameters, which are zero, start in the thread's slots.
+    /// Returns where the new frame's parameters start in the thread's slots. Those beyond the
+    /// `arguments` are zero.
     #[inline(always)]
-    fn push_frame(&mut self, id: FunctionId) -> Result<usize, Fault> {
+    fn push_frame(&mut self, id: FunctionId, arguments: usize) -> Result<usize, Fault> {
         let function = self.bus.program.function(id);
         self.consume_stack(function.frame_bytes)?;
         let thread = &mut *self.thread;
@@ -103,7 +104,10 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
             thread.slots.resize(end, 0);
         }
         let parameters = first + Slot::FIRST_PARAMETER.index();
-        thread.slots[first..parameters + function.parameters as usize].fill(0);
+        thread.slots[first] = 0;
+        if arguments < function.parameters as usize {
+            thread.slots[parameters..][arguments..function.parameters as usize].fill(0);
+        }
         thread.slots[end - function.preset.len()..end].copy_from_slice(&function.preset);
         if self.bus.shadow.is_some() {
             thread.terms.truncate(first);
@@ -126,9 +130,9 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
             }
             return;
         }
-        let (result, wanted) = self.bus.program.op(self.site()).definition();
-        let result = self.thread.locate(result);
-        for word in 0..wanted as usize {
+        let Op::Call(call) = self.bus.program.op(self.site()) else { return };
+        let result = self.thread.locate(call.result);
+        for word in 0..call.result_words as usize {
             let from = if word < words as usize { returned + word } else { Slot::ZERO.index() };
             self.copy_slot(from, result + word);
         }

@@ -62,15 +62,17 @@ pub enum Protection {
 }
 
 /// Up to a page of one object's bytes.
+/// What an access needs comes first, to share a cache line.
 #[derive(Debug)]
+#[repr(C)]
 pub(super) struct Page {
     /// Only the bytes that the object has here, so that one comparison checks the bounds.
     /// Empty once the object is freed.
     pub bytes: SmallVec<[u8; 32]>,
+    pub fingerprint: Memo,
     pub protection: Protection,
     pub freed_at: Option<Site>,
     pub object: Object,
-    pub fingerprint: Memo,
 }
 
 impl Page {

@@ -79,11 +79,11 @@ impl Inputs {
         let arguments = std::iter::once(name).chain(self.arguments.iter().map(OsString::as_os_str));
         let files = std::env::current_dir()
             .and_then(|folder| Files::host(&folder, &self.allow_read, &[folder.join(hidden)]));
-        Ok(World {
-            arguments: arguments.map(|argument| argument.as_bytes().to_vec()).collect(),
-            environment: self.env.iter().map(|setting| setting.as_bytes().to_vec()).collect(),
-            stdin: stdin.transpose()?.unwrap_or_default(),
-            files: files.context("cannot read the working directory")?,
-        })
+        let mut world =
+            World::new(arguments.map(|argument| argument.as_bytes().to_vec()).collect());
+        world.environment = self.env.iter().map(|setting| setting.as_bytes().to_vec()).collect();
+        world.stdin = stdin.transpose()?.unwrap_or_default();
+        world.files = files.context("cannot read the working directory")?;
+        Ok(world)
     }
 }

@@ -38,6 +38,17 @@ fn the_text_report() {
 }
 
 #[test]
+fn line_endings_do_not_show() {
+    let scratch = Scratch::with_copy_of("programs/basic/half_close.c");
+    let (source, expected) =
+        (scratch.read("program.c"), scratch.forebode("check program.c").stdout);
+    for ending in ["\r\n", "\r"] {
+        scratch.write("program.c", source.replace('\n', ending));
+        assert_eq!(scratch.forebode("check program.c").stdout, expected);
+    }
+}
+
+#[test]
 fn the_replay_shows_threads_side_by_side() {
     let scratch = Scratch::with_copy_of("programs/basic/flush_request.c");
     let report = scratch.check("");

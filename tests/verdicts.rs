@@ -145,3 +145,15 @@ fn single_ordering_names_the_flag_and_its_lines() {
     assert_eq!(order["variable"], "job.loaded");
     assert_eq!((&order["set_at"]["line"], &order["awaited_at"]["line"]), (&21.into(), &30.into()));
 }
+
+#[test]
+fn a_second_read_is_ordered_by_the_first() {
+    let scratch = two_threads("int cell, *p;", "p = &cell", "if (p)\n*p = 1", "");
+    for flags in ["", "--no-enumeration"] {
+        assert_eq!(
+            verdicts(&scratch.check(flags)),
+            ["k-witness-harmless", "single-ordering"],
+            "{flags}"
+        );
+    }
+}

@@ -45,7 +45,7 @@ fn start(name: &str, flags: &[&str]) -> anyhow::Result<Run> {
     build.compiler_flags = flags.iter().map(ToString::to_string).collect();
     let library = Library { sources: Vec::new(), provides: forebode_posix_model::is_modelled };
     let program = Arc::new(forebode_frontend::load(&build, &library)?.program);
-    let world = World { arguments: vec![name.into()], ..World::default() };
+    let world = World::new(vec![name.into()]);
     Ok(Machine::new(program.clone(), Posix::new(&program, Arc::new(world)), Detector::default()))
 }
 

@@ -3,6 +3,7 @@
 use crate::files::Files;
 
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct World {
     /// `argv[0]` first.
     pub arguments: Vec<Vec<u8>>,
@@ -13,6 +14,11 @@ pub struct World {
 }
 
 impl World {
+    /// With no environment variables, no standard input and no files.
+    pub fn new(arguments: Vec<Vec<u8>>) -> World {
+        World { arguments, ..World::default() }
+    }
+
     /// The bytes that a symbolic run may vary: those of `argv[1..]`, then those of stdin.
     pub fn input(&self) -> Vec<u8> {
         self.arguments.iter().skip(1).flatten().chain(&self.stdin).copied().collect()

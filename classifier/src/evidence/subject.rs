@@ -37,7 +37,9 @@ impl Subject {
         let sources = program.debug.files.iter().filter_map(|file| {
             let path = Path::new(&file.directory).join(&file.path);
             let bytes = path.is_file().then(|| std::fs::read(path).ok())??;
-            Some((file.path.clone(), String::from_utf8_lossy(&bytes).into_owned()))
+            // To a compiler, a carriage return ends a line even on its own.
+            let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
+            Some((file.path.clone(), text))
         });
         Subject {
             sources: sources.collect(),

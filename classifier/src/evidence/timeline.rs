@@ -3,8 +3,10 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use forebode_engine::number::sign_extend;
 use forebode_engine::program::{Op, Site, SourceFrame};
-use forebode_engine::{Access, Ending, Program, SiteSet, Stream, ThreadId, Watch};
+use forebode_engine::trace::Replayer;
+use forebode_engine::{Access, Ending, Program, SiteSet, Stream, Stride, ThreadId, Watch};
 
 use super::{Plain, Subject, Trace};
 use crate::Error;
@@ -94,7 +96,7 @@ impl Trace {
         let mut run =
             scenario::start(subject.program(), Arc::new(self.world()), &crate::Settings::default());
         let decisions = self.decisions();
-        let finished = forebode_engine::trace::Replayer::new(&decisions, &mut run).finish(&mut run);
+        let finished = Replayer::new(&decisions, &mut run).finish(&mut run);
         finished.map_err(|divergence| Error::Diverged(divergence.to_string()))?;
         let mut sites = SiteSet::default();
         for (pair, ..) in run.observer.take_sightings().iter() {
@@ -179,18 +181,12 @@ impl Moment {
             Some(access) => {
                 let variable = names::variable(&program, &[&Side::of(&run, access)]);
                 if access.kind.writes() {
-                    let stride = forebode_engine::Stride {
-                        fuel: 0,
-                        ..forebode_engine::Stride::new(Watch::Everything)
-                    };
+                    let stride = Stride { fuel: 0, ..Stride::new(Watch::Everything) };
                     run.run(thread.into(), &stride);
                 }
                 let size = u8::try_from(access.size).ok().filter(|size| (1..=8).contains(size));
                 let value = size.and_then(|size| {
-                    Some(forebode_engine::number::sign_extend(
-                        run.memory().load(access.address, size)?,
-                        8 * size,
-                    ))
+                    Some(sign_extend(run.memory().load(access.address, size)?, 8 * size))
                 });
                 EventKind::Access {
                     is_write: access.kind.writes(),

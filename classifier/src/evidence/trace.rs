@@ -214,14 +214,13 @@ impl Trace {
         let entry = |text: &Option<Text>| {
             text.as_ref().map_or(HostEntry::Directory, |t| HostEntry::File(t.0[..].into()))
         };
-        World {
-            arguments: bytes(&self.arguments),
-            environment: bytes(&self.environment),
-            stdin: self.stdin.0.clone(),
-            files: Files::recorded(
-                self.files.iter().map(|(path, text)| (path.clone(), entry(text))).collect(),
-            ),
-        }
+        let mut world = World::new(bytes(&self.arguments));
+        world.environment = bytes(&self.environment);
+        world.stdin = self.stdin.0.clone();
+        world.files = Files::recorded(
+            self.files.iter().map(|(path, text)| (path.clone(), entry(text))).collect(),
+        );
+        world
     }
 
     pub(crate) fn decisions(&self) -> Decisions {

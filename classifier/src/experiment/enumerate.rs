@@ -2,14 +2,17 @@
 //!
 //! The graph only points at suspects. Each is then run for real and judged like any other pair.
 
-use forebode_engine::{Move, Pause};
+use std::borrow::Borrow;
+use std::collections::VecDeque;
+
+use forebode_engine::{Move, Pause, fingerprint_of};
 use rustc_hash::FxHashSet;
 
 use super::fork::Fork;
 use super::judge::Pools;
 use super::witness::Witness;
 use super::{Basis, Conflict, Experiment, Order};
-use crate::graph::{Graph, NodeId};
+use crate::graph::{Edge, Graph, Node, NodeId};
 use crate::lab::natural;
 use crate::outcome::{Failure, Outcome};
 
@@ -63,7 +66,7 @@ impl Experiment<'_> {
     }
 
     /// `nodes` are the states after both accesses, in each order.
-    pub(super) fn compare_nodes<F: std::borrow::Borrow<Fork>>(
+    pub(super) fn compare_nodes<F: Borrow<Fork>>(
         &mut self,
         graph: &Graph,
         nodes: [NodeId; 2],
@@ -79,10 +82,7 @@ impl Experiment<'_> {
         }
         let [primary, alternate] = nodes.map(|node| &graph[node]);
         if nodes[0] == nodes[1] || primary.outcomes == alternate.outcomes && primary.can_finish() {
-            self.add_witness(forebode_engine::fingerprint_of((
-                nodes,
-                self.findings.witnesses.len(),
-            )));
+            self.add_witness(fingerprint_of((nodes, self.findings.witnesses.len())));
         }
         let unknown =
             Order::BOTH.into_iter().find(|&o| graph[nodes[o as usize]].can_reach(Outcome::Unknown));
@@ -176,7 +176,7 @@ impl Experiment<'_> {
         let mut suspects: Vec<Suspect> = Vec::new();
         // Each entry has the index of the one before it, and the move between them.
         let mut trail: Vec<(usize, Option<Move>)> = vec![(0, None)];
-        let mut queue = std::collections::VecDeque::from([(start, 0, fails_unlike)]);
+        let mut queue = VecDeque::from([(start, 0, fails_unlike)]);
         while let Some((nodes, index, fails_unlike)) = queue.pop_front() {
             if nodes[0] == nodes[1]
                 || self.is_out_of_work()
@@ -200,7 +200,7 @@ impl Experiment<'_> {
             let actions =
                 |node: NodeId| graph[node].edges.iter().filter(move |edge| edge.to != node);
             for ours in actions(nodes[0]).filter(|_| !fails_unlike) {
-                let is_alike = |theirs: &&crate::graph::Edge| {
+                let is_alike = |theirs: &&Edge| {
                     (theirs.step.made, theirs.step.site) == (ours.step.made, ours.step.site)
                         && (theirs.step.pause == Pause::Blocked)
                             == (ours.step.pause == Pause::Blocked)
@@ -258,7 +258,7 @@ fn twin_at(
         // The survivor leads, to an end that shows it has escaped.
         return Order::BOTH.into_iter().find_map(|survivor| {
             let [own, other] = survivor.arrange(primary, alternate);
-            let imminent = |node: &crate::graph::Node| -> Vec<Outcome> {
+            let imminent = |node: &Node| -> Vec<Outcome> {
                 node.edges
                     .iter()
                     .filter(|edge| edge.step.pause == Pause::Ended)

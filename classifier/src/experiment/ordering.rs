@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use forebode_engine::program::{Op, Site};
 use forebode_engine::schedule::Scheduler;
-use forebode_engine::{Access, Status, ThreadId, WaitKey};
+use forebode_engine::{Status, ThreadId, WaitKey};
 
 use super::fork::next_accesses;
 use super::locate::Rerun;
@@ -39,7 +39,7 @@ impl Experiment<'_> {
         rerun.advance_to(&mut self.lab, earlier, |_, _, _| {})?;
         let (stuck, reachable) = self.hold(rerun.branch(), earlier.actor.thread);
 
-        // The writes that tell of the first access, and the last of them that the second thread
+        // The writes that tell of the first access, itself included, and the last of them that the second thread
         // read at a place that it gets to by itself.
         let mut informed = BTreeSet::from([earlier.actor.thread]);
         let mut news: Vec<Side> = Vec::new();
@@ -63,7 +63,7 @@ impl Experiment<'_> {
                         link = Some([write.clone(), Side::of(run, access)]);
                     }
                 }
-                if access.kind.writes() && informed.contains(&thread) && !is_same(access, earlier) {
+                if access.kind.writes() && informed.contains(&thread) {
                     news.retain(|old| old.access.address != access.address);
                     news.push(Side::of(run, access));
                 }
@@ -94,8 +94,4 @@ impl Experiment<'_> {
         self.lab.conclude(&mut run, &driver);
         (run, sites)
     }
-}
-
-fn is_same(access: Access, recorded: Access) -> bool {
-    access.actor.site == recorded.actor.site && access.overlaps(&recorded)
 }

@@ -157,3 +157,23 @@ fn a_second_read_is_ordered_by_the_first() {
         );
     }
 }
+
+#[test]
+fn a_slow_poll_is_judged_by_its_early_rounds() {
+    let scratch = two_threads(
+        "volatile int x;",
+        "x = 1",
+        "for (int i = 0; i < 20; i++) { (void)x; sleep(1); }",
+        "",
+    );
+    assert_eq!(verdicts(&scratch.check("")), ["k-witness-harmless"]);
+}
+
+#[test]
+fn one_fork_with_equal_states_is_one_witness() {
+    let scratch = two_threads("int x;", "x = 1", "x = 1", "");
+    for flags in ["", "--no-enumeration"] {
+        let k = scratch.check(flags)["races"][0]["k"].as_u64();
+        assert_eq!(k, Some(1), "{flags}");
+    }
+}

@@ -28,6 +28,17 @@ struct Suspect {
     failure: Option<Failure>,
 }
 
+/// A fork, as a graph has it.
+pub(super) struct Orders {
+    /// The states after both accesses, in each order.
+    pub nodes: [NodeId; 2],
+    pub fails_unlike: bool,
+    /// Tells it from other forks.
+    pub key: u64,
+    /// It is run for real even if the graph shows no difference.
+    pub is_sampled: bool,
+}
+
 /// The state of the comparisons within one graph.
 #[derive(Default)]
 pub(super) struct Comparisons {
@@ -40,7 +51,7 @@ impl Experiment<'_> {
     pub(super) fn compare_all_forks(&mut self, graph: &Graph) {
         let poised: Vec<_> =
             graph.poised.iter().filter(|poised| poised.1.race == self.race).collect();
-        // Some forks are run for real although the graph shows no difference.
+        // Real runs are evidence, and the search for other inputs learns from them.
         let has_input = !self.lab.scenario.world().input().is_empty();
         let samples = if has_input { self.lab.scenario.budget.pairs() } else { 3 };
         let sample_interval = poised.len().div_ceil(samples - 1).max(1);
@@ -58,20 +69,20 @@ impl Experiment<'_> {
                 let found = super::conflicts(&mut this.lab, &run).into_iter().find(is_same)?;
                 this.fork(&run, found)
             };
-            self.compare_nodes(graph, nodes, fails_unlike, is_sampled, &mut comparisons, make_fork);
+            let key = fingerprint_of((node, conflict.threads()));
+            let orders = Orders { nodes, fails_unlike, key, is_sampled };
+            self.compare_nodes(graph, orders, &mut comparisons, make_fork);
             if self.is_settled() {
                 break;
             }
         }
     }
 
-    /// `nodes` are the states after both accesses, in each order.
+    /// `make_fork` is called only if something is to be run for real.
     pub(super) fn compare_nodes<F: Borrow<Fork>>(
         &mut self,
         graph: &Graph,
-        nodes: [NodeId; 2],
-        fails_unlike: bool,
-        is_sampled: bool,
+        Orders { nodes, fails_unlike, key, is_sampled }: Orders,
         comparisons: &mut Comparisons,
         make_fork: impl FnOnce(&mut Self) -> Option<F>,
     ) {
@@ -79,10 +90,6 @@ impl Experiment<'_> {
         if nodes[0] != nodes[1] && comparisons.acquittals < MAX_ACQUITTALS {
             suspects.extend(self.twins(graph, nodes, fails_unlike, comparisons));
             suspects.extend(self.one_sided_outcomes(graph, nodes));
-        }
-        let [primary, alternate] = nodes.map(|node| &graph[node]);
-        if nodes[0] == nodes[1] || primary.outcomes == alternate.outcomes && primary.can_finish() {
-            self.add_witness(fingerprint_of((nodes, self.findings.witnesses.len())));
         }
         let unknown =
             Order::BOTH.into_iter().find(|&o| graph[nodes[o as usize]].can_reach(Outcome::Unknown));
@@ -101,6 +108,12 @@ impl Experiment<'_> {
             others.extend(finish_of(graph, nodes[0]).map(|outcome| to(Order::Primary, outcome)));
         }
         if suspects.is_empty() && others.is_empty() {
+            let [primary, alternate] = nodes.map(|node| &graph[node]);
+            if nodes[0] == nodes[1]
+                || primary.outcomes == alternate.outcomes && primary.can_finish()
+            {
+                self.add_witness(key);
+            }
             return;
         }
 

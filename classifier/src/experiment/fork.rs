@@ -43,6 +43,12 @@ pub(crate) struct Conflict {
 }
 
 impl Conflict {
+    /// Fingerprints of the two stacks, in no particular order.
+    pub fn places(&self, poised: &Run) -> [u64; 2] {
+        let [a, b] = self.threads().map(|thread| poised.place(thread));
+        [a.min(b), a.max(b)]
+    }
+
     pub fn threads(&self) -> [ThreadId; 2] {
         self.accesses.map(|access| access.actor.thread)
     }
@@ -166,6 +172,7 @@ impl Experiment<'_> {
         if !races.iter().all(|race| self.lab.is_watched(race)) {
             return None;
         }
+        self.forked.insert(conflict.places(poised));
         self.findings.require(self.prerequisites(conflict, &races));
         Some(Fork {
             sides: conflict.accesses.map(|access| Side::of(poised, access)),

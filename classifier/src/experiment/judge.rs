@@ -23,7 +23,12 @@ impl Experiment<'_> {
     /// `leader` is a run of `order`.
     pub(super) fn judge(&mut self, fork: &Fork, order: Order, leader: Witness, pools: &mut Pools) {
         let (follower, kinship) = leader.follow(&mut self.lab, fork.run(order.other()));
-        let key = leader.schedule_key();
+        // Equal states are one witness, however they are continued.
+        let key = if fork.leaves_equal_states() {
+            fork.key
+        } else {
+            fingerprint_of((fork.key, leader.schedule_key()))
+        };
         let runs = order.arrange(leader, follower);
         let [primary, alternate] = [runs[0].outcome, runs[1].outcome];
         // A state stands for runs with any readings of the clock, so then its outcomes are a guess.
@@ -39,7 +44,7 @@ impl Experiment<'_> {
         }
         if primary == alternate {
             if primary.is_finished() {
-                self.add_witness(fingerprint_of((fork.key, key)));
+                self.add_witness(key);
                 self.keep_pair(fork, [&runs[0], &runs[1]]);
             }
             return;
@@ -64,7 +69,7 @@ impl Experiment<'_> {
             is_explained &= self.control(fork, suspect, witness, other, pools);
         }
         if is_explained && (primary.is_finished() || alternate.is_finished()) {
-            self.add_witness(fingerprint_of((fork.key, key)));
+            self.add_witness(key);
         }
     }
 

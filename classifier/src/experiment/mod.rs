@@ -17,7 +17,7 @@ mod sample;
 mod waiting;
 mod witness;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use findings::{Basis, Findings, Harm, Pair};
 pub(crate) use fork::{Conflict, Order, Side, conflicts};
@@ -41,6 +41,8 @@ pub(crate) struct Experiment<'a> {
     settings: &'a Settings,
     max_work: u64,
     fresh_runs: usize,
+    /// The pairs of stacks that have been forked.
+    forked: BTreeSet<[u64; 2]>,
     /// Violations that some run has met and no race explains yet. The search for harm goes on while
     /// this race might.
     unexplained: &'a BTreeMap<Failure, Record>,
@@ -63,6 +65,7 @@ impl<'a> Experiment<'a> {
             settings,
             max_work,
             fresh_runs: 0,
+            forked: BTreeSet::new(),
             unexplained,
         }
     }

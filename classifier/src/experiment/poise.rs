@@ -65,14 +65,17 @@ impl Experiment<'_> {
     }
 
     /// Whether the accesses of this very instance are both next only if a thread is starved for
-    /// longer than is allowed.
+    /// longer than is allowed. A late round of a loop does not count if an earlier one was forked.
     pub(super) fn is_kept_apart_by_sleep(&mut self, lead: &Lead) -> bool {
         let Some(lead) = sharpen(&mut self.lab, lead) else { return false };
         let Some((mut held, _)) = checkpoints(&mut self.lab, &lead) else { return false };
         held.starvation_bound = Duration::MAX;
         let plan = Plan { is_last_try: true, ..Aim::Exact.plan(&lead) };
         let poised = self.wait(held.clone(), &mut natural(), plan);
-        poised.iter().any(|(run, _)| run.now() - held.now() > self.settings.starvation_bound)
+        poised.iter().any(|(run, conflict)| {
+            run.now() - held.now() > self.settings.starvation_bound
+                && !self.forked.contains(&conflict.places(run))
+        })
     }
 
     fn poise_from(&mut self, lead: &Lead, aim: Aim) -> Vec<Poised> {

@@ -5,12 +5,12 @@ use forebode_engine::schedule::{Priority, Recorded, Scheduler};
 use rand::RngExt;
 use rustc_hash::FxHashSet;
 
-use super::enumerate::Comparisons;
+use super::enumerate::{Comparisons, Orders};
 use super::fork::Fork;
 use super::judge::Pools;
 use super::witness::Witness;
 use super::{Experiment, Order};
-use crate::graph::Graph;
+use crate::graph::{Graph, state_key};
 use crate::lab::natural;
 use crate::scenario::random_scheduler;
 
@@ -18,6 +18,29 @@ const MAX_FORKS: usize = 256;
 const MAX_WAITING_RUNS: usize = 48;
 /// Enumeration is not tried again after it has proved too dear this often.
 const MAX_FAILED_ENUMERATIONS: u32 = 2;
+
+/// Who runs after a fork.
+#[derive(Clone, Copy)]
+enum Policy {
+    Recorded,
+    /// One of the racing threads.
+    SideFirst(usize),
+    OthersFirst,
+    Random,
+}
+
+impl Policy {
+    const OPENING: [Policy; 3] = [Policy::Recorded, Policy::SideFirst(0), Policy::SideFirst(1)];
+
+    /// Forks take the opening policies in different orders, since the budget may end after one round.
+    fn of(round: usize, fork: usize) -> Policy {
+        match round.checked_sub(Self::OPENING.len()) {
+            None => Self::OPENING[(round + fork) % Self::OPENING.len()],
+            Some(0) => Policy::OthersFirst,
+            Some(_) => Policy::Random,
+        }
+    }
+}
 
 impl Experiment<'_> {
     pub(super) fn compare_sampled_forks(&mut self) {
@@ -34,14 +57,17 @@ impl Experiment<'_> {
             }
         }
 
-        for policy in 0..self.settings.alternates.max(1) {
+        for round in 0..self.settings.alternates.max(1) {
             for (index, (fork, pools)) in open.iter_mut().enumerate() {
-                if self.is_settled() || self.is_out_of_work() && policy + index > 0 {
+                if self.is_settled() || self.is_out_of_work() && round + index > 0 {
                     return;
                 }
-                self.continue_fork(fork, policy + index % 3, policy, pools);
+                self.continue_fork(fork, Policy::of(round, index), pools);
             }
-            if policy == 2 && self.settings.enumerate && self.lab.scenario.budget.is_short() {
+            if round + 1 == Policy::OPENING.len()
+                && self.settings.enumerate
+                && self.lab.scenario.budget.is_short()
+            {
                 self.enumerate_where_cheap(&mut open);
             }
         }
@@ -50,7 +76,7 @@ impl Experiment<'_> {
             equal.filter(|_| self.findings.pairs.is_empty() && self.findings.harms.is_empty())
         {
             let doubt = self.findings.doubt.clone();
-            self.continue_fork(fork, 0, 0, &mut Pools::default());
+            self.continue_fork(fork, Policy::Recorded, &mut Pools::default());
             self.findings.doubt = doubt;
         }
     }
@@ -74,7 +100,8 @@ impl Experiment<'_> {
         }
     }
 
-    /// The forks come one for each address, then one from each waiting run, then a second, and so on.
+    /// Most promising first: those in which one order has failed already, one for each address, one
+    /// from each waiting run, a second from each, and so on.
     fn gather_forks(&mut self) -> Vec<Fork> {
         let mut forks: Vec<(usize, Fork)> = Vec::new();
         let (mut seen, mut addresses) = (FxHashSet::default(), FxHashSet::default());
@@ -102,7 +129,7 @@ impl Experiment<'_> {
             };
             for (rank, (run, conflict)) in poised.into_iter().enumerate() {
                 let threads = conflict.threads();
-                if seen.insert((crate::graph::state_key(&run), threads))
+                if seen.insert((state_key(&run), threads))
                     && let Some(fork) = self.fork(&run, conflict)
                 {
                     forks.push((
@@ -112,7 +139,6 @@ impl Experiment<'_> {
                 }
             }
         }
-        // A fork in which one order has failed already needs no luck.
         forks.sort_by_key(|(rank, _)| *rank);
         let mut addresses = FxHashSet::default();
         forks.sort_by_cached_key(|(_, fork)| {
@@ -123,20 +149,21 @@ impl Experiment<'_> {
         forks.into_iter().map(|(_, fork)| fork).take(MAX_FORKS).collect()
     }
 
-    fn continue_fork(&mut self, fork: &Fork, turn: usize, round: usize, pools: &mut Pools) {
+    fn continue_fork(&mut self, fork: &Fork, policy: Policy, pools: &mut Pools) {
         let (rng, moves) = (&mut self.lab.rng, self.lab.scenario.moves);
         let priority = Priority::new(rng.random(), 0, moves);
-        let mut scheduler: Box<dyn Scheduler> =
-            match (&fork.recorded, if round < 3 { turn % 3 } else { round }) {
-                (Some(recorded), 0) => Box::new(Recorded::new(&recorded.schedule, natural())),
-                (None, 0) | (_, 3) => {
-                    Box::new(priority.with_lowest(fork.thread(0)).with_lowest(fork.thread(1)))
-                }
-                (_, side @ (1 | 2)) => Box::new(
-                    priority.with_highest(fork.thread(side - 1)).with_lowest(fork.thread(2 - side)),
-                ),
-                _ => random_scheduler(rng, moves),
-            };
+        let mut scheduler: Box<dyn Scheduler> = match (policy, &fork.recorded) {
+            (Policy::Recorded, Some(recorded)) => {
+                Box::new(Recorded::new(&recorded.schedule, natural()))
+            }
+            (Policy::Recorded | Policy::OthersFirst, _) => {
+                Box::new(priority.with_lowest(fork.thread(0)).with_lowest(fork.thread(1)))
+            }
+            (Policy::SideFirst(side), _) => Box::new(
+                priority.with_highest(fork.thread(side)).with_lowest(fork.thread(1 - side)),
+            ),
+            (Policy::Random, _) => random_scheduler(rng, moves),
+        };
         let order = Order::BOTH[usize::from(rng.random::<bool>())];
         let leader = Witness::play(&mut self.lab, fork.run(order), &[], &mut *scheduler);
         self.judge(fork, order, leader, pools);
@@ -159,17 +186,12 @@ impl Experiment<'_> {
             let mut explore = |order| graph.explore(&mut self.lab, fork.run(order), max_work);
             let nodes = explore(Order::Primary)
                 .and_then(|primary| Some([primary, explore(Order::Alternate)?]));
-            match nodes {
-                Some(nodes) => self.compare_nodes(
-                    &graph,
-                    nodes,
-                    fork.fails_unlike,
-                    false,
-                    &mut comparisons,
-                    |_| Some(*fork),
-                ),
-                None => failures += 1,
+            if let Some(nodes) = nodes {
+                let Fork { fails_unlike, key, .. } = **fork;
+                let orders = Orders { nodes, fails_unlike, key, is_sampled: false };
+                self.compare_nodes(&graph, orders, &mut comparisons, |_| Some(*fork));
             }
+            failures += u32::from(nodes.is_none());
             nodes.is_none()
         });
     }

@@ -22,7 +22,7 @@ pub(crate) enum Spot {
 impl Spot {
     pub fn of(program: &Program, site: Site) -> Spot {
         let debug = &program.debug;
-        match debug.location_of[site.index()].map(|id| &debug.locations[id.index()]) {
+        match program.location(site) {
             Some(at) if at.line != 0 => Spot::Source {
                 file: debug.scopes[at.scope.index()].file,
                 line: at.line,
@@ -54,8 +54,7 @@ impl RaceKey {
 
 /// The root frame's one call ends a thread, and with it the thread's locals.
 pub(crate) fn ends_frame(program: &Program, site: Site) -> bool {
-    matches!(program.op(site), Op::Return { .. } | Op::StackRestore { .. })
-        || program.function(Program::ROOT).code.contains(&site.0)
+    matches!(program.op(site), Op::Return { .. } | Op::StackRestore { .. }) || program.is_root(site)
 }
 
 /// A run that has a race, and where.

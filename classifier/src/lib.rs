@@ -19,6 +19,7 @@ mod settings;
 
 use std::path::Path;
 
+use forebode_engine::trace::Divergence;
 use forebode_posix_model::World;
 
 use analysis::Analysis;
@@ -40,6 +41,12 @@ pub enum Error {
     Workers(String),
 }
 
+impl From<Divergence> for Error {
+    fn from(divergence: Divergence) -> Error {
+        Error::Diverged(divergence.to_string())
+    }
+}
+
 /// Told how many races have been through an experiment, and how many there are so far.
 pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
@@ -51,7 +58,10 @@ pub fn check(
     out: &Path,
     progress: Progress<'_>,
 ) -> Result<Report, Error> {
-    settings.in_pool(|| Analysis::new(subject, world, settings, None)?.classify(out, progress))?
+    settings.in_pool(|| {
+        let (analysis, given) = Analysis::new(subject, world, settings, None)?;
+        analysis.classify(given, out, progress)
+    })?
 }
 
 /// The same, with a saved run as the first recorded one.
@@ -64,7 +74,8 @@ pub fn classify(
 ) -> Result<Report, Error> {
     let saved = Some(trace.decisions());
     settings.in_pool(|| {
-        Analysis::new(subject, trace.world(), settings, saved)?.classify(out, progress)
+        let (analysis, given) = Analysis::new(subject, trace.world(), settings, saved)?;
+        analysis.classify(given, out, progress)
     })?
 }
 
@@ -74,5 +85,8 @@ pub fn detect(
     world: World,
     settings: &Settings,
 ) -> Result<(Report, Trace), Error> {
-    settings.in_pool(|| Analysis::new(subject, world, settings, None)?.list())?
+    settings.in_pool(|| {
+        let (analysis, given) = Analysis::new(subject, world, settings, None)?;
+        analysis.list(&given)
+    })?
 }

@@ -56,8 +56,6 @@ pub(crate) struct Analysis<'a> {
     rng: Xoshiro256PlusPlus,
     watched: SiteSet,
     results: Results,
-    /// The given input, once it is recorded.
-    given: Option<Scenario>,
     /// The recorded run that had the most races, and how many.
     richest: (usize, Record),
     /// Whether all schedules of the given input could be tried.
@@ -72,14 +70,12 @@ impl<'a> Analysis<'a> {
         world: World,
         settings: &'a Settings,
         saved: Option<Decisions>,
-    ) -> Result<Self, Error> {
+    ) -> Result<(Self, Scenario), Error> {
         let (started, world) = (Instant::now(), Arc::new(world));
         let start = scenario::start(subject.program(), world.clone(), settings);
         let (mut run, mut replayed) = (start.clone(), 0);
         if let Some(saved) = &saved {
-            replayed = Replayer::new(saved, &mut run)
-                .finish(&mut run)
-                .map_err(|e| Error::Diverged(e.to_string()))?;
+            replayed = Replayer::new(saved, &mut run).finish(&mut run)?;
         }
         let mut first = Recording::natural(run, SiteSet::empty(), settings.max_instructions);
         first.work += replayed;
@@ -91,38 +87,35 @@ impl<'a> Analysis<'a> {
             rng: Xoshiro256PlusPlus::seed_from_u64(settings.seed),
             watched: SiteSet::default(),
             results: Results::default(),
-            given: None,
             richest: (0, Record { world, decisions: first.decisions.clone() }),
             is_small: settings.enumerate,
             started,
         };
         let budget = Budget::new(first.work, settings);
-        analysis.given = Some(analysis.record(start, first, budget));
-        Ok(analysis)
+        let given = analysis.record(start, first, budget);
+        Ok((analysis, given))
     }
 
     /// The races of the recorded runs, with no verdicts.
-    pub fn list(mut self) -> Result<(Report, Trace), Error> {
-        if let Some(scenario) = self.given.take() {
-            self.describe_races(&scenario);
-        }
+    pub fn list(mut self, given: &Scenario) -> Result<(Report, Trace), Error> {
+        self.describe_races(given);
         let trace = Trace::record(self.subject, &self.richest.1, None)?.0;
         Ok((report::build(self.subject, &self.results, None, self.started)?, trace))
     }
 
-    pub fn classify(mut self, out: &Path, progress: Progress<'_>) -> Result<Report, Error> {
-        if let Some(mut scenario) = self.given.take() {
+    pub fn classify(
+        mut self,
+        mut given: Scenario,
+        out: &Path,
+        progress: Progress<'_>,
+    ) -> Result<Report, Error> {
+        let pairs = self.investigate(&mut given, progress);
+        if !given.world().input().is_empty() && self.has_open_races() && self.settings.paths > 1 {
             let mut search = InputSearch::default();
-            let pairs = self.investigate(&mut scenario, progress);
-            if !scenario.world().input().is_empty()
-                && self.has_open_races()
-                && self.settings.paths > 1
-            {
-                study(&mut search, &scenario, pairs, &self.richest.1);
-                self.try_other_inputs(&mut search, &scenario);
-            }
+            study(&mut search, &given, pairs, &self.richest.1);
+            self.try_other_inputs(&mut search, &given);
         }
-        report::build(self.subject, &self.results, Some((out, &self.richest.1.world)), self.started)
+        report::build(self.subject, &self.results, Some((out, given.world())), self.started)
     }
 
     fn has_open_races(&self) -> bool {

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use forebode_engine::number::sign_extend;
-use forebode_engine::program::{Op, Site, SourceFrame};
+use forebode_engine::program::{Op, SourceFrame};
 use forebode_engine::trace::Replayer;
-use forebode_engine::{Access, Ending, Program, SiteSet, Stream, Stride, ThreadId, Watch};
+use forebode_engine::{Access, Ending, SiteSet, Stream, Stride, ThreadId, Watch};
 
 use super::{Plain, Subject, Trace};
 use crate::Error;
@@ -96,8 +96,7 @@ impl Trace {
         let mut run =
             scenario::start(subject.program(), Arc::new(self.world()), &crate::Settings::default());
         let decisions = self.decisions();
-        let finished = Replayer::new(&decisions, &mut run).finish(&mut run);
-        finished.map_err(|divergence| Error::Diverged(divergence.to_string()))?;
+        Replayer::new(&decisions, &mut run).finish(&mut run)?;
         let mut sites = SiteSet::default();
         for (pair, ..) in run.observer.take_sightings().iter() {
             pair.sides.iter().for_each(|side| _ = sites.insert(side.0));
@@ -142,7 +141,7 @@ impl Timeline<'_> {
             }
         }
         let access = racing.or(accesses.last()).copied();
-        let is_call = names::callee(program, site).is_some() || is_root(program, site);
+        let is_call = names::callee(program, site).is_some() || program.is_root(site);
         if access.is_none() && !is_call && run.fault(thread).is_none() {
             return;
         }
@@ -165,10 +164,6 @@ impl Timeline<'_> {
             self.recent.pop_front();
         }
     }
-}
-
-fn is_root(program: &Program, site: Site) -> bool {
-    program.function(Program::ROOT).code.contains(&site.0)
 }
 
 impl Moment {
@@ -196,7 +191,7 @@ impl Moment {
                     call,
                 }
             }
-            None if !is_root(&program, site) => EventKind::Call(call.unwrap_or_default()),
+            None if !program.is_root(site) => EventKind::Call(call.unwrap_or_default()),
             None if run.position(thread).step == 0 => EventKind::Start,
             None => EventKind::End,
         };

@@ -115,11 +115,9 @@ pub(super) fn rerun(
     let program = subject.program();
     let mut run = Machine::new(program.clone(), Posix::new(program, world), ());
     let mut replayer = Replayer::new(decisions, &mut run);
-    let diverged =
-        |divergence: forebode_engine::trace::Divergence| Error::Diverged(divergence.to_string());
-    while let Some(thread) = replayer.next_thread(&run).map_err(diverged)? {
+    while let Some(thread) = replayer.next_thread(&run)? {
         before_move(&run, thread);
-        replayer.advance(&mut run, watch).map_err(diverged)?;
+        replayer.advance(&mut run, watch)?;
     }
     // An endless loop is proved again, not taken on trust.
     if run.ending().is_none()

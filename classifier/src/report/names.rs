@@ -70,8 +70,7 @@ fn without_indices(name: &str) -> String {
 fn stable_name(program: &Program, site: Site) -> String {
     let own = Spot::of(program, site);
     let function_of = |site: Site| {
-        let location =
-            program.debug.location_of[site.index()].map(|id| &program.debug.locations[id.index()]);
+        let location = program.location(site);
         location.map(|location| program.debug.scopes[location.scope.index()].function.as_str())
     };
     let shape = |site| (std::mem::discriminant(program.op(site)), callee(program, site));

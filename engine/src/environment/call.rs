@@ -35,12 +35,8 @@ impl<'a> Call<'a> {
         self.actor.site
     }
 
-    /// Arguments are counted in words: a `long double` takes two.
-    pub fn argument_count(&self) -> usize {
-        self.arguments.len()
-    }
-
-    /// An argument with its term, zero-extended. A missing one is zero.
+    /// An argument with its term, zero-extended. A missing one is zero. Arguments are counted in
+    /// words: a `long double` takes two.
     pub fn value(&self, index: usize) -> Value {
         let thread = self.state.thread(self.thread());
         let at = thread.locate(self.arguments.get(index).copied().unwrap_or(Slot::ZERO));
@@ -113,10 +109,6 @@ impl<'a> Call<'a> {
     /// A small number that, unlike a `ThreadId`, does not depend on the schedule.
     pub fn thread_name(&self, thread: ThreadId) -> u32 {
         self.state.thread(thread).region
-    }
-
-    pub fn thread_named(&self, name: u32) -> Option<ThreadId> {
-        self.state.thread_ids().find(|&thread| self.thread_name(thread) == name)
     }
 
     /// When a thread finishes, those who wait for its [`WaitKey::Thread`] are woken.

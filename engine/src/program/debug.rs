@@ -101,26 +101,32 @@ impl std::fmt::Display for SourceFrame {
 }
 
 impl Program {
+    /// The innermost one, if the instruction was inlined.
+    pub fn location(&self, site: Site) -> Option<&Location> {
+        self.debug.location_of[site.index()].map(|id| &self.debug.locations[id.index()])
+    }
+
     /// The frames that one instruction stands for, innermost first: several if it was inlined.
     pub fn source_frames(&self, site: Site) -> Vec<SourceFrame> {
         let debug = &self.debug;
-        let location = |id: Option<LocationId>| id.map(|id| &debug.locations[id.index()]);
-        let innermost = location(debug.location_of[site.index()]);
+        let innermost = self.location(site);
         if innermost.is_none() {
             let function = self.function_at(site).name.clone();
             return vec![SourceFrame { function, file: None, line: None, column: None }];
         }
-        std::iter::successors(innermost, |inner| location(inner.inlined_at))
-            .map(|location| {
-                let scope = &debug.scopes[location.scope.index()];
-                SourceFrame {
-                    function: scope.function.clone(),
-                    file: Some(debug.files[scope.file.index()].path.clone()),
-                    line: Some(location.line).filter(|&line| line != 0),
-                    column: Some(location.column).filter(|&column| column != 0),
-                }
-            })
-            .collect()
+        std::iter::successors(innermost, |inner| {
+            inner.inlined_at.map(|id| &debug.locations[id.index()])
+        })
+        .map(|location| {
+            let scope = &debug.scopes[location.scope.index()];
+            SourceFrame {
+                function: scope.function.clone(),
+                file: Some(debug.files[scope.file.index()].path.clone()),
+                line: Some(location.line).filter(|&line| line != 0),
+                column: Some(location.column).filter(|&column| column != 0),
+            }
+        })
+        .collect()
     }
 
     pub fn source_frame(&self, site: Site) -> SourceFrame {

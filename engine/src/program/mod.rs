@@ -138,6 +138,11 @@ impl Program {
         &self.functions[self.functions.partition_point(|function| function.code.end <= site.0)]
     }
 
+    /// Whether the site is in the bottom frame of threads.
+    pub fn is_root(&self, site: Site) -> bool {
+        self.function(Program::ROOT).code.contains(&site.0)
+    }
+
     /// The function that a pointer designates, if any.
     pub fn callee_at(&self, address: u64) -> Option<Callee> {
         layout::callee_at(address).filter(|callee| match callee {

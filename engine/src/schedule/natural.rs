@@ -25,10 +25,6 @@ impl Natural {
     pub fn new(work_per_microsecond: u64) -> Natural {
         Natural { current: ThreadId::MAIN, slice: Self::SLICE, work_per_microsecond, busy: 0 }
     }
-
-    pub fn starting_with(self, current: ThreadId) -> Natural {
-        Natural { current, ..self }
-    }
 }
 
 impl Scheduler for Natural {

@@ -27,6 +27,22 @@ static void anonymous(void) {
     printf("%p %m\n", mmap(NULL, 0, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 }
 
+static void guarded_stack(void) {
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE;
+    char *stack = mmap(NULL, 3 * PAGE, READ_WRITE, flags, -1, 0);
+    strcpy(stack, "guard");
+    printf("%d ", mprotect(stack, PAGE, PROT_NONE));
+    strcpy(stack + PAGE, "usable");
+    printf("%d ", mprotect(stack, 1, PROT_READ));
+    printf("%s %s ", stack, stack + PAGE);
+    printf("%d\n", munmap(stack, 3 * PAGE));
+
+    char *reserved = mmap(NULL, 8 * PAGE, PROT_NONE, flags, -1, 0);
+    printf("%d ", mprotect(reserved + PAGE, 2 * PAGE, READ_WRITE));
+    printf("%d ", ++reserved[3 * PAGE - 1]);
+    printf("%d\n", munmap(reserved, 8 * PAGE));
+}
+
 static void of_a_file(void) {
     int fd = open("mapped", O_RDWR | O_CREAT, 0600);
     ftruncate(fd, 2 * PAGE);
@@ -60,5 +76,6 @@ static void of_a_file(void) {
 
 int main(void) {
     anonymous();
+    guarded_stack();
     of_a_file();
 }

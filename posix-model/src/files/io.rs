@@ -18,6 +18,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ordered("write", write_buffer),
     ordered("pwrite pwrite64", pwrite),
     ordered("writev", writev),
+    ordered("poll", poll),
     ordered("lseek lseek64", lseek),
     ordered("ftruncate ftruncate64", ftruncate),
     ordered("truncate truncate64", truncate),
@@ -251,4 +252,28 @@ fn allocate(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 fn fsync(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let target = posix.descriptors.get(call.int(0))?.target;
     require(matches!(target, Target::Inode(_)), EINVAL).and(returns(0))
+}
+
+/// Files and the standard streams never make a call wait.
+fn poll(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    const POLLIN: u64 = 1;
+    const POLLOUT: u64 = 4;
+    const POLLNVAL: u64 = 0x20;
+    let ([entries, count], mut ready) = (call.words(), 0);
+    for entry in (0..count).map(|index| entries.wrapping_add(8 * index)) {
+        let (number, wanted) = (call.load_word(entry, 4)? as i32, call.load_word(entry + 4, 2)?);
+        let events = match posix.descriptors.get(number).map(|file| file.target) {
+            _ if number < 0 => 0,
+            Ok(Target::Stdin) => wanted & POLLIN,
+            Ok(Target::Output(_)) => wanted & POLLOUT,
+            Ok(_) => wanted & (POLLIN | POLLOUT),
+            Err(_) => POLLNVAL,
+        };
+        call.store(entry + 6, 2, &events.into())?;
+        ready += u64::from(events != 0);
+    }
+    if ready == 0 && call.int(2) != 0 {
+        return Err(not_modelled("waiting in `poll`"));
+    }
+    returns(ready)
 }

@@ -1,4 +1,4 @@
-//! `mmap`. A mapping is one object of the engine's, so it is changed or removed only as a whole.
+//! `mmap`. A mapping is one object of the engine's, so it is moved or removed only as a whole.
 //!
 //! While part of a file is mapped shared, the mapping holds its true bytes: reads of the file look
 //! there, writes to the file go there too, and it is written back when it ends.
@@ -38,7 +38,8 @@ const MAP_HINTS: i32 = 0x4000 | 0x8000 | 0x20000;
 #[derive(Clone, Copy, Hash)]
 struct Mapping {
     size: u64,
-    protection: Protection,
+    /// `None` once its pages may differ in this.
+    protection: Option<Protection>,
     is_shared: bool,
     /// Which file it shows, and from which offset.
     file: Option<(InodeId, u64)>,
@@ -115,7 +116,7 @@ impl Share {
         let object = object_at(call, self.base)?;
         call.protect(object, Protection::ReadWrite);
         call.poke(self.address, &bytes)?;
-        call.protect(object, self.mapping.protection);
+        self.mapping.protection.inspect(|&protection| call.protect(object, protection));
         Ok(())
     }
 }
@@ -136,9 +137,8 @@ fn whole_pages(size: u64) -> Result<u64> {
 
 fn protection(call: &mut Call<'_>) -> Result<Protection> {
     match call.int(2) {
-        1 => Ok(Protection::ReadOnly),
+        0 | 1 => Ok(Protection::ReadOnly),
         2 | 3 => Ok(Protection::ReadWrite),
-        0 => Err(not_modelled("memory that cannot be read")),
         _ => Err(not_modelled("executable memory")),
     }
 }
@@ -152,8 +152,14 @@ fn mmap(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     require(flags & (MAP_SHARED | MAP_PRIVATE) != 0, EINVAL)?;
     require(offset.is_multiple_of(PAGE_SIZE) && offset as i64 >= 0, EINVAL)?;
     let (protection, is_shared) = (protection(call)?, flags & MAP_SHARED != 0);
-    let mut mapping =
-        Mapping { size, protection, is_shared, file: None, may_write: true, users: 1 };
+    let mut mapping = Mapping {
+        size,
+        protection: Some(protection),
+        is_shared,
+        file: None,
+        may_write: true,
+        users: 1,
+    };
     if flags & MAP_ANONYMOUS == 0 {
         let file = posix.descriptors.get(call.int(4))?;
         mapping.may_write = file.is_writable() || !is_shared;
@@ -181,8 +187,8 @@ fn map(posix: &mut Posix, call: &mut Call<'_>, mapping: Mapping, kept: &Bytes) -
         call.poke(base, &posix.file_system.read(id, offset, mapping.size, call.memory()).into())?;
     }
     call.poke(base, kept)?;
-    if mapping.protection != Protection::ReadWrite {
-        call.protect(object_at(call, base)?, mapping.protection);
+    if let Some(protection) = mapping.protection.filter(|&own| own != Protection::ReadWrite) {
+        call.protect(object_at(call, base)?, protection);
     }
     posix.file_system.mappings.0.insert(base, mapping);
     Ok(base)
@@ -193,7 +199,7 @@ fn twin_of(mappings: &Mappings, new: &Mapping) -> Result<Option<u64>> {
     let Some((id, offset)) = new.file.filter(|_| new.is_shared) else { return Ok(None) };
     for Share { base, mapping: old, .. } in mappings.shares(id, offset..offset + new.size) {
         match (old.protection, new.protection) {
-            (Protection::ReadOnly, Protection::ReadOnly) => {}
+            (Some(Protection::ReadOnly), Some(Protection::ReadOnly)) => {}
             (a, b) if (a, old.file, old.size) == (b, new.file, new.size) => return Ok(Some(base)),
             _ => return Err(not_modelled("writing through shared mappings that overlap")),
         }
@@ -262,6 +268,9 @@ fn mremap(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
         0 | MREMAP_MAYMOVE if size == old.size => return returns(base),
         0 if size > old.size => return Err(ENOMEM.into()),
         0 => return Err(not_modelled("shrinking a mapping in place")),
+        MREMAP_MAYMOVE if old.protection.is_none() => {
+            return Err(not_modelled("moving a mapping that is protected in parts"));
+        }
         MREMAP_MAYMOVE => {}
         flags => return Err(not_modelled(format!("`mremap` with the flags {flags:#x}"))),
     }
@@ -271,17 +280,23 @@ fn mremap(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 }
 
 fn mprotect(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let ((base, mapping), protection) = (whole(posix, call)?, protection(call)?);
+    let ((base, mapping), protection) = (containing(posix, call)?, protection(call)?);
+    let (address, size) = (call.word(0), call.word(1).next_multiple_of(PAGE_SIZE));
+    let uniform =
+        (size == mapping.size || mapping.protection == Some(protection)).then_some(protection);
+    if uniform.is_none() && mapping.is_shared && mapping.file.is_some() {
+        return Err(not_modelled("protecting part of a shared mapping of a file"));
+    }
     require(mapping.may_write || protection == Protection::ReadOnly, EACCES)?;
     let mappings = &mut posix.file_system.mappings;
     let sharers = mapping.file.filter(|_| mapping.is_shared).map_or(1, |(id, offset)| {
         mappings.shares(id, offset..offset + mapping.size).map(|share| share.mapping.users).sum()
     });
-    if sharers > 1 && protection != mapping.protection {
+    if sharers > 1 && uniform != mapping.protection {
         return Err(not_modelled("changing the protection of shared mappings that overlap"));
     }
-    call.protect(object_at(call, base)?, protection);
-    mappings.0.update(&base, |mapping| mapping.protection = protection);
+    call.protect(Object { base: address, size, ..object_at(call, base)? }, protection);
+    mappings.0.update(&base, |mapping| mapping.protection = uniform);
     returns(0)
 }
 
@@ -298,7 +313,10 @@ fn madvise(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 fn forget_private_changes(posix: &Posix, call: &mut Call<'_>) -> Outcome {
     let (base, mapping) = containing(posix, call)?;
     let (address, size) = (call.word(0), call.word(1).next_multiple_of(PAGE_SIZE));
-    if !mapping.is_shared && mapping.protection == Protection::ReadWrite {
+    if mapping.protection.is_none() {
+        return Err(not_modelled("discarding pages of a mapping that is protected in parts"));
+    }
+    if !mapping.is_shared && mapping.protection == Some(Protection::ReadWrite) {
         let mut bytes = mapping.file.map_or(Vec::new(), |(id, offset)| {
             posix.file_system.read(id, offset + (address - base), size, call.memory())
         });

@@ -9,24 +9,51 @@ use crate::machine::Machine;
 use crate::memory::{Object, Origin};
 use crate::observer::Observer;
 use crate::program::{Callee, Op, Site};
-use crate::thread::{Status, ThreadId, WaitKey};
+use crate::thread::{Status, ThreadId, Wait, WaitKey};
+
+/// From each waiter to those that it waits for.
+type WaitGraph = DiGraphMap<ThreadId, ()>;
+
+fn cycle_in(graph: &WaitGraph) -> Option<Vec<ThreadId>> {
+    let is_cycle =
+        |threads: &Vec<ThreadId>| threads.len() > 1 || graph.contains_edge(threads[0], threads[0]);
+    tarjan_scc(graph).into_iter().find(is_cycle)
+}
 
 impl<E: Environment, O: Observer> Machine<E, O> {
-    pub(crate) fn diagnose_deadlock(&self) -> Violation {
-        let waiters: Vec<(ThreadId, WaitKey)> = (self.threads())
-            .filter_map(|thread| match self.status(thread) {
-                Status::Waiting(wait) => Some((thread, wait.key)),
-                _ => None,
-            })
-            .collect();
-        let mut waits_for = DiGraphMap::<ThreadId, ()>::new();
-        for &(waiter, key) in &waiters {
-            waits_for.extend(self.blockers(waiter, key).into_iter().map(|other| (waiter, other)));
+    /// The program's threads that wait with no deadline.
+    fn waiters(&self) -> Vec<(ThreadId, WaitKey)> {
+        let waiters = self.threads().filter_map(|thread| match self.status(thread) {
+            Status::Waiting(Wait { key, deadline: None }) => Some((thread, key)),
+            _ => None,
+        });
+        waiters.filter(|waiter| !self.is_agent(waiter.0)).collect()
+    }
+
+    fn wait_graph(&self, waiters: &[(ThreadId, WaitKey)]) -> WaitGraph {
+        let edges = waiters.iter().flat_map(|&(waiter, key)| {
+            self.blockers(waiter, key).into_iter().map(move |other| (waiter, other))
+        });
+        edges.collect()
+    }
+
+    /// Of a program that waits for work: the waits that no work could end.
+    pub(crate) fn deadlock_among_idle(&self) -> Option<Violation> {
+        let mut waiters = self.waiters();
+        if cycle_in(&self.wait_graph(&waiters)).is_none() {
+            let has_finished = |&holder: &ThreadId| self.status(holder) == Status::Finished;
+            waiters.retain(|&(waiter, key)| self.blockers(waiter, key).iter().any(has_finished));
         }
-        let is_cycle = |threads: &Vec<ThreadId>| {
-            threads.len() > 1 || waits_for.contains_edge(threads[0], threads[0])
-        };
-        let cycle = tarjan_scc(&waits_for).into_iter().find(is_cycle);
+        (!waiters.is_empty()).then(|| self.diagnose(&waiters))
+    }
+
+    pub(crate) fn diagnose_deadlock(&self) -> Violation {
+        self.diagnose(&self.waiters())
+    }
+
+    fn diagnose(&self, waiters: &[(ThreadId, WaitKey)]) -> Violation {
+        let waits_for = self.wait_graph(waiters);
+        let cycle = cycle_in(&waits_for);
 
         // Without a cycle, the culprits are those that wait for something no waiter can give.
         let is_waiting = |thread| waiters.iter().any(|waiter| waiter.0 == thread);
@@ -75,7 +102,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
                 let name = self.name_sync_object(site, address);
                 text + &format!(" for `{name}`, held by thread {}", blockers.join(" and "))
             }
-            WaitKey::Sleep => text,
+            WaitKey::Sleep | WaitKey::Channel(_) | WaitKey::Idle => text,
         }
     }
 

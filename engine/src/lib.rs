@@ -26,7 +26,7 @@ mod thread;
 pub mod trace;
 
 pub use clock::{Reading, Time};
-pub use environment::{Call, Environment, HeldLock, Reply, Source};
+pub use environment::{Call, Continuation, Environment, HeldLock, Reply, Source};
 pub use fault::{Ending, Fault, Violation, ViolationKind};
 pub use fingerprint::fingerprint_of;
 pub use machine::{DEFAULT_STARVATION_BOUND, Machine, Move, Progress};

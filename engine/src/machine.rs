@@ -15,7 +15,7 @@ use crate::program::{Op, Program, Site};
 use crate::state::State;
 use crate::stride::{Pause, SiteSet, Stride, Watch};
 use crate::symbolic::Shadow;
-use crate::thread::{Position, Status, ThreadId, Wait};
+use crate::thread::{Position, Status, ThreadId, Wait, WaitKey};
 
 pub const DEFAULT_STARVATION_BOUND: Duration = Duration::from_secs(5);
 
@@ -136,6 +136,9 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         }
         let watch = turn.stride.watch;
         loop {
+            if self.state.thread(id).takes_interrupt() {
+                self.interrupt(turn)?;
+            }
             if let Watch::Contested(_) = watch {
                 let is_alone =
                     self.threads().all(|other| other == id || self.status(other).due().is_none());
@@ -190,10 +193,17 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     /// The threads that may move: those that are ready, and those whose deadline can pass without
     /// starving another.
     pub fn enabled(&self) -> impl Iterator<Item = ThreadId> {
-        let horizon = self.next_due().map(|due| due.saturating_add(self.starvation_bound));
-        self.threads().filter(move |&thread| match self.status(thread) {
+        let next_due = self.next_due();
+        let horizon = next_due.map(|due| due.saturating_add(self.starvation_bound));
+        let may_move = move |status: &Status| match status {
             Status::Ready { .. } => true,
+            Status::Waiting(Wait { key: WaitKey::Idle, .. }) => false,
             status => status.due().is_some_and(|due| Some(due) <= horizon),
+        };
+        let is_idle = next_due.is_some() && !self.state.statuses.iter().any(may_move);
+        self.threads().filter(move |&thread| match self.status(thread) {
+            status if is_idle => status.due() == next_due,
+            status => may_move(&status),
         })
     }
 
@@ -204,7 +214,9 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             return Vec::new();
         }
         let instruction = &self.program.code[thread.top().site.index()];
-        if let Some(access) = crate::interpreter::plain_access(instruction, thread, id) {
+        if !thread.is_interrupted
+            && let Some(access) = crate::interpreter::plain_access(instruction, thread, id)
+        {
             return vec![access];
         }
         let mut probe = self.observed_by(Vec::new());
@@ -277,6 +289,11 @@ impl<E: Environment, O: Observer> Machine<E, O> {
 
     pub fn has_thread(&self, thread: ThreadId) -> bool {
         thread.index() < self.state.threads.len()
+    }
+
+    /// Whether the thread stands for something outside the program, such as a client.
+    pub fn is_agent(&self, thread: ThreadId) -> bool {
+        self.state.thread(thread).is_agent
     }
 
     pub fn status(&self, thread: ThreadId) -> Status {

@@ -1,21 +1,33 @@
 //! What the program has printed.
 
-use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Stream {
     Stdout,
     Stderr,
+    /// The replies to a scripted client. The first is number 0, and is shown as "client 1".
+    Client(u16),
 }
 
 impl Stream {
-    pub const ALL: [Stream; 2] = [Stream::Stdout, Stream::Stderr];
+    pub const STANDARD: [Stream; 2] = [Stream::Stdout, Stream::Stderr];
 
-    pub fn name(self) -> &'static str {
+    fn index(self) -> usize {
         match self {
-            Stream::Stdout => "stdout",
-            Stream::Stderr => "stderr",
+            Stream::Stdout => 0,
+            Stream::Stderr => 1,
+            Stream::Client(number) => 2 + usize::from(number),
+        }
+    }
+}
+
+impl std::fmt::Display for Stream {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Stream::Stdout => out.write_str("stdout"),
+            Stream::Stderr => out.write_str("stderr"),
+            Stream::Client(number) => write!(out, "client {}", u32::from(*number) + 1),
         }
     }
 }
@@ -23,7 +35,8 @@ impl Stream {
 /// The bytes of each stream, whichever calls wrote them.
 #[derive(Clone, Debug, Default)]
 pub struct Output {
-    streams: [Printed; 2],
+    /// Up to the last that has been written to.
+    streams: SmallVec<[Printed; 2]>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -34,29 +47,42 @@ struct Printed {
 
 impl Output {
     pub(crate) fn append(&mut self, stream: Stream, bytes: &[u8]) {
-        let printed = &mut self.streams[stream as usize];
+        if self.streams.len() <= stream.index() && !bytes.is_empty() {
+            self.streams.resize_with(stream.index() + 1, Printed::default);
+        }
         for &byte in bytes {
+            let printed = &mut self.streams[stream.index()];
             printed.bytes.push_back(byte);
             printed.digest = crate::fingerprint_of((printed.digest, byte));
         }
     }
 
+    /// The standard streams, and the clients' up to the last that has had a reply.
+    pub fn streams(&self) -> impl Iterator<Item = Stream> + use<> {
+        let clients = 0..self.streams.len().saturating_sub(Stream::STANDARD.len());
+        Stream::STANDARD.into_iter().chain(clients.map(|number| Stream::Client(number as u16)))
+    }
+
     pub fn len(&self, stream: Stream) -> usize {
-        self.streams[stream as usize].bytes.len()
+        self.streams.get(stream.index()).map_or(0, |printed| printed.bytes.len())
     }
 
     pub fn bytes(&self, stream: Stream) -> Vec<u8> {
-        self.streams[stream as usize].bytes.iter().copied().collect()
+        let printed = self.streams.get(stream.index());
+        printed.map_or(Vec::new(), |printed| printed.bytes.iter().copied().collect())
     }
 
     /// Removes and returns what is held, for a caller that passes it on as it comes.
     pub(crate) fn take(&mut self, stream: Stream) -> Vec<u8> {
-        std::mem::take(&mut self.streams[stream as usize].bytes).into_iter().collect()
+        let printed = self.streams.get_mut(stream.index()).filter(|held| !held.bytes.is_empty());
+        printed.map_or(Vec::new(), |held| std::mem::take(&mut held.bytes).into_iter().collect())
     }
 
     /// Equal for equal bytes.
-    pub fn digest(&self) -> [u64; 2] {
-        [self.streams[0].digest, self.streams[1].digest]
+    pub fn digest(&self) -> u64 {
+        self.streams
+            .iter()
+            .fold(0, |digest, printed| crate::fingerprint_of((digest, printed.digest)))
     }
 
     /// Whether the two can never become equal, whatever is appended.
@@ -68,7 +94,7 @@ impl Output {
     }
 
     pub fn is_prefix_of(&self, other: &Output) -> bool {
-        Stream::ALL.iter().all(|&stream| self.len(stream) <= other.len(stream))
+        self.streams().all(|stream| self.len(stream) <= other.len(stream))
             && !self.contradicts(other)
     }
 }

@@ -8,7 +8,7 @@ use crate::fault::Fault;
 use crate::fingerprint::{Memo, fingerprint_of};
 use crate::memory::{Object, Ring, layout};
 use crate::program::{FunctionId, Program, Site, Slot, index};
-use crate::symbolic::Term;
+use crate::symbolic::{Term, Value};
 
 index!(
     /// Threads are numbered in the order of their creation in one run.
@@ -52,6 +52,11 @@ pub enum WaitKey {
     Object(u64),
     /// The end of this thread.
     Thread(ThreadId),
+    /// A change to something that the environment keeps, and numbers as it likes.
+    Channel(u64),
+    /// As `Sleep`, but the deadline passes only when no other thread may move. So by then, others
+    /// have done all that falls due up to the starvation bound after it.
+    Idle,
 }
 
 /// Being woken only makes a thread try its call again, so a needless wake-up does no harm.
@@ -112,12 +117,14 @@ pub(crate) struct PendingCall {
     pub phase: u32,
     pub saved: u64,
     pub returned: u64,
+    pub interruption: u64,
     pub transfer: Option<Transfer>,
 }
 
 impl PendingCall {
     fn is_untouched(&self) -> bool {
-        (self.phase, self.saved, self.returned) == (0, 0, 0) && self.transfer.is_none()
+        (self.phase, self.saved, self.returned, self.interruption) == (0, 0, 0, 0)
+            && self.transfer.is_none()
     }
 }
 
@@ -131,6 +138,10 @@ pub(crate) struct Thread {
     pub objects: Vec<Object>,
     pub pending: Vec<PendingCall>,
     pub fault: Option<Fault>,
+    /// It is to call [`Program::INTERRUPT`] before its next action.
+    pub is_interrupted: bool,
+    /// It stands for something outside the program.
+    pub is_agent: bool,
 
     pub steps: u64,
     /// The last position that had a part.
@@ -159,6 +170,8 @@ impl Thread {
             objects: Vec::new(),
             pending: Vec::new(),
             fault: None,
+            is_interrupted: false,
+            is_agent: false,
             steps: 0,
             last_part: Position::default(),
             clock_readings: 0,
@@ -196,6 +209,15 @@ impl Thread {
         self.top().first_slot as usize + slot.index()
     }
 
+    #[inline]
+    pub fn set(&mut self, slot: Slot, value: Value) {
+        let index = self.locate(slot);
+        self.slots[index] = value.word;
+        if let Some(term) = self.terms.get_mut(index) {
+            *term = value.term;
+        }
+    }
+
     /// The site that the next action is charged to.
     pub fn site(&self) -> Site {
         self.top().charged_to.unwrap_or(self.top().site)
@@ -204,6 +226,11 @@ impl Thread {
     /// The library call that the top frame is in the middle of.
     pub fn pending_call(&self) -> Option<&PendingCall> {
         self.pending.last().filter(|call| call.depth == self.frames.len())
+    }
+
+    /// A thread that is in its root frame has not begun, or has ended, and nothing interrupts it.
+    pub fn takes_interrupt(&self) -> bool {
+        self.is_interrupted && self.frames.len() > 1
     }
 
     /// The program's own frames, innermost first.
@@ -222,8 +249,12 @@ impl Thread {
         let (frame, depth) = (&self.frames[index], index + 1);
         let mut visit = |slot: Slot| visit(frame.first_slot as usize + slot.index());
         let function = program.function(frame.function);
-        program.live_across(function, frame.site).iter().copied().for_each(&mut visit);
-        if depth == self.frames.len() || self.pending.iter().any(|call| call.depth == depth) {
+        for &site in [frame.site].iter().chain(&function.reentries) {
+            program.live_across(function, site).iter().copied().for_each(&mut visit);
+        }
+        let is_yet_to_run =
+            self.frames.get(depth).is_none_or(|above| above.function == Program::INTERRUPTED);
+        if is_yet_to_run || self.pending.iter().any(|call| call.depth == depth) {
             program.op(frame.site).for_each_use(visit);
         }
     }
@@ -244,7 +275,12 @@ impl Thread {
     /// Covers what decides the thread's future, and not how it got here.
     pub fn fingerprint(&self, program: &Program) -> u64 {
         self.fingerprint.get_or(|| {
-            let mut hash = fingerprint_of((&self.fault, self.clock_readings, self.children));
+            let mut hash = fingerprint_of((
+                &self.fault,
+                self.is_interrupted,
+                self.clock_readings,
+                self.children,
+            ));
             // A call that has only been tried in vain is as good as not begun.
             for call in self.pending.iter().filter(|call| !call.is_untouched()) {
                 hash = fingerprint_of((hash, call));

@@ -3,11 +3,17 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use inkwell::attributes::AttributeLoc;
+use inkwell::context::Context;
+use inkwell::module::{Linkage, Module};
+use inkwell::values::GlobalValue;
 use sha2::{Digest, Sha256};
 
-use crate::Error;
 use crate::compiler::{Compiler, Unit};
+use crate::{Error, link};
 
+/// Marks the functions of the guest library, in a way that the saved bitcode keeps.
+pub(crate) const LIBRARY_ATTRIBUTE: &str = "forebode-library";
 const FLAGS: [&str; 4] = ["-O1", "-g0", "-fno-builtin", "-w"];
 
 /// What the environment offers to programs.
@@ -24,6 +30,46 @@ pub struct LibrarySource {
     pub text: &'static str,
     /// It is linked if the program leaves one of these undefined.
     pub defines: &'static [&'static str],
+}
+
+impl Library {
+    /// Adds the sources that define what `module` lacks.
+    pub(crate) fn link_into<'c>(
+        &self,
+        context: &'c Context,
+        module: &Module<'c>,
+    ) -> Result<(), Error> {
+        let is_undefined = |name: &&str| {
+            let function = module.get_function(name).map(|function| function.as_global_value());
+            let global = || module.get_global(name);
+            function.or_else(global).is_some_and(GlobalValue::is_declaration)
+        };
+        let mut unlinked = self.sources.clone();
+        while let Some(index) =
+            unlinked.iter().position(|source| source.defines.iter().any(is_undefined))
+        {
+            let unit = unlinked.remove(index).compile()?;
+            let addition = link::parse(context, &unit)?;
+            mark_as_library(context, &addition);
+            link::add(context, module, &unit, addition)?;
+        }
+        Ok(())
+    }
+}
+
+/// Also makes its symbols weak, so that the program's own definitions win.
+fn mark_as_library(context: &Context, module: &Module<'_>) {
+    let functions = module.get_functions().filter(|function| function.count_basic_blocks() > 0);
+    let functions = functions.map(|function| {
+        let attribute = context.create_string_attribute(LIBRARY_ATTRIBUTE, "");
+        function.add_attribute(AttributeLoc::Function, attribute);
+        function.as_global_value()
+    });
+    for symbol in functions.chain(module.get_globals()) {
+        if !symbol.is_declaration() && symbol.get_linkage() == Linkage::External {
+            symbol.set_linkage(Linkage::WeakAny);
+        }
+    }
 }
 
 impl LibrarySource {

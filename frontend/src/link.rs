@@ -1,16 +1,12 @@
 //! Parses and checks units, and links them into one module.
 
-use inkwell::attributes::AttributeLoc;
 use inkwell::context::Context;
 use inkwell::memory_buffer::MemoryBuffer;
-use inkwell::module::{Linkage, Module};
-use inkwell::values::GlobalValue;
+use inkwell::module::Module;
 
 use crate::compiler::Unit;
 use crate::{Error, Library, llvm};
 
-/// Marks the functions of the guest library, in a way that the saved bitcode keeps.
-pub(crate) const LIBRARY_ATTRIBUTE: &str = "forebode-library";
 /// Plain bitcode, and bitcode in a wrapper.
 const MAGIC_NUMBERS: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
 
@@ -22,31 +18,24 @@ pub(crate) fn link<'c>(
     llvm::keep_errors_recoverable(context);
     let (first, rest) = units.split_first().ok_or(Error::NoMain)?;
     let module = parse(context, first)?;
-    let add = |unit: &Unit, addition| {
-        let linked = module.link_in_module(addition).map_err(|cause| cause.to_string());
-        // Linking leaves a handler with a dangling pointer behind.
-        llvm::keep_errors_recoverable(context);
-        linked.map_err(|cause| Error::Link { path: unit.path.clone(), cause })
-    };
     for unit in rest {
-        add(unit, parse(context, unit)?)?;
+        add(context, &module, unit, parse(context, unit)?)?;
     }
-
-    let is_undefined = |name: &&str| {
-        let function = module.get_function(name).map(|function| function.as_global_value());
-        let global = || module.get_global(name);
-        function.or_else(global).is_some_and(GlobalValue::is_declaration)
-    };
-    let mut unlinked = library.sources.clone();
-    while let Some(index) =
-        unlinked.iter().position(|source| source.defines.iter().any(is_undefined))
-    {
-        let unit = unlinked.remove(index).compile()?;
-        let addition = parse(context, &unit)?;
-        mark_as_library(context, &addition);
-        add(&unit, addition)?;
-    }
+    library.link_into(context, &module)?;
     Ok(module)
+}
+
+/// Links `addition`, which was parsed from `unit`, into `module`.
+pub(crate) fn add<'c>(
+    context: &'c Context,
+    module: &Module<'c>,
+    unit: &Unit,
+    addition: Module<'c>,
+) -> Result<(), Error> {
+    let linked = module.link_in_module(addition).map_err(|cause| cause.to_string());
+    // Linking leaves a handler with a dangling pointer behind.
+    llvm::keep_errors_recoverable(context);
+    linked.map_err(|cause| Error::Link { path: unit.path.clone(), cause })
 }
 
 pub(crate) fn bitcode_of(module: &Module<'_>) -> Vec<u8> {
@@ -56,7 +45,7 @@ pub(crate) fn bitcode_of(module: &Module<'_>) -> Vec<u8> {
     bitcode
 }
 
-fn parse<'c>(context: &'c Context, unit: &Unit) -> Result<Module<'c>, Error> {
+pub(crate) fn parse<'c>(context: &'c Context, unit: &Unit) -> Result<Module<'c>, Error> {
     let refuse =
         |cause: &str| Error::NotBitcode { path: unit.path.clone(), cause: cause.trim().to_owned() };
     let name = unit.path.to_string_lossy();
@@ -82,19 +71,4 @@ fn parse<'c>(context: &'c Context, unit: &Unit) -> Result<Module<'c>, Error> {
         return Err(Error::OtherTarget { path: unit.path.clone(), triple });
     }
     Ok(module)
-}
-
-/// Also makes its symbols weak, so that the program's own definitions win.
-fn mark_as_library(context: &Context, module: &Module<'_>) {
-    let functions = module.get_functions().filter(|function| function.count_basic_blocks() > 0);
-    let functions = functions.map(|function| {
-        let attribute = context.create_string_attribute(LIBRARY_ATTRIBUTE, "");
-        function.add_attribute(AttributeLoc::Function, attribute);
-        function.as_global_value()
-    });
-    for symbol in functions.chain(module.get_globals()) {
-        if !symbol.is_declaration() && symbol.get_linkage() == Linkage::External {
-            symbol.set_linkage(Linkage::WeakAny);
-        }
-    }
 }

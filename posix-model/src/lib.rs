@@ -4,6 +4,7 @@
 //! what it does not model is an error when it is used, never a guess. Each module lists its
 //! functions at its top, and `table` joins the lists.
 
+mod agent;
 mod call_ext;
 mod digest_map;
 mod environ;
@@ -14,8 +15,10 @@ mod guest;
 mod heap;
 mod loader;
 mod math;
+mod network;
 mod posix;
 mod process;
+mod signals;
 mod stdio;
 mod storage;
 mod system;
@@ -25,6 +28,7 @@ mod tests;
 mod text;
 mod threads;
 mod time;
+mod unwind;
 mod world;
 
 pub use files::{Files, HostEntry};

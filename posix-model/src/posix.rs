@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use forebode_engine::memory::Memory;
-use forebode_engine::program::ExternalId;
+use forebode_engine::program::{ExternalId, demangle};
 use forebode_engine::symbolic::Bytes;
 use forebode_engine::{
     Call, Environment, Fault, HeldLock, Program, Reply, ThreadId, WaitKey, fingerprint_of,
@@ -12,9 +12,12 @@ use forebode_engine::{
 
 use crate::digest_map::DigestMap;
 use crate::files::{Descriptors, FileSystem, HostEntry};
+use crate::network::Network;
 use crate::process::Process;
+use crate::signals::Signals;
 use crate::table::{self, Function, OnError, Stop};
-use crate::threads::{Keys, Locks, Threads, Waiters};
+use crate::threads::{Keys, Locks, Onces, Threads, Waiters};
+use crate::unwind::Unwinding;
 use crate::world::World;
 
 /// One process. Whatever can live in the program's memory does, and the rest is here.
@@ -28,6 +31,10 @@ pub struct Posix {
     pub(crate) keys: Keys,
     pub(crate) locks: Locks,
     pub(crate) waiters: Waiters,
+    pub(crate) onces: Onces,
+    pub(crate) signals: Signals,
+    pub(crate) unwinding: Unwinding,
+    pub(crate) network: Network,
     pub(crate) file_system: FileSystem,
     pub(crate) descriptors: Descriptors,
     /// What `ungetc` gave back to each `FILE`, oldest first.
@@ -44,6 +51,10 @@ impl Posix {
             keys: Keys::default(),
             locks: Locks::default(),
             waiters: Waiters::default(),
+            onces: Onces::default(),
+            signals: Signals::default(),
+            unwinding: Unwinding::default(),
+            network: Network::default(),
             file_system: FileSystem::new(world.files.clone()),
             descriptors: Descriptors::standard(),
             has_read_stdin: false,
@@ -81,8 +92,7 @@ impl Posix {
 impl Environment for Posix {
     fn call(&mut self, id: ExternalId, call: &mut Call<'_>) -> Result<Reply, Fault> {
         let Some(function) = self.functions[id.index()] else {
-            let name = &call.program().externals[id.index()];
-            return Err(Fault::unsupported(format!("the function `{name}` is not modelled")));
+            return Err(undefined(call.program(), id));
         };
         (function.handler)(self, call).or_else(|stop| match (stop, function.on_error) {
             (Stop::Fault(fault), _) => Err(fault),
@@ -101,8 +111,9 @@ impl Environment for Posix {
 
     fn fingerprint(&self) -> u64 {
         let threads = (&self.threads, &self.keys, &self.locks, &self.waiters);
-        let files = (&self.file_system, &self.descriptors, &self.pushed_back);
-        fingerprint_of((&self.process, threads, files))
+        let files = (&self.file_system, &self.descriptors, &self.pushed_back, &self.network);
+        let control = (&self.signals, &self.unwinding, &self.onces);
+        fingerprint_of((&self.process, threads, files, control))
     }
 
     fn locks_held(&self, thread: ThreadId) -> Vec<HeldLock> {
@@ -113,7 +124,18 @@ impl Environment for Posix {
         match key {
             WaitKey::Object(address) => self.locks.holders(address).collect(),
             WaitKey::Thread(thread) => vec![thread],
-            WaitKey::Sleep => Vec::new(),
+            WaitKey::Sleep | WaitKey::Channel(_) | WaitKey::Idle => Vec::new(),
         }
     }
+}
+
+fn undefined(program: &Program, function: ExternalId) -> Fault {
+    let symbol = &program.externals[function.index()];
+    let name = demangle(symbol);
+    Fault::unsupported(match program.libraries.get(symbol) {
+        Some(library) => format!(
+            "the function `{name}` is in {library}, which has no bitcode: rebuild that with `forebode cc`"
+        ),
+        None => format!("the function `{name}` is not modelled"),
+    })
 }

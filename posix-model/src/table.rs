@@ -11,7 +11,8 @@ use crate::guest::GUEST_SOURCES;
 use crate::posix::Posix;
 use crate::storage::Storage;
 use crate::{
-    environ, errno, files, format, heap, loader, math, process, stdio, system, text, threads, time,
+    environ, errno, files, format, heap, loader, math, network, process, signals, stdio, system,
+    text, threads, time, unwind,
 };
 
 const SUBSYSTEMS: &[&[&[Function]]] = &[
@@ -19,10 +20,13 @@ const SUBSYSTEMS: &[&[&[Function]]] = &[
     files::FUNCTIONS,
     &[format::FUNCTIONS, loader::FUNCTIONS, system::FUNCTIONS],
     math::FUNCTIONS,
+    network::FUNCTIONS,
+    signals::FUNCTIONS,
     stdio::FUNCTIONS,
     text::FUNCTIONS,
     threads::FUNCTIONS,
     time::FUNCTIONS,
+    unwind::FUNCTIONS,
 ];
 
 /// Whether the model has a function or variable of this name.
@@ -35,6 +39,12 @@ pub fn is_modelled(name: &str) -> bool {
 pub(crate) fn find(name: &str) -> Option<&'static Function> {
     static BY_NAME: LazyLock<BTreeMap<&str, &Function>> = LazyLock::new(|| entries().collect());
     BY_NAME.get(name).copied()
+}
+
+/// By its place among the [`entries`].
+pub(crate) fn nth(index: usize) -> &'static Function {
+    static ALL: LazyLock<Vec<&Function>> = LazyLock::new(|| entries().map(|e| e.1).collect());
+    ALL[index]
 }
 
 pub(crate) fn entries() -> impl Iterator<Item = (&'static str, &'static Function)> {

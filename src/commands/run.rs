@@ -73,7 +73,7 @@ impl Run {
             if is_unread && machine.environment.has_read_stdin() {
                 return Ok(None);
             }
-            for stream in Stream::ALL {
+            for stream in Stream::STANDARD {
                 relay
                     .pass_on(stream, &machine.take_output(stream))
                     .context("cannot write the program's output")?;
@@ -93,7 +93,7 @@ struct Relay {
 
 impl Relay {
     fn pass_on(&mut self, stream: Stream, bytes: &[u8]) -> std::io::Result<()> {
-        let index = stream as usize;
+        let index = usize::from(stream != Stream::Stdout);
         let repeated = self.passed_on[index] - self.produced[index];
         self.produced[index] += bytes.len();
         self.passed_on[index] = self.passed_on[index].max(self.produced[index]);
@@ -102,7 +102,7 @@ impl Relay {
             (new, Stream::Stdout) => {
                 std::io::stdout().write_all(new).and(std::io::stdout().flush())
             }
-            (new, Stream::Stderr) => std::io::stderr().write_all(new),
+            (new, _) => std::io::stderr().write_all(new),
         }
     }
 }

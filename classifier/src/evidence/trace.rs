@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use forebode_engine::trace::{Decisions, Replayer, Segment};
-use forebode_engine::{Ending, Machine, Position, Reading, Stream, ThreadId, ViolationKind, Watch};
+use forebode_engine::{Ending, Machine, Position, Reading, ThreadId, ViolationKind, Watch};
 use forebode_posix_model::{Files, HostEntry, Posix, World};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -71,11 +71,9 @@ impl RecordedEnding {
         match run.ending() {
             Some(&Ending::Exit(status)) => {
                 let mut hasher = Sha256::new();
-                let streams = Stream::ALL
-                    .map(|stream| (stream.name().to_owned(), Some(run.output().bytes(stream))));
-                for (name, bytes) in
-                    streams.into_iter().chain(run.environment.written_files(run.memory()))
-                {
+                let streams = (run.output().streams())
+                    .map(|stream| (stream.to_string(), Some(run.output().bytes(stream))));
+                for (name, bytes) in streams.chain(run.environment.written_files(run.memory())) {
                     hasher.update(format!(
                         "{name}\0{}\0",
                         bytes.as_ref().map_or(-1, |bytes| bytes.len() as i64)

@@ -1,7 +1,7 @@
 //! A run from a fork to its end, and the run of the other order that keeps to its schedule.
 
 use forebode_engine::schedule::{Driver, FORK_WORK, Scheduler};
-use forebode_engine::{Move, Pause, Stream, ThreadId, fingerprint_of};
+use forebode_engine::{Move, Pause, ThreadId, fingerprint_of};
 
 use super::guide::{Guide, Likeness};
 use crate::graph::Step;
@@ -27,7 +27,7 @@ pub(super) struct Moved {
 #[derive(Clone, Copy)]
 pub(super) struct OutputSoFar {
     pub amount: u64,
-    pub digest: [u64; 2],
+    pub digest: u64,
 }
 
 /// How far two runs went alike.
@@ -42,7 +42,7 @@ pub(super) enum Kinship {
 
 /// Grows with every call that prints or changes a file.
 pub(super) fn amount_of_output(run: &Run) -> u64 {
-    Stream::ALL.iter().map(|&stream| run.output().len(stream) as u64).sum::<u64>()
+    run.output().streams().map(|stream| run.output().len(stream) as u64).sum::<u64>()
         + run.environment.file_changes()
 }
 

@@ -34,7 +34,7 @@ impl Channel {
 
     fn name(&self) -> String {
         match self {
-            Channel::Stream(stream) => stream.name().to_owned(),
+            Channel::Stream(stream) => stream.to_string(),
             Channel::File(path) => format!("file {path}"),
             Channel::ExitStatus => "exit status".to_owned(),
         }
@@ -58,7 +58,8 @@ pub(super) fn between(
     let files = runs.map(|run| run.environment.written_files(run.memory()));
     let paths: BTreeSet<&String> = files.iter().flat_map(|files| files.keys()).collect();
     let paths = paths.into_iter().filter(|&path| files[0].get(path) != files[1].get(path));
-    let streams = Stream::ALL.into_iter().map(Channel::Stream).chain([Channel::ExitStatus]);
+    let streams: BTreeSet<Stream> = runs.iter().flat_map(|run| run.output().streams()).collect();
+    let streams = streams.into_iter().map(Channel::Stream).chain([Channel::ExitStatus]);
     let mut channels =
         streams.filter(|channel| channel.contents(runs[0]) != channel.contents(runs[1]));
     let Some(channel) = channels.next().or_else(|| paths.cloned().map(Channel::File).next()) else {

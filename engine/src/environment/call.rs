@@ -1,13 +1,15 @@
 //! What the environment can see and do during one call. Memory is in `guest_memory`.
 
+use std::ops::Range;
+
 use crate::clock::Time;
 use crate::fault::Fault;
 use crate::observer::{Actor, Observer, SyncEvent};
-use crate::output::Stream;
+use crate::output::{Output, Stream};
 use crate::program::{Program, Site, Slot};
 use crate::state::State;
 use crate::symbolic::{Bytes, Printed, Reason, Term, Value};
-use crate::thread::{PendingCall, Status, ThreadId, WaitKey};
+use crate::thread::{PendingCall, Status, ThreadId, Wait, WaitKey};
 
 pub struct Call<'a> {
     pub(super) program: &'a Program,
@@ -15,8 +17,10 @@ pub struct Call<'a> {
     pub(super) observer: &'a mut dyn Observer,
     pub(super) actor: Actor,
     pub(super) arguments: &'a [Slot],
+    pub(super) hidden: Range<usize>,
     pub(super) pending: PendingCall,
     pub(super) timed_out: bool,
+    pub(super) interruption: u64,
     pub(super) choice: u32,
     pub(super) alternatives: &'a mut u32,
 }
@@ -39,8 +43,14 @@ impl<'a> Call<'a> {
     /// words: a `long double` takes two.
     pub fn value(&self, index: usize) -> Value {
         let thread = self.state.thread(self.thread());
+        let index = if index < self.hidden.start { index } else { index + self.hidden.len() };
         let at = thread.locate(self.arguments.get(index).copied().unwrap_or(Slot::ZERO));
         Value { word: thread.slots[at], term: thread.terms.get(at).cloned().flatten() }
+    }
+
+    /// Lets a wrapper pass its call on: until this entry ends, these words are not counted.
+    pub fn hide_arguments(&mut self, words: Range<usize>) {
+        self.hidden = words;
     }
 
     /// An argument, pinned to its present value.
@@ -71,6 +81,11 @@ impl<'a> Call<'a> {
     /// What the last function that this call invoked returned.
     pub fn returned(&self) -> u64 {
         self.pending.returned
+    }
+
+    /// What [`Program::INTERRUPT`] returned, if it ran since this call was last entered, or zero.
+    pub fn interruption(&self) -> u64 {
+        self.interruption
     }
 
     /// Whether the call is entered again because its deadline has passed.
@@ -106,6 +121,24 @@ impl<'a> Call<'a> {
         Ok(child)
     }
 
+    /// Starts a thread that stands for something outside the program, such as a client or a timer.
+    pub fn spawn_agent(&mut self, arguments: [u64; 2]) -> Result<ThreadId, Fault> {
+        let agent = self.spawn(arguments, 0)?;
+        self.state.thread_mut(agent).is_agent = true;
+        Ok(agent)
+    }
+
+    pub fn is_agent(&self) -> bool {
+        self.state.thread(self.thread()).is_agent
+    }
+
+    /// Wakes a thread, and has it call [`Program::INTERRUPT`] before its next action. For the
+    /// calling thread, that is when this call has replied.
+    pub fn interrupt(&mut self, thread: ThreadId) {
+        self.state.thread_mut(thread).is_interrupted = true;
+        self.wake_thread(thread);
+    }
+
     /// A small number that, unlike a `ThreadId`, does not depend on the schedule.
     pub fn thread_name(&self, thread: ThreadId) -> u32 {
         self.state.thread(thread).region
@@ -116,8 +149,18 @@ impl<'a> Call<'a> {
         self.state.statuses[thread.index()] == Status::Finished
     }
 
+    /// What a thread is blocked on.
+    pub fn wait_of(&self, thread: ThreadId) -> Option<Wait> {
+        match self.state.statuses[thread.index()] {
+            Status::Waiting(wait) => Some(wait),
+            _ => None,
+        }
+    }
+
+    /// Agents do not count.
     pub fn is_last_thread(&self) -> bool {
-        self.state.thread_ids().all(|thread| thread == self.thread() || self.has_finished(thread))
+        let mut others = self.state.thread_ids().filter(|&thread| thread != self.thread());
+        others.all(|thread| self.has_finished(thread) || self.state.thread(thread).is_agent)
     }
 
     /// Makes all threads that wait for `key` try their calls again.
@@ -134,6 +177,10 @@ impl<'a> Call<'a> {
 
     pub fn synchronise(&mut self, event: SyncEvent) {
         self.observer.synchronise(self.actor, event);
+    }
+
+    pub fn output(&self) -> &Output {
+        &self.state.output
     }
 
     pub fn print(&mut self, stream: Stream, bytes: &Bytes) {

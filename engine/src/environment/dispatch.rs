@@ -5,18 +5,20 @@ use triomphe::Arc;
 use super::{Call, Environment, Reply, Transfer};
 use crate::fault::{Ending, Fault};
 use crate::machine::{Machine, Turn};
-use crate::memory::layout::AREA_SIZE;
+use crate::memory::layout::{AREA_SIZE, function_address};
 use crate::number::mask;
 use crate::observer::{Actor, Observer, Release};
-use crate::program::{CallSite, ExternalId, Op};
+use crate::program::{CallSite, ExternalId, Op, Program};
 use crate::state::{State, thread_locals};
-use crate::stride::Pause;
+use crate::stride::{Pause, Stride, Watch};
 use crate::symbolic::Value;
 use crate::thread::{PendingCall, Position, Status, ThreadId, WaitKey};
 
 /// What a call costs in a budget, beside one unit for each `BYTES_PER_WORK` that it copies.
 const CALL_WORK: u64 = 20;
 const BYTES_PER_WORK: u64 = 8;
+/// A thread that computes this long with no action is interrupted where it is.
+const RUN_UP: u64 = 1 << 18;
 
 impl<E: Environment, O: Observer> Machine<E, O> {
     /// Returns `None` if the thread can go on.
@@ -55,6 +57,8 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             state: &mut self.state,
             observer: &mut self.observer,
             arguments: &site.arguments,
+            hidden: 0..0,
+            interruption: std::mem::take(&mut pending.interruption),
             pending,
             timed_out: std::mem::take(&mut turn.timed_out),
             choice: turn.choice,
@@ -76,6 +80,17 @@ impl<E: Environment, O: Observer> Machine<E, O> {
                 let result = (result.word, result.term);
                 copy(Transfer { to, from, size, done: 0, result }, call)?
             }
+            Reply::Return(result) if state.thread(id).top().function == Program::INTERRUPTED => {
+                let depth = state.thread(id).frames.len() - 1;
+                state
+                    .interpreter(program, call.observer, id, stride, &mut turn.work)
+                    .unwind_to(depth);
+                let pending = state.thread_mut(id).pending.last_mut();
+                if let Some(interrupted) = pending.filter(|call| call.depth == depth) {
+                    interrupted.interruption |= result.word;
+                }
+                None
+            }
             Reply::Return(result) => {
                 finish_call(state, id, site, result, 0);
                 None
@@ -87,6 +102,10 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             Reply::Yield => {
                 finish_call(state, id, site, Value::default(), 0);
                 Some(Pause::Yielded)
+            }
+            Reply::Block(_) if state.thread(id).takes_interrupt() => {
+                state.thread_mut(id).pending.push(call.pending);
+                None
             }
             Reply::Block(wait) => {
                 state.thread_mut(id).pending.push(call.pending);
@@ -100,7 +119,35 @@ impl<E: Environment, O: Observer> Machine<E, O> {
                 None
             }
             Reply::Unwind(value) => {
-                state.interpreter(program, call.observer, id, stride, &mut turn.work).unwind(value);
+                state.interpreter(program, call.observer, id, stride, &mut turn.work).unwind_to(1);
+                state.thread_mut(id).pending.iter_mut().for_each(|root| root.returned = value);
+                None
+            }
+            Reply::Land { depth, exception, selector } => {
+                state
+                    .interpreter(program, call.observer, id, stride, &mut turn.work)
+                    .unwind_to(depth);
+                let thread = state.thread_mut(id);
+                thread.pending.pop_if(|call| call.depth == depth);
+                if let Op::Call(site) = program.op(thread.top().site)
+                    && let Some(pad) = &site.landing
+                {
+                    thread.set(pad.payload, exception.into());
+                    thread.set(pad.payload.plus(1), u64::from(selector as u32).into());
+                    thread.top_mut().site = pad.target;
+                }
+                None
+            }
+            Reply::Resume { at, result } => {
+                let mut frames =
+                    state.interpreter(program, call.observer, id, stride, &mut turn.work);
+                frames.unwind_to(at.depth as usize);
+                frames.keep_locals(at.locals as usize);
+                frames.thread.pending.pop_if(|call| call.depth == at.depth as usize);
+                frames.thread.top_mut().site = at.site;
+                if let Op::Call(site) = program.op(at.site) {
+                    finish_call(state, id, site, result.into(), 0);
+                }
                 None
             }
             Reply::FinishThread => {
@@ -118,7 +165,27 @@ impl<E: Environment, O: Observer> Machine<E, O> {
                 state.ending = Some(Arc::new(Ending::Exit(status)));
                 Some(Pause::Ended)
             }
+            Reply::Idle => {
+                self.end(self.deadlock_among_idle().map_or(Ending::Exit(0), Ending::Violation));
+                Some(Pause::Ended)
+            }
         })
+    }
+
+    /// Puts the frame that calls [`Program::INTERRUPT`] on a thread. The thread first goes on to
+    /// its next action, since that is the only place that a replay can find again.
+    pub(crate) fn interrupt(&mut self, turn: &mut Turn<'_>) -> Result<(), Fault> {
+        let limit = self.position(turn.thread);
+        let (stride, mut work) = (Stride { watch: Watch::Nothing, fuel: RUN_UP, limit }, 0);
+        let (program, observer) = (&*self.program, &mut self.observer);
+        let mut thread = self.state.interpreter(program, observer, turn.thread, &stride, &mut work);
+        thread.run()?;
+        if thread.thread.takes_interrupt() {
+            thread.thread.is_interrupted = false;
+            thread.invoke(function_address(Program::INTERRUPTED), &[])?;
+        }
+        turn.library_work += work;
+        Ok(())
     }
 }
 
@@ -156,11 +223,7 @@ fn finish_call(state: &mut State, id: ThreadId, site: &CallSite, low: Value, hig
     };
     let values = [low, high.into()].into_iter().chain(std::iter::repeat_with(Value::default));
     for (slot, value) in site.result.span(site.result_words).zip(values) {
-        let index = thread.locate(slot);
-        thread.slots[index] = value.word;
-        if let Some(term) = thread.terms.get_mut(index) {
-            *term = value.term;
-        }
+        thread.set(slot, value);
     }
     thread.top_mut().site.0 += 1;
 }

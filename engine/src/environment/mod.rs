@@ -3,9 +3,11 @@
 mod call;
 mod dispatch;
 mod guest_memory;
+mod stack;
 mod transfer;
 
 pub use call::Call;
+pub use stack::Continuation;
 pub use transfer::Source;
 pub(crate) use transfer::Transfer;
 
@@ -64,6 +66,19 @@ pub enum Reply {
     },
     /// Abandons all frames, as if the thread's outermost callback had returned this.
     Unwind(u64),
+    /// Abandons the frames above this depth, and enters the landing pad of the call there.
+    Land {
+        depth: usize,
+        exception: u64,
+        selector: i32,
+    },
+    /// Makes an earlier call, for which [`Call::can_resume`] holds, return again.
+    Resume {
+        at: Continuation,
+        result: u64,
+    },
     FinishThread,
     Exit(u8),
+    /// The program only waits for more work, which is a normal end unless some of it is deadlocked.
+    Idle,
 }

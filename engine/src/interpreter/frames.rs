@@ -1,17 +1,14 @@
-//! Calls, returns, locals in memory and variadic arguments.
+//! Calls, returns, unwinding, and locals in memory.
 
 use super::Interpreter;
 use crate::fault::{Fault, ViolationKind};
 use crate::fingerprint::Memo;
 use crate::memory::layout::NULL_END;
 use crate::memory::{Object, Origin};
-use crate::observer::{AccessKind, Observer, Release};
+use crate::observer::{Observer, Release};
 use crate::program::{CallSite, Callee, FunctionId, Op, Slot};
-use crate::symbolic::{Bytes, Value};
+use crate::symbolic::Value;
 use crate::thread::{Frame, ThreadId};
-
-/// The offsets that make an x86-64 `va_list` take every argument from its overflow area.
-const VA_LIST_REGISTERS_USED: [u32; 2] = [48, 176];
 
 impl<O: Observer + ?Sized> Interpreter<'_, O> {
     #[inline(always)]
@@ -30,7 +27,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         invalid_call(address)
     }
 
-    fn value(&self, slot: Slot) -> Value {
+    pub(super) fn value(&self, slot: Slot) -> Value {
         let index = self.thread.locate(slot);
         Value {
             word: self.thread.slots[index],
@@ -149,13 +146,18 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         self.thread.frames.pop();
     }
 
-    /// Leaves every frame but the root, as if its callback had returned `value`.
-    pub(crate) fn unwind(&mut self, value: u64) {
-        while self.thread.frames.len() > 1 {
+    /// Leaves all frames above the lowest `depth`.
+    pub(crate) fn unwind_to(&mut self, depth: usize) {
+        while self.thread.frames.len() > depth {
             self.pop_frame();
         }
-        self.thread.pending.truncate(1);
-        self.thread.pending.iter_mut().for_each(|root| root.returned = value);
+        self.thread.pending.retain(|call| call.depth <= depth);
+    }
+
+    /// Ends the locals that the top frame has made since the thread had `count`.
+    pub(crate) fn keep_locals(&mut self, count: usize) {
+        let kept = count.max(self.thread.top().first_object as usize);
+        self.expire(self.thread.objects.len().saturating_sub(kept));
     }
 
     /// The locals of `main` outlive it, as they do natively until the process is gone.
@@ -202,34 +204,6 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         self.thread.stack_left =
             self.thread.stack_left.checked_sub(size).ok_or_else(stack_overflow)?;
         Ok(())
-    }
-
-    fn pack_variadic(&self, call: &CallSite) -> Result<Bytes, Fault> {
-        let mut area = Bytes::default();
-        for argument in &call.variadic {
-            area.data.resize(area.len().next_multiple_of(argument.align as usize), 0);
-            let words = call.arguments[argument.first as usize..].iter().map(|&s| self.value(s));
-            for word in words.take(if argument.is_indirect {
-                1
-            } else {
-                argument.size.div_ceil(8) as usize
-            }) {
-                area.append(&if argument.is_indirect {
-                    self.bus.peek(word.word, argument.size.into())?
-                } else {
-                    Bytes::of_value(&word, 8)
-                });
-            }
-        }
-        area.data.resize(area.len().next_multiple_of(8), 0);
-        Ok(area)
-    }
-
-    pub(super) fn start_variadic(&mut self, list: u64) -> Result<(), Fault> {
-        let area = self.thread.objects.get(self.thread.top().first_object as usize);
-        let offsets = VA_LIST_REGISTERS_USED.map(u32::to_le_bytes).concat();
-        let pointers = [area.map_or(0, |area| area.base), 0].map(u64::to_le_bytes).concat();
-        self.bus.write(self.actor(), AccessKind::Write, list, &[offsets, pointers].concat().into())
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod atomic;
 mod frames;
+mod variadic;
 
 use crate::bus::Bus;
 use crate::fault::{Fault, ViolationKind};

@@ -53,7 +53,7 @@ pub(crate) fn heap_of(region: u32) -> Range<u64> {
     area + PAGE_SIZE..area + AREA_SIZE
 }
 
-pub(crate) fn stack_of(region: u32) -> Range<u64> {
+pub fn stack_of(region: u32) -> Range<u64> {
     let area = (3 + 2 * u64::from(region)) << AREA_BITS;
     area + PAGE_SIZE..area + STACK_RING
 }

@@ -86,7 +86,7 @@ fn split_into_blocks(function: &Function, code: &[Instruction]) -> Vec<Block> {
     let (first, last) = (function.code.start as usize, function.code.end as usize);
     let mut bounds = vec![first, last];
     for (site, instruction) in (first..).zip(&code[first..last]) {
-        if let Some(targets) = instruction.op.targets() {
+        if let Some(targets) = instruction.op.targets(Site(site as u32 + 1)) {
             bounds.extend(targets.iter().map(|target| target.index()).chain([site + 1]));
         }
     }
@@ -97,7 +97,7 @@ fn split_into_blocks(function: &Function, code: &[Instruction]) -> Vec<Block> {
         .map(|(index, bound)| Block {
             start: bound[0],
             end: bound[1],
-            successors: match code[bound[1] - 1].op.targets() {
+            successors: match code[bound[1] - 1].op.targets(Site(bound[1] as u32)) {
                 Some(targets) => targets.iter().map(block_at).collect(),
                 None => vec![index + 1],
             },

@@ -1,10 +1,12 @@
 //! The lowered program: immutable register bytecode, its data and its debug information.
 
 mod debug;
+mod demangle;
 mod describe;
 mod liveness;
 mod op;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -14,9 +16,10 @@ pub use debug::{
     DebugInfo, FileId, Location, LocationId, Member, Place, Scope, ScopeId, Shape, SourceFile,
     SourceFrame, Type, TypeId, Variable,
 };
+pub use demangle::demangle;
 pub use op::{
-    Address, Atomic, AtomicKind, CallSite, Callee, Instruction, MemoryOrder, Op, Switch, Trap,
-    Update, VariadicArgument, Wide, WideKind,
+    Address, Atomic, AtomicKind, CallSite, Callee, Clause, Instruction, LandingPad, MemoryOrder,
+    Op, Switch, Trap, Update, VariadicArgument, Wide, WideKind,
 };
 
 use crate::memory::layout;
@@ -69,10 +72,12 @@ impl Slot {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Program {
     pub code: Vec<Instruction>,
-    /// In the order of their code. The first is [`Program::ROOT`].
+    /// In the order of their code. The first are [`Program::ROOT`] and [`Program::INTERRUPTED`].
     pub functions: Vec<Function>,
     /// Functions that the environment must answer. The first is [`Program::THREAD_START`].
     pub externals: Vec<String>,
+    /// For symbols that nothing defines, the native library that has them, where that is known.
+    pub libraries: BTreeMap<String, String>,
     pub globals: Vec<Global>,
     pub main: FunctionId,
     pub constructors: Vec<FunctionId>,
@@ -94,6 +99,8 @@ pub struct Function {
     pub is_variadic: bool,
     /// Part of the C library: its accesses are charged to the call that entered it.
     pub is_library: bool,
+    /// Its calls that can return a second time, as `setjmp` does.
+    pub reentries: Vec<Site>,
     pub variables: Vec<Variable>,
     #[serde(skip)]
     pub liveness: OnceLock<liveness::Liveness>,
@@ -125,6 +132,10 @@ impl Program {
     pub const ROOT: FunctionId = FunctionId(0);
     /// The external through which the environment starts and ends each thread, `main` included.
     pub const THREAD_START: &str = "__forebode_thread";
+    /// The frame that is put on top of an interrupted thread. It only calls `INTERRUPT`.
+    pub const INTERRUPTED: FunctionId = FunctionId(1);
+    /// The external through which the environment runs signal handlers.
+    pub const INTERRUPT: &str = "__forebode_interrupt";
 
     pub fn function(&self, id: FunctionId) -> &Function {
         &self.functions[id.index()]

@@ -192,6 +192,35 @@ pub struct CallSite {
     pub result_words: u32,
     /// The width of a one-word result, to which the environment's answer is cut.
     pub result_bits: u8,
+    /// Where an exception that leaves the callee goes.
+    pub landing: Option<Box<LandingPad>>,
+}
+
+impl CallSite {
+    /// A call with no variadic arguments, no result and no landing pad.
+    pub fn new(callee: Callee, arguments: Vec<Slot>) -> CallSite {
+        let (variadic, result, landing) = (Vec::new(), Slot::ZERO, None);
+        CallSite { callee, arguments, variadic, result, result_words: 0, result_bits: 64, landing }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LandingPad {
+    pub target: Site,
+    /// Gets the exception, and the slot after it gets the selector.
+    pub payload: Slot,
+    pub clauses: Vec<Clause>,
+    /// Whether it is entered, with the selector zero, even if no clause applies.
+    pub is_cleanup: bool,
+}
+
+/// A `catch` applies if its one type matches, and a filter if none of its types does.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Clause {
+    /// The addresses of type descriptions. Null matches every exception.
+    pub types: Vec<u64>,
+    pub is_filter: bool,
+    pub selector: i32,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -316,9 +345,10 @@ impl Op {
         }
     }
 
-    /// Where control goes from here, or `None` if it goes on to the next instruction.
-    pub(crate) fn targets(&self) -> Option<Vec<Site>> {
+    /// Where control can go from here, or `None` if it only goes on to `next`.
+    pub(crate) fn targets(&self, next: Site) -> Option<Vec<Site>> {
         match self {
+            Op::Call(call) => call.landing.as_ref().map(|pad| vec![next, pad.target]),
             Op::Jump { to } => Some(vec![*to]),
             Op::Branch { then, otherwise, .. } => Some(vec![*then, *otherwise]),
             Op::Switch(switch) => {

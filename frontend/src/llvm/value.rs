@@ -66,6 +66,7 @@ impl Value {
         failure_ordering -> AtomicOrdering = plain, LLVMGetCmpXchgFailureOrdering;
         is_single_threaded -> bool = truth, LLVMIsAtomicSingleThread;
         atomic_op -> AtomicOp = plain, LLVMGetAtomicRMWBinOp;
+        is_cleanup -> bool = truth, LLVMIsCleanup;
         is_conditional -> bool = truth, LLVMIsConditional;
         condition -> Value = Value, LLVMGetCondition;
         callee -> Value = Value, LLVMGetCalledValue;

@@ -26,9 +26,7 @@ impl FunctionLowering<'_> {
 
         let ty = instruction.ty();
         let (result_words, result_bits) = (shape::words(ty), shape::word_bits(ty));
-        let (arguments, variadic) = (Vec::new(), Vec::new());
-        let mut call =
-            CallSite { callee, arguments, variadic, result: Slot::ZERO, result_words, result_bits };
+        let mut call = CallSite { result_words, result_bits, ..CallSite::new(callee, Vec::new()) };
         let stack_mark = self.add_arguments(instruction, &mut call)?;
         let result = self.result(instruction);
         // The environment answers as a native function would, with a vector packed.
@@ -117,7 +115,7 @@ impl FunctionLowering<'_> {
         let (result_words, result_bits) =
             (result_bits.div_ceil(64), result_bits.clamp(1, 64) as u8);
         let call =
-            CallSite { callee, arguments, variadic: Vec::new(), result, result_words, result_bits };
+            CallSite { result, result_words, result_bits, ..CallSite::new(callee, arguments) };
         self.out.emit(Op::Call(Box::new(call)));
     }
 

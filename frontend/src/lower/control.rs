@@ -34,18 +34,14 @@ impl FunctionLowering<'_> {
         let block = instruction.block();
         let successors: Vec<Block> = instruction.successors().collect();
         match instruction.opcode() {
-            Opcode::LLVMUnreachable => self.out.emit(Op::Trap(Box::new(Trap::Unreachable))),
+            Opcode::LLVMUnreachable => self.unreachable(),
             Opcode::LLVMRet => {
                 let returned = instruction.operands().next();
                 let value = returned.map_or(Ok(Slot::ZERO), |value| self.operand(value))?;
                 let words = returned.map_or(0, |value| shape::words(value.ty()));
                 self.out.emit(Op::Return { value, words });
             }
-            // Nothing unwinds, so only the normal edge is ever taken.
-            Opcode::LLVMInvoke => {
-                self.call(instruction)?;
-                self.jump(block, successors[0])?;
-            }
+            Opcode::LLVMInvoke => self.invoke(instruction, successors[0], successors[1])?,
             Opcode::LLVMBr if !instruction.is_conditional() => self.jump(block, successors[0])?,
             _ => {
                 let edges = successors.iter().map(|&successor| self.edge(block, successor));
@@ -57,13 +53,39 @@ impl FunctionLowering<'_> {
                     _ => self.switch(instruction, &successors, &edges)?,
                 };
                 self.out.emit(op);
-                for edge in edges.into_iter().filter(|edge| edge.label != edge.target) {
-                    self.labels[edge.label.index()] = self.out.code.len();
-                    self.move_all(edge.moves);
-                    self.out.emit(Op::Jump { to: edge.target });
-                }
+                edges.into_iter().for_each(|edge| self.add_moves(edge));
             }
         }
+        Ok(())
+    }
+
+    pub fn unreachable(&mut self) {
+        self.out.emit(Op::Trap(Box::new(Trap::Unreachable)));
+    }
+
+    /// Emits the code at an edge's label, if it needs any.
+    fn add_moves(&mut self, edge: Edge) {
+        if edge.label != edge.target {
+            self.labels[edge.label.index()] = self.out.code.len();
+            self.move_all(edge.moves);
+            self.out.emit(Op::Jump { to: edge.target });
+        }
+    }
+
+    fn invoke(&mut self, instruction: Value, normal: Block, unwinding: Block) -> Lowered {
+        let (block, start) = (instruction.block(), self.out.code.len());
+        self.call(instruction)?;
+        let end = self.out.code.len();
+        let (normal, unwound) = (self.edge(block, normal)?, self.edge(block, unwinding)?);
+        let pad = self.landing_pad(unwinding, unwound.label)?;
+        // The calls before the last only copy arguments.
+        let mut emitted = self.out.code[start..end].iter_mut().map(|emitted| &mut emitted.op);
+        if let Some(Op::Call(call)) = emitted.rfind(|op| matches!(op, Op::Call(_))) {
+            call.landing = Some(Box::new(pad));
+        }
+        self.out.emit(Op::Jump { to: normal.label });
+        self.add_moves(normal);
+        self.add_moves(unwound);
         Ok(())
     }
 

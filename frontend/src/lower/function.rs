@@ -1,12 +1,13 @@
 //! Lowers one function, and keeps track of where its values are.
 
-use forebode_engine::program::{Address, Function, Op, Place, Site, Slot, Trap, Variable};
+use forebode_engine::program::{Address, Callee, Function, Op, Place, Site, Slot, Trap, Variable};
 use rustc_hash::FxHashMap;
 
 use super::emit::Emitter;
+use super::unwinding::returns_twice;
 use super::usage::Usage;
 use super::{Lowered, Lowering, Unsupported, constants, shape, unsupported};
-use crate::link::LIBRARY_ATTRIBUTE;
+use crate::library::LIBRARY_ATTRIBUTE;
 use crate::llvm::{Block, Module, Opcode, TypeKind, Value};
 
 /// A native frame holds a return address and a frame pointer, and is aligned to this.
@@ -29,6 +30,8 @@ pub(super) struct FunctionLowering<'a> {
     /// Jumps name a label until `finish`: a block's number, or a later one for an edge.
     pub labels: Vec<usize>,
     pub block_labels: FxHashMap<Block, Site>,
+    /// Where all its landing pads get their exceptions.
+    pub payload: Option<Slot>,
 }
 
 pub(super) fn lower(shared: &mut Lowering, function: Value) -> Function {
@@ -44,6 +47,7 @@ pub(super) fn lower(shared: &mut Lowering, function: Value) -> Function {
         addresses: FxHashMap::default(),
         borrowers: Vec::new(),
         place: 0,
+        payload: None,
         labels: vec![0; blocks.len()],
         block_labels: blocks.iter().copied().zip((0..).map(Site)).collect(),
     };
@@ -102,7 +106,11 @@ impl FunctionLowering<'_> {
             LLVMInvoke | LLVMRet | LLVMBr | LLVMSwitch | LLVMIndirectBr | LLVMUnreachable => {
                 self.terminator(instruction)
             }
-            LLVMLandingPad | LLVMResume => unsupported("unwinding"),
+            LLVMLandingPad => {
+                self.land(instruction);
+                Ok(())
+            }
+            LLVMResume => self.resume(instruction),
             _ => self.arithmetic(instruction),
         }
     }
@@ -222,8 +230,17 @@ impl FunctionLowering<'_> {
         let variables = self.variables();
         let start = self.shared.program.code.len();
         let resolve = |label: &mut Site| *label = Site((start + self.labels[label.index()]) as u32);
-        for instruction in &mut self.out.code {
+        let mut reentries = Vec::new();
+        for (site, instruction) in (start as u32..).zip(&mut self.out.code) {
             match &mut instruction.op {
+                Op::Call(call) => {
+                    call.landing.iter_mut().for_each(|pad| resolve(&mut pad.target));
+                    if let Callee::External(id) = call.callee
+                        && returns_twice(&self.shared.program.externals[id.index()])
+                    {
+                        reentries.push(Site(site));
+                    }
+                }
                 Op::Jump { to } => resolve(to),
                 Op::Branch { then, otherwise, .. } => {
                     [then, otherwise].into_iter().for_each(resolve)
@@ -249,6 +266,7 @@ impl FunctionLowering<'_> {
                 .next_multiple_of(FRAME_OVERHEAD),
             is_variadic: function.value_type().is_variadic(),
             is_library: function.has_function_attribute(LIBRARY_ATTRIBUTE),
+            reentries,
             variables,
             ..Function::default()
         }

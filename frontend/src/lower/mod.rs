@@ -14,6 +14,7 @@ mod intrinsics;
 mod memory;
 mod shape;
 mod symbols;
+mod unwinding;
 mod usage;
 
 use forebode_engine::Program;
@@ -39,6 +40,8 @@ struct Lowering {
     program: Program,
     symbols: Symbols,
     debug: DebugTables,
+    /// The types that are caught anywhere. One's selector is its place here, counted from 1.
+    caught_types: Vec<u64>,
     provides: fn(&str) -> bool,
 }
 
@@ -50,6 +53,7 @@ pub(crate) fn lower(module: Module, library: &Library) -> Result<Program, Error>
         program: Program::default(),
         symbols: Symbols::default(),
         debug: DebugTables::default(),
+        caught_types: Vec::new(),
         provides: library.provides,
     };
     lowering.lower_from(main).map_err(|Unsupported(what)| Error::Unsupported(what))?;
@@ -58,7 +62,7 @@ pub(crate) fn lower(module: Module, library: &Library) -> Result<Program, Error>
 
 impl Lowering {
     fn lower_from(&mut self, main: Value) -> Lowered {
-        self.add_root();
+        self.add_engine_frames();
         self.program.main = self.function_id(main);
         self.program.constructors = self.by_priority("llvm.global_ctors");
         self.program.destructors = self.by_priority("llvm.global_dtors");

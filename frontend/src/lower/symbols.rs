@@ -49,10 +49,13 @@ pub(super) fn as_function(value: Value) -> Option<Value> {
 }
 
 impl Lowering {
-    pub fn add_root(&mut self) {
-        let to = self.external_id(Program::THREAD_START);
-        let root = Forward { to, parameter_words: 2, result_words: 0, result_bits: 64 };
-        self.symbols.bodies.push(Body::Forwarding(root));
+    /// Adds [`Program::ROOT`] and [`Program::INTERRUPTED`].
+    pub fn add_engine_frames(&mut self) {
+        for (name, parameter_words) in [(Program::THREAD_START, 2), (Program::INTERRUPT, 0)] {
+            let to = self.external_id(name);
+            let forward = Forward { to, parameter_words, result_words: 0, result_bits: 64 };
+            self.symbols.bodies.push(Body::Forwarding(forward));
+        }
     }
 
     pub fn external_id(&mut self, name: &str) -> ExternalId {
@@ -97,7 +100,7 @@ impl Lowering {
         let arguments = Slot::FIRST_PARAMETER.span(parameter_words).collect();
         let callee = Callee::External(to);
         let call =
-            CallSite { callee, arguments, variadic: Vec::new(), result, result_words, result_bits };
+            CallSite { result, result_words, result_bits, ..CallSite::new(callee, arguments) };
         let start = self.program.code.len() as u32;
         self.program.code.extend([
             Instruction { op: Op::Call(Box::new(call)), steps: 1, work: 1 },

@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::shape;
+use super::unwinding::returns_twice;
 use crate::llvm::{AtomicOrdering, DebugRecord, Module, Opcode, Value, ValueKind};
 
 #[derive(Default)]
@@ -42,12 +43,23 @@ impl Usage {
                 usage.records.extend(module.records_before(instruction));
             }
         }
+        // The rest of a block can run again after `setjmp`, when others have used its temporaries.
+        for block in function.blocks().filter(|block| block.instructions().any(can_return_twice)) {
+            lasting.extend(block.instructions());
+        }
         lasting.extend(usage.records.iter().map(|record| record.value));
         usage.promoted.iter().for_each(|local| _ = lasting.remove(local));
         let instructions = function.blocks().flat_map(|block| block.instructions());
         usage.lasting = instructions.filter(|value| lasting.contains(value)).collect();
         usage
     }
+}
+
+fn can_return_twice(call: Value) -> bool {
+    matches!(call.opcode(), Opcode::LLVMCall | Opcode::LLVMInvoke)
+        && call.callee().kind() == ValueKind::LLVMFunctionValueKind
+        && call.callee().is_declaration()
+        && returns_twice(&call.callee().name())
 }
 
 fn is_promotable(alloca: Value) -> bool {

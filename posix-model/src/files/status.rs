@@ -65,7 +65,9 @@ impl Status {
                 Status { device: 1, inode: id.0, links, mode: kind | inode.permissions, size }
             }
             Target::Stdin => special(1, S_IFIFO | 0o600),
-            Target::Output(stream) => special(2 + stream as u64, S_IFIFO | 0o600),
+            Target::Output(stream) => {
+                special(2 + u64::from(stream != forebode_engine::Stream::Stdout), S_IFIFO | 0o600)
+            }
             Target::Null => special(4, S_IFCHR | 0o666),
             Target::Zero => special(5, S_IFCHR | 0o666),
             Target::Random => special(6, S_IFCHR | 0o666),

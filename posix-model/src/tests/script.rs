@@ -33,6 +33,7 @@ impl Script {
             free_address: layout::GLOBALS,
         };
         script.emit_call(Program::THREAD_START, &PARAMETERS, Slot::ZERO, 0);
+        script.emit_call(Program::INTERRUPT, &[], Slot::ZERO, 0);
         script
     }
 
@@ -85,14 +86,19 @@ impl Script {
     pub fn start(mut self, world: World) -> Run {
         self.emit(Op::Return { value: Slot::ZERO, words: 1 });
         let root = Function { code: 0..1, parameters: 2, slots: 3, ..Function::default() };
+        let interrupted = Function { code: 1..2, slots: 1, ..Function::default() };
         let main = Function {
-            code: 1..self.program.code.len() as u32,
+            code: 2..self.program.code.len() as u32,
             slots: FIRST_CONSTANT + self.constants.len() as u32,
             preset: self.constants,
             parameters: 2,
             ..Function::default()
         };
-        let program = Program { functions: vec![root, main], main: FunctionId(1), ..self.program };
+        let program = Program {
+            functions: vec![root, interrupted, main],
+            main: FunctionId(2),
+            ..self.program
+        };
         let posix = Posix::new(&program, Arc::new(world));
         let mut run = Machine::new(Arc::new(program), posix, Vec::new());
         run.track_symbols();
@@ -111,8 +117,7 @@ impl Script {
     fn emit_call(&mut self, name: &str, arguments: &[Slot], result: Slot, result_words: u32) {
         let callee = Callee::External(ExternalId(self.program.externals.len() as u32));
         self.program.externals.push(name.to_owned());
-        let (arguments, variadic) = (arguments.to_vec(), Vec::new());
-        let call = CallSite { callee, arguments, variadic, result, result_words, result_bits: 64 };
+        let call = CallSite { result, result_words, ..CallSite::new(callee, arguments.to_vec()) };
         self.emit(Op::Call(Box::new(call)));
     }
 

@@ -9,8 +9,8 @@ use crate::call_ext::{CallExt, terminated};
 use crate::digest_map::DigestMap;
 use crate::errno::{EDEADLK, EINVAL, ERANGE, ESRCH};
 use crate::posix::Posix;
-use crate::process;
 use crate::table::{Function, Outcome, Result, local, ordered, require, returns};
+use crate::{agent, process, unwind};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ordered(Program::THREAD_START, live),
@@ -83,6 +83,9 @@ pub(super) fn handle_of(call: &Call<'_>, thread: ThreadId) -> u64 {
 
 /// The outermost call of every thread. It is entered again after each function that it invokes.
 fn live(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    if call.is_agent() {
+        return agent::live(posix, call);
+    }
     let is_main = call.thread() == ThreadId::MAIN;
     loop {
         match call.phase() {
@@ -160,7 +163,7 @@ fn create(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 fn exit(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let result = call.word(0);
     posix.threads.update_own(call, |thread| thread.result = Some(result));
-    Ok(Reply::Unwind(result))
+    unwind::exit_thread(posix, call, result)
 }
 
 fn join(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -> Outcome {

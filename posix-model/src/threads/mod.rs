@@ -22,6 +22,7 @@ use forebode_engine::{AccessKind, Call, SyncEvent, SyncKey};
 pub(crate) use keys::Keys;
 pub(crate) use lifecycle::Threads;
 pub(crate) use locks::Locks;
+pub(crate) use once::Onces;
 pub(crate) use waiting::Waiters;
 
 use crate::table::{Function, Result};

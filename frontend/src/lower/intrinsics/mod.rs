@@ -77,6 +77,9 @@ impl FunctionLowering<'_> {
                 let ([to, from], size) = (self.operands(call)?, self.out.constant(&[VA_LIST_SIZE]));
                 self.call_external("memcpy", vec![to, from, size], Slot::ZERO, 0);
             }
+            name if let Some(name) = name.strip_prefix("eh.") => {
+                self.unwinding_intrinsic(call, name)?
+            }
             name => {
                 let lowered =
                     self.integer_intrinsic(call, name).or_else(|| self.float_intrinsic(call, name));

@@ -1,0 +1,52 @@
+//! The calling thread's frames, as exceptions and `longjmp` see them.
+//!
+//! A *depth* counts frames from the bottom, so the root frame is at depth 1.
+
+use super::Call;
+use crate::program::{Function, LandingPad, Op, Site};
+use crate::thread::Thread;
+
+/// A call that can be made to return again while its frame lives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Continuation {
+    pub depth: u32,
+    pub site: Site,
+    /// How many locals the thread had in memory.
+    pub locals: u32,
+}
+
+impl<'a> Call<'a> {
+    fn caller(&self) -> &Thread {
+        self.state.thread(self.thread())
+    }
+
+    /// The depth of the frame that makes this call.
+    pub fn depth(&self) -> usize {
+        self.caller().frames.len()
+    }
+
+    pub fn function_at_depth(&self, depth: usize) -> &'a Function {
+        self.program.function(self.caller().frames[depth - 1].function)
+    }
+
+    /// The innermost call at `depth` or below that has a landing pad, and its depth.
+    pub fn landing_pad_from(&self, depth: usize) -> Option<(usize, &'a LandingPad)> {
+        let frames = self.caller().frames.iter().enumerate().take(depth);
+        frames.rev().find_map(|(index, frame)| match self.program.op(frame.site) {
+            Op::Call(call) => Some((index + 1, call.landing.as_deref()?)),
+            _ => None,
+        })
+    }
+
+    /// Of this call.
+    pub fn continuation(&self) -> Continuation {
+        let (site, locals) = (self.caller().top().site, self.caller().objects.len() as u32);
+        Continuation { depth: self.depth() as u32, site, locals }
+    }
+
+    /// False if the frame has gone, unless another call of the same function has taken its place.
+    pub fn can_resume(&self, at: Continuation) -> bool {
+        (1..=self.depth()).contains(&(at.depth as usize))
+            && self.function_at_depth(at.depth as usize).reentries.contains(&at.site)
+    }
+}

@@ -1,0 +1,1 @@
+//! What linking the guest library needs of the C API.

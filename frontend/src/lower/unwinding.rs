@@ -1,0 +1,92 @@
+//! Exceptions and `setjmp`. The environment does the unwinding; this tells it where it can land.
+
+use forebode_engine::program::{Clause, LandingPad, Site, Slot};
+
+use super::function::FunctionLowering;
+use super::{Lowered, Lowering, unsupported};
+use crate::llvm::{Block, Opcode, TypeKind, Value};
+
+/// An exception's address, and a selector.
+const PAYLOAD_WORDS: u32 = 2;
+const BUILTIN_SETJMP: &str = "__builtin_setjmp";
+const RETURNING_TWICE: [&str; 6] =
+    ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", BUILTIN_SETJMP, "llvm.eh.sjlj.setjmp"];
+
+pub(super) fn returns_twice(callee: &str) -> bool {
+    RETURNING_TWICE.contains(&callee)
+}
+
+impl Lowering {
+    fn type_address(&mut self, ty: Value) -> Lowered<u64> {
+        Ok(self.constant_words(ty)?.first().copied().unwrap_or(0))
+    }
+
+    fn selector_for(&mut self, ty: u64) -> i32 {
+        let known = self.caught_types.iter().position(|&other| other == ty);
+        self.caught_types.extend(known.is_none().then_some(ty));
+        known.map_or(self.caught_types.len(), |index| index + 1) as i32
+    }
+
+    fn clause(&mut self, operand: Value) -> Lowered<Clause> {
+        if let TypeKind::Array(..) = operand.ty().kind() {
+            return Ok(Clause {
+                types: self.constant_words(operand)?,
+                is_filter: true,
+                selector: -1,
+            });
+        }
+        let ty = self.type_address(operand)?;
+        Ok(Clause { types: vec![ty], is_filter: false, selector: self.selector_for(ty) })
+    }
+}
+
+impl FunctionLowering<'_> {
+    /// The pad that begins `block`, which is reached through `target`.
+    pub fn landing_pad(&mut self, block: Block, target: Site) -> Lowered<LandingPad> {
+        let pad = block.instructions().find(|first| first.opcode() != Opcode::LLVMPHI);
+        let Some(pad) = pad.filter(|pad| pad.opcode() == Opcode::LLVMLandingPad) else {
+            return unsupported("Windows' way of handling exceptions");
+        };
+        let clauses = pad.operands().map(|ty| self.shared.clause(ty)).collect::<Lowered<_>>()?;
+        Ok(LandingPad { target, payload: self.payload(), clauses, is_cleanup: pad.is_cleanup() })
+    }
+
+    fn payload(&mut self) -> Slot {
+        *self.payload.get_or_insert_with(|| self.out.local(PAYLOAD_WORDS))
+    }
+
+    pub fn land(&mut self, pad: Value) {
+        let (result, payload) = (self.result(pad), self.payload());
+        self.out.copy(result, payload, PAYLOAD_WORDS);
+    }
+
+    pub fn resume(&mut self, instruction: Value) -> Lowered {
+        let [exception] = self.operands(instruction)?;
+        self.out.begin_step();
+        self.call_external("_Unwind_Resume", vec![exception], Slot::ZERO, 0);
+        self.unreachable();
+        Ok(())
+    }
+
+    /// `name` is what follows `llvm.eh.`.
+    pub fn unwinding_intrinsic(&mut self, call: Value, name: &str) -> Lowered {
+        let [argument] = self.operands(call)?;
+        match name {
+            "typeid.for" => {
+                let ty = self.shared.type_address(call.operand(0))?;
+                let selector = self.shared.selector_for(ty);
+                let constant = self.out.integer(32, selector.into());
+                self.alias(call, constant);
+            }
+            "sjlj.setjmp" => {
+                let result = self.result(call);
+                self.call_external(BUILTIN_SETJMP, vec![argument], result, 32);
+            }
+            "sjlj.longjmp" => {
+                self.call_external("__builtin_longjmp", vec![argument], Slot::ZERO, 0)
+            }
+            _ => return unsupported(format!("the intrinsic `llvm.eh.{name}`")),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,8 @@
+//! Signals.
+
+use crate::table::Function;
+
+pub(crate) const FUNCTIONS: &[&[Function]] = &[];
+
+#[derive(Clone, Default, Hash)]
+pub(crate) struct Signals {}

@@ -1,0 +1,46 @@
+//! `setjmp` and `longjmp`.
+
+use forebode_engine::program::Site;
+use forebode_engine::{Call, Continuation, Reply, ViolationKind};
+
+use crate::call_ext::CallExt;
+use crate::posix::Posix;
+use crate::table::{Function, Outcome, Result, local, returns};
+use crate::threads::owner_id;
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    local("setjmp _setjmp sigsetjmp __sigsetjmp __builtin_setjmp", |_, call| set(call)),
+    local("longjmp _longjmp siglongjmp __longjmp_chk", |posix, call| {
+        let (buffer, value) = (call.word(0), call.int(1));
+        jump(posix, call, buffer, if value == 0 { 1 } else { value })
+    }),
+    local("__builtin_longjmp", |posix, call| {
+        let buffer = call.word(0);
+        jump(posix, call, buffer, 1)
+    }),
+];
+
+/// The buffer's first two words are all that is used.
+fn set(call: &mut Call<'_>) -> Outcome {
+    let (buffer, Continuation { depth, site, locals }) = (call.word(0), call.continuation());
+    let place = u64::from(depth) << 32 | u64::from(site.0);
+    call.store_words(buffer, &[place, owner_id(call) << 32 | u64::from(locals)])?;
+    returns(0)
+}
+
+pub(super) fn continuation_in(call: &mut Call<'_>, buffer: u64) -> Result<Continuation> {
+    let (place, rest) = (call.load_word(buffer, 8)?, call.load_word(buffer + 8, 8)?);
+    let (depth, site) = ((place >> 32) as u32, Site(place as u32));
+    let at = Continuation { depth, site, locals: rest as u32 };
+    if rest >> 32 != owner_id(call) || !call.can_resume(at) {
+        let detail = "a jump to a `setjmp` that is not in one of this thread's live frames";
+        return Err(ViolationKind::InvalidCall.with(detail).into());
+    }
+    Ok(at)
+}
+
+pub(super) fn jump(posix: &mut Posix, call: &mut Call<'_>, buffer: u64, value: i32) -> Outcome {
+    let at = continuation_in(call, buffer)?;
+    posix.onces.abandon(call, at.depth as usize)?;
+    Ok(Reply::Resume { at, result: (value as u32).into() })
+}

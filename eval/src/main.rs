@@ -1,37 +1,72 @@
 //! Measures forebode. `eval/run` builds and starts this; `docs/evaluation.md` has the results.
 
-mod csmith;
+mod harness;
 mod speed;
 mod sqlite;
-mod tools;
+mod suites;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
+use harness::sources::NotDownloaded;
+use harness::suite::{self, Options};
+use suites::csmith::Csmith;
+use suites::cxx_threads::CxxThreads;
+use suites::open_posix::OpenPosix;
+use suites::torture::Torture;
+
 /// The same as the command's, so that the benchmarks measure what users get.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// Measures forebode. Exits with 1 if a target is missed, and with 2 if nothing could be measured.
+///
+/// Downloads, builds and native results are kept in eval/cache, or in $FOREBODE_EVAL_CACHE.
 #[derive(Parser)]
+#[command(name = "eval/run", bin_name = "eval/run")]
 enum Evaluation {
     /// Instructions a second with the detector on, and the cost of a fork
     Speed,
     /// Run and check SQLite, beside its native and ThreadSanitizer builds
     Sqlite,
+    /// Run GCC's torture tests at -O0 and -O2
+    Torture(Options),
     /// Compare the checksums of random C programs with their native builds'
     Csmith {
-        #[arg(default_value_t = 100)]
-        programs: u32,
+        /// How many to compare
+        #[arg(long, default_value_t = 500)]
+        programs: usize,
+        #[command(flatten)]
+        options: Options,
     },
+    /// Run the Open POSIX tests of threads, semaphores and signals
+    OpenPosix(Options),
+    /// Run libc++'s tests of threads and atomics, built against libstdc++
+    CxxThreads(Options),
 }
 
-fn main() -> anyhow::Result<ExitCode> {
-    let meets_targets = match Evaluation::parse() {
-        Evaluation::Speed => speed::run()?,
-        Evaluation::Sqlite => sqlite::run()?,
-        Evaluation::Csmith { programs } => csmith::run(programs)?,
+impl Evaluation {
+    /// Says whether the targets are met.
+    fn run(self) -> anyhow::Result<bool> {
+        match self {
+            Self::Speed => speed::run(),
+            Self::Sqlite => sqlite::run(),
+            Self::Torture(options) => suite::run(&Torture, &options),
+            Self::Csmith { programs, options } => suite::run(&Csmith { programs }, &options),
+            Self::OpenPosix(options) => suite::run(&OpenPosix::new()?, &options),
+            Self::CxxThreads(options) => suite::run(&CxxThreads::new()?, &options),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let (message, status) = match Evaluation::parse().run() {
+        Ok(true) => ("all targets are met".to_owned(), 0),
+        Ok(false) => ("A TARGET IS MISSED".to_owned(), 1),
+        Err(error) if error.is::<NotDownloaded>() => (format!("skipped: {error:#}"), 2),
+        Err(error) => (format!("error: {error:#}"), 2),
     };
-    println!("{}", if meets_targets { "all targets are met" } else { "A TARGET IS MISSED" });
-    Ok(if meets_targets { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    println!("{message}");
+    ExitCode::from(status)
 }

@@ -10,7 +10,7 @@ use forebode_engine::{Ending, Machine, Pause, SiteSet, Stride, ThreadId, Watch};
 use forebode_frontend::{Build, Library};
 use forebode_posix_model::{Posix, World};
 
-use crate::tools::workload;
+use crate::harness::sources;
 
 const MIN_INSTRUCTIONS_PER_SECOND: f64 = 50e6;
 const MAX_FORK: Duration = Duration::from_micros(100);
@@ -41,7 +41,7 @@ pub fn run() -> anyhow::Result<bool> {
 }
 
 fn start(name: &str, flags: &[&str]) -> anyhow::Result<Run> {
-    let mut build = Build::new(vec![workload(name)]);
+    let mut build = Build::new(vec![sources::own("workloads").join(name)]);
     build.compiler_flags = flags.iter().map(ToString::to_string).collect();
     let library = Library { sources: Vec::new(), provides: forebode_posix_model::is_modelled };
     let program = Arc::new(forebode_frontend::load(&build, &library)?.program);

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Context;
 use forebode_classifier::Report;
 use forebode_classifier::report::{Race, Verdict};
 
-use crate::tools::{clang, execute, forebode, succeed, workload};
+use crate::harness::cache;
+use crate::harness::process::Process;
+use crate::harness::sources::{self, NotDownloaded};
 
 const SOURCES: &str = "sqlite3.c sqlite_wal.c";
 const ROWS: u32 = 10;
@@ -24,27 +26,30 @@ type Lines = BTreeSet<u32>;
 pub fn run() -> anyhow::Result<bool> {
     let scratch = tempfile::tempdir()?;
     let folder = scratch.path();
-    let amalgamation = download().context("skipped: SQLite could not be downloaded")?;
-    for source in
-        [amalgamation.join("sqlite3.c"), amalgamation.join("sqlite3.h"), workload("sqlite_wal.c")]
-    {
+    let amalgamation = download().context(NotDownloaded("SQLite".to_owned()))?;
+    for source in [
+        amalgamation.join("sqlite3.c"),
+        amalgamation.join("sqlite3.h"),
+        sources::own("workloads/sqlite_wal.c"),
+    ] {
         std::fs::copy(&source, folder.join(source.file_name().unwrap_or_default()))?;
     }
 
-    clang(folder, &format!("{SOURCES} -o native -pthread"))?;
-    let native = succeed(folder, folder.join("native"), &format!("native.db {ROWS}"))?;
-    let interpreted = forebode(folder, &format!("run {SOURCES} -- test.db {ROWS}"))?;
-    let is_alike = interpreted.status.success() && interpreted.stdout == native;
+    Process::clang(folder)?.line(&format!("{SOURCES} -o native -pthread")).succeed()?;
+    let native = Process::new(folder, "./native").line(&format!("native.db {ROWS}")).succeed()?;
+    let interpreted =
+        Process::forebode(folder)?.line(&format!("run {SOURCES} -- test.db {ROWS}")).finish()?;
+    let is_alike = interpreted.is_success() && interpreted.stdout == native;
     println!(
         "`run` prints what the native build prints: {is_alike}\n{}",
         String::from_utf8_lossy(&native)
     );
 
-    let begun = Instant::now();
-    let checked = forebode(folder, &format!("check {SOURCES} --format json -- test.db {ROWS}"))?;
-    let time = begun.elapsed();
-    let report: Report = serde_json::from_slice(&checked.stdout)
-        .context(String::from_utf8_lossy(&checked.stderr).into_owned())?;
+    let checked = Process::forebode(folder)?
+        .line(&format!("check {SOURCES} --format json -- test.db {ROWS}"))
+        .finish()?;
+    let time = checked.time;
+    let report: Report = serde_json::from_slice(&checked.stdout).context(checked.stderr)?;
     let sanitized = sanitizer_races(folder)?;
     for race in &report.races {
         let (verdict, k) = (race.verdict.map_or("", Verdict::name), race.k.unwrap_or(0));
@@ -75,18 +80,16 @@ pub fn run() -> anyhow::Result<bool> {
 
 /// The amalgamation is part of a crate, so cargo can fetch it.
 fn download() -> anyhow::Result<PathBuf> {
-    let cache = Path::new(env!("CARGO_MANIFEST_DIR")).join("cache/sqlite");
-    let amalgamation = cache.join("vendor").join(CRATE).join("sqlite3");
-    if !amalgamation.exists() {
-        std::fs::create_dir_all(cache.join("src"))?;
-        std::fs::write(cache.join("src/lib.rs"), "")?;
-        let manifest = format!(
-            "[package]\nname = \"download\"\n[dependencies]\n{CRATE} = \"={CRATE_VERSION}\"\n[workspace]\n"
-        );
-        std::fs::write(cache.join("Cargo.toml"), manifest)?;
-        succeed(&cache, "cargo", "vendor --respect-source-config")?;
-    }
-    Ok(amalgamation)
+    let manifest = format!(
+        "[package]\nname = \"download\"\n[dependencies]\n{CRATE} = \"={CRATE_VERSION}\"\n[workspace]\n"
+    );
+    let (folder, ()) = cache::entry("sources/sqlite", &manifest, |folder| {
+        std::fs::create_dir(folder.join("src"))?;
+        std::fs::write(folder.join("src/lib.rs"), "")?;
+        std::fs::write(folder.join("Cargo.toml"), &manifest)?;
+        Process::new(folder, "cargo").line("vendor --respect-source-config").succeed().map(drop)
+    })?;
+    Ok(folder.join("vendor").join(CRATE).join("sqlite3"))
 }
 
 fn lines_of(race: &Race) -> Lines {
@@ -94,14 +97,16 @@ fn lines_of(race: &Race) -> Lines {
 }
 
 fn sanitizer_races(folder: &Path) -> anyhow::Result<BTreeSet<Lines>> {
-    clang(folder, &format!("{SOURCES} -g -fsanitize=thread -o sanitized"))?;
+    Process::clang(folder)?
+        .line(&format!("{SOURCES} -g -fsanitize=thread -o sanitized"))
+        .succeed()?;
     let mut races = BTreeSet::new();
     for run in 0..SANITIZER_RUNS {
-        let log = execute(folder, folder.join("sanitized"), &format!("sanitized-{run}.db {ROWS}"))?
+        let log = Process::new(folder, "./sanitized")
+            .line(&format!("sanitized-{run}.db {ROWS}"))
+            .finish()?
             .stderr;
-        for warning in
-            String::from_utf8_lossy(&log).split("WARNING: ThreadSanitizer: data race").skip(1)
-        {
+        for warning in log.split("WARNING: ThreadSanitizer: data race").skip(1) {
             // The first two paragraphs are the stacks of the accesses.
             let line_of = |stack: &str| {
                 stack.split("sqlite3.c:").nth(1)?.split([':', ' ']).next()?.parse().ok()

@@ -1,0 +1,10 @@
+//! What the evaluations share.
+
+pub mod cache;
+pub mod failure;
+pub mod native;
+pub mod notes;
+pub mod process;
+pub mod sources;
+pub mod suite;
+pub mod summary;

@@ -1,0 +1,22 @@
+//! One file for each collection of tests.
+
+pub mod csmith;
+pub mod cxx_threads;
+pub mod open_posix;
+pub mod torture;
+
+use std::path::PathBuf;
+
+use crate::harness::sources;
+
+/// Two suites come from this tarball, which is slow to unpack.
+fn llvm_tests() -> anyhow::Result<PathBuf> {
+    let parts = [
+        "compiler-rt/test/tsan",
+        "compiler-rt/test/sanitizer_common/*.h",
+        "libcxx/test/std/atomics",
+        "libcxx/test/std/thread",
+        "libcxx/test/support",
+    ];
+    sources::upstream("llvm-toolchain-19", &parts)
+}

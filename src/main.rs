@@ -25,7 +25,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::parse_from(commands::shield_compiler_arguments(std::env::args_os().collect()));
     if cli.verbose > 0 {
         let level = if cli.verbose == 1 { tracing::Level::INFO } else { tracing::Level::DEBUG };
         let logger = tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr);

@@ -1,17 +1,23 @@
-//! Finds clang, and turns sources into bitcode with it.
+//! Finds clang, and turns C and C++ sources into bitcode with it.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
-use crate::{Build, Error};
+use crate::{Error, rustc};
 
 const CANDIDATES: [&str; 2] = ["clang-22", "clang"];
-const SOURCE_EXTENSIONS: [&str; 5] = ["c", "i", "cc", "cpp", "cxx"];
 
 #[derive(Clone, Debug)]
 pub struct Compiler {
     path: PathBuf,
+}
+
+/// What clang stands in for: `cc` or `c++`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    C,
+    Cxx,
 }
 
 /// LLVM IR, as text or bitcode, and the input that it came from.
@@ -20,15 +26,29 @@ pub(crate) struct Unit {
     pub contents: Vec<u8>,
 }
 
+impl Dialect {
+    pub(crate) fn of(source: &Path) -> Option<Dialect> {
+        match source.extension()?.to_str()? {
+            "c" | "i" => Some(Dialect::C),
+            "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "ii" => Some(Dialect::Cxx),
+            _ => None,
+        }
+    }
+
+    /// One list of flags serves all the inputs, so each language skips those of the others.
+    pub(crate) fn takes(self, flag: &str) -> bool {
+        match flag.strip_prefix("-std=") {
+            Some(_) if rustc::edition_in(flag).is_some() => false,
+            Some(standard) => standard.contains("++") == (self == Dialect::Cxx),
+            None => !rustc::is_own_flag(flag),
+        }
+    }
+}
+
 impl Compiler {
     /// The compiler named in `FOREBODE_CLANG`, or else the best on the `PATH`.
     pub fn find() -> Result<Compiler, Error> {
-        let folders = std::env::var_os("PATH").unwrap_or_default();
-        let on_path = |name| {
-            std::env::split_paths(&folders).map(|dir| dir.join(name)).find(|path| path.is_file())
-        };
-        let chosen = std::env::var_os("FOREBODE_CLANG").map(PathBuf::from);
-        let path = chosen.or_else(|| CANDIDATES.into_iter().find_map(on_path));
+        let path = find_tool("FOREBODE_CLANG", &CANDIDATES);
         path.map(|path| Compiler { path }).ok_or(Error::NoCompiler)
     }
 
@@ -38,8 +58,13 @@ impl Compiler {
 
     /// The first line of `--version`.
     pub fn version(&self) -> Result<String, Error> {
-        let output = self.run(Command::new(&self.path).arg("--version"))?;
-        Ok(String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().to_owned())
+        version_of(&self.path)
+    }
+
+    pub(crate) fn command(&self, dialect: Dialect) -> Command {
+        let mut command = Command::new(&self.path);
+        command.args((dialect == Dialect::Cxx).then_some("--driver-mode=g++"));
+        command
     }
 
     pub(crate) fn compile(
@@ -47,44 +72,43 @@ impl Compiler {
         source: &Path,
         flags: &[impl AsRef<OsStr>],
     ) -> Result<Vec<u8>, Error> {
-        let mut command = Command::new(&self.path);
+        let mut command = self.command(Dialect::of(source).unwrap_or(Dialect::C));
         // With no compilation directory, file names stay as they were given.
         command.args(["-c", "-emit-llvm", "-O0", "-g", "-fdebug-compilation-dir=.", "-o", "-"]);
-        command.args(flags).arg("--").arg(source);
-        tracing::debug!(?command, "compiling");
-        let output = self.run(&mut command)?;
-        if !output.status.success() {
-            let diagnostics = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
-            return Err(Error::DoesNotCompile { path: source.to_owned(), diagnostics });
-        }
-        Ok(output.stdout)
-    }
-
-    fn run(&self, command: &mut Command) -> Result<std::process::Output, Error> {
-        let output = command.stdin(Stdio::null()).output();
-        output.map_err(|cause| Error::CompilerFailed { compiler: self.path.clone(), cause })
+        run_compiler(command.args(flags).arg("--").arg(source), source)
     }
 }
 
-pub(crate) fn compile_all(build: &Build) -> Result<Vec<Unit>, Error> {
-    let unit_of = |path: &PathBuf| {
-        let mut contents =
-            std::fs::read(path).map_err(|cause| Error::Unreadable { path: path.clone(), cause })?;
-        if path.extension().is_some_and(|own| SOURCE_EXTENSIONS.iter().any(|known| own == *known)) {
-            contents = Compiler::find()?.compile(path, &build.compiler_flags)?;
-        }
-        Ok(Unit { path: path.clone(), contents })
+/// The program that `variable` names, or else the first of `names` that is on the `PATH`.
+pub(crate) fn find_tool(variable: &str, names: &[&str]) -> Option<PathBuf> {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let on_path = |name| {
+        std::env::split_paths(&folders).map(|dir| dir.join(name)).find(|path| path.is_file())
     };
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let mut units = Vec::new();
-    for batch in build.inputs.chunks(cores) {
-        let compiled: Vec<_> = std::thread::scope(|scope| {
-            let jobs: Vec<_> = batch.iter().map(|path| scope.spawn(|| unit_of(path))).collect();
-            jobs.into_iter().map(|job| job.join()).collect()
-        });
-        for unit in compiled {
-            units.push(unit.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
-        }
+    let chosen = std::env::var_os(variable).filter(|path| !path.is_empty());
+    chosen.map(PathBuf::from).or_else(|| names.iter().find_map(on_path))
+}
+
+pub(crate) fn version_of(compiler: &Path) -> Result<String, Error> {
+    let output = output_of(Command::new(compiler).arg("--version"))?;
+    Ok(String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().to_owned())
+}
+
+/// Returns its standard output.
+pub(crate) fn run_compiler(command: &mut Command, source: &Path) -> Result<Vec<u8>, Error> {
+    tracing::debug!(?command, "compiling");
+    let output = output_of(command)?;
+    if !output.status.success() {
+        let diagnostics = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
+        return Err(Error::DoesNotCompile { path: source.to_owned(), diagnostics });
     }
-    Ok(units)
+    Ok(output.stdout)
+}
+
+pub(crate) fn output_of(command: &mut Command) -> Result<Output, Error> {
+    command.stdin(Stdio::null()).output().map_err(|cause| cannot_start(command, cause))
+}
+
+pub(crate) fn cannot_start(command: &Command, cause: std::io::Error) -> Error {
+    Error::CompilerFailed { compiler: command.get_program().into(), cause }
 }

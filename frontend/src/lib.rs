@@ -4,25 +4,31 @@
 //! are trusted.
 
 mod compiler;
+mod input;
 mod library;
 mod link;
 mod llvm;
 mod lower;
+mod rustc;
+mod wrapper;
 
 use std::path::PathBuf;
 
 use forebode_engine::Program;
+use forebode_engine::program::Storage;
 
-pub use compiler::Compiler;
+pub use compiler::{Compiler, Dialect};
+pub use input::runtime_libraries;
 pub use library::{Library, LibrarySource};
+pub use rustc::Rustc;
 
 /// What to build.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Build {
-    /// C sources, and LLVM IR as text or bitcode.
+    /// Sources, LLVM IR, and objects, libraries and executables that hold bitcode.
     pub inputs: Vec<PathBuf>,
-    /// Passed to the compiler after `-O0 -g`.
+    /// As for clang, after `-O0 -g`. Each language takes the flags that are meant for it.
     pub compiler_flags: Vec<String>,
 }
 
@@ -44,13 +50,24 @@ pub struct Loaded {
 pub enum Error {
     #[error("cannot read `{}`: {cause}", path.display())]
     Unreadable { path: PathBuf, cause: std::io::Error },
+    #[error("cannot write `{}`: {cause}", path.display())]
+    Unwritable { path: PathBuf, cause: std::io::Error },
+    #[error("`{}` is damaged: {cause}", path.display())]
+    Damaged { path: PathBuf, cause: String },
+    #[error(
+        "`{}` holds no bitcode; rebuild it from clean with CC=\"forebode cc\" CXX=\"forebode c++\"",
+        path.display()
+    )]
+    NoBitcode { path: PathBuf },
+    #[error("no rustc was found; install Rust, or name one in FOREBODE_RUSTC")]
+    NoRustc,
     #[error("no clang was found; install clang-22, or name one in FOREBODE_CLANG")]
     NoCompiler,
     #[error("cannot run `{}`: {cause}", compiler.display())]
     CompilerFailed { compiler: PathBuf, cause: std::io::Error },
     #[error("`{}` does not compile:\n{diagnostics}", path.display())]
     DoesNotCompile { path: PathBuf, diagnostics: String },
-    #[error("`{}` is not LLVM bitcode, IR or a C source: {cause}", path.display())]
+    #[error("`{}` is not LLVM bitcode, IR or a source: {cause}", path.display())]
     NotBitcode { path: PathBuf, cause: String },
     #[error("`{}` is built for {triple}, and only x86-64 Linux is supported", path.display())]
     OtherTarget { path: PathBuf, triple: String },
@@ -64,10 +81,14 @@ pub enum Error {
 
 /// Compiles and links the inputs with the parts of `library` that they need, and lowers the result.
 pub fn load(build: &Build, library: &Library) -> Result<Loaded, Error> {
-    let units = compiler::compile_all(build)?;
+    let inputs = input::Inputs::read(build)?;
     let context = inkwell::context::Context::create();
-    let module = link::link(&context, &units, library)?;
-    let program = lower::lower(llvm::Module::new(&module), library)?;
+    let module = link::link(&context, &inputs, library)?;
+    let mut program = lower::lower(llvm::Module::new(&module), library)?;
+    let variables = program.globals.iter().filter(|global| global.storage == Storage::Imported);
+    let imports = program.externals.iter().chain(variables.map(|global| &global.name));
+    let lacking = imports.map(String::as_str).filter(|name| !(library.provides)(name));
+    program.libraries = inputs.natives.libraries_of(lacking);
     Ok(Loaded { program, bitcode: link::bitcode_of(&module) })
 }
 

@@ -1,28 +1,74 @@
 //! Parses and checks units, and links them into one module.
 
+mod archives;
+mod symbols;
+
 use inkwell::context::Context;
 use inkwell::memory_buffer::MemoryBuffer;
-use inkwell::module::Module;
+use inkwell::module::{Linkage, Module};
 
 use crate::compiler::Unit;
-use crate::{Error, Library, llvm};
+use crate::input::{self, Inputs};
+use crate::llvm::{self, edit};
+use crate::{Error, Library};
 
-/// Plain bitcode, and bitcode in a wrapper.
-const MAGIC_NUMBERS: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
+/// How many priorities the constructors of one executable or library can have.
+const PRIORITIES: i64 = 1 << 16;
 
 pub(crate) fn link<'c>(
     context: &'c Context,
-    units: &[Unit],
+    inputs: &Inputs,
     library: &Library,
 ) -> Result<Module<'c>, Error> {
     llvm::keep_errors_recoverable(context);
-    let (first, rest) = units.split_first().ok_or(Error::NoMain)?;
-    let module = parse(context, first)?;
-    for unit in rest {
-        add(context, &module, unit, parse(context, unit)?)?;
-    }
+    let module = link_inputs(context, inputs)?;
     library.link_into(context, &module)?;
     Ok(module)
+}
+
+fn link_inputs<'c>(context: &'c Context, inputs: &Inputs) -> Result<Module<'c>, Error> {
+    let executables =
+        (inputs.executables.iter()).map(|units| Ok((&units[0], link_image(context, units)?)));
+    let units = inputs.units.iter().map(|unit| Ok((unit, parse(context, unit)?)));
+    let mut parts = executables.chain(units);
+    let first: Option<Result<_, Error>> = parts.next();
+    let module = first.transpose()?.map_or_else(|| context.create_module(""), |first| first.1);
+    for part in parts {
+        let (unit, addition) = part?;
+        add(context, &module, unit, addition)?;
+    }
+
+    let mut members = archives::Members::new(context, &inputs.members)?;
+    members.link_needed(context, &module)?;
+    for library in &inputs.shared {
+        let addition = link_image(context, &library.units)?;
+        symbols::hide_all_but(&addition, &library.exports);
+        symbols::prefer_earlier(&module, &addition, |_| true);
+        edit::shift_priorities(&addition, -PRIORITIES * library.depth as i64);
+        add(context, &module, &library.units[0], addition)?;
+    }
+    members.link_needed(context, &module)?;
+
+    match inputs.without_bitcode.first() {
+        Some(path) if !symbols::defines(&module, "main") => {
+            Err(Error::NoBitcode { path: path.clone() })
+        }
+        _ => Ok(module),
+    }
+}
+
+/// The units of one executable or shared library, of which there is at least one. Its linker
+/// accepted them, so of two definitions the first counts.
+fn link_image<'c>(context: &'c Context, units: &[Unit]) -> Result<Module<'c>, Error> {
+    let parsed = units.iter().map(|unit| parse(context, unit));
+    let mut modules: Vec<Module<'c>> = parsed.collect::<Result<_, _>>()?;
+    symbols::redirect_to_wrappers(&modules);
+    let image = modules.remove(0);
+    for addition in modules {
+        symbols::prefer_earlier(&image, &addition, |linkage| linkage == Linkage::External);
+        add(context, &image, &units[0], addition)?;
+    }
+    Ok(image)
 }
 
 /// Links `addition`, which was parsed from `unit`, into `module`.
@@ -53,9 +99,10 @@ pub(crate) fn parse<'c>(context: &'c Context, unit: &Unit) -> Result<Module<'c>,
     if unit.contents.is_empty() {
         return Err(refuse("it is empty"));
     }
-    if !is_text && !MAGIC_NUMBERS.iter().any(|magic| unit.contents.starts_with(magic)) {
+    if !is_text && !input::is_bitcode(&unit.contents) {
         return Err(refuse(
-            "it does not start as bitcode does, and its name does not end in .c or .ll",
+            "it does not start as bitcode, an object or an archive does, and its name does not end \
+             in .c, .cc, .cpp, .cxx, .rs or .ll",
         ));
     }
     let contents = unit.contents.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&unit.contents);
@@ -69,6 +116,11 @@ pub(crate) fn parse<'c>(context: &'c Context, unit: &Unit) -> Result<Module<'c>,
     let triple = module.get_triple().as_str().to_string_lossy().into_owned();
     if !(triple.is_empty() || triple.starts_with("x86_64") && triple.contains("linux")) {
         return Err(Error::OtherTarget { path: unit.path.clone(), triple });
+    }
+    symbols::define_default_versions(&module);
+    if input::is_rust(&unit.path) {
+        // Most of the standard library is unused, and would be read again for each replay.
+        edit::remove_unreachable(&module);
     }
     Ok(module)
 }

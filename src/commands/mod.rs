@@ -1,11 +1,16 @@
 //! One file for each subcommand.
 
+mod cc;
 mod check;
 mod classify;
 mod detect;
 mod doctor;
 mod replay;
 mod run;
+
+use forebode_frontend::Dialect;
+
+pub use cc::shield_compiler_arguments;
 
 /// Exit statuses.
 pub mod status {
@@ -29,6 +34,11 @@ pub enum Command {
     Classify(classify::Classify),
     /// Run a trace again, and show its threads side by side
     Replay(replay::Replay),
+    /// Stand in for the C compiler in a build, and keep bitcode in what it makes
+    Cc(cc::StandIn),
+    /// Stand in for the C++ compiler
+    #[command(name = "c++")]
+    Cxx(cc::StandIn),
     /// Say which compiler, LLVM and Z3 were found, and how to get what is missing
     Doctor,
     #[command(name = crate::loader::SUBCOMMAND, hide = true)]
@@ -43,6 +53,8 @@ impl Command {
             Command::Detect(command) => command.run(),
             Command::Classify(command) => command.run(),
             Command::Replay(command) => command.run(),
+            Command::Cc(command) => command.run(Dialect::C),
+            Command::Cxx(command) => command.run(Dialect::Cxx),
             Command::Doctor => doctor::run(),
             Command::Load(command) => command.run(),
         }

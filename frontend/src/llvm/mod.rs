@@ -6,6 +6,7 @@
 //! value that its name speaks of.
 #![allow(unsafe_code)]
 
+pub mod edit;
 pub mod linking;
 mod metadata;
 mod types;

@@ -1,0 +1,129 @@
+//! Turns inputs of every kind into bitcode, and remembers the native code that has none.
+
+mod archive;
+mod bitstream;
+mod elf;
+mod libtool;
+mod natives;
+mod shared;
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::compiler::Unit;
+use crate::{Build, Compiler, Dialect, Error, Rustc};
+use elf::{Elf, Kind};
+
+pub(crate) use archive::Member;
+pub(crate) use bitstream::is_bitcode;
+pub(crate) use natives::Natives;
+pub use natives::runtime_libraries;
+pub(crate) use shared::SharedLibrary;
+
+#[derive(Default)]
+pub(crate) struct Inputs {
+    /// Sources, bitcode and objects, all of which are linked.
+    pub units: Vec<Unit>,
+    /// The units of each executable.
+    pub executables: Vec<Vec<Unit>>,
+    pub members: Vec<Member>,
+    /// Those that have bitcode, in the order in which the dynamic linker searches them.
+    pub shared: Vec<SharedLibrary>,
+    pub natives: Natives,
+    /// The inputs that gave nothing to link.
+    pub without_bitcode: Vec<PathBuf>,
+    dependencies: shared::Dependencies,
+}
+
+impl Inputs {
+    pub fn read(build: &Build) -> Result<Inputs, Error> {
+        let mut inputs = Inputs::default();
+        for (path, contents) in build.inputs.iter().zip(compile_all(build)) {
+            inputs.add(path, contents?)?;
+        }
+        inputs.add_shared_libraries()?;
+        Ok(inputs)
+    }
+
+    fn add(&mut self, path: &Path, contents: Vec<u8>) -> Result<(), Error> {
+        if contents.starts_with(elf::MAGIC) {
+            self.add_elf(path, &contents)
+        } else if archive::is_archive(&contents) {
+            self.add_archive(path, &contents)
+        } else if let Some(script) = libtool::Script::parse(path, &contents) {
+            self.dependencies.search_first(script.library_path);
+            self.add_elf(&script.executable, &read(&script.executable)?)
+        } else {
+            self.units.push(Unit { path: path.to_owned(), contents });
+            Ok(())
+        }
+    }
+
+    fn add_elf(&mut self, path: &Path, contents: &[u8]) -> Result<(), Error> {
+        let file = Elf::parse(path, contents)?;
+        let units = file.units()?;
+        // Assembly may go without bitcode, but not code that would run without being called.
+        let runs_by_itself = match file.kind {
+            Kind::Object => file.has_constructors(),
+            kind => kind == Kind::Executable,
+        };
+        if units.is_empty() {
+            if runs_by_itself {
+                return Err(Error::NoBitcode { path: path.to_owned() });
+            }
+            self.without_bitcode.push(path.to_owned());
+        }
+        match file.kind {
+            Kind::Object if units.is_empty() => self.natives.add(path, file.definitions()?),
+            Kind::Object => self.units.extend(units),
+            Kind::Executable => {
+                self.natives.add_executable(path, file.definitions()?);
+                self.dependencies.add_executable(path, file.dynamic()?);
+                self.executables.push(units);
+            }
+            Kind::SharedLibrary => self.dependencies.add_library(path, file.dynamic()?),
+        }
+        Ok(())
+    }
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, Error> {
+    std::fs::read(path).map_err(|cause| Error::Unreadable { path: path.to_owned(), cause })
+}
+
+pub(crate) fn is_rust(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "rs")
+}
+
+/// The bitcode of a source, and the contents of any other file.
+fn compile(path: &Path, flags: &[String]) -> Result<Vec<u8>, Error> {
+    let contents = read(path)?;
+    match Dialect::of(path) {
+        Some(dialect) => {
+            let flags: Vec<&String> = flags.iter().filter(|flag| dialect.takes(flag)).collect();
+            Compiler::find()?.compile(path, &flags)
+        }
+        None if is_rust(path) => Rustc::find()?.compile(path, flags),
+        None => Ok(contents),
+    }
+}
+
+/// On all cores, with the results in the order of the inputs.
+fn compile_all(build: &Build) -> impl Iterator<Item = Result<Vec<u8>, Error>> {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let take = || {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            Some((index, compile(build.inputs.get(index)?, &build.compiler_flags)))
+        };
+        std::iter::from_fn(take).collect::<Vec<_>>()
+    };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut results: Vec<_> = std::thread::scope(|scope| {
+        let jobs: Vec<_> = (0..cores.min(build.inputs.len())).map(|_| scope.spawn(work)).collect();
+        let finished = jobs.into_iter().map(|job| job.join());
+        finished.flat_map(|job| job.unwrap_or_else(|e| std::panic::resume_unwind(e))).collect()
+    });
+    results.sort_by_key(|result| result.0);
+    results.into_iter().map(|result| result.1)
+}

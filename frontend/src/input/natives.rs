@@ -1,0 +1,149 @@
+//! Says which library defines a symbol that no bitcode does, so that the user can rebuild it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use object::ReadCache;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::elf::Elf;
+
+pub(super) const HOST_FOLDERS: [&str; 8] = [
+    "/usr/local/lib/x86_64-linux-gnu",
+    "/usr/local/lib",
+    "/usr/local/lib64",
+    "/usr/lib/x86_64-linux-gnu",
+    "/lib/x86_64-linux-gnu",
+    "/usr/lib64",
+    "/lib64",
+    "/usr/lib",
+];
+
+/// What the model stands for. Rebuilding these is no remedy.
+const RUNTIME: [&str; 9] = [
+    "libc.so.6",
+    "libm.so.6",
+    "libstdc++.so.6",
+    "libgcc_s.so.1",
+    "libatomic.so.1",
+    "libpthread.so.0",
+    "libdl.so.2",
+    "librt.so.1",
+    "ld-linux-x86-64.so.2",
+];
+
+/// The native code among the inputs, and that which they need.
+#[derive(Default)]
+pub(crate) struct Natives {
+    /// Symbols of objects and archives, with the name of their file.
+    objects: FxHashMap<String, String>,
+    executables: FxHashMap<String, String>,
+    shared: Vec<PathBuf>,
+}
+
+pub(super) fn is_runtime(soname: &str) -> bool {
+    RUNTIME.contains(&soname)
+}
+
+impl Natives {
+    pub(super) fn add<'a>(&mut self, path: &Path, symbols: impl Iterator<Item = &'a str>) {
+        let name = name_of(path);
+        symbols.for_each(|symbol| _ = self.objects.entry(symbol.into()).or_insert(name.clone()));
+    }
+
+    pub(super) fn add_executable<'a>(
+        &mut self,
+        path: &Path,
+        symbols: impl Iterator<Item = &'a str>,
+    ) {
+        let name = format!("a static library or assembly file of {}", name_of(path));
+        self.executables.extend(symbols.map(|symbol| (symbol.to_owned(), name.clone())));
+    }
+
+    pub(super) fn add_shared(&mut self, path: &Path) {
+        self.shared.push(path.to_owned());
+    }
+
+    /// The library of each symbol for which one can be found, unless it is part of the runtime.
+    pub fn libraries_of<'a>(
+        &self,
+        symbols: impl Iterator<Item = &'a str>,
+    ) -> BTreeMap<String, String> {
+        let mut search = Search::new(symbols);
+        search.among(&self.objects);
+        search.in_files(self.shared.iter().cloned());
+        search.runtime();
+        // Few programs get this far, and only they pay for reading the host's folders.
+        search.in_files(HOST_FOLDERS.into_iter().flat_map(libraries_in));
+        search.among(&self.executables);
+        search.found
+    }
+}
+
+/// For each of the symbols that is part of the host's C or C++ runtime, its library.
+pub fn runtime_libraries<'a>(symbols: impl Iterator<Item = &'a str>) -> BTreeMap<String, String> {
+    Search::new(symbols).runtime()
+}
+
+struct Search<'a> {
+    wanted: FxHashSet<&'a str>,
+    found: BTreeMap<String, String>,
+    seen: FxHashSet<PathBuf>,
+}
+
+impl<'a> Search<'a> {
+    fn new(symbols: impl Iterator<Item = &'a str>) -> Search<'a> {
+        Search { wanted: symbols.collect(), found: BTreeMap::new(), seen: FxHashSet::default() }
+    }
+
+    fn among(&mut self, table: &FxHashMap<String, String>) {
+        for symbol in self.wanted.extract_if(|symbol| table.contains_key(*symbol)) {
+            self.found.insert(symbol.to_owned(), table[symbol].clone());
+        }
+    }
+
+    /// Returns what it finds, instead of keeping it.
+    fn runtime(&mut self) -> BTreeMap<String, String> {
+        let earlier = std::mem::take(&mut self.found);
+        let paths = |name| HOST_FOLDERS.map(|folder| Path::new(folder).join(name));
+        self.in_files(RUNTIME.into_iter().flat_map(paths));
+        std::mem::replace(&mut self.found, earlier)
+    }
+
+    fn in_files(&mut self, mut paths: impl Iterator<Item = PathBuf>) {
+        while !self.wanted.is_empty()
+            && let Some(path) = paths.next()
+        {
+            self.in_file(&path);
+        }
+    }
+
+    /// A file that cannot be read only costs a hint.
+    fn in_file(&mut self, path: &Path) -> Option<()> {
+        (path.is_file() && self.seen.insert(path.canonicalize().ok()?)).then_some(())?;
+        let data = ReadCache::new(std::fs::File::open(path).ok()?);
+        for symbol in Elf::parse(path, &data).ok()?.definitions().ok()? {
+            if self.wanted.remove(symbol) {
+                self.found.insert(symbol.to_owned(), name_of(path));
+            }
+        }
+        Some(())
+    }
+}
+
+/// Those that `-l` can name come first.
+fn libraries_in(folder: &str) -> Vec<PathBuf> {
+    let entries = Path::new(folder).read_dir().into_iter().flatten().flatten();
+    let mut names: Vec<String> = entries.filter_map(|e| e.file_name().into_string().ok()).collect();
+    names
+        .retain(|name| name.starts_with("lib") && (name.ends_with(".so") || name.contains(".so.")));
+    names.sort_by_cached_key(|name| (!name.ends_with(".so"), name.clone()));
+    names.iter().map(|name| Path::new(folder).join(name)).collect()
+}
+
+/// `libbz2` for `/usr/lib/libbz2.so.1.0`.
+fn name_of(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let shared = name.strip_suffix(".so").or_else(|| Some(name.split_once(".so.")?.0));
+    shared.unwrap_or(&name).to_owned()
+}

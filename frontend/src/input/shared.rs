@@ -1,0 +1,146 @@
+//! Finds the shared libraries of a program, where the dynamic linker would.
+
+use std::path::{Path, PathBuf};
+
+use object::ReadCache;
+use rustc_hash::FxHashSet;
+
+use super::Inputs;
+use super::elf::{Dynamic, Elf, Kind};
+use super::natives::{HOST_FOLDERS, is_runtime};
+use crate::Error;
+use crate::compiler::Unit;
+
+pub(crate) struct SharedLibrary {
+    pub units: Vec<Unit>,
+    /// Its other symbols are its own, whatever their linkage in its units.
+    pub exports: FxHashSet<String>,
+    /// Those with higher numbers are constructed earlier. The executable has 0.
+    pub depth: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Dependencies {
+    /// The inputs, and then what they need, breadth first.
+    files: Vec<File>,
+    first_folders: Vec<PathBuf>,
+}
+
+struct File {
+    path: PathBuf,
+    dynamic: Dynamic,
+    is_library: bool,
+    /// Places in `Dependencies::files`.
+    needs: Vec<usize>,
+}
+
+impl Dependencies {
+    pub fn search_first(&mut self, folders: Vec<PathBuf>) {
+        self.first_folders.extend(folders);
+    }
+
+    pub fn add_executable(&mut self, path: &Path, dynamic: Dynamic) {
+        self.files.push(File { path: path.into(), dynamic, is_library: false, needs: Vec::new() });
+    }
+
+    pub fn add_library(&mut self, path: &Path, dynamic: Dynamic) {
+        if self.place_of(path).is_none() {
+            let needs = Vec::new();
+            self.files.push(File { path: path.into(), dynamic, is_library: true, needs });
+        }
+    }
+
+    fn place_of(&self, path: &Path) -> Option<usize> {
+        let real = path.canonicalize().ok();
+        self.files.iter().position(|file| file.path.canonicalize().ok() == real)
+    }
+
+    fn find_all(&mut self) {
+        let mut next = 0;
+        while let Some(file) = self.files.get(next) {
+            let (needed, folders) = (file.dynamic.needed.clone(), self.folders_for(file));
+            let needed = needed.iter().filter(|name| !is_runtime(name));
+            self.files[next].needs = needed.filter_map(|name| self.find(name, &folders)).collect();
+            next += 1;
+        }
+    }
+
+    fn find(&mut self, name: &str, folders: &[PathBuf]) -> Option<usize> {
+        let is_it = |file: &File| {
+            file.dynamic.soname.as_deref() == Some(name)
+                || file.is_library && file.path.file_name() == Path::new(name).file_name()
+        };
+        if let Some(place) = self.files.iter().position(is_it) {
+            return Some(place);
+        }
+        let as_given = name.contains('/').then(|| PathBuf::from(name));
+        let mut candidates = as_given.into_iter().chain(folders.iter().map(|dir| dir.join(name)));
+        let (path, dynamic) = candidates.find_map(|path| {
+            let data = ReadCache::new(std::fs::File::open(&path).ok()?);
+            let dynamic = match Elf::parse(&path, &data) {
+                Err(Error::OtherTarget { .. }) => return None,
+                // Damage is reported when its bitcode is read.
+                file => file.and_then(|file| file.dynamic()).unwrap_or_default(),
+            };
+            Some((path, dynamic))
+        })?;
+        self.add_library(&path, dynamic);
+        self.place_of(&path)
+    }
+
+    fn folders_for(&self, file: &File) -> Vec<PathBuf> {
+        let inherited = self.files.iter().filter(|file| !file.is_library);
+        let early = std::iter::once(file).chain(inherited);
+        let setting = std::env::var("LD_LIBRARY_PATH").unwrap_or_default();
+        (self.first_folders.iter().cloned())
+            .chain(early.flat_map(|file| file.expand(&file.dynamic.early_path)))
+            .chain(file.expand(&setting))
+            .chain(file.expand(&file.dynamic.late_path))
+            .chain(HOST_FOLDERS.map(PathBuf::from))
+            .collect()
+    }
+
+    /// For each file, the longest chain of needs that leads to it. A cycle is cut off somewhere.
+    fn depths(&self) -> Vec<usize> {
+        let mut depths: Vec<usize> = self.files.iter().map(|file| file.is_library.into()).collect();
+        for _ in &self.files {
+            for (place, file) in self.files.iter().enumerate() {
+                for &needed in &file.needs {
+                    depths[needed] = depths[needed].max(depths[place] + 1);
+                }
+            }
+        }
+        depths
+    }
+}
+
+impl File {
+    fn expand(&self, list: &str) -> Vec<PathBuf> {
+        let real = self.path.canonicalize().unwrap_or_default();
+        let origin = real.parent().unwrap_or(&real).to_string_lossy();
+        let folders = list.split(':').filter(|folder| !folder.is_empty());
+        folders
+            .map(|dir| dir.replace("${ORIGIN}", &origin).replace("$ORIGIN", &origin).into())
+            .collect()
+    }
+}
+
+impl Inputs {
+    pub(super) fn add_shared_libraries(&mut self) -> Result<(), Error> {
+        self.dependencies.find_all();
+        let files = self.dependencies.files.iter().zip(self.dependencies.depths());
+        for (File { path, .. }, depth) in files.filter(|(file, _)| file.is_library) {
+            let file = std::fs::File::open(path)
+                .map_err(|cause| Error::Unreadable { path: path.clone(), cause })?;
+            let data = ReadCache::new(file);
+            let library = Elf::parse(path, &data)?;
+            let units = library.units()?;
+            self.natives.add_shared(path);
+            if library.kind == Kind::SharedLibrary && !units.is_empty() {
+                let exports = library.definitions()?.map(str::to_owned).collect();
+                self.shared.push(SharedLibrary { units, exports, depth });
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,80 @@
+//! What system linkers do with symbols, and LLVM's linker does not.
+
+use inkwell::module::{Linkage, Module};
+use inkwell::values::GlobalValue;
+use rustc_hash::FxHashSet;
+
+use crate::llvm::edit;
+
+fn name_of(symbol: GlobalValue<'_>) -> String {
+    symbol.get_name().to_string_lossy().into_owned()
+}
+
+fn is_offered(symbol: GlobalValue<'_>) -> bool {
+    use Linkage::*;
+    !symbol.is_declaration()
+        && !matches!(symbol.get_linkage(), Internal | Private | Appending | AvailableExternally)
+}
+
+fn offered<'c>(module: &Module<'c>) -> impl Iterator<Item = GlobalValue<'c>> {
+    edit::symbols(module).into_iter().filter(|&symbol| is_offered(symbol))
+}
+
+pub(super) fn definitions(module: &Module<'_>) -> Vec<String> {
+    offered(module).map(name_of).collect()
+}
+
+pub(super) fn defines(module: &Module<'_>, name: &str) -> bool {
+    edit::symbol_named(module, name).is_some_and(is_offered)
+}
+
+/// Whether an archive's member that defines this must be linked. A weak reference needs none.
+pub(super) fn needs(module: &Module<'_>, name: &str) -> bool {
+    match edit::symbol_named(module, name).map(|symbol| (symbol, symbol.get_linkage())) {
+        Some((_, Linkage::AvailableExternally)) => true,
+        Some((symbol, linkage)) => symbol.is_declaration() && linkage == Linkage::External,
+        None => name == "main",
+    }
+}
+
+/// Makes those definitions of `later` give way whose linkage, and that of their namesake in
+/// `earlier`, both `clash`.
+pub(super) fn prefer_earlier(earlier: &Module<'_>, later: &Module<'_>, clash: fn(Linkage) -> bool) {
+    let clashes = |symbol: &GlobalValue<'_>| is_offered(*symbol) && clash(symbol.get_linkage());
+    for symbol in edit::symbols(later).into_iter().filter(clashes) {
+        if edit::symbol_named(earlier, &name_of(symbol)).filter(clashes).is_some() {
+            symbol.set_linkage(Linkage::LinkOnceAny);
+        }
+    }
+}
+
+pub(super) fn hide_all_but(module: &Module<'_>, exports: &FxHashSet<String>) {
+    offered(module).filter(|&s| !exports.contains(&name_of(s))).for_each(edit::make_internal);
+}
+
+/// `.symver foo_2, foo@@V2` makes `foo_2` what callers of `foo` get.
+pub(super) fn define_default_versions(module: &Module<'_>) {
+    let assembly = edit::top_level_assembly(module);
+    let versions = assembly.split(['\n', ';']).filter_map(|line| {
+        let (real, versioned) = line.trim().strip_prefix(".symver")?.split_once(',')?;
+        Some((real.trim(), versioned.trim().split_once("@@")?.0))
+    });
+    for (real, name) in versions {
+        let is_free = edit::symbol_named(module, name).is_none_or(GlobalValue::is_declaration);
+        if let Some(real) = edit::symbol_named(module, real).filter(|&s| is_free && is_offered(s)) {
+            edit::add_alias(module, real, name);
+        }
+    }
+}
+
+/// Redirects calls as `--wrap` did, for each `__wrap_` function that the units of one executable
+/// or shared library define.
+pub(super) fn redirect_to_wrappers(units: &[Module<'_>]) {
+    let names = units.iter().flat_map(definitions);
+    for name in names.filter_map(|name| Some(name.strip_prefix("__wrap_")?.to_owned())) {
+        for unit in units {
+            edit::redirect(unit, &name, &format!("__wrap_{name}"));
+            edit::redirect(unit, &format!("__real_{name}"), &name);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! The changes that linking makes to a module, where inkwell has no safe way.
+
+use std::iter::successors;
+use std::ptr::null_mut;
+
+use inkwell::llvm_sys::comdat::LLVMSetComdat;
+use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::error::LLVMConsumeError;
+use inkwell::llvm_sys::prelude::*;
+use inkwell::llvm_sys::transforms::pass_builder::*;
+use inkwell::llvm_sys::{LLVMLinkage, LLVMVisibility};
+use inkwell::module::Module;
+use inkwell::values::{AsValueRef, GlobalValue};
+
+use super::Value;
+
+type Next = unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef;
+
+/// Functions, variables, aliases and ifuncs.
+pub fn symbols<'c>(module: &Module<'c>) -> Vec<GlobalValue<'c>> {
+    let raw = module.as_mut_ptr();
+    let lists: [(LLVMValueRef, Next); 4] = unsafe {
+        [
+            (LLVMGetFirstFunction(raw), LLVMGetNextFunction),
+            (LLVMGetFirstGlobal(raw), LLVMGetNextGlobal),
+            (LLVMGetFirstGlobalAlias(raw), LLVMGetNextGlobalAlias),
+            (LLVMGetFirstGlobalIFunc(raw), LLVMGetNextGlobalIFunc),
+        ]
+    };
+    let list = |(first, next): (LLVMValueRef, Next)| {
+        successors(Value::new(first), move |symbol| Value::new(unsafe { next(symbol.0) }))
+    };
+    lists.into_iter().flat_map(list).map(|symbol| unsafe { GlobalValue::new(symbol.0) }).collect()
+}
+
+pub fn symbol_named<'c>(module: &Module<'c>, name: &str) -> Option<GlobalValue<'c>> {
+    let getters = [
+        LLVMGetNamedFunctionWithLength,
+        LLVMGetNamedGlobalWithLength,
+        LLVMGetNamedGlobalAlias,
+        LLVMGetNamedGlobalIFunc,
+    ];
+    getters.into_iter().find_map(|get| unsafe {
+        let symbol = Value::new(get(module.as_mut_ptr(), name.as_ptr().cast(), name.len()))?;
+        Some(GlobalValue::new(symbol.0))
+    })
+}
+
+pub fn make_internal(definition: GlobalValue<'_>) {
+    let raw = definition.as_value_ref();
+    unsafe {
+        LLVMSetVisibility(raw, LLVMVisibility::LLVMDefaultVisibility);
+        LLVMSetLinkage(raw, LLVMLinkage::LLVMInternalLinkage);
+        // Or it would give way to a group of the same name elsewhere.
+        if !LLVMIsAGlobalObject(raw).is_null() {
+            LLVMSetComdat(raw, null_mut());
+        }
+    }
+}
+
+/// Gives a definition a further name, which the module may have declared.
+pub fn add_alias<'c>(module: &Module<'c>, definition: GlobalValue<'c>, name: &str) {
+    let (raw, declared) = (definition.as_value_ref(), symbol_named(module, name));
+    unsafe {
+        let ty = LLVMGlobalGetValueType(raw);
+        let alias = LLVMAddAlias2(module.as_mut_ptr(), ty, 0, raw, c"".as_ptr());
+        if let Some(declared) = declared {
+            LLVMReplaceAllUsesWith(declared.as_value_ref(), alias);
+            declared.set_name("");
+        }
+        LLVMSetValueName2(alias, name.as_ptr().cast(), name.len());
+    }
+}
+
+pub fn top_level_assembly(module: &Module<'_>) -> String {
+    super::text(|length| unsafe { LLVMGetModuleInlineAsm(module.as_mut_ptr(), length) })
+}
+
+/// Adds to each priority in `llvm.global_ctors` and `llvm.global_dtors`.
+pub fn shift_priorities(module: &Module<'_>, by: i64) {
+    let lists = ["llvm.global_ctors", "llvm.global_dtors"].map(|name| module.get_global(name));
+    for list in lists.into_iter().flatten().map(|list| Value(list.as_value_ref())) {
+        let Some(old) = list.initializer() else { continue };
+        let shifted = |entry: Value| unsafe {
+            let mut fields: Vec<_> = (0..).map_while(|i| Some(entry.element(i)?.0)).collect();
+            let priority = Value(*fields.first()?);
+            fields[0] = LLVMConstInt(priority.ty().0, (priority.as_integer()? + by) as u64, 1);
+            Some(LLVMConstNamedStruct(entry.ty().0, fields.as_mut_ptr(), fields.len() as u32))
+        };
+        let entries = (0..).map_while(|index| old.element(index));
+        let Some(mut entries) = entries.map(shifted).collect::<Option<Vec<_>>>() else { continue };
+        unsafe {
+            let ty = LLVMGetElementType(old.ty().0);
+            let new = LLVMConstArray2(ty, entries.as_mut_ptr(), entries.len() as u64);
+            LLVMSetInitializer(list.0, new);
+        }
+    }
+}
+
+/// Removes the internal definitions that nothing refers to.
+pub fn remove_unreachable(module: &Module<'_>) {
+    unsafe {
+        let options = LLVMCreatePassBuilderOptions();
+        let error = LLVMRunPasses(module.as_mut_ptr(), c"globaldce".as_ptr(), null_mut(), options);
+        if !error.is_null() {
+            LLVMConsumeError(error);
+        }
+        LLVMDisposePassBuilderOptions(options);
+    }
+}
+
+/// If the module only declares `from`, makes it refer to `to` instead.
+pub fn redirect(module: &Module<'_>, from: &str, to: &str) {
+    let Some(declared) = symbol_named(module, from).filter(|s| s.is_declaration()) else { return };
+    match symbol_named(module, to) {
+        Some(target) => unsafe {
+            LLVMReplaceAllUsesWith(declared.as_value_ref(), target.as_value_ref());
+            declared.set_name("");
+        },
+        None => declared.set_name(to),
+    }
+}

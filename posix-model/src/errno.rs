@@ -13,13 +13,15 @@ pub(crate) const FUNCTIONS: &[Function] = &[
     local("__xpg_strerror_r", copy_message).or_code(),
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Errno(i32);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Errno(pub i32);
 
 pub(crate) const EPERM: Errno = Errno(1);
 pub(crate) const ENOENT: Errno = Errno(2);
 pub(crate) const ESRCH: Errno = Errno(3);
+pub(crate) const EINTR: Errno = Errno(4);
 pub(crate) const EBADF: Errno = Errno(9);
+pub(crate) const ECHILD: Errno = Errno(10);
 pub(crate) const EAGAIN: Errno = Errno(11);
 pub(crate) const ENOMEM: Errno = Errno(12);
 pub(crate) const EACCES: Errno = Errno(13);
@@ -36,10 +38,14 @@ pub(crate) const EDOM: Errno = Errno(33);
 pub(crate) const ERANGE: Errno = Errno(34);
 pub(crate) const EDEADLK: Errno = Errno(35);
 pub(crate) const ENAMETOOLONG: Errno = Errno(36);
+pub(crate) const ENOSYS: Errno = Errno(38);
 pub(crate) const ENOTEMPTY: Errno = Errno(39);
 pub(crate) const EOVERFLOW: Errno = Errno(75);
 pub(crate) const EILSEQ: Errno = Errno(84);
+pub(crate) const ENOTSUP: Errno = Errno(95);
 pub(crate) const ETIMEDOUT: Errno = Errno(110);
+pub(crate) const EOWNERDEAD: Errno = Errno(130);
+pub(crate) const ENOTRECOVERABLE: Errno = Errno(131);
 
 /// One line for each number, from zero.
 const MESSAGES: &str = include_str!("error_messages.txt");

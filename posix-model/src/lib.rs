@@ -5,14 +5,17 @@
 //! functions at its top, and `table` joins the lists.
 
 mod agent;
+mod blocking;
 mod call_ext;
 mod digest_map;
+mod dispatch;
 mod environ;
 mod errno;
 mod files;
 mod format;
 mod guest;
 mod heap;
+mod kernel;
 mod loader;
 mod math;
 mod network;

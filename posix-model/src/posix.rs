@@ -10,15 +10,19 @@ use forebode_engine::{
     Call, Environment, Fault, HeldLock, Program, Reply, ThreadId, WaitKey, fingerprint_of,
 };
 
+use crate::blocking::Blocking;
 use crate::digest_map::DigestMap;
 use crate::files::{Descriptors, FileSystem, HostEntry};
 use crate::network::Network;
 use crate::process::Process;
 use crate::signals::Signals;
 use crate::table::{self, Function, OnError, Stop};
-use crate::threads::{Keys, Locks, Onces, Threads, Waiters};
+use crate::threads::{
+    Cancellation, Futexes, Keys, Locks, NamedSemaphores, Onces, Threads, Waiters,
+};
 use crate::unwind::Unwinding;
 use crate::world::World;
+use crate::{dispatch, system};
 
 /// One process. Whatever can live in the program's memory does, and the rest is here.
 #[derive(Clone)]
@@ -26,12 +30,17 @@ pub struct Posix {
     pub(crate) world: Arc<World>,
     /// By [`ExternalId`].
     pub(crate) functions: Arc<[Option<&'static Function>]>,
+    /// Likewise.
+    blocking: Arc<[Blocking]>,
     pub(crate) process: Process,
     pub(crate) threads: Threads,
     pub(crate) keys: Keys,
     pub(crate) locks: Locks,
     pub(crate) waiters: Waiters,
     pub(crate) onces: Onces,
+    pub(crate) futexes: Futexes,
+    pub(crate) named_semaphores: NamedSemaphores,
+    pub(crate) cancellation: Cancellation,
     pub(crate) signals: Signals,
     pub(crate) unwinding: Unwinding,
     pub(crate) network: Network,
@@ -46,12 +55,16 @@ impl Posix {
     pub fn new(program: &Program, world: Arc<World>) -> Posix {
         Posix {
             functions: program.externals.iter().map(|name| table::find(name)).collect(),
+            blocking: program.externals.iter().map(|name| Blocking::of(name)).collect(),
             process: Process::default(),
             threads: Threads::default(),
             keys: Keys::default(),
             locks: Locks::default(),
             waiters: Waiters::default(),
             onces: Onces::default(),
+            futexes: Futexes::default(),
+            named_semaphores: NamedSemaphores::default(),
+            cancellation: Cancellation::default(),
             signals: Signals::default(),
             unwinding: Unwinding::default(),
             network: Network::default(),
@@ -94,13 +107,17 @@ impl Environment for Posix {
         let Some(function) = self.functions[id.index()] else {
             return Err(undefined(call.program(), id));
         };
-        (function.handler)(self, call).or_else(|stop| match (stop, function.on_error) {
-            (Stop::Fault(fault), _) => Err(fault),
-            (Stop::Wait(wait), _) => Ok(Reply::Block(wait)),
-            (Stop::Error(errno), OnError::ReturnCode) => Ok(Reply::Return(errno.code().into())),
-            (Stop::Error(errno), OnError::SetErrno(result)) => {
-                errno.set(self, call)?;
-                Ok(Reply::Return(result.into()))
+        let blocking = self.blocking[id.index()];
+        dispatch::enter(self, call, function, blocking).or_else(|stop| {
+            match (stop, function.on_error) {
+                (Stop::Fault(fault), _) => Err(fault),
+                (Stop::Wait(wait), _) => Ok(Reply::Block(wait)),
+                (Stop::Exit(status), _) => Ok(Reply::Exit(status)),
+                (Stop::Error(errno), OnError::ReturnCode) => Ok(Reply::Return(errno.code().into())),
+                (Stop::Error(errno), OnError::SetErrno(result)) => {
+                    errno.set(self, call)?;
+                    Ok(Reply::Return(result.into()))
+                }
             }
         })
     }
@@ -110,10 +127,10 @@ impl Environment for Posix {
     }
 
     fn fingerprint(&self) -> u64 {
-        let threads = (&self.threads, &self.keys, &self.locks, &self.waiters);
+        let threads = (&self.threads, &self.keys, &self.locks, &self.waiters, &self.futexes);
         let files = (&self.file_system, &self.descriptors, &self.pushed_back, &self.network);
-        let control = (&self.signals, &self.unwinding, &self.onces);
-        fingerprint_of((&self.process, threads, files, control))
+        let control = (&self.signals, &self.unwinding, &self.onces, &self.cancellation);
+        fingerprint_of((&self.process, threads, files, control, &self.named_semaphores))
     }
 
     fn locks_held(&self, thread: ThreadId) -> Vec<HeldLock> {
@@ -132,6 +149,9 @@ impl Environment for Posix {
 fn undefined(program: &Program, function: ExternalId) -> Fault {
     let symbol = &program.externals[function.index()];
     let name = demangle(symbol);
+    if let Some(reason) = system::why_unsupported(symbol) {
+        return Fault::unsupported(format!("the function `{name}` is not modelled: {reason}"));
+    }
     Fault::unsupported(match program.libraries.get(symbol) {
         Some(library) => format!(
             "the function `{name}` is in {library}, which has no bitcode: rebuild that with `forebode cc`"

@@ -7,14 +7,24 @@ use forebode_engine::{Call, Fault, Reply, ViolationKind};
 use crate::call_ext::{CallExt, bytes_of_words, terminated};
 use crate::digest_map::DigestMap;
 use crate::posix::Posix;
+use crate::system::Limits;
 use crate::table::{Function, Outcome, local, ordered, returns};
-use crate::{stdio, storage};
+use crate::{signals, stdio, storage};
 
 pub(crate) const FUNCTIONS: &[Function] = &[
-    ordered("exit", |posix, call| Ok(exit(posix, call.word(0)))),
+    ordered("exit", |posix, call| {
+        let status = call.word(0);
+        exit(posix, call, status)
+    }),
+    ordered("quick_exit", |posix, call| {
+        Ok(posix.process.quick_exit_handlers.next().unwrap_or(Reply::Exit(call.word(0) as u8)))
+    }),
     ordered("_exit _Exit", |_, call| Ok(Reply::Exit(call.word(0) as u8))),
-    ordered("atexit __cxa_atexit", at_exit),
-    local("abort", |_, _| Err(ViolationKind::Abort.with("`abort` is called").into())),
+    ordered("atexit __cxa_atexit", |posix, call| posix.process.exit_handlers.register(call)),
+    ordered("at_quick_exit __cxa_at_quick_exit", |posix, call| {
+        posix.process.quick_exit_handlers.register(call)
+    }),
+    local("abort", signals::abort),
     local("__assert_fail", assertion_failed),
 ];
 
@@ -48,13 +58,32 @@ pub(crate) struct Process {
     pub storage: DigestMap<&'static str, u64>,
     name: u64,
     short_name: u64,
-    /// Functions and their arguments, by when they were registered.
-    exit_handlers: DigestMap<usize, (u64, u64)>,
+    pub limits: Limits,
+    /// What `pthread_setconcurrency` was told.
+    pub concurrency: u64,
+    exit_handlers: Handlers,
+    quick_exit_handlers: Handlers,
 }
 
-impl Process {
-    fn add_exit_handler(&mut self, function: u64, argument: u64) {
-        self.exit_handlers.insert(self.exit_handlers.len(), (function, argument));
+/// Functions and their arguments, by when they were registered.
+#[derive(Clone, Default, Hash)]
+struct Handlers(DigestMap<usize, (u64, u64)>);
+
+impl Handlers {
+    fn add(&mut self, function: u64, argument: u64) {
+        self.0.insert(self.0.len(), (function, argument));
+    }
+
+    fn register(&mut self, call: &mut Call<'_>) -> Outcome {
+        let [function, argument] = call.words();
+        self.add(function, argument);
+        returns(0)
+    }
+
+    /// Takes the newest.
+    fn next(&mut self) -> Option<Reply> {
+        let (function, argument) = self.0.remove(&self.0.len().checked_sub(1)?)?;
+        Some(Reply::Invoke { function, arguments: vec![argument] })
     }
 }
 
@@ -74,7 +103,7 @@ pub(crate) fn start(posix: &mut Posix, call: &mut Call<'_>) -> Result<(), Fault>
         process.stream_variables[index] = variable(call, name, process.standard_streams[index])?;
     }
     for &destructor in call.program().destructors.iter().rev() {
-        process.add_exit_handler(function_address(destructor), 0);
+        process.exit_handlers.add(function_address(destructor), 0);
     }
     Ok(())
 }
@@ -117,19 +146,13 @@ pub(crate) fn pointer_array(call: &mut Call<'_>, mut pointers: Vec<u64>) -> Resu
     call.library_object(&bytes_of_words(&pointers))
 }
 
-/// Runs the newest exit handler, or ends the process if none is left.
-pub(crate) fn exit(posix: &mut Posix, status: u64) -> Reply {
-    let handlers = &mut posix.process.exit_handlers;
-    match handlers.len().checked_sub(1).and_then(|newest| handlers.remove(&newest)) {
-        Some((function, argument)) => Reply::Invoke { function, arguments: vec![argument] },
-        None => Reply::Exit(status as u8),
+/// Runs the next destructor of the caller's thread-locals or exit handler, or else ends the process.
+pub(crate) fn exit(posix: &mut Posix, call: &mut Call<'_>, status: u64) -> Outcome {
+    let destructor = posix.keys.next_local_destructor(call.thread());
+    if let Some(handler) = destructor.or_else(|| posix.process.exit_handlers.next()) {
+        return Ok(handler);
     }
-}
-
-fn at_exit(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let [function, argument] = call.words();
-    posix.process.add_exit_handler(function, argument);
-    returns(0)
+    Ok(Reply::Exit(status as u8))
 }
 
 fn assertion_failed(_: &mut Posix, call: &mut Call<'_>) -> Outcome {

@@ -11,18 +11,19 @@ use crate::guest::GUEST_SOURCES;
 use crate::posix::Posix;
 use crate::storage::Storage;
 use crate::{
-    environ, errno, files, format, heap, loader, math, network, process, signals, stdio, system,
-    text, threads, time, unwind,
+    environ, errno, files, format, heap, kernel, loader, math, network, process, signals, stdio,
+    system, text, threads, time, unwind,
 };
 
 const SUBSYSTEMS: &[&[&[Function]]] = &[
     &[environ::FUNCTIONS, errno::FUNCTIONS, heap::FUNCTIONS, process::FUNCTIONS],
     files::FUNCTIONS,
-    &[format::FUNCTIONS, loader::FUNCTIONS, system::FUNCTIONS],
+    &[format::FUNCTIONS, kernel::FUNCTIONS, loader::FUNCTIONS],
     math::FUNCTIONS,
     network::FUNCTIONS,
     signals::FUNCTIONS,
     stdio::FUNCTIONS,
+    system::FUNCTIONS,
     text::FUNCTIONS,
     threads::FUNCTIONS,
     time::FUNCTIONS,
@@ -107,6 +108,8 @@ pub(crate) enum Stop {
     Error(Errno),
     /// The call is entered again later.
     Wait(Wait),
+    /// A signal ends the process, with this status.
+    Exit(u8),
 }
 
 impl From<Fault> for Stop {

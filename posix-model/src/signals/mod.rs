@@ -1,8 +1,106 @@
-//! Signals.
+//! Signals, as Linux has them.
+//!
+//! Sending one queues it and interrupts a thread that can take it. That thread then calls
+//! `Program::INTERRUPT`, which runs the handlers. Faults raise no signals: they stay violations.
 
+mod actions;
+mod delivery;
+mod masks;
+mod pending;
+mod senders;
+mod set;
+mod stacks;
+mod timer_calls;
+mod timers;
+mod waiting;
+
+pub(crate) use delivery::{Interruption, abort};
+use forebode_engine::{Call, ThreadId};
+pub(crate) use masks::{restore_context, restore_mask_after_wait, save_context, wait_with_mask};
+pub(crate) use pending::{ARRIVAL, Info, MAX_QUEUED, is_deliverable, is_pending, take};
+pub(crate) use senders::raise_in_caller;
+pub(crate) use set::{SIGPIPE, Signal};
+
+use crate::digest_map::DigestMap;
+use crate::posix::Posix;
 use crate::table::Function;
 
-pub(crate) const FUNCTIONS: &[&[Function]] = &[];
+pub(crate) const FUNCTIONS: &[&[Function]] = &[
+    actions::FUNCTIONS,
+    delivery::FUNCTIONS,
+    masks::FUNCTIONS,
+    senders::FUNCTIONS,
+    set::FUNCTIONS,
+    stacks::FUNCTIONS,
+    timer_calls::FUNCTIONS,
+    timers::FUNCTIONS,
+    waiting::FUNCTIONS,
+];
 
 #[derive(Clone, Default, Hash)]
-pub(crate) struct Signals {}
+pub(crate) struct Signals {
+    /// Only those that differ from the default.
+    actions: DigestMap<Signal, actions::Action>,
+    /// The program's threads that have not ended.
+    receivers: DigestMap<ThreadId, Receiver>,
+    /// Oldest first, and never empty.
+    pending: DigestMap<(pending::Target, Signal), Vec<Info>>,
+    /// The usual masks of the threads that wait under another.
+    usual_masks: DigestMap<ThreadId, u64>,
+    timers: timers::Timers,
+}
+
+#[derive(Clone, Default, Hash)]
+struct Receiver {
+    mask: u64,
+    /// What it waits for in `sigwait`.
+    awaited: u64,
+    alternate_stack: Option<stacks::Stack>,
+    /// The handlers that it is in, outermost first.
+    handlers: Vec<delivery::Frame>,
+    /// Room for what handlers are told, by depth. It is kept, so that states can repeat.
+    records: Vec<u64>,
+    /// Set from when a signal ends a wait until the thread notices.
+    cut_short: Option<Interruption>,
+}
+
+impl Signals {
+    /// An agent takes no signals.
+    fn own(&self, call: &Call<'_>) -> &Receiver {
+        const DEAF: &Receiver = &Receiver {
+            mask: u64::MAX,
+            awaited: 0,
+            alternate_stack: None,
+            handlers: Vec::new(),
+            records: Vec::new(),
+            cut_short: None,
+        };
+        self.receivers.get(&call.thread()).unwrap_or(DEAF)
+    }
+
+    fn update_own<R>(
+        &mut self,
+        call: &Call<'_>,
+        change: impl FnOnce(&mut Receiver) -> R,
+    ) -> Option<R> {
+        self.receivers.update(&call.thread(), change)
+    }
+
+    pub fn add_main_thread(&mut self) {
+        self.receivers.insert(ThreadId::MAIN, Receiver::default());
+    }
+
+    /// It inherits the caller's mask.
+    pub fn add_thread(&mut self, call: &Call<'_>, thread: ThreadId) {
+        let mask = self.own(call).mask & set::BLOCKABLE;
+        self.receivers.insert(thread, Receiver { mask, ..Receiver::default() });
+    }
+}
+
+/// The calling thread ends. What was sent to it alone is lost.
+pub(crate) fn remove_thread(posix: &mut Posix, call: &mut Call<'_>) {
+    let thread = call.thread();
+    posix.signals.receivers.remove(&thread);
+    posix.signals.pending.remove_where(|key| key.0 == pending::Target::Thread(thread));
+    pending::hand_over(posix, call, u64::MAX);
+}

@@ -8,6 +8,7 @@ mod copy;
 mod ctype;
 mod float;
 mod integer;
+mod locale;
 mod search;
 mod truth;
 
@@ -19,5 +20,6 @@ pub(crate) const FUNCTIONS: &[&[Function]] = &[
     ctype::FUNCTIONS,
     float::FUNCTIONS,
     integer::FUNCTIONS,
+    locale::FUNCTIONS,
     search::FUNCTIONS,
 ];

@@ -5,8 +5,8 @@
 
 use forebode_engine::{Call, SyncEvent, SyncKey, WaitKey};
 
-use super::lifecycle::handle_of;
-use super::waiting::Patience;
+use super::registry::handle_of;
+use super::waiting::{Patience, Queue};
 use super::{acquire, release, reset_object, used_object};
 use crate::call_ext::CallExt;
 use crate::errno::EINVAL;
@@ -43,7 +43,7 @@ fn wait(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
             return open(posix, call, barrier);
         }
         release(call, barrier);
-        posix.waiters.add(barrier, thread);
+        posix.waiters.add(barrier, thread, Queue::Barrier);
         call.remember(HAS_ARRIVED, 0);
     }
     if posix.waiters.contains(barrier, thread) {

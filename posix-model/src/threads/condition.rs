@@ -2,8 +2,8 @@
 
 use forebode_engine::{Call, ThreadId, Time, Wait, WaitKey};
 
-use super::waiting::Patience;
-use super::{attributes, mutex, reset_object, used_object};
+use super::waiting::{Patience, Queue};
+use super::{attributes, cancellation, mutex, reset_object, used_object};
 use crate::call_ext::CallExt;
 use crate::errno::ETIMEDOUT;
 use crate::posix::Posix;
@@ -24,10 +24,12 @@ const SIZE: usize = 48;
 const CLOCK: u64 = 32;
 const IS_BEING_DESTROYED: u64 = 36;
 
-/// The phases of a wait. In the last, the saved word is the result.
+/// The phases of a wait. From the third on, they say why the mutex is taken again.
 const BEGINNING: u32 = 0;
 const WAITING: u32 = 1;
-const RELOCKING: u32 = 2;
+const SIGNALLED: u32 = 2;
+const TIMED_OUT: u32 = 3;
+const CANCELLED: u32 = 4;
 
 fn init(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let clock = attributes::CONDITION_CLOCK.read(call, 1)?;
@@ -87,22 +89,31 @@ fn wait(posix: &mut Posix, call: &mut Call<'_>, deadline: Deadline) -> Outcome {
     let (condition, thread) = (call.word(0), call.thread());
     let block = |deadline| Err(Stop::Wait(Wait { key: WaitKey::Object(condition), deadline }));
     match call.phase() {
+        BEGINNING if cancellation::is_due(posix, call) => return cancellation::act(posix, call),
         BEGINNING => {
             used_object(call, 0)?;
             let deadline = deadline(call)?;
             mutex::unlock(posix, call, 1)?;
-            posix.waiters.add(condition, thread);
+            posix.waiters.add(condition, thread, Queue::Condition);
             call.remember(WAITING, 0);
             return block(deadline);
         }
-        WAITING if !posix.waiters.contains(condition, thread) => call.remember(RELOCKING, 0),
+        WAITING if !posix.waiters.contains(condition, thread) => call.remember(SIGNALLED, 0),
+        WAITING if cancellation::is_due(posix, call) => {
+            end_wait(posix, call, condition, thread);
+            call.remember(CANCELLED, 0);
+        }
         WAITING if call.timed_out() => {
             end_wait(posix, call, condition, thread);
-            call.remember(RELOCKING, ETIMEDOUT.code());
+            call.remember(TIMED_OUT, 0);
         }
         WAITING => return block(deadline(call)?),
         _ => {}
     }
     mutex::lock(posix, call, 1, Patience::Forever)?;
-    returns(call.saved())
+    match call.phase() {
+        TIMED_OUT => Err(ETIMEDOUT.into()),
+        CANCELLED => cancellation::act(posix, call),
+        _ => returns(0),
+    }
 }

@@ -1,4 +1,4 @@
-//! Thread-specific data.
+//! Thread-specific data, and the destructors of thread-local variables.
 
 use forebode_engine::{Call, Reply, ThreadId};
 
@@ -13,6 +13,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ordered("pthread_key_delete", delete).or_code(),
     local("pthread_getspecific", get),
     local("pthread_setspecific", set).or_code(),
+    local("__cxa_thread_atexit_impl __cxa_thread_atexit", add_local_destructor),
 ];
 
 const MAX_KEYS: u64 = 1024;
@@ -25,6 +26,27 @@ pub(crate) struct Keys {
     destructors: DigestMap<u64, u64>,
     /// Only those that are not null.
     values: DigestMap<(ThreadId, u64), u64>,
+    /// Functions and their arguments, numbered from each thread's oldest.
+    local_destructors: DigestMap<(ThreadId, u32), [u64; 2]>,
+}
+
+impl Keys {
+    fn newest_local(&self, thread: ThreadId) -> Option<u32> {
+        let mut own = self.local_destructors.range((thread, 0)..(thread, u32::MAX));
+        own.next_back().map(|(key, _)| key.1)
+    }
+
+    pub fn next_local_destructor(&mut self, thread: ThreadId) -> Option<Reply> {
+        let newest = (thread, self.newest_local(thread)?);
+        let [function, argument] = self.local_destructors.remove(&newest)?;
+        Some(Reply::Invoke { function, arguments: vec![argument] })
+    }
+}
+
+fn add_local_destructor(Posix { keys, .. }: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let number = keys.newest_local(call.thread()).map_or(0, |newest| newest + 1);
+    keys.local_destructors.insert((call.thread(), number), call.words());
+    returns(0)
 }
 
 fn create(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {

@@ -7,22 +7,32 @@
 mod atomics;
 mod attributes;
 mod barrier;
+mod c11;
+pub(crate) mod cancellation;
 mod condition;
+pub(crate) mod futex;
 mod keys;
 mod lifecycle;
 mod locks;
 mod mutex;
+mod named_semaphore;
 mod once;
+mod registry;
 mod rwlock;
+mod scheduling;
 mod semaphore;
 mod spinlock;
 mod waiting;
 
+pub(crate) use cancellation::Cancellation;
 use forebode_engine::{AccessKind, Call, SyncEvent, SyncKey};
+pub(crate) use futex::Futexes;
 pub(crate) use keys::Keys;
-pub(crate) use lifecycle::Threads;
+pub(crate) use lifecycle::spawn_detached;
 pub(crate) use locks::Locks;
+pub(crate) use named_semaphore::NamedSemaphores;
 pub(crate) use once::Onces;
+pub(crate) use registry::Threads;
 pub(crate) use waiting::Waiters;
 
 use crate::table::{Function, Result};
@@ -31,12 +41,17 @@ pub(crate) const FUNCTIONS: &[&[Function]] = &[
     atomics::FUNCTIONS,
     attributes::FUNCTIONS,
     barrier::FUNCTIONS,
+    c11::FUNCTIONS,
+    cancellation::FUNCTIONS,
     condition::FUNCTIONS,
     keys::FUNCTIONS,
     lifecycle::FUNCTIONS,
     mutex::FUNCTIONS,
+    named_semaphore::FUNCTIONS,
     once::FUNCTIONS,
+    registry::FUNCTIONS,
     rwlock::FUNCTIONS,
+    scheduling::FUNCTIONS,
     semaphore::FUNCTIONS,
     spinlock::FUNCTIONS,
 ];

@@ -4,9 +4,10 @@ use forebode_engine::{AccessKind, Call, WaitKey};
 
 use super::waiting::Patience;
 use super::{acquire, attributes, owner_id, release, reset_object, used_object};
-use crate::errno::{EBUSY, EDEADLK, EINVAL, EPERM};
+use crate::call_ext::CallExt;
+use crate::errno::{EBUSY, EDEADLK, EINVAL, ENOTRECOVERABLE, EOWNERDEAD, EPERM};
 use crate::posix::Posix;
-use crate::table::{Function, Outcome, Result, ordered, require, returns};
+use crate::table::{Function, Outcome, Result, not_modelled, ordered, require, returns};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ordered("pthread_mutex_init", init).or_code(),
@@ -18,6 +19,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ordered("pthread_mutex_clocklock", |posix, call| lock(posix, call, 0, Patience::Clocked(1)))
         .or_code(),
     ordered("pthread_mutex_unlock", |posix, call| unlock(posix, call, 0)).or_code(),
+    ordered("pthread_mutex_consistent pthread_mutex_consistent_np", make_consistent).or_code(),
+    ordered("pthread_mutex_getprioceiling", |_, call| report_ceiling(call, 1)).or_code(),
+    ordered("pthread_mutex_setprioceiling", set_ceiling).or_code(),
 ];
 
 const SIZE: usize = 40;
@@ -25,37 +29,78 @@ const SIZE: usize = 40;
 const RELOCKS: u64 = 4;
 const OWNER: u64 = 8;
 const KIND: u64 = 16;
+/// Of a robust mutex.
+const HEALTH: u64 = 24;
+const CEILING: u64 = 28;
 /// The kind that glibc leaves behind, so that later uses fail.
 const DESTROYED: u64 = u32::MAX as u64;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    Normal,
-    Recursive,
-    ErrorChecking,
-}
+const CONSISTENT: u64 = 0;
+const INCONSISTENT: u64 = 1;
+const UNRECOVERABLE: u64 = 2;
 
-fn kind(call: &Call<'_>, mutex: u64) -> Result<Kind> {
-    match call.peek_word(mutex + KIND, 4)? {
-        0 | 3 => Ok(Kind::Normal),
-        1 => Ok(Kind::Recursive),
-        2 => Ok(Kind::ErrorChecking),
-        _ => Err(EINVAL.into()),
+/// A type of mutex, and flags.
+#[derive(Clone, Copy)]
+struct Kind(u64);
+
+impl Kind {
+    const TYPE: u64 = 3;
+    const ROBUST: u64 = 16;
+    const INHERITS_PRIORITY: u64 = 32;
+    const HAS_CEILING: u64 = 64;
+
+    fn of(call: &Call<'_>, mutex: u64) -> Result<Kind> {
+        let kind = call.peek_word(mutex + KIND, 4)?;
+        let known = Kind::TYPE | Kind::ROBUST | Kind::INHERITS_PRIORITY | Kind::HAS_CEILING;
+        require(kind & !known == 0, EINVAL).and(Ok(Kind(kind)))
+    }
+
+    fn has(self, flags: u64) -> bool {
+        self.0 & flags != 0
+    }
+
+    fn is_recursive(self) -> bool {
+        self.0 & Kind::TYPE == 1
+    }
+
+    fn checks_errors(self) -> bool {
+        self.0 & Kind::TYPE == 2
+    }
+
+    fn checks_owner(self) -> bool {
+        self.is_recursive()
+            || self.checks_errors()
+            || self.has(Kind::ROBUST | Kind::INHERITS_PRIORITY)
     }
 }
 
 fn init(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let kind = attributes::MUTEX_KIND.read(call, 1)?;
+    let kind = attributes::MUTEX_KIND.read(call, 1)?
+        | (attributes::IS_ROBUST.read(call, 1)? * Kind::ROBUST)
+        | (attributes::PROTOCOL.read(call, 1)? * Kind::INHERITS_PRIORITY);
+    let (mutex, ceiling) = (call.word(0), attributes::CEILING.read(call, 1)?);
+    create(posix, call, kind)?;
+    if Kind(kind).has(Kind::HAS_CEILING) {
+        call.poke_word(mutex + CEILING, 4, ceiling)?;
+    }
+    returns(0)
+}
+
+pub(super) fn create(posix: &mut Posix, call: &mut Call<'_>, kind: u64) -> Outcome {
     let mutex = reset_object(call, SIZE)?;
     call.poke_word(mutex + KIND, 4, kind)?;
     posix.locks.forget(mutex);
     returns(0)
 }
 
-fn destroy(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
+fn destroy(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let mutex = call.word(0);
     call.touch(AccessKind::Write, mutex, 1)?;
-    require(call.peek_word(mutex + OWNER, 4)? == 0, EBUSY)?;
+    if Kind::of(call, mutex).is_ok_and(|kind| kind.has(Kind::ROBUST)) {
+        posix.locks.forget(mutex);
+    } else {
+        require(call.peek_word(mutex + OWNER, 4)? == 0, EBUSY)?;
+    }
     reset_object(call, SIZE)?;
     call.poke_word(mutex + KIND, 4, DESTROYED)?;
     returns(0)
@@ -68,15 +113,19 @@ pub(super) fn lock(
     patience: Patience,
 ) -> Outcome {
     let mutex = used_object(call, argument)?;
-    let (kind, owner) = (kind(call, mutex)?, call.peek_word(mutex + OWNER, 4)?);
+    let (kind, owner) = (Kind::of(call, mutex)?, call.peek_word(mutex + OWNER, 4)?);
+    if kind.has(Kind::HAS_CEILING) {
+        return Err(not_modelled("locking a mutex that has a priority ceiling"));
+    }
+    if kind.has(Kind::ROBUST) {
+        check_health(posix, call, mutex)?;
+    }
     let is_own = owner == owner_id(call);
     if owner == 0 {
-        call.poke_word(mutex + OWNER, 4, owner_id(call))?;
-        acquire(call, mutex);
-        posix.locks.note_taken(call, mutex);
-    } else if is_own && kind == Kind::Recursive {
+        take(posix, call, mutex)?;
+    } else if is_own && kind.is_recursive() {
         call.poke_word(mutex + RELOCKS, 4, call.peek_word(mutex + RELOCKS, 4)? + 1)?;
-    } else if is_own && kind == Kind::ErrorChecking && patience != Patience::Try {
+    } else if is_own && kind.checks_errors() && patience != Patience::Try {
         return Err(EDEADLK.into());
     } else {
         return patience.wait(call, WaitKey::Object(mutex));
@@ -84,17 +133,73 @@ pub(super) fn lock(
     returns(0)
 }
 
+#[inline]
+fn take(posix: &mut Posix, call: &mut Call<'_>, mutex: u64) -> Result<()> {
+    call.poke_word(mutex + OWNER, 4, owner_id(call))?;
+    acquire(call, mutex);
+    posix.locks.note_taken(call, mutex);
+    Ok(())
+}
+
 pub(super) fn unlock(posix: &mut Posix, call: &mut Call<'_>, argument: usize) -> Outcome {
     let mutex = used_object(call, argument)?;
-    let is_own = call.peek_word(mutex + OWNER, 4)? == owner_id(call);
-    require(kind(call, mutex)? == Kind::Normal || is_own, EPERM)?;
+    let (kind, owner) = (Kind::of(call, mutex)?, call.peek_word(mutex + OWNER, 4)?);
+    require(!kind.checks_owner() || owner == owner_id(call), EPERM)?;
     if let Some(relocks) = call.peek_word(mutex + RELOCKS, 4)?.checked_sub(1) {
         call.poke_word(mutex + RELOCKS, 4, relocks)?;
         return returns(0);
+    }
+    if kind.has(Kind::ROBUST) && call.peek_word(mutex + HEALTH, 4)? == INCONSISTENT {
+        call.poke_word(mutex + HEALTH, 4, UNRECOVERABLE)?;
     }
     call.poke_word(mutex + OWNER, 4, 0)?;
     release(call, mutex);
     posix.locks.note_released(call, mutex);
     call.wake(WaitKey::Object(mutex));
+    returns(0)
+}
+
+/// A robust mutex whose owner has ended is taken, and that is reported as an error.
+fn check_health(posix: &mut Posix, call: &mut Call<'_>, mutex: u64) -> Result<()> {
+    require(call.peek_word(mutex + HEALTH, 4)? != UNRECOVERABLE, ENOTRECOVERABLE)?;
+    if !posix.locks.holders(mutex).any(|holder| call.has_finished(holder)) {
+        return Ok(());
+    }
+    posix.locks.forget(mutex);
+    call.poke_word(mutex + RELOCKS, 4, 0)?;
+    call.poke_word(mutex + HEALTH, 4, INCONSISTENT)?;
+    take(posix, call, mutex).and(Err(EOWNERDEAD.into()))
+}
+
+/// The calling thread ends. Nothing is written, as a lock of another sort may look robust.
+pub(super) fn abandon_robust(posix: &Posix, call: &mut Call<'_>) {
+    for lock in posix.locks.held_by(call.thread()) {
+        if Kind::of(call, lock.address).is_ok_and(|kind| kind.has(Kind::ROBUST)) {
+            release(call, lock.address);
+            call.wake(WaitKey::Object(lock.address));
+        }
+    }
+}
+
+fn make_consistent(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let mutex = used_object(call, 0)?;
+    require(Kind::of(call, mutex)?.has(Kind::ROBUST), EINVAL)?;
+    require(call.peek_word(mutex + HEALTH, 4)? == INCONSISTENT, EINVAL)?;
+    call.poke_word(mutex + HEALTH, 4, CONSISTENT)?;
+    returns(0)
+}
+
+fn report_ceiling(call: &mut Call<'_>, argument: usize) -> Outcome {
+    let (mutex, wanted) = (used_object(call, 0)?, call.word(argument));
+    require(Kind::of(call, mutex)?.has(Kind::HAS_CEILING), EINVAL)?;
+    call.store_if_wanted(wanted, 4, call.peek_word(mutex + CEILING, 4)?)?;
+    returns(0)
+}
+
+fn set_ceiling(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let [mutex, ceiling] = call.words();
+    require(attributes::CEILING.valid.contains(&ceiling), EINVAL)?;
+    report_ceiling(call, 2)?;
+    call.poke_word(mutex + CEILING, 4, ceiling)?;
     returns(0)
 }

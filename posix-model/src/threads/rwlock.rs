@@ -1,15 +1,17 @@
-//! Read-write locks, which prefer readers as glibc's do by default.
+//! Read-write locks, which like glibc's prefer readers unless they are told otherwise.
 
 use forebode_engine::{Call, SyncEvent, SyncKey, WaitKey};
 
 use super::waiting::Patience::{self, Clocked, Forever, Timed, Try};
-use super::{acquire, owner_id, release, reset_object, used_object};
+use super::waiting::Queue;
+use super::{acquire, attributes, owner_id, release, reset_object, used_object};
 use crate::errno::EDEADLK;
 use crate::posix::Posix;
-use crate::table::{Function, Outcome, Result, not_modelled, ordered, require, returns};
+use crate::table::{Function, Outcome, Result, Stop, ordered, require, returns};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    ordered("pthread_rwlock_init pthread_rwlock_destroy", reset).or_code(),
+    ordered("pthread_rwlock_init", init).or_code(),
+    ordered("pthread_rwlock_destroy", reset).or_code(),
     ordered("pthread_rwlock_rdlock", |posix, call| read(posix, call, Forever)).or_code(),
     ordered("pthread_rwlock_tryrdlock", |posix, call| read(posix, call, Try)).or_code(),
     ordered("pthread_rwlock_timedrdlock", |posix, call| read(posix, call, Timed(1))).or_code(),
@@ -32,6 +34,13 @@ fn after_readers(lock: u64) -> SyncKey {
     SyncKey(lock, 1)
 }
 
+fn init(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (lock, kind) = (call.word(0), attributes::RWLOCK_KIND.read(call, 1)?);
+    reset(posix, call)?;
+    call.poke_word(lock + KIND, 4, kind)?;
+    returns(0)
+}
+
 fn reset(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let lock = reset_object(call, SIZE)?;
     call.synchronise(SyncEvent::Reset(after_readers(lock)));
@@ -42,9 +51,6 @@ fn reset(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 /// Waits until no thread writes, and returns the lock and how many read.
 fn without_writer(call: &mut Call<'_>, patience: Patience) -> Result<(u64, u64)> {
     let lock = used_object(call, 0)?;
-    if call.peek_word(lock + KIND, 4)? == PREFERS_WRITERS {
-        return Err(not_modelled("a read-write lock that prefers writers"));
-    }
     let writer = call.peek_word(lock + WRITER, 4)?;
     require(writer != owner_id(call) || patience == Try, EDEADLK)?;
     if writer != 0 {
@@ -55,13 +61,34 @@ fn without_writer(call: &mut Call<'_>, patience: Patience) -> Result<(u64, u64)>
 
 fn read(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -> Outcome {
     let (lock, readers) = without_writer(call, patience)?;
+    if prefers_writers(call, lock) && !posix.waiters.on(lock).is_empty() {
+        return patience.wait(call, WaitKey::Object(lock));
+    }
     call.poke_word(lock + READERS, 4, readers + 1)?;
     acquire(call, lock);
     posix.locks.note_taken(call, lock);
     returns(0)
 }
 
+fn prefers_writers(call: &Call<'_>, lock: u64) -> bool {
+    call.memory().load(lock.wrapping_add(KIND), 4) == Some(PREFERS_WRITERS)
+}
+
+/// A writer that waits keeps new readers out of a lock that prefers it.
 fn write(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -> Outcome {
+    let (outcome, lock) = (try_to_write(posix, call, patience), call.word(0));
+    if prefers_writers(call, lock) {
+        if let Err(Stop::Wait(_)) = outcome {
+            posix.waiters.add(lock, call.thread(), Queue::Writers);
+        } else {
+            posix.waiters.remove(lock, call.thread());
+            call.wake(WaitKey::Object(lock));
+        }
+    }
+    outcome
+}
+
+fn try_to_write(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -> Outcome {
     let (lock, readers) = without_writer(call, patience)?;
     if readers > 0 {
         return patience.wait(call, WaitKey::Object(lock));

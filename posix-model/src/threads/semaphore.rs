@@ -1,4 +1,4 @@
-//! Unnamed semaphores. The count is their first field.
+//! Semaphores. The count is their first field.
 
 use forebode_engine::{Call, WaitKey};
 
@@ -20,8 +20,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ordered("sem_getvalue", get_value),
 ];
 
-const SIZE: usize = 32;
-const MAX_COUNT: u64 = i32::MAX as u64;
+pub(super) const SIZE: usize = 32;
+pub(super) const MAX_COUNT: u64 = i32::MAX as u64;
 
 fn init(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let count = call.int(2);

@@ -34,14 +34,29 @@ impl Patience {
     }
 }
 
-/// The threads that wait on a condition or at a barrier. They are listed here and not in the
-/// object, because it may be destroyed as soon as they are picked, before they have run.
+/// The threads that wait on a condition, at a barrier or to write. They are listed here and not in
+/// the object, because it may be destroyed as soon as they are picked, before they have run.
 #[derive(Clone, Default, Hash)]
-pub(crate) struct Waiters(DigestMap<(u64, ThreadId), ()>);
+pub(crate) struct Waiters(DigestMap<(u64, ThreadId), Queue>);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Queue {
+    Condition,
+    Barrier,
+    Writers,
+}
 
 impl Waiters {
-    pub(super) fn add(&mut self, object: u64, thread: ThreadId) {
-        self.0.insert((object, thread), ());
+    pub(super) fn add(&mut self, object: u64, thread: ThreadId, queue: Queue) {
+        self.0.insert((object, thread), queue);
+    }
+
+    pub(super) fn is_on_a_condition(&self, thread: ThreadId) -> bool {
+        self.0.iter().any(|(key, &queue)| key.1 == thread && queue == Queue::Condition)
+    }
+
+    pub(super) fn forget(&mut self, thread: ThreadId) {
+        self.0.remove_where(|key| key.1 == thread);
     }
 
     pub(super) fn remove(&mut self, object: u64, thread: ThreadId) {
@@ -55,6 +70,6 @@ impl Waiters {
     /// In the order of their creation.
     pub(super) fn on(&self, object: u64) -> Vec<ThreadId> {
         let all = (object, ThreadId(0))..=(object, ThreadId(u32::MAX));
-        self.0.range(all).map(|(&(_, thread), ())| thread).collect()
+        self.0.range(all).map(|(&(_, thread), _)| thread).collect()
     }
 }

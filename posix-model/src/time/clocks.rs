@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
-use forebode_engine::{Call, Reply, Time, Wait, WaitKey};
+use forebode_engine::{Call, Time, Wait, WaitKey};
 
 use crate::call_ext::CallExt;
-use crate::errno::EINVAL;
+use crate::errno::{EINTR, EINVAL, EPERM, ESRCH};
 use crate::posix::Posix;
-use crate::table::{Function, Outcome, Result, local, ordered, require, returns};
+use crate::signals::Interruption;
+use crate::system::PROCESS_ID;
+use crate::table::{Function, Outcome, Result, Stop, local, ordered, require, returns};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ordered("time", time),
@@ -16,13 +18,24 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ordered("timespec_get", timespec_get),
     ordered("clock", |_, call| returns(Clock::Processor.read(call).as_micros() as u64)),
     local("clock_getres", clock_getres),
-    local("sleep", |_, call| sleep(call, |call| Ok(Duration::from_secs(call.word(0))))),
-    local("usleep", |_, call| sleep(call, |call| Ok(Duration::from_micros(call.word(0))))),
-    local("nanosleep", |_, call| sleep(call, |call| read_interval(call, 0))),
+    local("clock_getcpuclockid", clock_getcpuclockid).or_code(),
+    local("clock_settime", clock_settime),
+    local("sleep", |_, call| {
+        let left = sleep(call, |call| Ok(Duration::from_secs(call.word(0))))?;
+        returns(left.map_or(0, |left| left.as_secs()))
+    }),
+    local("usleep", |_, call| {
+        let left = sleep(call, |call| Ok(Duration::from_micros(call.word(0))))?;
+        report_left(call, left, 0)
+    }),
+    local("nanosleep", |_, call| {
+        let (left, wanted) = (sleep(call, |call| read_interval(call, 0))?, call.word(1));
+        report_left(call, left, wanted)
+    }),
     local("clock_nanosleep", clock_nanosleep).or_code(),
 ];
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub(crate) enum Clock {
     Real,
     Monotonic,
@@ -40,11 +53,12 @@ impl Clock {
         })
     }
 
-    fn with_id(id: i32) -> Result<Clock> {
+    pub fn with_id(id: i32) -> Result<Clock> {
         match id {
             0 | 5 | 8 | 11 => Ok(Clock::Real),
             1 | 4 | 6 | 7 | 9 => Ok(Clock::Monotonic),
             2 | 3 => Ok(Clock::Processor),
+            ..0 if id & 3 != 3 && is_own_task(!(id >> 3) as u64) => Ok(Clock::Processor),
             _ => Err(EINVAL.into()),
         }
     }
@@ -60,9 +74,36 @@ impl Clock {
         reading.saturating_sub(self.start())
     }
 
-    fn read(self, call: &mut Call<'_>) -> Duration {
+    pub fn read(self, call: &mut Call<'_>) -> Duration {
         self.start().saturating_add(call.read_clock())
     }
+}
+
+/// The processor clocks of processes and threads have their kernel ids, inverted, above three bits
+/// for the sort of clock.
+fn process_clock_id(id: u64) -> u64 {
+    u64::from(!(id as u32) << 3 | 2)
+}
+
+pub(crate) fn thread_clock_id(id: u64) -> u64 {
+    process_clock_id(id) | 4
+}
+
+fn is_own_task(id: u64) -> bool {
+    const MAX_THREADS: u64 = 1 << 13;
+    id == 0 || (PROCESS_ID..PROCESS_ID + MAX_THREADS).contains(&id)
+}
+
+fn clock_getcpuclockid(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let [id, result] = call.words();
+    require(id == 0 || id == PROCESS_ID, ESRCH)?;
+    call.store(result, 4, &process_clock_id(id).into())?;
+    returns(0)
+}
+
+fn clock_settime(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    require(call.int(0) == 0, EINVAL)?;
+    read_interval(call, 1).and(Err(EPERM.into()))
 }
 
 /// The `timespec` that an argument points to, or zero for one before the epoch.
@@ -70,7 +111,7 @@ pub(crate) fn read_timespec(call: &mut Call<'_>, argument: usize) -> Result<Dura
     Ok(read_signed_timespec(call, argument)?.unwrap_or_default())
 }
 
-fn read_interval(call: &mut Call<'_>, argument: usize) -> Result<Duration> {
+pub(crate) fn read_interval(call: &mut Call<'_>, argument: usize) -> Result<Duration> {
     Ok(read_signed_timespec(call, argument)?.ok_or(EINVAL)?)
 }
 
@@ -121,19 +162,39 @@ fn clock_getres(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
     returns(0)
 }
 
-fn sleep(call: &mut Call<'_>, length: impl FnOnce(&mut Call<'_>) -> Result<Duration>) -> Outcome {
+/// Gives the time that is left if a signal handler has cut the sleep short.
+fn sleep(
+    call: &mut Call<'_>,
+    length: impl FnOnce(&mut Call<'_>) -> Result<Duration>,
+) -> Result<Option<Duration>> {
     if call.timed_out() {
-        return returns(0);
+        return Ok(None);
     }
-    let deadline = call.now().saturating_add(length(call)?);
-    Ok(Reply::Block(Wait { key: WaitKey::Sleep, deadline: Some(deadline) }))
+    let length = length(call)?;
+    if let Some(interruption) = Interruption::of(call) {
+        return Ok(Some(interruption.time_left().unwrap_or(length)));
+    }
+    let deadline = call.now().saturating_add(length);
+    Err(Stop::Wait(Wait { key: WaitKey::Sleep, deadline: Some(deadline) }))
+}
+
+fn report_left(call: &mut Call<'_>, left: Option<Duration>, wanted: u64) -> Outcome {
+    let Some(left) = left else { return returns(0) };
+    if wanted != 0 {
+        write_timespec(call, wanted, left)?;
+    }
+    Err(EINTR.into())
 }
 
 fn clock_nanosleep(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
     const TIMER_ABSTIME: i32 = 1;
+    const CLOCK_THREAD_CPUTIME_ID: i32 = 3;
+    require(call.int(0) != CLOCK_THREAD_CPUTIME_ID, EINVAL)?;
     let (clock, is_absolute) = (Clock::with_id(call.int(0))?, call.int(1) & TIMER_ABSTIME != 0);
-    sleep(call, |call| {
+    let left = sleep(call, |call| {
         let time = read_interval(call, 2)?;
         Ok(if is_absolute { clock.instant(time).saturating_sub(call.now()) } else { time })
-    })
+    })?;
+    let wanted = if is_absolute { 0 } else { call.word(3) };
+    report_left(call, left, wanted)
 }

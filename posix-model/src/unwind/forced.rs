@@ -53,6 +53,8 @@ fn unregister(Posix { unwinding, .. }: &mut Posix, call: &mut Call<'_>) -> Outco
 /// Unwinds the calling thread, as if in the end its function had returned `result`.
 pub(crate) fn exit_thread(posix: &mut Posix, call: &mut Call<'_>, result: u64) -> Outcome {
     let exception = call.library_object(&vec![0; EXCEPTION_SIZE].into())?;
+    posix.threads.set_result(call, result);
+    posix.cancellation.note_exiting(call.thread());
     posix.unwinding.exits.insert(call.thread(), (exception, result));
     go_on(posix, call)
 }

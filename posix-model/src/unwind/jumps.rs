@@ -5,11 +5,18 @@ use forebode_engine::{Call, Continuation, Reply, ViolationKind};
 
 use crate::call_ext::CallExt;
 use crate::posix::Posix;
+use crate::signals;
 use crate::table::{Function, Outcome, Result, local, returns};
 use crate::threads::owner_id;
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    local("setjmp _setjmp sigsetjmp __sigsetjmp __builtin_setjmp", |_, call| set(call)),
+    local("_setjmp __builtin_setjmp", |posix, call| set(posix, call, false)),
+    // The macro of this name stands for `_setjmp`.
+    local("setjmp", |posix, call| set(posix, call, true)),
+    local("sigsetjmp __sigsetjmp", |posix, call| {
+        let saves_mask = call.int(1) != 0;
+        set(posix, call, saves_mask)
+    }),
     local("longjmp _longjmp siglongjmp __longjmp_chk", |posix, call| {
         let (buffer, value) = (call.word(0), call.int(1));
         jump(posix, call, buffer, if value == 0 { 1 } else { value })
@@ -20,11 +27,12 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
 ];
 
-/// The buffer's first two words are all that is used.
-fn set(call: &mut Call<'_>) -> Outcome {
+/// The buffer's first four words are all that is used.
+fn set(posix: &Posix, call: &mut Call<'_>, saves_mask: bool) -> Outcome {
     let (buffer, Continuation { depth, site, locals }) = (call.word(0), call.continuation());
     let place = u64::from(depth) << 32 | u64::from(site.0);
     call.store_words(buffer, &[place, owner_id(call) << 32 | u64::from(locals)])?;
+    call.store_words(buffer + 16, &signals::save_context(posix, call, saves_mask))?;
     returns(0)
 }
 
@@ -42,5 +50,7 @@ pub(super) fn continuation_in(call: &mut Call<'_>, buffer: u64) -> Result<Contin
 pub(super) fn jump(posix: &mut Posix, call: &mut Call<'_>, buffer: u64, value: i32) -> Outcome {
     let at = continuation_in(call, buffer)?;
     posix.onces.abandon(call, at.depth as usize)?;
+    let context = [call.load_word(buffer + 16, 8)?, call.load_word(buffer + 24, 8)?];
+    signals::restore_context(posix, call, context);
     Ok(Reply::Resume { at, result: (value as u32).into() })
 }

@@ -1,0 +1,79 @@
+//! What surrounds every handler: cancellation points, and the end of a wait by a signal.
+
+use forebode_engine::{Call, Reply, WaitKey};
+
+use crate::blocking::{AfterHandler, Blocking, Cancellation};
+use crate::errno::EINTR;
+use crate::posix::Posix;
+use crate::signals::{self, Interruption};
+use crate::table::{self, Function, Outcome, Stop, not_modelled};
+use crate::threads::cancellation;
+
+#[inline]
+pub(crate) fn enter(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    function: &Function,
+    blocking: Blocking,
+) -> Outcome {
+    let outcome = match call.interruption() != 0 || posix.cancellation.is_requested_of_any() {
+        true => enter_disturbed(posix, call, function, blocking),
+        false => (function.handler)(posix, call),
+    };
+    if waits_for(&outcome).is_none() {
+        signals::restore_mask_after_wait(posix, call);
+    }
+    outcome
+}
+
+/// Has the function of this name answer the call. Errors are reported in the caller's own way.
+pub(crate) fn forward(posix: &mut Posix, call: &mut Call<'_>, name: &str) -> Outcome {
+    let has_its_storage = |function: &&Function| {
+        function.storage.is_none_or(|storage| posix.process.storage.contains_key(storage.name))
+    };
+    let function = table::find(name).filter(has_its_storage);
+    let function = function.ok_or_else(|| not_modelled(format!("the function `{name}`")))?;
+    enter(posix, call, function, Blocking::of(name))
+}
+
+fn waits_for(outcome: &Outcome) -> Option<WaitKey> {
+    match outcome {
+        Ok(Reply::Block(wait)) | Err(Stop::Wait(wait)) => Some(wait.key),
+        _ => None,
+    }
+}
+
+#[cold]
+fn enter_disturbed(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    function: &Function,
+    Blocking { after_handler, cancellation }: Blocking,
+) -> Outcome {
+    let is_cancelled = cancellation::is_due(posix, call);
+    let acts_now = match cancellation {
+        Cancellation::Always => is_cancelled,
+        Cancellation::Eventually => is_cancelled && cancellation::fills_buffer(posix, call),
+        Cancellation::Never | Cancellation::IfItWaits => false,
+    };
+    if acts_now {
+        return cancellation::act(posix, call);
+    }
+    let failure = Interruption::of(call).filter(|interruption| match after_handler {
+        AfterHandler::Continues => false,
+        AfterHandler::MayRestart => !interruption.asks_for_restart(),
+        AfterHandler::Fails => true,
+    });
+    // What the handler did comes too late for the wait. A call with a phase may have tidying to do.
+    if failure.is_some_and(Interruption::ended_wait) && call.phase() == 0 {
+        return Err(EINTR.into());
+    }
+    let outcome = (function.handler)(posix, call);
+    match waits_for(&outcome) {
+        Some(_) if is_cancelled && cancellation != Cancellation::Never => {
+            cancellation::act(posix, call)
+        }
+        Some(_) if failure.is_some() => Err(EINTR.into()),
+        _ => outcome,
+    }
+}

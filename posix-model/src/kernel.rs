@@ -1,0 +1,88 @@
+//! `syscall`. Most numbers go to the function that wraps them.
+
+use forebode_engine::Call;
+
+use crate::dispatch::forward;
+use crate::errno::ENOSYS;
+use crate::posix::Posix;
+use crate::table::{self, Function, Outcome, not_modelled, ordered};
+use crate::threads::futex;
+
+pub(crate) const FUNCTIONS: &[Function] = &[ordered("syscall", syscall)];
+
+const FUTEX: u64 = 202;
+
+/// Those whose wrappers take the same arguments and give the same results.
+const WRAPPED: &[(u64, &str)] = &[
+    (0, "read"),
+    (1, "write"),
+    (2, "open"),
+    (3, "close"),
+    (7, "poll"),
+    (8, "lseek"),
+    (9, "mmap"),
+    (10, "mprotect"),
+    (11, "munmap"),
+    (22, "pipe"),
+    (24, "sched_yield"),
+    (28, "madvise"),
+    (32, "dup"),
+    (33, "dup2"),
+    (34, "pause"),
+    (35, "nanosleep"),
+    (39, "getpid"),
+    (57, "fork"),
+    (58, "vfork"),
+    (59, "execve"),
+    (62, "kill"),
+    (96, "gettimeofday"),
+    (102, "getuid"),
+    (104, "getgid"),
+    (107, "geteuid"),
+    (108, "getegid"),
+    (110, "getppid"),
+    (157, "prctl"),
+    (186, "gettid"),
+    (228, "clock_gettime"),
+    (229, "clock_getres"),
+    (231, "_exit"),
+    (234, "tgkill"),
+    (257, "openat"),
+    (288, "accept4"),
+    (290, "eventfd"),
+    (291, "epoll_create1"),
+    (292, "dup3"),
+    (293, "pipe2"),
+    (309, "getcpu"),
+    (318, "getrandom"),
+];
+
+/// Callers are ready for a kernel that is too old to have these.
+const RECENT: &[(u64, &str)] = &[
+    (319, "memfd_create"),
+    (324, "membarrier"),
+    (326, "copy_file_range"),
+    (332, "statx"),
+    (334, "rseq"),
+    (424, "pidfd_send_signal"),
+    (425, "io_uring_setup"),
+    (434, "pidfd_open"),
+    (436, "close_range"),
+    (437, "openat2"),
+    (441, "epoll_pwait2"),
+    (449, "futex_waitv"),
+];
+
+fn syscall(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let number = call.word(0);
+    call.hide_arguments(0..1);
+    let name_in = |list: &[(u64, &'static str)]| list.iter().find(|e| e.0 == number).map(|e| e.1);
+    if number == FUTEX {
+        return futex::operate(posix, call);
+    }
+    match (name_in(WRAPPED), name_in(RECENT)) {
+        (_, Some(name)) if table::find(name).is_none() => Err(ENOSYS.into()),
+        (Some(name), _) | (_, Some(name)) => forward(posix, call, name),
+        (None, None) => Err(not_modelled(format!("system call number {}", number as i64))),
+    }
+}

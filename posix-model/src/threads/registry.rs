@@ -1,0 +1,137 @@
+//! What is known of each thread, and its names.
+
+use forebode_engine::{Call, ThreadId};
+
+use super::attributes::Stack;
+use super::scheduling::Scheduling;
+use crate::call_ext::{CallExt, terminated};
+use crate::digest_map::DigestMap;
+use crate::errno::{ERANGE, ESRCH};
+use crate::posix::Posix;
+use crate::system::PROCESS_ID;
+use crate::table::{Function, Outcome, Result, local, not_modelled, ordered, require, returns};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    local("pthread_self", |_, call| returns(handle_of(call, call.thread()))),
+    local("pthread_equal", |_, call| returns(u64::from(call.word(0) == call.word(1)))),
+    local("gettid", |_, call| returns(kernel_id(call, call.thread()))),
+    ordered("pthread_setname_np", set_name).or_code(),
+    ordered("pthread_getname_np", get_name).or_code(),
+    ordered("prctl", prctl),
+    ordered("pthread_getcpuclockid", |posix, call| {
+        let [handle, result] = call.words();
+        let id = kernel_id(call, posix.threads.with_handle(handle)?);
+        call.store(result, 4, &crate::time::thread_clock_id(id).into())?;
+        returns(0)
+    })
+    .or_code(),
+];
+
+/// Handles look like pointers, but lie where no object does.
+const FIRST_HANDLE: u64 = 1 << 32;
+const HANDLE_STRIDE: u64 = 4096;
+/// With the terminator.
+const NAME_SIZE: usize = 16;
+
+/// By handle, the threads that have not been joined.
+#[derive(Clone, Default, Hash)]
+pub(crate) struct Threads(pub(super) DigestMap<u64, Thread>);
+
+#[derive(Clone, Default, Hash)]
+pub(super) struct Thread {
+    pub id: ThreadId,
+    pub errno_address: u64,
+    pub is_detached: bool,
+    /// What it returned or gave to `pthread_exit`.
+    pub result: Option<u64>,
+    pub name: [u8; NAME_SIZE],
+    pub stack: Stack,
+    pub scheduling: Scheduling,
+}
+
+impl Threads {
+    pub fn errno_address(&self, call: &Call<'_>) -> u64 {
+        self.own(call).errno_address
+    }
+
+    pub fn set_result(&mut self, call: &Call<'_>, result: u64) {
+        self.update_own(call, |thread| thread.result = Some(result));
+    }
+
+    pub fn with_handle(&self, handle: u64) -> Result<ThreadId> {
+        Ok(self.get(handle)?.id)
+    }
+
+    /// The kernel forgets a thread as soon as it ends.
+    pub fn with_kernel_id(&self, call: &Call<'_>, id: i32) -> Result<ThreadId> {
+        let name = u64::from(id as u32).checked_sub(PROCESS_ID).ok_or(ESRCH)?;
+        let thread = self.with_handle(FIRST_HANDLE + name * HANDLE_STRIDE)?;
+        require(!call.has_finished(thread), ESRCH).and(Ok(thread))
+    }
+
+    pub(super) fn own(&self, call: &Call<'_>) -> &Thread {
+        &self.0[&handle_of(call, call.thread())]
+    }
+
+    pub(super) fn update_own(&mut self, call: &Call<'_>, change: impl FnOnce(&mut Thread)) {
+        self.0.update(&handle_of(call, call.thread()), change);
+    }
+
+    pub(super) fn get(&self, handle: u64) -> Result<&Thread> {
+        Ok(self.0.get(&handle).ok_or(ESRCH)?)
+    }
+
+    pub(super) fn update(&mut self, handle: u64, change: impl FnOnce(&mut Thread)) -> Result<()> {
+        Ok(self.0.update(&handle, change).ok_or(ESRCH)?)
+    }
+}
+
+/// A `pthread_t`, which does not depend on the schedule.
+pub(super) fn handle_of(call: &Call<'_>, thread: ThreadId) -> u64 {
+    FIRST_HANDLE + u64::from(call.thread_name(thread)) * HANDLE_STRIDE
+}
+
+fn kernel_id(call: &Call<'_>, thread: ThreadId) -> u64 {
+    PROCESS_ID + u64::from(call.thread_name(thread))
+}
+
+/// The name that the kernel would keep for this path.
+pub(super) fn comm(path: &[u8]) -> [u8; NAME_SIZE] {
+    padded(path.rsplit(|&byte| byte == b'/').next().unwrap_or(path))
+}
+
+fn padded(name: &[u8]) -> [u8; NAME_SIZE] {
+    let mut padded = [0; NAME_SIZE];
+    padded[..NAME_SIZE - 1].iter_mut().zip(name).for_each(|(to, &byte)| *to = byte);
+    padded
+}
+
+fn set_name(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (handle, name) = (call.word(0), call.text(1)?);
+    require(name.len() < NAME_SIZE, ERANGE)?;
+    posix.threads.update(handle, |thread| thread.name = padded(&name)).and(returns(0))
+}
+
+fn get_name(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let [handle, buffer, size] = call.words();
+    require(size >= NAME_SIZE as u64, ERANGE)?;
+    let name = posix.threads.get(handle)?.name.into_iter().take_while(|&byte| byte != 0);
+    call.write(buffer, &terminated(name.collect::<Vec<u8>>()))?;
+    returns(0)
+}
+
+fn prctl(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    const PR_SET_NAME: i32 = 15;
+    const PR_GET_NAME: i32 = 16;
+    let buffer = call.word(1);
+    match call.int(0) {
+        PR_SET_NAME => {
+            let name = call.read_string(buffer, NAME_SIZE as u64 - 1)?;
+            let name = padded(&call.pin_bytes(name));
+            posix.threads.update_own(call, |thread| thread.name = name);
+        }
+        PR_GET_NAME => call.write(buffer, &posix.threads.own(call).name[..].into())?,
+        option => return Err(not_modelled(format!("the option {option} of `prctl`"))),
+    }
+    returns(0)
+}

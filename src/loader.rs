@@ -8,8 +8,8 @@ use anyhow::{Context, anyhow, bail};
 use forebode_classifier::Subject;
 use forebode_classifier::evidence::Trace;
 use forebode_engine::Program;
-use forebode_frontend::{Build, Library, LibrarySource};
-use forebode_posix_model::GUEST_SOURCES;
+use forebode_frontend::{Build, Library};
+use forebode_posix_model::{CXX_UNITS, GUEST_SOURCES};
 
 pub const SUBCOMMAND: &str = "internal-load";
 
@@ -56,17 +56,21 @@ impl Child {
     pub fn run(self) -> anyhow::Result<u8> {
         let mut build = Build::new(self.paths);
         build.compiler_flags = self.cflag;
-        let sources = (GUEST_SOURCES.iter()).map(|source| LibrarySource {
-            name: source.name,
-            text: source.text,
-            defines: source.defines,
-        });
-        let library =
-            Library { sources: sources.collect(), provides: forebode_posix_model::is_modelled };
-        let answer: Answer = forebode_frontend::load(&build, &library)
+        let answer: Answer = forebode_frontend::load(&build, &library())
             .map(|loaded| (loaded.program, loaded.bitcode))
             .map_err(|error| error.to_string());
         std::io::stdout().write_all(&postcard::to_stdvec(&answer)?)?;
         Ok(0)
     }
+}
+
+fn library() -> Library {
+    let mut library = Library::new(forebode_posix_model::is_modelled);
+    for source in GUEST_SOURCES {
+        library.add_c_source(source.name, source.text, source.defines);
+    }
+    for unit in CXX_UNITS {
+        library.add_cxx_unit(unit.name, unit.standard, unit.files.iter().copied());
+    }
+    library
 }

@@ -43,7 +43,7 @@ pub fn run() -> anyhow::Result<bool> {
 fn start(name: &str, flags: &[&str]) -> anyhow::Result<Run> {
     let mut build = Build::new(vec![sources::own("workloads").join(name)]);
     build.compiler_flags = flags.iter().map(ToString::to_string).collect();
-    let library = Library { sources: Vec::new(), provides: forebode_posix_model::is_modelled };
+    let library = Library::new(forebode_posix_model::is_modelled);
     let program = Arc::new(forebode_frontend::load(&build, &library)?.program);
     let world = World::new(vec![name.into()]);
     Ok(Machine::new(program.clone(), Posix::new(&program, Arc::new(world)), Detector::default()))

@@ -19,7 +19,7 @@ use forebode_engine::program::Storage;
 
 pub use compiler::{Compiler, Dialect};
 pub use input::runtime_libraries;
-pub use library::{Library, LibrarySource};
+pub use library::Library;
 pub use rustc::Rustc;
 
 /// What to build.

@@ -35,7 +35,7 @@ mod unwind;
 mod world;
 
 pub use files::{Files, HostEntry};
-pub use guest::{GUEST_SOURCES, GuestSource};
+pub use guest::{CXX_UNITS, CxxUnit, GUEST_SOURCES, GuestSource};
 pub use posix::Posix;
 pub use table::is_modelled;
 pub use world::World;

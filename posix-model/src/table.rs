@@ -19,6 +19,7 @@ const SUBSYSTEMS: &[&[&[Function]]] = &[
     &[environ::FUNCTIONS, errno::FUNCTIONS, heap::FUNCTIONS, process::FUNCTIONS],
     files::FUNCTIONS,
     &[format::FUNCTIONS, kernel::FUNCTIONS, loader::FUNCTIONS],
+    &[crate::guest::FUNCTIONS],
     math::FUNCTIONS,
     network::FUNCTIONS,
     signals::FUNCTIONS,

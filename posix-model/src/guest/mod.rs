@@ -1,8 +1,15 @@
 //! The parts of the C library that are better run as C: those that call back into the program, and
-//! parsers, which then work on symbolic bytes as any program does.
+//! parsers, which then work on symbolic bytes as any program does. And the C++ runtime.
+
+mod cxx;
+mod support;
+
+pub use cxx::{CXX_UNITS, CxxUnit};
+pub(crate) use support::FUNCTIONS;
 
 /// A self-contained C file, to be linked with a program that leaves one of `defines` undefined.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct GuestSource {
     pub name: &'static str,
     pub text: &'static str,
@@ -13,12 +20,12 @@ pub struct GuestSource {
 pub const GUEST_SOURCES: &[GuestSource] = &[
     GuestSource {
         name: "sort.c",
-        text: include_str!("../guest/sort.c"),
+        text: include_str!("../../guest/sort.c"),
         defines: &["qsort", "qsort_r", "bsearch"],
     },
     GuestSource {
         name: "getopt.c",
-        text: include_str!("../guest/getopt.c"),
+        text: include_str!("../../guest/getopt.c"),
         defines: &[
             "getopt",
             "__posix_getopt",
@@ -32,7 +39,7 @@ pub const GUEST_SOURCES: &[GuestSource] = &[
     },
     GuestSource {
         name: "scanf.c",
-        text: include_str!("../guest/scanf.c"),
+        text: include_str!("../../guest/scanf.c"),
         defines: &[
             "scanf",
             "fscanf",

@@ -57,7 +57,8 @@ pub(crate) struct Step {
 impl Step {
     /// Describes the move that `make` makes.
     pub fn of(run: &mut Run, made: Move, make: impl FnOnce(&mut Run) -> Pause) -> Step {
-        let (site, before) = (run.site(made.thread), run.thread_fingerprint(made.thread));
+        let (site, before) =
+            (run.next_instruction(made.thread), run.thread_fingerprint(made.thread));
         let pause = make(run);
         Step { made, site, pause, repeats: run.thread_fingerprint(made.thread) == before }
     }

@@ -123,7 +123,9 @@ impl<'a> Lab<'a> {
     }
 
     pub fn is_watched(&self, instance: &Instance) -> bool {
-        instance.pair().sides.iter().all(|side| self.watched.contains(side.0))
+        let is_at_watched_sites =
+            instance.pair().sides.iter().all(|side| self.watched.contains(side.0));
+        is_at_watched_sites && self.watched.has_origin(instance.origin)
     }
 
     /// Whether a race has been met whose accesses are not yet preemption points.

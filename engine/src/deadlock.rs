@@ -8,7 +8,7 @@ use crate::fault::{Violation, ViolationKind};
 use crate::machine::Machine;
 use crate::memory::{Object, Origin};
 use crate::observer::Observer;
-use crate::program::{Callee, Op, Site};
+use crate::program::Site;
 use crate::thread::{Status, ThreadId, Wait, WaitKey};
 
 /// From each waiter to those that it waits for.
@@ -85,10 +85,8 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     fn describe_wait(&self, thread: ThreadId, key: WaitKey) -> String {
         let site = self.site(thread);
         let mut text = format!("thread {thread} waits");
-        if let Op::Call(call) = self.program.op(site)
-            && let Callee::External(id) = call.callee
-        {
-            text += &format!(" in `{}`", self.program.externals[id.index()]);
+        if let Some(call) = self.program.library_call(site) {
+            text += &format!(" in `{call}`");
         }
         text += &format!(" at {}", self.program.source_frame(site));
         let blockers: Vec<String> =
@@ -117,11 +115,6 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             _ => None,
         };
         let name = in_global().or_else(|| self.program.describe_access(site, 0, SIZE));
-        let name = name.unwrap_or_else(|| format!("{address:#x}"));
-        name.split(".__")
-            .next()
-            .and_then(|name| name.split("->__").next())
-            .unwrap_or(&name)
-            .to_owned()
+        name.unwrap_or_else(|| format!("{address:#x}"))
     }
 }

@@ -161,8 +161,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
 
     fn ending_for(&self, thread: ThreadId, fault: Fault) -> Ending {
         let stack = self.stack(thread);
-        let located = |what: &str| match stack.first().map(|&site| self.program.source_frame(site))
-        {
+        let located = |what: &str| match self.program.source_stack(&stack).first() {
             Some(frame) if frame.line.is_some() => {
                 format!("{what} (in `{}` at {frame})", frame.function)
             }
@@ -312,6 +311,15 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     /// The site that the thread's next action is charged to.
     pub fn site(&self, thread: ThreadId) -> Site {
         self.state.thread(thread).site()
+    }
+
+    /// The thread's next instruction, be it in the library.
+    pub fn next_instruction(&self, thread: ThreadId) -> Site {
+        self.state.thread(thread).top().site
+    }
+
+    pub fn next_op(&self, thread: ThreadId) -> &Op {
+        self.program.op(self.next_instruction(thread))
     }
 
     /// A fingerprint of the sites of all the thread's frames.

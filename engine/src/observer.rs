@@ -10,7 +10,7 @@ pub struct Actor {
     pub thread: ThreadId,
     /// How many steps the thread has begun, this one included.
     pub step: u64,
-    /// Inside the C library, the call that entered it.
+    /// Inside the library, the call that entered it.
     pub site: Site,
 }
 

@@ -2,28 +2,41 @@
 
 use fixedbitset::FixedBitSet;
 
+use rustc_hash::FxHashSet;
+
+use crate::memory::{Memory, Origin};
 use crate::program::Site;
 use crate::thread::Position;
 
+/// Sites to pause at. A call into the library is one site however much it does, so there only the
+/// accesses to objects of the listed origins count.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct SiteSet(FixedBitSet);
+pub struct SiteSet {
+    sites: FixedBitSet,
+    origins: FxHashSet<Origin>,
+}
 
 impl SiteSet {
     pub fn empty() -> &'static SiteSet {
-        static EMPTY: SiteSet = SiteSet(FixedBitSet::new());
+        static EMPTY: SiteSet = SiteSet {
+            sites: FixedBitSet::new(),
+            origins: FxHashSet::with_hasher(rustc_hash::FxBuildHasher),
+        };
         &EMPTY
     }
 
-    /// Returns whether the site is new.
-    pub fn insert(&mut self, site: Site) -> bool {
-        let is_new = !self.contains(site);
-        self.0.grow_and_insert(site.index());
-        is_new
+    pub fn insert(&mut self, site: Site, origin: Origin) {
+        self.sites.grow_and_insert(site.index());
+        self.origins.insert(origin);
     }
 
     #[inline(always)]
     pub fn contains(&self, site: Site) -> bool {
-        self.0.contains(site.index())
+        self.sites.contains(site.index())
+    }
+
+    pub fn has_origin(&self, origin: Origin) -> bool {
+        self.origins.contains(&origin)
     }
 }
 
@@ -46,6 +59,13 @@ impl Watch<'_> {
             Watch::Sites(sites) | Watch::Contested(sites) => sites.contains(site),
             Watch::Everything => true,
         }
+    }
+
+    /// Whether an access to `address` counts, if the library makes it at a covered site.
+    #[inline(never)]
+    pub(crate) fn covers_object(self, address: u64, memory: &Memory) -> bool {
+        let (Watch::Sites(sites) | Watch::Contested(sites)) = self else { return true };
+        memory.object_at(address).is_some_and(|object| sites.has_origin(object.origin))
     }
 
     pub(crate) fn covers_synchronisation(self) -> bool {

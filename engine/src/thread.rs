@@ -6,8 +6,9 @@ use crate::clock::Time;
 use crate::environment::Transfer;
 use crate::fault::Fault;
 use crate::fingerprint::{Memo, fingerprint_of};
-use crate::memory::{Object, Ring, layout};
+use crate::memory::{Memory, Object, Ring, layout};
 use crate::program::{FunctionId, Program, Site, Slot, index};
+use crate::stride::Watch;
 use crate::symbolic::{Term, Value};
 
 index!(
@@ -92,7 +93,7 @@ pub(crate) struct Frame {
     /// Where the frame starts in [`Thread::slots`], and in [`Thread::objects`].
     pub first_slot: u32,
     pub first_object: u32,
-    /// In the C library, the program's call that entered it.
+    /// In the library, the program's call that entered it, if there was one.
     pub charged_to: Option<Site>,
     /// The caller's `place`.
     pub called_from: u64,
@@ -221,6 +222,20 @@ impl Thread {
     /// The site that the next action is charged to.
     pub fn site(&self) -> Site {
         self.top().charged_to.unwrap_or(self.top().site)
+    }
+
+    /// Whether the next action, which reaches the objects at `addresses`, is one to pause before.
+    #[inline(always)]
+    pub fn is_watched(
+        &self,
+        watch: Watch<'_>,
+        addresses: impl IntoIterator<Item = u64>,
+        memory: &Memory,
+    ) -> bool {
+        watch.covers(self.site())
+            && (self.top().charged_to.is_none()
+                || matches!(watch, Watch::Everything)
+                || addresses.into_iter().any(|address| watch.covers_object(address, memory)))
     }
 
     /// The library call that the top frame is in the middle of.

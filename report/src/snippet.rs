@@ -15,12 +15,9 @@ pub(crate) struct Mark<'a> {
     pub kind: AnnotationKind,
 }
 
-/// The innermost frame that has a line, preferring those outside system headers.
+/// The innermost frame that has a line.
 pub(crate) fn own_frame(stack: &[SourceFrame]) -> Option<&SourceFrame> {
-    let located = || stack.iter().filter(|frame| frame.line.is_some());
-    let is_own =
-        |frame: &&SourceFrame| frame.file.as_ref().is_some_and(|file| !file.starts_with("/usr/"));
-    located().find(is_own).or_else(|| located().next()).or(stack.first())
+    stack.iter().find(|frame| frame.line.is_some()).or(stack.first())
 }
 
 /// One snippet for each file. A mark whose source is not at hand becomes a note.

@@ -111,7 +111,7 @@ impl Analysis<'_> {
 
     fn absorb_lead(&mut self, scenario: &mut Scenario, lead: Lead) {
         let pair = lead.instance.pair();
-        pair.sides.iter().for_each(|side| _ = self.watched.insert(side.0));
+        pair.sides.iter().for_each(|side| self.watched.insert(side.0, pair.origin));
         scenario.add_lead(lead);
         self.results.races.entry(RaceKey::of(scenario.program(), pair)).or_default();
     }

@@ -34,13 +34,15 @@ pub(super) fn bitcode_name(hash: &str) -> String {
 impl Subject {
     /// Reads the sources that the debug information names, where they still exist.
     pub fn new(program: Program, bitcode: Vec<u8>) -> Subject {
-        let sources = program.debug.files.iter().filter_map(|file| {
-            let path = Path::new(&file.directory).join(&file.path);
-            let bytes = path.is_file().then(|| std::fs::read(path).ok())??;
-            // To a compiler, a carriage return ends a line even on its own.
-            let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
-            Some((file.path.clone(), text))
-        });
+        let sources =
+            program.debug.files.iter().filter(|file| !file.is_library).filter_map(|file| {
+                let path = Path::new(&file.directory).join(&file.path);
+                let bytes = path.is_file().then(|| std::fs::read(path).ok())??;
+                // To a compiler, a carriage return ends a line even on its own.
+                let text =
+                    String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
+                Some((file.path.clone(), text))
+            });
         Subject {
             sources: sources.collect(),
             program: Arc::new(program),

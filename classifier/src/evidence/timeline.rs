@@ -99,7 +99,7 @@ impl Trace {
         Replayer::new(&decisions, &mut run).finish(&mut run)?;
         let mut sites = SiteSet::default();
         for (pair, ..) in run.observer.take_sightings().iter() {
-            pair.sides.iter().for_each(|side| _ = sites.insert(side.0));
+            pair.sides.iter().for_each(|side| sites.insert(side.0, pair.origin));
         }
         Ok(sites)
     }
@@ -127,7 +127,7 @@ struct Moment {
 impl Timeline<'_> {
     fn note(&mut self, run: &Plain, thread: ThreadId) {
         let (site, program) = (run.site(thread), run.program());
-        let is_shared = self.watched.contains(site) || matches!(program.op(site), Op::Atomic(_));
+        let is_shared = self.watched.contains(site) || matches!(run.next_op(thread), Op::Atomic(_));
         let accesses = if is_shared { run.next_accesses(thread) } else { Vec::new() };
         let mut racing = None;
         for (poised, seen) in self.trace.race.iter().flatten().zip(&mut self.seen) {
@@ -141,7 +141,9 @@ impl Timeline<'_> {
             }
         }
         let access = racing.or(accesses.last()).copied();
-        let is_call = names::callee(program, site).is_some() || program.is_root(site);
+        let is_call = (matches!(run.next_op(thread), Op::Call(_))
+            && program.library_call(site).is_some())
+            || program.is_root(site);
         if access.is_none() && !is_call && run.fault(thread).is_none() {
             return;
         }
@@ -170,7 +172,7 @@ impl Moment {
     fn into_event(self) -> Event {
         let Moment { number, mut run, thread, access, is_racing } = self;
         let (site, program) = (run.site(thread), run.program().clone());
-        let call = names::callee(&program, site);
+        let call = program.library_call(site);
         let kind = match access {
             _ if run.fault(thread).is_some() => EventKind::Failure,
             Some(access) => {

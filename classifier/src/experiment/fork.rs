@@ -69,7 +69,7 @@ pub(crate) fn conflicts(lab: &mut Lab<'_>, run: &Run) -> Vec<Conflict> {
 }
 
 pub(super) fn next_accesses(lab: &mut Lab<'_>, run: &Run, thread: ThreadId) -> Vec<Access> {
-    let is_plain = matches!(run.program().op(run.site(thread)), Op::Load { .. } | Op::Store { .. });
+    let is_plain = matches!(run.next_op(thread), Op::Load { .. } | Op::Store { .. });
     lab.notes.work += if is_plain { 10 } else { FORK_WORK };
     run.next_accesses(thread)
 }

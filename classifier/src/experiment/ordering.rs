@@ -46,7 +46,7 @@ impl Experiment<'_> {
         let mut link = None;
         rerun.advance_to(&mut self.lab, later, |lab, run, thread| {
             let site = run.site(thread);
-            let is_atomic = matches!(run.program().op(site), Op::Atomic(_));
+            let is_atomic = matches!(run.next_op(thread), Op::Atomic(_));
             if !is_atomic && !lab.watched.contains(site) {
                 return;
             }

@@ -103,7 +103,7 @@ impl<'a> Recorder<'a> {
     fn keep_in_step(&mut self, leader: &Witness) -> (usize, Kinship) {
         for (index, &Moved { step: led, .. }) in leader.steps.iter().enumerate() {
             let thread = led.made.thread;
-            if !self.can_move(thread) || self.run.site(thread) != led.site {
+            if !self.can_move(thread) || self.run.next_instruction(thread) != led.site {
                 return (index, Kinship::Parted);
             }
             let own = self.make(led.made);

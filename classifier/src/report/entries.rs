@@ -38,7 +38,7 @@ fn access(program: &Program, side: &Side) -> Access {
         call: if ends_frame(program, site) {
             Some("return".to_owned())
         } else {
-            names::callee(program, site)
+            program.library_call(site)
         },
         stack: program.source_stack(&side.stack),
         locks: side.locks.iter().map(lock).collect(),

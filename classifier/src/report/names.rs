@@ -4,27 +4,12 @@ use std::collections::BTreeSet;
 
 use forebode_engine::Program;
 use forebode_engine::memory::Origin;
-use forebode_engine::program::{Callee, Op, Site};
+use forebode_engine::program::Site;
 use sha2::{Digest, Sha256};
 
-use crate::catalog::{RaceKey, Spot, ends_frame};
+use crate::catalog::{RaceKey, Spot};
 use crate::experiment::Side;
 use crate::outcome::Failure;
-
-/// The library function that the instruction at `site` calls.
-pub(crate) fn callee(program: &Program, site: Site) -> Option<String> {
-    let Op::Call(call) = program.op(site) else { return None };
-    match call.callee {
-        Callee::External(id) if !ends_frame(program, site) => {
-            Some(program.externals[id.index()].clone())
-        }
-        Callee::Function(id) if program.function(id).is_library => {
-            Some(program.function(id).name.clone())
-        }
-        _ => None,
-    }
-    .map(|name| name.trim_start_matches("__isoc99_").trim_start_matches("__isoc23_").to_owned())
-}
 
 /// The name of the memory that these accesses have in common.
 pub(crate) fn variable(program: &Program, sides: &[&Side]) -> String {
@@ -40,11 +25,12 @@ pub(crate) fn variable(program: &Program, sides: &[&Side]) -> String {
     };
     let (offset, size) = (narrowest.access.address - object.base, size_of(narrowest));
     let expression = narrowest_first.iter().find_map(|side| {
-        let size = if callee(program, side.access.actor.site).is_some_and(|name| name == "free") {
-            object.size
-        } else {
-            size_of(side)
-        };
+        let size =
+            if program.library_call(side.access.actor.site).is_some_and(|name| name == "free") {
+                object.size
+            } else {
+                size_of(side)
+            };
         program.describe_access(side.access.actor.site, side.argument.unwrap_or(0), size)
     });
     match object.origin {
@@ -73,7 +59,10 @@ fn stable_name(program: &Program, site: Site) -> String {
         let location = program.location(site);
         location.map(|location| program.debug.scopes[location.scope.index()].function.as_str())
     };
-    let shape = |site| (std::mem::discriminant(program.op(site)), callee(program, site));
+    let shape = |site| {
+        let call = program.library_call(site);
+        (call.is_none().then(|| std::mem::discriminant(program.op(site))), call)
+    };
     let (function, own_shape) = (function_of(site), shape(site));
     let alike = program
         .function_at(site)

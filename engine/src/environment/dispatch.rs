@@ -28,7 +28,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         turn: &mut Turn<'_>,
     ) -> Result<Option<Pause>, Fault> {
         let (program, id, stride) = (&*self.program, turn.thread, &turn.stride);
-        let thread = self.state.thread_mut(id);
+        let thread = self.state.thread(id);
         let instruction = &program.code[thread.top().site.index()];
         let Op::Call(site) = &instruction.op else { return Ok(None) };
         let is_resumed = thread.pending_call().is_some();
@@ -36,13 +36,15 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             true => thread.position().plus_parts(1),
             false => Position { step: thread.steps + u64::from(instruction.steps), part: 0 },
         };
-        let is_watched = stride.watch.covers(thread.site());
+        let arguments = site.arguments.iter().map(|&slot| thread.slots[thread.locate(slot)]);
+        let is_watched = thread.is_watched(stride.watch, arguments, &self.state.memory);
         let is_point =
             stride.watch.covers_synchronisation() && self.environment.is_scheduling_point(external);
         if position > stride.limit || (turn.work > 0 && (is_watched || is_point)) {
             return Ok(Some(Pause::BeforeAction));
         }
 
+        let thread = self.state.thread_mut(id);
         let begun = PendingCall { depth: thread.frames.len(), ..PendingCall::default() };
         let mut pending = thread.pending.pop_if(|_| is_resumed).unwrap_or(begun);
         let transfer = pending.transfer.take();

@@ -86,13 +86,16 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         self.consume_stack(function.frame_bytes)?;
         let thread = &mut *self.thread;
         let caller = thread.top();
-        let first = caller.first_slot + self.bus.program.function(caller.function).slots;
+        let calling = self.bus.program.function(caller.function);
+        let first = caller.first_slot + calling.slots;
+        let is_charged =
+            function.is_library && (caller.charged_to.is_some() || !calling.is_library);
         thread.frames.push(Frame {
             function: id,
             site: crate::program::Site(function.code.start),
             first_slot: first,
             first_object: thread.objects.len() as u32,
-            charged_to: function.is_library.then(|| thread.site()),
+            charged_to: is_charged.then(|| thread.site()),
             called_from: caller.place(),
             callers: Memo::default(),
         });

@@ -60,14 +60,22 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
             let instruction = &code[site.index()];
             let charged = charged_to.unwrap_or(site);
             let step = steps + u64::from(instruction.steps);
-            let must_pause = || step > limit.step || (watch.covers(charged) && work > 0);
+            macro_rules! must_pause {
+                ($at:expr) => {
+                    step > limit.step
+                        || (watch.covers(charged)
+                            && work > 0
+                            && (charged_to.is_none()
+                                || watch.covers_object($at.resolve(slots), self.bus.memory)))
+                };
+            }
             let access = |kind, address, size: u8| {
                 let actor = Actor { thread: self.id, step, site: charged };
                 Access { actor, kind, address, size: size.into() }
             };
             if SYMBOLIC && let Some(shadow) = self.bus.shadow.as_deref_mut() {
-                let is_access = matches!(instruction.op, Op::Load { .. } | Op::Store { .. });
-                if is_simple(&instruction.op) && !(is_access && must_pause()) {
+                let pauses = matches!(instruction.op, Op::Load { at, .. } | Op::Store { at, .. } if must_pause!(at));
+                if is_simple(&instruction.op) && !pauses {
                     let terms = &mut self.thread.terms[first_slot as usize..];
                     Tracker { slots, terms, shadow, memory: self.bus.memory, site }
                         .track(&instruction.op);
@@ -138,7 +146,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
                     set_double_word(slots, dst, conversion.to.words(), conversion.apply(value));
                 }
                 Op::Address { dst, at } => slots[dst.index()] = at.resolve(slots),
-                Op::Load { .. } | Op::Store { .. } if must_pause() => {
+                Op::Load { at, .. } | Op::Store { at, .. } if must_pause!(at) => {
                     break Ok(Some(Pause::BeforeAction));
                 }
                 Op::Load { size, dst, at } => {
@@ -220,9 +228,15 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         let start = Position { step: self.thread.steps + u64::from(instruction.steps), part: 0 };
         let (position, is_watched) = match instruction.op {
             Op::Atomic(_) | Op::Fence(_) => (start, watch.covers_synchronisation()),
-            Op::LoadWide { .. } | Op::StoreWide { .. } => (start, watch.covers(self.thread.site())),
+            Op::LoadWide { address, .. } | Op::StoreWide { address, .. } => {
+                (start, self.thread.is_watched(watch, [self.get(address)], self.bus.memory))
+            }
             _ if self.expiring_objects(&instruction.op).is_empty() => return false,
-            _ => (start.max(self.thread.last_part).plus_parts(1), watch.covers(self.thread.site())),
+            _ => {
+                let locals = self.expiring_objects(&instruction.op).iter().map(|local| local.base);
+                let is_watched = self.thread.is_watched(watch, locals, self.bus.memory);
+                (start.max(self.thread.last_part).plus_parts(1), is_watched)
+            }
         };
         position > self.stride.limit || (is_watched && *self.work > 0)
     }

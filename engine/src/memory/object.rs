@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::fingerprint::Memo;
-use crate::program::{GlobalId, Program, Site};
+use crate::program::{GlobalId, Program, Site, demangle};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Object {
@@ -38,7 +38,7 @@ impl Object {
                 format!("the {size}-byte global `{}`", program.globals[id.index()].name)
             }
             Origin::Stack(site) => {
-                let function = &program.function_at(site).name;
+                let function = demangle(&program.function_at(site).name);
                 match program.describe_local(site, 0, u64::MAX / 2) {
                     Some(name) => format!("the {size}-byte local `{name}` of `{function}`"),
                     None => format!("a {size}-byte local of `{function}`"),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Program, Site, Slot, index};
+use super::{Callee, Op, Program, Site, Slot, demangle, index, short_name};
 
 index!(FileId);
 index!(ScopeId);
@@ -25,10 +25,13 @@ pub struct SourceFile {
     pub path: String,
     /// The compiler's working directory.
     pub directory: String,
+    /// A header or source of a language's standard library. Stack traces leave such frames out.
+    pub is_library: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Scope {
+    /// The function's mangled name, or its plain one if it has no other.
     pub function: String,
     pub file: FileId,
 }
@@ -53,6 +56,8 @@ pub struct Type {
 pub enum Shape {
     Scalar,
     Pointer(Option<TypeId>),
+    /// A pointer that the source uses as if it were the object.
+    Reference(Option<TypeId>),
     Array(TypeId),
     Record(Vec<Member>),
 }
@@ -100,41 +105,78 @@ impl std::fmt::Display for SourceFrame {
     }
 }
 
-impl Program {
-    /// The innermost one, if the instruction was inlined.
-    pub fn location(&self, site: Site) -> Option<&Location> {
-        self.debug.location_of[site.index()].map(|id| &self.debug.locations[id.index()])
+impl DebugInfo {
+    pub fn file_of(&self, location: &Location) -> &SourceFile {
+        &self.files[self.scopes[location.scope.index()].file.index()]
     }
 
-    /// The frames that one instruction stands for, innermost first: several if it was inlined.
-    pub fn source_frames(&self, site: Site) -> Vec<SourceFrame> {
-        let debug = &self.debug;
-        let innermost = self.location(site);
-        if innermost.is_none() {
-            let function = self.function_at(site).name.clone();
-            return vec![SourceFrame { function, file: None, line: None, column: None }];
+    /// A location, and those that it was inlined at.
+    pub fn chain(&self, innermost: Option<LocationId>) -> impl Iterator<Item = &Location> + Clone {
+        let find = |id: Option<LocationId>| id.map(|id| &self.locations[id.index()]);
+        std::iter::successors(find(innermost), move |inner| find(inner.inlined_at))
+    }
+
+    fn is_own(&self, location: &Location) -> bool {
+        !self.file_of(location).is_library
+    }
+
+    fn frame(&self, location: &Location) -> SourceFrame {
+        SourceFrame {
+            function: demangle(&self.scopes[location.scope.index()].function),
+            file: Some(self.file_of(location).path.clone()),
+            line: Some(location.line).filter(|&line| line != 0),
+            column: Some(location.column).filter(|&column| column != 0),
         }
-        std::iter::successors(innermost, |inner| {
-            inner.inlined_at.map(|id| &debug.locations[id.index()])
-        })
-        .map(|location| {
-            let scope = &debug.scopes[location.scope.index()];
-            SourceFrame {
-                function: scope.function.clone(),
-                file: Some(debug.files[scope.file.index()].path.clone()),
-                line: Some(location.line).filter(|&line| line != 0),
-                column: Some(location.column).filter(|&column| column != 0),
-            }
-        })
-        .collect()
+    }
+}
+
+impl Program {
+    fn locations(&self, site: Site) -> impl Iterator<Item = &Location> + Clone {
+        self.debug.chain(self.debug.location_of[site.index()])
+    }
+
+    /// The innermost one that is not in the library, if there is any such.
+    pub fn location(&self, site: Site) -> Option<&Location> {
+        let own = self.locations(site).find(|location| self.debug.is_own(location));
+        own.or_else(|| self.locations(site).next())
     }
 
     pub fn source_frame(&self, site: Site) -> SourceFrame {
-        self.source_frames(site).swap_remove(0)
+        let unknown = || {
+            let function = demangle(&self.function_at(site).name);
+            SourceFrame { function, file: None, line: None, column: None }
+        };
+        self.location(site).map_or_else(unknown, |location| self.debug.frame(location))
     }
 
-    /// A stack trace for sites that are given innermost first.
+    /// A stack trace for sites that are given innermost first. It has inlined frames, and the
+    /// library's only if there are no others.
     pub fn source_stack(&self, sites: &[Site]) -> Vec<SourceFrame> {
-        sites.iter().flat_map(|&site| self.source_frames(site)).collect()
+        let mut stack = Vec::new();
+        for &site in sites.iter().filter(|&&site| !self.function_at(site).is_library) {
+            let own = self.locations(site).filter(|location| self.debug.is_own(location));
+            stack.extend(own.map(|location| self.debug.frame(location)));
+            stack.extend(self.location(site).is_none().then(|| self.source_frame(site)));
+        }
+        if stack.is_empty() {
+            stack.extend(sites.iter().map(|&site| self.source_frame(site)));
+        }
+        stack
+    }
+
+    /// The library function that the program calls here, or that was inlined here.
+    pub fn library_call(&self, site: Site) -> Option<String> {
+        let inlined = self.locations(site).take_while(|location| !self.debug.is_own(location));
+        let inlined = inlined.last().filter(|outermost| outermost.inlined_at.is_some());
+        let symbol = match (inlined, self.op(site)) {
+            (Some(outermost), _) => &self.debug.scopes[outermost.scope.index()].function,
+            (_, Op::Call(call)) => match call.callee {
+                Callee::External(id) if !self.is_root(site) => &self.externals[id.index()],
+                Callee::Function(id) if self.function(id).is_library => &self.function(id).name,
+                _ => return None,
+            },
+            _ => return None,
+        };
+        Some(short_name(symbol))
     }
 }

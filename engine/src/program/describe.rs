@@ -5,7 +5,8 @@
 //! a name does not depend on which run met the access.
 
 use super::{
-    Address, Function, GlobalId, Op, Place, Program, Shape, Site, Slot, Storage, Type, TypeId,
+    Address, CallSite, Callee, Function, GlobalId, Member, Op, Place, Program, Shape, Site, Slot,
+    Storage, Type, TypeId,
 };
 
 /// How far back through loads and address arithmetic a name is followed.
@@ -14,7 +15,7 @@ const MAX_DEPTH: u32 = 8;
 /// What a pointer points at.
 struct Target {
     name: String,
-    /// `name` is a pointer to the object, not the object.
+    /// `name` is a pointer to the object, not the object or a reference to it.
     is_behind_pointer: bool,
     ty: Option<TypeId>,
     offset: u64,
@@ -40,7 +41,12 @@ impl Program {
             _ => return None,
         };
         let namer = Namer { program: self, function: self.function_at(site) };
-        Some(self.select(namer.address(at, site, 0)?, size).0)
+        let name = self.select(namer.address(at, site, 0)?, size).0;
+        let file = self.location(site).map(|location| &self.debug.file_of(location).path);
+        Some(match file {
+            Some(file) if file.ends_with(".rs") => name.replace("->", "."),
+            _ => name.replace("this->", ""),
+        })
     }
 
     /// The part of a global that `size` bytes at `offset` lie in.
@@ -93,8 +99,9 @@ impl Program {
                             fields => (format!("{name}{separator}{{{}}}", fields.join(", ")), None),
                         };
                     };
-                    if !member.name.is_empty() {
-                        name = format!("{name}{separator}{}", member.name);
+                    let Some(member_name) = member.source_name() else { break };
+                    if !member_name.is_empty() {
+                        name = format!("{name}{separator}{member_name}");
                         is_behind_pointer = false;
                     }
                     (ty, offset) = (Some(member.ty), offset - member.bit_offset / 8);
@@ -106,7 +113,10 @@ impl Program {
     }
 
     fn is_scalar(&self, id: TypeId) -> bool {
-        matches!(self.debug.types[id.index()].shape, Shape::Scalar | Shape::Pointer(_))
+        matches!(
+            self.debug.types[id.index()].shape,
+            Shape::Scalar | Shape::Pointer(_) | Shape::Reference(_)
+        )
     }
 
     fn has_array_at(&self, ty: &Type, offset: u64) -> bool {
@@ -115,6 +125,17 @@ impl Program {
                 let inner = &self.debug.types[member.ty.index()];
                 self.has_array_at(inner, offset - member.bit_offset / 8)
             })
+    }
+}
+
+impl Member {
+    /// `None` for the insides of the library's types, which mean nothing to its users.
+    fn source_name(&self) -> Option<&str> {
+        match self.name.strip_prefix("__") {
+            // The fields of Rust's tuples.
+            Some(number) => number.parse::<u32>().is_ok().then_some(number),
+            None => (!self.name.starts_with("_M_")).then_some(&self.name),
+        }
     }
 }
 
@@ -129,7 +150,7 @@ impl Type {
     }
 
     /// The one member that holds these bytes.
-    fn member_holding(&self, offset: u64, size: u64) -> Option<&super::Member> {
+    fn member_holding(&self, offset: u64, size: u64) -> Option<&Member> {
         let Shape::Record(members) = &self.shape else { return None };
         let start = offset.saturating_mul(8);
         let end = start.saturating_add(size.saturating_mul(8));
@@ -162,8 +183,11 @@ impl Namer<'_> {
         if let Some(variable) = variables.iter().find(|v| v.place == Place::Memory(slot)) {
             return Some(Target::object(&variable.name, variable.ty, 0));
         }
-        let named = variables.iter().filter(|v| v.place == Place::Value(slot));
-        if let Some(target) = named.filter_map(|v| self.through(v.name.clone(), v.ty)).next() {
+        let held_in = |slot| {
+            let mut named = variables.iter().filter(|v| v.place == Place::Value(slot));
+            named.find_map(|v| self.through(v.name.clone(), v.ty))
+        };
+        if let Some(target) = held_in(slot) {
             return Some(target);
         }
         let Function { preset, slots, .. } = self.function;
@@ -171,7 +195,17 @@ impl Namer<'_> {
         if let Some(constant) = preset_index.map(|index| preset[index]).filter(|&word| word != 0) {
             return self.global(constant, false);
         }
-        let defined_at = self.definition(slot, site).filter(|_| depth < MAX_DEPTH)?;
+        let definition = self.definition(slot, site).filter(|_| depth < MAX_DEPTH);
+        // Unoptimised Rust copies a value to its variable, and goes on using the original.
+        let since = definition.map_or(self.function.code.start, |defined_at| defined_at.0);
+        let in_copy = (since..site.0).find_map(|earlier| match *self.program.op(Site(earlier)) {
+            Op::Move { dst, src } if src == slot && slot != Slot::ZERO => held_in(dst),
+            _ => None,
+        });
+        if in_copy.is_some() {
+            return in_copy;
+        }
+        let defined_at = definition?;
         match *self.program.op(defined_at) {
             Op::Move { src, .. } => self.pointer(src, defined_at, depth + 1),
             Op::Address { at, .. } => self.address(at, defined_at, depth + 1),
@@ -180,13 +214,42 @@ impl Namer<'_> {
                 let (name, ty) = self.program.select(self.address(at, defined_at, depth + 1)?, 8);
                 self.through(if name.starts_with('*') { format!("({name})") } else { name }, ty)
             }
+            Op::Call(ref call) => self.accessor(call, defined_at, depth),
             _ => None,
         }
     }
 
+    /// What a smart pointer, an iterator or a container of the library gives access to.
+    fn accessor(&self, call: &CallSite, site: Site, depth: u32) -> Option<Target> {
+        let Callee::Function(id) = call.callee else { return None };
+        let method = self.program.library_call(site)?;
+        let (Shape::Pointer(ty) | Shape::Reference(ty)) =
+            self.program.ty(self.program.function(id).result_type)?.shape
+        else {
+            return None;
+        };
+        let object = self.pointer(*call.arguments.first()?, site, depth + 1)?;
+        let name = self.program.select(object, 8).0;
+        Some(match method.rsplit("::").next()? {
+            "operator->" | "operator*" | "get" | "deref" | "deref_mut" | "as_ptr"
+            | "as_mut_ptr" | "data" => Target {
+                is_behind_pointer: true,
+                ..Target::object(name.trim_start_matches('*'), ty, 0)
+            },
+            "operator[]" | "at" | "index" | "index_mut" | "add" | "offset" => {
+                Target::object(&format!("{}[..]", name.trim_start_matches('*')), ty, 0)
+            }
+            method => Target::object(&format!("{name}.{method}()"), ty, 0),
+        })
+    }
+
     fn through(&self, name: String, pointer: Option<TypeId>) -> Option<Target> {
-        let Shape::Pointer(ty) = self.program.ty(pointer)?.shape else { return None };
-        Some(Target { name, is_behind_pointer: true, ty, offset: 0, indices: Vec::new() })
+        let (ty, is_behind_pointer) = match self.program.ty(pointer)?.shape {
+            Shape::Pointer(ty) => (ty, true),
+            Shape::Reference(ty) => (ty, false),
+            _ => return None,
+        };
+        Some(Target { name, is_behind_pointer, ty, offset: 0, indices: Vec::new() })
     }
 
     fn global(&self, address: u64, is_thread_local: bool) -> Option<Target> {

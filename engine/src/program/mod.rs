@@ -16,7 +16,7 @@ pub use debug::{
     DebugInfo, FileId, Location, LocationId, Member, Place, Scope, ScopeId, Shape, SourceFile,
     SourceFrame, Type, TypeId, Variable,
 };
-pub use demangle::demangle;
+pub use demangle::{demangle, short_name};
 pub use op::{
     Address, Atomic, AtomicKind, CallSite, Callee, Clause, Instruction, LandingPad, MemoryOrder,
     Op, Switch, Trap, Update, VariadicArgument, Wide, WideKind,
@@ -97,10 +97,11 @@ pub struct Function {
     /// What a native frame would take, beside the objects that `Op::Alloca` makes.
     pub frame_bytes: u64,
     pub is_variadic: bool,
-    /// Part of the C library: its accesses are charged to the call that entered it.
+    /// Part of a language's standard library: its accesses are charged to the call that entered it.
     pub is_library: bool,
     /// Its calls that can return a second time, as `setjmp` does.
     pub reentries: Vec<Site>,
+    pub result_type: Option<TypeId>,
     pub variables: Vec<Variable>,
     #[serde(skip)]
     pub liveness: OnceLock<liveness::Liveness>,

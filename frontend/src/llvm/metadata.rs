@@ -32,6 +32,10 @@ impl Module {
         self.metadata(unsafe { LLVMInstructionGetDebugLoc(instruction.0) })
     }
 
+    pub fn subprogram_of(self, function: Value) -> Option<Metadata> {
+        self.metadata(unsafe { LLVMGetSubprogram(function.0) })
+    }
+
     pub fn variable_of(self, global: Value) -> Option<Metadata> {
         const DEBUG_KIND: u32 = 0;
         let mut count = 0;
@@ -107,22 +111,35 @@ impl Metadata {
 
     /// Of a scope: the path and directory of its file.
     pub fn file(self) -> (String, String) {
-        self.sibling(unsafe { LLVMDIScopeGetFile(self.raw) }).map_or_else(
-            Default::default,
-            |file| {
-                let path = text(|length| unsafe { LLVMDIFileGetFilename(file.raw, length) });
-                (path, text(|length| unsafe { LLVMDIFileGetDirectory(file.raw, length) }))
-            },
-        )
+        Self::path_of(self.sibling(unsafe { LLVMDIScopeGetFile(self.raw) }))
     }
 
-    /// Of a scope: the name of the function that it is in.
+    pub fn variable_file(self) -> (String, String) {
+        Self::path_of(self.sibling(unsafe { LLVMDIVariableGetFile(self.raw) }))
+    }
+
+    fn path_of(file: Option<Metadata>) -> (String, String) {
+        file.map_or_else(Default::default, |file| {
+            let path = text(|length| unsafe { LLVMDIFileGetFilename(file.raw, length) });
+            (path, text(|length| unsafe { LLVMDIFileGetDirectory(file.raw, length) }))
+        })
+    }
+
+    /// Of a scope: the name of the function that it is in, mangled if that says more.
     pub fn function_name(self) -> String {
         let is_function = |scope: &Metadata| {
             matches!(unsafe { LLVMGetMetadataKind(scope.raw) }, LLVMDISubprogramMetadataKind)
         };
         let function = successors(Some(self), |scope| scope.node_at(1)).take(256).find(is_function);
-        function.map_or(String::new(), |function| function.string_at(2))
+        function.map_or(String::new(), |function| match function.string_at(3) {
+            mangled if mangled.starts_with("_Z") || mangled.starts_with("_R") => mangled,
+            _ => function.string_at(2),
+        })
+    }
+
+    /// Of a function.
+    pub fn result_type(self) -> Option<Metadata> {
+        self.node_at(4)?.node_at(5)?.node_at(0).filter(|node| node.is_type())
     }
 
     pub fn variable_name(self) -> String {

@@ -6,6 +6,7 @@ use forebode_engine::program::{
 };
 use rustc_hash::FxHashMap;
 
+use super::ownership::is_library_file;
 use crate::llvm::Metadata;
 
 mod tag {
@@ -17,6 +18,7 @@ mod tag {
     pub const STRUCT: u16 = 0x13;
     pub const UNION: u16 = 0x17;
     pub const INHERITANCE: u16 = 0x1c;
+    pub const RVALUE_REFERENCE: u16 = 0x42;
     /// `typedef`, `const`, `volatile`, `restrict` and `_Atomic`.
     pub const TRANSPARENT: [u16; 5] = [0x16, 0x26, 0x35, 0x37, 0x47];
 }
@@ -46,9 +48,9 @@ impl DebugTables {
     fn scope_id(&mut self, scope: Metadata) -> ScopeId {
         *self.scopes.entry(scope).or_insert_with(|| {
             let file = *self.files.entry(scope.file()).or_insert_with_key(|(path, directory)| {
-                self.info
-                    .files
-                    .push(SourceFile { path: path.clone(), directory: directory.clone() });
+                let is_library = is_library_file(path, directory);
+                let (path, directory) = (path.clone(), directory.clone());
+                self.info.files.push(SourceFile { path, directory, is_library });
                 FileId(self.info.files.len() as u32 - 1)
             });
             self.info.scopes.push(Scope { function: scope.function_name(), file });
@@ -70,7 +72,8 @@ impl DebugTables {
         self.types.insert(ty, id);
         let mut base = || self.type_id(ty.base_type()?);
         self.info.types[id.index()].shape = match ty.tag() {
-            tag::POINTER | tag::REFERENCE => Shape::Pointer(base()),
+            tag::POINTER => Shape::Pointer(base()),
+            tag::REFERENCE | tag::RVALUE_REFERENCE => Shape::Reference(base()),
             tag::ARRAY => base().map_or(Shape::Scalar, Shape::Array),
             tag::STRUCT | tag::CLASS | tag::UNION => {
                 Shape::Record(ty.members().into_iter().filter_map(|m| self.member(m)).collect())

@@ -6,8 +6,7 @@ use rustc_hash::FxHashMap;
 use super::emit::Emitter;
 use super::unwinding::returns_twice;
 use super::usage::Usage;
-use super::{Lowered, Lowering, Unsupported, constants, shape, unsupported};
-use crate::library::LIBRARY_ATTRIBUTE;
+use super::{Lowered, Lowering, Unsupported, constants, ownership, shape, unsupported};
 use crate::llvm::{Block, Module, Opcode, TypeKind, Value};
 
 /// A native frame holds a return address and a frame pointer, and is aligned to this.
@@ -213,7 +212,7 @@ impl FunctionLowering<'_> {
 
     fn variables(&mut self) -> Vec<Variable> {
         let mut variables = Vec::new();
-        for record in self.usage.records.iter().filter(|record| !record.value.is_constant()) {
+        for record in &self.usage.records {
             let place = match (self.locals.get(&record.value), self.slots.get(&record.value)) {
                 (Some(&slot), _) => Place::Value(slot),
                 (_, Some(&slot)) if record.is_address => Place::Memory(slot),
@@ -227,7 +226,18 @@ impl FunctionLowering<'_> {
     }
 
     fn finish(mut self, function: Value) -> Function {
-        let variables = self.variables();
+        let info = &self.shared.debug.info;
+        let locations = self.out.locations.iter().flat_map(|&innermost| info.chain(innermost));
+        let subprogram = self.module.subprogram_of(function);
+        let has_own_lines = subprogram.map(|subprogram| {
+            let (path, directory) = subprogram.file();
+            !ownership::is_library_file(&path, &directory)
+                || locations.into_iter().any(|location| !info.file_of(location).is_library)
+        });
+        let is_library = ownership::is_library_function(function, has_own_lines);
+        let variables = if is_library { Vec::new() } else { self.variables() };
+        let result_type =
+            subprogram.and_then(|found| self.shared.debug.type_id(found.result_type()?));
         let start = self.shared.program.code.len();
         let resolve = |label: &mut Site| *label = Site((start + self.labels[label.index()]) as u32);
         let mut reentries = Vec::new();
@@ -265,7 +275,8 @@ impl FunctionLowering<'_> {
             frame_bytes: (FRAME_OVERHEAD + local_bytes.sum::<u64>())
                 .next_multiple_of(FRAME_OVERHEAD),
             is_variadic: function.value_type().is_variadic(),
-            is_library: function.has_function_attribute(LIBRARY_ATTRIBUTE),
+            is_library,
+            result_type,
             reentries,
             variables,
             ..Function::default()

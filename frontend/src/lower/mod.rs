@@ -12,6 +12,7 @@ mod emit;
 mod function;
 mod intrinsics;
 mod memory;
+mod ownership;
 mod shape;
 mod symbols;
 mod unwinding;

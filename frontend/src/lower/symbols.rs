@@ -4,6 +4,7 @@ use forebode_engine::Program;
 use forebode_engine::memory::layout;
 use forebode_engine::program::{
     CallSite, Callee, ExternalId, Function, FunctionId, Global, Instruction, Op, Slot, Storage,
+    demangle,
 };
 use rustc_hash::FxHashMap;
 
@@ -165,7 +166,7 @@ impl Lowering {
         let name =
             variable.map(|variable| variable.variable_name()).filter(|name| !name.is_empty());
         let ty = variable.and_then(|variable| self.debug.type_id(variable.variable_type()?));
-        let name = name.unwrap_or_else(|| global.name());
+        let name = name.unwrap_or_else(|| demangle(&global.name()));
         self.program.globals.push(Global { name, ty, address, size, image: Vec::new(), storage });
         self.symbols.globals.push(global);
         self.symbols.addresses.insert(global, address);

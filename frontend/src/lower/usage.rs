@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::ownership::is_library_file;
 use super::shape;
 use super::unwinding::returns_twice;
 use crate::llvm::{AtomicOrdering, DebugRecord, Module, Opcode, Value, ValueKind};
@@ -40,7 +41,7 @@ impl Usage {
                 if number == 0 && is_promotable(instruction) {
                     usage.promoted.push(instruction);
                 }
-                usage.records.extend(module.records_before(instruction));
+                usage.records.extend(module.records_before(instruction).filter(is_of_own_variable));
             }
         }
         // The rest of a block can run again after `setjmp`, when others have used its temporaries.
@@ -53,6 +54,14 @@ impl Usage {
         usage.lasting = instructions.filter(|value| lasting.contains(value)).collect();
         usage
     }
+}
+
+/// Not the library's, nor one that the compiler made up for a range `for`.
+fn is_of_own_variable(record: &DebugRecord) -> bool {
+    let (path, directory) = record.variable.variable_file();
+    !record.value.is_constant()
+        && !is_library_file(&path, &directory)
+        && !record.variable.variable_name().starts_with("__")
 }
 
 fn can_return_twice(call: Value) -> bool {

@@ -1,20 +1,26 @@
 //! Measures forebode. `eval/run` builds and starts this; `docs/evaluation.md` has the results.
 
 mod harness;
+mod programs;
 mod speed;
-mod sqlite;
 mod suites;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 
 use harness::sources::NotDownloaded;
 use harness::suite::{self, Options};
+use programs::compressors::Compressors;
+use programs::memcached::Memcached;
 use suites::csmith::Csmith;
 use suites::cxx_threads::CxxThreads;
+use suites::drd::Drd;
+use suites::labelled::Labelled;
 use suites::open_posix::OpenPosix;
 use suites::torture::Torture;
+use suites::tsan::Tsan;
 
 /// The same as the command's, so that the benchmarks measure what users get.
 #[global_allocator]
@@ -44,6 +50,21 @@ enum Evaluation {
     OpenPosix(Options),
     /// Run libc++'s tests of threads and atomics, built against libstdc++
     CxxThreads(Options),
+    /// Detect the races of ThreadSanitizer's tests
+    Tsan(Options),
+    /// Detect the races of DRD's numbered tests
+    Drd(Options),
+    /// Compare the verdicts on labelled programs with their labels
+    Labelled {
+        /// [default: programs/lang]
+        folder: Option<PathBuf>,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Build pbzip2 and xz, compare what they write with native runs, and check them
+    Compressors(Options),
+    /// Build memcached with libevent, let four clients talk to it, and check it
+    Memcached(Options),
 }
 
 impl Evaluation {
@@ -51,11 +72,16 @@ impl Evaluation {
     fn run(self) -> anyhow::Result<bool> {
         match self {
             Self::Speed => speed::run(),
-            Self::Sqlite => sqlite::run(),
+            Self::Sqlite => programs::sqlite::run(),
             Self::Torture(options) => suite::run(&Torture, &options),
             Self::Csmith { programs, options } => suite::run(&Csmith { programs }, &options),
             Self::OpenPosix(options) => suite::run(&OpenPosix::new()?, &options),
             Self::CxxThreads(options) => suite::run(&CxxThreads::new()?, &options),
+            Self::Tsan(options) => suite::run(&Tsan::new()?, &options),
+            Self::Drd(options) => suite::run(&Drd::new()?, &options),
+            Self::Labelled { folder, options } => suite::run(&Labelled::new(folder), &options),
+            Self::Compressors(options) => suite::run(&Compressors, &options),
+            Self::Memcached(options) => suite::run(&Memcached, &options),
         }
     }
 }

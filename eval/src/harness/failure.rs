@@ -1,6 +1,7 @@
 //! Why a test did not pass, read from what forebode printed.
 
-use forebode_classifier::report::ViolationKind;
+use forebode_classifier::Report;
+use forebode_classifier::report::{Race, SourceFrame, ViolationKind};
 use serde::{Deserialize, Serialize};
 
 use super::process::Finished;
@@ -82,10 +83,43 @@ impl Failure {
     }
 
     /// For forebode's own reason why a run says nothing.
-    pub fn of_problem(problem: &str) -> Failure {
+    fn of_problem(problem: &str) -> Failure {
         let is_limit = LIMIT_WORDS.iter().any(|words| problem.contains(words));
         if is_limit { Cause::Limit } else { Cause::Unsupported }.with(problem)
     }
+}
+
+/// The report that a command printed with `--format json`.
+pub fn report_of(run: &Finished) -> Result<Report, Failure> {
+    serde_json::from_slice(&run.stdout).map_err(|_| Failure::of_process(run))
+}
+
+/// Passes a report whose runs all ended, and that has no unclassified race.
+pub fn check_complete(report: &Report) -> Result<(), Failure> {
+    let unclassified = report.races.iter().find_map(|race| {
+        let reason = race.reason.as_ref()?;
+        Some(Cause::Limit.with(format!("{} is unclassified: {reason}", describe(race))))
+    });
+    let problem = report.problems.first().map(|problem| Failure::of_problem(problem));
+    problem.or(unclassified).map_or(Ok(()), Err)
+}
+
+/// The first race or failure of a report, in one line.
+pub fn first_finding(report: &Report) -> Option<String> {
+    report.races.first().map(describe).or_else(|| {
+        let violation = &report.failures.first()?.violation;
+        let place = violation.stack.first().map(|frame| format!(" in {}", place(frame)));
+        Some(format!("{}: {}{}", violation.kind, violation.detail, place.unwrap_or_default()))
+    })
+}
+
+pub fn describe(race: &Race) -> String {
+    let places = race.accesses.iter().filter_map(|access| access.stack.first()).map(place);
+    format!("a race on `{}` in {}", race.variable, places.collect::<Vec<_>>().join(" and "))
+}
+
+fn place(frame: &SourceFrame) -> String {
+    format!("{}:{}", frame.function, frame.line.unwrap_or(0))
 }
 
 fn one_line(text: &str, lines: usize) -> String {

@@ -2,8 +2,12 @@
 
 pub mod csmith;
 pub mod cxx_threads;
+pub mod detection;
+pub mod drd;
+pub mod labelled;
 pub mod open_posix;
 pub mod torture;
+pub mod tsan;
 
 use std::path::PathBuf;
 

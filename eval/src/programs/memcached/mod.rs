@@ -1,0 +1,161 @@
+//! memcached with libevent serves four scripted clients.
+
+mod conversation;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use conversation::{CLIENTS, Conversation};
+use forebode_classifier::Report;
+use forebode_classifier::report::{Access, Race, Verdict};
+
+use super::build;
+use crate::harness::cache;
+use crate::harness::failure::{self, Cause, Failure};
+use crate::harness::process::{Finished, Process};
+use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
+
+const REPLIES: Group = Group { title: "`run` gives the right replies", target: 100 };
+const RACES: Group = Group { title: "`check` finds and classifies the races", target: 100 };
+const PORT: u16 = 11211;
+const OPTIONS: &str = "-t 4 -U 0 -l 127.0.0.1";
+const RUN_ROUNDS: usize = 500;
+const CHECK_ROUNDS: usize = 10;
+const MAX_CHECK: Duration = Duration::from_secs(300);
+
+/// A race that ThreadSanitizer shows in a native build.
+struct Kind {
+    variable: &'static str,
+    function: &'static str,
+    /// One of which makes the other access. If there are none, any may.
+    others: &'static [&'static str],
+}
+
+const KINDS: [Kind; 6] = [
+    Kind {
+        variable: "refcount",
+        function: "limited_get",
+        others: &["do_item_remove", "do_item_get", "lru_pull_tail"],
+    },
+    Kind {
+        variable: "it_flags",
+        function: "lru_pull_tail",
+        others: &["do_item_unlink", "do_item_bump"],
+    },
+    Kind { variable: "current_time", function: "clock_handler", others: &[] },
+    Kind { variable: "stats_state", function: "clock_handler", others: &["do_item_link"] },
+    Kind {
+        variable: "freecurr",
+        function: "threadlocal_stats_aggregate",
+        others: &["do_cache_free"],
+    },
+    Kind { variable: "event_debug_mode_too_late", function: "event_debug_note_", others: &[] },
+];
+
+pub struct Memcached;
+
+pub struct Served {
+    executable: PathBuf,
+    clients: Vec<Conversation>,
+    /// Holds their scripts.
+    folder: PathBuf,
+    is_check: bool,
+}
+
+impl Suite for Memcached {
+    const NAME: &str = "memcached";
+    /// How many rounds of requests each client makes.
+    type Data = usize;
+    type Ready = Served;
+
+    fn tests(&self) -> anyhow::Result<Vec<Test<usize>>> {
+        let tests = [("run", REPLIES, RUN_ROUNDS), ("check", RACES, CHECK_ROUNDS)];
+        Ok(tests.map(|(name, group, data)| Test { name: name.to_owned(), group, data }).into())
+    }
+
+    fn prepare(&self, test: &Test<usize>) -> Prepared<Served> {
+        let clients: Vec<_> =
+            (1..=CLIENTS).map(|client| Conversation::new(client, test.data)).collect();
+        let scripts: Vec<String> = clients.iter().map(Conversation::script).collect();
+        let name = format!("clients/memcached-{}", test.name);
+        let (folder, ()) = cache::entry(&name, &scripts.concat(), |folder| {
+            let write = |(number, script)| std::fs::write(folder.join(script_name(number)), script);
+            Ok((1..).zip(&scripts).try_for_each(write)?)
+        })?;
+        Ok(Ok(Served {
+            executable: build::memcached()?,
+            clients,
+            folder,
+            is_check: test.group == RACES,
+        }))
+    }
+
+    fn judge(&self, served: Served, limit: Duration) -> anyhow::Result<Outcome> {
+        if served.is_check {
+            // A check that is too slow still shows what it finds.
+            let run = served.start("check --format json", limit.max(3 * MAX_CHECK))?;
+            return Ok(failure::report_of(&run).and_then(|report| score(&report, run.time)).into());
+        }
+        let run = served.start("run", limit)?;
+        if !run.is_success() {
+            return Ok(Outcome::Failed(Failure::of_process(&run)));
+        }
+        Ok(conversation::check_replies(&served.clients, &String::from_utf8_lossy(&run.stdout))
+            .into())
+    }
+}
+
+impl Served {
+    fn start(&self, command: &str, limit: Duration) -> anyhow::Result<Finished> {
+        let scratch = tempfile::tempdir()?;
+        let script = |number| self.folder.join(script_name(number));
+        let clients =
+            (1..=CLIENTS).map(|number| format!("--client={PORT}={}", script(number).display()));
+        let forebode = Process::forebode(scratch.path())?.line(command).args(clients);
+        let run = forebode.arg(&self.executable).arg("--").line(OPTIONS).within(limit).finish()?;
+        println!("`forebode {command}` takes {:.1?}", run.time);
+        Ok(run)
+    }
+}
+
+fn script_name(client: usize) -> String {
+    format!("client{client}.txt")
+}
+
+impl Kind {
+    fn matches(&self, race: &Race) -> bool {
+        let is_in = |access: &Access, function: &str| {
+            access.stack.first().is_some_and(|frame| frame.function.starts_with(function))
+        };
+        let is_pair = |one, other| {
+            is_in(one, self.function)
+                && (self.others.is_empty() || self.others.iter().any(|name| is_in(other, name)))
+        };
+        let [first, second] = &race.accesses[..] else { return false };
+        race.variable.contains(self.variable) && (is_pair(first, second) || is_pair(second, first))
+    }
+}
+
+fn score(report: &Report, time: Duration) -> Result<(), Failure> {
+    for race in &report.races {
+        let mark = if KINDS.iter().any(|kind| kind.matches(race)) { '*' } else { ' ' };
+        println!(
+            "{mark} {:18} {}",
+            race.verdict.map_or("", Verdict::name),
+            failure::describe(race)
+        );
+    }
+    let (races, failures) = (report.races.len(), report.failures.len());
+    println!("{races} races, * of a kind that ThreadSanitizer shows; {failures} failures\n");
+
+    let is_missed = |kind: &&Kind| !report.races.iter().any(|race| kind.matches(race));
+    let missed: Vec<&str> = KINDS.iter().filter(is_missed).map(|kind| kind.variable).collect();
+    failure::check_complete(report)?;
+    if !missed.is_empty() {
+        return Err(Cause::Missed.with(format!("the races on {}", missed.join(", "))));
+    }
+    if time > MAX_CHECK {
+        return Err(Cause::Limit.with(format!("it takes longer than {MAX_CHECK:?}")));
+    }
+    Ok(())
+}

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use forebode_classifier::Subject;
-use forebode_posix_model::{Files, World};
+use forebode_posix_model::{Client, Files, World};
 
 #[derive(clap::Args)]
 pub struct Inputs {
@@ -39,6 +39,9 @@ pub struct Inputs {
     /// Let the program read below this path, as well as below the working directory
     #[arg(long, value_name = "PATH", help_heading = "The program's world")]
     allow_read: Vec<PathBuf>,
+    /// Connect a client to this TCP port or Unix socket, and have it play this script
+    #[arg(long, value_name = "PORT=FILE", help_heading = "The program's world")]
+    client: Vec<String>,
     /// The program's arguments
     #[arg(last = true, value_name = "ARGUMENTS")]
     arguments: Vec<OsString>,
@@ -84,6 +87,16 @@ impl Inputs {
         world.environment = self.env.iter().map(|setting| setting.as_bytes().to_vec()).collect();
         world.stdin = stdin.transpose()?.unwrap_or_default();
         world.files = files.context("cannot read the working directory")?;
+        world.clients =
+            self.client.iter().map(|flag| read_client(flag)).collect::<Result<_, _>>()?;
         Ok(world)
     }
+}
+
+fn read_client(flag: &str) -> anyhow::Result<Client> {
+    let parts = flag.split_once('=').filter(|(_, path)| !path.is_empty());
+    let (address, path) =
+        parts.with_context(|| format!("--client wants PORT=FILE, not `{flag}`"))?;
+    let script = std::fs::read(path).with_context(|| format!("cannot read `{path}`"))?;
+    Ok(Client::new(address, path, &script)?)
 }

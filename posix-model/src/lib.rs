@@ -36,6 +36,7 @@ mod world;
 
 pub use files::{Files, HostEntry};
 pub use guest::{CXX_UNITS, CxxUnit, GUEST_SOURCES, GuestSource};
+pub use network::{Client, ClientError};
 pub use posix::Posix;
 pub use table::is_modelled;
 pub use world::World;

@@ -9,7 +9,7 @@ use crate::digest_map::DigestMap;
 use crate::posix::Posix;
 use crate::system::Limits;
 use crate::table::{Function, Outcome, local, ordered, returns};
-use crate::{signals, stdio, storage};
+use crate::{network, signals, stdio, storage};
 
 pub(crate) const FUNCTIONS: &[Function] = &[
     ordered("exit", |posix, call| {
@@ -17,9 +17,9 @@ pub(crate) const FUNCTIONS: &[Function] = &[
         exit(posix, call, status)
     }),
     ordered("quick_exit", |posix, call| {
-        Ok(posix.process.quick_exit_handlers.next().unwrap_or(Reply::Exit(call.word(0) as u8)))
+        posix.process.quick_exit_handlers.next().map_or_else(|| end(posix, call.word(0)), Ok)
     }),
-    ordered("_exit _Exit", |_, call| Ok(Reply::Exit(call.word(0) as u8))),
+    ordered("_exit _Exit", |posix, call| end(posix, call.word(0))),
     ordered("atexit __cxa_atexit", |posix, call| posix.process.exit_handlers.register(call)),
     ordered("at_quick_exit __cxa_at_quick_exit", |posix, call| {
         posix.process.quick_exit_handlers.register(call)
@@ -152,6 +152,11 @@ pub(crate) fn exit(posix: &mut Posix, call: &mut Call<'_>, status: u64) -> Outco
     if let Some(handler) = destructor.or_else(|| posix.process.exit_handlers.next()) {
         return Ok(handler);
     }
+    end(posix, status)
+}
+
+fn end(posix: &Posix, status: u64) -> Outcome {
+    network::check_exit(posix)?;
     Ok(Reply::Exit(status as u8))
 }
 

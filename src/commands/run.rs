@@ -8,7 +8,7 @@ use anyhow::Context;
 use forebode_classifier::Subject;
 use forebode_classifier::report::Violation;
 use forebode_engine::schedule::{Driver, Natural, Scheduler};
-use forebode_engine::{Ending, Machine, Stream, Stride, Watch};
+use forebode_engine::{Ending, Machine, Output, Stream, Stride, Watch};
 use forebode_posix_model::{Posix, World};
 
 use super::status;
@@ -41,6 +41,8 @@ impl Run {
             std::io::stdin().read_to_end(&mut world.stdin).context("cannot read stdin")?;
             (is_piped, relay.produced) = (false, [0; 2]);
         };
+
+        show_replies(machine.output(), relay.is_mid_line).context("cannot write the replies")?;
 
         Ok(match machine.ending().context("the run has not ended")? {
             Ending::Exit(status) => *status,
@@ -84,11 +86,43 @@ impl Run {
     }
 }
 
+/// Client by client, each line with its label, and with escapes for what is not text.
+fn show_replies(output: &Output, mut is_mid_line: bool) -> std::io::Result<()> {
+    let mut stdout = std::io::BufWriter::new(std::io::stdout().lock());
+    for stream in output.streams().filter(|stream| matches!(stream, Stream::Client(_))) {
+        for line in output.bytes(stream).split_inclusive(|&byte| byte == b'\n') {
+            if std::mem::take(&mut is_mid_line) {
+                writeln!(stdout)?;
+            }
+            let line = line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(line);
+            writeln!(stdout, "[{stream}] {}", readable(line))?;
+        }
+    }
+    stdout.flush()
+}
+
+fn readable(bytes: &[u8]) -> String {
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        for letter in chunk.valid().chars() {
+            match letter.is_control() || letter == '\\' {
+                true => text
+                    .extend(letter.to_string().bytes().flat_map(u8::escape_ascii).map(char::from)),
+                false => text.push(letter),
+            }
+        }
+        text.extend(chunk.invalid().escape_ascii().map(char::from));
+    }
+    text
+}
+
 /// Passes the program's output on as it comes, and each byte once.
 #[derive(Default)]
 struct Relay {
     produced: [usize; 2],
     passed_on: [usize; 2],
+    /// Of stdout.
+    is_mid_line: bool,
 }
 
 impl Relay {
@@ -100,6 +134,7 @@ impl Relay {
         match (bytes.get(repeated..).unwrap_or_default(), stream) {
             ([], _) => Ok(()),
             (new, Stream::Stdout) => {
+                self.is_mid_line = !new.ends_with(b"\n");
                 std::io::stdout().write_all(new).and(std::io::stdout().flush())
             }
             (new, _) => std::io::stderr().write_all(new),

@@ -1,5 +1,6 @@
 //! Traces on disk, and the programs that they belong to. `docs/formats.md` describes both.
 
+mod client;
 mod subject;
 mod text;
 mod timeline;

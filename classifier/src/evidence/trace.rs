@@ -10,6 +10,7 @@ use forebode_posix_model::{Files, HostEntry, Posix, World};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::client::StoredClient;
 use super::subject::{bitcode_name, hash_of};
 use super::text::Text;
 use super::{Subject, failed, folder_of, write_file};
@@ -31,6 +32,8 @@ pub struct Trace {
     arguments: Vec<Text>,
     environment: Vec<Text>,
     stdin: Text,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    clients: Vec<StoredClient>,
     /// What the run saw of the host's files. `None` is a directory.
     files: BTreeMap<String, Option<Text>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -149,6 +152,7 @@ impl Trace {
             arguments: texts(&record.world.arguments),
             environment: texts(&record.world.environment),
             stdin: Text(record.world.stdin.clone()),
+            clients: record.world.clients.iter().cloned().map(StoredClient).collect(),
             files: files.collect(),
             race,
             ending: RecordedEnding::of(&run),
@@ -213,6 +217,7 @@ impl Trace {
         let mut world = World::new(bytes(&self.arguments));
         world.environment = bytes(&self.environment);
         world.stdin = self.stdin.0.clone();
+        world.clients = self.clients.iter().map(|client| client.0.clone()).collect();
         world.files = Files::recorded(
             self.files.iter().map(|(path, text)| (path.clone(), entry(text))).collect(),
         );

@@ -1,7 +1,7 @@
 //! Says what was wrong with an access or a `free` that failed.
 
 use super::layout::{self, NULL_END, PAGE_SIZE};
-use super::{Memory, Object, Origin};
+use super::{Memory, Object, Origin, Protection};
 use crate::fault::{Fault, ViolationKind};
 use crate::observer::AccessKind;
 use crate::program::{Program, Storage};
@@ -41,6 +41,9 @@ impl Memory {
             let freed_at = program.source_frame(site);
             ViolationKind::UseAfterFree
                 .with(format!("{access} in {described}, freed at {freed_at}"))
+        } else if self.contains(address, size) && self.is_barred(address, size) {
+            ViolationKind::OutOfBounds
+                .with(format!("{access} in a page of {described} that may not be accessed"))
         } else if self.contains(address, size) {
             ViolationKind::ReadOnlyWrite
                 .with(format!("{access} in {described}, which is read-only"))
@@ -48,6 +51,11 @@ impl Memory {
             let offset = address.wrapping_sub(object.base) as i64;
             ViolationKind::OutOfBounds.with(format!("{access} at offset {offset} of {described}"))
         }
+    }
+
+    fn is_barred(&self, address: u64, size: u64) -> bool {
+        let mut pages = layout::split_at_pages(address, size);
+        pages.any(|(start, _)| self.protection_at(start) == Some(Protection::NoAccess))
     }
 
     /// The object at `address`, or else the one whose edge is nearest, within half a page. A dead

@@ -136,10 +136,13 @@ impl Memory {
     pub(crate) fn protect(&mut self, object: Object, protection: Protection) {
         for (start, _) in split_at_pages(object.base, object.size) {
             if let Some(page) = self.pages.get_mut(start) {
-                page.fingerprint.clear();
-                page.protection = protection;
+                page.protect(protection);
             }
         }
+    }
+
+    pub fn protection_at(&self, address: u64) -> Option<Protection> {
+        self.pages.get(address).map(|page| page.protection)
     }
 
     /// Creates an object in the next free part of `ring`, or returns `None` if there is none.
@@ -197,7 +200,8 @@ impl Memory {
     /// Covers the live objects only.
     pub(crate) fn fingerprint(&self) -> u64 {
         self.pages.fingerprint(|page| {
-            let of_contents = || fingerprint_of((page.bytes.as_slice(), page.protection));
+            let of_contents =
+                || fingerprint_of((page.hidden.as_deref().unwrap_or(&page.bytes), page.protection));
             page.freed_at.is_none().then(|| page.fingerprint.get_or(of_contents))
         })
     }

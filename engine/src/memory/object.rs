@@ -1,5 +1,7 @@
 //! Objects, and the pages that hold their bytes.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use crate::fingerprint::Memo;
@@ -59,6 +61,7 @@ impl Object {
 pub enum Protection {
     ReadWrite,
     ReadOnly,
+    NoAccess,
 }
 
 /// Up to a page of one object's bytes.
@@ -67,12 +70,14 @@ pub enum Protection {
 #[repr(C)]
 pub(super) struct Page {
     /// Only the bytes that the object has here, so that one comparison checks the bounds.
-    /// Empty once the object is freed.
+    /// Empty once the object is freed, and while the bytes are `hidden`.
     pub bytes: SmallVec<[u8; 32]>,
     pub fingerprint: Memo,
     pub protection: Protection,
     pub freed_at: Option<Site>,
     pub object: Object,
+    /// The bytes, while they may not be accessed.
+    pub hidden: Option<Arc<[u8]>>,
 }
 
 impl Page {
@@ -83,6 +88,18 @@ impl Page {
             freed_at: None,
             object,
             fingerprint: Memo::default(),
+            hidden: None,
+        }
+    }
+
+    pub fn protect(&mut self, protection: Protection) {
+        self.fingerprint.clear();
+        self.protection = protection;
+        if let Some(hidden) = self.hidden.take() {
+            self.bytes = SmallVec::from_slice(&hidden);
+        }
+        if protection == Protection::NoAccess {
+            self.hidden = Some(std::mem::take(&mut self.bytes).as_slice().into());
         }
     }
 }
@@ -90,6 +107,7 @@ impl Page {
 /// `SmallVec` clones element by element, which is slow for bytes.
 impl Clone for Page {
     fn clone(&self) -> Page {
-        Page { bytes: SmallVec::from_slice(&self.bytes), fingerprint: Memo::default(), ..*self }
+        let (bytes, hidden) = (SmallVec::from_slice(&self.bytes), self.hidden.clone());
+        Page { bytes, hidden, fingerprint: Memo::default(), ..*self }
     }
 }

@@ -6,13 +6,15 @@ use super::file_system::InodeId;
 use super::open::flags::{O_ACCMODE, O_RDONLY, O_WRONLY};
 use crate::digest_map::DigestMap;
 use crate::errno::{EBADF, EMFILE};
+use crate::network::Channel;
 use crate::table::Result;
 
-pub(super) const MAX_DESCRIPTORS: i32 = 1024;
+pub(crate) const MAX_DESCRIPTORS: i32 = 1024;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Target {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Target {
     Inode(InodeId),
+    Channel(Channel),
     /// The standard streams behave as pipes.
     Stdin,
     Output(Stream),
@@ -34,14 +36,14 @@ impl Target {
         })
     }
 
-    pub fn is_pipe(self) -> bool {
-        matches!(self, Target::Stdin | Target::Output(_))
+    pub fn is_unseekable(self) -> bool {
+        matches!(self, Target::Stdin | Target::Output(_) | Target::Channel(_))
     }
 }
 
 /// What `open` makes, and duplicates of a descriptor share.
 #[derive(Clone, Copy, Hash)]
-pub(super) struct OpenFile {
+pub(crate) struct OpenFile {
     pub target: Target,
     pub flags: i32,
     pub offset: u64,
@@ -97,7 +99,7 @@ impl Descriptors {
         self.update(number, |file| file.flags = flags)
     }
 
-    pub(super) fn get(&self, number: i32) -> Result<OpenFile> {
+    pub fn get(&self, number: i32) -> Result<OpenFile> {
         Ok(self.files[&self.descriptor(number)?.file])
     }
 
@@ -110,17 +112,17 @@ impl Descriptors {
         Ok(self.descriptor(number)?.closes_on_exec)
     }
 
-    pub(super) fn set_closes_on_exec(&mut self, number: i32, closes: bool) {
+    pub fn set_closes_on_exec(&mut self, number: i32, closes: bool) {
         self.descriptors.update(&number, |descriptor| descriptor.closes_on_exec = closes);
     }
 
-    pub(super) fn first_free(&self, from: i32) -> Result<i32> {
+    pub fn first_free(&self, from: i32) -> Result<i32> {
         let is_free = |number: &i32| !self.descriptors.contains_key(number);
         Ok((from..MAX_DESCRIPTORS).find(is_free).ok_or(EMFILE)?)
     }
 
     /// `number` must be free.
-    pub(super) fn install(&mut self, number: i32, target: Target, flags: i32) {
+    pub fn install(&mut self, number: i32, target: Target, flags: i32) {
         let mut file = 0;
         while self.files.contains_key(&file) {
             file += 1;
@@ -136,13 +138,11 @@ impl Descriptors {
         Ok(())
     }
 
-    pub(super) fn remove(&mut self, number: i32) -> Result<Target> {
+    /// Returns the open file's target if this was its last descriptor.
+    pub(super) fn remove(&mut self, number: i32) -> Result<Option<Target>> {
         let file = self.descriptors.remove(&number).ok_or(EBADF)?.file;
-        let target = self.files[&file].target;
-        if self.descriptors.values().all(|other| other.file != file) {
-            self.files.remove(&file);
-        }
-        Ok(target)
+        let is_last = self.descriptors.values().all(|other| other.file != file);
+        Ok(is_last.then(|| self.files.remove(&file)).flatten().map(|file| file.target))
     }
 
     pub(super) fn refer_to(&self, inode: InodeId) -> bool {

@@ -11,6 +11,7 @@ use super::mappings::Mappings;
 use super::path::{self, WORKING_DIRECTORY};
 use crate::digest_map::DigestMap;
 use crate::errno::{EBUSY, EEXIST, EINVAL, EISDIR, ENOENT, ENOTDIR, ENOTEMPTY};
+use crate::network::SocketId;
 use crate::table::{Result, not_modelled, require};
 
 /// They exist whatever the host has.
@@ -18,7 +19,7 @@ const DIRECTORIES: [&str; 5] = ["/", "/dev", "/tmp", "/var/tmp", WORKING_DIRECTO
 
 /// It derives from the path that the file first had, and so not from the schedule or the host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct InodeId(pub u64);
+pub(crate) struct InodeId(pub u64);
 
 #[derive(Clone, Hash)]
 pub(super) struct Inode {
@@ -26,6 +27,7 @@ pub(super) struct Inode {
     pub contents: Option<Contents>,
     pub permissions: u32,
     pub is_linked: bool,
+    pub is_socket: bool,
     /// Whether the host has it as it is, under the name that it has.
     is_original: bool,
 }
@@ -36,7 +38,7 @@ impl Inode {
     }
 
     pub fn directory(permissions: u32) -> Inode {
-        Inode { contents: None, permissions, is_linked: true, is_original: false }
+        Inode { contents: None, permissions, is_linked: true, is_socket: false, is_original: false }
     }
 
     fn from_host(entry: HostEntry) -> Inode {
@@ -44,7 +46,7 @@ impl Inode {
             HostEntry::File(bytes) => (Some(Contents::new(bytes)), 0o644),
             HostEntry::Directory => (None, 0o755),
         };
-        Inode { contents, permissions, is_linked: true, is_original: true }
+        Inode { contents, permissions, is_linked: true, is_socket: false, is_original: true }
     }
 
     pub fn is_directory(&self) -> bool {
@@ -64,13 +66,15 @@ pub(crate) struct FileSystem {
     names: DigestMap<String, Option<InodeId>>,
     inodes: DigestMap<InodeId, Inode>,
     pub(super) mappings: Mappings,
+    /// The open socket that each name of a socket leads to.
+    pub(super) sockets: DigestMap<InodeId, SocketId>,
     pub(super) umask: u32,
     changes: u64,
 }
 
 impl Hash for FileSystem {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        (&self.names, &self.inodes, &self.mappings, self.umask).hash(hasher);
+        (&self.names, &self.inodes, &self.mappings, &self.sockets, self.umask).hash(hasher);
     }
 }
 
@@ -82,6 +86,7 @@ impl FileSystem {
             names: DigestMap::default(),
             inodes: DigestMap::default(),
             mappings: Mappings::default(),
+            sockets: DigestMap::default(),
             umask: 0o022,
             changes: 0,
         }
@@ -94,7 +99,9 @@ impl FileSystem {
     pub fn written_files(&self, memory: &Memory) -> BTreeMap<String, Option<Vec<u8>>> {
         let written = self.names.iter().filter_map(|(path, id)| {
             let was_file = matches!(self.seen.get(path), Some(HostEntry::File(_)));
-            let contents = match id.filter(|&id| !self.inode(id).is_directory()) {
+            let contents = match id
+                .filter(|&id| !self.inode(id).is_directory() && !self.inode(id).is_socket)
+            {
                 None if was_file => None,
                 Some(id) if self.has_changed(id, memory) => {
                     Some(self.read(id, 0, u64::MAX, memory))
@@ -110,6 +117,12 @@ impl FileSystem {
         let stored = || self.inode(id).contents.as_ref().map(|all| all.read(0, u64::MAX));
         !self.inode(id).is_original
             || (self.mappings.refer_to(id) && stored() != Some(self.read(id, 0, u64::MAX, memory)))
+    }
+
+    pub fn forget_socket(&mut self, socket: SocketId) {
+        if let Some((&id, _)) = self.sockets.iter().find(|(_, bound)| **bound == socket) {
+            self.sockets.remove(&id);
+        }
     }
 
     pub fn changes(&self) -> u64 {

@@ -6,19 +6,22 @@ use forebode_engine::symbolic::Bytes;
 use super::descriptors::{OpenFile, Target};
 use super::file_system::InodeId;
 use super::open::flags::O_APPEND;
-use super::{check_size, path};
+use super::{Buffers, check_size, path};
 use crate::call_ext::CallExt;
-use crate::errno::{EBADF, EINVAL, EISDIR, ESPIPE};
+use crate::errno::{EBADF, EINVAL, EISDIR, ENOTTY, ESPIPE};
+use crate::network;
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, Result, copies, not_modelled, ordered, require, returns};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ordered("read", read_buffer),
     ordered("pread pread64", pread),
-    ordered("write", write_buffer),
-    ordered("pwrite pwrite64", pwrite),
-    ordered("writev", writev),
-    ordered("poll", poll),
+    ordered("readv", readv),
+    ordered("preadv preadv64", preadv),
+    ordered("write", |posix, call| write_buffers(posix, call, single)),
+    ordered("writev", |posix, call| write_buffers(posix, call, vector)),
+    ordered("pwrite pwrite64", |posix, call| pwrite(posix, call, single)),
+    ordered("pwritev pwritev64", |posix, call| pwrite(posix, call, vector)),
     ordered("lseek lseek64", lseek),
     ordered("ftruncate ftruncate64", ftruncate),
     ordered("truncate truncate64", truncate),
@@ -31,8 +34,13 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ordered("getrandom", getrandom),
 ];
 
-/// Fewer bytes than `size` mean that the input has ended.
-pub(crate) fn read(posix: &mut Posix, call: &Call<'_>, number: i32, size: u64) -> Result<Bytes> {
+/// At most `size` bytes, and none at the end of the input.
+pub(crate) fn read(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    number: i32,
+    size: u64,
+) -> Result<Bytes> {
     let file = posix.descriptors.get(number)?;
     let bytes = read_at(posix, call, &file, size)?;
     if let Target::Inode(_) = file.target {
@@ -41,18 +49,32 @@ pub(crate) fn read(posix: &mut Posix, call: &Call<'_>, number: i32, size: u64) -
     Ok(bytes)
 }
 
-fn read_at(posix: &mut Posix, call: &Call<'_>, file: &OpenFile, size: u64) -> Result<Bytes> {
+fn read_at(posix: &mut Posix, call: &mut Call<'_>, file: &OpenFile, size: u64) -> Result<Bytes> {
     require(file.is_readable(), EBADF)?;
     Ok(match file.target {
         Target::Inode(id) => {
             require(!posix.file_system.inode(id).is_directory(), EISDIR)?;
             posix.file_system.read(id, file.offset, size, call.memory()).into()
         }
+        Target::Channel(channel) => network::read(posix, call, channel, file.flags, size)?,
         Target::Stdin => read_stdin(posix, call, size),
         Target::Null | Target::Output(_) => Bytes::default(),
         Target::Zero => check_size(size).map(|()| vec![0; size as usize].into())?,
         Target::Random => read_random(posix, size)?,
     })
+}
+
+pub(super) fn unread_size(posix: &mut Posix, call: &mut Call<'_>, file: &OpenFile) -> Result<u64> {
+    match file.target {
+        Target::Inode(id) => Ok(posix.file_system.inode(id).len().saturating_sub(file.offset)),
+        Target::Channel(channel) => network::unread_size(posix, call, channel),
+        Target::Stdin => {
+            posix.has_read_stdin = true;
+            Ok((posix.world.stdin.len() - posix.descriptors.stdin_read) as u64)
+        }
+        Target::Output(_) => Ok(0),
+        _ => Err(ENOTTY.into()),
+    }
 }
 
 fn read_stdin(posix: &mut Posix, call: &Call<'_>, size: u64) -> Bytes {
@@ -103,6 +125,7 @@ fn write_at(
     require(file.is_writable(), EBADF)?;
     match file.target {
         Target::Output(stream) => call.print(stream, &bytes),
+        Target::Channel(channel) => network::write_whole(posix, call, channel, file.flags, bytes)?,
         Target::Inode(id) if !bytes.is_empty() => {
             let appends = file.flags & O_APPEND != 0;
             let offset = if appends { posix.file_system.inode(id).len() } else { file.offset };
@@ -162,7 +185,7 @@ pub(crate) fn seek(posix: &mut Posix, number: i32, distance: i64, whence: Whence
 
 fn seekable(posix: &Posix, number: i32) -> Result<OpenFile> {
     let file = posix.descriptors.get(number)?;
-    require(!file.target.is_pipe(), ESPIPE)?;
+    require(!file.target.is_unseekable(), ESPIPE)?;
     Ok(file)
 }
 
@@ -193,30 +216,45 @@ fn getrandom(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     deliver(buffer, read_random(posix, size)?)
 }
 
-fn write_buffer(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let (number, (buffer, size)) = (call.int(0), call.range(1, &call.value(2)));
-    let bytes = call.read(buffer, size)?;
-    write(posix, call, number, bytes).and(returns(size))
+/// Finds the buffers that the second and third arguments give.
+type Locate = fn(&mut Call<'_>) -> Result<Buffers>;
+
+fn single(call: &mut Call<'_>) -> Result<Buffers> {
+    Ok(Buffers::argument(call, 1))
 }
 
-fn pwrite(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let (file, (buffer, size)) = (positioned(posix, call)?, call.range(1, &call.value(2)));
-    let bytes = call.read(buffer, size)?;
-    write_at(posix, call, &file, bytes).and(returns(size))
+fn vector(call: &mut Call<'_>) -> Result<Buffers> {
+    let (at, count) = (call.word(1), call.int(2) as u64);
+    Buffers::vector(call, at, count)
 }
 
-fn writev(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    const IOV_MAX: i32 = 1024;
-    let (number, vector, count) = (call.int(0), call.word(1), call.int(2));
-    require((0..=IOV_MAX).contains(&count), EINVAL)?;
-    let mut bytes = Bytes::default();
-    for entry in (0..count as u64).map(|index| vector.wrapping_add(16 * index)) {
-        let (buffer, size) = (call.load_word(entry, 8)?, call.load_word(entry + 8, 8)?);
-        bytes.append(&call.read(buffer, size)?);
-        check_size(bytes.len() as u64)?;
+fn readv(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (number, buffers) = (call.int(0), vector(call)?);
+    let bytes = read(posix, call, number, buffers.size())?;
+    buffers.scatter(call, 0, &bytes).and(returns(bytes.len() as u64))
+}
+
+fn preadv(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (file, buffers) = (positioned(posix, call)?, vector(call)?);
+    let bytes = read_at(posix, call, &file, buffers.size())?;
+    buffers.scatter(call, 0, &bytes).and(returns(bytes.len() as u64))
+}
+
+fn write_buffers(posix: &mut Posix, call: &mut Call<'_>, locate: Locate) -> Outcome {
+    let (number, buffers) = (call.int(0), locate(call)?);
+    let (file, size) = (posix.descriptors.get(number)?, buffers.size());
+    if let Target::Channel(channel) = file.target {
+        require(file.is_writable(), EBADF)?;
+        return returns(network::write(posix, call, channel, file.flags, &buffers)?);
     }
-    let size = bytes.len() as u64;
+    let bytes = buffers.gather(call, 0..size)?;
     write(posix, call, number, bytes).and(returns(size))
+}
+
+fn pwrite(posix: &mut Posix, call: &mut Call<'_>, locate: Locate) -> Outcome {
+    let (file, buffers) = (positioned(posix, call)?, locate(call)?);
+    let bytes = buffers.gather(call, 0..buffers.size())?;
+    write_at(posix, call, &file, bytes).and(returns(buffers.size()))
 }
 
 fn lseek(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
@@ -252,28 +290,4 @@ fn allocate(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 fn fsync(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let target = posix.descriptors.get(call.int(0))?.target;
     require(matches!(target, Target::Inode(_)), EINVAL).and(returns(0))
-}
-
-/// Files and the standard streams never make a call wait.
-fn poll(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    const POLLIN: u64 = 1;
-    const POLLOUT: u64 = 4;
-    const POLLNVAL: u64 = 0x20;
-    let ([entries, count], mut ready) = (call.words(), 0);
-    for entry in (0..count).map(|index| entries.wrapping_add(8 * index)) {
-        let (number, wanted) = (call.load_word(entry, 4)? as i32, call.load_word(entry + 4, 2)?);
-        let events = match posix.descriptors.get(number).map(|file| file.target) {
-            _ if number < 0 => 0,
-            Ok(Target::Stdin) => wanted & POLLIN,
-            Ok(Target::Output(_)) => wanted & POLLOUT,
-            Ok(_) => wanted & (POLLIN | POLLOUT),
-            Err(_) => POLLNVAL,
-        };
-        call.store(entry + 6, 2, &events.into())?;
-        ready += u64::from(events != 0);
-    }
-    if ready == 0 && call.int(2) != 0 {
-        return Err(not_modelled("waiting in `poll`"));
-    }
-    returns(ready)
 }

@@ -50,6 +50,16 @@ struct Mapping {
 }
 
 impl Mapping {
+    /// Reads of a file look into its shared mappings.
+    fn require_readable_if_shared(&self) -> Result<()> {
+        match self.protection {
+            None | Some(Protection::NoAccess) if self.is_shared && self.file.is_some() => {
+                Err(not_modelled("hiding a shared mapping of a file, or protecting part of one,"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The part of a range of a file that this shares, and how far into the mapping that starts.
     fn shared_part(&self, id: InodeId, range: &Range<u64>) -> Option<(Range<u64>, u64)> {
         let (_, offset) = self.file.filter(|&(own, _)| own == id && self.is_shared)?;
@@ -137,7 +147,8 @@ fn whole_pages(size: u64) -> Result<u64> {
 
 fn protection(call: &mut Call<'_>) -> Result<Protection> {
     match call.int(2) {
-        0 | 1 => Ok(Protection::ReadOnly),
+        0 => Ok(Protection::NoAccess),
+        1 => Ok(Protection::ReadOnly),
         2 | 3 => Ok(Protection::ReadWrite),
         _ => Err(not_modelled("executable memory")),
     }
@@ -164,7 +175,7 @@ fn mmap(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
         let file = posix.descriptors.get(call.int(4))?;
         mapping.may_write = file.is_writable() || !is_shared;
         require(file.is_readable(), EACCES)?;
-        require(mapping.may_write || protection == Protection::ReadOnly, EACCES)?;
+        require(mapping.may_write || protection != Protection::ReadWrite, EACCES)?;
         mapping.file = match file.target {
             Target::Inode(id) if !posix.file_system.inode(id).is_directory() => Some((id, offset)),
             Target::Zero => None,
@@ -176,6 +187,7 @@ fn mmap(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 
 /// The mapping starts with `kept`, and goes on with what the file has.
 fn map(posix: &mut Posix, call: &mut Call<'_>, mapping: Mapping, kept: &Bytes) -> Result<u64> {
+    mapping.require_readable_if_shared()?;
     let mappings = &mut posix.file_system.mappings;
     if let Some(twin) = twin_of(mappings, &mapping)? {
         mappings.0.update(&twin, |twin| twin.users += 1);
@@ -268,8 +280,8 @@ fn mremap(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
         0 | MREMAP_MAYMOVE if size == old.size => return returns(base),
         0 if size > old.size => return Err(ENOMEM.into()),
         0 => return Err(not_modelled("shrinking a mapping in place")),
-        MREMAP_MAYMOVE if old.protection.is_none() => {
-            return Err(not_modelled("moving a mapping that is protected in parts"));
+        MREMAP_MAYMOVE if old.protection.is_none_or(|own| own == Protection::NoAccess) => {
+            return Err(not_modelled("moving a mapping that is hidden, or protected in parts,"));
         }
         MREMAP_MAYMOVE => {}
         flags => return Err(not_modelled(format!("`mremap` with the flags {flags:#x}"))),
@@ -284,10 +296,8 @@ fn mprotect(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let (address, size) = (call.word(0), call.word(1).next_multiple_of(PAGE_SIZE));
     let uniform =
         (size == mapping.size || mapping.protection == Some(protection)).then_some(protection);
-    if uniform.is_none() && mapping.is_shared && mapping.file.is_some() {
-        return Err(not_modelled("protecting part of a shared mapping of a file"));
-    }
-    require(mapping.may_write || protection == Protection::ReadOnly, EACCES)?;
+    Mapping { protection: uniform, ..mapping }.require_readable_if_shared()?;
+    require(mapping.may_write || protection != Protection::ReadWrite, EACCES)?;
     let mappings = &mut posix.file_system.mappings;
     let sharers = mapping.file.filter(|_| mapping.is_shared).map_or(1, |(id, offset)| {
         mappings.shares(id, offset..offset + mapping.size).map(|share| share.mapping.users).sum()
@@ -313,15 +323,18 @@ fn madvise(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 fn forget_private_changes(posix: &Posix, call: &mut Call<'_>) -> Outcome {
     let (base, mapping) = containing(posix, call)?;
     let (address, size) = (call.word(0), call.word(1).next_multiple_of(PAGE_SIZE));
-    if mapping.protection.is_none() {
-        return Err(not_modelled("discarding pages of a mapping that is protected in parts"));
-    }
-    if !mapping.is_shared && mapping.protection == Some(Protection::ReadWrite) {
+    let object = object_at(call, base)?;
+    for page in (address..address + size).step_by(PAGE_SIZE as usize).filter(|_| !mapping.is_shared)
+    {
         let mut bytes = mapping.file.map_or(Vec::new(), |(id, offset)| {
-            posix.file_system.read(id, offset + (address - base), size, call.memory())
+            posix.file_system.read(id, offset + (page - base), PAGE_SIZE, call.memory())
         });
-        bytes.resize(size as usize, 0);
-        call.write(address, &bytes.into())?;
+        bytes.resize(PAGE_SIZE as usize, 0);
+        let protection = call.memory().protection_at(page).ok_or(ENOMEM)?;
+        let part = Object { base: page, size: PAGE_SIZE, ..object };
+        call.protect(part, Protection::ReadWrite);
+        call.write(page, &bytes.into())?;
+        call.protect(part, protection);
     }
     returns(0)
 }

@@ -1,5 +1,6 @@
 //! Files. The host's can be read where that is allowed, and all changes stay in memory.
 
+mod buffers;
 mod contents;
 mod descriptors;
 mod file_system;
@@ -11,11 +12,13 @@ mod open;
 mod path;
 mod status;
 
-pub(crate) use descriptors::Descriptors;
+pub(crate) use buffers::Buffers;
+pub(crate) use descriptors::{Descriptors, MAX_DESCRIPTORS, Target};
 pub(crate) use file_system::FileSystem;
 use forebode_engine::Fault;
 pub use host::{Files, HostEntry};
 pub(crate) use io::{Whence, read, seek, write};
+pub(crate) use names::{name_socket, socket_named};
 pub(crate) use open::{close, flags, open, open_unnamed, redirect};
 
 use crate::table::Function;

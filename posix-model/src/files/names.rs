@@ -8,10 +8,11 @@ use super::open::{discard_if_unused, unused_name};
 use super::path::{self, WORKING_DIRECTORY};
 use super::status::target_at;
 use crate::call_ext::{CallExt, terminated};
-use crate::errno::{EACCES, EINVAL, EISDIR, ENOTDIR, ERANGE};
+use crate::errno::{EACCES, EADDRINUSE, EINVAL, EISDIR, ENOTDIR, ERANGE};
 use crate::heap;
+use crate::network::SocketId;
 use crate::posix::Posix;
-use crate::table::{Function, Outcome, copies, local, ordered, require, returns};
+use crate::table::{Function, Outcome, Result, copies, local, ordered, require, returns};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ordered("unlink", |posix, call| remove(posix, call, Removes::File)),
@@ -56,6 +57,27 @@ fn rename(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 fn mkdir(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let (path, permissions) = (path::argument(call, 0)?, call.int(1) as u32);
     posix.file_system.create(&path, Inode::directory(permissions)).and(returns(0))
+}
+
+pub(crate) fn name_socket(posix: &mut Posix, path: &[u8], socket: SocketId) -> Result<()> {
+    let (path, files) = (path::from_bytes(path)?, &mut posix.file_system);
+    require(files.find_in_directory(&path)?.is_none(), EADDRINUSE)?;
+    let mut inode = Inode::file(0o777);
+    inode.is_socket = true;
+    let id = files.create(&path, inode)?;
+    files.sockets.insert(id, socket);
+    Ok(())
+}
+
+/// `None` if the name is not that of an open socket.
+pub(crate) fn socket_named(posix: &mut Posix, path: &[u8]) -> Result<Option<SocketId>> {
+    let id = posix.file_system.find(&path::from_bytes(path)?)?;
+    Ok(posix
+        .file_system
+        .sockets
+        .get(&id)
+        .copied()
+        .filter(|_| posix.file_system.inode(id).is_socket))
 }
 
 fn mkdtemp(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {

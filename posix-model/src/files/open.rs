@@ -7,7 +7,8 @@ use super::descriptors::{MAX_DESCRIPTORS, Target};
 use super::file_system::{Inode, InodeId};
 use super::{io, path};
 use crate::call_ext::CallExt;
-use crate::errno::{EBADF, EEXIST, EINVAL, EISDIR, ENOENT, ENOTDIR, ENOTTY};
+use crate::errno::{EBADF, EEXIST, EINVAL, EISDIR, ENOENT, ENOTDIR, ENOTTY, ENXIO};
+use crate::network;
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, Result, not_modelled, ordered, require, returns};
 
@@ -16,9 +17,14 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ordered("openat openat64", openat),
     ordered("creat creat64", creat),
     ordered("mkstemp mkstemp64", mkstemp),
-    ordered("close", |posix, call| close(posix, call.int(0)).and(returns(0))),
+    ordered("close", |posix, call| {
+        let number = call.int(0);
+        close(posix, call, number).and(returns(0))
+    }),
     ordered("dup", |posix, call| duplicate(posix, call.int(0), 0, false)),
     ordered("dup2", dup2),
+    ordered("dup3", dup3),
+    ordered("ioctl", ioctl),
     ordered("fcntl fcntl64", fcntl),
     ordered("isatty", |posix, call| posix.descriptors.get(call.int(0)).and(Err(ENOTTY.into())))
         .or_null(),
@@ -87,6 +93,7 @@ fn open_inode(
         return Ok(id);
     }
     require(!has(O_DIRECTORY), ENOTDIR)?;
+    require(!posix.file_system.inode(id).is_socket, ENXIO)?;
     if has(O_TRUNC) {
         io::resize(posix, call, id, 0)?;
     }
@@ -115,9 +122,11 @@ pub(super) fn unused_name(posix: &mut Posix, call: &Call<'_>, template: &[u8]) -
     Err(EEXIST.into())
 }
 
-pub(crate) fn close(posix: &mut Posix, number: i32) -> Result<()> {
-    if let Target::Inode(id) = posix.descriptors.remove(number)? {
-        discard_if_unused(posix, id);
+pub(crate) fn close(posix: &mut Posix, call: &mut Call<'_>, number: i32) -> Result<()> {
+    match posix.descriptors.remove(number)? {
+        Some(Target::Inode(id)) => discard_if_unused(posix, id),
+        Some(target) => network::close(posix, call, target),
+        None => {}
     }
     Ok(())
 }
@@ -162,12 +171,17 @@ fn duplicate(posix: &mut Posix, number: i32, from: i32, closes_on_exec: bool) ->
 }
 
 /// Makes `copy` refer to what `number` does, whatever it referred to before.
-pub(crate) fn redirect(posix: &mut Posix, number: i32, copy: i32) -> Result<()> {
+pub(crate) fn redirect(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    number: i32,
+    copy: i32,
+) -> Result<()> {
     posix.descriptors.get(number)?;
     require((0..MAX_DESCRIPTORS).contains(&copy), EBADF)?;
     if copy != number {
         // It need not have been open.
-        _ = close(posix, copy);
+        _ = close(posix, call, copy);
         posix.descriptors.duplicate(number, copy)?;
     }
     Ok(())
@@ -175,7 +189,39 @@ pub(crate) fn redirect(posix: &mut Posix, number: i32, copy: i32) -> Result<()> 
 
 fn dup2(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let (number, copy) = (call.int(0), call.int(1));
-    redirect(posix, number, copy).and(returns(copy as u64))
+    redirect(posix, call, number, copy).and(returns(copy as u64))
+}
+
+fn dup3(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (number, copy, flags) = (call.int(0), call.int(1), call.int(2));
+    require(number != copy && flags & !O_CLOEXEC == 0, EINVAL)?;
+    redirect(posix, call, number, copy)?;
+    posix.descriptors.set_closes_on_exec(copy, flags != 0);
+    returns(copy as u64)
+}
+
+fn ioctl(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    const FIONREAD: i32 = 0x541b;
+    const FIONBIO: i32 = 0x5421;
+    const FIONCLEX: i32 = 0x5450;
+    const FIOCLEX: i32 = 0x5451;
+    let (number, request, operand) = (call.int(0), call.int(1), call.word(2));
+    let file = posix.descriptors.get(number)?;
+    match request {
+        FIONREAD => {
+            let size = io::unread_size(posix, call, &file)?;
+            call.store(operand, 4, &size.into())?;
+        }
+        FIONBIO => {
+            let flag = if call.load_word(operand, 4)? == 0 { 0 } else { O_NONBLOCK };
+            posix.descriptors.set_flags(number, file.flags & !O_NONBLOCK | flag)?;
+        }
+        FIONCLEX | FIOCLEX => posix.descriptors.set_closes_on_exec(number, request == FIOCLEX),
+        // Getting and setting a terminal's modes, process group and size.
+        0x5401..=0x5404 | 0x540f | 0x5410 | 0x5413 | 0x5414 => return Err(ENOTTY.into()),
+        _ => return Err(not_modelled(format!("the request {request:#x} of `ioctl`"))),
+    }
+    returns(0)
 }
 
 fn fcntl(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {

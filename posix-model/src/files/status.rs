@@ -7,6 +7,7 @@ use super::descriptors::Target;
 use super::path;
 use crate::call_ext::CallExt;
 use crate::errno::{EACCES, EINVAL, EPERM};
+use crate::network::Channel;
 use crate::posix::Posix;
 use crate::system::USER_ID;
 use crate::table::{Function, Outcome, Result, ordered, require, returns};
@@ -29,6 +30,7 @@ const S_IFIFO: u32 = 0o010000;
 const S_IFCHR: u32 = 0o020000;
 const S_IFDIR: u32 = 0o040000;
 const S_IFREG: u32 = 0o100000;
+const S_IFSOCK: u32 = 0o140000;
 const BLOCK_SIZE: u64 = 4096;
 
 /// Finds the file that a call's first argument names.
@@ -59,6 +61,7 @@ impl Status {
                 let inode = posix.file_system.inode(id);
                 let (kind, links, size) = match inode.is_directory() {
                     true => (S_IFDIR, 2, BLOCK_SIZE),
+                    false if inode.is_socket => (S_IFSOCK, 1, 0),
                     false => (S_IFREG, 1, inode.len()),
                 };
                 let links = if inode.is_linked { links } else { 0 };
@@ -68,6 +71,11 @@ impl Status {
             Target::Output(stream) => {
                 special(2 + u64::from(stream != forebode_engine::Stream::Stdout), S_IFIFO | 0o600)
             }
+            Target::Channel(Channel::Socket(id)) => {
+                let is_pipe = posix.network.is_pipe(id);
+                special(8 + u64::from(id), if is_pipe { S_IFIFO | 0o600 } else { S_IFSOCK | 0o777 })
+            }
+            Target::Channel(_) => special(7, 0o600),
             Target::Null => special(4, S_IFCHR | 0o666),
             Target::Zero => special(5, S_IFCHR | 0o666),
             Target::Random => special(6, S_IFCHR | 0o666),

@@ -1,8 +1,73 @@
-//! Pipes, sockets, polling and scripted clients.
+//! Pipes, sockets and the other descriptors that can make a call wait. None reaches the host.
 
+mod address;
+mod channel;
+mod clients;
+mod connections;
+mod counter;
+mod epoll;
+mod messages;
+mod notation;
+mod options;
+mod poll;
+mod queue;
+mod resolver;
+mod routing;
+mod signal_reader;
+mod socket;
+mod sockets;
+mod ticket;
+mod timer;
+mod transfer;
+mod waiting;
+
+use std::hash::{Hash, Hasher};
+
+use forebode_engine::ThreadId;
+
+pub(crate) use channel::{Channel, close, read, unread_size, write};
+pub(crate) use clients::check_exit;
+pub use clients::{Client, ClientError};
+pub(crate) use socket::SocketId;
+pub(crate) use transfer::write_whole;
+
+use crate::digest_map::DigestMap;
 use crate::table::Function;
 
-pub(crate) const FUNCTIONS: &[&[Function]] = &[];
+pub(crate) const FUNCTIONS: &[&[Function]] = &[
+    clients::FUNCTIONS,
+    connections::FUNCTIONS,
+    counter::FUNCTIONS,
+    epoll::FUNCTIONS,
+    messages::FUNCTIONS,
+    notation::FUNCTIONS,
+    options::FUNCTIONS,
+    poll::FUNCTIONS,
+    resolver::FUNCTIONS,
+    signal_reader::FUNCTIONS,
+    sockets::FUNCTIONS,
+    timer::FUNCTIONS,
+];
 
 #[derive(Clone, Default, Hash)]
-pub(crate) struct Network {}
+pub(crate) struct Network {
+    sockets: channel::Table<socket::Socket>,
+    counters: channel::Table<counter::Counter>,
+    timers: channel::Table<timer::Timer>,
+    signal_readers: channel::Table<signal_reader::SignalReader>,
+    epolls: channel::Table<epoll::Epoll>,
+    clients: clients::Clients,
+    outside: clients::Outside,
+    /// Where `inet_ntoa` writes.
+    text_buffers: DigestMap<ThreadId, u64>,
+    waiters: Unhashed<waiting::Waiters>,
+    tickets_issued: Unhashed<u64>,
+}
+
+/// What fingerprints leave out: times, who is blocked, and what only the detector needs.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Unhashed<T>(T);
+
+impl<T> Hash for Unhashed<T> {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}

@@ -9,7 +9,7 @@ use super::file::{File, Flag};
 use crate::call_ext::{CallExt, terminated};
 use crate::errno::EINVAL;
 use crate::posix::Posix;
-use crate::table::{Function, Outcome, Result, copies, ordered, require, returns};
+use crate::table::{Function, Outcome, Result, Stop, copies, ordered, require, returns};
 use crate::{files, heap};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -31,7 +31,7 @@ const FIRST_LINE_BUFFER: u64 = 120;
 /// A device that never ends has no longer lines.
 const MAX_LINE: u64 = 1 << 26;
 
-/// Fewer bytes than `size` mean that the input has ended.
+/// Fewer bytes than `size` mean that the input has ended, or failed.
 fn read(posix: &mut Posix, file: File, call: &mut Call<'_>, size: u64) -> Result<Bytes> {
     let descriptor = file.descriptor_unless(call, Flag::CannotRead)?;
     let mut bytes = Bytes::default();
@@ -41,15 +41,34 @@ fn read(posix: &mut Posix, file: File, call: &mut Call<'_>, size: u64) -> Result
             posix.pushed_back.insert(file.address, pushed_back.slice(0..left));
         }
     }
-    let missing = size - bytes.len() as u64;
-    if missing > 0 && !file.has(call, Flag::AtEnd)? {
-        let more = files::read(posix, call, descriptor, missing);
-        bytes.append(&file.note_failure(call, more)?);
-        if (bytes.len() as u64) < size {
-            file.set(call, Flag::AtEnd, true)?;
+    while (bytes.len() as u64) < size && !file.has(call, Flag::AtEnd)? {
+        let more = files::read(posix, call, descriptor, size - bytes.len() as u64);
+        match file.note_failure(call, more) {
+            Ok(more) if more.is_empty() => file.set(call, Flag::AtEnd, true)?,
+            Ok(more) if bytes.is_empty() => bytes = more,
+            Ok(more) => bytes.append(&more),
+            Err(stop) => return cut_short(posix, file, call, bytes, stop),
         }
     }
     Ok(bytes)
+}
+
+/// A call that must wait gives back what it has read, and starts afresh when it is woken.
+fn cut_short(
+    posix: &mut Posix,
+    file: File,
+    call: &mut Call<'_>,
+    bytes: Bytes,
+    stop: Stop,
+) -> Result<Bytes> {
+    match stop {
+        _ if bytes.is_empty() => Err(stop),
+        Stop::Error(errno) => errno.set(posix, call).map(|()| bytes).map_err(Stop::from),
+        _ => {
+            posix.pushed_back.insert(file.address, bytes.values().rev().collect());
+            Err(stop)
+        }
+    }
 }
 
 /// Reads up to and including `delimiter`, but at most `limit` bytes.
@@ -61,9 +80,12 @@ fn read_line(
     limit: u64,
 ) -> Result<Bytes> {
     let mut line = Bytes::default();
-    while (line.len() as u64) < limit
-        && let Some(byte) = read(posix, file, call, 1)?.values().next()
-    {
+    while (line.len() as u64) < limit {
+        let byte = match read(posix, file, call, 1) {
+            Ok(bytes) if bytes.is_empty() => break,
+            Ok(bytes) => bytes.value(0),
+            Err(stop) => return cut_short(posix, file, call, line, stop),
+        };
         let is_last = call.decide(&byte.compare(Predicate::Equal, 8, delimiter));
         line.push(byte);
         if is_last {

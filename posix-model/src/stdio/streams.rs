@@ -76,8 +76,8 @@ fn freopen(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let file = File::argument(call, 2)?;
     let (old, (mut descriptor, flags)) = (file.descriptor(call)?, open_path(posix, call)?);
     if old >= 0 && old != descriptor {
-        files::redirect(posix, descriptor, old)?;
-        files::close(posix, std::mem::replace(&mut descriptor, old))?;
+        files::redirect(posix, call, descriptor, old)?;
+        files::close(posix, call, std::mem::replace(&mut descriptor, old))?;
     }
     posix.pushed_back.remove(&file.address);
     file.attach(call, descriptor, flags)?;
@@ -100,7 +100,7 @@ fn fclose(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
         Some(object) if object.origin == Origin::Library && !is_static => call.free(object),
         _ => file.attach(call, -1, O_RDWR)?,
     }
-    files::close(posix, descriptor).and(returns(0))
+    files::close(posix, call, descriptor).and(returns(0))
 }
 
 /// There is nothing to flush, but the stream must be one.

@@ -22,9 +22,9 @@ fn header<'a>(source: &'a str, name: &str) -> Vec<&'a str> {
 }
 
 /// A race that touches no tagged line is listed under its variable, where no label expects it.
-fn found_labels(source: &str, report: &Value) -> Labels {
+fn found_labels(file: &str, source: &str, report: &Value) -> Labels {
     let tag_of = |access: &Value| {
-        let frame = list(access, "stack").iter().find(|frame| frame["file"] == "program.c")?;
+        let frame = list(access, "stack").first().filter(|frame| frame["file"] == file)?;
         let line = source.lines().nth(frame["line"].as_u64()? as usize - 1)?;
         Some(line.split_once("// race:")?.1.trim().to_owned())
     };
@@ -44,20 +44,27 @@ fn found_labels(source: &str, report: &Value) -> Labels {
 
 fn mistake_in(path: &Path, flags: &str) -> Option<String> {
     let scratch = Scratch::with_copy_of(path);
-    let source = scratch.read("program.c");
+    let file = format!("program.{}", path.extension().unwrap().display());
+    let source = scratch.read(&file);
     let mut flags = format!("{flags} {}", header(&source, "flags").join(" "));
     if let Some(stdin) = header(&source, "stdin").first() {
         scratch.write("stdin.txt", format!("{stdin}\n"));
         flags += " --stdin stdin.txt";
     }
-    let report = scratch.check(&format!("{flags} -- {}", header(&source, "args").join(" ")));
+    for (number, client) in header(&source, "client").into_iter().enumerate() {
+        let (port, script) = client.split_once(' ').unwrap();
+        scratch.write(&format!("client{number}.txt"), script.replace(" | ", "\n"));
+        flags += &format!(" --client {port}=client{number}.txt");
+    }
+    let arguments = header(&source, "args").join(" ");
+    let report = scratch.forebode(&format!("check {file} --format json {flags} -- {arguments}")).json();
 
     let labels = header(&source, "expect");
     assert!(!labels.is_empty(), "{} has no label", path.display());
     let pairs =
         labels.iter().filter(|&&label| label != "none").map(|label| label.split_once(' ').unwrap());
     let expected: Labels = pairs.map(|(tag, name)| (tag.to_owned(), verdict(name))).collect();
-    let found = found_labels(&source, &report);
+    let found = found_labels(&file, &source, &report);
     let is_clean = list(&report, "failures").is_empty() && report["complete"] == true;
     (found != expected || expected.is_empty() && !is_clean).then(|| {
         format!("{}: expected {expected:?}, found {found:?}, clean: {is_clean}", path.display())
@@ -96,4 +103,9 @@ fn paper() {
 #[test]
 fn paths() {
     check_folder("paths");
+}
+
+#[test]
+fn lang() {
+    check_folder("lang");
 }

@@ -24,11 +24,11 @@ pub fn project_path(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
 }
 
-/// The C files of one of the project's folders.
+/// The C, C++ and Rust files of one of the project's folders.
 pub fn sources_in(folder: &str) -> Vec<PathBuf> {
     let paths = project_path(folder).read_dir().unwrap().map(|entry| entry.unwrap().path());
     let mut sources: Vec<_> =
-        paths.filter(|path| path.extension().is_some_and(|e| e == "c")).collect();
+        paths.filter(|path| path.extension().is_some_and(|e| e == "c" || e == "cpp" || e == "rs")).collect();
     sources.sort();
     assert!(!sources.is_empty(), "{folder} has no programs");
     sources
@@ -39,10 +39,11 @@ impl Scratch {
         Scratch(tempfile::tempdir().unwrap())
     }
 
-    /// With one of the project's files copied in as `program.c`.
+    /// With one of the project's files copied in as `program`, with its own extension.
     pub fn with_copy_of(source: impl AsRef<Path>) -> Scratch {
         let scratch = Scratch::new();
-        std::fs::copy(project_path("").join(source), scratch.path("program.c")).unwrap();
+        let copy = scratch.path("program").with_extension(source.as_ref().extension().unwrap());
+        std::fs::copy(project_path("").join(source), copy).unwrap();
         scratch
     }
 

@@ -1,5 +1,7 @@
 //! Copies source locations and types out of LLVM's metadata.
 
+use std::path::Path;
+
 use forebode_engine::program::{
     DebugInfo, FileId, Location, LocationId, Member, Scope, ScopeId, Shape, SourceFile, Type,
     TypeId,
@@ -33,6 +35,18 @@ pub(super) struct DebugTables {
 }
 
 impl DebugTables {
+    /// A recursive build calls files of different folders by one name. Those get their full paths.
+    pub fn finish(mut self) -> DebugInfo {
+        let mut folders: FxHashMap<&str, usize> = FxHashMap::default();
+        self.files.keys().for_each(|(path, _)| *folders.entry(path).or_default() += 1);
+        for file in &mut self.info.files {
+            if folders[file.path.as_str()] > 1 && Path::new(&file.directory).is_absolute() {
+                file.path = Path::new(&file.directory).join(&file.path).display().to_string();
+            }
+        }
+        self.info
+    }
+
     pub fn location_id(&mut self, location: Metadata) -> LocationId {
         if let Some(&id) = self.locations.get(&location) {
             return id;

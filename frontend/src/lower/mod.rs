@@ -58,7 +58,7 @@ pub(crate) fn lower(module: Module, library: &Library) -> Result<Program, Error>
         provides: library.provides,
     };
     lowering.lower_from(main).map_err(|Unsupported(what)| Error::Unsupported(what))?;
-    Ok(Program { debug: lowering.debug.info, ..lowering.program })
+    Ok(Program { debug: lowering.debug.finish(), ..lowering.program })
 }
 
 impl Lowering {

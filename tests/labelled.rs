@@ -57,7 +57,8 @@ fn mistake_in(path: &Path, flags: &str) -> Option<String> {
         flags += &format!(" --client {port}=client{number}.txt");
     }
     let arguments = header(&source, "args").join(" ");
-    let report = scratch.forebode(&format!("check {file} --format json {flags} -- {arguments}")).json();
+    let report =
+        scratch.forebode(&format!("check {file} --format json {flags} -- {arguments}")).json();
 
     let labels = header(&source, "expect");
     assert!(!labels.is_empty(), "{} has no label", path.display());

@@ -41,3 +41,17 @@ fn the_library_unoptimised() {
 fn the_library_optimised() {
     compare_folder("tests/libc", "-O2");
 }
+
+#[test]
+fn rust_and_its_library() {
+    for level in ["0", "2"] {
+        let [ours, theirs] = [(); 2].map(|()| Scratch::with_copy_of("tests/rust/library.rs"));
+        let built =
+            theirs.execute("rustc", &format!("--edition 2021 -Copt-level={level} program.rs"));
+        assert_eq!(built.status, 0, "{}", built.stderr);
+        let native = theirs.execute(theirs.path("program"), "one two");
+        let interpreted = ours.forebode(&format!("run -O{level} program.rs -- one two"));
+        assert_eq!(interpreted.stdout, native.stdout, "{}", interpreted.stderr);
+        assert_eq!((interpreted.status, native.status), (3, 3));
+    }
+}

@@ -95,6 +95,9 @@ fn channel(difference: &Difference) -> String {
     match difference.stream.strip_prefix("file ") {
         Some(path) => format!("the file `{path}`"),
         None if difference.stream.starts_with("std") => difference.stream.clone(),
+        None if difference.stream.starts_with("client") => {
+            format!("the reply to {}", difference.stream)
+        }
         None => format!("the {}", difference.stream),
     }
 }

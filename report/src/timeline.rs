@@ -21,9 +21,15 @@ pub fn replay_text(replay: &Replay, subject: &Subject) -> String {
     if !replay.stdin.is_empty() {
         text += &format!("stdin: \"{:.200}\"\n", escape(&replay.stdin));
     }
+    for (number, [sent, _]) in (1..).zip(&replay.clients) {
+        text += &format!("client {number} sends: \"{:.200}\"\n", escape(sent));
+    }
     text += &format!("\n{}", columns(&replay.events));
     for (name, bytes) in [("stdout", &replay.stdout), ("stderr", &replay.stderr)] {
         text += &stream(name, bytes);
+    }
+    for (number, [_, replies]) in (1..).zip(&replay.clients) {
+        text += &stream(&format!("replies to client {number}"), replies);
     }
     let ending = match (&replay.violation, replay.exit_status) {
         (Some(violation), _) => {

@@ -15,6 +15,7 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 pub(crate) fn action(access: &Access) -> String {
     match access.call.as_deref() {
         Some("free") => "free".to_owned(),
+        Some("operator delete" | "operator delete[]") => "delete".to_owned(),
         Some("return") => "end of the frame".to_owned(),
         Some(call) => format!("{} in `{call}`", access.kind),
         None if access.atomic => format!("atomic {}", access.kind),
@@ -38,7 +39,10 @@ pub(crate) fn input(input: &Input) -> String {
     let arguments = (!input.arguments.is_empty())
         .then(|| format!("the arguments `{}`", quoted.collect::<Vec<_>>().join(" ")));
     let stdin = input.stdin.as_ref().map(|stdin| format!("the standard input \"{stdin:.200}\""));
-    format!("with {}", arguments.into_iter().chain(stdin).collect::<Vec<_>>().join(" and "))
+    let clients = (input.clients.iter())
+        .map(|own| format!("client {} sending \"{:.200}\"", own.client, own.sends));
+    let parts: Vec<String> = arguments.into_iter().chain(stdin).chain(clients).collect();
+    format!("with {}", parts.join(" and "))
 }
 
 pub(crate) fn replay_command(trace: &Path) -> String {

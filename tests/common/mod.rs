@@ -27,8 +27,9 @@ pub fn project_path(relative: &str) -> PathBuf {
 /// The C, C++ and Rust files of one of the project's folders.
 pub fn sources_in(folder: &str) -> Vec<PathBuf> {
     let paths = project_path(folder).read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let mut sources: Vec<_> =
-        paths.filter(|path| path.extension().is_some_and(|e| e == "c" || e == "cpp" || e == "rs")).collect();
+    let mut sources: Vec<_> = paths
+        .filter(|path| path.extension().is_some_and(|e| e == "c" || e == "cpp" || e == "rs"))
+        .collect();
     sources.sort();
     assert!(!sources.is_empty(), "{folder} has no programs");
     sources

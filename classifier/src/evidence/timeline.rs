@@ -8,6 +8,8 @@ use forebode_engine::program::{Op, SourceFrame};
 use forebode_engine::trace::Replayer;
 use forebode_engine::{Access, Ending, SiteSet, Stream, Stride, ThreadId, Watch};
 
+use forebode_posix_model::Client;
+
 use super::{Plain, Subject, Trace};
 use crate::Error;
 use crate::experiment::Side;
@@ -25,6 +27,8 @@ pub struct Replay {
     pub events: Vec<Event>,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
+    /// For each scripted client, what it sends and what it is sent.
+    pub clients: Vec<[Vec<u8>; 2]>,
     pub exit_status: Option<u8>,
     pub violation: Option<Violation>,
 }
@@ -72,7 +76,11 @@ impl Trace {
         let run =
             self.follow(subject, Watch::Sites(&watched), |run, thread| timeline.note(run, thread))?;
         let world = self.world();
+        let exchange = |(number, client): (u16, &Client)| {
+            [client.sent().to_vec(), run.output().bytes(Stream::Client(number))]
+        };
         Ok(Replay {
+            clients: (0..).zip(&world.clients).map(exchange).collect(),
             arguments: world.arguments,
             stdin: world.stdin,
             events: timeline
@@ -126,6 +134,9 @@ struct Moment {
 
 impl Timeline<'_> {
     fn note(&mut self, run: &Plain, thread: ThreadId) {
+        if run.is_agent(thread) && run.fault(thread).is_none() {
+            return;
+        }
         let (site, program) = (run.site(thread), run.program());
         let is_shared = self.watched.contains(site) || matches!(run.next_op(thread), Op::Atomic(_));
         let accesses = if is_shared { run.next_accesses(thread) } else { Vec::new() };

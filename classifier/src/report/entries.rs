@@ -8,8 +8,8 @@ use forebode_posix_model::World;
 
 use super::build::verdict_of;
 use super::{
-    Access, Bounds, Control, Evidence, Failure, Input, Lock, OrderedBy, Race, Verdict, Violation,
-    difference, escape, names,
+    Access, Bounds, ClientInput, Control, Evidence, Failure, Input, Lock, OrderedBy, Race, Verdict,
+    Violation, difference, escape, names,
 };
 use crate::analysis::Entry;
 use crate::catalog::ends_frame;
@@ -209,6 +209,11 @@ impl Builder<'_> {
         (world.input() != given.input()).then(|| Input {
             arguments: world.arguments.iter().skip(1).map(|argument| escape(argument)).collect(),
             stdin: (world.stdin != given.stdin).then(|| escape(&world.stdin)),
+            clients: (1..)
+                .zip(world.clients.iter().zip(&given.clients))
+                .filter(|(_, (own, given))| own.sent() != given.sent())
+                .map(|(client, (own, _))| ClientInput { client, sends: escape(own.sent()) })
+                .collect(),
         })
     }
 }

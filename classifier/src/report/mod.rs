@@ -156,7 +156,7 @@ impl Violation {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Difference {
-    /// `stdout`, `stderr`, `exit status`, or `file` and its path.
+    /// `stdout`, `stderr`, `exit status`, `client` and its number, or `file` and its path.
     pub stream: String,
     pub offset: usize,
     /// The line around the offset, with escapes; `None` where there is no such file.
@@ -184,6 +184,17 @@ pub struct Input {
     /// Present if it differs from the given one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stdin: Option<String>,
+    /// All that each client sends, for those that send something else than given.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub clients: Vec<ClientInput>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ClientInput {
+    /// From 1, in the order of the `--client` flags.
+    pub client: usize,
+    pub sends: String,
 }
 
 /// What a harmless verdict covers.

@@ -180,12 +180,16 @@ impl Namer<'_> {
     /// What the pointer in `slot` points at, just before `site`.
     fn pointer(&self, slot: Slot, site: Site, depth: u32) -> Option<Target> {
         let variables = &self.function.variables;
-        if let Some(variable) = variables.iter().find(|v| v.place == Place::Memory(slot)) {
-            return Some(Target::object(&variable.name, variable.ty, 0));
-        }
         let held_in = |slot| {
-            let mut named = variables.iter().filter(|v| v.place == Place::Value(slot));
-            named.find_map(|v| self.through(v.name.clone(), v.ty))
+            variables.iter().find_map(|variable| match variable.place {
+                Place::Memory(own) if own == slot => {
+                    Some(Target::object(&variable.name, variable.ty, 0))
+                }
+                Place::Value(own) if own == slot => {
+                    self.through(variable.name.clone(), variable.ty)
+                }
+                _ => None,
+            })
         };
         if let Some(target) = held_in(slot) {
             return Some(target);
@@ -196,7 +200,7 @@ impl Namer<'_> {
             return self.global(constant, false);
         }
         let definition = self.definition(slot, site).filter(|_| depth < MAX_DEPTH);
-        // Unoptimised Rust copies a value to its variable, and goes on using the original.
+        // Unoptimised code may copy a value to its variable, and go on using the original.
         let since = definition.map_or(self.function.code.start, |defined_at| defined_at.0);
         let in_copy = (since..site.0).find_map(|earlier| match *self.program.op(Site(earlier)) {
             Op::Move { dst, src } if src == slot && slot != Slot::ZERO => held_in(dst),

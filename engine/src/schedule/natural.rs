@@ -15,6 +15,7 @@ pub struct Natural {
     work_per_microsecond: u64,
     /// Work done since a sleeper last woke.
     busy: u64,
+    last_woken: Option<ThreadId>,
 }
 
 impl Natural {
@@ -23,7 +24,13 @@ impl Natural {
     /// Instructions do not move the clock, yet threads that keep busy until a sleeper wakes must
     /// not keep it asleep. They get `work_per_microsecond` instructions of its sleep.
     pub fn new(work_per_microsecond: u64) -> Natural {
-        Natural { current: ThreadId::MAIN, slice: Self::SLICE, work_per_microsecond, busy: 0 }
+        Natural {
+            current: ThreadId::MAIN,
+            slice: Self::SLICE,
+            work_per_microsecond,
+            busy: 0,
+            last_woken: None,
+        }
     }
 }
 
@@ -34,7 +41,7 @@ impl Scheduler for Natural {
         let waited = Duration::from_micros(self.busy / self.work_per_microsecond);
         let next = match sleeper {
             Some(sleeper) if sleeper.delay <= waited || awake().next().is_none() => {
-                self.busy = 0;
+                (self.busy, self.last_woken) = (0, Some(sleeper.thread));
                 sleeper.thread
             }
             _ if self.slice > 0 && awake().any(|thread| thread == self.current) => {
@@ -52,8 +59,14 @@ impl Scheduler for Natural {
         next.into()
     }
 
-    fn moved(&mut self, _thread: ThreadId, progress: &Progress) {
+    fn moved(&mut self, thread: ThreadId, progress: &Progress) {
         self.busy += progress.work;
+        // Or a thread that polls would end each sleep with the work of its own last round.
+        if progress.pause == Pause::Blocked
+            && self.last_woken.take_if(|&mut t| t == thread).is_some()
+        {
+            self.busy = 0;
+        }
         self.slice = match progress.pause {
             Pause::Yielded | Pause::Blocked => 0,
             _ => self.slice.saturating_sub(progress.work),

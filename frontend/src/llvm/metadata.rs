@@ -21,6 +21,8 @@ pub struct DebugRecord {
     pub variable: Metadata,
     pub value: Value,
     pub is_address: bool,
+    /// The address is of a pointer to the variable, as for an argument that was passed by one.
+    pub is_indirect: bool,
 }
 
 impl Module {
@@ -60,10 +62,12 @@ impl Module {
                 LLVMDbgRecordKind::LLVMDbgRecordLabel => return None,
                 kind => matches!(kind, LLVMDbgRecordKind::LLVMDbgRecordDeclare),
             };
-            (LLVMDbgVariableRecordGetExpression(record) == self.empty_expression).then_some(())?;
+            let expression = LLVMDbgVariableRecordGetExpression(record);
+            let is_indirect = is_address && expression == self.dereference;
+            (is_indirect || expression == self.empty_expression).then_some(())?;
             let variable = self.metadata(LLVMDbgVariableRecordGetVariable(record))?;
             let value = Value::new(LLVMDbgVariableRecordGetValue(record, 0))?;
-            Some(DebugRecord { variable, value, is_address })
+            Some(DebugRecord { variable, value, is_address, is_indirect })
         })
     }
 }

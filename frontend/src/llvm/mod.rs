@@ -30,6 +30,8 @@ pub use metadata::{DebugRecord, Metadata};
 pub use types::{Type, TypeKind};
 pub use value::{Block, Value};
 
+const DW_OP_DEREF: u64 = 0x06;
+
 /// By default LLVM exits the process on a diagnostic, and aborts on invalid IR with debug info.
 pub fn keep_errors_recoverable(context: &Context) {
     extern "C" fn ignore(_: LLVMDiagnosticInfoRef, _: *mut c_void) {}
@@ -49,6 +51,7 @@ pub struct Module {
     context: LLVMContextRef,
     layout: LLVMTargetDataRef,
     empty_expression: LLVMMetadataRef,
+    dereference: LLVMMetadataRef,
 }
 
 impl Module {
@@ -57,9 +60,10 @@ impl Module {
         unsafe {
             let builder = LLVMCreateDIBuilder(raw);
             let empty_expression = LLVMDIBuilderCreateExpression(builder, std::ptr::null_mut(), 0);
+            let dereference = LLVMDIBuilderCreateExpression(builder, [DW_OP_DEREF].as_mut_ptr(), 1);
             LLVMDisposeDIBuilder(builder);
             let (context, layout) = (LLVMGetModuleContext(raw), LLVMGetModuleDataLayout(raw));
-            Module { raw, context, layout, empty_expression }
+            Module { raw, context, layout, empty_expression, dereference }
         }
     }
 

@@ -214,6 +214,8 @@ impl FunctionLowering<'_> {
         let mut variables = Vec::new();
         for record in &self.usage.records {
             let place = match (self.locals.get(&record.value), self.slots.get(&record.value)) {
+                (Some(&slot), _) if record.is_indirect => Place::Memory(slot),
+                _ if record.is_indirect => continue,
                 (Some(&slot), _) => Place::Value(slot),
                 (_, Some(&slot)) if record.is_address => Place::Memory(slot),
                 (_, Some(&slot)) => Place::Value(slot),

@@ -14,12 +14,13 @@ mod intrinsics;
 mod memory;
 mod ownership;
 mod shape;
+mod startup;
 mod symbols;
 mod unwinding;
 mod usage;
 
 use forebode_engine::Program;
-use forebode_engine::program::{Function, FunctionId};
+use forebode_engine::program::Function;
 
 use crate::llvm::{Module, Value};
 use crate::{Error, Library};
@@ -65,9 +66,10 @@ impl Lowering {
     fn lower_from(&mut self, main: Value) -> Lowered {
         self.add_engine_frames();
         self.program.main = self.function_id(main);
-        self.program.constructors = self.by_priority("llvm.global_ctors");
-        self.program.destructors = self.by_priority("llvm.global_dtors");
-        self.program.destructors.reverse();
+        let (before, after) =
+            (startup::constructors(self.module), startup::destructors(self.module));
+        self.program.constructors = before.into_iter().map(|f| self.function_id(f)).collect();
+        self.program.destructors = after.into_iter().map(|f| self.function_id(f)).collect();
         loop {
             if let Some(&body) = self.symbols.bodies.get(self.program.functions.len()) {
                 let function: Function = match body {
@@ -79,20 +81,5 @@ impl Lowering {
                 return Ok(());
             }
         }
-    }
-
-    /// The functions of a list of constructors or destructors, lowest priority number first.
-    fn by_priority(&mut self, list: &str) -> Vec<FunctionId> {
-        let Some(list) = self.module.global(list).and_then(Value::initializer) else {
-            return Vec::new();
-        };
-        let mut entries: Vec<(i64, Value)> = (0..)
-            .map_while(|index| list.element(index))
-            .filter_map(|entry| {
-                Some((entry.element(0)?.as_integer()?, symbols::as_function(entry.element(1)?)?))
-            })
-            .collect();
-        entries.sort_by_key(|entry| entry.0);
-        entries.into_iter().map(|(_, function)| self.function_id(function)).collect()
     }
 }

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod commands;
+mod imports;
 mod inputs;
 mod loader;
 

@@ -39,8 +39,8 @@ pub enum Command {
     /// Stand in for the C++ compiler
     #[command(name = "c++")]
     Cxx(cc::StandIn),
-    /// Say which compiler, LLVM and Z3 were found, and how to get what is missing
-    Doctor,
+    /// Say which tools were found and which are missing; with INPUTS, what a program lacks
+    Doctor(doctor::Doctor),
     #[command(name = crate::loader::SUBCOMMAND, hide = true)]
     Load(crate::loader::Child),
 }
@@ -55,7 +55,7 @@ impl Command {
             Command::Replay(command) => command.run(),
             Command::Cc(command) => command.run(Dialect::C),
             Command::Cxx(command) => command.run(Dialect::Cxx),
-            Command::Doctor => doctor::run(),
+            Command::Doctor(command) => command.run(),
             Command::Load(command) => command.run(),
         }
     }

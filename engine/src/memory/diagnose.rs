@@ -25,8 +25,13 @@ impl Memory {
                 && self.object_at(global.address).is_none()
         };
         if let Some(global) = program.globals.iter().find(is_missing_import) {
-            let name = &global.name;
-            return Fault::unsupported(format!("the variable `{name}` is not defined or modelled"));
+            let name = crate::program::demangle(&global.name);
+            return Fault::unsupported(match program.libraries.get(&global.name) {
+                Some(library) => format!(
+                    "the variable `{name}` is in {library}, which has no bitcode: rebuild that with `forebode cc`"
+                ),
+                None => format!("the variable `{name}` is not defined or modelled"),
+            });
         }
         let Some(object) = self.object_near(address) else {
             return if layout::is_stack(address) {

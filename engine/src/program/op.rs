@@ -188,6 +188,8 @@ pub struct CallSite {
     pub arguments: Vec<Slot>,
     /// How the arguments past the fixed ones are laid out for `va_arg`.
     pub variadic: Vec<VariadicArgument>,
+    /// The offsets in that layout of the integer and vector registers that follow the fixed ones.
+    pub first_free_registers: [u8; 2],
     pub result: Slot,
     pub result_words: u32,
     /// The width of a one-word result, to which the environment's answer is cut.
@@ -200,7 +202,17 @@ impl CallSite {
     /// A call with no variadic arguments, no result and no landing pad.
     pub fn new(callee: Callee, arguments: Vec<Slot>) -> CallSite {
         let (variadic, result, landing) = (Vec::new(), Slot::ZERO, None);
-        CallSite { callee, arguments, variadic, result, result_words: 0, result_bits: 64, landing }
+        let (first_free_registers, result_words, result_bits) = ([0; 2], 0, 64);
+        CallSite {
+            callee,
+            arguments,
+            variadic,
+            first_free_registers,
+            result,
+            result_words,
+            result_bits,
+            landing,
+        }
     }
 }
 
@@ -228,9 +240,16 @@ pub struct VariadicArgument {
     /// Where it starts in [`CallSite::arguments`].
     pub first: u32,
     pub size: u32,
-    pub align: u32,
+    /// Where it goes in the callee's area, which starts with the saved registers.
+    pub offset: u32,
     /// The argument is a pointer to the bytes to pass.
     pub is_indirect: bool,
+}
+
+impl VariadicArgument {
+    pub const INTEGERS_END: u32 = 6 * 8;
+    pub const VECTORS_END: u32 = Self::INTEGERS_END + 8 * 16;
+    pub const STACK_START: u32 = Self::VECTORS_END + 16;
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -73,6 +73,12 @@ impl Module {
         })
     }
 
+    #[allow(dead_code)]
+    pub fn globals(self) -> impl Iterator<Item = Value> {
+        let first = Value::new(unsafe { LLVMGetFirstGlobal(self.raw) });
+        std::iter::successors(first, |global| Value::new(unsafe { LLVMGetNextGlobal(global.0) }))
+    }
+
     pub fn global(self, name: &str) -> Option<Value> {
         Value::new(unsafe {
             LLVMGetNamedGlobalWithLength(self.raw, name.as_ptr().cast(), name.len())

@@ -4,7 +4,7 @@ use std::iter::successors;
 
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::*;
-use inkwell::llvm_sys::{LLVMAttributeFunctionIndex, LLVMLinkage};
+use inkwell::llvm_sys::{LLVMAttributeFunctionIndex, LLVMInlineAsmDialect, LLVMLinkage};
 use num_bigint::BigInt;
 
 use super::{AtomicOp, AtomicOrdering, IntPredicate, Opcode, Type, TypeKind, ValueKind};
@@ -75,6 +75,14 @@ impl Value {
 
     pub fn name(self) -> String {
         super::text(|length| unsafe { LLVMGetValueName2(self.0, length) })
+    }
+
+    /// Of a global. Empty if it names none.
+    #[allow(dead_code)]
+    pub fn section(self) -> String {
+        let name = unsafe { LLVMGetSection(self.0) };
+        let name = (!name.is_null()).then(|| unsafe { std::ffi::CStr::from_ptr(name) });
+        name.unwrap_or_default().to_string_lossy().into_owned()
     }
 
     pub fn is_weak_reference(self) -> bool {
@@ -167,6 +175,11 @@ impl Value {
     pub fn assembly(self) -> (String, String) {
         let text = super::text(|length| unsafe { LLVMGetInlineAsmAsmString(self.0, length) });
         (text, super::text(|length| unsafe { LLVMGetInlineAsmConstraintString(self.0, length) }))
+    }
+
+    pub fn is_intel_syntax(self) -> bool {
+        let dialect = unsafe { LLVMGetInlineAsmDialect(self.0) };
+        matches!(dialect, LLVMInlineAsmDialect::LLVMInlineAsmDialectIntel)
     }
 
     /// For a switch, the default comes first.

@@ -1,9 +1,10 @@
-//! Calls of functions, and inline assembly.
+//! Calls of functions.
 
-use forebode_engine::program::{CallSite, Callee, MemoryOrder, Op, Slot, VariadicArgument};
+use forebode_engine::program::{CallSite, Callee, Op, Slot, VariadicArgument};
 
 use super::function::FunctionLowering;
 use super::symbols::as_function;
+use super::variadic::Placement;
 use super::{Lowered, shape, unsupported};
 use crate::llvm::{TypeKind, Value, ValueKind};
 
@@ -20,6 +21,9 @@ impl FunctionLowering<'_> {
             Some(function) => Callee::Function(self.shared.function_id(function)),
             None if target.kind() == ValueKind::LLVMInlineAsmValueKind => {
                 return self.assembly(instruction, target);
+            }
+            None if target.kind() == ValueKind::LLVMGlobalIFuncValueKind => {
+                Callee::Pointer(self.resolve_indirect(target)?)
             }
             None => Callee::Pointer(self.operand(target)?),
         };
@@ -44,10 +48,23 @@ impl FunctionLowering<'_> {
         Ok(())
     }
 
+    /// Asks an ifunc's resolver which function to call.
+    fn resolve_indirect(&mut self, ifunc: Value) -> Lowered<Slot> {
+        let (resolver, result) = (self.operand(ifunc.operand(0))?, self.out.scratch(1));
+        let call = CallSite::new(Callee::Pointer(resolver), Vec::new());
+        self.out.emit_action(Op::Call(Box::new(CallSite { result, result_words: 1, ..call })));
+        Ok(result)
+    }
+
     /// If copies were made on the stack, returns the mark to go back to after the call.
     fn add_arguments(&mut self, instruction: Value, call: &mut CallSite) -> Lowered<Option<Slot>> {
-        let fixed = instruction.call_type().fixed_parameters();
-        let mut stack_mark = None;
+        let mut fixed = instruction.call_type().fixed_parameters();
+        // A call with no prototype takes every argument for a fixed one.
+        if let Some(ty) = as_function(instruction.callee()).map(Value::value_type) {
+            fixed = if ty.is_variadic() { fixed.min(ty.fixed_parameters()) } else { fixed };
+        }
+        let (mut stack_mark, mut placement) = (None, Placement::new());
+        call.first_free_registers = placement.free_registers();
         for (index, argument) in (0..).zip(instruction.arguments()) {
             let (mut slot, ty) = (self.operand(argument)?, argument.ty());
             let mut words = shape::words(ty);
@@ -68,14 +85,16 @@ impl FunctionLowering<'_> {
                     (size, self.module.alignment(ty), false)
                 }
             };
-            if index >= fixed {
+            let register =
+                (!is_indirect && size <= 16).then(|| placement.in_register(ty)).flatten();
+            if index < fixed {
+                call.first_free_registers = placement.free_registers();
+            } else {
+                let Some(offset) = register.or_else(|| placement.on_stack(size, align)) else {
+                    return unsupported("more than 4 GiB of arguments");
+                };
                 let (first, size) = (call.arguments.len() as u32, size as u32);
-                call.variadic.push(VariadicArgument {
-                    first,
-                    size,
-                    align: align.max(8),
-                    is_indirect,
-                });
+                call.variadic.push(VariadicArgument { first, size, offset, is_indirect });
             }
             call.arguments.extend(slot.span(words));
         }
@@ -118,30 +137,4 @@ impl FunctionLowering<'_> {
             CallSite { result, result_words, result_bits, ..CallSite::new(callee, arguments) };
         self.out.emit(Op::Call(Box::new(call)));
     }
-
-    fn assembly(&mut self, instruction: Value, assembly: Value) -> Lowered {
-        let (text, constraints) = assembly.assembly();
-        self.out.begin_step();
-        let has_result = shape::words(instruction.ty()) > 0;
-        match text.split([' ', '\t', '\n', ';']).collect::<String>().as_str() {
-            "" | "nop" | "pause" | "repnop" if !has_result => {}
-            // This idiom hides a value from the optimiser: the one output is tied to an input.
-            "" if let Some(input) = tied_input(instruction, &constraints) => {
-                let slot = self.operand(input)?;
-                self.alias(instruction, slot);
-            }
-            "mfence" if !has_result => self.out.emit(Op::Fence(MemoryOrder::Sequential)),
-            _ => return unsupported(format!("the inline assembly `{}`", text.escape_debug())),
-        }
-        Ok(())
-    }
-}
-
-/// The argument that shares its register with the whole result.
-fn tied_input(call: Value, constraints: &str) -> Option<Value> {
-    let takes_argument =
-        |constraint: &&str| !constraint.starts_with(['=', '~']) || constraint.contains('*');
-    let index =
-        constraints.split(',').filter(takes_argument).position(|constraint| constraint == "0")?;
-    call.arguments().nth(index).filter(|input| input.ty() == call.ty())
 }

@@ -42,6 +42,11 @@ impl FunctionLowering<'_> {
                 self.out.emit(Op::Return { value, words });
             }
             Opcode::LLVMInvoke => self.invoke(instruction, successors[0], successors[1])?,
+            // No assembly that we support jumps.
+            Opcode::LLVMCallBr => {
+                self.call(instruction)?;
+                self.jump(block, successors[0])?;
+            }
             Opcode::LLVMBr if !instruction.is_conditional() => self.jump(block, successors[0])?,
             _ => {
                 let edges = successors.iter().map(|&successor| self.edge(block, successor));

@@ -23,6 +23,15 @@ pub(super) struct Emitter {
     /// For values that live within one block, and within one instruction.
     pub block_pool: Pool,
     pub scratch_pool: Pool,
+    /// Holds what `llvm.frameaddress` gives.
+    pub frame_record: Option<Slot>,
+}
+
+/// A point to which an [`Emitter`] can go back.
+pub(super) struct Mark {
+    length: usize,
+    steps: u32,
+    work: u32,
 }
 
 /// Runs of slots that are all given back at once.
@@ -79,6 +88,29 @@ impl Emitter {
         self.is_step = true;
     }
 
+    /// For bitcode that makes several accesses or calls: each is a step, so that a trace can tell
+    /// them apart.
+    pub fn ensure_step(&mut self) {
+        if !self.is_step {
+            self.begin_step();
+        }
+    }
+
+    pub fn emit_action(&mut self, op: Op) {
+        self.ensure_step();
+        self.emit(op);
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark { length: self.code.len(), steps: self.steps, work: self.work }
+    }
+
+    pub fn rewind(&mut self, to: Mark) {
+        self.code.truncate(to.length);
+        self.locations.truncate(to.length);
+        (self.steps, self.work) = (to.steps, to.work);
+    }
+
     /// Slots that start as zero in each frame.
     pub fn local(&mut self, words: u32) -> Slot {
         grow(&mut self.preset, self.first_preset, words)
@@ -103,6 +135,13 @@ impl Emitter {
         self.preset.extend(words);
         self.constants.insert(words.to_vec(), slot);
         slot
+    }
+
+    /// What a slot holds, if it is a one-word constant.
+    pub fn value_of(&self, slot: Slot) -> Option<u64> {
+        let preset = || self.preset.get(slot.0.checked_sub(self.first_preset)? as usize).copied();
+        let is_constant = |word: &u64| self.constants.get([*word].as_slice()) == Some(&slot);
+        if slot == Slot::ZERO { Some(0) } else { preset().filter(is_constant) }
     }
 
     /// A small number, in any width.

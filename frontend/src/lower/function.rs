@@ -102,9 +102,8 @@ impl FunctionLowering<'_> {
                 self.access(instruction)
             }
             LLVMCall => self.call(instruction),
-            LLVMInvoke | LLVMRet | LLVMBr | LLVMSwitch | LLVMIndirectBr | LLVMUnreachable => {
-                self.terminator(instruction)
-            }
+            LLVMInvoke | LLVMCallBr | LLVMRet | LLVMBr | LLVMSwitch | LLVMIndirectBr
+            | LLVMUnreachable => self.terminator(instruction),
             LLVMLandingPad => {
                 self.land(instruction);
                 Ok(())

@@ -4,6 +4,7 @@
 //! that cannot be lowered becomes a trap that names it, so it is an error only if it runs.
 
 mod arithmetic;
+mod assembly;
 mod calls;
 mod constants;
 mod control;
@@ -18,6 +19,7 @@ mod startup;
 mod symbols;
 mod unwinding;
 mod usage;
+mod variadic;
 
 use forebode_engine::Program;
 use forebode_engine::program::Function;

@@ -1,6 +1,7 @@
 //! Fetches the values that a format asks for.
 
 use forebode_engine::Call;
+use forebode_engine::program::VariadicArgument;
 use forebode_engine::symbolic::Value;
 
 use super::directive::{Count, Piece};
@@ -16,8 +17,13 @@ pub(super) enum Arguments {
     InList,
 }
 
-/// The engine passes everything in a `va_list`'s overflow area, which this field points into.
-const OVERFLOW_AREA: u64 = 8;
+/// Where the calling convention puts an argument.
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    Integer,
+    Double,
+    LongDouble,
+}
 
 #[derive(Default)]
 pub(super) struct Argument {
@@ -34,59 +40,77 @@ impl Arguments {
         first: usize,
         pieces: &[Piece<'_>],
     ) -> Result<Vec<Argument>> {
-        let are_long = long_doubles(pieces);
+        let classes = classes(pieces);
         match self {
-            Arguments::Inline => Ok(inline(call, first, &are_long)),
-            Arguments::InList => in_list(call, first, &are_long),
+            Arguments::Inline => Ok(inline(call, first, &classes)),
+            Arguments::InList => in_list(call, first, &classes),
         }
     }
 }
 
-/// For each argument, whether it is a `long double`. With positions, all must be known before any
-/// can be found.
-fn long_doubles(pieces: &[Piece<'_>]) -> Vec<bool> {
-    let mut are_long = Vec::new();
-    let mut note = |index: usize, is_long| {
-        are_long.resize(are_long.len().max(index + 1), false);
-        are_long[index] = is_long;
+/// With positions, the classes of all arguments must be known before any can be found.
+fn classes(pieces: &[Piece<'_>]) -> Vec<Class> {
+    let mut classes = Vec::new();
+    let mut note = |index: usize, class| {
+        classes.resize(classes.len().max(index + 1), Class::Integer);
+        classes[index] = class;
     };
     for piece in pieces {
         let Piece::Directive(directive) = piece else { continue };
         for count in [directive.width, directive.precision] {
             if let Some(Count::InArgument(index)) = count {
-                note(index, false);
+                note(index, Class::Integer);
             }
         }
-        if let Some(index) = directive.argument {
-            note(index, directive.takes_long_double());
+        match directive.argument {
+            Some(index) if directive.takes_long_double() => note(index, Class::LongDouble),
+            Some(index) if b"aAeEfFgG".contains(&directive.conversion) => {
+                note(index, Class::Double)
+            }
+            Some(index) => note(index, Class::Integer),
+            None => {}
         }
     }
-    are_long
+    classes
 }
 
-fn inline(call: &mut Call<'_>, mut next: usize, are_long: &[bool]) -> Vec<Argument> {
-    let fetch = |&is_long: &bool| {
-        let value = call.value(next);
+fn inline(call: &mut Call<'_>, mut next: usize, classes: &[Class]) -> Vec<Argument> {
+    let fetch = |&class: &Class| {
+        let (value, is_long) = (call.value(next), class == Class::LongDouble);
         let high = if is_long { call.word(next + 1) } else { 0 };
         next += 1 + usize::from(is_long);
         Argument { value, high }
     };
-    are_long.iter().map(fetch).collect()
+    classes.iter().map(fetch).collect()
 }
 
-fn in_list(call: &mut Call<'_>, list: usize, are_long: &[bool]) -> Result<Vec<Argument>> {
-    let cursor = call.word(list).wrapping_add(OVERFLOW_AREA);
-    let mut next = call.load_word(cursor, 8)?;
+/// A `va_list` holds the offsets of the next integer and vector among the saved registers, the
+/// address of the next argument on the stack, and the address of those registers.
+fn in_list(call: &mut Call<'_>, list: usize, classes: &[Class]) -> Result<Vec<Argument>> {
+    let list = call.word(list);
+    let mut field = |offset, size| call.load_word(list.wrapping_add(offset), size);
+    let (mut integer, mut vector) = (field(0, 4)?, field(4, 4)?);
+    let (mut stack, registers) = (field(8, 8)?, field(16, 8)?);
     let mut arguments = Vec::new();
-    for &is_long in are_long {
-        if is_long {
-            next = next.wrapping_add(15) & !15;
-        }
-        let value = call.load(next, 8)?;
-        let high = if is_long { call.load_word(next + 8, 2)? } else { 0 };
-        next += if is_long { 16 } else { 8 };
+    for &class in classes {
+        let take = |next: &mut u64, size| std::mem::replace(next, next.wrapping_add(size));
+        let address = match class {
+            Class::Integer if integer < VariadicArgument::INTEGERS_END.into() => {
+                registers.wrapping_add(take(&mut integer, 8))
+            }
+            Class::Double if vector < VariadicArgument::VECTORS_END.into() => {
+                registers.wrapping_add(take(&mut vector, 16))
+            }
+            Class::LongDouble => {
+                stack = stack.wrapping_add(15) & !15;
+                take(&mut stack, 16)
+            }
+            _ => take(&mut stack, 8),
+        };
+        let value = call.load(address, 8)?;
+        let high = if class == Class::LongDouble { call.load_word(address + 8, 2)? } else { 0 };
         arguments.push(Argument { value, high });
     }
-    call.store_words(cursor, &[next])?;
+    call.store_words(list, &[vector << 32 | integer, stack])?;
     Ok(arguments)
 }

@@ -3,6 +3,7 @@
 mod complex;
 mod integer;
 mod long_double;
+mod processor;
 mod random;
 mod real;
 
@@ -12,6 +13,7 @@ pub(crate) const FUNCTIONS: &[&[Function]] = &[
     complex::FUNCTIONS,
     integer::FUNCTIONS,
     long_double::FUNCTIONS,
+    processor::FUNCTIONS,
     random::FUNCTIONS,
     real::UNARY,
     real::BINARY,

@@ -1,6 +1,6 @@
 //! Intrinsics on floats and vectors of floats.
 
-use forebode_engine::number::{FloatFormat, FloatOp, IntOp, Number, Predicate};
+use forebode_engine::number::{FloatFormat, FloatOp, FloatPredicate, IntOp, Number, Predicate};
 use forebode_engine::program::{Address, Op, Slot};
 
 use crate::llvm::Value;
@@ -60,6 +60,9 @@ impl FunctionLowering<'_> {
         Some(match name {
             "minnum" | "minimumnum" => self.float_lanewise(call, FloatOp::Min),
             "maxnum" | "maximumnum" => self.float_lanewise(call, FloatOp::Max),
+            "minimum" | "maximum" => self.lanewise(call, |out, dst, operands| {
+                strict_extreme(out, dst, format, name == "minimum", operands)
+            }),
             "fptosi.sat" => self.convert(call, Number::Signed),
             "fptoui.sat" => self.convert(call, Number::Unsigned),
             "vector.reduce.fadd" => self.reduce(call, reduction(FloatOp::Add)),
@@ -146,6 +149,31 @@ impl FunctionLowering<'_> {
         self.out.emit(Op::StackRestore { mark });
         Ok(())
     }
+}
+
+/// A minimum or maximum that passes a NaN on, and takes -0 to be less than 0.
+fn strict_extreme(
+    out: &mut Emitter,
+    dst: Slot,
+    format: FloatFormat,
+    is_least: bool,
+    [a, b]: [Slot; 2],
+) {
+    let (op, on_ties) =
+        if is_least { (FloatOp::Min, IntOp::Or) } else { (FloatOp::Max, IntOp::And) };
+    let [are_equal, are_unordered] = [1, 8].map(|accepted| {
+        let dst = out.scratch(1);
+        out.emit(Op::FloatCompare { predicate: FloatPredicate(accepted), format, dst, a, b });
+        dst
+    });
+    let [extreme, nan] = [op, FloatOp::Add].map(|op| {
+        let dst = out.scratch(format.words());
+        out.emit(Op::Float { op, format, dst, a, b });
+        dst
+    });
+    let tie = out.binary(on_ties, format.bits(), a, b);
+    out.select_to(extreme, format.words(), are_equal, tie, extreme);
+    out.select_to(dst, format.words(), are_unordered, nan, extreme);
 }
 
 /// `classes` has a bit each for signalling and quiet NaNs, and then from negative infinity through

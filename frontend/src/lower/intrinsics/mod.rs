@@ -2,10 +2,13 @@
 //! values too; the rest become calls of the C library.
 
 mod float;
+mod frames;
 mod integer;
+mod x86;
 
-use forebode_engine::program::{MemoryOrder, Op, Slot, Trap};
+use forebode_engine::program::{Op, Slot, Trap};
 
+use super::assembly::TIME_STAMP;
 use super::function::FunctionLowering;
 use super::{Lowered, shape, unsupported};
 use crate::llvm::Value;
@@ -40,9 +43,7 @@ impl FunctionLowering<'_> {
             | "va_end"
             | "var.annotation"
             | "invariant.end"
-            | "x86.sse2.pause"
-            | "x86.sse2.lfence"
-            | "x86.sse.sfence" => {}
+            | "clear_cache" => {}
             "annotation"
             | "arithmetic.fence"
             | "canonicalize"
@@ -56,7 +57,12 @@ impl FunctionLowering<'_> {
             "get.rounding" => self.answer(call, 1),
             "objectsize" => self.answer(call, if call.operand(1).is_zero() { -1 } else { 0 }),
             "trap" | "debugtrap" | "ubsantrap" => self.out.emit(Op::Trap(Box::new(Trap::Abort))),
-            "x86.sse2.mfence" => self.out.emit(Op::Fence(MemoryOrder::Sequential)),
+            "frameaddress" => self.frame_address(call)?,
+            "returnaddress" => self.return_address(call)?,
+            "readcyclecounter" => {
+                let (stamp, result) = (self.ask(TIME_STAMP, 64), self.result(call));
+                self.out.copy(result, stamp, 1);
+            }
             "memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline" => {
                 let arguments = self.operands::<3>(call)?.to_vec();
                 self.call_external(name.trim_end_matches(".inline"), arguments, Slot::ZERO, 0);
@@ -81,8 +87,12 @@ impl FunctionLowering<'_> {
                 self.unwinding_intrinsic(call, name)?
             }
             name => {
-                let lowered =
-                    self.integer_intrinsic(call, name).or_else(|| self.float_intrinsic(call, name));
+                let lowered = match name.strip_prefix("x86.") {
+                    Some(name) => self.x86_intrinsic(call, name),
+                    None => self
+                        .integer_intrinsic(call, name)
+                        .or_else(|| self.float_intrinsic(call, name)),
+                };
                 return lowered
                     .unwrap_or_else(|| unsupported(format!("the intrinsic `llvm.{full_name}`")));
             }

@@ -7,7 +7,8 @@ build: packages
 demo: build
 	target/release/forebode check programs/blame/pool_shutdown.c; test $$? -eq 1
 
-test: packages
+test:
+	@scripts/install-packages cmake
 	cargo test --workspace --locked
 
 lint: packages

@@ -59,6 +59,11 @@ pub enum Error {
         path.display()
     )]
     NoBitcode { path: PathBuf },
+    #[error(
+        "`{}` needs {library}, which was not found; give it as an input, or set LD_LIBRARY_PATH",
+        path.display()
+    )]
+    AbsentLibrary { path: PathBuf, library: String },
     #[error("no rustc was found; install Rust, or name one in FOREBODE_RUSTC")]
     NoRustc,
     #[error("no clang was found; install clang-22, or name one in FOREBODE_CLANG")]
@@ -88,7 +93,7 @@ pub fn load(build: &Build, library: &Library) -> Result<Loaded, Error> {
     let variables = program.globals.iter().filter(|global| global.storage == Storage::Imported);
     let imports = program.externals.iter().chain(variables.map(|global| &global.name));
     let lacking = imports.map(String::as_str).filter(|name| !(library.provides)(name));
-    program.libraries = inputs.natives.libraries_of(lacking);
+    program.libraries = inputs.natives.libraries_of(lacking)?;
     Ok(Loaded { program, bitcode: link::bitcode_of(&module) })
 }
 

@@ -118,8 +118,8 @@ pub(crate) fn parse<'c>(context: &'c Context, unit: &Unit) -> Result<Module<'c>,
         return Err(Error::OtherTarget { path: unit.path.clone(), triple });
     }
     symbols::define_default_versions(&module);
-    if input::is_rust(&unit.path) {
-        // Most of the standard library is unused, and would be read again for each replay.
+    if module.get_function("rust_eh_personality").is_some() {
+        // Most of Rust's standard library is unused, and would be read again for each replay.
         edit::remove_unreachable(&module);
     }
     Ok(module)

@@ -91,7 +91,7 @@ fn read(path: &Path) -> Result<Vec<u8>, Error> {
     std::fs::read(path).map_err(|cause| Error::Unreadable { path: path.to_owned(), cause })
 }
 
-pub(crate) fn is_rust(path: &Path) -> bool {
+fn is_rust(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "rs")
 }
 

@@ -7,6 +7,7 @@ use object::ReadCache;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::elf::Elf;
+use crate::Error;
 
 pub(super) const HOST_FOLDERS: [&str; 8] = [
     "/usr/local/lib/x86_64-linux-gnu",
@@ -39,7 +40,11 @@ pub(crate) struct Natives {
     objects: FxHashMap<String, String>,
     executables: FxHashMap<String, String>,
     shared: Vec<PathBuf>,
+    pub(super) absent: Option<Absent>,
 }
+
+/// A file, and a shared library that it needs but which was not found.
+pub(super) type Absent = (PathBuf, String);
 
 pub(super) fn is_runtime(soname: &str) -> bool {
     RUNTIME.contains(&soname)
@@ -68,7 +73,7 @@ impl Natives {
     pub fn libraries_of<'a>(
         &self,
         symbols: impl Iterator<Item = &'a str>,
-    ) -> BTreeMap<String, String> {
+    ) -> Result<BTreeMap<String, String>, Error> {
         let mut search = Search::new(symbols);
         search.among(&self.objects);
         search.in_files(self.shared.iter().cloned());
@@ -76,7 +81,10 @@ impl Natives {
         // Few programs get this far, and only they pay for reading the host's folders.
         search.in_files(HOST_FOLDERS.into_iter().flat_map(libraries_in));
         search.among(&self.executables);
-        search.found
+        match self.absent.clone().filter(|_| !search.wanted.is_empty()) {
+            Some((path, library)) => Err(Error::AbsentLibrary { path, library }),
+            None => Ok(search.found),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::Inputs;
 use super::elf::{Dynamic, Elf, Kind};
-use super::natives::{HOST_FOLDERS, is_runtime};
+use super::natives::{Absent, HOST_FOLDERS, is_runtime};
 use crate::Error;
 use crate::compiler::Unit;
 
@@ -55,14 +55,20 @@ impl Dependencies {
         self.files.iter().position(|file| file.path.canonicalize().ok() == real)
     }
 
-    fn find_all(&mut self) {
-        let mut next = 0;
+    /// Returns the first that is needed and absent.
+    fn find_all(&mut self) -> Option<Absent> {
+        let (mut next, mut absent) = (0, None);
         while let Some(file) = self.files.get(next) {
             let (needed, folders) = (file.dynamic.needed.clone(), self.folders_for(file));
-            let needed = needed.iter().filter(|name| !is_runtime(name));
-            self.files[next].needs = needed.filter_map(|name| self.find(name, &folders)).collect();
+            for name in needed.into_iter().filter(|name| !is_runtime(name)) {
+                match self.find(&name, &folders) {
+                    Some(place) => self.files[next].needs.push(place),
+                    None => _ = absent.get_or_insert((self.files[next].path.clone(), name)),
+                }
+            }
             next += 1;
         }
+        absent
     }
 
     fn find(&mut self, name: &str, folders: &[PathBuf]) -> Option<usize> {
@@ -127,7 +133,7 @@ impl File {
 
 impl Inputs {
     pub(super) fn add_shared_libraries(&mut self) -> Result<(), Error> {
-        self.dependencies.find_all();
+        self.natives.absent = self.dependencies.find_all();
         let files = self.dependencies.files.iter().zip(self.dependencies.depths());
         for (File { path, .. }, depth) in files.filter(|(file, _)| file.is_library) {
             let file = std::fs::File::open(path)

@@ -62,14 +62,16 @@ impl Compiler {
     ) -> Result<Option<Plan>, Error> {
         let end = arguments.iter().position(|word| word == "--").unwrap_or(arguments.len());
         let (options, files) = arguments.split_at(end);
-        // A last option that lacks its value would swallow one of ours.
-        if options.iter().any(|word| word == "-###") || options.last().is_some_and(|o| o == "-o") {
+        if options.iter().any(|word| word == "-###") {
             return Ok(None);
         }
         let mut command = self.command(dialect);
         command.arg("-###").args(options).args(OVERRIDES).args(files).env("TMPDIR", scratch);
         let output = output_of(&mut command)?;
-        let plan = Plan::parse(output.stderr).filter(|_| output.status.success());
+        // A last option that lacks its value takes ours for one.
+        let is_swallowed =
+            String::from_utf8_lossy(&output.stderr).contains(&format!("{}\"", OVERRIDES[0]));
+        let plan = Plan::parse(output.stderr).filter(|_| output.status.success() && !is_swallowed);
         Ok(plan.filter(|plan| (0..plan.jobs.len()).any(|index| plan.generates_code(index))))
     }
 }

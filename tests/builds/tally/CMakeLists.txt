@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.13)
+project(tally C CXX)
+find_package(Threads REQUIRED)
+add_library(tally STATIC tally.c unused.c)
+add_library(name SHARED name.cpp)
+add_executable(program main.c)
+target_link_libraries(program tally name Threads::Threads)

@@ -13,6 +13,7 @@ mod environ;
 mod errno;
 mod files;
 mod format;
+mod fortify;
 mod guest;
 mod heap;
 mod kernel;

@@ -4,8 +4,9 @@ use forebode_engine::memory::layout::function_address;
 use forebode_engine::symbolic::Bytes;
 use forebode_engine::{Call, Fault, Reply, ViolationKind};
 
-use crate::call_ext::{CallExt, bytes_of_words, terminated};
+use crate::call_ext::{CallExt, NO_LIMIT, bytes_of_words, terminated};
 use crate::digest_map::DigestMap;
+use crate::format::Log;
 use crate::posix::Posix;
 use crate::system::Limits;
 use crate::table::{Function, Outcome, local, ordered, returns};
@@ -44,6 +45,15 @@ pub(crate) const VARIABLES: &[(&str, InitialValue)] = &[
     ("__libc_single_threaded", |_| 0),
 ];
 
+/// Those that are longer than a word, less trailing zeros.
+pub(crate) const TABLES: &[(&str, &[u8])] = &[
+    ("in6addr_any", &[]),
+    ("in6addr_loopback", &std::net::Ipv6Addr::LOCALHOST.octets()),
+    // For `__builtin_cpu_supports`: an unnamed vendor's processor with what every x86-64 has.
+    ("__cpu_model", &[3, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x1b]),
+    ("__cpu_features2", &[0, 0, 0, 0, 0, 0, 0, 0x80]),
+];
+
 #[derive(Clone, Default, Hash)]
 pub(crate) struct Process {
     /// `argc`, `argv` and `envp`.
@@ -59,10 +69,22 @@ pub(crate) struct Process {
     name: u64,
     short_name: u64,
     pub limits: Limits,
+    pub log: Log,
     /// What `pthread_setconcurrency` was told.
     pub concurrency: u64,
     exit_handlers: Handlers,
     quick_exit_handlers: Handlers,
+}
+
+impl Process {
+    /// The string that one of the [`VARIABLES`] points to, which the program may have changed.
+    pub fn string_variable(&self, call: &mut Call<'_>, name: &str) -> Result<Bytes, Fault> {
+        let address = match call.program().imported_global(name) {
+            Some(global) => call.load_word(call.program().globals[global.index()].address, 8)?,
+            None => VARIABLES.iter().find(|entry| entry.0 == name).map_or(0, |entry| entry.1(self)),
+        };
+        call.read_string(address, NO_LIMIT)
+    }
 }
 
 /// Functions and their arguments, by when they were registered.
@@ -96,6 +118,11 @@ pub(crate) fn start(posix: &mut Posix, call: &mut Call<'_>) -> Result<(), Fault>
     for &(name, initial_value) in VARIABLES {
         if let Some(global) = call.program().imported_global(name) {
             call.provide(global, &initial_value(process).to_le_bytes());
+        }
+    }
+    for &(name, image) in TABLES {
+        if let Some(global) = call.program().imported_global(name) {
+            call.provide(global, image);
         }
     }
     process.environ = variable(call, "environ", process.main_arguments[2])?;

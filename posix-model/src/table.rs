@@ -11,15 +11,15 @@ use crate::guest::GUEST_SOURCES;
 use crate::posix::Posix;
 use crate::storage::Storage;
 use crate::{
-    environ, errno, files, format, heap, kernel, loader, math, network, process, signals, stdio,
-    system, text, threads, time, unwind,
+    environ, errno, files, format, fortify, heap, kernel, loader, math, network, process, signals,
+    stdio, system, text, threads, time, unwind,
 };
 
 const SUBSYSTEMS: &[&[&[Function]]] = &[
     &[environ::FUNCTIONS, errno::FUNCTIONS, heap::FUNCTIONS, process::FUNCTIONS],
     files::FUNCTIONS,
-    &[format::FUNCTIONS, kernel::FUNCTIONS, loader::FUNCTIONS],
-    &[crate::guest::FUNCTIONS],
+    &[format::FUNCTIONS, format::DIAGNOSTICS, fortify::FUNCTIONS],
+    &[crate::guest::FUNCTIONS, kernel::FUNCTIONS, loader::FUNCTIONS],
     math::FUNCTIONS,
     network::FUNCTIONS,
     signals::FUNCTIONS,
@@ -35,6 +35,7 @@ const SUBSYSTEMS: &[&[&[Function]]] = &[
 pub fn is_modelled(name: &str) -> bool {
     find(name).is_some()
         || process::VARIABLES.iter().any(|variable| variable.0 == name)
+        || process::TABLES.iter().any(|table| table.0 == name)
         || GUEST_SOURCES.iter().any(|source| source.defines.contains(&name))
 }
 

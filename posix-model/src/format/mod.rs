@@ -1,11 +1,13 @@
 //! The `printf` family.
 
 mod arguments;
+mod diagnostics;
 mod directive;
 mod float;
 mod render;
 
 use arguments::Arguments::{self, InList, Inline};
+pub(crate) use diagnostics::{FUNCTIONS as DIAGNOSTICS, Log};
 use forebode_engine::Call;
 use forebode_engine::symbolic::Bytes;
 use render::{Text, render};

@@ -24,6 +24,20 @@ pub const GUEST_SOURCES: &[GuestSource] = &[
         defines: &["qsort", "qsort_r", "bsearch"],
     },
     GuestSource {
+        name: "trees.c",
+        text: include_str!("../../guest/trees.c"),
+        defines: &[
+            "tsearch",
+            "tfind",
+            "tdelete",
+            "twalk",
+            "tdestroy",
+            "lfind",
+            "lsearch",
+            "getsubopt",
+        ],
+    },
+    GuestSource {
         name: "getopt.c",
         text: include_str!("../../guest/getopt.c"),
         defines: &[

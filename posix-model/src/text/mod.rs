@@ -9,8 +9,10 @@ mod ctype;
 mod float;
 mod integer;
 mod locale;
+mod multibyte;
 mod search;
 mod truth;
+mod wide;
 
 use crate::table::Function;
 
@@ -21,5 +23,7 @@ pub(crate) const FUNCTIONS: &[&[Function]] = &[
     float::FUNCTIONS,
     integer::FUNCTIONS,
     locale::FUNCTIONS,
+    multibyte::FUNCTIONS,
     search::FUNCTIONS,
+    wide::FUNCTIONS,
 ];

@@ -36,6 +36,8 @@ pub struct Trace {
     clients: Vec<StoredClient>,
     /// What the run saw of the host's files. `None` is a directory.
     files: BTreeMap<String, Option<Text>>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    listings: BTreeMap<String, Vec<String>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) race: Option<[Poised; 2]>,
     ending: RecordedEnding,
@@ -139,11 +141,14 @@ impl Trace {
         let run =
             rerun(subject, record.world.clone(), &record.decisions, Watch::Nothing, |_, _| {})?;
         let texts = |all: &[Vec<u8>]| all.iter().cloned().map(Text).collect();
-        let files =
-            run.environment.host_entries_seen().into_iter().map(|(path, entry)| match entry {
-                HostEntry::File(bytes) => (path, Some(Text(bytes.to_vec()))),
-                HostEntry::Directory => (path, None),
-            });
+        let (mut files, mut listings) = (BTreeMap::new(), BTreeMap::new());
+        for (path, entry) in run.environment.host_entries_seen() {
+            match entry {
+                HostEntry::File(bytes) => _ = files.insert(path, Some(Text(bytes.to_vec()))),
+                HostEntry::Directory => _ = files.insert(path, None),
+                HostEntry::Listing(names) => _ = listings.insert(path, names.to_vec()),
+            }
+        }
         let Decisions { schedule, choices, clock } = Decisions::clone(&record.decisions);
         let trace = Trace {
             format: FORMAT.to_owned(),
@@ -153,7 +158,8 @@ impl Trace {
             environment: texts(&record.world.environment),
             stdin: Text(record.world.stdin.clone()),
             clients: record.world.clients.iter().cloned().map(StoredClient).collect(),
-            files: files.collect(),
+            files,
+            listings,
             race,
             ending: RecordedEnding::of(&run),
             schedule,
@@ -218,9 +224,9 @@ impl Trace {
         world.environment = bytes(&self.environment);
         world.stdin = self.stdin.0.clone();
         world.clients = self.clients.iter().map(|client| client.0.clone()).collect();
-        world.files = Files::recorded(
-            self.files.iter().map(|(path, text)| (path.clone(), entry(text))).collect(),
-        );
+        let files = self.files.iter().map(|(path, text)| (path.clone(), entry(text)));
+        let listings = self.listings.iter().map(|(path, names)| (path.clone(), HostEntry::Listing(names[..].into())));
+        world.files = Files::recorded(files.chain(listings).collect());
         world
     }
 

@@ -1,20 +1,35 @@
 //! The descriptor table.
 
+use std::ops::Range;
+
 use forebode_engine::Stream;
 
-use super::file_system::InodeId;
+use super::inode::InodeId;
+use super::locks::Lock;
+use super::memory::MemoryFile;
 use super::open::flags::{O_ACCMODE, O_RDONLY, O_WRONLY};
 use crate::digest_map::DigestMap;
 use crate::errno::{EBADF, EMFILE};
 use crate::network::Channel;
 use crate::table::Result;
 
-pub(crate) const MAX_DESCRIPTORS: i32 = 1024;
+/// By their names in `/dev`.
+pub(super) const DEVICES: [(&str, Target); 7] = [
+    ("null", Target::Null),
+    ("zero", Target::Zero),
+    ("random", Target::Random),
+    ("urandom", Target::Random),
+    ("stdin", Target::Stdin),
+    ("stdout", Target::Output(Stream::Stdout)),
+    ("stderr", Target::Output(Stream::Stderr)),
+];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Target {
     Inode(InodeId),
     Channel(Channel),
+    /// By the number of its descriptor.
+    Memory(i32),
     /// The standard streams behave as pipes.
     Stdin,
     Output(Stream),
@@ -25,15 +40,8 @@ pub(crate) enum Target {
 
 impl Target {
     pub fn device_at(path: &str) -> Option<Target> {
-        Some(match path.strip_prefix("/dev/")? {
-            "null" => Target::Null,
-            "zero" => Target::Zero,
-            "random" | "urandom" => Target::Random,
-            "stdin" => Target::Stdin,
-            "stdout" => Target::Output(Stream::Stdout),
-            "stderr" => Target::Output(Stream::Stderr),
-            _ => return None,
-        })
+        let name = path.strip_prefix("/dev/")?;
+        DEVICES.iter().find(|device| device.0 == name).map(|device| device.1)
     }
 
     pub fn is_unseekable(self) -> bool {
@@ -47,6 +55,7 @@ pub(crate) struct OpenFile {
     pub target: Target,
     pub flags: i32,
     pub offset: u64,
+    pub lock: Option<Lock>,
 }
 
 impl OpenFile {
@@ -69,6 +78,7 @@ struct Descriptor {
 pub(crate) struct Descriptors {
     descriptors: DigestMap<i32, Descriptor>,
     files: DigestMap<u32, OpenFile>,
+    pub(super) memory_files: DigestMap<i32, MemoryFile>,
     /// How much of each stream has been read, through whichever descriptors.
     pub(super) stdin_read: usize,
     pub(super) random_read: u64,
@@ -116,9 +126,9 @@ impl Descriptors {
         self.descriptors.update(&number, |descriptor| descriptor.closes_on_exec = closes);
     }
 
-    pub fn first_free(&self, from: i32) -> Result<i32> {
+    pub(super) fn first_free(&self, mut among: Range<i32>) -> Result<i32> {
         let is_free = |number: &i32| !self.descriptors.contains_key(number);
-        Ok((from..MAX_DESCRIPTORS).find(is_free).ok_or(EMFILE)?)
+        Ok(among.find(is_free).ok_or(EMFILE)?)
     }
 
     /// `number` must be free.
@@ -127,7 +137,7 @@ impl Descriptors {
         while self.files.contains_key(&file) {
             file += 1;
         }
-        self.files.insert(file, OpenFile { target, flags, offset: 0 });
+        self.files.insert(file, OpenFile { target, flags, offset: 0, lock: None });
         self.descriptors.insert(number, Descriptor { file, closes_on_exec: false });
     }
 
@@ -138,15 +148,15 @@ impl Descriptors {
         Ok(())
     }
 
-    /// Returns the open file's target if this was its last descriptor.
-    pub(super) fn remove(&mut self, number: i32) -> Result<Option<Target>> {
+    /// Returns the open file if this was its last descriptor.
+    pub(super) fn remove(&mut self, number: i32) -> Result<Option<OpenFile>> {
         let file = self.descriptors.remove(&number).ok_or(EBADF)?.file;
         let is_last = self.descriptors.values().all(|other| other.file != file);
-        Ok(is_last.then(|| self.files.remove(&file)).flatten().map(|file| file.target))
+        Ok(is_last.then(|| self.files.remove(&file)).flatten())
     }
 
-    pub(super) fn refer_to(&self, inode: InodeId) -> bool {
-        self.files.values().any(|file| file.target == Target::Inode(inode))
+    pub(super) fn files_of(&self, inode: InodeId) -> impl Iterator<Item = &OpenFile> {
+        self.files.values().filter(move |file| file.target == Target::Inode(inode))
     }
 
     fn descriptor(&self, number: i32) -> Result<Descriptor> {

@@ -1,6 +1,6 @@
 //! The only code that touches the host's files. It reads, and only where it is allowed to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, fs, io};
@@ -17,6 +17,9 @@ pub struct Files(Arc<Source>);
 pub enum HostEntry {
     File(Arc<[u8]>),
     Directory,
+    /// What the directory holds, under its path with a slash at the end. The names of
+    /// directories end in a slash too.
+    Listing(Arc<[String]>),
 }
 
 #[derive(Debug)]
@@ -88,9 +91,23 @@ impl Host {
         if let Some(answer) = answers.get(path) {
             return Ok(answer.clone());
         }
-        let answer = self.locate(path).map_or(Ok(None), |real| read(&real))?;
+        let answer = match self.locate(path) {
+            Some(real) if path.ends_with('/') => self.list(path, &real),
+            Some(real) => read(&real)?,
+            None => None,
+        };
         answers.insert(path.to_owned(), answer.clone());
         Ok(answer)
+    }
+
+    /// Leaves out what the program could not open.
+    fn list(&self, path: &str, real: &Path) -> Option<HostEntry> {
+        let names = fs::read_dir(real).ok()?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+        let visible = names.filter_map(|name| {
+            let metadata = fs::metadata(self.locate(&format!("{path}{name}"))?).ok()?;
+            if metadata.is_dir() { Some(name + "/") } else { metadata.is_file().then_some(name) }
+        });
+        Some(HostEntry::Listing(visible.collect::<BTreeSet<_>>().into_iter().collect()))
     }
 
     /// Where a path really leads, if the program may look there.
@@ -149,9 +166,9 @@ mod tests {
     }
 
     fn contents(files: &Files, path: &str) -> Option<String> {
-        match files.get(&path::from_bytes(path.as_bytes()).unwrap()).unwrap()? {
+        match files.get(&path::tests::absolute(path)).unwrap()? {
             HostEntry::File(bytes) => Some(String::from_utf8(bytes.to_vec()).unwrap()),
-            HostEntry::Directory => Some("a directory".to_owned()),
+            _ => Some("a directory".to_owned()),
         }
     }
 
@@ -185,6 +202,21 @@ mod tests {
         symlink("out/report", root.path().join("project/link")).unwrap();
         for path in ["out", "out/report", "link", "../project/out/report"] {
             assert_eq!(contents(&files, path), None, "{path}");
+        }
+    }
+
+    #[test]
+    fn a_listing_has_only_what_can_be_opened() {
+        let (root, files) = host();
+        for folder in ["project/out", "project/sources"] {
+            fs::create_dir(root.path().join(folder)).unwrap();
+        }
+        symlink("../project-private", root.path().join("project/outside")).unwrap();
+        symlink("../data", root.path().join("project/inside")).unwrap();
+        let names = ["file", "inside/", "sources/"].map(str::to_owned);
+        assert_eq!(files.get("/forebode/").unwrap(), Some(HostEntry::Listing(names.into())));
+        for path in ["/", "/forebode/../", "/forebode/outside/", "/forebode/out/"] {
+            assert_eq!(files.get(path).unwrap(), None, "{path}");
         }
     }
 

@@ -4,9 +4,10 @@ use forebode_engine::Call;
 use forebode_engine::symbolic::Bytes;
 
 use super::descriptors::{OpenFile, Target};
-use super::file_system::InodeId;
+use super::inode::InodeId;
 use super::open::flags::O_APPEND;
-use super::{Buffers, check_size, path};
+use super::path::{Last, Place};
+use super::{Buffers, check_size, memory};
 use crate::call_ext::CallExt;
 use crate::errno::{EBADF, EINVAL, EISDIR, ENOTTY, ESPIPE};
 use crate::network;
@@ -43,13 +44,13 @@ pub(crate) fn read(
 ) -> Result<Bytes> {
     let file = posix.descriptors.get(number)?;
     let bytes = read_at(posix, call, &file, size)?;
-    if let Target::Inode(_) = file.target {
+    if let Target::Inode(_) | Target::Memory(_) = file.target {
         posix.descriptors.update(number, |file| file.offset += bytes.len() as u64)?;
     }
     Ok(bytes)
 }
 
-fn read_at(posix: &mut Posix, call: &mut Call<'_>, file: &OpenFile, size: u64) -> Result<Bytes> {
+pub(super) fn read_at(posix: &mut Posix, call: &mut Call<'_>, file: &OpenFile, size: u64) -> Result<Bytes> {
     require(file.is_readable(), EBADF)?;
     Ok(match file.target {
         Target::Inode(id) => {
@@ -57,6 +58,7 @@ fn read_at(posix: &mut Posix, call: &mut Call<'_>, file: &OpenFile, size: u64) -
             posix.file_system.read(id, file.offset, size, call.memory()).into()
         }
         Target::Channel(channel) => network::read(posix, call, channel, file.flags, size)?,
+        Target::Memory(number) => posix.descriptors.memory_files[&number].read(call, file.offset, size)?,
         Target::Stdin => read_stdin(posix, call, size),
         Target::Null | Target::Output(_) => Bytes::default(),
         Target::Zero => check_size(size).map(|()| vec![0; size as usize].into())?,
@@ -116,7 +118,7 @@ pub(crate) fn write(
 }
 
 /// Returns where the bytes end, if they went into a file.
-fn write_at(
+pub(super) fn write_at(
     posix: &mut Posix,
     call: &mut Call<'_>,
     file: &OpenFile,
@@ -126,6 +128,10 @@ fn write_at(
     match file.target {
         Target::Output(stream) => call.print(stream, &bytes),
         Target::Channel(channel) => network::write_whole(posix, call, channel, file.flags, bytes)?,
+        Target::Memory(number) => {
+            let offset = Some(file.offset).filter(|_| file.flags & O_APPEND == 0);
+            return memory::write(posix, call, number, offset, &bytes).map(Some);
+        }
         Target::Inode(id) if !bytes.is_empty() => {
             let appends = file.flags & O_APPEND != 0;
             let offset = if appends { posix.file_system.inode(id).len() } else { file.offset };
@@ -171,19 +177,27 @@ impl Whence {
 
 pub(crate) fn seek(posix: &mut Posix, number: i32, distance: i64, whence: Whence) -> Result<u64> {
     let file = seekable(posix, number)?;
-    let Target::Inode(id) = file.target else { return Ok(0) };
+    let (length, buffer) = match file.target {
+        Target::Inode(id) => (posix.file_system.inode(id).len(), None),
+        Target::Memory(number) => {
+            let buffer = posix.descriptors.memory_files[&number];
+            (buffer.length, Some(buffer))
+        }
+        _ => return Ok(0),
+    };
     let base = match whence {
         Whence::Start => 0,
         Whence::Current => file.offset,
-        Whence::End => posix.file_system.inode(id).len(),
+        Whence::End => length,
     };
     let offset = (base as i64).checked_add(distance).filter(|&offset| offset >= 0);
     let offset = offset.ok_or(EINVAL)? as u64;
+    require(buffer.is_none_or(|buffer| buffer.allows_offset(offset)), EINVAL)?;
     posix.descriptors.update(number, |file| file.offset = offset)?;
     Ok(offset)
 }
 
-fn seekable(posix: &Posix, number: i32) -> Result<OpenFile> {
+pub(super) fn seekable(posix: &Posix, number: i32) -> Result<OpenFile> {
     let file = posix.descriptors.get(number)?;
     require(!file.target.is_unseekable(), ESPIPE)?;
     Ok(file)
@@ -274,7 +288,8 @@ fn ftruncate(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 }
 
 fn truncate(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let (id, size) = (posix.file_system.find(&path::argument(call, 0)?)?, call.word(1));
+    let path = Place::new(&call.text(0)?).resolve(posix, Last::Follow)?;
+    let (id, size) = (posix.file_system.find(&path)?, call.word(1));
     resize(posix, call, id, size).and(returns(0))
 }
 

@@ -10,7 +10,7 @@ use forebode_engine::memory::{Memory, Object, Origin, Protection};
 use forebode_engine::symbolic::Bytes;
 
 use super::descriptors::Target;
-use super::file_system::InodeId;
+use super::inode::InodeId;
 use super::open::discard_if_unused;
 use crate::call_ext::CallExt;
 use crate::digest_map::DigestMap;

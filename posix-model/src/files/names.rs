@@ -2,39 +2,64 @@
 
 use forebode_engine::Call;
 
+use super::contents::Contents;
 use super::descriptors::Target;
-use super::file_system::Inode;
-use super::open::{discard_if_unused, unused_name};
-use super::path::{self, WORKING_DIRECTORY};
+use super::inode::{Inode, Kind};
+use super::open::discard_if_unused;
+use super::path::{self, AT, Form, Last, PLAIN, Place};
 use super::status::target_at;
 use crate::call_ext::{CallExt, terminated};
-use crate::errno::{EACCES, EADDRINUSE, EINVAL, EISDIR, ENOTDIR, ERANGE};
+use crate::errno::{EACCES, EADDRINUSE, EEXIST, EINVAL, EISDIR, ENOTDIR, EPERM, ERANGE};
 use crate::heap;
 use crate::network::SocketId;
 use crate::posix::Posix;
-use crate::table::{Function, Outcome, Result, copies, local, ordered, require, returns};
+use crate::table::{Function, Outcome, Result, copies, not_modelled, ordered, require, returns};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    ordered("unlink", |posix, call| remove(posix, call, Removes::File)),
-    ordered("rmdir", |posix, call| remove(posix, call, Removes::Directory)),
-    ordered("remove", |posix, call| remove(posix, call, Removes::Either)),
-    ordered("rename", rename),
-    ordered("mkdir", mkdir),
-    ordered("mkdtemp", mkdtemp).or_null(),
-    ordered("readlink", |posix, call| target_at(posix, call).and(Err(EINVAL.into()))),
-    ordered("realpath", realpath).or_null(),
-    local("getcwd", getcwd).or_null(),
+    ordered("unlink", |posix, call| remove(posix, &Place::new(&call.text(0)?), Removes::File)),
+    ordered("rmdir", |posix, call| remove(posix, &Place::new(&call.text(0)?), Removes::Directory)),
+    ordered("remove", |posix, call| remove(posix, &Place::new(&call.text(0)?), Removes::Either)),
+    ordered("unlinkat", unlinkat),
+    ordered("rename", |posix, call| rename(posix, call, PLAIN, 0)),
+    ordered("renameat", |posix, call| rename(posix, call, AT, 0)),
+    ordered("renameat2", |posix, call| {
+        let flags = call.int(4);
+        rename(posix, call, AT, flags)
+    }),
+    ordered("mkdir", |posix, call| mkdir(posix, call, PLAIN)),
+    ordered("mkdirat", |posix, call| mkdir(posix, call, AT)),
+    ordered("link", |posix, call| link(posix, call, PLAIN)),
+    ordered("linkat", |posix, call| link(posix, call, AT)),
+    ordered("symlink", |posix, call| symlink(posix, call, PLAIN)),
+    ordered("symlinkat", |posix, call| symlink(posix, call, AT)),
+    ordered("readlink", |posix, call| readlink(posix, call, PLAIN)),
+    ordered("readlinkat", |posix, call| readlink(posix, call, AT)),
+    ordered("realpath", |posix, call| {
+        let buffer = call.word(1);
+        realpath(posix, call, buffer)
+    })
+    .or_null(),
+    ordered("canonicalize_file_name", |posix, call| realpath(posix, call, 0)).or_null(),
+    ordered("chdir", |posix, call| change_directory(posix, Place::new(&call.text(0)?))),
+    ordered("fchdir", |posix, call| change_directory(posix, Place { directory: call.int(0), path: b".".into() })),
+    ordered("chroot", |_, _| Err(EPERM.into())),
+    ordered("getcwd", getcwd).or_null(),
 ];
 
-enum Removes {
+pub(super) enum Removes {
     File,
     Directory,
     Either,
 }
 
-fn remove(posix: &mut Posix, call: &mut Call<'_>, removes: Removes) -> Outcome {
-    let path = path::argument(call, 0)?;
-    require(Target::device_at(&path).is_none(), EACCES)?;
+/// The path of a name that is to be made or changed.
+fn own_name(posix: &Posix, place: &Place) -> Result<String> {
+    let path = place.resolve(posix, Last::Keep)?;
+    require(Target::device_at(&path).is_none(), EACCES).and(Ok(path))
+}
+
+pub(super) fn remove(posix: &mut Posix, place: &Place, removes: Removes) -> Outcome {
+    let path = own_name(posix, place)?;
     let id = posix.file_system.find(&path)?;
     match (removes, posix.file_system.inode(id).is_directory()) {
         (Removes::File, true) => return Err(EISDIR.into()),
@@ -45,60 +70,97 @@ fn remove(posix: &mut Posix, call: &mut Call<'_>, removes: Removes) -> Outcome {
     returns(0)
 }
 
-fn rename(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let (from, to) = (path::argument(call, 0)?, path::argument(call, 1)?);
-    require(Target::device_at(&from).or(Target::device_at(&to)).is_none(), EACCES)?;
+fn unlinkat(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    const AT_REMOVEDIR: i32 = 0x200;
+    let place = { AT }.place(call)?;
+    match call.int(2) {
+        0 => remove(posix, &place, Removes::File),
+        AT_REMOVEDIR => remove(posix, &place, Removes::Directory),
+        _ => Err(EINVAL.into()),
+    }
+}
+
+fn rename(posix: &mut Posix, call: &mut Call<'_>, mut form: Form, flags: i32) -> Outcome {
+    const RENAME_NOREPLACE: i32 = 1;
+    let (from, to) = (own_name(posix, &form.place(call)?)?, own_name(posix, &form.place(call)?)?);
+    match flags {
+        0 => {}
+        RENAME_NOREPLACE => require(posix.file_system.find_in_directory(&to)?.is_none(), EEXIST)?,
+        _ => return Err(not_modelled(format!("renaming with the flags {flags:#x}"))),
+    }
     if let Some(replaced) = posix.file_system.rename(&from, &to)? {
         discard_if_unused(posix, replaced);
     }
     returns(0)
 }
 
-fn mkdir(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let (path, permissions) = (path::argument(call, 0)?, call.int(1) as u32);
-    posix.file_system.create(&path, Inode::directory(permissions)).and(returns(0))
+fn mkdir(posix: &mut Posix, call: &mut Call<'_>, mut form: Form) -> Outcome {
+    let (path, permissions) = (own_name(posix, &form.place(call)?)?, form.word(call) as u32);
+    posix.file_system.create(&path, Inode::new(Kind::Directory, permissions)).and(returns(0))
+}
+
+fn link(posix: &mut Posix, call: &mut Call<'_>, mut form: Form) -> Outcome {
+    const AT_SYMLINK_FOLLOW: i32 = 0x400;
+    let (old, new) = (form.place(call)?, own_name(posix, &form.place(call)?)?);
+    let last = if form.flags(call) & AT_SYMLINK_FOLLOW == 0 { Last::Keep } else { Last::Follow };
+    let Target::Inode(id) = target_at(posix, &old, last)? else { return Err(EPERM.into()) };
+    posix.file_system.add_name(&new, id).and(returns(0))
+}
+
+fn symlink(posix: &mut Posix, call: &mut Call<'_>, mut form: Form) -> Outcome {
+    let (target, path) = (form.text(call)?, own_name(posix, &form.place(call)?)?);
+    let contents = Contents::new(path::checked(&target)?.as_bytes().into());
+    let id = posix.file_system.create(&path, Inode { contents, ..Inode::new(Kind::Link, 0) })?;
+    posix.file_system.set_permissions(id, 0o777);
+    returns(0)
+}
+
+fn readlink(posix: &mut Posix, call: &mut Call<'_>, mut form: Form) -> Outcome {
+    let (place, buffer, size) = (form.place(call)?, form.word(call), form.word(call));
+    target_at(posix, &place, Last::Keep)?;
+    let target = posix.file_system.link_at(&place.resolve(posix, Last::Keep)?);
+    let target = target.filter(|_| size > 0).ok_or(EINVAL)?;
+    let size = size.min(target.len() as u64);
+    copies(buffer, target.as_bytes()[..size as usize].into(), size)
 }
 
 pub(crate) fn name_socket(posix: &mut Posix, path: &[u8], socket: SocketId) -> Result<()> {
-    let (path, files) = (path::from_bytes(path)?, &mut posix.file_system);
+    let (path, files) = (own_name(posix, &Place::new(path))?, &mut posix.file_system);
     require(files.find_in_directory(&path)?.is_none(), EADDRINUSE)?;
-    let mut inode = Inode::file(0o777);
-    inode.is_socket = true;
-    let id = files.create(&path, inode)?;
+    let id = files.create(&path, Inode::new(Kind::Socket, 0o777))?;
     files.sockets.insert(id, socket);
     Ok(())
 }
 
 /// `None` if the name is not that of an open socket.
 pub(crate) fn socket_named(posix: &mut Posix, path: &[u8]) -> Result<Option<SocketId>> {
-    let id = posix.file_system.find(&path::from_bytes(path)?)?;
-    Ok(posix
-        .file_system
-        .sockets
-        .get(&id)
-        .copied()
-        .filter(|_| posix.file_system.inode(id).is_socket))
+    let id = posix.file_system.find(&Place::new(path).resolve(posix, Last::Follow)?)?;
+    Ok(posix.file_system.sockets.get(&id).copied())
 }
 
-fn mkdtemp(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let (address, template) = (call.word(0), call.text(0)?);
-    let name = unused_name(posix, call, &template)?;
-    posix.file_system.create(&path::from_bytes(&name)?, Inode::directory(0o700))?;
-    copies(address, name.into(), address)
+fn realpath(posix: &mut Posix, call: &mut Call<'_>, buffer: u64) -> Outcome {
+    let place = Place::new(&call.text(0)?);
+    target_at(posix, &place, Last::Follow)?;
+    deliver(call, &place.resolve(posix, Last::Follow)?, buffer)
 }
 
-fn realpath(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    target_at(posix, call)?;
-    let (path, buffer) = (path::argument(call, 0)?, call.word(1));
-    deliver(call, &path, buffer)
+fn change_directory(posix: &mut Posix, place: Place) -> Outcome {
+    let (path, files) = (place.resolve(posix, Last::Follow)?, &mut posix.file_system);
+    let id = files.find(&path)?;
+    require(files.inode(id).is_directory(), ENOTDIR)?;
+    files.current_directory = path.into();
+    returns(0)
 }
 
-fn getcwd(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let [buffer, size] = call.words();
+fn getcwd(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let ([buffer, size], path) = (call.words(), posix.file_system.current_directory.clone());
     require(size > 0 || buffer == 0, EINVAL)?;
-    require(size == 0 || size > WORKING_DIRECTORY.len() as u64, ERANGE)?;
+    require(size == 0 || size > path.len() as u64, ERANGE)?;
+    if &*path != path::WORKING_DIRECTORY {
+        posix.file_system.find(&path)?;
+    }
     let buffer = if buffer == 0 && size > 0 { heap::resize(call, 0, size)? } else { buffer };
-    deliver(call, WORKING_DIRECTORY, buffer)
+    deliver(call, &path, buffer)
 }
 
 /// Returns a path in `buffer`, or in a new block if that is null.

@@ -3,20 +3,20 @@
 use flags::*;
 use forebode_engine::Call;
 
-use super::descriptors::{MAX_DESCRIPTORS, Target};
-use super::file_system::{Inode, InodeId};
-use super::{io, path};
+use super::descriptors::Target;
+use super::inode::{Inode, InodeId, Kind};
+use super::path::{AT, Form, Last, PLAIN, Place};
+use super::{io, locks, memory};
 use crate::call_ext::CallExt;
-use crate::errno::{EBADF, EEXIST, EINVAL, EISDIR, ENOENT, ENOTDIR, ENOTTY, ENXIO};
+use crate::errno::{EBADF, EEXIST, EINVAL, EISDIR, ELOOP, ENOENT, ENOTDIR, ENOTTY, ENXIO};
 use crate::network;
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, Result, not_modelled, ordered, require, returns};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    ordered("open open64", |posix, call| open_argument(posix, call, 0)),
-    ordered("openat openat64", openat),
+    ordered("open open64", |posix, call| open_argument(posix, call, PLAIN)),
+    ordered("openat openat64", |posix, call| open_argument(posix, call, AT)),
     ordered("creat creat64", creat),
-    ordered("mkstemp mkstemp64", mkstemp),
     ordered("close", |posix, call| {
         let number = call.int(0);
         close(posix, call, number).and(returns(0))
@@ -26,8 +26,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ordered("dup3", dup3),
     ordered("ioctl", ioctl),
     ordered("fcntl fcntl64", fcntl),
-    ordered("isatty", |posix, call| posix.descriptors.get(call.int(0)).and(Err(ENOTTY.into())))
-        .or_null(),
 ];
 
 pub(crate) mod flags {
@@ -61,13 +59,19 @@ pub(crate) fn open(
     flags: i32,
     permissions: u32,
 ) -> Result<i32> {
+    open_place(posix, call, &Place::new(path), flags, permissions)
+}
+
+fn open_place(posix: &mut Posix, call: &mut Call<'_>, place: &Place, flags: i32, permissions: u32) -> Result<i32> {
     let unknown = flags & !(OPENING | LASTING);
     if unknown != 0 {
         return Err(not_modelled(format!("opening a file with the flags {unknown:#o}")));
     }
-    let (path, number) = (path::from_bytes(path)?, posix.descriptors.first_free(0)?);
+    let keeps_link = flags & O_NOFOLLOW != 0 || flags & (O_CREAT | O_EXCL) == O_CREAT | O_EXCL;
+    let path = place.resolve(posix, if keeps_link { Last::Keep } else { Last::Follow })?;
+    let number = first_free(posix, 0)?;
     let target = match Target::device_at(&path) {
-        Some(device) => device,
+        Some(device) => require(flags & O_DIRECTORY == 0, ENOTDIR).and(Ok(device))?,
         None => Target::Inode(open_inode(posix, call, &path, flags, permissions)?),
     };
     posix.descriptors.install(number, target, flags & LASTING | O_LARGEFILE);
@@ -85,7 +89,7 @@ fn open_inode(
     let has = |flag| flags & flag == flag;
     let Some(id) = posix.file_system.find_in_directory(path)? else {
         require(has(O_CREAT), ENOENT)?;
-        return posix.file_system.create(path, Inode::file(permissions));
+        return posix.file_system.create(path, Inode::new(Kind::File, permissions));
     };
     require(!has(O_CREAT | O_EXCL), EEXIST)?;
     if posix.file_system.inode(id).is_directory() {
@@ -93,61 +97,44 @@ fn open_inode(
         return Ok(id);
     }
     require(!has(O_DIRECTORY), ENOTDIR)?;
-    require(!posix.file_system.inode(id).is_socket, ENXIO)?;
+    require(posix.file_system.inode(id).kind != Kind::Link, ELOOP)?;
+    require(posix.file_system.inode(id).kind != Kind::Socket, ENXIO)?;
     if has(O_TRUNC) {
         io::resize(posix, call, id, 0)?;
     }
     Ok(id)
 }
 
-/// Opens a new file that has no name.
-pub(crate) fn open_unnamed(posix: &mut Posix, call: &mut Call<'_>) -> Result<i32> {
-    let name = unused_name(posix, call, b"/tmp/tmpfXXXXXX")?;
-    let number = open(posix, call, &name, O_RDWR | O_CREAT, 0o600)?;
-    posix.file_system.unlink(&path::from_bytes(&name)?)?;
-    Ok(number)
+/// One more than the highest number that a descriptor may have.
+pub(crate) fn descriptor_limit(posix: &Posix) -> i32 {
+    posix.process.limits.open_files().try_into().unwrap_or(i32::MAX)
 }
 
-/// Fills in the six `X`s at the end of a template. Each thread counts from a start of its own, so
-/// that the names do not depend on the schedule.
-pub(super) fn unused_name(posix: &mut Posix, call: &Call<'_>, template: &[u8]) -> Result<Vec<u8>> {
-    let stem = template.strip_suffix(b"XXXXXX").ok_or(EINVAL)?;
-    let first = call.thread_name(call.thread()) << 11;
-    for serial in (0..1 << 24).map(|count| (first + count) % (1 << 24)) {
-        let name = [stem, format!("{serial:06x}").as_bytes()].concat();
-        if posix.file_system.find_in_directory(&path::from_bytes(&name)?)?.is_none() {
-            return Ok(name);
-        }
-    }
-    Err(EEXIST.into())
+pub(crate) fn first_free(posix: &Posix, from: i32) -> Result<i32> {
+    posix.descriptors.first_free(from..descriptor_limit(posix))
 }
 
 pub(crate) fn close(posix: &mut Posix, call: &mut Call<'_>, number: i32) -> Result<()> {
-    match posix.descriptors.remove(number)? {
-        Some(Target::Inode(id)) => discard_if_unused(posix, id),
-        Some(target) => network::close(posix, call, target),
-        None => {}
+    memory::flush(posix, call, number)?;
+    let Some(file) = posix.descriptors.remove(number)? else { return Ok(()) };
+    locks::release(call, &file);
+    match file.target {
+        Target::Inode(id) => discard_if_unused(posix, id),
+        Target::Memory(number) => memory::close(posix, call, number)?,
+        target => network::close(posix, call, target),
     }
     Ok(())
 }
 
 pub(super) fn discard_if_unused(posix: &mut Posix, id: InodeId) {
-    if !posix.descriptors.refer_to(id) {
+    if posix.descriptors.files_of(id).next().is_none() {
         posix.file_system.discard(id);
     }
 }
 
-fn open_argument(posix: &mut Posix, call: &mut Call<'_>, first: usize) -> Outcome {
-    let (path, flags, permissions) = (call.text(first)?, call.int(first + 1), call.int(first + 2));
-    returns(open(posix, call, &path, flags, permissions as u32)? as u64)
-}
-
-fn openat(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    const AT_FDCWD: i32 = -100;
-    if call.int(0) != AT_FDCWD && !call.text(1)?.starts_with(b"/") {
-        return Err(not_modelled("a path relative to a descriptor"));
-    }
-    open_argument(posix, call, 1)
+fn open_argument(posix: &mut Posix, call: &mut Call<'_>, mut form: Form) -> Outcome {
+    let (place, flags, permissions) = (form.place(call)?, form.word(call), form.word(call));
+    returns(open_place(posix, call, &place, flags as i32, permissions as u32)? as u64)
 }
 
 fn creat(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
@@ -155,16 +142,10 @@ fn creat(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     returns(open(posix, call, &path, O_WRONLY | O_CREAT | O_TRUNC, permissions)? as u64)
 }
 
-fn mkstemp(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let (address, template) = (call.word(0), call.text(0)?);
-    let name = unused_name(posix, call, &template)?;
-    call.write(address, &name.as_slice().into())?;
-    returns(open(posix, call, &name, O_RDWR | O_CREAT, 0o600)? as u64)
-}
-
 fn duplicate(posix: &mut Posix, number: i32, from: i32, closes_on_exec: bool) -> Outcome {
-    require((0..MAX_DESCRIPTORS).contains(&from), EINVAL)?;
-    let copy = posix.descriptors.first_free(from)?;
+    require(number >= 0, EBADF)?;
+    require((0..descriptor_limit(posix)).contains(&from), EINVAL)?;
+    let copy = first_free(posix, from)?;
     posix.descriptors.duplicate(number, copy)?;
     posix.descriptors.set_closes_on_exec(copy, closes_on_exec);
     returns(copy as u64)
@@ -178,7 +159,7 @@ pub(crate) fn redirect(
     copy: i32,
 ) -> Result<()> {
     posix.descriptors.get(number)?;
-    require((0..MAX_DESCRIPTORS).contains(&copy), EBADF)?;
+    require(number >= 0 && (0..descriptor_limit(posix)).contains(&copy), EBADF)?;
     if copy != number {
         // It need not have been open.
         _ = close(posix, call, copy);

@@ -1,121 +1,204 @@
 //! What is known about a file beside its bytes. Owners and times are fixed, so that they depend on
 //! neither the host nor the schedule, and permissions are kept but not enforced.
 
-use forebode_engine::Call;
+use forebode_engine::{Call, Stream};
 
 use super::descriptors::Target;
-use super::path;
+use super::inode::Kind;
+use super::path::{AT, AT_SYMLINK_NOFOLLOW, Form, Last, PATH_MAX, PLAIN, Place};
 use crate::call_ext::CallExt;
-use crate::errno::{EACCES, EINVAL, EPERM};
+use crate::errno::{EACCES, EFAULT, EINVAL, ENOTTY, EPERM};
 use crate::network::Channel;
 use crate::posix::Posix;
 use crate::system::USER_ID;
-use crate::table::{Function, Outcome, Result, ordered, require, returns};
+use crate::table::{Function, Outcome, Result, not_modelled, ordered, require, returns};
 use crate::time::Clock;
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    ordered("stat stat64 lstat lstat64", |posix, call| stat(posix, call, target_at)),
-    ordered("fstat fstat64", |posix, call| stat(posix, call, target_of)),
-    ordered("chmod", |posix, call| chmod(posix, call, target_at)),
-    ordered("fchmod", |posix, call| chmod(posix, call, target_of)),
-    ordered("chown lchown", |posix, call| chown(posix, call, target_at)),
-    ordered("fchown", |posix, call| chown(posix, call, target_of)),
-    ordered("utime utimes", |posix, call| target_at(posix, call).and(returns(0))),
-    ordered("futimes futimens", |posix, call| target_of(posix, call).and(returns(0))),
-    ordered("access", access),
+    ordered("stat stat64", |posix, call| stat(posix, call, Naming::Path)),
+    ordered("lstat lstat64", |posix, call| stat(posix, call, Naming::Link)),
+    ordered("fstat fstat64", |posix, call| stat(posix, call, Naming::Descriptor)),
+    ordered("fstatat fstatat64", |posix, call| stat(posix, call, Naming::At(Some(3)))),
+    ordered("statx", statx),
+    ordered("chmod", |posix, call| chmod(posix, call, Naming::Path)),
+    ordered("fchmod", |posix, call| chmod(posix, call, Naming::Descriptor)),
+    ordered("fchmodat", |posix, call| chmod(posix, call, Naming::At(Some(3)))),
+    ordered("chown", |posix, call| chown(posix, call, Naming::Path)),
+    ordered("lchown", |posix, call| chown(posix, call, Naming::Link)),
+    ordered("fchown", |posix, call| chown(posix, call, Naming::Descriptor)),
+    ordered("fchownat", |posix, call| chown(posix, call, Naming::At(Some(4)))),
+    ordered("utime utimes", |posix, call| set_times(posix, call, Naming::Path)),
+    ordered("lutimes", |posix, call| set_times(posix, call, Naming::Link)),
+    ordered("futimes futimens", |posix, call| set_times(posix, call, Naming::Descriptor)),
+    ordered("futimesat", |posix, call| set_times(posix, call, Naming::At(None))),
+    ordered("utimensat", |posix, call| set_times(posix, call, Naming::At(Some(3)))),
+    ordered("access eaccess euidaccess", |posix, call| access(posix, call, Naming::Path)),
+    ordered("faccessat", |posix, call| access(posix, call, Naming::At(Some(3)))),
+    ordered("pathconf", |posix, call| pathconf(posix, call, Naming::Path)),
+    ordered("fpathconf", |posix, call| pathconf(posix, call, Naming::Descriptor)),
+    ordered("isatty ttyname", no_terminal).or_null(),
+    ordered("ttyname_r", no_terminal).or_code(),
+    ordered("tcgetattr tcsetattr tcgetpgrp tcflush tcdrain", no_terminal),
     ordered("umask", umask),
 ];
 
-const S_IFIFO: u32 = 0o010000;
-const S_IFCHR: u32 = 0o020000;
-const S_IFDIR: u32 = 0o040000;
-const S_IFREG: u32 = 0o100000;
-const S_IFSOCK: u32 = 0o140000;
 const BLOCK_SIZE: u64 = 4096;
 
-/// Finds the file that a call's first argument names.
-type Locate = fn(&mut Posix, &mut Call<'_>) -> Result<Target>;
-
-pub(super) fn target_at(posix: &mut Posix, call: &mut Call<'_>) -> Result<Target> {
-    let path = path::argument(call, 0)?;
-    Target::device_at(&path).map_or_else(|| posix.file_system.find(&path).map(Target::Inode), Ok)
+/// How a call's first arguments name a file.
+#[derive(Clone, Copy)]
+enum Naming {
+    Path,
+    /// A path, of which a link at the end is not followed.
+    Link,
+    Descriptor,
+    /// A directory and a path, with flags in this argument.
+    At(Option<usize>),
 }
 
-fn target_of(posix: &mut Posix, call: &mut Call<'_>) -> Result<Target> {
-    Ok(posix.descriptors.get(call.int(0))?.target)
+impl Naming {
+    /// The file, and the arguments that follow.
+    fn locate(self, posix: &mut Posix, call: &mut Call<'_>) -> Result<(Target, Form)> {
+        const AT_EMPTY_PATH: i32 = 0x1000;
+        let (mut form, flags) = match self {
+            Naming::Path | Naming::Descriptor => (PLAIN, 0),
+            Naming::Link => (PLAIN, AT_SYMLINK_NOFOLLOW),
+            Naming::At(flags) => (AT, flags.map_or(0, |index| call.int(index))),
+        };
+        if matches!(self, Naming::Descriptor) {
+            return Ok((posix.descriptors.get(form.word(call) as i32)?.target, form));
+        }
+        let mut place = form.place(call)?;
+        if place.path.is_empty() && flags & AT_EMPTY_PATH != 0 {
+            match posix.descriptors.get(place.directory) {
+                Ok(file) => return Ok((file.target, form)),
+                Err(_) => place.path.push(b'.'),
+            }
+        }
+        let last = if flags & AT_SYMLINK_NOFOLLOW == 0 { Last::Follow } else { Last::Keep };
+        Ok((target_at(posix, &place, last)?, form))
+    }
+}
+
+pub(super) fn target_at(posix: &mut Posix, place: &Place, last: Last) -> Result<Target> {
+    let path = place.resolve(posix, last)?;
+    Target::device_at(&path).map_or_else(|| posix.file_system.find(&path).map(Target::Inode), Ok)
 }
 
 struct Status {
     device: u64,
     inode: u64,
     links: u64,
-    mode: u32,
+    mode: u64,
     size: u64,
 }
 
 impl Status {
     fn of(posix: &Posix, target: Target) -> Status {
+        let mode = |kind: Kind, permissions: u32| (kind as u64) << 12 | u64::from(permissions);
         let special = |inode, mode| Status { device: 2, inode, links: 1, mode, size: 0 };
+        let (pipe, device) = (mode(Kind::Pipe, 0o600), mode(Kind::Device, 0o666));
         match target {
             Target::Inode(id) => {
                 let inode = posix.file_system.inode(id);
-                let (kind, links, size) = match inode.is_directory() {
-                    true => (S_IFDIR, 2, BLOCK_SIZE),
-                    false if inode.is_socket => (S_IFSOCK, 1, 0),
-                    false => (S_IFREG, 1, inode.len()),
+                let (links, size) = match inode.is_directory() {
+                    true => (2 * inode.names, BLOCK_SIZE),
+                    false => (inode.names, inode.len()),
                 };
-                let links = if inode.is_linked { links } else { 0 };
-                Status { device: 1, inode: id.0, links, mode: kind | inode.permissions, size }
+                let mode = mode(inode.kind, inode.permissions);
+                Status { device: 1, inode: id.0, links: links.into(), mode, size }
             }
-            Target::Stdin => special(1, S_IFIFO | 0o600),
-            Target::Output(stream) => {
-                special(2 + u64::from(stream != forebode_engine::Stream::Stdout), S_IFIFO | 0o600)
-            }
+            Target::Stdin => special(1, pipe),
+            Target::Output(stream) => special(2 + u64::from(stream != Stream::Stdout), pipe),
+            Target::Null => special(4, device),
+            Target::Zero => special(5, device),
+            Target::Random => special(6, device),
             Target::Channel(Channel::Socket(id)) => {
                 let is_pipe = posix.network.is_pipe(id);
-                special(8 + u64::from(id), if is_pipe { S_IFIFO | 0o600 } else { S_IFSOCK | 0o777 })
+                special(8 + u64::from(id), if is_pipe { pipe } else { mode(Kind::Socket, 0o777) })
             }
-            Target::Channel(_) => special(7, 0o600),
-            Target::Null => special(4, S_IFCHR | 0o666),
-            Target::Zero => special(5, S_IFCHR | 0o666),
-            Target::Random => special(6, S_IFCHR | 0o666),
+            Target::Channel(_) | Target::Memory(_) => special(7, 0o600),
         }
+    }
+
+    fn sectors(&self) -> u64 {
+        self.size.next_multiple_of(BLOCK_SIZE) / 512
+    }
+
+    fn times(count: usize) -> Vec<u64> {
+        [Clock::Real.start().as_secs(), 0].repeat(count)
     }
 
     /// As a `struct stat`.
     fn words(&self) -> Vec<u64> {
-        let mode_and_owner = u64::from(self.mode) | USER_ID << 32;
-        let sectors = self.size.next_multiple_of(BLOCK_SIZE) / 512;
-        let identity = [self.device, self.inode, self.links, mode_and_owner, USER_ID, 0];
-        let times = [Clock::Real.start().as_secs(), 0].repeat(3);
-        [&identity[..], &[self.size, BLOCK_SIZE, sectors], &times, &[0; 3]].concat()
+        let identity = [self.device, self.inode, self.links, self.mode | USER_ID << 32, USER_ID, 0];
+        [&identity[..], &[self.size, BLOCK_SIZE, self.sectors()], &Status::times(3), &[0; 3]].concat()
+    }
+
+    /// As a `struct statx`.
+    fn extended_words(&self) -> Vec<u64> {
+        const BASIC_STATS_AND_BIRTH: u64 = 0xfff;
+        let owner = [self.links | USER_ID << 32, USER_ID | self.mode << 32];
+        let start = [BASIC_STATS_AND_BIRTH | BLOCK_SIZE << 32, 0, owner[0], owner[1]];
+        let sizes = [self.inode, self.size, self.sectors(), 0];
+        [&start[..], &sizes, &Status::times(4), &[0, self.device << 32], &[0; 14]].concat()
     }
 }
 
-fn stat(posix: &mut Posix, call: &mut Call<'_>, locate: Locate) -> Outcome {
-    let (target, result) = (locate(posix, call)?, call.word(1));
+fn stat(posix: &mut Posix, call: &mut Call<'_>, naming: Naming) -> Outcome {
+    let (target, mut rest) = naming.locate(posix, call)?;
+    let result = rest.word(call);
     call.store_words(result, &Status::of(posix, target).words())?;
     returns(0)
 }
 
-fn chmod(posix: &mut Posix, call: &mut Call<'_>, locate: Locate) -> Outcome {
-    let Target::Inode(id) = locate(posix, call)? else { return Err(EPERM.into()) };
-    posix.file_system.set_permissions(id, call.int(1) as u32);
+fn statx(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    // Rust's standard library passes null pointers to learn whether the call exists.
+    require(call.word(1) != 0, EFAULT)?;
+    let ((target, _), result) = (Naming::At(Some(2)).locate(posix, call)?, call.word(4));
+    call.store_words(result, &Status::of(posix, target).extended_words())?;
+    returns(0)
+}
+
+fn chmod(posix: &mut Posix, call: &mut Call<'_>, naming: Naming) -> Outcome {
+    let (Target::Inode(id), mut rest) = naming.locate(posix, call)? else { return Err(EPERM.into()) };
+    posix.file_system.set_permissions(id, rest.word(call) as u32);
     returns(0)
 }
 
 /// An ordinary user cannot give a file away.
-fn chown(posix: &mut Posix, call: &mut Call<'_>, locate: Locate) -> Outcome {
-    locate(posix, call)?;
-    let is_unchanged = |id: i32| id == -1 || id as u64 == USER_ID;
-    require(is_unchanged(call.int(1)) && is_unchanged(call.int(2)), EPERM).and(returns(0))
+fn chown(posix: &mut Posix, call: &mut Call<'_>, naming: Naming) -> Outcome {
+    let (_, mut rest) = naming.locate(posix, call)?;
+    let is_unchanged = |id: u64| id as i32 == -1 || id as u32 == USER_ID as u32;
+    require(is_unchanged(rest.word(call)) && is_unchanged(rest.word(call)), EPERM).and(returns(0))
 }
 
-fn access(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let wanted = call.int(1) as u32;
+fn set_times(posix: &mut Posix, call: &mut Call<'_>, naming: Naming) -> Outcome {
+    let has_no_path = matches!(naming, Naming::At(_)) && call.word(1) == 0;
+    if has_no_path { Naming::Descriptor } else { naming }.locate(posix, call).and(returns(0))
+}
+
+fn access(posix: &mut Posix, call: &mut Call<'_>, naming: Naming) -> Outcome {
+    let (target, mut rest) = naming.locate(posix, call)?;
+    let wanted = u64::from(rest.word(call) as u32);
     require(wanted <= 0o7, EINVAL)?;
-    let target = target_at(posix, call)?;
     require(Status::of(posix, target).mode >> 6 & wanted == wanted, EACCES).and(returns(0))
+}
+
+fn pathconf(posix: &mut Posix, call: &mut Call<'_>, naming: Naming) -> Outcome {
+    const NAME_MAX: i32 = 3;
+    const PATH_LENGTH: i32 = 4;
+    const PIPE_BUF: i32 = 5;
+    naming.locate(posix, call)?;
+    match call.int(1) {
+        NAME_MAX => returns(255),
+        PATH_LENGTH => returns(PATH_MAX as u64),
+        PIPE_BUF => returns(4096),
+        name => Err(not_modelled(format!("the name {name} of `pathconf`"))),
+    }
+}
+
+fn no_terminal(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    posix.descriptors.get(call.int(0)).and(Err(ENOTTY.into()))
 }
 
 fn umask(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {

@@ -13,7 +13,7 @@ use super::{Network, counter, epoll, signal_reader, socket, timer, waiting};
 use crate::digest_map::DigestMap;
 use crate::errno::{EINVAL, ENOTTY};
 use crate::files::flags::{O_CLOEXEC, O_NONBLOCK};
-use crate::files::{Buffers, Target};
+use crate::files::{self, Buffers, Target};
 use crate::posix::Posix;
 use crate::table::{Result, require};
 
@@ -145,7 +145,7 @@ pub(super) fn open(
     create: impl FnOnce(&mut Network) -> Channel,
 ) -> Result<u64> {
     require(flags & !(O_NONBLOCK | O_CLOEXEC) == 0, EINVAL)?;
-    let number = posix.descriptors.first_free(0)?;
+    let number = files::first_free(posix, 0)?;
     let target = Target::Channel(create(&mut posix.network));
     posix.descriptors.install(number, target, access | flags & O_NONBLOCK);
     posix.descriptors.set_closes_on_exec(number, flags & O_CLOEXEC != 0);

@@ -9,7 +9,7 @@ use super::timer::read_duration;
 use super::waiting;
 use crate::call_ext::CallExt;
 use crate::errno::EINVAL;
-use crate::files::{MAX_DESCRIPTORS, Target};
+use crate::files::{self, Target};
 use crate::posix::Posix;
 use crate::signals;
 use crate::table::{Function, Outcome, Result, ordered, require, returns};
@@ -73,7 +73,7 @@ fn gather(
 
 fn poll(posix: &mut Posix, call: &mut Call<'_>, mut timeout: Option<Duration>) -> Outcome {
     let [first, count] = call.words();
-    require(count <= MAX_DESCRIPTORS as u64, EINVAL)?;
+    require(count <= files::descriptor_limit(posix) as u64, EINVAL)?;
     let entries = (0..count).map(|index| first.wrapping_add(8 * index));
     // What each entry gets apart from its target's events.
     let (mut wanted, mut extras) = (Vec::new(), Vec::new());
@@ -111,7 +111,7 @@ fn select_sets(posix: &mut Posix, call: &mut Call<'_>, timeout: Option<Duration>
         [events::IN | events::ALWAYS, events::OUT | events::ERROR, events::PRIORITY];
     let count = call.int(0);
     require(count >= 0, EINVAL)?;
-    let count = count.min(MAX_DESCRIPTORS) as usize;
+    let count = count.min(files::descriptor_limit(posix)) as usize;
     let (sets, size) = ([1, 2, 3].map(|index| call.word(index)), count.div_ceil(64) * 8);
     let (mut wanted, mut places) = (Vec::new(), Vec::new());
     for set in (0..3).filter(|&set| sets[set] != 0) {

@@ -10,6 +10,7 @@ use crate::call_ext::CallExt;
 use crate::errno::{
     EAFNOSUPPORT, EINVAL, ENOTCONN, ENOTSUP, EPERM, EPROTONOSUPPORT, ESOCKTNOSUPPORT,
 };
+use crate::files;
 use crate::files::flags::{O_CLOEXEC, O_NONBLOCK, O_RDONLY, O_RDWR, O_WRONLY};
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, Result, not_modelled, ordered, require, returns};
@@ -46,7 +47,7 @@ fn open_pair(
     result: u64,
 ) -> Outcome {
     require(flags & !(O_NONBLOCK | O_CLOEXEC) == 0, EINVAL)?;
-    posix.descriptors.first_free(posix.descriptors.first_free(0)? + 1)?;
+    files::first_free(posix, files::first_free(posix, 0)? + 1)?;
     for (index, id) in posix.network.add_pair(ends).into_iter().enumerate() {
         let number = channel::open(posix, access[index], flags, |_| Channel::Socket(id))?;
         call.store(result.wrapping_add(4 * index as u64), 4, &number.into())?;

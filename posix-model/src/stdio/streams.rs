@@ -16,6 +16,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ordered("fdopen", fdopen).or_null(),
     ordered("freopen freopen64", freopen).or_null(),
     ordered("tmpfile tmpfile64", tmpfile).or_null(),
+    ordered("fmemopen", fmemopen).or_null(),
+    ordered("open_memstream", open_memstream).or_null(),
     ordered("fclose", fclose),
     ordered("fseek fseeko fseeko64", fseek),
     ordered("ftell ftello ftello64", |posix, call| returns(tell(posix, call)?)),
@@ -26,9 +28,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
     local("setvbuf setbuf setbuffer setlinebuf", |_, call| File::argument(call, 0).and(returns(0))),
 ];
 
-/// The flags of `open` that the mode in the second argument stands for.
-fn mode_flags(call: &mut Call<'_>) -> Result<i32> {
-    let mode = call.text(1)?;
+/// The flags of `open` that the mode in this argument stands for.
+fn mode_flags(call: &mut Call<'_>, index: usize) -> Result<i32> {
+    let mode = call.text(index)?;
     let flags = match mode.first() {
         Some(b'r') => O_RDONLY,
         Some(b'w') => O_WRONLY | O_CREAT | O_TRUNC,
@@ -46,7 +48,7 @@ fn mode_flags(call: &mut Call<'_>) -> Result<i32> {
 
 /// Opens the path in the first argument, and returns the descriptor and its flags.
 fn open_path(posix: &mut Posix, call: &mut Call<'_>) -> Result<(i32, i32)> {
-    let (path, flags) = (call.text(0)?, mode_flags(call)?);
+    let (path, flags) = (call.text(0)?, mode_flags(call, 1)?);
     let descriptor = files::open(posix, call, &path, flags, 0o666)?;
     if flags & (O_ACCMODE | O_APPEND) == O_WRONLY | O_APPEND {
         // A pipe has no end to go to.
@@ -61,7 +63,7 @@ fn fopen(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 }
 
 fn fdopen(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let (descriptor, wanted) = (call.int(0), mode_flags(call)?);
+    let (descriptor, wanted) = (call.int(0), mode_flags(call, 1)?);
     let flags = posix.descriptors.flags(descriptor)?;
     require([O_RDWR, wanted & O_ACCMODE].contains(&(flags & O_ACCMODE)), EINVAL)?;
     posix.descriptors.set_flags(descriptor, flags | wanted & O_APPEND)?;
@@ -89,6 +91,18 @@ fn tmpfile(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     returns(File::create(call, descriptor, O_RDWR)?.address)
 }
 
+fn fmemopen(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let ([buffer, size], flags) = (call.words(), mode_flags(call, 2)?);
+    let descriptor = files::open_buffer(posix, call, buffer, size, flags)?;
+    returns(File::create(call, descriptor, flags)?.address)
+}
+
+fn open_memstream(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let results = call.words();
+    let descriptor = files::open_growing(posix, call, results)?;
+    returns(File::create(call, descriptor, O_WRONLY)?.address)
+}
+
 fn fclose(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let file = File::argument(call, 0)?;
     let descriptor = file.descriptor(call)?;
@@ -103,10 +117,10 @@ fn fclose(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     files::close(posix, call, descriptor).and(returns(0))
 }
 
-/// There is nothing to flush, but the stream must be one.
-fn flush(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
+fn flush(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     if call.word(0) != 0 {
-        File::argument(call, 0)?;
+        let descriptor = File::argument(call, 0)?.descriptor(call)?;
+        files::flush(posix, call, descriptor)?;
     }
     returns(0)
 }

@@ -1,62 +1,25 @@
 //! Names and inodes, laid over the host's files.
 
+mod listing;
+
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 use forebode_engine::memory::Memory;
 
 use super::contents::Contents;
 use super::host::{Files, HostEntry};
+use super::inode::{Inode, InodeId, Kind};
 use super::mappings::Mappings;
 use super::path::{self, WORKING_DIRECTORY};
 use crate::digest_map::DigestMap;
-use crate::errno::{EBUSY, EEXIST, EINVAL, EISDIR, ENOENT, ENOTDIR, ENOTEMPTY};
+use crate::errno::{EBUSY, EEXIST, EINVAL, EISDIR, ENOENT, ENOTDIR, ENOTEMPTY, EPERM};
 use crate::network::SocketId;
 use crate::table::{Result, not_modelled, require};
 
 /// They exist whatever the host has.
-const DIRECTORIES: [&str; 5] = ["/", "/dev", "/tmp", "/var/tmp", WORKING_DIRECTORY];
-
-/// It derives from the path that the file first had, and so not from the schedule or the host.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct InodeId(pub u64);
-
-#[derive(Clone, Hash)]
-pub(super) struct Inode {
-    /// `None` for a directory.
-    pub contents: Option<Contents>,
-    pub permissions: u32,
-    pub is_linked: bool,
-    pub is_socket: bool,
-    /// Whether the host has it as it is, under the name that it has.
-    is_original: bool,
-}
-
-impl Inode {
-    pub fn file(permissions: u32) -> Inode {
-        Inode { contents: Some(Contents::default()), ..Inode::directory(permissions) }
-    }
-
-    pub fn directory(permissions: u32) -> Inode {
-        Inode { contents: None, permissions, is_linked: true, is_socket: false, is_original: false }
-    }
-
-    fn from_host(entry: HostEntry) -> Inode {
-        let (contents, permissions) = match entry {
-            HostEntry::File(bytes) => (Some(Contents::new(bytes)), 0o644),
-            HostEntry::Directory => (None, 0o755),
-        };
-        Inode { contents, permissions, is_linked: true, is_socket: false, is_original: true }
-    }
-
-    pub fn is_directory(&self) -> bool {
-        self.contents.is_none()
-    }
-
-    pub fn len(&self) -> u64 {
-        self.contents.as_ref().map_or(0, Contents::len)
-    }
-}
+const DIRECTORIES: [&str; 7] = ["/", "/dev", "/dev/shm", "/tmp", "/var", "/var/tmp", WORKING_DIRECTORY];
 
 #[derive(Clone)]
 pub(crate) struct FileSystem {
@@ -68,6 +31,9 @@ pub(crate) struct FileSystem {
     pub(super) mappings: Mappings,
     /// The open socket that each name of a socket leads to.
     pub(super) sockets: DigestMap<InodeId, SocketId>,
+    /// The names that `tmpnam` has given out.
+    pub(super) promised: DigestMap<String, ()>,
+    pub(super) current_directory: Arc<str>,
     pub(super) umask: u32,
     changes: u64,
 }
@@ -75,6 +41,7 @@ pub(crate) struct FileSystem {
 impl Hash for FileSystem {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         (&self.names, &self.inodes, &self.mappings, &self.sockets, self.umask).hash(hasher);
+        (&self.promised, &self.current_directory).hash(hasher);
     }
 }
 
@@ -87,6 +54,8 @@ impl FileSystem {
             inodes: DigestMap::default(),
             mappings: Mappings::default(),
             sockets: DigestMap::default(),
+            promised: DigestMap::default(),
+            current_directory: WORKING_DIRECTORY.into(),
             umask: 0o022,
             changes: 0,
         }
@@ -99,9 +68,7 @@ impl FileSystem {
     pub fn written_files(&self, memory: &Memory) -> BTreeMap<String, Option<Vec<u8>>> {
         let written = self.names.iter().filter_map(|(path, id)| {
             let was_file = matches!(self.seen.get(path), Some(HostEntry::File(_)));
-            let contents = match id
-                .filter(|&id| !self.inode(id).is_directory() && !self.inode(id).is_socket)
-            {
+            let contents = match id.filter(|&id| matches!(self.inode(id).kind, Kind::File | Kind::Link)) {
                 None if was_file => None,
                 Some(id) if self.has_changed(id, memory) => {
                     Some(self.read(id, 0, u64::MAX, memory))
@@ -114,9 +81,9 @@ impl FileSystem {
     }
 
     fn has_changed(&self, id: InodeId, memory: &Memory) -> bool {
-        let stored = || self.inode(id).contents.as_ref().map(|all| all.read(0, u64::MAX));
+        let stored = || self.inode(id).contents.read(0, u64::MAX);
         !self.inode(id).is_original
-            || (self.mappings.refer_to(id) && stored() != Some(self.read(id, 0, u64::MAX, memory)))
+            || (self.mappings.refer_to(id) && stored() != self.read(id, 0, u64::MAX, memory))
     }
 
     pub fn forget_socket(&mut self, socket: SocketId) {
@@ -136,8 +103,7 @@ impl FileSystem {
 
     /// As many of these bytes as the file has, with what the program stored in its mappings.
     pub(super) fn read(&self, id: InodeId, offset: u64, size: u64, memory: &Memory) -> Vec<u8> {
-        let contents = self.inode(id).contents.as_ref();
-        let mut bytes = contents.map_or(Vec::new(), |contents| contents.read(offset, size));
+        let mut bytes = self.inode(id).contents.read(offset, size);
         self.mappings.overlay(id, offset, &mut bytes, memory);
         bytes
     }
@@ -147,7 +113,7 @@ impl FileSystem {
         self.changes += 1;
         self.inodes.update(&id, |inode| {
             inode.is_original = false;
-            inode.contents.as_mut().map(change)
+            change(&mut inode.contents);
         });
     }
 
@@ -187,6 +153,25 @@ impl FileSystem {
         Ok(Some(self.link(path, Inode::from_host(entry))))
     }
 
+    /// Where the symbolic link of this name leads, if there is one.
+    pub(super) fn link_at(&self, path: &str) -> Option<String> {
+        let inode = self.inode((*self.names.get(path)?)?);
+        (inode.kind == Kind::Link).then(|| String::from_utf8_lossy(&inode.contents.read(0, u64::MAX)).into_owned())
+    }
+
+    pub(super) fn path_of(&self, id: InodeId) -> Option<&str> {
+        self.names.iter().find(|(_, named)| **named == Some(id)).map(|(path, _)| path.as_str())
+    }
+
+    pub(super) fn add_name(&mut self, path: &str, id: InodeId) -> Result<()> {
+        require(self.find_in_directory(path)?.is_none(), EEXIST)?;
+        require(!self.inode(id).is_directory(), EPERM)?;
+        self.changes += 1;
+        self.inodes.update(&id, |inode| (inode.names, inode.is_original) = (inode.names + 1, false));
+        self.names.insert(path.to_owned(), Some(id));
+        Ok(())
+    }
+
     pub(super) fn create(&mut self, path: &str, mut inode: Inode) -> Result<InodeId> {
         require(self.find_in_directory(path)?.is_none(), EEXIST)?;
         inode.permissions &= 0o7777 & !self.umask;
@@ -195,9 +180,7 @@ impl FileSystem {
     }
 
     fn link(&mut self, path: &str, inode: Inode) -> InodeId {
-        // FNV-1a, which unlike a fingerprint is the same in every build.
-        let mix = |hash: u32, byte: u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
-        let mut id = InodeId(u64::from(path.bytes().fold(0x811c_9dc5, mix)) + 1);
+        let mut id = InodeId::for_path(path);
         while self.inodes.contains_key(&id) {
             id.0 += 1;
         }
@@ -210,18 +193,18 @@ impl FileSystem {
     pub(super) fn unlink(&mut self, path: &str) -> Result<InodeId> {
         let id = self.find(path)?;
         if self.inode(id).is_directory() {
-            self.require_own_directory(path, id)?;
-            require(self.descendants(path).is_empty(), ENOTEMPTY)?;
+            require(!DIRECTORIES.contains(&path), EBUSY)?;
+            require(self.list(path)?.len() == 2, ENOTEMPTY)?;
         }
         self.remove_name(path);
-        self.inodes.update(&id, |inode| inode.is_linked = false);
+        self.inodes.update(&id, |inode| inode.names -= 1);
         Ok(id)
     }
 
     /// Returns the inode that had the new name before.
     pub(super) fn rename(&mut self, from: &str, to: &str) -> Result<Option<InodeId>> {
         let (id, replaced) = (self.find(from)?, self.find_in_directory(to)?);
-        if from == to {
+        if replaced == Some(id) {
             return Ok(None);
         }
         let is_directory = self.inode(id).is_directory();
@@ -240,21 +223,25 @@ impl FileSystem {
             self.names.insert(format!("{to}{}", &old[from.len()..]), Some(id));
             self.inodes.update(&id, |inode| inode.is_original = false);
         }
+        if let Some(rest) = self.current_directory.strip_prefix(from).filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+            self.current_directory = format!("{to}{rest}").into();
+        }
         Ok(replaced)
     }
 
     /// Frees an inode that no descriptor refers to, unless something else does.
     pub(super) fn discard(&mut self, id: InodeId) {
-        if !self.inode(id).is_linked && !self.mappings.refer_to(id) {
+        if self.inode(id).names == 0 && !self.mappings.refer_to(id) {
+            self.sockets.remove(&id);
             self.inodes.remove(&id);
         }
     }
 
-    /// We never list the host's directories, so we do not know what they hold.
+    /// What lies below a directory of the host is found by its old path.
     fn require_own_directory(&self, path: &str, id: InodeId) -> Result<()> {
         require(!DIRECTORIES.contains(&path), EBUSY)?;
         match self.inode(id).is_original {
-            true => Err(not_modelled("removing or renaming a directory of the host")),
+            true => Err(not_modelled("renaming a directory of the host")),
             false => Ok(()),
         }
     }
@@ -294,7 +281,7 @@ mod tests {
         files.edit(edited, |contents| contents.write(0, b"E"));
         files.unlink(&at("deleted")).unwrap();
         files.rename(&at("moved"), "/tmp/new").unwrap();
-        files.create(&at("scratch"), Inode::file(0o600)).unwrap();
+        files.create(&at("scratch"), Inode::new(Kind::File, 0o600)).unwrap();
         files.unlink(&at("scratch")).unwrap();
 
         let expected = [
@@ -312,7 +299,7 @@ mod tests {
     fn the_order_of_independent_changes_leaves_no_trace() {
         let after = |names: [&str; 2]| {
             let mut files = with_host_files(&[]);
-            names.iter().for_each(|name| _ = files.create(&at(name), Inode::file(0o600)).unwrap());
+            names.iter().for_each(|name| _ = files.create(&at(name), Inode::new(Kind::File, 0o600)).unwrap());
             forebode_engine::fingerprint_of(&files)
         };
         assert_eq!(after(["a", "b"]), after(["b", "a"]));

@@ -1,0 +1,61 @@
+//! A file, apart from its names.
+
+use super::contents::Contents;
+use super::host::HostEntry;
+
+/// It derives from the path that the file first had, and so not from the schedule or the host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct InodeId(pub u64);
+
+impl InodeId {
+    /// FNV-1a, which unlike a fingerprint is the same in every build.
+    pub(super) fn for_path(path: &str) -> InodeId {
+        let mix = |hash: u32, byte: u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+        InodeId(u64::from(path.bytes().fold(0x811c_9dc5, mix)) + 1)
+    }
+}
+
+/// Numbered as in `d_type`, and in the top four bits of `st_mode`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Kind {
+    Pipe = 1,
+    Device = 2,
+    Directory = 4,
+    File = 8,
+    /// Its contents are the path that it leads to.
+    Link = 10,
+    Socket = 12,
+}
+
+#[derive(Clone, Hash)]
+pub(super) struct Inode {
+    pub kind: Kind,
+    pub contents: Contents,
+    pub permissions: u32,
+    /// How many names it has.
+    pub names: u32,
+    /// Whether the host has it as it is, under the name that it has.
+    pub is_original: bool,
+}
+
+impl Inode {
+    pub fn new(kind: Kind, permissions: u32) -> Inode {
+        Inode { kind, contents: Contents::default(), permissions, names: 1, is_original: false }
+    }
+
+    pub fn from_host(entry: HostEntry) -> Inode {
+        let inode = match entry {
+            HostEntry::File(bytes) => Inode { contents: Contents::new(bytes), ..Inode::new(Kind::File, 0o644) },
+            HostEntry::Directory | HostEntry::Listing(_) => Inode::new(Kind::Directory, 0o755),
+        };
+        Inode { is_original: true, ..inode }
+    }
+
+    pub fn is_directory(&self) -> bool {
+        self.kind == Kind::Directory
+    }
+
+    pub fn len(&self) -> u64 {
+        self.contents.len()
+    }
+}

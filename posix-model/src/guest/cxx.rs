@@ -75,4 +75,19 @@ pub const CXX_UNITS: &[CxxUnit] = &[
     unit("string-streams", files!["streams/strings.cpp", "streams/manipulators.cpp"]),
     CxxUnit { standard: "gnu++20", ..unit("string-streams-20", files!["streams/strings.cpp"]) },
     unit("file-streams", files!["runtime.h", "streams.h", "streams/files.cpp"]),
+    unit(
+        "text",
+        files!["runtime.h", "streams.h", "text/collation.cpp", "text/time.cpp", "text/complex.cpp"],
+    ),
+    unit(
+        "utilities",
+        files![
+            "runtime.h",
+            "utilities/wide_string.cpp",
+            "utilities/random.cpp",
+            "utilities/memory_resource.cpp",
+            "utilities/charconv.cpp"
+        ],
+    ),
+    CxxUnit { standard: "gnu++98", ..unit("cxx98", files!["utilities/cxx98.cpp"]) },
 ];

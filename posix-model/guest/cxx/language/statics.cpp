@@ -1,4 +1,4 @@
-// The initialisation of local statics, and the destruction of thread-local variables.
+// The initialisation of local statics.
 
 #include "futex.h"
 
@@ -45,11 +45,5 @@ void __cxa_guard_release(Guard *guard) noexcept {
 }
 
 void __cxa_guard_abort(Guard *guard) noexcept { leave(guard, IDLE); }
-
-int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *library) noexcept;
-
-int __cxa_thread_atexit(void (*destroy)(void *), void *object, void *library) noexcept {
-    return __cxa_thread_atexit_impl(destroy, object, library);
-}
 
 } // extern "C"

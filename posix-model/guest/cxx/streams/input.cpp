@@ -43,15 +43,15 @@ template <class Body> istream &read(istream &in, bool keeps_spaces, Body body) {
 
 // Reads a word of at most `limit` characters.
 template <class Append> ios_base::iostate take_word(istream &in, streamsize limit, Append append) {
-    bool is_empty = true;
+    streamsize length = 0;
     int next = take_while(in, limit, [&](int character) {
         if (is_space(in, character))
             return false;
         append(character);
-        is_empty = false;
+        length++;
         return true;
     });
-    return eof_if(next == EOF) | fail_if(is_empty);
+    return eof_if(next == EOF && length < limit) | fail_if(length == 0);
 }
 
 // Reads at most `limit` characters and then the delimiter, and counts both in `taken`.
@@ -110,7 +110,7 @@ void __istream_extract(istream &in, char *word, streamsize room) {
         char *end = word;
         ios_base::iostate state = take_word(in, limit, [&](char next) { *end++ = next; });
         *end = '\0';
-        return end - word == limit ? state & ~ios_base::eofbit : state;
+        return state;
     });
 }
 

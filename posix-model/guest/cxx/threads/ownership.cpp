@@ -1,4 +1,4 @@
-// The little of `shared_ptr` and `function` that is not in the headers.
+// The little of `shared_ptr`, `function` and `bind` that is not in the headers.
 
 #include <functional>
 #include <memory>
@@ -48,5 +48,15 @@ const char *bad_weak_ptr::what() const noexcept { return "bad_weak_ptr"; }
 bad_function_call::~bad_function_call() noexcept {}
 const char *bad_function_call::what() const noexcept { return "bad_function_call"; }
 void __throw_bad_function_call() { throw bad_function_call(); }
+
+// Later headers define these themselves.
+#if _GLIBCXX_RELEASE < 13
+namespace placeholders {
+#define SLOT(n) const _Placeholder<n> _##n{};
+SLOT(1) SLOT(2) SLOT(3) SLOT(4) SLOT(5) SLOT(6) SLOT(7) SLOT(8) SLOT(9) SLOT(10) SLOT(11) SLOT(12)
+SLOT(13) SLOT(14) SLOT(15) SLOT(16) SLOT(17) SLOT(18) SLOT(19) SLOT(20) SLOT(21) SLOT(22) SLOT(23)
+SLOT(24) SLOT(25) SLOT(26) SLOT(27) SLOT(28) SLOT(29)
+} // namespace placeholders
+#endif
 
 } // namespace std

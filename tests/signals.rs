@@ -54,7 +54,7 @@ fn a_signal_that_is_not_caught_ends_the_run() {
     assert_eq!((terminated.status, terminated.stdout.as_str()), (143, ""));
     assert_ends(&run("", "alarm(60); for (;;) pause();"), 142, &[]);
     assert_ends(&run("", "raise(SIGSEGV);"), 134, &["fatal signal", "`SIGSEGV`"]);
-    assert_ends(&run("", "raise(SIGSTOP);"), 2, &["`SIGSTOP`", "not modelled"]);
+    assert_ends(&run("", "raise(SIGSTOP);"), 3, &["`SIGSTOP`", "not modelled"]);
     assert_ends(&run("", "pause();"), 134, &["deadlock", "`pause`"]);
 }
 
@@ -69,16 +69,19 @@ fn no_handler_hides_a_fault_and_one_that_returns_does_not_stop_abort() {
 
 #[test]
 fn other_processes_and_unknown_system_calls_are_named() {
-    assert_ends(&run("", "fork();"), 2, &["`fork`", "one process"]);
-    assert_ends(&run("", "system(\"true\");"), 2, &["`system`", "one process"]);
-    assert_ends(&run("", "execl(\"x\", \"x\", NULL);"), 2, &["`execl`", "another program"]);
-    assert_ends(&run("", "syscall(SYS_ptrace);"), 2, &["system call number 101"]);
+    assert_ends(&run("", "fork();"), 3, &["`fork`", "one process"]);
+    assert_ends(&run("", "system(\"true\");"), 3, &["`system`", "one process"]);
+    assert_ends(&run("", "execl(\"x\", \"x\", NULL);"), 3, &["`execl`", "another program"]);
+    assert_ends(&run("", "syscall(SYS_ptrace);"), 3, &["system call number 101"]);
 }
 
 #[test]
 fn a_fortified_call_sees_an_overflow_within_a_structure() {
     let record = "struct { char name[4], rest[60]; } record; char *volatile name = \"four\";";
-    for call in ["strcpy(record.name, name)", "sprintf(record.name, \"%s!\", name + 1)"] {
+    for call in [
+        "snprintf(record.name, strlen(name) + 1, \"%d\", 1)",
+        "sprintf(record.name, \"%s!\", name + 1)",
+    ] {
         let scratch = program(record, &format!("{call};"));
         let run = scratch.forebode("run -O1 -D_FORTIFY_SOURCE=2 program.c");
         assert_ends(&run, 134, &["out-of-bounds", "room for 5", "has 4"]);

@@ -7,6 +7,7 @@ use forebode_engine::symbolic::Bytes;
 use crate::call_ext::CallExt;
 use crate::errno::{EINVAL, ENOMEM};
 use crate::posix::Posix;
+use crate::system::PAGE_SIZE;
 use crate::table::{Function, Outcome, Result, local, require, returns};
 
 pub(crate) const FUNCTIONS: &[Function] = &[
@@ -16,6 +17,14 @@ pub(crate) const FUNCTIONS: &[Function] = &[
     local("reallocarray", reallocarray).or_null(),
     local("aligned_alloc memalign", memalign).or_null(),
     local("posix_memalign", posix_memalign).or_code(),
+    local("valloc", |_, call| {
+        let size = call.word(0);
+        returns(allocate(call, size, PAGE_SIZE)?)
+    })
+    .or_null(),
+    // There are no arenas to tune, and no free memory to give back.
+    local("mallopt", |_, _| returns(1)),
+    local("malloc_trim", |_, _| returns(0)),
     local("malloc_usable_size", usable_size),
     local("free", free),
 ];

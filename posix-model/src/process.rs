@@ -6,6 +6,7 @@ use forebode_engine::{Call, Fault, Reply, ViolationKind};
 
 use crate::call_ext::{CallExt, NO_LIMIT, bytes_of_words, terminated};
 use crate::digest_map::DigestMap;
+use crate::errno::Errno;
 use crate::format::Log;
 use crate::posix::Posix;
 use crate::system::Limits;
@@ -26,7 +27,11 @@ pub(crate) const FUNCTIONS: &[Function] = &[
         posix.process.quick_exit_handlers.register(call)
     }),
     local("abort", signals::abort),
-    local("__assert_fail", assertion_failed),
+    local("__assert_fail __assert", assertion_failed),
+    local("__assert_perror_fail", |_, call| {
+        let detail = String::from_utf8_lossy(&Errno(call.int(0)).message()).into_owned();
+        Err(ViolationKind::AssertionFailure.with(detail).into())
+    }),
 ];
 
 type InitialValue = fn(&Process) -> u64;

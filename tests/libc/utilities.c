@@ -1,10 +1,12 @@
-// Diagnostics, accounts, limits, searches, and fortified calls that stay in bounds.
+// Diagnostics, accounts, limits, searches, patterns, and fortified calls that stay in bounds.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <err.h>
 #include <errno.h>
 #include <error.h>
+#include <fnmatch.h>
 #include <grp.h>
+#include <libgen.h>
 #include <pwd.h>
 #include <search.h>
 #include <stdio.h>
@@ -88,11 +90,23 @@ static void machine(void) {
     printf("%d %d\n", !dlsym(RTLD_DEFAULT, "no_such_function"), !!dlerror());
 }
 
+static void paths(void) {
+    const char *paths[] = {"", "/", "//", "///", "a", "a/", "/a", "//a", "a/b", "a//b//", "/a/b/c"};
+    for (int i = 0; i < 11; i++) printf("[%s] [%s]\n", dirname(strdup(paths[i])), basename(strdup(paths[i])));
+    const char *patterns[] = {"*", "*.c", "?*", "a*b*c", "*/*", "a/.*", "[a-c]*", "[!a]*", "[]x]", "[a-]",
+                              "[[:upper:]]*", "\\*", "[x", "a?b", "a", ".*", "*[./]*", ""};
+    const char *names[] = {"", "a", ".c", "x.c", "X.C", "a/b", "a/.c", "abxbc", "]", "-", "*", "[x", "\\*"};
+    int flags[] = {0, FNM_PATHNAME, FNM_PERIOD, FNM_PATHNAME | FNM_PERIOD, FNM_CASEFOLD, FNM_NOESCAPE, FNM_LEADING_DIR};
+    for (int p = 0; p < 18; p++, puts(""))
+        for (int f = 0; f < 7; f++, putchar(' '))
+            for (int n = 0; n < 13; n++) printf("%d", fnmatch(patterns[p], names[n], flags[f]));
+}
+
 static void last(void) { puts("exit handler"); }
 
 int main(void) {
     setvbuf(stdout, 0, _IONBF, 0), dup2(1, 2);
-    fortified(), searches(), machine();
+    fortified(), searches(), machine(), paths();
     program_invocation_name = "long", program_invocation_short_name = "short";
     errno = ENOENT;
     warn("%d", 1), warnx("%s", "two"), warn(0), error(0, EPERM, "%x", 255), error(0, 0, "plain");

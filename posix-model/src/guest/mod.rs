@@ -38,6 +38,11 @@ pub const GUEST_SOURCES: &[GuestSource] = &[
         ],
     },
     GuestSource {
+        name: "paths.c",
+        text: include_str!("../../guest/paths.c"),
+        defines: &["basename", "__xpg_basename", "dirname", "fnmatch"],
+    },
+    GuestSource {
         name: "getopt.c",
         text: include_str!("../../guest/getopt.c"),
         defines: &[

@@ -12,7 +12,7 @@ use crate::time::read_interval;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ordered("sigwait", |posix, call| {
-        let (info, result) = (accept(posix, call, None)?, call.word(1));
+        let (info, result) = (accept(posix, call, None, false)?, call.word(1));
         call.store(result, 4, &info.signal.number().into())?;
         returns(0)
     })
@@ -36,11 +36,16 @@ fn until_caught() -> Stop {
     Stop::Wait(Wait { key: ARRIVAL, deadline: None })
 }
 
-fn accept(posix: &mut Posix, call: &mut Call<'_>, timeout: Option<Time>) -> Result<Info> {
+fn accept(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    timeout: Option<Time>,
+    is_interrupted: bool,
+) -> Result<Info> {
     let set = set::read(call, 0)? & BLOCKABLE;
     let taken = pending::take(posix, call, set);
     let goes_on = taken.is_none() && !call.timed_out() && timeout != Some(Time::ZERO);
-    let awaited = if goes_on && call.interruption() == 0 { set } else { 0 };
+    let awaited = if goes_on && !is_interrupted { set } else { 0 };
     posix.signals.update_own(call, |own| own.awaited = awaited);
     if let Some(info) = taken {
         pending::hand_over(posix, call, set);
@@ -52,7 +57,8 @@ fn accept(posix: &mut Posix, call: &mut Call<'_>, timeout: Option<Time>) -> Resu
 }
 
 fn accept_with_info(posix: &mut Posix, call: &mut Call<'_>, timeout: Option<Time>) -> Outcome {
-    let (mut info, wanted) = (accept(posix, call, timeout)?, call.word(1));
+    let is_interrupted = call.interruption() != 0;
+    let (mut info, wanted) = (accept(posix, call, timeout, is_interrupted)?, call.word(1));
     // glibc hides that `raise` is no `kill`.
     if info.code == SI_TKILL {
         info.code = SI_USER;

@@ -10,6 +10,7 @@ use crate::posix::Posix;
 use crate::signals::MAX_QUEUED;
 use crate::storage::Storage;
 use crate::table::{Function, Outcome, copies, local, not_modelled, require, returns};
+use crate::time::Clock;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     local("getpagesize __getpagesize", |_, _| returns(PAGE_SIZE)),
@@ -20,6 +21,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     local("gethostname", |_, call| give_name(call, HOST_NAME)),
     local("getdomainname", |_, call| give_name(call, DOMAIN_NAME)),
     local("uname", uname),
+    local("sysinfo", sysinfo),
     local("getloadavg", |_, call| {
         let (loads, count) = (call.word(0), call.int(1).clamp(0, 3) as usize);
         copies(loads, vec![0; 8 * count].into(), count as u64)
@@ -92,6 +94,15 @@ fn give_name(call: &mut Call<'_>, name: &str) -> Outcome {
     let ([buffer, size], name) = (call.words(), terminated(name.as_bytes()));
     require(name.len() as u64 <= size, ENAMETOOLONG)?;
     copies(buffer, name, 0)
+}
+
+/// The machine is idle, its memory is free, and it has no swap.
+fn sysinfo(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let (result, uptime) = (call.word(0), Clock::Monotonic.start().as_secs());
+    let (processes, memory_unit) = (2, 1);
+    let words = [uptime, 0, 0, 0, MEMORY, MEMORY, 0, 0, 0, 0, processes, 0, 0, memory_unit];
+    call.store_words(result, &words)?;
+    returns(0)
 }
 
 fn uname(_: &mut Posix, call: &mut Call<'_>) -> Outcome {

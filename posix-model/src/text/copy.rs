@@ -19,7 +19,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     local("stpcpy", |_, call| copy_string(call, Returns::End)),
     local("strncpy", |_, call| copy_and_pad(call, Returns::Start)),
     local("stpncpy", |_, call| copy_and_pad(call, Returns::End)),
-    local("strlcpy", strlcpy),
+    local("strlcpy strxfrm", strlcpy),
     local("strcat", |_, call| append(call, &NO_LIMIT.into())),
     local("strncat", |_, call| append(call, &call.value(2))),
     local("strdup __strdup", |_, call| duplicate(call, &NO_LIMIT.into())).or_null(),

@@ -10,7 +10,7 @@ use forebode_posix_model::{Client, Files, World};
 
 #[derive(clap::Args)]
 pub struct Inputs {
-    /// C sources, and LLVM IR as .ll or .bc; they are linked together
+    /// C, C++ or Rust sources, LLVM IR, or what `forebode cc` built; they are linked together
     #[arg(required = true, value_name = "INPUTS")]
     files: Vec<PathBuf>,
 
@@ -23,7 +23,7 @@ pub struct Inputs {
     /// Optimise at this level [default: 0]
     #[arg(short = 'O', value_name = "LEVEL", help_heading = "Compiling")]
     optimise: Option<String>,
-    /// The language standard, such as c11
+    /// The language standard, such as c11 or c++20, or the Rust edition
     #[arg(long, help_heading = "Compiling")]
     std: Option<String>,
     /// Pass any other flag to the compiler

@@ -110,3 +110,8 @@ fn paths() {
 fn lang() {
     check_folder("lang");
 }
+
+#[test]
+fn servers() {
+    check_folder("servers");
+}

@@ -225,7 +225,10 @@ impl Trace {
         world.stdin = self.stdin.0.clone();
         world.clients = self.clients.iter().map(|client| client.0.clone()).collect();
         let files = self.files.iter().map(|(path, text)| (path.clone(), entry(text)));
-        let listings = self.listings.iter().map(|(path, names)| (path.clone(), HostEntry::Listing(names[..].into())));
+        let listings = self
+            .listings
+            .iter()
+            .map(|(path, names)| (path.clone(), HostEntry::Listing(names[..].into())));
         world.files = Files::recorded(files.chain(listings).collect());
         world
     }

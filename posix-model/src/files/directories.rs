@@ -19,7 +19,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
         returns(Stream::create(posix, call, number)?.0)
     })
     .or_null(),
-    ordered("readdir readdir64", |_, call| returns(Stream::argument(call)?.next(call)?.unwrap_or(0))).or_null(),
+    ordered("readdir readdir64", |_, call| {
+        returns(Stream::argument(call)?.next(call)?.unwrap_or(0))
+    })
+    .or_null(),
     ordered("rewinddir", |posix, call| Stream::argument(call)?.fill(posix, call).and(returns(0))),
     ordered("telldir", |_, call| returns(Stream::argument(call)?.get(call, Field::Position)?)),
     ordered("seekdir", |_, call| {
@@ -84,13 +87,16 @@ impl Stream {
     }
 
     fn fill(self, posix: &mut Posix, call: &mut Call<'_>) -> Result<()> {
-        let directory = path::directory_of(posix, self.get(call, Field::Descriptor)? as i32)?.to_owned();
+        let directory =
+            path::directory_of(posix, self.get(call, Field::Descriptor)? as i32)?.to_owned();
         let mut bytes = Vec::new();
         for (name, id, kind) in posix.file_system.list(&directory)? {
             let length = (NAME as usize + name.len() + 1).next_multiple_of(8);
             let end = bytes.len() + length;
             bytes.extend(bytes_of_words(&[id.0, end as u64]).data);
-            bytes.extend((length as u16).to_le_bytes().into_iter().chain([kind as u8]).chain(name.bytes()));
+            bytes.extend(
+                (length as u16).to_le_bytes().into_iter().chain([kind as u8]).chain(name.bytes()),
+            );
             bytes.resize(end, 0);
         }
         self.set(call, Field::Size, bytes.len() as u64)?;
@@ -112,7 +118,8 @@ impl Stream {
     }
 
     fn close(self, posix: &mut Posix, call: &mut Call<'_>) -> Result<()> {
-        let (number, entries) = (self.get(call, Field::Descriptor)?, self.get(call, Field::Entries)?);
+        let (number, entries) =
+            (self.get(call, Field::Descriptor)?, self.get(call, Field::Entries)?);
         free_own(call, self.0).ok_or(EBADF)?;
         free_own(call, entries);
         close(posix, call, number as i32)

@@ -102,7 +102,8 @@ impl Host {
 
     /// Leaves out what the program could not open.
     fn list(&self, path: &str, real: &Path) -> Option<HostEntry> {
-        let names = fs::read_dir(real).ok()?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+        let names =
+            fs::read_dir(real).ok()?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
         let visible = names.filter_map(|name| {
             let metadata = fs::metadata(self.locate(&format!("{path}{name}"))?).ok()?;
             if metadata.is_dir() { Some(name + "/") } else { metadata.is_file().then_some(name) }

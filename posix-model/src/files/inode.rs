@@ -45,7 +45,9 @@ impl Inode {
 
     pub fn from_host(entry: HostEntry) -> Inode {
         let inode = match entry {
-            HostEntry::File(bytes) => Inode { contents: Contents::new(bytes), ..Inode::new(Kind::File, 0o644) },
+            HostEntry::File(bytes) => {
+                Inode { contents: Contents::new(bytes), ..Inode::new(Kind::File, 0o644) }
+            }
             HostEntry::Directory | HostEntry::Listing(_) => Inode::new(Kind::Directory, 0o755),
         };
         Inode { is_original: true, ..inode }

@@ -50,7 +50,12 @@ pub(crate) fn read(
     Ok(bytes)
 }
 
-pub(super) fn read_at(posix: &mut Posix, call: &mut Call<'_>, file: &OpenFile, size: u64) -> Result<Bytes> {
+pub(super) fn read_at(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    file: &OpenFile,
+    size: u64,
+) -> Result<Bytes> {
     require(file.is_readable(), EBADF)?;
     Ok(match file.target {
         Target::Inode(id) => {
@@ -58,7 +63,9 @@ pub(super) fn read_at(posix: &mut Posix, call: &mut Call<'_>, file: &OpenFile, s
             posix.file_system.read(id, file.offset, size, call.memory()).into()
         }
         Target::Channel(channel) => network::read(posix, call, channel, file.flags, size)?,
-        Target::Memory(number) => posix.descriptors.memory_files[&number].read(call, file.offset, size)?,
+        Target::Memory(number) => {
+            posix.descriptors.memory_files[&number].read(call, file.offset, size)?
+        }
         Target::Stdin => read_stdin(posix, call, size),
         Target::Null | Target::Output(_) => Bytes::default(),
         Target::Zero => check_size(size).map(|()| vec![0; size as usize].into())?,

@@ -38,7 +38,9 @@ fn flock(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     const LOCK_UN: i32 = 8;
     let (number, operation) = (call.int(0), call.int(1));
     let file = posix.descriptors.get(number)?;
-    let Target::Inode(id) = file.target else { return Err(not_modelled("`flock` on what is no file")) };
+    let Target::Inode(id) = file.target else {
+        return Err(not_modelled("`flock` on what is no file"));
+    };
     let wanted = match operation & !LOCK_NB {
         1 => Some(Lock::Shared),
         2 => Some(Lock::Exclusive),

@@ -8,7 +8,6 @@ use forebode_engine::{AccessKind, Call};
 use super::check_size;
 use super::descriptors::Target;
 use super::open::flags::{O_ACCMODE, O_APPEND, O_RDWR, O_TRUNC, O_WRONLY};
-use crate::call_ext::CallExt;
 use crate::errno::{ENOMEM, ENOSPC};
 use crate::posix::Posix;
 use crate::table::{Result, require};
@@ -43,8 +42,18 @@ fn install(posix: &mut Posix, file: MemoryFile, flags: i32) -> Result<i32> {
 }
 
 /// The library provides the buffer if it is null.
-pub(crate) fn open_buffer(posix: &mut Posix, call: &mut Call<'_>, buffer: u64, capacity: u64, flags: i32) -> Result<i32> {
-    let (buffer, owner) = if buffer == 0 { (allocate(call, capacity)?, Owner::Library) } else { (buffer, Owner::Program) };
+pub(crate) fn open_buffer(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    buffer: u64,
+    capacity: u64,
+    flags: i32,
+) -> Result<i32> {
+    let (buffer, owner) = if buffer == 0 {
+        (allocate(call, capacity)?, Owner::Library)
+    } else {
+        (buffer, Owner::Program)
+    };
     if flags & (O_TRUNC | O_ACCMODE) == O_TRUNC | O_RDWR && capacity > 0 {
         call.store(buffer, 1, &0.into())?;
     }
@@ -56,10 +65,18 @@ pub(crate) fn open_buffer(posix: &mut Posix, call: &mut Call<'_>, buffer: u64, c
     install(posix, MemoryFile { buffer, capacity, length, owner }, flags)
 }
 
-pub(crate) fn open_growing(posix: &mut Posix, call: &mut Call<'_>, results: [u64; 2]) -> Result<i32> {
+pub(crate) fn open_growing(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    results: [u64; 2],
+) -> Result<i32> {
     const FIRST_CAPACITY: u64 = 128;
     let buffer = allocate(call, FIRST_CAPACITY)?;
-    install(posix, MemoryFile { buffer, capacity: FIRST_CAPACITY, length: 0, owner: Owner::Shared(results) }, O_WRONLY)
+    install(
+        posix,
+        MemoryFile { buffer, capacity: FIRST_CAPACITY, length: 0, owner: Owner::Shared(results) },
+        O_WRONLY,
+    )
 }
 
 impl MemoryFile {
@@ -90,7 +107,8 @@ impl MemoryFile {
     fn grow(&mut self, call: &mut Call<'_>, size: u64) -> Result<()> {
         if matches!(self.owner, Owner::Shared(_)) && size >= self.capacity {
             check_size(size)?;
-            let (old, kept) = (call.block_to_free(self.buffer)?, call.peek(self.buffer, self.length)?);
+            let (old, kept) =
+                (call.block_to_free(self.buffer)?, call.peek(self.buffer, self.length)?);
             self.capacity = (size + 1).next_power_of_two();
             self.buffer = allocate(call, self.capacity)?;
             call.poke(self.buffer, &kept)?;
@@ -101,7 +119,13 @@ impl MemoryFile {
 }
 
 /// Returns where the bytes end. It fails if only some of them fit.
-pub(super) fn write(posix: &mut Posix, call: &mut Call<'_>, number: i32, offset: Option<u64>, bytes: &Bytes) -> Result<u64> {
+pub(super) fn write(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    number: i32,
+    offset: Option<u64>,
+    bytes: &Bytes,
+) -> Result<u64> {
     let mut file = posix.descriptors.memory_files[&number];
     let offset = offset.unwrap_or(file.length);
     let wanted = offset + bytes.len() as u64;
@@ -119,7 +143,9 @@ pub(super) fn write(posix: &mut Posix, call: &mut Call<'_>, number: i32, offset:
 
 /// Tells the program where a growing buffer is. Other descriptors have nothing to flush.
 pub(crate) fn flush(posix: &Posix, call: &mut Call<'_>, number: i32) -> Result<()> {
-    if let Some(&MemoryFile { buffer, length, owner: Owner::Shared(results), .. }) = posix.descriptors.memory_files.get(&number) {
+    if let Some(&MemoryFile { buffer, length, owner: Owner::Shared(results), .. }) =
+        posix.descriptors.memory_files.get(&number)
+    {
         let size = length.min(posix.descriptors.get(number)?.offset);
         for (address, word) in results.into_iter().zip([buffer, size]) {
             call.touch(AccessKind::AtomicWrite, address, 8)?;
@@ -130,7 +156,9 @@ pub(crate) fn flush(posix: &Posix, call: &mut Call<'_>, number: i32) -> Result<(
 }
 
 pub(super) fn close(posix: &mut Posix, call: &mut Call<'_>, number: i32) -> Result<()> {
-    if let Some(file) = posix.descriptors.memory_files.remove(&number).filter(|file| file.owner == Owner::Library) {
+    if let Some(file) =
+        posix.descriptors.memory_files.remove(&number).filter(|file| file.owner == Owner::Library)
+    {
         let block = call.block_to_free(file.buffer)?;
         call.free(block);
     }

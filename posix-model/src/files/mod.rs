@@ -24,15 +24,24 @@ pub(crate) use file_system::FileSystem;
 use forebode_engine::Fault;
 pub use host::{Files, HostEntry};
 pub(crate) use io::{Whence, read, seek, write};
-pub(crate) use names::{name_socket, socket_named};
 pub(crate) use memory::{flush, open_buffer, open_growing};
+pub(crate) use names::{name_socket, socket_named};
 pub(crate) use open::{close, descriptor_limit, first_free, flags, open, redirect};
 pub(crate) use temporary::open_unnamed;
 
 use crate::table::Function;
 
-pub(crate) const FUNCTIONS: &[&[Function]] =
-    &[directories::FUNCTIONS, io::FUNCTIONS, locks::FUNCTIONS, mappings::FUNCTIONS, names::FUNCTIONS, open::FUNCTIONS, splice::FUNCTIONS, status::FUNCTIONS, temporary::FUNCTIONS];
+pub(crate) const FUNCTIONS: &[&[Function]] = &[
+    directories::FUNCTIONS,
+    io::FUNCTIONS,
+    locks::FUNCTIONS,
+    mappings::FUNCTIONS,
+    names::FUNCTIONS,
+    open::FUNCTIONS,
+    splice::FUNCTIONS,
+    status::FUNCTIONS,
+    temporary::FUNCTIONS,
+];
 
 /// Of a file, and of one read from a device that never ends.
 const MAX_SIZE: u64 = 1 << 30;

@@ -41,7 +41,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
     .or_null(),
     ordered("canonicalize_file_name", |posix, call| realpath(posix, call, 0)).or_null(),
     ordered("chdir", |posix, call| change_directory(posix, Place::new(&call.text(0)?))),
-    ordered("fchdir", |posix, call| change_directory(posix, Place { directory: call.int(0), path: b".".into() })),
+    ordered("fchdir", |posix, call| {
+        change_directory(posix, Place { directory: call.int(0), path: b".".into() })
+    }),
     ordered("chroot", |_, _| Err(EPERM.into())),
     ordered("getcwd", getcwd).or_null(),
 ];

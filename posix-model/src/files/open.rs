@@ -62,7 +62,13 @@ pub(crate) fn open(
     open_place(posix, call, &Place::new(path), flags, permissions)
 }
 
-fn open_place(posix: &mut Posix, call: &mut Call<'_>, place: &Place, flags: i32, permissions: u32) -> Result<i32> {
+fn open_place(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    place: &Place,
+    flags: i32,
+    permissions: u32,
+) -> Result<i32> {
     let unknown = flags & !(OPENING | LASTING);
     if unknown != 0 {
         return Err(not_modelled(format!("opening a file with the flags {unknown:#o}")));

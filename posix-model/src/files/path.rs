@@ -96,9 +96,15 @@ pub(super) fn checked(path: &[u8]) -> Result<&str> {
 
 /// Drops `.` and `..`, except for steps above the working directory: what lies there has no name
 /// but by way of it.
-pub(super) fn walk(start: &str, path: &str, last: Last, link_at: impl Fn(&str) -> Option<String>) -> Result<String> {
+pub(super) fn walk(
+    start: &str,
+    path: &str,
+    last: Last,
+    link_at: impl Fn(&str) -> Option<String>,
+) -> Result<String> {
     let components = |path: &str| path.rsplit('/').map(str::to_owned).collect::<Vec<_>>();
-    let mut result = if path.starts_with('/') { "" } else { start.trim_end_matches('/') }.to_owned();
+    let mut result =
+        if path.starts_with('/') { "" } else { start.trim_end_matches('/') }.to_owned();
     let (mut ahead, mut links) = (components(path), 0);
     while let Some(component) = ahead.pop() {
         let before = result.len();
@@ -110,7 +116,8 @@ pub(super) fn walk(start: &str, path: &str, last: Last, link_at: impl Fn(&str) -
             }
             component => result.extend(["/", component]),
         }
-        if let Some(target) = link_at(&result).filter(|_| last == Last::Follow || !ahead.is_empty()) {
+        if let Some(target) = link_at(&result).filter(|_| last == Last::Follow || !ahead.is_empty())
+        {
             links += 1;
             require(links <= MAX_LINKS, ELOOP)?;
             result.truncate(if target.starts_with('/') { 0 } else { before });

@@ -50,7 +50,8 @@ impl End {
 /// One function is for two files, and the other for anything else.
 fn between(posix: &mut Posix, call: &mut Call<'_>, is_for_files: bool) -> Outcome {
     let [from, from_offset, to, to_offset, size] = call.words();
-    let is_file = |number: u64| posix.descriptors.get(number as i32).map(|file| !file.target.is_unseekable());
+    let is_file =
+        |number: u64| posix.descriptors.get(number as i32).map(|file| !file.target.is_unseekable());
     require((is_file(from)? && is_file(to)?) == is_for_files, EINVAL)?;
     copy(posix, call, End::new(from, from_offset), End::new(to, to_offset), size)
 }

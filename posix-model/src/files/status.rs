@@ -131,7 +131,8 @@ impl Status {
     /// As a `struct stat`.
     fn words(&self) -> Vec<u64> {
         let identity = [self.device, self.inode, self.links, self.mode | USER_ID << 32, USER_ID, 0];
-        [&identity[..], &[self.size, BLOCK_SIZE, self.sectors()], &Status::times(3), &[0; 3]].concat()
+        [&identity[..], &[self.size, BLOCK_SIZE, self.sectors()], &Status::times(3), &[0; 3]]
+            .concat()
     }
 
     /// As a `struct statx`.
@@ -160,7 +161,9 @@ fn statx(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 }
 
 fn chmod(posix: &mut Posix, call: &mut Call<'_>, naming: Naming) -> Outcome {
-    let (Target::Inode(id), mut rest) = naming.locate(posix, call)? else { return Err(EPERM.into()) };
+    let (Target::Inode(id), mut rest) = naming.locate(posix, call)? else {
+        return Err(EPERM.into());
+    };
     posix.file_system.set_permissions(id, rest.word(call) as u32);
     returns(0)
 }

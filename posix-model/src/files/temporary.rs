@@ -25,21 +25,30 @@ pub(super) const FUNCTIONS: &[Function] = &[
         let (path, flags, permissions) = (shared_path(call)?, call.int(1), call.int(2) as u32);
         returns(open(posix, call, &path, flags | O_CLOEXEC | O_NOFOLLOW, permissions)? as u64)
     }),
-    ordered("shm_unlink", |posix, call| remove(posix, &Place::new(&shared_path(call)?), Removes::File)),
+    ordered("shm_unlink", |posix, call| {
+        remove(posix, &Place::new(&shared_path(call)?), Removes::File)
+    }),
 ];
 
 const NAME_BUFFER: Storage = Storage::zeroed("tmpnam", 20);
 
 /// Fills in the six `X`s that a template has before its suffix. Each thread counts from a start of
 /// its own, so that the names do not depend on the schedule.
-fn unused_name(posix: &mut Posix, call: &Call<'_>, template: &[u8], suffix: usize) -> Result<Vec<u8>> {
+fn unused_name(
+    posix: &mut Posix,
+    call: &Call<'_>,
+    template: &[u8],
+    suffix: usize,
+) -> Result<Vec<u8>> {
     let (start, suffix) = template.split_at(template.len().checked_sub(suffix).ok_or(EINVAL)?);
     let stem = start.strip_suffix(b"XXXXXX").ok_or(EINVAL)?;
     let first = call.thread_name(call.thread()) << 11;
     for serial in (0..1 << 24).map(|count| (first + count) % (1 << 24)) {
         let name = [stem, format!("{serial:06x}").as_bytes(), suffix].concat();
         let path = Place::new(&name).resolve(posix, Last::Keep)?;
-        if !posix.file_system.promised.contains_key(&path) && posix.file_system.find_in_directory(&path)?.is_none() {
+        if !posix.file_system.promised.contains_key(&path)
+            && posix.file_system.find_in_directory(&path)?.is_none()
+        {
             return Ok(name);
         }
     }
@@ -47,7 +56,12 @@ fn unused_name(posix: &mut Posix, call: &Call<'_>, template: &[u8], suffix: usiz
 }
 
 /// `suffix` and `flags` say which arguments those are, if the function has them.
-fn mkstemp(posix: &mut Posix, call: &mut Call<'_>, suffix: Option<usize>, flags: Option<usize>) -> Outcome {
+fn mkstemp(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    suffix: Option<usize>,
+    flags: Option<usize>,
+) -> Outcome {
     let [suffix, flags] = [suffix, flags].map(|index| index.map_or(0, |index| call.int(index)));
     let (address, template) = (call.word(0), call.text(0)?);
     let name = unused_name(posix, call, &template, suffix as usize)?;
@@ -66,7 +80,8 @@ fn mkdtemp(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 fn tmpnam(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let name = unused_name(posix, call, b"/tmp/fileXXXXXX", 0)?;
     posix.file_system.promised.insert(String::from_utf8_lossy(&name).into_owned(), ());
-    let buffer = Some(call.word(0)).filter(|&given| given != 0).unwrap_or(NAME_BUFFER.address(posix));
+    let buffer =
+        Some(call.word(0)).filter(|&given| given != 0).unwrap_or(NAME_BUFFER.address(posix));
     copies(buffer, terminated(name), buffer)
 }
 

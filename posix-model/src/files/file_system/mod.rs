@@ -19,7 +19,8 @@ use crate::network::SocketId;
 use crate::table::{Result, not_modelled, require};
 
 /// They exist whatever the host has.
-const DIRECTORIES: [&str; 7] = ["/", "/dev", "/dev/shm", "/tmp", "/var", "/var/tmp", WORKING_DIRECTORY];
+const DIRECTORIES: [&str; 7] =
+    ["/", "/dev", "/dev/shm", "/tmp", "/var", "/var/tmp", WORKING_DIRECTORY];
 
 #[derive(Clone)]
 pub(crate) struct FileSystem {
@@ -68,13 +69,14 @@ impl FileSystem {
     pub fn written_files(&self, memory: &Memory) -> BTreeMap<String, Option<Vec<u8>>> {
         let written = self.names.iter().filter_map(|(path, id)| {
             let was_file = matches!(self.seen.get(path), Some(HostEntry::File(_)));
-            let contents = match id.filter(|&id| matches!(self.inode(id).kind, Kind::File | Kind::Link)) {
-                None if was_file => None,
-                Some(id) if self.has_changed(id, memory) => {
-                    Some(self.read(id, 0, u64::MAX, memory))
-                }
-                _ => return None,
-            };
+            let contents =
+                match id.filter(|&id| matches!(self.inode(id).kind, Kind::File | Kind::Link)) {
+                    None if was_file => None,
+                    Some(id) if self.has_changed(id, memory) => {
+                        Some(self.read(id, 0, u64::MAX, memory))
+                    }
+                    _ => return None,
+                };
             Some((path::shortened(path).to_owned(), contents))
         });
         written.collect()
@@ -156,7 +158,8 @@ impl FileSystem {
     /// Where the symbolic link of this name leads, if there is one.
     pub(super) fn link_at(&self, path: &str) -> Option<String> {
         let inode = self.inode((*self.names.get(path)?)?);
-        (inode.kind == Kind::Link).then(|| String::from_utf8_lossy(&inode.contents.read(0, u64::MAX)).into_owned())
+        (inode.kind == Kind::Link)
+            .then(|| String::from_utf8_lossy(&inode.contents.read(0, u64::MAX)).into_owned())
     }
 
     pub(super) fn path_of(&self, id: InodeId) -> Option<&str> {
@@ -167,7 +170,8 @@ impl FileSystem {
         require(self.find_in_directory(path)?.is_none(), EEXIST)?;
         require(!self.inode(id).is_directory(), EPERM)?;
         self.changes += 1;
-        self.inodes.update(&id, |inode| (inode.names, inode.is_original) = (inode.names + 1, false));
+        self.inodes
+            .update(&id, |inode| (inode.names, inode.is_original) = (inode.names + 1, false));
         self.names.insert(path.to_owned(), Some(id));
         Ok(())
     }
@@ -223,7 +227,11 @@ impl FileSystem {
             self.names.insert(format!("{to}{}", &old[from.len()..]), Some(id));
             self.inodes.update(&id, |inode| inode.is_original = false);
         }
-        if let Some(rest) = self.current_directory.strip_prefix(from).filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+        if let Some(rest) = self
+            .current_directory
+            .strip_prefix(from)
+            .filter(|rest| rest.is_empty() || rest.starts_with('/'))
+        {
             self.current_directory = format!("{to}{rest}").into();
         }
         Ok(replaced)
@@ -299,7 +307,9 @@ mod tests {
     fn the_order_of_independent_changes_leaves_no_trace() {
         let after = |names: [&str; 2]| {
             let mut files = with_host_files(&[]);
-            names.iter().for_each(|name| _ = files.create(&at(name), Inode::new(Kind::File, 0o600)).unwrap());
+            names.iter().for_each(|name| {
+                _ = files.create(&at(name), Inode::new(Kind::File, 0o600)).unwrap()
+            });
             forebode_engine::fingerprint_of(&files)
         };
         assert_eq!(after(["a", "b"]), after(["b", "a"]));

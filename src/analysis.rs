@@ -5,13 +5,15 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use forebode_classifier::report::Verdict;
 use forebode_classifier::{Error, Progress, Report, Settings, Subject};
+use forebode_posix_model::Source;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::commands::status;
+use crate::stopping;
 
 pub const DEFAULT_OUT: &str = "forebode-out";
 
@@ -47,6 +49,9 @@ pub struct Detection {
     /// Virtual seconds for which a thread that could run may be kept waiting
     #[arg(long, value_name = "SECONDS", default_value_t = Settings::default().starvation_bound.as_secs())]
     max_starvation: u64,
+    /// Stop after this long, as Ctrl-C does, and report what is known: 90s, 10m, 2h
+    #[arg(long, value_name = "TIME", value_parser = stopping::parse_budget)]
+    budget: Option<Duration>,
 }
 
 #[derive(clap::Args)]
@@ -67,6 +72,15 @@ pub struct Classification {
     /// Always sample schedules, even where all could be tried
     #[arg(long)]
     no_enumeration: bool,
+    /// Vary only this: args, arg:N, stdin, clients, env:NAME or file:PATH [default: args stdin clients]
+    #[arg(long, value_name = "INPUT")]
+    symbolic: Vec<Source>,
+    /// This is no output: stdout, stderr, clients, client:N, files, file:PATH or exit-status
+    #[arg(long, value_name = "CHANNEL")]
+    ignore_output: Vec<String>,
+    /// What this regular expression matches in a line of output is no output
+    #[arg(long, value_name = "REGEX")]
+    ignore_pattern: Vec<String>,
     /// The mildest verdict that makes the exit status 1
     #[arg(long, value_name = "VERDICT", default_value = Verdict::OutputDiffers.name(), value_parser = verdict_parser())]
     fail_on: Verdict,
@@ -81,14 +95,16 @@ fn verdict_parser() -> impl TypedValueParser<Value = Verdict> {
 }
 
 impl Detection {
-    pub fn settings(&self) -> Settings {
+    /// From now on, the budget runs and Ctrl-C asks for the report.
+    pub fn settings(&self) -> anyhow::Result<Settings> {
         let mut settings = Settings::default();
         settings.schedules = self.schedules.map(usize::from);
         settings.seed = self.seed;
         settings.jobs = self.jobs.map_or(0, usize::from);
         settings.max_instructions = self.max_instructions;
         settings.starvation_bound = Duration::from_secs(self.max_starvation);
-        settings
+        settings.stop = stopping::flag(self.budget).context("cannot watch for interrupts")?;
+        Ok(settings)
     }
 
     /// Prints the report and returns the exit status. A race with no verdict always counts.
@@ -124,11 +140,24 @@ impl Classification {
         subject: &Subject,
         analyse: impl FnOnce(&Settings, &Path, Progress<'_>) -> Result<Report, Error>,
     ) -> anyhow::Result<u8> {
-        let mut settings = self.detection.settings();
+        let mut settings = self.detection.settings()?;
         settings.paths = self.paths;
         settings.alternates = self.alternates;
         settings.effort = self.effort.get();
         settings.enumerate = !self.no_enumeration;
+        settings.symbolic = Some(self.symbolic.clone()).filter(|sources| !sources.is_empty());
+        for name in &self.ignore_output {
+            settings
+                .ignored
+                .add_channel(name)
+                .map_err(|cause| anyhow!("--ignore-output: {cause}"))?;
+        }
+        for pattern in &self.ignore_pattern {
+            settings
+                .ignored
+                .add_pattern(pattern)
+                .map_err(|cause| anyhow!("--ignore-pattern: {cause}"))?;
+        }
 
         let bar = spinner("recording runs");
         let counting = ProgressStyle::with_template(

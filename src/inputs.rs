@@ -6,29 +6,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use forebode_classifier::Subject;
-use forebode_posix_model::{Client, Files, World};
+use forebode_posix_model::{Client, Files, SourceLine, World};
+
+use crate::sources::Sources;
 
 #[derive(clap::Args)]
 pub struct Inputs {
-    /// C, C++ or Rust sources, LLVM IR, or what `forebode cc` built; they are linked together
-    #[arg(required = true, value_name = "INPUTS")]
-    files: Vec<PathBuf>,
-
-    /// Search this folder for headers
-    #[arg(short = 'I', value_name = "DIR", help_heading = "Compiling")]
-    include: Vec<String>,
-    /// Define a macro
-    #[arg(short = 'D', value_name = "NAME[=VALUE]", help_heading = "Compiling")]
-    define: Vec<String>,
-    /// Optimise at this level [default: 0]
-    #[arg(short = 'O', value_name = "LEVEL", help_heading = "Compiling")]
-    optimise: Option<String>,
-    /// The language standard, such as c11 or c++20, or the Rust edition
-    #[arg(long, help_heading = "Compiling")]
-    std: Option<String>,
-    /// Pass any other flag to the compiler
-    #[arg(long, value_name = "FLAG", allow_hyphen_values = true, help_heading = "Compiling")]
-    cflag: Vec<String>,
+    #[command(flatten)]
+    sources: Sources,
 
     /// Give the program this file as its standard input
     #[arg(long, value_name = "FILE", help_heading = "The program's world")]
@@ -42,6 +27,9 @@ pub struct Inputs {
     /// Connect a client to this TCP port or Unix socket, and have it play this script
     #[arg(long, value_name = "PORT=FILE", help_heading = "The program's world")]
     client: Vec<String>,
+    /// What if the lock that is taken on this line, and its unlock, did nothing?
+    #[arg(long, value_name = "FILE:LINE", help_heading = "The program's world")]
+    drop_lock: Vec<SourceLine>,
     /// The program's arguments
     #[arg(last = true, value_name = "ARGUMENTS")]
     arguments: Vec<OsString>,
@@ -49,14 +37,14 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn load(&self) -> anyhow::Result<Subject> {
-        let prefixed = |prefix: &'static str| move |value: &String| format!("{prefix}{value}");
-        let flags = (self.include.iter().map(prefixed("-I")))
-            .chain(self.define.iter().map(prefixed("-D")))
-            .chain(self.optimise.iter().map(prefixed("-O")))
-            .chain(self.std.iter().map(prefixed("-std=")))
-            .chain(self.cflag.iter().cloned());
-        let (program, bitcode) = crate::loader::load(&self.files, flags)?;
-        Ok(Subject::new(program, bitcode))
+        let subject = self.sources.load()?;
+        for line in &self.drop_lock {
+            ensure!(
+                line.has_call(subject.program()),
+                "--drop-lock: the program has no call at {line}"
+            );
+        }
+        Ok(subject)
     }
 
     pub fn has_stdin(&self) -> bool {
@@ -78,7 +66,7 @@ impl Inputs {
         let stdin = self.stdin.as_ref().map(|path| {
             std::fs::read(path).with_context(|| format!("cannot read `{}`", path.display()))
         });
-        let name = self.files.first().and_then(|path| path.file_stem()).unwrap_or_default();
+        let name = self.sources.name();
         let arguments = std::iter::once(name).chain(self.arguments.iter().map(OsString::as_os_str));
         let files = std::env::current_dir()
             .and_then(|folder| Files::host(&folder, &self.allow_read, &[folder.join(hidden)]));
@@ -89,6 +77,7 @@ impl Inputs {
         world.files = files.context("cannot read the working directory")?;
         world.clients =
             self.client.iter().map(|flag| read_client(flag)).collect::<Result<_, _>>()?;
+        world.dropped_locks = self.drop_lock.clone();
         Ok(world)
     }
 }

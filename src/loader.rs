@@ -16,20 +16,21 @@ pub const SUBCOMMAND: &str = "internal-load";
 /// The program and its linked bitcode, or a message.
 type Answer = Result<(Program, Vec<u8>), String>;
 
-pub fn load(
-    paths: &[PathBuf],
-    flags: impl Iterator<Item = String>,
-) -> anyhow::Result<(Program, Vec<u8>)> {
+pub fn load(build: &Build) -> anyhow::Result<(Program, Vec<u8>)> {
     let _bar = crate::analysis::spinner("loading");
     let child = std::env::current_exe().and_then(|executable| {
         let mut command = Command::new(executable);
-        command.arg(SUBCOMMAND).args(flags.map(|flag| format!("--cflag={flag}")));
-        command.arg("--").args(paths).stdin(Stdio::null()).output()
+        command
+            .arg(SUBCOMMAND)
+            .args(build.compiler_flags.iter().map(|flag| format!("--cflag={flag}")));
+        command.args(build.invariants.iter().map(|name| format!("--invariant={name}")));
+        command.arg("--").args(&build.inputs).stdin(Stdio::null()).output()
     });
     let child = child.context("cannot start the loader")?;
     let Ok(answer) = postcard::from_bytes::<Answer>(&child.stdout) else {
         tracing::info!(stderr = %String::from_utf8_lossy(&child.stderr), "the loader failed");
-        let names: Vec<String> = paths.iter().map(|path| format!("`{}`", path.display())).collect();
+        let names: Vec<String> =
+            build.inputs.iter().map(|path| format!("`{}`", path.display())).collect();
         bail!("LLVM cannot read {}, which may be damaged ({})", names.join(" or "), child.status);
     };
     let (program, bitcode) = answer.map_err(|message| anyhow!(message))?;
@@ -41,7 +42,7 @@ pub fn load(
 pub fn load_trace(path: &Path) -> anyhow::Result<(Trace, Subject)> {
     let trace = Trace::read(path)?;
     let bitcode = trace.find_bitcode(path)?;
-    let (program, _) = load(std::slice::from_ref(&bitcode), std::iter::empty())?;
+    let (program, _) = load(&Build::new(vec![bitcode.clone()]))?;
     Ok((trace, Subject::saved(program, &bitcode)?))
 }
 
@@ -49,13 +50,15 @@ pub fn load_trace(path: &Path) -> anyhow::Result<(Trace, Subject)> {
 pub struct Child {
     #[arg(long)]
     cflag: Vec<String>,
+    #[arg(long)]
+    invariant: Vec<String>,
     paths: Vec<PathBuf>,
 }
 
 impl Child {
     pub fn run(self) -> anyhow::Result<u8> {
         let mut build = Build::new(self.paths);
-        build.compiler_flags = self.cflag;
+        (build.compiler_flags, build.invariants) = (self.cflag, self.invariant);
         let answer: Answer = forebode_frontend::load(&build, &library())
             .map(|loaded| (loaded.program, loaded.bitcode))
             .map_err(|error| error.to_string());

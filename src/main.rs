@@ -5,6 +5,8 @@ mod commands;
 mod imports;
 mod inputs;
 mod loader;
+mod sources;
+mod stopping;
 
 use std::process::ExitCode;
 

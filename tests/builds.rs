@@ -91,8 +91,8 @@ fn it_behaves_as_the_compiler_does() {
             test "$($CC $query)" = "$($CLANG $query)"
         done
         $CC @arguments && mv odd* tally.o
-        $CXX -x c++ -c - -o name.o -save-temps < name.cpp
-        $CC -c main.c -o /dev/null
+        $CXX -x c++ -c - -o name.o < name.cpp
+        $CC -c main.c -save-temps -o /dev/null
         $CC -Werror -c seven.S
         $CC -Werror -flto=thin -fno-integrated-as main.c seven.S tally.o name.o -o program"#;
     build(&scratch, script);
@@ -267,7 +267,7 @@ fn bitcode_from_clang_14() {
     assert_eq!(scratch.forebode("run old.bc").stdout, "1\n");
     let report = scratch.forebode("detect old.bc --format json").json();
     let race = &list(&report, "races")[0];
-    assert_eq!(text(race, "variable"), "account->balance");
+    assert_eq!(text(race, "variable"), "shared.balance");
     assert_eq!(race["accesses"][0]["stack"][0]["line"], 14);
 }
 

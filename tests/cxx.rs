@@ -89,7 +89,7 @@ fn correct_threads_have_no_races() {
 #[test]
 fn the_runtime_orders_nothing() {
     let scratch = with_program(
-        "future iostream memory_resource sstream thread",
+        "future iostream memory memory_resource sstream thread",
         r#"int unguarded;
         std::locale custom(std::locale(), new std::numpunct<char>);
         std::exception_ptr error = std::make_exception_ptr(std::runtime_error("shared"));

@@ -82,7 +82,7 @@ impl std::ops::Index<NodeId> for Graph {
 
 /// Equal for runs that have the same past output and the same future.
 pub(crate) fn state_key(run: &Run) -> u64 {
-    fingerprint_of((run.fingerprint(), run.output().digest()))
+    fingerprint_of((run.fingerprint(), run.output().digest(), run.output().unfinished_digest()))
 }
 
 /// Calls `visit` with the result of each move that `run` can make, until it returns `None`.
@@ -135,7 +135,7 @@ impl Graph {
             for_each_successor(lab, &run, |lab, step, next| {
                 let to = self.intern(lab, next, Some((id, step.made)), &mut unexpanded)?;
                 self.nodes[id].edges.push(Edge { step, to });
-                (lab.notes.work <= max_work).then_some(())
+                (!lab.has_passed(max_work)).then_some(())
             })?;
         }
         Some(root)
@@ -240,6 +240,10 @@ impl Graph {
 impl Node {
     pub fn can_reach(&self, outcome: Outcome) -> bool {
         self.outcomes.binary_search(&outcome).is_ok()
+    }
+
+    pub fn real_outcomes(&self) -> impl Iterator<Item = Outcome> {
+        self.outcomes.iter().copied().filter(|&outcome| outcome != Outcome::Excluded)
     }
 
     pub fn can_finish(&self) -> bool {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use forebode_detector::{Detector, Instance, SitePair};
 use forebode_engine::schedule::{Driver, Natural, Scheduler};
 use forebode_engine::trace::Decisions;
-use forebode_engine::{Machine, Move, Progress, SiteSet, Stride, Watch};
+use forebode_engine::{Checks, Machine, Move, Progress, SiteSet, Stride, Watch};
 use forebode_posix_model::{Posix, World};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -52,6 +52,8 @@ pub(crate) struct Notes {
     pub failures: BTreeMap<Failure, Record>,
     pub work: u64,
     pub runs: u64,
+    /// Whether any run kept all of the program's assumptions.
+    pub has_real_run: bool,
 }
 
 pub(crate) struct Lab<'a> {
@@ -70,11 +72,16 @@ impl<'a> Lab<'a> {
     }
 
     pub fn stride(&self) -> Stride<'a> {
-        Stride { fuel: FUEL, ..Stride::new(Watch::Contested(self.watched)) }
+        Stride {
+            fuel: FUEL,
+            checks: Checks::Enforce,
+            ..Stride::new(Watch::Contested(self.watched))
+        }
     }
 
     pub fn driver(&self) -> Driver<'a> {
         Driver::new(self.stride(), self.scenario.budget.one_run())
+            .until(&self.scenario.settings.stop)
     }
 
     /// One move, outside any driver.
@@ -100,7 +107,8 @@ impl<'a> Lab<'a> {
     /// Notes the run's new races, and its violation if it has ended in one.
     pub fn inspect(&mut self, run: &mut Run) -> Outcome {
         self.take_races(run);
-        let outcome = Outcome::of(run);
+        let outcome = Outcome::of(run, &self.scenario.settings.ignored);
+        self.notes.has_real_run |= run.ending().is_some() && outcome != Outcome::Excluded;
         if let Outcome::Violation(failure) = outcome {
             self.notes.failures.entry(failure).or_insert_with(|| Record::of(run));
         }
@@ -120,6 +128,10 @@ impl<'a> Lab<'a> {
             }
         }
         instances
+    }
+
+    pub fn has_passed(&self, max_work: u64) -> bool {
+        self.notes.work >= max_work || self.scenario.settings.is_stopped()
     }
 
     pub fn is_watched(&self, instance: &Instance) -> bool {

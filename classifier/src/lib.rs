@@ -4,12 +4,14 @@
 //! pair differ in the order of the two accesses and in nothing else, and an outcome is blamed on a
 //! race only if the other order cannot reach it. `docs/verdicts.md` has the definitions.
 
+mod ablation;
 mod analysis;
 mod budget;
 mod catalog;
 pub mod evidence;
 mod experiment;
 mod graph;
+mod ignored;
 mod lab;
 mod outcome;
 mod paths;
@@ -22,9 +24,12 @@ use std::path::Path;
 use forebode_engine::trace::Divergence;
 use forebode_posix_model::World;
 
+#[doc(hidden)]
+pub use ablation::Ablation;
 use analysis::Analysis;
 pub use evidence::Subject;
 use evidence::Trace;
+pub use ignored::Ignored;
 pub use report::Report;
 pub use settings::Settings;
 
@@ -37,6 +42,8 @@ pub enum Error {
     BadTrace { path: std::path::PathBuf, cause: String },
     #[error("the trace cannot be followed: {0}")]
     Diverged(String),
+    #[error("cannot make that symbolic: {0}")]
+    NoSuchInput(String),
     #[error("cannot start worker threads: {0}")]
     Workers(String),
 }

@@ -7,7 +7,7 @@ use forebode_detector::{Detector, Sightings, SitePair};
 use forebode_engine::schedule::{Driver, Priority, Random, Scheduler};
 use forebode_engine::trace::Decisions;
 use forebode_engine::{Ending, Machine, Program, SiteSet, Stride, Time, Watch};
-use forebode_posix_model::{Posix, World};
+use forebode_posix_model::{MUTEX_CHANNEL, Posix, SourceLine, World};
 use rand::{Rng, RngExt};
 
 use crate::Settings;
@@ -22,6 +22,7 @@ const MAX_LEADS: usize = 12;
 pub(crate) struct Scenario {
     /// Zero for the input that the user gave.
     pub number: usize,
+    pub settings: Settings,
     pub start: Run,
     pub budget: Budget,
     /// About how many moves a run has.
@@ -40,13 +41,22 @@ pub(crate) struct Recording {
     /// Why the outcome is unknown, if it is.
     pub problem: Option<String>,
     pub has_hit_limit: bool,
+    /// The lines whose locks are to be dropped, and which took none.
+    pub unused_drops: Vec<SourceLine>,
     pub duration: Time,
     pub work: u64,
     pub moves: u64,
 }
 
 pub(crate) fn start(program: &Arc<Program>, world: Arc<World>, settings: &Settings) -> Run {
-    let mut run = Machine::new(program.clone(), Posix::new(program, world), Detector::default());
+    let detector = match settings.ablation.is_blind_to_mutexes {
+        true => Detector::blind_to(MUTEX_CHANNEL),
+        false => Detector::default(),
+    };
+    let mut run = Machine::new(program.clone(), Posix::new(program, world), detector);
+    if !settings.ignored.is_empty() {
+        run.filter_output(Arc::new(settings.ignored.clone()));
+    }
     run.starvation_bound = settings.starvation_bound;
     run
 }
@@ -68,15 +78,20 @@ impl Recording {
         scheduler: &mut dyn Scheduler,
         watched: &SiteSet,
         max_work: u64,
+        settings: &Settings,
     ) -> Recording {
-        let mut driver = Driver::new(Stride::new(Watch::Contested(watched)), max_work);
+        let mut driver =
+            Driver::new(Stride::new(Watch::Contested(watched)), max_work).until(&settings.stop);
         driver.finish(&mut run, scheduler);
         Recording {
             decisions: Arc::new(run.decisions()),
             sightings: run.observer.take_sightings(),
-            outcome: Outcome::of(&run),
+            outcome: Outcome::of(&run, &settings.ignored),
+            unused_drops: run.environment.unused_drops().cloned().collect(),
             problem: match run.ending() {
-                Some(Ending::Unknown { reason, .. }) => Some(reason.clone()),
+                Some(Ending::Unknown { reason, .. }) if !settings.is_stopped() => {
+                    Some(reason.clone())
+                }
                 _ => None,
             },
             has_hit_limit: driver.is_out_of_work(),
@@ -86,8 +101,8 @@ impl Recording {
         }
     }
 
-    pub fn natural(run: Run, watched: &SiteSet, max_work: u64) -> Recording {
-        Recording::make(run, &mut natural(), watched, max_work)
+    pub fn natural(run: Run, watched: &SiteSet, max_work: u64, settings: &Settings) -> Recording {
+        Recording::make(run, &mut natural(), watched, max_work, settings)
     }
 }
 
@@ -98,6 +113,10 @@ impl Scenario {
 
     pub fn world(&self) -> &Arc<World> {
         self.start.environment.world()
+    }
+
+    pub fn has_input(&self) -> bool {
+        Posix::can_mark(self.program()) || !self.world().input().is_empty()
     }
 
     pub fn add_lead(&mut self, lead: Lead) {

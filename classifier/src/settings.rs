@@ -1,8 +1,12 @@
 //! The dials of an analysis.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crate::Error;
+use forebode_posix_model::Source;
+
+use crate::{Ablation, Error, Ignored};
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -24,6 +28,13 @@ pub struct Settings {
     pub starvation_bound: Duration,
     /// Whether to try all schedules where that is cheap. Otherwise they are only ever sampled.
     pub enumerate: bool,
+    /// What may be varied. By default it is the arguments, stdin and what clients send.
+    pub symbolic: Option<Vec<Source>>,
+    pub ignored: Ignored,
+    /// Once this is set, the analysis reports what it has so far.
+    pub stop: Arc<AtomicBool>,
+    #[doc(hidden)]
+    pub ablation: Ablation,
 }
 
 impl Default for Settings {
@@ -38,11 +49,19 @@ impl Default for Settings {
             max_instructions: 1_000_000_000,
             starvation_bound: forebode_engine::DEFAULT_STARVATION_BOUND,
             enumerate: true,
+            symbolic: None,
+            ignored: Ignored::default(),
+            stop: Arc::default(),
+            ablation: Ablation::default(),
         }
     }
 }
 
 impl Settings {
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+
     pub(crate) fn in_pool<T: Send>(&self, job: impl FnOnce() -> T + Send) -> Result<T, Error> {
         let pool =
             rayon::ThreadPoolBuilder::new().num_threads(self.jobs).stack_size(16 << 20).build();

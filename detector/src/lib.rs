@@ -20,9 +20,15 @@ pub struct Detector {
     order: HappensBefore,
     shadow: Shadow,
     sightings: Sightings,
+    blind_to: Option<u8>,
 }
 
 impl Detector {
+    /// One that knows nothing of the synchronisation on this channel, and so raises false alarms.
+    pub fn blind_to(channel: u8) -> Detector {
+        Detector { blind_to: Some(channel), ..Detector::default() }
+    }
+
     /// The races seen since this was last called.
     pub fn take_sightings(&mut self) -> Sightings {
         std::mem::take(&mut self.sightings)
@@ -61,6 +67,8 @@ impl Observer for Detector {
     }
 
     fn synchronise(&mut self, actor: Actor, event: SyncEvent) {
-        self.order.apply(actor, event);
+        if !matches!(event, SyncEvent::Acquire(key) if Some(key.1) == self.blind_to) {
+            self.order.apply(actor, event);
+        }
     }
 }

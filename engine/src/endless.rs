@@ -25,8 +25,7 @@ const MAX_LAP_PAUSES: usize = 100;
 const MAX_WIDENINGS: usize = 4;
 
 /// Pauses at every loop edge and call.
-const FINEST: Stride<'static> =
-    Stride { watch: Watch::Nothing, fuel: 0, limit: crate::thread::Position::END };
+const FINEST: Stride<'static> = Stride { fuel: 0, ..Stride::new(Watch::Nothing) };
 
 impl<E: Environment, O: Observer> Machine<E, O> {
     /// The endless loop that every continuation is caught in, if that can be proved. What the
@@ -99,7 +98,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     }
 
     /// If the thread would never leave its loop unless another helped, what it accesses from now on.
-    pub(crate) fn lone_loop(&self, thread: ThreadId, work: &mut u64) -> Option<Vec<Access>> {
+    pub fn lone_loop(&self, thread: ThreadId, work: &mut u64) -> Option<Vec<Access>> {
         let mut probe = Probe { machine: self.observed_by(Vec::new()), thread, work };
         probe.machine.track_symbols();
         // Find a place that the thread comes back to.

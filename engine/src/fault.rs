@@ -21,6 +21,7 @@ pub enum ViolationKind {
     DivisionOverflow,
     Abort,
     AssertionFailure,
+    BrokenInvariant,
     Panic,
     FatalSignal,
     Unreachable,
@@ -55,6 +56,7 @@ impl std::fmt::Display for ViolationKind {
             Self::DivisionOverflow => "division overflow",
             Self::Abort => "abort",
             Self::AssertionFailure => "assertion failure",
+            Self::BrokenInvariant => "broken invariant",
             Self::Panic => "panic",
             Self::FatalSignal => "fatal signal",
             Self::Unreachable => "unreachable code",
@@ -69,6 +71,8 @@ impl std::fmt::Display for ViolationKind {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Fault {
     Violation(ViolationKind, Box<str>),
+    /// One that shows only after the action that caused it.
+    Belated(Box<Violation>),
     /// The program needs something that we do not model.
     Unsupported(Box<str>),
     /// The program needs more of something than we allow.
@@ -85,7 +89,7 @@ impl Fault {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Violation {
     pub kind: ViolationKind,
     pub detail: String,
@@ -98,6 +102,8 @@ pub struct Violation {
 pub enum Ending {
     Exit(u8),
     Violation(Violation),
+    /// An assumption of the program is false, so this is no run that it can have.
+    Excluded,
     /// The run says nothing about the program: it met a limit or something unsupported.
     Unknown {
         reason: String,

@@ -10,10 +10,10 @@ use crate::fingerprint::fingerprint_of;
 use crate::interpreter::Exit;
 use crate::memory::Memory;
 use crate::observer::{Access, Observer};
-use crate::output::{Output, Stream};
+use crate::output::{Filter, Output, Stream};
 use crate::program::{Op, Program, Site};
 use crate::state::State;
-use crate::stride::{Pause, SiteSet, Stride, Watch};
+use crate::stride::{Checks, Pause, SiteSet, Stride, Watch};
 use crate::symbolic::Shadow;
 use crate::thread::{Position, Status, ThreadId, Wait, WaitKey};
 
@@ -55,6 +55,13 @@ pub struct Progress {
     pub alternatives: u32,
 }
 
+impl Progress {
+    /// Whether the limit of its stride kept the thread where it was.
+    pub(crate) fn is_stalled(&self) -> bool {
+        self.pause == Pause::BeforeAction && self.instructions == 0
+    }
+}
+
 /// A move in progress.
 pub(crate) struct Turn<'a> {
     pub thread: ThreadId,
@@ -64,10 +71,30 @@ pub(crate) struct Turn<'a> {
     pub timed_out: bool,
     pub choice: u32,
     pub alternatives: u32,
+    /// In a library call.
+    pub has_synchronised: bool,
+}
+
+impl<'a> Turn<'a> {
+    const MOVE_WORK: u64 = 30;
+
+    pub fn new(Move { thread, choice }: Move, stride: Stride<'a>) -> Turn<'a> {
+        Turn {
+            thread,
+            stride,
+            work: 0,
+            library_work: Self::MOVE_WORK,
+            timed_out: false,
+            choice,
+            alternatives: 1,
+            has_synchronised: false,
+        }
+    }
 }
 
 impl<E: Environment, O: Observer> Machine<E, O> {
-    const MOVE_WORK: u64 = 30;
+    /// An atomic section that runs longer is taken to wait for another thread.
+    const SECTION_FUEL: u64 = 1 << 22;
 
     pub fn new(program: Arc<Program>, environment: E, observer: O) -> Machine<E, O> {
         let state = State::new(&program);
@@ -91,17 +118,14 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.state.add_shadow();
     }
 
+    /// From now on, [`Machine::output`] has only what `filter` leaves.
+    pub fn filter_output(&mut self, filter: Arc<dyn Filter>) {
+        self.state.output.set_filter(filter);
+    }
+
     /// Runs a thread that is not finished until it pauses. If it is waiting, its deadline passes.
-    pub fn run(&mut self, Move { thread, choice }: Move, stride: &Stride<'_>) -> Progress {
-        let mut turn = Turn {
-            thread,
-            stride: *stride,
-            work: 0,
-            library_work: Self::MOVE_WORK,
-            timed_out: false,
-            choice,
-            alternatives: 1,
-        };
+    pub fn run(&mut self, next: Move, stride: &Stride<'_>) -> Progress {
+        let (thread, mut turn) = (next.thread, Turn::new(next, *stride));
         let status = &mut self.state.statuses[thread.index()];
         if let Status::Waiting(wait) = *status
             && let Some(deadline) = wait.deadline
@@ -113,6 +137,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
 
         let mut pause = self.take_turn(&mut turn).unwrap_or_else(|fault| {
             self.state.thread_mut(thread).fault = Some(fault);
+            self.state.statuses[thread.index()] = Status::Ready { since: self.now() };
             Pause::Doomed
         });
         if let Status::Ready { since } = &mut self.state.statuses[thread.index()] {
@@ -134,16 +159,22 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             self.end(self.ending_for(id, fault));
             return Ok(Pause::Ended);
         }
-        let watch = turn.stride.watch;
+        if turn.stride.checks != Checks::None
+            && !self.program.invariants.is_empty()
+            && let Some(pause) = self.take_checked_action(turn)?
+        {
+            return Ok(pause);
+        }
+        self.run_to_pause(turn)
+    }
+
+    pub(crate) fn run_to_pause(&mut self, turn: &mut Turn<'_>) -> Result<Pause, Fault> {
+        let (id, stride) = (turn.thread, turn.stride);
         loop {
             if self.state.thread(id).takes_interrupt() {
                 self.interrupt(turn)?;
             }
-            if let Watch::Contested(_) = watch {
-                let is_alone =
-                    self.threads().all(|other| other == id || self.status(other).due().is_none());
-                turn.stride.watch = if is_alone { Watch::Sites(SiteSet::empty()) } else { watch };
-            }
+            turn.stride = self.stride_for(id, stride);
             let (program, observer) = (&*self.program, &mut self.observer);
             let exit = self
                 .state
@@ -159,6 +190,21 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         }
     }
 
+    /// Leaves out the pauses that nobody could make use of.
+    fn stride_for<'a>(&self, id: ThreadId, stride: Stride<'a>) -> Stride<'a> {
+        let is_alone =
+            || self.threads().all(|other| other == id || self.status(other).due().is_none());
+        match stride.watch {
+            _ if self.state.thread(id).section.is_some() => {
+                Stride { watch: Watch::Nothing, fuel: Self::SECTION_FUEL, ..stride }
+            }
+            Watch::Contested(_) if self.program.invariants.is_empty() && is_alone() => {
+                Stride { watch: Watch::Sites(SiteSet::empty()), ..stride }
+            }
+            _ => stride,
+        }
+    }
+
     fn ending_for(&self, thread: ThreadId, fault: Fault) -> Ending {
         let stack = self.stack(thread);
         let located = |what: &str| match self.program.source_stack(&stack).first() {
@@ -171,6 +217,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         match fault {
             Fault::Unsupported(what) => Ending::Unknown { reason: located(&what), is_limit: false },
             Fault::Limit(what) => Ending::Unknown { reason: located(&what), is_limit: true },
+            Fault::Belated(violation) => Ending::Violation(*violation),
             Fault::Violation(kind, detail) => {
                 Ending::Violation(Violation { kind, detail: detail.into(), thread, stack })
             }
@@ -178,6 +225,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     }
 
     pub fn end(&mut self, ending: Ending) {
+        self.state.output.end_lines();
         self.state.ending = Some(triomphe::Arc::new(ending));
     }
 

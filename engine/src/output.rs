@@ -1,5 +1,8 @@
 //! What the program has printed.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,11 +35,27 @@ impl std::fmt::Display for Stream {
     }
 }
 
+/// Says which output counts.
+pub trait Filter: std::fmt::Debug + Send + Sync {
+    fn keeps(&self, stream: Stream) -> bool;
+
+    /// What counts of one line.
+    fn mask(&self, line: &[u8]) -> Vec<u8>;
+}
+
 /// The bytes of each stream, whichever calls wrote them.
 #[derive(Clone, Debug, Default)]
 pub struct Output {
     /// Up to the last that has been written to.
     streams: SmallVec<[Printed; 2]>,
+    filtering: Option<Arc<Filtering>>,
+}
+
+#[derive(Clone, Debug)]
+struct Filtering {
+    filter: Arc<dyn Filter>,
+    /// The last line of each stream, until it ends.
+    unfinished: BTreeMap<Stream, Vec<u8>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -46,7 +65,41 @@ struct Printed {
 }
 
 impl Output {
+    pub(crate) fn set_filter(&mut self, filter: Arc<dyn Filter>) {
+        self.filtering = Some(Arc::new(Filtering { filter, unfinished: BTreeMap::new() }));
+    }
+
     pub(crate) fn append(&mut self, stream: Stream, bytes: &[u8]) {
+        let Some(filtering) = &mut self.filtering else { return self.push(stream, bytes) };
+        if !filtering.filter.keeps(stream) {
+            return;
+        }
+        let Filtering { filter, unfinished } = Arc::make_mut(filtering);
+        let mut kept = Vec::new();
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            unfinished.entry(stream).or_default().extend(piece);
+            if piece.ends_with(b"\n") {
+                kept.extend(filter.mask(&unfinished.remove(&stream).unwrap_or_default()));
+            }
+        }
+        self.push(stream, &kept);
+    }
+
+    pub(crate) fn end_lines(&mut self) {
+        let Some(Filtering { filter, unfinished }) =
+            self.filtering.take().map(Arc::unwrap_or_clone)
+        else {
+            return;
+        };
+        unfinished.into_iter().for_each(|(stream, line)| self.push(stream, &filter.mask(&line)));
+    }
+
+    /// Of the lines that a filter has yet to see, which [`Output::digest`] leaves out.
+    pub fn unfinished_digest(&self) -> u64 {
+        self.filtering.as_ref().map_or(0, |filtering| crate::fingerprint_of(&filtering.unfinished))
+    }
+
+    fn push(&mut self, stream: Stream, bytes: &[u8]) {
         if self.streams.len() <= stream.index() && !bytes.is_empty() {
             self.streams.resize_with(stream.index() + 1, Printed::default);
         }

@@ -80,14 +80,27 @@ pub struct Stride<'a> {
     pub fuel: u64,
     /// The thread pauses before any action that would take it past this position.
     pub limit: Position,
+    pub checks: Checks,
+}
+
+/// What a move does about the program's invariants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Checks {
+    None,
+    /// They must hold after a first action that is a watched write, or synchronises.
+    Enforce,
+    /// They are evaluated there, but only for what a symbolic run learns.
+    Learn,
+    /// They must hold after the first action, whatever it is.
+    Confirm,
 }
 
 impl<'a> Stride<'a> {
     /// Short enough to notice a spinning thread soon, and long enough to cost nothing.
     pub const QUANTUM: u64 = 4096;
 
-    pub fn new(watch: Watch<'a>) -> Stride<'a> {
-        Stride { watch, fuel: Self::QUANTUM, limit: Position::END }
+    pub const fn new(watch: Watch<'a>) -> Stride<'a> {
+        Stride { watch, fuel: Self::QUANTUM, limit: Position::END, checks: Checks::None }
     }
 }
 

@@ -129,6 +129,14 @@ impl PendingCall {
     }
 }
 
+/// A stretch of a thread that no other interrupts, unless it blocks.
+#[derive(Clone, Copy, Debug, Hash)]
+pub(crate) struct Section {
+    /// The call that began it, to which its accesses are charged.
+    pub site: Site,
+    pub depth: u32,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Thread {
     pub frames: Vec<Frame>,
@@ -143,6 +151,7 @@ pub(crate) struct Thread {
     pub is_interrupted: bool,
     /// It stands for something outside the program.
     pub is_agent: bool,
+    pub section: Option<Section>,
 
     pub steps: u64,
     /// The last position that had a part.
@@ -173,6 +182,7 @@ impl Thread {
             fault: None,
             is_interrupted: false,
             is_agent: false,
+            section: None,
             steps: 0,
             last_part: Position::default(),
             clock_readings: 0,
@@ -221,7 +231,12 @@ impl Thread {
 
     /// The site that the next action is charged to.
     pub fn site(&self) -> Site {
-        self.top().charged_to.unwrap_or(self.top().site)
+        self.charged_to().unwrap_or(self.top().site)
+    }
+
+    #[inline(always)]
+    pub fn charged_to(&self) -> Option<Site> {
+        self.section.map(|section| section.site).or(self.top().charged_to)
     }
 
     /// Whether the next action, which reaches the objects at `addresses`, is one to pause before.
@@ -293,6 +308,7 @@ impl Thread {
             let mut hash = fingerprint_of((
                 &self.fault,
                 self.is_interrupted,
+                self.section,
                 self.clock_readings,
                 self.children,
             ));

@@ -8,7 +8,7 @@ use crate::clock::Reading;
 use crate::environment::Environment;
 use crate::machine::{Machine, Progress};
 use crate::observer::Observer;
-use crate::stride::{Pause, Stride, Watch};
+use crate::stride::{Checks, Stride, Watch};
 use crate::thread::{Position, ThreadId};
 
 /// A thread runs until it is at this position. Waits that it meets on the way time out.
@@ -25,6 +25,8 @@ pub struct Decisions {
     /// For each time that the environment had alternatives, which it took.
     pub choices: Vec<u32>,
     pub clock: Vec<Reading>,
+    /// The actions after which an invariant was found broken, by where their threads were before.
+    pub breaches: Vec<Segment>,
 }
 
 /// The decisions so far. Forks share what they have in common.
@@ -34,12 +36,17 @@ pub(crate) struct Log {
     current: Option<Segment>,
     choices: im::Vector<u32>,
     scripted_choices: Arc<[u32]>,
+    breaches: Vec<Segment>,
 }
 
 impl Log {
     pub fn extend(&mut self, thread: ThreadId, until: Position) {
         let previous = self.current.replace(Segment { thread, until });
         self.earlier.extend(previous.filter(|previous| previous.thread != thread));
+    }
+
+    pub fn note_breach(&mut self, thread: ThreadId, until: Position) {
+        self.breaches.push(Segment { thread, until });
     }
 
     pub fn choose(&mut self, preferred: u32, count: u32) -> u32 {
@@ -56,6 +63,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             schedule: log.earlier.iter().copied().chain(log.current).collect(),
             choices: log.choices.iter().copied().collect(),
             clock: self.state.clock.readings(),
+            breaches: log.breaches.clone(),
         }
     }
 
@@ -84,6 +92,7 @@ impl std::fmt::Display for Divergence {
 pub struct Replayer<'a> {
     schedule: &'a [Segment],
     segment: usize,
+    breaches: &'a [Segment],
     /// Instructions since the thread's position last changed.
     idle_work: u64,
 }
@@ -99,7 +108,12 @@ impl<'a> Replayer<'a> {
     ) -> Replayer<'a> {
         machine.state.log.scripted_choices = decisions.choices.as_slice().into();
         machine.state.clock.replay(&decisions.clock);
-        Replayer { schedule: &decisions.schedule, segment: 0, idle_work: 0 }
+        Replayer {
+            schedule: &decisions.schedule,
+            segment: 0,
+            breaches: &decisions.breaches,
+            idle_work: 0,
+        }
     }
 
     /// The thread that moves next, or `None` when the schedule is used up.
@@ -138,12 +152,26 @@ impl<'a> Replayer<'a> {
     ) -> Result<Option<Progress>, Divergence> {
         let Some(thread) = self.next_thread(machine)? else { return Ok(None) };
         let before = machine.position(thread);
-        let limit = self.schedule[self.segment].until;
-        let progress = machine.run(thread.into(), &Stride { limit, ..Stride::new(watch) });
+        let until = self.schedule[self.segment].until;
+        let checks = if machine.shadow().is_some() { Checks::Learn } else { Checks::None };
+        let stride = Stride { limit: until, checks, ..Stride::new(watch) };
+        let is_ahead =
+            |breach: &&Segment| breach.thread == thread && (before..until).contains(&breach.until);
+        let stride = match self.breaches.iter().find(is_ahead) {
+            Some(breach) if breach.until == before => Stride { checks: Checks::Confirm, ..stride },
+            Some(breach) => Stride { limit: breach.until, ..stride },
+            None => stride,
+        };
+        let mut progress = machine.run(thread.into(), &stride);
+        // It can get no nearer to the breach, which fell among folded steps.
+        if stride.limit < until && progress.is_stalled() {
+            progress = machine
+                .run(thread.into(), &Stride { limit: until, checks: Checks::Confirm, ..stride });
+        }
         let has_moved = machine.position(thread) != before;
         self.idle_work = if has_moved { 0 } else { self.idle_work + progress.work };
         // Its next action lies past the end of the segment, which fell among folded steps.
-        if progress.pause == Pause::BeforeAction && progress.instructions == 0 {
+        if progress.is_stalled() {
             self.segment += 1;
         }
         Ok(Some(progress))
@@ -154,8 +182,16 @@ impl<'a> Replayer<'a> {
         &mut self,
         machine: &mut Machine<E, O>,
     ) -> Result<u64, Divergence> {
+        self.finish_watching(machine, Watch::Nothing)
+    }
+
+    pub fn finish_watching<E: Environment, O: Observer>(
+        &mut self,
+        machine: &mut Machine<E, O>,
+        watch: Watch<'_>,
+    ) -> Result<u64, Divergence> {
         let mut work = 0;
-        while let Some(progress) = self.advance(machine, Watch::Nothing)? {
+        while let Some(progress) = self.advance(machine, watch)? {
             work += progress.work;
         }
         Ok(work)

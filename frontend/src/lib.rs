@@ -3,7 +3,9 @@
 //! LLVM's reader can crash on a damaged file. Call [`load`] in a child process unless the inputs
 //! are trusted.
 
+mod annotations;
 mod compiler;
+mod header;
 mod input;
 mod library;
 mod link;
@@ -18,6 +20,7 @@ use forebode_engine::Program;
 use forebode_engine::program::Storage;
 
 pub use compiler::{Compiler, Dialect};
+pub use header::HEADER;
 pub use input::runtime_libraries;
 pub use library::Library;
 pub use rustc::Rustc;
@@ -30,6 +33,8 @@ pub struct Build {
     pub inputs: Vec<PathBuf>,
     /// As for clang, after `-O0 -g`. Each language takes the flags that are meant for it.
     pub compiler_flags: Vec<String>,
+    /// Functions that must never return zero.
+    pub invariants: Vec<String>,
 }
 
 impl Build {
@@ -78,6 +83,8 @@ pub enum Error {
     OtherTarget { path: PathBuf, triple: String },
     #[error("cannot link `{}`: {cause}", path.display())]
     Link { path: PathBuf, cause: String },
+    #[error("`{name}` cannot be an invariant: {cause}")]
+    Invariant { name: String, cause: &'static str },
     #[error("no input defines `main`")]
     NoMain,
     #[error("{0} is not supported")]
@@ -88,7 +95,7 @@ pub enum Error {
 pub fn load(build: &Build, library: &Library) -> Result<Loaded, Error> {
     let inputs = input::Inputs::read(build)?;
     let context = inkwell::context::Context::create();
-    let module = link::link(&context, &inputs, library)?;
+    let module = link::link(&context, &inputs, library, &build.invariants)?;
     let mut program = lower::lower(llvm::Module::new(&module), library)?;
     let variables = program.globals.iter().filter(|global| global.storage == Storage::Imported);
     let imports = program.externals.iter().chain(variables.map(|global| &global.name));

@@ -10,7 +10,7 @@ use inkwell::module::{Linkage, Module};
 use crate::compiler::Unit;
 use crate::input::{self, Inputs};
 use crate::llvm::{self, edit};
-use crate::{Error, Library};
+use crate::{Error, Library, annotations, library};
 
 /// How many priorities the constructors of one executable or library can have.
 const PRIORITIES: i64 = 1 << 16;
@@ -19,10 +19,15 @@ pub(crate) fn link<'c>(
     context: &'c Context,
     inputs: &Inputs,
     library: &Library,
+    invariants: &[String],
 ) -> Result<Module<'c>, Error> {
     llvm::keep_errors_recoverable(context);
     let module = link_inputs(context, inputs)?;
-    library.link_into(context, &module)?;
+    invariants.iter().try_for_each(|name| annotations::mark_invariant(&module, name))?;
+    if !library::is_linked(&module) {
+        annotations::honour_conventions(&module);
+        library.link_into(context, &module)?;
+    }
     Ok(module)
 }
 
@@ -118,6 +123,7 @@ pub(crate) fn parse<'c>(context: &'c Context, unit: &Unit) -> Result<Module<'c>,
         return Err(Error::OtherTarget { path: unit.path.clone(), triple });
     }
     symbols::define_default_versions(&module);
+    edit::relax_flags(&module, &["EnableSplitLTOUnit", "UnifiedLTO"]);
     if module.get_function("rust_eh_personality").is_some() {
         // Most of Rust's standard library is unused, and would be read again for each replay.
         edit::remove_unreachable(&module);

@@ -5,6 +5,7 @@
 //! functions at its top, and `table` joins the lists.
 
 mod agent;
+mod annotations;
 mod blocking;
 mod call_ext;
 mod digest_map;
@@ -16,6 +17,7 @@ mod format;
 mod fortify;
 mod guest;
 mod heap;
+mod input;
 mod kernel;
 mod loader;
 mod math;
@@ -35,9 +37,12 @@ mod time;
 mod unwind;
 mod world;
 
-pub use files::{Files, HostEntry};
+pub use annotations::Mark;
+pub use files::{Files, HeldFile, HostEntry};
 pub use guest::{CXX_UNITS, CxxUnit, GUEST_SOURCES, GuestSource};
+pub use input::Source;
 pub use network::{Client, ClientError};
 pub use posix::Posix;
 pub use table::is_modelled;
+pub use threads::{MUTEX_CHANNEL, SourceLine};
 pub use world::World;

@@ -10,6 +10,7 @@ use forebode_engine::{
     Call, Environment, Fault, HeldLock, Program, Reply, ThreadId, WaitKey, fingerprint_of,
 };
 
+use crate::annotations::{self, Mark, Marks};
 use crate::blocking::Blocking;
 use crate::digest_map::DigestMap;
 use crate::files::{Descriptors, FileSystem, HostEntry};
@@ -18,7 +19,8 @@ use crate::process::Process;
 use crate::signals::Signals;
 use crate::table::{self, Function, OnError, Stop};
 use crate::threads::{
-    Cancellation, Futexes, Keys, Locks, NamedSemaphores, Onces, Threads, Waiters,
+    Cancellation, DroppedLocks, Futexes, Keys, Locks, NamedSemaphores, Onces, SourceLine, Threads,
+    Waiters,
 };
 use crate::unwind::Unwinding;
 use crate::world::World;
@@ -36,6 +38,8 @@ pub struct Posix {
     pub(crate) threads: Threads,
     pub(crate) keys: Keys,
     pub(crate) locks: Locks,
+    pub(crate) dropped: DroppedLocks,
+    pub(crate) marks: Marks,
     pub(crate) waiters: Waiters,
     pub(crate) onces: Onces,
     pub(crate) futexes: Futexes,
@@ -60,6 +64,8 @@ impl Posix {
             threads: Threads::default(),
             keys: Keys::default(),
             locks: Locks::default(),
+            dropped: DroppedLocks::new(program, &world.dropped_locks),
+            marks: Marks::default(),
             waiters: Waiters::default(),
             onces: Onces::default(),
             futexes: Futexes::default(),
@@ -83,6 +89,22 @@ impl Posix {
 
     pub fn world(&self) -> &Arc<World> {
         &self.world
+    }
+
+    /// Whether the program can mark values as input.
+    pub fn can_mark(program: &Program) -> bool {
+        program.externals.iter().any(|name| annotations::is_marking(name))
+    }
+
+    /// Those that this run has made, with the values that they got.
+    pub fn marks(&self) -> impl Iterator<Item = &Mark> {
+        self.marks.made.iter()
+    }
+
+    /// Those of [`World::dropped_locks`] on which this run has taken no lock.
+    pub fn unused_drops(&self) -> impl Iterator<Item = &SourceLine> {
+        let lines = self.world.dropped_locks.iter().enumerate();
+        lines.filter(|(index, _)| !self.dropped.used.contains(index)).map(|(_, line)| line)
     }
 
     /// What this run found on the host, from which [`crate::Files::recorded`] replays it.
@@ -130,7 +152,8 @@ impl Environment for Posix {
         let threads = (&self.threads, &self.keys, &self.locks, &self.waiters, &self.futexes);
         let files = (&self.file_system, &self.descriptors, &self.pushed_back, &self.network);
         let control = (&self.signals, &self.unwinding, &self.onces, &self.cancellation);
-        fingerprint_of((&self.process, threads, files, control, &self.named_semaphores))
+        let told = (&self.dropped, &self.marks);
+        fingerprint_of((&self.process, threads, files, control, told, &self.named_semaphores))
     }
 
     fn locks_held(&self, thread: ThreadId) -> Vec<HeldLock> {

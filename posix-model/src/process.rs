@@ -8,6 +8,7 @@ use crate::call_ext::{CallExt, NO_LIMIT, bytes_of_words, terminated};
 use crate::digest_map::DigestMap;
 use crate::errno::Errno;
 use crate::format::Log;
+use crate::input::{Part, split_variable};
 use crate::posix::Posix;
 use crate::system::Limits;
 use crate::table::{Function, Outcome, local, ordered, returns};
@@ -27,7 +28,7 @@ pub(crate) const FUNCTIONS: &[Function] = &[
         posix.process.quick_exit_handlers.register(call)
     }),
     local("abort", signals::abort),
-    local("__assert_fail __assert", assertion_failed),
+    local("__assert_fail __assert __forebode_fail", assertion_failed),
     local("__assert_perror_fail", |_, call| {
         let detail = String::from_utf8_lossy(&Errno(call.int(0)).message()).into_owned();
         Err(ViolationKind::AssertionFailure.with(detail).into())
@@ -157,15 +158,17 @@ fn pass_arguments(
     let directory = name.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1);
     process.short_name = process.name + directory as u64;
 
-    let (mut argv, mut indices) = (vec![process.name], 0..);
-    for argument in world.arguments.iter().skip(1) {
-        let inputs = argument.iter().zip(&mut indices);
-        let bytes: Bytes = inputs.map(|(&byte, index)| call.input(index, byte, true)).collect();
+    let mut argv = vec![process.name];
+    for (index, argument) in world.arguments.iter().enumerate().skip(1) {
+        let bytes = world.read(call, Part::Argument(index), 0, argument);
         argv.push(call.library_object(&terminated(bytes))?);
     }
     let mut envp = Vec::new();
-    for entry in &world.environment {
-        envp.push(call.library_object(&terminated(entry.as_slice()))?);
+    for (index, entry) in world.environment.iter().enumerate() {
+        let (name, value) = split_variable(entry);
+        let mut bytes = Bytes::from(name);
+        bytes.append(&world.read(call, Part::Variable(index), 0, value));
+        envp.push(call.library_object(&terminated(bytes))?);
     }
     process.main_arguments =
         [argv.len() as u64, pointer_array(call, argv)?, pointer_array(call, envp)?];

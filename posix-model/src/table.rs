@@ -11,12 +11,13 @@ use crate::guest::GUEST_SOURCES;
 use crate::posix::Posix;
 use crate::storage::Storage;
 use crate::{
-    environ, errno, files, format, fortify, heap, kernel, loader, math, network, process, signals,
-    stdio, system, text, threads, time, unwind,
+    annotations, environ, errno, files, format, fortify, heap, kernel, loader, math, network,
+    process, signals, stdio, system, text, threads, time, unwind,
 };
 
 const SUBSYSTEMS: &[&[&[Function]]] = &[
     &[environ::FUNCTIONS, errno::FUNCTIONS, heap::FUNCTIONS, process::FUNCTIONS],
+    annotations::FUNCTIONS,
     files::FUNCTIONS,
     &[format::FUNCTIONS, format::DIAGNOSTICS, fortify::FUNCTIONS],
     &[crate::guest::FUNCTIONS, kernel::FUNCTIONS, loader::FUNCTIONS],

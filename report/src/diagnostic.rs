@@ -1,7 +1,9 @@
 //! One race or failure, in the style of a rustc diagnostic.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer};
-use forebode_classifier::report::{Access, Control, Difference, Failure, Race, Verdict, Violation};
+use forebode_classifier::report::{
+    Access, Control, Difference, Failure, Flag, Race, Verdict, Violation,
+};
 use forebode_classifier::{Report, Subject};
 
 use crate::snippet::{self, Mark, own_frame};
@@ -64,7 +66,7 @@ pub(crate) fn race(race: &Race, report: &Report, subject: &Subject) -> String {
         .accesses
         .iter()
         .map(|access| format!("thread {}'s {}{}", access.thread, action(access), context(access)));
-    let notes = stacks.chain(consequences(race, report));
+    let notes = stacks.chain(consequences(race, report)).chain(caveats(race, report));
     let group = Group::with_title(title).elements(snippet::elements(marks(race), subject));
     let group = group.elements(notes.map(|note| Level::NOTE.message(note)));
     render(group.elements(advice(race).map(|help| Level::HELP.message(help))))
@@ -240,7 +242,30 @@ fn consequences(race: &Race, report: &Report) -> Vec<String> {
     notes
 }
 
+/// Where the verdict is about something other than the source as it stands.
+fn caveats(race: &Race, report: &Report) -> impl Iterator<Item = String> {
+    let invented = race.accesses.iter().filter(|access| access.invented).map(|access| {
+        format!(
+            "thread {}'s read has no source line: the optimiser moved it or made it up, so the source may have no such race; check at -O0",
+            access.thread
+        )
+    });
+    let hoistable = race.hoistable.iter().map(|Flag { variable, read_at, .. }| {
+        format!(
+            "this rests on the loop at {read_at} reading `{variable}` again and again; a compiler may hoist that plain read, and the loop then never ends"
+        )
+    });
+    let dropped = (!report.dropped_locks.is_empty())
+        .then(|| format!("this is without the lock at {}", report.dropped_locks.join(" and at ")));
+    invented.chain(hoistable).chain(dropped)
+}
+
 fn advice(race: &Race) -> Option<String> {
+    if let Some(Flag { variable, .. }) = &race.hoistable {
+        return Some(format!(
+            "make `{variable}` atomic: store it with release order, and load it with acquire order"
+        ));
+    }
     let evidence =
         race.evidence.as_ref().filter(|_| race.verdict.is_some_and(Verdict::is_harmful))?;
     Some(match &evidence.failing {

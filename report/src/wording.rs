@@ -6,6 +6,8 @@ use forebode_classifier::report::{Access, Input, SourceFrame};
 
 /// A longer stack is cut off.
 const MAX_FRAMES: usize = 10;
+/// The others are in the JSON report.
+const MAX_MARKS: usize = 8;
 
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -41,7 +43,17 @@ pub(crate) fn input(input: &Input) -> String {
     let stdin = input.stdin.as_ref().map(|stdin| format!("the standard input \"{stdin:.200}\""));
     let clients = (input.clients.iter())
         .map(|own| format!("client {} sending \"{:.200}\"", own.client, own.sends));
-    let parts: Vec<String> = arguments.into_iter().chain(stdin).chain(clients).collect();
+    let variables =
+        input.environment.iter().map(|entry| format!("`{}` in the environment", shell_word(entry)));
+    let files =
+        input.files.iter().map(|file| format!("`{}` holding \"{:.200}\"", file.name, file.value));
+    let marks = input
+        .marks
+        .iter()
+        .take(MAX_MARKS)
+        .map(|mark| format!("{} being {:.200}", mark.name, mark.value));
+    let given = arguments.into_iter().chain(stdin).chain(clients);
+    let parts: Vec<String> = given.chain(variables).chain(files).chain(marks).collect();
     format!("with {}", parts.join(" and "))
 }
 

@@ -25,7 +25,7 @@ impl Detect {
         let subject = self.inputs.load()?;
         let bar = spinner("recording runs");
         let (report, trace) =
-            forebode_classifier::detect(&subject, world, &self.detection.settings())?;
+            forebode_classifier::detect(&subject, world, &self.detection.settings()?)?;
         drop(bar);
         if let Some(path) = &self.trace {
             trace.write(path)?;

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use forebode_engine::Program;
-use forebode_frontend::{Compiler, Error, Rustc};
+use forebode_frontend::{Build, Compiler, Error, Rustc};
 
 use super::status;
 use crate::imports::{self, Lack, Origin};
-use crate::inputs::Inputs;
+use crate::sources::Sources;
 
 /// Each needs its library's headers, and a compiler whose bitcode our LLVM reads.
 const C_SAMPLE: &str =
@@ -19,13 +19,13 @@ const RUST_SAMPLE: &str = "fn main() {}\n";
 #[command(mut_arg("files", |files| files.required(false)))]
 pub struct Doctor {
     #[command(flatten)]
-    inputs: Option<Inputs>,
+    sources: Option<Sources>,
 }
 
 impl Doctor {
     pub fn run(self) -> anyhow::Result<u8> {
-        let (text, is_healthy) = match self.inputs {
-            Some(inputs) => examine_program(inputs.load()?.program()),
+        let (text, is_healthy) = match self.sources {
+            Some(sources) => examine_program(sources.load()?.program()),
             None => examine_toolchain(),
         };
         crate::analysis::print(&text)?;
@@ -98,6 +98,6 @@ fn try_sample(suffix: &str, text: &str) -> anyhow::Result<String> {
     let folder = tempfile::tempdir()?;
     let source = folder.path().join(format!("sample{suffix}"));
     std::fs::write(&source, text)?;
-    crate::loader::load(&[source], std::iter::empty())?;
+    crate::loader::load(&Build::new(vec![source]))?;
     Ok("compile and load".to_owned())
 }

@@ -5,6 +5,7 @@ mod check;
 mod classify;
 mod detect;
 mod doctor;
+mod header;
 mod replay;
 mod run;
 
@@ -39,6 +40,8 @@ pub enum Command {
     /// Stand in for the C++ compiler
     #[command(name = "c++")]
     Cxx(cc::StandIn),
+    /// Print forebode.h, for builds with another compiler
+    Header,
     /// Say which tools were found and which are missing; with INPUTS, what a program lacks
     Doctor(doctor::Doctor),
     #[command(name = crate::loader::SUBCOMMAND, hide = true)]
@@ -55,6 +58,7 @@ impl Command {
             Command::Replay(command) => command.run(),
             Command::Cc(command) => command.run(Dialect::C),
             Command::Cxx(command) => command.run(Dialect::Cxx),
+            Command::Header => header::run(),
             Command::Doctor(command) => command.run(),
             Command::Load(command) => command.run(),
         }

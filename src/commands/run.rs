@@ -8,7 +8,7 @@ use anyhow::Context;
 use forebode_classifier::Subject;
 use forebode_classifier::report::Violation;
 use forebode_engine::schedule::{Driver, Natural, Scheduler};
-use forebode_engine::{Ending, Machine, Output, Stream, Stride, Watch};
+use forebode_engine::{Ending, Machine, Output, SiteSet, Stream, Stride, Watch};
 use forebode_posix_model::{Posix, World};
 
 use super::status;
@@ -44,12 +44,20 @@ impl Run {
 
         show_replies(machine.output(), relay.is_mid_line).context("cannot write the replies")?;
 
+        for line in machine.environment.unused_drops() {
+            eprintln!("warning: the run took no lock at {line}, so none was dropped");
+        }
+
         Ok(match machine.ending().context("the run has not ended")? {
             Ending::Exit(status) => *status,
             Ending::Violation(_) => {
                 let violation = Violation::of(&machine).context("the run has not failed")?;
                 anstream::eprint!("{}", forebode_report::violation_text(&violation, &subject));
                 status::VIOLATION
+            }
+            Ending::Excluded => {
+                eprintln!("error: an assumption of the program is false for this input");
+                status::INCOMPLETE
             }
             Ending::Unknown { reason, .. } => {
                 eprintln!("error: {reason}");
@@ -68,7 +76,13 @@ impl Run {
     ) -> anyhow::Result<Option<Machine<Posix, ()>>> {
         let program = subject.program();
         let mut machine = Machine::new(program.clone(), Posix::new(program, Arc::new(world)), ());
-        let mut driver = Driver::new(Stride::new(Watch::Nothing), self.max_instructions);
+        // Invariants are evaluated where a thread pauses to synchronise.
+        let watch = if program.invariants.is_empty() {
+            Watch::Nothing
+        } else {
+            Watch::Sites(SiteSet::empty())
+        };
+        let mut driver = Driver::new(Stride::new(watch), self.max_instructions);
         let mut scheduler = Natural::new(WORK_PER_MICROSECOND);
         while let Some(next) = driver.choose(&mut machine, &mut scheduler) {
             scheduler.moved(next.thread, &driver.make(&mut machine, next));

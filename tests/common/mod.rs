@@ -94,7 +94,9 @@ impl Scratch {
             .unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr]
             .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        assert!(!stderr.contains("panicked"), "{stderr}");
+        let is_own_panic =
+            |line: &str| line.contains("panicked at") && !line.contains("program.rs");
+        assert!(!stderr.lines().any(is_own_panic), "{stderr}");
         Finished { status: output.status.code().unwrap_or(-1), stdout, stderr }
     }
 

@@ -6,6 +6,7 @@
 #include <future>
 #include <iostream>
 #include <latch>
+#include <memory>
 #include <semaphore>
 #include <shared_mutex>
 #include <sstream>

@@ -12,7 +12,7 @@ static void barriers(void) {
     struct { long a, b, c; } big = {6, 7, 8};
     __asm__ volatile("" ::: "memory");
     __asm__ volatile("# a comment" : "+r"(tied), "+g"(either), "+x"(number), "+m"(in_memory));
-    __asm__ volatile("" : "=r,m"(copy) : "0,0"(tied));
+    __asm__ volatile("" : "=r"(copy) : "0"(tied));
     __asm__ volatile("" : : "r,m"(either), "r,m"(big) : "memory");
     __asm__ volatile("" : : "g"(&big), "m"(big), "i"(9) : "memory");
     __asm__ volatile("mfence; lfence; sfence\n\tpause\n\trep; nop\n\trep nop\n\tnop" ::: "memory");

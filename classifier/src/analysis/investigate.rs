@@ -65,7 +65,8 @@ impl Analysis<'_> {
             }
             // With more preemption points there are more schedules, so what rested on not finding
             // something is open again.
-            let is_stale = self.watched != watched_before && round < MAX_ROUNDS;
+            let is_stale =
+                self.watched != watched_before && round < MAX_ROUNDS && !self.settings.is_stopped();
             for race in scenario.leads.keys() {
                 match found.get_mut(race) {
                     Some(findings)
@@ -79,7 +80,7 @@ impl Analysis<'_> {
                 todo.push(*race);
             }
         }
-        if graph.is_none() {
+        if graph.is_none() && !self.settings.ablation.has_one_fork {
             self.examine_failures(scenario, &mut found);
         }
         let mut pairs = Vec::new();
@@ -107,7 +108,9 @@ impl Analysis<'_> {
         found: &mut BTreeMap<RaceKey, Findings>,
     ) {
         for (failure, record) in self.unexplained_failures(scenario) {
-            if found.values().any(|findings| findings.explains(failure)) {
+            if self.settings.is_stopped()
+                || found.values().any(|findings| findings.explains(failure))
+            {
                 continue;
             }
             let mut lab = Lab::new(scenario, &self.watched, self.rng.random());
@@ -116,13 +119,8 @@ impl Analysis<'_> {
             for (race, lead) in suspects.iter().take(MAX_SUSPECTS) {
                 let lab = Lab::new(scenario, &self.watched, self.rng.random());
                 let unexplained = BTreeMap::from([(failure, record.clone())]);
-                let mut experiment = Experiment::new(
-                    lab,
-                    *race,
-                    std::slice::from_ref(lead),
-                    self.settings,
-                    &unexplained,
-                );
+                let mut experiment =
+                    Experiment::new(lab, *race, std::slice::from_ref(lead), &unexplained);
                 experiment.examine_failure();
                 let Experiment { findings, lab, .. } = experiment;
                 let is_cause = findings.explains(failure);
@@ -164,8 +162,7 @@ impl Analysis<'_> {
         let finished = AtomicUsize::new(done.min(total - races.len()));
         let run = |(&race, seed): (&RaceKey, u64)| {
             let lab = Lab::new(scenario, &self.watched, seed);
-            let mut experiment =
-                Experiment::new(lab, race, &scenario.leads[&race], self.settings, &unexplained);
+            let mut experiment = Experiment::new(lab, race, &scenario.leads[&race], &unexplained);
             if !self.results.races[&race].findings.is_certainly_violated()
                 || !unexplained.is_empty()
             {

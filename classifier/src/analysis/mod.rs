@@ -4,6 +4,7 @@
 //! so the number of jobs changes nothing.
 
 mod investigate;
+mod other_inputs;
 mod record;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,7 +14,7 @@ use std::time::Instant;
 
 use forebode_engine::SiteSet;
 use forebode_engine::trace::{Decisions, Replayer};
-use forebode_posix_model::World;
+use forebode_posix_model::{SourceLine, World};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
@@ -22,9 +23,8 @@ use crate::catalog::RaceKey;
 use crate::evidence::Trace;
 use crate::experiment::{Findings, Side};
 use crate::lab::Record;
-use crate::outcome::{Failure, Outcome};
-use crate::paths::InputSearch;
-use crate::report::{self, Report};
+use crate::outcome::Failure;
+use crate::report::{self, Classified, Report};
 use crate::scenario::{self, Recording, Scenario};
 use crate::{Error, Progress, Settings, Subject};
 
@@ -45,6 +45,10 @@ pub(crate) struct Results {
     pub failures: BTreeMap<Failure, Record>,
     /// Why recorded runs did not reach their end.
     pub problems: BTreeSet<String>,
+    pub dropped_locks: Vec<SourceLine>,
+    /// Those on which no recorded run took one.
+    pub unused_drops: Vec<SourceLine>,
+    pub has_real_run: bool,
     pub work: u64,
     pub runs: u64,
     pub inputs: usize,
@@ -67,17 +71,21 @@ impl<'a> Analysis<'a> {
     /// Records the runs of the given input. `saved` takes the place of the natural one.
     pub fn new(
         subject: &'a Subject,
-        world: World,
+        mut world: World,
         settings: &'a Settings,
         saved: Option<Decisions>,
     ) -> Result<(Self, Scenario), Error> {
+        if let Some(sources) = &settings.symbolic {
+            world.choose_input(sources).map_err(Error::NoSuchInput)?;
+        }
         let (started, world) = (Instant::now(), Arc::new(world));
         let start = scenario::start(subject.program(), world.clone(), settings);
         let (mut run, mut replayed) = (start.clone(), 0);
         if let Some(saved) = &saved {
             replayed = Replayer::new(saved, &mut run).finish(&mut run)?;
         }
-        let mut first = Recording::natural(run, SiteSet::empty(), settings.max_instructions);
+        let mut first =
+            Recording::natural(run, SiteSet::empty(), settings.max_instructions, settings);
         first.work += replayed;
         tracing::info!(work = first.work, moves = first.moves, "recorded the first run");
 
@@ -86,7 +94,11 @@ impl<'a> Analysis<'a> {
             settings,
             rng: Xoshiro256PlusPlus::seed_from_u64(settings.seed),
             watched: SiteSet::default(),
-            results: Results::default(),
+            results: Results {
+                dropped_locks: world.dropped_locks.clone(),
+                unused_drops: world.dropped_locks.clone(),
+                ..Results::default()
+            },
             richest: (0, Record { world, decisions: first.decisions.clone() }),
             is_small: settings.enumerate,
             started,
@@ -99,6 +111,7 @@ impl<'a> Analysis<'a> {
     /// The races of the recorded runs, with no verdicts.
     pub fn list(mut self, given: &Scenario) -> Result<(Report, Trace), Error> {
         self.describe_races(given);
+        self.note_gaps();
         let trace = Trace::record(self.subject, &self.richest.1, None)?.0;
         Ok((report::build(self.subject, &self.results, None, self.started)?, trace))
     }
@@ -110,57 +123,28 @@ impl<'a> Analysis<'a> {
         progress: Progress<'_>,
     ) -> Result<Report, Error> {
         let pairs = self.investigate(&mut given, progress);
-        if !given.world().input().is_empty() && self.has_open_races() && self.settings.paths > 1 {
-            let mut search = InputSearch::default();
-            study(&mut search, &given, pairs, &self.richest.1);
-            self.try_other_inputs(&mut search, &given);
+        if given.has_input() && self.settings.paths > 1 {
+            self.try_other_inputs(&given, pairs);
         }
-        report::build(self.subject, &self.results, Some((out, given.world())), self.started)
+        self.note_gaps();
+        let classified = Classified { out, given: given.world(), ignored: &self.settings.ignored };
+        report::build(self.subject, &self.results, Some(classified), self.started)
     }
 
-    fn has_open_races(&self) -> bool {
-        self.results
-            .races
-            .iter()
-            .any(|(key, race)| !key.is_with_frame_end && !race.findings.is_certainly_violated())
-    }
-
-    fn try_other_inputs(&mut self, search: &mut InputSearch, given: &Scenario) {
-        let (begun, budget) = (self.results.work, given.budget.other_inputs());
-        let mut paths = 1;
-        while paths < self.settings.paths
-            && self.has_open_races()
-            && let Some(input) = search.next_input(budget.saturating_sub(self.results.work - begun))
-        {
-            let world = Arc::new(given.world().with_input(&input));
-            let start = scenario::start(self.subject.program(), world.clone(), self.settings);
-            let first =
-                Recording::natural(start.clone(), &self.watched, given.budget.one_run() / 4);
-            if first.outcome == Outcome::Unknown {
-                self.results.work += first.work;
-                continue;
-            }
-            let natural = Record { world, decisions: first.decisions.clone() };
-            let budget = Budget::new(first.work, self.settings).for_other_input();
-            let mut scenario = self.record(start, first, budget);
-            let pairs = self.investigate(&mut scenario, &|_, _| {});
-            tracing::info!(input = %input.escape_ascii(), races = scenario.leads.len(), "tried another input");
-            paths += usize::from(!scenario.leads.is_empty());
-            study(search, &scenario, pairs, &natural);
+    /// Says where the analysis has not done what it was asked to.
+    fn note_gaps(&mut self) {
+        let Results { problems, unused_drops, has_real_run, .. } = &mut self.results;
+        if self.settings.is_stopped() {
+            problems.insert("it was stopped early, by its budget or by an interrupt".to_owned());
+            return;
         }
-        self.results.work += search.work();
-    }
-}
-
-/// Replays as many of the pairs symbolically as their share of the budget allows.
-fn study(search: &mut InputSearch, scenario: &Scenario, pairs: Vec<[Record; 2]>, natural: &Record) {
-    let max_work = search.work() + scenario.budget.other_inputs() / 4;
-    if pairs.is_empty() {
-        search.study(&scenario.start, std::slice::from_ref(natural));
-    }
-    for pair in pairs {
-        if search.work() < max_work {
-            search.study(&scenario.start, &pair);
+        problems.extend(
+            unused_drops
+                .iter()
+                .map(|line| format!("no run took a lock at {line}, so none was dropped")),
+        );
+        if !*has_real_run {
+            problems.insert("an assumption of the program was false in every run".to_owned());
         }
     }
 }

@@ -9,6 +9,7 @@ use super::Analysis;
 use crate::budget::Budget;
 use crate::catalog::{Lead, RaceKey};
 use crate::lab::{Notes, Record, Run};
+use crate::outcome::Outcome;
 use crate::scenario::{Recording, Scenario, random_scheduler};
 
 /// Runs are recorded this many at a time; the races of one batch are preemption points in the next.
@@ -22,6 +23,7 @@ impl Analysis<'_> {
         let (duration, pairs, leads) = Default::default();
         let mut scenario = Scenario {
             number: self.results.inputs,
+            settings: self.settings.clone(),
             start,
             budget,
             moves: 0,
@@ -56,6 +58,7 @@ impl Analysis<'_> {
                         &mut *scheduler,
                         &self.watched,
                         budget.one_run(),
+                        self.settings,
                     )
                 })
                 .collect();
@@ -94,6 +97,8 @@ impl Analysis<'_> {
             }
             self.results.problems.extend(recording.problem);
         }
+        self.results.unused_drops.retain(|line| recording.unused_drops.contains(line));
+        self.results.has_real_run |= recording.outcome != Outcome::Excluded;
         if let Some(failure) = failure {
             self.results.failures.entry(failure).or_insert(record);
         }
@@ -123,5 +128,6 @@ impl Analysis<'_> {
         }
         self.results.work += notes.work;
         self.results.runs += notes.runs;
+        self.results.has_real_run |= notes.has_real_run;
     }
 }

@@ -1,6 +1,6 @@
 //! Traces on disk, and the programs that they belong to. `docs/formats.md` describes both.
 
-mod client;
+mod stored;
 mod subject;
 mod text;
 mod timeline;

@@ -10,7 +10,7 @@ use forebode_posix_model::{Files, HostEntry, Posix, World};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::client::StoredClient;
+use super::stored::{StoredClient, StoredLine, StoredMark};
 use super::subject::{bitcode_name, hash_of};
 use super::text::Text;
 use super::{Subject, failed, folder_of, write_file};
@@ -34,6 +34,10 @@ pub struct Trace {
     stdin: Text,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     clients: Vec<StoredClient>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    marks: Vec<StoredMark>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    dropped_locks: Vec<StoredLine>,
     /// What the run saw of the host's files. `None` is a directory.
     files: BTreeMap<String, Option<Text>>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -44,6 +48,8 @@ pub struct Trace {
     schedule: Vec<Segment>,
     choices: Vec<u32>,
     clock: Vec<Reading>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    breaches: Vec<Segment>,
 }
 
 /// Where a thread is just before its racing access, and which bytes that touches.
@@ -67,6 +73,8 @@ enum RecordedEnding {
     Violation {
         violation: ViolationKind,
     },
+    /// An assumption is false.
+    Excluded,
     /// The run met a limit or something unsupported.
     Cut,
 }
@@ -90,6 +98,7 @@ impl RecordedEnding {
             Some(Ending::Violation(violation)) => {
                 RecordedEnding::Violation { violation: violation.kind }
             }
+            Some(Ending::Excluded) => RecordedEnding::Excluded,
             Some(Ending::Unknown { .. }) | None => RecordedEnding::Cut,
         }
     }
@@ -102,6 +111,7 @@ impl std::fmt::Display for RecordedEnding {
                 write!(out, "exit status {status} with output {output:.8}")
             }
             Self::Violation { violation } => write!(out, "{violation}"),
+            Self::Excluded => write!(out, "a false assumption"),
             Self::Cut => write!(out, "no end"),
         }
     }
@@ -149,7 +159,7 @@ impl Trace {
                 HostEntry::Listing(names) => _ = listings.insert(path, names.to_vec()),
             }
         }
-        let Decisions { schedule, choices, clock } = Decisions::clone(&record.decisions);
+        let Decisions { schedule, choices, clock, breaches } = Decisions::clone(&record.decisions);
         let trace = Trace {
             format: FORMAT.to_owned(),
             version: VERSION,
@@ -158,6 +168,8 @@ impl Trace {
             environment: texts(&record.world.environment),
             stdin: Text(record.world.stdin.clone()),
             clients: record.world.clients.iter().cloned().map(StoredClient).collect(),
+            marks: run.environment.marks().map(StoredMark::from).collect(),
+            dropped_locks: record.world.dropped_locks.iter().cloned().map(StoredLine).collect(),
             files,
             listings,
             race,
@@ -165,6 +177,7 @@ impl Trace {
             schedule,
             choices,
             clock,
+            breaches,
         };
         Ok((trace, run))
     }
@@ -224,6 +237,8 @@ impl Trace {
         world.environment = bytes(&self.environment);
         world.stdin = self.stdin.0.clone();
         world.clients = self.clients.iter().map(|client| client.0.clone()).collect();
+        world.marks = self.marks.iter().cloned().map(Into::into).collect();
+        world.dropped_locks = self.dropped_locks.iter().map(|line| line.0.clone()).collect();
         let files = self.files.iter().map(|(path, text)| (path.clone(), entry(text)));
         let listings = self
             .listings
@@ -238,6 +253,7 @@ impl Trace {
             schedule: self.schedule.clone(),
             choices: self.choices.clone(),
             clock: self.clock.clone(),
+            breaches: self.breaches.clone(),
         }
     }
 

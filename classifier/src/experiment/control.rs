@@ -68,7 +68,7 @@ pub(super) fn search(lab: &mut Lab<'_>, start: &Run, goal: Goal<'_>) -> Control 
         if let Some(found) = found.filter(|found| goal.is_met_by(found.outcome)) {
             return Control::Found(Box::new(found));
         }
-        if lab.notes.work >= begun + budget * 3 / 4 {
+        if lab.has_passed(begun + budget * 3 / 4) {
             break;
         }
     }
@@ -111,7 +111,7 @@ fn depth_first(lab: &mut Lab<'_>, start: Run, goal: Goal<'_>, max_work: u64) -> 
                     let is_led = led.is_some_and(|led| led.step.made.thread == step.made.thread);
                     stack.insert(if is_led { stack.len() } else { first }, (next, depth + 1));
                 }
-                (lab.notes.work < max_work).then_some(())
+                (!lab.has_passed(max_work)).then_some(())
             });
             if expanded.is_none() {
                 return Control::OutOfWork;

@@ -49,10 +49,12 @@ pub(super) struct Comparisons {
 
 impl Experiment<'_> {
     pub(super) fn compare_all_forks(&mut self, graph: &Graph) {
-        let poised: Vec<_> =
-            graph.poised.iter().filter(|poised| poised.1.race == self.race).collect();
+        let is_real = |&&(node, conflict): &&(NodeId, Conflict)| {
+            conflict.race == self.race && !has_excluded_order(graph, node, conflict)
+        };
+        let poised: Vec<_> = graph.poised.iter().filter(is_real).collect();
         // Real runs are evidence, and the search for other inputs learns from them.
-        let has_input = !self.lab.scenario.world().input().is_empty();
+        let has_input = self.lab.scenario.has_input();
         let samples = if has_input { self.lab.scenario.budget.pairs() } else { 3 };
         let sample_interval = poised.len().div_ceil(samples - 1).max(1);
         let mut comparisons = Comparisons::default();
@@ -110,7 +112,7 @@ impl Experiment<'_> {
         if suspects.is_empty() && others.is_empty() {
             let [primary, alternate] = nodes.map(|node| &graph[node]);
             if nodes[0] == nodes[1]
-                || primary.outcomes == alternate.outcomes && primary.can_finish()
+                || primary.real_outcomes().eq(alternate.real_outcomes()) && primary.can_finish()
             {
                 self.add_witness(key);
             }
@@ -245,6 +247,15 @@ fn both_orders(graph: &Graph, node: NodeId, conflict: Conflict) -> Option<([Node
     Some(([b_second.to, a_second.to], fails_unlike))
 }
 
+/// Whether assumptions rule one order out, so that there is nothing to compare. A failure in the
+/// other order still counts.
+fn has_excluded_order(graph: &Graph, node: NodeId, conflict: Conflict) -> bool {
+    both_orders(graph, node, conflict).is_some_and(|(nodes, _)| {
+        nodes.iter().any(|&node| graph[node].real_outcomes().next().is_none())
+            && nodes.iter().all(|&node| graph[node].real_outcomes().all(Outcome::is_finished))
+    })
+}
+
 /// The finish that the first edges lead to.
 fn finish_of(graph: &Graph, node: NodeId) -> Option<Outcome> {
     let mut seen = FxHashSet::default();
@@ -282,10 +293,7 @@ fn twin_at(
                 .into_iter()
                 .find(|end| end.failure().is_some() && !imminent(own).contains(end))?;
             let another = || {
-                own.outcomes
-                    .iter()
-                    .copied()
-                    .find(|&outcome| outcome != fatal && outcome != Outcome::Unknown)
+                own.real_outcomes().find(|&outcome| outcome != fatal && outcome != Outcome::Unknown)
             };
             let escape = finish_of(graph, nodes[survivor as usize]).or_else(another)?;
             Some((survivor, escape, fatal.failure()))

@@ -58,6 +58,8 @@ pub(crate) struct Findings {
     /// The races that had to happen first, in every fork that was looked at.
     pub prerequisites: Option<BTreeSet<RaceKey>>,
     pub ordering: Option<Ordering>,
+    /// The read of a flag that a harmless order rests on, if a compiler may hoist it.
+    pub hoistable: Option<Side>,
 }
 
 impl Findings {
@@ -103,6 +105,7 @@ impl Findings {
         self.inputs.extend(later.inputs);
         self.is_sampled |= later.is_sampled;
         self.pairs.extend(later.pairs);
+        self.hoistable = self.hoistable.take().or(later.hoistable);
         self.doubt = self.doubt.take().or(later.doubt);
         later.prerequisites.into_iter().for_each(|races| self.require(races));
         if matches!(self.ordering, None | Some(Ordering::Unknown)) && later.ordering.is_some() {

@@ -12,6 +12,7 @@ use forebode_engine::{Access, Environment, Machine, Observer, Position, Status, 
 use forebode_posix_model::Posix;
 
 use super::Experiment;
+use super::hoisting::may_be_hoisted;
 use crate::catalog::RaceKey;
 use crate::graph::{Step, state_key};
 use crate::lab::{Lab, Run};
@@ -172,7 +173,10 @@ impl Experiment<'_> {
         if !races.iter().all(|race| self.lab.is_watched(race)) {
             return None;
         }
-        self.forked.insert(conflict.places(poised));
+        if self.forked.insert(conflict.places(poised)) && self.findings.hoistable.is_none() {
+            let flag = conflict.accesses.into_iter().find(|&read| may_be_hoisted(poised, read));
+            self.findings.hoistable = flag.map(|read| Side::of(poised, read));
+        }
         self.findings.require(self.prerequisites(conflict, &races));
         Some(Fork {
             sides: conflict.accesses.map(|access| Side::of(poised, access)),

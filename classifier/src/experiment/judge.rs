@@ -49,10 +49,13 @@ impl Experiment<'_> {
             }
             return;
         }
-        let failing =
-            Order::BOTH.into_iter().find(|&order| !runs[order as usize].outcome.is_finished());
-        let fails_unlike = fork.fails_unlike || kinship == Kinship::FailingTwin;
-        if failing.is_some() && fails_unlike || failing.is_none() && kinship == Kinship::Twin {
+        let failing = failing_order(&runs);
+        let is_twin = match failing {
+            _ if primary == Outcome::Excluded || alternate == Outcome::Excluded => false,
+            Some(_) => fork.fails_unlike || kinship == Kinship::FailingTwin,
+            None => kinship == Kinship::Twin,
+        };
+        if is_twin {
             let is_sudden = |order: &Order| {
                 runs[*order as usize].outcome.failure().is_some_and(|f| !f.kind.is_hang())
             };
@@ -73,6 +76,18 @@ impl Experiment<'_> {
         }
     }
 
+    /// As the paper does, for comparison: any difference between two runs is put down to the race.
+    pub(super) fn judge_without_control(&mut self, fork: &Fork, runs: [Witness; 2]) {
+        if runs.iter().any(|run| run.outcome == Outcome::Unknown) {
+            self.doubt(&runs, false);
+        } else if runs[0].outcome != runs[1].outcome {
+            self.blame(fork, runs.each_ref(), failing_order(&runs), Basis::ExhaustiveSearch);
+        } else if runs[0].outcome.is_finished() {
+            self.add_witness(fingerprint_of((fork.key, runs[1].schedule_key())));
+            self.keep_pair(fork, runs.each_ref());
+        }
+    }
+
     /// Looks for the outcome of `witness`, a run of `order`, in the other order, of which `other` is
     /// a run. Returns whether it was found.
     fn control(
@@ -84,7 +99,9 @@ impl Experiment<'_> {
         pools: &mut Pools,
     ) -> bool {
         let start = fork.run(order.other());
-        if pools.reached[order.other() as usize].contains(&witness.outcome) {
+        if witness.outcome == Outcome::Excluded
+            || pools.reached[order.other() as usize].contains(&witness.outcome)
+        {
             return true;
         }
         let is_between_finishes = witness.outcome.is_finished() && other.outcome.is_finished();
@@ -116,6 +133,7 @@ impl Experiment<'_> {
             match search(Goal::AnyFinish) {
                 Ok(found) if found.outcome == witness.outcome => return true,
                 Ok(found) => self.blame(fork, order.arrange(witness, &found), None, basis),
+                Err(_) if other.outcome == Outcome::Excluded => {}
                 Err(basis) => {
                     self.blame(fork, order.arrange(witness, other), Some(order.other()), basis)
                 }
@@ -163,6 +181,10 @@ impl Experiment<'_> {
             }
         }
     }
+}
+
+fn failing_order(runs: &[Witness; 2]) -> Option<Order> {
+    Order::BOTH.into_iter().find(|&order| runs[order as usize].outcome.failure().is_some())
 }
 
 fn pair_of(fork: &Fork, runs: [&Witness; 2]) -> Pair {

@@ -4,11 +4,13 @@
 //! alternates, which blames a race for whatever else the new schedule stirs up. Here the two runs
 //! start from one state, and the second keeps to the schedule of the first.
 
+mod baselines;
 mod control;
 mod enumerate;
 mod findings;
 mod fork;
 mod guide;
+mod hoisting;
 mod judge;
 mod locate;
 mod ordering;
@@ -53,10 +55,10 @@ impl<'a> Experiment<'a> {
         lab: Lab<'a>,
         race: RaceKey,
         leads: &'a [Lead],
-        settings: &'a Settings,
         unexplained: &'a BTreeMap<Failure, Record>,
     ) -> Experiment<'a> {
         let max_work = lab.scenario.budget.experiment(lab.scenario.leads.len());
+        let settings = &lab.scenario.settings;
         Experiment {
             lab,
             findings: Findings::default(),
@@ -72,14 +74,37 @@ impl<'a> Experiment<'a> {
 
     /// `whole` is the graph of all schedules of the program, if that was cheap.
     pub fn run(&mut self, whole: Option<&Graph>) {
+        if !self.settings.is_stopped() {
+            self.compare_orders(whole);
+        }
+        self.drop_unfinished_work();
+    }
+
+    /// Once the analysis is stopped, only proofs of harm stand. What is missing for another input
+    /// only makes the bounds of a harmless verdict narrower.
+    fn drop_unfinished_work(&mut self) {
+        if self.settings.is_stopped() {
+            let mut harms = std::mem::take(&mut self.findings).harms;
+            harms.retain(|harm| harm.basis > Basis::BoundedSearch);
+            let doubt = (self.lab.scenario.number == 0)
+                .then(|| "the analysis was stopped before this race was decided".to_owned());
+            self.findings = Findings { harms, doubt, ..Findings::default() };
+        }
+    }
+
+    fn compare_orders(&mut self, whole: Option<&Graph>) {
         match whole {
+            _ if self.settings.ablation.has_one_fork => self.compare_as_predecessors_do(),
             Some(graph) => self.compare_all_forks(graph),
             None => {
                 self.findings.is_sampled = true;
                 self.compare_sampled_forks();
             }
         }
-        if self.race.is_with_frame_end || !self.findings.harms.is_empty() {
+        if self.race.is_with_frame_end
+            || !self.findings.harms.is_empty()
+            || self.settings.is_stopped()
+        {
             return;
         }
         let bound = self.settings.starvation_bound;
@@ -95,7 +120,7 @@ impl<'a> Experiment<'a> {
     }
 
     fn is_out_of_work(&self) -> bool {
-        self.lab.notes.work >= self.max_work
+        self.lab.has_passed(self.max_work)
     }
 
     /// Whether nothing that could still be found would change the report.

@@ -10,6 +10,7 @@ use forebode_engine::schedule::Scheduler;
 use forebode_engine::{Status, ThreadId, WaitKey};
 
 use super::fork::next_accesses;
+use super::hoisting::may_be_hoisted;
 use super::locate::Rerun;
 use super::{Experiment, Side};
 use crate::catalog::Lead;
@@ -43,7 +44,7 @@ impl Experiment<'_> {
         // read at a place that it gets to by itself.
         let mut informed = BTreeSet::from([earlier.actor.thread]);
         let mut news: Vec<Side> = Vec::new();
-        let mut link = None;
+        let mut link: Option<[Side; 2]> = None;
         rerun.advance_to(&mut self.lab, later, |lab, run, thread| {
             let site = run.site(thread);
             let is_atomic = matches!(run.next_op(thread), Op::Atomic(_));
@@ -69,6 +70,8 @@ impl Experiment<'_> {
                 }
             }
         })?;
+        let flag = link.as_ref().map(|[_, read]| read);
+        self.findings.hoistable = flag.filter(|read| may_be_hoisted(&stuck, read.access)).cloned();
         link.map(|link| Ordering::Variable(Box::new(link))).or_else(|| {
             let thread = Some(later.actor.thread).filter(|&thread| stuck.has_thread(thread))?;
             let Status::Waiting(wait) = stuck.status(thread) else { return None };

@@ -98,6 +98,7 @@ impl Experiment<'_> {
                 }
             }
         }
+        self.drop_unfinished_work();
     }
 
     /// Most promising first: those in which one order has failed already, one for each address, one
@@ -108,7 +109,7 @@ impl Experiment<'_> {
         let mut leads = self.leads.iter().peekable();
         let mut reads = self.telling_reads();
         let mut has_tried_patiently = false;
-        for attempt in 0.. {
+        for attempt in (0..).take_while(|_| !self.settings.is_stopped()) {
             let share = if forks.is_empty() { self.max_work } else { self.max_work / 3 };
             let is_over =
                 attempt >= MAX_WAITING_RUNS || attempt > 1 && self.lab.notes.work >= share;

@@ -14,16 +14,28 @@ use std::sync::Arc;
 use forebode_engine::program::Site;
 use forebode_engine::symbolic::{Reason, Solver};
 use forebode_engine::trace::Replayer;
+use forebode_engine::{SiteSet, Watch};
+use forebode_posix_model::{Posix, World};
 use rustc_hash::FxHashSet;
 
 use question::{Coverage, Path, Question, Topic, opposite};
 
-use crate::lab::{Record, Run};
+use crate::evidence::Plain;
+use crate::lab::Record;
+use crate::scenario::{self, Scenario};
 
 /// A symbolic instruction costs about this many concrete ones.
 const SYMBOLIC_SLOWDOWN: u64 = 5;
 /// Taking a branch more often than this is nothing new.
 const MAX_REPETITION: u32 = 16;
+
+/// What other inputs are wanted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Aim {
+    Harm,
+    /// Only to take branches that no run has taken, behind which there may be more races.
+    NewCode,
+}
 
 #[derive(Default)]
 pub(crate) struct InputSearch {
@@ -42,10 +54,14 @@ impl InputSearch {
         self.replay_work + self.solver.effort()
     }
 
-    /// Learns from one run, or from the two of a pair. `start` has the input that they had.
-    pub fn study(&mut self, start: &Run, records: &[Record]) {
+    /// Learns from one run of a scenario, or from the two of a pair.
+    pub fn study(&mut self, scenario: &Scenario, watched: &SiteSet, records: &[Record]) {
+        let start = self.start_with_marks(scenario, records);
+        // Invariants are evaluated at watched writes, and nothing else needs the pauses.
+        let has_invariants = !scenario.program().invariants.is_empty();
+        let watch = if has_invariants { Watch::Sites(watched) } else { Watch::Nothing };
         let paths: Vec<Arc<Path>> =
-            records.iter().filter_map(|record| self.trace(start, record)).collect();
+            records.iter().filter_map(|record| self.trace(&start, watch, record)).collect();
         let mut questions = Vec::new();
         if let [primary, alternate] = paths.as_slice() {
             questions.extend(question::outputs_differ(primary, alternate));
@@ -60,33 +76,60 @@ impl InputSearch {
             .extend(questions.into_iter().filter(|question| self.asked.insert(question.key)));
     }
 
-    fn trace(&mut self, start: &Run, record: &Record) -> Option<Arc<Path>> {
-        let mut run = start.observed_by(());
-        run.track_symbols();
-        self.replay_work +=
-            SYMBOLIC_SLOWDOWN * Replayer::new(&record.decisions, &mut run).finish(&mut run).ok()?;
-        let input = record.world.input();
-        self.inputs.insert(input.clone());
-        Some(Arc::new(Path::new(run.shadow()?, input)))
+    /// A start whose input includes the marks that these runs make.
+    fn start_with_marks(&mut self, scenario: &Scenario, records: &[Record]) -> Plain {
+        let start = scenario.start.observed_by(());
+        if !Posix::can_mark(scenario.program()) {
+            return start;
+        }
+        let mut world = World::clone(scenario.world());
+        for record in records {
+            let mut run = start.clone();
+            self.replay_work +=
+                Replayer::new(&record.decisions, &mut run).finish(&mut run).unwrap_or(0);
+            for mark in run.environment.marks() {
+                if !world.marks.iter().any(|known| known.is_same(mark)) {
+                    world.marks.push(mark.clone());
+                }
+            }
+        }
+        scenario::start(start.program(), Arc::new(world), &scenario.settings).observed_by(())
     }
 
-    /// An input that has not been tried, if one is found before `max_work` is spent.
-    pub fn next_input(&mut self, max_work: u64) -> Option<Vec<u8>> {
+    fn trace(&mut self, start: &Plain, watch: Watch<'_>, record: &Record) -> Option<Arc<Path>> {
+        let mut run = start.clone();
+        run.track_symbols();
+        let replayed = Replayer::new(&record.decisions, &mut run).finish_watching(&mut run, watch);
+        self.replay_work += SYMBOLIC_SLOWDOWN * replayed.ok()?;
+        let path = Path::new(run.shadow()?, start.environment.world().clone());
+        self.inputs.insert(path.input.clone());
+        Some(Arc::new(path))
+    }
+
+    /// A world whose input has not been tried, if one is found before `max_work` is spent.
+    pub fn next_world(&mut self, aim: Aim, max_work: u64) -> Option<World> {
         while self.work() < max_work {
             self.replay_work += self.questions.len() as u64 * 5;
-            let best =
-                (0..self.questions.len()).min_by_key(|&index| self.rank(&self.questions[index]))?;
+            let wanted = (0..self.questions.len()).filter(|&index| {
+                aim == Aim::Harm || self.leads_to_new_code(&self.questions[index])
+            });
+            let best = wanted.min_by_key(|&index| self.rank(&self.questions[index]))?;
             let question = self.questions.remove(best);
             let answer =
                 question.answer(&mut self.solver).filter(|input| self.inputs.insert(input.clone()));
             tracing::debug!(?question.topic, answer = answer.as_deref().map(|a| a.escape_ascii().to_string()), "asked");
             *self.attention.entry((question.site, question.topic)).or_default() +=
                 if answer.is_some() { 4 } else { 1 };
-            if answer.is_some() {
-                return answer;
+            if let Some(input) = answer {
+                return Some(question.world().with_input(&input));
             }
         }
         None
+    }
+
+    fn leads_to_new_code(&self, question: &Question) -> bool {
+        matches!(question.topic, Topic::Break(reason @ Reason::Branch(_))
+            if self.covered.count(question.site, opposite(reason)) == 0)
     }
 
     /// Lower goes first. A question sinks as its like are asked, so that no loop takes all turns.

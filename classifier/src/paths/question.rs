@@ -7,6 +7,7 @@ use forebode_engine::number::{IntOp, Predicate, mask};
 use forebode_engine::program::Site;
 use forebode_engine::symbolic::{Constraint, Printed, Reason, Shadow, Solver, Term};
 use forebode_engine::{Program, Stream, fingerprint_of};
+use forebode_posix_model::World;
 use rustc_hash::FxHashSet;
 
 /// A value is raised by at most this much, since it may be the length of a loop.
@@ -20,11 +21,12 @@ pub(super) struct Path {
     /// For each constraint, a fingerprint of it and of all before it.
     prefixes: Vec<u64>,
     printed: BTreeMap<(Stream, usize), Printed>,
-    input: Vec<u8>,
+    world: Arc<World>,
+    pub input: Vec<u8>,
 }
 
 impl Path {
-    pub fn new(shadow: &Shadow, input: Vec<u8>) -> Path {
+    pub fn new(shadow: &Shadow, world: Arc<World>) -> Path {
         let constraints: Vec<Constraint> = shadow.path.iter().cloned().collect();
         let extend = |prefix: &mut u64, constraint: &Constraint| {
             *prefix = fingerprint_of((*prefix, &constraint.condition));
@@ -36,7 +38,8 @@ impl Path {
             prefixes: constraints.iter().scan(0, extend).collect(),
             constraints,
             printed: printed.collect(),
-            input,
+            input: world.input(),
+            world,
         }
     }
 }
@@ -79,6 +82,11 @@ impl Question {
             goal,
             keep,
         }
+    }
+
+    /// The one that its answer is an input for.
+    pub fn world(&self) -> &World {
+        &self.keep[0].0.world
     }
 
     /// Pins are only our own shortcuts, so if they stand in the way we try without them.

@@ -1,13 +1,11 @@
 //! Turns findings into verdicts, and puts the report together.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 use std::time::Instant;
 
-use forebode_posix_model::World;
 use rayon::prelude::*;
 
-use super::entries::Builder;
+use super::entries::{Builder, Classified};
 use super::{Failure, Race, Report, Stats, Verdict, names};
 use crate::analysis::{Entry, Results};
 use crate::catalog::RaceKey;
@@ -17,7 +15,7 @@ use crate::{Error, Subject};
 pub(crate) fn build(
     subject: &Subject,
     results: &Results,
-    classified: Option<(&Path, &World)>,
+    classified: Option<Classified<'_>>,
     started: Instant,
 ) -> Result<Report, Error> {
     let builder = Builder { subject, classified };
@@ -56,7 +54,7 @@ pub(crate) fn build(
     let mut failures: Vec<Failure> = failures.collect::<Result<_, Error>>()?;
     failures.dedup_by(|a, b| a.id == b.id);
 
-    if let Some((out, _)) = classified
+    if let Some(Classified { out, .. }) = classified
         .filter(|_| races.iter().any(|race| race.evidence.is_some()) || !failures.is_empty())
     {
         subject.save(out)?;
@@ -69,6 +67,7 @@ pub(crate) fn build(
             && races.iter().all(|race| race.verdict != Some(Verdict::Unclassified)),
         problems,
         memory_model: "sc".to_owned(),
+        dropped_locks: results.dropped_locks.iter().map(ToString::to_string).collect(),
         races,
         failures,
         stats: Stats { seconds: started.elapsed().as_secs_f64(), runs, inputs, work },

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use forebode_engine::program::Site;
-use forebode_engine::{Ending, SiteSet, Stream, Watch};
+use forebode_engine::{Ending, Filter, SiteSet, Stream, Watch};
 
 use super::Difference;
 use crate::evidence::{Plain, Trace};
-use crate::{Error, Subject};
+use crate::{Error, Ignored, Subject};
 
 /// How many bytes are shown on each side of the difference, if its line is longer.
 const REACH: usize = 40;
@@ -29,6 +29,14 @@ impl Channel {
                 Some(status.to_string().into_bytes())
             }
             (Channel::ExitStatus, _) => None,
+        }
+    }
+
+    fn is_kept(&self, ignored: &Ignored) -> bool {
+        match self {
+            Channel::Stream(stream) => ignored.keeps(*stream),
+            Channel::File(path) => ignored.keeps_file(path),
+            Channel::ExitStatus => ignored.keeps_exit_status(),
         }
     }
 
@@ -54,27 +62,49 @@ pub(super) fn between(
     subject: &Subject,
     traces: [&Trace; 2],
     runs: [&Plain; 2],
+    ignored: &Ignored,
 ) -> Result<Option<Difference>, Error> {
     let files = runs.map(|run| run.environment.written_files(run.memory()));
     let paths: BTreeSet<&String> = files.iter().flat_map(|files| files.keys()).collect();
     let paths = paths.into_iter().filter(|&path| files[0].get(path) != files[1].get(path));
     let streams: BTreeSet<Stream> = runs.iter().flat_map(|run| run.output().streams()).collect();
-    let streams = streams.into_iter().map(Channel::Stream).chain([Channel::ExitStatus]);
-    let mut channels =
-        streams.filter(|channel| channel.contents(runs[0]) != channel.contents(runs[1]));
-    let Some(channel) = channels.next().or_else(|| paths.cloned().map(Channel::File).next()) else {
-        return Ok(None);
-    };
+    let channels = (streams.into_iter().map(Channel::Stream))
+        .chain([Channel::ExitStatus])
+        .chain(paths.cloned().map(Channel::File));
+    let found = channels.filter(|channel| channel.is_kept(ignored)).find_map(|channel| {
+        let contents = runs.map(|run| channel.contents(run));
+        let nothing = Ignored::default();
+        let ignored = if let Channel::ExitStatus = channel { &nothing } else { ignored };
+        let is_in_one_only = contents.contains(&None).then_some([0; 2]);
+        let offsets = first_difference(
+            contents.each_ref().map(|c| c.as_deref().unwrap_or_default()),
+            ignored,
+        );
+        Some((offsets.or(is_in_one_only)?, channel, contents))
+    });
+    let Some((offsets, channel, contents)) = found else { return Ok(None) };
 
-    let contents = runs.map(|run| channel.contents(run));
+    let writer = usize::from(contents[1].as_ref().is_some_and(|bytes| bytes.len() > offsets[1]));
+    let sites = last_writer(subject, traces[writer], &channel, offsets[writer])?;
     let [primary, alternate] =
-        contents.each_ref().map(|bytes| bytes.as_deref().unwrap_or_default());
-    let offset = primary.iter().zip(alternate).take_while(|(a, b)| a == b).count();
-    let writer = traces[usize::from(alternate.len() > offset)];
-    let [primary, alternate] =
-        contents.each_ref().map(|bytes| bytes.as_deref().map(|bytes| excerpt(bytes, offset)));
-    let stack = subject.program().source_stack(&last_writer(subject, writer, &channel, offset)?);
-    Ok(Some(Difference { stream: channel.name(), offset, primary, alternate, stack }))
+        [0, 1].map(|run| Some(excerpt(contents[run].as_ref()?, offsets[run])));
+    let stack = subject.program().source_stack(&sites);
+    Ok(Some(Difference { stream: channel.name(), offset: offsets[0], primary, alternate, stack }))
+}
+
+/// Where in each text the first lines part that differ in what counts.
+fn first_difference(texts: [&[u8]; 2], ignored: &Ignored) -> Option<[usize; 2]> {
+    let [mut ours, mut theirs] = texts.map(|text| ignored.lines(text));
+    let mut pairs = std::iter::from_fn(|| {
+        Some([ours.next(), theirs.next()]).filter(|pair| *pair != [None, None])
+    });
+    let lines =
+        pairs.find(|[a, b]| a.as_ref().map(|line| &line.1) != b.as_ref().map(|line| &line.1))?;
+    let starts = [0, 1].map(|run| lines[run].as_ref().map_or(texts[run].len(), |line| line.0));
+    let alike =
+        texts[0][starts[0]..].iter().zip(&texts[1][starts[1]..]).take_while(|(a, b)| a == b);
+    let common = alike.count();
+    Some(starts.map(|start| start + common))
 }
 
 /// The stack of the last call that changed the byte at `offset`.

@@ -3,25 +3,34 @@
 
 use std::path::Path;
 
+use forebode_engine::program::{Op, Site};
 use forebode_engine::{Program, Watch};
 use forebode_posix_model::World;
 
 use super::build::verdict_of;
 use super::{
-    Access, Bounds, ClientInput, Control, Evidence, Failure, Input, Lock, OrderedBy, Race, Verdict,
-    Violation, difference, escape, names,
+    Access, Bounds, Control, Evidence, Failure, Flag, Input, Lock, OrderedBy, Race, Verdict,
+    Violation, difference, names,
 };
 use crate::analysis::Entry;
 use crate::catalog::ends_frame;
 use crate::evidence::{Plain, Poised, Trace};
 use crate::experiment::{Basis, Findings, Ordering, Pair, Side};
 use crate::lab::Record;
-use crate::{Error, Subject, outcome};
+use crate::{Error, Ignored, Subject, outcome};
 
 pub(super) struct Builder<'a> {
     pub subject: &'a Subject,
-    /// Where evidence goes, and the given input. `None` if races were only detected.
-    pub classified: Option<(&'a Path, &'a World)>,
+    /// `None` if races were only detected.
+    pub classified: Option<Classified<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Classified<'a> {
+    /// Where evidence goes.
+    pub out: &'a Path,
+    pub given: &'a World,
+    pub ignored: &'a Ignored,
 }
 
 fn access(program: &Program, side: &Side) -> Access {
@@ -40,9 +49,17 @@ fn access(program: &Program, side: &Side) -> Access {
         } else {
             program.library_call(site)
         },
+        invented: is_invented(program, site),
         stack: program.source_stack(&side.stack),
         locks: side.locks.iter().map(lock).collect(),
     }
+}
+
+fn is_invented(program: &Program, site: Site) -> bool {
+    let has_line = |site| program.location(site).is_some_and(|location| location.line != 0);
+    matches!(program.op(site), Op::Load { .. } | Op::LoadWide { .. })
+        && !has_line(site)
+        && program.function_at(site).code.clone().map(Site).any(has_line)
 }
 
 impl Builder<'_> {
@@ -55,12 +72,18 @@ impl Builder<'_> {
             accesses: sides.iter().map(|side| access(program, side)).collect(),
             ..Race::default()
         };
-        let Some((out, _)) = self.classified else { return Ok(race) };
+        let Some(Classified { out, ignored, .. }) = self.classified else { return Ok(race) };
         let verdict = verdict_of(findings);
         (race.verdict, race.k) = (Some(verdict), Some(findings.witnesses.len()));
+        if verdict >= Verdict::KWitnessHarmless {
+            race.hoistable = findings.hoistable.as_ref().map(|read| Flag {
+                variable: names::variable(program, &[read]),
+                read_at: program.source_frame(read.access.actor.site),
+            });
+        }
         let filled = match verdict {
             Verdict::SpecViolated | Verdict::OutputDiffers => {
-                self.add_harm(&mut race, findings, &out.join(id))
+                self.add_harm(&mut race, findings, &out.join(id), ignored)
             }
             Verdict::KWitnessHarmless => {
                 race.bounds = Some(Bounds {
@@ -104,14 +127,20 @@ impl Builder<'_> {
         }
     }
 
-    fn add_harm(&self, race: &mut Race, findings: &Findings, folder: &Path) -> Result<(), Error> {
+    fn add_harm(
+        &self,
+        race: &mut Race,
+        findings: &Findings,
+        folder: &Path,
+        ignored: &Ignored,
+    ) -> Result<(), Error> {
         let Some((harm, others)) = findings.harms.split_first() else { return Ok(()) };
         let (mut evidence, [primary, alternate]) = self.save_pair(&harm.pair, folder)?;
         let shows_nothing = || Error::Diverged("the runs show no harm".to_owned());
         match harm.violation {
             Some((failure, order)) => {
                 let [run, _] = order.arrange(&primary.1, &alternate.1);
-                let is_as_found = outcome::Outcome::of(run).failure() == Some(failure);
+                let is_as_found = outcome::Outcome::of(run, ignored).failure() == Some(failure);
                 race.violation =
                     Some(Violation::of(run).filter(|_| is_as_found).ok_or_else(shows_nothing)?);
                 [evidence.failing, _] =
@@ -122,12 +151,13 @@ impl Builder<'_> {
                     self.subject,
                     [&primary.0, &alternate.0],
                     [&primary.1, &alternate.1],
+                    ignored,
                 )?;
                 race.difference = Some(found.ok_or_else(shows_nothing)?);
             }
         }
         race.evidence = Some(evidence);
-        race.input = self.input(&harm.pair.records[0].world);
+        race.input = self.input(&primary.1, &harm.pair.records[0]);
         race.control = Some(match harm.basis {
             Basis::Twin => Control::Twin,
             Basis::ExhaustiveSearch => Control::Exhaustive,
@@ -155,7 +185,7 @@ impl Builder<'_> {
         record: &Record,
     ) -> Result<Option<Failure>, Error> {
         let id = names::failure_id(self.subject.program(), failure);
-        let path = self.classified.map(|(out, _)| out.join(&id).join("failing.json"));
+        let path = self.classified.map(|Classified { out, .. }| out.join(&id).join("failing.json"));
         self.save_failure(id, record, None, path.as_deref())
     }
 
@@ -174,7 +204,7 @@ impl Builder<'_> {
         Ok(Violation::of(&run).map(|violation| Failure {
             id,
             violation,
-            input: self.input(&record.world),
+            input: self.input(&run, record),
             evidence,
         }))
     }
@@ -204,17 +234,8 @@ impl Builder<'_> {
         Ok((trace, run))
     }
 
-    fn input(&self, world: &World) -> Option<Input> {
-        let given = self.classified?.1;
-        (world.input() != given.input()).then(|| Input {
-            arguments: world.arguments.iter().skip(1).map(|argument| escape(argument)).collect(),
-            stdin: (world.stdin != given.stdin).then(|| escape(&world.stdin)),
-            clients: (1..)
-                .zip(world.clients.iter().zip(&given.clients))
-                .filter(|(_, (own, given))| own.sent() != given.sent())
-                .map(|(client, (own, _))| ClientInput { client, sends: escape(own.sent()) })
-                .collect(),
-        })
+    fn input(&self, run: &Plain, record: &Record) -> Option<Input> {
+        Input::of(run, &record.world, self.classified?.given)
     }
 }
 
@@ -222,7 +243,7 @@ fn reason(findings: &Findings) -> &str {
     match &findings.doubt {
         Some(doubt) => doubt,
         None if findings.forks > 0 => {
-            "another failure comes first in both orders; mend that, and check again"
+            "another failure comes first in both orders, or an assumption is false; mend that, and check again"
         }
         None => {
             "the accesses were never both next, yet nothing was seen to order them; try a higher --effort"

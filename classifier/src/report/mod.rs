@@ -3,6 +3,7 @@
 mod build;
 mod difference;
 mod entries;
+mod input;
 pub(crate) mod names;
 
 use std::path::PathBuf;
@@ -14,6 +15,8 @@ use forebode_posix_model::Posix;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use build::build;
+pub(crate) use entries::Classified;
+pub use input::{ClientInput, Input, NamedInput};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -22,9 +25,12 @@ pub struct Report {
     pub version: u32,
     /// False if a race is unclassified, or there are `problems`.
     pub complete: bool,
-    /// Why recorded runs did not reach their end.
+    /// Why recorded runs did not reach their end, or the analysis did not do all that was asked.
     pub problems: Vec<String>,
     pub memory_model: String,
+    /// The lines whose locks were taken to do nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dropped_locks: Vec<String>,
     /// Worst first.
     pub races: Vec<Race>,
     /// The violations that no race explains.
@@ -97,6 +103,9 @@ pub struct Race {
     pub bounds: Option<Bounds>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ordered_by: Option<OrderedBy>,
+    /// The plain flag that the verdict rests on, if a compiler may hoist it out of its loop.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hoistable: Option<Flag>,
     /// Why it is unclassified, and what to try.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -118,6 +127,9 @@ pub struct Access {
     /// The library function that makes the access, or `return` for the end of a stack frame.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call: Option<String>,
+    /// A load with no line among code that has them: the optimiser moved it, or made it up.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub invented: bool,
     pub stack: Vec<SourceFrame>,
     pub locks: Vec<Lock>,
 }
@@ -176,27 +188,6 @@ pub enum Control {
     Bounded,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Input {
-    /// With escapes, and without the program's name.
-    pub arguments: Vec<String>,
-    /// Present if it differs from the given one.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub stdin: Option<String>,
-    /// All that each client sends, for those that send something else than given.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub clients: Vec<ClientInput>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct ClientInput {
-    /// From 1, in the order of the `--client` flags.
-    pub client: usize,
-    pub sends: String,
-}
-
 /// What a harmless verdict covers.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -204,6 +195,13 @@ pub struct Bounds {
     pub inputs: usize,
     /// Whether every schedule was tried for each of them.
     pub all_schedules: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Flag {
+    pub variable: String,
+    pub read_at: SourceFrame,
 }
 
 /// What keeps the accesses of a single-ordering race apart.

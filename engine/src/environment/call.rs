@@ -9,7 +9,7 @@ use crate::output::{Output, Stream};
 use crate::program::{Program, Site, Slot};
 use crate::state::State;
 use crate::symbolic::{Bytes, Printed, Reason, Term, Value};
-use crate::thread::{PendingCall, Status, ThreadId, Wait, WaitKey};
+use crate::thread::{PendingCall, Section, Status, ThreadId, Wait, WaitKey};
 
 pub struct Call<'a> {
     pub(super) program: &'a Program,
@@ -23,6 +23,7 @@ pub struct Call<'a> {
     pub(super) interruption: u64,
     pub(super) choice: u32,
     pub(super) alternatives: &'a mut u32,
+    pub(super) has_synchronised: &'a mut bool,
 }
 
 impl<'a> Call<'a> {
@@ -175,7 +176,21 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// Until the matching [`Call::end_section`], all that the thread does is one action of this call.
+    pub fn begin_section(&mut self) {
+        let thread = self.state.thread_mut(self.actor.thread);
+        thread.section.get_or_insert(Section { site: self.actor.site, depth: 0 }).depth += 1;
+    }
+
+    pub fn end_section(&mut self) {
+        let section = &mut self.state.thread_mut(self.actor.thread).section;
+        *section = section
+            .filter(|open| open.depth > 1)
+            .map(|open| Section { depth: open.depth - 1, ..open });
+    }
+
     pub fn synchronise(&mut self, event: SyncEvent) {
+        *self.has_synchronised |= !matches!(event, SyncEvent::Reset(_));
         self.observer.synchronise(self.actor, event);
     }
 

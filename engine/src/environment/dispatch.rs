@@ -1,7 +1,5 @@
 //! Takes a thread through a call of the environment, and acts on the reply.
 
-use triomphe::Arc;
-
 use super::{Call, Environment, Reply, Transfer};
 use crate::fault::{Ending, Fault};
 use crate::machine::{Machine, Turn};
@@ -65,6 +63,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             timed_out: std::mem::take(&mut turn.timed_out),
             choice: turn.choice,
             alternatives: &mut turn.alternatives,
+            has_synchronised: &mut turn.has_synchronised,
         };
 
         let mut copy = |transfer, call| {
@@ -164,7 +163,11 @@ impl<E: Environment, O: Observer> Machine<E, O> {
                 Some(Pause::Finished)
             }
             Reply::Exit(status) => {
-                state.ending = Some(Arc::new(Ending::Exit(status)));
+                self.end(Ending::Exit(status));
+                Some(Pause::Ended)
+            }
+            Reply::Exclude => {
+                self.end(Ending::Excluded);
                 Some(Pause::Ended)
             }
             Reply::Idle => {
@@ -174,18 +177,25 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         })
     }
 
-    /// Puts the frame that calls [`Program::INTERRUPT`] on a thread. The thread first goes on to
-    /// its next action, since that is the only place that a replay can find again.
+    /// Puts the frame that calls [`Program::INTERRUPT`] on a thread.
     pub(crate) fn interrupt(&mut self, turn: &mut Turn<'_>) -> Result<(), Fault> {
-        let limit = self.position(turn.thread);
-        let (stride, mut work) = (Stride { watch: Watch::Nothing, fuel: RUN_UP, limit }, 0);
+        self.run_up_to_action(turn)?;
         let (program, observer) = (&*self.program, &mut self.observer);
-        let mut thread = self.state.interpreter(program, observer, turn.thread, &stride, &mut work);
-        thread.run()?;
+        let mut thread =
+            self.state.interpreter(program, observer, turn.thread, &turn.stride, &mut turn.work);
         if thread.thread.takes_interrupt() {
             thread.thread.is_interrupted = false;
             thread.invoke(function_address(Program::INTERRUPTED), &[])?;
         }
+        Ok(())
+    }
+
+    /// Takes a thread to its next action, which is the only place that a replay can find again.
+    pub(crate) fn run_up_to_action(&mut self, turn: &mut Turn<'_>) -> Result<(), Fault> {
+        let limit = self.position(turn.thread);
+        let (stride, mut work) = (Stride { fuel: RUN_UP, limit, ..Stride::new(Watch::Nothing) }, 0);
+        let (program, observer) = (&*self.program, &mut self.observer);
+        self.state.interpreter(program, observer, turn.thread, &stride, &mut work).run()?;
         turn.library_work += work;
         Ok(())
     }
@@ -205,8 +215,11 @@ fn copy(
     let wanted = if is_watched { transfer.next_tear() } else { transfer.size };
     // No object is as large as an area, so a longer copy fails all the same.
     let size = allowed.min(wanted - transfer.done).min(AREA_SIZE);
-    call.state.thread_mut(id).advance_parts(size);
-    transfer.advance(transfer.done + size, &mut call)?;
+    let rest = transfer.size.min(AREA_SIZE).saturating_sub(transfer.done);
+    let advanced = transfer.advance(transfer.done + size, &mut call);
+    // A copy that fails counts whole, so that its position does not depend on where it paused.
+    call.state.thread_mut(id).advance_parts(if advanced.is_ok() { size } else { rest });
+    advanced?;
     if transfer.done < transfer.size {
         let pending = PendingCall { transfer: Some(transfer), ..call.pending };
         call.state.thread_mut(id).pending.push(pending);

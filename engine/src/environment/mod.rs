@@ -81,4 +81,6 @@ pub enum Reply {
     Exit(u8),
     /// The program only waits for more work, which is a normal end unless some of it is deadlocked.
     Idle,
+    /// Ends the run as [`crate::Ending::Excluded`].
+    Exclude,
 }

@@ -25,6 +25,11 @@ impl<'a> Call<'a> {
         self.caller().frames.len()
     }
 
+    /// The calls that are in progress, outermost first.
+    pub fn calls(&self) -> impl Iterator<Item = Site> {
+        self.caller().frames.iter().map(|frame| frame.site)
+    }
+
     pub fn function_at_depth(&self, depth: usize) -> &'a Function {
         self.program.function(self.caller().frames[depth - 1].function)
     }

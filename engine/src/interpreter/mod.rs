@@ -50,10 +50,11 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
     /// Returns `None` at an instruction that it does not handle, which is left uncounted.
     #[inline(always)]
     fn run_simple<const SYMBOLIC: bool>(&mut self) -> Result<Option<Pause>, Fault> {
-        let Frame { first_slot, charged_to, mut site, .. } = *self.thread.top();
+        let Frame { first_slot, mut site, .. } = *self.thread.top();
+        let charged_to = self.thread.charged_to();
         let code = self.bus.program.code.as_slice();
         let slots = &mut self.thread.slots[first_slot as usize..];
-        let Stride { watch, fuel, limit } = *self.stride;
+        let Stride { watch, fuel, limit, .. } = *self.stride;
         let (mut steps, mut work) = (self.thread.steps, *self.work);
 
         let result = loop {

@@ -1,5 +1,7 @@
 //! What the source looked like: lines, scopes, variables and types.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Callee, Op, Program, Site, Slot, demangle, index, short_name};
@@ -162,6 +164,18 @@ impl Program {
             stack.extend(sites.iter().map(|&site| self.source_frame(site)));
         }
         stack
+    }
+
+    /// The calls on a line, inlined ones included. `file` may leave out leading folders.
+    pub fn calls_at(&self, file: &str, line: u32) -> impl Iterator<Item = Site> {
+        let is_there = move |location: &Location| {
+            let SourceFile { path, directory, .. } = self.debug.file_of(location);
+            location.line == line && Path::new(directory).join(path).ends_with(file)
+        };
+        let sites = (0..self.code.len() as u32).map(Site);
+        sites.filter(move |&site| {
+            matches!(self.op(site), Op::Call(_)) && self.locations(site).any(is_there)
+        })
     }
 
     /// The library function that the program calls here, or that was inlined here.

@@ -79,7 +79,7 @@ mod tests {
     fn each_language_gets_its_own_spelling() {
         for (symbol, name) in [
             ("i", "i"),
-            ("_Zoo", "_Zoo"),
+            ("_Zebra", "_Zebra"),
             ("_ZN9Histogram6recordEi", "Histogram::record"),
             ("_ZN5store5countE", "store::count"),
             ("_ZN5meter7account17h0123456789abcdefE", "meter::account"),

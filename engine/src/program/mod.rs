@@ -82,6 +82,8 @@ pub struct Program {
     pub main: FunctionId,
     pub constructors: Vec<FunctionId>,
     pub destructors: Vec<FunctionId>,
+    /// Functions that must never return zero.
+    pub invariants: Vec<FunctionId>,
     pub debug: DebugInfo,
 }
 
@@ -101,6 +103,9 @@ pub struct Function {
     pub is_library: bool,
     /// Its calls that can return a second time, as `setjmp` does.
     pub reentries: Vec<Site>,
+    pub volatile_loads: Vec<Site>,
+    /// It has a fence, or assembly across which a compiler moves no access.
+    pub has_barrier: bool,
     pub result_type: Option<TypeId>,
     pub variables: Vec<Variable>,
     #[serde(skip)]

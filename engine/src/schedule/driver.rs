@@ -1,12 +1,14 @@
 //! Runs a machine under a scheduler, one move at a time.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use super::spin::{SAMPLE_WORK, SpinWatch};
 use super::{Candidate, Scheduler};
 use crate::environment::Environment;
 use crate::fault::Ending;
 use crate::machine::{Machine, Move, Progress};
 use crate::observer::Observer;
-use crate::stride::{Pause, Stride};
+use crate::stride::{Checks, Pause, Stride};
 use crate::thread::ThreadId;
 
 /// Loops that count as they wait are looked for after this much work, and each time it doubles.
@@ -16,6 +18,7 @@ const FIRST_LOOP_CHECK: u64 = 20_000;
 pub struct Driver<'a> {
     stride: Stride<'a>,
     max_work: u64,
+    stop: Option<&'a AtomicBool>,
     spin: SpinWatch,
     candidates: Vec<Candidate>,
     next_loop_check: u64,
@@ -30,8 +33,9 @@ impl<'a> Driver<'a> {
     /// A run that has not ended after `max_work` ends as unknown.
     pub fn new(stride: Stride<'a>, max_work: u64) -> Driver<'a> {
         Driver {
-            stride,
+            stride: Stride { checks: Checks::Enforce, ..stride },
             max_work,
+            stop: None,
             spin: SpinWatch::default(),
             candidates: Vec::new(),
             next_loop_check: FIRST_LOOP_CHECK,
@@ -40,6 +44,11 @@ impl<'a> Driver<'a> {
             instructions: 0,
             moves: 0,
         }
+    }
+
+    /// Once `stop` is set, it is out of work.
+    pub fn until(self, stop: &'a AtomicBool) -> Driver<'a> {
+        Driver { stop: Some(stop), ..self }
     }
 
     pub fn finish<E: Environment, O: Observer>(
@@ -136,11 +145,19 @@ impl<'a> Driver<'a> {
     }
 
     pub fn is_out_of_work(&self) -> bool {
-        self.work >= self.max_work
+        self.work >= self.max_work || self.is_stopped()
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.stop.is_some_and(|stop| stop.load(Ordering::Relaxed))
     }
 
     /// Now and then, ends the run if it is caught in a loop or out of work. `choose` calls this.
     pub fn end_if_hopeless<E: Environment, O: Observer>(&mut self, machine: &mut Machine<E, O>) {
+        if machine.ending().is_none() && self.is_stopped() {
+            machine
+                .end(Ending::Unknown { reason: "the run was stopped".to_owned(), is_limit: true });
+        }
         if machine.ending().is_some() || self.work < self.next_loop_check.min(self.max_work) {
             return;
         }

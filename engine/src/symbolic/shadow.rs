@@ -58,6 +58,13 @@ impl Shadow {
         }
     }
 
+    /// Takes on the constraints that a fork has added, as conditions for not failing.
+    pub(crate) fn require_all_of(&mut self, fork: &Shadow) {
+        let added = fork.path.iter().skip(self.path.len());
+        self.path.extend(added.map(|added| Constraint { reason: Reason::Safety, ..added.clone() }));
+        self.known = fork.known.clone();
+    }
+
     pub(crate) fn pin(&mut self, value: &Value, site: Site) {
         self.observe(&value.equals(value.word), site, Reason::Pin);
     }

@@ -28,7 +28,12 @@ impl Inputs {
         let damaged =
             |cause: object::Error| Error::Damaged { path: path.into(), cause: cause.to_string() };
         let earlier = self.members.len();
-        for member in ArchiveFile::parse(bytes).map_err(damaged)?.members() {
+        let archive = ArchiveFile::parse(bytes).map_err(damaged)?;
+        // Only its index shows that an archive was cut off between two members.
+        for symbol in archive.symbols().map_err(damaged)?.into_iter().flatten() {
+            symbol.and_then(|symbol| archive.member(symbol.offset())).map_err(damaged)?;
+        }
+        for member in archive.members() {
             let member = member.map_err(damaged)?;
             let name = Path::new(OsStr::from_bytes(member.name()));
             let contents = if member.is_thin() {

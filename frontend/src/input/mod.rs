@@ -7,11 +7,12 @@ mod libtool;
 mod natives;
 mod shared;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::compiler::Unit;
-use crate::{Build, Compiler, Dialect, Error, Rustc};
+use crate::{Build, Compiler, Dialect, Error, Rustc, header};
 use elf::{Elf, Kind};
 
 pub(crate) use archive::Member;
@@ -96,11 +97,16 @@ fn is_rust(path: &Path) -> bool {
 }
 
 /// The bitcode of a source, and the contents of any other file.
-fn compile(path: &Path, flags: &[String]) -> Result<Vec<u8>, Error> {
-    let contents = read(path)?;
+fn compile(path: &Path, build: &Build) -> Result<Vec<u8>, Error> {
+    let (contents, flags) = (read(path)?, &build.compiler_flags);
     match Dialect::of(path) {
         Some(dialect) => {
-            let flags: Vec<&String> = flags.iter().filter(|flag| dialect.takes(flag)).collect();
+            let own = flags.iter().filter(|flag| dialect.takes(flag)).map(OsString::from);
+            let mut flags: Vec<OsString> = own.chain(header::include_flags()).collect();
+            // An invariant may be a static function that nothing calls.
+            if dialect == Dialect::C && !build.invariants.is_empty() {
+                flags.push("-femit-all-decls".into());
+            }
             Compiler::find()?.compile(path, &flags)
         }
         None if is_rust(path) => Rustc::find()?.compile(path, flags),
@@ -114,7 +120,7 @@ fn compile_all(build: &Build) -> impl Iterator<Item = Result<Vec<u8>, Error>> {
     let work = || {
         let take = || {
             let index = next.fetch_add(1, Ordering::Relaxed);
-            Some((index, compile(build.inputs.get(index)?, &build.compiler_flags)))
+            Some((index, compile(build.inputs.get(index)?, build)))
         };
         std::iter::from_fn(take).collect::<Vec<_>>()
     };

@@ -28,16 +28,19 @@ impl Hasher for Key {
     }
 }
 
+pub(crate) fn key_of(value: impl Hash) -> u64 {
+    let mut key = Key(Sha256::new());
+    value.hash(&mut key);
+    key.finish()
+}
+
 impl Entry {
     /// `recipe` is all that the bitcode depends on, besides the compiler.
     pub fn new(name: &str, compiler: &Compiler, recipe: impl Hash) -> Entry {
         let installed = compiler.path().metadata().and_then(|file| file.modified()).ok();
-        let mut key = Key(Sha256::new());
-        (env!("CARGO_PKG_VERSION"), crate::llvm_version()).hash(&mut key);
-        (compiler.path(), installed, recipe).hash(&mut key);
-        Entry {
-            path: folder().map(|folder| folder.join(format!("{name}-{:016x}.bc", key.finish()))),
-        }
+        let versions = (env!("CARGO_PKG_VERSION"), crate::llvm_version());
+        let key = key_of((versions, compiler.path(), installed, recipe));
+        Entry { path: folder().map(|folder| folder.join(format!("{name}-{key:016x}.bc"))) }
     }
 
     pub fn read(&self) -> Option<Vec<u8>> {
@@ -66,7 +69,7 @@ impl Entry {
     }
 }
 
-fn folder() -> Option<PathBuf> {
+pub(crate) fn folder() -> Option<PathBuf> {
     let variable =
         |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let base = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")))?;
@@ -81,7 +84,7 @@ fn lock(path: &Path) -> std::io::Result<File> {
 }
 
 /// Others may be reading the cache, so the file appears whole or not at all.
-fn store(path: &Path, contents: &[u8]) -> std::io::Result<()> {
+pub(crate) fn store(path: &Path, contents: &[u8]) -> std::io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
     file.write_all(contents)?;
     file.as_file().sync_data()?;

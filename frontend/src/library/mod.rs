@@ -1,7 +1,7 @@
 //! The parts of the C and C++ libraries that are guest code. Each is compiled on first use, and
 //! cached.
 
-mod cache;
+pub(crate) mod cache;
 mod cxx;
 
 use std::path::{Path, PathBuf};
@@ -72,9 +72,6 @@ impl Library {
         context: &'c Context,
         module: &Module<'c>,
     ) -> Result<(), Error> {
-        if module.get_global_metadata_size(LINKED_METADATA) > 0 {
-            return Ok(());
-        }
         cxx::link_into(context, module, &self.cxx_units, self.provides)?;
         let is_undefined =
             |name: &&str| edit::symbol_named(module, name).is_some_and(GlobalValue::is_declaration);
@@ -92,6 +89,11 @@ impl Library {
         let marked = module.add_global_metadata(LINKED_METADATA, &context.metadata_node(&[]));
         marked.map_err(|cause| Error::Unsupported(cause.to_string()))
     }
+}
+
+/// Whether the module was saved by an earlier load.
+pub(crate) fn is_linked(module: &Module<'_>) -> bool {
+    module.get_global_metadata_size(LINKED_METADATA) > 0
 }
 
 impl CSource {

@@ -5,11 +5,13 @@ use std::ptr::null_mut;
 
 use inkwell::llvm_sys::comdat::LLVMSetComdat;
 use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
 use inkwell::llvm_sys::error::LLVMConsumeError;
 use inkwell::llvm_sys::prelude::*;
 use inkwell::llvm_sys::transforms::pass_builder::*;
 use inkwell::llvm_sys::{LLVMLinkage, LLVMVisibility};
 use inkwell::module::Module;
+use inkwell::types::AsTypeRef;
 use inkwell::values::{AsValueRef, GlobalValue};
 
 use super::Value;
@@ -118,5 +120,50 @@ pub fn redirect(module: &Module<'_>, from: &str, to: &str) {
             declared.set_name("");
         },
         None => declared.set_name(to),
+    }
+}
+
+/// Lets modules be linked that disagree on these flags.
+pub fn relax_flags(module: &Module<'_>, names: &[&str]) {
+    const TAKE_THE_GREATER: u64 = 7;
+    let behaviour = module.get_context().i32_type().const_int(TAKE_THE_GREATER, false);
+    for flag in module.get_global_metadata("llvm.module.flags") {
+        let operands = flag.get_node_values().unwrap_or_default();
+        let name = operands.get(1).filter(|name| name.is_metadata_value());
+        let name = name.map(|name| name.into_metadata_value());
+        let text = name.as_ref().and_then(|name| name.get_string_value());
+        if text.is_some_and(|text| names.iter().any(|name| name.as_bytes() == text)) {
+            unsafe {
+                let replacement = LLVMValueAsMetadata(behaviour.as_value_ref());
+                LLVMReplaceMDNodeOperandWith(flag.as_value_ref(), 0, replacement);
+            }
+        }
+    }
+}
+
+/// Leaves only a declaration of the function.
+pub fn drop_body(module: &Module<'_>, name: &str) {
+    let Some(defined) = module.get_function(name).filter(|f| f.count_basic_blocks() > 0) else {
+        return;
+    };
+    defined.as_global_value().set_name("");
+    let declared = module.add_function(name, defined.get_type(), None);
+    unsafe { LLVMReplaceAllUsesWith(defined.as_value_ref(), declared.as_value_ref()) };
+}
+
+/// Puts calls of `before` and `after`, which take no arguments, around a call and on its line.
+pub fn surround(module: &Module<'_>, call: Value, [before, after]: [&str; 2]) {
+    let context = module.get_context();
+    let (builder, ty) = (context.create_builder(), context.void_type().fn_type(&[], false));
+    for (name, place) in [(after, call.next()), (before, Some(call))] {
+        let callee =
+            module.get_function(name).unwrap_or_else(|| module.add_function(name, ty, None));
+        let (builder, Some(place)) = (builder.as_mut_ptr(), place) else { continue };
+        unsafe {
+            LLVMPositionBuilderBefore(builder, place.0);
+            LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(call.0));
+            let (ty, callee) = (ty.as_type_ref(), callee.as_value_ref());
+            LLVMBuildCall2(builder, ty, callee, null_mut(), 0, c"".as_ptr());
+        }
     }
 }

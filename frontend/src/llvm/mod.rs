@@ -74,6 +74,11 @@ impl Module {
     }
 
     #[allow(dead_code)]
+    pub fn functions(self) -> impl Iterator<Item = Value> {
+        let first = Value::new(unsafe { LLVMGetFirstFunction(self.raw) });
+        std::iter::successors(first, |last| Value::new(unsafe { LLVMGetNextFunction(last.0) }))
+    }
+
     pub fn globals(self) -> impl Iterator<Item = Value> {
         let first = Value::new(unsafe { LLVMGetFirstGlobal(self.raw) });
         std::iter::successors(first, |global| Value::new(unsafe { LLVMGetNextGlobal(global.0) }))

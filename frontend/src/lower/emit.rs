@@ -25,11 +25,15 @@ pub(super) struct Emitter {
     pub scratch_pool: Pool,
     /// Holds what `llvm.frameaddress` gives.
     pub frame_record: Option<Slot>,
+    /// By their places in `code`.
+    pub volatile_loads: Vec<usize>,
+    pub has_barrier: bool,
 }
 
 /// A point to which an [`Emitter`] can go back.
 pub(super) struct Mark {
     length: usize,
+    is_step: bool,
     steps: u32,
     work: u32,
 }
@@ -102,10 +106,11 @@ impl Emitter {
     }
 
     pub fn mark(&self) -> Mark {
-        Mark { length: self.code.len(), steps: self.steps, work: self.work }
+        Mark { length: self.code.len(), is_step: self.is_step, steps: self.steps, work: self.work }
     }
 
     pub fn rewind(&mut self, to: Mark) {
+        self.is_step = to.is_step;
         self.code.truncate(to.length);
         self.locations.truncate(to.length);
         (self.steps, self.work) = (to.steps, to.work);

@@ -279,6 +279,13 @@ impl FunctionLowering<'_> {
             is_library,
             result_type,
             reentries,
+            volatile_loads: self
+                .out
+                .volatile_loads
+                .iter()
+                .map(|at| Site((start + at) as u32))
+                .collect(),
+            has_barrier: self.out.has_barrier,
             variables,
             ..Function::default()
         }

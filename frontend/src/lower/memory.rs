@@ -139,6 +139,7 @@ impl FunctionLowering<'_> {
             let kind = AtomicKind::CompareExchange { expected, failure };
             return self.atomic(instruction, kind, order, operand(0), (new, operand(1).ty()));
         }
+        self.out.has_barrier |= opcode == Opcode::LLVMFence;
         match (opcode, order_of(instruction.ordering())) {
             (Opcode::LLVMLoad, None) => self.load(instruction),
             (_, None) => self.store(operand(0), operand(1)),
@@ -218,6 +219,7 @@ impl FunctionLowering<'_> {
             if size <= 8 { self.address(pointer)? } else { Address::of(self.pointer(pointer)?) };
         let result = self.result(instruction);
         let dst = if is_exact { result } else { self.out.scratch(size.div_ceil(8)) };
+        self.out.volatile_loads.extend(instruction.is_volatile().then_some(self.out.code.len()));
         match size {
             0 => {}
             1..=8 => self.out.emit(Op::Load { size: size as u8, dst, at }),

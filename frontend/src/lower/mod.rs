@@ -24,6 +24,7 @@ mod variadic;
 use forebode_engine::Program;
 use forebode_engine::program::Function;
 
+use crate::annotations::INVARIANT_ATTRIBUTE;
 use crate::llvm::{Module, Value};
 use crate::{Error, Library};
 use debug::DebugTables;
@@ -72,6 +73,9 @@ impl Lowering {
             (startup::constructors(self.module), startup::destructors(self.module));
         self.program.constructors = before.into_iter().map(|f| self.function_id(f)).collect();
         self.program.destructors = after.into_iter().map(|f| self.function_id(f)).collect();
+        let invariants =
+            self.module.functions().filter(|f| f.has_function_attribute(INVARIANT_ATTRIBUTE));
+        self.program.invariants = invariants.map(|f| self.function_id(f)).collect();
         loop {
             if let Some(&body) = self.symbols.bodies.get(self.program.functions.len()) {
                 let function: Function = match body {

@@ -14,19 +14,15 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::compiler::{cannot_start, output_of};
-use crate::{Compiler, Dialect, Error};
+use crate::{Compiler, Dialect, Error, header};
 use jobs::{Job, Plan};
 
 pub(crate) use section::BITCODE_SECTION;
 
+/// Flags between these cause no warning where they have no effect.
+const QUIET: [&str; 2] = ["--start-no-unused-arguments", "--end-no-unused-arguments"];
 /// Reports need lines, and objects must be native for any `ar` and linker to work.
-const OVERRIDES: [&str; 5] = [
-    "--start-no-unused-arguments",
-    "-g",
-    "-fno-lto",
-    "-fno-whole-program-vtables",
-    "--end-no-unused-arguments",
-];
+const OVERRIDES: [&str; 5] = [QUIET[0], "-g", "-fno-lto", "-fno-whole-program-vtables", QUIET[1]];
 
 impl Compiler {
     /// Does what clang does with these arguments and our standard streams, but keeps bitcode in the
@@ -35,7 +31,7 @@ impl Compiler {
         let scratch = tempfile::tempdir()
             .map_err(|cause| Error::Unreadable { path: std::env::temp_dir(), cause })?;
         let Some(plan) = self.plan(dialect, arguments, scratch.path())? else {
-            return run(self.command(dialect).args(arguments));
+            return run(self.with_header(dialect).args(arguments));
         };
         let is_verbose = plan.jobs.iter().any(|job| job.has("-cc1") && job.has("-v"));
         // A closed stderr is no reason to fail a build.
@@ -53,6 +49,12 @@ impl Compiler {
         Ok(0)
     }
 
+    fn with_header(&self, dialect: Dialect) -> Command {
+        let mut command = self.command(dialect);
+        command.arg(QUIET[0]).args(header::include_flags()).arg(QUIET[1]);
+        command
+    }
+
     /// `None` if no code would be generated, as with `-E`, a plain link or a mistake.
     fn plan(
         &self,
@@ -65,7 +67,7 @@ impl Compiler {
         if options.iter().any(|word| word == "-###") {
             return Ok(None);
         }
-        let mut command = self.command(dialect);
+        let mut command = self.with_header(dialect);
         command.arg("-###").args(options).args(OVERRIDES).args(files).env("TMPDIR", scratch);
         let output = output_of(&mut command)?;
         // A last option that lacks its value takes ours for one.

@@ -11,7 +11,19 @@ use super::{check_size, path};
 
 /// The files that exist before a run. By default there are none.
 #[derive(Clone, Debug)]
-pub struct Files(Arc<Source>);
+pub struct Files {
+    source: Arc<Source>,
+    held: Vec<HeldFile>,
+}
+
+/// A file that is input, and so may differ from the host's.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HeldFile {
+    /// As the user spelled it.
+    pub name: String,
+    pub contents: Arc<[u8]>,
+    pub(super) path: String,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum HostEntry {
@@ -55,16 +67,38 @@ impl Files {
         }
         let hidden = hidden.iter().map(|path| resolve(&working_directory.join(path))).collect();
         let host = Host { working_directory, readable, hidden, answers: Mutex::default() };
-        Ok(Files(Arc::new(Source::Host(host))))
+        Ok(Files { source: Arc::new(Source::Host(host)), held: Vec::new() })
     }
 
     /// Exactly these entries, by the program's paths for them.
     pub fn recorded(entries: BTreeMap<String, HostEntry>) -> Files {
-        Files(Arc::new(Source::Recorded(entries)))
+        Files { source: Arc::new(Source::Recorded(entries)), held: Vec::new() }
+    }
+
+    pub fn held(&self) -> &[HeldFile] {
+        &self.held
+    }
+
+    pub(crate) fn held_mut(&mut self, index: usize) -> &mut [u8] {
+        Arc::make_mut(&mut self.held[index].contents)
+    }
+
+    pub(crate) fn hold(&mut self, name: &str) -> Result<(), String> {
+        let path = path::walk(path::WORKING_DIRECTORY, name, path::Last::Follow, |_| None).ok();
+        let found = path.and_then(|path| Some((self.get(&path).ok()??, path)));
+        let Some((HostEntry::File(contents), path)) = found else {
+            return Err(format!("`{name}` is no file that the program may read"));
+        };
+        self.held.retain(|file| file.path != path);
+        self.held.push(HeldFile { name: name.to_owned(), contents, path });
+        Ok(())
     }
 
     pub(super) fn get(&self, path: &str) -> Result<Option<HostEntry>, Fault> {
-        match &*self.0 {
+        if let Some(file) = self.held.iter().find(|file| file.path == path) {
+            return Ok(Some(HostEntry::File(file.contents.clone())));
+        }
+        match &*self.source {
             Source::Recorded(entries) => Ok(entries.get(path).cloned()),
             Source::Host(host) => host.get(path),
         }
@@ -80,8 +114,10 @@ impl Default for Files {
 /// Views of the host are equal only to their clones, since two may have read different things.
 impl PartialEq for Files {
     fn eq(&self, other: &Files) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-            || matches!((&*self.0, &*other.0), (Source::Recorded(a), Source::Recorded(b)) if a == b)
+        let (ours, theirs) = (&self.source, &other.source);
+        let is_same = Arc::ptr_eq(ours, theirs)
+            || matches!((&**ours, &**theirs), (Source::Recorded(a), Source::Recorded(b)) if a == b);
+        is_same && self.held == other.held
     }
 }
 

@@ -10,6 +10,7 @@ use super::path::{Last, Place};
 use super::{Buffers, check_size, memory};
 use crate::call_ext::CallExt;
 use crate::errno::{EBADF, EINVAL, EISDIR, ENOTTY, ESPIPE};
+use crate::input::Part;
 use crate::network;
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, Result, copies, not_modelled, ordered, require, returns};
@@ -60,7 +61,7 @@ pub(super) fn read_at(
     Ok(match file.target {
         Target::Inode(id) => {
             require(!posix.file_system.inode(id).is_directory(), EISDIR)?;
-            posix.file_system.read(id, file.offset, size, call.memory()).into()
+            read_file(posix, call, id, file.offset, size)
         }
         Target::Channel(channel) => network::read(posix, call, channel, file.flags, size)?,
         Target::Memory(number) => {
@@ -86,13 +87,21 @@ pub(super) fn unread_size(posix: &mut Posix, call: &mut Call<'_>, file: &OpenFil
     }
 }
 
+fn read_file(posix: &Posix, call: &Call<'_>, id: InodeId, offset: u64, size: u64) -> Bytes {
+    let bytes = posix.file_system.read(id, offset, size, call.memory());
+    let held = posix.world.files.held().iter().position(|file| InodeId::for_path(&file.path) == id);
+    match held.filter(|_| posix.file_system.inode(id).is_original) {
+        Some(index) => posix.world.read(call, Part::File(index), offset as usize, &bytes),
+        None => bytes.into(),
+    }
+}
+
 fn read_stdin(posix: &mut Posix, call: &Call<'_>, size: u64) -> Bytes {
     posix.has_read_stdin = true;
     let start = posix.descriptors.stdin_read;
-    let unread = posix.world.stdin[start..].iter().take(size as usize);
-    let indexed = unread.zip(posix.world.stdin_index() + start..);
-    let bytes: Bytes =
-        indexed.map(|(&byte, index)| call.input(index as u32, byte, false)).collect();
+    let unread = &posix.world.stdin[start..];
+    let bytes =
+        posix.world.read(call, Part::Stdin, start, &unread[..unread.len().min(size as usize)]);
     posix.descriptors.stdin_read += bytes.len();
     bytes
 }

@@ -22,7 +22,7 @@ pub(crate) use buffers::Buffers;
 pub(crate) use descriptors::{Descriptors, Target};
 pub(crate) use file_system::FileSystem;
 use forebode_engine::Fault;
-pub use host::{Files, HostEntry};
+pub use host::{Files, HeldFile, HostEntry};
 pub(crate) use io::{Whence, read, seek, write};
 pub(crate) use memory::{flush, open_buffer, open_growing};
 pub(crate) use names::{name_socket, socket_named};

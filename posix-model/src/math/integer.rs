@@ -1,7 +1,7 @@
 //! Integer functions. They keep symbolic values symbolic, except for division.
 
 use forebode_engine::number::{IntOp, Predicate, mask};
-use forebode_engine::symbolic::{Bytes, Value};
+use forebode_engine::symbolic::Value;
 use forebode_engine::{Call, Reply, ViolationKind};
 
 use crate::table::{Function, Outcome, Result, local, returns};
@@ -15,8 +15,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
     local("ffs", |_, call| first_set_bit(&call.value(0), 32)),
     local("ffsl ffsll", |_, call| first_set_bit(&call.value(0), 64)),
-    local("htons ntohs", |_, call| swap_bytes(&call.value(0), 2)),
-    local("htonl ntohl", |_, call| swap_bytes(&call.value(0), 4)),
 ];
 
 fn absolute(value: &Value, bits: u8) -> Outcome {
@@ -41,8 +39,4 @@ fn first_set_bit(value: &Value, bits: u8) -> Outcome {
         let is_clear = value.binary(IntOp::And, bits, &(1 << bit).into()).equals(0);
         is_clear.select(&higher, &(bit + 1).into())
     }))
-}
-
-fn swap_bytes(value: &Value, size: u8) -> Outcome {
-    returns(Bytes::of_value(value, size).values().rev().collect::<Bytes>().to_value())
 }

@@ -3,7 +3,7 @@
 use forebode_engine::{Call, ThreadId, Time, Wait, WaitKey};
 
 use super::waiting::{Patience, Queue};
-use super::{attributes, cancellation, mutex, reset_object, used_object};
+use super::{attributes, cancellation, dropped, mutex, reset_object, used_object};
 use crate::call_ext::CallExt;
 use crate::errno::ETIMEDOUT;
 use crate::posix::Posix;
@@ -88,12 +88,15 @@ fn on_given_clock(call: &mut Call<'_>) -> Result<Option<Time>> {
 fn wait(posix: &mut Posix, call: &mut Call<'_>, deadline: Deadline) -> Outcome {
     let (condition, thread) = (call.word(0), call.thread());
     let block = |deadline| Err(Stop::Wait(Wait { key: WaitKey::Object(condition), deadline }));
+    let has_mutex = !dropped::is_pretended(posix, call, 1);
     match call.phase() {
         BEGINNING if cancellation::is_due(posix, call) => return cancellation::act(posix, call),
         BEGINNING => {
             used_object(call, 0)?;
             let deadline = deadline(call)?;
-            mutex::unlock(posix, call, 1)?;
+            if has_mutex {
+                mutex::unlock(posix, call, 1)?;
+            }
             posix.waiters.add(condition, thread, Queue::Condition);
             call.remember(WAITING, 0);
             return block(deadline);
@@ -110,7 +113,9 @@ fn wait(posix: &mut Posix, call: &mut Call<'_>, deadline: Deadline) -> Outcome {
         WAITING => return block(deadline(call)?),
         _ => {}
     }
-    mutex::lock(posix, call, 1, Patience::Forever)?;
+    if has_mutex {
+        mutex::lock(posix, call, 1, Patience::Forever)?;
+    }
     match call.phase() {
         TIMED_OUT => Err(ETIMEDOUT.into()),
         CANCELLED => cancellation::act(posix, call),

@@ -1,9 +1,9 @@
 //! Mutexes.
 
-use forebode_engine::{AccessKind, Call, WaitKey};
+use forebode_engine::{AccessKind, Call, SyncEvent, SyncKey, WaitKey};
 
 use super::waiting::Patience;
-use super::{acquire, attributes, owner_id, release, reset_object, used_object};
+use super::{attributes, dropped, owner_id, used_object};
 use crate::call_ext::CallExt;
 use crate::errno::{EBUSY, EDEADLK, EINVAL, ENOTRECOVERABLE, EOWNERDEAD, EPERM};
 use crate::posix::Posix;
@@ -12,17 +12,28 @@ use crate::table::{Function, Outcome, Result, not_modelled, ordered, require, re
 pub(super) const FUNCTIONS: &[Function] = &[
     ordered("pthread_mutex_init", init).or_code(),
     ordered("pthread_mutex_destroy", destroy).or_code(),
-    ordered("pthread_mutex_lock", |posix, call| lock(posix, call, 0, Patience::Forever)).or_code(),
-    ordered("pthread_mutex_trylock", |posix, call| lock(posix, call, 0, Patience::Try)).or_code(),
-    ordered("pthread_mutex_timedlock", |posix, call| lock(posix, call, 0, Patience::Timed(1)))
+    ordered("pthread_mutex_lock", |posix, call| {
+        lock_unless_dropped(posix, call, Patience::Forever)
+    })
+    .or_code(),
+    ordered("pthread_mutex_trylock", |posix, call| lock_unless_dropped(posix, call, Patience::Try))
         .or_code(),
-    ordered("pthread_mutex_clocklock", |posix, call| lock(posix, call, 0, Patience::Clocked(1)))
-        .or_code(),
-    ordered("pthread_mutex_unlock", |posix, call| unlock(posix, call, 0)).or_code(),
+    ordered("pthread_mutex_timedlock", |posix, call| {
+        lock_unless_dropped(posix, call, Patience::Timed(1))
+    })
+    .or_code(),
+    ordered("pthread_mutex_clocklock", |posix, call| {
+        lock_unless_dropped(posix, call, Patience::Clocked(1))
+    })
+    .or_code(),
+    ordered("pthread_mutex_unlock", unlock_unless_dropped).or_code(),
     ordered("pthread_mutex_consistent pthread_mutex_consistent_np", make_consistent).or_code(),
     ordered("pthread_mutex_getprioceiling", |_, call| report_ceiling(call, 1)).or_code(),
     ordered("pthread_mutex_setprioceiling", set_ceiling).or_code(),
 ];
+
+/// Of the [`SyncKey`]s by which mutexes order threads.
+pub const MUTEX_CHANNEL: u8 = 6;
 
 const SIZE: usize = 40;
 /// How often the owner has locked it again.
@@ -74,6 +85,16 @@ impl Kind {
     }
 }
 
+fn reset(call: &mut Call<'_>) -> Result<u64> {
+    let mutex = super::reset_object(call, SIZE)?;
+    call.synchronise(SyncEvent::Reset(SyncKey(mutex, MUTEX_CHANNEL)));
+    Ok(mutex)
+}
+
+fn release(call: &mut Call<'_>, mutex: u64) {
+    call.synchronise(SyncEvent::Release(SyncKey(mutex, MUTEX_CHANNEL)));
+}
+
 fn init(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let kind = attributes::MUTEX_KIND.read(call, 1)?
         | (attributes::IS_ROBUST.read(call, 1)? * Kind::ROBUST)
@@ -87,7 +108,7 @@ fn init(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 }
 
 pub(super) fn create(posix: &mut Posix, call: &mut Call<'_>, kind: u64) -> Outcome {
-    let mutex = reset_object(call, SIZE)?;
+    let mutex = reset(call)?;
     call.poke_word(mutex + KIND, 4, kind)?;
     posix.locks.forget(mutex);
     returns(0)
@@ -101,9 +122,17 @@ fn destroy(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     } else {
         require(call.peek_word(mutex + OWNER, 4)? == 0, EBUSY)?;
     }
-    reset_object(call, SIZE)?;
+    reset(call)?;
     call.poke_word(mutex + KIND, 4, DESTROYED)?;
     returns(0)
+}
+
+fn lock_unless_dropped(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -> Outcome {
+    if dropped::skips_lock(posix, call, 0) { returns(0) } else { lock(posix, call, 0, patience) }
+}
+
+fn unlock_unless_dropped(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    if dropped::skips_unlock(posix, call, 0) { returns(0) } else { unlock(posix, call, 0) }
 }
 
 pub(super) fn lock(
@@ -136,7 +165,7 @@ pub(super) fn lock(
 #[inline]
 fn take(posix: &mut Posix, call: &mut Call<'_>, mutex: u64) -> Result<()> {
     call.poke_word(mutex + OWNER, 4, owner_id(call))?;
-    acquire(call, mutex);
+    call.synchronise(SyncEvent::Acquire(SyncKey(mutex, MUTEX_CHANNEL)));
     posix.locks.note_taken(call, mutex);
     Ok(())
 }

@@ -4,7 +4,7 @@ use forebode_engine::{Call, SyncEvent, SyncKey, WaitKey};
 
 use super::waiting::Patience::{self, Clocked, Forever, Timed, Try};
 use super::waiting::Queue;
-use super::{acquire, attributes, owner_id, release, reset_object, used_object};
+use super::{acquire, attributes, dropped, owner_id, release, reset_object, used_object};
 use crate::errno::EDEADLK;
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, Result, Stop, ordered, require, returns};
@@ -60,6 +60,9 @@ fn without_writer(call: &mut Call<'_>, patience: Patience) -> Result<(u64, u64)>
 }
 
 fn read(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -> Outcome {
+    if dropped::skips_lock(posix, call, 0) {
+        return returns(0);
+    }
     let (lock, readers) = without_writer(call, patience)?;
     if prefers_writers(call, lock) && !posix.waiters.on(lock).is_empty() {
         return patience.wait(call, WaitKey::Object(lock));
@@ -76,6 +79,9 @@ fn prefers_writers(call: &Call<'_>, lock: u64) -> bool {
 
 /// A writer that waits keeps new readers out of a lock that prefers it.
 fn write(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -> Outcome {
+    if dropped::skips_lock(posix, call, 0) {
+        return returns(0);
+    }
     let (outcome, lock) = (try_to_write(posix, call, patience), call.word(0));
     if prefers_writers(call, lock) {
         if let Err(Stop::Wait(_)) = outcome {
@@ -101,6 +107,9 @@ fn try_to_write(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -> O
 }
 
 fn unlock(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    if dropped::skips_unlock(posix, call, 0) {
+        return returns(0);
+    }
     let lock = used_object(call, 0)?;
     let readers = call.peek_word(lock + READERS, 4)?;
     if readers > 0 {

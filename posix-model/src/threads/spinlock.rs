@@ -3,7 +3,7 @@
 use forebode_engine::{Call, WaitKey};
 
 use super::waiting::Patience;
-use super::{acquire, release, reset_object, used_object};
+use super::{acquire, dropped, release, reset_object, used_object};
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, ordered, returns};
 
@@ -26,6 +26,9 @@ fn reset(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 }
 
 fn lock(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -> Outcome {
+    if dropped::skips_lock(posix, call, 0) {
+        return returns(0);
+    }
     let lock = used_object(call, 0)?;
     if call.peek_word(lock, 4)? != FREE {
         return patience.wait(call, WaitKey::Object(lock));
@@ -37,6 +40,9 @@ fn lock(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -> Outcome {
 }
 
 fn unlock(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    if dropped::skips_unlock(posix, call, 0) {
+        return returns(0);
+    }
     let lock = used_object(call, 0)?;
     call.poke_word(lock, 4, FREE)?;
     release(call, lock);

@@ -155,6 +155,7 @@ std::type_info *__cxa_current_exception_type() noexcept {
     } else if (flight && flight->foreign) {
         _Unwind_Exception *foreign = flight->foreign;
         flight->foreign = nullptr;
+        uncaught_count++;
         _Unwind_Resume_or_Rethrow(foreign);
     }
     std::terminate();

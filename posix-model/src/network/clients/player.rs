@@ -9,6 +9,7 @@ use super::patience::{BRIEF, LONG, Patience, SHORT};
 use super::script::{Directive, Step};
 use super::{Player, Stage, never_offered};
 use crate::errno::EINVAL;
+use crate::input::Part;
 use crate::network::address::{Address, Family};
 use crate::network::socket::{self, Kind, Socket, SocketId};
 use crate::network::{Network, connections, routing, transfer};
@@ -134,10 +135,12 @@ fn send(
 ) -> bool {
     let (socket, world) = (&posix.network.sockets[id], &posix.world);
     let Some(peer) = socket.peer().filter(|_| !socket.is_output_shut) else { return false };
-    let indexed = world.clients[index].sent[range.clone()]
-        .iter()
-        .zip(world.client_index(index) + range.start..);
-    let bytes = indexed.map(|(&byte, input)| call.input(input as u32, byte, false)).collect();
+    let bytes = world.read(
+        call,
+        Part::Client(index),
+        range.start,
+        &world.clients[index].sent[range.clone()],
+    );
     if !range.is_empty() {
         posix.network.clients.get_mut(index).is_answered = false;
         transfer::deliver(&mut posix.network, call, (id, peer), bytes, None);

@@ -1,6 +1,6 @@
-//! A scripted client in JSON.
+//! Parts of a world in JSON.
 
-use forebode_posix_model::{Client, ClientError};
+use forebode_posix_model::{Client, ClientError, Mark, SourceLine};
 use serde::{Deserialize, Serialize};
 
 use super::text::Text;
@@ -36,5 +36,44 @@ impl TryFrom<Encoded> for StoredClient {
     fn try_from(Encoded { address, file, script, sent }: Encoded) -> Result<Self, ClientError> {
         let client = Client::new(&address, &file, &script.0)?;
         Ok(StoredClient(client.with_sent(&sent.map_or(Vec::new(), |sent| sent.0))))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct StoredMark {
+    name: String,
+    owner: u32,
+    turn: u32,
+    bytes: Text,
+}
+
+impl From<&Mark> for StoredMark {
+    fn from(mark: &Mark) -> StoredMark {
+        let Mark { thread, turn, name, bytes } = mark.clone();
+        StoredMark { name, owner: thread, turn, bytes: Text(bytes) }
+    }
+}
+
+impl From<StoredMark> for Mark {
+    fn from(StoredMark { name, owner, turn, bytes }: StoredMark) -> Mark {
+        Mark { thread: owner, turn, name, bytes: bytes.0 }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub(super) struct StoredLine(pub SourceLine);
+
+impl From<StoredLine> for String {
+    fn from(line: StoredLine) -> String {
+        line.0.to_string()
+    }
+}
+
+impl TryFrom<String> for StoredLine {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<StoredLine, String> {
+        text.parse().map(StoredLine)
     }
 }

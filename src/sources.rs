@@ -1,0 +1,53 @@
+//! The arguments that name a program.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+use forebode_classifier::Subject;
+use forebode_frontend::Build;
+
+#[derive(clap::Args)]
+pub struct Sources {
+    /// C, C++ or Rust sources, LLVM IR, or what `forebode cc` built; they are linked together
+    #[arg(required = true, value_name = "INPUTS")]
+    files: Vec<PathBuf>,
+
+    /// Search this folder for headers
+    #[arg(short = 'I', value_name = "DIR", help_heading = "Compiling")]
+    include: Vec<String>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]", help_heading = "Compiling")]
+    define: Vec<String>,
+    /// Optimise at this level [default: 0]
+    #[arg(short = 'O', value_name = "LEVEL", help_heading = "Compiling")]
+    optimise: Option<String>,
+    /// The language standard, such as c11 or c++20, or the Rust edition
+    #[arg(long, help_heading = "Compiling")]
+    std: Option<String>,
+    /// Pass any other flag to the compiler
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true, help_heading = "Compiling")]
+    cflag: Vec<String>,
+    /// An `int FUNCTION(void)` among the inputs that must never return 0
+    #[arg(long, value_name = "FUNCTION", help_heading = "Compiling")]
+    invariant: Vec<String>,
+}
+
+impl Sources {
+    pub fn load(&self) -> anyhow::Result<Subject> {
+        let prefixed = |prefix: &'static str| move |value: &String| format!("{prefix}{value}");
+        let flags = (self.include.iter().map(prefixed("-I")))
+            .chain(self.define.iter().map(prefixed("-D")))
+            .chain(self.optimise.iter().map(prefixed("-O")))
+            .chain(self.std.iter().map(prefixed("-std=")))
+            .chain(self.cflag.iter().cloned());
+        let mut build = Build::new(self.files.clone());
+        (build.compiler_flags, build.invariants) = (flags.collect(), self.invariant.clone());
+        let (program, bitcode) = crate::loader::load(&build)?;
+        Ok(Subject::new(program, bitcode))
+    }
+
+    /// The program's `argv[0]`.
+    pub fn name(&self) -> &OsStr {
+        self.files.first().and_then(|path| path.file_stem()).unwrap_or_default()
+    }
+}

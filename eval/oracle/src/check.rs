@@ -1,0 +1,142 @@
+//! Runs `forebode check` as a user would, and reads the races from its JSON report.
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, bail};
+use serde::Deserialize;
+
+use crate::enumerate::{Class, Pair};
+use crate::source::Source;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Default,
+    NoEnumeration,
+}
+
+impl Mode {
+    pub fn flag(self) -> Option<&'static str> {
+        (self == Mode::NoEnumeration).then_some("--no-enumeration")
+    }
+}
+
+pub struct Checker {
+    pub forebode: PathBuf,
+    pub mode: Mode,
+}
+
+pub struct Reported {
+    pub lines: Pair<usize>,
+    /// `None` for `unclassified`.
+    pub verdict: Option<Class>,
+    /// The race whose verdict it takes, at the end of the chain of `depends_on`.
+    pub root: Option<Pair<usize>>,
+}
+
+impl Checker {
+    pub fn races(&self, source: &Source, input: i32) -> anyhow::Result<Vec<Reported>> {
+        let folder = tempfile::tempdir()?;
+        std::fs::write(folder.path().join("program.c"), source.text())?;
+        let output = Command::new(std::path::absolute(&self.forebode)?)
+            .args(["check", "program.c", "--format=json", "--jobs=1"])
+            .args(self.mode.flag())
+            .args(["--", &input.to_string()])
+            .current_dir(&folder)
+            .stdin(Stdio::null())
+            .output()
+            .with_context(|| format!("cannot run {}", self.forebode.display()))?;
+        read_report(&output.stdout).with_context(|| {
+            let complaint = String::from_utf8_lossy(&output.stderr);
+            format!("no usable report ({}): {}", output.status, complaint.trim_end())
+        })
+    }
+}
+
+#[derive(Deserialize)]
+struct Report {
+    races: Vec<Race>,
+}
+
+#[derive(Deserialize)]
+struct Race {
+    id: String,
+    verdict: String,
+    accesses: [Access; 2],
+    depends_on: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Access {
+    stack: Vec<Frame>,
+}
+
+#[derive(Deserialize)]
+struct Frame {
+    line: Option<usize>,
+}
+
+fn read_report(json: &[u8]) -> anyhow::Result<Vec<Reported>> {
+    let report: Report = serde_json::from_slice(json)?;
+    let reported = |race: &Race| {
+        let root = race.depends_on.is_some().then(|| report.root_of(race)).transpose()?;
+        Ok(Reported { lines: race.lines(), verdict: race.class()?, root: root.map(Race::lines) })
+    };
+    report.races.iter().map(reported).collect()
+}
+
+impl Report {
+    fn root_of<'r>(&'r self, mut race: &'r Race) -> anyhow::Result<&'r Race> {
+        for _ in &self.races {
+            let Some(id) = &race.depends_on else { return Ok(race) };
+            let parent = self.races.iter().find(|other| other.id == *id);
+            race = parent.with_context(|| format!("a race depends on {id}, which is absent"))?;
+        }
+        bail!("race {} depends on itself", race.id)
+    }
+}
+
+impl Race {
+    /// An access without a line gets 0, where the oracle knows no race.
+    fn lines(&self) -> Pair<usize> {
+        let line = |access: &Access| access.stack.first().and_then(|frame| frame.line).unwrap_or(0);
+        Pair::new(line(&self.accesses[0]), line(&self.accesses[1]))
+    }
+
+    fn class(&self) -> anyhow::Result<Option<Class>> {
+        match Class::ALL.into_iter().find(|class| class.name() == self.verdict) {
+            None if self.verdict != "unclassified" => bail!("{} is no verdict", self.verdict),
+            class => Ok(class),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn race(id: &str, lines: [usize; 2], depends_on: Option<&str>) -> Value {
+        let accesses = lines.map(|line| json!({"stack": [{"line": line}]}));
+        json!({"id": id, "verdict": "output-differs", "accesses": accesses, "depends_on": depends_on})
+    }
+
+    fn read(races: &[Value]) -> anyhow::Result<Vec<Reported>> {
+        read_report(json!({"races": races}).to_string().as_bytes())
+    }
+
+    #[test]
+    fn a_chain_of_dependence_is_followed_to_its_root() {
+        let chain =
+            [race("c", [5, 6], Some("b")), race("b", [3, 4], Some("a")), race("a", [2, 1], None)];
+        let roots: Vec<_> = read(&chain).unwrap().iter().map(|race| race.root).collect();
+        assert_eq!(roots, [Some(Pair(1, 2)), Some(Pair(1, 2)), None]);
+    }
+
+    #[test]
+    fn a_chain_without_a_root_is_refused() {
+        assert!(read(&[race("a", [1, 2], Some("b"))]).is_err());
+        assert!(read(&[race("a", [1, 2], Some("b")), race("b", [3, 4], Some("a"))]).is_err());
+    }
+}

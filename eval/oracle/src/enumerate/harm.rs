@@ -1,0 +1,90 @@
+//! The definition of harm, applied to every state in which two conflicting accesses are next.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::graph::{Graph, Node, NodeId, Outcome, THREADS};
+use super::machine::Step;
+use super::search::reachable;
+use super::{Class, Pair};
+use crate::program::Site;
+
+/// The two states that one order and the other have reached.
+type Orders = (NodeId, NodeId);
+
+/// The class of each pair that is ever both next.
+pub fn classes(graph: &Graph) -> BTreeMap<Pair<Site>, Class> {
+    forks(graph).into_iter().map(|(pair, forks)| (pair, class_of(graph, &forks))).collect()
+}
+
+fn forks(graph: &Graph) -> BTreeMap<Pair<Site>, Vec<Orders>> {
+    let mut forks = BTreeMap::<_, Vec<_>>::new();
+    for node in &graph.nodes {
+        let access_of = |thread| Some((thread, graph.machine.next_access(&node.state, thread)?));
+        let next: Vec<_> = THREADS.filter_map(access_of).collect();
+        let run = |first, second| {
+            let end = node.after(first).and_then(|between| graph.nodes[between].after(second));
+            end.expect("an access neither blocks nor fails")
+        };
+        for (index, &(one, a)) in next.iter().enumerate() {
+            for &(other, b) in next[..index].iter().filter(|(_, b)| a.conflicts_with(*b)) {
+                let orders = (run(one, other), run(other, one));
+                forks.entry(Pair::new(a.site, b.site)).or_default().push(orders);
+            }
+        }
+    }
+    forks
+}
+
+fn class_of(graph: &Graph, forks: &[Orders]) -> Class {
+    let nodes = |&(one, other): &Orders| (&graph.nodes[one], &graph.nodes[other]);
+    let twins = reachable(forks.iter().copied(), |orders| {
+        let (one, other) = nodes(&orders);
+        in_step(one, other).filter_map(|thread| one.after(thread).zip(other.after(thread)))
+    });
+    let either_fails_alone = |orders @ &(one, other): &Orders| {
+        let (first, second) = nodes(orders);
+        fails_alone(graph, first, other) || fails_alone(graph, second, one)
+    };
+
+    if forks.iter().map(nodes).any(|(one, other)| endings(one) != endings(other))
+        || twins.iter().any(either_fails_alone)
+    {
+        Class::SpecViolated
+    } else if forks.iter().map(nodes).any(|(one, other)| one.outcomes != other.outcomes)
+        || twins.iter().map(nodes).any(|(one, other)| write_different_bytes(one, other))
+    {
+        Class::OutputDiffers
+    } else {
+        Class::Harmless
+    }
+}
+
+/// Each violation that it can end in, and `None` if it can finish.
+fn endings(node: &Node) -> BTreeSet<Option<&Outcome>> {
+    let is_violation = |outcome: &&Outcome| !matches!(outcome, Outcome::Finished(_));
+    node.outcomes.iter().map(|outcome| Some(outcome).filter(is_violation)).collect()
+}
+
+/// The threads that are about to do the same thing in both.
+fn in_step(one: &Node, other: &Node) -> impl Iterator<Item = usize> {
+    THREADS.filter(|&thread| one.state.position(thread) == other.state.position(thread))
+}
+
+fn write_different_bytes(one: &Node, other: &Node) -> bool {
+    in_step(one, other).any(|thread| match (&one.steps[thread], &other.steps[thread]) {
+        (Step::Moves { output: a, .. }, Step::Moves { output: b, .. }) => a != b,
+        _ => false,
+    })
+}
+
+/// A twin that is bound to meet the same failure a little later has not escaped it.
+fn fails_alone(graph: &Graph, node: &Node, twin: NodeId) -> bool {
+    let twin_gets_past = |thread| {
+        let is_past =
+            |id: NodeId| graph.nodes[id].state.position(thread) > node.state.position(thread);
+        let successors = |id: NodeId| THREADS.filter_map(move |any| graph.nodes[id].after(any));
+        reachable([twin], successors).into_iter().any(is_past)
+    };
+    let fails = |&thread: &usize| matches!(node.steps[thread], Step::Fails);
+    THREADS.filter(fails).any(twin_gets_past) || node.is_hang() && graph.nodes[twin].can_finish()
+}

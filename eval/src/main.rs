@@ -61,6 +61,8 @@ enum Evaluation {
         #[command(flatten)]
         options: Options,
     },
+    /// Compare the verdicts on random racy programs with an exhaustive enumeration's
+    Oracle(suites::oracle::Options),
     /// Build pbzip2 and xz, compare what they write with native runs, and check them
     Compressors(Options),
     /// Build memcached with libevent, let four clients talk to it, and check it
@@ -80,6 +82,7 @@ impl Evaluation {
             Self::Tsan(options) => suite::run(&Tsan::new()?, &options),
             Self::Drd(options) => suite::run(&Drd::new()?, &options),
             Self::Labelled { folder, options } => suite::run(&Labelled::new(folder), &options),
+            Self::Oracle(options) => suites::oracle::run(&options),
             Self::Compressors(options) => suite::run(&Compressors, &options),
             Self::Memcached(options) => suite::run(&Memcached, &options),
         }

@@ -6,6 +6,7 @@ pub mod detection;
 pub mod drd;
 pub mod labelled;
 pub mod open_posix;
+pub mod oracle;
 pub mod torture;
 pub mod tsan;
 

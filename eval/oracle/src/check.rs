@@ -119,7 +119,8 @@ mod tests {
 
     fn race(id: &str, lines: [usize; 2], depends_on: Option<&str>) -> Value {
         let accesses = lines.map(|line| json!({"stack": [{"line": line}]}));
-        json!({"id": id, "verdict": "output-differs", "accesses": accesses, "depends_on": depends_on})
+        let verdict = "output-differs";
+        json!({"id": id, "verdict": verdict, "accesses": accesses, "depends_on": depends_on})
     }
 
     fn read(races: &[Value]) -> anyhow::Result<Vec<Reported>> {

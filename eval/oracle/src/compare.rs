@@ -119,8 +119,9 @@ fn disagreement(
             (true, true) => Disagreement::WrongHarm,
             (false, false) => Disagreement::WrongHarmlessness,
         },
+        // Neither makes a claim, and no harm goes unseen. The table still counts them.
+        Answer::Unclassified | Answer::Absent if !class.is_harmful() => return None,
         Answer::Unclassified => Disagreement::Unclassified,
-        Answer::Absent if !class.is_harmful() => return None,
         Answer::Absent if given_input_races => Disagreement::Unreported,
         Answer::Absent => Disagreement::HiddenByInput,
     })

@@ -44,7 +44,7 @@ impl Trial {
         self.comparisons.iter().filter(|race| race.disagreement.is_some())
     }
 
-    /// The trial of a smaller program that has a race with the same class and the same wrong answer.
+    /// The trial of a smaller program that has a race with the same class and wrong answer.
     pub fn shrunk(&self, checker: &Checker, race: &Comparison) -> anyhow::Result<Trial> {
         let is_alike = |other: &Comparison| {
             (other.class, other.answer, other.disagreement)

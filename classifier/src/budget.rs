@@ -61,9 +61,10 @@ impl Budget {
         (MILLION / 2 + 4 * self.run).saturating_mul(self.effort) / self.divisor
     }
 
-    /// For all schedules of the whole program.
-    pub fn enumeration(self) -> u64 {
-        if self.is_short() { self.scaled(12 * MILLION, 0) } else { 0 }
+    /// For all schedules of the whole program, which cost `before` with another input.
+    pub fn enumeration(self, before: u64) -> u64 {
+        let most = Budget { divisor: 1, ..self }.scaled(12 * MILLION, 0);
+        if self.is_short() { (3 * before).clamp(most / self.divisor, most) } else { 0 }
     }
 
     pub fn experiment(self, races: usize) -> u64 {

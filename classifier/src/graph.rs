@@ -246,6 +246,10 @@ impl Node {
         self.outcomes.iter().copied().filter(|&outcome| outcome != Outcome::Excluded)
     }
 
+    pub fn must_hang(&self) -> bool {
+        self.outcomes.iter().all(|outcome| outcome.failure().is_some_and(|f| f.kind.is_hang()))
+    }
+
     pub fn can_finish(&self) -> bool {
         self.outcomes.iter().any(|outcome| outcome.is_finished())
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use forebode_detector::{Detector, Instance, SitePair};
 use forebode_engine::schedule::{Driver, Natural, Scheduler};
 use forebode_engine::trace::Decisions;
-use forebode_engine::{Checks, Machine, Move, Progress, SiteSet, Stride, Watch};
+use forebode_engine::{Actor, Checks, Machine, Move, Progress, SiteSet, Stride, Watch};
 use forebode_posix_model::{Posix, World};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -63,12 +63,21 @@ pub(crate) struct Lab<'a> {
     pub rng: Xoshiro256PlusPlus,
     pub notes: Notes,
     noted: BTreeSet<SitePair>,
+    /// The racing accesses, of the run that was last inspected, before which no thread pauses.
+    pub unwatched: Vec<Actor>,
 }
 
 impl<'a> Lab<'a> {
     pub fn new(scenario: &'a Scenario, watched: &'a SiteSet, seed: u64) -> Lab<'a> {
         let rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-        Lab { scenario, watched, rng, notes: Notes::default(), noted: BTreeSet::new() }
+        Lab {
+            scenario,
+            watched,
+            rng,
+            notes: Notes::default(),
+            noted: BTreeSet::new(),
+            unwatched: Vec::new(),
+        }
     }
 
     pub fn stride(&self) -> Stride<'a> {
@@ -106,7 +115,9 @@ impl<'a> Lab<'a> {
 
     /// Notes the run's new races, and its violation if it has ended in one.
     pub fn inspect(&mut self, run: &mut Run) -> Outcome {
-        self.take_races(run);
+        let races = self.take_races(run);
+        let actors = races.iter().flat_map(|race| [race.earlier.actor, race.later.actor]);
+        self.unwatched = actors.filter(|actor| !self.watched.contains(actor.site)).collect();
         let outcome = Outcome::of(run, &self.scenario.settings.ignored);
         self.notes.has_real_run |= run.ending().is_some() && outcome != Outcome::Excluded;
         if let Outcome::Violation(failure) = outcome {

@@ -72,16 +72,17 @@ pub(crate) fn random_scheduler(rng: &mut impl Rng, moves: u64) -> Box<dyn Schedu
 }
 
 impl Recording {
+    pub fn driver<'a>(watched: &'a SiteSet, max_work: u64, settings: &'a Settings) -> Driver<'a> {
+        Driver::new(Stride::new(Watch::Contested(watched)), max_work).until(&settings.stop)
+    }
+
     /// Takes `run` to its end.
     pub fn make(
         mut run: Run,
+        mut driver: Driver<'_>,
         scheduler: &mut dyn Scheduler,
-        watched: &SiteSet,
-        max_work: u64,
         settings: &Settings,
     ) -> Recording {
-        let mut driver =
-            Driver::new(Stride::new(Watch::Contested(watched)), max_work).until(&settings.stop);
         driver.finish(&mut run, scheduler);
         Recording {
             decisions: Arc::new(run.decisions()),
@@ -102,7 +103,12 @@ impl Recording {
     }
 
     pub fn natural(run: Run, watched: &SiteSet, max_work: u64, settings: &Settings) -> Recording {
-        Recording::make(run, &mut natural(), watched, max_work, settings)
+        Recording::make(
+            run,
+            Recording::driver(watched, max_work, settings),
+            &mut natural(),
+            settings,
+        )
     }
 }
 

@@ -25,7 +25,7 @@ impl Analysis<'_> {
     /// All schedules of the whole program, if they are few. A new race is a new preemption point,
     /// so then the search starts again.
     fn enumerate(&mut self, scenario: &mut Scenario) -> Option<Graph> {
-        let mut left = if self.is_small { scenario.budget.enumeration() } else { 0 };
+        let mut left = self.graph_work.map_or(0, |given| scenario.budget.enumeration(given));
         while left > 0 {
             let (mut lab, mut graph) = (Lab::new(scenario, &self.watched, 0), Graph::default());
             let is_whole = graph.explore(&mut lab, &scenario.start, left).is_some();
@@ -37,13 +37,14 @@ impl Analysis<'_> {
                 work = lab.notes.work,
                 "enumerated schedules"
             );
-            let notes = lab.notes;
+            let (work, notes) = (lab.notes.work, lab.notes);
             self.absorb(scenario, notes);
             if is_whole {
+                self.graph_work = self.graph_work.max(Some(work));
                 return Some(graph);
             }
         }
-        self.is_small &= scenario.number > 0;
+        self.graph_work = self.graph_work.filter(|_| scenario.number > 0);
         None
     }
 
@@ -86,14 +87,20 @@ impl Analysis<'_> {
         let mut pairs = Vec::new();
         for (race, findings) in found {
             let harmful = findings.harms.iter().map(|harm| &harm.pair);
-            let own: Vec<_> =
-                findings.pairs.iter().chain(harmful).map(|pair| pair.records.clone()).collect();
+            let ranked = findings
+                .pairs
+                .iter()
+                .chain(harmful)
+                .enumerate()
+                .chain(findings.unfinished_pairs.iter().enumerate());
+            let own: Vec<_> = ranked.map(|(rank, pair)| (rank, pair.records.clone())).collect();
             let entry = self.results.races.entry(race).or_default();
             entry.findings.merge(findings);
             // One is enough as evidence.
             entry.findings.pairs.truncate(1);
+            entry.findings.unfinished_pairs.clear();
             if !entry.findings.is_certainly_violated() && !race.is_with_frame_end {
-                pairs.extend(own.into_iter().enumerate());
+                pairs.extend(own);
             }
         }
         self.describe_races(scenario);

@@ -62,8 +62,8 @@ pub(crate) struct Analysis<'a> {
     results: Results,
     /// The recorded run that had the most races, and how many.
     richest: (usize, Record),
-    /// Whether all schedules of the given input could be tried.
-    is_small: bool,
+    /// The most that trying all schedules has cost, or `None` if the given input has too many.
+    graph_work: Option<u64>,
     started: Instant,
 }
 
@@ -84,10 +84,11 @@ impl<'a> Analysis<'a> {
         if let Some(saved) = &saved {
             replayed = Replayer::new(saved, &mut run).finish(&mut run)?;
         }
+        tracing::info!("recording the first run");
         let mut first =
             Recording::natural(run, SiteSet::empty(), settings.max_instructions, settings);
         first.work += replayed;
-        tracing::info!(work = first.work, moves = first.moves, "recorded the first run");
+        tracing::info!(work = first.work, moves = first.moves, "it has ended");
 
         let mut analysis = Analysis {
             subject,
@@ -100,7 +101,7 @@ impl<'a> Analysis<'a> {
                 ..Results::default()
             },
             richest: (0, Record { world, decisions: first.decisions.clone() }),
-            is_small: settings.enumerate,
+            graph_work: settings.enumerate.then_some(0),
             started,
         };
         let budget = Budget::new(first.work, settings);

@@ -77,7 +77,7 @@ impl Analysis<'_> {
         natural: &Record,
     ) {
         let max_work = search.work() + scenario.budget.other_inputs() / 4;
-        if pairs.is_empty() {
+        if pairs.is_empty() || scenario.budget.is_short() {
             search.study(scenario, &self.watched, std::slice::from_ref(natural));
         }
         for pair in pairs {

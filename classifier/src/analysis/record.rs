@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use forebode_engine::schedule::Scheduler;
 use rand::RngExt;
 use rayon::prelude::*;
 
@@ -35,7 +36,7 @@ impl Analysis<'_> {
         self.results.work += INPUT_WORK;
         let schedules = match self.settings.schedules {
             // Enumeration will find the rest.
-            _ if scenario.number > 0 && self.is_small => 1,
+            _ if scenario.number > 0 && self.graph_work.is_some() => 1,
             Some(schedules) if scenario.number == 0 => schedules,
             _ => budget.schedules(),
         };
@@ -51,17 +52,13 @@ impl Analysis<'_> {
                 .map(|_| random_scheduler(&mut self.rng, scenario.moves))
                 .collect();
             left -= schedulers.len();
-            batch = (schedulers.into_par_iter())
-                .map(|mut scheduler| {
-                    Recording::make(
-                        scenario.start.clone(),
-                        &mut *scheduler,
-                        &self.watched,
-                        budget.one_run(),
-                        self.settings,
-                    )
-                })
-                .collect();
+            let record = |(index, mut scheduler): (usize, Box<dyn Scheduler + Send>)| {
+                let driver = Recording::driver(&self.watched, budget.one_run(), self.settings);
+                // A failure may come before the second access of the race that causes it.
+                let driver = if index % 2 == 0 { driver.postponing_failures() } else { driver };
+                Recording::make(scenario.start.clone(), driver, &mut *scheduler, self.settings)
+            };
+            batch = schedulers.into_par_iter().enumerate().map(record).collect();
         }
         scenario
     }

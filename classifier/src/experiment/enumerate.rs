@@ -26,6 +26,13 @@ struct Suspect {
     order: Order,
     moves: Vec<Move>,
     failure: Option<Failure>,
+    is_hanging_twin: bool,
+}
+
+impl Suspect {
+    fn new(order: Order, moves: Vec<Move>, failure: Option<Failure>) -> Suspect {
+        Suspect { order, moves, failure, is_hanging_twin: false }
+    }
 }
 
 /// A fork, as a graph has it.
@@ -95,10 +102,8 @@ impl Experiment<'_> {
         }
         let unknown =
             Order::BOTH.into_iter().find(|&o| graph[nodes[o as usize]].can_reach(Outcome::Unknown));
-        let to = |order: Order, outcome| Suspect {
-            order,
-            moves: graph.path_to(nodes[order as usize], outcome),
-            failure: None,
+        let to = |order: Order, outcome| {
+            Suspect::new(order, graph.path_to(nodes[order as usize], outcome), None)
         };
         let mut others = Vec::new();
         others.extend(
@@ -108,6 +113,10 @@ impl Experiment<'_> {
         );
         if is_sampled || self.findings.pairs.is_empty() && self.findings.harms.is_empty() {
             others.extend(finish_of(graph, nodes[0]).map(|outcome| to(Order::Primary, outcome)));
+        }
+        if is_sampled && self.lab.scenario.has_input() {
+            let unfinished = graph[nodes[0]].outcomes.iter().filter(|o| o.failure().is_some());
+            others.extend(unfinished.map(|&outcome| to(Order::Primary, outcome)));
         }
         if suspects.is_empty() && others.is_empty() {
             let [primary, alternate] = nodes.map(|node| &graph[node]);
@@ -122,12 +131,13 @@ impl Experiment<'_> {
         let Some(fork) = make_fork(self) else { return };
         let fork: &Fork = fork.borrow();
         let reached = nodes.map(|node| graph[node].outcomes.iter().copied().collect());
-        let mut pools = Pools { reached, is_complete: true };
+        let mut pools = Pools { reached, is_complete: true, has_hanging_twin: false };
         let count = suspects.len();
-        for (index, Suspect { order, moves, failure }) in
+        for (index, Suspect { order, moves, failure, is_hanging_twin }) in
             suspects.into_iter().chain(others).enumerate()
         {
             let leader = Witness::play(&mut self.lab, fork.run(order), &moves, &mut natural());
+            pools.has_hanging_twin = is_hanging_twin && !leader.end.has_read_clock();
             self.judge(fork, order, leader, &mut pools);
             comparisons.acquittals +=
                 u32::from(index < count && self.findings.harm(failure).is_none());
@@ -162,19 +172,15 @@ impl Experiment<'_> {
                 if graph[other].can_finish() { None } else { graph[other].outcomes[0].failure() };
             for &outcome in violations {
                 if self.wants(outcome.failure(), Basis::ExhaustiveSearch) {
-                    suspects.push(Suspect {
+                    suspects.push(Suspect::new(
                         order,
-                        moves: graph.path_to(own, outcome),
-                        failure: outcome.failure(),
-                    });
+                        graph.path_to(own, outcome),
+                        outcome.failure(),
+                    ));
                 }
             }
             if self.wants(instead, Basis::ExhaustiveSearch) {
-                suspects.extend(finish.map(|(moves, _)| Suspect {
-                    order,
-                    moves,
-                    failure: instead,
-                }));
+                suspects.extend(finish.map(|(moves, _)| Suspect::new(order, moves, instead)));
             }
         }
         suspects
@@ -209,7 +215,8 @@ impl Experiment<'_> {
                 let mut moves: Vec<Move> = back.map_while(|entry| entry.1).collect();
                 moves.reverse();
                 moves.extend(graph.path_to(nodes[order as usize], outcome));
-                suspects.push(Suspect { order, moves, failure });
+                let is_hanging_twin = failure.is_some() && !fails_unlike;
+                suspects.push(Suspect { order, moves, failure, is_hanging_twin });
             }
             // A move that changes nothing is a poll or a blocked call, and no action.
             let actions =
@@ -299,8 +306,17 @@ fn twin_at(
             Some((survivor, escape, fatal.failure()))
         });
     }
-    let has_ended = primary.end.is_some() && alternate.end.is_some();
-    let differs = has_ended || primary.output.contradicts(&alternate.output);
-    (differs && alternate.can_finish())
-        .then(|| Some((Order::Primary, finish_of(graph, nodes[0])?, None)))?
+    let hangs_alone = |survivor: Order| {
+        let [own, other] = survivor.arrange(primary, alternate);
+        let hang = other.outcomes[0].failure().filter(|_| own.can_finish() && other.must_hang())?;
+        Some((survivor, finish_of(graph, nodes[survivor as usize])?, Some(hang)))
+    };
+    let differing = || {
+        let have_finished =
+            primary.end.zip(alternate.end).is_some_and(|(a, b)| a.is_finished() && b.is_finished());
+        (have_finished || primary.output.contradicts(&alternate.output)).then_some(())?;
+        let failure = || primary.real_outcomes().find(|outcome| outcome.failure().is_some());
+        Some((Order::Primary, finish_of(graph, nodes[0]).or_else(failure)?, None))
+    };
+    Order::BOTH.into_iter().find_map(hangs_alone).or_else(differing)
 }

@@ -53,6 +53,8 @@ pub(crate) struct Findings {
     pub is_sampled: bool,
     /// Some pairs in which nothing differed.
     pub pairs: Vec<Pair>,
+    /// Some in which both orders fail alike. Another input may get further.
+    pub unfinished_pairs: Vec<Pair>,
     /// Why harm cannot be ruled out.
     pub doubt: Option<String>,
     /// The races that had to happen first, in every fork that was looked at.
@@ -105,6 +107,7 @@ impl Findings {
         self.inputs.extend(later.inputs);
         self.is_sampled |= later.is_sampled;
         self.pairs.extend(later.pairs);
+        self.unfinished_pairs.extend(later.unfinished_pairs);
         self.hoistable = self.hoistable.take().or(later.hoistable);
         self.doubt = self.doubt.take().or(later.doubt);
         later.prerequisites.into_iter().for_each(|races| self.require(races));

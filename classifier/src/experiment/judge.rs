@@ -7,7 +7,7 @@ use forebode_engine::{Ending, fingerprint_of};
 use super::control::{self, Control, Goal};
 use super::fork::Fork;
 use super::witness::{Kinship, Witness};
-use super::{Basis, Experiment, Harm, Order, Pair};
+use super::{Basis, Experiment, Findings, Harm, Order, Pair};
 use crate::lab::Record;
 use crate::outcome::Outcome;
 
@@ -17,6 +17,8 @@ pub(super) struct Pools {
     pub reached: [BTreeSet<Outcome>; 2],
     /// Whether there are no others.
     pub is_complete: bool,
+    /// The graph has shown that the next pair goes in step to where only the follower hangs.
+    pub has_hanging_twin: bool,
 }
 
 impl Experiment<'_> {
@@ -42,17 +44,31 @@ impl Experiment<'_> {
         if primary == Outcome::Unknown || alternate == Outcome::Unknown {
             return self.doubt(&runs, primary == alternate);
         }
+        let failing = failing_order(&runs);
+        let has_both = primary != Outcome::Excluded && alternate != Outcome::Excluded;
+        // What is written before a failure is no part of an outcome, but it can part twins.
+        if failing.is_some()
+            && has_both
+            && kinship == Kinship::Twin
+            && runs[0].end.output().contradicts(runs[1].end.output())
+        {
+            self.blame(fork, runs.each_ref(), None, Basis::Twin);
+        }
         if primary == alternate {
             if primary.is_finished() {
                 self.add_witness(key);
-                self.keep_pair(fork, [&runs[0], &runs[1]]);
             }
-            return;
+            return self.keep_pair(fork, runs.each_ref());
         }
-        let failing = failing_order(&runs);
+        let hangs =
+            runs[order.other() as usize].outcome.failure().is_some_and(|f| f.kind.is_hang());
         let is_twin = match failing {
-            _ if primary == Outcome::Excluded || alternate == Outcome::Excluded => false,
-            Some(_) => fork.fails_unlike || kinship == Kinship::FailingTwin,
+            _ if !has_both => false,
+            Some(_) => {
+                fork.fails_unlike
+                    || kinship == Kinship::FailingTwin
+                    || pools.has_hanging_twin && hangs
+            }
             None => kinship == Kinship::Twin,
         };
         if is_twin {
@@ -156,7 +172,8 @@ impl Experiment<'_> {
 
     fn keep_pair(&mut self, fork: &Fork, runs: [&Witness; 2]) {
         let positions = |sides: &[super::Side; 2]| [sides[0].position, sides[1].position];
-        let pairs = &mut self.findings.pairs;
+        let Findings { pairs, unfinished_pairs, .. } = &mut self.findings;
+        let pairs = if runs[0].outcome.is_finished() { pairs } else { unfinished_pairs };
         if pairs.len() < self.lab.scenario.budget.pairs()
             && pairs.iter().all(|pair| positions(&pair.sides) != positions(&fork.sides))
         {

@@ -15,7 +15,7 @@ use crate::lab::natural;
 use crate::scenario::random_scheduler;
 
 const MAX_FORKS: usize = 256;
-const MAX_WAITING_RUNS: usize = 48;
+const MAX_WAITING_RUNS: usize = 128;
 /// Enumeration is not tried again after it has proved too dear this often.
 const MAX_FAILED_ENUMERATIONS: u32 = 2;
 

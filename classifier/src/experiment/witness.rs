@@ -1,7 +1,9 @@
 //! A run from a fork to its end, and the run of the other order that keeps to its schedule.
 
+use std::mem::take;
+
 use forebode_engine::schedule::{Driver, FORK_WORK, Scheduler};
-use forebode_engine::{Move, Pause, ThreadId, fingerprint_of};
+use forebode_engine::{Actor, Move, Pause, ThreadId, fingerprint_of};
 
 use super::guide::{Guide, Likeness};
 use crate::graph::Step;
@@ -12,6 +14,8 @@ pub(super) struct Witness {
     pub end: Run,
     pub outcome: Outcome,
     pub steps: Vec<Moved>,
+    /// Racing accesses that it made without a pause, since their races were not known.
+    unwatched: Vec<Actor>,
 }
 
 /// A move of a witness.
@@ -96,7 +100,7 @@ impl<'a> Recorder<'a> {
             self.make_for(next, scheduler);
         }
         let outcome = lab.conclude(&mut self.run, &self.driver);
-        Witness { end: self.run, outcome, steps: self.steps }
+        Witness { end: self.run, outcome, steps: self.steps, unwatched: take(&mut lab.unwatched) }
     }
 
     /// Makes the leader's moves for as long as they are the same actions. Returns how many.
@@ -152,8 +156,20 @@ impl Witness {
         }
         let (rest, wants_output) =
             (&self.steps[alike..], self.outcome.is_finished() && kinship == Kinship::Parted);
+        let reached: Vec<u64> =
+            follower.run.threads().map(|t| follower.run.position(t).step).collect();
         Guide::new(&mut follower, rest, 0).keep_close(rest, Likeness::Stack, wants_output);
-        (follower.finish(lab, &mut natural()), kinship)
+        let follower = follower.finish(lab, &mut natural());
+        // Moves that look alike are no twins if they hide racing accesses.
+        let is_hidden = |actor: &Actor| {
+            let begun =
+                if start.has_thread(actor.thread) { start.position(actor.thread).step } else { 0 };
+            reached
+                .get(actor.thread.index())
+                .is_some_and(|&end| (begun + 1..=end).contains(&actor.step))
+        };
+        let is_spoilt = self.unwatched.iter().chain(&follower.unwatched).any(is_hidden);
+        (follower, if is_spoilt { Kinship::Parted } else { kinship })
     }
 
     pub fn schedule_key(&self) -> u64 {

@@ -19,6 +19,8 @@ pub struct Driver<'a> {
     stride: Stride<'a>,
     max_work: u64,
     stop: Option<&'a AtomicBool>,
+    /// Until this much work is done, a doomed thread moves only if no other can.
+    reprieve: u64,
     spin: SpinWatch,
     candidates: Vec<Candidate>,
     next_loop_check: u64,
@@ -36,6 +38,7 @@ impl<'a> Driver<'a> {
             stride: Stride { checks: Checks::Enforce, ..stride },
             max_work,
             stop: None,
+            reprieve: 0,
             spin: SpinWatch::default(),
             candidates: Vec::new(),
             next_loop_check: FIRST_LOOP_CHECK,
@@ -49,6 +52,12 @@ impl<'a> Driver<'a> {
     /// Once `stop` is set, it is out of work.
     pub fn until(self, stop: &'a AtomicBool) -> Driver<'a> {
         Driver { stop: Some(stop), ..self }
+    }
+
+    /// Lets the other threads go on for a while before a failure ends the run, so that what they
+    /// would have done meanwhile is seen.
+    pub fn postponing_failures(self) -> Driver<'a> {
+        Driver { reprieve: self.max_work / 16, ..self }
     }
 
     pub fn finish<E: Environment, O: Observer>(
@@ -75,6 +84,9 @@ impl<'a> Driver<'a> {
         if let Some(next) = self.choose_among(machine, scheduler, |_| true) {
             return Some(next);
         }
+        if let Some(doomed) = machine.enabled().find(|&thread| machine.fault(thread).is_some()) {
+            return Some(doomed.into());
+        }
         // All that may move are spinning, so they wait for a sleeper, or for ever.
         let waiters = machine.threads().filter(|&thread| !self.spin.is_spinning(thread));
         let sleeper = waiters.filter_map(|t| Some((machine.status(t).due()?, t))).min();
@@ -98,10 +110,11 @@ impl<'a> Driver<'a> {
     ) -> Option<Move> {
         self.candidates.clear();
         for thread in machine.enabled() {
-            if machine.fault(thread).is_some() {
+            let is_doomed = machine.fault(thread).is_some();
+            if is_doomed && self.work >= self.reprieve {
                 return Some(thread.into());
             }
-            if is_allowed(thread) && !self.spin.is_spinning(thread) {
+            if !is_doomed && is_allowed(thread) && !self.spin.is_spinning(thread) {
                 let delay = machine.status(thread).due()?.saturating_sub(machine.now());
                 self.candidates.push(Candidate {
                     thread,

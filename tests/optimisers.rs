@@ -41,7 +41,8 @@ fn volatile_barriers_and_locks_keep_a_read_in_its_loop() {
 #[test]
 fn a_load_that_the_optimiser_made_up_is_marked() {
     let globals = "int shared, result; volatile int is_mine;";
-    let scratch = two_threads(globals, "shared = 1", "result = is_mine ? shared : 7", "");
+    let scratch =
+        two_threads(globals, "shared = 1", "int r = 7; if (is_mine) r = shared; result = r", "");
     assert!(verdicts(&scratch.check("")).is_empty());
     let report = scratch.check("-O1");
     let accesses = list(&list(&report, "races")[0], "accesses");

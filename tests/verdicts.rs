@@ -177,3 +177,13 @@ fn one_fork_with_equal_states_is_one_witness() {
         assert_eq!(k, Some(1), "{flags}");
     }
 }
+
+#[test]
+fn closing_a_descriptor_races_with_its_use() {
+    let closed = two_threads("", "write(1, \"x\", 1)", "close(1)", "").check("");
+    assert_eq!(verdicts(&closed), ["output-differs"]);
+    assert_eq!(list(&closed, "races")[0]["variable"], "descriptor 1");
+
+    let own = "int own = dup(1); fsync(own); close(own)";
+    assert!(verdicts(&two_threads("", own, own, "").check("")).is_empty());
+}

@@ -172,6 +172,10 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         let (id, stride) = (turn.thread, turn.stride);
         loop {
             if self.state.thread(id).takes_interrupt() {
+                // Signals that keep coming must not keep the turn from ending.
+                if turn.work > stride.fuel && self.state.thread(id).section.is_none() {
+                    return Ok(Pause::OutOfFuel);
+                }
                 self.interrupt(turn)?;
             }
             turn.stride = self.stride_for(id, stride);

@@ -105,7 +105,7 @@ pub trait Observer {
     /// `object` is about to end, which counts as a write to all of it.
     fn release(&mut self, _actor: Actor, _object: Object, _how: Release) {}
 
-    /// A freed object leaves the quarantine, and its addresses may be used again.
+    /// These addresses may be used anew, as when a freed object leaves the quarantine.
     fn forget(&mut self, _object: Object) {}
 
     fn synchronise(&mut self, _actor: Actor, _event: SyncEvent) {}

@@ -1,6 +1,7 @@
 //! Measures forebode. `eval/run` builds and starts this; `docs/evaluation.md` has the results.
 
 mod harness;
+mod paper;
 mod programs;
 mod speed;
 mod suites;
@@ -13,7 +14,7 @@ use clap::Parser;
 use harness::sources::NotDownloaded;
 use harness::suite::{self, Options};
 use programs::compressors::Compressors;
-use programs::memcached::Memcached;
+use programs::memcached::{DroppedLocks, Memcached};
 use suites::csmith::Csmith;
 use suites::cxx_threads::CxxThreads;
 use suites::drd::Drd;
@@ -56,17 +57,21 @@ enum Evaluation {
     Drd(Options),
     /// Compare the verdicts on labelled programs with their labels
     Labelled {
-        /// [default: programs/lang]
-        folder: Option<PathBuf>,
+        #[arg(default_value = "programs")]
+        folder: PathBuf,
         #[command(flatten)]
         options: Options,
     },
     /// Compare the verdicts on random racy programs with an exhaustive enumeration's
     Oracle(suites::oracle::Options),
+    /// Repeat the evaluation of Portend+ on the labelled programs
+    Paper(paper::Options),
     /// Build pbzip2 and xz, compare what they write with native runs, and check them
     Compressors(Options),
     /// Build memcached with libevent, let four clients talk to it, and check it
     Memcached(Options),
+    /// Check memcached without each of three locks
+    DropLock(Options),
 }
 
 impl Evaluation {
@@ -81,10 +86,12 @@ impl Evaluation {
             Self::CxxThreads(options) => suite::run(&CxxThreads::new()?, &options),
             Self::Tsan(options) => suite::run(&Tsan::new()?, &options),
             Self::Drd(options) => suite::run(&Drd::new()?, &options),
-            Self::Labelled { folder, options } => suite::run(&Labelled::new(folder), &options),
+            Self::Labelled { folder, options } => suite::run(&Labelled { folder }, &options),
             Self::Oracle(options) => suites::oracle::run(&options),
+            Self::Paper(options) => paper::run(&options),
             Self::Compressors(options) => suite::run(&Compressors, &options),
             Self::Memcached(options) => suite::run(&Memcached, &options),
+            Self::DropLock(options) => suite::run(&DroppedLocks, &options),
         }
     }
 }

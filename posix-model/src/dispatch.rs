@@ -1,21 +1,37 @@
-//! What surrounds every handler: cancellation points, and the end of a wait by a signal.
+//! What surrounds every handler: its use of descriptors, cancellation points, and the end of a wait
+//! by a signal.
 
 use forebode_engine::{Call, Reply, WaitKey};
 
 use crate::blocking::{AfterHandler, Blocking, Cancellation};
 use crate::errno::EINTR;
+use crate::files::DescriptorUse;
 use crate::posix::Posix;
 use crate::signals::{self, Interruption};
 use crate::table::{self, Function, Outcome, Stop, not_modelled};
 use crate::threads::cancellation;
+
+/// Which of these concern a function.
+#[derive(Clone, Copy)]
+pub(crate) struct Rules {
+    blocking: Blocking,
+    descriptors: DescriptorUse,
+}
+
+impl Rules {
+    pub fn of(function: &str) -> Rules {
+        Rules { blocking: Blocking::of(function), descriptors: DescriptorUse::of(function) }
+    }
+}
 
 #[inline]
 pub(crate) fn enter(
     posix: &mut Posix,
     call: &mut Call<'_>,
     function: &Function,
-    blocking: Blocking,
+    Rules { blocking, descriptors }: Rules,
 ) -> Outcome {
+    descriptors.announce(posix, call)?;
     let outcome = match call.interruption() != 0 || posix.cancellation.is_requested_of_any() {
         true => enter_disturbed(posix, call, function, blocking),
         false => (function.handler)(posix, call),
@@ -33,7 +49,7 @@ pub(crate) fn forward(posix: &mut Posix, call: &mut Call<'_>, name: &str) -> Out
     };
     let function = table::find(name).filter(has_its_storage);
     let function = function.ok_or_else(|| not_modelled(format!("the function `{name}`")))?;
-    enter(posix, call, function, Blocking::of(name))
+    enter(posix, call, function, Rules::of(name))
 }
 
 fn waits_for(outcome: &Outcome) -> Option<WaitKey> {

@@ -11,8 +11,8 @@ use forebode_engine::{
 };
 
 use crate::annotations::{self, Mark, Marks};
-use crate::blocking::Blocking;
 use crate::digest_map::DigestMap;
+use crate::dispatch::Rules;
 use crate::files::{Descriptors, FileSystem, HostEntry};
 use crate::network::Network;
 use crate::process::Process;
@@ -33,7 +33,7 @@ pub struct Posix {
     /// By [`ExternalId`].
     pub(crate) functions: Arc<[Option<&'static Function>]>,
     /// Likewise.
-    blocking: Arc<[Blocking]>,
+    rules: Arc<[Rules]>,
     pub(crate) process: Process,
     pub(crate) threads: Threads,
     pub(crate) keys: Keys,
@@ -59,7 +59,7 @@ impl Posix {
     pub fn new(program: &Program, world: Arc<World>) -> Posix {
         Posix {
             functions: program.externals.iter().map(|name| table::find(name)).collect(),
-            blocking: program.externals.iter().map(|name| Blocking::of(name)).collect(),
+            rules: program.externals.iter().map(|name| Rules::of(name)).collect(),
             process: Process::default(),
             threads: Threads::default(),
             keys: Keys::default(),
@@ -129,8 +129,7 @@ impl Environment for Posix {
         let Some(function) = self.functions[id.index()] else {
             return Err(undefined(call.program(), id));
         };
-        let blocking = self.blocking[id.index()];
-        dispatch::enter(self, call, function, blocking).or_else(|stop| {
+        dispatch::enter(self, call, function, self.rules[id.index()]).or_else(|stop| {
             match (stop, function.on_error) {
                 (Stop::Fault(fault), _) => Err(fault),
                 (Stop::Wait(wait), _) => Ok(Reply::Block(wait)),

@@ -12,7 +12,7 @@ use crate::input::{Part, split_variable};
 use crate::posix::Posix;
 use crate::system::Limits;
 use crate::table::{Function, Outcome, local, ordered, returns};
-use crate::{network, signals, stdio, storage};
+use crate::{files, network, signals, stdio, storage};
 
 pub(crate) const FUNCTIONS: &[Function] = &[
     ordered("exit", |posix, call| {
@@ -20,10 +20,16 @@ pub(crate) const FUNCTIONS: &[Function] = &[
         exit(posix, call, status)
     }),
     ordered("quick_exit", |posix, call| {
-        posix.process.quick_exit_handlers.next().map_or_else(|| end(posix, call.word(0)), Ok)
+        let status = call.word(0);
+        posix.process.quick_exit_handlers.next(status).map_or_else(|| end(posix, status), Ok)
     }),
     ordered("_exit _Exit", |posix, call| end(posix, call.word(0))),
     ordered("atexit __cxa_atexit", |posix, call| posix.process.exit_handlers.register(call)),
+    ordered("on_exit", |posix, call| {
+        let [function, argument] = call.words();
+        posix.process.exit_handlers.add(Handler { function, argument, takes_status: true });
+        returns(0)
+    }),
     ordered("at_quick_exit __cxa_at_quick_exit", |posix, call| {
         posix.process.quick_exit_handlers.register(call)
     }),
@@ -72,6 +78,7 @@ pub(crate) struct Process {
     pub environ: u64,
     /// The addresses of the library's static variables.
     pub storage: DigestMap<&'static str, u64>,
+    pub descriptor_stand_ins: Option<u64>,
     name: u64,
     short_name: u64,
     pub limits: Limits,
@@ -93,25 +100,35 @@ impl Process {
     }
 }
 
-/// Functions and their arguments, by when they were registered.
+#[derive(Clone, Copy, Default, Hash)]
+struct Handler {
+    function: u64,
+    argument: u64,
+    /// Before its argument.
+    takes_status: bool,
+}
+
+/// By when they were registered.
 #[derive(Clone, Default, Hash)]
-struct Handlers(DigestMap<usize, (u64, u64)>);
+struct Handlers(DigestMap<usize, Handler>);
 
 impl Handlers {
-    fn add(&mut self, function: u64, argument: u64) {
-        self.0.insert(self.0.len(), (function, argument));
+    fn add(&mut self, handler: Handler) {
+        self.0.insert(self.0.len(), handler);
     }
 
     fn register(&mut self, call: &mut Call<'_>) -> Outcome {
         let [function, argument] = call.words();
-        self.add(function, argument);
+        self.add(Handler { function, argument, takes_status: false });
         returns(0)
     }
 
     /// Takes the newest.
-    fn next(&mut self) -> Option<Reply> {
-        let (function, argument) = self.0.remove(&self.0.len().checked_sub(1)?)?;
-        Some(Reply::Invoke { function, arguments: vec![argument] })
+    fn next(&mut self, status: u64) -> Option<Reply> {
+        let Handler { function, argument, takes_status } =
+            self.0.remove(&self.0.len().checked_sub(1)?)?;
+        let arguments = if takes_status { vec![status, argument] } else { vec![argument] };
+        Some(Reply::Invoke { function, arguments })
     }
 }
 
@@ -135,8 +152,11 @@ pub(crate) fn start(posix: &mut Posix, call: &mut Call<'_>) -> Result<(), Fault>
     for (index, name) in ["stdin", "stdout", "stderr"].into_iter().enumerate() {
         process.stream_variables[index] = variable(call, name, process.standard_streams[index])?;
     }
+    process.descriptor_stand_ins = files::create_stand_ins(call);
     for &destructor in call.program().destructors.iter().rev() {
-        process.exit_handlers.add(function_address(destructor), 0);
+        process
+            .exit_handlers
+            .add(Handler { function: function_address(destructor), ..Handler::default() });
     }
     Ok(())
 }
@@ -184,7 +204,7 @@ pub(crate) fn pointer_array(call: &mut Call<'_>, mut pointers: Vec<u64>) -> Resu
 /// Runs the next destructor of the caller's thread-locals or exit handler, or else ends the process.
 pub(crate) fn exit(posix: &mut Posix, call: &mut Call<'_>, status: u64) -> Outcome {
     let destructor = posix.keys.next_local_destructor(call.thread());
-    if let Some(handler) = destructor.or_else(|| posix.process.exit_handlers.next()) {
+    if let Some(handler) = destructor.or_else(|| posix.process.exit_handlers.next(status)) {
         return Ok(handler);
     }
     end(posix, status)

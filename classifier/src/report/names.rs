@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use forebode_engine::Program;
 use forebode_engine::memory::Origin;
+use forebode_engine::memory::layout::PAGE_SIZE;
 use forebode_engine::program::Site;
 use sha2::{Digest, Sha256};
 
@@ -17,8 +18,8 @@ pub(crate) fn variable(program: &Program, sides: &[&Side]) -> String {
     narrowest_first.sort_by_key(|side| {
         (side.argument.is_some(), side.access.size, !side.access.kind.writes())
     });
-    let Some(narrowest) = narrowest_first.first() else { return String::new() };
-    let Some(object) = narrowest.object else { return "memory".to_owned() };
+    let located = narrowest_first.iter().find_map(|side| Some((side, side.object?)));
+    let Some((narrowest, object)) = located else { return "memory".to_owned() };
     // A library call touches whole buffers, however few bytes it needs this time.
     let size_of = |side: &Side| {
         if side.argument.is_some() { side.access.size.max(2) } else { side.access.size }
@@ -43,6 +44,7 @@ pub(crate) fn variable(program: &Program, sides: &[&Side]) -> String {
         }
         Origin::Stack(site) => (program.describe_local(site, offset, size).or(expression))
             .unwrap_or_else(|| object.describe(program)),
+        Origin::Descriptors => format!("descriptor {}", offset / PAGE_SIZE),
         _ => expression.unwrap_or_else(|| object.describe(program)),
     }
 }
@@ -92,7 +94,7 @@ pub(super) fn race_id(program: &Program, key: &RaceKey, sides: &[Side; 2]) -> St
         Origin::Stack(site) | Origin::Heap(site) | Origin::Mapping(site) => {
             stable_name(program, site)
         }
-        Origin::Library => String::new(),
+        Origin::Library | Origin::Descriptors => String::new(),
     };
     id_of(&format!("{} {} {object}", names[0], names[1]))
 }

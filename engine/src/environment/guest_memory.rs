@@ -132,6 +132,11 @@ impl Call<'_> {
         self.bus().release(actor, object, Release::Free);
     }
 
+    /// Later accesses to these pages race with no earlier one.
+    pub fn forget_accesses(&mut self, pages: Object) {
+        self.observer.forget(pages);
+    }
+
     pub fn protect(&mut self, object: Object, protection: Protection) {
         self.state.memory.protect(object, protection);
     }

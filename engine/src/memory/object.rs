@@ -25,6 +25,8 @@ pub enum Origin {
     Mapping(Site),
     /// By the environment for its own use, such as the arguments or a `FILE`.
     Library,
+    /// Stands for the file descriptors, with a page for each.
+    Descriptors,
 }
 
 impl Object {
@@ -53,6 +55,7 @@ impl Object {
                 format!("the {size}-byte mapping made at {}", program.source_frame(site))
             }
             Origin::Library => format!("a {size}-byte object of the C library"),
+            Origin::Descriptors => "the table of file descriptors".to_owned(),
         }
     }
 }

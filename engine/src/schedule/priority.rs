@@ -22,6 +22,8 @@ pub struct Priority {
     moves: u64,
     max_streak: u64,
     streak: Streak,
+    /// Whether another thread could have made the last move. If not, it starved nobody.
+    had_rivals: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -48,6 +50,7 @@ impl Priority {
             moves: 0,
             max_streak: expected_moves.max(50),
             streak: Streak::default(),
+            had_rivals: false,
         }
     }
 
@@ -77,6 +80,7 @@ impl Priority {
 
 impl Scheduler for Priority {
     fn choose(&mut self, candidates: &[Candidate]) -> Move {
+        self.had_rivals = candidates.len() > 1;
         let highest = candidates.iter().map(|c| c.thread).max_by_key(|&t| *self.priority(t));
         Move { thread: highest.unwrap_or_default(), choice: self.rng.random() }
     }
@@ -86,10 +90,10 @@ impl Scheduler for Priority {
             self.streak = Streak { thread, ..Streak::default() };
         }
         self.moves += 1;
-        self.streak.moves += 1;
+        self.streak.moves += u64::from(self.had_rivals);
         let has_paused =
             matches!(progress.pause, Pause::Blocked | Pause::Yielded | Pause::OutOfFuel);
-        self.streak.pauses += u32::from(has_paused);
+        self.streak.pauses += u32::from(has_paused && self.had_rivals);
         let is_change_point = self.change_points.pop_if(|point| *point <= self.moves).is_some();
         if is_change_point
             || self.streak.moves > self.max_streak

@@ -74,6 +74,7 @@ fn unusable(import: &str) -> Option<&'static str> {
     let is_about_priority = ["sched", "prio", "protocol"].iter().any(|part| import.contains(part));
     match import {
         "fork" => Some("calls fork"),
+        "clock_settime" => Some("sets the machine's clock"),
         "sched_yield" => None,
         _ => is_about_priority.then_some("uses priorities"),
     }

@@ -18,7 +18,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     local("getnameinfo", getnameinfo),
     local("gai_strerror", gai_strerror).using(&MESSAGES),
     local("gethostbyname", gethostbyname).using(&HOST_ENTRY),
-    local("__res_init", |_, _| returns(0)),
+    local("__res_init sethostent endhostent", |_, _| returns(0)),
 ];
 
 const HOST_NAMES: [&str; 2] = ["localhost", "forebode"];

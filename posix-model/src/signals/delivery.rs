@@ -8,6 +8,7 @@ use super::actions::{Action, Disposition, SA_NODEFER, SA_ONSTACK, SA_RESTART, SA
 use super::masks::set_mask;
 use super::pending::{self, Info, SI_TKILL};
 use super::set::SIGABRT;
+use super::stacks;
 use crate::call_ext::{CallExt, bytes_of_words};
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, Result, ordered, returns};
@@ -109,8 +110,12 @@ fn enter(posix: &mut Posix, call: &mut Call<'_>, info: Info, action: Action) -> 
         let record = write_record(posix, call, info, mask_before)?;
         arguments.extend([record, record + 8 * Info::WORDS as u64]);
     }
+    let is_on_alternate_stack =
+        action.has(SA_ONSTACK) && posix.signals.own(call).alternate_stack.is_some();
+    if is_on_alternate_stack {
+        stacks::check_handler(call.program(), action.handler)?;
+    }
     posix.signals.update_own(call, |own| {
-        let is_on_alternate_stack = action.has(SA_ONSTACK) && own.alternate_stack.is_some();
         own.handlers.push(Frame { mask_before, is_on_alternate_stack });
         own.awaited = 0;
     });

@@ -1,12 +1,13 @@
 //! Alternate stacks. They are only kept track of: a handler's locals are objects like all others.
 
-use forebode_engine::Call;
+use forebode_engine::program::{Callee, Op, Site};
+use forebode_engine::{Call, Program};
 
 use super::Receiver;
 use crate::call_ext::CallExt;
 use crate::errno::{EINVAL, ENOMEM, EPERM};
 use crate::posix::Posix;
-use crate::table::{Function, Outcome, local, not_modelled, require, returns};
+use crate::table::{Function, Outcome, Result, local, not_modelled, require, returns};
 
 pub(super) const FUNCTIONS: &[Function] = &[local("sigaltstack", sigaltstack)];
 
@@ -34,6 +35,16 @@ impl Receiver {
             None => [0, SS_DISABLE, 0],
         }
     }
+}
+
+/// A handler that takes the address of a local could see that it is not in the alternate stack.
+pub(super) fn check_handler(program: &Program, handler: u64) -> Result<()> {
+    let Some(Callee::Function(id)) = program.callee_at(handler) else { return Ok(()) };
+    let mut code = program.function(id).code.clone().map(|site| program.op(Site(site)));
+    if code.any(|op| matches!(op, Op::Alloca { .. })) {
+        return Err(not_modelled("the address of a handler's local on an alternate stack"));
+    }
+    Ok(())
 }
 
 fn sigaltstack(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {

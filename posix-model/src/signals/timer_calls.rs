@@ -47,6 +47,9 @@ type Setting = [Duration; 2];
 const NANOSECONDS: u64 = 1;
 const MICROSECONDS: u64 = 1000;
 
+/// Linux looks at the timers of processor time only this often.
+const TICK: Duration = Duration::from_millis(4);
+
 /// The interval timers have the first ids. Each thread makes its own from a later range, so that
 /// they do not depend on the schedule.
 const IDS_PER_THREAD: u64 = 1 << 10;
@@ -88,6 +91,7 @@ fn set_interval_timer(
     [interval, value]: Setting,
 ) -> Result<Setting> {
     let timer = interval_timer(posix, which)?;
+    let interval = if which == 0 || interval.is_zero() { interval } else { interval.max(TICK) };
     let old = setting_of(timer, call);
     posix.signals.timers.all.insert(which as TimerId, timer);
     let due = (!value.is_zero()).then(|| call.now().saturating_add(value));

@@ -1,11 +1,13 @@
 //! memcached with libevent serves four scripted clients.
 
 mod conversation;
+mod dropped_locks;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use conversation::{CLIENTS, Conversation};
+pub use dropped_locks::DroppedLocks;
 use forebode_classifier::Report;
 use forebode_classifier::report::{Access, Race, Verdict};
 

@@ -1,0 +1,112 @@
+//! Programs that carry their right verdicts, in the format that `programs/README.md` describes.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use forebode_classifier::Report;
+use forebode_classifier::report::{Access, Verdict};
+
+/// The worst verdict for each tag.
+pub type Labels = BTreeMap<String, Verdict>;
+
+pub struct Labelled {
+    /// Without its folder.
+    pub file: String,
+    text: String,
+    /// Empty if the program has no race and no failure.
+    pub labels: Labels,
+}
+
+impl Labelled {
+    pub fn read(path: &Path) -> anyhow::Result<Labelled> {
+        let text = fs::read_to_string(path).with_context(|| path.display().to_string())?;
+        let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let mut program = Labelled { file, text, labels: Labels::new() };
+        ensure!(program.header("expect").next().is_some(), "{} has no label", path.display());
+        let labels = program.header("expect").filter(|&label| label != "none").map(parse_label);
+        program.labels = labels.collect::<anyhow::Result<_>>()?;
+        Ok(program)
+    }
+
+    fn header(&self, name: &str) -> impl Iterator<Item = &str> {
+        let prefix = format!("// {name}:");
+        self.text.lines().filter_map(move |line| line.strip_prefix(&prefix)).map(str::trim)
+    }
+
+    /// Of the headers of this name, split as by a shell.
+    pub fn words(&self, name: &str) -> anyhow::Result<Vec<String>> {
+        let line = self.header(name).collect::<Vec<_>>().join(" ");
+        shlex::split(&line).with_context(|| format!("a quote is not closed in {line:?}"))
+    }
+
+    pub fn stdin(&self) -> Option<String> {
+        self.header("stdin").next().map(|line| format!("{line}\n"))
+    }
+
+    /// The port and the script of each.
+    pub fn clients(&self) -> impl Iterator<Item = (&str, String)> {
+        let parts = self.header("client").map(|line| line.split_once(' ').unwrap_or((line, "")));
+        parts.map(|(port, script)| (port, script.replace(" | ", "\n")))
+    }
+
+    /// Puts the program and its inputs in `folder`, and gives the arguments that check it there.
+    pub fn set_up(&self, folder: &Path) -> anyhow::Result<Vec<String>> {
+        fs::write(folder.join(&self.file), &self.text)?;
+        let mut words = self.words("flags")?;
+        if let Some(stdin) = self.stdin() {
+            fs::write(folder.join("stdin.txt"), stdin)?;
+            words.push("--stdin=stdin.txt".to_owned());
+        }
+        for (number, (port, script)) in self.clients().enumerate() {
+            fs::write(folder.join(format!("client{number}.txt")), script)?;
+            words.push(format!("--client={port}=client{number}.txt"));
+        }
+        words.extend([self.file.clone(), "--".to_owned()]);
+        words.extend(self.words("args")?);
+        Ok(words)
+    }
+
+    /// A race that touches no tagged line is listed under its variable, where no label expects it.
+    pub fn found_in(&self, report: &Report) -> Labels {
+        let mut found = Labels::new();
+        for race in &report.races {
+            let mut tags: Vec<_> =
+                race.accesses.iter().filter_map(|own| self.tag_of(own)).collect();
+            if tags.is_empty() {
+                tags.push(format!("untagged {}", race.variable));
+            }
+            let own = race.verdict.unwrap_or(Verdict::Unclassified);
+            for tag in tags {
+                found.entry(tag).and_modify(|worst| *worst = own.min(*worst)).or_insert(own);
+            }
+        }
+        found
+    }
+
+    /// How the report differs from the labels, if it does.
+    pub fn mistake_in(&self, report: &Report) -> Option<String> {
+        let found = self.found_in(report);
+        if found != self.labels {
+            return Some(format!("expected {:?}, found {found:?}", self.labels));
+        }
+        let failure = report.failures.first().map(|failure| &failure.violation.detail);
+        let flaw = failure.or(report.problems.first()).filter(|_| self.labels.is_empty())?;
+        Some(format!("expected nothing, found that {flaw}"))
+    }
+
+    /// The tag on the innermost line of the access that is in this program's file.
+    fn tag_of(&self, access: &Access) -> Option<String> {
+        let is_own = |file: &str| Path::new(file).ends_with(&self.file);
+        let frame = access.stack.iter().find(|frame| frame.file.as_deref().is_some_and(is_own))?;
+        let line = self.text.lines().nth((frame.line? as usize).checked_sub(1)?)?;
+        Some(line.split_once("// race:")?.1.trim().to_owned())
+    }
+}
+
+fn parse_label(label: &str) -> anyhow::Result<(String, Verdict)> {
+    let (tag, name) = label.split_once(' ').unwrap_or_default();
+    let verdict = Verdict::ALL.into_iter().find(|verdict| verdict.name() == name.trim());
+    Ok((tag.to_owned(), verdict.with_context(|| format!("{label:?} is no label"))?))
+}

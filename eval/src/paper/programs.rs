@@ -1,0 +1,65 @@
+//! The labelled programs, loaded once and then analysed in many ways.
+
+use std::path::Path;
+
+use anyhow::{Context, bail};
+use forebode_classifier::{Report, Settings, Subject};
+use forebode_frontend::{Build, Library};
+use forebode_labels::Labelled;
+use forebode_posix_model::{CXX_UNITS, Client, Files, GUEST_SOURCES, World};
+use rayon::prelude::*;
+
+use crate::suites::labelled::programs_in;
+
+pub struct Program {
+    /// Its path from the folder of all programs.
+    pub name: String,
+    pub labelled: Labelled,
+    subject: Subject,
+}
+
+impl Program {
+    pub fn all_in(folder: &Path) -> anyhow::Result<Vec<Program>> {
+        let load = |name: String| Program::load(&folder.join(&name), &name).context(name);
+        programs_in(folder)?.into_par_iter().map(load).collect()
+    }
+
+    fn load(path: &Path, name: &str) -> anyhow::Result<Program> {
+        let labelled = Labelled::read(path)?;
+        let mut build = Build::new(vec![path.to_owned()]);
+        for flag in labelled.words("flags")?.chunks(2) {
+            match flag {
+                [name, function] if name == "--invariant" => {
+                    build.invariants.push(function.clone())
+                }
+                _ => bail!("of all flags, only --invariant can be used here"),
+            }
+        }
+        let mut library = Library::new(forebode_posix_model::is_modelled);
+        GUEST_SOURCES.iter().for_each(|c| library.add_c_source(c.name, c.text, c.defines));
+        for unit in CXX_UNITS {
+            library.add_cxx_unit(unit.name, unit.standard, unit.files.iter().copied());
+        }
+        let loaded = forebode_frontend::load(&build, &library)?;
+        let subject = Subject::new(loaded.program, loaded.bitcode);
+        Ok(Program { name: name.to_owned(), labelled, subject })
+    }
+
+    pub fn folder(&self) -> &str {
+        self.name.split_once('/').map_or(".", |(folder, _)| folder)
+    }
+
+    pub fn check(&self, settings: &Settings) -> anyhow::Result<Report> {
+        let (labelled, scratch) = (&self.labelled, tempfile::tempdir()?);
+        let arguments = std::iter::once(labelled.file.clone()).chain(labelled.words("args")?);
+        let mut world = World::new(arguments.map(String::into_bytes).collect());
+        let out = scratch.path().join("out");
+        world.files = Files::host(scratch.path(), &[], std::slice::from_ref(&out))?;
+        world.stdin = labelled.stdin().unwrap_or_default().into_bytes();
+        for (port, script) in labelled.clients() {
+            world.clients.push(Client::new(port, &self.name, script.as_bytes())?);
+        }
+        let report = forebode_classifier::check(&self.subject, world, settings, &out, &|_, _| {});
+        report.with_context(|| self.name.clone())
+    }
+}

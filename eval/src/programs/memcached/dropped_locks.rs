@@ -1,0 +1,130 @@
+//! What if one of memcached's locks were gone? (Portend+, section 6.1)
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use forebode_classifier::report::{Race, Verdict};
+
+use super::{OPTIONS, PORT};
+use crate::harness::failure::{self, Cause};
+use crate::harness::process::Process;
+use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
+use crate::programs::build;
+
+const GROUP: Group = Group { title: "dropped locks whose harm is shown", target: 100 };
+
+#[derive(Clone, Copy)]
+pub struct WhatIf {
+    line: &'static str,
+    /// What each of two clients says. `#` stands for its number.
+    script: &'static str,
+    /// One of the racing accesses is in a function whose name has this.
+    function: &'static str,
+    at_least: Verdict,
+}
+
+const WHAT_IFS: [WhatIf; 3] = [
+    WhatIf {
+        line: "thread.c:912",
+        script: "send add n 0 0 1\\r\\n0\\r\\n\nexpect \\n\nsend incr n 1\\r\\n\nexpect \\n\n",
+        function: "do_add_delta",
+        at_least: Verdict::OutputDiffers,
+    },
+    WhatIf {
+        line: "items.c:494",
+        script: SET_AND_DELETE,
+        function: "do_item_unlink_q",
+        at_least: Verdict::SpecViolated,
+    },
+    WhatIf {
+        line: "slabs.c:660",
+        script: SET_AND_DELETE,
+        function: "do_slabs_alloc",
+        at_least: Verdict::SpecViolated,
+    },
+];
+
+const SET_AND_DELETE: &str = r"send set a# 0 0 1\r\nx\r\n
+expect \n
+send set b# 0 0 1\r\ny\r\n
+expect \n
+send delete a#\r\n
+expect \n
+send delete b#\r\n
+expect \n
+";
+
+pub struct DroppedLocks;
+
+impl Suite for DroppedLocks {
+    const NAME: &str = "drop-lock";
+    type Data = WhatIf;
+    type Ready = (WhatIf, PathBuf);
+
+    fn tests(&self) -> anyhow::Result<Vec<Test<WhatIf>>> {
+        Ok(WHAT_IFS.map(|data| Test { name: data.line.to_owned(), group: GROUP, data }).into())
+    }
+
+    fn prepare(&self, test: &Test<WhatIf>) -> Prepared<Self::Ready> {
+        Ok(Ok((test.data, build::memcached()?)))
+    }
+
+    fn judge(&self, (what_if, server): Self::Ready, limit: Duration) -> anyhow::Result<Outcome> {
+        let scratch = tempfile::tempdir()?;
+        let folder = scratch.path();
+        let mut check = Process::forebode(folder)?.line("check --format json --drop-lock");
+        check = check.arg(what_if.line);
+        for client in ["1", "2"] {
+            std::fs::write(folder.join(client), what_if.script.replace('#', client))?;
+            check = check.arg(format!("--client={PORT}={client}"));
+        }
+        let run = check.arg(server).arg("--").line(OPTIONS).within(limit).finish()?;
+        let report = match failure::report_of(&run) {
+            Ok(report) => report,
+            Err(failure) => return Ok(Outcome::Failed(failure)),
+        };
+        let Some(race) = report.races.iter().find(|race| what_if.is_shown_by(race)) else {
+            let (function, verdict) = (what_if.function, what_if.at_least.name());
+            return Ok(Outcome::Failed(
+                Cause::Missed.with(format!("no race in {function} is {verdict}")),
+            ));
+        };
+        println!(
+            "{} in {:.0?}: {}: {}",
+            what_if.line,
+            run.time,
+            failure::describe(race),
+            harm(race)
+        );
+        replay(folder, race)
+    }
+}
+
+impl WhatIf {
+    fn is_shown_by(&self, race: &Race) -> bool {
+        let mut frames = race.accesses.iter().flat_map(|access| &access.stack);
+        race.verdict.is_some_and(|verdict| verdict <= self.at_least)
+            && frames.any(|frame| frame.function == self.function)
+    }
+}
+
+fn harm(race: &Race) -> String {
+    let violation = race.violation.as_ref().map(|own| format!("{}, {}", own.kind, own.detail));
+    let difference = race
+        .difference
+        .as_ref()
+        .map(|own| format!("{} gets {:?} or {:?}", own.stream, own.primary, own.alternate));
+    violation.or(difference).unwrap_or_default()
+}
+
+fn replay(folder: &Path, race: &Race) -> anyhow::Result<Outcome> {
+    let evidence = race.evidence.clone().unwrap_or_default();
+    for trace in [evidence.primary, evidence.alternate] {
+        let run =
+            Process::forebode(folder)?.arg("replay").arg(trace.unwrap_or_default()).finish()?;
+        if !run.is_success() {
+            return Ok(Outcome::Failed(Cause::WrongResult.with(run.stderr)));
+        }
+    }
+    Ok(Outcome::Passed)
+}

@@ -1,0 +1,70 @@
+//! Closing a descriptor races with another thread's use of it, since its number may come to mean
+//! another file. So a use reads a stand-in for the descriptor, and `close` writes it.
+
+use forebode_engine::memory::layout::PAGE_SIZE;
+use forebode_engine::memory::{Object, Origin};
+use forebode_engine::{AccessKind, Call, Fault};
+
+use crate::call_ext::CallExt;
+use crate::posix::Posix;
+
+/// Descriptors from this number on have no stand-in.
+const TRACKED: u64 = 1024;
+
+const USERS: &str = "read pread pread64 readv preadv preadv64 write pwrite pwrite64 writev pwritev \
+    pwritev64 lseek lseek64 ftruncate ftruncate64 fsync fdatasync fstat fstat64 fcntl fcntl64 ioctl \
+    flock dup bind listen connect accept accept4 shutdown getsockname getpeername getsockopt \
+    setsockopt send sendto sendmsg recv recvfrom recvmsg epoll_ctl epoll_wait epoll_pwait \
+    epoll_pwait2 eventfd_read eventfd_write timerfd_settime timerfd_gettime";
+
+/// What a function does to the descriptors among its arguments.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum DescriptorUse {
+    None,
+    First,
+    /// `dup2` counts as a use: it changes a descriptor in one step, and leaves it open.
+    FirstTwo,
+    Close,
+}
+
+impl DescriptorUse {
+    pub fn of(function: &str) -> DescriptorUse {
+        match function {
+            "close" => DescriptorUse::Close,
+            "dup2" | "dup3" | "sendfile" | "sendfile64" => DescriptorUse::FirstTwo,
+            _ if USERS.split_whitespace().any(|user| user == function) => DescriptorUse::First,
+            _ => DescriptorUse::None,
+        }
+    }
+
+    /// Makes the call's accesses to the stand-ins.
+    #[inline]
+    pub fn announce(self, posix: &Posix, call: &mut Call<'_>) -> Result<(), Fault> {
+        let (count, kind) = match self {
+            DescriptorUse::None => return Ok(()),
+            DescriptorUse::First => (1, AccessKind::Read),
+            DescriptorUse::FirstTwo => (2, AccessKind::Read),
+            DescriptorUse::Close => (1, AccessKind::Write),
+        };
+        let Some(table) = posix.process.descriptor_stand_ins else { return Ok(()) };
+        for argument in 0..count {
+            let number = call.int(argument) as u64;
+            if number < TRACKED {
+                let base = table + number * PAGE_SIZE;
+                call.touch(kind, base, 1)?;
+                // Whoever gets this number next has another descriptor.
+                if self == DescriptorUse::Close {
+                    let origin = Origin::Descriptors;
+                    call.forget_accesses(Object { base, size: PAGE_SIZE, origin });
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The address of the stand-ins, if the program can close a descriptor.
+pub(crate) fn create_stand_ins(call: &mut Call<'_>) -> Option<u64> {
+    call.program().externals.iter().find(|&name| name == "close")?;
+    call.allocate(TRACKED * PAGE_SIZE, 1, Origin::Descriptors)
+}

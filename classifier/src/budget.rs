@@ -39,6 +39,11 @@ impl Budget {
         (self.scaled(2 * MILLION, 6) / self.run).clamp(2, 24) as usize
     }
 
+    /// For all recorded runs that end where every thread sleeps.
+    pub fn brisk_runs(self) -> u64 {
+        self.scaled(0, 6)
+    }
+
     /// How many harmless pairs of a race are replayed symbolically.
     pub fn pairs(self) -> usize {
         (self.scaled(MILLION / 8, 0) / (self.run * self.divisor)).clamp(3, 48) as usize
@@ -48,6 +53,16 @@ impl Budget {
     /// can make a run many times dearer.
     pub fn one_run(self) -> u64 {
         (20 * MILLION).max(self.run.saturating_mul(64)).saturating_mul(self.effort)
+    }
+
+    /// After this, a waiting run is given up. A server's timers can keep one busy for ever.
+    pub fn waiting_run(self) -> u64 {
+        Budget { divisor: 1, ..self }.scaled(20 * MILLION, 8)
+    }
+
+    /// How far past a fork a scout looks.
+    pub fn scout(self) -> u64 {
+        (self.run / 8).max(MILLION / 16)
     }
 
     /// How long a thread is held at an access while others keep busy, by `lab::elapsed`.
@@ -78,6 +93,11 @@ impl Budget {
     /// For one search of the other order. A false blame costs more than time, so it is not shared.
     pub fn control(self) -> u64 {
         Budget { divisor: 1, ..self }.scaled(3 * MILLION, 12)
+    }
+
+    /// For finding the race that causes one failure.
+    pub fn tracing(self) -> u64 {
+        Budget { divisor: 1, ..self }.scaled(6 * MILLION, 100)
     }
 
     /// For finding other inputs and for all that is done with them.

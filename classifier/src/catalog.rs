@@ -57,6 +57,11 @@ pub(crate) fn ends_frame(program: &Program, site: Site) -> bool {
     matches!(program.op(site), Op::Return { .. } | Op::StackRestore { .. }) || program.is_root(site)
 }
 
+/// Such races are the likeliest to crash.
+pub(crate) fn may_be_on_pointer(instance: &Instance) -> bool {
+    instance.earlier.size == 8 && instance.later.size == 8
+}
+
 /// A run that has a race, and where.
 #[derive(Clone, Debug)]
 pub(crate) struct Lead {

@@ -27,6 +27,8 @@ pub(crate) struct Scenario {
     pub budget: Budget,
     /// About how many moves a run has.
     pub moves: u64,
+    /// The same for one that ends where all threads sleep.
+    pub brisk_moves: u64,
     /// The virtual time of the longest recorded run.
     pub duration: Time,
     /// The races that have been met with this input.
@@ -113,6 +115,11 @@ impl Recording {
 }
 
 impl Scenario {
+    /// Whether runs are dear, and may be so because time passes in them.
+    pub fn has_idle_time(&self) -> bool {
+        !self.budget.is_short() && !self.duration.is_zero()
+    }
+
     pub fn program(&self) -> &Program {
         self.start.program()
     }

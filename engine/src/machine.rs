@@ -351,6 +351,11 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.state.statuses[thread.index()]
     }
 
+    /// Whether the thread can move without time passing.
+    pub fn is_awake(&self, thread: ThreadId) -> bool {
+        self.status(thread).due().is_some_and(|due| due <= self.now())
+    }
+
     pub fn position(&self, thread: ThreadId) -> Position {
         self.state.thread(thread).position()
     }

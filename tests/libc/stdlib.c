@@ -126,6 +126,10 @@ __attribute__((destructor(101))) static void late_destructor(void) {
     puts("late destructor");
 }
 
+static void told_the_status(int status, void *argument) {
+    printf("%d and %s\n", status, (char *)argument);
+}
+
 int main(void) {
     parse_integers();
     parse_floats();
@@ -139,5 +143,6 @@ int main(void) {
            abs(minus_seven), labs(minus_seven), ffs(minus_seven * 8), htonl(minus_seven));
     atexit(registered_first);
     atexit(registered_last);
+    on_exit(told_the_status, "an argument");
     exit(0);
 }

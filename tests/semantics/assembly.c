@@ -13,6 +13,7 @@ static void barriers(void) {
     __asm__ volatile("" ::: "memory");
     __asm__ volatile("# a comment" : "+r"(tied), "+g"(either), "+x"(number), "+m"(in_memory));
     __asm__ volatile("" : "=r"(copy) : "0"(tied));
+    __asm__ volatile("" : "=g"(either) : "0"(seed));
     __asm__ volatile("" : : "r,m"(either), "r,m"(big) : "memory");
     __asm__ volatile("" : : "g"(&big), "m"(big), "i"(9) : "memory");
     __asm__ volatile("mfence; lfence; sfence\n\tpause\n\trep; nop\n\trep nop\n\tnop" ::: "memory");

@@ -1,25 +1,25 @@
 //! Runs the experiments on the races of one input, until no new ones turn up.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rand::RngExt;
 use rayon::prelude::*;
 
 use super::Analysis;
+use super::urgency::most_urgent_first;
 use crate::Progress;
 use crate::catalog::RaceKey;
-use crate::experiment::{Experiment, Findings, describe_lead, last_races};
+use crate::experiment::{Experiment, Findings, describe_lead};
 use crate::graph::Graph;
 use crate::lab::{Lab, Notes, Record};
-use crate::outcome::Failure;
 use crate::scenario::Scenario;
 
 /// How often the experiments of one input are taken up again because they met new races.
 const MAX_ROUNDS: usize = 4;
-/// How many of the last races of a failed run are tried as its cause.
-const MAX_SUSPECTS: usize = 6;
+/// A long program's failures are traced back after so many experiments, and then after twice as
+/// many each time, so that an analysis that is stopped early has explained most.
+const FIRST_BATCH: usize = 16;
 
 impl Analysis<'_> {
     /// All schedules of the whole program, if they are few. A new race is a new preemption point,
@@ -55,14 +55,26 @@ impl Analysis<'_> {
         progress: Progress<'_>,
     ) -> Vec<[Record; 2]> {
         let graph = self.enumerate(scenario);
+        let is_sampled = graph.is_none() && !self.settings.ablation.has_one_fork;
+        let mut examined = BTreeSet::new();
         let mut found: BTreeMap<RaceKey, Findings> = BTreeMap::new();
         let mut todo: Vec<RaceKey> = scenario.leads.keys().copied().collect();
         for round in 1..=MAX_ROUNDS {
             let watched_before = self.watched.clone();
-            let results = self.experiment(scenario, graph.as_ref(), &todo, found.len(), progress);
-            for (race, (findings, notes)) in todo.drain(..).zip(results) {
-                self.absorb(scenario, notes);
-                found.entry(race).or_default().merge(findings);
+            todo = most_urgent_first(scenario, todo);
+            let mut size = if scenario.budget.is_short() { usize::MAX } else { FIRST_BATCH };
+            while !todo.is_empty() {
+                if is_sampled && !scenario.budget.is_short() {
+                    self.examine_failures(scenario, &found, &mut examined);
+                }
+                let batch: Vec<RaceKey> = todo.drain(..size.min(todo.len())).collect();
+                let results =
+                    self.experiment(scenario, graph.as_ref(), &batch, found.len(), progress);
+                for (race, (findings, notes)) in batch.into_iter().zip(results) {
+                    self.absorb(scenario, notes);
+                    found.entry(race).or_default().merge(findings);
+                }
+                size = size.saturating_mul(2);
             }
             // With more preemption points there are more schedules, so what rested on not finding
             // something is open again.
@@ -81,8 +93,8 @@ impl Analysis<'_> {
                 todo.push(*race);
             }
         }
-        if graph.is_none() && !self.settings.ablation.has_one_fork {
-            self.examine_failures(scenario, &mut found);
+        if is_sampled {
+            self.examine_failures(scenario, &found, &mut examined);
         }
         let mut pairs = Vec::new();
         for (race, findings) in found {
@@ -108,53 +120,6 @@ impl Analysis<'_> {
         pairs.into_iter().map(|(_, pair)| pair).collect()
     }
 
-    /// Looks for the cause of each violation that sampling met but put down to no race.
-    fn examine_failures(
-        &mut self,
-        scenario: &mut Scenario,
-        found: &mut BTreeMap<RaceKey, Findings>,
-    ) {
-        for (failure, record) in self.unexplained_failures(scenario) {
-            if self.settings.is_stopped()
-                || found.values().any(|findings| findings.explains(failure))
-            {
-                continue;
-            }
-            let mut lab = Lab::new(scenario, &self.watched, self.rng.random());
-            let suspects = last_races(&mut lab, &record);
-            let mut notes = vec![lab.notes];
-            for (race, lead) in suspects.iter().take(MAX_SUSPECTS) {
-                let lab = Lab::new(scenario, &self.watched, self.rng.random());
-                let unexplained = BTreeMap::from([(failure, record.clone())]);
-                let mut experiment =
-                    Experiment::new(lab, *race, std::slice::from_ref(lead), &unexplained);
-                experiment.examine_failure();
-                let Experiment { findings, lab, .. } = experiment;
-                let is_cause = findings.explains(failure);
-                notes.push(lab.notes);
-                found.entry(*race).or_default().merge(findings);
-                if is_cause {
-                    break;
-                }
-            }
-            notes.into_iter().for_each(|notes| self.absorb(scenario, notes));
-        }
-    }
-
-    /// Those that were first met with this input.
-    fn unexplained_failures(&self, scenario: &Scenario) -> BTreeMap<Failure, Record> {
-        let is_explained =
-            |failure| self.results.races.values().any(|race| race.findings.explains(failure));
-        let own = self
-            .results
-            .failures
-            .iter()
-            .filter(|(_, record)| Arc::ptr_eq(&record.world, scenario.world()));
-        own.filter(|&(&failure, _)| !is_explained(failure))
-            .map(|(&failure, record)| (failure, record.clone()))
-            .collect()
-    }
-
     fn experiment(
         &mut self,
         scenario: &Scenario,
@@ -167,8 +132,8 @@ impl Analysis<'_> {
         let unexplained = self.unexplained_failures(scenario);
         let total = scenario.leads.len();
         let finished = AtomicUsize::new(done.min(total - races.len()));
-        let run = |(&race, seed): (&RaceKey, u64)| {
-            let lab = Lab::new(scenario, &self.watched, seed);
+        let run = |index: usize| {
+            let (race, lab) = (races[index], Lab::new(scenario, &self.watched, seeds[index]));
             let mut experiment = Experiment::new(lab, race, &scenario.leads[&race], &unexplained);
             if !self.results.races[&race].findings.is_certainly_violated()
                 || !unexplained.is_empty()
@@ -180,9 +145,11 @@ impl Analysis<'_> {
                 (findings.forks, findings.harms.len(), findings.witnesses.len());
             tracing::debug!(?race.sides, forks, harms, k, work = lab.notes.work, "experimented");
             progress(finished.fetch_add(1, Ordering::Relaxed) + 1, total);
-            (findings, lab.notes)
+            (index, (findings, lab.notes))
         };
-        races.par_iter().zip(seeds).with_max_len(1).map(run).collect()
+        // Unlike a split range, a queue is taken in order.
+        let queue = (0..races.len()).par_bridge();
+        queue.map(run).collect::<BTreeMap<_, _>>().into_values().collect()
     }
 
     /// Replays to the accesses of the races that no fork describes.

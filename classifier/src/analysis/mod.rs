@@ -3,9 +3,11 @@
 //! Tasks run in parallel, but each has its own seed and their results are merged in a fixed order,
 //! so the number of jobs changes nothing.
 
+mod failures;
 mod investigate;
 mod other_inputs;
 mod record;
+mod urgency;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;

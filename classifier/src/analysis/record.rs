@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use forebode_engine::schedule::Scheduler;
+use forebode_engine::schedule::{Brisk, Scheduler};
 use rand::RngExt;
 use rayon::prelude::*;
 
 use super::Analysis;
 use crate::budget::Budget;
 use crate::catalog::{Lead, RaceKey};
-use crate::lab::{Notes, Record, Run};
+use crate::lab::{Lab, Notes, Record, Run};
 use crate::outcome::Outcome;
 use crate::scenario::{Recording, Scenario, random_scheduler};
 
@@ -28,6 +28,7 @@ impl Analysis<'_> {
             start,
             budget,
             moves: 0,
+            brisk_moves: 0,
             duration,
             pairs,
             leads,
@@ -60,7 +61,34 @@ impl Analysis<'_> {
             };
             batch = schedulers.into_par_iter().enumerate().map(record).collect();
         }
+        scenario.brisk_moves = scenario.moves;
+        if scenario.has_idle_time() && self.settings.schedules.is_none() {
+            self.record_briskly(&mut scenario);
+        }
         scenario
+    }
+
+    /// Adds runs that end where all threads sleep. Most moves of a server's whole run are ticks of
+    /// its timers, so few random schedules of that interleave its requests.
+    fn record_briskly(&mut self, scenario: &mut Scenario) {
+        let (budget, begun) = (scenario.budget, self.results.work);
+        while self.results.work - begun < budget.brisk_runs() && !self.settings.is_stopped() {
+            let mut scheduler = Brisk::new(random_scheduler(&mut self.rng, scenario.brisk_moves));
+            let mut lab = Lab::new(scenario, &self.watched, 0);
+            let (mut run, mut driver) = (scenario.start.clone(), lab.driver());
+            while let Some(next) = driver.choose(&mut run, &mut scheduler)
+                && (run.is_awake(next.thread) || driver.work < budget.scout())
+            {
+                scheduler.moved(next.thread, &driver.make(&mut run, next));
+            }
+            lab.conclude(&mut run, &driver);
+            let (moves, is_whole, notes) = (driver.moves, run.ending().is_some(), lab.notes);
+            self.absorb(scenario, notes);
+            scenario.brisk_moves = scenario.brisk_moves.min(moves);
+            if is_whole {
+                break;
+            }
+        }
     }
 
     fn absorb_recording(&mut self, scenario: &mut Scenario, recording: Recording) {

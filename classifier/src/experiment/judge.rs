@@ -24,6 +24,9 @@ pub(super) struct Pools {
 impl Experiment<'_> {
     /// `leader` is a run of `order`.
     pub(super) fn judge(&mut self, fork: &Fork, order: Order, leader: Witness, pools: &mut Pools) {
+        if leader.outcome == Outcome::Unknown && self.lab.scenario.number == 0 {
+            return self.doubt(&[leader], false);
+        }
         let (follower, kinship) = leader.follow(&mut self.lab, fork.run(order.other()));
         // Equal states are one witness, however they are continued.
         let key = if fork.leaves_equal_states() {
@@ -182,7 +185,7 @@ impl Experiment<'_> {
     }
 
     /// An input that we made up is simply no witness if both orders leave what we can run.
-    fn doubt(&mut self, runs: &[Witness; 2], is_in_both: bool) {
+    fn doubt(&mut self, runs: &[Witness], is_in_both: bool) {
         for run in runs {
             if let Some(Ending::Unknown { reason, is_limit }) = run.end.ending()
                 && (!is_in_both || self.lab.scenario.number == 0)

@@ -7,8 +7,10 @@ use forebode_engine::{Access, Environment, ThreadId, Watch};
 
 use super::Side;
 use super::fork::next_accesses;
-use crate::catalog::{Lead, RaceKey};
+use crate::catalog::{Lead, RaceKey, may_be_on_pointer};
 use crate::lab::{Lab, Record, Run};
+
+const LATEST_SUSPECTS: usize = 4;
 
 /// A replay of a lead, which its user stops where it wants.
 pub(super) struct Rerun<'a> {
@@ -78,25 +80,29 @@ pub(super) fn sharpen(lab: &mut Lab<'_>, lead: &Lead) -> Option<Lead> {
     Some(Lead { instance, ..lead.clone() })
 }
 
-/// The last instance of each race in a run that failed. Those of the failing thread come first,
-/// latest first.
-pub(crate) fn last_races(lab: &mut Lab<'_>, record: &Record) -> Vec<(RaceKey, Lead)> {
+/// Instances of the races of a run that failed, the likeliest causes first: the failing thread's
+/// last races, and then, for a failure that comes long after its cause, races on pointers.
+pub(crate) fn suspects(lab: &mut Lab<'_>, record: &Record) -> Vec<(RaceKey, Lead)> {
     let mut run = lab.scenario.start.clone();
     lab.notes.work += Replayer::new(&record.decisions, &mut run).finish(&mut run).unwrap_or(0);
     let failing = record.decisions.schedule.last().map(|segment| segment.thread);
     let sightings = run.observer.take_sightings();
-    let mut last: Vec<Instance> =
-        sightings.iter().filter_map(|(.., samples)| samples.last().copied()).collect();
-    last.retain(|instance| lab.is_watched(instance));
-    last.sort_by_key(|instance| {
+    // Each with how many later ones of its race there are.
+    let samples =
+        sightings.iter().flat_map(|(.., samples)| samples.iter().copied().rev().enumerate());
+    let mut all: Vec<_> = samples.filter(|(_, instance)| lab.is_watched(instance)).collect();
+    all.sort_by_key(|(age, instance)| {
         let own = [instance.later, instance.earlier]
             .into_iter()
             .find(|a| Some(a.actor.thread) == failing);
-        std::cmp::Reverse(own.map(|access| access.actor.step))
+        (*age, std::cmp::Reverse(own.map(|access| access.actor.step)))
     });
+    if let Some(rest) = all.get_mut(LATEST_SUSPECTS..) {
+        rest.sort_by_key(|(_, instance)| !may_be_on_pointer(instance));
+    }
     let lead = |instance: Instance| Lead { instance, decisions: record.decisions.clone() };
-    last.into_iter()
-        .map(|instance| (RaceKey::of(run.program(), instance.pair()), lead(instance)))
+    all.into_iter()
+        .map(|(_, instance)| (RaceKey::of(run.program(), instance.pair()), lead(instance)))
         .collect()
 }
 

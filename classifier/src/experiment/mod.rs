@@ -16,6 +16,7 @@ mod locate;
 mod ordering;
 mod poise;
 mod sample;
+mod scout;
 mod waiting;
 mod witness;
 
@@ -23,7 +24,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use findings::{Basis, Findings, Harm, Pair};
 pub(crate) use fork::{Conflict, Order, Side, conflicts};
-pub(crate) use locate::{describe_lead, last_races};
+pub(crate) use locate::{describe_lead, suspects};
 pub(crate) use ordering::Ordering;
 
 use crate::Settings;
@@ -32,7 +33,8 @@ use crate::graph::Graph;
 use crate::lab::{Lab, Record};
 use crate::outcome::Failure;
 
-/// How many instances of a race are checked for being ordered by nothing but a long sleep.
+/// How many instances of a race are checked for being ordered by nothing but a long sleep, if runs
+/// are cheap.
 const SLEEP_CHECKS: usize = 3;
 
 pub(crate) struct Experiment<'a> {
@@ -109,7 +111,8 @@ impl<'a> Experiment<'a> {
         }
         let bound = self.settings.starvation_bound;
         let leads = if self.lab.scenario.duration > bound { self.leads } else { &[] };
-        if leads.iter().take(SLEEP_CHECKS).any(|lead| self.is_kept_apart_by_sleep(lead)) {
+        let checks = if self.lab.scenario.budget.is_short() { SLEEP_CHECKS } else { 1 };
+        if leads.iter().take(checks).any(|lead| self.is_kept_apart_by_sleep(lead)) {
             self.findings.doubt = Some(format!(
                 "only a sleep of more than {bound:?} keeps the accesses apart, and a sleep orders nothing; \
                  raise --max-starvation to try the other order"

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use forebode_detector::Instance;
 use forebode_engine::memory::{Memory, Origin};
-use forebode_engine::schedule::{Priority, Recorded};
+use forebode_engine::schedule::{Brisk, Priority, Recorded};
 use forebode_engine::trace::Replayer;
 use forebode_engine::{Access, Observer, SiteSet};
 use rand::RngExt;
@@ -24,6 +24,7 @@ use crate::lab::natural;
 use crate::scenario::random_scheduler;
 
 const MAX_TELLING_READS: usize = 16;
+const MAX_BRISK_RUNS: usize = 8;
 
 /// What a waiting run that starts at a recorded instance is after.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,7 +71,7 @@ impl Experiment<'_> {
         let Some(lead) = sharpen(&mut self.lab, lead) else { return false };
         let Some((mut held, _)) = checkpoints(&mut self.lab, &lead) else { return false };
         held.starvation_bound = Duration::MAX;
-        let plan = Plan { is_last_try: true, ..Aim::Exact.plan(&lead) };
+        let plan = Plan { is_last_try: true, has_one_chance: true, ..Aim::Exact.plan(&lead) };
         let poised = self.wait(held.clone(), &mut natural(), plan);
         poised.iter().any(|(run, conflict)| {
             run.now() - held.now() > self.settings.starvation_bound
@@ -128,14 +129,33 @@ impl Experiment<'_> {
         if reads.len() > MAX_TELLING_READS { Vec::new() } else { reads.into_values().collect() }
     }
 
+    /// The forks of some runs in which nobody waits for a sleeper. If a long program has timers,
+    /// those cost a fraction of other runs.
+    pub(super) fn poise_briskly(&mut self, addresses: &mut FxHashSet<u64>) -> Vec<Vec<Poised>> {
+        let (scenario, mut found) = (self.lab.scenario, Vec::new());
+        if !scenario.has_idle_time() {
+            return found;
+        }
+        for release in Release::ALL.into_iter().cycle().take(MAX_BRISK_RUNS) {
+            let mut scheduler =
+                Brisk::new(random_scheduler(&mut self.lab.rng, scenario.brisk_moves));
+            let plan =
+                Plan { release, is_brisk: true, addresses: Some(addresses), ..Plan::default() };
+            found.push(self.wait(scenario.start.clone(), &mut scheduler, plan));
+            if found[0].is_empty() || self.lab.has_passed(self.max_work / 4) {
+                break;
+            }
+        }
+        found
+    }
+
     /// `addresses` are those that earlier runs have had forks on.
     pub(super) fn poise_afresh(&mut self, addresses: &mut FxHashSet<u64>) -> Vec<Poised> {
         let (rng, scenario) = (&mut self.lab.rng, self.lab.scenario);
         let mut scheduler = random_scheduler(rng, scenario.moves);
         // The first few runs are the plainest of each kind, since a long program gets no more.
         self.fresh_runs += 1;
-        let release = [Release::Trailing, Release::Newest, Release::Oldest, Release::Any]
-            [self.fresh_runs % 4];
+        let release = Release::ALL[self.fresh_runs % 4];
         let is_plain = self.fresh_runs <= 4 || rng.random();
         let delay = if is_plain { 0 } else { rng.random_range(0..=scenario.moves) };
         let lead = self.leads.choose(rng).filter(|_| !is_plain && rng.random());

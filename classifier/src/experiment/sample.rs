@@ -2,14 +2,17 @@
 //! continue each under several policies (step 4), one policy at a time for all of them.
 
 use forebode_engine::schedule::{Priority, Recorded, Scheduler};
-use rand::RngExt;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
 use rustc_hash::FxHashSet;
 
 use super::enumerate::{Comparisons, Orders};
 use super::fork::Fork;
 use super::judge::Pools;
+use super::waiting::Poised;
 use super::witness::Witness;
 use super::{Experiment, Order};
+use crate::catalog::Lead;
 use crate::graph::{Graph, state_key};
 use crate::lab::natural;
 use crate::scenario::random_scheduler;
@@ -21,7 +24,7 @@ const MAX_FAILED_ENUMERATIONS: u32 = 2;
 
 /// Who runs after a fork.
 #[derive(Clone, Copy)]
-enum Policy {
+pub(super) enum Policy {
     Recorded,
     /// One of the racing threads.
     SideFirst(usize),
@@ -38,6 +41,25 @@ impl Policy {
             None => Self::OPENING[(round + fork) % Self::OPENING.len()],
             Some(0) => Policy::OthersFirst,
             Some(_) => Policy::Random,
+        }
+    }
+
+    /// `moves` is about how many a run has.
+    pub fn scheduler(self, fork: &Fork, seed: u64, moves: u64) -> Box<dyn Scheduler> {
+        let priority = Priority::new(seed, 0, moves);
+        match (self, &fork.recorded) {
+            (Policy::Recorded, Some(recorded)) => {
+                Box::new(Recorded::new(&recorded.schedule, natural()))
+            }
+            (Policy::Recorded | Policy::OthersFirst, _) => {
+                Box::new(priority.with_lowest(fork.thread(0)).with_lowest(fork.thread(1)))
+            }
+            (Policy::SideFirst(side), _) => Box::new(
+                priority.with_highest(fork.thread(side)).with_lowest(fork.thread(1 - side)),
+            ),
+            (Policy::Random, _) => {
+                random_scheduler(&mut Xoshiro256PlusPlus::seed_from_u64(seed), moves)
+            }
         }
     }
 }
@@ -57,6 +79,11 @@ impl Experiment<'_> {
             }
         }
 
+        if !self.lab.scenario.budget.is_short() {
+            self.scout(&mut open);
+            // However dear the forks were, some of them must be continued.
+            self.max_work = self.max_work.max(self.lab.notes.work + self.max_work / 3);
+        }
         for round in 0..self.settings.alternates.max(1) {
             for (index, (fork, pools)) in open.iter_mut().enumerate() {
                 if self.is_settled() || self.is_out_of_work() && round + index > 0 {
@@ -109,6 +136,20 @@ impl Experiment<'_> {
         let mut leads = self.leads.iter().peekable();
         let mut reads = self.telling_reads();
         let mut has_tried_patiently = false;
+        let mut keep =
+            |own: &mut Self, forks: &mut Vec<_>, poised: Vec<Poised>, lead: Option<&Lead>| {
+                for (rank, (run, conflict)) in poised.into_iter().enumerate() {
+                    if seen.insert((state_key(&run), conflict.threads()))
+                        && let Some(fork) = own.fork(&run, conflict)
+                    {
+                        let recorded = lead.map(|lead| lead.decisions.clone());
+                        forks.push((rank, Fork { recorded, ..fork }));
+                    }
+                }
+            };
+        for poised in self.poise_briskly(&mut addresses) {
+            keep(self, &mut forks, poised, None);
+        }
         for attempt in (0..).take_while(|_| !self.settings.is_stopped()) {
             let share = if forks.is_empty() { self.max_work } else { self.max_work / 3 };
             let is_over =
@@ -128,17 +169,7 @@ impl Experiment<'_> {
                 }
                 None => self.poise_afresh(&mut addresses),
             };
-            for (rank, (run, conflict)) in poised.into_iter().enumerate() {
-                let threads = conflict.threads();
-                if seen.insert((state_key(&run), threads))
-                    && let Some(fork) = self.fork(&run, conflict)
-                {
-                    forks.push((
-                        rank,
-                        Fork { recorded: lead.map(|lead| lead.decisions.clone()), ..fork },
-                    ));
-                }
-            }
+            keep(self, &mut forks, poised, lead);
         }
         forks.sort_by_key(|(rank, _)| *rank);
         let mut addresses = FxHashSet::default();
@@ -151,21 +182,8 @@ impl Experiment<'_> {
     }
 
     fn continue_fork(&mut self, fork: &Fork, policy: Policy, pools: &mut Pools) {
-        let (rng, moves) = (&mut self.lab.rng, self.lab.scenario.moves);
-        let priority = Priority::new(rng.random(), 0, moves);
-        let mut scheduler: Box<dyn Scheduler> = match (policy, &fork.recorded) {
-            (Policy::Recorded, Some(recorded)) => {
-                Box::new(Recorded::new(&recorded.schedule, natural()))
-            }
-            (Policy::Recorded | Policy::OthersFirst, _) => {
-                Box::new(priority.with_lowest(fork.thread(0)).with_lowest(fork.thread(1)))
-            }
-            (Policy::SideFirst(side), _) => Box::new(
-                priority.with_highest(fork.thread(side)).with_lowest(fork.thread(1 - side)),
-            ),
-            (Policy::Random, _) => random_scheduler(rng, moves),
-        };
-        let order = Order::BOTH[usize::from(rng.random::<bool>())];
+        let mut scheduler = policy.scheduler(fork, self.lab.rng.random(), self.lab.scenario.moves);
+        let order = Order::BOTH[usize::from(self.lab.rng.random::<bool>())];
         let leader = Witness::play(&mut self.lab, fork.run(order), &[], &mut *scheduler);
         self.judge(fork, order, leader, pools);
     }

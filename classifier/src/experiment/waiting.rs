@@ -31,6 +31,10 @@ pub(super) struct Plan<'a> {
     pub from: Option<[Actor; 2]>,
     pub release: Release,
     pub is_last_try: bool,
+    /// The run is given up as soon as a thread has waited in vain.
+    pub has_one_chance: bool,
+    /// Nobody waits for a sleeper, and a run that has forks ends where all threads sleep.
+    pub is_brisk: bool,
     /// Where forks have been already. Without it, the run stops at its first.
     pub addresses: Option<&'a mut FxHashSet<u64>>,
 }
@@ -46,6 +50,10 @@ pub(super) enum Release {
     Oldest,
     /// The one at the lowest address, so that threads that walk an array keep meeting.
     Trailing,
+}
+
+impl Release {
+    pub const ALL: [Release; 4] = [Self::Trailing, Self::Newest, Self::Oldest, Self::Any];
 }
 
 struct Waiter {
@@ -92,11 +100,16 @@ impl Experiment<'_> {
             plan.frozen = plan.frozen.filter(|_| waiters.is_empty() && now < patience);
             let longest = waiters.iter().min_by_key(|(_, waiter)| waiter.since);
             let overdue = longest.filter(|(_, waiter)| now >= waiter.since + patience);
+            if overdue.is_some() && plan.has_one_chance {
+                break;
+            }
             let mut next = overdue.map(|(&thread, _)| Move::from(thread));
             if next.is_none() && conflict.is_none() && (longest.is_some() || plan.frozen.is_some())
             {
-                let is_free =
-                    |thread| !waiters.contains_key(&thread) && plan.frozen != Some(thread);
+                let is_free = |thread| {
+                    let is_held = waiters.contains_key(&thread) || plan.frozen == Some(thread);
+                    !is_held && (!plan.is_brisk || run.is_awake(thread))
+                };
                 next = driver.choose_among(&run, scheduler, is_free);
             }
             let next = next.or_else(|| {
@@ -105,6 +118,9 @@ impl Experiment<'_> {
             let fallback: &mut dyn Scheduler =
                 if waiters.is_empty() { scheduler } else { &mut lottery };
             let Some(next) = next.or_else(|| driver.choose(&mut run, fallback)) else { break };
+            if plan.is_brisk && !sample.ends.is_empty() && !run.is_awake(next.thread) {
+                break;
+            }
 
             waiters.remove(&next.thread);
             scheduler.moved(next.thread, &driver.make(&mut run, next));
@@ -114,7 +130,9 @@ impl Experiment<'_> {
                 arrivals.extend(run.threads());
             }
             // The forks so far are all that a long run can afford.
-            if !sample.ends.is_empty() && self.lab.notes.work + driver.work > self.max_work {
+            let has_enough =
+                !sample.ends.is_empty() && self.lab.notes.work + driver.work > self.max_work;
+            if has_enough || !plan.is_last_try && driver.work > budget.waiting_run() {
                 break;
             }
         }

@@ -162,14 +162,25 @@ impl Value {
             .is_null()
     }
 
+    fn argument_attribute(self, index: u32, name: &str) -> Option<LLVMAttributeRef> {
+        let attribute = unsafe {
+            let kind = LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len());
+            LLVMGetCallSiteEnumAttribute(self.0, index + 1, kind)
+        };
+        (!attribute.is_null()).then_some(attribute)
+    }
+
     /// If a call passes this argument `byval`, the type and alignment of the copy.
     pub fn by_value_argument(self, index: u32) -> Option<(Type, u32)> {
-        let attribute = |name: &str| unsafe {
-            let kind = LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len());
-            Some(LLVMGetCallSiteEnumAttribute(self.0, index + 1, kind)).filter(|a| !a.is_null())
-        };
-        let ty = Type(unsafe { LLVMGetTypeAttributeValue(attribute("byval")?) });
-        Some((ty, attribute("align").map_or(8, |a| unsafe { LLVMGetEnumAttributeValue(a) } as u32)))
+        let ty = unsafe { LLVMGetTypeAttributeValue(self.argument_attribute(index, "byval")?) };
+        let align = self.argument_attribute(index, "align");
+        Some((Type(ty), align.map_or(8, |own| unsafe { LLVMGetEnumAttributeValue(own) } as u32)))
+    }
+
+    /// What an argument points to, if it is a memory operand of assembly.
+    pub fn pointee_of_argument(self, index: u32) -> Option<Type> {
+        let attribute = self.argument_attribute(index, "elementtype")?;
+        Some(Type(unsafe { LLVMGetTypeAttributeValue(attribute) }))
     }
 
     /// The text and the constraints.

@@ -1,6 +1,6 @@
 //! Alternate stacks. They are only kept track of: a handler's locals are objects like all others.
 
-use forebode_engine::program::{Callee, Op, Site};
+use forebode_engine::program::{Callee, Op, Site, Slot};
 use forebode_engine::{Call, Program};
 
 use super::Receiver;
@@ -37,11 +37,17 @@ impl Receiver {
     }
 }
 
-/// A handler that takes the address of a local could see that it is not in the alternate stack.
+/// A handler that compares the address of a local could see that it is not in the alternate stack.
 pub(super) fn check_handler(program: &Program, handler: u64) -> Result<()> {
     let Some(Callee::Function(id)) = program.callee_at(handler) else { return Ok(()) };
-    let mut code = program.function(id).code.clone().map(|site| program.op(Site(site)));
-    if code.any(|op| matches!(op, Op::Alloca { .. })) {
+    let code = || program.function(id).code.clone().map(|site| program.op(Site(site)));
+    let is_local =
+        |slot: &Slot| code().any(|op| matches!(op, Op::Alloca { dst, .. } if dst == slot));
+    let compares_local = |op: &Op| match op {
+        Op::Compare { a, b, .. } | Op::Branch { a, b, .. } => is_local(a) || is_local(b),
+        _ => false,
+    };
+    if code().any(compares_local) {
         return Err(not_modelled("the address of a handler's local on an alternate stack"));
     }
     Ok(())

@@ -18,41 +18,39 @@ pub struct WhatIf {
     line: &'static str,
     /// What each of two clients says. `#` stands for its number.
     script: &'static str,
-    /// One of the racing accesses is in a function whose name has this.
+    rounds: usize,
+    /// One of the racing accesses is in a function whose name starts so.
     function: &'static str,
     at_least: Verdict,
 }
 
+const INCREMENT: &str =
+    "send add n 0 0 1\\r\\n0\\r\\n\nexpect \\n\nsend incr n 1\\r\\n\nexpect \\n\n";
+const SET: &str = "send set key# 0 0 1\\r\\nx\\r\\n\nexpect \\n\n";
+
 const WHAT_IFS: [WhatIf; 3] = [
     WhatIf {
         line: "thread.c:912",
-        script: "send add n 0 0 1\\r\\n0\\r\\n\nexpect \\n\nsend incr n 1\\r\\n\nexpect \\n\n",
+        script: INCREMENT,
+        rounds: 1,
         function: "do_add_delta",
         at_least: Verdict::OutputDiffers,
     },
     WhatIf {
         line: "items.c:494",
-        script: SET_AND_DELETE,
-        function: "do_item_unlink_q",
+        script: SET,
+        rounds: 12,
+        function: "do_item_",
         at_least: Verdict::SpecViolated,
     },
     WhatIf {
         line: "slabs.c:660",
-        script: SET_AND_DELETE,
-        function: "do_slabs_alloc",
+        script: SET,
+        rounds: 4,
+        function: "do_slabs_",
         at_least: Verdict::SpecViolated,
     },
 ];
-
-const SET_AND_DELETE: &str = r"send set a# 0 0 1\r\nx\r\n
-expect \n
-send set b# 0 0 1\r\ny\r\n
-expect \n
-send delete a#\r\n
-expect \n
-send delete b#\r\n
-expect \n
-";
 
 pub struct DroppedLocks;
 
@@ -73,12 +71,16 @@ impl Suite for DroppedLocks {
         let scratch = tempfile::tempdir()?;
         let folder = scratch.path();
         let mut check = Process::forebode(folder)?.line("check --format json --drop-lock");
-        check = check.arg(what_if.line);
+        // One dropped lock makes hundreds of races, and one with its harm is enough.
+        check = check.arg(what_if.line).arg(format!("--budget={}", limit.as_secs()));
         for client in ["1", "2"] {
-            std::fs::write(folder.join(client), what_if.script.replace('#', client))?;
+            std::fs::write(
+                folder.join(client),
+                what_if.script.replace('#', client).repeat(what_if.rounds),
+            )?;
             check = check.arg(format!("--client={PORT}={client}"));
         }
-        let run = check.arg(server).arg("--").line(OPTIONS).within(limit).finish()?;
+        let run = check.arg(server).arg("--").line(OPTIONS).within(3 * limit).finish()?;
         let report = match failure::report_of(&run) {
             Ok(report) => report,
             Err(failure) => return Ok(Outcome::Failed(failure)),
@@ -102,9 +104,9 @@ impl Suite for DroppedLocks {
 
 impl WhatIf {
     fn is_shown_by(&self, race: &Race) -> bool {
-        let mut frames = race.accesses.iter().flat_map(|access| &access.stack);
+        let mut frames = race.accesses.iter().filter_map(|access| access.stack.first());
         race.verdict.is_some_and(|verdict| verdict <= self.at_least)
-            && frames.any(|frame| frame.function == self.function)
+            && frames.any(|frame| frame.function.starts_with(self.function))
     }
 }
 

@@ -12,7 +12,8 @@ use crate::lower::shape::{self, Lanes};
 pub(super) enum Operand {
     /// With its width, if integer instructions can work on it.
     Register(Register, Option<u32>),
-    Memory(Slot),
+    /// With its size, if the bitcode gives that.
+    Memory(Slot, Option<u64>),
     /// An output such as `=@ccz`.
     Condition(String),
 }
@@ -48,7 +49,7 @@ impl Assembly<'_, '_> {
             TypeKind::Struct(count) => (0..count).rev().map(|i| call.ty().field(i)).collect(),
             _ => vec![call.ty()],
         };
-        let (mut arguments, mut outputs) = (call.arguments(), Vec::new());
+        let (mut arguments, mut outputs) = ((0..).zip(call.arguments()), Vec::new());
         // The rest are clobbers, and the labels of `asm goto`.
         let is_operand =
             |constraint: &&str| !constraint.is_empty() && !constraint.starts_with(['~', '!']);
@@ -57,7 +58,10 @@ impl Assembly<'_, '_> {
             let register =
                 fixed_register(constraint).unwrap_or(Register(Register::VIRTUAL + index));
             let operand = if constraint.contains('*') {
-                Operand::Memory(self.function.operand(arguments.next()?).ok()?)
+                let (number, pointer) = arguments.next()?;
+                let size =
+                    call.pointee_of_argument(number).map(|ty| self.function.module.store_size(ty));
+                Operand::Memory(self.function.operand(pointer).ok()?, size)
             } else if constraint.starts_with('=') {
                 let ty = result_types.pop()?;
                 outputs.push((index, ty));
@@ -66,7 +70,7 @@ impl Assembly<'_, '_> {
                     None => Operand::Register(register, integer_bits(ty)),
                 }
             } else {
-                let input = arguments.next()?;
+                let (_, input) = arguments.next()?;
                 let operand = match constraint.trim_start_matches('%').parse::<usize>() {
                     Ok(output) => self.operands.get(output)?.clone(),
                     Err(_) => Operand::Register(register, integer_bits(input.ty())),
@@ -93,10 +97,11 @@ impl Assembly<'_, '_> {
                 self.registers.insert(register, Some(slot));
             }
             // An output that may be a register or memory, such as `+g`.
-            Operand::Memory(address) => {
+            Operand::Memory(address, room) => {
                 let (module, out) = (self.function.module, &mut self.function.out);
-                let size = module.store_size(ty) as u32;
-                let src = out.pack(slot, &shape::fields(module, ty), size.div_ceil(8));
+                let size = module.store_size(ty);
+                let src = out.pack(slot, &shape::fields(module, ty), size.div_ceil(8) as u32);
+                let size = room.map_or(size, |room| size.min(room)) as u32;
                 out.emit_action(match size {
                     ..=8 => Op::Store { size: size as u8, src, at: Address::of(address) },
                     _ => Op::StoreWide { size, src, address },
@@ -113,7 +118,7 @@ impl Assembly<'_, '_> {
             let value = match self.operands[index].clone() {
                 Operand::Register(register, _) => self.registers.get(&register).copied(),
                 Operand::Condition(code) => Some(self.condition(&code)),
-                Operand::Memory(_) => return None,
+                Operand::Memory(..) => return None,
             };
             match (value, Lanes::of(ty)) {
                 // Nothing wrote it, so any value is right.
@@ -141,7 +146,7 @@ impl Assembly<'_, '_> {
                 Operand::Register(register, own) => {
                     (Place::Register(register), Some(bits.unwrap_or(own?)))
                 }
-                Operand::Memory(address) => (Place::Memory(Address::of(address)), None),
+                Operand::Memory(address, _) => (Place::Memory(Address::of(address)), None),
                 Operand::Condition(_) => return None,
             },
             Argument::Indirect(ref base, _)

@@ -41,7 +41,7 @@ fn assert_stops(run: &Finished, status: i32, message: &str) {
 #[test]
 fn replies_are_shown_client_by_client_and_an_idle_server_has_ended() {
     let run =
-        play(&echo(), &["send one\\n\nwait\npause 3s\nsend \"\\x00 #\"\nexpect #", "raw\r\n"]);
+        play(&echo(), &["send one\\n\nwait\npause 3s\nsend \"\\x00 #\"\nexpect \"#\"", "raw\r\n"]);
     assert_eq!(run.stdout, "[client 1] one\n[client 1] \\x00 #\n[client 2] raw\n");
     assert_eq!(run.status, 0, "{}", run.stderr);
 }

@@ -79,7 +79,7 @@ impl Budget {
     /// For all schedules of the whole program, which cost `before` with another input.
     pub fn enumeration(self, before: u64) -> u64 {
         let most = Budget { divisor: 1, ..self }.scaled(12 * MILLION, 0);
-        if self.is_short() { (3 * before).clamp(most / self.divisor, most) } else { 0 }
+        if self.is_short() { (3 * before).clamp(most / self.divisor.min(2), most) } else { 0 }
     }
 
     pub fn experiment(self, races: usize) -> u64 {

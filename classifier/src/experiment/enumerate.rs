@@ -131,7 +131,7 @@ impl Experiment<'_> {
         let Some(fork) = make_fork(self) else { return };
         let fork: &Fork = fork.borrow();
         let reached = nodes.map(|node| graph[node].outcomes.iter().copied().collect());
-        let mut pools = Pools { reached, is_complete: true, has_hanging_twin: false };
+        let mut pools = Pools { reached, is_complete: true, ..Pools::default() };
         let count = suspects.len();
         for (index, Suspect { order, moves, failure, is_hanging_twin }) in
             suspects.into_iter().chain(others).enumerate()
@@ -218,16 +218,13 @@ impl Experiment<'_> {
                 let is_hanging_twin = failure.is_some() && !fails_unlike;
                 suspects.push(Suspect { order, moves, failure, is_hanging_twin });
             }
-            // A move that changes nothing is a poll or a blocked call, and no action.
-            let actions =
-                |node: NodeId| graph[node].edges.iter().filter(move |edge| edge.to != node);
-            for ours in actions(nodes[0]).filter(|_| !fails_unlike) {
+            for ours in graph[nodes[0]].edges.iter().filter(|_| !fails_unlike) {
                 let is_alike = |theirs: &&Edge| {
                     (theirs.step.made, theirs.step.site) == (ours.step.made, ours.step.site)
                         && (theirs.step.pause == Pause::Blocked)
                             == (ours.step.pause == Pause::Blocked)
                 };
-                if let Some(theirs) = actions(nodes[1]).find(is_alike) {
+                if let Some(theirs) = graph[nodes[1]].edges.iter().find(is_alike) {
                     trail.push((index, Some(ours.step.made)));
                     queue.push_back((
                         [ours.to, theirs.to],
@@ -302,7 +299,9 @@ fn twin_at(
             let another = || {
                 own.real_outcomes().find(|&outcome| outcome != fatal && outcome != Outcome::Unknown)
             };
-            let escape = finish_of(graph, nodes[survivor as usize]).or_else(another)?;
+            let escape = finish_of(graph, nodes[survivor as usize]).or_else(another);
+            // Or else another thread fails in the same way later.
+            let escape = escape.or(own.can_reach(fatal).then_some(fatal))?;
             Some((survivor, escape, fatal.failure()))
         });
     }

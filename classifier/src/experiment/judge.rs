@@ -19,6 +19,8 @@ pub(super) struct Pools {
     pub is_complete: bool,
     /// The graph has shown that the next pair goes in step to where only the follower hangs.
     pub has_hanging_twin: bool,
+    /// Fingerprints of the sampled runs that have led a pair.
+    pub leaders: BTreeSet<u64>,
 }
 
 impl Experiment<'_> {
@@ -57,7 +59,10 @@ impl Experiment<'_> {
         {
             self.blame(fork, runs.each_ref(), None, Basis::Twin);
         }
-        if primary == alternate {
+        // A twin that has got past the failure may meet the same one later, in another thread.
+        let has_escaped = (fork.fails_unlike || kinship == Kinship::FailingTwin)
+            && runs[0].steps.len() != runs[1].steps.len();
+        if primary == alternate && !has_escaped {
             if primary.is_finished() {
                 self.add_witness(key);
             }

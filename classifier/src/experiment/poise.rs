@@ -160,7 +160,9 @@ impl Experiment<'_> {
         let delay = if is_plain { 0 } else { rng.random_range(0..=scenario.moves) };
         let lead = self.leads.choose(rng).filter(|_| !is_plain && rng.random());
         let range = lead.map(|lead| lead.instance.earlier);
-        let plan = Plan { delay, range, release, addresses: Some(addresses), ..Plan::default() };
+        let is_loose = self.fresh_runs > 4 && rng.random();
+        let addresses = Some(addresses);
+        let plan = Plan { delay, range, release, is_loose, addresses, ..Plan::default() };
         self.wait(scenario.start.clone(), &mut *scheduler, plan)
     }
 }

@@ -1,6 +1,7 @@
 //! The experiment on a program whose schedules are too many to try: gather a variety of forks, and
 //! continue each under several policies (step 4), one policy at a time for all of them.
 
+use forebode_engine::fingerprint_of;
 use forebode_engine::schedule::{Priority, Recorded, Scheduler};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -18,7 +19,9 @@ use crate::lab::natural;
 use crate::scenario::random_scheduler;
 
 const MAX_FORKS: usize = 256;
-const MAX_WAITING_RUNS: usize = 128;
+const MAX_WAITING_RUNS: usize = 256;
+/// Random schedules of a short run often repeat, and only distinct ones count.
+const DRAWS_PER_SCHEDULE: usize = 3;
 /// Enumeration is not tried again after it has proved too dear this often.
 const MAX_FAILED_ENUMERATIONS: u32 = 2;
 
@@ -84,12 +87,15 @@ impl Experiment<'_> {
             // However dear the forks were, some of them must be continued.
             self.max_work = self.max_work.max(self.lab.notes.work + self.max_work / 3);
         }
-        for round in 0..self.settings.alternates.max(1) {
+        let alternates = self.settings.alternates.max(1);
+        for round in 0..alternates.saturating_mul(DRAWS_PER_SCHEDULE) {
             for (index, (fork, pools)) in open.iter_mut().enumerate() {
                 if self.is_settled() || self.is_out_of_work() && round + index > 0 {
                     return;
                 }
-                self.continue_fork(fork, Policy::of(round, index), pools);
+                if pools.leaders.len() < alternates {
+                    self.continue_fork(fork, Policy::of(round, index), pools);
+                }
             }
             if round + 1 == Policy::OPENING.len()
                 && self.settings.enumerate
@@ -185,7 +191,10 @@ impl Experiment<'_> {
         let mut scheduler = policy.scheduler(fork, self.lab.rng.random(), self.lab.scenario.moves);
         let order = Order::BOTH[usize::from(self.lab.rng.random::<bool>())];
         let leader = Witness::play(&mut self.lab, fork.run(order), &[], &mut *scheduler);
-        self.judge(fork, order, leader, pools);
+        let key = fingerprint_of((order as u8, leader.schedule_key(), leader.end.output().digest()));
+        if pools.leaders.insert(key) {
+            self.judge(fork, order, leader, pools);
+        }
     }
 
     /// Settles the forks whose continuations are few, and removes them. They share one graph.

@@ -35,6 +35,8 @@ pub(super) struct Plan<'a> {
     pub has_one_chance: bool,
     /// Nobody waits for a sleeper, and a run that has forks ends where all threads sleep.
     pub is_brisk: bool,
+    /// Now and then a thread does not wait, or others move on while two that have met stay.
+    pub is_loose: bool,
     /// Where forks have been already. Without it, the run stops at its first.
     pub addresses: Option<&'a mut FxHashSet<u64>>,
 }
@@ -80,9 +82,9 @@ impl Experiment<'_> {
             let now = elapsed(&driver);
             for thread in arrivals.drain(..).filter(|_| driver.moves >= plan.delay) {
                 let accesses = self.racing_accesses(&run, thread, &plan);
-                waiters.extend(
-                    (!accesses.is_empty()).then_some((thread, Waiter { accesses, since: now })),
-                );
+                if !(accesses.is_empty() || plan.is_loose && self.lab.rng.random_ratio(1, 3)) {
+                    waiters.insert(thread, Waiter { accesses, since: now });
+                }
             }
             let conflict = self.conflict_among(&run, &mut waiters, &plan);
             if let Some(conflict) = conflict {
@@ -104,8 +106,8 @@ impl Experiment<'_> {
                 break;
             }
             let mut next = overdue.map(|(&thread, _)| Move::from(thread));
-            if next.is_none() && conflict.is_none() && (longest.is_some() || plan.frozen.is_some())
-            {
+            let keeps_waiting = conflict.is_none() || plan.is_loose && self.lab.rng.random_ratio(3, 4);
+            if next.is_none() && keeps_waiting && (longest.is_some() || plan.frozen.is_some()) {
                 let is_free = |thread| {
                     let is_held = waiters.contains_key(&thread) || plan.frozen == Some(thread);
                     !is_held && (!plan.is_brisk || run.is_awake(thread))

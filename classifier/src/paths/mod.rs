@@ -6,6 +6,7 @@
 //! the outputs differ, the orders part ways, a check fails or a branch goes the other way. Each
 //! then gets the whole experiment, so every verdict rests on concrete runs.
 
+mod neighbours;
 mod question;
 
 use std::collections::BTreeMap;
@@ -18,6 +19,7 @@ use forebode_engine::{SiteSet, Watch};
 use forebode_posix_model::{Posix, World};
 use rustc_hash::FxHashSet;
 
+use neighbours::Neighbours;
 use question::{Coverage, Path, Question, Topic, opposite};
 
 use crate::evidence::Plain;
@@ -41,6 +43,7 @@ pub(crate) enum Aim {
 pub(crate) struct InputSearch {
     solver: Solver,
     questions: Vec<Question>,
+    neighbours: Neighbours,
     asked: FxHashSet<u64>,
     inputs: FxHashSet<Vec<u8>>,
     covered: Coverage,
@@ -61,7 +64,7 @@ impl InputSearch {
         let has_invariants = !scenario.program().invariants.is_empty();
         let watch = if has_invariants { Watch::Sites(watched) } else { Watch::Nothing };
         let paths: Vec<Arc<Path>> =
-            records.iter().filter_map(|record| self.trace(&start, watch, record)).collect();
+            records.iter().filter_map(|record| self.trace(scenario, &start, watch, record)).collect();
         let mut questions = Vec::new();
         if let [primary, alternate] = paths.as_slice() {
             questions.extend(question::outputs_differ(primary, alternate));
@@ -96,11 +99,12 @@ impl InputSearch {
         scenario::start(start.program(), Arc::new(world), &scenario.settings).observed_by(())
     }
 
-    fn trace(&mut self, start: &Plain, watch: Watch<'_>, record: &Record) -> Option<Arc<Path>> {
+    fn trace(&mut self, scenario: &Scenario, start: &Plain, watch: Watch<'_>, record: &Record) -> Option<Arc<Path>> {
         let mut run = start.clone();
         run.track_symbols();
         let replayed = Replayer::new(&record.decisions, &mut run).finish_watching(&mut run, watch);
         self.replay_work += SYMBOLIC_SLOWDOWN * replayed.ok()?;
+        self.neighbours.learn(scenario, &run);
         let path = Path::new(run.shadow()?, start.environment.world().clone());
         self.inputs.insert(path.input.clone());
         Some(Arc::new(path))
@@ -113,7 +117,10 @@ impl InputSearch {
             let wanted = (0..self.questions.len()).filter(|&index| {
                 aim == Aim::Harm || self.leads_to_new_code(&self.questions[index])
             });
-            let best = wanted.min_by_key(|&index| self.rank(&self.questions[index]))?;
+            let Some(best) = wanted.min_by_key(|&index| self.rank(&self.questions[index])) else {
+                let mut untried = std::iter::from_fn(|| self.neighbours.next());
+                return untried.find(|world| aim == Aim::Harm && self.inputs.insert(world.input()));
+            };
             let question = self.questions.remove(best);
             let answer =
                 question.answer(&mut self.solver).filter(|input| self.inputs.insert(input.clone()));

@@ -89,6 +89,12 @@ impl Shadow {
         self.bytes.range(address..address.saturating_add(size)).next().is_some()
     }
 
+    /// The bytes of the input on which the byte at `address` depends.
+    pub fn sources_of(&self, address: u64) -> Vec<usize> {
+        let term = self.load(address, 1, 0).term;
+        super::tape::Tape::of(&term).inputs().map(|(index, _)| index).collect()
+    }
+
     pub(crate) fn addresses(&self) -> impl Iterator<Item = u64> {
         self.bytes.keys().copied()
     }

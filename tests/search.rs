@@ -142,3 +142,27 @@ fn input_is_followed_through_atomics() {
         "spec-violated",
     );
 }
+
+/// Nearly all moves of a run are the timer's, and the crash comes two requests after its cause.
+#[test]
+fn a_corrupt_list_behind_a_busy_timer() {
+    let globals = "struct node { struct node *next; } pool[16], *spare; pthread_mutex_t lock;
+        void *timer(void *_) {
+            for (;; usleep(100000))
+                for (int i = 0; i < 300; i++) pthread_mutex_lock(&lock), pthread_mutex_unlock(&lock);
+        }
+        __attribute__((constructor)) void start(void) {
+            for (int i = 0; i < 16; i++) pool[i].next = spare, spare = &pool[i];
+            pthread_t thread;
+            pthread_create(&thread, 0, timer, 0);
+        }
+        void serve(void) {
+            for (int i = 0; i < 4; i++) {
+                pthread_mutex_lock(&lock), pthread_mutex_unlock(&lock);
+                struct node *own = spare;
+                spare = own->next;
+                own->next = 0;
+            }
+        }";
+    assert_worst(&two_threads(globals, "serve()", "serve()", "sleep(3)"), "", "spec-violated");
+}

@@ -61,7 +61,8 @@ impl Experiment<'_> {
         }
         // A twin that has got past the failure may meet the same one later, in another thread.
         let has_escaped = (fork.fails_unlike || kinship == Kinship::FailingTwin)
-            && runs[0].steps.len() != runs[1].steps.len();
+            && runs[0].steps.len() != runs[1].steps.len()
+            && runs[0].last_thread() != runs[1].last_thread();
         if primary == alternate && !has_escaped {
             if primary.is_finished() {
                 self.add_witness(key);

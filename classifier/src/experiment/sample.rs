@@ -191,7 +191,8 @@ impl Experiment<'_> {
         let mut scheduler = policy.scheduler(fork, self.lab.rng.random(), self.lab.scenario.moves);
         let order = Order::BOTH[usize::from(self.lab.rng.random::<bool>())];
         let leader = Witness::play(&mut self.lab, fork.run(order), &[], &mut *scheduler);
-        let key = fingerprint_of((order as u8, leader.schedule_key(), leader.end.output().digest()));
+        let key =
+            fingerprint_of((order as u8, leader.schedule_key(), leader.end.output().digest()));
         if pools.leaders.insert(key) {
             self.judge(fork, order, leader, pools);
         }

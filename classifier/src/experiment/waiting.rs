@@ -106,7 +106,8 @@ impl Experiment<'_> {
                 break;
             }
             let mut next = overdue.map(|(&thread, _)| Move::from(thread));
-            let keeps_waiting = conflict.is_none() || plan.is_loose && self.lab.rng.random_ratio(3, 4);
+            let keeps_waiting =
+                conflict.is_none() || plan.is_loose && self.lab.rng.random_ratio(3, 4);
             if next.is_none() && keeps_waiting && (longest.is_some() || plan.frozen.is_some()) {
                 let is_free = |thread| {
                     let is_held = waiters.contains_key(&thread) || plan.frozen == Some(thread);

@@ -172,6 +172,11 @@ impl Witness {
         (follower, if is_spoilt { Kinship::Parted } else { kinship })
     }
 
+    /// The one that ended the run.
+    pub fn last_thread(&self) -> Option<ThreadId> {
+        self.steps.last().map(|moved| moved.step.made.thread)
+    }
+
     pub fn schedule_key(&self) -> u64 {
         self.steps.iter().fold(0, |key, moved| fingerprint_of((key, moved.step.made.thread)))
     }

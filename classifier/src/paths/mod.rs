@@ -63,8 +63,10 @@ impl InputSearch {
         // Invariants are evaluated at watched writes, and nothing else needs the pauses.
         let has_invariants = !scenario.program().invariants.is_empty();
         let watch = if has_invariants { Watch::Sites(watched) } else { Watch::Nothing };
-        let paths: Vec<Arc<Path>> =
-            records.iter().filter_map(|record| self.trace(scenario, &start, watch, record)).collect();
+        let paths: Vec<Arc<Path>> = records
+            .iter()
+            .filter_map(|record| self.trace(scenario, &start, watch, record))
+            .collect();
         let mut questions = Vec::new();
         if let [primary, alternate] = paths.as_slice() {
             questions.extend(question::outputs_differ(primary, alternate));
@@ -99,7 +101,13 @@ impl InputSearch {
         scenario::start(start.program(), Arc::new(world), &scenario.settings).observed_by(())
     }
 
-    fn trace(&mut self, scenario: &Scenario, start: &Plain, watch: Watch<'_>, record: &Record) -> Option<Arc<Path>> {
+    fn trace(
+        &mut self,
+        scenario: &Scenario,
+        start: &Plain,
+        watch: Watch<'_>,
+        record: &Record,
+    ) -> Option<Arc<Path>> {
         let mut run = start.clone();
         run.track_symbols();
         let replayed = Replayer::new(&record.decisions, &mut run).finish_watching(&mut run, watch);

@@ -195,7 +195,7 @@ fn expect(
         let wanted =
             text.map_or("a reply".to_owned(), |text| format!("\"{}\"", text.escape_ascii()));
         let detail = format!(
-            "{stream} waits for {wanted} at {name}:{}, but the server is idle and has sent it nothing",
+            "{stream} waits for {wanted} at {name}:{}, but the server has sent it nothing, and only waits or spins",
             step.line
         );
         return Err(ViolationKind::Deadlock.with(detail).into());

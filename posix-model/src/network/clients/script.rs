@@ -113,7 +113,8 @@ impl fmt::Display for Client {
 impl Script {
     fn parse(&mut self) -> Result<(), ClientError> {
         let text = self.text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.text);
-        let lines = (1..).zip(text.split(|&byte| byte == b'\n').map(split_word));
+        let line_end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
+        let lines = (1..).zip(text.split(|&byte| byte == line_end).map(split_word));
         if !lines
             .clone()
             .any(|(_, (word, _))| KEYWORDS.iter().any(|known| known.as_bytes() == word))
@@ -278,6 +279,11 @@ mod tests {
         ] {
             assert_eq!(client(&format!("send {text}")).unwrap().sent(), sent, "{text}");
         }
+    }
+
+    #[test]
+    fn carriage_returns_alone_can_end_lines() {
+        assert_eq!(client("# hello\rsend a\rsend b\r").unwrap().sent(), b"ab");
     }
 
     #[test]

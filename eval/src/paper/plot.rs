@@ -36,7 +36,8 @@ impl Chart<'_> {
         chart
             .configure_mesh()
             .disable_x_mesh()
-            .max_light_lines(0)
+            .y_max_light_lines(1)
+            .light_line_style(TRANSPARENT)
             .label_style(FONT)
             .x_label_formatter(&name_of)
             .y_label_formatter(&|y| format!("{y:.0}"))

@@ -5,18 +5,17 @@ mod common;
 use std::path::Path;
 use std::process::Command;
 
-use common::sources_in;
+use common::{Scratch, sources_in};
 use forebode_labels::Labelled;
 
 fn mistake_in(path: &Path, flags: &[&str]) -> Option<String> {
-    let (program, folder) = (Labelled::read(path).unwrap(), tempfile::tempdir().unwrap());
+    let (program, scratch) = (Labelled::read(path).unwrap(), Scratch::new());
     let mut check = Command::new(env!("CARGO_BIN_EXE_forebode"));
-    check.args(["check", "--format=json"]).args(flags).args(program.set_up(folder.path()).unwrap());
-    check.current_dir(&folder).env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
-    let output = check.output().unwrap();
-    let mistake = match serde_json::from_slice(&output.stdout) {
+    let words = program.set_up(&scratch.path("")).unwrap();
+    let output = scratch.run(check.args(["check", "--format=json"]).args(flags).args(words));
+    let mistake = match serde_json::from_str(&output.stdout) {
         Ok(report) => program.mistake_in(&report)?,
-        Err(_) => String::from_utf8_lossy(&output.stderr).into_owned(),
+        Err(_) => output.stderr,
     };
     Some(format!("{} {flags:?}: {mistake}", path.display()))
 }

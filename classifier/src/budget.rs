@@ -30,6 +30,11 @@ impl Budget {
         fixed.max(self.run.saturating_mul(runs)).saturating_mul(self.effort) / self.divisor
     }
 
+    /// As much for any input as for the given one.
+    fn unshared(self, fixed: u64, runs: u64) -> u64 {
+        Budget { divisor: 1, ..self }.scaled(fixed, runs)
+    }
+
     /// Whether runs are so cheap that work can be done again when more races come to light.
     pub fn is_short(self) -> bool {
         self.run < MILLION / 4
@@ -57,7 +62,7 @@ impl Budget {
 
     /// After this, a waiting run is given up. A server's timers can keep one busy for ever.
     pub fn waiting_run(self) -> u64 {
-        Budget { divisor: 1, ..self }.scaled(20 * MILLION, 8)
+        self.unshared(20 * MILLION, 8)
     }
 
     /// How far past a fork a scout looks.
@@ -78,7 +83,7 @@ impl Budget {
 
     /// For all schedules of the whole program, which cost `before` with another input.
     pub fn enumeration(self, before: u64) -> u64 {
-        let most = Budget { divisor: 1, ..self }.scaled(12 * MILLION, 0);
+        let most = self.unshared(12 * MILLION, 0);
         if self.is_short() { (3 * before).clamp(most / self.divisor.min(2), most) } else { 0 }
     }
 
@@ -92,12 +97,12 @@ impl Budget {
 
     /// For one search of the other order. A false blame costs more than time, so it is not shared.
     pub fn control(self) -> u64 {
-        Budget { divisor: 1, ..self }.scaled(3 * MILLION, 12)
+        self.unshared(3 * MILLION, 12)
     }
 
     /// For finding the race that causes one failure.
     pub fn tracing(self) -> u64 {
-        Budget { divisor: 1, ..self }.scaled(6 * MILLION, 100)
+        self.unshared(6 * MILLION, 100)
     }
 
     /// For finding other inputs and for all that is done with them.

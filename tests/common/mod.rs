@@ -85,8 +85,11 @@ impl Scratch {
     }
 
     pub fn execute(&self, program: impl AsRef<Path>, line: &str) -> Finished {
-        let mut command = Command::new(program.as_ref());
-        command.args(line.split_whitespace()).current_dir(self.0.path()).stdin(Stdio::null());
+        self.run(Command::new(program.as_ref()).args(line.split_whitespace()))
+    }
+
+    pub fn run(&self, command: &mut Command) -> Finished {
+        command.current_dir(self.0.path()).stdin(Stdio::null());
         let output = command
             .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
             .env("TZ", "UTC")

@@ -1,4 +1,4 @@
-//! The order in which races are taken up. It matters only if the analysis is stopped early.
+//! The order in which races are taken up, for an analysis that may be stopped early.
 
 use std::collections::BTreeMap;
 

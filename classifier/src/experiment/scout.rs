@@ -61,15 +61,15 @@ impl Experiment<'_> {
                 let scout = &scouts[order as usize];
                 if scout.failure.is_some() {
                     self.follow_up(fork, order, &scout.moves, pools);
-                } else {
+                } else if hints.len() < MAX_OUTPUT_HINTS {
                     hints.push((index, order, scout.moves.clone()));
                 }
             }
         }
-        for (index, order, moves) in hints.iter().take(MAX_OUTPUT_HINTS) {
+        for (index, order, moves) in hints {
             if self.findings.harms.is_empty() {
-                let (fork, pools) = &mut open[*index];
-                self.follow_up(fork, *order, moves, pools);
+                let (fork, pools) = &mut open[index];
+                self.follow_up(fork, order, &moves, pools);
             }
         }
     }

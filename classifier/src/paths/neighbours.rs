@@ -26,7 +26,10 @@ impl Neighbours {
         let (Some(shadow), world) = (run.shadow(), run.environment.world()) else { return };
         let addresses = scenario.leads.values().flatten().map(|lead| lead.instance.later.address);
         for index in addresses.flat_map(|address| shadow.sources_of(address)) {
-            if self.varied.len() == MAX_BYTES || !self.varied.insert(index) {
+            if self.varied.len() == MAX_BYTES {
+                return;
+            }
+            if !self.varied.insert(index) {
                 continue;
             }
             for flip in FLIPS {

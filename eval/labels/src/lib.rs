@@ -96,10 +96,11 @@ impl Labelled {
         Some(format!("expected nothing, found that {flaw}"))
     }
 
-    /// The tag on the innermost line of the access that is in this program's file.
+    /// Reports fold library frames, so the innermost one must be in this program's file.
     fn tag_of(&self, access: &Access) -> Option<String> {
         let is_own = |file: &str| Path::new(file).ends_with(&self.file);
-        let frame = access.stack.iter().find(|frame| frame.file.as_deref().is_some_and(is_own))?;
+        let frame =
+            access.stack.first().filter(|frame| frame.file.as_deref().is_some_and(is_own))?;
         let line = self.text.lines().nth((frame.line? as usize).checked_sub(1)?)?;
         Some(line.split_once("// race:")?.1.trim().to_owned())
     }

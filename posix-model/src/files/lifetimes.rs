@@ -1,6 +1,9 @@
 //! Closing a descriptor races with another thread's use of it, since its number may come to mean
 //! another file. So a use reads a stand-in for the descriptor, and `close` writes it.
 
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
 use forebode_engine::memory::layout::PAGE_SIZE;
 use forebode_engine::memory::{Object, Origin};
 use forebode_engine::{AccessKind, Call, Fault};
@@ -29,10 +32,11 @@ pub(crate) enum DescriptorUse {
 
 impl DescriptorUse {
     pub fn of(function: &str) -> DescriptorUse {
+        static BY_NAME: LazyLock<BTreeSet<&str>> = LazyLock::new(|| USERS.split(' ').collect());
         match function {
             "close" => DescriptorUse::Close,
             "dup2" | "dup3" | "sendfile" | "sendfile64" => DescriptorUse::FirstTwo,
-            _ if USERS.split_whitespace().any(|user| user == function) => DescriptorUse::First,
+            _ if BY_NAME.contains(function) => DescriptorUse::First,
             _ => DescriptorUse::None,
         }
     }

@@ -4,17 +4,17 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, bail};
 use forebode_classifier::Subject;
 use forebode_classifier::evidence::Trace;
 use forebode_engine::Program;
-use forebode_frontend::{Build, Library};
+use forebode_frontend::{Build, Library, Loaded};
 use forebode_posix_model::{CXX_UNITS, GUEST_SOURCES};
 
 pub const SUBCOMMAND: &str = "internal-load";
 
-/// The program and its linked bitcode, or a message.
-type Answer = Result<(Program, Vec<u8>), String>;
+/// The child's exit status if its output is a message, not a program.
+const REFUSED: u8 = 10;
 
 pub fn load(build: &Build) -> anyhow::Result<(Program, Vec<u8>)> {
     let _bar = crate::analysis::spinner("loading");
@@ -27,13 +27,16 @@ pub fn load(build: &Build) -> anyhow::Result<(Program, Vec<u8>)> {
         command.arg("--").args(&build.inputs).stdin(Stdio::null()).output()
     });
     let child = child.context("cannot start the loader")?;
-    let Ok(answer) = postcard::from_bytes::<Answer>(&child.stdout) else {
+    if child.status.code() == Some(REFUSED.into()) {
+        bail!("{}", String::from_utf8_lossy(&child.stdout));
+    }
+    let loaded = child.status.success().then(|| forebode_frontend::unpack(&child.stdout));
+    let Some(Loaded { program, bitcode, .. }) = loaded.flatten() else {
         tracing::info!(stderr = %String::from_utf8_lossy(&child.stderr), "the loader failed");
         let names: Vec<String> =
             build.inputs.iter().map(|path| format!("`{}`", path.display())).collect();
         bail!("LLVM cannot read {}, which may be damaged ({})", names.join(" or "), child.status);
     };
-    let (program, bitcode) = answer.map_err(|message| anyhow!(message))?;
     tracing::info!(functions = program.functions.len(), operations = program.code.len(), "loaded");
     Ok((program, bitcode))
 }
@@ -59,11 +62,12 @@ impl Child {
     pub fn run(self) -> anyhow::Result<u8> {
         let mut build = Build::new(self.paths);
         (build.compiler_flags, build.invariants) = (self.cflag, self.invariant);
-        let answer: Answer = forebode_frontend::load(&build, &library())
-            .map(|loaded| (loaded.program, loaded.bitcode))
-            .map_err(|error| error.to_string());
-        std::io::stdout().write_all(&postcard::to_stdvec(&answer)?)?;
-        Ok(0)
+        let (answer, status) = match forebode_frontend::load_packed(&build, &library()) {
+            Ok(packed) => (packed, 0),
+            Err(error) => (error.to_string().into_bytes(), REFUSED),
+        };
+        std::io::stdout().write_all(&answer)?;
+        Ok(status)
     }
 }
 

@@ -2,11 +2,14 @@
 //! calls and forks priced in the same unit, so results never depend on the machine.
 //!
 //! A short program gets fixed amounts, which search it almost fully in well under a second. A long
-//! one gets multiples of its own run.
+//! one gets multiples of its own run, and a very long one no more than a long one, but for the few
+//! whole runs without which there is no verdict.
 
 use crate::Settings;
 
 const MILLION: u64 = 1_000_000;
+/// Budgets stop growing with a run at this length.
+const LONG_RUN: u64 = 10 * MILLION;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Budget {
@@ -27,7 +30,12 @@ impl Budget {
     }
 
     fn scaled(self, fixed: u64, runs: u64) -> u64 {
-        fixed.max(self.run.saturating_mul(runs)).saturating_mul(self.effort) / self.divisor
+        fixed.max(self.run.min(LONG_RUN) * runs).saturating_mul(self.effort) / self.divisor
+    }
+
+    /// Enough for so many whole runs, however long.
+    fn whole(self, runs: u64) -> u64 {
+        self.run.saturating_mul(runs).saturating_mul(self.effort)
     }
 
     /// As much for any input as for the given one.
@@ -41,6 +49,12 @@ impl Budget {
     }
 
     pub fn schedules(self) -> usize {
+        (self.scaled(2 * MILLION, 6).max(self.whole(6) / self.divisor) / self.run).clamp(2, 24)
+            as usize
+    }
+
+    /// Once there are races, the runs of their experiments look for more.
+    pub fn schedules_with_races(self) -> usize {
         (self.scaled(2 * MILLION, 6) / self.run).clamp(2, 24) as usize
     }
 
@@ -62,12 +76,12 @@ impl Budget {
 
     /// After this, a waiting run is given up. A server's timers can keep one busy for ever.
     pub fn waiting_run(self) -> u64 {
-        self.unshared(20 * MILLION, 8)
+        self.unshared(20 * MILLION, 8).max(self.whole(2))
     }
 
     /// How far past a fork a scout looks.
     pub fn scout(self) -> u64 {
-        (self.run / 8).max(MILLION / 16)
+        (self.run.min(LONG_RUN) / 8).max(MILLION / 16)
     }
 
     /// How long a thread is held at an access while others keep busy, by `lab::elapsed`.
@@ -89,20 +103,18 @@ impl Budget {
 
     pub fn experiment(self, races: usize) -> u64 {
         let races = races.max(1) as u64;
-        self.scaled(
-            (24 * MILLION / races).clamp(2 * MILLION, 8 * MILLION),
-            (400 / races).clamp(12, 40),
-        )
+        let fixed = (24 * MILLION / races).clamp(2 * MILLION, 8 * MILLION);
+        self.scaled(fixed, (400 / races).clamp(12, 40)).max(self.whole(1) / self.divisor)
     }
 
     /// For one search of the other order. A false blame costs more than time, so it is not shared.
     pub fn control(self) -> u64 {
-        self.unshared(3 * MILLION, 12)
+        self.unshared(3 * MILLION, 12).max(self.whole(2))
     }
 
     /// For finding the race that causes one failure.
     pub fn tracing(self) -> u64 {
-        self.unshared(6 * MILLION, 100)
+        self.unshared(6 * MILLION, 100).max(self.whole(16))
     }
 
     /// For finding other inputs and for all that is done with them.

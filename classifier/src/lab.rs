@@ -13,6 +13,7 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use crate::catalog::Lead;
+use crate::evidence::Aftermath;
 use crate::outcome::{Failure, Outcome};
 use crate::scenario::Scenario;
 
@@ -37,11 +38,13 @@ pub(crate) fn elapsed(driver: &Driver<'_>) -> u64 {
 pub(crate) struct Record {
     pub world: Arc<World>,
     pub decisions: Arc<Decisions>,
+    pub aftermath: Option<Arc<Aftermath>>,
 }
 
 impl Record {
     pub fn of(run: &Run) -> Record {
-        Record { world: run.environment.world().clone(), decisions: Arc::new(run.decisions()) }
+        let (world, decisions) = (run.environment.world().clone(), Arc::new(run.decisions()));
+        Record { world, decisions, aftermath: Aftermath::if_known(run) }
     }
 }
 

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use forebode_detector::{Detector, Sightings, SitePair};
-use forebode_engine::schedule::{Driver, Priority, Random, Scheduler};
-use forebode_engine::trace::Decisions;
+use forebode_engine::schedule::{Driver, MOVE_WORK, Priority, Random, Scheduler};
 use forebode_engine::{Ending, Machine, Program, SiteSet, Stride, Time, Watch};
 use forebode_posix_model::{MUTEX_CHANNEL, Posix, SourceLine, World};
 use rand::{Rng, RngExt};
@@ -13,11 +12,13 @@ use rand::{Rng, RngExt};
 use crate::Settings;
 use crate::budget::Budget;
 use crate::catalog::{Lead, RaceKey};
-use crate::lab::{Run, natural};
+use crate::lab::{Record, Run, natural};
 use crate::outcome::Outcome;
 
 /// The most leads that are kept for one race.
 const MAX_LEADS: usize = 12;
+/// For how much work the natural run pauses wherever another thread could go on.
+const CLOSELY_WATCHED: u64 = 2_000_000;
 
 pub(crate) struct Scenario {
     /// Zero for the input that the user gave.
@@ -37,7 +38,7 @@ pub(crate) struct Scenario {
 }
 
 pub(crate) struct Recording {
-    pub decisions: Arc<Decisions>,
+    pub record: Record,
     pub sightings: Sightings,
     pub outcome: Outcome,
     /// Why the outcome is unknown, if it is.
@@ -86,8 +87,12 @@ impl Recording {
         settings: &Settings,
     ) -> Recording {
         driver.finish(&mut run, scheduler);
+        Recording::of(run, &driver, settings)
+    }
+
+    fn of(mut run: Run, driver: &Driver<'_>, settings: &Settings) -> Recording {
         Recording {
-            decisions: Arc::new(run.decisions()),
+            record: Record::of(&run),
             sightings: run.observer.take_sightings(),
             outcome: Outcome::of(&run, &settings.ignored),
             unused_drops: run.environment.unused_drops().cloned().collect(),
@@ -104,13 +109,27 @@ impl Recording {
         }
     }
 
-    pub fn natural(run: Run, watched: &SiteSet, max_work: u64, settings: &Settings) -> Recording {
-        Recording::make(
-            run,
-            Recording::driver(watched, max_work, settings),
-            &mut natural(),
-            settings,
-        )
+    /// Threads take long turns here, so a long run does without most pauses.
+    pub fn natural(
+        mut run: Run,
+        watched: &SiteSet,
+        max_work: u64,
+        settings: &Settings,
+    ) -> Recording {
+        let (mut driver, mut scheduler) =
+            (Recording::driver(watched, max_work, settings), natural());
+        while (driver.work < CLOSELY_WATCHED || !run.program().invariants.is_empty())
+            && let Some(next) = driver.choose(&mut run, &mut scheduler)
+        {
+            scheduler.moved(next.thread, &driver.make(&mut run, next));
+        }
+        driver.stop_watching();
+        let passed_before = driver.points_passed;
+        driver.finish(&mut run, &mut scheduler);
+        // Other schedules will make those moves, and are budgeted by this one.
+        let saved = driver.points_passed - passed_before;
+        let (moves, work) = (driver.moves + saved, driver.work + saved * MOVE_WORK);
+        Recording { moves, work, ..Recording::of(run, &driver, settings) }
     }
 }
 

@@ -1,11 +1,23 @@
 //! The history of one 8-byte word.
 
+use forebode_engine::memory::layout::PAGE_SIZE;
 use forebode_engine::program::Site;
 use forebode_engine::{Access, AccessKind, Actor, ThreadId};
-use forebode_smcm::HappensBefore;
-use smallvec::SmallVec;
+use forebode_smcm::Past;
 
 pub(crate) const WORD: u64 = 8;
+
+/// The place of an address's word in its page.
+#[inline(always)]
+pub(crate) fn index_of(address: u64) -> usize {
+    (address % PAGE_SIZE / WORD) as usize
+}
+
+/// One bit for each of `size` bytes at `start`, within one word.
+#[inline(always)]
+pub(crate) fn bytes_of(start: u64, size: u64) -> u8 {
+    (((1u32 << size) - 1) << (start % WORD)) as u8
+}
 
 /// An access to some bytes of a word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,11 +31,15 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    /// With no bytes, it races with nothing, and its place can be used again.
+    const VACANT: Entry =
+        Entry { step: 0, site: Site(0), thread: 0, bytes: 0, kind: AccessKind::Read };
+
     /// The part of `access` that covers `size` bytes at `start`, within one word.
     #[inline(always)]
     pub fn new(access: Access, start: u64, size: u64) -> Entry {
         let Actor { thread, step, site } = access.actor;
-        let bytes = (((1u32 << size) - 1) << (start % WORD)) as u8;
+        let bytes = bytes_of(start, size);
         Entry { step, site, thread: thread.0 as u16, bytes, kind: access.kind }
     }
 
@@ -44,10 +60,15 @@ impl Entry {
     }
 
     #[inline(always)]
-    fn is_before(self, later: Entry, order: &HappensBefore) -> bool {
-        order.is_ordered(self.thread(), self.step, later.thread())
-            || self.kind.is_atomic()
-                && order.is_atomic_ordered(self.thread(), self.step, later.thread())
+    fn is_in(self, past: Past<'_>) -> bool {
+        past.has(self.thread(), self.step)
+            || self.kind.is_atomic() && past.has_atomic(self.thread(), self.step)
+    }
+
+    /// `past` is that of this access.
+    #[inline(always)]
+    fn races_with(self, older: Entry, past: Past<'_>) -> bool {
+        self.bytes & older.bytes != 0 && self.kind.conflicts_with(older.kind) && !older.is_in(past)
     }
 
     /// Whether every later access that races with `older` would race with this one too.
@@ -59,59 +80,108 @@ impl Entry {
 
     /// Whether no other thread can tell the two apart, but for their bytes.
     #[inline(always)]
-    fn repeats(self, older: Entry, order: &HappensBefore) -> bool {
+    fn repeats(self, older: Entry, past: Past<'_>) -> bool {
         (self.site, self.thread, self.kind) == (older.site, older.thread, older.kind)
-            && older.step > order.last_release(self.thread())
+            && older.bytes != 0
+            && older.step > past.last_release
             && !self.kind.is_atomic()
+    }
+
+    /// Returns false if it needs a place of its own, and `entries` have none.
+    #[inline(always)]
+    fn join(self, entries: &mut [Entry], past: Past<'_>) -> bool {
+        let mut is_merged = false;
+        for old in &mut *entries {
+            if !is_merged && self.repeats(*old, past) {
+                old.bytes |= self.bytes;
+                is_merged = true;
+            } else if self.stands_in_for(*old) && old.is_in(past) {
+                old.bytes &= !self.bytes;
+            }
+        }
+        is_merged || entries.iter_mut().rfind(|old| old.bytes == 0).map(|old| *old = self).is_some()
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Cell(SmallVec<[Entry; 2]>);
+/// It is `Copy`, so that a page of cells is made, forked and dropped as a block of bytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Cell {
+    Short([Entry; 2]),
+    /// By its place in the page's [`Lists`].
+    Long(usize),
+}
+
+/// The entries of a page's cells that have more than two.
+pub(crate) type Lists = Vec<Vec<Entry>>;
+
+impl Default for Cell {
+    fn default() -> Cell {
+        Cell::holding(Entry::VACANT)
+    }
+}
 
 impl Cell {
     pub fn holding(entry: Entry) -> Cell {
-        Cell(SmallVec::from_slice(&[entry]))
+        Cell::Short([Entry::VACANT, entry])
+    }
+
+    /// One that has the same history, and can go on to have another.
+    pub fn duplicate(self, lists: &mut Lists) -> Cell {
+        let Cell::Long(index) = self else { return self };
+        lists.push(lists[index].clone());
+        Cell::Long(lists.len() - 1)
     }
 
     /// Calls `report` with each access that races with `new`, cut to the bytes in common.
-    pub fn check(&self, new: Entry, order: &HappensBefore, mut report: impl FnMut(Entry)) {
-        for &old in &self.0 {
-            let bytes = old.bytes & new.bytes;
-            let conflicts = bytes != 0 && old.kind.conflicts_with(new.kind);
-            if conflicts && !old.is_before(new, order) {
-                report(Entry { bytes, ..old });
-            }
+    #[inline(always)]
+    pub fn check(&self, lists: &Lists, new: Entry, past: Past<'_>, mut report: impl FnMut(Entry)) {
+        let entries = match self {
+            Cell::Short(entries) => entries.as_slice(),
+            Cell::Long(index) => &lists[*index],
+        };
+        for &old in entries.iter().filter(|&&old| new.races_with(old, past)) {
+            report(Entry { bytes: old.bytes & new.bytes, ..old });
+        }
+    }
+
+    /// Remembers an access if it races with nothing and there is room, as nearly always.
+    #[inline(always)]
+    pub fn try_record(&mut self, lists: &mut Lists, new: Entry, past: Past<'_>) -> bool {
+        #[inline(always)]
+        fn try_in(entries: &mut [Entry], new: Entry, past: Past<'_>) -> bool {
+            !entries.iter().any(|&old| new.races_with(old, past)) && new.join(entries, past)
+        }
+        match self {
+            Cell::Short(entries) => try_in(entries, new, past),
+            Cell::Long(index) => try_in(&mut lists[*index], new, past),
         }
     }
 
     /// Like `check`, and then remembers `new`.
     #[inline(always)]
-    pub fn record(&mut self, new: Entry, order: &HappensBefore, mut report: impl FnMut(Entry)) {
-        let entries = self.0.as_mut_slice();
-        let (mut is_merged, mut emptied) = (false, None);
-        for (index, old) in entries.iter_mut().enumerate() {
-            let bytes = old.bytes & new.bytes;
-            if !is_merged && old.bytes != 0 && new.repeats(*old, order) {
-                old.bytes |= new.bytes;
-                is_merged = true;
-            } else if bytes == 0 {
-            } else if !old.is_before(new, order) {
-                if old.kind.conflicts_with(new.kind) {
-                    report(Entry { bytes, ..*old });
-                }
-            } else if new.stands_in_for(*old) {
-                old.bytes &= !new.bytes;
-            }
-            // An entry with no bytes left is harmless, and is used again.
-            if old.bytes == 0 {
-                emptied = Some(index);
-            }
+    pub fn record(
+        &mut self,
+        lists: &mut Lists,
+        new: Entry,
+        past: Past<'_>,
+        report: impl FnMut(Entry),
+    ) {
+        if self.try_record(lists, new, past) {
+            return;
         }
-        match emptied {
-            _ if is_merged => {}
-            Some(index) => entries[index] = new,
-            None => self.0.push(new),
+        self.check(lists, new, past, report);
+        match self {
+            Cell::Short(entries) => {
+                if !new.join(entries, past) {
+                    lists.push(vec![entries[0], entries[1], new, Entry::VACANT]);
+                    *self = Cell::Long(lists.len() - 1);
+                }
+            }
+            Cell::Long(index) => {
+                if !new.join(&mut lists[*index], past) {
+                    lists[*index].push(new);
+                }
+            }
         }
     }
 }

@@ -7,6 +7,7 @@
 mod cell;
 mod race;
 mod shadow;
+mod streak;
 
 use forebode_engine::memory::{Memory, Object, Origin};
 use forebode_engine::{Access, AccessKind, Actor, Observer, Release, SyncEvent};
@@ -33,18 +34,41 @@ impl Detector {
     pub fn take_sightings(&mut self) -> Sightings {
         std::mem::take(&mut self.sightings)
     }
+
+    /// One function for each kind, outside the interpreter's loop, whose registers it would take.
+    #[inline(never)]
+    fn plain_access<const WRITES: bool>(&mut self, actor: Actor, address: u64, size: u64) -> bool {
+        let kind = if WRITES { AccessKind::Write } else { AccessKind::Read };
+        self.shadow
+            .try_record(Access { actor, kind, address, size }, self.order.past_of(actor.thread))
+    }
+
+    #[inline(never)]
+    fn any_access(&mut self, access: Access, memory: &Memory) {
+        let past = self.order.past_of(access.actor.thread);
+        if access.kind.is_atomic() && self.shadow.try_record(access, past) {
+            return;
+        }
+        self.shadow.record(access, past, |earlier| {
+            let origin = memory.object_at(access.address).map_or(Origin::Library, |o| o.origin);
+            self.sightings.add(Instance { earlier, later: access, origin });
+        });
+    }
 }
 
 impl Observer for Detector {
     #[inline(always)]
     fn access(&mut self, access: Access, memory: &Memory) {
-        if self.order.is_sequential() {
-            return;
+        let Access { actor, kind, address, size } = access;
+        let is_done = self.order.is_sequential()
+            || match kind {
+                AccessKind::Read => self.plain_access::<false>(actor, address, size),
+                AccessKind::Write => self.plain_access::<true>(actor, address, size),
+                _ => false,
+            };
+        if !is_done {
+            self.any_access(access, memory);
         }
-        self.shadow.record(access, &self.order, |earlier| {
-            let origin = memory.object_at(access.address).map_or(Origin::Library, |o| o.origin);
-            self.sightings.add(Instance { earlier, later: access, origin });
-        });
     }
 
     fn release(&mut self, actor: Actor, object: Object, how: Release) {
@@ -53,7 +77,7 @@ impl Observer for Detector {
         let is_concurrent = !self.order.is_sequential();
         if is_concurrent {
             let report = |earlier| self.sightings.add(Instance { earlier, later, origin });
-            self.shadow.check(later, &self.order, report);
+            self.shadow.check(later, self.order.past_of(actor.thread), report);
         }
         match how {
             Release::Free if is_concurrent => self.shadow.replace_with(later),

@@ -3,98 +3,98 @@
 use forebode_engine::Access;
 use forebode_engine::memory::layout::{PAGE_SIZE, split_at_pages};
 use forebode_engine::memory::{Object, PageTable};
-use forebode_smcm::HappensBefore;
+use forebode_smcm::Past;
 use smallvec::SmallVec;
 
-use crate::cell::{Cell, Entry, WORD};
+use crate::cell::{Cell, Entry, Lists, WORD, index_of};
+use crate::streak::Streak;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Shadow {
     pages: PageTable<Page>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
+#[repr(C)]
 struct Page {
+    streak: Streak,
     /// Inline for small objects, where another indirection would be another cache miss.
     first_words: SmallVec<[Cell; 3]>,
     /// Stands for each word after those, so that a page that was only touched whole is one cell.
     other_words: Cell,
+    lists: Lists,
+}
+
+/// `SmallVec` clones element by element.
+impl Clone for Page {
+    fn clone(&self) -> Page {
+        let first_words = SmallVec::from_slice(&self.first_words);
+        Page { first_words, lists: self.lists.clone(), streak: self.streak.clone(), ..*self }
+    }
 }
 
 impl Page {
-    #[inline(always)]
-    fn cell(&mut self, address: u64) -> &mut Cell {
-        let index = (address % PAGE_SIZE / WORD) as usize;
-        if index >= self.first_words.len() {
-            self.grow(index + 1);
-        }
-        &mut self.first_words[index]
-    }
-
-    #[cold]
     fn grow(&mut self, words: usize) {
-        self.first_words.resize(words, self.other_words.clone());
+        let Page { first_words, other_words, lists, .. } = self;
+        let added = words.saturating_sub(first_words.len());
+        first_words.extend((0..added).map(|_| other_words.duplicate(lists)));
     }
 }
 
 impl Shadow {
-    /// Remembers an access, and calls `report` with each earlier one that races with it.
+    /// Remembers an access within one word that has a cell, if it races with nothing.
     #[inline(always)]
-    pub fn record(
-        &mut self,
-        access: Access,
-        order: &HappensBefore,
-        mut report: impl FnMut(Access),
-    ) {
-        let Access { address, size, .. } = access;
-        if address % WORD + size <= WORD
-            && let Some(page) = self.pages.get_mut(address)
-        {
-            let report = |old: Entry| report(old.to_access(address / WORD * WORD));
-            page.cell(address).record(Entry::new(access, address, size), order, report);
-        } else {
-            self.record_range(access, order, &mut report);
+    pub fn try_record(&mut self, access: Access, past: Past<'_>) -> bool {
+        let Access { address, size, kind, .. } = access;
+        if address % WORD + size > WORD {
+            return false;
         }
+        let Some(page) = self.pages.get_mut(address) else { return false };
+        if !kind.is_atomic() && page.streak.has_seen(access, past) {
+            return true;
+        }
+        page.streak.extend(access, past);
+        let Some(cell) = page.first_words.get_mut(index_of(address)) else { return false };
+        let is_recorded = cell.try_record(&mut page.lists, Entry::new(access, address, size), past);
+        if is_recorded && !kind.is_atomic() {
+            page.streak.remember(access);
+        }
+        is_recorded
     }
 
-    #[inline(never)]
-    fn record_range(
-        &mut self,
-        access: Access,
-        order: &HappensBefore,
-        report: &mut dyn FnMut(Access),
-    ) {
+    /// Remembers any access, and calls `report` with each earlier one that races with it.
+    pub fn record(&mut self, access: Access, past: Past<'_>, mut report: impl FnMut(Access)) {
         for (start, size) in split_at_pages(access.address, access.size) {
-            if self.pages.get(start).is_none() {
-                self.pages.fill(start, 1, Page::default());
-            }
-            let Some(page) = self.pages.get_mut(start) else { continue };
+            let page = self.pages.get_or_default(start);
+            page.streak.extend(access, past);
             let mut end = start + size as u64;
             if size as u64 == PAGE_SIZE {
                 end = start + page.first_words.len() as u64 * WORD;
                 if end < start + PAGE_SIZE {
-                    let entry = Entry::new(access, 0, WORD);
-                    page.other_words.record(entry, order, |old| report(old.to_access(end)));
+                    let (entry, report) =
+                        (Entry::new(access, 0, WORD), |old: Entry| report(old.to_access(end)));
+                    page.other_words.record(&mut page.lists, entry, past, report);
                 }
             } else {
-                page.cell(end - 1);
+                page.grow(index_of(end - 1) + 1);
             }
-            for word in (start / WORD * WORD..end).step_by(WORD as usize) {
+            let words = (start / WORD * WORD..end).step_by(WORD as usize);
+            for (word, cell) in words.zip(&mut page.first_words[index_of(start)..]) {
                 let from = word.max(start);
                 let entry = Entry::new(access, from, (word + WORD).min(end) - from);
-                page.cell(word).record(entry, order, |old| report(old.to_access(word)));
+                cell.record(&mut page.lists, entry, past, |old| report(old.to_access(word)));
             }
         }
     }
 
     /// Calls `report` with each earlier access that races with one to a whole object.
-    pub fn check(&self, access: Access, order: &HappensBefore, mut report: impl FnMut(Access)) {
+    pub fn check(&self, access: Access, past: Past<'_>, mut report: impl FnMut(Access)) {
         let entry = Entry::new(access, 0, WORD);
         for (start, size) in split_at_pages(access.address, access.size) {
             let Some(page) = self.pages.get(start) else { continue };
             let words = (start..start + size as u64).step_by(WORD as usize);
             for (word, cell) in words.zip(page.first_words.iter().chain([&page.other_words])) {
-                cell.check(entry, order, |old| report(old.to_access(word)));
+                cell.check(&page.lists, entry, past, |old| report(old.to_access(word)));
             }
         }
     }
@@ -102,11 +102,7 @@ impl Shadow {
     /// Makes an access to a whole object all that is known of it.
     pub fn replace_with(&mut self, access: Access) {
         let other_words = Cell::holding(Entry::new(access, 0, WORD));
-        self.pages.fill(
-            access.address,
-            access.size,
-            Page { first_words: SmallVec::new(), other_words },
-        );
+        self.pages.fill(access.address, access.size, Page { other_words, ..Page::default() });
     }
 
     pub fn clear(&mut self, object: Object) {

@@ -1,6 +1,6 @@
 //! Hashes that stand in for states when states are compared.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use foldhash::quality::FixedState;
@@ -8,6 +8,11 @@ use foldhash::quality::FixedState;
 /// A well-mixed hash. It is not stable across builds, so it is never stored or used for ordering.
 pub fn fingerprint_of(value: impl Hash) -> u64 {
     FixedState::default().hash_one(value)
+}
+
+/// For what is not at hand as one value.
+pub(crate) fn hasher() -> impl Hasher {
+    FixedState::default().build_hasher()
 }
 
 /// The remembered fingerprint of something that states share. Whoever changes that thing clears it.

@@ -19,12 +19,14 @@ pub mod number;
 mod observer;
 mod output;
 pub mod program;
+mod rope;
 pub mod schedule;
 mod state;
 mod stride;
 pub mod symbolic;
 mod thread;
 pub mod trace;
+mod unchecked;
 
 pub use clock::{Reading, Time};
 pub use environment::{Call, Continuation, Environment, HeldLock, Reply, Source};

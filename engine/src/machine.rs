@@ -12,6 +12,7 @@ use crate::memory::Memory;
 use crate::observer::{Access, Observer};
 use crate::output::{Filter, Output, Stream};
 use crate::program::{Op, Program, Site};
+use crate::schedule::MOVE_WORK;
 use crate::state::State;
 use crate::stride::{Checks, Pause, SiteSet, Stride, Watch};
 use crate::symbolic::Shadow;
@@ -53,6 +54,8 @@ pub struct Progress {
     pub work: u64,
     /// How many values of [`Move::choice`] lead to different results.
     pub alternatives: u32,
+    /// How many library calls it passed before which a watched thread would have paused.
+    pub points_passed: u64,
 }
 
 impl Progress {
@@ -73,21 +76,21 @@ pub(crate) struct Turn<'a> {
     pub alternatives: u32,
     /// In a library call.
     pub has_synchronised: bool,
+    pub points_passed: u64,
 }
 
 impl<'a> Turn<'a> {
-    const MOVE_WORK: u64 = 30;
-
     pub fn new(Move { thread, choice }: Move, stride: Stride<'a>) -> Turn<'a> {
         Turn {
             thread,
             stride,
             work: 0,
-            library_work: Self::MOVE_WORK,
+            library_work: MOVE_WORK,
             timed_out: false,
             choice,
             alternatives: 1,
             has_synchronised: false,
+            points_passed: 0,
         }
     }
 }
@@ -148,8 +151,14 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             self.end(Ending::Violation(self.diagnose_deadlock()));
             pause = Pause::Ended;
         }
-        let Turn { work, library_work, alternatives, .. } = turn;
-        Progress { pause, instructions: work, work: work + library_work, alternatives }
+        let Turn { work, library_work, alternatives, points_passed, .. } = turn;
+        Progress {
+            pause,
+            instructions: work,
+            work: work + library_work,
+            alternatives,
+            points_passed,
+        }
     }
 
     fn take_turn(&mut self, turn: &mut Turn<'_>) -> Result<Pause, Fault> {

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use crate::rope::Rope;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Stream {
     Stdout,
@@ -47,8 +49,9 @@ pub trait Filter: std::fmt::Debug + Send + Sync {
 #[derive(Clone, Debug, Default)]
 pub struct Output {
     /// Up to the last that has been written to.
-    streams: SmallVec<[Printed; 2]>,
+    streams: SmallVec<[Rope; 2]>,
     filtering: Option<Arc<Filtering>>,
+    was_filtered: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -58,15 +61,15 @@ struct Filtering {
     unfinished: BTreeMap<Stream, Vec<u8>>,
 }
 
-#[derive(Clone, Debug, Default)]
-struct Printed {
-    bytes: im::Vector<u8>,
-    digest: u64,
-}
-
 impl Output {
     pub(crate) fn set_filter(&mut self, filter: Arc<dyn Filter>) {
         self.filtering = Some(Arc::new(Filtering { filter, unfinished: BTreeMap::new() }));
+        self.was_filtered = true;
+    }
+
+    /// Whether no filter has had a say.
+    pub fn is_whole(&self) -> bool {
+        !self.was_filtered
     }
 
     pub(crate) fn append(&mut self, stream: Stream, bytes: &[u8]) {
@@ -100,13 +103,9 @@ impl Output {
     }
 
     fn push(&mut self, stream: Stream, bytes: &[u8]) {
-        if self.streams.len() <= stream.index() && !bytes.is_empty() {
-            self.streams.resize_with(stream.index() + 1, Printed::default);
-        }
-        for &byte in bytes {
-            let printed = &mut self.streams[stream.index()];
-            printed.bytes.push_back(byte);
-            printed.digest = crate::fingerprint_of((printed.digest, byte));
+        if !bytes.is_empty() {
+            self.streams.resize_with(self.streams.len().max(stream.index() + 1), Rope::default);
+            self.streams[stream.index()].push(bytes);
         }
     }
 
@@ -117,33 +116,29 @@ impl Output {
     }
 
     pub fn len(&self, stream: Stream) -> usize {
-        self.streams.get(stream.index()).map_or(0, |printed| printed.bytes.len())
+        self.streams.get(stream.index()).map_or(0, Rope::len)
     }
 
     pub fn bytes(&self, stream: Stream) -> Vec<u8> {
-        let printed = self.streams.get(stream.index());
-        printed.map_or(Vec::new(), |printed| printed.bytes.iter().copied().collect())
+        self.streams.get(stream.index()).map_or(Vec::new(), Rope::to_vec)
     }
 
     /// Removes and returns what is held, for a caller that passes it on as it comes.
     pub(crate) fn take(&mut self, stream: Stream) -> Vec<u8> {
-        let printed = self.streams.get_mut(stream.index()).filter(|held| !held.bytes.is_empty());
-        printed.map_or(Vec::new(), |held| std::mem::take(&mut held.bytes).into_iter().collect())
+        let printed = self.streams.get_mut(stream.index()).filter(|held| held.len() > 0);
+        printed.map_or(Vec::new(), |held| std::mem::take(held).to_vec())
     }
 
     /// Equal for equal bytes.
     pub fn digest(&self) -> u64 {
         self.streams
             .iter()
-            .fold(0, |digest, printed| crate::fingerprint_of((digest, printed.digest)))
+            .fold(0, |digest, printed| crate::fingerprint_of((digest, printed.digest())))
     }
 
     /// Whether the two can never become equal, whatever is appended.
     pub fn contradicts(&self, other: &Output) -> bool {
-        self.streams.iter().zip(&other.streams).any(|(ours, theirs)| {
-            ours.digest != theirs.digest
-                && ours.bytes.iter().zip(&theirs.bytes).any(|(a, b)| a != b)
-        })
+        self.streams.iter().zip(&other.streams).any(|(ours, theirs)| ours.contradicts(theirs))
     }
 
     pub fn is_prefix_of(&self, other: &Output) -> bool {

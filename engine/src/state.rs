@@ -76,7 +76,8 @@ impl State {
     ) -> Interpreter<'a, O> {
         let shadow = self.shadow.as_deref_mut();
         let bus = Bus { program, memory: &mut self.memory, shadow, observer };
-        Interpreter { bus, thread: edit(&mut self.threads[id.index()]), id, stride, work }
+        let (code, thread) = (program.quick_code(), edit(&mut self.threads[id.index()]));
+        Interpreter { bus, code, thread, id, stride, work }
     }
 
     pub fn spawn(

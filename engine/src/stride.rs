@@ -102,6 +102,16 @@ impl<'a> Stride<'a> {
     pub const fn new(watch: Watch<'a>) -> Stride<'a> {
         Stride { watch, fuel: Self::QUANTUM, limit: Position::END, checks: Checks::None }
     }
+
+    /// Whether it may make a thread pause before a plain load or store.
+    pub(crate) fn can_pause_at_access(&self) -> bool {
+        self.limit != Position::END
+            || match self.watch {
+                Watch::Nothing => false,
+                Watch::Sites(sites) | Watch::Contested(sites) => !sites.sites.is_empty(),
+                Watch::Everything => true,
+            }
+    }
 }
 
 /// Why a thread stopped running.

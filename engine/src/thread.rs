@@ -1,11 +1,13 @@
 //! One guest thread: its frames, its slots, and how far it has got.
 
+use std::hash::{Hash, Hasher};
+
 use serde::{Deserialize, Serialize};
 
 use crate::clock::Time;
 use crate::environment::Transfer;
 use crate::fault::Fault;
-use crate::fingerprint::{Memo, fingerprint_of};
+use crate::fingerprint::{self, Memo, fingerprint_of};
 use crate::memory::{Memory, Object, Ring, layout};
 use crate::program::{FunctionId, Program, Site, Slot, index};
 use crate::stride::Watch;
@@ -119,7 +121,7 @@ pub(crate) struct PendingCall {
     pub saved: u64,
     pub returned: u64,
     pub interruption: u64,
-    pub transfer: Option<Transfer>,
+    pub transfer: Option<Box<Transfer>>,
 }
 
 impl PendingCall {
@@ -294,11 +296,10 @@ impl Thread {
         let known = self.frames.iter().rposition(|frame| frame.callers.is_known()).unwrap_or(0);
         (known..self.frames.len()).fold(1, |below, index| {
             let frame = &self.frames[index];
-            let mut hash = fingerprint_of((frame.callers.get_or(|| below), frame.site));
-            self.for_each_live_slot(program, index, |slot| {
-                hash = fingerprint_of((hash, self.slots[slot]))
-            });
-            hash
+            let mut hasher = fingerprint::hasher();
+            (frame.callers.get_or(|| below), frame.site).hash(&mut hasher);
+            self.for_each_live_slot(program, index, |slot| hasher.write_u64(self.slots[slot]));
+            hasher.finish()
         })
     }
 

@@ -21,6 +21,7 @@ pub enum Dialect {
 }
 
 /// LLVM IR, as text or bitcode, and the input that it came from.
+#[derive(Hash)]
 pub(crate) struct Unit {
     pub path: PathBuf,
     pub contents: Vec<u8>,

@@ -11,6 +11,7 @@ mod library;
 mod link;
 mod llvm;
 mod lower;
+mod packed;
 mod rustc;
 mod wrapper;
 
@@ -23,6 +24,7 @@ pub use compiler::{Compiler, Dialect};
 pub use header::HEADER;
 pub use input::runtime_libraries;
 pub use library::Library;
+pub use packed::{load_packed, unpack};
 pub use rustc::Rustc;
 
 /// What to build.
@@ -93,9 +95,16 @@ pub enum Error {
 
 /// Compiles and links the inputs with the parts of `library` that they need, and lowers the result.
 pub fn load(build: &Build, library: &Library) -> Result<Loaded, Error> {
-    let inputs = input::Inputs::read(build)?;
+    link_and_lower(&input::Inputs::read(build)?, build, library)
+}
+
+fn link_and_lower(
+    inputs: &input::Inputs,
+    build: &Build,
+    library: &Library,
+) -> Result<Loaded, Error> {
     let context = inkwell::context::Context::create();
-    let module = link::link(&context, &inputs, library, &build.invariants)?;
+    let module = link::link(&context, inputs, library, &build.invariants)?;
     let mut program = lower::lower(llvm::Module::new(&module), library)?;
     let variables = program.globals.iter().filter(|global| global.storage == Storage::Imported);
     let imports = program.externals.iter().chain(variables.map(|global| &global.name));

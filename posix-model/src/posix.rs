@@ -156,7 +156,7 @@ impl Environment for Posix {
     }
 
     fn locks_held(&self, thread: ThreadId) -> Vec<HeldLock> {
-        self.locks.held_by(thread).to_vec()
+        self.locks.held_by(thread).collect()
     }
 
     fn blockers(&self, _waiter: ThreadId, key: WaitKey, _memory: &Memory) -> Vec<ThreadId> {

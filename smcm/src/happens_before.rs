@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use forebode_engine::{Actor, SyncEvent, SyncKey, ThreadId};
 
-use crate::vector_clock::VectorClock;
+use crate::vector_clock::{Components, VectorClock};
 
 /// The channel of an atomic location, apart from any that the environment uses.
 const ATOMIC: u8 = u8::MAX;
@@ -42,22 +42,33 @@ impl Default for HappensBefore {
     }
 }
 
+/// What is ordered before the next action of one thread.
+#[derive(Clone, Copy)]
+pub struct Past<'a> {
+    thread: ThreadId,
+    seen: Components<'a>,
+    /// Its later steps are alike to all other threads: none is ordered before any of theirs yet.
+    pub last_release: u64,
+}
+
+impl Past<'_> {
+    #[inline(always)]
+    pub fn has(self, thread: ThreadId, step: u64) -> bool {
+        thread == self.thread || step <= self.seen.get(thread)
+    }
+
+    /// For a step that is an atomic access, and may be there though `has` denies it.
+    #[inline(always)]
+    pub fn has_atomic(self, thread: ThreadId, step: u64) -> bool {
+        step <= self.seen.get_atomic(thread)
+    }
+}
+
 impl HappensBefore {
-    /// Whether that step of `earlier` is ordered before what `thread` does next.
     #[inline(always)]
-    pub fn is_ordered(&self, earlier: ThreadId, step: u64, thread: ThreadId) -> bool {
-        earlier == thread || step <= self.threads[thread.index()].seen.get(earlier)
-    }
-
-    /// The same for a step that is an atomic access.
-    pub fn is_atomic_ordered(&self, earlier: ThreadId, step: u64, thread: ThreadId) -> bool {
-        step <= self.threads[thread.index()].seen.get_atomic(earlier)
-    }
-
-    /// The thread's later steps are alike to all others: none is ordered before any of theirs yet.
-    #[inline(always)]
-    pub fn last_release(&self, thread: ThreadId) -> u64 {
-        self.threads[thread.index()].seen.get(thread)
+    pub fn past_of(&self, thread: ThreadId) -> Past<'_> {
+        let seen = self.threads[thread.index()].seen.components();
+        Past { thread, seen, last_release: seen.get(thread) }
     }
 
     /// Whether only one thread is left, so that all it does is ordered with everything else.

@@ -3,4 +3,4 @@
 mod happens_before;
 mod vector_clock;
 
-pub use happens_before::HappensBefore;
+pub use happens_before::{HappensBefore, Past};

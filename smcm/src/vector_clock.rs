@@ -14,14 +14,26 @@ struct Component {
     atomic_step: u64,
 }
 
-impl VectorClock {
+/// A clock, for reading.
+#[derive(Clone, Copy)]
+pub(crate) struct Components<'a>(&'a [Component]);
+
+impl Components<'_> {
     #[inline(always)]
-    pub fn get(&self, thread: ThreadId) -> u64 {
+    pub fn get(self, thread: ThreadId) -> u64 {
         self.0.get(thread.index()).map_or(0, |component| component.step)
     }
 
-    pub fn get_atomic(&self, thread: ThreadId) -> u64 {
+    #[inline(always)]
+    pub fn get_atomic(self, thread: ThreadId) -> u64 {
         self.0.get(thread.index()).map_or(0, |component| component.atomic_step)
+    }
+}
+
+impl VectorClock {
+    #[inline(always)]
+    pub fn components(&self) -> Components<'_> {
+        Components(&self.0)
     }
 
     pub fn set(&mut self, thread: ThreadId, step: u64) {

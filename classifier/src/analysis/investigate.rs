@@ -1,6 +1,7 @@
 //! Runs the experiments on the races of one input, until no new ones turn up.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rand::RngExt;
@@ -9,8 +10,8 @@ use rayon::prelude::*;
 use super::Analysis;
 use super::urgency::most_urgent_first;
 use crate::Progress;
-use crate::catalog::RaceKey;
-use crate::experiment::{Experiment, Findings, describe_lead};
+use crate::catalog::{Lead, RaceKey};
+use crate::experiment::{Experiment, Findings, describe_leads};
 use crate::graph::Graph;
 use crate::lab::{Lab, Notes, Record};
 use crate::scenario::Scenario;
@@ -154,16 +155,31 @@ impl Analysis<'_> {
 
     /// Replays to the accesses of the races that no fork describes.
     pub(super) fn describe_races(&mut self, scenario: &Scenario) {
-        let undescribed = self.results.races.par_iter_mut().filter(|(key, race)| {
-            !key.is_with_frame_end
-                && race.sides.is_none()
-                && race.findings.harms.is_empty()
-                && race.findings.pairs.is_empty()
-        });
-        undescribed.for_each(|(key, race)| {
-            let mut lab = Lab::new(scenario, &self.watched, 0);
-            let mut leads = scenario.leads.get(key).into_iter().flatten();
-            race.sides = leads.find_map(|lead| describe_lead(&mut lab, lead));
-        });
+        for attempt in 0.. {
+            let undescribed = self.results.races.iter().filter(|(key, race)| {
+                !key.is_with_frame_end
+                    && race.sides.is_none()
+                    && race.findings.harms.is_empty()
+                    && race.findings.pairs.is_empty()
+            });
+            let mut by_run = BTreeMap::<usize, (Vec<RaceKey>, Vec<&Lead>)>::new();
+            for (key, _) in undescribed {
+                if let Some(lead) = scenario.leads.get(key).and_then(|leads| leads.get(attempt)) {
+                    by_run
+                        .entry(Arc::as_ptr(&lead.decisions).addr())
+                        .or_default()
+                        .extend([(*key, lead)]);
+                }
+            }
+            if by_run.is_empty() {
+                return;
+            }
+            let describe = |(_, (keys, leads)): (usize, (Vec<RaceKey>, Vec<&Lead>))| {
+                keys.into_iter().zip(describe_leads(scenario, &leads))
+            };
+            for (key, sides) in by_run.into_par_iter().flat_map_iter(describe).collect::<Vec<_>>() {
+                self.results.races.entry(key).or_default().sides = sides;
+            }
+        }
     }
 }

@@ -102,7 +102,7 @@ impl<'a> Analysis<'a> {
                 unused_drops: world.dropped_locks.clone(),
                 ..Results::default()
             },
-            richest: (0, Record { world, decisions: first.decisions.clone() }),
+            richest: (0, first.record.clone()),
             graph_work: settings.enumerate.then_some(0),
             started,
         };
@@ -115,7 +115,7 @@ impl<'a> Analysis<'a> {
     pub fn list(mut self, given: &Scenario) -> Result<(Report, Trace), Error> {
         self.describe_races(given);
         self.note_gaps();
-        let trace = Trace::record(self.subject, &self.richest.1, None)?.0;
+        let trace = Trace::record(self.subject, &self.richest.1, None)?;
         Ok((report::build(self.subject, &self.results, None, self.started)?, trace))
     }
 

@@ -51,14 +51,14 @@ impl Analysis<'_> {
     /// Returns whether the input reaches a race.
     fn try_input(&mut self, search: &mut InputSearch, given: &Scenario, world: World) -> bool {
         let (world, settings) = (Arc::new(world), self.settings);
-        let start = scenario::start(self.subject.program(), world.clone(), settings);
+        let start = scenario::start(self.subject.program(), world, settings);
         let first =
             Recording::natural(start.clone(), &self.watched, given.budget.one_run() / 4, settings);
         if first.outcome == Outcome::Unknown {
             self.results.work += first.work;
             return false;
         }
-        let natural = Record { world, decisions: first.decisions.clone() };
+        let natural = first.record.clone();
         let budget = Budget::new(first.work, settings).for_other_input();
         let mut scenario = self.record(start, first, budget);
         let pairs = self.investigate(&mut scenario, &|_, _| {});

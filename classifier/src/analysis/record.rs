@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::Analysis;
 use crate::budget::Budget;
 use crate::catalog::{Lead, RaceKey};
-use crate::lab::{Lab, Notes, Record, Run};
+use crate::lab::{Lab, Notes, Run};
 use crate::outcome::Outcome;
 use crate::scenario::{Recording, Scenario, random_scheduler};
 
@@ -49,6 +49,9 @@ impl Analysis<'_> {
                 left = 0;
             }
             batch.drain(..).for_each(|recording| self.absorb_recording(&mut scenario, recording));
+            if self.settings.schedules.is_none() && !scenario.leads.is_empty() {
+                left = left.min(budget.schedules_with_races().saturating_sub(schedules - left));
+            }
             let schedulers: Vec<_> = (0..left.min(BATCH))
                 .map(|_| random_scheduler(&mut self.rng, scenario.moves))
                 .collect();
@@ -92,8 +95,7 @@ impl Analysis<'_> {
     }
 
     fn absorb_recording(&mut self, scenario: &mut Scenario, recording: Recording) {
-        let record =
-            Record { world: scenario.world().clone(), decisions: recording.decisions.clone() };
+        let record = recording.record;
         let failure = recording.outcome.failure();
         for (pair, count, samples) in recording.sightings.iter() {
             let is_new = !scenario.pairs.contains(&pair);
@@ -103,8 +105,7 @@ impl Analysis<'_> {
                 vec![self.rng.random_range(..samples.len())]
             };
             for index in BTreeSet::from_iter(picks) {
-                let lead =
-                    Lead { instance: samples[index], decisions: recording.decisions.clone() };
+                let lead = Lead { instance: samples[index], decisions: record.decisions.clone() };
                 self.absorb_lead(scenario, lead);
             }
             if scenario.number == 0 {

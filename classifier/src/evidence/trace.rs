@@ -5,11 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use forebode_engine::trace::{Decisions, Replayer, Segment};
-use forebode_engine::{Ending, Machine, Position, Reading, ThreadId, ViolationKind, Watch};
+use forebode_engine::{
+    Ending, Machine, Observer, Position, Reading, ThreadId, ViolationKind, Watch,
+};
 use forebode_posix_model::{Files, HostEntry, Posix, World};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::aftermath::Aftermath;
 use super::stored::{StoredClient, StoredLine, StoredMark};
 use super::subject::{bitcode_name, hash_of};
 use super::text::Text;
@@ -64,7 +67,7 @@ pub(crate) struct Poised {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
-enum RecordedEnding {
+pub(super) enum RecordedEnding {
     /// `output` is a SHA-256 over the streams and the written files.
     Exit {
         status: u8,
@@ -80,7 +83,7 @@ enum RecordedEnding {
 }
 
 impl RecordedEnding {
-    fn of(run: &Plain) -> RecordedEnding {
+    pub(super) fn of<O: Observer>(run: &Machine<Posix, O>) -> RecordedEnding {
         match run.ending() {
             Some(&Ending::Exit(status)) => {
                 let mut hasher = Sha256::new();
@@ -142,17 +145,19 @@ pub(super) fn rerun(
 }
 
 impl Trace {
-    /// Makes the run again, to learn what it read and how it ends.
+    /// Makes the run again, unless the record says what it read and how it ends.
     pub(crate) fn record(
         subject: &Subject,
         record: &Record,
         race: Option<[Poised; 2]>,
-    ) -> Result<(Trace, Plain), Error> {
-        let run =
-            rerun(subject, record.world.clone(), &record.decisions, Watch::Nothing, |_, _| {})?;
+    ) -> Result<Trace, Error> {
+        let Aftermath { host_entries, marks, ending } = match &record.aftermath {
+            Some(known) => Aftermath::clone(known),
+            None => Aftermath::of(&record.rerun(subject)?),
+        };
         let texts = |all: &[Vec<u8>]| all.iter().cloned().map(Text).collect();
         let (mut files, mut listings) = (BTreeMap::new(), BTreeMap::new());
-        for (path, entry) in run.environment.host_entries_seen() {
+        for (path, entry) in host_entries {
             match entry {
                 HostEntry::File(bytes) => _ = files.insert(path, Some(Text(bytes.to_vec()))),
                 HostEntry::Directory => _ = files.insert(path, None),
@@ -168,18 +173,18 @@ impl Trace {
             environment: texts(&record.world.environment),
             stdin: Text(record.world.stdin.clone()),
             clients: record.world.clients.iter().cloned().map(StoredClient).collect(),
-            marks: run.environment.marks().map(StoredMark::from).collect(),
+            marks,
             dropped_locks: record.world.dropped_locks.iter().cloned().map(StoredLine).collect(),
             files,
             listings,
             race,
-            ending: RecordedEnding::of(&run),
+            ending,
             schedule,
             choices,
             clock,
             breaches,
         };
-        Ok((trace, run))
+        Ok(trace)
     }
 
     pub fn read(path: &Path) -> Result<Trace, Error> {

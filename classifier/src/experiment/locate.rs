@@ -5,7 +5,6 @@ use forebode_detector::Instance;
 use forebode_engine::trace::Replayer;
 use forebode_engine::{Access, Environment, ThreadId, Watch};
 
-use super::Side;
 use super::fork::next_accesses;
 use crate::catalog::{Lead, RaceKey, may_be_on_pointer};
 use crate::lab::{Lab, Record, Run};
@@ -109,19 +108,10 @@ pub(crate) fn suspects(lab: &mut Lab<'_>, record: &Record) -> Vec<(RaceKey, Lead
 /// The access that the thread is about to make, if it is `wanted` or a later one like it.
 fn is_about_to(lab: &mut Lab<'_>, run: &Run, thread: ThreadId, wanted: Access) -> Option<Access> {
     (thread == wanted.actor.thread && run.site(thread) == wanted.actor.site).then_some(())?;
-    let is_it = |access: &Access| {
-        access.actor.step >= wanted.actor.step
-            && access.kind == wanted.kind
-            && access.overlaps(&wanted)
-    };
-    next_accesses(lab, run, thread).into_iter().find(is_it)
+    next_accesses(lab, run, thread).into_iter().find(|access| stands_for(access, &wanted))
 }
 
-pub(crate) fn describe_lead(lab: &mut Lab<'_>, lead: &Lead) -> Option<[Side; 2]> {
-    let mut rerun = Rerun::new(lab, lead);
-    let mut side = |wanted| {
-        let access = rerun.advance_to(lab, wanted, |_, _, _| {})?;
-        Some(Side::of(&rerun.run, access))
-    };
-    Some([side(lead.instance.earlier)?, side(lead.instance.later)?])
+/// For two accesses of one thread at one site.
+pub(super) fn stands_for(access: &Access, wanted: &Access) -> bool {
+    access.actor.step >= wanted.actor.step && access.kind == wanted.kind && access.overlaps(wanted)
 }

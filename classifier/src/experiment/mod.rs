@@ -6,6 +6,7 @@
 
 mod baselines;
 mod control;
+mod describe;
 mod enumerate;
 mod findings;
 mod fork;
@@ -22,9 +23,10 @@ mod witness;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub(crate) use describe::describe_leads;
 pub(crate) use findings::{Basis, Findings, Harm, Pair};
 pub(crate) use fork::{Conflict, Order, Side, conflicts};
-pub(crate) use locate::{describe_lead, suspects};
+pub(crate) use locate::suspects;
 pub(crate) use ordering::Ordering;
 
 use crate::Settings;

@@ -198,7 +198,7 @@ impl Builder<'_> {
     ) -> Result<Option<Failure>, Error> {
         let run = match path {
             Some(path) => self.save(record, race, path)?.1,
-            None => Trace::record(self.subject, record, race)?.1,
+            None => record.rerun(self.subject)?,
         };
         let evidence = Evidence { failing: path.map(Path::to_owned), ..Evidence::default() };
         Ok(Violation::of(&run).map(|violation| Failure {
@@ -217,7 +217,8 @@ impl Builder<'_> {
         let paths = ["primary.json", "alternate.json"].map(|name| folder.join(name));
         let save =
             |order: usize| self.save(&pair.records[order], Some(poised(pair)), &paths[order]);
-        let saved = [save(0)?, save(1)?];
+        let (primary, alternate) = rayon::join(|| save(0), || save(1));
+        let saved = [primary?, alternate?];
         let [primary, alternate] = paths.map(Some);
         Ok((Evidence { primary, alternate, failing: None }, saved))
     }
@@ -228,7 +229,7 @@ impl Builder<'_> {
         race: Option<[Poised; 2]>,
         path: &Path,
     ) -> Result<(Trace, Plain), Error> {
-        Trace::record(self.subject, record, race)?.0.write(path)?;
+        Trace::record(self.subject, record, race)?.write(path)?;
         let trace = Trace::read(path)?;
         let run = trace.follow(self.subject, Watch::Nothing, |_, _| {})?;
         Ok((trace, run))

@@ -42,6 +42,7 @@ impl<'a> Call<'a> {
 
     /// An argument with its term, zero-extended. A missing one is zero. Arguments are counted in
     /// words: a `long double` takes two.
+    #[inline]
     pub fn value(&self, index: usize) -> Value {
         let thread = self.state.thread(self.thread());
         let index = if index < self.hidden.start { index } else { index + self.hidden.len() };
@@ -55,6 +56,7 @@ impl<'a> Call<'a> {
     }
 
     /// An argument, pinned to its present value.
+    #[inline]
     pub fn word(&mut self, index: usize) -> u64 {
         self.pin(&self.value(index))
     }

@@ -36,11 +36,14 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         };
         let arguments = site.arguments.iter().map(|&slot| thread.slots[thread.locate(slot)]);
         let is_watched = thread.is_watched(stride.watch, arguments, &self.state.memory);
-        let is_point =
-            stride.watch.covers_synchronisation() && self.environment.is_scheduling_point(external);
-        if position > stride.limit || (turn.work > 0 && (is_watched || is_point)) {
+        let is_point = turn.work > 0 && self.environment.is_scheduling_point(external);
+        if position > stride.limit
+            || is_watched && turn.work > 0
+            || is_point && stride.watch.covers_synchronisation()
+        {
             return Ok(Some(Pause::BeforeAction));
         }
+        turn.points_passed += u64::from(is_point);
 
         let thread = self.state.thread_mut(id);
         let begun = PendingCall { depth: thread.frames.len(), ..PendingCall::default() };
@@ -72,7 +75,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             Ok(pause)
         };
         if let Some(transfer) = transfer {
-            return copy(transfer, call);
+            return copy(*transfer, call);
         }
         let reply = self.environment.call(external, &mut call)?;
         let state = &mut *call.state;
@@ -221,7 +224,7 @@ fn copy(
     call.state.thread_mut(id).advance_parts(if advanced.is_ok() { size } else { rest });
     advanced?;
     if transfer.done < transfer.size {
-        let pending = PendingCall { transfer: Some(transfer), ..call.pending };
+        let pending = PendingCall { transfer: Some(Box::new(transfer)), ..call.pending };
         call.state.thread_mut(id).pending.push(pending);
         return Ok((size, Some(Pause::BeforeAction)));
     }
@@ -236,9 +239,11 @@ fn finish_call(state: &mut State, id: ThreadId, site: &CallSite, low: Value, hig
     } else {
         low
     };
-    let values = [low, high.into()].into_iter().chain(std::iter::repeat_with(Value::default));
-    for (slot, value) in site.result.span(site.result_words).zip(values) {
-        thread.set(slot, value);
+    if site.result_words > 0 {
+        thread.set(site.result, low);
+    }
+    for word in 1..site.result_words {
+        thread.set(site.result.plus(word), if word == 1 { high } else { 0 }.into());
     }
     thread.top_mut().site.0 += 1;
 }

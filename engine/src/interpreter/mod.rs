@@ -1,20 +1,22 @@
 //! Runs one thread until it pauses or calls the environment.
 //!
-//! `run_simple` is the hot loop. It keeps its counters in locals, and leaves whatever needs the
-//! whole thread to `run_complex`.
+//! This is the general code, which takes one instruction at a time and says what each means.
+//! `quick` does the same for the stretches in which nothing of note happens.
 
 mod atomic;
 mod frames;
+mod quick;
 mod variadic;
 
 use crate::bus::Bus;
 use crate::fault::{Fault, ViolationKind};
 use crate::number::{IntOp, mask, sign_extend, wide};
 use crate::observer::{Access, AccessKind, Actor, Observer, SyncEvent};
+use crate::program::quick::Code;
 use crate::program::{Callee, ExternalId, Instruction, Op, Site, Slot, Trap, WideKind};
 use crate::stride::{Pause, Stride};
 use crate::symbolic::{Bytes, Tracker};
-use crate::thread::{Frame, Position, Thread, ThreadId};
+use crate::thread::{Position, Thread, ThreadId};
 
 pub(crate) enum Exit {
     Pause(Pause),
@@ -24,6 +26,7 @@ pub(crate) enum Exit {
 
 pub(crate) struct Interpreter<'a, O: ?Sized> {
     pub bus: Bus<'a, O>,
+    pub code: &'a Code,
     pub thread: &'a mut Thread,
     pub id: ThreadId,
     pub stride: &'a Stride<'a>,
@@ -33,189 +36,74 @@ pub(crate) struct Interpreter<'a, O: ?Sized> {
 
 impl<O: Observer + ?Sized> Interpreter<'_, O> {
     pub fn run(&mut self) -> Result<Exit, Fault> {
-        if self.bus.shadow.is_some() { self.run_as::<true>() } else { self.run_as::<false>() }
+        if self.bus.shadow.is_some() {
+            loop {
+                if let Some(exit) = self.run_one()? {
+                    return Ok(exit);
+                }
+            }
+        }
+        if self.stride.can_pause_at_access() {
+            self.run_as::<true>()
+        } else {
+            self.run_as::<false>()
+        }
     }
 
-    fn run_as<const SYMBOLIC: bool>(&mut self) -> Result<Exit, Fault> {
+    #[inline(never)]
+    fn run_as<const GUARDED: bool>(&mut self) -> Result<Exit, Fault> {
         loop {
-            if let Some(pause) = self.run_simple::<SYMBOLIC>()? {
-                return Ok(Exit::Pause(pause));
+            if self.run_quickly::<GUARDED>() == quick::Stop::OutOfFuel {
+                return Ok(Exit::Pause(Pause::OutOfFuel));
             }
-            if let Some(exit) = self.run_complex()? {
+            if let Some(exit) = self.run_one()? {
                 return Ok(exit);
             }
         }
     }
 
-    /// Returns `None` at an instruction that it does not handle, which is left uncounted.
     #[inline(always)]
-    fn run_simple<const SYMBOLIC: bool>(&mut self) -> Result<Option<Pause>, Fault> {
-        let Frame { first_slot, mut site, .. } = *self.thread.top();
-        let charged_to = self.thread.charged_to();
-        let code = self.bus.program.code.as_slice();
-        let slots = &mut self.thread.slots[first_slot as usize..];
-        let Stride { watch, fuel, limit, .. } = *self.stride;
-        let (mut steps, mut work) = (self.thread.steps, *self.work);
-
-        let result = loop {
-            let instruction = &code[site.index()];
-            let charged = charged_to.unwrap_or(site);
-            let step = steps + u64::from(instruction.steps);
-            macro_rules! must_pause {
-                ($at:expr) => {
-                    step > limit.step
-                        || (watch.covers(charged)
-                            && work > 0
-                            && (charged_to.is_none()
-                                || watch.covers_object($at.resolve(slots), self.bus.memory)))
-                };
-            }
-            let access = |kind, address, size: u8| {
-                let actor = Actor { thread: self.id, step, site: charged };
-                Access { actor, kind, address, size: size.into() }
-            };
-            if SYMBOLIC && let Some(shadow) = self.bus.shadow.as_deref_mut() {
-                let pauses = matches!(instruction.op, Op::Load { at, .. } | Op::Store { at, .. } if must_pause!(at));
-                if is_simple(&instruction.op) && !pauses {
-                    let terms = &mut self.thread.terms[first_slot as usize..];
-                    Tracker { slots, terms, shadow, memory: self.bus.memory, site }
-                        .track(&instruction.op);
-                }
-            }
-
-            // Each arm ends in one of these, so that straight-line code checks no fuel.
-            macro_rules! count {
-                () => {
-                    (steps, work) = (step, work + u64::from(instruction.work))
-                };
-            }
-            macro_rules! fail {
-                ($fault:expr) => {{
-                    let fault = $fault;
-                    count!();
-                    break Err(fault);
-                }};
-            }
-            macro_rules! jump {
-                ($target:expr) => {{
-                    let from = std::mem::replace(&mut site, $target);
-                    count!();
-                    if work > fuel && site <= from {
-                        break Ok(Some(Pause::OutOfFuel));
-                    }
-                    continue;
-                }};
-            }
-
-            match instruction.op {
-                Op::Nop => {}
-                Op::Move { dst, src } => slots[dst.index()] = slots[src.index()],
-                Op::Add { bits, dst, a, b } => {
-                    slots[dst.index()] =
-                        slots[a.index()].wrapping_add(slots[b.index()]) & mask(bits);
-                }
-                Op::Binary { op, bits, dst, a, b } => {
-                    match op.apply(bits, slots[a.index()], slots[b.index()]) {
-                        Some(result) => slots[dst.index()] = result,
-                        None => fail!(division_fault(op, slots[b.index()] == 0)),
-                    }
-                }
-                Op::Bits { op, bits, dst, src } => {
-                    slots[dst.index()] = op.apply(bits, slots[src.index()]);
-                }
-                Op::Compare { predicate, bits, dst, a, b } => {
-                    let holds = predicate.holds(bits, slots[a.index()], slots[b.index()]);
-                    slots[dst.index()] = holds.into();
-                }
-                Op::Select { dst, condition, then, otherwise } => {
-                    let chosen = if slots[condition.index()] != 0 { then } else { otherwise };
-                    slots[dst.index()] = slots[chosen.index()];
-                }
-                Op::SignExtend { from, to, dst, src } => {
-                    slots[dst.index()] = sign_extend(slots[src.index()], from) as u64 & mask(to);
-                }
-                Op::Float { op, format, dst, a, b } => {
-                    let [a, b] = [a, b].map(|slot| get_double_word(slots, slot, format.words()));
-                    set_double_word(slots, dst, format.words(), op.apply(format, a, b));
-                }
-                Op::FloatCompare { predicate, format, dst, a, b } => {
-                    let [a, b] = [a, b].map(|slot| get_double_word(slots, slot, format.words()));
-                    slots[dst.index()] = predicate.holds(format, a, b).into();
-                }
-                Op::Convert { conversion, dst, src } => {
-                    let value = get_double_word(slots, src, conversion.from.words());
-                    set_double_word(slots, dst, conversion.to.words(), conversion.apply(value));
-                }
-                Op::Address { dst, at } => slots[dst.index()] = at.resolve(slots),
-                Op::Load { at, .. } | Op::Store { at, .. } if must_pause!(at) => {
-                    break Ok(Some(Pause::BeforeAction));
-                }
-                Op::Load { size, dst, at } => {
-                    let access = access(AccessKind::Read, at.resolve(slots), size);
-                    match self.bus.memory.load(access.address, size) {
-                        Some(value) => slots[dst.index()] = value,
-                        None => fail!(self.bus.refuse(access)),
-                    }
-                    self.bus.observer.access(access, self.bus.memory);
-                }
-                Op::Store { size, src, at } => {
-                    let access = access(AccessKind::Write, at.resolve(slots), size);
-                    if self.bus.memory.store(access.address, size, slots[src.index()]).is_none() {
-                        fail!(self.bus.refuse(access));
-                    }
-                    self.bus.observer.access(access, self.bus.memory);
-                }
-                Op::Jump { to } => jump!(to),
-                Op::Branch { predicate, bits, a, b, then, otherwise } => {
-                    if predicate.holds(bits, slots[a.index()], slots[b.index()]) {
-                        jump!(then);
-                    }
-                    jump!(otherwise);
-                }
-                Op::Switch(ref switch) => {
-                    let value = slots[switch.value.index()];
-                    let found = switch.cases.binary_search_by_key(&value, |case| case.0);
-                    jump!(found.map_or(switch.default, |index| switch.cases[index].1));
-                }
-                _ => break Ok(None),
-            }
-            count!();
-            site.0 += 1;
-        };
-        (self.thread.top_mut().site, self.thread.steps, *self.work) = (site, steps, work);
-        result
-    }
-
-    #[inline(always)]
-    fn run_complex(&mut self) -> Result<Option<Exit>, Fault> {
-        let program = self.bus.program;
-        let instruction = &program.code[self.thread.top().site.index()];
+    fn run_one(&mut self) -> Result<Option<Exit>, Fault> {
+        let instruction = &self.bus.program.code[self.site().index()];
         let pause = |pause| Ok(Some(Exit::Pause(pause)));
-        if let Op::Call(call) = &instruction.op {
-            let function = match self.resolve(call.callee) {
-                Some(Callee::External(external)) => return Ok(Some(Exit::External(external))),
-                Some(Callee::Function(function)) => Some(function),
-                _ => None,
-            };
-            if *self.work > self.stride.fuel {
-                return pause(Pause::OutOfFuel);
+        match instruction.op {
+            Op::Call(ref call) => {
+                let function = match self.resolve(call.callee) {
+                    Some(Callee::External(external)) => return Ok(Some(Exit::External(external))),
+                    Some(Callee::Function(function)) => Some(function),
+                    _ => None,
+                };
+                if *self.work > self.stride.fuel {
+                    return pause(Pause::OutOfFuel);
+                }
+                if self.thread.steps + u64::from(instruction.steps) > self.stride.limit.step {
+                    return pause(Pause::BeforeAction);
+                }
+                self.count(instruction);
+                self.call(function.ok_or_else(|| self.bad_callee(call.callee))?, call)?;
             }
-            if self.thread.steps + u64::from(instruction.steps) > self.stride.limit.step {
-                return pause(Pause::BeforeAction);
+            Op::Return { value, words } => {
+                if self.must_pause_before(instruction) {
+                    return pause(Pause::BeforeAction);
+                }
+                self.count(instruction);
+                self.return_from_frame(value, words);
             }
-            self.count(instruction);
-            self.call(function.ok_or_else(|| self.bad_callee(call.callee))?, call)?;
-        } else if self.must_pause_before(instruction) {
-            return pause(Pause::BeforeAction);
-        } else if let Op::Return { value, words } = instruction.op {
-            self.count(instruction);
-            self.return_from_frame(value, words);
-        } else {
-            self.count(instruction);
-            self.run_rare(&instruction.op)?;
-            self.thread.top_mut().site.0 += 1;
+            _ => return Ok(self.run_in_frame(instruction)?.map(Exit::Pause)),
         }
         Ok(None)
+    }
+
+    #[inline(never)]
+    fn run_in_frame(&mut self, instruction: &Instruction) -> Result<Option<Pause>, Fault> {
+        if self.must_pause_before(instruction) {
+            return Ok(Some(Pause::BeforeAction));
+        }
+        self.count(instruction);
+        let site = self.site();
+        let target = self.execute(&instruction.op)?.unwrap_or(Site(site.0 + 1));
+        self.thread.top_mut().site = target;
+        Ok((target <= site && *self.work > self.stride.fuel).then_some(Pause::OutOfFuel))
     }
 
     fn count(&mut self, instruction: &Instruction) {
@@ -229,6 +117,10 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         let start = Position { step: self.thread.steps + u64::from(instruction.steps), part: 0 };
         let (position, is_watched) = match instruction.op {
             Op::Atomic(_) | Op::Fence(_) => (start, watch.covers_synchronisation()),
+            Op::Load { at, .. } | Op::Store { at, .. } => {
+                let address = at.resolve(&self.thread.slots[self.thread.locate(Slot::ZERO)..]);
+                (start, self.thread.is_watched(watch, [address], self.bus.memory))
+            }
             Op::LoadWide { address, .. } | Op::StoreWide { address, .. } => {
                 (start, self.thread.is_watched(watch, [self.get(address)], self.bus.memory))
             }
@@ -242,15 +134,36 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         position > self.stride.limit || (is_watched && *self.work > 0)
     }
 
-    #[inline(never)]
-    fn run_rare(&mut self, op: &Op) -> Result<(), Fault> {
+    /// Returns where it jumps to, if it does.
+    #[inline(always)]
+    fn execute(&mut self, op: &Op) -> Result<Option<Site>, Fault> {
         let (first, site) = (self.thread.locate(Slot::ZERO), self.site());
         if let Some(shadow) = self.bus.shadow.as_deref_mut() {
             let (slots, terms) = (&self.thread.slots[first..], &mut self.thread.terms[first..]);
             Tracker { slots, terms, shadow, memory: self.bus.memory, site }.track(op);
         }
         let actor = self.actor();
+        let slots = &mut self.thread.slots[first..];
+        let access = |kind, address, size: u8| Access { actor, kind, address, size: size.into() };
         match *op {
+            Op::Jump { to } => return Ok(Some(to)),
+            Op::Branch { predicate, bits, a, b, then, otherwise } => {
+                let holds = predicate.holds(bits, slots[a.index()], slots[b.index()]);
+                return Ok(Some(if holds { then } else { otherwise }));
+            }
+            Op::Switch(ref switch) => return Ok(Some(switch.target(slots[switch.value.index()]))),
+            Op::Load { size, dst, at } => {
+                let access = access(AccessKind::Read, at.resolve(slots), size);
+                let word = self.bus.memory.load(access.address, size);
+                slots[dst.index()] = word.ok_or_else(|| self.bus.refuse(access))?;
+                self.bus.observer.access(access, self.bus.memory);
+            }
+            Op::Store { size, src, at } => {
+                let access = access(AccessKind::Write, at.resolve(slots), size);
+                let stored = self.bus.memory.store(access.address, size, slots[src.index()]);
+                stored.ok_or_else(|| self.bus.refuse(access))?;
+                self.bus.observer.access(access, self.bus.memory);
+            }
             Op::Wide(ref op) => {
                 let words = |slot: Slot| {
                     &self.thread.slots[first + slot.index()..][..op.bits.div_ceil(64) as usize]
@@ -290,9 +203,9 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
             Op::StackRestore { .. } => self.expire(self.expiring_objects(op).len()),
             Op::VaStart { list } => self.start_variadic(self.get(list))?,
             Op::Trap(ref trap) => return Err(trap_fault(trap)),
-            _ => {}
+            _ => compute(op, slots)?,
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Writes bytes whose terms the tracker has already seen to.
@@ -326,17 +239,45 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
     }
 }
 
-/// Whether `run_simple` handles it.
-fn is_simple(op: &Op) -> bool {
-    op.is_pure()
-        || matches!(
-            op,
-            Op::Binary { .. }
-                | Op::Load { .. }
-                | Op::Store { .. }
-                | Op::Branch { .. }
-                | Op::Switch(_)
-        )
+/// The operations that need nothing but the frame's slots.
+#[inline(always)]
+fn compute(op: &Op, slots: &mut [u64]) -> Result<(), Fault> {
+    let get = |slot: Slot| slots[slot.index()];
+    let (dst, word) = match *op {
+        Op::Move { dst, src } => (dst, get(src)),
+        Op::Add { bits, dst, a, b } => (dst, get(a).wrapping_add(get(b)) & mask(bits)),
+        Op::Binary { op, bits, dst, a, b } => {
+            (dst, op.apply(bits, get(a), get(b)).ok_or_else(|| division_fault(op, get(b) == 0))?)
+        }
+        Op::Bits { op, bits, dst, src } => (dst, op.apply(bits, get(src))),
+        Op::Compare { predicate, bits, dst, a, b } => {
+            (dst, predicate.holds(bits, get(a), get(b)).into())
+        }
+        Op::Select { dst, condition, then, otherwise } => {
+            (dst, get(if get(condition) != 0 { then } else { otherwise }))
+        }
+        Op::SignExtend { from, to, dst, src } => {
+            (dst, sign_extend(get(src), from) as u64 & mask(to))
+        }
+        Op::Address { dst, at } => (dst, at.resolve(slots)),
+        Op::FloatCompare { predicate, format, dst, a, b } => {
+            let [a, b] = [a, b].map(|slot| get_double_word(slots, slot, format.words()));
+            (dst, predicate.holds(format, a, b).into())
+        }
+        Op::Float { op, format, dst, a, b } => {
+            let [a, b] = [a, b].map(|slot| get_double_word(slots, slot, format.words()));
+            set_double_word(slots, dst, format.words(), op.apply(format, a, b));
+            return Ok(());
+        }
+        Op::Convert { conversion, dst, src } => {
+            let value = get_double_word(slots, src, conversion.from.words());
+            set_double_word(slots, dst, conversion.to.words(), conversion.apply(value));
+            return Ok(());
+        }
+        _ => return Ok(()),
+    };
+    slots[dst.index()] = word;
+    Ok(())
 }
 
 #[inline(always)]

@@ -38,19 +38,28 @@ impl Ring {
     }
 }
 
+#[inline(always)]
+fn word_at(bytes: &[u8], size: u8) -> Option<u64> {
+    Some(match size {
+        8 => u64::from_le_bytes(*bytes.first_chunk()?),
+        4 => u32::from_le_bytes(*bytes.first_chunk()?).into(),
+        2 => u16::from_le_bytes(*bytes.first_chunk()?).into(),
+        1 => (*bytes.first()?).into(),
+        _ => return None,
+    })
+}
+
 impl Memory {
     /// Reads up to 8 bytes, or returns `None` if they are not all readable.
-    #[inline(always)]
+    #[inline]
     pub fn load(&self, address: u64, size: u8) -> Option<u64> {
-        let bytes = self.pages.get(address)?.bytes.get((address % PAGE_SIZE) as usize..)?;
-        match size {
-            8 => bytes.first_chunk().map(|&bytes| u64::from_le_bytes(bytes)),
-            4 => bytes.first_chunk().map(|&bytes| u32::from_le_bytes(bytes).into()),
-            2 => bytes.first_chunk().map(|&bytes| u16::from_le_bytes(bytes).into()),
-            1 => bytes.first().map(|&byte| byte.into()),
-            _ => None,
-        }
-        .or_else(|| self.load_unusual(address, size))
+        word_at(self.readable_from(address)?, size).or_else(|| self.load_unusual(address, size))
+    }
+
+    /// `None` also if the size is odd, or the bytes straddle two pages.
+    #[inline(always)]
+    pub(crate) fn load_usual(&mut self, address: u64, size: u8) -> Option<u64> {
+        word_at(self.pages.visit(address)?.bytes.get((address % PAGE_SIZE) as usize..)?, size)
     }
 
     #[cold]
@@ -60,20 +69,28 @@ impl Memory {
         Some(u64::from_le_bytes(bytes))
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn store(&mut self, address: u64, size: u8, value: u64) -> Option<()> {
+        (self.store_usual(address, size, value))
+            .or_else(|| self.write(address, &value.to_le_bytes()[..size.into()]))
+    }
+
+    /// As [`Memory::load_usual`].
+    #[inline(always)]
+    pub(crate) fn store_usual(&mut self, address: u64, size: u8, value: u64) -> Option<()> {
         let bytes = self.writable_from(address)?;
         match size {
-            8 => bytes.first_chunk_mut().map(|bytes| *bytes = value.to_le_bytes()),
-            4 => bytes.first_chunk_mut().map(|bytes| *bytes = (value as u32).to_le_bytes()),
-            2 => bytes.first_chunk_mut().map(|bytes| *bytes = (value as u16).to_le_bytes()),
-            1 => bytes.first_mut().map(|byte| *byte = value as u8),
-            _ => None,
+            8 => *bytes.first_chunk_mut()? = value.to_le_bytes(),
+            4 => *bytes.first_chunk_mut()? = (value as u32).to_le_bytes(),
+            2 => *bytes.first_chunk_mut()? = (value as u16).to_le_bytes(),
+            1 => *bytes.first_mut()? = value as u8,
+            _ => return None,
         }
-        .or_else(|| self.write(address, &value.to_le_bytes()[..size.into()]))
+        Some(())
     }
 
     /// The bytes from `address` to the end of its page or object.
+    #[inline]
     pub(crate) fn readable_from(&self, address: u64) -> Option<&[u8]> {
         self.pages.get(address)?.bytes.get((address % PAGE_SIZE) as usize..)
     }
@@ -95,6 +112,10 @@ impl Memory {
     }
 
     pub fn read(&self, address: u64, mut into: &mut [u8]) -> Option<()> {
+        if let Some(bytes) = self.readable_from(address).and_then(|bytes| bytes.get(..into.len())) {
+            into.copy_from_slice(bytes);
+            return Some(());
+        }
         for (start, size) in split_at_pages(address, into.len() as u64) {
             let piece = into.split_off_mut(..size)?;
             piece.copy_from_slice(self.readable_from(start)?.get(..size)?);

@@ -4,6 +4,7 @@ use triomphe::Arc;
 
 use super::layout::{AREA_BITS, AREA_SIZE, PAGE_BITS};
 use crate::fingerprint::{Memo, fingerprint_of};
+use crate::unchecked::PageCache;
 
 const FANOUT_BITS: u32 = 6;
 const FANOUT: usize = 1 << FANOUT_BITS;
@@ -11,9 +12,12 @@ const FANOUT: usize = 1 << FANOUT_BITS;
 /// Maps addresses to pages. Cloning costs one pointer for each 4 MiB of addresses in use.
 #[derive(Debug)]
 pub struct PageTable<P> {
-    areas: Vec<Vec<Option<Arc<Directory<P>>>>>,
+    areas: Vec<Area<P>>,
+    /// Its rules are kept by `clone`, `insert` and `remove`.
+    recent: PageCache<P>,
 }
 
+type Area<P> = Vec<Option<Arc<Directory<P>>>>;
 type Directory<P> = Node<Node<P>>;
 
 #[derive(Debug)]
@@ -46,13 +50,14 @@ impl Route {
 
 impl<P> Default for PageTable<P> {
     fn default() -> Self {
-        PageTable { areas: Vec::new() }
+        PageTable { areas: Vec::new(), recent: PageCache::default() }
     }
 }
 
 impl<P> Clone for PageTable<P> {
     fn clone(&self) -> Self {
-        PageTable { areas: self.areas.clone() }
+        self.recent.revoke_writes();
+        PageTable { areas: self.areas.clone(), recent: PageCache::default() }
     }
 }
 
@@ -92,21 +97,76 @@ impl<C> Node<C> {
     }
 }
 
+#[inline(always)]
+fn find<P>(areas: &[Area<P>], address: u64) -> Option<&Arc<P>> {
+    let route = Route::to(address);
+    let directory = areas.get(route.area)?.get(route.directory)?.as_ref()?;
+    directory.children[route.leaf].as_ref()?.children[route.page].as_ref()
+}
+
+/// The caller must leave a page there.
+fn place_for<P>(areas: &mut Vec<Area<P>>, address: u64) -> &mut Option<Arc<P>> {
+    let route = Route::to(address);
+    if areas.len() <= route.area {
+        areas.resize(route.area + 1, Vec::new());
+    }
+    let area = &mut areas[route.area];
+    if area.len() <= route.directory {
+        area.resize(route.directory + 1, None);
+    }
+    let directory = Node::edit(area[route.directory].get_or_insert_default());
+    directory.occupied |= 1 << route.leaf;
+    let leaf = Node::edit(directory.children[route.leaf].get_or_insert_default());
+    leaf.occupied |= 1 << route.page;
+    &mut leaf.children[route.page]
+}
+
 impl<P: Clone> PageTable<P> {
     #[inline(always)]
     pub fn get(&self, address: u64) -> Option<&P> {
-        let route = Route::to(address);
-        let directory = self.areas.get(route.area)?.get(route.directory)?.as_ref()?;
-        directory.children[route.leaf].as_ref()?.children[route.page].as_deref()
+        self.recent.get(address).or_else(|| Some(&**find(&self.areas, address)?))
+    }
+
+    /// The same, and the next look-up of this page is faster.
+    #[inline(always)]
+    pub fn visit(&mut self, address: u64) -> Option<&P> {
+        if self.recent.get(address).is_none() {
+            return self.recall(address);
+        }
+        self.recent.get(address)
+    }
+
+    #[inline(never)]
+    fn recall(&mut self, address: u64) -> Option<&P> {
+        let page = find(&self.areas, address)?;
+        self.recent.note(address, page);
+        Some(page)
     }
 
     /// The page, copied first if another table shares it.
     #[inline(always)]
     pub fn get_mut(&mut self, address: u64) -> Option<&mut P> {
+        if self.recent.get_mut(address).is_none() {
+            return self.own(address);
+        }
+        self.recent.get_mut(address)
+    }
+
+    #[inline(never)]
+    fn own(&mut self, address: u64) -> Option<&mut P> {
         let route = Route::to(address);
         let directory = self.areas.get_mut(route.area)?.get_mut(route.directory)?.as_mut()?;
         let leaf = Node::edit(directory).children[route.leaf].as_mut()?;
-        Some(Arc::make_mut(Node::edit(leaf).children[route.page].as_mut()?))
+        let page = Node::edit(leaf).children[route.page].as_mut()?;
+        Some(self.recent.own(address, page))
+    }
+
+    pub fn get_or_default(&mut self, address: u64) -> &mut P
+    where
+        P: Default,
+    {
+        let page = place_for(&mut self.areas, address).get_or_insert_default();
+        self.recent.own(address, page)
     }
 
     /// Puts one page at every page of a range. They share it until they are changed.
@@ -120,31 +180,22 @@ impl<P: Clone> PageTable<P> {
     }
 
     fn insert(&mut self, address: u64, page: Arc<P>) {
-        let route = Route::to(address);
-        if self.areas.len() <= route.area {
-            self.areas.resize(route.area + 1, Vec::new());
-        }
-        let area = &mut self.areas[route.area];
-        if area.len() <= route.directory {
-            area.resize(route.directory + 1, None);
-        }
-        let directory = Node::edit(area[route.directory].get_or_insert_default());
-        directory.occupied |= 1 << route.leaf;
-        let leaf = Node::edit(directory.children[route.leaf].get_or_insert_default());
-        leaf.occupied |= 1 << route.page;
-        leaf.children[route.page] = Some(page);
+        self.recent.forget(address);
+        *place_for(&mut self.areas, address) = Some(page);
     }
 
     /// Removes every page of a range that starts on a page boundary.
     pub fn clear(&mut self, address: u64, size: u64) {
         for start in (address..address + size.max(1)).step_by(1 << PAGE_BITS) {
             if self.get(start).is_some() {
-                self.remove(Route::to(start));
+                self.remove(start);
             }
         }
     }
 
-    fn remove(&mut self, route: Route) -> Option<()> {
+    fn remove(&mut self, address: u64) -> Option<()> {
+        self.recent.forget(address);
+        let route = Route::to(address);
         let area = &mut self.areas[route.area];
         let directory = Node::edit(area[route.directory].as_mut()?);
         let leaf = Node::edit(directory.children[route.leaf].as_mut()?);
@@ -163,6 +214,8 @@ impl<P: Clone> PageTable<P> {
     /// Combines the pages' fingerprints with their addresses, skipping pages that have none.
     /// Only the nodes that changed since the last call are visited.
     pub(crate) fn fingerprint(&self, of_page: impl Fn(&P) -> Option<u64>) -> u64 {
+        // The next write must come down the table again, to clear the memos on its way.
+        self.recent.revoke_writes();
         let placed = |key, page: &P| of_page(page).map_or(0, |hash| fingerprint_of((key, hash)));
         let mut sum = 0u64;
         for (area, directories) in (0u64..).zip(&self.areas) {

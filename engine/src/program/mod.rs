@@ -5,6 +5,7 @@ mod demangle;
 mod describe;
 mod liveness;
 mod op;
+pub(crate) mod quick;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -85,6 +86,8 @@ pub struct Program {
     /// Functions that must never return zero.
     pub invariants: Vec<FunctionId>,
     pub debug: DebugInfo,
+    #[serde(skip)]
+    pub quick: quick::Quickened,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

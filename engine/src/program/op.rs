@@ -174,6 +174,18 @@ pub struct Switch {
     pub default: Site,
 }
 
+impl Switch {
+    pub(crate) fn target(&self, value: u64) -> Site {
+        // Most cases are numbered without gaps.
+        let first = self.cases.first().map_or(0, |case| case.0);
+        match self.cases.get(value.wrapping_sub(first) as usize) {
+            Some(&(case, target)) if case == value => target,
+            _ => (self.cases.binary_search_by_key(&value, |case| case.0))
+                .map_or(self.default, |index| self.cases[index].1),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Callee {
     Function(FunctionId),

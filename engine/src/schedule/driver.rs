@@ -8,7 +8,7 @@ use crate::environment::Environment;
 use crate::fault::Ending;
 use crate::machine::{Machine, Move, Progress};
 use crate::observer::Observer;
-use crate::stride::{Checks, Pause, Stride};
+use crate::stride::{Checks, Pause, Stride, Watch};
 use crate::thread::ThreadId;
 
 /// Loops that count as they wait are looked for after this much work, and each time it doubles.
@@ -29,6 +29,7 @@ pub struct Driver<'a> {
     pub work: u64,
     pub instructions: u64,
     pub moves: u64,
+    pub points_passed: u64,
 }
 
 impl<'a> Driver<'a> {
@@ -46,6 +47,7 @@ impl<'a> Driver<'a> {
             work: 0,
             instructions: 0,
             moves: 0,
+            points_passed: 0,
         }
     }
 
@@ -58,6 +60,11 @@ impl<'a> Driver<'a> {
     /// would have done meanwhile is seen.
     pub fn postponing_failures(self) -> Driver<'a> {
         Driver { reprieve: self.max_work / 16, ..self }
+    }
+
+    /// From now on, a thread runs until it waits or its fuel is spent.
+    pub fn stop_watching(&mut self) {
+        self.stride.watch = Watch::Nothing;
     }
 
     pub fn finish<E: Environment, O: Observer>(
@@ -133,6 +140,7 @@ impl<'a> Driver<'a> {
     ) -> Progress {
         let progress = machine.run(next, &self.stride);
         self.moves += 1;
+        self.points_passed += progress.points_passed;
         self.instructions += progress.instructions;
         self.work += progress.work;
         match progress.pause {

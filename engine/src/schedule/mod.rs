@@ -20,6 +20,8 @@ use crate::clock::Time;
 use crate::machine::{Move, Progress};
 use crate::thread::{Position, ThreadId};
 
+/// What choosing and starting a move costs, in IR instructions.
+pub const MOVE_WORK: u64 = 30;
 /// What forking a state, running it briefly and fingerprinting it costs, in IR instructions.
 pub const FORK_WORK: u64 = 500;
 

@@ -25,8 +25,9 @@ pub(super) struct SpinWatch {
 }
 
 impl SpinWatch {
+    #[inline]
     pub fn is_spinning(&self, thread: ThreadId) -> bool {
-        self.spinning.contains(&thread)
+        !self.spinning.is_empty() && self.spinning.contains(&thread)
     }
 
     pub fn mark(&mut self, thread: ThreadId) {

@@ -13,6 +13,7 @@ use crate::Error;
 use crate::compiler::Unit;
 
 /// An object with bitcode, which is linked only if the program needs it.
+#[derive(Hash)]
 pub(crate) struct Member {
     pub units: Vec<Unit>,
     /// `None` if only the bitcode can tell.

@@ -8,6 +8,7 @@ mod natives;
 mod shared;
 
 use std::ffi::OsString;
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -44,6 +45,12 @@ impl Inputs {
         }
         inputs.add_shared_libraries()?;
         Ok(inputs)
+    }
+
+    /// All that the linked program depends on.
+    pub fn contents(&self) -> impl Hash {
+        let linked = (&self.units, &self.executables, &self.members, &self.shared);
+        (linked, &self.without_bitcode, &self.natives.absent)
     }
 
     fn add(&mut self, path: &Path, contents: Vec<u8>) -> Result<(), Error> {

@@ -1,9 +1,9 @@
 //! Finds the shared libraries of a program, where the dynamic linker would.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use object::ReadCache;
-use rustc_hash::FxHashSet;
 
 use super::Inputs;
 use super::elf::{Dynamic, Elf, Kind};
@@ -11,10 +11,11 @@ use super::natives::{Absent, HOST_FOLDERS, is_runtime};
 use crate::Error;
 use crate::compiler::Unit;
 
+#[derive(Hash)]
 pub(crate) struct SharedLibrary {
     pub units: Vec<Unit>,
     /// Its other symbols are its own, whatever their linkage in its units.
-    pub exports: FxHashSet<String>,
+    pub exports: BTreeSet<String>,
     /// Those with higher numbers are constructed earlier. The executable has 0.
     pub depth: usize,
 }

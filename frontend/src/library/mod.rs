@@ -32,7 +32,7 @@ pub struct Library {
     cxx_units: Vec<cxx::Source>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 struct CSource {
     file: SourceFile,
     defines: &'static [&'static str],
@@ -64,6 +64,10 @@ impl Library {
         files: impl IntoIterator<Item = (&'static str, &'static str)>,
     ) {
         self.cxx_units.push(cxx::Source { name, standard, files: files.into_iter().collect() });
+    }
+
+    pub(crate) fn guest_code(&self) -> impl std::hash::Hash {
+        (&self.c_sources, &self.cxx_units)
     }
 
     /// Adds the guest code that defines what `module` lacks.

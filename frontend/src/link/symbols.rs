@@ -1,8 +1,9 @@
 //! What system linkers do with symbols, and LLVM's linker does not.
 
+use std::collections::BTreeSet;
+
 use inkwell::module::{Linkage, Module};
 use inkwell::values::GlobalValue;
-use rustc_hash::FxHashSet;
 
 use crate::llvm::edit;
 
@@ -48,7 +49,7 @@ pub(super) fn prefer_earlier(earlier: &Module<'_>, later: &Module<'_>, clash: fn
     }
 }
 
-pub(super) fn hide_all_but(module: &Module<'_>, exports: &FxHashSet<String>) {
+pub(super) fn hide_all_but(module: &Module<'_>, exports: &BTreeSet<String>) {
     offered(module).filter(|&s| !exports.contains(&name_of(s))).for_each(edit::make_internal);
 }
 

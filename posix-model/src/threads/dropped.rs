@@ -80,7 +80,7 @@ impl DroppedLocks {
 fn key(posix: &Posix, call: &mut Call<'_>, argument: usize) -> Option<(ThreadId, u64, usize)> {
     (!posix.dropped.calls.is_empty()).then_some(())?;
     let (thread, lock) = (call.thread(), call.word(argument));
-    let held = posix.locks.held_by(thread).iter().filter(|held| held.address == lock);
+    let held = posix.locks.held_by(thread).filter(|held| held.address == lock);
     Some((thread, lock, held.count()))
 }
 

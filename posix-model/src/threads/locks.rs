@@ -1,28 +1,26 @@
 //! Which thread holds which locks, for reports and for finding deadlock cycles.
 
 use forebode_engine::{Call, HeldLock, ThreadId};
+use triomphe::Arc;
 
-use crate::digest_map::DigestMap;
-
-/// A thread that holds nothing has no entry, so that unlocking restores the state exactly.
+/// Few are held at once, so a list is fastest. It is by thread, and then oldest first.
 #[derive(Clone, Default, Hash)]
-pub(crate) struct Locks(DigestMap<ThreadId, Vec<HeldLock>>);
+pub(crate) struct Locks(Arc<Vec<(ThreadId, HeldLock)>>);
 
 impl Locks {
-    pub fn held_by(&self, thread: ThreadId) -> &[HeldLock] {
-        self.0.get(&thread).map_or(&[], Vec::as_slice)
+    pub fn held_by(&self, thread: ThreadId) -> impl Iterator<Item = HeldLock> {
+        self.0.iter().filter(move |held| held.0 == thread).map(|held| held.1)
     }
 
     pub fn holders(&self, address: u64) -> impl Iterator<Item = ThreadId> {
-        let holds = move |locks: &[HeldLock]| locks.iter().any(|lock| lock.address == address);
-        self.0.iter().filter(move |(_, locks)| holds(locks)).map(|(&thread, _)| thread)
+        let by_thread = self.0.chunk_by(|a, b| a.0 == b.0);
+        by_thread.filter_map(move |own| Some(own.iter().find(|held| held.1.address == address)?.0))
     }
 
     pub fn note_taken(&mut self, call: &Call<'_>, address: u64) {
-        let lock = HeldLock { address, taken_at: call.site() };
-        if self.0.update(&call.thread(), |locks| locks.push(lock)).is_none() {
-            self.0.insert(call.thread(), vec![lock]);
-        }
+        let (thread, lock) = (call.thread(), HeldLock { address, taken_at: call.site() });
+        let place = self.0.partition_point(|held| held.0 <= thread);
+        Arc::make_mut(&mut self.0).insert(place, (thread, lock));
     }
 
     /// Most locks can be released by a thread that did not take them.
@@ -43,12 +41,7 @@ impl Locks {
     }
 
     fn take_from(&mut self, thread: ThreadId, address: u64) -> bool {
-        let locks = self.held_by(thread);
-        match locks.iter().rposition(|lock| lock.address == address) {
-            None => return false,
-            Some(_) if locks.len() == 1 => _ = self.0.remove(&thread),
-            Some(index) => _ = self.0.update(&thread, |locks| locks.remove(index)),
-        }
-        true
+        let place = self.0.iter().rposition(|held| held.0 == thread && held.1.address == address);
+        place.map(|place| Arc::make_mut(&mut self.0).remove(place)).is_some()
     }
 }

@@ -1,9 +1,9 @@
 //! How long a call waits, and who waits to be picked by another thread.
 
 use forebode_engine::{Call, ThreadId, Wait, WaitKey};
+use triomphe::Arc;
 
 use crate::call_ext::CallExt;
-use crate::digest_map::DigestMap;
 use crate::errno::{EBUSY, ETIMEDOUT};
 use crate::table::{Result, Stop};
 use crate::time::{Clock, read_timespec};
@@ -37,7 +37,7 @@ impl Patience {
 /// The threads that wait on a condition, at a barrier or to write. They are listed here and not in
 /// the object, because it may be destroyed as soon as they are picked, before they have run.
 #[derive(Clone, Default, Hash)]
-pub(crate) struct Waiters(DigestMap<(u64, ThreadId), Queue>);
+pub(crate) struct Waiters(Arc<Vec<((u64, ThreadId), Queue)>>);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Queue {
@@ -47,29 +47,38 @@ pub(super) enum Queue {
 }
 
 impl Waiters {
+    fn find(&self, object: u64, thread: ThreadId) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&(object, thread), |waiter| waiter.0)
+    }
+
     pub(super) fn add(&mut self, object: u64, thread: ThreadId, queue: Queue) {
-        self.0.insert((object, thread), queue);
+        match self.find(object, thread) {
+            Ok(place) => Arc::make_mut(&mut self.0)[place].1 = queue,
+            Err(place) => Arc::make_mut(&mut self.0).insert(place, ((object, thread), queue)),
+        }
     }
 
     pub(super) fn is_on_a_condition(&self, thread: ThreadId) -> bool {
-        self.0.iter().any(|(key, &queue)| key.1 == thread && queue == Queue::Condition)
+        self.0.iter().any(|&(key, queue)| key.1 == thread && queue == Queue::Condition)
     }
 
     pub(super) fn forget(&mut self, thread: ThreadId) {
-        self.0.remove_where(|key| key.1 == thread);
+        Arc::make_mut(&mut self.0).retain(|(key, _)| key.1 != thread);
     }
 
     pub(super) fn remove(&mut self, object: u64, thread: ThreadId) {
-        self.0.remove(&(object, thread));
+        if let Ok(place) = self.find(object, thread) {
+            Arc::make_mut(&mut self.0).remove(place);
+        }
     }
 
     pub(super) fn contains(&self, object: u64, thread: ThreadId) -> bool {
-        self.0.contains_key(&(object, thread))
+        self.find(object, thread).is_ok()
     }
 
     /// In the order of their creation.
     pub(super) fn on(&self, object: u64) -> Vec<ThreadId> {
-        let all = (object, ThreadId(0))..=(object, ThreadId(u32::MAX));
-        self.0.range(all).map(|(&(_, thread), _)| thread).collect()
+        let first = self.0.partition_point(|(key, _)| key.0 < object);
+        self.0[first..].iter().map_while(|(key, _)| (key.0 == object).then_some(key.1)).collect()
     }
 }

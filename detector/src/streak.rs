@@ -1,0 +1,63 @@
+//! Lets a thread that keeps using one page skip the accesses that it has made before.
+//!
+//! This is FastTrack's "same epoch" rule. Each byte is still remembered as read or as written, so
+//! every racing byte is found, but a loop's other sites on that byte go unnamed in this run. The
+//! rule therefore starts only after many accesses, and short programs never meet it.
+
+use forebode_engine::memory::layout::PAGE_SIZE;
+use forebode_engine::{Access, ThreadId};
+use forebode_smcm::Past;
+
+use crate::cell::{WORD, bytes_of, index_of};
+
+/// How many accesses in a row make a page worth its bitmaps.
+const HOT: u32 = 256;
+
+/// For reads and for writes, one bit for each byte.
+type Bitmaps = [[u8; (PAGE_SIZE / WORD) as usize]; 2];
+
+/// The latest accesses to a page, which one thread made with no release between them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Streak {
+    thread: ThreadId,
+    length: u32,
+    last_release: u64,
+    /// Of those that raced with nothing, since it became hot.
+    seen: Option<Box<Bitmaps>>,
+}
+
+impl Streak {
+    #[inline(always)]
+    fn is_of(&self, access: Access, past: Past<'_>) -> bool {
+        self.thread == access.actor.thread && self.last_release == past.last_release
+    }
+
+    /// `access` is plain, and within one word.
+    #[inline(always)]
+    pub fn has_seen(&self, access: Access, past: Past<'_>) -> bool {
+        self.seen.as_ref().is_some_and(|seen| {
+            let known = seen[usize::from(access.kind.writes())][index_of(access.address)];
+            bytes_of(access.address, access.size) & !known == 0 && self.is_of(access, past)
+        })
+    }
+
+    /// To be told of every access to the page that is not skipped.
+    #[inline(always)]
+    pub fn extend(&mut self, access: Access, past: Past<'_>) {
+        if !self.is_of(access, past) {
+            let (thread, last_release) = (access.actor.thread, past.last_release);
+            *self = Streak { thread, length: 0, last_release, seen: None };
+        }
+        self.length = self.length.saturating_add(1);
+    }
+
+    /// `access` is as for `has_seen`, has extended the streak, and has raced with nothing.
+    #[inline(always)]
+    pub fn remember(&mut self, access: Access) {
+        if self.length >= HOT {
+            let seen = self.seen.get_or_insert_with(|| Box::new([[0; _]; _]));
+            seen[usize::from(access.kind.writes())][index_of(access.address)] |=
+                bytes_of(access.address, access.size);
+        }
+    }
+}

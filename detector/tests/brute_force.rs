@@ -42,7 +42,8 @@ fn events() -> impl Strategy<Value = Event> {
 }
 
 /// Pairs of indices into the trace, earlier first.
-fn detected(trace: &Trace) -> BTreeSet<(usize, usize)> {
+/// Each access is made `times` times in a row, which can make its page a hot one.
+fn detected(trace: &Trace, times: usize) -> BTreeSet<(usize, usize)> {
     let mut detector = Detector::default();
     let actor = |thread, step, site| Actor { thread: ThreadId(thread), step, site: Site(site) };
     for child in 1..THREADS {
@@ -52,7 +53,8 @@ fn detected(trace: &Trace) -> BTreeSet<(usize, usize)> {
         let actor = actor(thread, 2 + u64::from(index), index);
         match event {
             Event::Access(kind, address, size) => {
-                detector.access(Access { actor, kind, address, size }, &Memory::default())
+                let (access, memory) = (Access { actor, kind, address, size }, Memory::default());
+                (0..times).for_each(|_| detector.access(access, &memory));
             }
             Event::Sync(event) => detector.synchronise(actor, event),
             Event::Update(at, order) => {
@@ -140,8 +142,8 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 4000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn every_report_is_real_and_every_racing_access_is_reported(trace in prop::collection::vec((0..THREADS, events()), 2..40)) {
-        let (detected, real) = (detected(&trace), real_races(&trace));
+    fn every_report_is_real_and_every_racing_access_is_reported(trace in prop::collection::vec((0..THREADS, events()), 2..40), times in prop_oneof![3 => Just(1), 1 => Just(300)]) {
+        let (detected, real) = (detected(&trace, times), real_races(&trace));
         prop_assert!(detected.is_subset(&real), "{detected:?} against {real:?}");
         let later = |races: &BTreeSet<(usize, usize)>| races.iter().map(|race| race.1).collect::<BTreeSet<_>>();
         prop_assert_eq!(later(&detected), later(&real));

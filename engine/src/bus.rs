@@ -25,8 +25,9 @@ impl<O: Observer + ?Sized> Bus<'_, O> {
     }
 
     /// Checks the bounds of an access and tells the observer, without performing it.
+    #[inline]
     pub fn announce(&mut self, access: Access) -> Result<(), Fault> {
-        if !self.memory.contains(access.address, access.size) {
+        if !self.memory.visit(access.address, access.size) {
             return Err(self.refuse(access));
         }
         if access.size > 0 {

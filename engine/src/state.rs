@@ -9,6 +9,7 @@ use crate::interpreter::Interpreter;
 use crate::memory::{Memory, Object, Origin, Protection, Ring, layout};
 use crate::output::Output;
 use crate::program::{Global, GlobalId, Program, Site, Storage};
+use crate::sharing::unshare;
 use crate::stride::Stride;
 use crate::symbolic::Shadow;
 use crate::thread::{Frame, Status, Thread, ThreadId, WaitKey};
@@ -48,7 +49,7 @@ impl State {
         &self.threads[id.index()]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn thread_mut(&mut self, id: ThreadId) -> &mut Thread {
         edit(&mut self.threads[id.index()])
     }
@@ -65,7 +66,7 @@ impl State {
         Bus { program, memory: &mut self.memory, shadow: self.shadow.as_deref_mut(), observer }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn interpreter<'a, O: ?Sized>(
         &'a mut self,
         program: &'a Program,
@@ -151,7 +152,7 @@ impl State {
 
 #[inline(always)]
 fn edit(thread: &mut Arc<Thread>) -> &mut Thread {
-    let thread = Arc::make_mut(thread);
+    let thread = unshare(thread);
     thread.fingerprint.clear();
     thread
 }

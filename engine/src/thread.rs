@@ -217,12 +217,55 @@ impl Thread {
         &mut self.frames[top]
     }
 
+    /// Puts a frame on top, unless the stack is exhausted. Parameters beyond the `arguments`, which
+    /// are the caller's slots, are zero.
+    #[inline(always)]
+    pub fn enter(&mut self, program: &Program, id: FunctionId, arguments: &[Slot]) -> Option<()> {
+        let (function, caller) = (program.function(id), self.frames.last()?);
+        let calling = program.function(caller.function);
+        let is_charged =
+            function.is_library && (caller.charged_to.is_some() || !calling.is_library);
+        let frame = Frame {
+            function: id,
+            site: Site(function.code.start),
+            first_slot: caller.first_slot + calling.slots,
+            first_object: self.objects.len() as u32,
+            charged_to: is_charged.then(|| self.site()),
+            called_from: caller.place(),
+            callers: Memo::default(),
+        };
+        self.stack_left = self.stack_left.checked_sub(function.frame_bytes)?;
+        let (below, end) =
+            (caller.first_slot as usize, (frame.first_slot + function.slots) as usize);
+        self.frames.push(frame);
+        if self.slots.len() < end {
+            self.slots.resize(end, 0);
+        }
+        let (theirs, own) = self.slots[below..end].split_at_mut(calling.slots as usize);
+        let (own, preset) = own.split_at_mut(own.len() - function.preset.len());
+        own[Slot::ZERO.index()] = 0;
+        let parameters = &mut own[Slot::FIRST_PARAMETER.index()..][..function.parameters as usize];
+        for (index, parameter) in parameters.iter_mut().enumerate() {
+            *parameter = arguments.get(index).map_or(0, |slot| theirs[slot.index()]);
+        }
+        preset.copy_from_slice(&function.preset);
+        Some(())
+    }
+
+    /// Takes the top frame off. Its locals in memory must have ended.
+    #[inline(always)]
+    pub fn leave(&mut self, program: &Program) {
+        let frame = self.frames.pop();
+        self.stack_left += frame.map_or(0, |frame| program.function(frame.function).frame_bytes);
+    }
+
     /// Where a slot of the top frame is in `slots`.
+    #[inline(always)]
     pub fn locate(&self, slot: Slot) -> usize {
         self.top().first_slot as usize + slot.index()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, slot: Slot, value: Value) {
         let index = self.locate(slot);
         self.slots[index] = value.word;

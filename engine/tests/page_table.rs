@@ -1,4 +1,5 @@
-//! Forked page tables against plain maps that are copied whole.
+//! Forked page tables against plain maps that are copied whole. One of them gets most of the
+//! actions, so that its cache of pages fills.
 
 use std::collections::BTreeMap;
 
@@ -17,10 +18,10 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn forks_never_see_each_other(actions in prop::collection::vec((0..4u8, any::<usize>(), 0..36usize, 1..4u64), 1..60)) {
+    fn forks_never_see_each_other(actions in prop::collection::vec((0..12u8, any::<usize>(), 0..36usize, 1..4u64), 1..600)) {
         let mut forks = vec![(PageTable::default(), BTreeMap::new())];
         for (value, (action, fork, address, pages)) in actions.into_iter().enumerate() {
-            let (fork, address) = (fork % forks.len(), addresses().nth(address).unwrap());
+            let (fork, address) = (if fork % 4 == 0 { fork / 4 % forks.len() } else { 0 }, addresses().nth(address).unwrap());
             let (table, model) = &mut forks[fork];
             let range = (0..pages).map(|page| address + page * PAGE_SIZE);
             match action {
@@ -32,8 +33,10 @@ proptest! {
                     table.clear(address, pages * PAGE_SIZE);
                     range.for_each(|page| _ = model.remove(&page));
                 }
-                2 => [table.get_mut(address), model.get_mut(&address)].into_iter().flatten().for_each(|page| *page = value),
-                _ => forks.push(forks[fork].clone()),
+                2 => forks.push(forks[fork].clone()),
+                3..6 => prop_assert_eq!(table.visit(address), model.get(&address)),
+                6 => (*table.get_or_default(address), *model.entry(address).or_default()) = (value, value),
+                _ => [table.get_mut(address), model.get_mut(&address)].into_iter().flatten().for_each(|page| *page = value),
             }
         }
         for (table, model) in &forks {
@@ -41,5 +44,24 @@ proptest! {
                 prop_assert_eq!(table.get(address + PAGE_SIZE - 1), model.get(&address));
             }
         }
+    }
+}
+
+#[test]
+fn no_fork_sees_a_later_write_however_often_the_table_is_forked() {
+    let mut table = PageTable::default();
+    let mut forks = Vec::new();
+    table.fill(2 * PAGE_SIZE, 1, 0);
+    // The second page goes unwritten for as long as the cache's generations take to repeat.
+    for round in 0..5000 {
+        *table.get_or_default(PAGE_SIZE) = round;
+        if round % 1022 == 40 {
+            table.get_mut(2 * PAGE_SIZE).into_iter().for_each(|page| *page = round);
+        }
+        *table.get_mut(PAGE_SIZE).unwrap() = round;
+        forks.push((table.clone(), table.get(2 * PAGE_SIZE).copied()));
+    }
+    for (round, (fork, second)) in forks.iter().enumerate() {
+        assert_eq!((fork.get(PAGE_SIZE), fork.get(2 * PAGE_SIZE)), (Some(&round), second.as_ref()));
     }
 }

@@ -33,8 +33,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Parser)]
 #[command(name = "eval/run", bin_name = "eval/run")]
 enum Evaluation {
-    /// Instructions a second with the detector on, and the cost of a fork
-    Speed,
+    /// Time `run`, `detect` and `check`, beside ThreadSanitizer and Helgrind
+    Speed(speed::Options),
     /// Run and check SQLite, beside its native and ThreadSanitizer builds
     Sqlite,
     /// Run GCC's torture tests at -O0 and -O2
@@ -78,7 +78,7 @@ impl Evaluation {
     /// Says whether the targets are met.
     fn run(self) -> anyhow::Result<bool> {
         match self {
-            Self::Speed => speed::run(),
+            Self::Speed(options) => speed::run(&options),
             Self::Sqlite => programs::sqlite::run(),
             Self::Torture(options) => suite::run(&Torture, &options),
             Self::Csmith { programs, options } => suite::run(&Csmith { programs }, &options),

@@ -2,8 +2,10 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "kernel.h"
+
 #define SIDE 130
-#define SWEEPS 200
+#define SWEEPS 600
 
 static double grid[2][SIDE][SIDE];
 static pthread_barrier_t swept;
@@ -11,6 +13,7 @@ static pthread_barrier_t swept;
 static void *relax(void *half) {
     int first = 1 + (int)(long)half * (SIDE - 2) / 2;
     for (int sweep = 0; sweep < SWEEPS; sweep++) {
+        note_progress(first + sweep);
         double(*from)[SIDE] = grid[sweep % 2], (*to)[SIDE] = grid[1 - sweep % 2];
         for (int y = first; y < first + (SIDE - 2) / 2; y++)
             for (int x = 1; x < SIDE - 1; x++)

@@ -3,14 +3,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "kernel.h"
+
 #define SIZE (1 << 18)
-#define PASSES 12
+#define PASSES 48
 
 static char text[SIZE];
 
 static void *count_words(void *result) {
     unsigned *buckets = calloc(1024, sizeof *buckets), hash = 0;
     for (int pass = 0; pass < PASSES; pass++) {
+        note_progress(pass);
         for (int i = 0; i < SIZE; i++) {
             if (text[i] != ' ') {
                 hash = hash * 31 + text[i];

@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define ROUNDS 20
+#include "kernel.h"
+
+#define ROUNDS 60
 #define KEYS 4000
 
 struct node {
@@ -35,6 +37,7 @@ static void *grow(void *seed) {
     unsigned state = (unsigned long)seed;
     long sum = 0;
     for (int round = 0; round < ROUNDS; round++) {
+        note_progress(sum);
         struct node *tree = NULL;
         for (int i = 0; i < KEYS; i++)
             tree = insert(tree, (state = state * 1103515245 + 12345) >> 8);

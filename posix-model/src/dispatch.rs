@@ -24,7 +24,7 @@ impl Rules {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn enter(
     posix: &mut Posix,
     call: &mut Call<'_>,
@@ -45,7 +45,7 @@ pub(crate) fn enter(
 /// Has the function of this name answer the call. Errors are reported in the caller's own way.
 pub(crate) fn forward(posix: &mut Posix, call: &mut Call<'_>, name: &str) -> Outcome {
     let has_its_storage = |function: &&Function| {
-        function.storage.is_none_or(|storage| posix.process.storage.contains_key(storage.name))
+        function.storage.is_none_or(|storage| posix.process.storage.contains_key(&storage.key()))
     };
     let function = table::find(name).filter(has_its_storage);
     let function = function.ok_or_else(|| not_modelled(format!("the function `{name}`")))?;

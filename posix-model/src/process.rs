@@ -77,7 +77,7 @@ pub(crate) struct Process {
     /// The address of the variable `environ`.
     pub environ: u64,
     /// The addresses of the library's static variables.
-    pub storage: DigestMap<&'static str, u64>,
+    pub storage: DigestMap<(usize, &'static str), u64>,
     pub descriptor_stand_ins: Option<u64>,
     name: u64,
     short_name: u64,

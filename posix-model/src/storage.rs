@@ -19,9 +19,14 @@ impl Storage {
         Storage { name, size, image: |_| Vec::new() }
     }
 
+    /// The length comes first since `isalpha` and its kin look theirs up for every character.
+    pub fn key(&self) -> (usize, &'static str) {
+        (self.name.len(), self.name)
+    }
+
     /// Only for a function that is listed as `using` this storage.
     pub fn address(&self, posix: &Posix) -> u64 {
-        posix.process.storage[self.name]
+        posix.process.storage[&self.key()]
     }
 }
 
@@ -29,10 +34,10 @@ impl Storage {
 /// decide in whose heap it lies.
 pub(crate) fn create(posix: &mut Posix, call: &mut Call<'_>) -> Result<(), Fault> {
     for storage in posix.functions.iter().flatten().filter_map(|function| function.storage) {
-        if !posix.process.storage.contains_key(storage.name) {
+        if !posix.process.storage.contains_key(&storage.key()) {
             let address = call.library_object(&vec![0; storage.size].into())?;
             call.poke(address, &Bytes::from((storage.image)(address)))?;
-            posix.process.storage.insert(storage.name, address);
+            posix.process.storage.insert(storage.key(), address);
         }
     }
     Ok(())

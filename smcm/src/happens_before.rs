@@ -8,9 +8,8 @@
 //! before the acquirer too. The letter of the standard does not, which would make every reference
 //! count that is dropped behind a fence race with the final `free`.
 
-use std::sync::Arc;
-
-use forebode_engine::{Actor, SyncEvent, SyncKey, ThreadId};
+use forebode_engine::{Actor, SyncEvent, SyncKey, ThreadId, unshare};
+use triomphe::Arc;
 
 use crate::vector_clock::{Components, VectorClock};
 
@@ -20,9 +19,16 @@ const ATOMIC: u8 = u8::MAX;
 #[derive(Clone, Debug)]
 pub struct HappensBefore {
     threads: Vec<Arc<ThreadClocks>>,
-    released: im::OrdMap<SyncKey, Arc<VectorClock>>,
+    released: im::OrdMap<SyncKey, Arc<Released>>,
     /// How many threads nobody has joined.
     unjoined: usize,
+}
+
+#[derive(Clone, Debug)]
+struct Released {
+    clock: VectorClock,
+    /// A thread that has seen all of it. Most locks are next taken by their last holder.
+    known_to: Option<ThreadId>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -129,7 +135,7 @@ impl HappensBefore {
     }
 
     fn clocks(&mut self, thread: ThreadId) -> &mut ThreadClocks {
-        Arc::make_mut(&mut self.threads[thread.index()])
+        unshare(&mut self.threads[thread.index()])
     }
 
     fn publish(&mut self, actor: Actor) -> &VectorClock {
@@ -140,9 +146,10 @@ impl HappensBefore {
 
     /// An acquire that is not `at_once` waits for a fence.
     fn acquire(&mut self, thread: ThreadId, key: SyncKey, at_once: bool) {
-        if let Some(released) = self.released.get(&key) {
-            let clocks = Arc::make_mut(&mut self.threads[thread.index()]);
-            if at_once { &mut clocks.seen } else { &mut clocks.fence_acquire }.join(released);
+        if let Some(released) = self.released.get(&key).filter(|r| r.known_to != Some(thread)) {
+            let clocks = unshare(&mut self.threads[thread.index()]);
+            if at_once { &mut clocks.seen } else { &mut clocks.fence_acquire }
+                .join(&released.clock);
         }
     }
 
@@ -156,9 +163,13 @@ impl HappensBefore {
         let clocks = &self.threads[actor.thread.index()];
         let clock = if up_to_now { &clocks.seen } else { &clocks.fence_release };
         if let Some(released) = self.released.get_mut(&key) {
-            Arc::make_mut(released).join(clock);
+            let released = unshare(released);
+            let had_news = released.clock.join(clock);
+            released.known_to = (up_to_now && !had_news).then_some(actor.thread);
         } else if !clock.is_empty() {
-            self.released.insert(key, Arc::new(clock.clone()));
+            let released =
+                Released { clock: clock.clone(), known_to: up_to_now.then_some(actor.thread) };
+            self.released.insert(key, Arc::new(released));
         }
     }
 }

@@ -46,12 +46,16 @@ impl VectorClock {
         self.0[thread.index()].atomic_step = step;
     }
 
-    pub fn join(&mut self, other: &VectorClock) {
+    /// Returns whether this one may have been ahead of the `other` anywhere.
+    pub fn join(&mut self, other: &VectorClock) -> bool {
+        let mut was_ahead = self.0.len() > other.0.len();
         self.grow(other.0.len());
         for (own, theirs) in self.0.iter_mut().zip(&other.0) {
+            was_ahead |= (own.step > theirs.step) | (own.atomic_step > theirs.atomic_step);
             own.step = own.step.max(theirs.step);
             own.atomic_step = own.atomic_step.max(theirs.atomic_step);
         }
+        was_ahead
     }
 
     pub fn is_empty(&self) -> bool {

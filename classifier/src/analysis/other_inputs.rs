@@ -63,7 +63,8 @@ impl Analysis<'_> {
         let mut scenario = self.record(start, first, budget);
         let pairs = self.investigate(&mut scenario, &|_, _| {});
         let (input, races) = (natural.world.input(), scenario.leads.len());
-        tracing::info!(input = %input.escape_ascii(), races, "tried another input");
+        tracing::info!(races, "tried another input");
+        tracing::debug!(input = %input.escape_ascii());
         self.study(search, &scenario, pairs, &natural);
         races > 0
     }

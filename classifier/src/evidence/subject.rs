@@ -39,8 +39,13 @@ impl Subject {
                 let path = Path::new(&file.directory).join(&file.path);
                 let bytes = path.is_file().then(|| std::fs::read(path).ok())??;
                 // To a compiler, a carriage return ends a line even on its own.
-                let text =
-                    String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
+                let text = String::from_utf8(bytes)
+                    .unwrap_or_else(|e| String::from_utf8_lossy(e.as_bytes()).into());
+                let text = if text.contains('\r') {
+                    text.replace("\r\n", "\n").replace('\r', "\n")
+                } else {
+                    text
+                };
                 Some((file.path.clone(), text))
             });
         Subject {

@@ -111,6 +111,7 @@ impl<'a> Experiment<'a> {
         {
             return;
         }
+        tracing::debug!(work = self.lab.notes.work, "compared");
         let bound = self.settings.starvation_bound;
         let leads = if self.lab.scenario.duration > bound { self.leads } else { &[] };
         let checks = if self.lab.scenario.budget.is_short() { SLEEP_CHECKS } else { 1 };

@@ -82,10 +82,14 @@ impl Experiment<'_> {
             }
         }
 
+        tracing::debug!(open = open.len(), work = self.lab.notes.work, "gathered forks");
         if !self.lab.scenario.budget.is_short() {
-            self.scout(&mut open);
-            // However dear the forks were, some of them must be continued.
-            self.max_work = self.max_work.max(self.lab.notes.work + self.max_work / 3);
+            let stay_apart = self.scout(&mut open);
+            let work = self.lab.notes.work;
+            tracing::debug!(stay_apart, work, "scouted");
+            // However dear the forks were, some must be continued. If they all converge, one will do.
+            self.max_work =
+                if stay_apart { self.max_work.max(work + self.max_work / 3) } else { work };
         }
         let alternates = self.settings.alternates.max(1);
         for round in 0..alternates.saturating_mul(DRAWS_PER_SCHEDULE) {

@@ -1,16 +1,19 @@
 //! Looks a short way past each fork, to find the continuations that are worth a whole run.
 //!
 //! A long program can afford few of those, but most harm shows soon. A scout stops where all threads
-//! sleep, so it does not pay for a server's idle ticks. It proves nothing and is no witness.
+//! sleep, so it does not pay for a server's idle ticks. It proves no harm. But if the two
+//! orders have come to one state, nothing can tell them apart any more, and that is a witness.
 
-use forebode_engine::Move;
+use forebode_engine::{Move, fingerprint_of};
 use rand::RngExt;
+use rustc_hash::FxHashSet;
 
 use super::fork::Fork;
 use super::judge::Pools;
 use super::sample::Policy;
 use super::witness::{Witness, amount_of_output};
 use super::{Experiment, Order};
+use crate::graph::state_key;
 use crate::lab::{Run, natural};
 use crate::outcome::Failure;
 
@@ -31,6 +34,14 @@ struct Scout {
     failure: Option<Failure>,
 }
 
+fn have_converged([primary, alternate]: &[Scout; 2]) -> bool {
+    let goes_on =
+        |run: &Run| run.ending().is_none() && run.threads().all(|t| run.fault(t).is_none());
+    goes_on(&primary.end)
+        && goes_on(&alternate.end)
+        && state_key(&primary.end) == state_key(&alternate.end)
+}
+
 /// The order that fares worse, if the two differ: it fails, or it has written less.
 fn suspect_among(scouts: &[Scout; 2]) -> Option<Order> {
     let [primary, alternate] = scouts.each_ref().map(|scout| scout.end.output());
@@ -46,7 +57,9 @@ fn suspect_among(scouts: &[Scout; 2]) -> Option<Order> {
 }
 
 impl Experiment<'_> {
-    pub(super) fn scout(&mut self, open: &mut [(&Fork, Pools)]) {
+    /// Puts the forks whose scouts have stayed apart first, and returns whether there are any.
+    pub(super) fn scout(&mut self, open: &mut [(&Fork, Pools)]) -> bool {
+        let mut apart = FxHashSet::default();
         let max_work = self.lab.notes.work + self.max_work / 4;
         let mut hints = Vec::new();
         'search: for round in 0..POLICIES.len() {
@@ -57,6 +70,14 @@ impl Experiment<'_> {
                 let (policy, seed) =
                     (POLICIES[(round + index) % POLICIES.len()], self.lab.rng.random());
                 let scouts = Order::BOTH.map(|order| self.look_ahead(fork, order, policy, seed));
+                if have_converged(&scouts) {
+                    let threads = scouts
+                        .each_ref()
+                        .map(|scout| scout.moves.iter().map(|m| m.thread).collect::<Vec<_>>());
+                    self.add_witness(fingerprint_of((fork.key, threads)));
+                    continue;
+                }
+                apart.insert(fork.key);
                 let Some(order) = suspect_among(&scouts) else { continue };
                 let scout = &scouts[order as usize];
                 if scout.failure.is_some() {
@@ -72,6 +93,8 @@ impl Experiment<'_> {
                 self.follow_up(fork, order, &moves, pools);
             }
         }
+        open.sort_by_key(|(fork, _)| !apart.contains(&fork.key));
+        !apart.is_empty()
     }
 
     fn look_ahead(&mut self, fork: &Fork, order: Order, policy: Policy, seed: u64) -> Scout {

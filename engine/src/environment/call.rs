@@ -17,6 +17,8 @@ pub struct Call<'a> {
     pub(super) observer: &'a mut dyn Observer,
     pub(super) actor: Actor,
     pub(super) arguments: &'a [Slot],
+    /// Of the caller's frame.
+    pub(super) first_slot: usize,
     pub(super) hidden: Range<usize>,
     pub(super) pending: PendingCall,
     pub(super) timed_out: bool,
@@ -44,9 +46,7 @@ impl<'a> Call<'a> {
     /// words: a `long double` takes two.
     #[inline]
     pub fn value(&self, index: usize) -> Value {
-        let thread = self.state.thread(self.thread());
-        let index = if index < self.hidden.start { index } else { index + self.hidden.len() };
-        let at = thread.locate(self.arguments.get(index).copied().unwrap_or(Slot::ZERO));
+        let (thread, at) = (self.state.thread(self.thread()), self.locate(index));
         Value { word: thread.slots[at], term: thread.terms.get(at).cloned().flatten() }
     }
 
@@ -58,7 +58,17 @@ impl<'a> Call<'a> {
     /// An argument, pinned to its present value.
     #[inline]
     pub fn word(&mut self, index: usize) -> u64 {
-        self.pin(&self.value(index))
+        if self.tracks_symbols() {
+            return self.pin(&self.value(index));
+        }
+        self.state.thread(self.thread()).slots[self.locate(index)]
+    }
+
+    #[inline(always)]
+    fn locate(&self, argument: usize) -> usize {
+        let hidden = if argument < self.hidden.start { 0 } else { self.hidden.len() };
+        let slot = self.arguments.get(argument + hidden).copied().unwrap_or(Slot::ZERO);
+        self.first_slot + slot.index()
     }
 
     /// The first `N` arguments, pinned.

@@ -6,7 +6,7 @@ use crate::machine::{Machine, Turn};
 use crate::memory::layout::{AREA_SIZE, function_address};
 use crate::number::mask;
 use crate::observer::{Actor, Observer, Release};
-use crate::program::{CallSite, ExternalId, Op, Program};
+use crate::program::{CallSite, ExternalId, Op, Program, Slot};
 use crate::state::{State, thread_locals};
 use crate::stride::{Pause, Stride, Watch};
 use crate::symbolic::Value;
@@ -20,6 +20,7 @@ const RUN_UP: u64 = 1 << 18;
 
 impl<E: Environment, O: Observer> Machine<E, O> {
     /// Returns `None` if the thread can go on.
+    #[inline(always)]
     pub(crate) fn call_external(
         &mut self,
         external: ExternalId,
@@ -30,6 +31,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         let instruction = &program.code[thread.top().site.index()];
         let Op::Call(site) = &instruction.op else { return Ok(None) };
         let is_resumed = thread.pending_call().is_some();
+        let is_interrupt = thread.top().function == Program::INTERRUPTED;
         let position = match is_resumed {
             true => thread.position().plus_parts(1),
             false => Position { step: thread.steps + u64::from(instruction.steps), part: 0 },
@@ -46,8 +48,9 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         turn.points_passed += u64::from(is_point);
 
         let thread = self.state.thread_mut(id);
-        let begun = PendingCall { depth: thread.frames.len(), ..PendingCall::default() };
-        let mut pending = thread.pending.pop_if(|_| is_resumed).unwrap_or(begun);
+        let depth = thread.frames.len();
+        let begun = || PendingCall { depth, ..PendingCall::default() };
+        let mut pending = thread.pending.pop_if(|_| is_resumed).unwrap_or_else(begun);
         let transfer = pending.transfer.take();
         if transfer.is_none() {
             (thread.steps, thread.last_part) = (position.step, position);
@@ -57,6 +60,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         let mut call = Call {
             program,
             actor: Actor { thread: id, step: thread.steps, site: thread.site() },
+            first_slot: thread.locate(Slot::ZERO),
             state: &mut self.state,
             observer: &mut self.observer,
             arguments: &site.arguments,
@@ -78,25 +82,44 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             return copy(*transfer, call);
         }
         let reply = self.environment.call(external, &mut call)?;
-        let state = &mut *call.state;
-        Ok(match reply {
+        match reply {
+            Reply::Return(result) if !is_interrupt => {
+                finish_call(call.state, id, site, result, 0);
+                Ok(None)
+            }
             Reply::Copy { to, from, size, result } => {
                 let result = (result.word, result.term);
-                copy(Transfer { to, from, size, done: 0, result }, call)?
+                copy(Transfer { to, from, size, done: 0, result }, call)
             }
-            Reply::Return(result) if state.thread(id).top().function == Program::INTERRUPTED => {
+            reply => {
+                let Call { actor, pending, .. } = call;
+                self.redirect(reply, actor, pending, turn)
+            }
+        }
+    }
+
+    /// Acts on the replies after which a thread does not simply go on.
+    #[inline(never)]
+    fn redirect(
+        &mut self,
+        reply: Reply,
+        actor: Actor,
+        pending: PendingCall,
+        turn: &mut Turn<'_>,
+    ) -> Result<Option<Pause>, Fault> {
+        let (program, id, stride) = (&*self.program, turn.thread, &turn.stride);
+        let (state, observer) = (&mut self.state, &mut self.observer);
+        let Op::Call(site) = program.op(state.thread(id).top().site) else { return Ok(None) };
+        Ok(match reply {
+            Reply::Copy { .. } => None,
+            // From the frame that an interrupt put on top.
+            Reply::Return(result) => {
                 let depth = state.thread(id).frames.len() - 1;
-                state
-                    .interpreter(program, call.observer, id, stride, &mut turn.work)
-                    .unwind_to(depth);
-                let pending = state.thread_mut(id).pending.last_mut();
-                if let Some(interrupted) = pending.filter(|call| call.depth == depth) {
+                state.interpreter(program, observer, id, stride, &mut turn.work).unwind_to(depth);
+                let latest = state.thread_mut(id).pending.last_mut();
+                if let Some(interrupted) = latest.filter(|call| call.depth == depth) {
                     interrupted.interruption |= result.word;
                 }
-                None
-            }
-            Reply::Return(result) => {
-                finish_call(state, id, site, result, 0);
                 None
             }
             Reply::ReturnPair(low, high) => {
@@ -108,29 +131,27 @@ impl<E: Environment, O: Observer> Machine<E, O> {
                 Some(Pause::Yielded)
             }
             Reply::Block(_) if state.thread(id).takes_interrupt() => {
-                state.thread_mut(id).pending.push(call.pending);
+                state.thread_mut(id).pending.push(pending);
                 None
             }
             Reply::Block(wait) => {
-                state.thread_mut(id).pending.push(call.pending);
+                state.thread_mut(id).pending.push(pending);
                 state.statuses[id.index()] = Status::Waiting(wait);
                 Some(Pause::Blocked)
             }
             Reply::Invoke { function, arguments } => {
-                state.thread_mut(id).pending.push(call.pending);
-                (state.interpreter(program, call.observer, id, stride, &mut turn.work))
+                state.thread_mut(id).pending.push(pending);
+                (state.interpreter(program, observer, id, stride, &mut turn.work))
                     .invoke(function, &arguments)?;
                 None
             }
             Reply::Unwind(value) => {
-                state.interpreter(program, call.observer, id, stride, &mut turn.work).unwind_to(1);
+                state.interpreter(program, observer, id, stride, &mut turn.work).unwind_to(1);
                 state.thread_mut(id).pending.iter_mut().for_each(|root| root.returned = value);
                 None
             }
             Reply::Land { depth, exception, selector } => {
-                state
-                    .interpreter(program, call.observer, id, stride, &mut turn.work)
-                    .unwind_to(depth);
+                state.interpreter(program, observer, id, stride, &mut turn.work).unwind_to(depth);
                 let thread = state.thread_mut(id);
                 thread.pending.pop_if(|call| call.depth == depth);
                 if let Op::Call(site) = program.op(thread.top().site)
@@ -143,8 +164,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
                 None
             }
             Reply::Resume { at, result } => {
-                let mut frames =
-                    state.interpreter(program, call.observer, id, stride, &mut turn.work);
+                let mut frames = state.interpreter(program, observer, id, stride, &mut turn.work);
                 frames.unwind_to(at.depth as usize);
                 frames.keep_locals(at.locals as usize);
                 frames.thread.pending.pop_if(|call| call.depth == at.depth as usize);
@@ -156,7 +176,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             }
             Reply::FinishThread => {
                 for (object, _) in thread_locals(program, state.thread(id).region) {
-                    state.bus(program, call.observer).release(call.actor, object, Release::Expire);
+                    state.bus(program, observer).release(actor, object, Release::Expire);
                 }
                 let thread = state.thread_mut(id);
                 thread.slots.truncate(program.function(thread.top().function).slots as usize);
@@ -232,6 +252,7 @@ fn copy(
     Ok((size, None))
 }
 
+#[inline(always)]
 fn finish_call(state: &mut State, id: ThreadId, site: &CallSite, low: Value, high: u64) {
     let thread = state.thread_mut(id);
     let low = if low.word > mask(site.result_bits) || low.is_symbolic() {

@@ -43,6 +43,7 @@ impl Call<'_> {
     }
 
     /// Counts as an access, without reading or changing anything.
+    #[inline]
     pub fn touch(&mut self, kind: AccessKind, address: u64, size: u64) -> Result<(), Fault> {
         let actor = self.actor;
         self.bus().announce(Access { actor, kind, address, size })
@@ -56,11 +57,13 @@ impl Call<'_> {
         self.bus().poke(address, bytes)
     }
 
+    #[inline]
     pub fn peek_word(&self, address: u64, size: u8) -> Result<u64, Fault> {
         let fault = || self.memory().diagnose(self.program, AccessKind::Read, address, size.into());
         self.memory().load(address, size).ok_or_else(fault)
     }
 
+    #[inline]
     pub fn poke_word(&mut self, address: u64, size: u8, word: u64) -> Result<(), Fault> {
         if let Some(shadow) = &mut self.state.shadow {
             shadow.clear(address, size.into());

@@ -2,13 +2,12 @@
 
 use super::Interpreter;
 use crate::fault::{Fault, ViolationKind};
-use crate::fingerprint::Memo;
 use crate::memory::layout::NULL_END;
 use crate::memory::{Object, Origin};
 use crate::observer::{Observer, Release};
 use crate::program::{CallSite, Callee, FunctionId, Op, Slot};
 use crate::symbolic::Value;
-use crate::thread::{Frame, ThreadId};
+use crate::thread::ThreadId;
 
 impl<O: Observer + ?Sized> Interpreter<'_, O> {
     #[inline(always)]
@@ -35,16 +34,10 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         }
     }
 
-    #[inline(always)]
     pub(super) fn call(&mut self, id: FunctionId, call: &CallSite) -> Result<(), Fault> {
         let function = self.bus.program.function(id);
         let variadic = function.is_variadic.then(|| self.pack_variadic(call)).transpose()?;
-        let caller = self.thread.top().first_slot as usize;
-        let parameters = self.push_frame(id, call.arguments.len())?;
-        let arguments = call.arguments.iter().take(function.parameters as usize);
-        for (to, from) in (parameters..).zip(arguments) {
-            self.copy_slot(caller + from.index(), to);
-        }
+        self.push_frame(id, &call.arguments)?;
         if let Some(bytes) = variadic {
             // The area is the frame's first object, which is where `start_variadic` looks.
             let area = self.allocate_local(bytes.len() as u64, 16)?;
@@ -65,7 +58,8 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
             _ => return Err(invalid_call(address)),
         };
         let count = arguments.len().min(self.bus.program.function(id).parameters as usize);
-        let parameters = self.push_frame(id, count)?;
+        self.push_frame(id, &[])?;
+        let parameters = self.thread.locate(Slot::FIRST_PARAMETER);
         self.thread.slots[parameters..][..count].copy_from_slice(&arguments[..count]);
         Ok(())
     }
@@ -78,45 +72,21 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         }
     }
 
-    /// Returns where the new frame's parameters start in the thread's slots. Those beyond the
-    /// `arguments` are zero.
-    #[inline(always)]
-    fn push_frame(&mut self, id: FunctionId, arguments: usize) -> Result<usize, Fault> {
-        let function = self.bus.program.function(id);
-        self.consume_stack(function.frame_bytes)?;
-        let thread = &mut *self.thread;
-        let caller = thread.top();
-        let calling = self.bus.program.function(caller.function);
-        let first = caller.first_slot + calling.slots;
-        let is_charged =
-            function.is_library && (caller.charged_to.is_some() || !calling.is_library);
-        thread.frames.push(Frame {
-            function: id,
-            site: crate::program::Site(function.code.start),
-            first_slot: first,
-            first_object: thread.objects.len() as u32,
-            charged_to: is_charged.then(|| thread.site()),
-            called_from: caller.place(),
-            callers: Memo::default(),
-        });
-        let (first, end) = (first as usize, (first + function.slots) as usize);
-        if thread.slots.len() < end {
-            thread.slots.resize(end, 0);
-        }
-        let parameters = first + Slot::FIRST_PARAMETER.index();
-        thread.slots[first] = 0;
-        if arguments < function.parameters as usize {
-            thread.slots[parameters..][arguments..function.parameters as usize].fill(0);
-        }
-        thread.slots[end - function.preset.len()..end].copy_from_slice(&function.preset);
+    fn push_frame(&mut self, id: FunctionId, arguments: &[Slot]) -> Result<(), Fault> {
+        let (thread, function) = (&mut *self.thread, self.bus.program.function(id));
+        let caller = thread.locate(Slot::ZERO);
+        thread.enter(self.bus.program, id, arguments).ok_or_else(stack_overflow)?;
         if self.bus.shadow.is_some() {
+            let first = thread.locate(Slot::ZERO);
             thread.terms.truncate(first);
-            thread.terms.resize(end, None);
+            thread.terms.resize(first + function.slots as usize, None);
+            for (to, from) in Slot::FIRST_PARAMETER.span(function.parameters).zip(arguments) {
+                thread.terms[first + to.index()] = thread.terms[caller + from.index()].clone();
+            }
         }
-        Ok(parameters)
+        Ok(())
     }
 
-    #[inline(always)]
     pub(super) fn return_from_frame(&mut self, value: Slot, words: u32) {
         let (returned, site) = (self.thread.locate(value), self.site());
         self.pop_frame();
@@ -145,8 +115,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         if expiring > 0 {
             self.expire(expiring);
         }
-        self.thread.stack_left += self.bus.program.function(self.thread.top().function).frame_bytes;
-        self.thread.frames.pop();
+        self.thread.leave(self.bus.program);
     }
 
     /// Leaves all frames above the lowest `depth`.
@@ -194,19 +163,13 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
     }
 
     pub(super) fn allocate_local(&mut self, size: u64, align: u64) -> Result<u64, Fault> {
-        self.consume_stack(size)?;
+        self.thread.stack_left =
+            self.thread.stack_left.checked_sub(size).ok_or_else(stack_overflow)?;
         let origin = Origin::Stack(self.site());
         let object = (self.bus.memory.allocate(&mut self.thread.stack, size, align, origin))
             .ok_or_else(stack_overflow)?;
         self.thread.objects.push(object);
         Ok(object.base)
-    }
-
-    #[inline(always)]
-    fn consume_stack(&mut self, size: u64) -> Result<(), Fault> {
-        self.thread.stack_left =
-            self.thread.stack_left.checked_sub(size).ok_or_else(stack_overflow)?;
-        Ok(())
     }
 }
 

@@ -4,9 +4,9 @@
 use super::Interpreter;
 use crate::number::sign_extend;
 use crate::observer::{Access, AccessKind, Actor, Observer};
-use crate::program::Op;
 use crate::program::quick::{Located, Operands, Quick, Weight};
-use crate::thread::Frame;
+use crate::program::{Callee, Op};
+use crate::thread::Thread;
 use crate::unchecked::Cursor;
 
 #[derive(PartialEq, Eq)]
@@ -16,22 +16,97 @@ pub(super) enum Stop {
     BeforeOther,
 }
 
+/// Why the loop has left a frame's code.
+enum Leaving {
+    /// It has gone back along a loop's edge with too much done.
+    Edge,
+    Call(Weight),
+    Return(Weight, u64),
+    Other,
+}
+
 impl<O: Observer + ?Sized> Interpreter<'_, O> {
     /// Unless it is `GUARDED`, the stride must have no limit and watch no site.
     #[inline(always)]
     pub(super) fn run_quickly<const GUARDED: bool>(&mut self) -> Stop {
-        let Frame { function, first_slot, site, .. } = *self.thread.top();
-        let (charged_to, program) = (self.thread.charged_to(), self.bus.program);
-        let slots = &mut self.thread.slots[first_slot as usize..];
-        let Some(mut cursor) = Cursor::new(self.code, function, site, slots) else {
-            return Stop::BeforeOther;
-        };
-        let (memory, observer) = (&mut *self.bus.memory, &mut *self.bus.observer);
-        let (steps, thread, stride) = (self.thread.steps, self.id, self.stride);
-        let most = Weight::up_to(stride.fuel.saturating_sub(*self.work));
-        let mut done = Weight::default();
-
+        let most = Weight::up_to(self.stride.fuel.saturating_sub(*self.work));
+        let (mut done, has_fuel) = (Weight::default(), *self.work <= self.stride.fuel);
         let is_at_edge = loop {
+            let changed_frame = match self.run_frame::<GUARDED>(&mut done, most) {
+                Leaving::Edge => break true,
+                _ if done > most || !has_fuel => None,
+                Leaving::Call(with_it) | Leaving::Return(with_it, _)
+                    if GUARDED && self.thread.steps + with_it.steps() > self.stride.limit.step =>
+                {
+                    None
+                }
+                Leaving::Call(with_it) => self.call_quickly().and(Some(with_it)),
+                Leaving::Return(with_it, word) => self.return_quickly(word).and(Some(with_it)),
+                Leaving::Other => None,
+            };
+            let Some(with_it) = changed_frame else { break false };
+            done = with_it;
+        };
+        self.thread.steps += done.steps();
+        *self.work += done.work();
+        if is_at_edge && *self.work > self.stride.fuel {
+            Stop::OutOfFuel
+        } else {
+            Stop::BeforeOther
+        }
+    }
+
+    #[inline(always)]
+    fn call_quickly(&mut self) -> Option<()> {
+        let program = self.bus.program;
+        let Op::Call(call) = program.op(self.site()) else { return None };
+        let callee = match call.callee {
+            Callee::Pointer(slot) => program.callee_at(self.get(slot))?,
+            callee => callee,
+        };
+        match callee {
+            Callee::Function(id) if !program.function(id).is_variadic => {
+                self.thread.enter(program, id, &call.arguments)
+            }
+            _ => None,
+        }
+    }
+
+    /// Only to the program's own call, from a frame that has no locals in memory.
+    #[inline(always)]
+    fn return_quickly(&mut self, word: u64) -> Option<()> {
+        let thread = &mut *self.thread;
+        let depth = thread.frames.len() - 1;
+        let [.., caller, top] = thread.frames.as_mut_slice() else { return None };
+        let Op::Call(call) = self.bus.program.op(caller.site) else { return None };
+        let is_callback = thread.pending.last().is_some_and(|call| call.depth == depth);
+        if is_callback || call.result_words > 1 || thread.objects.len() > top.first_object as usize
+        {
+            return None;
+        }
+        if call.result_words == 1 {
+            thread.slots[caller.first_slot as usize + call.result.index()] = word;
+        }
+        caller.site.0 += 1;
+        thread.leave(self.bus.program);
+        Some(())
+    }
+
+    /// `total` is what has been done since the thread's counts were brought up to date.
+    #[inline(always)]
+    fn run_frame<const GUARDED: bool>(&mut self, total: &mut Weight, most: Weight) -> Leaving {
+        let Thread { frames, slots, section, steps, .. } = &mut *self.thread;
+        let Some(frame) = frames.last_mut() else { return Leaving::Other };
+        let slots = &mut slots[frame.first_slot as usize..];
+        let Some(mut cursor) = Cursor::new(self.code, frame.function, frame.site, slots) else {
+            return Leaving::Other;
+        };
+        let charged_to = section.map(|section| section.site).or(frame.charged_to);
+        let (memory, observer) = (&mut *self.bus.memory, &mut *self.bus.observer);
+        let (program, steps, thread, stride) = (self.bus.program, *steps, self.id, self.stride);
+        let mut done = *total;
+
+        let leaving = loop {
             let (entry, site) = (cursor.entry(), cursor.site());
             let with_this = done.plus(entry.weight);
             macro_rules! compute {
@@ -47,7 +122,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
                     done = with_this;
                     cursor.go_to(target);
                     if done > most && target <= from {
-                        break true;
+                        break Leaving::Edge;
                     }
                     continue;
                 }};
@@ -67,7 +142,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
                     let may_pause =
                         GUARDED && (step > stride.limit.step || stride.watch.covers(site));
                     if may_pause || $perform.is_none() {
-                        break false;
+                        break Leaving::Other;
                     }
                     let (actor, kind) = (Actor { thread, step, site }, AccessKind::$kind);
                     observer.access(Access { actor, kind, address: $address, size: $size }, memory);
@@ -90,7 +165,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
             let double = f64::from_bits;
 
             match entry.op {
-                Quick::General => break false,
+                Quick::General => break Leaving::Other,
                 Quick::Move(dst, src) => cursor.set(dst, cursor.get(src)),
                 Quick::MoveTwice([first, second]) => {
                     cursor.set(first.0, cursor.get(first.1));
@@ -116,7 +191,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
                 }
                 Quick::Binary(op, bits, Operands { dst, a, b }) => {
                     let Some(word) = op.apply(bits, cursor.get(a), cursor.get(b)) else {
-                        break false;
+                        break Leaving::Other;
                     };
                     cursor.set(dst, word);
                 }
@@ -166,8 +241,10 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
                     let signed = |register| cursor.get(register).wrapping_shl(unused.into()) as i64;
                     branch!(signed(a) < signed(b), then, otherwise);
                 }
+                Quick::Call => break Leaving::Call(with_this),
+                Quick::Return(value) => break Leaving::Return(with_this, cursor.get(value)),
                 Quick::Switch(value) => {
-                    let Op::Switch(switch) = program.op(site) else { break false };
+                    let Op::Switch(switch) = program.op(site) else { break Leaving::Other };
                     jump!(site, switch.target(cursor.get(value)));
                 }
             }
@@ -175,11 +252,8 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
             cursor.advance();
         };
 
-        let site = cursor.site();
-        self.thread.top_mut().site = site;
-        self.thread.steps += done.steps();
-        *self.work += done.work();
-        if is_at_edge && *self.work > stride.fuel { Stop::OutOfFuel } else { Stop::BeforeOther }
+        (frame.site, *total) = (cursor.site(), done);
+        leaving
     }
 }
 

@@ -111,6 +111,14 @@ impl Memory {
             })
     }
 
+    /// The same, for bytes that are about to be used.
+    #[inline(always)]
+    pub(crate) fn visit(&mut self, address: u64, size: u64) -> bool {
+        let end = (address % PAGE_SIZE).saturating_add(size);
+        self.pages.visit(address).is_some_and(|page| end <= page.bytes.len() as u64)
+            || self.contains(address, size)
+    }
+
     pub fn read(&self, address: u64, mut into: &mut [u8]) -> Option<()> {
         if let Some(bytes) = self.readable_from(address).and_then(|bytes| bytes.get(..into.len())) {
             into.copy_from_slice(bytes);

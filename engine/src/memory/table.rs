@@ -4,6 +4,7 @@ use triomphe::Arc;
 
 use super::layout::{AREA_BITS, AREA_SIZE, PAGE_BITS};
 use crate::fingerprint::{Memo, fingerprint_of};
+use crate::sharing::unshare;
 use crate::unchecked::PageCache;
 
 const FANOUT_BITS: u32 = 6;
@@ -76,7 +77,7 @@ impl<C> Clone for Node<C> {
 impl<C> Node<C> {
     #[inline(always)]
     fn edit(node: &mut Arc<Node<C>>) -> &mut Node<C> {
-        let node = Arc::make_mut(node);
+        let node = unshare(node);
         node.fingerprint.clear();
         node
     }

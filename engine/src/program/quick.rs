@@ -2,7 +2,7 @@
 //! width, with masks worked out. Each site has one entry, so a thread can change between this code
 //! and the general one anywhere.
 
-use super::{Address, Function, FunctionId, Instruction, Op, Program, Site, Slot};
+use super::{Address, Callee, Function, FunctionId, Instruction, Op, Program, Site, Slot};
 use crate::number::{
     BitOp, Conversion, FloatFormat, FloatOp, FloatPredicate, IntOp, Predicate, mask,
 };
@@ -152,6 +152,10 @@ pub(crate) enum Quick {
     },
     /// Its cases are those of the general code.
     Switch(Register),
+    /// Likewise its callee and arguments.
+    Call,
+    /// Of one word, or of zero if the function has no result.
+    Return(Register),
 }
 
 #[derive(Debug)]
@@ -315,6 +319,9 @@ impl Translator<'_> {
                 }
             }
             Op::Switch(ref switch) => Quick::Switch(self.register(switch.value)?),
+            Op::Call(ref call) if !matches!(call.callee, Callee::External(_)) => Quick::Call,
+            Op::Return { words: 0, .. } => Quick::Return(self.register(Slot::ZERO)?),
+            Op::Return { value, words: 1 } => Quick::Return(self.register(value)?),
             _ => return None,
         })
     }

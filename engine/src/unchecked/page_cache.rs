@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use triomphe::Arc;
 
 use crate::memory::layout::PAGE_SIZE;
+use crate::sharing::unshare;
 
 const MIN_LINES: usize = 64;
 const MAX_LINES: usize = 1 << 14;
@@ -91,9 +92,9 @@ impl<P> PageCache<P> {
             }
             *self.writable.get_mut() = self.generation;
         }
-        Arc::make_mut(page);
+        unshare(page);
         self.put(address, page, self.generation);
-        Arc::make_mut(page)
+        unshare(page)
     }
 
     fn put(&mut self, address: u64, page: &Arc<P>, generation: u64) {

@@ -1,12 +1,13 @@
 //! pbzip2 and xz compress a megabyte of text on two threads. Neither has a race.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use anyhow::Context;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::build;
+use super::build::{self, Toolchain};
 use crate::harness::failure::{self, Failure};
 use crate::harness::native;
 use crate::harness::process::Process;
@@ -28,7 +29,7 @@ pub struct Compressors;
 #[derive(Clone, Copy)]
 pub struct Compressor {
     name: &'static str,
-    build: fn() -> anyhow::Result<PathBuf>,
+    build: fn(Toolchain) -> anyhow::Result<PathBuf>,
     options: &'static str,
 }
 
@@ -55,25 +56,24 @@ impl Suite for Compressors {
     }
 
     fn prepare(&self, test: &Test<Compressor>) -> Prepared<Built> {
-        let executable = (test.data.build)()?;
+        let executable = (test.data.build)(Toolchain::Forebode)?;
         Ok(Ok(Built { compressor: test.data, executable, is_check: test.group == RACES }))
     }
 
     fn judge(&self, built: Built, limit: Duration) -> anyhow::Result<Outcome> {
         let scratch = tempfile::tempdir()?;
         let folder = scratch.path();
-        std::fs::write(folder.join(INPUT), text())?;
-        let Compressor { name, options, .. } = built.compressor;
+        let name = built.compressor.name;
+        let arguments = set_up(name, folder)?;
         let command = if built.is_check { "check --format json" } else { "run" };
         let forebode = Process::forebode(folder)?.line(command).arg(&built.executable).arg("--");
-        let run = forebode.line(options).arg(INPUT).within(limit).finish()?;
+        let run = forebode.line(&arguments).within(limit).finish()?;
         println!("{name}: `forebode {command}` takes {:.1?}", run.time);
 
         let result = if built.is_check {
             failure::report_of(&run).and_then(|report| check_silence(&report))
         } else if run.is_success() {
-            let native =
-                Process::new(folder, &built.executable).line(options).arg(INPUT).succeed()?;
+            let native = Process::new(folder, &built.executable).line(&arguments).succeed()?;
             println!("{name}: the native run writes {} bytes", native.len());
             native::compare(&run.stdout, &native)
         } else {
@@ -81,6 +81,13 @@ impl Suite for Compressors {
         };
         Ok(result.into())
     }
+}
+
+/// Writes the input, and gives the arguments.
+pub fn set_up(name: &str, folder: &Path) -> anyhow::Result<String> {
+    let compressor = PROGRAMS.iter().find(|known| known.name == name).context("no such program")?;
+    std::fs::write(folder.join(INPUT), text())?;
+    Ok(format!("{} {INPUT}", compressor.options))
 }
 
 /// Words of a small vocabulary with a few numbers, which compress about as prose does.

@@ -12,8 +12,8 @@ use crate::harness::cache;
 use crate::harness::process::Process;
 use crate::harness::sources::{self, NotDownloaded};
 
-const SOURCES: &str = "sqlite3.c sqlite_wal.c";
-const ROWS: u32 = 10;
+pub const SOURCES: &str = "sqlite3.c sqlite_wal.c";
+pub const ROWS: u32 = 10;
 const MAX_CHECK: Duration = Duration::from_secs(60);
 /// ThreadSanitizer sees only the races of the schedules that it happens to get.
 const SANITIZER_RUNS: u32 = 20;
@@ -26,14 +26,7 @@ type Lines = BTreeSet<u32>;
 pub fn run() -> anyhow::Result<bool> {
     let scratch = tempfile::tempdir()?;
     let folder = scratch.path();
-    let amalgamation = download().context(NotDownloaded("SQLite".to_owned()))?;
-    for source in [
-        amalgamation.join("sqlite3.c"),
-        amalgamation.join("sqlite3.h"),
-        sources::own("workloads/sqlite_wal.c"),
-    ] {
-        std::fs::copy(&source, folder.join(source.file_name().unwrap_or_default()))?;
-    }
+    copy_sources(folder)?;
 
     Process::clang(folder)?.line(&format!("{SOURCES} -o native -pthread")).succeed()?;
     let native = Process::new(folder, "./native").line(&format!("native.db {ROWS}")).succeed()?;
@@ -76,6 +69,18 @@ pub fn run() -> anyhow::Result<bool> {
         && time <= MAX_CHECK
         && missed.is_empty()
         && !sanitized.is_empty())
+}
+
+pub fn copy_sources(folder: &Path) -> anyhow::Result<()> {
+    let amalgamation = download().context(NotDownloaded("SQLite".to_owned()))?;
+    for source in [
+        amalgamation.join("sqlite3.c"),
+        amalgamation.join("sqlite3.h"),
+        sources::own("workloads/sqlite_wal.c"),
+    ] {
+        std::fs::copy(&source, folder.join(source.file_name().unwrap_or_default()))?;
+    }
+    Ok(())
 }
 
 /// The amalgamation is part of a crate, so cargo can fetch it.

@@ -1,6 +1,6 @@
 //! Which thread holds which locks, for reports and for finding deadlock cycles.
 
-use forebode_engine::{Call, HeldLock, ThreadId};
+use forebode_engine::{Call, HeldLock, ThreadId, unshare};
 use triomphe::Arc;
 
 /// Few are held at once, so a list is fastest. It is by thread, and then oldest first.
@@ -20,7 +20,7 @@ impl Locks {
     pub fn note_taken(&mut self, call: &Call<'_>, address: u64) {
         let (thread, lock) = (call.thread(), HeldLock { address, taken_at: call.site() });
         let place = self.0.partition_point(|held| held.0 <= thread);
-        Arc::make_mut(&mut self.0).insert(place, (thread, lock));
+        unshare(&mut self.0).insert(place, (thread, lock));
     }
 
     /// Most locks can be released by a thread that did not take them.
@@ -42,6 +42,6 @@ impl Locks {
 
     fn take_from(&mut self, thread: ThreadId, address: u64) -> bool {
         let place = self.0.iter().rposition(|held| held.0 == thread && held.1.address == address);
-        place.map(|place| Arc::make_mut(&mut self.0).remove(place)).is_some()
+        place.map(|place| unshare(&mut self.0).remove(place)).is_some()
     }
 }

@@ -1,6 +1,6 @@
 //! How long a call waits, and who waits to be picked by another thread.
 
-use forebode_engine::{Call, ThreadId, Wait, WaitKey};
+use forebode_engine::{Call, ThreadId, Wait, WaitKey, unshare};
 use triomphe::Arc;
 
 use crate::call_ext::CallExt;
@@ -53,8 +53,8 @@ impl Waiters {
 
     pub(super) fn add(&mut self, object: u64, thread: ThreadId, queue: Queue) {
         match self.find(object, thread) {
-            Ok(place) => Arc::make_mut(&mut self.0)[place].1 = queue,
-            Err(place) => Arc::make_mut(&mut self.0).insert(place, ((object, thread), queue)),
+            Ok(place) => unshare(&mut self.0)[place].1 = queue,
+            Err(place) => unshare(&mut self.0).insert(place, ((object, thread), queue)),
         }
     }
 
@@ -63,12 +63,12 @@ impl Waiters {
     }
 
     pub(super) fn forget(&mut self, thread: ThreadId) {
-        Arc::make_mut(&mut self.0).retain(|(key, _)| key.1 != thread);
+        unshare(&mut self.0).retain(|(key, _)| key.1 != thread);
     }
 
     pub(super) fn remove(&mut self, object: u64, thread: ThreadId) {
         if let Ok(place) = self.find(object, thread) {
-            Arc::make_mut(&mut self.0).remove(place);
+            unshare(&mut self.0).remove(place);
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::harness::failure::{Cause, Failure};
 
-pub const CLIENTS: usize = 4;
+const CLIENTS: usize = 4;
 /// Longer than a tick of memcached's clock and a round of its LRU thread.
 const PAUSE: &str = "1100ms";
 
@@ -34,7 +34,11 @@ struct Totals {
 }
 
 impl Conversation {
-    pub fn new(client: usize, rounds: usize) -> Conversation {
+    pub fn all(rounds: usize) -> Vec<Conversation> {
+        (1..=CLIENTS).map(|client| Conversation::new(client, rounds)).collect()
+    }
+
+    fn new(client: usize, rounds: usize) -> Conversation {
         let ask = |request: &str, reply| Step::Ask(lines(request), reply);
         let set = |key: &str, value: &str| {
             ask(&format!("set {key} 0 0 {}\n{value}", value.len()), Reply::Lines(lines("STORED")))

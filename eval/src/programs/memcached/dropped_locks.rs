@@ -64,7 +64,7 @@ impl Suite for DroppedLocks {
     }
 
     fn prepare(&self, test: &Test<WhatIf>) -> Prepared<Self::Ready> {
-        Ok(Ok((test.data, build::memcached()?)))
+        Ok(Ok((test.data, build::memcached(build::Toolchain::Forebode)?)))
     }
 
     fn judge(&self, (what_if, server): Self::Ready, limit: Duration) -> anyhow::Result<Outcome> {

@@ -2,17 +2,17 @@
 
 mod conversation;
 mod dropped_locks;
+pub mod live;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use conversation::{CLIENTS, Conversation};
+pub use conversation::Conversation;
 pub use dropped_locks::DroppedLocks;
 use forebode_classifier::Report;
 use forebode_classifier::report::{Access, Race, Verdict};
 
-use super::build;
-use crate::harness::cache;
+use super::build::{self, Toolchain};
 use crate::harness::failure::{self, Cause, Failure};
 use crate::harness::process::{Finished, Process};
 use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
@@ -20,9 +20,9 @@ use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
 const REPLIES: Group = Group { title: "`run` gives the right replies", target: 100 };
 const RACES: Group = Group { title: "`check` finds and classifies the races", target: 100 };
 const PORT: u16 = 11211;
-const OPTIONS: &str = "-t 4 -U 0 -l 127.0.0.1";
-const RUN_ROUNDS: usize = 500;
-const CHECK_ROUNDS: usize = 10;
+pub const OPTIONS: &str = "-t 4 -U 0 -l 127.0.0.1";
+pub const RUN_ROUNDS: usize = 500;
+pub const CHECK_ROUNDS: usize = 10;
 const MAX_CHECK: Duration = Duration::from_secs(300);
 
 /// A race that ThreadSanitizer shows in a native build.
@@ -59,8 +59,6 @@ pub struct Memcached;
 pub struct Served {
     executable: PathBuf,
     clients: Vec<Conversation>,
-    /// Holds their scripts.
-    folder: PathBuf,
     is_check: bool,
 }
 
@@ -76,18 +74,9 @@ impl Suite for Memcached {
     }
 
     fn prepare(&self, test: &Test<usize>) -> Prepared<Served> {
-        let clients: Vec<_> =
-            (1..=CLIENTS).map(|client| Conversation::new(client, test.data)).collect();
-        let scripts: Vec<String> = clients.iter().map(Conversation::script).collect();
-        let name = format!("clients/memcached-{}", test.name);
-        let (folder, ()) = cache::entry(&name, &scripts.concat(), |folder| {
-            let write = |(number, script)| std::fs::write(folder.join(script_name(number)), script);
-            Ok((1..).zip(&scripts).try_for_each(write)?)
-        })?;
         Ok(Ok(Served {
-            executable: build::memcached()?,
-            clients,
-            folder,
+            executable: build::memcached(Toolchain::Forebode)?,
+            clients: Conversation::all(test.data),
             is_check: test.group == RACES,
         }))
     }
@@ -110,9 +99,7 @@ impl Suite for Memcached {
 impl Served {
     fn start(&self, command: &str, limit: Duration) -> anyhow::Result<Finished> {
         let scratch = tempfile::tempdir()?;
-        let script = |number| self.folder.join(script_name(number));
-        let clients =
-            (1..=CLIENTS).map(|number| format!("--client={PORT}={}", script(number).display()));
+        let clients = client_flags(&self.clients, scratch.path())?;
         let forebode = Process::forebode(scratch.path())?.line(command).args(clients);
         let run = forebode.arg(&self.executable).arg("--").line(OPTIONS).within(limit).finish()?;
         println!("`forebode {command}` takes {:.1?}", run.time);
@@ -120,8 +107,13 @@ impl Served {
     }
 }
 
-fn script_name(client: usize) -> String {
-    format!("client{client}.txt")
+/// Writes the scripts, and gives the flags that name them for a command that runs in `folder`.
+pub fn client_flags(clients: &[Conversation], folder: &Path) -> anyhow::Result<Vec<String>> {
+    let write = |(number, client): (usize, &Conversation)| {
+        std::fs::write(folder.join(format!("client{number}.txt")), client.script())?;
+        Ok(format!("--client={PORT}=client{number}.txt"))
+    };
+    (1..).zip(clients).map(write).collect()
 }
 
 impl Kind {

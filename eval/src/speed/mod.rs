@@ -1,0 +1,43 @@
+//! What running, detecting and checking cost. The machine should be otherwise idle.
+
+mod checks;
+mod cost;
+mod fork;
+mod scaling;
+mod single_runs;
+mod targets;
+mod workload;
+
+use clap::ValueEnum;
+use targets::Targets;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Only these parts
+    parts: Vec<Part>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    /// `run` and `detect`, beside native runs, ThreadSanitizer and Helgrind
+    Runs,
+    /// `check` on kernels and real programs
+    Checks,
+    /// Ten times the run length, heap, threads or races
+    Scaling,
+    /// Forking a large state
+    Fork,
+}
+
+pub fn run(options: &Options) -> anyhow::Result<bool> {
+    let mut targets = Targets::default();
+    for part in if options.parts.is_empty() { Part::value_variants() } else { &options.parts } {
+        match part {
+            Part::Runs => single_runs::measure(&mut targets),
+            Part::Checks => checks::measure(&mut targets),
+            Part::Scaling => scaling::measure(&mut targets),
+            Part::Fork => fork::measure(&mut targets),
+        }?;
+    }
+    Ok(targets.are_met())
+}

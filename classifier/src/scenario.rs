@@ -17,6 +17,8 @@ use crate::outcome::Outcome;
 
 /// The most leads that are kept for one race.
 const MAX_LEADS: usize = 12;
+/// About how often a random schedule may change threads, each time making its trace longer.
+const MAX_SWITCHES: u64 = 50_000;
 /// For how much work the natural run pauses wherever another thread could go on.
 const CLOSELY_WATCHED: u64 = 2_000_000;
 
@@ -70,7 +72,8 @@ pub(crate) fn random_scheduler(rng: &mut impl Rng, moves: u64) -> Box<dyn Schedu
         Box::new(Priority::new(rng.random(), rng.random_range(0..=3), moves))
     } else {
         let longest = (moves / 8).clamp(4, 1 << 16).ilog2();
-        Box::new(Random::new(rng.random(), 1 << rng.random_range(0..=longest)))
+        let streak = (1 << rng.random_range(0..=longest)).max(moves / MAX_SWITCHES);
+        Box::new(Random::new(rng.random(), streak.try_into().unwrap_or(u32::MAX)))
     }
 }
 

@@ -119,6 +119,11 @@ impl Output {
         self.streams.get(stream.index()).map_or(0, Rope::len)
     }
 
+    /// Of all streams together.
+    pub fn total_len(&self) -> usize {
+        self.streams.iter().map(Rope::len).sum()
+    }
+
     pub fn bytes(&self, stream: Stream) -> Vec<u8> {
         self.streams.get(stream.index()).map_or(Vec::new(), Rope::to_vec)
     }

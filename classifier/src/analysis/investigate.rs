@@ -60,11 +60,16 @@ impl Analysis<'_> {
         let mut examined = BTreeSet::new();
         let mut found: BTreeMap<RaceKey, Findings> = BTreeMap::new();
         let mut todo: Vec<RaceKey> = scenario.leads.keys().copied().collect();
+        // Another input of a long program is tried on the most urgent races only.
+        let max_work = match scenario.number > 0 && !scenario.budget.is_short() {
+            true => self.results.work + 2 * scenario.budget.other_inputs(),
+            false => u64::MAX,
+        };
         for round in 1..=MAX_ROUNDS {
             let watched_before = self.watched.clone();
             todo = most_urgent_first(scenario, todo);
             let mut size = if scenario.budget.is_short() { usize::MAX } else { FIRST_BATCH };
-            while !todo.is_empty() {
+            while !todo.is_empty() && self.results.work < max_work {
                 if is_sampled && !scenario.budget.is_short() {
                     self.examine_failures(scenario, &found, &mut examined);
                 }
@@ -75,7 +80,9 @@ impl Analysis<'_> {
                     self.absorb(scenario, notes);
                     found.entry(race).or_default().merge(findings);
                 }
-                size = size.saturating_mul(2);
+                // Jobs stand idle at the end of each batch.
+                let has_failures = !self.results.failures.is_empty() || max_work < u64::MAX;
+                size = size.saturating_mul(if has_failures { 2 } else { 8 });
             }
             // With more preemption points there are more schedules, so what rested on not finding
             // something is open again.

@@ -6,7 +6,7 @@
 use forebode_engine::{Environment, Pause, Status, ThreadId};
 use rustc_hash::FxHashMap;
 
-use super::witness::{Moved, Recorder, amount_of_output};
+use super::witness::{Moved, OutputSoFar, Recorder, amount_of_output};
 use crate::lab::Run;
 
 /// How many moves a thread may make at once to get back to the witness's schedule.
@@ -29,11 +29,13 @@ pub(super) enum Likeness {
 impl Likeness {
     pub const BOTH: [Likeness; 2] = [Likeness::State, Likeness::Stack];
 
-    pub fn place(self, run: &Run, thread: ThreadId) -> u64 {
-        match self {
+    /// A short hash, since a collision only misleads a guide.
+    pub fn place(self, run: &Run, thread: ThreadId) -> u32 {
+        let place = match self {
             Likeness::State => run.thread_fingerprint(thread),
             Likeness::Stack => run.place(thread),
-        }
+        };
+        (place >> 32) as u32
     }
 }
 
@@ -41,7 +43,7 @@ impl Likeness {
 struct Itinerary {
     likeness: Likeness,
     /// The moves from each place, latest first.
-    by_place: FxHashMap<(ThreadId, u64), Vec<usize>>,
+    by_place: FxHashMap<(ThreadId, u32), Vec<usize>>,
     /// For each move: its thread's next output, and how many moves that thread has left.
     horizons: Vec<(usize, usize)>,
 }
@@ -57,7 +59,7 @@ impl Itinerary {
         for (index, led) in steps.iter().enumerate().rev() {
             let thread = led.step.made.thread;
             let (output, moves) = ahead.entry(thread).or_insert((usize::MAX, 0));
-            (*output, *moves) = (if led.has_written { index } else { *output }, *moves + 1);
+            (*output, *moves) = (if led.output.is_some() { index } else { *output }, *moves + 1);
             itinerary.horizons[index] = (*output, *moves);
             itinerary
                 .by_place
@@ -90,7 +92,8 @@ pub(super) struct Guide<'a, 'b> {
 
 impl<'a, 'b> Guide<'a, 'b> {
     pub fn new(recorder: &'a mut Recorder<'b>, steps: &[Moved], attempt: usize) -> Guide<'a, 'b> {
-        let max_moves = recorder.driver.moves + 5 * steps.len() as u64 + 100;
+        let max_moves =
+            recorder.driver.moves + 5 * steps.iter().map(Moved::moves).sum::<u64>() + 100;
         Guide { recorder, max_moves, writers: Vec::new(), attempt, turn: attempt }
     }
 
@@ -100,8 +103,8 @@ impl<'a, 'b> Guide<'a, 'b> {
         let itinerary = Itinerary::new(steps, likeness);
         let mut is_anchored = is_wanted;
         for (index, led) in steps.iter().enumerate() {
-            if led.has_written && is_anchored {
-                is_anchored = self.write_like(led).is_some();
+            if let Some(output) = led.output.filter(|_| is_anchored) {
+                is_anchored = self.write_like(led, output).is_some();
             } else if self.can_go_on() && !led.step.repeats {
                 // An attempt that came to nothing in the witness might succeed here, out of turn.
                 self.catch_up(led, &itinerary, index);
@@ -130,7 +133,8 @@ impl<'a, 'b> Guide<'a, 'b> {
 
     /// Runs only the thread that is to write next, and others just enough to let it.
     pub fn write_in_order(&mut self, steps: &[Moved]) -> Option<()> {
-        steps.iter().filter(|led| led.has_written).try_for_each(|led| self.write_like(led))
+        let mut writes = steps.iter().filter_map(|led| Some((led, led.output?)));
+        writes.try_for_each(|(led, output)| self.write_like(led, output))
     }
 
     fn can_go_on(&self) -> bool {
@@ -139,9 +143,9 @@ impl<'a, 'b> Guide<'a, 'b> {
     }
 
     /// `None` if the output turns out otherwise.
-    fn write_like(&mut self, led: &Moved) -> Option<()> {
+    fn write_like(&mut self, led: &Moved, output: OutputSoFar) -> Option<()> {
         let (writer, mut streak) = (led.step.made.thread, 0);
-        while amount_of_output(&self.recorder.run) < led.output.amount {
+        while amount_of_output(&self.recorder.run) < output.amount {
             self.can_go_on().then_some(())?;
             let run = &self.recorder.run;
             let is_waiting =
@@ -155,13 +159,13 @@ impl<'a, 'b> Guide<'a, 'b> {
                 let patience = if own.repeats { WRITER_PATIENCE / 100 } else { WRITER_PATIENCE };
                 matches!(own.pause, Pause::Blocked | Pause::Yielded) || streak % patience == 0
             });
-            if is_stuck && amount_of_output(&self.recorder.run) < led.output.amount {
+            if is_stuck && amount_of_output(&self.recorder.run) < output.amount {
                 (self.let_another_help(writer) || own.is_some()).then_some(())?;
             }
         }
         self.writers.retain(|&thread| thread != writer);
         self.writers.push(writer);
-        (self.recorder.run.output().digest() == led.output.digest).then_some(())
+        output.has_bytes_of(&self.recorder.run).then_some(())
     }
 
     fn let_another_help(&mut self, writer: ThreadId) -> bool {

@@ -49,6 +49,8 @@ pub(crate) struct Experiment<'a> {
     fresh_runs: usize,
     /// The pairs of stacks that have been forked.
     forked: BTreeSet<[u64; 2]>,
+    /// Whether holding a thread at the first lead has given a fork.
+    has_poised_first_lead: bool,
     /// Violations that some run has met and no race explains yet. The search for harm goes on while
     /// this race might.
     unexplained: &'a BTreeMap<Failure, Record>,
@@ -72,6 +74,7 @@ impl<'a> Experiment<'a> {
             max_work,
             fresh_runs: 0,
             forked: BTreeSet::new(),
+            has_poised_first_lead: false,
             unexplained,
         }
     }
@@ -114,7 +117,10 @@ impl<'a> Experiment<'a> {
         tracing::debug!(work = self.lab.notes.work, "compared");
         let bound = self.settings.starvation_bound;
         let leads = if self.lab.scenario.duration > bound { self.leads } else { &[] };
-        let checks = if self.lab.scenario.budget.is_short() { SLEEP_CHECKS } else { 1 };
+        let checks = match self.lab.scenario.budget.is_short() {
+            true => SLEEP_CHECKS,
+            false => usize::from(!self.has_poised_first_lead),
+        };
         if leads.iter().take(checks).any(|lead| self.is_kept_apart_by_sleep(lead)) {
             self.findings.doubt = Some(format!(
                 "only a sleep of more than {bound:?} keeps the accesses apart, and a sleep orders nothing; \

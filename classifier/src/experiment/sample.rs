@@ -179,6 +179,7 @@ impl Experiment<'_> {
                 }
                 None => self.poise_afresh(&mut addresses),
             };
+            self.has_poised_first_lead |= attempt == 0 && !poised.is_empty();
             keep(self, &mut forks, poised, lead);
         }
         forks.sort_by_key(|(rank, _)| *rank);

@@ -23,15 +23,51 @@ pub(super) struct Witness {
 pub(super) struct Moved {
     pub step: Step,
     /// Where the thread was before it, by each [`Likeness`].
-    pub places: [u64; 2],
-    pub has_written: bool,
-    pub output: OutputSoFar,
+    pub places: [u32; 2],
+    /// If it has written.
+    pub output: Option<OutputSoFar>,
+    run_up: RunUp,
 }
 
-#[derive(Clone, Copy)]
+impl Moved {
+    /// How many it stands for.
+    pub fn moves(&self) -> u64 {
+        1 + u64::from(self.run_up.moves)
+    }
+}
+
+/// Uneventful moves of the same thread that came just before a move, and are not listed.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct RunUp {
+    moves: u32,
+    sites: u32,
+}
+
+impl RunUp {
+    /// A run lists this many moves one by one. After that, its list grows far slower than it does.
+    const AFTER: usize = 200_000;
+    /// Few enough for a guide to find its way from one listed move to the next.
+    const MAX_MOVES: u32 = 48;
+
+    fn then(self, step: Step) -> RunUp {
+        RunUp { moves: self.moves + 1, sites: fingerprint_of((self.sites, step.site)) as u32 }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct OutputSoFar {
-    pub amount: u64,
-    pub digest: u64,
+    pub amount: u32,
+    digest: u32,
+}
+
+impl OutputSoFar {
+    pub fn of(run: &Run) -> OutputSoFar {
+        OutputSoFar { amount: amount_of_output(run), digest: run.output().digest() as u32 }
+    }
+
+    pub fn has_bytes_of(self, run: &Run) -> bool {
+        self.digest == OutputSoFar::of(run).digest
+    }
 }
 
 /// How far two runs went alike.
@@ -45,9 +81,10 @@ pub(super) enum Kinship {
 }
 
 /// Grows with every call that prints or changes a file.
-pub(super) fn amount_of_output(run: &Run) -> u64 {
-    run.output().streams().map(|stream| run.output().len(stream) as u64).sum::<u64>()
-        + run.environment.file_changes()
+pub(super) fn amount_of_output(run: &Run) -> u32 {
+    (run.output().total_len() as u64 + run.environment.file_changes())
+        .try_into()
+        .unwrap_or(u32::MAX)
 }
 
 /// A witness in the making.
@@ -55,11 +92,18 @@ pub(super) struct Recorder<'a> {
     pub run: Run,
     pub driver: Driver<'a>,
     steps: Vec<Moved>,
+    /// Whether the last move could be part of a run-up.
+    was_uneventful: bool,
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(lab: &Lab<'a>, start: &Run) -> Recorder<'a> {
-        Recorder { run: start.clone(), driver: lab.driver(), steps: Vec::new() }
+        Recorder {
+            run: start.clone(),
+            driver: lab.driver(),
+            steps: Vec::new(),
+            was_uneventful: false,
+        }
     }
 
     pub fn can_move(&self, thread: ThreadId) -> bool {
@@ -72,16 +116,37 @@ impl<'a> Recorder<'a> {
 
     fn make_for(&mut self, made: Move, scheduler: &mut dyn Scheduler) -> Step {
         let places = Likeness::BOTH.map(|likeness| likeness.place(&self.run, made.thread));
-        let before = amount_of_output(&self.run);
+        let (before, mut alternatives) = (amount_of_output(&self.run), 1);
         let step = Step::of(&mut self.run, made, |run| {
             let progress = self.driver.make(run, made);
             scheduler.moved(made.thread, &progress);
+            alternatives = progress.alternatives;
             progress.pause
         });
-        let output =
-            OutputSoFar { amount: amount_of_output(&self.run), digest: self.run.output().digest() };
-        self.steps.push(Moved { step, places, has_written: output.amount > before, output });
+        let output = (amount_of_output(&self.run) > before).then(|| OutputSoFar::of(&self.run));
+        let may_fold = self.was_uneventful && self.steps.len() > RunUp::AFTER;
+        let folded = self.steps.pop_if(|last| {
+            may_fold && last.step.made.thread == made.thread && last.run_up.moves < RunUp::MAX_MOVES
+        });
+        let run_up = folded.map_or(RunUp::default(), |last| last.run_up.then(last.step));
+        self.steps.push(Moved { step, places, output, run_up });
+        self.was_uneventful = matches!(step.pause, Pause::BeforeAction | Pause::OutOfFuel)
+            && !step.repeats
+            && output.is_none()
+            && alternatives == 1;
         step
+    }
+
+    /// Returns whether the thread's next moves are these.
+    fn repeat(&mut self, thread: ThreadId, led: RunUp) -> bool {
+        let mut own = RunUp::default();
+        while own.moves < led.moves && self.can_move(thread) {
+            own = own.then(self.make(thread.into()));
+            if !self.was_uneventful {
+                return false;
+            }
+        }
+        own == led
     }
 
     /// A point to go back to.
@@ -91,7 +156,7 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn go_back(&mut self, (run, steps): (Run, usize)) {
-        self.run = run;
+        (self.run, self.was_uneventful) = (run, false);
         self.steps.truncate(steps);
     }
 
@@ -105,9 +170,12 @@ impl<'a> Recorder<'a> {
 
     /// Makes the leader's moves for as long as they are the same actions. Returns how many.
     fn keep_in_step(&mut self, leader: &Witness) -> (usize, Kinship) {
-        for (index, &Moved { step: led, .. }) in leader.steps.iter().enumerate() {
+        for (index, &Moved { step: led, run_up, .. }) in leader.steps.iter().enumerate() {
             let thread = led.made.thread;
-            if !self.can_move(thread) || self.run.next_instruction(thread) != led.site {
+            if !self.repeat(thread, run_up)
+                || !self.can_move(thread)
+                || self.run.next_instruction(thread) != led.site
+            {
                 return (index, Kinship::Parted);
             }
             let own = self.make(led.made);

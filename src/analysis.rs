@@ -30,7 +30,7 @@ pub struct Detection {
     /// The form of the report, which goes to stdout
     #[arg(long, default_value = "text")]
     format: Format,
-    /// Runs to record; the first is the natural one [default: 6 to 24, by the length of a run]
+    /// Runs to record; the first is the natural one [default: 2 to 24, by the length of a run]
     #[arg(long, value_name = "N")]
     schedules: Option<NonZeroUsize>,
     /// The same seed gives the same report

@@ -65,7 +65,9 @@ impl Budget {
 
     /// How many harmless pairs of a race are replayed symbolically.
     pub fn pairs(self) -> usize {
-        (self.scaled(MILLION / 8, 0) / (self.run * self.divisor)).clamp(3, 48) as usize
+        // A long program cannot afford to replay a second, and each holds two whole schedules.
+        let least = if self.run > self.effort.saturating_mul(2 * MILLION) { 1 } else { 3 };
+        (self.scaled(MILLION / 8, 0) / (self.run * self.divisor)).clamp(least, 48) as usize
     }
 
     /// After this, a run that is not the natural one is given up. Pausing at every racing access

@@ -80,7 +80,7 @@ impl Observer for Detector {
             self.shadow.check(later, self.order.past_of(actor.thread), report);
         }
         match how {
-            Release::Free if is_concurrent => self.shadow.replace_with(later),
+            Release::Free if is_concurrent => self.shadow.free(later),
             _ => self.shadow.clear(object),
         }
         self.order.forget(object.base, object.end());

@@ -12,6 +12,8 @@ use crate::streak::Streak;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Shadow {
     pages: PageTable<Page>,
+    /// For each freed page, the `free`, which is all that a later access can race with.
+    frees: PageTable<Entry>,
 }
 
 #[derive(Debug, Default)]
@@ -65,7 +67,10 @@ impl Shadow {
     /// Remembers any access, and calls `report` with each earlier one that races with it.
     pub fn record(&mut self, access: Access, past: Past<'_>, mut report: impl FnMut(Access)) {
         for (start, size) in split_at_pages(access.address, access.size) {
-            let page = self.pages.get_or_default(start);
+            let page = self.pages.get_or_insert_with(start, || {
+                let other_words = self.frees.get(start).copied().map(Cell::holding);
+                Page { other_words: other_words.unwrap_or_default(), ..Page::default() }
+            });
             page.streak.extend(access, past);
             let mut end = start + size as u64;
             if size as u64 == PAGE_SIZE {
@@ -99,13 +104,14 @@ impl Shadow {
         }
     }
 
-    /// Makes an access to a whole object all that is known of it.
-    pub fn replace_with(&mut self, access: Access) {
-        let other_words = Cell::holding(Entry::new(access, 0, WORD));
-        self.pages.fill(access.address, access.size, Page { other_words, ..Page::default() });
+    /// Makes the write that frees an object all that is known of it.
+    pub fn free(&mut self, access: Access) {
+        self.pages.clear(access.address, access.size);
+        self.frees.fill(access.address, access.size, Entry::new(access, 0, WORD));
     }
 
     pub fn clear(&mut self, object: Object) {
         self.pages.clear(object.base, object.size);
+        self.frees.clear(object.base, object.size);
     }
 }

@@ -35,7 +35,7 @@ proptest! {
                 }
                 2 => forks.push(forks[fork].clone()),
                 3..6 => prop_assert_eq!(table.visit(address), model.get(&address)),
-                6 => (*table.get_or_default(address), *model.entry(address).or_default()) = (value, value),
+                6 => (*table.get_or_insert_with(address, || 0), *model.entry(address).or_default()) = (value, value),
                 _ => [table.get_mut(address), model.get_mut(&address)].into_iter().flatten().for_each(|page| *page = value),
             }
         }
@@ -54,7 +54,7 @@ fn no_fork_sees_a_later_write_however_often_the_table_is_forked() {
     table.fill(2 * PAGE_SIZE, 1, 0);
     // The second page goes unwritten for as long as the cache's generations take to repeat.
     for round in 0..5000 {
-        *table.get_or_default(PAGE_SIZE) = round;
+        *table.get_or_insert_with(PAGE_SIZE, || 0) = round;
         if round % 1022 == 40 {
             table.get_mut(2 * PAGE_SIZE).into_iter().for_each(|page| *page = round);
         }

@@ -21,8 +21,17 @@ const QUARANTINE: u64 = 256 << 20;
 #[derive(Clone, Debug, Default)]
 pub struct Memory {
     pages: PageTable<Page>,
-    quarantine: im::Vector<Object>,
+    /// The freed objects, apart from the live ones because they need so much less room.
+    graves: PageTable<Grave>,
+    /// Their addresses, oldest first.
+    quarantine: im::Vector<u64>,
     quarantined: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Grave {
+    object: Object,
+    freed_at: Site,
 }
 
 /// Hands out the addresses of a range in a ring, so that each is reused as late as possible.
@@ -141,15 +150,15 @@ impl Memory {
 
     /// The object whose pages hold `address`, even if it is freed or ends before it.
     pub fn object_at(&self, address: u64) -> Option<Object> {
-        self.pages.get(address).map(|page| page.object)
+        self.live_object_at(address).or_else(|| Some(self.graves.get(address)?.object))
     }
 
     pub fn live_object_at(&self, address: u64) -> Option<Object> {
-        self.pages.get(address).filter(|page| page.freed_at.is_none()).map(|page| page.object)
+        self.pages.get(address).map(|page| page.object)
     }
 
     pub(crate) fn freed_at(&self, address: u64) -> Option<Site> {
-        self.pages.get(address)?.freed_at
+        Some(self.graves.get(address)?.freed_at)
     }
 
     /// Creates an object at a fixed address, starting with `image`.
@@ -213,16 +222,17 @@ impl Memory {
 
     /// Moves an object to the quarantine, and tells `evicted` of those that this pushes out.
     pub(crate) fn free(&mut self, object: Object, site: Site, mut evicted: impl FnMut(Object)) {
-        let tombstone = Page { freed_at: Some(site), ..Page::zeroed(object, 0) };
-        self.pages.fill(object.base, object.size, tombstone);
+        self.unmap(object);
+        self.graves.fill(object.base, object.size, Grave { object, freed_at: site });
         while self.quarantined > QUARANTINE
             && let Some(oldest) = self.quarantine.pop_front()
+            && let Some(&Grave { object: oldest, .. }) = self.graves.get(oldest)
         {
             self.quarantined -= footprint(oldest.size);
-            self.unmap(oldest);
+            self.graves.clear(oldest.base, oldest.size);
             evicted(oldest);
         }
-        self.quarantine.push_back(object);
+        self.quarantine.push_back(object.base);
         self.quarantined += footprint(object.size);
     }
 
@@ -231,7 +241,7 @@ impl Memory {
         self.pages.fingerprint(|page| {
             let of_contents =
                 || fingerprint_of((page.hidden.as_deref().unwrap_or(&page.bytes), page.protection));
-            page.freed_at.is_none().then(|| page.fingerprint.get_or(of_contents))
+            page.fingerprint.get_or(of_contents)
         })
     }
 }

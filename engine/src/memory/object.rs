@@ -73,11 +73,10 @@ pub enum Protection {
 #[repr(C)]
 pub(super) struct Page {
     /// Only the bytes that the object has here, so that one comparison checks the bounds.
-    /// Empty once the object is freed, and while the bytes are `hidden`.
+    /// Empty while the bytes are `hidden`.
     pub bytes: SmallVec<[u8; 32]>,
     pub fingerprint: Memo,
     pub protection: Protection,
-    pub freed_at: Option<Site>,
     pub object: Object,
     /// The bytes, while they may not be accessed.
     pub hidden: Option<Arc<[u8]>>,
@@ -88,7 +87,6 @@ impl Page {
         Page {
             bytes: SmallVec::from_elem(0, size as usize),
             protection: Protection::ReadWrite,
-            freed_at: None,
             object,
             fingerprint: Memo::default(),
             hidden: None,

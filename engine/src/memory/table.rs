@@ -162,11 +162,8 @@ impl<P: Clone> PageTable<P> {
         Some(self.recent.own(address, page))
     }
 
-    pub fn get_or_default(&mut self, address: u64) -> &mut P
-    where
-        P: Default,
-    {
-        let page = place_for(&mut self.areas, address).get_or_insert_default();
+    pub fn get_or_insert_with(&mut self, address: u64, make: impl FnOnce() -> P) -> &mut P {
+        let page = place_for(&mut self.areas, address).get_or_insert_with(|| Arc::new(make()));
         self.recent.own(address, page)
     }
 
@@ -212,12 +209,12 @@ impl<P: Clone> PageTable<P> {
         Some(())
     }
 
-    /// Combines the pages' fingerprints with their addresses, skipping pages that have none.
+    /// Combines the pages' fingerprints with their addresses.
     /// Only the nodes that changed since the last call are visited.
-    pub(crate) fn fingerprint(&self, of_page: impl Fn(&P) -> Option<u64>) -> u64 {
+    pub(crate) fn fingerprint(&self, of_page: impl Fn(&P) -> u64) -> u64 {
         // The next write must come down the table again, to clear the memos on its way.
         self.recent.revoke_writes();
-        let placed = |key, page: &P| of_page(page).map_or(0, |hash| fingerprint_of((key, hash)));
+        let placed = |key, page: &P| fingerprint_of((key, of_page(page)));
         let mut sum = 0u64;
         for (area, directories) in (0u64..).zip(&self.areas) {
             for (index, directory) in (0u64..).zip(directories) {

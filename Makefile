@@ -1,4 +1,4 @@
-.PHONY: build demo test lint packages
+.PHONY: build demo test test-slurm lint packages
 
 build: packages
 	cargo build --release --locked
@@ -8,8 +8,14 @@ demo: build
 	target/release/forebode check programs/blame/pool_shutdown.c; test $$? -eq 1
 
 test:
-	@scripts/install-packages cmake
+	@scripts/install-packages cmake chromium
 	cargo test --workspace --locked
+
+# On the executable that `make test` builds.
+test-slurm:
+	@scripts/install-packages munge slurm-client slurmctld slurmd
+	cargo test --workspace --locked --no-run --quiet
+	scripts/test-slurm "$${CARGO_TARGET_DIR:-target}/debug/forebode"
 
 lint: packages
 	cargo fmt --all --check

@@ -12,24 +12,15 @@ use forebode_classifier::{Error, Progress, Report, Settings, Subject};
 use forebode_posix_model::Source;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::commands::status;
+use crate::reporting::Reporting;
 use crate::stopping;
 
 pub const DEFAULT_OUT: &str = "forebode-out";
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
 
 /// How races are found and shown.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Detecting")]
 pub struct Detection {
-    /// The form of the report, which goes to stdout
-    #[arg(long, default_value = "text")]
-    format: Format,
     /// Runs to record; the first is the natural one [default: 6 to 24, by the length of a run]
     #[arg(long, value_name = "N")]
     schedules: Option<NonZeroUsize>,
@@ -52,6 +43,8 @@ pub struct Detection {
     /// Stop after this long, as Ctrl-C does, and report what is known: 90s, 10m, 2h
     #[arg(long, value_name = "TIME", value_parser = stopping::parse_budget)]
     budget: Option<Duration>,
+    #[command(flatten)]
+    reporting: Reporting,
 }
 
 #[derive(clap::Args)]
@@ -81,6 +74,9 @@ pub struct Classification {
     /// What this regular expression matches in a line of output is no output
     #[arg(long, value_name = "REGEX")]
     ignore_pattern: Vec<String>,
+    /// Classify only this part of the races, as a task of the farm does
+    #[arg(long, hide = true)]
+    part: Option<forebode_classifier::Part>,
     /// The mildest verdict that makes the exit status 1
     #[arg(long, value_name = "VERDICT", default_value = Verdict::OutputDiffers.name(), value_parser = verdict_parser())]
     fail_on: Verdict,
@@ -88,7 +84,7 @@ pub struct Classification {
     detection: Detection,
 }
 
-fn verdict_parser() -> impl TypedValueParser<Value = Verdict> {
+pub fn verdict_parser() -> impl TypedValueParser<Value = Verdict> {
     PossibleValuesParser::new(Verdict::ALL.map(Verdict::name)).try_map(|name| {
         Verdict::ALL.into_iter().find(|verdict| verdict.name() == name).ok_or("no such verdict")
     })
@@ -114,22 +110,7 @@ impl Detection {
         subject: &Subject,
         fail_on: Option<Verdict>,
     ) -> anyhow::Result<u8> {
-        print(&match self.format {
-            Format::Text => forebode_report::text(report, subject),
-            Format::Json => {
-                report.problems.iter().for_each(|problem| {
-                    eprintln!("warning: the analysis is incomplete: {problem}")
-                });
-                forebode_report::json(report)?
-            }
-        })?;
-        let has_finding =
-            !report.failures.is_empty() || report.races.iter().any(|race| race.verdict <= fail_on);
-        Ok(match (has_finding, report.complete) {
-            (true, _) => status::FINDING,
-            (false, true) => status::CLEAN,
-            (false, false) => status::INCOMPLETE,
-        })
+        self.reporting.conclude(report, subject, fail_on)
     }
 }
 
@@ -143,6 +124,7 @@ impl Classification {
         let mut settings = self.detection.settings()?;
         settings.paths = self.paths;
         settings.alternates = self.alternates;
+        settings.part = self.part;
         settings.effort = self.effort.get();
         settings.enumerate = !self.no_enumeration;
         settings.symbolic = Some(self.symbolic.clone()).filter(|sources| !sources.is_empty());

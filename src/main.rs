@@ -5,6 +5,8 @@ mod commands;
 mod imports;
 mod inputs;
 mod loader;
+mod receipt;
+mod reporting;
 mod sources;
 mod stopping;
 
@@ -25,17 +27,23 @@ struct Cli {
     /// Log to stderr; twice for more
     #[arg(short, long, action = clap::ArgAction::Count, global = true)]
     verbose: u8,
+    /// End with the farm that started this process
+    #[arg(long, hide = true)]
+    supervised: bool,
 }
 
 fn main() -> ExitCode {
     let cli = Cli::parse_from(commands::shield_compiler_arguments(std::env::args_os().collect()));
+    if cli.supervised {
+        forebode_farm::end_with_supervisor();
+    }
     if cli.verbose > 0 {
         let level = if cli.verbose == 1 { tracing::Level::INFO } else { tracing::Level::DEBUG };
         let logger = tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr);
         logger.with_timer(tracing_subscriber::fmt::time::uptime()).with_target(false).init();
     }
     ExitCode::from(cli.command.run().unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        eprintln!("error: {}", forebode_report::printable(&format!("{error:#}")));
         commands::status::BAD_INPUT
     }))
 }

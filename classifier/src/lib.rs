@@ -27,6 +27,7 @@ use forebode_posix_model::World;
 #[doc(hidden)]
 pub use ablation::Ablation;
 use analysis::Analysis;
+pub use analysis::Part;
 pub use evidence::Subject;
 use evidence::Trace;
 pub use ignored::Ignored;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use forebode_posix_model::Source;
 
-use crate::{Ablation, Error, Ignored};
+use crate::{Ablation, Error, Ignored, Part};
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -31,6 +31,8 @@ pub struct Settings {
     /// What may be varied. By default it is the arguments, stdin and what clients send.
     pub symbolic: Option<Vec<Source>>,
     pub ignored: Ignored,
+    /// Classify only this part of the races; other analyses take the other parts.
+    pub part: Option<Part>,
     /// Once this is set, the analysis reports what it has so far.
     pub stop: Arc<AtomicBool>,
     #[doc(hidden)]
@@ -51,6 +53,7 @@ impl Default for Settings {
             enumerate: true,
             symbolic: None,
             ignored: Ignored::default(),
+            part: None,
             stop: Arc::default(),
             ablation: Ablation::default(),
         }

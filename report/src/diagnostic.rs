@@ -10,7 +10,7 @@ use crate::snippet::{self, Mark, own_frame};
 use crate::wording::{self, action, count};
 
 pub(crate) fn render(group: Group<'_>) -> String {
-    Renderer::styled().render(&[group])
+    crate::printable::styled(&Renderer::styled().render(&[group]))
 }
 
 pub(crate) fn problem(problem: &str) -> String {
@@ -72,7 +72,7 @@ pub(crate) fn race(race: &Race, report: &Report, subject: &Subject) -> String {
     render(group.elements(advice(race).map(|help| Level::HELP.message(help))))
 }
 
-fn headline(race: &Race) -> String {
+pub(crate) fn headline(race: &Race) -> String {
     let subject = format!("the race on `{}`", race.variable);
     match (race.verdict, &race.violation, &race.difference) {
         (_, Some(violation), _) => {
@@ -104,7 +104,7 @@ fn channel(difference: &Difference) -> String {
     }
 }
 
-fn marks(race: &Race) -> Vec<Mark<'_>> {
+pub(crate) fn marks(race: &Race) -> Vec<Mark<'_>> {
     let context = |frame, name, label| Mark { frame, name, label, kind: AnnotationKind::Context };
     let accesses = race.accesses.iter().map(|access| Mark {
         frame: own_frame(&access.stack),
@@ -143,7 +143,7 @@ fn marks(race: &Race) -> Vec<Mark<'_>> {
 }
 
 /// The size, the locks and the stack.
-fn context(access: &Access) -> String {
+pub(crate) fn context(access: &Access) -> String {
     let locks: Vec<String> = access
         .locks
         .iter()
@@ -157,7 +157,7 @@ fn context(access: &Access) -> String {
     )
 }
 
-fn consequences(race: &Race, report: &Report) -> Vec<String> {
+pub(crate) fn consequences(race: &Race, report: &Report) -> Vec<String> {
     if let Some(root) = &race.depends_on {
         let root_race = report.races.iter().find(|other| other.id == *root);
         let places =
@@ -243,7 +243,7 @@ fn consequences(race: &Race, report: &Report) -> Vec<String> {
 }
 
 /// Where the verdict is about something other than the source as it stands.
-fn caveats(race: &Race, report: &Report) -> impl Iterator<Item = String> {
+pub(crate) fn caveats(race: &Race, report: &Report) -> impl Iterator<Item = String> {
     let invented = race.accesses.iter().filter(|access| access.invented).map(|access| {
         format!(
             "thread {}'s read has no source line: the optimiser moved it or made it up, so the source may have no such race; check at -O0",
@@ -260,7 +260,7 @@ fn caveats(race: &Race, report: &Report) -> impl Iterator<Item = String> {
     invented.chain(hoistable).chain(dropped)
 }
 
-fn advice(race: &Race) -> Option<String> {
+pub(crate) fn advice(race: &Race) -> Option<String> {
     if let Some(Flag { variable, .. }) = &race.hoistable {
         return Some(format!(
             "make `{variable}` atomic: store it with release order, and load it with acquire order"

@@ -49,7 +49,7 @@ pub(crate) fn elements<'a>(marks: Vec<Mark<'a>>, subject: &'a Subject) -> Vec<El
 
 /// Debug information gives one column: that of the operator for an assignment, and of the member
 /// for a field. We underline the nearest mention of `name` with its whole postfix expression.
-fn span(source: &str, frame: &SourceFrame, name: Option<&str>) -> Option<Range<usize>> {
+pub(crate) fn span(source: &str, frame: &SourceFrame, name: Option<&str>) -> Option<Range<usize>> {
     let mut lines = source.split_inclusive('\n');
     let start: usize = lines.by_ref().take(frame.line? as usize - 1).map(str::len).sum();
     let line = lines.next()?.trim_end();

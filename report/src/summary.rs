@@ -6,7 +6,7 @@ use forebode_classifier::report::{Race, Verdict};
 use crate::snippet::own_frame;
 use crate::wording::count;
 
-const UNDEFINED: &str = "A harmless or single-ordering verdict holds for this bitcode. The race is still undefined\n\
+pub(crate) const UNDEFINED: &str = "A harmless or single-ordering verdict holds for this bitcode. The race is still undefined\n\
                          behaviour in the source language, and another compiler may make it harmful.\n";
 
 pub(crate) fn places(race: &Race) -> String {
@@ -49,7 +49,7 @@ pub(crate) fn summary(report: &Report) -> String {
     text + &totals(report) + "\n"
 }
 
-fn totals(report: &Report) -> String {
+pub(crate) fn totals(report: &Report) -> String {
     let by_verdict = Verdict::ALL.into_iter().filter_map(|verdict| {
         let races = report.races.iter().filter(|race| race.verdict == Some(verdict)).count();
         (races > 0).then(|| format!("{races} {}", verdict.name()))
@@ -69,12 +69,14 @@ fn totals(report: &Report) -> String {
     if report.complete { text } else { text + "; the analysis is incomplete" }
 }
 
-fn table(header: [&str; 4], rows: Vec<[String; 4]>) -> String {
-    let rows: Vec<[String; 4]> = [header.map(str::to_owned)].into_iter().chain(rows).collect();
-    let widths: [usize; 4] = std::array::from_fn(|column| {
+/// Aligned columns of printable text.
+pub fn table<const N: usize>(header: [&str; N], rows: Vec<[String; N]>) -> String {
+    let rows = rows.into_iter().map(|row| row.map(|cell| crate::printable::line(&cell)));
+    let rows: Vec<[String; N]> = [header.map(str::to_owned)].into_iter().chain(rows).collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
         rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
     });
-    let line = |row: &[String; 4]| {
+    let line = |row: &[String; N]| {
         let cells: String =
             row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
         cells.trim_end().to_owned() + "\n"

@@ -25,12 +25,7 @@ pub fn replay_text(replay: &Replay, subject: &Subject) -> String {
         text += &format!("client {number} sends: \"{:.200}\"\n", escape(sent));
     }
     text += &format!("\n{}", columns(&replay.events));
-    for (name, bytes) in [("stdout", &replay.stdout), ("stderr", &replay.stderr)] {
-        text += &stream(name, bytes);
-    }
-    for (number, [_, replies]) in (1..).zip(&replay.clients) {
-        text += &stream(&format!("replies to client {number}"), replies);
-    }
+    text += &output(replay);
     let ending = match (&replay.violation, replay.exit_status) {
         (Some(violation), _) => {
             crate::violation_text(violation, subject) + "\nthe run fails as recorded"
@@ -38,7 +33,16 @@ pub fn replay_text(replay: &Replay, subject: &Subject) -> String {
         (_, Some(status)) => format!("the run exits with status {status}, as recorded"),
         _ => "the run stops short of its end, as recorded".to_owned(),
     };
-    format!("{text}\n{ending}\n")
+    format!("{}\n{ending}\n", crate::printable(&text))
+}
+
+/// The end of each stream that the run wrote to.
+pub(crate) fn output(replay: &Replay) -> String {
+    let mut text = stream("stdout", &replay.stdout) + &stream("stderr", &replay.stderr);
+    for (number, [_, replies]) in (1..).zip(&replay.clients) {
+        text += &stream(&format!("replies to client {number}"), replies);
+    }
+    text
 }
 
 fn columns(events: &[Event]) -> String {
@@ -72,12 +76,25 @@ fn columns(events: &[Event]) -> String {
     text
 }
 
-fn heading(thread: u32) -> String {
+pub(crate) fn heading(thread: u32) -> String {
     if thread == 0 { "thread 0 (main)".to_owned() } else { format!("thread {thread}") }
 }
 
 fn cell(event: &Event) -> String {
-    let what = match &event.kind {
+    if matches!(event.kind, EventKind::Start | EventKind::End) {
+        return deed(event);
+    }
+    let place = event.place.to_string();
+    crate::printable::line(&format!(
+        "{}  {}",
+        place.rsplit('/').next().unwrap_or(&place),
+        deed(event)
+    ))
+}
+
+/// What happens, without where.
+pub(crate) fn deed(event: &Event) -> String {
+    match &event.kind {
         EventKind::Access { is_write, variable, value, size, call } => {
             let verb = if *is_write { "write" } else { "read" };
             match (call, value) {
@@ -90,12 +107,10 @@ fn cell(event: &Event) -> String {
             }
         }
         EventKind::Call(function) => function.clone(),
-        EventKind::Start => return "starts".to_owned(),
-        EventKind::End => return "ends".to_owned(),
+        EventKind::Start => "starts".to_owned(),
+        EventKind::End => "ends".to_owned(),
         _ => "FAILS".to_owned(),
-    };
-    let place = event.place.to_string();
-    format!("{}  {what}", place.rsplit('/').next().unwrap_or(&place))
+    }
 }
 
 fn stream(name: &str, bytes: &[u8]) -> String {

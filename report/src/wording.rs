@@ -9,7 +9,7 @@ const MAX_FRAMES: usize = 10;
 /// The others are in the JSON report.
 const MAX_MARKS: usize = 8;
 
-pub(crate) fn count(number: usize, noun: &str) -> String {
+pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 

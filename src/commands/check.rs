@@ -2,6 +2,7 @@
 
 use crate::analysis::Classification;
 use crate::inputs::Inputs;
+use crate::receipt::Receipting;
 
 #[derive(clap::Args)]
 pub struct Check {
@@ -9,14 +10,18 @@ pub struct Check {
     inputs: Inputs,
     #[command(flatten)]
     classification: Classification,
+    #[command(flatten)]
+    receipting: Receipting,
 }
 
 impl Check {
     pub fn run(self) -> anyhow::Result<u8> {
         let world = self.inputs.world(&self.classification.out)?;
         let subject = self.inputs.load()?;
-        self.classification.run(&subject, |settings, out, progress| {
-            forebode_classifier::check(&subject, world, settings, out, progress)
+        self.receipting.unless_unchanged(&subject, world, |world| {
+            self.classification.run(&subject, |settings, out, progress| {
+                forebode_classifier::check(&subject, world, settings, out, progress)
+            })
         })
     }
 }

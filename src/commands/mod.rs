@@ -5,6 +5,7 @@ mod check;
 mod classify;
 mod detect;
 mod doctor;
+mod farm;
 mod header;
 mod replay;
 mod run;
@@ -40,6 +41,9 @@ pub enum Command {
     /// Stand in for the C++ compiler
     #[command(name = "c++")]
     Cxx(cc::StandIn),
+    /// Check many targets each night, and say what has changed
+    #[command(subcommand)]
+    Farm(farm::Farm),
     /// Print forebode.h, for builds with another compiler
     Header,
     /// Say which tools were found and which are missing; with INPUTS, what a program lacks
@@ -58,6 +62,7 @@ impl Command {
             Command::Replay(command) => command.run(),
             Command::Cc(command) => command.run(Dialect::C),
             Command::Cxx(command) => command.run(Dialect::Cxx),
+            Command::Farm(command) => command.run(),
             Command::Header => header::run(),
             Command::Doctor(command) => command.run(),
             Command::Load(command) => command.run(),

@@ -60,7 +60,7 @@ impl Run {
                 status::INCOMPLETE
             }
             Ending::Unknown { reason, .. } => {
-                eprintln!("error: {reason}");
+                eprintln!("error: {}", forebode_report::printable(reason));
                 status::INCOMPLETE
             }
         })

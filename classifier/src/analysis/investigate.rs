@@ -61,6 +61,7 @@ impl Analysis<'_> {
         let mut todo: Vec<RaceKey> = scenario.leads.keys().copied().collect();
         for round in 1..=MAX_ROUNDS {
             let watched_before = self.watched.clone();
+            self.skip_foreign_races(&mut todo, &found);
             todo = most_urgent_first(scenario, todo);
             let mut size = if scenario.budget.is_short() { usize::MAX } else { FIRST_BATCH };
             while !todo.is_empty() {

@@ -6,6 +6,7 @@
 mod failures;
 mod investigate;
 mod other_inputs;
+mod part;
 mod record;
 mod urgency;
 
@@ -29,6 +30,8 @@ use crate::outcome::Failure;
 use crate::report::{self, Classified, Report};
 use crate::scenario::{self, Recording, Scenario};
 use crate::{Error, Progress, Settings, Subject};
+
+pub use part::Part;
 
 /// All that is known of one race.
 #[derive(Default)]
@@ -66,6 +69,8 @@ pub(crate) struct Analysis<'a> {
     richest: (usize, Record),
     /// The most that trying all schedules has cost, or `None` if the given input has too many.
     graph_work: Option<u64>,
+    /// The races that another [`Part`] classifies.
+    foreign: BTreeSet<RaceKey>,
     started: Instant,
 }
 
@@ -104,6 +109,7 @@ impl<'a> Analysis<'a> {
             },
             richest: (0, Record { world, decisions: first.decisions.clone() }),
             graph_work: settings.enumerate.then_some(0),
+            foreign: BTreeSet::new(),
             started,
         };
         let budget = Budget::new(first.work, settings);
@@ -125,11 +131,13 @@ impl<'a> Analysis<'a> {
         out: &Path,
         progress: Progress<'_>,
     ) -> Result<Report, Error> {
+        self.share_out(&given);
         let pairs = self.investigate(&mut given, progress);
         if given.has_input() && self.settings.paths > 1 {
             self.try_other_inputs(&given, pairs);
         }
         self.note_gaps();
+        self.forget_foreign_races();
         let classified = Classified { out, given: given.world(), ignored: &self.settings.ignored };
         report::build(self.subject, &self.results, Some(classified), self.started)
     }

@@ -68,7 +68,8 @@ impl Subject {
         self.sources.get(file).map(String::as_str)
     }
 
-    pub(super) fn hash(&self) -> &str {
+    /// The SHA-256 of the linked bitcode.
+    pub fn hash(&self) -> &str {
         &self.hash
     }
 

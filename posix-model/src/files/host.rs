@@ -79,6 +79,12 @@ impl Files {
         &self.held
     }
 
+    /// The paths that any run has looked up on the host, whether it found something or not.
+    pub fn looked_up(&self) -> Vec<String> {
+        let Source::Host(host) = &*self.source else { return Vec::new() };
+        host.answers.lock().unwrap_or_else(PoisonError::into_inner).keys().cloned().collect()
+    }
+
     pub(crate) fn held_mut(&mut self, index: usize) -> &mut [u8] {
         Arc::make_mut(&mut self.held[index].contents)
     }
@@ -94,7 +100,7 @@ impl Files {
         Ok(())
     }
 
-    pub(super) fn get(&self, path: &str) -> Result<Option<HostEntry>, Fault> {
+    pub fn get(&self, path: &str) -> Result<Option<HostEntry>, Fault> {
         if let Some(file) = self.held.iter().find(|file| file.path == path) {
             return Ok(Some(HostEntry::File(file.contents.clone())));
         }

@@ -1,0 +1,70 @@
+//! Traces and programs, stored by content. A trace finds its program in the folder above its own.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::Context;
+use forebode_classifier::evidence::Trace;
+use serde_json::Value;
+
+use crate::folder::{cannot, create_folder, files_in, rename};
+
+const FOLDER: &str = "evidence";
+
+/// The paths in every `evidence` field of a report, at whatever depth.
+fn paths(value: &mut Value, is_evidence: bool) -> Vec<&mut String> {
+    match value {
+        Value::String(path) if is_evidence => vec![path],
+        Value::Array(items) => items.iter_mut().flat_map(|item| paths(item, is_evidence)).collect(),
+        Value::Object(fields) => fields
+            .iter_mut()
+            .flat_map(|(key, field)| paths(field, is_evidence || key == "evidence"))
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn name_of(contents: &[u8]) -> String {
+    let digest = crate::digest([contents]);
+    format!("{FOLDER}/{}/{}.json", &digest[..2], &digest[2..])
+}
+
+/// Moves what a `check` has left in `out` to the farm's folder, and names it from there.
+pub(crate) fn store(report: &mut Value, out: &Path, farm: &Path) -> anyhow::Result<()> {
+    if !out.exists() {
+        return Ok(());
+    }
+    let programs = create_folder(farm.join(FOLDER))?;
+    for file in files_in(out)? {
+        rename(&file, &programs.join(file.file_name().unwrap_or_default()))?;
+    }
+    let mut moved = BTreeMap::new();
+    for path in paths(report, false).into_iter().filter(|path| Path::new(path).starts_with(out)) {
+        if !moved.contains_key(path) {
+            let name = name_of(&fs::read(&path).with_context(|| cannot("read", path.as_ref()))?);
+            let stored = farm.join(&name);
+            create_folder(stored.with_file_name(""))?;
+            rename(path.as_ref(), &stored)?;
+            moved.insert(path.clone(), name);
+        }
+        *path = moved[path].clone();
+    }
+    Ok(())
+}
+
+/// Whether nothing that the report names has been removed or damaged since it was stored.
+pub(crate) fn is_intact(report: &mut Value, farm: &Path) -> bool {
+    let names = paths(report, false);
+    let has_program =
+        |path: &Path| Trace::read(path).and_then(|trace| trace.find_bitcode(path)).is_ok();
+    names.iter().all(|name| fs::read(farm.join(name)).is_ok_and(|trace| name_of(&trace) == **name))
+        && names.first().is_none_or(|name| has_program(&farm.join(name)))
+}
+
+/// Names the evidence from the working directory.
+pub(crate) fn locate(report: &mut Value, farm: &Path) {
+    for path in paths(report, false).into_iter().filter(|path| path.starts_with(FOLDER)) {
+        *path = farm.join(&path).to_string_lossy().into_owned();
+    }
+}

@@ -1,0 +1,189 @@
+//! The database of all nights.
+
+mod schema;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, ensure};
+use forebode_classifier::Report;
+use forebode_report::{Finding, Severity};
+use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::folder::cannot;
+
+const PATIENCE: Duration = Duration::from_secs(600);
+
+pub(crate) struct History(Connection);
+
+pub(crate) type ReportId = i64;
+
+/// A target's result, on its way in.
+pub(crate) struct Entry<'a> {
+    pub name: &'a str,
+    pub report: Result<Value, String>,
+    pub is_reused: bool,
+}
+
+pub(crate) struct Night {
+    pub number: i64,
+    pub time: String,
+    pub root: PathBuf,
+    pub out: Option<PathBuf>,
+    pub targets: Vec<TargetRow>,
+}
+
+pub(crate) struct TargetRow {
+    pub name: String,
+    pub report: Result<ReportId, String>,
+    pub has_problems: bool,
+    pub is_reused: bool,
+}
+
+impl History {
+    pub fn create(path: &Path) -> anyhow::Result<History> {
+        let open = || -> anyhow::Result<History> {
+            // SQLite gives some relative names a meaning of their own.
+            let mut connection = Connection::open(std::path::absolute(path)?)?;
+            connection.busy_timeout(PATIENCE)?;
+            connection.pragma_update(None, "foreign_keys", true)?;
+            schema::migrate(&mut connection, schema::MIGRATIONS)?;
+            Ok(History(connection))
+        };
+        // SQLite's errors repeat themselves in their causes.
+        open().map_err(|error| anyhow::anyhow!("{}: {error}", cannot("open", path)))
+    }
+
+    pub fn open(path: &Path) -> anyhow::Result<History> {
+        ensure!(
+            path.exists(),
+            "there is no database `{}`; `forebode farm run` makes one",
+            path.display()
+        );
+        History::create(path)
+    }
+
+    /// Takes the place of the last night, if that is of the same batch and was never closed.
+    pub fn add_night<'a>(
+        &mut self,
+        batch: &str,
+        root: &Path,
+        out: Option<&Path>,
+        entries: impl Iterator<Item = anyhow::Result<Entry<'a>>>,
+    ) -> anyhow::Result<i64> {
+        let database = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        database.execute(
+            "DELETE FROM nights WHERE batch = ? AND NOT is_closed AND number = (SELECT max(number) FROM nights)",
+            [batch],
+        )?;
+        let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+        database.execute(
+            "INSERT INTO nights (time, batch, root, out) VALUES (?, ?, ?, ?)",
+            params![time, batch, root.to_string_lossy(), out.map(Path::to_string_lossy)],
+        )?;
+        let night = database.last_insert_rowid();
+        for (position, entry) in (0i64..).zip(entries) {
+            let Entry { name, report, is_reused } = entry?;
+            let id = report.as_ref().ok().map(|report| add_report(&database, report)).transpose();
+            let id = id.with_context(|| format!("cannot store the report of `{name}`"))?;
+            let mut insert =
+                database.prepare_cached("INSERT INTO targets VALUES (?, ?, ?, ?, ?, ?)")?;
+            insert.execute(params![night, position, name, id, report.err(), is_reused])?;
+        }
+        database.commit()?;
+        Ok(night)
+    }
+
+    pub fn close_night(&self, night: i64) -> anyhow::Result<()> {
+        self.0.execute("UPDATE nights SET is_closed = 1 WHERE number = ?", [night])?;
+        Ok(())
+    }
+
+    /// The last night of this batch, and whether it is closed.
+    pub fn night_of(&self, batch: &str) -> anyhow::Result<Option<(i64, bool)>> {
+        let query = "SELECT number, is_closed FROM nights WHERE batch = ? ORDER BY number DESC";
+        Ok(self.0.query_row(query, [batch], |row| row.try_into()).optional()?)
+    }
+
+    /// The last night that has at most this number.
+    pub fn night_up_to(&self, number: i64) -> anyhow::Result<Option<Night>> {
+        let query =
+            "SELECT number, time, root, out FROM nights WHERE number <= ? ORDER BY number DESC";
+        let found: Option<(i64, String, String, Option<String>)> =
+            self.0.query_row(query, [number], |row| row.try_into()).optional()?;
+        let Some((number, time, root, out)) = found else { return Ok(None) };
+        let mut targets = self.0.prepare(
+            "SELECT name, report, error, has_problems IS 1, is_reused
+             FROM targets LEFT JOIN reports ON id = report WHERE night = ? ORDER BY position",
+        )?;
+        let target = |row: &Row| {
+            let (name, report, error, has_problems, is_reused) = row.try_into()?;
+            let report = Option::ok_or(report, Option::unwrap_or_default(error));
+            Ok(TargetRow { name, report, has_problems, is_reused })
+        };
+        let targets = targets.query_map([number], target)?.collect::<Result<_, _>>()?;
+        Ok(Some(Night { number, time, root: root.into(), out: out.map(Into::into), targets }))
+    }
+
+    /// The reports of a target up to a night, oldest first, from the last one without problems.
+    pub fn reports_behind(&self, target: &str, night: i64) -> anyhow::Result<Vec<ReportId>> {
+        let mut query = self.0.prepare_cached(
+            "SELECT report, has_problems FROM targets JOIN reports ON id = report
+             WHERE name = ? AND night <= ? ORDER BY night DESC",
+        )?;
+        let mut reports = Vec::new();
+        for row in
+            query.query_map(params![target, night], |row| <(ReportId, bool)>::try_from(row))?
+        {
+            let (report, has_problems) = row?;
+            reports.push(report);
+            if !has_problems {
+                break;
+            }
+        }
+        reports.dedup();
+        reports.reverse();
+        Ok(reports)
+    }
+
+    pub fn findings(&self, report: ReportId) -> anyhow::Result<Vec<(String, Severity)>> {
+        let mut query =
+            self.0.prepare_cached("SELECT id, severity FROM findings WHERE report = ?")?;
+        let rows = query.query_map([report], |row| <(String, String)>::try_from(row))?;
+        let finding = |row: rusqlite::Result<(String, String)>| {
+            let (id, name) = row?;
+            let severity = Severity::all().find(|severity| severity.name() == name);
+            Ok((
+                id,
+                severity
+                    .with_context(|| format!("the database has the unknown verdict `{name}`"))?,
+            ))
+        };
+        rows.map(finding).collect()
+    }
+
+    pub fn report(&self, id: ReportId) -> anyhow::Result<Value> {
+        let mut query = self.0.prepare_cached("SELECT json FROM reports WHERE id = ?")?;
+        let json: String = query.query_row([id], |row| row.get(0))?;
+        serde_json::from_str(&json).context("a report in the database is damaged")
+    }
+}
+
+fn add_report(database: &Connection, whole: &Value) -> anyhow::Result<ReportId> {
+    let json = whole.to_string();
+    let digest = crate::digest([&json]);
+    let mut find = database.prepare_cached("SELECT id FROM reports WHERE digest = ?")?;
+    if let Some(id) = find.query_row([&digest], |row| row.get(0)).optional()? {
+        return Ok(id);
+    }
+    let report = Report::deserialize(whole)?;
+    let mut insert = database.prepare_cached("INSERT INTO reports VALUES (NULL, ?, ?, ?)")?;
+    let id = insert.insert(params![digest, !report.problems.is_empty(), json])?;
+    let mut insert = database.prepare_cached("INSERT OR IGNORE INTO findings VALUES (?, ?, ?)")?;
+    for finding in Finding::all(&report) {
+        insert.execute(params![id, finding.id(), finding.severity().name()])?;
+    }
+    Ok(id)
+}

@@ -1,0 +1,197 @@
+//! A night beside an earlier one, with each finding once however many targets have it.
+
+mod changes;
+mod show;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use forebode_classifier::Report;
+use forebode_classifier::report::Verdict;
+use forebode_report::{Change, Finding, Severity, Suppressions};
+use serde_json::Value;
+
+use crate::history::{History, Night, ReportId};
+use crate::{Farm, evidence};
+use changes::Sighting;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    /// All that is not known to be fixed.
+    Status,
+    /// All that has changed.
+    Diff,
+}
+
+pub struct Overview {
+    history: History,
+    folder: PathBuf,
+    scope: Scope,
+    night: Night,
+    since: Option<Night>,
+    /// How many findings have changed in each way, whether they are in scope or not.
+    totals: BTreeMap<Change, usize>,
+    items: Vec<Item>,
+    /// Those that the items are shown from.
+    reports: BTreeMap<ReportId, Report>,
+    /// The targets whose findings may be more than is known, and why.
+    gaps: Vec<(String, String)>,
+    warnings: Vec<String>,
+}
+
+struct Item {
+    id: String,
+    change: Change,
+    /// With `report`, that of the sighting which stands for the others.
+    severity: Severity,
+    report: ReportId,
+    sightings: Vec<Sighting>,
+    suppressed_by: Option<String>,
+}
+
+impl Item {
+    fn new(id: String, sightings: Vec<Sighting>, scope: Scope) -> Option<Item> {
+        let change = changes::overall(&sightings);
+        let present = sightings.iter().filter(|sighting| sighting.now.is_some());
+        let shown = match (scope, change) {
+            (Scope::Diff, Change::Unchanged) => None,
+            (Scope::Diff, Change::Fixed) => sightings.iter().min_by_key(|sighting| sighting.before),
+            (Scope::Diff, _) if change.is_regression() => present
+                .filter(|sighting| sighting.change.is_regression())
+                .min_by_key(|sighting| sighting.now),
+            _ => present.min_by_key(|sighting| sighting.now),
+        }?;
+        let (severity, report) = (shown.now.or(shown.before)?, shown.report);
+        Some(Item { id, change, severity, report, sightings, suppressed_by: None })
+    }
+
+    fn finding<'a>(&self, reports: &'a BTreeMap<ReportId, Report>) -> Option<Finding<'a>> {
+        Finding::all(reports.get(&self.report)?).find(|finding| finding.id() == self.id)
+    }
+}
+
+impl Overview {
+    /// By default, of the last night and the one before it.
+    pub fn new(
+        farm: &Farm,
+        scope: Scope,
+        night: Option<i64>,
+        since: Option<i64>,
+    ) -> anyhow::Result<Overview> {
+        let history = History::open(&farm.database)?;
+        let find = |wanted: Option<i64>, otherwise_up_to: i64| {
+            let found = history.night_up_to(wanted.unwrap_or(otherwise_up_to))?;
+            if let Some(wanted) = wanted {
+                ensure!(
+                    found.as_ref().is_some_and(|night| night.number == wanted),
+                    "there is no night {wanted}"
+                );
+            }
+            Ok(found)
+        };
+        let night = find(night, i64::MAX)?.context("no night has been finished yet")?;
+        let since = find(since, night.number - 1)?;
+        let since_number = since.as_ref().map_or(0, |since| since.number);
+        ensure!(
+            since_number <= night.number,
+            "night {since_number} is after night {}",
+            night.number
+        );
+
+        let sightings = changes::sightings(&history, &night, since_number)?;
+        let mut totals = BTreeMap::new();
+        sightings.values().for_each(|all| *totals.entry(changes::overall(all)).or_default() += 1);
+        let items = sightings.into_iter().filter_map(|(id, all)| Item::new(id, all, scope));
+        let mut items: Vec<Item> = items.collect();
+        items.sort_by_key(|item| {
+            ((scope == Scope::Diff).then_some(item.change), item.severity, item.change)
+        });
+
+        let folder = farm.out.clone().or(night.out.clone()).unwrap_or_else(|| farm.folder());
+        let (reports, gaps, warnings) = Default::default();
+        let mut overview = Overview {
+            history,
+            folder,
+            scope,
+            night,
+            since,
+            totals,
+            items,
+            reports,
+            gaps,
+            warnings,
+        };
+        for id in BTreeSet::from_iter(overview.items.iter().map(|item| item.report)) {
+            overview.reports.insert(id, serde_json::from_value(overview.report(id)?)?);
+        }
+        overview.gaps = overview.find_gaps()?;
+        Ok(overview)
+    }
+
+    fn report(&self, id: ReportId) -> anyhow::Result<Value> {
+        let mut report = self.history.report(id)?;
+        evidence::locate(&mut report, &self.folder);
+        Ok(report)
+    }
+
+    fn find_gaps(&self) -> anyhow::Result<Vec<(String, String)>> {
+        let mut gaps = Vec::new();
+        for target in &self.night.targets {
+            let cause = match &target.report {
+                Err(error) => format!("failed: {error}"),
+                Ok(id) if target.has_problems => {
+                    let problems: Vec<String> =
+                        serde_json::from_value(self.report(*id)?["problems"].take())?;
+                    format!("is incomplete: {}", problems.join("; "))
+                }
+                Ok(_) => continue,
+            };
+            gaps.push((target.name.clone(), cause));
+        }
+        Ok(gaps)
+    }
+
+    /// The targets that the earlier night had and this one has not. Their races are not fixed.
+    fn removed(&self) -> Vec<&str> {
+        let present: BTreeSet<&str> =
+            self.night.targets.iter().map(|target| target.name.as_str()).collect();
+        let earlier = self.since.iter().flat_map(|since| &since.targets);
+        earlier.map(|target| target.name.as_str()).filter(|name| !present.contains(name)).collect()
+    }
+
+    pub fn suppress(&mut self, suppressions: &Suppressions) {
+        let mut screen = suppressions.screen();
+        for item in self.items.iter_mut().filter(|item| item.change != Change::Fixed) {
+            item.suppressed_by =
+                item.finding(&self.reports).and_then(|finding| screen.hides(finding));
+        }
+        // A diff has not looked at all findings.
+        let unused = screen.unused().into_iter().filter(|_| self.scope == Scope::Status);
+        self.warnings = screen.warnings;
+        self.warnings.extend(unused.map(|line| format!("unused suppression ({line})")));
+    }
+
+    /// About the suppressions.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Those that are not suppressed, and in a diff only the new, worse and undecided ones.
+    fn counted(&self) -> impl Iterator<Item = &Item> {
+        let items = self.items.iter().filter(|item| item.suppressed_by.is_none());
+        items.filter(|item| self.scope == Scope::Status || item.change <= Change::Undecided)
+    }
+
+    pub fn has_finding(&self, fail_on: Verdict) -> bool {
+        let is_open = |item: &&Item| self.scope == Scope::Status || item.change.is_regression();
+        self.counted().filter(is_open).any(|item| item.severity.fails(Some(fail_on)))
+    }
+
+    pub fn is_complete(&self) -> bool {
+        let is_unclassified =
+            |sighting: &Sighting| sighting.now == Some(Severity::Race(Verdict::Unclassified));
+        self.gaps.is_empty()
+            && !self.counted().flat_map(|item| &item.sightings).any(is_unclassified)
+    }
+}

@@ -1,0 +1,211 @@
+//! An overview as text, as JSON, and as the document behind HTML and SARIF.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use forebode_classifier::Subject;
+use forebode_report::{Card, Change, Document, Finding, count, pretty_json, printable, table};
+use serde_json::{Value, json};
+
+use super::changes::Sighting;
+use super::{Item, Overview, Scope};
+use crate::history::{Night, ReportId, TargetRow};
+
+/// In a row of the table. The other formats name all.
+const MAX_TARGETS: usize = 3;
+
+impl Overview {
+    fn title(&self) -> String {
+        let name = |night: &Night| format!("{} ({})", night.number, night.time);
+        match &self.since {
+            Some(since) => format!("Night {}, since night {}", name(&self.night), name(since)),
+            None => format!("Night {}", name(&self.night)),
+        }
+    }
+
+    fn summary(&self) -> Vec<String> {
+        let changes =
+            self.totals.iter().map(|(change, total)| format!("{total} {}", change.name()));
+        let changes = if self.totals.is_empty() {
+            "none".to_owned()
+        } else {
+            Vec::from_iter(changes).join(", ")
+        };
+        let suppressed = self.items.iter().filter(|item| item.suppressed_by.is_some()).count();
+        let suppressed =
+            if suppressed > 0 { format!("; {suppressed} suppressed") } else { String::new() };
+        let targets = &self.night.targets;
+        let failed = targets.iter().filter(|target| target.report.is_err()).count();
+        let removed = Some(self.removed().join(", ")).filter(|names| !names.is_empty());
+        let lines = [
+            format!("findings: {changes}{suppressed}"),
+            format!(
+                "{}: {} unchanged, {failed} failed",
+                count(targets.len(), "target"),
+                self.reused()
+            ),
+        ];
+        lines
+            .into_iter()
+            .chain(removed.map(|names| format!("no longer in the manifest: {names}")))
+            .collect()
+    }
+
+    fn reused(&self) -> usize {
+        self.night.targets.iter().filter(|target| target.is_reused).count()
+    }
+
+    /// JSON has the whole of each cause.
+    fn gap_warnings(&self) -> impl Iterator<Item = String> {
+        self.gaps.iter().map(|(target, cause)| {
+            let start = Vec::from_iter(cause.lines().take(2)).join(" ");
+            format!("nothing counts as fixed in `{target}`, which {start}")
+        })
+    }
+
+    fn findings(&self) -> impl Iterator<Item = (&Item, Finding<'_>)> {
+        self.items.iter().filter_map(|item| Some((item, item.finding(&self.reports)?)))
+    }
+
+    pub fn text(&self) -> String {
+        let shown = || self.findings().filter(|(item, _)| item.suppressed_by.is_none());
+        let row = |(item, finding): (&Item, Finding)| {
+            let mut targets: Vec<String> = item.targets().take(MAX_TARGETS).collect();
+            targets.extend(
+                (item.sightings.len() > MAX_TARGETS)
+                    .then(|| format!("{} more", item.sightings.len() - MAX_TARGETS)),
+            );
+            let words = [
+                item.change.name(),
+                item.severity.name(),
+                &item.id,
+                finding.variable().unwrap_or("-"),
+            ];
+            let [change, verdict, id, variable] = words.map(str::to_owned);
+            [change, verdict, id, variable, finding.places(), targets.join(", ")]
+        };
+        let rows: Vec<_> = shown().map(row).collect();
+        let rows = (!rows.is_empty())
+            .then(|| table(["change", "verdict", "id", "variable", "where", "targets"], rows));
+        let urgent =
+            shown().filter(|(item, _)| item.severity.is_harmful() && item.change.is_regression());
+        let replays = urgent.filter_map(|(item, finding)| {
+            let trace = shlex::try_quote(trace_of(finding)?.to_str()?).ok()?;
+            Some(format!("to watch {}: forebode replay {trace}\n", item.id))
+        });
+        let gaps = self.gap_warnings().map(|warning| format!("warning: {warning}\n"));
+        let parts = [
+            self.title() + "\n",
+            rows.unwrap_or_default(),
+            replays.collect(),
+            gaps.collect(),
+            self.summary().join("\n") + "\n",
+        ];
+        printable(&parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n"))
+    }
+
+    pub fn json(&self) -> anyhow::Result<String> {
+        let finding = |(item, finding): (&Item, Finding)| {
+            json!({
+                "id": item.id, "change": item.change, "verdict": item.severity,
+                "variable": finding.variable(), "where": finding.places(), "evidence": finding.evidence(),
+                "targets": item.sightings, "suppressed_by": item.suppressed_by,
+            })
+        };
+        let gaps = self.gaps.iter().map(|(name, cause)| json!({"name": name, "cause": cause}));
+        let mut json = json!({
+            "format": "forebode-farm", "version": 1,
+            "night": self.night.number, "since": self.since.as_ref().map(|since| since.number),
+            "findings": Vec::from_iter(self.findings().map(finding)),
+            "unconfirmed": Vec::from_iter(gaps), "removed": self.removed(),
+            "stats": {"time": self.night.time, "unchanged": self.reused()},
+        });
+        if self.scope == Scope::Status {
+            let targets = self.night.targets.iter().map(|target| self.target_json(target));
+            json["targets"] = targets.collect::<anyhow::Result<_>>()?;
+        }
+        Ok(pretty_json(&json)?)
+    }
+
+    fn target_json(&self, target: &TargetRow) -> anyhow::Result<Value> {
+        let (status, mut json) = match &target.report {
+            Ok(id) => ("ok", self.report(*id)?),
+            Err(error) => {
+                ("error", json!({"error": error, "complete": false, "races": [], "failures": []}))
+            }
+        };
+        if let Some(fields) = json.as_object_mut() {
+            fields.retain(|key, _| !["format", "version", "stats"].contains(&key.as_str()));
+            fields.extend([
+                ("name".to_owned(), json!(target.name)),
+                ("status".to_owned(), json!(status)),
+            ]);
+        }
+        Ok(json)
+    }
+
+    /// `load` gives the program of a trace. That takes a while, so only harmful findings get their
+    /// source and their interleavings.
+    pub fn document(&self, load: impl Fn(&Path) -> anyhow::Result<Subject>) -> Document {
+        let mut warnings: Vec<String> = self.gap_warnings().chain(self.warnings.clone()).collect();
+        let mut by_report: BTreeMap<ReportId, Vec<_>> = BTreeMap::new();
+        for (position, (item, finding)) in self.findings().enumerate() {
+            by_report.entry(item.report).or_default().push((position, item, finding));
+        }
+        let mut cards = BTreeMap::new();
+        for (report, findings) in by_report {
+            let is_illustrated =
+                |item: &Item| item.severity.is_harmful() && item.change != Change::Fixed;
+            let trace = findings
+                .iter()
+                .filter(|(_, item, _)| is_illustrated(item))
+                .find_map(|(.., finding)| trace_of(*finding));
+            let subject = trace.and_then(|trace| {
+                load(trace).map_err(|error| warnings.push(format!("{error:#}"))).ok()
+            });
+            for (position, item, finding) in findings {
+                let mut card = Card::new(
+                    finding,
+                    &self.reports[&report],
+                    subject.as_ref().filter(|_| is_illustrated(item)),
+                );
+                (card.change, card.suppressed_by) = (Some(item.change), item.suppressed_by.clone());
+                card.targets = item.targets().collect();
+                cards.insert(position, card);
+            }
+        }
+        Document {
+            title: self.title(),
+            summary: self.summary(),
+            warnings,
+            is_complete: self.gaps.is_empty(),
+            root: self.night.root.clone(),
+            cards: cards.into_values().collect(),
+        }
+    }
+}
+
+fn trace_of(finding: Finding<'_>) -> Option<&Path> {
+    let evidence = finding.evidence()?;
+    evidence.failing.as_deref().or(evidence.alternate.as_deref())
+}
+
+impl Item {
+    /// Each with what sets it apart from the item as a whole.
+    fn targets(&self) -> impl Iterator<Item = String> {
+        self.sightings.iter().map(|Sighting { target, change, before, now, .. }| {
+            let other_change = (*change != self.change).then(|| change.name().to_owned());
+            let other_verdict =
+                now.filter(|now| *now != self.severity).map(|now| now.name().to_owned());
+            let earlier = before.filter(|before| now.is_some_and(|now| now != *before));
+            let earlier = earlier.map(|before| format!("was {}", before.name()));
+            let remarks: Vec<String> =
+                [other_change, other_verdict, earlier].into_iter().flatten().collect();
+            if remarks.is_empty() {
+                target.clone()
+            } else {
+                format!("{target} ({})", remarks.join(", "))
+            }
+        })
+    }
+}

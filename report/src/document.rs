@@ -1,0 +1,196 @@
+//! All that HTML and SARIF show of some findings, which may come from many programs.
+
+use std::path::{Path, PathBuf};
+
+use annotate_snippets::AnnotationKind;
+use forebode_classifier::evidence::{Event, Replay, Trace};
+use forebode_classifier::report::{Difference, Failure, Race, SourceFrame};
+use forebode_classifier::{Report, Subject};
+
+use crate::snippet::{self, Mark, own_frame};
+use crate::wording::{self, action};
+use crate::{Change, Finding, Severity, diagnostic};
+
+/// How many lines are shown on either side of a marked one.
+const CONTEXT: usize = 2;
+
+#[derive(Default)]
+pub struct Document {
+    pub title: String,
+    pub summary: Vec<String>,
+    pub warnings: Vec<String>,
+    /// False if findings may be missing.
+    pub is_complete: bool,
+    /// The folder that relative source paths start from.
+    pub root: PathBuf,
+    pub cards: Vec<Card>,
+}
+
+/// One finding.
+pub struct Card {
+    pub change: Option<Change>,
+    pub suppressed_by: Option<String>,
+    /// Those of a farm that have it.
+    pub targets: Vec<String>,
+    pub(crate) id: String,
+    pub(crate) severity: Severity,
+    pub(crate) variable: Option<String>,
+    pub(crate) headline: String,
+    pub(crate) notes: Vec<String>,
+    pub(crate) advice: Option<String>,
+    pub(crate) places: Vec<Place>,
+    /// Each with its heading.
+    pub(crate) stacks: Vec<(String, Vec<SourceFrame>)>,
+    pub(crate) difference: Option<Difference>,
+    pub(crate) runs: Vec<Run>,
+}
+
+pub(crate) struct Place {
+    pub frame: SourceFrame,
+    pub label: String,
+    /// A racing access, or the site of a failure that no race explains.
+    pub is_primary: bool,
+    pub excerpt: Option<Excerpt>,
+}
+
+/// A few lines of source, cut where the mark begins and ends.
+pub(crate) struct Excerpt {
+    pub first_line: usize,
+    pub pieces: [String; 3],
+}
+
+/// A piece of evidence, replayed.
+pub(crate) struct Run {
+    pub title: String,
+    pub replay: Replay,
+}
+
+impl Card {
+    /// Without the program, it has no source and no runs.
+    pub fn new(finding: Finding<'_>, report: &Report, subject: Option<&Subject>) -> Card {
+        let mut card = Card {
+            change: None,
+            suppressed_by: None,
+            targets: Vec::new(),
+            id: finding.id().to_owned(),
+            severity: finding.severity(),
+            variable: finding.variable().map(str::to_owned),
+            headline: String::new(),
+            notes: Vec::new(),
+            advice: None,
+            places: Vec::new(),
+            stacks: Vec::new(),
+            difference: None,
+            runs: Vec::new(),
+        };
+        match finding {
+            Finding::Race(race) => card.describe_race(race, report, subject),
+            Finding::Failure(failure) => card.describe_failure(failure, subject),
+        }
+        card
+    }
+
+    fn describe_race(&mut self, race: &Race, report: &Report, subject: Option<&Subject>) {
+        self.headline = diagnostic::headline(race);
+        self.notes = diagnostic::consequences(race, report);
+        self.notes.extend(diagnostic::caveats(race, report));
+        self.advice = diagnostic::advice(race);
+        self.places
+            .extend(diagnostic::marks(race).into_iter().filter_map(|mark| place(mark, subject)));
+        for access in &race.accesses {
+            let context = diagnostic::context(access);
+            let context = context.lines().next().unwrap_or_default();
+            let heading = format!("thread {}'s {}{context}", access.thread, action(access));
+            self.stacks.push((heading, access.stack.clone()));
+        }
+        if let Some(violation) = &race.violation {
+            let heading = format!("{} in thread {}", violation.kind, violation.thread);
+            self.stacks.push((heading, violation.stack.clone()));
+        }
+        if let Some(difference) = &race.difference {
+            self.stacks.push(("the output that differs".to_owned(), difference.stack.clone()));
+        }
+        self.stacks.retain(|(_, frames)| !frames.is_empty());
+        self.difference = race.difference.clone();
+
+        // The runs of a dependent race are the two orders of the race that it depends on.
+        let root = report.races.iter().find(|other| Some(&other.id) == race.depends_on.as_ref());
+        let traces =
+            race.evidence.iter().flat_map(|evidence| [&evidence.primary, &evidence.alternate]);
+        for (first, trace) in root.unwrap_or(race).accesses.iter().zip(traces) {
+            let title = format!("thread {}'s {} goes first", first.thread, action(first));
+            self.add_run(title, trace.as_deref(), subject);
+        }
+    }
+
+    fn describe_failure(&mut self, failure: &Failure, subject: Option<&Subject>) {
+        let Failure { violation, input, evidence, .. } = failure;
+        self.headline = format!("{}: {}", violation.kind, violation.detail);
+        self.notes
+            .extend(input.iter().map(|input| format!("this happens {}", wording::input(input))));
+        if let Some(trace) = &evidence.failing {
+            self.notes.push("no race explains this failure".to_owned());
+            self.advice = Some(format!("to watch it: {}", wording::replay_command(trace)));
+        }
+        let label = format!("{} in thread {}", violation.kind, violation.thread);
+        self.stacks.push((label.clone(), violation.stack.clone()));
+        let frame = own_frame(&violation.stack);
+        self.places.extend(place(
+            Mark { frame, name: None, label, kind: AnnotationKind::Primary },
+            subject,
+        ));
+        self.add_run("the failing run".to_owned(), evidence.failing.as_deref(), subject);
+    }
+
+    fn add_run(&mut self, title: String, trace: Option<&Path>, subject: Option<&Subject>) {
+        let (Some(trace), Some(subject)) = (trace, subject) else { return };
+        match Trace::read(trace).and_then(|trace| trace.replay(subject)) {
+            Ok(replay) => self.runs.push(Run { title, replay }),
+            Err(error) => self.notes.push(format!("a run cannot be shown: {error}")),
+        }
+    }
+}
+
+fn place(mark: Mark<'_>, subject: Option<&Subject>) -> Option<Place> {
+    let frame = mark.frame?;
+    let source =
+        subject.zip(frame.file.as_deref()).and_then(|(subject, file)| subject.source(file));
+    let excerpt = source.and_then(|source| {
+        let (span, line) = (snippet::span(source, frame, mark.name)?, frame.line? as usize);
+        let start =
+            source[..span.start].rmatch_indices('\n').nth(CONTEXT).map_or(0, |(at, _)| at + 1);
+        let after = &source[span.end..];
+        let after =
+            after.match_indices('\n').nth(CONTEXT).map_or(after.trim_end(), |(at, _)| &after[..at]);
+        let pieces = [&source[start..span.start], &source[span], after].map(str::to_owned);
+        Some(Excerpt { first_line: line.saturating_sub(CONTEXT).max(1), pieces })
+    });
+    let is_primary = mark.kind == AnnotationKind::Primary;
+    Some(Place { frame: frame.clone(), label: mark.label, is_primary, excerpt })
+}
+
+impl Run {
+    pub fn threads(&self) -> Vec<u32> {
+        let mut threads: Vec<u32> = self.replay.events.iter().map(|event| event.thread).collect();
+        threads.sort_unstable();
+        threads.dedup();
+        threads
+    }
+
+    /// Each event, and how many were left out before it.
+    pub fn steps(&self) -> impl Iterator<Item = (u64, &Event)> {
+        let events = &self.replay.events;
+        let previous = [0].into_iter().chain(events.iter().map(|event| event.number));
+        previous
+            .zip(events)
+            .map(|(previous, event)| (event.number.saturating_sub(previous + 1), event))
+    }
+
+    pub fn ending(&self) -> String {
+        match (&self.replay.violation, self.replay.exit_status) {
+            (Some(violation), _) => format!("{}: {}", violation.kind, violation.detail),
+            (_, Some(status)) => format!("exits with status {status}"),
+            _ => "stops short of its end".to_owned(),
+        }
+    }
+}

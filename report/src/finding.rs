@@ -1,0 +1,170 @@
+//! Races and failures under one name, and how they compare with what was known before.
+
+use forebode_classifier::Report;
+use forebode_classifier::report::{Evidence, Failure, Race, Verdict};
+use serde::{Serialize, Serializer};
+
+use crate::snippet::own_frame;
+
+#[derive(Clone, Copy)]
+pub enum Finding<'a> {
+    Race(&'a Race),
+    Failure(&'a Failure),
+}
+
+/// Worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Failure,
+    Race(Verdict),
+    /// A race that was only detected.
+    Detected,
+}
+
+/// Most urgent first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Change {
+    New,
+    Worse,
+    /// It was harmful and is now unclassified, which is no improvement.
+    Undecided,
+    Better,
+    Fixed,
+    Unchanged,
+}
+
+impl<'a> Finding<'a> {
+    pub fn all(report: &'a Report) -> impl Iterator<Item = Finding<'a>> {
+        let failures = report.failures.iter().map(Finding::Failure);
+        failures.chain(report.races.iter().map(Finding::Race))
+    }
+
+    pub fn id(self) -> &'a str {
+        match self {
+            Self::Race(race) => &race.id,
+            Self::Failure(failure) => &failure.id,
+        }
+    }
+
+    pub fn severity(self) -> Severity {
+        match self {
+            Self::Race(race) => Severity::of_race(race.verdict),
+            Self::Failure(_) => Severity::Failure,
+        }
+    }
+
+    pub fn variable(self) -> Option<&'a str> {
+        match self {
+            Self::Race(race) => Some(&race.variable),
+            Self::Failure(_) => None,
+        }
+    }
+
+    pub fn evidence(self) -> Option<&'a Evidence> {
+        match self {
+            Self::Race(race) => race.evidence.as_ref(),
+            Self::Failure(failure) => Some(&failure.evidence),
+        }
+    }
+
+    /// Its source lines, in a few words.
+    pub fn places(self) -> String {
+        match self {
+            Self::Race(race) => crate::summary::places(race),
+            Self::Failure(Failure { violation, .. }) => match own_frame(&violation.stack) {
+                Some(frame) => format!("{} at {frame}", violation.kind),
+                None => violation.kind.to_string(),
+            },
+        }
+    }
+}
+
+impl Severity {
+    pub fn all() -> impl Iterator<Item = Severity> {
+        [Self::Failure].into_iter().chain(Verdict::ALL.map(Self::Race)).chain([Self::Detected])
+    }
+
+    pub fn of_race(verdict: Option<Verdict>) -> Severity {
+        verdict.map_or(Self::Detected, Self::Race)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Failure => "failure",
+            Self::Race(verdict) => verdict.name(),
+            Self::Detected => "race",
+        }
+    }
+
+    pub fn is_harmful(self) -> bool {
+        self <= Self::Race(Verdict::OutputDiffers)
+    }
+
+    /// Whether it makes the exit status 1. A race with no verdict always does.
+    pub fn fails(self, fail_on: Option<Verdict>) -> bool {
+        self == Self::Detected || self <= Self::of_race(fail_on)
+    }
+}
+
+impl Change {
+    pub fn between(before: Option<Severity>, now: Option<Severity>) -> Change {
+        const UNKNOWN: Severity = Severity::Race(Verdict::Unclassified);
+        match (before, now) {
+            (None, None) | (Some(_), Some(Severity::Detected)) => Change::Unchanged,
+            (None, Some(_)) => Change::New,
+            (Some(_), None) => Change::Fixed,
+            // A baseline with no verdicts has accepted no harm.
+            (Some(Severity::Detected), now) => Change::between(Some(UNKNOWN), now),
+            (Some(before), Some(UNKNOWN)) if before.is_harmful() => Change::Undecided,
+            (Some(before), Some(now)) if now < before => Change::Worse,
+            (Some(before), Some(now)) if now > before => Change::Better,
+            (Some(_), Some(_)) => Change::Unchanged,
+        }
+    }
+
+    pub fn is_regression(self) -> bool {
+        self <= Change::Worse
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::New => "new",
+            Self::Worse => "worse",
+            Self::Undecided => "undecided",
+            Self::Better => "better",
+            Self::Fixed => "fixed",
+            Self::Unchanged => "unchanged",
+        }
+    }
+}
+
+impl Serialize for Severity {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.name().serialize(serializer)
+    }
+}
+
+impl Serialize for Change {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.name().serialize(serializer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn losing_a_harmful_verdict_is_no_improvement() {
+        let change = |before, now| {
+            Change::between(Some(Severity::of_race(before)), Some(Severity::of_race(now)))
+        };
+        let [violated, differs, unclassified, harmless, _] = Verdict::ALL.map(Some);
+        assert_eq!(change(differs, unclassified), Change::Undecided);
+        assert_eq!(change(harmless, unclassified), Change::Worse);
+        assert_eq!(change(differs, violated), Change::Worse);
+        assert_eq!(change(violated, differs), Change::Better);
+        assert_eq!(change(None, differs), Change::Worse);
+        assert_eq!(change(harmless, None), Change::Unchanged);
+    }
+}

@@ -1,0 +1,112 @@
+//! Names, paths and messages come from the program under analysis, and must not steer a terminal.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+/// The fields of a report that are never more than one line.
+const NAMES: [&str; 5] = ["file", "function", "name", "stream", "variable"];
+
+/// Control characters, and those that reverse the direction of the text after them.
+fn is_unsafe(character: char) -> bool {
+    character.is_control() && !matches!(character, '\n' | '\t')
+        || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+fn escape_where(text: &str, is_escaped: impl Fn(char) -> bool) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            _ if !is_escaped(character) => shown.push(character),
+            '\0'..='\x7f' => shown.extend((character as u8).escape_ascii().map(char::from)),
+            _ => shown.extend(character.escape_unicode()),
+        }
+    }
+    shown
+}
+
+/// With escapes for all that could move a cursor, but for tabs and line feeds.
+pub fn printable(text: &str) -> String {
+    escape_where(text, is_unsafe)
+}
+
+/// The same, on one line.
+pub(crate) fn line(text: &str) -> String {
+    escape_where(text, |character| character.is_control() || is_unsafe(character))
+}
+
+/// For text that we have styled: colours and weights pass, and no other sequence does.
+pub(crate) fn styled(text: &str) -> String {
+    let mut pieces = text.split('\x1b');
+    let first = printable(pieces.next().unwrap_or_default());
+    pieces.fold(first, |shown, piece| {
+        let parameters = |character: char| character.is_ascii_digit() || character == ';';
+        let is_style = piece
+            .strip_prefix('[')
+            .is_some_and(|rest| rest.trim_start_matches(parameters).starts_with('m'));
+        shown + if is_style { "\x1b" } else { "\\x1b" } + &printable(piece)
+    })
+}
+
+/// A report or a part of one, with every string in it made printable.
+pub(crate) fn throughout<T: Clone + Serialize + DeserializeOwned>(item: &T) -> Cow<'_, T> {
+    fn mend(value: &mut Value, is_name: bool) -> bool {
+        match value {
+            Value::String(text) => {
+                let shown = if is_name { line(text) } else { printable(text) };
+                std::mem::replace(text, shown) != *text
+            }
+            Value::Array(items) => {
+                items.iter_mut().map(|item| usize::from(mend(item, is_name))).sum::<usize>() > 0
+            }
+            Value::Object(fields) => {
+                let mended = fields
+                    .iter_mut()
+                    .map(|(key, field)| mend(field, NAMES.contains(&key.as_str())));
+                mended.map(usize::from).sum::<usize>() > 0
+            }
+            _ => false,
+        }
+    }
+    let mut value = serde_json::to_value(item).unwrap_or_default();
+    let mended = mend(&mut value, false).then(|| serde_json::from_value(value).ok()).flatten();
+    mended.map_or(Cow::Borrowed(item), Cow::Owned)
+}
+
+/// Indented JSON. It also escapes the unsafe characters that JSON allows as they are.
+pub fn pretty_json(item: &impl Serialize) -> serde_json::Result<String> {
+    let mut json = String::new();
+    for character in serde_json::to_string_pretty(item)?.chars().chain(['\n']) {
+        if is_unsafe(character) {
+            _ = write!(json, "\\u{:04x}", u32::from(character));
+        } else {
+            json.push(character);
+        }
+    }
+    Ok(json)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_styles_survive_in_styled_text() {
+        assert_eq!(styled("\x1b[1;91mé\x1b[0m\n"), "\x1b[1;91mé\x1b[0m\n");
+        assert_eq!(
+            styled("a\x1b[2Jm\r\u{9b}H\x1b]0;m\x07\x1b"),
+            r"a\x1b[2Jm\r\u{9b}H\x1b]0;m\x07\x1b"
+        );
+    }
+
+    #[test]
+    fn json_keeps_its_meaning() {
+        let text = "\u{9b}\x7f\u{202e}\x1b";
+        let json = pretty_json(&text).unwrap();
+        assert!(json.trim_end().bytes().all(|byte| byte.is_ascii_graphic()), "{json}");
+        assert_eq!(serde_json::from_str::<String>(&json).unwrap(), text);
+    }
+}

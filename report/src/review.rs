@@ -1,0 +1,149 @@
+//! A report in the light of a baseline and of suppressions: what counts, and how that is shown.
+
+use std::collections::BTreeMap;
+
+use forebode_classifier::report::Verdict;
+use forebode_classifier::{Report, Subject};
+use serde::Serialize;
+
+use crate::wording::count;
+use crate::{Baseline, Card, Change, Document, Finding, Severity, Suppressions, printable};
+
+/// Serialised, this is the JSON report with its two optional fields.
+#[derive(Serialize)]
+pub struct Review<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    /// By id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    baseline: Option<BTreeMap<&'a str, Change>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    suppressions: Option<Suppressed<'a>>,
+}
+
+#[derive(Serialize)]
+struct Suppressed<'a> {
+    /// The line that hides each id.
+    hidden: BTreeMap<&'a str, String>,
+    unused: Vec<String>,
+    #[serde(skip)]
+    warnings: Vec<String>,
+}
+
+impl<'a> Review<'a> {
+    pub fn new(
+        report: &'a Report,
+        baseline: Option<&'a Baseline>,
+        suppressions: Option<&Suppressions>,
+    ) -> Review<'a> {
+        let compare = |Baseline(known): &'a Baseline| {
+            // An analysis with problems may only have missed what it no longer has.
+            let gone = known.keys().filter(|_| report.problems.is_empty());
+            let present = Finding::all(report).map(|finding| {
+                let before = known.get(finding.id()).copied();
+                (finding.id(), Change::between(before, Some(finding.severity())))
+            });
+            let mut changes: BTreeMap<_, _> = gone.map(|id| (id.as_str(), Change::Fixed)).collect();
+            changes.extend(present);
+            changes
+        };
+        let suppress = |suppressions: &Suppressions| {
+            let mut screen = suppressions.screen();
+            let hidden = Finding::all(report)
+                .filter_map(|finding| Some((finding.id(), screen.hides(finding)?)));
+            Suppressed {
+                hidden: hidden.collect(),
+                unused: screen.unused(),
+                warnings: screen.warnings,
+            }
+        };
+        Review { report, baseline: baseline.map(compare), suppressions: suppressions.map(suppress) }
+    }
+
+    fn change(&self, id: &str) -> Option<Change> {
+        self.baseline.as_ref()?.get(id).copied()
+    }
+
+    fn suppressed_by(&self, id: &str) -> Option<&String> {
+        self.suppressions.as_ref()?.hidden.get(id)
+    }
+
+    fn is_accepted(&self, id: &str) -> bool {
+        self.suppressed_by(id).is_some() || self.change(id) == Some(Change::Unchanged)
+    }
+
+    pub fn has_finding(&self, fail_on: Option<Verdict>) -> bool {
+        Finding::all(self.report).any(|finding| {
+            finding.severity().fails(fail_on)
+                && self.suppressed_by(finding.id()).is_none()
+                && self.change(finding.id()).is_none_or(Change::is_regression)
+        })
+    }
+
+    /// An unclassified race is no gap once it is suppressed, or is unclassified in the baseline too.
+    pub fn is_complete(&self) -> bool {
+        let open: Vec<Finding> = Finding::all(self.report)
+            .filter(|finding| finding.severity() == Severity::Race(Verdict::Unclassified))
+            .collect();
+        let is_excused = !open.is_empty() && open.iter().all(|race| self.is_accepted(race.id()));
+        self.report.complete || self.report.problems.is_empty() && is_excused
+    }
+
+    /// About the suppressions.
+    pub fn warnings(&self) -> Vec<String> {
+        let of = |Suppressed { unused, warnings, .. }: &Suppressed| {
+            let unused = unused.iter().map(|line| format!("unused suppression ({line})"));
+            warnings.iter().cloned().chain(unused).collect()
+        };
+        self.suppressions.as_ref().map(of).unwrap_or_default()
+    }
+
+    /// What is suppressed or unchanged keeps its row in the summary, but gets no diagnostic.
+    pub fn text(&self, subject: &Subject) -> String {
+        let text = crate::text_of(self.report, subject, |id| !self.is_accepted(id));
+        self.totals().iter().fold(text, |text, line| text + &printable::line(line) + "\n")
+    }
+
+    fn totals(&self) -> Vec<String> {
+        let mut groups: BTreeMap<Change, Vec<&str>> = BTreeMap::new();
+        for (id, change) in self.baseline.iter().flatten() {
+            groups.entry(*change).or_default().push(id);
+        }
+        let groups = groups.iter().map(|(change, ids)| match change {
+            Change::Unchanged => format!("{} unchanged", ids.len()),
+            _ => format!("{} {} ({})", ids.len(), change.name(), ids.join(", ")),
+        });
+        let groups: Vec<String> = groups.collect();
+        let compared =
+            (!groups.is_empty()).then(|| format!("against the baseline: {}", groups.join(", ")));
+        let hidden = self.suppressions.iter().flat_map(|all| all.hidden.keys().copied());
+        let hidden: Vec<&str> = hidden.collect();
+        let hidden = (!hidden.is_empty()).then(|| {
+            format!("suppressed: {} ({})", count(hidden.len(), "finding"), hidden.join(", "))
+        });
+        compared.into_iter().chain(hidden).collect()
+    }
+
+    /// Replays the evidence, which must be where the report says.
+    pub fn document(&self, subject: &Subject) -> Document {
+        let card = |finding: Finding| {
+            let mut card = Card::new(finding, self.report, Some(subject));
+            card.change = self.change(finding.id());
+            card.suppressed_by = self.suppressed_by(finding.id()).cloned();
+            card
+        };
+        let problems = self.report.problems.iter();
+        let problems = problems.map(|problem| format!("the analysis is incomplete: {problem}"));
+        Document {
+            title: "Data races".to_owned(),
+            summary: [crate::summary::totals(self.report)]
+                .into_iter()
+                .chain(self.totals())
+                .collect(),
+            warnings: problems.chain(self.warnings()).collect(),
+            is_complete: self.report.problems.is_empty(),
+            cards: Finding::all(self.report).map(card).collect(),
+            ..Document::default()
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! How a report is shown, and which of its findings count towards the exit status.
+
+use anyhow::Context;
+use forebode_classifier::report::Verdict;
+use forebode_classifier::{Report, Subject};
+use forebode_report::{Baseline, Document, Review, Suppressions};
+
+use crate::analysis::print;
+use crate::commands::status;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Sarif,
+    Html,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reporting")]
+pub struct Reporting {
+    /// The form of the report, which goes to stdout
+    #[arg(long, default_value = "text")]
+    format: Format,
+    /// Count only what is new or worse than in this JSON report
+    // Both files are read with the arguments, so that a mistake in one costs no analysis.
+    #[arg(long, value_name = "REPORT", value_parser = read_baseline)]
+    baseline: Option<Baseline>,
+    #[command(flatten)]
+    suppressing: Suppressing,
+}
+
+#[derive(clap::Args)]
+pub struct Suppressing {
+    /// Do not count what this file lists, by `id:` or in ThreadSanitizer's format; repeat for more
+    #[arg(long, value_name = "FILE", value_parser = read_suppressions)]
+    suppressions: Vec<Suppressions>,
+}
+
+fn read_baseline(path: &str) -> Result<Baseline, String> {
+    Baseline::parse(&std::fs::read_to_string(path).map_err(|error| error.to_string())?)
+}
+
+fn read_suppressions(path: &str) -> Result<Suppressions, String> {
+    let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
+    let parsed = Suppressions::parse(path, &String::from_utf8_lossy(&bytes));
+    parsed.map_err(|cause| forebode_report::printable(&cause))
+}
+
+impl Suppressing {
+    pub fn all(&self) -> Option<Suppressions> {
+        self.suppressions.iter().cloned().reduce(Suppressions::and)
+    }
+}
+
+impl Reporting {
+    /// Prints the report and returns the exit status. A race with no verdict always counts.
+    pub fn conclude(
+        &self,
+        report: &Report,
+        subject: &Subject,
+        fail_on: Option<Verdict>,
+    ) -> anyhow::Result<u8> {
+        let review = Review::new(report, self.baseline.as_ref(), self.suppressing.all().as_ref());
+        print(&match self.format {
+            Format::Text => review.text(subject),
+            Format::Json => forebode_report::pretty_json(&review)?,
+            Format::Sarif => sarif(&review.document(subject))?,
+            Format::Html => forebode_report::html(&review.document(subject)),
+        })?;
+        for problem in report.problems.iter().filter(|_| self.format != Format::Text) {
+            warn(&format!("the analysis is incomplete: {problem}"));
+        }
+        review.warnings().iter().for_each(|warning| warn(warning));
+        Ok(exit_status(review.has_finding(fail_on), review.is_complete()))
+    }
+}
+
+pub fn sarif(document: &Document) -> anyhow::Result<String> {
+    let project = std::env::current_dir().context("cannot read the working directory")?;
+    Ok(forebode_report::sarif(document, &project)?)
+}
+
+pub fn exit_status(has_finding: bool, is_complete: bool) -> u8 {
+    match (has_finding, is_complete) {
+        (true, _) => status::FINDING,
+        (false, true) => status::CLEAN,
+        (false, false) => status::INCOMPLETE,
+    }
+}
+
+pub fn warn(message: &str) {
+    eprintln!("warning: {}", forebode_report::printable(message));
+}

@@ -92,6 +92,7 @@ END
     cat >"$cluster/prolog" <<END
 #!/bin/sh
 for id in \$PPID \$(sed 's/.*) //' /proc/\$PPID/stat | cut -d ' ' -f 2); do
+    [ "\$(cat /proc/\$id/comm)" = slurmstepd ] || continue
     echo "\$id \$(sed 's/.*) //' /proc/\$id/stat | cut -d ' ' -f 20)" >>"$cluster/strays"
 done
 END

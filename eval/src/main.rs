@@ -1,5 +1,6 @@
 //! Measures forebode. `eval/run` builds and starts this; `docs/evaluation.md` has the results.
 
+mod farm;
 mod harness;
 mod paper;
 mod programs;
@@ -35,6 +36,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Evaluation {
     /// Instructions a second with the detector on, and the cost of a fork
     Speed,
+    /// The overhead of `farm run` on many targets, and the time of `farm diff` after many nights
+    Farm(farm::Options),
     /// Run and check SQLite, beside its native and ThreadSanitizer builds
     Sqlite,
     /// Run GCC's torture tests at -O0 and -O2
@@ -79,6 +82,7 @@ impl Evaluation {
     fn run(self) -> anyhow::Result<bool> {
         match self {
             Self::Speed => speed::run(),
+            Self::Farm(options) => farm::run(&options),
             Self::Sqlite => programs::sqlite::run(),
             Self::Torture(options) => suite::run(&Torture, &options),
             Self::Csmith { programs, options } => suite::run(&Csmith { programs }, &options),

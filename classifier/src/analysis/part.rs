@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Analysis;
-use crate::catalog::RaceKey;
+use crate::catalog::{RaceKey, Spot};
 use crate::experiment::Findings;
 use crate::scenario::Scenario;
 
@@ -44,16 +44,29 @@ impl Analysis<'_> {
         self.foreign = others.map(|(_, race)| *race).collect();
     }
 
-    /// Keeps those that one of ours can only follow: if they are harmful, so is ours.
+    /// Keeps those from which one of ours may have to take its verdict.
     pub(super) fn skip_foreign_races(
         &self,
         todo: &mut Vec<RaceKey>,
         found: &BTreeMap<RaceKey, Findings>,
     ) {
-        let ours = found.iter().filter(|(race, _)| !self.foreign.contains(race));
+        let ours = || found.iter().filter(|(race, _)| !self.foreign.contains(race));
+        if ours().any(|(race, findings)| self.only_fails(race, findings)) {
+            return;
+        }
         let needed: BTreeSet<_> =
-            ours.flat_map(|(_, findings)| findings.prerequisites.iter().flatten()).collect();
+            ours().flat_map(|(_, findings)| findings.prerequisites.iter().flatten()).collect();
         todo.retain(|race| !self.foreign.contains(race) || needed.contains(race));
+    }
+
+    /// Whether both orders fail at these very accesses. Any other race could be what leads there.
+    fn only_fails(&self, race: &RaceKey, findings: &Findings) -> bool {
+        let sites = self.results.failures.keys().filter_map(|failure| failure.site);
+        let mut spots = sites.map(|site| Spot::of(self.subject.program(), site));
+        findings.forks > 0
+            && findings.witnesses.is_empty()
+            && findings.harms.is_empty()
+            && spots.any(|spot| race.sides.iter().any(|side| side.0 == spot))
     }
 
     /// Harm that we happened to prove stands, whoever the race belongs to.

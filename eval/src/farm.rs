@@ -1,13 +1,15 @@
 //! What the farm adds to the time of its checks, and how fast it compares nights.
 
 use std::fs;
+use std::num::NonZeroUsize;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use crate::harness::process::{Finished, Process};
+use crate::harness::process::Process;
 use crate::harness::sources;
 
 const MAX_OVERHEAD: f64 = 0.10;
@@ -21,6 +23,9 @@ pub struct Options {
     targets: usize,
     #[arg(long, default_value_t = 100)]
     nights: usize,
+    /// Targets to check at once [default: all cores]
+    #[arg(long)]
+    jobs: Option<NonZeroUsize>,
 }
 
 /// Wall time, and the processor time of all processes.
@@ -30,33 +35,31 @@ struct Cost {
     processor: f64,
 }
 
-pub fn run(&Options { targets, nights }: &Options) -> anyhow::Result<bool> {
+pub fn run(&Options { targets, nights, jobs }: &Options) -> anyhow::Result<bool> {
     let scratch = tempfile::tempdir()?;
     let folder = scratch.path();
     let files = write_targets(folder, targets)?;
 
     // Half of the checks go before the farm and half after it, so that a drift in the machine's
-    // speed cancels out. Both have one core.
+    // speed cancels out. They run as many at once as the farm's do.
+    let jobs = jobs.map_or_else(std::thread::available_parallelism, Ok)?.get();
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build()?;
     let (mut checks, mut farm) = (Cost::default(), Cost::default());
-    let mut check = |files: &[String]| {
-        files.iter().try_for_each(|file| {
-            let line = format!("check --jobs 1 --format json --out out/{file} {file}");
-            checks.add(folder, &line).map(drop)
-        })
+    let check = |file: &String| {
+        forebode(folder, &format!("check --jobs 1 --format json --out out/{file} {file}")).map(drop)
     };
-    check(&files[..targets / 2])?;
-    let night: Value =
-        serde_json::from_slice(&farm.add(folder, "farm run farm.toml --jobs 1")?.stdout)?;
-    check(&files[targets / 2..])?;
+    let (early, late) = files.split_at(targets / 2);
+    checks.add(|| pool.install(|| early.iter().par_bridge().try_for_each(check)))?;
+    let night = farm.add(|| forebode(folder, &format!("farm run farm.toml --jobs {jobs}")))?;
+    checks.add(|| pool.install(|| late.iter().par_bridge().try_for_each(check)))?;
+    let night: Value = serde_json::from_str(&night)?;
     ensure!(night["unconfirmed"] == json!([]), "some targets failed: {}", night["unconfirmed"]);
     let findings = night["findings"].as_array().map_or(0, Vec::len);
     println!(
-        "{targets} targets with {findings} findings, one at a time\n{:24}{:>10}{:>12}",
+        "{targets} targets with {findings} findings, {jobs} at a time\n{:24}{:>10}{:>12}",
         "", "wall", "processor"
     );
-    for (name, Cost { wall, processor }) in
-        [("the sum of their checks", checks), ("farm run", farm)]
-    {
+    for (name, Cost { wall, processor }) in [("their checks", checks), ("farm run", farm)] {
         println!("{name:24}{wall:8.1} s{processor:10.1} s");
     }
     let overhead =
@@ -69,7 +72,7 @@ pub fn run(&Options { targets, nights }: &Options) -> anyhow::Result<bool> {
     let mut is_fast = true;
     for line in ["farm diff", "farm diff --since 1"] {
         let mut cost = Cost::default();
-        let report = String::from_utf8(cost.add(folder, line)?.stdout)?;
+        let report = cost.add(|| forebode(folder, line))?;
         let totals =
             report.lines().find(|line| line.starts_with("findings")).context("no totals")?;
         println!("{line:24}{:8.2} s{:10.2} s   {totals}", cost.wall, cost.processor);
@@ -78,14 +81,19 @@ pub fn run(&Options { targets, nights }: &Options) -> anyhow::Result<bool> {
     Ok(is_fast && overhead.iter().all(|share| *share <= MAX_OVERHEAD))
 }
 
+fn forebode(folder: &Path, line: &str) -> anyhow::Result<String> {
+    let finished = Process::forebode(folder)?.line(line).finish()?;
+    ensure!(matches!(finished.status, Some(0 | 1 | 3)), "`{line}` failed: {}", finished.stderr);
+    Ok(String::from_utf8(finished.stdout)?)
+}
+
 impl Cost {
-    fn add(&mut self, folder: &Path, line: &str) -> anyhow::Result<Finished> {
-        let before = processor_time_of_children()?;
-        let finished = Process::forebode(folder)?.line(line).finish()?;
-        ensure!(matches!(finished.status, Some(0 | 1 | 3)), "`{line}` failed: {}", finished.stderr);
-        self.wall += finished.time.as_secs_f64();
+    fn add<T>(&mut self, work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
+        let (started, before) = (Instant::now(), processor_time_of_children()?);
+        let result = work()?;
+        self.wall += started.elapsed().as_secs_f64();
         self.processor += processor_time_of_children()? - before;
-        Ok(finished)
+        Ok(result)
     }
 }
 
@@ -136,7 +144,7 @@ fn simulate_nights(folder: &Path, nights: usize) -> anyhow::Result<()> {
         for index in (0..files.len()).filter(has_result) {
             fs::write(results.join(&files[index]), outcomes[index].to_string())?;
         }
-        Cost::default().add(folder, "farm merge farm.toml --format text")?;
+        forebode(folder, "farm merge farm.toml --format text")?;
     }
     Ok(())
 }

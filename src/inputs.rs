@@ -13,7 +13,7 @@ use crate::sources::Sources;
 #[derive(clap::Args)]
 pub struct Inputs {
     #[command(flatten)]
-    sources: Sources,
+    pub sources: Sources,
 
     /// Give the program this file as its standard input
     #[arg(long, value_name = "FILE", help_heading = "The program's world")]

@@ -10,7 +10,7 @@ use forebode_frontend::Build;
 pub struct Sources {
     /// C, C++ or Rust sources, LLVM IR, or what `forebode cc` built; they are linked together
     #[arg(required = true, value_name = "INPUTS")]
-    files: Vec<PathBuf>,
+    pub files: Vec<PathBuf>,
 
     /// Search this folder for headers
     #[arg(short = 'I', value_name = "DIR", help_heading = "Compiling")]

@@ -18,6 +18,7 @@ mod paths;
 pub mod report;
 mod scenario;
 mod settings;
+mod triage;
 
 use std::path::Path;
 
@@ -83,6 +84,21 @@ pub fn classify(
     settings.in_pool(|| {
         let (analysis, given) = Analysis::new(subject, trace.world(), settings, saved)?;
         analysis.classify(given, out, progress)
+    })?
+}
+
+/// Classifies the races that another tool has reported, and only those.
+pub fn triage(
+    subject: &Subject,
+    world: World,
+    log: &forebode_detector::logs::Log,
+    settings: &Settings,
+    out: &Path,
+    progress: Progress<'_>,
+) -> Result<Report, Error> {
+    settings.in_pool(|| {
+        let (analysis, given) = Analysis::new(subject, world, settings, None)?;
+        analysis.triage(given, log, out, progress)
     })?
 }
 

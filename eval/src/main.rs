@@ -72,6 +72,8 @@ enum Evaluation {
     Memcached(Options),
     /// Check memcached without each of three locks
     DropLock(Options),
+    /// Triage fresh ThreadSanitizer logs of SQLite and memcached
+    Triage(programs::triage::Options),
 }
 
 impl Evaluation {
@@ -92,6 +94,7 @@ impl Evaluation {
             Self::Compressors(options) => suite::run(&Compressors, &options),
             Self::Memcached(options) => suite::run(&Memcached, &options),
             Self::DropLock(options) => suite::run(&DroppedLocks, &options),
+            Self::Triage(options) => programs::triage::run(&options),
         }
     }
 }

@@ -56,6 +56,9 @@ pub(crate) fn failure(failure: &Failure, subject: &Subject) -> String {
 }
 
 pub(crate) fn race(race: &Race, report: &Report, subject: &Subject) -> String {
+    if let Some(diagnostic) = crate::triage::without_race(race, subject) {
+        return diagnostic;
+    }
     let level = match race.verdict {
         Some(Verdict::SpecViolated | Verdict::OutputDiffers) => Level::ERROR,
         Some(Verdict::Unclassified) | None => Level::WARNING,
@@ -67,6 +70,7 @@ pub(crate) fn race(race: &Race, report: &Report, subject: &Subject) -> String {
         .iter()
         .map(|access| format!("thread {}'s {}{}", access.thread, action(access), context(access)));
     let notes = stacks.chain(consequences(race, report)).chain(caveats(race, report));
+    let notes = notes.chain(crate::triage::notes(race));
     let group = Group::with_title(title).elements(snippet::elements(marks(race), subject));
     let group = group.elements(notes.map(|note| Level::NOTE.message(note)));
     render(group.elements(advice(race).map(|help| Level::HELP.message(help))))
@@ -104,7 +108,7 @@ fn channel(difference: &Difference) -> String {
     }
 }
 
-fn marks(race: &Race) -> Vec<Mark<'_>> {
+pub(crate) fn marks(race: &Race) -> Vec<Mark<'_>> {
     let context = |frame, name, label| Mark { frame, name, label, kind: AnnotationKind::Context };
     let accesses = race.accesses.iter().map(|access| Mark {
         frame: own_frame(&access.stack),

@@ -7,6 +7,7 @@ mod diagnostic;
 mod snippet;
 mod summary;
 mod timeline;
+mod triage;
 mod wording;
 
 use forebode_classifier::report::{Race, Violation};

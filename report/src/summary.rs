@@ -43,10 +43,11 @@ pub(crate) fn summary(report: &Report) -> String {
     } else {
         table(["id", "verdict", "variable", "where"], rows) + "\n"
     };
-    if report.races.iter().any(|race| race.verdict >= Some(Verdict::KWitnessHarmless)) {
+    let mut real = report.races.iter().filter(|race| !crate::triage::is_false_alarm(race));
+    if real.any(|race| race.verdict >= Some(Verdict::KWitnessHarmless)) {
         text += UNDEFINED;
     }
-    text + &totals(report) + "\n"
+    text + &crate::triage::summary(report) + &totals(report) + "\n"
 }
 
 fn totals(report: &Report) -> String {

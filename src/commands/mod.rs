@@ -8,6 +8,7 @@ mod doctor;
 mod header;
 mod replay;
 mod run;
+mod triage;
 
 use forebode_frontend::Dialect;
 
@@ -33,6 +34,8 @@ pub enum Command {
     Detect(detect::Detect),
     /// Classify the races of a saved run
     Classify(classify::Classify),
+    /// Classify the races that ThreadSanitizer, Helgrind or another tool has reported
+    Triage(triage::Triage),
     /// Run a trace again, and show its threads side by side
     Replay(replay::Replay),
     /// Stand in for the C compiler in a build, and keep bitcode in what it makes
@@ -55,6 +58,7 @@ impl Command {
             Command::Run(command) => command.run(),
             Command::Detect(command) => command.run(),
             Command::Classify(command) => command.run(),
+            Command::Triage(command) => command.run(),
             Command::Replay(command) => command.run(),
             Command::Cc(command) => command.run(Dialect::C),
             Command::Cxx(command) => command.run(Dialect::Cxx),

@@ -3,6 +3,7 @@
 //! Tasks run in parallel, but each has its own seed and their results are merged in a fixed order,
 //! so the number of jobs changes nothing.
 
+mod directed;
 mod failures;
 mod investigate;
 mod other_inputs;
@@ -125,10 +126,18 @@ impl<'a> Analysis<'a> {
         out: &Path,
         progress: Progress<'_>,
     ) -> Result<Report, Error> {
-        let pairs = self.investigate(&mut given, progress);
+        self.examine_all(&mut given, progress);
+        self.conclude(&given, out)
+    }
+
+    fn examine_all(&mut self, given: &mut Scenario, progress: Progress<'_>) {
+        let pairs = self.investigate(given, progress);
         if given.has_input() && self.settings.paths > 1 {
-            self.try_other_inputs(&given, pairs);
+            self.try_other_inputs(given, pairs);
         }
+    }
+
+    fn conclude(mut self, given: &Scenario, out: &Path) -> Result<Report, Error> {
         self.note_gaps();
         let classified = Classified { out, given: given.world(), ignored: &self.settings.ignored };
         report::build(self.subject, &self.results, Some(classified), self.started)

@@ -50,6 +50,8 @@ pub(crate) struct InputSearch {
     /// How much attention each kind of question at each site has had.
     attention: BTreeMap<(Site, Topic), u32>,
     replay_work: u64,
+    /// The code whose branches are asked about first.
+    pub favoured: Vec<std::ops::Range<u32>>,
 }
 
 impl InputSearch {
@@ -164,6 +166,7 @@ impl InputSearch {
             Topic::Break(Reason::Branch(_)) => 8 + attention,
             Topic::Break(Reason::Pin) => 9 + attention,
         };
-        rank + if question.is_in_library { 4 } else { 0 }
+        let is_favoured = self.favoured.iter().any(|code| code.contains(&question.site.0));
+        rank + if question.is_in_library { 4 } else { 0 } + if is_favoured { 0 } else { 8 }
     }
 }

@@ -70,11 +70,12 @@ pub(crate) fn build(
         dropped_locks: results.dropped_locks.iter().map(ToString::to_string).collect(),
         races,
         failures,
+        triage: None,
         stats: Stats { seconds: started.elapsed().as_secs_f64(), runs, inputs, work },
     })
 }
 
-fn sides_of(entry: &Entry) -> Option<&[Side; 2]> {
+pub(crate) fn sides_of(entry: &Entry) -> Option<&[Side; 2]> {
     let pair = entry.findings.harms.first().map(|harm| &harm.pair).or(entry.findings.pairs.first());
     pair.map(|pair| &pair.sides).or(entry.sides.as_ref())
 }

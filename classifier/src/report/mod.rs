@@ -5,6 +5,7 @@ mod difference;
 mod entries;
 mod input;
 pub(crate) mod names;
+mod triage;
 
 use std::path::PathBuf;
 
@@ -14,9 +15,10 @@ use forebode_engine::{Ending, Machine, Observer};
 use forebode_posix_model::Posix;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use build::build;
+pub(crate) use build::{build, sides_of};
 pub(crate) use entries::Classified;
 pub use input::{ClientInput, Input, NamedInput};
+pub use triage::{Fit, Mention, Triage, Triaged};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -35,6 +37,8 @@ pub struct Report {
     pub races: Vec<Race>,
     /// The violations that no race explains.
     pub failures: Vec<Failure>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub triage: Option<Triage>,
     pub stats: Stats,
 }
 
@@ -114,6 +118,8 @@ pub struct Race {
     pub depends_on: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Evidence>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub triage: Option<Triaged>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -79,12 +79,12 @@ fn stable_name(program: &Program, site: Site) -> String {
     format!("{file}:{}:{}:{}", frame.function, own_shape.1.unwrap_or_default(), earlier.len())
 }
 
-fn id_of(text: &str) -> String {
+pub(crate) fn id_of(text: &str) -> String {
     hex::encode(&Sha256::digest(text)[..4])
 }
 
 /// Survives another seed, another folder, and edits that only move lines.
-pub(super) fn race_id(program: &Program, key: &RaceKey, sides: &[Side; 2]) -> String {
+pub(crate) fn race_id(program: &Program, key: &RaceKey, sides: &[Side; 2]) -> String {
     let mut names = sides.each_ref().map(|side| {
         format!("{}:{:?}", stable_name(program, side.access.actor.site), side.access.kind)
     });

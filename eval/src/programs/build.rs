@@ -28,6 +28,20 @@ pub fn xz() -> anyhow::Result<PathBuf> {
 }
 
 pub fn memcached() -> anyhow::Result<PathBuf> {
+    memcached_by(build)
+}
+
+/// By clang alone, with ThreadSanitizer.
+pub fn sanitized_memcached() -> anyhow::Result<PathBuf> {
+    let clang = forebode_frontend::Compiler::find()?;
+    let setup =
+        format!(r#"export CC="{}" CFLAGS="$CFLAGS -fsanitize=thread""#, clang.path().display());
+    memcached_by(|package, script| {
+        build_as(&format!("{package}-sanitized"), package, &format!("{setup}\n{script}"))
+    })
+}
+
+fn memcached_by(build: impl Fn(&str, &str) -> anyhow::Result<PathBuf>) -> anyhow::Result<PathBuf> {
     let script = "cmake -B objects -DCMAKE_BUILD_TYPE=None -DCMAKE_INSTALL_PREFIX=installed \
             -DEVENT__LIBRARY_TYPE=STATIC -DEVENT__DISABLE_OPENSSL=ON -DEVENT__DISABLE_TESTS=ON \
             -DEVENT__DISABLE_SAMPLES=ON -DEVENT__DISABLE_BENCHMARK=ON
@@ -44,9 +58,13 @@ pub fn memcached() -> anyhow::Result<PathBuf> {
 
 /// Runs a shell script in a copy of the package's source, and gives that folder.
 fn build(package: &str, script: &str) -> anyhow::Result<PathBuf> {
+    build_as(package, package, script)
+}
+
+fn build_as(name: &str, package: &str, script: &str) -> anyhow::Result<PathBuf> {
     let source = sources::upstream(package, &[])?;
     let (folder, ()) =
-        cache::entry(&format!("builds/{package}"), &format!("{FLAGS} {script}"), |folder| {
+        cache::entry(&format!("builds/{name}"), &format!("{FLAGS} {script}"), |folder| {
             eprintln!("building {package}");
             // Autotools would want to regenerate their files if the copy changed the times.
             Process::new(folder, "cp").arg("-a").arg(source.join(".")).arg(".").succeed()?;

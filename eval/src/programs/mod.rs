@@ -4,3 +4,4 @@ mod build;
 pub mod compressors;
 pub mod memcached;
 pub mod sqlite;
+pub mod triage;

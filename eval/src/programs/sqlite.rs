@@ -12,8 +12,8 @@ use crate::harness::cache;
 use crate::harness::process::Process;
 use crate::harness::sources::{self, NotDownloaded};
 
-const SOURCES: &str = "sqlite3.c sqlite_wal.c";
-const ROWS: u32 = 10;
+pub const SOURCES: &str = "sqlite3.c sqlite_wal.c";
+pub const ROWS: u32 = 10;
 const MAX_CHECK: Duration = Duration::from_secs(60);
 /// ThreadSanitizer sees only the races of the schedules that it happens to get.
 const SANITIZER_RUNS: u32 = 20;
@@ -26,14 +26,7 @@ type Lines = BTreeSet<u32>;
 pub fn run() -> anyhow::Result<bool> {
     let scratch = tempfile::tempdir()?;
     let folder = scratch.path();
-    let amalgamation = download().context(NotDownloaded("SQLite".to_owned()))?;
-    for source in [
-        amalgamation.join("sqlite3.c"),
-        amalgamation.join("sqlite3.h"),
-        sources::own("workloads/sqlite_wal.c"),
-    ] {
-        std::fs::copy(&source, folder.join(source.file_name().unwrap_or_default()))?;
-    }
+    copy_sources(folder)?;
 
     Process::clang(folder)?.line(&format!("{SOURCES} -o native -pthread")).succeed()?;
     let native = Process::new(folder, "./native").line(&format!("native.db {ROWS}")).succeed()?;
@@ -78,6 +71,18 @@ pub fn run() -> anyhow::Result<bool> {
         && !sanitized.is_empty())
 }
 
+pub fn copy_sources(folder: &Path) -> anyhow::Result<()> {
+    let amalgamation = download().context(NotDownloaded("SQLite".to_owned()))?;
+    for source in [
+        amalgamation.join("sqlite3.c"),
+        amalgamation.join("sqlite3.h"),
+        sources::own("workloads/sqlite_wal.c"),
+    ] {
+        std::fs::copy(&source, folder.join(source.file_name().unwrap_or_default()))?;
+    }
+    Ok(())
+}
+
 /// The amalgamation is part of a crate, so cargo can fetch it.
 fn download() -> anyhow::Result<PathBuf> {
     let manifest = format!(
@@ -96,23 +101,26 @@ fn lines_of(race: &Race) -> Lines {
     race.accesses.iter().filter_map(|access| access.stack.first()?.line).collect()
 }
 
-fn sanitizer_races(folder: &Path) -> anyhow::Result<BTreeSet<Lines>> {
+/// What ThreadSanitizer says in all its runs.
+pub fn sanitizer_log(folder: &Path) -> anyhow::Result<String> {
     Process::clang(folder)?
         .line(&format!("{SOURCES} -g -fsanitize=thread -o sanitized"))
         .succeed()?;
+    let log = |run| {
+        let process =
+            Process::new(folder, "./sanitized").line(&format!("sanitized-{run}.db {ROWS}"));
+        Ok(process.finish()?.stderr)
+    };
+    (0..SANITIZER_RUNS).map(log).collect()
+}
+
+fn sanitizer_races(folder: &Path) -> anyhow::Result<BTreeSet<Lines>> {
     let mut races = BTreeSet::new();
-    for run in 0..SANITIZER_RUNS {
-        let log = Process::new(folder, "./sanitized")
-            .line(&format!("sanitized-{run}.db {ROWS}"))
-            .finish()?
-            .stderr;
-        for warning in log.split("WARNING: ThreadSanitizer: data race").skip(1) {
-            // The first two paragraphs are the stacks of the accesses.
-            let line_of = |stack: &str| {
-                stack.split("sqlite3.c:").nth(1)?.split([':', ' ']).next()?.parse().ok()
-            };
-            races.insert(warning.split("\n\n").take(2).filter_map(line_of).collect());
-        }
+    for warning in sanitizer_log(folder)?.split("WARNING: ThreadSanitizer: data race").skip(1) {
+        // The first two paragraphs are the stacks of the accesses.
+        let line_of =
+            |stack: &str| stack.split("sqlite3.c:").nth(1)?.split([':', ' ']).next()?.parse().ok();
+        races.insert(warning.split("\n\n").take(2).filter_map(line_of).collect());
     }
     Ok(races)
 }

@@ -6,7 +6,7 @@ mod dropped_locks;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use conversation::{CLIENTS, Conversation};
+pub use conversation::{CLIENTS, Conversation};
 pub use dropped_locks::DroppedLocks;
 use forebode_classifier::Report;
 use forebode_classifier::report::{Access, Race, Verdict};
@@ -19,10 +19,10 @@ use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
 
 const REPLIES: Group = Group { title: "`run` gives the right replies", target: 100 };
 const RACES: Group = Group { title: "`check` finds and classifies the races", target: 100 };
-const PORT: u16 = 11211;
-const OPTIONS: &str = "-t 4 -U 0 -l 127.0.0.1";
+pub const PORT: u16 = 11211;
+pub const OPTIONS: &str = "-t 4 -U 0 -l 127.0.0.1";
 const RUN_ROUNDS: usize = 500;
-const CHECK_ROUNDS: usize = 10;
+pub const CHECK_ROUNDS: usize = 10;
 const MAX_CHECK: Duration = Duration::from_secs(300);
 
 /// A race that ThreadSanitizer shows in a native build.

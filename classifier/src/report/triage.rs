@@ -1,0 +1,62 @@
+//! What a report says of the log that was triaged.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::Verdict;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Triage {
+    /// How many entries of the log report races, duplicates included.
+    pub race_entries: usize,
+    /// How many there are of each other kind.
+    pub other_entries: BTreeMap<String, usize>,
+    /// How many races were found that the log does not have.
+    pub unlogged: BTreeMap<Verdict, usize>,
+}
+
+/// How one race stands to the log.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Triaged {
+    pub mentions: Vec<Mention>,
+    /// Whether a run had the race.
+    pub reproduced: bool,
+    pub not_a_race: bool,
+    /// What keeps the accesses apart, if it is not a race.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub false_alarm: Option<String>,
+    /// The loosest among its entries. `None` if the accesses are only as the log gives them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fit: Option<Fit>,
+    /// The ids of races that fit an entry as well, and are no worse.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub also_fits: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+/// Where an entry starts.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Mention {
+    pub log: String,
+    pub line: usize,
+    /// `None` for a plain pair of locations.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+}
+
+/// What an entry and a race have in common, the closest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Fit {
+    Line,
+    /// The log has no line for an access, or one that does not suit these sources.
+    Function,
+    /// The log does not say where in the program one access is.
+    OneSide,
+}

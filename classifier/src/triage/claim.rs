@@ -1,0 +1,169 @@
+//! The distinct races of a log, in this program's terms.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use forebode_detector::logs::{self, Frame, Log, Memory, Tool, Warning};
+use forebode_engine::Program;
+use forebode_engine::memory::Origin;
+use forebode_engine::program::{GlobalId, Site};
+
+use super::atlas::Atlas;
+use super::names::{family, file_name, identifier};
+use super::target::Target;
+use crate::analysis::Results;
+use crate::catalog::RaceKey;
+use crate::experiment::Side;
+use crate::report::{Fit, sides_of};
+
+/// The entries of a log that say the same.
+pub(crate) struct Claim<'a> {
+    pub(super) warnings: Vec<&'a Warning>,
+    pub(super) targets: [Target; 2],
+    object: Object,
+}
+
+/// What the log says of the memory.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Object {
+    Any,
+    Global(BTreeSet<GlobalId>),
+    /// Allocated at one of these sites, if they are known.
+    Heap(Option<BTreeSet<Site>>),
+    Stack,
+    Descriptor,
+}
+
+/// In the order of the log.
+pub(crate) fn claims<'a>(program: &Program, log: &'a Log) -> Vec<Claim<'a>> {
+    let atlas = Atlas::new(program);
+    let (mut claims, mut indices) = (Vec::<Claim>::new(), BTreeMap::new());
+    for warning in &log.warnings {
+        let is_stale = warning.spawns.iter().any(|stack| has_moved(&atlas, stack));
+        let mut targets = warning.sides.each_ref().map(|side| Target::new(&atlas, side, is_stale));
+        if warning.is_from_other_build && (is_stale || targets.iter().any(|t| t.fit != Fit::Line)) {
+            // Its functions are no better than its lines.
+            targets.iter_mut().for_each(|target| target.sites.clear());
+        }
+        let object = Object::new(&atlas, &warning.memory, is_stale);
+        let mut places = targets.each_ref().map(place);
+        places.sort();
+        let index = *indices.entry((places, object.clone(), warning.tool)).or_insert(claims.len());
+        match claims.get_mut(index) {
+            Some(claim) => claim.warnings.push(warning),
+            None => claims.push(Claim { warnings: vec![warning], targets, object }),
+        }
+    }
+    claims
+}
+
+/// What duplicates have in common. Callers are left out, as they are from our own races.
+fn place(target: &Target) -> impl Ord + use<> {
+    let frame = target.own_stack().first().cloned().unwrap_or_default();
+    let address = frame.code.as_ref().filter(|_| frame.line.is_none()).map(|code| code.address);
+    let file = frame.file.as_deref().map(|file| file_name(file).to_owned());
+    (target.sites.clone(), target.logged.writes, frame.function, file, frame.line, address)
+}
+
+/// Whether a stack that started a thread shows that the source has been edited since.
+fn has_moved(atlas: &Atlas<'_>, stack: &[Frame]) -> bool {
+    let is_spawn = |name: &str| family(name) == "pthread_create";
+    let Some(own) = atlas.own_frame(stack).filter(|&own| own > 0) else { return false };
+    let (program, frame) = (atlas.program, &stack[own]);
+    let spawns = atlas.around(frame).into_iter();
+    let spawns = spawns.filter(|&site| program.library_call(site).is_some_and(|n| is_spawn(&n)));
+    let lines: Vec<u32> = spawns.filter_map(|site| program.source_frame(site).line).collect();
+    stack[own - 1].function.as_deref().is_some_and(is_spawn)
+        && !lines.is_empty()
+        && frame.line.is_some_and(|line| !lines.contains(&line))
+}
+
+impl Object {
+    fn new(atlas: &Atlas<'_>, memory: &Memory, is_stale: bool) -> Object {
+        let program = atlas.program;
+        match memory {
+            Memory::Unknown => Object::Any,
+            Memory::Global(name) => {
+                let name = identifier(name);
+                let namesakes = (0..).zip(&program.globals).filter(|(_, global)| {
+                    global.name.contains(&name) && identifier(&global.name) == name
+                });
+                let ids: BTreeSet<_> = namesakes.map(|(id, _)| GlobalId(id)).collect();
+                if ids.is_empty() { Object::Any } else { Object::Global(ids) }
+            }
+            Memory::Heap(stack) => {
+                let allocation = logs::Side { stack: stack.clone(), ..logs::Side::default() };
+                let Target { fit, sites, .. } = Target::new(atlas, &allocation, is_stale);
+                // A tail call hides the frame that really allocates.
+                let is_call = sites.iter().any(|&site| program.library_call(site).is_some());
+                Object::Heap((fit == Fit::Line && is_call).then_some(sites))
+            }
+            Memory::Stack => Object::Stack,
+            Memory::Descriptor => Object::Descriptor,
+        }
+    }
+}
+
+impl Claim<'_> {
+    pub(super) fn tool(&self) -> Tool {
+        self.warnings[0].tool
+    }
+
+    pub(super) fn fit(&self) -> Fit {
+        self.targets[0].fit.max(self.targets[1].fit)
+    }
+
+    /// Whether it names places in the program that runs can be steered at.
+    pub fn has_place(&self) -> bool {
+        self.targets.iter().any(|target| !target.sites.is_empty())
+            && self.targets.iter().all(|t| !t.sites.is_empty() || t.fit == Fit::OneSide)
+    }
+
+    /// Any site in each function of its stacks. Branches there may lead to it.
+    pub fn way_there(claims: &[&Claim<'_>], program: &Program) -> BTreeSet<Site> {
+        let atlas = Atlas::new(program);
+        let targets = claims.iter().flat_map(|claim| &claim.targets);
+        targets.flat_map(Target::own_stack).flat_map(|frame| atlas.around(frame)).collect()
+    }
+
+    pub(super) fn is_about(&self, origin: Origin) -> bool {
+        match (&self.object, origin) {
+            (Object::Any, _) | (Object::Descriptor, Origin::Descriptors) => true,
+            (Object::Global(ids), Origin::Global(id)) => ids.contains(&id),
+            (Object::Heap(Some(sites)), Origin::Heap(site)) => sites.contains(&site),
+            (Object::Heap(None), Origin::Heap(_)) => true,
+            (Object::Heap(_) | Object::Stack, Origin::Library | Origin::Mapping(_)) => true,
+            (Object::Stack, Origin::Stack(_)) => true,
+            _ => false,
+        }
+    }
+
+    /// The races that fit it best. Where the log leaves a choice, there are several.
+    pub fn matches(&self, program: &Program, results: &Results) -> Vec<RaceKey> {
+        let is_placed = |target: &Target| target.frame().is_some();
+        let is_garbled = self.warnings[0].is_from_other_build && !self.has_place();
+        if !self.targets.iter().any(is_placed) || is_garbled {
+            return Vec::new();
+        }
+        let races = results.races.iter();
+        let races = races.filter(|(key, _)| !key.is_with_frame_end && self.is_about(key.origin));
+        let ranked = races.filter_map(|(&key, entry)| {
+            let [a, b] = sides_of(entry)?;
+            let ranks = [[a, b], [b, a]].map(|sides| self.rank(program, sides));
+            Some((ranks.into_iter().flatten().min()?, key))
+        });
+        let ranked: Vec<_> = ranked.collect();
+        let best = ranked.iter().map(|(rank, _)| rank).min();
+        ranked.iter().filter(|(rank, _)| Some(rank) == best).map(|&(_, key)| key).collect()
+    }
+
+    /// Lower is better, and `None` if these are not the logged accesses.
+    fn rank(&self, program: &Program, sides: [&Side; 2]) -> Option<(bool, [u8; 4])> {
+        let pairs = [0, 1].map(|index| (&self.targets[index], sides[index]));
+        pairs.iter().all(|(target, side)| target.admits(program, side)).then_some(())?;
+        // An edit above them moves both lines alike.
+        let [a, b] = pairs.map(|(target, side)| target.shift(program, side));
+        let is_uneven = a.zip(b).is_some_and(|(a, b)| a != b);
+        let [a, b] = pairs.map(|(target, side)| target.differences(program, side));
+        Some((is_uneven, std::array::from_fn(|index| u8::from(a[index]) + u8::from(b[index]))))
+    }
+}

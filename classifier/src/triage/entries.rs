@@ -1,0 +1,217 @@
+//! Turns the report on all of a program's races into one on those of the log.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use forebode_detector::logs::{Log, Memory, Tool};
+use forebode_engine::Program;
+
+use super::names::identifier;
+use super::pursuit::Apart;
+use super::reasons::{kind, source_frame, why_apart, why_missing};
+use super::target::Target;
+use super::{Claim, Pursuit};
+use crate::analysis::Results;
+use crate::experiment::Ordering;
+use crate::report::{
+    Access, Fit, Mention, OrderedBy, Race, Report, Triage, Triaged, Verdict, names, sides_of,
+};
+
+/// What has become of each claim.
+pub(crate) struct Answers<'a>(Vec<(&'a Claim<'a>, Answer)>);
+
+enum Answer {
+    /// The ids of the races that fit.
+    Races(BTreeSet<String>),
+    /// The accesses were made, and were no race.
+    Apart {
+        id: String,
+        is_false_alarm: bool,
+        why: String,
+        ordered_by: Option<OrderedBy>,
+    },
+    Missing {
+        why: String,
+    },
+}
+
+impl<'a> Answers<'a> {
+    /// Adds to the results the pairs of accesses that were no race, so that they are described too.
+    pub fn new(
+        program: &Program,
+        results: &mut Results,
+        cases: impl Iterator<Item = (&'a Claim<'a>, Pursuit)>,
+        is_stopped: bool,
+    ) -> Answers<'a> {
+        let cases: Vec<_> = cases.map(|case| (case.0.matches(program, results), case)).collect();
+        let mut answers = Vec::new();
+        for (keys, (claim, mut pursuit)) in cases {
+            let id = |key| Some(names::race_id(program, key, sides_of(&results.races[key])?));
+            let ids: BTreeSet<String> = keys.iter().filter_map(id).collect();
+            let is_sure = !is_stopped
+                && !pursuit.has_raced
+                && results.problems.is_empty()
+                && (claim.fit() == Fit::Line || pursuit.has_covered(claim, program));
+            let is_false_alarm = is_sure && pursuit.excused.is_some();
+            let apart = pursuit.excused.take().or(pursuit.ordered.take());
+            let answer = match apart.filter(|_| !pursuit.has_raced) {
+                _ if !ids.is_empty() => Answer::Races(ids),
+                Some(apart) => {
+                    let why = why_apart(claim, &pursuit, &apart, is_sure, is_false_alarm);
+                    let Apart { key, sides, cause } = apart;
+                    let id = names::race_id(program, &key, &sides);
+                    let entry = results.races.entry(key).or_default();
+                    entry.sides.get_or_insert(sides);
+                    entry.findings.ordering.get_or_insert(Ordering::Exhaustive);
+                    if !is_false_alarm {
+                        entry.findings.doubt = Some(why.clone());
+                    }
+                    let ordered_by = cause.map(|cause| cause.ordered_by);
+                    Answer::Apart { id, is_false_alarm, why, ordered_by }
+                }
+                None => Answer::Missing { why: why_missing(claim, &pursuit, is_stopped) },
+            };
+            answers.push((claim, answer));
+        }
+        Answers(answers)
+    }
+
+    pub fn apply(self, log: &Log, mut report: Report) -> Report {
+        let mut all = std::mem::take(&mut report.races);
+        let mut missing: Vec<Race> = Vec::new();
+        for (claim, answer) in self.0 {
+            let is_meant = |race: &&mut Race| match &answer {
+                Answer::Races(ids) => ids.contains(&race.id),
+                Answer::Apart { id, .. } => *id == race.id,
+                Answer::Missing { .. } => false,
+            };
+            // The worst comes first.
+            if let Some(race) = all.iter_mut().find(is_meant) {
+                annotate(race, claim, answer);
+            } else if let Answer::Missing { why } = answer {
+                let race = not_reproduced(claim, why, &missing);
+                missing.push(race);
+            }
+        }
+        let (mut races, others): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|r| r.triage.is_some());
+        let mut unlogged = BTreeMap::new();
+        for other in others {
+            let mut dependents =
+                races.iter_mut().filter(|r| r.depends_on.as_ref() == Some(&other.id));
+            let mut is_cause = false;
+            while let Some(Race { triage: Some(triaged), .. }) = dependents.next() {
+                triaged.notes.push(cause_note(&other));
+                is_cause = true;
+            }
+            if let Some(verdict) = other.verdict.filter(|_| !is_cause) {
+                *unlogged.entry(verdict).or_default() += 1;
+            }
+        }
+        races.extend(missing);
+        races.sort_by_key(|race| race.verdict);
+        Report {
+            complete: report.problems.is_empty()
+                && races.iter().all(|race| race.verdict != Some(Verdict::Unclassified)),
+            races,
+            triage: Some(Triage {
+                race_entries: log.warnings.len(),
+                other_entries: log.others.clone(),
+                unlogged,
+            }),
+            ..report
+        }
+    }
+}
+
+fn annotate(race: &mut Race, claim: &Claim<'_>, answer: Answer) {
+    let triaged = race.triage.get_or_insert_with(Triaged::default);
+    mention(triaged, claim);
+    triaged.fit = Some(triaged.fit.map_or(claim.fit(), |fit| fit.max(claim.fit())));
+    match answer {
+        Answer::Races(ids) => {
+            triaged.reproduced = true;
+            triaged.also_fits.extend(ids.into_iter().filter(|id| *id != race.id));
+            (triaged.not_a_race, triaged.false_alarm) = (false, None);
+        }
+        Answer::Apart { is_false_alarm: true, why, ordered_by, .. }
+            if race.verdict == Some(Verdict::SingleOrdering) && !triaged.reproduced =>
+        {
+            (triaged.not_a_race, triaged.false_alarm) = (true, Some(why));
+            race.ordered_by = ordered_by;
+        }
+        _ => {}
+    }
+}
+
+fn mention(triaged: &mut Triaged, claim: &Claim<'_>) {
+    triaged.mentions.extend(claim.warnings.iter().map(|warning| Mention {
+        log: warning.log.clone(),
+        line: warning.line,
+        tool: (warning.tool != Tool::Unnamed).then(|| warning.tool.name().to_owned()),
+    }));
+    triaged.mentions.sort();
+    let warning = claim.warnings[0];
+    let is_cut_off = warning.is_cut_off && claim.fit() == Fit::OneSide;
+    let notes = [
+        (is_cut_off, "the entry is cut off"),
+        (
+            warning.is_from_other_build,
+            "the executable's build id is not that of the log, so its addresses may have been given the wrong lines",
+        ),
+    ];
+    for (_, note) in notes.into_iter().filter(|(applies, _)| *applies) {
+        if !triaged.notes.iter().any(|known| known == note) {
+            triaged.notes.push(note.to_owned());
+        }
+    }
+}
+
+fn cause_note(cause: &Race) -> String {
+    let place = |access: &Access| match access.stack.first() {
+        Some(frame) => format!("the {} at {frame}", access.kind),
+        None => format!("a {}", access.kind),
+    };
+    let places: Vec<String> = cause.accesses.iter().map(place).collect();
+    format!("race {} is not in the log; it is between {}", cause.id, places.join(" and "))
+}
+
+/// An entry with only what the log says. Its id differs from those of the `earlier` ones.
+fn not_reproduced(claim: &Claim<'_>, why: String, earlier: &[Race]) -> Race {
+    let variable = match &claim.warnings[0].memory {
+        Memory::Global(name) => name.clone(),
+        _ => "memory".to_owned(),
+    };
+    let mut places = claim.targets.each_ref().map(|target| {
+        let function = target.own_stack().first().and_then(|frame| frame.function.as_deref());
+        (function.map(identifier), target.logged.writes)
+    });
+    places.sort();
+    let ids = (0..).map(|turn| names::id_of(&format!("{places:?} {variable} {turn}")));
+    let id = { ids }.find(|id| earlier.iter().all(|race| race.id != *id)).unwrap_or_default();
+    let mut triaged = Triaged::default();
+    mention(&mut triaged, claim);
+    Race {
+        id,
+        variable,
+        verdict: Some(Verdict::Unclassified),
+        k: Some(0),
+        accesses: claim.targets.iter().map(logged_access).collect(),
+        reason: Some(why),
+        triage: Some(triaged),
+        ..Race::default()
+    }
+}
+
+fn logged_access(target: &Target) -> Access {
+    let logged = &target.logged;
+    Access {
+        kind: kind(target).to_owned(),
+        atomic: logged.is_atomic,
+        thread: logged.thread.unwrap_or(0),
+        size: logged.size.unwrap_or(0),
+        call: None,
+        invented: false,
+        stack: target.own_stack().iter().map(source_frame).collect(),
+        locks: Vec::new(),
+    }
+}

@@ -1,0 +1,20 @@
+//! Classifies the races that another tool has reported.
+//!
+//! Portend+ (section 3.1) takes a detector's report together with the trace that it came from. A
+//! log has no trace, and comes from another build. So we analyse the program as `check` does, match
+//! the log to what that finds, and steer more runs at the entries that are left.
+
+mod atlas;
+mod claim;
+mod entries;
+mod names;
+mod order;
+mod pursuit;
+mod reasons;
+mod steering;
+mod target;
+mod tracker;
+
+pub(crate) use claim::{Claim, claims};
+pub(crate) use entries::Answers;
+pub(crate) use pursuit::{Pursuit, probe};

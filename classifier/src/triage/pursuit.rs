@@ -1,0 +1,165 @@
+//! The search for a run that has one claim's race, and what it has seen if there is none.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use forebode_detector::Instance;
+use forebode_engine::program::{Op, Site};
+use forebode_engine::schedule::Scheduler;
+use forebode_engine::trace::Replayer;
+use forebode_engine::{Program, SiteSet};
+use rand::RngExt;
+
+use super::Claim;
+use super::order::{self, Cause};
+use super::steering::{Plan, Tracked, steer};
+use super::tracker::{Seen, Tracker};
+use crate::catalog::{Lead, RaceKey};
+use crate::experiment::{Side, describe_lead};
+use crate::lab::{Lab, Notes, Record, Run, natural};
+use crate::outcome::Outcome;
+use crate::scenario::{Scenario, random_scheduler};
+
+/// With one input: the natural run, and two in which threads wait at each side.
+const MIN_RUNS: u64 = 5;
+const MAX_RUNS: u64 = 64;
+
+#[derive(Default)]
+pub(crate) struct Pursuit {
+    pub(super) runs: u64,
+    pub(super) inputs: usize,
+    pub(super) reached: [BTreeSet<Site>; 2],
+    /// The sites of either side that touched any memory.
+    executed: BTreeSet<Site>,
+    /// Whether some run had the race, though perhaps no experiment could repeat it.
+    pub(super) has_raced: bool,
+    /// A conflict that is no race, for a reason that the tool is blind to.
+    pub(super) excused: Option<Apart>,
+    /// One that the tool too would have taken for ordered.
+    pub(super) ordered: Option<Apart>,
+}
+
+pub(super) struct Apart {
+    pub key: RaceKey,
+    pub sides: [Side; 2],
+    /// `None` if both accesses are atomic.
+    pub cause: Option<Cause>,
+}
+
+/// Whether a run comes to a side of the claim that none has yet, or to both. Adds to `work`.
+pub(crate) fn probe(
+    start: &Run,
+    record: &Record,
+    (claim, pursuit): (&Claim<'_>, &mut Pursuit),
+    work: &mut u64,
+) -> bool {
+    let mut run = start.observed_by(Tracker::new(start.program(), claim));
+    *work += Replayer::new(&record.decisions, &mut run).finish(&mut run).unwrap_or(0);
+    (pursuit.runs, pursuit.inputs) = (pursuit.runs + 1, pursuit.inputs + 1);
+    let is_reached = run.observer.seen.reached.each_ref().map(|sites| !sites.is_empty());
+    is_reached == [true; 2]
+        || (0..2).any(|side| is_reached[side] && pursuit.reached[side].is_empty())
+}
+
+impl Pursuit {
+    /// One that is about to search the given input.
+    pub fn new() -> Pursuit {
+        Pursuit { inputs: 1, ..Pursuit::default() }
+    }
+
+    /// Steers runs of one input at the claim. The notes have leads for whatever races they meet.
+    pub fn search(
+        &mut self,
+        claim: &Claim<'_>,
+        scenario: &Scenario,
+        watched: &SiteSet,
+        (seed, max_work): (u64, u64),
+    ) -> Notes {
+        let (mut lab, mut stops) = (Lab::new(scenario, watched, seed), watched.clone());
+        let mut arrivals = 0;
+        for turn in 0..MAX_RUNS {
+            let is_spent = turn >= MIN_RUNS && lab.has_passed(max_work);
+            if is_spent || self.has_raced || scenario.settings.is_stopped() {
+                break;
+            }
+            let mut scheduler: Box<dyn Scheduler> = match turn {
+                0..=2 => Box::new(natural()),
+                _ => random_scheduler(&mut lab.rng, scenario.moves),
+            };
+            let passes = match turn {
+                0 => u64::MAX,
+                1 | 2 => 0,
+                // Early ones are likelier, but any can be the first.
+                _ => lab.rng.random_range(0..=arrivals) >> lab.rng.random_range(0..4),
+            };
+            let mut run = scenario.start.observed_by(Tracker::new(scenario.program(), claim));
+            let mut driver = Lab::new(scenario, &stops, 0).driver();
+            let plan = Plan { side: turn as usize % 2, passes };
+            steer(&mut run, &mut driver, &mut *scheduler, (claim, plan), scenario.budget);
+            lab.notes.work += driver.work;
+            lab.notes.runs += 1;
+
+            let seen = std::mem::take(&mut run.observer.seen);
+            arrivals = arrivals.max(seen.arrivals);
+            seen.reached.iter().flatten().for_each(|&(site, origin)| stops.insert(site, origin));
+            self.take_in(&mut lab, claim, (&run, seen), &stops);
+        }
+        lab.notes
+    }
+
+    fn take_in(
+        &mut self,
+        lab: &mut Lab<'_>,
+        claim: &Claim<'_>,
+        (run, seen): (&Tracked<'_>, Seen),
+        stops: &SiteSet,
+    ) {
+        self.runs += 1;
+        self.executed.extend(&seen.executed);
+        for (all, own) in self.reached.iter_mut().zip(&seen.reached) {
+            all.extend(own.iter().map(|&(site, _)| site));
+        }
+        let (scenario, decisions) = (lab.scenario, Arc::new(run.decisions()));
+        let lead = |instance: Instance| Lead { instance, decisions: decisions.clone() };
+        self.has_raced |= !seen.races.is_empty();
+        lab.notes.leads.extend(seen.races.values().copied().map(lead));
+
+        // The detector was off, and may know the race behind a failure.
+        let failure = Outcome::of(run, &scenario.settings.ignored).failure();
+        if failure.is_some_and(|failure| !lab.notes.failures.contains_key(&failure)) {
+            let mut again = scenario.start.clone();
+            lab.notes.work += Replayer::new(&decisions, &mut again).finish(&mut again).unwrap_or(0);
+            lab.inspect(&mut again);
+        }
+
+        let mut replays = Lab::new(scenario, stops, 0);
+        for (kept, instance) in
+            [(&mut self.excused, seen.excused), (&mut self.ordered, seen.ordered)]
+        {
+            if kept.is_none() {
+                *kept =
+                    instance.and_then(|instance| Apart::of(&mut replays, &lead(instance), claim));
+            }
+        }
+        lab.notes.work += replays.notes.work;
+    }
+
+    /// Whether runs have come to every load and store that the log may mean.
+    pub(super) fn has_covered(&self, claim: &Claim<'_>, program: &Program) -> bool {
+        let sites = claim.targets.iter().flat_map(|target| &target.sites);
+        let mut accesses = sites.filter(|&&site| !matches!(program.op(site), Op::Call(_)));
+        accesses.all(|site| self.executed.contains(site))
+    }
+}
+
+impl Apart {
+    fn of(lab: &mut Lab<'_>, lead: &Lead, claim: &Claim<'_>) -> Option<Apart> {
+        let Instance { earlier, later, .. } = lead.instance;
+        let cause = match earlier.conflicts_with(&later) {
+            true => Some(order::explain(lab, lead, claim.tool())?),
+            false => None,
+        };
+        let key = RaceKey::of(lab.scenario.program(), lead.instance.pair());
+        Some(Apart { key, sides: describe_lead(lab, lead)?, cause })
+    }
+}

@@ -1,0 +1,130 @@
+//! Says why a logged race was not found.
+
+use forebode_detector::logs::{Frame, Tool};
+
+use super::pursuit::Apart;
+use super::target::Target;
+use super::{Claim, Pursuit};
+use crate::report::{Fit, SourceFrame};
+
+const STOPPED: &str = "the analysis was stopped early";
+const ADVICE: &str =
+    "give the arguments, input and clients of the logged run, or a higher --effort";
+
+/// For accesses that were made and were no race. `is_sure` if the search left nothing undone.
+pub(super) fn why_apart(
+    claim: &Claim<'_>,
+    pursuit: &Pursuit,
+    apart: &Apart,
+    is_sure: bool,
+    is_false_alarm: bool,
+) -> String {
+    let (tool, search) = (claim.tool(), extent(pursuit));
+    let fact = match &apart.cause {
+        Some(cause) => format!("the accesses are ordered by {}", cause.description),
+        None => "both accesses are atomic".to_owned(),
+    };
+    match (is_false_alarm, is_sure) {
+        (true, _) if tool == Tool::Unnamed => format!("{fact}; they never raced in {search}"),
+        (true, _) => {
+            format!("{fact}, which {} can miss; they never raced in {search}", tool.name())
+        }
+        (false, true) => format!(
+            "not reproduced: in {search}, {fact}; {} understands that, so the logged run \
+             had another input or other sources",
+            tool.name()
+        ),
+        (false, false) => {
+            format!(
+                "not reproduced: in {search}, {fact}, but not all of the code was tried; {ADVICE}"
+            )
+        }
+    }
+}
+
+pub(super) fn why_missing(claim: &Claim<'_>, pursuit: &Pursuit, is_stopped: bool) -> String {
+    let [first, second] = claim.targets.each_ref().map(describe);
+    let search = extent(pursuit);
+    let is_placed = claim.targets.each_ref().map(|target| !target.sites.is_empty());
+    let why = match pursuit.reached.each_ref().map(|sites| !sites.is_empty()) {
+        _ if !claim.has_place() => why_unplaced(claim),
+        _ if is_stopped => STOPPED.to_owned(),
+        _ if pursuit.has_raced => "a run had the race, but could not be repeated".to_owned(),
+        [true, true] => format!(
+            "{first} and {second} were both reached in {search}, but never by two threads on \
+             the same memory; {ADVICE}"
+        ),
+        [false, false] if is_placed == [true; 2] => {
+            format!("neither {first} nor {second} was reached in {search}; {ADVICE}")
+        }
+        is_reached => {
+            let [(reached, _), (other, is_other_placed)] = match is_reached[0] || !is_placed[1] {
+                true => [(first, is_placed[0]), (second, is_placed[1])],
+                false => [(second, is_placed[1]), (first, is_placed[0])],
+            };
+            match (is_reached != [false; 2], is_other_placed) {
+                (true, true) => {
+                    format!("{reached} was reached in {search}, but not {other}; {ADVICE}")
+                }
+                (true, false) => format!(
+                    "{reached} was reached in {search} and had no race with {other}, of which the \
+                     log gives no place in this program"
+                ),
+                (false, _) => format!("{reached} was not reached in {search}; {ADVICE}"),
+            }
+        }
+    };
+    format!("not reproduced: {why}")
+}
+
+fn why_unplaced(claim: &Claim<'_>) -> String {
+    let warning = claim.warnings[0];
+    let lost = claim.targets.iter().filter(|target| target.sites.is_empty());
+    let lost =
+        lost.min_by_key(|target| (target.fit == Fit::OneSide, target.logged.stack.is_empty()));
+    match lost.map(|target| (target, target.own_stack().first())) {
+        _ if warning.is_from_other_build => {
+            "the executable is another build than the one that wrote the log".to_owned()
+        }
+        None | Some((_, None)) if warning.is_cut_off => "the entry is cut off".to_owned(),
+        None | Some((_, None)) => "the entry has no stack".to_owned(),
+        Some((_, Some(frame))) if frame.is_nameless() => {
+            "the entry has no symbols; give the executable that wrote it with --executable"
+                .to_owned()
+        }
+        Some((target, _)) if target.frame().is_none() => format!(
+            "{} is in a library, or in code that is not among the inputs or that `main` cannot reach",
+            describe(target)
+        ),
+        Some((target, _)) => format!(
+            "the program has nothing like {} that threads could share; are these the sources and \
+             flags of the logged build?",
+            describe(target)
+        ),
+    }
+}
+
+fn extent(Pursuit { runs, inputs, .. }: &Pursuit) -> String {
+    let plural = |count: u64| if count == 1 { "" } else { "s" };
+    format!("{runs} directed run{} with {inputs} input{}", plural(*runs), plural(*inputs as u64))
+}
+
+fn describe(target: &Target) -> String {
+    match target.own_stack().first().map(source_frame) {
+        Some(frame) if frame.line.is_some() => format!("the {} at {frame}", kind(target)),
+        Some(frame) => format!("the {} in {frame}", kind(target)),
+        None => "the other access".to_owned(),
+    }
+}
+
+pub(super) fn kind(target: &Target) -> &'static str {
+    target.logged.writes.map_or("access", |writes| if writes { "write" } else { "read" })
+}
+
+pub(super) fn source_frame(logged: &Frame) -> SourceFrame {
+    let address = logged.code.as_ref().map(|code| format!("{}+{:#x}", code.module, code.address));
+    let mut frame = SourceFrame::default();
+    frame.function = logged.function.clone().or(address).unwrap_or_else(|| "?".to_owned());
+    (frame.file, frame.line, frame.column) = (logged.file.clone(), logged.line, logged.column);
+    frame
+}

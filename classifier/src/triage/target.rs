@@ -1,0 +1,156 @@
+//! Where in this program one side of a logged race can be.
+
+use std::collections::BTreeSet;
+
+use forebode_detector::logs::{self, Frame};
+use forebode_engine::program::{Callee, Op, Site};
+use forebode_engine::{AccessKind, Program};
+
+use super::atlas::Atlas;
+use super::names::{family, identifier};
+use crate::experiment::Side;
+use crate::report::Fit;
+
+/// Compilers turn these into loads and stores, and the other way round.
+const BUILT_IN: [&str; 3] = ["memcpy", "memset", "memcmp"];
+
+#[derive(Clone, Debug)]
+pub(super) struct Target {
+    pub logged: logs::Side,
+    /// The index in its stack of the innermost frame that is the program's own.
+    own: Option<usize>,
+    pub fit: Fit,
+    /// Empty if the log does not say where it is, or the program has no such place.
+    pub sites: BTreeSet<Site>,
+    /// The family of the library function that makes the access.
+    callee: Option<String>,
+}
+
+impl Target {
+    /// Lines are not trusted if they are known to be `stale`.
+    pub fn new(atlas: &Atlas<'_>, logged: &logs::Side, is_stale: bool) -> Target {
+        let own = atlas.own_frame(&logged.stack);
+        let callee = match own {
+            Some(own) => logged.stack[..own].iter().rev().find_map(|f| f.function.as_deref()),
+            None => logged.stack.first().and_then(|top| top.function.as_deref()),
+        };
+        let mut target = Target {
+            logged: logged.clone(),
+            own,
+            fit: Fit::OneSide,
+            sites: BTreeSet::new(),
+            callee: callee.map(family),
+        };
+        if let Some(frame) = own.map(|own| &logged.stack[own]) {
+            (target.fit, target.sites) = target.locate(atlas, frame, is_stale);
+        } else if logged
+            .stack
+            .first()
+            .is_some_and(|top| top.function.is_none() && top.line.is_some())
+        {
+            target.fit = Fit::Line;
+        }
+        target
+    }
+
+    /// The narrowest of column, line and function that has an access of the right kind.
+    fn locate(&self, atlas: &Atlas<'_>, frame: &Frame, is_stale: bool) -> (Fit, BTreeSet<Site>) {
+        let program = atlas.program;
+        let mut around = atlas.around(frame);
+        around.retain(|&site| self.may_be_at(program, site));
+        let among = |sites: &BTreeSet<Site>, is_wanted: &dyn Fn(Site) -> bool| {
+            let wanted: BTreeSet<Site> = sites.iter().copied().filter(|&s| is_wanted(s)).collect();
+            (!wanted.is_empty()).then_some(wanted)
+        };
+        let place = |site| program.location(site).map(|at| (at.line, at.column));
+        let is_on_line = |site| !is_stale && place(site).is_some_and(|at| Some(at.0) == frame.line);
+        let Some(on_line) = among(&around, &is_on_line) else {
+            around.retain(|&site| self.agrees_on_call(program, site, true));
+            return (if frame.function.is_some() { Fit::Function } else { Fit::Line }, around);
+        };
+        let is_alike = |site| self.agrees_on_call(program, site, true);
+        let alike = among(&on_line, &is_alike).unwrap_or(on_line);
+        let is_in_column = |site| place(site).is_some_and(|at| Some(at.1) == frame.column);
+        (Fit::Line, among(&alike, &is_in_column).unwrap_or(alike))
+    }
+
+    fn may_be_at(&self, program: &Program, site: Site) -> bool {
+        match program.op(site) {
+            Op::Load { .. } | Op::LoadWide { .. } => self.allows(AccessKind::Read),
+            Op::Store { .. } | Op::StoreWide { .. } => self.allows(AccessKind::Write),
+            Op::Call(call) if matches!(call.callee, Callee::Pointer(_)) => self.callee.is_some(),
+            Op::Call(_) => program.library_call(site).is_some(),
+            _ => true,
+        }
+    }
+
+    /// Whether the log and the site have the same library function make the access, or both none.
+    /// If `is_lenient`, what a compiler may have inlined or made up agrees too.
+    fn agrees_on_call(&self, program: &Program, site: Site, is_lenient: bool) -> bool {
+        let own = program.library_call(site);
+        let is_built_in = |name: &str| BUILT_IN.contains(&name) || name.contains("atomic");
+        match (&self.callee, own) {
+            (Some(logged), Some(own)) => *logged == family(&own),
+            (None, None) => true,
+            (Some(logged), None) => is_lenient && is_built_in(logged),
+            (None, Some(own)) => is_lenient && (own.contains("::") || is_built_in(&family(&own))),
+        }
+    }
+
+    /// Helgrind takes an atomic update for a read.
+    pub fn allows(&self, kind: AccessKind) -> bool {
+        kind.is_atomic() || self.logged.writes.is_none_or(|writes| writes == kind.writes())
+    }
+
+    /// The innermost frame that is the program's own.
+    pub fn frame(&self) -> Option<&Frame> {
+        self.own.map(|own| &self.logged.stack[own])
+    }
+
+    /// The frames from that one outwards, or all if none is the program's.
+    pub fn own_stack(&self) -> &[Frame] {
+        &self.logged.stack[self.own.unwrap_or(0)..]
+    }
+
+    pub fn admits(&self, program: &Program, side: &Side) -> bool {
+        let site = side.access.actor.site;
+        let is_there = match self.frame() {
+            None if self.fit == Fit::Line => false,
+            None => self.callee.is_none() || self.agrees_on_call(program, site, false),
+            // Without debug information, a function stands for all that was inlined into it.
+            Some(Frame { function: Some(name), file: None, .. }) => {
+                self.agrees_on_call(program, site, true)
+                    && functions(program, side).contains(&identifier(name))
+            }
+            Some(_) => self.sites.contains(&site),
+        };
+        is_there && self.allows(side.access.kind)
+    }
+
+    /// By how many lines the side is below where the log has it.
+    pub fn shift(&self, program: &Program, side: &Side) -> Option<i64> {
+        let line = program.source_frame(side.access.actor.site).line?;
+        Some(i64::from(line) - i64::from(self.frame()?.line?))
+    }
+
+    /// Which of the details differ that builds may differ in, the most telling first.
+    pub fn differences(&self, program: &Program, side: &Side) -> [bool; 4] {
+        let site = side.access.actor.site;
+        let logged_column = self.frame().and_then(|frame| frame.column);
+        let columns = logged_column.zip(program.source_frame(site).column);
+        let is_call = self.callee.is_some() || side.argument.is_some();
+        // A race keeps one sample of its stacks, so callers decide only where lines cannot.
+        let caller = self.own_stack().get(1).and_then(|frame| frame.function.as_deref());
+        let callers = caller.map(identifier).zip(functions(program, side).into_iter().nth(1));
+        [
+            !self.agrees_on_call(program, site, false),
+            columns.is_some_and(|(logged, own)| logged != own),
+            !is_call && self.logged.size.is_some_and(|size| size != side.access.size),
+            self.fit == Fit::Function && callers.is_some_and(|(logged, own)| logged != own),
+        ]
+    }
+}
+
+fn functions(program: &Program, side: &Side) -> Vec<String> {
+    program.source_stack(&side.stack).iter().map(|frame| identifier(&frame.function)).collect()
+}

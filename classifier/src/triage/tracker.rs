@@ -1,0 +1,155 @@
+//! Watches the two sides of one claim through a run.
+//!
+//! The detector forgets an access once a later one stands in for it, and says nothing of accesses
+//! that are ordered. This keeps every site's last access, and sorts each conflict by what orders it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use forebode_detector::logs::Tool;
+use forebode_detector::{Instance, SitePair};
+use forebode_engine::memory::{Memory, Object, Origin};
+use forebode_engine::program::Site;
+use forebode_engine::{Access, AccessKind, Actor, Observer, Program, Release, SyncEvent};
+use forebode_smcm::HappensBefore;
+
+use super::Claim;
+use super::order::is_seen_by;
+
+/// Accesses up to this size are found by their address, and longer ones by a scan of their object.
+const SHORT: u64 = 16;
+/// How many of the longer ones an object remembers.
+const MAX_LONG: usize = 64;
+
+/// What one run has shown.
+#[derive(Default)]
+pub(super) struct Seen {
+    /// For each side, the sites that touched the claim's memory.
+    pub reached: [BTreeSet<(Site, Origin)>; 2],
+    /// How often either did.
+    pub arrivals: u64,
+    /// The sites of either side that touched any memory.
+    pub executed: BTreeSet<Site>,
+    pub races: BTreeMap<SitePair, Instance>,
+    /// The first conflict that is no race, for a reason that the tool is blind to.
+    pub excused: Option<Instance>,
+    /// The first one that the tool too would have taken for ordered.
+    pub ordered: Option<Instance>,
+}
+
+pub(super) struct Tracker<'a> {
+    program: &'a Program,
+    claim: &'a Claim<'a>,
+    order: HappensBefore,
+    /// As the tool sees it.
+    apparent_order: HappensBefore,
+    short: BTreeMap<u64, Vec<Access>>,
+    /// By the base of their object.
+    long: BTreeMap<u64, Vec<Access>>,
+    pub seen: Seen,
+}
+
+impl Claim<'_> {
+    pub(super) fn is_side(&self, side: usize, access: &Access) -> bool {
+        let target = &self.targets[side];
+        target.sites.contains(&access.actor.site) && target.allows(access.kind)
+    }
+}
+
+impl<'a> Tracker<'a> {
+    pub fn new(program: &'a Program, claim: &'a Claim<'a>) -> Tracker<'a> {
+        let (order, apparent_order, short, long, seen) = Default::default();
+        Tracker { program, claim, order, apparent_order, short, long, seen }
+    }
+
+    fn note(&mut self, later: Access, object: impl FnOnce() -> Option<Object>) {
+        let claim = self.claim;
+        let is_side = [0, 1].map(|side| claim.is_side(side, &later));
+        if is_side == [false; 2] {
+            return;
+        }
+        self.seen.executed.insert(later.actor.site);
+        let Some(Object { base, origin, .. }) = object().filter(|o| claim.is_about(o.origin))
+        else {
+            return;
+        };
+        self.seen.arrivals += 1;
+        for (reached, _) in self.seen.reached.iter_mut().zip(is_side).filter(|(_, is)| *is) {
+            reached.insert((later.actor.site, origin));
+        }
+        let near = self.short.range(later.address.saturating_sub(SHORT)..later.end());
+        let known = near.map(|(_, accesses)| accesses).chain(self.long.get(&base)).flatten();
+        let is_partner = |earlier: &&Access| {
+            earlier.actor.thread != later.actor.thread
+                && earlier.overlaps(&later)
+                && (earlier.kind.writes() || later.kind.writes())
+                && (0..2).any(|side| is_side[side] && claim.is_side(1 - side, earlier))
+        };
+        for earlier in known.filter(is_partner).copied().collect::<Vec<_>>() {
+            self.sort(Instance { earlier, later, origin });
+        }
+        self.remember(later, base);
+    }
+
+    fn sort(&mut self, instance: Instance) {
+        let Instance { earlier, later, .. } = instance;
+        let is_apart = |order: &HappensBefore| {
+            let (Actor { thread, step, .. }, other) = (earlier.actor, later.actor.thread);
+            order.is_ordered(thread, step, other)
+                || earlier.kind.is_atomic() && order.is_atomic_ordered(thread, step, other)
+        };
+        let are_atomic = !earlier.conflicts_with(&later);
+        let knows_atomics = matches!(self.claim.tool(), Tool::ThreadSanitizer | Tool::Ifrit);
+        if !are_atomic && !is_apart(&self.order) {
+            self.seen.races.entry(instance.pair()).or_insert(instance);
+        } else if are_atomic && knows_atomics
+            || self.claim.tool() != Tool::Unnamed && is_apart(&self.apparent_order)
+        {
+            self.seen.ordered.get_or_insert(instance);
+        } else {
+            self.seen.excused.get_or_insert(instance);
+        }
+    }
+
+    fn remember(&mut self, access: Access, base: u64) {
+        let known = match access.size <= SHORT {
+            true => self.short.entry(access.address).or_default(),
+            false => self.long.entry(base).or_default(),
+        };
+        let but_for_step = |a: &Access| (a.actor.thread, a.actor.site, a.kind, a.address, a.size);
+        known.retain(|old| but_for_step(old) != but_for_step(&access));
+        if access.size > SHORT && known.len() == MAX_LONG {
+            known.remove(0);
+        }
+        known.push(access);
+    }
+}
+
+impl Observer for Tracker<'_> {
+    fn access(&mut self, access: Access, memory: &Memory) {
+        self.note(access, || memory.object_at(access.address));
+    }
+
+    fn release(&mut self, actor: Actor, object: Object, how: Release) {
+        let Object { base: address, size, .. } = object;
+        let write = Access { actor, kind: AccessKind::Write, address, size: size.max(1) };
+        match how {
+            Release::Free => self.note(write, || Some(object)),
+            Release::Expire => self.forget(object),
+        }
+        self.order.forget(object.base, object.end());
+        self.apparent_order.forget(object.base, object.end());
+    }
+
+    fn forget(&mut self, object: Object) {
+        for accesses in [&mut self.short, &mut self.long] {
+            accesses.extract_if(object.base..object.end(), |_, _| true).for_each(drop);
+        }
+    }
+
+    fn synchronise(&mut self, actor: Actor, event: SyncEvent) {
+        self.order.apply(actor, event);
+        if is_seen_by(self.claim.tool(), self.program, actor.site, event) {
+            self.apparent_order.apply(actor, event);
+        }
+    }
+}

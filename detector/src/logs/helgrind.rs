@@ -1,0 +1,122 @@
+//! Helgrind's reports as text. The XML form holds the same sentences, and shares [`Reader`].
+
+use std::collections::BTreeMap;
+
+use super::text::whole_lines;
+use super::{Code, Frame, Log, Memory, Part, Side, Tool, Warning, known, pattern};
+
+/// Returns whether Helgrind wrote any of the text.
+pub(super) fn read(text: &str, log: &mut Log) -> bool {
+    // With `--trace-children`, processes write to one file at once.
+    let mut readers: BTreeMap<&str, Reader> = BTreeMap::new();
+    let mut is_helgrind = false;
+    for (number, line) in whole_lines(text).filter(|(_, line)| !is_xml(line)) {
+        let prefix = pattern!(r"==(?:[0-9:.]+ )?([0-9]+)==").captures(line);
+        let process = prefix.and_then(|prefix| prefix.get(1)).map_or("", |id| id.as_str());
+        let reader = readers.entry(process).or_default();
+        is_helgrind |= line.contains("Helgrind, a thread error detector");
+        let complaint = pattern!(
+            r"Thread #[0-9]+(?::|'s)? ((?:lock order|unlocked|call to|Exiting|Attempt|Bug in|pthread_|deallocated)[A-Za-z_{,} -]*)"
+        );
+        if let Some(frame) = frame(line) {
+            reader.take_frame(frame);
+        } else if let Some(found) = complaint.captures(line) {
+            reader.close(log, false);
+            log.count_other(&format!("Helgrind: {}", found[1].trim_end_matches(" at ")));
+            is_helgrind = true;
+        } else if pattern!(r"-{60}|---Thread-Announcement|ERROR SUMMARY|Use --history")
+            .is_match(line)
+        {
+            reader.close(log, false);
+        } else {
+            is_helgrind |= reader.take_sentence(number, line, log);
+        }
+    }
+    readers.into_values().for_each(|mut reader| reader.close(log, true));
+    is_helgrind
+}
+
+fn is_xml(line: &str) -> bool {
+    pattern!(r"</(?:text|what|auxwhat|line)>").is_match(line)
+}
+
+#[derive(Default)]
+pub(super) struct Reader {
+    open: Option<(Warning, Part)>,
+}
+
+impl Reader {
+    /// Returns whether it starts a race.
+    pub fn take_sentence(&mut self, number: usize, line: &str, log: &mut Log) -> bool {
+        let access = pattern!(
+            r"(Possible data race during|This conflicts with a previous) (read|write) of size ([0-9]+).* by thread #([0-9]+)"
+        );
+        let Some(found) = access.captures(line) else {
+            self.take_detail(line);
+            return false;
+        };
+        let index = usize::from(found[1].starts_with("This"));
+        if index == 0 || self.open.as_ref().is_none_or(|open| open.0.sides[1].writes.is_some()) {
+            self.close(log, true);
+        }
+        let new = || (Warning::new(Tool::Helgrind, number), Part::Other);
+        let (warning, part) = self.open.get_or_insert_with(new);
+        *part = Part::Side(index);
+        warning.sides[index] = Side {
+            writes: Some(&found[2] == "write"),
+            size: found[3].parse().ok(),
+            thread: found[4].parse().ok().and_then(|thread: u32| thread.checked_sub(1)),
+            ..Side::default()
+        };
+        true
+    }
+
+    fn take_detail(&mut self, line: &str) {
+        let Some((warning, part)) = &mut self.open else { return };
+        let address = pattern!(r"(?:Address|Location) 0x[0-9a-fA-F]+ is (.*)");
+        if let Some(found) = address.captures(line) {
+            let global = pattern!(r#"(?:data symbol|global var) "([^"]+)""#).captures(&found[1]);
+            *part = Part::Allocation;
+            warning.memory = match global {
+                Some(global) => Memory::Global(global[1].to_owned()),
+                None if found[1].contains("alloc'd") => Memory::Heap(Vec::new()),
+                None if pattern!("'s stack|local var").is_match(&found[1]) => Memory::Stack,
+                None => Memory::Unknown,
+            };
+        } else if pattern!("conflicts with a previous access|was first observed").is_match(line) {
+            // The two stacks of `--history-level=approx` are not those of the access.
+            *part = Part::Other;
+        }
+    }
+
+    pub fn take_frame(&mut self, frame: Frame) {
+        if let Some(stack) = self.open.as_mut().and_then(|(warning, part)| warning.stack_mut(*part))
+        {
+            stack.push(frame);
+        }
+    }
+
+    pub fn close(&mut self, log: &mut Log, is_early: bool) {
+        if let Some((warning, _)) = self.open.take() {
+            let is_cut_off = is_early || warning.sides[0].writes.is_none();
+            log.warnings.push(Warning { is_cut_off, ..warning });
+        }
+    }
+}
+
+/// From `by 0x10: function (file:line)` or `at 0x10: function (in module)`.
+fn frame(line: &str) -> Option<Frame> {
+    let parts = pattern!(r"(?:at|by) 0x([0-9A-F]+): (?:(.*) \((in )?([^()]*)\)|\?\?\?)");
+    let parts = parts.captures(line)?;
+    let part = |index| parts.get(index).map_or("", |part| part.as_str());
+    let function = known(part(2));
+    if part(3).is_empty() {
+        return Some(Frame { function, ..Frame::at(part(4)) });
+    }
+    Some(Frame { function, code: code(part(4), part(1)), ..Frame::default() })
+}
+
+pub(super) fn code(module: &str, address: &str) -> Option<Code> {
+    let address = u64::from_str_radix(address.trim_start_matches("0x"), 16).ok()?;
+    Some(Code { module: module.to_owned(), address, build_id: None })
+}

@@ -1,0 +1,213 @@
+//! Reads the races that other tools report: ThreadSanitizer, IFRit, Helgrind, and plain pairs of
+//! source locations.
+//!
+//! Logs arrive inside other text, so no reader parses a whole file. Each looks for its tool's
+//! phrases anywhere in a line, and passes over what it does not know.
+
+mod helgrind;
+mod helgrind_xml;
+mod pairs;
+mod sanitizer;
+mod symbols;
+mod text;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+pub use symbols::{Executable, is_executable};
+
+/// A regular expression that is compiled once.
+macro_rules! pattern {
+    ($text:literal) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("the pattern is valid"));
+        &*PATTERN
+    }};
+}
+use pattern;
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("`{log}` {cause}")]
+    Unreadable { log: String, cause: String },
+    #[error("cannot look addresses up in `{}`: {cause}", path.display())]
+    Symbols { path: PathBuf, cause: String },
+}
+
+/// What one or more logs report.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Log {
+    pub warnings: Vec<Warning>,
+    /// How many entries there are of each kind that is not a race.
+    pub others: BTreeMap<String, usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tool {
+    ThreadSanitizer,
+    Ifrit,
+    Helgrind,
+    /// Whatever gave a pair of locations.
+    Unnamed,
+}
+
+/// One entry that reports a race.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning {
+    pub tool: Tool,
+    /// The name of its log, and the line where it starts.
+    pub log: String,
+    pub line: usize,
+    /// One that the log does not give has no stack.
+    pub sides: [Side; 2],
+    pub memory: Memory,
+    /// The stacks that started its threads.
+    pub spawns: Vec<Vec<Frame>>,
+    pub is_cut_off: bool,
+    /// Its addresses were looked up in another build than the one that wrote them.
+    pub is_from_other_build: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Side {
+    pub writes: Option<bool>,
+    pub is_atomic: bool,
+    pub size: Option<u64>,
+    /// The main thread is 0.
+    pub thread: Option<u32>,
+    /// Innermost first.
+    pub stack: Vec<Frame>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Memory {
+    #[default]
+    Unknown,
+    Global(String),
+    /// With the stack that allocated it.
+    Heap(Vec<Frame>),
+    Stack,
+    Descriptor,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Frame {
+    pub function: Option<String>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub column: Option<u32>,
+    pub code: Option<Code>,
+}
+
+/// Where a frame's instruction is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Code {
+    /// The executable or shared library.
+    pub module: String,
+    /// As the module was linked, or for Helgrind as it was loaded.
+    pub address: u64,
+    pub build_id: Option<String>,
+}
+
+impl Tool {
+    pub fn name(self) -> &'static str {
+        match self {
+            Tool::ThreadSanitizer => "ThreadSanitizer",
+            Tool::Ifrit => "IFRit",
+            Tool::Helgrind => "Helgrind",
+            Tool::Unnamed => "an unnamed tool",
+        }
+    }
+}
+
+impl Log {
+    /// Adds the entries of the log called `name`, whose format is known by its content.
+    pub fn add(&mut self, name: &str, bytes: &[u8]) -> Result<(), Error> {
+        let unreadable = |cause| Error::Unreadable { log: name.to_owned(), cause };
+        let text = text::clean(bytes).map_err(unreadable)?;
+        let mut own = Log::default();
+        // One file may hold the runs of several tools.
+        let readers = [sanitizer::read, helgrind::read, helgrind_xml::read];
+        if readers.map(|read| read(&text, &mut own)) == [false; 3] {
+            own.warnings = pairs::read(&text).map_err(unreadable)?;
+        }
+        own.warnings.sort_by_key(|warning| warning.line);
+        let named = |warning| Warning { log: name.to_owned(), ..warning };
+        self.warnings.extend(own.warnings.into_iter().map(named));
+        for (kind, count) in own.others {
+            *self.others.entry(kind).or_default() += count;
+        }
+        Ok(())
+    }
+
+    /// Whether it gives stacks, and in each of them the program's innermost frame has no name.
+    pub fn is_unsymbolised(&self) -> bool {
+        let sides = self.warnings.iter().flat_map(|warning| &warning.sides);
+        let tops = sides.filter_map(|side| side.stack.iter().find(|f| !f.is_in_shared_library()));
+        let mut tops = tops.peekable();
+        tops.peek().is_some() && tops.all(Frame::is_nameless)
+    }
+
+    fn count_other(&mut self, kind: &str) {
+        *self.others.entry(kind.trim().to_owned()).or_default() += 1;
+    }
+}
+
+impl Warning {
+    fn new(tool: Tool, line: usize) -> Warning {
+        Warning {
+            tool,
+            log: String::new(),
+            line,
+            sides: Default::default(),
+            memory: Memory::Unknown,
+            spawns: Vec::new(),
+            is_cut_off: false,
+            is_from_other_build: false,
+        }
+    }
+
+    fn stack_mut(&mut self, part: Part) -> Option<&mut Vec<Frame>> {
+        match (part, &mut self.memory) {
+            (Part::Side(index), _) => Some(&mut self.sides[index].stack),
+            (Part::Allocation, Memory::Heap(stack)) => Some(stack),
+            (Part::Spawn, _) => self.spawns.last_mut(),
+            _ => None,
+        }
+    }
+}
+
+/// The stack of a warning that a reader is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Part {
+    Side(usize),
+    Allocation,
+    Spawn,
+    Other,
+}
+
+impl Frame {
+    pub fn is_nameless(&self) -> bool {
+        self.function.is_none() && self.file.is_none()
+    }
+
+    fn is_in_shared_library(&self) -> bool {
+        self.code.as_ref().is_some_and(|code| pattern!(r"\.so(\.[0-9]+)*$").is_match(&code.module))
+    }
+
+    /// From `file`, `file:line` or `file:line:column`.
+    fn at(location: &str) -> Frame {
+        let parts = pattern!(r"^(.*?)(?::([0-9]+))?(?::([0-9]+))?$").captures(location);
+        let part = |index| Some(parts.as_ref()?.get(index)?.as_str());
+        let number = |index| part(index)?.parse().ok().filter(|&number| number != 0);
+        let file = part(1).and_then(known);
+        Frame { file, line: number(2), column: number(3), ..Frame::default() }
+    }
+}
+
+/// `None` for each tool's word for a name that it does not know.
+fn known(name: &str) -> Option<String> {
+    let name = name.trim();
+    (!matches!(name, "" | "<null>" | "??" | "???" | "<unknown>")).then(|| name.to_owned())
+}

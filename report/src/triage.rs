@@ -1,0 +1,105 @@
+//! What the text of a report says about a triaged log.
+
+use annotate_snippets::{Group, Level};
+use forebode_classifier::report::{Fit, Mention, Race, Triaged};
+use forebode_classifier::{Report, Subject};
+
+use crate::diagnostic::{marks, render};
+use crate::snippet;
+use crate::wording::{action, count};
+
+/// The others are in the JSON report.
+const MAX_MENTIONS: usize = 12;
+
+pub(crate) fn is_false_alarm(race: &Race) -> bool {
+    race.triage.as_ref().is_some_and(|triaged| triaged.not_a_race)
+}
+
+/// The diagnostic for an entry whose race no run has had.
+pub(crate) fn without_race(race: &Race, subject: &Subject) -> Option<String> {
+    let triaged = race.triage.as_ref().filter(|triaged| !triaged.reproduced)?;
+    let on = match race.variable.as_str() {
+        "memory" => String::new(),
+        variable => format!(" on `{variable}`"),
+    };
+    let title = match triaged.not_a_race {
+        true => Level::NOTE.primary_title(format!("the report{on} is a false alarm: not a race")),
+        false => Level::WARNING.primary_title(format!("the reported race{on} was not reproduced")),
+    };
+    let mut marks = marks(race);
+    if triaged.fit.is_none() {
+        for (mark, access) in marks.iter_mut().zip(&race.accesses) {
+            mark.label = format!("reported {}", action(access));
+        }
+        marks.retain(|mark| mark.frame.is_some());
+    }
+    let why = triaged.false_alarm.iter().chain(&race.reason).cloned();
+    let group = Group::with_title(title.id(race.verdict?.name()));
+    let group = group.elements(snippet::elements(marks, subject));
+    Some(render(group.elements(why.chain(notes(race)).map(|note| Level::NOTE.message(note)))))
+}
+
+pub(crate) fn notes(race: &Race) -> Vec<String> {
+    let Some(Triaged { mentions, fit, also_fits, notes, .. }) = &race.triage else {
+        return Vec::new();
+    };
+    let fit = match fit {
+        Some(Fit::Function) => Some(
+            "matched by function: the log has no line for an access, or one that does not suit \
+             these sources",
+        ),
+        Some(Fit::OneSide) => Some("matched by one access: the log does not place the other"),
+        _ => None,
+    };
+    let rivals = (!also_fits.is_empty()).then(|| {
+        format!("the entry also fits {}; this is the worst", count(also_fits.len(), "other race"))
+    });
+    let own = [Some(places(mentions)), fit.map(str::to_owned), rivals];
+    notes.iter().cloned().chain(own.into_iter().flatten()).collect()
+}
+
+/// `reported at ci.log:3, 57`
+fn places(mentions: &[Mention]) -> String {
+    let shown = &mentions[..mentions.len().min(MAX_MENTIONS)];
+    let logs = shown.chunk_by(|a, b| a.log == b.log).map(|own| {
+        let lines: Vec<String> = own.iter().map(|mention| mention.line.to_string()).collect();
+        format!("{}:{}", own[0].log, lines.join(", "))
+    });
+    let text = format!("reported at {}", logs.collect::<Vec<_>>().join(" and "));
+    match mentions.len() - shown.len() {
+        0 => text,
+        more => format!("{text}, and {more} more"),
+    }
+}
+
+/// The lines that come before the totals.
+pub(crate) fn summary(report: &Report) -> String {
+    let Some(triage) = &report.triage else { return String::new() };
+    let entries =
+        |count: usize| format!("{count} {}", if count == 1 { "entry" } else { "entries" });
+    let mut text = format!("the log has {} about races", entries(triage.race_entries));
+    let races = report.races.iter().filter_map(|race| race.triage.as_ref());
+    let (alarms, missing): (Vec<_>, Vec<_>) =
+        races.filter(|triaged| !triaged.reproduced).partition(|triaged| triaged.not_a_race);
+    if !report.races.is_empty() {
+        let reproduced = report.races.len() - alarms.len() - missing.len();
+        text += &format!(
+            ", {} distinct: {reproduced} reproduced, {}, {} not reproduced",
+            report.races.len(),
+            count(alarms.len(), "false alarm"),
+            missing.len()
+        );
+    }
+    for (kind, &number) in &triage.other_entries {
+        text += &format!("\nnot a race, so not triaged: {} of {kind}", entries(number));
+    }
+    if !triage.unlogged.is_empty() {
+        let counts = triage.unlogged.iter().map(|(verdict, n)| format!("{n} {}", verdict.name()));
+        text += &format!(
+            "\nthe program has {} that the log lacks ({}); `forebode check` reports on all",
+            count(triage.unlogged.values().sum(), "race"),
+            counts.collect::<Vec<_>>().join(", ")
+        );
+    }
+    text + "\n"
+}

@@ -1,0 +1,103 @@
+//! `forebode triage`
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use forebode_detector::logs::{Executable, Log, is_executable};
+use forebode_frontend::Compiler;
+
+use crate::analysis::Classification;
+use crate::inputs::Inputs;
+
+const SYMBOLIZER: &str = "llvm-symbolizer";
+
+#[derive(clap::Args)]
+pub struct Triage {
+    /// A log of ThreadSanitizer, Helgrind or IFRit, or `-` for stdin; or a pair such as a.c:3,b.c:7
+    #[arg(long, value_name = "LOG", required = true)]
+    report: Vec<PathBuf>,
+    /// The executable that wrote a log which has only addresses; it may also be among the INPUTS
+    #[arg(long, value_name = "FILE")]
+    executable: Option<PathBuf>,
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    classification: Classification,
+}
+
+impl Triage {
+    pub fn run(mut self) -> anyhow::Result<u8> {
+        let mut log = Log::default();
+        for path in &self.report {
+            let (name, bytes) = read(path)?;
+            log.add(&name, &bytes)?;
+        }
+        if let Some(executable) = self.take_executable()? {
+            executable.symbolise(&mut log, &symbolizer())?;
+            ensure!(
+                !log.is_unsymbolised(),
+                "the log has only addresses, and the executable has no symbols for them; give the \
+                 one that wrote the log, before it was stripped"
+            );
+        }
+        ensure!(
+            !log.is_unsymbolised(),
+            "the log is not symbolised: it has only addresses; give the executable that wrote it \
+             with --executable"
+        );
+        let world = self.inputs.world(&self.classification.out)?;
+        let subject = self.inputs.load()?;
+        self.classification.run(&subject, |settings, out, progress| {
+            forebode_classifier::triage(&subject, world, &log, settings, out, progress)
+        })
+    }
+
+    /// One that stands beside the program's sources is there only for its symbols.
+    fn take_executable(&mut self) -> anyhow::Result<Option<Executable>> {
+        let files = &mut self.inputs.sources.files;
+        let mut path = self.executable.clone();
+        if let Some(index) = files.iter().position(|file| is_program(file)) {
+            let is_beside_sources = files.iter().any(|file| !is_linked(file));
+            let own = if is_beside_sources { files.remove(index) } else { files[index].clone() };
+            path.get_or_insert(own);
+        }
+        Ok(path.as_deref().map(Executable::open).transpose()?)
+    }
+}
+
+/// The name of a log, and its contents.
+fn read(path: &Path) -> anyhow::Result<(String, Vec<u8>)> {
+    let name = path.display().to_string();
+    if name == "-" {
+        let mut bytes = Vec::new();
+        std::io::stdin().read_to_end(&mut bytes).context("cannot read the log from stdin")?;
+        return Ok(("stdin".to_owned(), bytes));
+    }
+    let ends_in_line = name.contains(':') && name.ends_with(|last: char| last.is_ascii_digit());
+    if ends_in_line && name.contains([',', ' ']) && !path.exists() {
+        return Ok(("--report".to_owned(), name.into_bytes()));
+    }
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read `{name}`"))?;
+    Ok((name, bytes))
+}
+
+fn is_linked(path: &Path) -> bool {
+    let mut header = [0; 18];
+    File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok()
+        && is_executable(&header)
+}
+
+/// A shared library has the same header as most executables.
+fn is_program(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    is_linked(path) && !name.split('.').skip(1).any(|part| part == "so")
+}
+
+/// The one beside the compiler, or else whichever is on the `PATH`.
+fn symbolizer() -> PathBuf {
+    let compiler = Compiler::find().ok().and_then(|found| found.path().canonicalize().ok());
+    let beside = compiler.map(|path| path.with_file_name(SYMBOLIZER));
+    beside.filter(|path| path.exists()).unwrap_or_else(|| SYMBOLIZER.into())
+}

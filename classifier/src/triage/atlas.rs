@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use forebode_detector::logs::Frame;
 use forebode_engine::Program;
-use forebode_engine::program::{FileId, Op, Site};
+use forebode_engine::program::{Callee, FileId, Op, Site};
 use rustc_hash::FxHashMap;
 
 use super::names::{file_name, identifier, is_of_library, shared_parts};
@@ -13,6 +13,9 @@ const LIBRARY_PATHS: [&str; 5] =
     ["/include/c++/", "/rustc/", "/rustlib/", "libsanitizer/", "compiler-rt/"];
 const LIBRARY_MODULES: [&str; 6] =
     ["libc.so", "libc-2", "libpthread", "libstdc++", "libtsan", "vgpreload"];
+
+/// How many calls deep a function is looked for that another build may have inlined.
+const MAX_INLINING: usize = 3;
 
 /// Holds the loads, stores, atomics and calls of the program's own code.
 pub(super) struct Atlas<'a> {
@@ -107,6 +110,30 @@ impl<'a> Atlas<'a> {
         let sites: BTreeSet<Site> =
             function.into_iter().flatten().copied().filter(is_in_file).collect();
         if sites.is_empty() { self.on_line(frame) } else { sites }
+    }
+
+    /// The sites of the frame's line that are in a function which its own calls, or has inlined. A
+    /// tool that knows nothing of inlining gives the name of the one with the line of the other.
+    pub fn inlined_on_line(&self, frame: &Frame) -> BTreeSet<Site> {
+        let program = self.program;
+        let mut names = BTreeSet::from_iter(frame.function.as_deref().map(identifier));
+        for _ in 0..MAX_INLINING {
+            let sites = names.iter().filter_map(|name| self.by_function.get(name)).flatten();
+            let callee = |&site: &Site| match program.op(site) {
+                Op::Call(call) => match call.callee {
+                    Callee::Function(id) => Some(identifier(&program.function(id).name)),
+                    _ => None,
+                },
+                _ => None,
+            };
+            names.extend(sites.filter_map(callee).collect::<Vec<_>>());
+        }
+        let mut sites = self.on_line(frame);
+        sites.retain(|&site| {
+            let frames = program.source_stack(&[site]);
+            frames.iter().any(|frame| names.contains(&identifier(&frame.function)))
+        });
+        sites
     }
 }
 

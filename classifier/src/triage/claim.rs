@@ -118,7 +118,7 @@ impl Claim<'_> {
             && self.targets.iter().all(|t| !t.sites.is_empty() || t.fit == Fit::OneSide)
     }
 
-    /// Any site in each function of its stacks. Branches there may lead to it.
+    /// The sites of the functions in their stacks, whose branches may lead to them.
     pub fn way_there(claims: &[&Claim<'_>], program: &Program) -> BTreeSet<Site> {
         let atlas = Atlas::new(program);
         let targets = claims.iter().flat_map(|claim| &claim.targets);

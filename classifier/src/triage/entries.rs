@@ -43,13 +43,14 @@ impl<'a> Answers<'a> {
         is_stopped: bool,
     ) -> Answers<'a> {
         let cases: Vec<_> = cases.map(|case| (case.0.matches(program, results), case)).collect();
+        let stop = is_stopped.then(|| "the analysis was stopped early".to_owned());
+        let obstacle = stop.or(results.problems.first().cloned());
         let mut answers = Vec::new();
         for (keys, (claim, mut pursuit)) in cases {
             let id = |key| Some(names::race_id(program, key, sides_of(&results.races[key])?));
             let ids: BTreeSet<String> = keys.iter().filter_map(id).collect();
-            let is_sure = !is_stopped
+            let is_sure = obstacle.is_none()
                 && !pursuit.has_raced
-                && results.problems.is_empty()
                 && (claim.fit() == Fit::Line || pursuit.has_covered(claim, program));
             let is_false_alarm = is_sure && pursuit.excused.is_some();
             let apart = pursuit.excused.take().or(pursuit.ordered.take());
@@ -68,7 +69,7 @@ impl<'a> Answers<'a> {
                     let ordered_by = cause.map(|cause| cause.ordered_by);
                     Answer::Apart { id, is_false_alarm, why, ordered_by }
                 }
-                None => Answer::Missing { why: why_missing(claim, &pursuit, is_stopped) },
+                None => Answer::Missing { why: why_missing(claim, &pursuit, obstacle.as_deref()) },
             };
             answers.push((claim, answer));
         }
@@ -94,16 +95,18 @@ impl<'a> Answers<'a> {
         }
         let (mut races, others): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|r| r.triage.is_some());
+        let triaged = races.iter().filter_map(|race| race.triage.as_ref());
+        let rivals: BTreeSet<String> = triaged.flat_map(|own| own.also_fits.clone()).collect();
         let mut unlogged = BTreeMap::new();
         for other in others {
             let mut dependents =
                 races.iter_mut().filter(|r| r.depends_on.as_ref() == Some(&other.id));
-            let mut is_cause = false;
+            let mut is_named = rivals.contains(&other.id);
             while let Some(Race { triage: Some(triaged), .. }) = dependents.next() {
                 triaged.notes.push(cause_note(&other));
-                is_cause = true;
+                is_named = true;
             }
-            if let Some(verdict) = other.verdict.filter(|_| !is_cause) {
+            if let Some(verdict) = other.verdict.filter(|_| !is_named) {
                 *unlogged.entry(verdict).or_default() += 1;
             }
         }

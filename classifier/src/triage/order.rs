@@ -4,7 +4,7 @@ use forebode_detector::logs::Tool;
 use forebode_engine::memory::Origin;
 use forebode_engine::program::{Op, Site};
 use forebode_engine::trace::Replayer;
-use forebode_engine::{Actor, Machine, Observer, Program, SyncEvent, SyncKey, ThreadId};
+use forebode_engine::{Access, Actor, Machine, Observer, Program, SyncEvent, SyncKey, ThreadId};
 use forebode_posix_model::Posix;
 use forebode_smcm::HappensBefore;
 
@@ -46,6 +46,13 @@ pub(super) fn is_seen_by(tool: Tool, program: &Program, site: Site, event: SyncE
     }
 }
 
+/// Whether the access is ordered before what `thread` does next.
+pub(super) fn is_before(order: &HappensBefore, access: Access, thread: ThreadId) -> bool {
+    let Actor { thread: own, step, .. } = access.actor;
+    order.is_ordered(own, step, thread)
+        || access.kind.is_atomic() && order.is_atomic_ordered(own, step, thread)
+}
+
 /// What orders two accesses.
 #[derive(Clone, Debug)]
 pub(super) struct Cause {
@@ -56,7 +63,7 @@ pub(super) struct Cause {
 
 /// Replays the lead, and follows the news of its earlier access from thread to thread.
 pub(super) fn explain(lab: &mut Lab<'_>, lead: &Lead, tool: Tool) -> Option<Cause> {
-    let (earlier, later) = (lead.instance.earlier.actor, lead.instance.later.actor);
+    let (earlier, later) = (lead.instance.earlier, lead.instance.later.actor);
     let mut run = lab.scenario.start.observed_by(News::new(earlier, later));
     lab.notes.work += Replayer::new(&lead.decisions, &mut run).finish(&mut run).unwrap_or(0);
     let (program, links) = (lab.scenario.program(), &run.observer.links);
@@ -79,7 +86,7 @@ struct Link {
 }
 
 struct News {
-    earlier: Actor,
+    earlier: Access,
     later: Actor,
     order: HappensBefore,
     /// The first release to each address by a thread that has the news, and whether a fence did it.
@@ -103,7 +110,7 @@ fn address_of(event: SyncEvent) -> Option<u64> {
 }
 
 impl News {
-    fn new(earlier: Actor, later: Actor) -> News {
+    fn new(earlier: Access, later: Actor) -> News {
         let (order, releases, loads, links) = Default::default();
         News {
             earlier,
@@ -111,7 +118,7 @@ impl News {
             order,
             releases,
             loads,
-            informed: vec![(earlier.thread, None)],
+            informed: vec![(earlier.actor.thread, None)],
             links,
         }
     }
@@ -157,7 +164,7 @@ impl News {
         let (giver, fence) = match (event, self.release_to(event)) {
             (_, Some(&(_, giver, fence))) => (giver, fence),
             (SyncEvent::Join(thread), _) => (Actor { thread, ..actor }, None),
-            _ => (self.earlier, None),
+            _ => (self.earlier.actor, None),
         };
         let fence = is_fence.then_some(actor.site).or(fence);
         self.informed.push((actor.thread, None));
@@ -168,14 +175,16 @@ impl News {
 impl Observer for News {
     fn synchronise(&mut self, actor: Actor, event: SyncEvent) {
         self.order.apply(actor, event);
-        let Actor { thread, step, .. } = self.earlier;
+        let Actor { thread, step, .. } = self.earlier.actor;
         let is_over = self.informed.iter().any(|informed| informed.0 == self.later.thread);
-        if is_over || actor.thread == thread && actor.step < step {
+        // An atomic access is itself carried by a fence before it.
+        let may_carry = self.earlier.kind.is_atomic() && matches!(event, SyncEvent::Fence(_));
+        if is_over || actor.thread == thread && actor.step < step && !may_carry {
             return;
         }
         if let Some(index) = self.informed.iter().position(|informed| informed.0 == actor.thread) {
             self.pass_on(index, actor, event);
-        } else if self.order.is_ordered(thread, step, actor.thread) {
+        } else if is_before(&self.order, self.earlier, actor.thread) {
             self.receive(actor, event);
         } else if matches!(event, SyncEvent::AtomicLoad(..)) && self.release_to(event).is_some() {
             self.loads.retain(|load| load.0.thread != actor.thread);

@@ -33,6 +33,8 @@ pub(crate) struct Pursuit {
     executed: BTreeSet<Site>,
     /// Whether some run had the race, though perhaps no experiment could repeat it.
     pub(super) has_raced: bool,
+    /// Whether two threads made the accesses on the same memory.
+    pub(super) has_met: bool,
     /// A conflict that is no race, for a reason that the tool is blind to.
     pub(super) excused: Option<Apart>,
     /// One that the tool too would have taken for ordered.
@@ -46,7 +48,7 @@ pub(super) struct Apart {
     pub cause: Option<Cause>,
 }
 
-/// Whether a run comes to a side of the claim that none has yet, or to both. Adds to `work`.
+/// Whether a run comes to a side of the claim that no steered one has, or to both. Adds to `work`.
 pub(crate) fn probe(
     start: &Run,
     record: &Record,
@@ -122,6 +124,7 @@ impl Pursuit {
         let (scenario, decisions) = (lab.scenario, Arc::new(run.decisions()));
         let lead = |instance: Instance| Lead { instance, decisions: decisions.clone() };
         self.has_raced |= !seen.races.is_empty();
+        self.has_met |= self.has_raced || seen.excused.or(seen.ordered).is_some();
         lab.notes.leads.extend(seen.races.values().copied().map(lead));
 
         // The detector was off, and may know the race behind a failure.

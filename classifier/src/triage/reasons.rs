@@ -7,7 +7,6 @@ use super::target::Target;
 use super::{Claim, Pursuit};
 use crate::report::{Fit, SourceFrame};
 
-const STOPPED: &str = "the analysis was stopped early";
 const ADVICE: &str =
     "give the arguments, input and clients of the logged run, or a higher --effort";
 
@@ -42,39 +41,31 @@ pub(super) fn why_apart(
     }
 }
 
-pub(super) fn why_missing(claim: &Claim<'_>, pursuit: &Pursuit, is_stopped: bool) -> String {
-    let [first, second] = claim.targets.each_ref().map(describe);
-    let search = extent(pursuit);
+/// `obstacle` is what has kept runs from their end.
+pub(super) fn why_missing(claim: &Claim<'_>, pursuit: &Pursuit, obstacle: Option<&str>) -> String {
+    if !claim.has_place() {
+        return format!("not reproduced: {}", why_unplaced(claim));
+    }
+    let is_reached = pursuit.reached.each_ref().map(|sites| !sites.is_empty());
     let is_placed = claim.targets.each_ref().map(|target| !target.sites.is_empty());
-    let why = match pursuit.reached.each_ref().map(|sites| !sites.is_empty()) {
-        _ if !claim.has_place() => why_unplaced(claim),
-        _ if is_stopped => STOPPED.to_owned(),
-        _ if pursuit.has_raced => "a run had the race, but could not be repeated".to_owned(),
-        [true, true] => format!(
-            "{first} and {second} were both reached in {search}, but never by two threads on \
-             the same memory; {ADVICE}"
+    // The side of which most is known comes first.
+    let first = usize::from((is_reached[1], is_placed[1]) > (is_reached[0], is_placed[0]));
+    let [one, other] = [first, 1 - first].map(|side| describe(&claim.targets[side]));
+    let search = extent(pursuit);
+    let reach = match (is_reached[first], is_reached[1 - first], is_placed[1 - first]) {
+        _ if pursuit.has_met => "a run had the two accesses, but could not be repeated".to_owned(),
+        (true, true, _) => format!(
+            "{one} and {other} were reached in {search}, but never by two threads on the same memory"
         ),
-        [false, false] if is_placed == [true; 2] => {
-            format!("neither {first} nor {second} was reached in {search}; {ADVICE}")
-        }
-        is_reached => {
-            let [(reached, _), (other, is_other_placed)] = match is_reached[0] || !is_placed[1] {
-                true => [(first, is_placed[0]), (second, is_placed[1])],
-                false => [(second, is_placed[1]), (first, is_placed[0])],
-            };
-            match (is_reached != [false; 2], is_other_placed) {
-                (true, true) => {
-                    format!("{reached} was reached in {search}, but not {other}; {ADVICE}")
-                }
-                (true, false) => format!(
-                    "{reached} was reached in {search} and had no race with {other}, of which the \
-                     log gives no place in this program"
-                ),
-                (false, _) => format!("{reached} was not reached in {search}; {ADVICE}"),
-            }
-        }
+        (true, false, true) => format!("{one} was reached in {search}, but not {other}"),
+        (true, false, false) => format!(
+            "{one} was reached in {search} and had no such race, and the log does not place {other} \
+             in this program"
+        ),
+        (false, _, true) => format!("neither {one} nor {other} was reached in {search}"),
+        (false, _, false) => format!("{one} was not reached in {search}"),
     };
-    format!("not reproduced: {why}")
+    format!("not reproduced: {reach}; {}", obstacle.unwrap_or(ADVICE))
 }
 
 fn why_unplaced(claim: &Claim<'_>) -> String {

@@ -43,14 +43,23 @@ impl Target {
         };
         if let Some(frame) = own.map(|own| &logged.stack[own]) {
             (target.fit, target.sites) = target.locate(atlas, frame, is_stale);
+            target.adopt_path(atlas.program);
         } else if logged
             .stack
             .first()
             .is_some_and(|top| top.function.is_none() && top.line.is_some())
         {
+            // A bare location, in a file that the program does not have.
             target.fit = Fit::Line;
         }
         target
+    }
+
+    /// Under the program's own path for the file, a report can show the line.
+    fn adopt_path(&mut self, program: &Program) {
+        if let (Fit::Line, Some(own), Some(&site)) = (self.fit, self.own, self.sites.first()) {
+            self.logged.stack[own].file = program.source_frame(site).file;
+        }
     }
 
     /// The narrowest of column, line and function that has an access of the right kind.
@@ -64,7 +73,9 @@ impl Target {
         };
         let place = |site| program.location(site).map(|at| (at.line, at.column));
         let is_on_line = |site| !is_stale && place(site).is_some_and(|at| Some(at.0) == frame.line);
-        let Some(on_line) = among(&around, &is_on_line) else {
+        let may_be_inlined = |site| !is_stale && self.may_be_at(program, site);
+        let inlined = || among(&atlas.inlined_on_line(frame), &may_be_inlined);
+        let Some(on_line) = among(&around, &is_on_line).or_else(inlined) else {
             around.retain(|&site| self.agrees_on_call(program, site, true));
             return (if frame.function.is_some() { Fit::Function } else { Fit::Line }, around);
         };
@@ -87,6 +98,10 @@ impl Target {
     /// Whether the log and the site have the same library function make the access, or both none.
     /// If `is_lenient`, what a compiler may have inlined or made up agrees too.
     fn agrees_on_call(&self, program: &Program, site: Site, is_lenient: bool) -> bool {
+        if self.frame().is_some_and(|frame| frame.function.is_none()) && self.callee.is_none() {
+            // A bare location may mean any access there.
+            return true;
+        }
         let own = program.library_call(site);
         let is_built_in = |name: &str| BUILT_IN.contains(&name) || name.contains("atomic");
         match (&self.callee, own) {

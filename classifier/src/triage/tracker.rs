@@ -13,7 +13,7 @@ use forebode_engine::{Access, AccessKind, Actor, Observer, Program, Release, Syn
 use forebode_smcm::HappensBefore;
 
 use super::Claim;
-use super::order::is_seen_by;
+use super::order::{is_before, is_seen_by};
 
 /// Accesses up to this size are found by their address, and longer ones by a scan of their object.
 const SHORT: u64 = 16;
@@ -92,11 +92,7 @@ impl<'a> Tracker<'a> {
 
     fn sort(&mut self, instance: Instance) {
         let Instance { earlier, later, .. } = instance;
-        let is_apart = |order: &HappensBefore| {
-            let (Actor { thread, step, .. }, other) = (earlier.actor, later.actor.thread);
-            order.is_ordered(thread, step, other)
-                || earlier.kind.is_atomic() && order.is_atomic_ordered(thread, step, other)
-        };
+        let is_apart = |order| is_before(order, earlier, later.actor.thread);
         let are_atomic = !earlier.conflicts_with(&later);
         let knows_atomics = matches!(self.claim.tool(), Tool::ThreadSanitizer | Tool::Ifrit);
         if !are_atomic && !is_apart(&self.order) {

@@ -9,6 +9,8 @@ mod helgrind_xml;
 mod pairs;
 mod sanitizer;
 mod symbols;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use std::collections::BTreeMap;

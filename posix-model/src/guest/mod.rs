@@ -24,6 +24,12 @@ pub const GUEST_SOURCES: &[GuestSource] = &[
         defines: &["qsort", "qsort_r", "bsearch"],
     },
     GuestSource {
+        name: "sanitizer.c",
+        text: include_str!("../../guest/sanitizer.c"),
+        // Every instrumented module calls this one.
+        defines: &["__tsan_init"],
+    },
+    GuestSource {
         name: "trees.c",
         text: include_str!("../../guest/trees.c"),
         defines: &[

@@ -1,0 +1,309 @@
+//! `forebode triage`, on logs that real tools wrote. `triage/record` makes the stored ones.
+
+mod common;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::process::Command;
+
+use common::{Finished, Scratch, list, project_path, text, two_threads, verdicts};
+use serde_json::Value;
+
+fn stored(name: &str) -> String {
+    std::fs::read_to_string(project_path("tests/triage").join(name)).unwrap()
+}
+
+fn with_source(name: &str) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write(name, stored(name));
+    scratch
+}
+
+fn run(scratch: &Scratch, inputs: &str, log: impl AsRef<[u8]>) -> Finished {
+    scratch.write("races.log", log);
+    scratch.forebode(&format!("triage --report races.log {inputs}"))
+}
+
+fn triage(scratch: &Scratch, inputs: &str, log: impl AsRef<[u8]>) -> Value {
+    run(scratch, &format!("--format json {inputs}"), log).json()
+}
+
+fn by_id(report: &Value) -> BTreeMap<&str, &str> {
+    list(report, "races").iter().map(|race| (text(race, "id"), text(race, "verdict"))).collect()
+}
+
+fn by_variable(report: &Value) -> BTreeSet<(&str, &str)> {
+    let races = list(report, "races").iter();
+    races.map(|race| (text(race, "variable"), text(race, "verdict"))).collect()
+}
+
+fn only_race(report: &Value) -> &Value {
+    let [race] = list(report, "races") else { panic!("not one race in {report:#}") };
+    race
+}
+
+/// What ThreadSanitizer says of `program.c`, whose executable is left as `sanitized`.
+fn sanitize(scratch: &Scratch, options: &str, arguments: &str) -> String {
+    scratch.clang("program.c -g -O1 -fsanitize=thread -o sanitized");
+    let mut command = Command::new(scratch.path("sanitized"));
+    scratch.run(command.args(arguments.split_whitespace()).env("TSAN_OPTIONS", options)).stderr
+}
+
+/// An entry about two writes, in the functions of `two_threads`, whose globals take one line.
+fn entry_of(tool: &str) -> String {
+    format!(
+        "WARNING: {tool}: data race\n  Write at 0x10 by thread T1:\n    #0 first program.c:11\n\n  \
+         Previous write at 0x10 by thread T2:\n    #0 second program.c:12\n\n\
+         SUMMARY: {tool}: data race program.c:11 in first\n"
+    )
+}
+
+#[test]
+fn every_tool_s_log_gets_the_verdicts_of_check() {
+    let scratch = with_source("till.c");
+    let checked = scratch.forebode("check till.c --format json").json();
+    for name in ["clang.log", "gcc.log", "helgrind.log", "approx.log", "helgrind.xml"] {
+        let log = stored(&format!("till.{name}"));
+        let report = triage(&scratch, "till.c", &log);
+        // Each tool misses one race of the six at most.
+        assert!(by_variable(&report).len() >= 5, "{name}: {report:#}");
+        for (id, verdict) in by_id(&report) {
+            assert_eq!(by_id(&checked).get(id), Some(&verdict), "{name}");
+        }
+        let is_heading =
+            |line: &&str| line.contains("WARNING: Thread") || line.contains("Possible data");
+        let headings = (1..).zip(log.lines()).filter(|(_, line)| is_heading(line));
+        let mentions =
+            list(&report, "races").iter().flat_map(|race| list(&race["triage"], "mentions"));
+        let lines: BTreeSet<u64> = mentions.map(|at| at["line"].as_u64().unwrap()).collect();
+        assert_eq!(lines, headings.map(|(number, _)| number).collect(), "{name}");
+    }
+}
+
+#[test]
+fn races_in_containers_and_on_vptrs_are_matched() {
+    let scratch = with_source("shapes.cpp");
+    let report = triage(&scratch, "shapes.cpp", stored("shapes.clang.log"));
+    assert_eq!(verdicts(&report), ["output-differs"; 2]);
+    assert!(list(&report, "races").iter().all(|race| race["triage"]["fit"] == "line"));
+}
+
+#[test]
+fn other_paths_lines_and_names_give_the_clean_log_s_result() {
+    let (scratch, log) = (with_source("till.c"), stored("till.gcc.log"));
+    let clean = triage(&scratch, "till.c", &log);
+    let without_lines = (1..50).fold(log.clone(), |log, n| log.replace(&format!(".c:{n} "), ".c "));
+    for (name, log) in [
+        ("another folder", log.replace("/build/", "/home/ci/my project/src/")),
+        ("another file name", log.replace("till.c", "shop.c")),
+        ("no lines", without_lines.clone()),
+        ("no files", without_lines.replace("/build/till.c", "<null>")),
+        ("two runs", log.repeat(2)),
+    ] {
+        let report = triage(&scratch, "till.c", log);
+        assert_eq!(by_variable(&report), by_variable(&clean), "{name}");
+    }
+    for shift in [1, 30] {
+        scratch.write("till.c", "\n".repeat(shift) + &stored("till.c"));
+        let report = triage(&scratch, "till.c", &log);
+        assert_eq!(by_id(&report), by_id(&clean), "{shift} lines further down");
+    }
+}
+
+#[test]
+fn only_the_logged_races_are_reported_and_duplicates_fold() {
+    let scratch = with_source("till.c");
+    let log = "till.c:20 till.c:31\nwrite till.c:31, write till.c:20\n";
+    let report = triage(&scratch, "till.c", log);
+    let race = only_race(&report);
+    assert_eq!((text(race, "variable"), text(race, "verdict")), ("is_used", "k-witness-harmless"));
+    assert_eq!(list(&race["triage"], "mentions").len(), 2);
+    assert_eq!(report["triage"]["unlogged"]["spec-violated"], 1);
+
+    let shown = run(&scratch, "till.c", log);
+    assert_eq!(shown.status, 0);
+    assert!(shown.stdout.contains("reported at races.log:1, 2"), "{}", shown.stdout);
+    assert!(shown.stdout.contains("that the log lacks (1 spec-violated"), "{}", shown.stdout);
+    assert_eq!(scratch.forebode("triage till.c --report till.c:23,till.c:33").status, 1);
+}
+
+#[test]
+fn a_log_can_come_through_a_pipe() {
+    let scratch = with_source("till.c");
+    scratch.write("races.log", stored("till.clang.log"));
+    let script = r#"cat races.log | "$0" triage till.c --report - --format json"#;
+    let mut shell = Command::new("sh");
+    let report = scratch.run(shell.args(["-c", script, env!("CARGO_BIN_EXE_forebode")])).json();
+    assert_eq!(list(&report, "races")[0]["triage"]["mentions"][0]["log"], "stdin");
+}
+
+#[test]
+fn an_unsymbolised_log_needs_its_executable() {
+    let scratch = Scratch::with_copy_of("tests/triage/till.c");
+    let log = sanitize(&scratch, "symbolize=0", "");
+    let refused = run(&scratch, "program.c", &log);
+    assert_eq!(refused.status, 2);
+    assert!(refused.stderr.contains("--executable"), "{}", refused.stderr);
+    let symbolised = triage(&scratch, "program.c", stored("till.clang.log"));
+    for inputs in ["program.c --executable sanitized", "program.c sanitized"] {
+        assert_eq!(by_id(&triage(&scratch, inputs, &log)), by_id(&symbolised), "{inputs}");
+    }
+}
+
+#[test]
+fn one_sanitized_executable_gives_both_the_log_and_the_program() {
+    for (source, expected) in [
+        ("tests/triage/till.c", "spec-violated"),
+        ("programs/clean/fenced_refcount.c", "single-ordering"),
+    ] {
+        let scratch = Scratch::with_copy_of(source);
+        assert_eq!(scratch.forebode("cc program.c -fsanitize=thread -o sanitized").status, 0);
+        let mut command = Command::new(scratch.path("sanitized"));
+        let log = scratch.run(command.env("TSAN_OPTIONS", "symbolize=0")).stderr;
+        let report = triage(&scratch, "sanitized", log);
+        assert_eq!(
+            (verdicts(&report)[0], &report["complete"]),
+            (expected, &true.into()),
+            "{report:#}"
+        );
+    }
+}
+
+#[test]
+fn a_false_alarm_on_fences_names_them() {
+    let scratch = Scratch::with_copy_of("programs/clean/fenced_refcount.c");
+    let log = sanitize(&scratch, "", "");
+    let report = triage(&scratch, "program.c", &log);
+    assert!(!list(&report, "races").is_empty(), "{log}");
+    for race in list(&report, "races") {
+        assert_eq!(text(race, "verdict"), "single-ordering", "{race:#}");
+        assert_eq!(race["triage"]["not_a_race"], true);
+        assert_eq!(race["ordered_by"]["variable"], "ballot->holders");
+        assert!(text(&race["triage"], "false_alarm").contains("the fence at program.c:2"));
+    }
+    let shown = run(&scratch, "program.c", &log);
+    assert_eq!(shown.status, 0);
+    assert!(shown.stdout.contains("not a race") && !shown.stdout.contains("undefined"));
+}
+
+#[test]
+fn a_false_alarm_on_an_unknown_lock_names_it() {
+    let scratch = two_threads(
+        r#"int total, busy;
+           #define HIDDEN __attribute__((disable_sanitizer_instrumentation, noinline)) void
+           HIDDEN take(void) { while (__atomic_exchange_n(&busy, 1, __ATOMIC_ACQUIRE)); }
+           HIDDEN give(void) { __atomic_store_n(&busy, 0, __ATOMIC_RELEASE); }"#,
+        "take(); total = 1; give()",
+        "usleep(50000); take(); total = 2; give()",
+        "return 0",
+    );
+    let report = triage(&scratch, "program.c", sanitize(&scratch, "", ""));
+    let race = only_race(&report);
+    assert_eq!(race["triage"]["not_a_race"], true, "{race:#}");
+    assert_eq!(race["ordered_by"]["variable"], "busy");
+}
+
+#[test]
+fn a_lock_that_the_tool_knows_is_no_false_alarm() {
+    // The logged run had the variable set, and ours has not.
+    let locked = |value| {
+        format!(
+            r#"if (!getenv("FAST")) pthread_mutex_lock(&m); x = {value}; pthread_mutex_unlock(&m)"#
+        )
+    };
+    let scratch = two_threads("int x; pthread_mutex_t m;", &locked(1), &locked(2), "return 0");
+    let report = triage(&scratch, "program.c", entry_of("ThreadSanitizer"));
+    let race = only_race(&report);
+    assert_eq!(text(race, "verdict"), "unclassified");
+    assert!(text(race, "reason").starts_with("not reproduced"));
+    assert!(text(race, "reason").contains("`pthread_mutex_lock` on `m`"), "{race:#}");
+
+    // A static analyser may know no lock at all.
+    let report = triage(&scratch, "program.c", "program.c:11 program.c:12");
+    assert_eq!(only_race(&report)["ordered_by"]["variable"], "m");
+}
+
+#[test]
+fn a_race_that_is_not_reached_is_never_harmless() {
+    // Another race of the same functions on the same variable is harmless.
+    let scratch = two_threads(
+        "int x;",
+        "x = 1",
+        "if (getenv(\"RARE\")) { x = 2; return 0; }\n x = 1",
+        "return x",
+    );
+    let finished = run(&scratch, "program.c --format json", entry_of("IFRit"));
+    let report = finished.json();
+    let reason = text(only_race(&report), "reason");
+    assert_eq!((finished.status, verdicts(&report)), (3, vec!["unclassified"]));
+    assert!(
+        reason.starts_with("not reproduced: the write at program.c:11 was reached"),
+        "{reason}"
+    );
+    assert!(reason.contains("but not the write at program.c:12"), "{reason}");
+
+    let report = triage(&scratch, "program.c --env RARE=1", entry_of("IFRit"));
+    assert_eq!(verdicts(&report), ["output-differs"]);
+    let report = triage(&scratch, "program.c", stored("till.clang.log"));
+    assert!(verdicts(&report).iter().all(|&verdict| verdict == "unclassified"), "{report:#}");
+}
+
+#[test]
+fn runs_are_steered_at_a_race_that_a_lock_hides() {
+    let pass = "pthread_mutex_lock(&m); pthread_mutex_unlock(&m)";
+    let (first, second) = (format!("x = 1; {pass}"), format!("usleep(9000); {pass}; x = 2"));
+    let scratch = two_threads("int x; pthread_mutex_t m;", &first, &second, "return x");
+    let blinkered = "--schedules 1 --no-enumeration --detector hb";
+    assert!(verdicts(&scratch.check(blinkered)).is_empty());
+    let report = triage(&scratch, &format!("program.c {blinkered}"), entry_of("ThreadSanitizer"));
+    assert_eq!(verdicts(&report), ["output-differs"]);
+    let evidence = text(&only_race(&report)["evidence"], "alternate");
+    assert_eq!(scratch.forebode(&format!("replay {evidence}")).status, 0);
+}
+
+#[test]
+fn inputs_are_searched_for_a_side_that_is_not_reached() {
+    // `check` tries no other input of a long program that shows no race.
+    let long = "for (volatile int i = 0; i < 200000; i++); return x";
+    let scratch = two_threads("int x;", "x = 1", "if (*(char *)_ == 'q') x = 2", long);
+    assert!(verdicts(&scratch.check("-- a")).is_empty());
+    let report = triage(&scratch, "program.c -- a", entry_of("ThreadSanitizer"));
+    assert_eq!(verdicts(&report), ["output-differs"]);
+    assert_eq!(only_race(&report)["input"]["arguments"][0], "q");
+}
+
+#[test]
+fn a_line_may_be_that_of_an_inlined_function() {
+    let scratch = with_source("till.c");
+    let log = stored("till.gcc.log");
+    let outer = log.replacen("#0 ring_up", "#0 evening", 1).replacen("#0 ring_up", "#0 morning", 1);
+    let [clean, report] = [log, outer].map(|log| triage(&scratch, "till.c", log));
+    assert_eq!(by_id(&report), by_id(&clean));
+}
+
+#[test]
+fn a_pair_is_found_that_a_later_access_hides_from_the_detector() {
+    let globals = "int x; volatile int done; void finish(void) { x = 3; done = 1; }";
+    let scratch = two_threads(globals, "x = 1; finish()", "while (!done); x = 2", "return 0");
+    let report = triage(&scratch, "program.c", entry_of("ThreadSanitizer"));
+    let race = only_race(&report);
+    assert_eq!(text(race, "verdict"), "single-ordering", "{race:#}");
+    assert_eq!(race["triage"]["not_a_race"], false);
+}
+
+#[test]
+fn entries_that_are_no_races_are_counted() {
+    let nested = |outer, inner| {
+        format!(
+            "pthread_mutex_lock(&{outer}); pthread_mutex_lock(&{inner});
+             pthread_mutex_unlock(&{inner}); pthread_mutex_unlock(&{outer});"
+        )
+    };
+    let scratch = Scratch::with_program(&format!(
+        "pthread_mutex_t a, b; int main(void) {{ {} {} }}",
+        nested('a', 'b'),
+        nested('b', 'a')
+    ));
+    let report = triage(&scratch, "program.c", sanitize(&scratch, "", ""));
+    assert!(verdicts(&report).is_empty());
+    assert_eq!(report["triage"]["other_entries"]["ThreadSanitizer: lock-order-inversion"], 1);
+}

@@ -1,0 +1,903 @@
+<?xml version="1.0"?>
+
+<valgrindoutput>
+
+<protocolversion>4</protocolversion>
+<protocoltool>helgrind</protocoltool>
+
+<preamble>
+  <line>Helgrind, a thread error detector</line>
+  <line>Copyright (C) 2007-2017, and GNU GPL'd, by OpenWorks LLP et al.</line>
+  <line>Using Valgrind-3.19.0 and LibVEX; rerun with -h for copyright info</line>
+  <line>Command: ./till</line>
+</preamble>
+
+<pid>7737</pid>
+<ppid>7735</ppid>
+<tool>helgrind</tool>
+
+<args>
+  <vargv>
+    <exe>/usr/bin/valgrind.bin</exe>
+    <arg>--tool=helgrind</arg>
+    <arg>--xml=yes</arg>
+    <arg>--xml-fd=2</arg>
+  </vargv>
+  <argv>
+    <exe>./till</exe>
+  </argv>
+</args>
+
+<status>
+  <state>RUNNING</state>
+  <time>00:00:00:00.211 </time>
+</status>
+
+<announcethread>
+  <hthreadid>3</hthreadid>
+  <stack>
+    <frame>
+      <ip>0x496D25F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>76</line>
+    </frame>
+    <frame>
+      <ip>0x496E0A8</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>__clone_internal</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux</dir>
+      <file>clone-internal.c</file>
+      <line>83</line>
+    </frame>
+    <frame>
+      <ip>0x48ED50F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>create_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>295</line>
+    </frame>
+    <frame>
+      <ip>0x48EE00C</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>pthread_create@@GLIBC_2.34</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>831</line>
+    </frame>
+    <frame>
+      <ip>0x484C5D7</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x10931A</ip>
+      <obj>/build/till</obj>
+      <fn>main</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>42</line>
+    </frame>
+  </stack>
+</announcethread>
+
+<announcethread>
+  <hthreadid>2</hthreadid>
+  <stack>
+    <frame>
+      <ip>0x496D25F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>76</line>
+    </frame>
+    <frame>
+      <ip>0x496E0A8</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>__clone_internal</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux</dir>
+      <file>clone-internal.c</file>
+      <line>83</line>
+    </frame>
+    <frame>
+      <ip>0x48ED50F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>create_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>295</line>
+    </frame>
+    <frame>
+      <ip>0x48EE00C</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>pthread_create@@GLIBC_2.34</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>831</line>
+    </frame>
+    <frame>
+      <ip>0x484C5D7</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x1092F8</ip>
+      <obj>/build/till</obj>
+      <fn>main</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>41</line>
+    </frame>
+  </stack>
+</announcethread>
+
+<error>
+  <unique>0x0</unique>
+  <tid>3</tid>
+  <kind>Race</kind>
+  <xwhat>
+    <text>Possible data race during write of size 4 at 0x10C070 by thread #3</text>
+    <hthreadid>3</hthreadid>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x1091DC</ip>
+      <obj>/build/till</obj>
+      <fn>morning</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>19</line>
+    </frame>
+    <frame>
+      <ip>0x484C7D6</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x48ED914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x496D26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <xauxwhat>
+    <text>This conflicts with a previous read of size 4 by thread #2</text>
+    <hthreadid>2</hthreadid>
+  </xauxwhat>
+  <stack>
+    <frame>
+      <ip>0x10923D</ip>
+      <obj>/build/till</obj>
+      <fn>evening</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>27</line>
+    </frame>
+    <frame>
+      <ip>0x484C7D6</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x48ED914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x496D26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <auxwhat>Address 0x10c070 is 0 bytes inside data symbol "is_open"</auxwhat>
+</error>
+
+<error>
+  <unique>0x1</unique>
+  <tid>2</tid>
+  <kind>Race</kind>
+  <xwhat>
+    <text>Possible data race during read of size 4 at 0x10C070 by thread #2</text>
+    <hthreadid>2</hthreadid>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x10923D</ip>
+      <obj>/build/till</obj>
+      <fn>evening</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>27</line>
+    </frame>
+    <frame>
+      <ip>0x484C7D6</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x48ED914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x496D26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <xauxwhat>
+    <text>This conflicts with a previous write of size 4 by thread #3</text>
+    <hthreadid>3</hthreadid>
+  </xauxwhat>
+  <stack>
+    <frame>
+      <ip>0x1091DC</ip>
+      <obj>/build/till</obj>
+      <fn>morning</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>19</line>
+    </frame>
+    <frame>
+      <ip>0x484C7D6</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x48ED914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x496D26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <auxwhat>Address 0x10c070 is 0 bytes inside data symbol "is_open"</auxwhat>
+</error>
+
+<error>
+  <unique>0x2</unique>
+  <tid>2</tid>
+  <kind>Race</kind>
+  <xwhat>
+    <text>Possible data race during read of size 4 at 0x10C058 by thread #2</text>
+    <hthreadid>2</hthreadid>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x109251</ip>
+      <obj>/build/till</obj>
+      <fn>evening</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>30</line>
+    </frame>
+    <frame>
+      <ip>0x484C7D6</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x48ED914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x496D26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <xauxwhat>
+    <text>This conflicts with a previous write of size 4 by thread #3</text>
+    <hthreadid>3</hthreadid>
+  </xauxwhat>
+  <stack>
+    <frame>
+      <ip>0x1091D2</ip>
+      <obj>/build/till</obj>
+      <fn>morning</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>18</line>
+    </frame>
+    <frame>
+      <ip>0x484C7D6</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x48ED914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x496D26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <auxwhat>Address 0x10c058 is 0 bytes inside data symbol "price"</auxwhat>
+</error>
+
+<error>
+  <unique>0x3</unique>
+  <tid>2</tid>
+  <kind>Race</kind>
+  <xwhat>
+    <text>Possible data race during write of size 4 at 0x10C05C by thread #2</text>
+    <hthreadid>2</hthreadid>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x10925D</ip>
+      <obj>/build/till</obj>
+      <fn>evening</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>31</line>
+    </frame>
+    <frame>
+      <ip>0x484C7D6</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x48ED914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x496D26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <xauxwhat>
+    <text>This conflicts with a previous write of size 4 by thread #3</text>
+    <hthreadid>3</hthreadid>
+  </xauxwhat>
+  <stack>
+    <frame>
+      <ip>0x1091E6</ip>
+      <obj>/build/till</obj>
+      <fn>morning</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>20</line>
+    </frame>
+    <frame>
+      <ip>0x484C7D6</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x48ED914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x496D26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <auxwhat>Address 0x10c05c is 0 bytes inside data symbol "is_used"</auxwhat>
+</error>
+
+<announcethread>
+  <hthreadid>1</hthreadid>
+  <isrootthread></isrootthread>
+</announcethread>
+
+<error>
+  <unique>0x4</unique>
+  <tid>2</tid>
+  <kind>Race</kind>
+  <xwhat>
+    <text>Possible data race during read of size 8 at 0x4A49040 by thread #2</text>
+    <hthreadid>2</hthreadid>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x1091B5</ip>
+      <obj>/build/till</obj>
+      <fn>ring_up</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>15</line>
+    </frame>
+    <frame>
+      <ip>0x109275</ip>
+      <obj>/build/till</obj>
+      <fn>evening</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>32</line>
+    </frame>
+    <frame>
+      <ip>0x484C7D6</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x48ED914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x496D26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <xauxwhat>
+    <text>This conflicts with a previous write of size 8 by thread #3</text>
+    <hthreadid>3</hthreadid>
+  </xauxwhat>
+  <stack>
+    <frame>
+      <ip>0x1091C0</ip>
+      <obj>/build/till</obj>
+      <fn>ring_up</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>15</line>
+    </frame>
+    <frame>
+      <ip>0x1091FE</ip>
+      <obj>/build/till</obj>
+      <fn>morning</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>21</line>
+    </frame>
+    <frame>
+      <ip>0x484C7D6</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x48ED914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x496D26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <auxwhat>Address 0x4a49040 is 0 bytes inside a block of size 32 alloc'd</auxwhat>
+  <stack>
+    <frame>
+      <ip>0x484862F</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+      <fn>calloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1092BE</ip>
+      <obj>/build/till</obj>
+      <fn>main</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>39</line>
+    </frame>
+  </stack>
+  <auxwhat>Block was alloc'd by thread #1</auxwhat>
+</error>
+
+<error>
+  <unique>0x5</unique>
+  <tid>2</tid>
+  <kind>Race</kind>
+  <xwhat>
+    <text>Possible data race during write of size 8 at 0x4A49040 by thread #2</text>
+    <hthreadid>2</hthreadid>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x1091C0</ip>
+      <obj>/build/till</obj>
+      <fn>ring_up</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>15</line>
+    </frame>
+    <frame>
+      <ip>0x109275</ip>
+      <obj>/build/till</obj>
+      <fn>evening</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>32</line>
+    </frame>
+    <frame>
+      <ip>0x484C7D6</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x48ED914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x496D26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <xauxwhat>
+    <text>This conflicts with a previous write of size 8 by thread #3</text>
+    <hthreadid>3</hthreadid>
+  </xauxwhat>
+  <stack>
+    <frame>
+      <ip>0x1091C0</ip>
+      <obj>/build/till</obj>
+      <fn>ring_up</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>15</line>
+    </frame>
+    <frame>
+      <ip>0x1091FE</ip>
+      <obj>/build/till</obj>
+      <fn>morning</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>21</line>
+    </frame>
+    <frame>
+      <ip>0x484C7D6</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x48ED914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x496D26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <auxwhat>Address 0x4a49040 is 0 bytes inside a block of size 32 alloc'd</auxwhat>
+  <stack>
+    <frame>
+      <ip>0x484862F</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+      <fn>calloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1092BE</ip>
+      <obj>/build/till</obj>
+      <fn>main</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>39</line>
+    </frame>
+  </stack>
+  <auxwhat>Block was alloc'd by thread #1</auxwhat>
+</error>
+
+<error>
+  <unique>0x6</unique>
+  <tid>2</tid>
+  <kind>Race</kind>
+  <xwhat>
+    <text>Possible data race during read of size 1 at 0x4A49048 by thread #2</text>
+    <hthreadid>2</hthreadid>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x484ED42</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+      <fn>strlen</fn>
+    </frame>
+    <frame>
+      <ip>0x109297</ip>
+      <obj>/build/till</obj>
+      <fn>evening</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>34</line>
+    </frame>
+    <frame>
+      <ip>0x484C7D6</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x48ED914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x496D26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <xauxwhat>
+    <text>This conflicts with a previous write of size 1 by thread #3</text>
+    <hthreadid>3</hthreadid>
+  </xauxwhat>
+  <stack>
+    <frame>
+      <ip>0x484EEA4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+      <fn>strcpy</fn>
+    </frame>
+    <frame>
+      <ip>0x109218</ip>
+      <obj>/build/till</obj>
+      <fn>morning</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>22</line>
+    </frame>
+    <frame>
+      <ip>0x484C7D6</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x48ED914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x496D26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <auxwhat>Address 0x4a49048 is 8 bytes inside a block of size 32 alloc'd</auxwhat>
+  <stack>
+    <frame>
+      <ip>0x484862F</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+      <fn>calloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1092BE</ip>
+      <obj>/build/till</obj>
+      <fn>main</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>39</line>
+    </frame>
+  </stack>
+  <auxwhat>Block was alloc'd by thread #1</auxwhat>
+</error>
+
+<error>
+  <unique>0x7</unique>
+  <tid>2</tid>
+  <kind>Race</kind>
+  <xwhat>
+    <text>Possible data race during read of size 1 at 0x4A49049 by thread #2</text>
+    <hthreadid>2</hthreadid>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x484ED54</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+      <fn>strlen</fn>
+    </frame>
+    <frame>
+      <ip>0x109297</ip>
+      <obj>/build/till</obj>
+      <fn>evening</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>34</line>
+    </frame>
+    <frame>
+      <ip>0x484C7D6</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x48ED914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x496D26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <xauxwhat>
+    <text>This conflicts with a previous write of size 1 by thread #3</text>
+    <hthreadid>3</hthreadid>
+  </xauxwhat>
+  <stack>
+    <frame>
+      <ip>0x484EEA4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+      <fn>strcpy</fn>
+    </frame>
+    <frame>
+      <ip>0x109218</ip>
+      <obj>/build/till</obj>
+      <fn>morning</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>22</line>
+    </frame>
+    <frame>
+      <ip>0x484C7D6</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x48ED914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x496D26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <auxwhat>Address 0x4a49049 is 9 bytes inside a block of size 32 alloc'd</auxwhat>
+  <stack>
+    <frame>
+      <ip>0x484862F</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_helgrind-amd64-linux.so</obj>
+      <fn>calloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1092BE</ip>
+      <obj>/build/till</obj>
+      <fn>main</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>39</line>
+    </frame>
+  </stack>
+  <auxwhat>Block was alloc'd by thread #1</auxwhat>
+</error>
+
+2 sales
+
+<status>
+  <state>FINISHED</state>
+  <time>00:00:00:02.833 </time>
+</status>
+
+<errorcounts>
+  <pair>
+    <count>5</count>
+    <unique>0x7</unique>
+  </pair>
+  <pair>
+    <count>1</count>
+    <unique>0x6</unique>
+  </pair>
+  <pair>
+    <count>1</count>
+    <unique>0x5</unique>
+  </pair>
+  <pair>
+    <count>1</count>
+    <unique>0x4</unique>
+  </pair>
+  <pair>
+    <count>1</count>
+    <unique>0x3</unique>
+  </pair>
+  <pair>
+    <count>1</count>
+    <unique>0x2</unique>
+  </pair>
+  <pair>
+    <count>1</count>
+    <unique>0x1</unique>
+  </pair>
+  <pair>
+    <count>1</count>
+    <unique>0x0</unique>
+  </pair>
+</errorcounts>
+
+<suppcounts>
+</suppcounts>
+
+</valgrindoutput>
+

@@ -44,6 +44,9 @@ impl<'a> Atlas<'a> {
             for site in function.code.clone().map(Site).filter(|&site| may_access(program, site)) {
                 let mut symbol = &function.name;
                 if let Some(location) = program.location(site) {
+                    if debug.file_of(location).is_library {
+                        continue;
+                    }
                     let scope = &debug.scopes[location.scope.index()];
                     by_line.entry((scope.file, location.line)).or_default().push(site);
                     symbol = &scope.function;
@@ -71,8 +74,15 @@ impl<'a> Atlas<'a> {
                     || !self.on_line(frame).is_empty()
             }
         };
-        // Failing that, the file may have had another name.
-        position(&is_surely_own).or_else(|| position(&|frame| self.has_function(frame)))
+        // Libraries have functions called `clone` or `insert` too, but not on the same lines.
+        let is_in_renamed_file = |frame: &Frame| {
+            let is_on_line = |&site: &Site| {
+                let location = self.program.location(site);
+                frame.line.is_none_or(|line| location.is_some_and(|at| at.line == line))
+            };
+            self.around(frame).iter().any(is_on_line)
+        };
+        position(&is_surely_own).or_else(|| position(&is_in_renamed_file))
     }
 
     fn has_function(&self, frame: &Frame) -> bool {

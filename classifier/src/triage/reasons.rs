@@ -84,7 +84,8 @@ fn why_unplaced(claim: &Claim<'_>) -> String {
                 .to_owned()
         }
         Some((target, _)) if target.frame().is_none() => format!(
-            "{} is in a library, or in code that is not among the inputs or that `main` cannot reach",
+            "{} is not in the program's own code: it is in a library, is not among the inputs, or \
+             is never called",
             describe(target)
         ),
         Some((target, _)) => format!(

@@ -248,6 +248,14 @@ fn a_race_that_is_not_reached_is_never_harmless() {
 }
 
 #[test]
+fn a_line_that_this_build_leaves_out_is_never_harmless() {
+    let scratch = two_threads("int x;", "x = 1", "FAST;\n x = 1", "return x");
+    let report = triage(&scratch, "program.c -DFAST=", entry_of("ThreadSanitizer"));
+    assert_eq!(verdicts(&report), ["unclassified"]);
+    assert!(text(only_race(&report), "reason").contains("nothing like the write at program.c:12"));
+}
+
+#[test]
 fn runs_are_steered_at_a_race_that_a_lock_hides() {
     let pass = "pthread_mutex_lock(&m); pthread_mutex_unlock(&m)";
     let (first, second) = (format!("x = 1; {pass}"), format!("usleep(9000); {pass}; x = 2"));

@@ -20,6 +20,8 @@ pub(crate) struct Claim<'a> {
     pub(super) warnings: Vec<&'a Warning>,
     pub(super) targets: [Target; 2],
     object: Object,
+    /// Whether the source has been edited since the log was written, if that shows.
+    is_stale: Option<bool>,
 }
 
 /// What the log says of the memory.
@@ -38,7 +40,8 @@ pub(crate) fn claims<'a>(program: &Program, log: &'a Log) -> Vec<Claim<'a>> {
     let atlas = Atlas::new(program);
     let (mut claims, mut indices) = (Vec::<Claim>::new(), BTreeMap::new());
     for warning in &log.warnings {
-        let is_stale = warning.spawns.iter().any(|stack| has_moved(&atlas, stack));
+        let moved = warning.spawns.iter().filter_map(|stack| has_moved(&atlas, stack)).max();
+        let is_stale = moved == Some(true);
         let mut targets = warning.sides.each_ref().map(|side| Target::new(&atlas, side, is_stale));
         if warning.is_from_other_build && (is_stale || targets.iter().any(|t| t.fit != Fit::Line)) {
             // Its functions are no better than its lines.
@@ -50,7 +53,9 @@ pub(crate) fn claims<'a>(program: &Program, log: &'a Log) -> Vec<Claim<'a>> {
         let index = *indices.entry((places, object.clone(), warning.tool)).or_insert(claims.len());
         match claims.get_mut(index) {
             Some(claim) => claim.warnings.push(warning),
-            None => claims.push(Claim { warnings: vec![warning], targets, object }),
+            None => {
+                claims.push(Claim { warnings: vec![warning], targets, object, is_stale: moved })
+            }
         }
     }
     claims
@@ -64,17 +69,15 @@ fn place(target: &Target) -> impl Ord + use<> {
     (target.sites.clone(), target.logged.writes, frame.function, file, frame.line, address)
 }
 
-/// Whether a stack that started a thread shows that the source has been edited since.
-fn has_moved(atlas: &Atlas<'_>, stack: &[Frame]) -> bool {
+/// Whether the call that started a thread is on another line now, if the stack shows that call.
+fn has_moved(atlas: &Atlas<'_>, stack: &[Frame]) -> Option<bool> {
     let is_spawn = |name: &str| family(name) == "pthread_create";
-    let Some(own) = atlas.own_frame(stack).filter(|&own| own > 0) else { return false };
-    let (program, frame) = (atlas.program, &stack[own]);
-    let spawns = atlas.around(frame).into_iter();
+    let (program, own) = (atlas.program, atlas.own_frame(stack)?);
+    stack[..own].last()?.function.as_deref().filter(|name| is_spawn(name))?;
+    let spawns = atlas.around(&stack[own]).into_iter();
     let spawns = spawns.filter(|&site| program.library_call(site).is_some_and(|n| is_spawn(&n)));
-    let lines: Vec<u32> = spawns.filter_map(|site| program.source_frame(site).line).collect();
-    stack[own - 1].function.as_deref().is_some_and(is_spawn)
-        && !lines.is_empty()
-        && frame.line.is_some_and(|line| !lines.contains(&line))
+    let logged = stack[own].line?;
+    spawns.filter_map(|site| program.source_frame(site).line).map(|line| line != logged).min()
 }
 
 impl Object {
@@ -154,6 +157,21 @@ impl Claim<'_> {
         let ranked: Vec<_> = ranked.collect();
         let best = ranked.iter().map(|(rank, _)| rank).min();
         ranked.iter().filter(|(rank, _)| Some(rank) == best).map(|&(_, key)| key).collect()
+    }
+
+    /// Whether a race that fits is on other lines, which no edit of the source accounts for. The
+    /// logged ones may then be code that this build leaves out.
+    pub(super) fn is_elsewhere(&self, program: &Program, [a, b]: &[Side; 2]) -> bool {
+        let is_explained = |sides: [&Side; 2]| {
+            let shifts = [0, 1].map(|index| self.targets[index].shift(program, sides[index]));
+            match (self.is_stale, shifts) {
+                (Some(true), _) => true,
+                (None, [Some(a), Some(b)]) => a == b,
+                _ => shifts.into_iter().flatten().all(|shift| shift == 0),
+            }
+        };
+        let mut orders = [[a, b], [b, a]].into_iter();
+        !orders.any(|sides| self.rank(program, sides).is_some() && is_explained(sides))
     }
 
     /// Lower is better, and `None` if these are not the logged accesses.

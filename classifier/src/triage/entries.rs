@@ -7,7 +7,7 @@ use forebode_engine::Program;
 
 use super::names::identifier;
 use super::pursuit::Apart;
-use super::reasons::{kind, source_frame, why_apart, why_missing};
+use super::reasons::{kind, source_frame, why_apart, why_elsewhere, why_missing};
 use super::target::Target;
 use super::{Claim, Pursuit};
 use crate::analysis::Results;
@@ -20,8 +20,11 @@ use crate::report::{
 pub(crate) struct Answers<'a>(Vec<(&'a Claim<'a>, Answer)>);
 
 enum Answer {
-    /// The ids of the races that fit.
-    Races(BTreeSet<String>),
+    /// The races that fit. If they are all `elsewhere`, only harm is believed.
+    Races {
+        ids: BTreeSet<String>,
+        elsewhere: Option<String>,
+    },
     /// The accesses were made, and were no race.
     Apart {
         id: String,
@@ -49,13 +52,21 @@ impl<'a> Answers<'a> {
         for (keys, (claim, mut pursuit)) in cases {
             let id = |key| Some(names::race_id(program, key, sides_of(&results.races[key])?));
             let ids: BTreeSet<String> = keys.iter().filter_map(id).collect();
+            let mut sides = keys.iter().filter_map(|key| sides_of(&results.races[key]));
+            let is_elsewhere = sides.all(|sides| claim.is_elsewhere(program, sides));
             let is_sure = obstacle.is_none()
                 && !pursuit.has_raced
-                && (claim.fit() == Fit::Line || pursuit.has_covered(claim, program));
+                && (claim.fit() == Fit::Line || pursuit.has_covered(claim, program))
+                && pursuit
+                    .excused
+                    .as_ref()
+                    .is_none_or(|own| !claim.is_elsewhere(program, &own.sides));
             let is_false_alarm = is_sure && pursuit.excused.is_some();
             let apart = pursuit.excused.take().or(pursuit.ordered.take());
             let answer = match apart.filter(|_| !pursuit.has_raced) {
-                _ if !ids.is_empty() => Answer::Races(ids),
+                _ if !ids.is_empty() => {
+                    Answer::Races { ids, elsewhere: is_elsewhere.then(|| why_elsewhere(claim)) }
+                }
                 Some(apart) => {
                     let why = why_apart(claim, &pursuit, &apart, is_sure, is_false_alarm);
                     let Apart { key, sides, cause } = apart;
@@ -81,14 +92,19 @@ impl<'a> Answers<'a> {
         let mut missing: Vec<Race> = Vec::new();
         for (claim, answer) in self.0 {
             let is_meant = |race: &&mut Race| match &answer {
-                Answer::Races(ids) => ids.contains(&race.id),
+                Answer::Races { ids, elsewhere } => {
+                    let is_harmful = race.verdict.is_some_and(Verdict::is_harmful);
+                    ids.contains(&race.id) && (is_harmful || elsewhere.is_none())
+                }
                 Answer::Apart { id, .. } => *id == race.id,
                 Answer::Missing { .. } => false,
             };
             // The worst comes first.
             if let Some(race) = all.iter_mut().find(is_meant) {
                 annotate(race, claim, answer);
-            } else if let Answer::Missing { why } = answer {
+            } else if let Answer::Missing { why } | Answer::Races { elsewhere: Some(why), .. } =
+                answer
+            {
                 let race = not_reproduced(claim, why, &missing);
                 missing.push(race);
             }
@@ -131,7 +147,7 @@ fn annotate(race: &mut Race, claim: &Claim<'_>, answer: Answer) {
     mention(triaged, claim);
     triaged.fit = Some(triaged.fit.map_or(claim.fit(), |fit| fit.max(claim.fit())));
     match answer {
-        Answer::Races(ids) => {
+        Answer::Races { ids, .. } => {
             triaged.reproduced = true;
             triaged.also_fits.extend(ids.into_iter().filter(|id| *id != race.id));
             (triaged.not_a_race, triaged.false_alarm) = (false, None);

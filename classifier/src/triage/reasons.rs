@@ -9,6 +9,7 @@ use crate::report::{Fit, SourceFrame};
 
 const ADVICE: &str =
     "give the arguments, input and clients of the logged run, or a higher --effort";
+const SAME_BUILD: &str = "are these the sources and flags of the logged build?";
 
 /// For accesses that were made and were no race. `is_sure` if the search left nothing undone.
 pub(super) fn why_apart(
@@ -68,6 +69,15 @@ pub(super) fn why_missing(claim: &Claim<'_>, pursuit: &Pursuit, obstacle: Option
     format!("not reproduced: {reach}; {}", obstacle.unwrap_or(ADVICE))
 }
 
+pub(super) fn why_elsewhere(claim: &Claim<'_>) -> String {
+    let lost = claim.targets.iter().filter(|target| target.fit == Fit::Function);
+    format!(
+        "not reproduced: the program has nothing like {}; a race on other lines of the same \
+         functions showed no harm, but may not be this one; {SAME_BUILD}",
+        lost.map(describe).collect::<Vec<_>>().join(" or ")
+    )
+}
+
 fn why_unplaced(claim: &Claim<'_>) -> String {
     let warning = claim.warnings[0];
     let lost = claim.targets.iter().filter(|target| target.sites.is_empty());
@@ -89,8 +99,7 @@ fn why_unplaced(claim: &Claim<'_>) -> String {
             describe(target)
         ),
         Some((target, _)) => format!(
-            "the program has nothing like {} that threads could share; are these the sources and \
-             flags of the logged build?",
+            "the program has nothing like {} that threads could share; {SAME_BUILD}",
             describe(target)
         ),
     }

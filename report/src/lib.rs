@@ -15,6 +15,7 @@ mod snippet;
 mod summary;
 mod suppressions;
 mod timeline;
+mod triage;
 mod wording;
 
 use forebode_classifier::report::{Race, Violation};

@@ -4,3 +4,4 @@ pub mod build;
 pub mod compressors;
 pub mod memcached;
 pub mod sqlite;
+pub mod triage;

@@ -101,23 +101,26 @@ fn lines_of(race: &Race) -> Lines {
     race.accesses.iter().filter_map(|access| access.stack.first()?.line).collect()
 }
 
-fn sanitizer_races(folder: &Path) -> anyhow::Result<BTreeSet<Lines>> {
+/// What ThreadSanitizer says in all its runs.
+pub fn sanitizer_log(folder: &Path) -> anyhow::Result<String> {
     Process::clang(folder)?
         .line(&format!("{SOURCES} -g -fsanitize=thread -o sanitized"))
         .succeed()?;
+    let log = |run| {
+        let process =
+            Process::new(folder, "./sanitized").line(&format!("sanitized-{run}.db {ROWS}"));
+        Ok(process.finish()?.stderr)
+    };
+    (0..SANITIZER_RUNS).map(log).collect()
+}
+
+fn sanitizer_races(folder: &Path) -> anyhow::Result<BTreeSet<Lines>> {
     let mut races = BTreeSet::new();
-    for run in 0..SANITIZER_RUNS {
-        let log = Process::new(folder, "./sanitized")
-            .line(&format!("sanitized-{run}.db {ROWS}"))
-            .finish()?
-            .stderr;
-        for warning in log.split("WARNING: ThreadSanitizer: data race").skip(1) {
-            // The first two paragraphs are the stacks of the accesses.
-            let line_of = |stack: &str| {
-                stack.split("sqlite3.c:").nth(1)?.split([':', ' ']).next()?.parse().ok()
-            };
-            races.insert(warning.split("\n\n").take(2).filter_map(line_of).collect());
-        }
+    for warning in sanitizer_log(folder)?.split("WARNING: ThreadSanitizer: data race").skip(1) {
+        // The first two paragraphs are the stacks of the accesses.
+        let line_of =
+            |stack: &str| stack.split("sqlite3.c:").nth(1)?.split([':', ' ']).next()?.parse().ok();
+        races.insert(warning.split("\n\n").take(2).filter_map(line_of).collect());
     }
     Ok(races)
 }

@@ -7,7 +7,7 @@ pub mod live;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use conversation::Conversation;
+pub use conversation::{CLIENTS, Conversation};
 pub use dropped_locks::DroppedLocks;
 use forebode_classifier::Report;
 use forebode_classifier::report::{Access, Race, Verdict};
@@ -19,7 +19,7 @@ use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
 
 const REPLIES: Group = Group { title: "`run` gives the right replies", target: 100 };
 const RACES: Group = Group { title: "`check` finds and classifies the races", target: 100 };
-const PORT: u16 = 11211;
+pub const PORT: u16 = 11211;
 pub const OPTIONS: &str = "-t 4 -U 0 -l 127.0.0.1";
 pub const RUN_ROUNDS: usize = 500;
 pub const CHECK_ROUNDS: usize = 10;

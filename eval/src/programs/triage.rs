@@ -1,0 +1,107 @@
+//! Triages fresh ThreadSanitizer logs of SQLite and memcached.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Context;
+use forebode_classifier::Report;
+use forebode_classifier::report::{Race, Verdict};
+
+use super::build::{self, Toolchain};
+use super::memcached::{self, CLIENTS, Conversation};
+use super::sqlite;
+use crate::harness::failure;
+use crate::harness::process::Process;
+
+/// The share of a log's distinct races that must be reproduced and classified.
+const TARGET_PERCENT: usize = 90;
+const MEMCACHED_RUNS: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Program {
+    Sqlite,
+    Memcached,
+}
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Only this program
+    only: Option<Program>,
+    /// Keep the logs, reports and evidence in this folder
+    #[arg(long, value_name = "DIR")]
+    keep: Option<std::path::PathBuf>,
+}
+
+pub fn run(options: &Options) -> anyhow::Result<bool> {
+    let scratch = tempfile::tempdir()?;
+    let folder = std::path::absolute(options.keep.as_deref().unwrap_or(scratch.path()))?;
+    fs::create_dir_all(&folder)?;
+    let mut is_met = true;
+    if options.only != Some(Program::Memcached) {
+        is_met &= triage(&folder, "sqlite", &log_sqlite(&folder)?)?;
+    }
+    if options.only != Some(Program::Sqlite) {
+        is_met &= triage(&folder, "memcached", &log_memcached(&folder)?)?;
+    }
+    Ok(is_met)
+}
+
+/// A log, and the arguments that give forebode the same program.
+struct Logged {
+    log: String,
+    arguments: Vec<String>,
+}
+
+fn log_sqlite(folder: &Path) -> anyhow::Result<Logged> {
+    sqlite::copy_sources(folder)?;
+    let line = format!("{} -- test.db {}", sqlite::SOURCES, sqlite::ROWS);
+    let arguments = line.split(' ').map(str::to_owned).collect();
+    Ok(Logged { log: sqlite::sanitizer_log(folder)?, arguments })
+}
+
+fn log_memcached(folder: &Path) -> anyhow::Result<Logged> {
+    let clients: Vec<_> =
+        (1..=CLIENTS).map(|client| Conversation::new(client, memcached::CHECK_ROUNDS)).collect();
+    let (sanitized, mut log) = (build::memcached(Toolchain::Sanitizer)?, String::new());
+    for _ in 0..MEMCACHED_RUNS {
+        let server = Process::new(folder, &sanitized).line(memcached::OPTIONS);
+        log += &memcached::live::serve(server, &clients)?.stderr;
+    }
+    let mut arguments = memcached::client_flags(&clients, folder)?;
+    let executable = build::memcached(Toolchain::Forebode)?;
+    arguments.extend([executable.display().to_string(), "--".to_owned()]);
+    arguments.extend(memcached::OPTIONS.split(' ').map(str::to_owned));
+    Ok(Logged { log, arguments })
+}
+
+/// Says whether the target is met.
+fn triage(folder: &Path, name: &str, logged: &Logged) -> anyhow::Result<bool> {
+    fs::write(folder.join(format!("{name}.log")), &logged.log)?;
+    let command =
+        Process::forebode(folder)?.line(&format!("triage --format json --report {name}.log"));
+    let run = command.args(&logged.arguments).finish()?;
+    fs::write(folder.join(format!("{name}.json")), &run.stdout)?;
+    let report: Report = serde_json::from_slice(&run.stdout).context(run.stderr)?;
+    for race in &report.races {
+        let (verdict, why) = (race.verdict.map_or("", Verdict::name), race.reason.as_deref());
+        println!("{verdict:18} {} {}", failure::describe(race), why.unwrap_or_default());
+    }
+
+    // The headings are counted here, so that an entry which triage loses shows.
+    let entries = logged.log.matches("WARNING: ThreadSanitizer: data race").count()
+        + logged.log.matches("WARNING: ThreadSanitizer: heap-use-after-free").count();
+    let triaged = || report.races.iter().filter_map(|race| race.triage.as_ref());
+    let mentions: usize = triaged().map(|triaged| triaged.mentions.len()).sum();
+    let is_done = |race: &&Race| {
+        race.verdict != Some(Verdict::Unclassified)
+            && race.triage.as_ref().is_some_and(|triaged| triaged.reproduced)
+    };
+    let (done, distinct) = (report.races.iter().filter(is_done).count(), report.races.len());
+    let alarms = triaged().filter(|triaged| triaged.not_a_race).count();
+    println!(
+        "{name}: {mentions} of {entries} entries fold into {distinct} races, of which {done} are \
+         reproduced and classified and {alarms} are false alarms, in {:.1?}\n",
+        run.time
+    );
+    Ok(distinct > 0 && mentions == entries && 100 * done >= TARGET_PERCENT * distinct)
+}

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use forebode_classifier::report::Verdict;
-use forebode_classifier::{Error, Progress, Report, Settings, Subject};
+use forebode_classifier::{Error, Progress, Relation, Report, Settings, Subject};
 use forebode_posix_model::Source;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -41,8 +41,9 @@ pub struct Detection {
     jobs: Option<NonZeroUsize>,
     #[arg(long, value_name = "MODEL", default_value = "sc", value_parser = ["sc"])]
     memory_model: String,
-    #[arg(long, default_value = "hb", value_parser = ["hb"])]
-    detector: String,
+    /// All but hb also predict races of other runs [default: hb; to classify, wdp if runs are short]
+    #[arg(long, value_parser = relation_parser())]
+    detector: Option<Relation>,
     /// Give the natural run up after this many IR instructions
     #[arg(long, value_name = "N", default_value_t = Settings::default().max_instructions)]
     max_instructions: u64,
@@ -94,11 +95,18 @@ fn verdict_parser() -> impl TypedValueParser<Value = Verdict> {
     })
 }
 
+fn relation_parser() -> impl TypedValueParser<Value = Relation> {
+    PossibleValuesParser::new(Relation::ALL.map(Relation::name)).try_map(|name| {
+        Relation::ALL.into_iter().find(|relation| relation.name() == name).ok_or("no such detector")
+    })
+}
+
 impl Detection {
     /// From now on, the budget runs and Ctrl-C asks for the report.
     pub fn settings(&self) -> anyhow::Result<Settings> {
         let mut settings = Settings::default();
         settings.schedules = self.schedules.map(usize::from);
+        settings.detector = self.detector;
         settings.seed = self.seed;
         settings.jobs = self.jobs.map_or(0, usize::from);
         settings.max_instructions = self.max_instructions;

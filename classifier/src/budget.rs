@@ -49,6 +49,17 @@ impl Budget {
         self.scaled(0, 6)
     }
 
+    /// How many recorded runs are used for prediction if none is asked for.
+    pub fn predicted_runs(self) -> usize {
+        let is_affordable = self.run <= (16 * MILLION).saturating_mul(self.effort);
+        if is_affordable { (self.scaled(MILLION, 1) / self.run).min(4) as usize } else { 0 }
+    }
+
+    /// For trying the candidates of one run.
+    pub fn prediction(self, is_asked_for: bool) -> u64 {
+        if is_asked_for { self.scaled(400 * MILLION, 20) } else { self.scaled(MILLION, 3) }
+    }
+
     /// How many harmless pairs of a race are replayed symbolically.
     pub fn pairs(self) -> usize {
         (self.scaled(MILLION / 8, 0) / (self.run * self.divisor)).clamp(3, 48) as usize

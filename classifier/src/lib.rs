@@ -15,6 +15,7 @@ mod ignored;
 mod lab;
 mod outcome;
 mod paths;
+mod prediction;
 pub mod report;
 mod scenario;
 mod settings;
@@ -29,7 +30,10 @@ pub use ablation::Ablation;
 use analysis::Analysis;
 pub use evidence::Subject;
 use evidence::Trace;
+pub use forebode_detector::predict::Relation;
 pub use ignored::Ignored;
+#[doc(hidden)]
+pub use prediction::observe;
 pub use report::Report;
 pub use settings::Settings;
 

@@ -34,6 +34,8 @@ pub(crate) struct Scenario {
     /// The races that have been met with this input.
     pub pairs: BTreeSet<SitePair>,
     pub leads: BTreeMap<RaceKey, Vec<Lead>>,
+    /// The recorded runs, the natural one first.
+    pub recorded: Vec<Arc<Decisions>>,
 }
 
 pub(crate) struct Recording {

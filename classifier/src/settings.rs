@@ -6,13 +6,15 @@ use std::time::Duration;
 
 use forebode_posix_model::Source;
 
-use crate::{Ablation, Error, Ignored};
+use crate::{Ablation, Error, Ignored, Relation};
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Settings {
     /// How many runs are recorded for detection. By default, more of a short program.
     pub schedules: Option<usize>,
+    /// By default `detect` uses happens-before, and the others add WDP if runs are cheap.
+    pub detector: Option<Relation>,
     /// The most inputs that reach a race, the given one included: the paper's Mp.
     pub paths: usize,
     /// The most schedules under which each fork is continued: the paper's Ma.
@@ -41,6 +43,7 @@ impl Default for Settings {
     fn default() -> Settings {
         Settings {
             schedules: None,
+            detector: None,
             paths: 128,
             alternates: 24,
             seed: 1,

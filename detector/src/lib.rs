@@ -5,6 +5,7 @@
 //! bytes and its site. That is exact to the byte, and can name both sides of every race.
 
 mod cell;
+pub mod predict;
 mod race;
 mod shadow;
 

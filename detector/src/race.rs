@@ -16,7 +16,7 @@ pub struct Instance {
 }
 
 /// What instances of one race have in common.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SitePair {
     /// In ascending order.
     pub sides: [(Site, AccessKind); 2],

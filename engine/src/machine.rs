@@ -57,7 +57,7 @@ pub struct Progress {
 
 impl Progress {
     /// Whether the limit of its stride kept the thread where it was.
-    pub(crate) fn is_stalled(&self) -> bool {
+    pub fn is_stalled(&self) -> bool {
         self.pause == Pause::BeforeAction && self.instructions == 0
     }
 }
@@ -345,6 +345,10 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     /// Whether the thread stands for something outside the program, such as a client.
     pub fn is_agent(&self, thread: ThreadId) -> bool {
         self.state.thread(thread).is_agent
+    }
+
+    pub fn is_in_atomic_section(&self, thread: ThreadId) -> bool {
+        self.state.thread(thread).section.is_some()
     }
 
     pub fn status(&self, thread: ThreadId) -> Status {

@@ -109,6 +109,9 @@ pub trait Observer {
     fn forget(&mut self, _object: Object) {}
 
     fn synchronise(&mut self, _actor: Actor, _event: SyncEvent) {}
+
+    /// The actor ends a wait of `thread`, as a signal of a condition does. That orders no access.
+    fn wake(&mut self, _actor: Actor, _thread: ThreadId) {}
 }
 
 impl Observer for () {}

@@ -72,6 +72,11 @@ enum Evaluation {
     Memcached(Options),
     /// Check memcached without each of three locks
     DropLock(Options),
+    /// Count the races that each detector finds in one run of the real programs, and time it
+    Detectors {
+        /// Any of sqlite, memcached, pbzip2 and xz [default: all]
+        programs: Vec<String>,
+    },
 }
 
 impl Evaluation {
@@ -92,6 +97,7 @@ impl Evaluation {
             Self::Compressors(options) => suite::run(&Compressors, &options),
             Self::Memcached(options) => suite::run(&Memcached, &options),
             Self::DropLock(options) => suite::run(&DroppedLocks, &options),
+            Self::Detectors { programs } => programs::detectors::run(&programs),
         }
     }
 }

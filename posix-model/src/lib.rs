@@ -44,5 +44,5 @@ pub use input::Source;
 pub use network::{Client, ClientError};
 pub use posix::Posix;
 pub use table::is_modelled;
-pub use threads::{MUTEX_CHANNEL, SourceLine};
+pub use threads::{MUTEX_CHANNEL, RWLOCK_CHANNELS, SPIN_LOCK_CHANNEL, SourceLine};
 pub use world::World;

@@ -46,7 +46,14 @@ pub(crate) fn summary(report: &Report) -> String {
     if report.races.iter().any(|race| race.verdict >= Some(Verdict::KWitnessHarmless)) {
         text += UNDEFINED;
     }
+    text += &unconfirmed(report).unwrap_or_default();
     text + &totals(report) + "\n"
+}
+
+fn unconfirmed(report: &Report) -> Option<String> {
+    let prediction = report.prediction.as_ref().filter(|it| it.unconfirmed > 0)?;
+    let (detector, candidates) = (&prediction.detector, count(prediction.unconfirmed, "candidate"));
+    Some(format!("Not counted: {candidates} that {detector} predicts and no run has confirmed.\n"))
 }
 
 fn totals(report: &Report) -> String {

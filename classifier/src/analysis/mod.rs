@@ -6,6 +6,7 @@
 mod failures;
 mod investigate;
 mod other_inputs;
+mod predict;
 mod record;
 mod urgency;
 
@@ -26,9 +27,10 @@ use crate::evidence::Trace;
 use crate::experiment::{Findings, Side};
 use crate::lab::Record;
 use crate::outcome::Failure;
+use crate::prediction::Forecast;
 use crate::report::{self, Classified, Report};
 use crate::scenario::{self, Recording, Scenario};
-use crate::{Error, Progress, Settings, Subject};
+use crate::{Error, Progress, Relation, Settings, Subject};
 
 /// All that is known of one race.
 #[derive(Default)]
@@ -50,6 +52,7 @@ pub(crate) struct Results {
     pub dropped_locks: Vec<SourceLine>,
     /// Those on which no recorded run took one.
     pub unused_drops: Vec<SourceLine>,
+    pub forecast: Option<(Relation, Forecast)>,
     pub has_real_run: bool,
     pub work: u64,
     pub runs: u64,
@@ -107,7 +110,8 @@ impl<'a> Analysis<'a> {
             started,
         };
         let budget = Budget::new(first.work, settings);
-        let given = analysis.record(start, first, budget);
+        let mut given = analysis.record(start, first, budget);
+        analysis.predict_as_asked(&mut given);
         Ok((analysis, given))
     }
 
@@ -125,6 +129,7 @@ impl<'a> Analysis<'a> {
         out: &Path,
         progress: Progress<'_>,
     ) -> Result<Report, Error> {
+        self.predict_if_cheap(&mut given);
         let pairs = self.investigate(&mut given, progress);
         if given.has_input() && self.settings.paths > 1 {
             self.try_other_inputs(&given, pairs);

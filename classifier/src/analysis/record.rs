@@ -32,6 +32,7 @@ impl Analysis<'_> {
             duration,
             pairs,
             leads,
+            recorded: Vec::new(),
         };
         self.results.inputs += 1;
         self.results.work += INPUT_WORK;
@@ -94,6 +95,7 @@ impl Analysis<'_> {
     fn absorb_recording(&mut self, scenario: &mut Scenario, recording: Recording) {
         let record =
             Record { world: scenario.world().clone(), decisions: recording.decisions.clone() };
+        scenario.recorded.push(recording.decisions.clone());
         let failure = recording.outcome.failure();
         for (pair, count, samples) in recording.sightings.iter() {
             let is_new = !scenario.pairs.contains(&pair);

@@ -228,7 +228,8 @@ impl Trace {
         Ok(found)
     }
 
-    pub(crate) fn world(&self) -> World {
+    #[doc(hidden)]
+    pub fn world(&self) -> World {
         let bytes = |all: &[Text]| all.iter().map(|text| text.0.clone()).collect();
         let entry = |text: &Option<Text>| {
             text.as_ref().map_or(HostEntry::Directory, |t| HostEntry::File(t.0[..].into()))
@@ -248,7 +249,8 @@ impl Trace {
         world
     }
 
-    pub(crate) fn decisions(&self) -> Decisions {
+    #[doc(hidden)]
+    pub fn decisions(&self) -> Decisions {
         Decisions {
             schedule: self.schedule.clone(),
             choices: self.choices.clone(),

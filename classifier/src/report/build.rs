@@ -6,7 +6,7 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use super::entries::{Builder, Classified};
-use super::{Failure, Race, Report, Stats, Verdict, names};
+use super::{Failure, Prediction, Race, Report, Stats, Verdict, names};
 use crate::analysis::{Entry, Results};
 use crate::catalog::RaceKey;
 use crate::experiment::{Findings, Harm, Ordering, Side};
@@ -70,6 +70,7 @@ pub(crate) fn build(
         dropped_locks: results.dropped_locks.iter().map(ToString::to_string).collect(),
         races,
         failures,
+        prediction: Prediction::of(results),
         stats: Stats { seconds: started.elapsed().as_secs_f64(), runs, inputs, work },
     })
 }

@@ -5,6 +5,7 @@ mod difference;
 mod entries;
 mod input;
 pub(crate) mod names;
+mod prediction;
 
 use std::path::PathBuf;
 
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use build::build;
 pub(crate) use entries::Classified;
 pub use input::{ClientInput, Input, NamedInput};
+pub use prediction::Prediction;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -35,6 +37,8 @@ pub struct Report {
     pub races: Vec<Race>,
     /// The violations that no race explains.
     pub failures: Vec<Failure>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prediction: Option<Prediction>,
     pub stats: Stats,
 }
 

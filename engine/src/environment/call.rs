@@ -173,6 +173,7 @@ impl<'a> Call<'a> {
         let since = self.now();
         if let status @ Status::Waiting(_) = &mut self.state.statuses[thread.index()] {
             *status = Status::Ready { since };
+            self.observer.wake(self.actor, thread);
         }
     }
 

@@ -26,7 +26,7 @@ struct Block {
 
 impl Program {
     /// The slots whose present values can matter after the instruction at `site` has run.
-    pub(crate) fn live_across<'a>(&self, function: &'a Function, site: Site) -> &'a [Slot] {
+    pub fn live_across<'a>(&self, function: &'a Function, site: Site) -> &'a [Slot] {
         let liveness = function.liveness.get_or_init(|| Liveness::of(function, &self.code));
         liveness.across[(site.0 - function.code.start) as usize]
             .get_or_init(|| liveness.slots_across(site.index(), &self.code))

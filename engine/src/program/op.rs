@@ -365,7 +365,7 @@ impl Op {
     }
 
     /// Where control can go from here, or `None` if it only goes on to `next`.
-    pub(crate) fn targets(&self, next: Site) -> Option<Vec<Site>> {
+    pub fn targets(&self, next: Site) -> Option<Vec<Site>> {
         match self {
             Op::Call(call) => call.landing.as_ref().map(|pad| vec![next, pad.target]),
             Op::Jump { to } => Some(vec![*to]),

@@ -1,6 +1,6 @@
 //! pbzip2 and xz compress a megabyte of text on two threads. Neither has a race.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rand::rngs::Xoshiro256PlusPlus;
@@ -18,7 +18,7 @@ const RACES: Group = Group { title: "`check` reports nothing", target: 100 };
 const INPUT: &str = "input.txt";
 const INPUT_BYTES: usize = 1_000_000;
 
-const PROGRAMS: [Compressor; 2] = [
+pub(super) const PROGRAMS: [Compressor; 2] = [
     Compressor { name: "pbzip2", build: build::pbzip2, options: "-b1 -1 -p2 -c" },
     Compressor { name: "xz", build: build::xz, options: "-1 -T2 --block-size=200000 -c" },
 ];
@@ -30,6 +30,15 @@ pub struct Compressor {
     name: &'static str,
     build: fn() -> anyhow::Result<PathBuf>,
     options: &'static str,
+}
+
+impl Compressor {
+    pub(super) fn workload(self, folder: &Path) -> anyhow::Result<Vec<String>> {
+        std::fs::write(folder.join(INPUT), text())?;
+        let executable = (self.build)()?.display().to_string();
+        let words = [&executable, "--"].into_iter().chain(self.options.split(' ')).chain([INPUT]);
+        Ok(words.map(str::to_owned).collect())
+    }
 }
 
 pub struct Built {

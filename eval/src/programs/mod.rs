@@ -2,5 +2,6 @@
 
 mod build;
 pub mod compressors;
+pub mod detectors;
 pub mod memcached;
 pub mod sqlite;

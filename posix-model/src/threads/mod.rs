@@ -37,6 +37,8 @@ pub use mutex::MUTEX_CHANNEL;
 pub(crate) use named_semaphore::NamedSemaphores;
 pub(crate) use once::Onces;
 pub(crate) use registry::Threads;
+pub use rwlock::RWLOCK_CHANNELS;
+pub use spinlock::SPIN_LOCK_CHANNEL;
 pub(crate) use waiting::Waiters;
 
 use crate::table::{Function, Result};

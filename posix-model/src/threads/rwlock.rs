@@ -4,7 +4,7 @@ use forebode_engine::{Call, SyncEvent, SyncKey, WaitKey};
 
 use super::waiting::Patience::{self, Clocked, Forever, Timed, Try};
 use super::waiting::Queue;
-use super::{acquire, attributes, dropped, owner_id, release, reset_object, used_object};
+use super::{attributes, dropped, owner_id, reset_object, used_object};
 use crate::errno::EDEADLK;
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, Result, Stop, ordered, require, returns};
@@ -29,9 +29,16 @@ const WRITER: u64 = 24;
 const KIND: u64 = 48;
 const PREFERS_WRITERS: u64 = 2;
 
+/// Of the [`SyncKey`]s that writers release, and that readers do.
+pub const RWLOCK_CHANNELS: [u8; 2] = [21, 22];
+
+fn after_writers(lock: u64) -> SyncKey {
+    SyncKey(lock, RWLOCK_CHANNELS[0])
+}
+
 /// Only writers acquire what readers release, so readers do not order each other.
 fn after_readers(lock: u64) -> SyncKey {
-    SyncKey(lock, 1)
+    SyncKey(lock, RWLOCK_CHANNELS[1])
 }
 
 fn init(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
@@ -43,6 +50,7 @@ fn init(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 
 fn reset(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let lock = reset_object(call, SIZE)?;
+    call.synchronise(SyncEvent::Reset(after_writers(lock)));
     call.synchronise(SyncEvent::Reset(after_readers(lock)));
     posix.locks.forget(lock);
     returns(0)
@@ -68,7 +76,7 @@ fn read(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -> Outcome {
         return patience.wait(call, WaitKey::Object(lock));
     }
     call.poke_word(lock + READERS, 4, readers + 1)?;
-    acquire(call, lock);
+    call.synchronise(SyncEvent::Acquire(after_writers(lock)));
     posix.locks.note_taken(call, lock);
     returns(0)
 }
@@ -100,7 +108,7 @@ fn try_to_write(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -> O
         return patience.wait(call, WaitKey::Object(lock));
     }
     call.poke_word(lock + WRITER, 4, owner_id(call))?;
-    acquire(call, lock);
+    call.synchronise(SyncEvent::Acquire(after_writers(lock)));
     call.synchronise(SyncEvent::Acquire(after_readers(lock)));
     posix.locks.note_taken(call, lock);
     returns(0)
@@ -117,7 +125,7 @@ fn unlock(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
         call.synchronise(SyncEvent::Release(after_readers(lock)));
     } else {
         call.poke_word(lock + WRITER, 4, 0)?;
-        release(call, lock);
+        call.synchronise(SyncEvent::Release(after_writers(lock)));
     }
     posix.locks.note_released(call, lock);
     if readers <= 1 {

@@ -1,9 +1,9 @@
 //! Spin locks. A thread that would spin blocks, which nobody can tell apart.
 
-use forebode_engine::{Call, WaitKey};
+use forebode_engine::{Call, SyncEvent, SyncKey, WaitKey};
 
 use super::waiting::Patience;
-use super::{acquire, dropped, release, reset_object, used_object};
+use super::{dropped, reset_object, used_object};
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, ordered, returns};
 
@@ -14,6 +14,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ordered("pthread_spin_unlock", unlock).or_code(),
 ];
 
+/// Of the [`SyncKey`]s by which spin locks order threads.
+pub const SPIN_LOCK_CHANNEL: u8 = 20;
+
 /// As on x86-64, where a lock that was never initialised is taken.
 const FREE: u64 = 1;
 const TAKEN: u64 = 0;
@@ -21,6 +24,7 @@ const TAKEN: u64 = 0;
 fn reset(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let lock = reset_object(call, 4)?;
     call.poke_word(lock, 4, FREE)?;
+    call.synchronise(SyncEvent::Reset(SyncKey(lock, SPIN_LOCK_CHANNEL)));
     posix.locks.forget(lock);
     returns(0)
 }
@@ -34,7 +38,7 @@ fn lock(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -> Outcome {
         return patience.wait(call, WaitKey::Object(lock));
     }
     call.poke_word(lock, 4, TAKEN)?;
-    acquire(call, lock);
+    call.synchronise(SyncEvent::Acquire(SyncKey(lock, SPIN_LOCK_CHANNEL)));
     posix.locks.note_taken(call, lock);
     returns(0)
 }
@@ -45,7 +49,7 @@ fn unlock(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     }
     let lock = used_object(call, 0)?;
     call.poke_word(lock, 4, FREE)?;
-    release(call, lock);
+    call.synchronise(SyncEvent::Release(SyncKey(lock, SPIN_LOCK_CHANNEL)));
     posix.locks.note_released(call, lock);
     call.wake(WaitKey::Object(lock));
     returns(0)

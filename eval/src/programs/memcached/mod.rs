@@ -3,7 +3,7 @@
 mod conversation;
 mod dropped_locks;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use conversation::{CLIENTS, Conversation};
@@ -118,6 +118,17 @@ impl Served {
         println!("`forebode {command}` takes {:.1?}", run.time);
         Ok(run)
     }
+}
+
+pub(super) fn workload(folder: &Path) -> anyhow::Result<Vec<String>> {
+    let mut words = vec![build::memcached()?.display().to_string()];
+    for client in 1..=CLIENTS {
+        let script = Conversation::new(client, CHECK_ROUNDS).script();
+        std::fs::write(folder.join(script_name(client)), script)?;
+        words.push(format!("--client={PORT}={}", script_name(client)));
+    }
+    words.extend(["--"].into_iter().chain(OPTIONS.split(' ')).map(str::to_owned));
+    Ok(words)
 }
 
 fn script_name(client: usize) -> String {

@@ -1,0 +1,173 @@
+//! Finds the races that a recorded run hides behind the order of its critical sections.
+//!
+//! The detector's paper stops at a reordered trace. We run it: a candidate counts only once
+//! happens-before has seen it in a real execution, and from then on it is a race like any other.
+
+mod rehearsal;
+
+use std::collections::BTreeMap;
+
+use forebode_detector::predict::{
+    Candidate, LockChannels, Observed, Recorder, Relation, Script, Vindication, vindicate,
+};
+use forebode_engine::trace::{Decisions, Replayer};
+use forebode_engine::{Machine, Observer, Watch};
+use forebode_posix_model::{MUTEX_CHANNEL, Posix, RWLOCK_CHANNELS, SPIN_LOCK_CHANNEL};
+
+use crate::catalog::RaceKey;
+use crate::lab::Lab;
+use rehearsal::Rehearsal;
+
+const CHANNELS: LockChannels = LockChannels {
+    exclusive: &[MUTEX_CHANNEL, SPIN_LOCK_CHANNEL],
+    after_writers: RWLOCK_CHANNELS[0],
+    after_readers: RWLOCK_CHANNELS[1],
+};
+/// How many instances of a candidate are tried, as in the paper's evaluation.
+const MAX_INSTANCES: usize = 10;
+/// What recording and analysing an event costs, in IR instructions.
+const EVENT_WORK: u64 = 16;
+
+/// What became of a candidate, the least conclusive first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fate {
+    /// No instance that was tried is a race in any reordering of its run.
+    Refuted,
+    Unconfirmed,
+    Confirmed,
+}
+
+#[derive(Default)]
+pub(crate) struct Forecast {
+    /// Of the candidates that were not known to be races.
+    pub fates: BTreeMap<RaceKey, Fate>,
+    pub runs: u64,
+    /// Whether a run was too long to be analysed to its end.
+    pub is_cut_off: bool,
+}
+
+impl Forecast {
+    pub fn merge(&mut self, other: Forecast) {
+        other.fates.into_iter().for_each(|(race, fate)| self.note(race, fate));
+        self.runs += other.runs;
+        self.is_cut_off |= other.is_cut_off;
+    }
+
+    fn note(&mut self, race: RaceKey, fate: Fate) {
+        let known = self.fates.entry(race).or_insert(fate);
+        *known = fate.max(*known);
+    }
+
+    fn is_confirmed(&self, race: RaceKey) -> bool {
+        self.fates.get(&race) == Some(&Fate::Confirmed)
+    }
+}
+
+/// Replays the rest of a run for prediction. Returns its trace and the cost of the replay.
+pub fn observe<O: Observer>(start: &Machine<Posix, O>, decisions: &Decisions) -> (Observed, u64) {
+    let mut run = start.observed_by(Recorder::new(start.program().clone(), CHANNELS));
+    let (mut replayer, mut work, mut is_whole) = (Replayer::new(decisions, &mut run), 0, true);
+    while let Ok(Some(thread)) = replayer.next_thread(&run) {
+        is_whole = run.observer.begin_turn(thread);
+        let moved = is_whole.then(|| replayer.advance(&mut run, Watch::Nothing));
+        let Some(Ok(Some(progress))) = moved else { break };
+        work += progress.work;
+    }
+    let mut observed = run.observer.finish();
+    observed.is_whole &= is_whole;
+    (observed, work)
+}
+
+/// The confirmed races become leads in the lab's notes. `max_work` is for trying the candidates.
+pub(crate) fn predict(
+    lab: &mut Lab<'_>,
+    decisions: &Decisions,
+    relation: Relation,
+    max_work: u64,
+) -> Forecast {
+    let scenario = lab.scenario;
+    let (observed, work) = observe(&scenario.start, decisions);
+    lab.notes.work += work + u64::from(observed.trace.end()) * EVENT_WORK;
+    lab.notes.runs += 1;
+    let keyed = |candidate: Candidate| (RaceKey::of(scenario.program(), candidate.pair), candidate);
+    let mut candidates: Vec<_> = observed.candidates(relation).into_iter().map(keyed).collect();
+    candidates.retain(|(race, _)| !race.is_with_frame_end && !scenario.leads.contains_key(race));
+    tracing::info!(events = observed.trace.end(), candidates = candidates.len(), "predicted");
+
+    let forecast = Forecast { runs: 1, is_cut_off: !observed.is_whole, ..Forecast::default() };
+    let max_work = lab.notes.work.saturating_add(max_work);
+    let mut trial = Trial { lab, decisions, observed: &observed, max_work, forecast };
+    for round in 0..MAX_INSTANCES {
+        let scripts = trial.vindicate(&candidates, round);
+        trial.rehearse(scripts);
+    }
+    trial.forecast
+}
+
+/// Tries the candidates of one run.
+struct Trial<'a, 'b> {
+    lab: &'a mut Lab<'b>,
+    decisions: &'a Decisions,
+    observed: &'a Observed,
+    max_work: u64,
+    forecast: Forecast,
+}
+
+impl Trial<'_, '_> {
+    /// Of one instance of each candidate that is not confirmed yet.
+    fn vindicate(
+        &mut self,
+        candidates: &[(RaceKey, Candidate)],
+        round: usize,
+    ) -> Vec<(RaceKey, Script)> {
+        let mut scripts = Vec::new();
+        for (race, candidate) in candidates {
+            let Some(&instance) = candidate.instances.get(round) else { continue };
+            if self.forecast.is_confirmed(*race) {
+                continue;
+            }
+            // No one instance may use up what the others need.
+            let granted = match self.lab.has_passed(self.max_work) {
+                true => 0,
+                false => (self.max_work - self.lab.notes.work) / 2,
+            };
+            let mut left = granted;
+            let vindication = vindicate(&self.observed.trace, instance, &mut left);
+            self.lab.notes.work += granted - left;
+            let is_refuted = vindication == Vindication::Refuted;
+            self.forecast.note(*race, if is_refuted { Fate::Refuted } else { Fate::Unconfirmed });
+            if let Vindication::Witness(witness) = vindication {
+                scripts.push((*race, self.observed.script(&witness, instance)));
+            }
+        }
+        scripts
+    }
+
+    /// One replay serves all scripts: each forks from it where it departs from the recorded run.
+    fn rehearse(&mut self, mut scripts: Vec<(RaceKey, Script)>) {
+        scripts.sort_by_key(|(_, script)| script.turns);
+        let (mut run, mut turns) = (self.lab.scenario.start.clone(), 0);
+        let mut replayer = Replayer::new(self.decisions, &mut run);
+        for (race, script) in &scripts {
+            if self.forecast.is_confirmed(*race) {
+                continue;
+            }
+            while turns < script.turns && !self.lab.has_passed(self.max_work) {
+                let Ok(Some(progress)) = replayer.advance(&mut run, Watch::Nothing) else { return };
+                self.lab.notes.work += progress.work;
+                turns += 1;
+            }
+            if self.lab.has_passed(self.max_work) {
+                return;
+            }
+            run.observer.take_sightings();
+            let rehearsal =
+                Rehearsal::new(self.lab, &run, &self.observed.spawns, script, self.max_work);
+            for seen in rehearsal.perform() {
+                let seen = RaceKey::of(run.program(), seen.pair());
+                self.forecast.fates.entry(seen).and_modify(|fate| *fate = Fate::Confirmed);
+            }
+            tracing::debug!(?race.sides, is_confirmed = self.forecast.is_confirmed(*race), "rehearsed");
+        }
+    }
+}

@@ -109,6 +109,7 @@ fn a_candidate_that_no_execution_confirms_is_counted_and_is_no_race() {
     let program =
         threads("", &["y = 1; WITH(m, x = 1)", "int a[1]; WITH(m, a[0] = x); if (a[0]) t = y"]);
     assert_eq!(counts(&detect(&program, "wdp")), [0, 0, 1]);
+    assert_eq!(counts(&program.check("--schedules 1")), [0, 1, 0], "all schedules are tried");
     let run = program.forebode("detect program.c --schedules 1 --detector wdp");
     assert_eq!(run.status, 0);
     assert!(
@@ -194,7 +195,8 @@ fn far_apart(rounds: u32) -> Scratch {
     let first = format!("p = 0; p = &z; for (int i = 0; i < {rounds}; i++) {{ WITH(m, x++); }}");
     let second =
         format!("usleep(900000); for (int i = 0; i < {rounds}; i++) {{ WITH(m, y++); }} t = *p");
-    threads("int *p = &z;", &[&first, &second])
+    // A counter that only one thread uses would be left out of the trace.
+    threads("int *p = &z;", &["WITH(m, x = y = 0)", &first, &second])
 }
 
 #[test]
@@ -202,9 +204,23 @@ fn a_race_is_found_with_a_million_events_between_its_accesses() {
     // A round of each thread is an acquire, a read, a write and a release.
     let program = far_apart(125_000);
     assert_eq!(variables(&detect(&program, "hb")), [""; 0]);
-    for detector in ["wcp", "wdp"] {
+    for detector in ["sdp", "wdp"] {
         assert!(variables(&detect(&program, detector)).contains(&"p"), "{detector}");
     }
+}
+
+#[test]
+fn a_long_run_is_thinned_and_a_longer_one_is_said_to_be_cut_off() {
+    let program = |megabytes: u32, times: u32| {
+        let fill = format!(
+            "char *a = malloc({megabytes} << 20); memset(a, 1, {megabytes} << 20); free(a)"
+        );
+        let second = format!("WITH(m, ); for (int i = 0; i < {times}; i++) {{ {fill}; }} t = y");
+        threads("", &["y = 1; WITH(m, )", &second])
+    };
+    assert_eq!(counts(&detect(&program(1, 80), "wdp")), [1, 0, 0]);
+    let run = program(80, 1).forebode("detect program.c --schedules 1 --detector wdp");
+    assert!(run.stdout.contains("a run is too long for wdp"), "{}", run.stdout);
 }
 
 #[test]

@@ -131,6 +131,7 @@ impl<'a> Analysis<'a> {
     ) -> Result<Report, Error> {
         self.predict_if_cheap(&mut given);
         let pairs = self.investigate(&mut given, progress);
+        self.settle_predictions();
         if given.has_input() && self.settings.paths > 1 {
             self.try_other_inputs(&given, pairs);
         }

@@ -28,6 +28,13 @@ impl Analysis<'_> {
         }
     }
 
+    /// Once all schedules of the given input are tried, every race that it has is known.
+    pub(super) fn settle_predictions(&mut self) {
+        if let (Some(_), Some((_, forecast))) = (self.graph_work, &mut self.results.forecast) {
+            forecast.refute_the_unconfirmed();
+        }
+    }
+
     /// One run at a time: a trace can be large, and a race that one confirms is known to the next.
     fn predict(&mut self, given: &mut Scenario, relation: Relation, runs: usize) -> Forecast {
         let max_work = given.budget.prediction(self.settings.detector.is_some());

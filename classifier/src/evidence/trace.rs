@@ -249,8 +249,7 @@ impl Trace {
         world
     }
 
-    #[doc(hidden)]
-    pub fn decisions(&self) -> Decisions {
+    pub(crate) fn decisions(&self) -> Decisions {
         Decisions {
             schedule: self.schedule.clone(),
             choices: self.choices.clone(),

@@ -31,7 +31,7 @@ const EVENT_WORK: u64 = 16;
 /// What became of a candidate, the least conclusive first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fate {
-    /// No instance that was tried is a race in any reordering of its run.
+    /// No instance that was tried is a race in any reordering of its run, or no schedule has it.
     Refuted,
     Unconfirmed,
     Confirmed,
@@ -53,6 +53,11 @@ impl Forecast {
         self.is_cut_off |= other.is_cut_off;
     }
 
+    pub fn refute_the_unconfirmed(&mut self) {
+        let unconfirmed = self.fates.values_mut().filter(|fate| **fate == Fate::Unconfirmed);
+        unconfirmed.for_each(|fate| *fate = Fate::Refuted);
+    }
+
     fn note(&mut self, race: RaceKey, fate: Fate) {
         let known = self.fates.entry(race).or_insert(fate);
         *known = fate.max(*known);
@@ -66,16 +71,14 @@ impl Forecast {
 /// Replays the rest of a run for prediction. Returns its trace and the cost of the replay.
 pub fn observe<O: Observer>(start: &Machine<Posix, O>, decisions: &Decisions) -> (Observed, u64) {
     let mut run = start.observed_by(Recorder::new(start.program().clone(), CHANNELS));
-    let (mut replayer, mut work, mut is_whole) = (Replayer::new(decisions, &mut run), 0, true);
-    while let Ok(Some(thread)) = replayer.next_thread(&run) {
-        is_whole = run.observer.begin_turn(thread);
-        let moved = is_whole.then(|| replayer.advance(&mut run, Watch::Nothing));
-        let Some(Ok(Some(progress))) = moved else { break };
+    let (mut replayer, mut work) = (Replayer::new(decisions, &mut run), 0);
+    while let Ok(Some(thread)) = replayer.next_thread(&run)
+        && run.observer.begin_turn(thread)
+        && let Ok(Some(progress)) = replayer.advance(&mut run, Watch::Nothing)
+    {
         work += progress.work;
     }
-    let mut observed = run.observer.finish();
-    observed.is_whole &= is_whole;
-    (observed, work)
+    (run.observer.finish(), work)
 }
 
 /// The confirmed races become leads in the lab's notes. `max_work` is for trying the candidates.
@@ -95,8 +98,9 @@ pub(crate) fn predict(
     tracing::info!(events = observed.trace.end(), candidates = candidates.len(), "predicted");
 
     let forecast = Forecast { runs: 1, is_cut_off: !observed.is_whole, ..Forecast::default() };
-    let max_work = lab.notes.work.saturating_add(max_work);
-    let mut trial = Trial { lab, decisions, observed: &observed, max_work, forecast };
+    let (left_to_vindicate, max_work) = (max_work / 2, lab.notes.work.saturating_add(max_work));
+    let mut trial =
+        Trial { lab, decisions, observed: &observed, max_work, left_to_vindicate, forecast };
     for round in 0..MAX_INSTANCES {
         let scripts = trial.vindicate(&candidates, round);
         trial.rehearse(scripts);
@@ -110,6 +114,8 @@ struct Trial<'a, 'b> {
     decisions: &'a Decisions,
     observed: &'a Observed,
     max_work: u64,
+    /// The rest of the budget is kept for running what has been vindicated.
+    left_to_vindicate: u64,
     forecast: Forecast,
 }
 
@@ -127,13 +133,12 @@ impl Trial<'_, '_> {
                 continue;
             }
             // No one instance may use up what the others need.
-            let granted = match self.lab.has_passed(self.max_work) {
-                true => 0,
-                false => (self.max_work - self.lab.notes.work) / 2,
-            };
+            let granted =
+                if self.lab.has_passed(self.max_work) { 0 } else { self.left_to_vindicate / 4 };
             let mut left = granted;
             let vindication = vindicate(&self.observed.trace, instance, &mut left);
             self.lab.notes.work += granted - left;
+            self.left_to_vindicate -= granted - left;
             let is_refuted = vindication == Vindication::Refuted;
             self.forecast.note(*race, if is_refuted { Fate::Refuted } else { Fate::Unconfirmed });
             if let Vindication::Witness(witness) = vindication {

@@ -15,7 +15,7 @@ pub struct Prediction {
     pub runs: u64,
     /// A real execution has them, so they are among the races.
     pub confirmed: usize,
-    /// In no instance that was tried can a reordering of the run make both accesses next.
+    /// No reordering of the run has the instances that were tried, or no schedule has the race.
     pub refuted: usize,
     /// Neither: they may or may not be races.
     pub unconfirmed: usize,

@@ -8,8 +8,8 @@ use anyhow::{Context, ensure};
 use forebode_classifier::evidence::Trace;
 use forebode_classifier::{Relation, Settings, Subject};
 use forebode_detector::Detector;
-use forebode_engine::Machine;
-use forebode_engine::trace::Replayer;
+use forebode_engine::schedule::{Driver, Natural};
+use forebode_engine::{Machine, SiteSet, Stride, Watch};
 use forebode_frontend::{Build, Library};
 use forebode_posix_model::Posix;
 
@@ -58,14 +58,15 @@ fn record(workload: Workload) -> anyhow::Result<(Trace, Subject)> {
 
 /// A predictive detector costs a run under `hb`, a replay that makes the trace, and its analysis.
 fn measure(name: &str, trace: &Trace, subject: &Subject) -> anyhow::Result<bool> {
-    let (program, decisions) = (subject.program(), trace.decisions());
+    let program = subject.program();
     let posix = Posix::new(program, Arc::new(trace.world()));
     let start = Machine::new(program.clone(), posix, Detector::default());
-    let (work, hb) = timed(|| {
-        let mut run = start.clone();
-        Replayer::new(&decisions, &mut run).finish(&mut run)
+    let ((work, decisions), hb) = timed(|| {
+        let (mut run, mut driver) =
+            (start.clone(), Driver::new(Stride::new(Watch::Contested(SiteSet::empty())), u64::MAX));
+        driver.finish(&mut run, &mut Natural::new(1));
+        (driver.work, run.decisions())
     })?;
-    let work = work.map_err(forebode_classifier::Error::from)?;
     let ((observed, _), observing) = timed(|| forebode_classifier::observe(&start, &decisions))?;
     let events = observed.trace.end();
     println!("{name}: {work} instructions, {events} events, {hb:.3} s under hb");
@@ -79,7 +80,8 @@ fn measure(name: &str, trace: &Trace, subject: &Subject) -> anyhow::Result<bool>
         };
         let mut settings = Settings::default();
         (settings.detector, settings.schedules, settings.jobs) = (Some(relation), Some(1), 1);
-        let (found, whole) = timed(|| forebode_classifier::detect(subject, trace.world(), &settings))?;
+        let (found, whole) =
+            timed(|| forebode_classifier::detect(subject, trace.world(), &settings))?;
         let report = found?.0;
         let [confirmed, refuted, unconfirmed] =
             report.prediction.map_or([0; 3], |it| [it.confirmed, it.refuted, it.unconfirmed]);

@@ -80,9 +80,17 @@ pub fn run() -> anyhow::Result<bool> {
 
 pub(super) fn workload(_folder: &Path) -> anyhow::Result<Vec<String>> {
     let amalgamation = download().context(NotDownloaded("SQLite".to_owned()))?;
-    let paths = [amalgamation.join("sqlite3.c"), sources::own("workloads/sqlite_wal.c"), amalgamation];
+    let paths =
+        [amalgamation.join("sqlite3.c"), sources::own("workloads/sqlite_wal.c"), amalgamation];
     let [library, program, headers] = paths.map(|path| path.display().to_string());
-    Ok(vec![library, program, format!("-I{headers}"), "--".into(), "test.db".into(), ROWS.to_string()])
+    Ok(vec![
+        library,
+        program,
+        format!("-I{headers}"),
+        "--".into(),
+        "test.db".into(),
+        ROWS.to_string(),
+    ])
 }
 
 /// The amalgamation is part of a crate, so cargo can fetch it.

@@ -73,6 +73,7 @@ pub(super) struct Journal {
     pub entries: Vec<Entry>,
     /// How many moves have begun.
     pub turn: u32,
+    pub is_full: bool,
     /// How many entries were left by the last thinning, and how many words there were.
     thinned: (usize, usize),
 }
@@ -118,8 +119,9 @@ impl Journal {
         if self.entries.len() - entries > growth || words.len() - known_words > growth {
             self.thin(words);
             self.thinned = (self.entries.len(), words.len());
+            self.is_full |= self.entries.len() >= MAX_ENTRIES || words.len() >= MAX_WORDS;
         }
-        self.thinned.0 < MAX_ENTRIES && words.len() < MAX_WORDS && self.turn < u32::MAX
+        !self.is_full
     }
 
     /// Of the words that only one thread has used so far, keeps each byte's last read and write.

@@ -47,7 +47,7 @@ pub struct Recorder {
     running: ThreadId,
     /// For each thread, whether another has joined it.
     joined: Vec<bool>,
-    /// Whether there is more than one thread, and room for what they do.
+    /// Whether there is more than one thread.
     is_watching: bool,
     /// The next atomic access has read its location.
     is_loading: bool,
@@ -76,11 +76,15 @@ impl Recorder {
         if std::mem::replace(&mut self.running, thread) != thread {
             self.region += 1;
         }
-        self.journal.make_room(&mut self.words) && self.region < u32::MAX / 2
+        self.journal.is_full |= self.region.max(self.journal.turn) > u32::MAX / 2;
+        self.journal.make_room(&mut self.words)
     }
 
     pub fn finish(mut self) -> Observed {
-        translate::translate(&self.journal.entries, &self.words, &mut self.dependences)
+        let mut observed =
+            translate::translate(&self.journal.entries, &self.words, &mut self.dependences);
+        observed.is_whole &= !self.journal.is_full;
+        observed
     }
 
     #[inline(never)]
@@ -95,6 +99,10 @@ impl Recorder {
             AccessKind::AtomicWrite => What::Store,
         };
         for (start, size) in split_at_pages(access.address, access.size) {
+            // One move can fill any amount of memory.
+            if !self.journal.make_room(&mut self.words) {
+                return;
+            }
             let end = start + size as u64;
             for word in (start / WORD * WORD..end).step_by(WORD as usize) {
                 let Some(id) = self.words.find(word, memory) else { break };

@@ -13,7 +13,9 @@ use super::words::Words;
 use crate::predict::trace::{Action, EventId, Hold};
 
 /// A longer trace is cut off.
-const MAX_EVENTS: EventId = 1 << 24;
+const MAX_EVENTS: usize = 1 << 24;
+/// So is one that has more events times threads, as its vector clocks would not fit.
+const MAX_CLOCKS: usize = 1 << 30;
 
 /// A word that threads share and write.
 #[derive(Clone, Copy, Default)]
@@ -97,7 +99,8 @@ pub(super) fn translate(
         } else if let Some(place) = places[entry.subject as usize].checked_sub(1) {
             translator.access(entry, &mut contested[place as usize].1);
         }
-        if translator.observed.trace.end() > MAX_EVENTS {
+        let events = translator.observed.trace.end() as usize;
+        if events > MAX_EVENTS || events * translator.threads.len() > MAX_CLOCKS {
             translator.observed.is_whole = false;
             break;
         }

@@ -25,8 +25,7 @@ impl<'a> Needs<'a> {
     pub fn new(trace: &'a Trace, race: [EventId; 2], from: EventId, closing: Closing) -> Self {
         let mut ends = vec![from; trace.threads().len()];
         race.iter().for_each(|&access| ends[trace[access].thread.index()] = access);
-        let has_assumed = from > 0 || closing == Closing::AsRecorded;
-        Needs { trace, from, has_assumed, race, closing, ends, causal: FixedBitSet::new() }
+        Needs { trace, from, has_assumed: false, race, closing, ends, causal: FixedBitSet::new() }
     }
 
     pub fn contains(&self, event: EventId) -> bool {
@@ -115,6 +114,8 @@ impl<'a> Needs<'a> {
     pub fn complete(&mut self, budget: &mut u64) -> Result<(), Failure> {
         loop {
             self.sweep(budget)?;
+            // The first sweep starts from the two accesses alone, so it assumes nothing.
+            self.has_assumed |= self.from > 0 || self.closing == Closing::AsRecorded;
             let open: Vec<&Section> = self.open_sections().collect();
             let must_close = |section: &&&Section| match self.closing {
                 _ if !self.can_close(section) => false,

@@ -183,6 +183,16 @@ fn no_thread_is_starved_or_stopped_in_an_atomic_section_to_confirm_a_race() {
 }
 
 #[test]
+fn a_failure_just_after_the_first_access_does_not_keep_the_second_from_being_made() {
+    // Figure 1, whose reordering changes what the first thread reads.
+    let first = "WITH(m, t = z; y = 1; t = 1 / (1 - t))";
+    let bodies = [first, "WITH(m, z = 1; x = 1)", "WITH(m, t = x; if (!t) return 0); t = y"];
+    let report = detect(&threads("", &bodies), "wdp");
+    assert_eq!(variables(&report), ["y"]);
+    assert_eq!(text(&list(&report, "failures")[0]["violation"], "kind"), "division-by-zero");
+}
+
+#[test]
 fn neighbouring_bytes_are_different_variables() {
     let bytes = "char s[8];";
     assert_eq!(fates(bytes, &["s[0] = 1; WITH(m, )", "WITH(m, ); s[1] = 1"]), [0, 0, 0]);

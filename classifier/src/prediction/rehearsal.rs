@@ -44,6 +44,9 @@ impl<'a, 'b> Rehearsal<'a, 'b> {
     /// Returns the races that happens-before sees on the way.
     pub fn perform(mut self) -> Vec<Instance> {
         self.follow_script();
+        if let Some(doomed) = self.run.threads().find(|&thread| self.run.fault(thread).is_some()) {
+            self.make(doomed, Position::END);
+        }
         self.lab.notes.runs += 1;
         let races = self.lab.take_races(&mut self.run);
         self.lab.inspect(&mut self.run);
@@ -56,8 +59,10 @@ impl<'a, 'b> Rehearsal<'a, 'b> {
         goals.iter().chain(&poised).chain(race).try_for_each(|&goal| self.reach(goal))?;
         // The event may stand for a loop over the bytes of a word, of which a later one races.
         for access in race {
-            let thread = self.actor_of(access.thread).filter(|&thread| self.may_move(thread))?;
-            if matches!(self.run.next_op(thread), Op::Load { .. } | Op::Store { .. }) {
+            let thread = self.actor_of(access.thread)?;
+            if self.may_move(thread)
+                && matches!(self.run.next_op(thread), Op::Load { .. } | Op::Store { .. })
+            {
                 self.make(thread, Position::END)?;
             }
         }
@@ -73,7 +78,8 @@ impl<'a, 'b> Rehearsal<'a, 'b> {
             };
             let step = self.run.position(thread).step;
             match self.run.status(thread) {
-                _ if step > goal.step => return Some(()),
+                // A failure must not end the run before the other access is made.
+                _ if step > goal.step || self.run.fault(thread).is_some() => return Some(()),
                 Status::Finished => return Some(()),
                 Status::Waiting(_) if goal.may_block && has_moved && step == goal.step => {
                     return Some(());

@@ -6,6 +6,7 @@
 
 mod cell;
 pub mod logs;
+pub mod predict;
 mod race;
 mod shadow;
 mod streak;

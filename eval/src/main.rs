@@ -77,6 +77,11 @@ enum Evaluation {
     DropLock(Options),
     /// Triage fresh ThreadSanitizer logs of SQLite and memcached
     Triage(programs::triage::Options),
+    /// Count the races that each detector finds in one run of the real programs, and time it
+    Detectors {
+        /// Any of sqlite, memcached, pbzip2 and xz [default: all]
+        programs: Vec<String>,
+    },
 }
 
 impl Evaluation {
@@ -99,6 +104,7 @@ impl Evaluation {
             Self::Memcached(options) => suite::run(&Memcached, &options),
             Self::DropLock(options) => suite::run(&DroppedLocks, &options),
             Self::Triage(options) => programs::triage::run(&options),
+            Self::Detectors { programs } => programs::detectors::run(&programs),
         }
     }
 }

@@ -47,7 +47,14 @@ pub(crate) fn summary(report: &Report) -> String {
     if real.any(|race| race.verdict >= Some(Verdict::KWitnessHarmless)) {
         text += UNDEFINED;
     }
+    text += &unconfirmed(report).unwrap_or_default();
     text + &crate::triage::summary(report) + &totals(report) + "\n"
+}
+
+fn unconfirmed(report: &Report) -> Option<String> {
+    let prediction = report.prediction.as_ref().filter(|it| it.unconfirmed > 0)?;
+    let (detector, candidates) = (&prediction.detector, count(prediction.unconfirmed, "candidate"));
+    Some(format!("Not counted: {candidates} that {detector} predicts and no run has confirmed.\n"))
 }
 
 pub(crate) fn totals(report: &Report) -> String {

@@ -32,6 +32,7 @@ impl Analysis<'_> {
             duration,
             pairs,
             leads,
+            recorded: Vec::new(),
         };
         self.results.inputs += 1;
         self.results.work += INPUT_WORK;
@@ -96,6 +97,7 @@ impl Analysis<'_> {
 
     fn absorb_recording(&mut self, scenario: &mut Scenario, recording: Recording) {
         let record = recording.record;
+        scenario.recorded.push(record.decisions.clone());
         let failure = recording.outcome.failure();
         for (pair, count, samples) in recording.sightings.iter() {
             let is_new = !scenario.pairs.contains(&pair);

@@ -6,7 +6,7 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use super::entries::{Builder, Classified};
-use super::{Failure, Race, Report, Stats, Verdict, names};
+use super::{Failure, Prediction, Race, Report, Stats, Verdict, names};
 use crate::analysis::{Entry, Results};
 use crate::catalog::RaceKey;
 use crate::experiment::{Findings, Harm, Ordering, Side};
@@ -71,6 +71,7 @@ pub(crate) fn build(
         races,
         failures,
         triage: None,
+        prediction: Prediction::of(results),
         stats: Stats { seconds: started.elapsed().as_secs_f64(), runs, inputs, work },
     })
 }

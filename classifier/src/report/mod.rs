@@ -5,6 +5,7 @@ mod difference;
 mod entries;
 mod input;
 pub(crate) mod names;
+mod prediction;
 mod triage;
 
 use std::path::PathBuf;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use build::{build, sides_of};
 pub(crate) use entries::Classified;
 pub use input::{ClientInput, Input, NamedInput};
+pub use prediction::Prediction;
 pub use triage::{Fit, Mention, Triage, Triaged};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,6 +41,8 @@ pub struct Report {
     pub failures: Vec<Failure>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub triage: Option<Triage>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prediction: Option<Prediction>,
     pub stats: Stats,
 }
 

@@ -2,6 +2,7 @@
 
 pub mod build;
 pub mod compressors;
+pub mod detectors;
 pub mod memcached;
 pub mod sqlite;
 pub mod triage;

@@ -71,6 +71,12 @@ pub fn run() -> anyhow::Result<bool> {
         && !sanitized.is_empty())
 }
 
+/// The words that give a command of forebode, run in `folder`, the library and its driver.
+pub(super) fn workload(folder: &Path) -> anyhow::Result<Vec<String>> {
+    copy_sources(folder)?;
+    Ok(format!("{SOURCES} -- test.db {ROWS}").split(' ').map(str::to_owned).collect())
+}
+
 pub fn copy_sources(folder: &Path) -> anyhow::Result<()> {
     let amalgamation = download().context(NotDownloaded("SQLite".to_owned()))?;
     for source in [

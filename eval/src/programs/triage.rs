@@ -53,9 +53,7 @@ struct Logged {
 }
 
 fn log_sqlite(folder: &Path) -> anyhow::Result<Logged> {
-    sqlite::copy_sources(folder)?;
-    let line = format!("{} -- test.db {}", sqlite::SOURCES, sqlite::ROWS);
-    let arguments = line.split(' ').map(str::to_owned).collect();
+    let arguments = sqlite::workload(folder)?;
     Ok(Logged { log: sqlite::sanitizer_log(folder)?, arguments })
 }
 
@@ -67,11 +65,7 @@ fn log_memcached(folder: &Path) -> anyhow::Result<Logged> {
         let server = Process::new(folder, &sanitized).line(memcached::OPTIONS);
         log += &memcached::live::serve(server, &clients)?.stderr;
     }
-    let mut arguments = memcached::client_flags(&clients, folder)?;
-    let executable = build::memcached(Toolchain::Forebode)?;
-    arguments.extend([executable.display().to_string(), "--".to_owned()]);
-    arguments.extend(memcached::OPTIONS.split(' ').map(str::to_owned));
-    Ok(Logged { log, arguments })
+    Ok(Logged { log, arguments: memcached::workload(folder)? })
 }
 
 /// Says whether the target is met.

@@ -153,3 +153,12 @@ fn score(report: &Report, time: Duration) -> Result<(), Failure> {
     }
     Ok(())
 }
+
+/// The words that give a command of forebode, run in `folder`, the server and its clients.
+pub(super) fn workload(folder: &Path) -> anyhow::Result<Vec<String>> {
+    let clients: Vec<_> = (1..=CLIENTS).map(|id| Conversation::new(id, CHECK_ROUNDS)).collect();
+    let mut words = client_flags(&clients, folder)?;
+    words.push(build::memcached(Toolchain::Forebode)?.display().to_string());
+    words.extend(["--"].into_iter().chain(OPTIONS.split(' ')).map(str::to_owned));
+    Ok(words)
+}

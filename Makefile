@@ -8,7 +8,8 @@ demo: build
 	target/release/forebode check programs/blame/pool_shutdown.c; test $$? -eq 1
 
 test:
-	@scripts/install-packages cmake
+	@scripts/install-packages cmake gdb
+	@command -v npm >/dev/null || scripts/install-packages npm
 	cargo test --workspace --locked
 
 lint: packages

@@ -24,6 +24,7 @@ pub fn load(build: &Build) -> anyhow::Result<(Program, Vec<u8>)> {
             .arg(SUBCOMMAND)
             .args(build.compiler_flags.iter().map(|flag| format!("--cflag={flag}")));
         command.args(build.invariants.iter().map(|name| format!("--invariant={name}")));
+        command.args(build.is_for_debugger.then_some("--for-debugger"));
         command.arg("--").args(&build.inputs).stdin(Stdio::null()).output()
     });
     let child = child.context("cannot start the loader")?;
@@ -52,6 +53,8 @@ pub struct Child {
     cflag: Vec<String>,
     #[arg(long)]
     invariant: Vec<String>,
+    #[arg(long)]
+    for_debugger: bool,
     paths: Vec<PathBuf>,
 }
 
@@ -59,6 +62,7 @@ impl Child {
     pub fn run(self) -> anyhow::Result<u8> {
         let mut build = Build::new(self.paths);
         (build.compiler_flags, build.invariants) = (self.cflag, self.invariant);
+        build.is_for_debugger = self.for_debugger;
         let answer: Answer = forebode_frontend::load(&build, &library())
             .map(|loaded| (loaded.program, loaded.bitcode))
             .map_err(|error| error.to_string());

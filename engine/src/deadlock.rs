@@ -82,7 +82,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         }
     }
 
-    fn describe_wait(&self, thread: ThreadId, key: WaitKey) -> String {
+    pub fn describe_wait(&self, thread: ThreadId, key: WaitKey) -> String {
         let site = self.site(thread);
         let mut text = format!("thread {thread} waits");
         if let Some(call) = self.program.library_call(site) {

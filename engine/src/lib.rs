@@ -11,6 +11,7 @@ mod endless;
 mod environment;
 mod fault;
 mod fingerprint;
+mod inspect;
 mod interpreter;
 mod invariants;
 mod machine;

@@ -109,6 +109,17 @@ pub trait Observer {
     fn forget(&mut self, _object: Object) {}
 
     fn synchronise(&mut self, _actor: Actor, _event: SyncEvent) {}
+
+    /// Whether [`Observer::halts_before`] must be asked at every instruction, as for a debugger.
+    fn is_stepping(&self) -> bool {
+        false
+    }
+
+    /// The thread has come to `site`, with `depth` frames and `steps` steps behind it. It may yet
+    /// pause there. A halt ends the move at once, in a state that is only fit to be looked at.
+    fn halts_before(&mut self, _site: Site, _depth: usize, _steps: u64) -> bool {
+        false
+    }
 }
 
 impl Observer for () {}

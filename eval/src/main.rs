@@ -1,5 +1,6 @@
 //! Measures forebode. `eval/run` builds and starts this; `docs/evaluation.md` has the results.
 
+mod debugging;
 mod harness;
 mod paper;
 mod programs;
@@ -35,6 +36,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Evaluation {
     /// Instructions a second with the detector on, and the cost of a fork
     Speed,
+    /// How long the debugger takes to go backwards in a trace of 100 million instructions
+    Debugging,
     /// Run and check SQLite, beside its native and ThreadSanitizer builds
     Sqlite,
     /// Run GCC's torture tests at -O0 and -O2
@@ -79,6 +82,7 @@ impl Evaluation {
     fn run(self) -> anyhow::Result<bool> {
         match self {
             Self::Speed => speed::run(),
+            Self::Debugging => debugging::run(),
             Self::Sqlite => programs::sqlite::run(),
             Self::Torture(options) => suite::run(&Torture, &options),
             Self::Csmith { programs, options } => suite::run(&Csmith { programs }, &options),

@@ -35,6 +35,8 @@ pub struct Build {
     pub compiler_flags: Vec<String>,
     /// Functions that must never return zero.
     pub invariants: Vec<String>,
+    /// Keep all that the source says of variables and types.
+    pub is_for_debugger: bool,
 }
 
 impl Build {
@@ -96,7 +98,7 @@ pub fn load(build: &Build, library: &Library) -> Result<Loaded, Error> {
     let inputs = input::Inputs::read(build)?;
     let context = inkwell::context::Context::create();
     let module = link::link(&context, &inputs, library, &build.invariants)?;
-    let mut program = lower::lower(llvm::Module::new(&module), library)?;
+    let mut program = lower::lower(llvm::Module::new(&module), library, build)?;
     let variables = program.globals.iter().filter(|global| global.storage == Storage::Imported);
     let imports = program.externals.iter().chain(variables.map(|global| &global.name));
     let lacking = imports.map(String::as_str).filter(|name| !(library.provides)(name));

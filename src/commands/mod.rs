@@ -3,6 +3,7 @@
 mod cc;
 mod check;
 mod classify;
+mod debug;
 mod detect;
 mod doctor;
 mod header;
@@ -35,6 +36,8 @@ pub enum Command {
     Classify(classify::Classify),
     /// Run a trace again, and show its threads side by side
     Replay(replay::Replay),
+    /// Step through a trace in both directions, with gdb's commands or from an editor
+    Debug(debug::Debug),
     /// Stand in for the C compiler in a build, and keep bitcode in what it makes
     Cc(cc::StandIn),
     /// Stand in for the C++ compiler
@@ -56,6 +59,7 @@ impl Command {
             Command::Detect(command) => command.run(),
             Command::Classify(command) => command.run(),
             Command::Replay(command) => command.run(),
+            Command::Debug(command) => command.run(),
             Command::Cc(command) => command.run(Dialect::C),
             Command::Cxx(command) => command.run(Dialect::Cxx),
             Command::Header => header::run(),

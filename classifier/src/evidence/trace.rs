@@ -28,7 +28,7 @@ pub struct Trace {
     format: String,
     version: u32,
     /// The SHA-256 of the linked bitcode.
-    program: String,
+    pub(super) program: String,
     arguments: Vec<Text>,
     environment: Vec<Text>,
     stdin: Text,

@@ -58,6 +58,11 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         let (mut steps, mut work) = (self.thread.steps, *self.work);
 
         let result = loop {
+            if self.bus.observer.is_stepping()
+                && self.bus.observer.halts_before(site, self.thread.frames.len(), steps)
+            {
+                break Ok(Some(Pause::OutOfFuel));
+            }
             let instruction = &code[site.index()];
             let charged = charged_to.unwrap_or(site);
             let step = steps + u64::from(instruction.steps);

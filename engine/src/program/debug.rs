@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::declarations::Declarations;
 use super::{Callee, Op, Program, Site, Slot, demangle, index, short_name};
 
 index!(FileId);
@@ -19,6 +20,8 @@ pub struct DebugInfo {
     pub types: Vec<Type>,
     /// One entry for each instruction.
     pub location_of: Vec<Option<LocationId>>,
+    /// Only if the program was loaded for a debugger.
+    pub declarations: Option<Declarations>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! The lowered program: immutable register bytecode, its data and its debug information.
 
 mod debug;
+pub mod declarations;
 mod demangle;
 mod describe;
 mod liveness;

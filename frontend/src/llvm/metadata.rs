@@ -12,8 +12,8 @@ use super::{Module, Value, text};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Metadata {
-    raw: LLVMMetadataRef,
-    context: LLVMContextRef,
+    pub(super) raw: LLVMMetadataRef,
+    pub(super) context: LLVMContextRef,
 }
 
 /// Says that a value is a variable, or its address.
@@ -26,7 +26,7 @@ pub struct DebugRecord {
 }
 
 impl Module {
-    fn metadata(self, raw: LLVMMetadataRef) -> Option<Metadata> {
+    pub(super) fn metadata(self, raw: LLVMMetadataRef) -> Option<Metadata> {
         (!raw.is_null()).then_some(Metadata { raw, context: self.context })
     }
 
@@ -77,7 +77,7 @@ impl Metadata {
         (!raw.is_null()).then_some(Metadata { raw, ..self })
     }
 
-    fn operands(self) -> Vec<LLVMValueRef> {
+    pub(super) fn operands(self) -> Vec<LLVMValueRef> {
         unsafe {
             let node = LLVMMetadataAsValue(self.context, self.raw);
             if LLVMIsAMDNode(node).is_null() {
@@ -89,15 +89,15 @@ impl Metadata {
         }
     }
 
-    fn node(self, operand: LLVMValueRef) -> Option<Metadata> {
+    pub(super) fn node(self, operand: LLVMValueRef) -> Option<Metadata> {
         self.sibling(unsafe { LLVMValueAsMetadata(Value::new(operand)?.0) })
     }
 
-    fn node_at(self, index: usize) -> Option<Metadata> {
+    pub(super) fn node_at(self, index: usize) -> Option<Metadata> {
         self.node(*self.operands().get(index)?)
     }
 
-    fn string_at(self, index: usize) -> String {
+    pub(super) fn string_at(self, index: usize) -> String {
         let operand = self.operands().get(index).copied().and_then(Value::new);
         operand.map_or(String::new(), |string| {
             text(|length| unsafe { LLVMGetMDString(string.0, length) })
@@ -154,7 +154,7 @@ impl Metadata {
         self.node_at(3).filter(|node| node.is_type())
     }
 
-    fn is_type(self) -> bool {
+    pub(super) fn is_type(self) -> bool {
         matches!(
             unsafe { LLVMGetMetadataKind(self.raw) },
             LLVMDIBasicTypeMetadataKind

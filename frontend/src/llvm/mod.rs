@@ -6,6 +6,7 @@
 //! value that its name speaks of.
 #![allow(unsafe_code)]
 
+mod declarations;
 pub mod edit;
 pub mod linking;
 mod metadata;
@@ -22,6 +23,7 @@ use inkwell::llvm_sys::prelude::*;
 use inkwell::llvm_sys::support::LLVMParseCommandLineOptions;
 use inkwell::llvm_sys::target::{LLVMGetModuleDataLayout, LLVMTargetDataRef};
 
+pub use declarations::RecordKind;
 pub use inkwell::llvm_sys::{
     LLVMAtomicOrdering as AtomicOrdering, LLVMAtomicRMWBinOp as AtomicOp,
     LLVMIntPredicate as IntPredicate, LLVMOpcode as Opcode, LLVMValueKind as ValueKind,

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::ownership::is_library_file;
 use crate::llvm::Metadata;
 
-mod tag {
+pub(super) mod tag {
     pub const ARRAY: u16 = 0x01;
     pub const CLASS: u16 = 0x02;
     pub const MEMBER: u16 = 0x0d;
@@ -59,16 +59,30 @@ impl DebugTables {
         id
     }
 
-    fn scope_id(&mut self, scope: Metadata) -> ScopeId {
-        *self.scopes.entry(scope).or_insert_with(|| {
-            let file = *self.files.entry(scope.file()).or_insert_with_key(|(path, directory)| {
-                let is_library = is_library_file(path, directory);
-                let (path, directory) = (path.clone(), directory.clone());
-                self.info.files.push(SourceFile { path, directory, is_library });
-                FileId(self.info.files.len() as u32 - 1)
-            });
-            self.info.scopes.push(Scope { function: scope.function_name(), file });
-            ScopeId(self.info.scopes.len() as u32 - 1)
+    pub fn scope_id(&mut self, scope: Metadata) -> ScopeId {
+        if let Some(&id) = self.scopes.get(&scope) {
+            return id;
+        }
+        let (id, file) = (ScopeId(self.info.scopes.len() as u32), self.file_id(scope.file()));
+        self.info.scopes.push(Scope { function: scope.function_name(), file });
+        self.scopes.insert(scope, id);
+        id
+    }
+
+    /// In the order of their numbers.
+    pub fn known_scopes(&self) -> Vec<(Metadata, ScopeId)> {
+        let mut known: Vec<_> = self.scopes.iter().map(|(&scope, &id)| (scope, id)).collect();
+        known.sort_unstable_by_key(|&(_, id)| id);
+        known
+    }
+
+    /// Of a path and the directory that it is relative to.
+    pub fn file_id(&mut self, file: (String, String)) -> FileId {
+        *self.files.entry(file).or_insert_with_key(|(path, directory)| {
+            let is_library = is_library_file(path, directory);
+            let (path, directory) = (path.clone(), directory.clone());
+            self.info.files.push(SourceFile { path, directory, is_library });
+            FileId(self.info.files.len() as u32 - 1)
         })
     }
 

@@ -3,6 +3,7 @@
 use forebode_engine::program::{Address, Callee, Function, Op, Place, Site, Slot, Trap, Variable};
 use rustc_hash::FxHashMap;
 
+use super::declarations::Records;
 use super::emit::Emitter;
 use super::unwinding::returns_twice;
 use super::usage::Usage;
@@ -31,12 +32,15 @@ pub(super) struct FunctionLowering<'a> {
     pub block_labels: FxHashMap<Block, Site>,
     /// Where all its landing pads get their exceptions.
     pub payload: Option<Slot>,
+    /// Only for a debugger.
+    records: Option<Records>,
 }
 
 pub(super) fn lower(shared: &mut Lowering, function: Value) -> Function {
     let module = shared.module;
     let blocks: Vec<Block> = function.blocks().collect();
     let mut lowering = FunctionLowering {
+        records: shared.declarations.is_some().then(|| Records::of(module, function)),
         shared,
         module,
         out: Emitter::default(),
@@ -60,6 +64,7 @@ pub(super) fn lower(shared: &mut Lowering, function: Value) -> Function {
 
 impl FunctionLowering<'_> {
     fn assign_slots(&mut self, function: Value) {
+        self.records.iter().for_each(|records| self.usage.keep(records.values()));
         let mut next = Slot::FIRST_PARAMETER;
         for value in function.parameters().chain(self.usage.lasting.iter().copied()) {
             self.slots.insert(value, next);
@@ -76,6 +81,9 @@ impl FunctionLowering<'_> {
         self.borrowers.clear();
         for (place, instruction) in block.instructions().enumerate() {
             self.place = place;
+            if let Some(records) = &mut self.records {
+                records.note_start(instruction, self.out.code.len());
+            }
             self.out.scratch_pool.reset();
             let location = self.module.location_of(instruction);
             self.out.location = location.map(|location| self.shared.debug.location_id(location));
@@ -265,6 +273,13 @@ impl FunctionLowering<'_> {
         }
         self.shared.program.code.append(&mut self.out.code);
         self.shared.debug.info.location_of.append(&mut self.out.locations);
+        if let Some(records) = self.records.as_ref().filter(|_| !is_library) {
+            let code = start as u32..self.shared.program.code.len() as u32;
+            self.shared.declare_locals(function, records, code, |value| {
+                let promoted = self.locals.get(&value).map(|&slot| (slot, true));
+                promoted.or_else(|| Some((*self.slots.get(&value)?, false)))
+            });
+        }
         let local_bytes =
             self.usage.promoted.iter().map(|l| self.module.stride(l.allocated_type()));
         Function {

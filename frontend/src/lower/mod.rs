@@ -9,6 +9,7 @@ mod calls;
 mod constants;
 mod control;
 mod debug;
+mod declarations;
 mod emit;
 mod function;
 mod intrinsics;
@@ -26,7 +27,7 @@ use forebode_engine::program::Function;
 
 use crate::annotations::INVARIANT_ATTRIBUTE;
 use crate::llvm::{Module, Value};
-use crate::{Error, Library};
+use crate::{Build, Error, Library};
 use debug::DebugTables;
 use symbols::{Body, Symbols};
 
@@ -45,12 +46,14 @@ struct Lowering {
     program: Program,
     symbols: Symbols,
     debug: DebugTables,
+    /// Only for a debugger.
+    declarations: Option<declarations::Collector>,
     /// The types that are caught anywhere. One's selector is its place here, counted from 1.
     caught_types: Vec<u64>,
     provides: fn(&str) -> bool,
 }
 
-pub(crate) fn lower(module: Module, library: &Library) -> Result<Program, Error> {
+pub(crate) fn lower(module: Module, library: &Library, build: &Build) -> Result<Program, Error> {
     let main =
         module.function("main").filter(|main| !main.is_declaration()).ok_or(Error::NoMain)?;
     let mut lowering = Lowering {
@@ -58,10 +61,12 @@ pub(crate) fn lower(module: Module, library: &Library) -> Result<Program, Error>
         program: Program::default(),
         symbols: Symbols::default(),
         debug: DebugTables::default(),
+        declarations: build.is_for_debugger.then(Default::default),
         caught_types: Vec::new(),
         provides: library.provides,
     };
     lowering.lower_from(main).map_err(|Unsupported(what)| Error::Unsupported(what))?;
+    lowering.debug.info.declarations = lowering.finish_declarations();
     Ok(Program { debug: lowering.debug.finish(), ..lowering.program })
 }
 

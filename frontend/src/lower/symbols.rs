@@ -19,7 +19,7 @@ pub(super) struct Symbols {
     externals: FxHashMap<String, ExternalId>,
     addresses: FxHashMap<Value, u64>,
     /// By global number.
-    globals: Vec<Value>,
+    pub globals: Vec<Value>,
     initialised: usize,
     global_bytes: u64,
     thread_local_bytes: u64,

@@ -54,6 +54,13 @@ impl Usage {
         usage.lasting = instructions.filter(|value| lasting.contains(value)).collect();
         usage
     }
+
+    /// Makes these values last too.
+    pub fn keep(&mut self, values: impl Iterator<Item = Value>) {
+        let mut kept: FxHashSet<_> = self.lasting.iter().chain(&self.promoted).copied().collect();
+        let instructions = values.filter(|v| v.kind() == ValueKind::LLVMInstructionValueKind);
+        self.lasting.extend(instructions.filter(|&value| kept.insert(value)));
+    }
 }
 
 /// Not the library's, nor one that the compiler made up for a range `for`.

@@ -1,0 +1,128 @@
+//! The debug information that only a debugger needs. Some of it has no getter and is no operand,
+//! so it is read from the printed node.
+
+use std::iter::successors;
+use std::str::FromStr;
+
+use inkwell::llvm_sys::LLVMDbgRecordKind;
+use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::debuginfo::LLVMMetadataKind::*;
+use inkwell::llvm_sys::debuginfo::*;
+use inkwell::llvm_sys::prelude::*;
+
+use super::{Metadata, Module, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RecordKind {
+    /// The value is the variable's address, for as long as it lives.
+    Declare,
+    /// The value is the variable's, from here on.
+    Value,
+    /// The same, for a variable that may also be in memory.
+    Assign,
+}
+
+/// Any debug record of a variable.
+pub struct VariableRecord {
+    pub kind: RecordKind,
+    pub variable: Metadata,
+    pub inlined_at: Option<Metadata>,
+    pub value: Option<Value>,
+    pub expression: Metadata,
+}
+
+impl Module {
+    pub fn variable_records_before(self, at: Value) -> impl Iterator<Item = VariableRecord> {
+        let present = |record: LLVMDbgRecordRef| (!record.is_null()).then_some(record);
+        let first = present(unsafe { LLVMGetFirstDbgRecord(at.0) });
+        let records =
+            successors(first, move |&record| present(unsafe { LLVMGetNextDbgRecord(record) }));
+        records.filter_map(move |record| unsafe {
+            Some(VariableRecord {
+                kind: match LLVMDbgRecordGetKind(record) {
+                    LLVMDbgRecordKind::LLVMDbgRecordLabel => return None,
+                    LLVMDbgRecordKind::LLVMDbgRecordDeclare => RecordKind::Declare,
+                    LLVMDbgRecordKind::LLVMDbgRecordValue => RecordKind::Value,
+                    LLVMDbgRecordKind::LLVMDbgRecordAssign => RecordKind::Assign,
+                },
+                variable: self.metadata(LLVMDbgVariableRecordGetVariable(record))?,
+                inlined_at: self.metadata(LLVMDbgRecordGetDebugLoc(record))?.position().3,
+                value: Value::new(LLVMDbgVariableRecordGetValue(record, 0)),
+                expression: self.metadata(LLVMDbgVariableRecordGetExpression(record))?,
+            })
+        })
+    }
+}
+
+impl Metadata {
+    fn printed(self) -> String {
+        Value(unsafe { LLVMMetadataAsValue(self.context, self.raw) }).printed()
+    }
+
+    /// The last word after `key:` in the printed node.
+    pub fn property<T: FromStr>(self, key: &str) -> Option<T> {
+        // Quotation marks inside a name are escaped, so every other piece is outside all names.
+        let bare: String = self.printed().split('"').step_by(2).collect();
+        let mut properties = bare.split(['(', ',', ')']).map(str::trim);
+        let value =
+            properties.find_map(|property| property.strip_prefix(key)?.strip_prefix(':'))?;
+        value.rsplit(' ').next()?.parse().ok()
+    }
+
+    /// Of an expression: its operators and their operands.
+    pub fn operations(self) -> Vec<String> {
+        let printed = self.printed();
+        let words = printed.split(['(', ',', ')']).skip(1).map(str::trim);
+        words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    }
+
+    fn is_function(self) -> bool {
+        matches!(unsafe { LLVMGetMetadataKind(self.raw) }, LLVMDISubprogramMetadataKind)
+    }
+
+    fn is_block(self) -> bool {
+        let kind = unsafe { LLVMGetMetadataKind(self.raw) };
+        matches!(kind, LLVMDILexicalBlockMetadataKind | LLVMDILexicalBlockFileMetadataKind)
+    }
+
+    /// Of a variable: its scope, if that is a function or lies in one.
+    pub fn local_scope(self) -> Option<Metadata> {
+        self.node_at(0).filter(|scope| scope.is_function() || scope.is_block())
+    }
+
+    /// Of a scope: the one around it in the same function.
+    pub fn outer_scope(self) -> Option<Metadata> {
+        self.is_block().then(|| self.node_at(1))?
+    }
+
+    fn list_at(self, index: usize) -> Vec<Metadata> {
+        let list = self.node_at(index).map_or(Vec::new(), Metadata::operands);
+        list.into_iter().filter_map(|element| self.node(element)).collect()
+    }
+
+    /// Of an enumeration, the names and values; `variable_name` does not fit them.
+    pub fn enumerators(self) -> impl Iterator<Item = (String, i128)> {
+        let enumerators = self.list_at(6).into_iter();
+        enumerators.filter_map(|one| Some((one.string_at(0), one.property("value")?)))
+    }
+
+    /// Of an array: its lengths, outermost first.
+    pub fn dimensions(self) -> Vec<Option<u64>> {
+        self.list_at(6).into_iter().map(|range| range.property("count")).collect()
+    }
+
+    /// Of a record: the first type among its template arguments.
+    pub fn first_type_argument(self) -> Option<Metadata> {
+        self.list_at(8).first()?.node_at(1).filter(|node| node.is_type())
+    }
+
+    /// Of the variant part of a record.
+    pub fn discriminant(self) -> Option<Metadata> {
+        self.node_at(10).filter(|node| node.is_type())
+    }
+
+    /// Of a type or member: LLVM's `DIFlags`.
+    pub fn flags(self) -> i32 {
+        unsafe { LLVMDITypeGetFlags(self.raw) }
+    }
+}

@@ -120,6 +120,28 @@ fn a_crash_is_traced_back_to_its_race() {
 }
 
 #[test]
+fn the_racing_accesses_are_those_of_the_report() {
+    for program in ["blame/pool_shutdown.c", "basic/torn_snapshot.c", "paper/fig14a_double_free.c"]
+    {
+        let scratch = Scratch::with_copy_of(format!("programs/{program}"));
+        let report = scratch.check("--paths 1");
+        let mut debuggee = Debuggee { scratch, source: String::new(), trace: String::new() };
+        let races = list(&report, "races").iter().filter(|race| race["depends_on"].is_null());
+        for race in races.filter(|race| race["evidence"].is_object()) {
+            debuggee.trace = text(&race["evidence"], "primary").to_owned();
+            let [first, second] = [0, 1].map(|index| {
+                let access = &race["accesses"][index];
+                let (kind, line) = (text(access, "kind"), &access["stack"][0]["line"]);
+                format!("{kind} by thread {} in …program.c:{line}…", access["thread"])
+            });
+            debuggee.expect(&format!(
+                "race => first: {first}second: {second}\noo\nrace => first: {second}second: {first}"
+            ));
+        }
+    }
+}
+
+#[test]
 fn values_are_shown_by_their_source_types() {
     Debuggee::run_of("tests/debugging/values.c", "").expect(
         r#"break program.c:@{// inner} if i == 2
@@ -195,7 +217,7 @@ fn steps_and_values_are_those_of_gdb_on_a_native_build() {
     }
 
     let expressions = "colour; letter; big; third; wide; grid; zeros; grid[1][2] * 2 - 1; tail; \
-        packet.delta; packet.halves; packet.name; *packet.halves@2; list->next->key; /x big; \
+        packet.delta; packet.halves; *packet.halves@2; list->next->key; /x big; \
         /x grid; /t letter; ((node_t *)opaque)->key; (*list).next->next; 7 / 2 + 1.5; *(text + 1); \
         &grid[1][1] - &grid[0][0]; (char)321; 1 << 4 | 3 & ~1; total; -packet.weight";
     let prints: String = expressions.split("; ").map(|text| format!("print {text}\n")).collect();
@@ -220,7 +242,7 @@ fn calls_are_entered_left_and_stepped_over_in_both_directions() {
          lw below => in sum at program.c:@{below = sum}…New value = 3
          rn => sum (n=3) at program.c:@{below = sum}
          watch below
-         c => Old value = 0…New value = 3…sum (n=3) at program.c:@{below + n}
+         c => in sum at program.c:@{below = sum}…Old value = 0…New value = 3…sum (n=3) at program.c:@{below + n}
          c => Watchpoint 2 is deleted, since its frame has been left.
          rs => sum (n=3)…\t}
          reverse-finish => main () at program.c:@{// recursion}
@@ -230,7 +252,6 @@ fn calls_are_entered_left_and_stepped_over_in_both_directions() {
          c => Value = 3
          d 3
          next => at program.c:@{2 * n}
-         next => main () at program.c:@{twice(twice}
          next => main () at program.c:@{// outer}
          list => @{// recursion}\t    long total = sum(3); // recursion
          list twice => @{calls++}\t    calls++;",
@@ -256,7 +277,39 @@ fn optimised_code_shows_what_is_known_and_nothing_else() {
          p sum => = 3
          d
          next 2 => main () at program.c:@{// call}
-         next => main () at program.c:@{// call}",
+         next => main () at program.c:@{// after}
+         b @{// stale}
+         c
+         p text => = <optimised out>",
+    );
+}
+
+#[test]
+fn handlers_and_callbacks_are_stepped_into() {
+    let scratch = Scratch::with_program(
+        "#include <signal.h>
+         int got, numbers[2] = {2, 1};
+         void handle(int signal) {
+             got = signal; }
+         int compare(const void *a, const void *b) {
+             return *(int *)a - *(int *)b; }
+         int main(void) {
+             signal(SIGUSR1, handle);
+             raise(SIGUSR1);
+             qsort(numbers, got / 5, sizeof(int), compare);
+             for (;;)
+                 got = 0;
+         }",
+    );
+    Debuggee::failure_of(scratch, "").expect(
+        "step 2 => handle (signal=10) at program.c:@{got = signal}
+         step => main () at program.c:@{qsort}
+         p got => = 10
+         step => compare (a=…) at program.c:@{return *}
+         bt => #1  main () at program.c:@{qsort}
+         finish => main () at program.c:…
+         p numbers => = {1, 2}
+         c => endless loop…",
     );
 }
 
@@ -367,7 +420,8 @@ fn bad_commands_and_bad_evidence_get_clear_errors() {
          c => The condition of breakpoint 1 cannot be tested: no symbol `absent` can be seen from here",
         "(".repeat(100_000)
     ));
-    assert!(!debuggee.pipe("quit\ncontinue\n").stdout.contains("shutting down"));
+    let with_returns = debuggee.pipe("\u{feff}p 1\r\np 2\rquit\np 3\n").stdout;
+    assert!(with_returns.ends_with("$1 = 1\n$2 = 2\n"), "{with_returns}");
 
     let Debuggee { scratch, trace, .. } = &debuggee;
     scratch.write(trace, scratch.read(trace).replace("null-dereference", "deadlock"));

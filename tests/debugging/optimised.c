@@ -8,6 +8,12 @@ static inline int scale(int value, int by) {
     return product;
 }
 
+static inline void parse(void) {
+    int text = 1;
+    sscanf("2", "%d", &text);
+    seen = text; // stale
+}
+
 int main(void) {
     int sum = 0, parsed = 0;
     sscanf("42", "%d", &parsed);
@@ -15,5 +21,6 @@ int main(void) {
         sum += scale(input, i); // call
         seen = sum; // after
     }
+    parse();
     return sum + parsed != 51;
 }

@@ -84,11 +84,13 @@ impl<'a> Console<'a> {
     }
 
     fn read_pipe(&mut self) -> Result<()> {
-        let mut lines = std::io::stdin().lock().split(b'\n');
-        while !self.has_quit
-            && let Some(line) = lines.next()
-        {
-            self.answer(&String::from_utf8_lossy(&line?))?;
+        for bytes in std::io::stdin().lock().split(b'\n') {
+            for line in String::from_utf8_lossy(&bytes?).split('\r') {
+                self.answer(line)?;
+                if self.has_quit {
+                    return Ok(());
+                }
+            }
         }
         Ok(())
     }

@@ -29,7 +29,7 @@ struct Adapter<'a> {
     console: Console<'a>,
     /// What the client calls the first line and the first column.
     origin: [u32; 2],
-    stops_on_entry: bool,
+    stops_on_entry: Option<bool>,
     /// The client replaces all of a group at once.
     groups: FxHashMap<Group, Vec<u32>>,
     /// What may be watched, by its `dataId`.
@@ -133,7 +133,7 @@ impl<'a> Adapter<'a> {
         Adapter {
             console,
             origin,
-            stops_on_entry: launch["stopOnEntry"] != false,
+            stops_on_entry: launch["stopOnEntry"].as_bool(),
             groups: FxHashMap::default(),
             watchable: Vec::new(),
             frames: Vec::new(),

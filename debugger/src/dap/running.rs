@@ -11,7 +11,7 @@ use crate::values::quote;
 
 impl Adapter<'_> {
     pub(super) fn begin(&mut self) -> Result<Json> {
-        if self.stops_on_entry {
+        if self.stops_on_entry.unwrap_or(self.console.session.breakpoints.is_empty()) {
             self.console.session.restart();
             self.report(&Stop::Beginning);
         } else {

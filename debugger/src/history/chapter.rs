@@ -51,7 +51,7 @@ impl<'a> Chapter<'a> {
                 lines.chain(lines.at(tick.site)).for_each(|l| self.lines_begun.insert(l.index()));
             }
         }
-        activity.most_steps = made.ticks.last().map_or(0, |tick| tick.steps);
+        activity.most_steps = made.steps;
         self.note(made.thread, activity);
         made.spawned.iter().for_each(|&(_, child)| self.note(child, Activity::ABSENT));
         self.work += made.work;

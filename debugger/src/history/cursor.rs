@@ -7,7 +7,7 @@ use forebode_engine::memory::{Memory, Object};
 use forebode_engine::program::Site;
 use forebode_engine::trace::Replayer;
 use forebode_engine::{
-    Access, Actor, Machine, Observer, Pause, Release, SyncEvent, ThreadId, Watch,
+    Access, Actor, Machine, Observer, Pause, Program, Release, SyncEvent, ThreadId, Watch,
 };
 use forebode_posix_model::Posix;
 
@@ -37,6 +37,8 @@ pub struct Move {
     pub spawned: Vec<(usize, ThreadId)>,
     pub ends_thread: bool,
     pub work: u64,
+    /// How many steps the thread has behind it afterwards.
+    pub steps: u64,
 }
 
 impl Move {
@@ -113,6 +115,7 @@ impl<'a> Cursor<'a> {
         let progress = progress.ok()??;
         self.moves += 1;
         (into.thread, into.work) = (thread, progress.work);
+        into.steps = self.run.position(thread).step;
         into.ends_thread = progress.pause == Pause::Finished;
 
         // An instruction that the thread paused at belongs to the move that runs it. So a stop at
@@ -129,13 +132,18 @@ impl<'a> Cursor<'a> {
     fn mark_line_starts(&mut self, lines: &Lines<'_>, made: &mut Move) {
         let thread = made.thread.index();
         self.frame_lines.resize_with(self.frame_lines.len().max(thread + 1), Rc::default);
+        let last = self.run.next_instruction(made.thread);
         let frames = Rc::make_mut(&mut self.frame_lines[thread]);
-        for tick in &mut made.ticks {
+        let interruption = Site(lines.program.function(Program::INTERRUPTED).code.start);
+        let mut ticks = made.ticks.iter_mut().peekable();
+        while let Some(tick) = ticks.next() {
             if frames.len() != tick.depth as usize {
                 frames.resize(tick.depth as usize, None);
             }
             if let (Some(line), Some(current)) = (lines.at(tick.site), frames.last_mut())
                 && *current != Some(line)
+                // A signal handler that comes first puts the line off.
+                && ticks.peek().map_or(last, |next| next.site) != interruption
             {
                 let before = current.replace(line);
                 tick.starts_line_after = lines.entered(before, line).next().map(|_| before);

@@ -204,17 +204,14 @@ impl Session<'_> {
         if old == new && watch.kind == WatchKind::Change {
             return None;
         }
+        let is_write = watch.storage.may_change(moment, self.lines.program);
         let show = |which: usize| scenes[which].show(&watch.value, Style::Natural);
         Some(Stop::Watchpoint {
             number,
             text: watch.text.clone(),
             old: (old != new).then(|| show(0)),
             new: show(1),
-            by: self.sighting(
-                moment,
-                &states[0],
-                watch.storage.may_change(moment, self.lines.program),
-            ),
+            by: self.sighting(moment, &states[0], &watch.storage, is_write),
         })
     }
 }

@@ -11,6 +11,7 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
+use forebode_classifier::evidence::Playback;
 use forebode_engine::program::FileId;
 use forebode_engine::{Ending, Stream, ThreadId};
 
@@ -119,16 +120,11 @@ impl<'a> Session<'a> {
     }
 
     fn move_to_end(&mut self) {
-        let thread = match self.history.order.playback.end.ending() {
+        let Playback { end, decisions, .. } = &self.history.order.playback;
+        let last = decisions.schedule.last().map(|segment| segment.thread);
+        let thread = match end.ending() {
             Some(Ending::Violation(violation)) => violation.thread,
-            _ => {
-                let schedule = &self.history.order.playback.decisions.schedule;
-                let own = |thread: &ThreadId| {
-                    let end = &self.history.order.playback.end;
-                    end.has_thread(*thread) && !end.is_agent(*thread)
-                };
-                schedule.iter().map(|segment| segment.thread).rfind(own).unwrap_or(ThreadId::MAIN)
-            }
+            _ => last.filter(|&last| !end.is_agent(last)).unwrap_or(ThreadId::MAIN),
         };
         self.move_to(self.history.end, thread);
     }

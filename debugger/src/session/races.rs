@@ -2,7 +2,7 @@
 //! has at this point.
 
 use anyhow::{Result, bail, ensure};
-use forebode_engine::{Ending, ThreadId};
+use forebode_engine::{Actor, Ending, ThreadId};
 
 use super::Session;
 use super::storage::{Storage, touches};
@@ -35,9 +35,19 @@ pub struct LastWrite {
 
 impl Session<'_> {
     /// `before` is the state before `moment`.
-    pub(super) fn sighting(&self, moment: &Moment<'_>, before: &Run, is_write: bool) -> Sighting {
+    pub(super) fn sighting(
+        &self,
+        moment: &Moment<'_>,
+        before: &Run,
+        storage: &Storage,
+        is_write: bool,
+    ) -> Sighting {
         let (time, thread) = (moment.time, moment.thread);
-        let frame = stack::frames(before, &self.lines, thread).next();
+        let frame = stack::frames(before, &self.lines, thread).find(|frame| match storage {
+            // A result that is returned into a local is written by the call.
+            Storage::Slots(own, _) => frame.depth() <= own.depth,
+            Storage::Memory(_) => true,
+        });
         let own = frame.map(|frame| match frame.place() {
             Some(place) => format!("{} at {place}", frame.name()),
             None => frame.name(),
@@ -69,12 +79,17 @@ impl Session<'_> {
         ensure!(!race.is_empty(), "this trace is not the evidence of one race");
         let mut found = Vec::new();
         for (thread, position, bytes) in race {
+            let storage = Storage::Memory(bytes.clone());
             let visit = |moment: &Moment<'_>| {
-                (moment.thread == *thread && moment.tick.steps >= position.step).then_some(())?;
+                let accesses = moment.accesses().iter().filter(|access| {
+                    let Actor { thread: by, step, .. } = access.actor;
+                    by == *thread && step >= position.step && touches(access, bytes)
+                });
                 // A library call may read and write the same bytes.
-                let accesses = moment.accesses().iter().filter(|access| touches(access, bytes));
                 let is_write = accesses.map(|access| access.kind.writes()).max()?;
-                Some(self.sighting(moment, &moment.state_before(), is_write))
+                // The position may lie in the middle of a copy, or just after another access.
+                (moment.state_after().position(*thread) > *position).then_some(())?;
+                Some(self.sighting(moment, &moment.state_before(), &storage, is_write))
             };
             let from = (Time::default(), Direction::Forward);
             found.extend(self.find(&self.history, from, reaches(*thread, position.step), visit)?);
@@ -108,7 +123,7 @@ impl Session<'_> {
                 let before = moment.state_before();
                 let old = self.scene_in(&before, moment.thread).show(value, Style::Natural);
                 let new = self.scene().show(value, Style::Natural);
-                Some(LastWrite { by: self.sighting(moment, &before, true), old, new })
+                Some(LastWrite { by: self.sighting(moment, &before, &storage, true), old, new })
             })
         };
         Ok(self.find(&self.history, (self.now, Direction::Backward), relevant, visit)?.flatten())

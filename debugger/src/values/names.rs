@@ -116,7 +116,10 @@ impl<'s> Scene<'s> {
 
     fn place_of(&self, local: &Local, frame: &Frame<'_>) -> Option<Place> {
         match &local.homes.iter().find(|(sites, _)| sites.contains(&frame.site.0))?.1 {
-            Home::Constant(word) => Some(Place::Computed(word.to_le_bytes().to_vec())),
+            Home::Constant(word) => {
+                let bytes = word.to_le_bytes().to_vec();
+                (self.types.size(local.ty) <= bytes.len() as u64).then_some(Place::Computed(bytes))
+            }
             Home::Slot(slot, hops) => {
                 hops.iter().try_fold(Place::in_slot(frame, *slot), |place, hop| match *hop {
                     Hop::Follow => self.word_at(&place).ok().map(Place::Memory),

@@ -10,7 +10,7 @@ use inkwell::llvm_sys::debuginfo::LLVMMetadataKind::*;
 use inkwell::llvm_sys::debuginfo::*;
 use inkwell::llvm_sys::prelude::*;
 
-use super::{Metadata, Module, Value};
+use super::{Metadata, Module, Opcode, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum RecordKind {
@@ -51,6 +51,20 @@ impl Module {
                 expression: self.metadata(LLVMDbgVariableRecordGetExpression(record))?,
             })
         })
+    }
+}
+
+impl Value {
+    /// Whether it is an alloca whose variable is described by assignments.
+    pub fn is_assigned_alloca(self) -> bool {
+        const KIND: &str = "DIAssignID";
+        self.is_instruction(Opcode::LLVMAlloca)
+            && unsafe {
+                let context = LLVMGetTypeContext(LLVMTypeOf(self.0));
+                let kind =
+                    LLVMGetMDKindIDInContext(context, KIND.as_ptr().cast(), KIND.len() as u32);
+                !LLVMGetMetadata(self.0, kind).is_null()
+            }
     }
 }
 

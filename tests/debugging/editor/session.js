@@ -28,7 +28,8 @@ async function session(client) {
 
   assert.equal((await client.initializeRequest()).body.supportsStepBack, true);
   await assert.rejects(client.launchRequest({ program: "absent.json" }), /cannot read/);
-  await Promise.all([client.waitForEvent("initialized"), client.launchRequest({ program })]);
+  const launch = { program, stopOnEntry: true };
+  await Promise.all([client.waitForEvent("initialized"), client.launchRequest(launch)]);
   const set = await ask("setBreakpoints", {
     source: { path },
     breakpoints: [{ line: lineOf("jobs_done++") }, { line: 9999 }],

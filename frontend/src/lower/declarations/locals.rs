@@ -3,14 +3,17 @@
 //! Unoptimised code declares one address for a variable. Optimised code says where it is from one
 //! record on, and there we claim a place only if every path to a site agrees on it.
 
+use std::iter::successors;
 use std::ops::Range;
 
 use forebode_engine::program::Slot;
 use forebode_engine::program::declarations::{Home, Hop};
 use rustc_hash::FxHashMap;
 
-use crate::llvm::{Block, Metadata, Module, Opcode, RecordKind, Value};
+use crate::llvm::{Block, Metadata, Module, RecordKind, Value};
 use crate::lower::ownership::is_library_file;
+
+const MAX_ALIASES: usize = 64;
 
 /// A variable, and the call at which its function was inlined.
 pub(super) type Instance = (Metadata, Option<Metadata>);
@@ -50,6 +53,9 @@ impl Records {
             let mut previous: Option<Value> = None;
             for before in block.instructions() {
                 for record in module.variable_records_before(before) {
+                    // The C API hides the address in an assignment, but an alloca's first one
+                    // follows it. Their values are no use, since a callee may overwrite them.
+                    let alloca = previous.take().filter(|made| made.is_assigned_alloca());
                     let key = (record.variable, record.inlined_at);
                     let number = numbers.entry(key).or_insert_with(|| {
                         is_own(record.variable).then(|| {
@@ -60,17 +66,18 @@ impl Records {
                     });
                     let Some(instance) = *number else { continue };
                     let (value, hops) = (record.value, hops_of(record.expression));
-                    // The C API hides the address of an assignment, but the first one follows it.
-                    let alloca = previous.filter(|made| made.is_instruction(Opcode::LLVMAlloca));
                     let address = match record.kind {
                         RecordKind::Declare => value,
-                        RecordKind::Assign => alloca,
+                        RecordKind::Assign => {
+                            alloca.filter(|&one| fits(module, one, record.variable))
+                        }
                         RecordKind::Value => None,
                     };
                     if let Some(address) = address {
                         declared[instance] = hops.map(|hops| Claim::Address(address, hops));
                         continue;
                     }
+                    let value = value.filter(|_| record.kind == RecordKind::Value);
                     let claim = value.zip(hops).and_then(|(value, mut hops)| match hops.pop() {
                         None => Some(Claim::Value(value)),
                         Some(Hop::Follow) => Some(Claim::Address(value, hops)),
@@ -183,6 +190,12 @@ impl Records {
 fn is_own(variable: Metadata) -> bool {
     let ((path, directory), name) = (variable.variable_file(), variable.variable_name());
     !name.is_empty() && !name.starts_with("__") && !is_library_file(&path, &directory)
+}
+
+fn fits(module: Module, alloca: Value, variable: Metadata) -> bool {
+    let aliases = successors(variable.variable_type(), |ty| ty.base_type()).take(MAX_ALIASES);
+    let bits = aliases.map(Metadata::bit_size).find(|&bits| bits > 0);
+    bits == Some(8 * module.stride(alloca.allocated_type()))
 }
 
 /// `None` for an expression that does more than follow pointers and add offsets.

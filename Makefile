@@ -8,7 +8,8 @@ demo: build
 	target/release/forebode check programs/blame/pool_shutdown.c; test $$? -eq 1
 
 test:
-	@scripts/install-packages cmake chromium libclang-rt-22-dev
+	@scripts/install-packages cmake chromium gdb libclang-rt-22-dev
+	@command -v npm >/dev/null || scripts/install-packages npm
 	cargo test --workspace --locked
 
 # On the executable that `make test` builds.

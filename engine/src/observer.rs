@@ -112,6 +112,17 @@ pub trait Observer {
 
     /// The actor ends a wait of `thread`, as a signal of a condition does. That orders no access.
     fn wake(&mut self, _actor: Actor, _thread: ThreadId) {}
+
+    /// Whether [`Observer::halts_before`] must be asked at every instruction, as for a debugger.
+    fn is_stepping(&self) -> bool {
+        false
+    }
+
+    /// The thread has come to `site`, with `depth` frames and `steps` steps behind it. It may yet
+    /// pause there. A halt ends the move at once, in a state that is only fit to be looked at.
+    fn halts_before(&mut self, _site: Site, _depth: usize, _steps: u64) -> bool {
+        false
+    }
 }
 
 impl Observer for () {}

@@ -1,5 +1,6 @@
 //! Measures forebode. `eval/run` builds and starts this; `docs/evaluation.md` has the results.
 
+mod debugging;
 mod farm;
 mod harness;
 mod paper;
@@ -38,6 +39,8 @@ enum Evaluation {
     Speed(speed::Options),
     /// The overhead of `farm run` on many targets, and the time of `farm diff` after many nights
     Farm(farm::Options),
+    /// How long the debugger takes to go backwards in a trace of 100 million instructions
+    Debugging,
     /// Run and check SQLite, beside its native and ThreadSanitizer builds
     Sqlite,
     /// Run GCC's torture tests at -O0 and -O2
@@ -90,6 +93,7 @@ impl Evaluation {
         match self {
             Self::Speed(options) => speed::run(&options),
             Self::Farm(options) => farm::run(&options),
+            Self::Debugging => debugging::run(),
             Self::Sqlite => programs::sqlite::run(),
             Self::Torture(options) => suite::run(&Torture, &options),
             Self::Csmith { programs, options } => suite::run(&Csmith { programs }, &options),

@@ -3,6 +3,7 @@
 mod cc;
 mod check;
 mod classify;
+mod debug;
 mod detect;
 mod doctor;
 mod farm;
@@ -39,6 +40,8 @@ pub enum Command {
     Triage(triage::Triage),
     /// Run a trace again, and show its threads side by side
     Replay(replay::Replay),
+    /// Step through a trace in both directions, with gdb's commands or from an editor
+    Debug(debug::Debug),
     /// Stand in for the C compiler in a build, and keep bitcode in what it makes
     Cc(cc::StandIn),
     /// Stand in for the C++ compiler
@@ -64,6 +67,7 @@ impl Command {
             Command::Classify(command) => command.run(),
             Command::Triage(command) => command.run(),
             Command::Replay(command) => command.run(),
+            Command::Debug(command) => command.run(),
             Command::Cc(command) => command.run(Dialect::C),
             Command::Cxx(command) => command.run(Dialect::Cxx),
             Command::Farm(command) => command.run(),

@@ -1,6 +1,7 @@
 //! Traces on disk, and the programs that they belong to. `docs/formats.md` describes both.
 
 mod aftermath;
+mod playback;
 mod stored;
 mod subject;
 mod text;
@@ -11,6 +12,7 @@ use std::io::Write;
 use std::path::Path;
 
 pub(crate) use aftermath::Aftermath;
+pub use playback::Playback;
 pub use subject::Subject;
 pub use timeline::{Event, EventKind, Replay};
 pub use trace::Trace;

@@ -36,17 +36,25 @@ pub(crate) struct Interpreter<'a, O: ?Sized> {
 
 impl<O: Observer + ?Sized> Interpreter<'_, O> {
     pub fn run(&mut self) -> Result<Exit, Fault> {
-        if self.bus.shadow.is_some() {
-            loop {
-                if let Some(exit) = self.run_one()? {
-                    return Ok(exit);
-                }
-            }
+        if self.bus.shadow.is_some() || self.bus.observer.is_stepping() {
+            return self.run_slowly();
         }
         if self.stride.can_pause_at_access() {
             self.run_as::<true>()
         } else {
             self.run_as::<false>()
+        }
+    }
+
+    fn run_slowly(&mut self) -> Result<Exit, Fault> {
+        loop {
+            let (depth, steps) = (self.thread.frames.len(), self.thread.steps);
+            if self.bus.observer.halts_before(self.thread.top().site, depth, steps) {
+                return Ok(Exit::Pause(Pause::OutOfFuel));
+            }
+            if let Some(exit) = self.run_one()? {
+                return Ok(exit);
+            }
         }
     }
 

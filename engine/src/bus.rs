@@ -18,6 +18,7 @@ impl<O: Observer + ?Sized> Bus<'_, O> {
     #[cold]
     #[inline(never)]
     pub fn refuse(&mut self, access: Access) -> Fault {
+        self.observer.refused(access);
         if self.memory.freed_at(access.address).is_some() {
             self.observer.access(Access { size: 1, ..access }, self.memory);
         }
@@ -80,6 +81,7 @@ impl<O: Observer + ?Sized> Bus<'_, O> {
         if let Some(shadow) = &mut self.shadow {
             shadow.write(address, bytes);
         }
+        self.observer.poked(address, bytes.len() as u64);
         Ok(())
     }
 

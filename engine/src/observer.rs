@@ -109,6 +109,15 @@ pub trait Observer {
     fn forget(&mut self, _object: Object) {}
 
     fn synchronise(&mut self, _actor: Actor, _event: SyncEvent) {}
+
+    /// The environment has changed these bytes, whether or not that counts as an access.
+    fn poked(&mut self, _address: u64, _size: u64) {}
+
+    /// The environment has made this object.
+    fn allocated(&mut self, _object: Object) {}
+
+    /// This access fails.
+    fn refused(&mut self, _access: Access) {}
 }
 
 impl Observer for () {}

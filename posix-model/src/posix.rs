@@ -118,6 +118,11 @@ impl Posix {
         self.file_system.written_files(memory)
     }
 
+    /// Where the calling thread has its `errno`.
+    pub fn errno_address(&self, call: &Call<'_>) -> u64 {
+        self.threads.errno_address(call)
+    }
+
     /// How many calls have changed a file.
     pub fn file_changes(&self) -> u64 {
         self.file_system.changes()

@@ -40,6 +40,16 @@ impl<'a> Call<'a> {
         self.actor.site
     }
 
+    /// Its part is zero unless the call is entered again.
+    pub fn position(&self) -> crate::Position {
+        self.state.thread(self.thread()).position()
+    }
+
+    /// In words.
+    pub fn argument_count(&self) -> usize {
+        self.arguments.len()
+    }
+
     /// An argument with its term, zero-extended. A missing one is zero. Arguments are counted in
     /// words: a `long double` takes two.
     pub fn value(&self, index: usize) -> Value {

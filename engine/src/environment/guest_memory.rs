@@ -65,6 +65,7 @@ impl Call<'_> {
         if let Some(shadow) = &mut self.state.shadow {
             shadow.clear(address, size.into());
         }
+        self.observer.poked(address, size.into());
         let stored = self.state.memory.store(address, size, word);
         let kind = AccessKind::Write;
         stored.ok_or_else(|| self.memory().diagnose(self.program, kind, address, size.into()))
@@ -114,6 +115,7 @@ impl Call<'_> {
         let mut heap = self.state.thread(id).heap.clone();
         let object = self.state.memory.allocate(&mut heap, size, align, origin)?;
         self.state.thread_mut(id).heap = heap;
+        self.observer.allocated(object);
         Some(object.base)
     }
 

@@ -8,7 +8,7 @@ demo: build
 	target/release/forebode check programs/blame/pool_shutdown.c; test $$? -eq 1
 
 test:
-	@scripts/install-packages cmake
+	@scripts/install-packages cmake gdb libclang-rt-22-dev
 	cargo test --workspace --locked
 
 lint: packages

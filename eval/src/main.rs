@@ -20,6 +20,7 @@ use suites::cxx_threads::CxxThreads;
 use suites::drd::Drd;
 use suites::labelled::Labelled;
 use suites::open_posix::OpenPosix;
+use suites::reproduce::Reproduce;
 use suites::torture::Torture;
 use suites::tsan::Tsan;
 
@@ -72,6 +73,14 @@ enum Evaluation {
     Memcached(Options),
     /// Check memcached without each of three locks
     DropLock(Options),
+    /// Run the evidence of the harmful programs natively, and that of a crash of memcached
+    Reproduce {
+        /// How often each reproducer runs
+        #[arg(long, default_value_t = 100)]
+        runs: usize,
+        #[command(flatten)]
+        options: Options,
+    },
 }
 
 impl Evaluation {
@@ -92,6 +101,9 @@ impl Evaluation {
             Self::Compressors(options) => suite::run(&Compressors, &options),
             Self::Memcached(options) => suite::run(&Memcached, &options),
             Self::DropLock(options) => suite::run(&DroppedLocks, &options),
+            Self::Reproduce { runs, options } => {
+                suite::run(&Reproduce { folder: "programs".into(), runs }, &options)
+            }
         }
     }
 }

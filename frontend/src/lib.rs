@@ -5,11 +5,14 @@
 
 mod annotations;
 mod compiler;
+#[doc(hidden)]
+pub mod executable;
 mod header;
 mod input;
 mod library;
 mod link;
-mod llvm;
+#[doc(hidden)]
+pub mod llvm;
 mod lower;
 mod rustc;
 mod wrapper;

@@ -52,7 +52,7 @@ pub(crate) fn failure(failure: &Failure, subject: &Subject) -> String {
             Level::HELP.message(format!("to watch it: {}", wording::replay_command(trace))),
         );
     }
-    render(group)
+    render(group.elements(failure.native.iter().map(|own| Level::NOTE.message(own.to_string()))))
 }
 
 pub(crate) fn race(race: &Race, report: &Report, subject: &Subject) -> String {
@@ -67,6 +67,7 @@ pub(crate) fn race(race: &Race, report: &Report, subject: &Subject) -> String {
         .iter()
         .map(|access| format!("thread {}'s {}{}", access.thread, action(access), context(access)));
     let notes = stacks.chain(consequences(race, report)).chain(caveats(race, report));
+    let notes = notes.chain(race.native.iter().map(ToString::to_string));
     let group = Group::with_title(title).elements(snippet::elements(marks(race), subject));
     let group = group.elements(notes.map(|note| Level::NOTE.message(note)));
     render(group.elements(advice(race).map(|help| Level::HELP.message(help))))

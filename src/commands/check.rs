@@ -9,6 +9,9 @@ pub struct Check {
     inputs: Inputs,
     #[command(flatten)]
     classification: Classification,
+    /// Build each harmful verdict's traces natively, run them on this machine, and mark the result
+    #[arg(long)]
+    confirm: bool,
 }
 
 impl Check {
@@ -16,7 +19,11 @@ impl Check {
         let world = self.inputs.world(&self.classification.out)?;
         let subject = self.inputs.load()?;
         self.classification.run(&subject, |settings, out, progress| {
-            forebode_classifier::check(&subject, world, settings, out, progress)
+            let mut report = forebode_classifier::check(&subject, world, settings, out, progress)?;
+            if self.confirm {
+                forebode_native::reproducer::confirm(&mut report, &subject);
+            }
+            Ok(report)
         })
     }
 }

@@ -7,6 +7,7 @@ mod detect;
 mod doctor;
 mod header;
 mod replay;
+mod reproduce;
 mod run;
 
 use forebode_frontend::Dialect;
@@ -35,6 +36,8 @@ pub enum Command {
     Classify(classify::Classify),
     /// Run a trace again, and show its threads side by side
     Replay(replay::Replay),
+    /// Build a native executable that follows a trace
+    Reproduce(reproduce::Reproduce),
     /// Stand in for the C compiler in a build, and keep bitcode in what it makes
     Cc(cc::StandIn),
     /// Stand in for the C++ compiler
@@ -56,6 +59,7 @@ impl Command {
             Command::Detect(command) => command.run(),
             Command::Classify(command) => command.run(),
             Command::Replay(command) => command.run(),
+            Command::Reproduce(command) => command.run(),
             Command::Cc(command) => command.run(Dialect::C),
             Command::Cxx(command) => command.run(Dialect::Cxx),
             Command::Header => header::run(),

@@ -1,5 +1,6 @@
 //! Traces on disk, and the programs that they belong to. `docs/formats.md` describes both.
 
+mod rehearsal;
 mod stored;
 mod subject;
 mod text;
@@ -9,6 +10,8 @@ mod trace;
 use std::io::Write;
 use std::path::Path;
 
+#[doc(hidden)]
+pub use rehearsal::Rehearsal;
 pub use subject::Subject;
 pub use timeline::{Event, EventKind, Replay};
 pub use trace::Trace;

@@ -68,6 +68,10 @@ impl Subject {
         self.sources.get(file).map(String::as_str)
     }
 
+    pub fn bitcode(&self) -> &[u8] {
+        &self.bitcode
+    }
+
     pub(super) fn hash(&self) -> &str {
         &self.hash
     }

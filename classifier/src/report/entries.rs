@@ -202,6 +202,7 @@ impl Builder<'_> {
         };
         let evidence = Evidence { failing: path.map(Path::to_owned), ..Evidence::default() };
         Ok(Violation::of(&run).map(|violation| Failure {
+            native: None,
             id,
             violation,
             input: self.input(&run, record),

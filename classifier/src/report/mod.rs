@@ -5,6 +5,7 @@ mod difference;
 mod entries;
 mod input;
 pub(crate) mod names;
+mod native;
 
 use std::path::PathBuf;
 
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use build::build;
 pub(crate) use entries::Classified;
 pub use input::{ClientInput, Input, NamedInput};
+pub use native::NativeRun;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -114,6 +116,8 @@ pub struct Race {
     pub depends_on: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Evidence>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub native: Option<NativeRun>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -234,6 +238,8 @@ pub struct Failure {
     pub input: Option<Input>,
     /// Empty if races were only detected.
     pub evidence: Evidence,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub native: Option<NativeRun>,
 }
 
 /// The only part that can differ between two analyses with the same seed.

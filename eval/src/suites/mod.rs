@@ -7,6 +7,7 @@ pub mod drd;
 pub mod labelled;
 pub mod open_posix;
 pub mod oracle;
+pub mod reproduce;
 pub mod torture;
 pub mod tsan;
 

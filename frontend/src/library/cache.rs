@@ -11,7 +11,7 @@ use crate::compiler::Compiler;
 use crate::{Error, input};
 
 /// The bitcode that one compiler makes of one recipe.
-pub(super) struct Entry {
+pub(crate) struct Entry {
     /// `None` if the user has no cache folder.
     path: Option<PathBuf>,
 }

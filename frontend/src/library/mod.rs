@@ -123,7 +123,7 @@ fn exported<'c>(module: &Module<'c>) -> impl Iterator<Item = GlobalValue<'c>> {
 }
 
 /// Writes the files into a folder that lasts as long as the result.
-fn unpack(files: &[(&str, &str)]) -> Result<tempfile::TempDir, Error> {
+pub(crate) fn unpack(files: &[(&str, &str)]) -> Result<tempfile::TempDir, Error> {
     let write = |folder: &Path, (name, text): (&str, &str)| {
         let path = folder.join(name);
         std::fs::create_dir_all(path.parent().unwrap_or(folder))?;

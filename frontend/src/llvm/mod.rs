@@ -1,13 +1,14 @@
-//! Read-only views of a module, over the C API, since inkwell's safe API lacks much of what
-//! lowering needs. All of the project's `unsafe` code is in this folder.
+//! Views of a module and an editor for it, over the C API, since inkwell's safe API lacks much of
+//! what we need. All of the project's `unsafe` code is in this folder.
 //!
 //! The views are plain pointers into a verified module. They are sound because none outlives
-//! `lower::lower`, which borrows that module, and because each method is only called on the kind of
-//! value that its name speaks of.
+//! `lower::lower` or `executable::rewrite`, which borrow that module, and because each method is only
+//! called on the kind of value that its name speaks of.
 #![allow(unsafe_code)]
 
-pub mod edit;
-pub mod linking;
+pub(crate) mod edit;
+mod editor;
+pub(crate) mod linking;
 mod metadata;
 mod types;
 mod value;
@@ -22,6 +23,7 @@ use inkwell::llvm_sys::prelude::*;
 use inkwell::llvm_sys::support::LLVMParseCommandLineOptions;
 use inkwell::llvm_sys::target::{LLVMGetModuleDataLayout, LLVMTargetDataRef};
 
+pub use editor::Editor;
 pub use inkwell::llvm_sys::{
     LLVMAtomicOrdering as AtomicOrdering, LLVMAtomicRMWBinOp as AtomicOp,
     LLVMIntPredicate as IntPredicate, LLVMOpcode as Opcode, LLVMValueKind as ValueKind,
@@ -33,7 +35,7 @@ pub use value::{Block, Value};
 const DW_OP_DEREF: u64 = 0x06;
 
 /// By default LLVM exits the process on a diagnostic, and aborts on invalid IR with debug info.
-pub fn keep_errors_recoverable(context: &Context) {
+pub(crate) fn keep_errors_recoverable(context: &Context) {
     extern "C" fn ignore(_: LLVMDiagnosticInfoRef, _: *mut c_void) {}
     static OPTIONS: Once = Once::new();
     OPTIONS.call_once(|| {
@@ -55,7 +57,7 @@ pub struct Module {
 }
 
 impl Module {
-    pub fn new(module: &inkwell::module::Module<'_>) -> Module {
+    pub(crate) fn new(module: &inkwell::module::Module<'_>) -> Module {
         let raw = module.as_mut_ptr();
         unsafe {
             let builder = LLVMCreateDIBuilder(raw);
@@ -73,7 +75,6 @@ impl Module {
         })
     }
 
-    #[allow(dead_code)]
     pub fn functions(self) -> impl Iterator<Item = Value> {
         let first = Value::new(unsafe { LLVMGetFirstFunction(self.raw) });
         std::iter::successors(first, |last| Value::new(unsafe { LLVMGetNextFunction(last.0) }))

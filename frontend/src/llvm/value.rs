@@ -4,7 +4,9 @@ use std::iter::successors;
 
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::*;
-use inkwell::llvm_sys::{LLVMAttributeFunctionIndex, LLVMInlineAsmDialect, LLVMLinkage};
+use inkwell::llvm_sys::{
+    LLVMAttributeFunctionIndex, LLVMInlineAsmDialect, LLVMLinkage, LLVMTailCallKind,
+};
 use num_bigint::BigInt;
 
 use super::{AtomicOp, AtomicOrdering, IntPredicate, Opcode, Type, TypeKind, ValueKind};
@@ -57,6 +59,7 @@ impl Value {
         opcode -> Opcode = plain, LLVMGetInstructionOpcode;
         block -> Block = Block, LLVMGetInstructionParent;
         next -> Option<Value> = Value::new, LLVMGetNextInstruction;
+        previous -> Option<Value> = Value::new, LLVMGetPreviousInstruction;
         allocated_type -> Type = Type, LLVMGetAllocatedType;
         indexed_type -> Type = Type, LLVMGetGEPSourceElementType;
         int_predicate -> IntPredicate = plain, LLVMGetICmpPredicate;
@@ -79,7 +82,6 @@ impl Value {
     }
 
     /// Of a global. Empty if it names none.
-    #[allow(dead_code)]
     pub fn section(self) -> String {
         let name = unsafe { LLVMGetSection(self.0) };
         let name = (!name.is_null()).then(|| unsafe { std::ffi::CStr::from_ptr(name) });
@@ -92,6 +94,18 @@ impl Value {
 
     pub fn is_instruction(self, opcode: Opcode) -> bool {
         self.kind() == ValueKind::LLVMInstructionValueKind && self.opcode() == opcode
+    }
+
+    pub fn is_call(self) -> bool {
+        [Opcode::LLVMCall, Opcode::LLVMInvoke, Opcode::LLVMCallBr]
+            .into_iter()
+            .any(|opcode| self.is_instruction(opcode))
+    }
+
+    /// Whether a call must be followed at once by its function's return.
+    pub fn is_forced_tail_call(self) -> bool {
+        self.is_instruction(Opcode::LLVMCall)
+            && unsafe { LLVMGetTailCallKind(self.0) } == LLVMTailCallKind::LLVMTailCallKindMustTail
     }
 
     pub fn operand(self, index: u32) -> Value {
@@ -154,6 +168,11 @@ impl Value {
         let present = |block: LLVMBasicBlockRef| (!block.is_null()).then_some(Block(block));
         let first = present(unsafe { LLVMGetFirstBasicBlock(self.0) });
         successors(first, move |block| present(unsafe { LLVMGetNextBasicBlock(block.0) }))
+    }
+
+    /// Of a function.
+    pub fn instructions(self) -> impl Iterator<Item = Value> {
+        self.blocks().flat_map(Block::instructions)
     }
 
     pub fn has_function_attribute(self, name: &str) -> bool {

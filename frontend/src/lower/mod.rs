@@ -29,6 +29,7 @@ use crate::llvm::{Module, Value};
 use crate::{Error, Library};
 use debug::DebugTables;
 use symbols::{Body, Symbols};
+pub use usage::is_promotable;
 
 /// Names the construct that we cannot lower.
 struct Unsupported(String);

@@ -71,7 +71,7 @@ fn can_return_twice(call: Value) -> bool {
         && returns_twice(&call.callee().name())
 }
 
-fn is_promotable(alloca: Value) -> bool {
+pub fn is_promotable(alloca: Value) -> bool {
     if alloca.opcode() != Opcode::LLVMAlloca || alloca.operand(0).as_integer() != Some(1) {
         return false;
     }

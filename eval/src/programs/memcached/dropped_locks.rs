@@ -7,7 +7,7 @@ use forebode_classifier::report::{Race, Verdict};
 
 use super::{OPTIONS, PORT};
 use crate::harness::failure::{self, Cause};
-use crate::harness::process::Process;
+use crate::harness::process::{Finished, Process};
 use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
 use crate::programs::build;
 
@@ -70,17 +70,7 @@ impl Suite for DroppedLocks {
     fn judge(&self, (what_if, server): Self::Ready, limit: Duration) -> anyhow::Result<Outcome> {
         let scratch = tempfile::tempdir()?;
         let folder = scratch.path();
-        let mut check = Process::forebode(folder)?.line("check --format json --drop-lock");
-        // One dropped lock makes hundreds of races, and one with its harm is enough.
-        check = check.arg(what_if.line).arg(format!("--budget={}", limit.as_secs()));
-        for client in ["1", "2"] {
-            std::fs::write(
-                folder.join(client),
-                what_if.script.replace('#', client).repeat(what_if.rounds),
-            )?;
-            check = check.arg(format!("--client={PORT}={client}"));
-        }
-        let run = check.arg(server).arg("--").line(OPTIONS).within(3 * limit).finish()?;
+        let run = what_if.check(&server, folder, limit)?;
         let report = match failure::report_of(&run) {
             Ok(report) => report,
             Err(failure) => return Ok(Outcome::Failed(failure)),
@@ -102,7 +92,27 @@ impl Suite for DroppedLocks {
     }
 }
 
+/// Checks the server without a lock that keeps it from crashing. The evidence goes into `folder`.
+pub fn check_for_crash(folder: &Path, limit: Duration) -> anyhow::Result<Finished> {
+    let [.., slabs] = WHAT_IFS;
+    slabs.check(&build::memcached()?, folder, limit)
+}
+
 impl WhatIf {
+    fn check(&self, server: &Path, folder: &Path, limit: Duration) -> anyhow::Result<Finished> {
+        let mut check = Process::forebode(folder)?.line("check --format json --drop-lock");
+        // One dropped lock makes hundreds of races, and one with its harm is enough.
+        check = check.arg(self.line).arg(format!("--budget={}", limit.as_secs()));
+        for client in ["1", "2"] {
+            std::fs::write(
+                folder.join(client),
+                self.script.replace('#', client).repeat(self.rounds),
+            )?;
+            check = check.arg(format!("--client={PORT}={client}"));
+        }
+        check.arg(server).arg("--").line(OPTIONS).within(3 * limit).finish()
+    }
+
     fn is_shown_by(&self, race: &Race) -> bool {
         let mut frames = race.accesses.iter().filter_map(|access| access.stack.first());
         race.verdict.is_some_and(|verdict| verdict <= self.at_least)

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use conversation::{CLIENTS, Conversation};
-pub use dropped_locks::DroppedLocks;
+pub use dropped_locks::{DroppedLocks, check_for_crash};
 use forebode_classifier::Report;
 use forebode_classifier::report::{Access, Race, Verdict};
 

@@ -1,0 +1,68 @@
+//! Instruments linked bitcode, and makes a native executable of it.
+
+use std::path::{Path, PathBuf};
+
+use inkwell::context::Context;
+
+use crate::compiler::{Compiler, Dialect, Unit, output_of};
+use crate::library::{cache, unpack};
+use crate::llvm::{self, Editor};
+pub use crate::lower::is_promotable;
+use crate::{Error, link};
+
+const RUNTIME_FLAGS: [&str; 6] = ["-O2", "-g0", "-std=gnu2x", "-D_GNU_SOURCE", "-Wall", "-Wextra"];
+
+/// Lets `pass` change a module. LLVM's reader can crash on a damaged file, so the bitcode must be
+/// what [`crate::load`] has made or accepted.
+pub fn rewrite(bitcode: &[u8], pass: impl FnOnce(&Editor<'_>)) -> Result<Vec<u8>, Error> {
+    let context = Context::create();
+    llvm::keep_errors_recoverable(&context);
+    let unit = Unit { path: PathBuf::from("program.bc"), contents: bitcode.to_vec() };
+    let module = link::parse(&context, &unit)?;
+    pass(&Editor::new(&module));
+    module.verify().map_err(|cause| {
+        Error::Unsupported(format!("instrumenting this program ({})", cause.to_string().trim()))
+    })?;
+    Ok(link::bitcode_of(&module))
+}
+
+/// An instrumented program, and what it needs in order to run.
+pub struct Executable<'a> {
+    pub bitcode: &'a [u8],
+    /// Names and texts in C. The first includes the others.
+    pub runtime: &'a [(&'a str, &'a str)],
+    /// For clang, as it generates code and links.
+    pub flags: &'a [String],
+}
+
+impl Executable<'_> {
+    /// The file appears whole or not at all.
+    pub fn link(&self, path: &Path) -> Result<(), Error> {
+        let compiler = Compiler::find()?;
+        let unwritable = |cause| Error::Unwritable { path: path.to_owned(), cause };
+        let folder = path.parent().filter(|parent| *parent != Path::new(""));
+        let scratch = tempfile::tempdir_in(folder.unwrap_or(Path::new("."))).map_err(unwritable)?;
+        let [program, runtime, linked] =
+            ["program.bc", "runtime.bc", "linked"].map(|name| scratch.path().join(name));
+        std::fs::write(&program, self.bitcode).map_err(unwritable)?;
+        std::fs::write(&runtime, self.compile_runtime(&compiler)?).map_err(unwritable)?;
+
+        // Code that is not position-independent can be linked only so, and all other code too.
+        let mut command = compiler.command(Dialect::C);
+        command.args(["-w", "-fno-pie", "-no-pie", "-pthread", "-o"]).arg(&linked);
+        command.args([program, runtime]).args(self.flags);
+        tracing::debug!(?command, "linking");
+        let output = output_of(&mut command)?;
+        if !output.status.success() {
+            let cause = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
+            return Err(Error::Link { path: path.to_owned(), cause });
+        }
+        std::fs::rename(linked, path).map_err(unwritable)
+    }
+
+    fn compile_runtime(&self, compiler: &Compiler) -> Result<Vec<u8>, Error> {
+        let (name, _) = self.runtime[0];
+        cache::Entry::new(name, compiler, (RUNTIME_FLAGS, self.runtime))
+            .read_or(|| compiler.compile(&unpack(self.runtime)?.path().join(name), &RUNTIME_FLAGS))
+    }
+}

@@ -1,0 +1,18 @@
+//! Instrumented native executables. Each kind is a pass over the linked bitcode, and a runtime in
+//! C, which is embedded as source. `docs/native.md` describes them.
+
+mod ir;
+pub mod reproducer;
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error(transparent)]
+    Evidence(#[from] forebode_classifier::Error),
+    #[error(transparent)]
+    Build(#[from] forebode_frontend::Error),
+    #[error("the trace cannot be followed natively: {0}")]
+    Unsupported(String),
+    #[error("cannot run a reproducer: {0}")]
+    Run(#[from] std::io::Error),
+}

@@ -1,0 +1,84 @@
+//! Runs reproducers, and says whether they bear a report out.
+
+use std::fs::File;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use forebode_classifier::Subject;
+use forebode_classifier::evidence::Trace;
+use forebode_classifier::report::{Evidence, NativeRun, Report};
+use rustc_hash::FxHashMap;
+use wait_timeout::ChildExt;
+
+use super::plan::FAILED_AS_RECORDED;
+use super::{Expected, build};
+use crate::Error;
+
+/// A run that follows its trace never waits, and is faster than the interpreter was.
+const TIME_LIMIT: Duration = Duration::from_secs(120);
+const SIGABRT: i32 = 6;
+/// Begins what the runtime says.
+const RUNTIME: &str = "forebode: ";
+
+/// Reproduces the evidence of each harmful race and each failure, and notes the result there.
+pub fn confirm(report: &mut Report, subject: &Subject) {
+    let harmful = (report.races.iter_mut())
+        .filter(|race| race.verdict.is_some_and(|verdict| verdict.is_harmful()))
+        .filter_map(|race| Some((race.evidence.as_ref()?, &mut race.native)));
+    let failures = report.failures.iter_mut().map(|own| (&own.evidence, &mut own.native));
+    // Races that are one bug share their traces.
+    let mut tried: FxHashMap<PathBuf, Option<String>> = FxHashMap::default();
+    for (evidence, native) in harmful.chain(failures) {
+        let Evidence { primary, alternate, .. } = evidence;
+        let traces = [&evidence.failing, primary, alternate].into_iter().flatten();
+        let reason = traces.into_iter().find_map(|path| {
+            let doubt =
+                || doubt_about(path, subject).unwrap_or_else(|error| Some(error.to_string()));
+            let doubt = tried.entry(path.clone()).or_insert_with(doubt).as_ref()?;
+            Some(format!("{}: {doubt}", path.display()))
+        });
+        *native = Some(NativeRun::new(reason));
+    }
+}
+
+fn doubt_about(trace: &Path, subject: &Subject) -> Result<Option<String>, Error> {
+    let scratch = tempfile::tempdir()?;
+    let executable = scratch.path().join("reproducer");
+    build(&Trace::read(trace)?, subject, &executable)?.doubt_about(&executable)
+}
+
+impl Expected {
+    /// Runs a reproducer in a scratch folder, and says how it ends if that is not as expected.
+    pub fn doubt_about(&self, executable: &Path) -> Result<Option<String>, Error> {
+        let scratch = tempfile::tempdir()?;
+        let [stdout, stderr] = ["stdout", "stderr"].map(|name| scratch.path().join(name));
+        let mut command = Command::new(std::path::absolute(executable)?);
+        command.current_dir(scratch.path()).env_clear().env("ASAN_OPTIONS", "symbolize=0");
+        command.stdin(Stdio::null()).stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
+        let mut child = command.spawn()?;
+        let Some(ended) = child.wait_timeout(TIME_LIMIT)? else {
+            child.kill().and_then(|()| child.wait())?;
+            return Ok(Some(format!("it does not end within {TIME_LIMIT:?}")));
+        };
+
+        let printed = [std::fs::read(stdout)?, std::fs::read(stderr)?];
+        let log = String::from_utf8_lossy(&printed[1]);
+        let last_word = log.lines().rfind(|line| line.starts_with(RUNTIME));
+        let has_failed_as_recorded = ended.signal() == Some(SIGABRT)
+            && last_word.is_some_and(|line| line.starts_with(FAILED_AS_RECORDED));
+        Ok(match self {
+            Expected::Failure(_) if has_failed_as_recorded => None,
+            Expected::Exit { status, stdout, stderr } if ended.code() == Some((*status).into()) => {
+                let is_same = [stdout, stderr] == [&printed[0], &printed[1]];
+                (!is_same).then(|| "it prints something else than the trace does".to_owned())
+            }
+            _ => {
+                Some(last_word.map_or(format!("it ends with {ended}"), |line| {
+                    line[RUNTIME.len()..].to_owned()
+                }))
+            }
+        })
+    }
+}

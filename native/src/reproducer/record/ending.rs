@@ -1,0 +1,119 @@
+//! How the plan ends. Where it can, it lets the program fail by itself.
+
+use forebode_engine::memory::layout::GLOBALS;
+use forebode_engine::{Access, Ending, Fault, Stride, ThreadId, Violation, ViolationKind, Watch};
+
+use super::{ALL_FRAMES, Mode, Recorder, Run, record_move};
+use crate::reproducer::plan::{Op, Twin};
+
+/// How many moves each thread of an endless loop makes past the end of the trace.
+const LAPS: usize = 100;
+
+/// A thread that has met a fault waits just before it. Natively it cannot do otherwise, while in
+/// the interpreter others may go on, and may even end the run first.
+pub struct Doom {
+    /// Of the plan, when the thread has got there.
+    length: usize,
+    step: u64,
+    /// The access at which a library call fails.
+    refused: Option<(Twin, Access)>,
+}
+
+fn is_memory_error(kind: ViolationKind) -> bool {
+    use ViolationKind::*;
+    matches!(kind, OutOfBounds | UseAfterFree | UseAfterReturn | ReadOnlyWrite | StackOverflow)
+}
+
+pub(super) fn finish(run: &mut Run, ending: Option<&Ending>) {
+    let violation = if let Some(Ending::Violation(own)) = ending { Some(own) } else { None };
+    if violation.is_some_and(|own| own.kind == ViolationKind::EndlessLoop) {
+        go_round(run);
+    }
+    let recorder = &mut *run.observer.0.borrow_mut();
+    if let Some(violation) = violation {
+        return recorder.fail(violation, run);
+    }
+    recorder.pause_at(run.position(recorder.current));
+    match ending {
+        Some(&Ending::Exit(status)) => recorder.plan.add(Op::Exit).number(status.into()),
+        Some(Ending::Excluded) => recorder.plan.add(Op::Leave).text("an assumption is false"),
+        _ => recorder.plan.add(Op::Leave).text("the trace was cut off here"),
+    };
+}
+
+/// Shows that the loop goes on natively too.
+fn go_round(run: &mut Run) {
+    run.leave_trace();
+    for _ in 0..LAPS {
+        for thread in run.enabled().collect::<Vec<ThreadId>>() {
+            let stride = Stride { fuel: 100, ..Stride::new(Watch::Nothing) };
+            record_move(run, thread, |run| run.run(thread.into(), &stride));
+        }
+    }
+}
+
+impl Recorder {
+    pub(super) fn note_doom(&mut self, fault: &Fault, run: &Run) {
+        use ViolationKind::{DivisionByZero, DivisionOverflow, Unreachable};
+        let position = run.position(self.current);
+        match fault {
+            // These come after the step, which is done.
+            Fault::Belated(_)
+            | Fault::Violation(DivisionByZero | DivisionOverflow | Unreachable, _) => {
+                self.advance_copy(position, run.memory());
+                self.pause_at(position);
+            }
+            _ => {
+                // A copy of an earlier step has ended, and one of this step is what fails.
+                if self.thread().left_library.step < position.step {
+                    self.advance_copy(position, run.memory());
+                }
+                self.pause(position.step.saturating_sub(1), ALL_FRAMES);
+            }
+        }
+        let refused = self.refused.and_then(|own| Some((self.aim_at(own.address, run)?, own)));
+        self.thread().doom =
+            Some(Doom { length: self.plan.length(), step: position.step, refused });
+    }
+
+    /// The address may be in no object, but it comes from one of the call's pointers.
+    fn aim_at(&mut self, address: u64, run: &Run) -> Option<Twin> {
+        let pointers = self.thread().pointers.iter().copied();
+        let nearest = pointers.filter(|&pointer| pointer <= address).max();
+        let twins = self.twins(run.memory());
+        twins.locate(address).or_else(|| match address {
+            ..GLOBALS => Some(Twin::literal(address)),
+            _ => Some(twins.given(nearest?)?.plus(address - nearest?)),
+        })
+    }
+
+    fn fail(&mut self, violation: &Violation, run: &Run) {
+        let Violation { kind, thread, .. } = *violation;
+        let description = format!("{kind} in thread {thread}: {}", violation.detail);
+        let doom = self.threads.get_mut(thread.index()).and_then(|own| own.doom.take());
+        let Some(Doom { length, step, refused }) = doom else {
+            // A hang, or a client's complaint.
+            self.switch_to(if run.is_agent(thread) { self.current } else { thread }, run);
+            self.pause_at(run.position(self.current));
+            self.plan.add(Op::Arm).text(description).add(Op::Abort);
+            return;
+        };
+        self.plan.rewind(length);
+        self.current = thread;
+        self.plan.add(Op::Arm).text(description);
+        match (self.thread().mode, refused) {
+            _ if kind == ViolationKind::BrokenInvariant => _ = self.plan.add(Op::CheckInvariants),
+            (Mode::InCall, Some((address, access))) => {
+                let plan = self.plan.add(Op::Probe).twin(address);
+                plan.number(access.size).number(access.kind.writes().into());
+            }
+            // The call itself is the failure, as `abort` is.
+            (Mode::InCall, None) if !is_memory_error(kind) => _ = self.plan.add(Op::Abort),
+            (Mode::InCall, None) => {}
+            // Native frames have other sizes.
+            _ if kind == ViolationKind::StackOverflow => self.pause(step << 6, ALL_FRAMES),
+            _ => self.pause(step, ALL_FRAMES),
+        }
+        self.plan.add(Op::Survived).number(is_memory_error(kind).into());
+    }
+}

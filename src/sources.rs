@@ -34,6 +34,11 @@ pub struct Sources {
 
 impl Sources {
     pub fn load(&self) -> anyhow::Result<Subject> {
+        let (program, bitcode) = crate::loader::load(&self.build())?;
+        Ok(Subject::new(program, bitcode))
+    }
+
+    pub fn build(&self) -> Build {
         let prefixed = |prefix: &'static str| move |value: &String| format!("{prefix}{value}");
         let flags = (self.include.iter().map(prefixed("-I")))
             .chain(self.define.iter().map(prefixed("-D")))
@@ -42,8 +47,7 @@ impl Sources {
             .chain(self.cflag.iter().cloned());
         let mut build = Build::new(self.files.clone());
         (build.compiler_flags, build.invariants) = (flags.collect(), self.invariant.clone());
-        let (program, bitcode) = crate::loader::load(&build)?;
-        Ok(Subject::new(program, bitcode))
+        build
     }
 
     /// The program's `argv[0]`.

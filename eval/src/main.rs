@@ -73,6 +73,22 @@ enum Evaluation {
     Memcached(Options),
     /// Check memcached without each of three locks
     DropLock(Options),
+    /// Run race-free and racy programs under IFRit, and see that all that it reports is real
+    Ifrit {
+        /// How often each program runs
+        #[arg(long, default_value_t = 100)]
+        runs: usize,
+        /// How many race-free programs to generate
+        #[arg(long, default_value_t = 30)]
+        generated: u64,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Compare IFRit's overhead and the races that it finds with ThreadSanitizer's
+    IfritCost {
+        /// Measure only the workloads whose names contain one of these
+        filters: Vec<String>,
+    },
     /// Run the evidence of the harmful programs natively, and that of a crash of memcached
     Reproduce {
         /// How often each reproducer runs
@@ -101,6 +117,10 @@ impl Evaluation {
             Self::Compressors(options) => suite::run(&Compressors, &options),
             Self::Memcached(options) => suite::run(&Memcached, &options),
             Self::DropLock(options) => suite::run(&DroppedLocks, &options),
+            Self::Ifrit { runs, generated, options } => {
+                suite::run(&suites::ifrit::Alarms { runs, generated }, &options)
+            }
+            Self::IfritCost { filters } => suites::ifrit::cost::run(&filters),
             Self::Reproduce { runs, options } => {
                 suite::run(&Reproduce { folder: "programs".into(), runs }, &options)
             }

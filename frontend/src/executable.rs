@@ -5,15 +5,25 @@ use std::path::{Path, PathBuf};
 use inkwell::context::Context;
 
 use crate::compiler::{Compiler, Dialect, Unit, output_of};
+use crate::input::Inputs;
 use crate::library::{cache, unpack};
 use crate::llvm::{self, Editor};
-pub use crate::lower::is_promotable;
-use crate::{Error, link};
+pub use crate::lower::{constant_offset, is_promotable};
+use crate::{Build, Error, link};
 
 const RUNTIME_FLAGS: [&str; 6] = ["-O2", "-g0", "-std=gnu2x", "-D_GNU_SOURCE", "-Wall", "-Wextra"];
 
+/// The inputs as one module, with none of the guest library: it is to use the real ones.
+pub fn link_alone(build: &Build) -> Result<Vec<u8>, Error> {
+    let (inputs, context) = (Inputs::read(build)?, Context::create());
+    llvm::keep_errors_recoverable(&context);
+    let module = link::link_inputs(&context, &inputs)?;
+    let main = module.get_function("main").filter(|main| main.count_basic_blocks() > 0);
+    main.map(|_| link::bitcode_of(&module)).ok_or(Error::NoMain)
+}
+
 /// Lets `pass` change a module. LLVM's reader can crash on a damaged file, so the bitcode must be
-/// what [`crate::load`] has made or accepted.
+/// what [`crate::load`] or [`link_alone`] has made.
 pub fn rewrite(bitcode: &[u8], pass: impl FnOnce(&Editor<'_>)) -> Result<Vec<u8>, Error> {
     let context = Context::create();
     llvm::keep_errors_recoverable(&context);

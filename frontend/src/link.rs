@@ -31,7 +31,7 @@ pub(crate) fn link<'c>(
     Ok(module)
 }
 
-fn link_inputs<'c>(context: &'c Context, inputs: &Inputs) -> Result<Module<'c>, Error> {
+pub(crate) fn link_inputs<'c>(context: &'c Context, inputs: &Inputs) -> Result<Module<'c>, Error> {
     let executables =
         (inputs.executables.iter()).map(|units| Ok((&units[0], link_image(context, units)?)));
     let units = inputs.units.iter().map(|unit| Ok((unit, parse(context, unit)?)));

@@ -1,7 +1,16 @@
 //! Instrumented native executables. Each kind is a pass over the linked bitcode, and a runtime in
-//! C, which is embedded as source. `docs/native.md` describes them.
+//! C, which is embedded as source. `docs/native.md` and `docs/ifrit.md` describe them.
 
+/// The names and texts of files in one folder of `runtime/`.
+macro_rules! runtime {
+    ($folder:literal: $($name:literal),*) => {
+        [$(($name, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/runtime/", $folder, "/", $name)))),*]
+    };
+}
+
+pub mod ifrit;
 mod ir;
+mod library;
 pub mod reproducer;
 
 #[derive(Debug, thiserror::Error)]

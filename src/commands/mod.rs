@@ -6,6 +6,7 @@ mod classify;
 mod detect;
 mod doctor;
 mod header;
+mod instrument;
 mod replay;
 mod reproduce;
 mod run;
@@ -38,6 +39,8 @@ pub enum Command {
     Replay(replay::Replay),
     /// Build a native executable that follows a trace
     Reproduce(reproduce::Reproduce),
+    /// Build a native executable that reports its own races, with no false alarms
+    Instrument(instrument::Instrument),
     /// Stand in for the C compiler in a build, and keep bitcode in what it makes
     Cc(cc::StandIn),
     /// Stand in for the C++ compiler
@@ -60,6 +63,7 @@ impl Command {
             Command::Classify(command) => command.run(),
             Command::Replay(command) => command.run(),
             Command::Reproduce(command) => command.run(),
+            Command::Instrument(command) => command.run(),
             Command::Cc(command) => command.run(Dialect::C),
             Command::Cxx(command) => command.run(Dialect::Cxx),
             Command::Header => header::run(),

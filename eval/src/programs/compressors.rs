@@ -84,7 +84,7 @@ impl Suite for Compressors {
 }
 
 /// Words of a small vocabulary with a few numbers, which compress about as prose does.
-fn text() -> String {
+pub fn text() -> String {
     let prose = "a thread takes the next block from its queue, compresses it and waits until \
         every earlier one has been written; meanwhile another reads more of this file, so that \
         no core stands idle while there is work left to do.\n";

@@ -1,6 +1,6 @@
 //! Real programs, unmodified.
 
-mod build;
+pub mod build;
 pub mod compressors;
 pub mod memcached;
 pub mod sqlite;

@@ -4,6 +4,7 @@ pub mod csmith;
 pub mod cxx_threads;
 pub mod detection;
 pub mod drd;
+pub mod ifrit;
 pub mod labelled;
 pub mod open_posix;
 pub mod oracle;

@@ -101,9 +101,13 @@ pub fn shift_priorities(module: &Module<'_>, by: i64) {
 
 /// Removes the internal definitions that nothing refers to.
 pub fn remove_unreachable(module: &Module<'_>) {
+    run_passes(module.as_mut_ptr(), c"globaldce");
+}
+
+pub(super) fn run_passes(module: LLVMModuleRef, passes: &std::ffi::CStr) {
     unsafe {
         let options = LLVMCreatePassBuilderOptions();
-        let error = LLVMRunPasses(module.as_mut_ptr(), c"globaldce".as_ptr(), null_mut(), options);
+        let error = LLVMRunPasses(module, passes.as_ptr(), null_mut(), options);
         if !error.is_null() {
             LLVMConsumeError(error);
         }

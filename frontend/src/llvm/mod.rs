@@ -92,6 +92,10 @@ impl Module {
     }
 }
 
+fn attribute_kind(name: &str) -> u32 {
+    unsafe { LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()) }
+}
+
 /// The bytes that a getter returns as a pointer and a length.
 fn bytes<N: Default + TryInto<usize>>(get: impl FnOnce(*mut N) -> *const c_char) -> Vec<u8> {
     let mut length = N::default();

@@ -45,6 +45,14 @@ impl Type {
         }
     }
 
+    /// Not one that is relative to a segment.
+    pub fn is_plain_pointer(self) -> bool {
+        unsafe {
+            LLVMGetTypeKind(self.0) == LLVMPointerTypeKind
+                && LLVMGetPointerAddressSpace(self.0) == 0
+        }
+    }
+
     pub fn field(self, index: u32) -> Type {
         Type(unsafe { LLVMStructGetTypeAtIndex(self.0, index) })
     }

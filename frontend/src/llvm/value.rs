@@ -9,7 +9,9 @@ use inkwell::llvm_sys::{
 };
 use num_bigint::BigInt;
 
-use super::{AtomicOp, AtomicOrdering, IntPredicate, Opcode, Type, TypeKind, ValueKind};
+use super::{
+    AtomicOp, AtomicOrdering, IntPredicate, Opcode, Type, TypeKind, ValueKind, attribute_kind,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Value(pub(super) LLVMValueRef);
@@ -90,6 +92,24 @@ impl Value {
 
     pub fn is_weak_reference(self) -> bool {
         unsafe { LLVMGetLinkage(self.0) == LLVMLinkage::LLVMExternalWeakLinkage }
+    }
+
+    /// Whether only its own module can name it.
+    pub fn is_local(self) -> bool {
+        let linkage = unsafe { LLVMGetLinkage(self.0) };
+        matches!(linkage, LLVMLinkage::LLVMInternalLinkage | LLVMLinkage::LLVMPrivateLinkage)
+    }
+
+    /// Whether its body is only there to be inlined.
+    pub fn is_defined_elsewhere(self) -> bool {
+        unsafe { LLVMGetLinkage(self.0) == LLVMLinkage::LLVMAvailableExternallyLinkage }
+    }
+
+    /// As an instruction or as a constant.
+    pub fn is_element_pointer(self) -> bool {
+        self.is_instruction(Opcode::LLVMGetElementPtr)
+            || self.kind() == ValueKind::LLVMConstantExprValueKind
+                && self.constant_opcode() == Opcode::LLVMGetElementPtr
     }
 
     pub fn is_instruction(self, opcode: Opcode) -> bool {
@@ -181,11 +201,15 @@ impl Value {
             .is_null()
     }
 
+    /// Of a function: one that LLVM defines, such as `naked`.
+    pub fn has_keyword_attribute(self, name: &str) -> bool {
+        let (index, kind) = (LLVMAttributeFunctionIndex, attribute_kind(name));
+        !unsafe { LLVMGetEnumAttributeAtIndex(self.0, index, kind) }.is_null()
+    }
+
     fn argument_attribute(self, index: u32, name: &str) -> Option<LLVMAttributeRef> {
-        let attribute = unsafe {
-            let kind = LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len());
-            LLVMGetCallSiteEnumAttribute(self.0, index + 1, kind)
-        };
+        let attribute =
+            unsafe { LLVMGetCallSiteEnumAttribute(self.0, index + 1, attribute_kind(name)) };
         (!attribute.is_null()).then_some(attribute)
     }
 

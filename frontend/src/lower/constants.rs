@@ -47,6 +47,12 @@ impl Displacement {
     }
 }
 
+/// What a `getelementptr` adds to its base, if it is one and that is fixed.
+pub fn constant_offset(module: Module, address: Value) -> Option<i64> {
+    let displacement = address.is_element_pointer().then(|| Displacement::of(module, address))?;
+    displacement.ok().filter(|own| own.scaled.is_empty()).map(|own| own.constant as i64)
+}
+
 /// Whether the constant is an address within a thread-local, and so only an offset.
 pub(super) fn is_thread_local(constant: Value) -> bool {
     match constant.kind() {

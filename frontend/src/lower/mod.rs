@@ -27,6 +27,7 @@ use forebode_engine::program::Function;
 use crate::annotations::INVARIANT_ATTRIBUTE;
 use crate::llvm::{Module, Value};
 use crate::{Error, Library};
+pub use constants::constant_offset;
 use debug::DebugTables;
 use symbols::{Body, Symbols};
 pub use usage::is_promotable;

@@ -6,7 +6,6 @@
 
 mod confirm;
 mod instrument;
-mod library;
 mod plan;
 mod record;
 
@@ -22,19 +21,9 @@ pub use confirm::confirm;
 pub use plan::LEFT_THE_TRACE;
 pub use record::StaleRead;
 
-macro_rules! runtime {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../runtime/reproducer/", $name)))),*] };
-}
-
-const RUNTIME: [(&str, &str); 7] = runtime![
-    "reproducer.c",
-    "state.h",
-    "ending.c",
-    "threads.c",
-    "unwinding.c",
-    "follow.c",
-    "hooks.c"
-];
+const RUNTIME: [(&str, &str); 7] = runtime!(
+    "reproducer": "reproducer.c", "state.h", "ending.c", "threads.c", "unwinding.c", "follow.c", "hooks.c"
+);
 const FLAGS: [&str; 4] = ["-O0", "-fsanitize=address", "-Wl,--wrap=main", "-lm"];
 
 /// How a reproducer ends if it follows its trace.

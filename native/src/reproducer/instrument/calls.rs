@@ -5,7 +5,7 @@ use forebode_frontend::llvm::{Editor, TypeKind, Value};
 use rustc_hash::FxHashMap;
 
 use crate::ir;
-use crate::reproducer::library::{Treatment, treatment_of};
+use crate::library::{Treatment, treatment_of};
 use crate::reproducer::plan::MAX_ARGUMENTS;
 
 const ARGUMENTS: &str = "__forebode_arguments";

@@ -8,7 +8,7 @@ use super::calls::Library;
 use super::unwinding::Unwinding;
 use super::{locals, symbols};
 use crate::ir;
-use crate::reproducer::library::TIME_STAMP;
+use crate::library::TIME_STAMP;
 
 const STEP: &str = "__forebode_step";
 const FRAME_ENDS: &str = "__forebode_frame_ends";

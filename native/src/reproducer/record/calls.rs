@@ -9,7 +9,7 @@ use forebode_posix_model::Posix;
 use super::tap::Effects;
 use super::twins::Contents;
 use super::{ALL_FRAMES, Mode, Recorder};
-use crate::reproducer::library::{self, Treatment};
+use crate::library::{self, Treatment};
 use crate::reproducer::plan::{MAX_ARGUMENTS, Op, RETURNED};
 
 const PRINTED: [(Stream, u64); 2] = [(Stream::Stdout, 1), (Stream::Stderr, 2)];

@@ -76,7 +76,7 @@ impl Recorder {
 
     fn write_piece(&mut self, copy: &Copy, until: u64, memory: &Memory) -> Option<()> {
         let mut twins = self.twins(memory);
-        let native = |address| twins.given(address).or_else(|| twins.locate(address));
+        let mut native = |address| twins.pointer(address, Contents::Structure);
         let (to, size) = (native(copy.to)?.plus(copy.done), until - copy.done);
         let from = match &copy.from {
             _ if let Some(saved) = copy.saved => saved,

@@ -20,9 +20,9 @@ use forebode_engine::trace::Replayer;
 use forebode_engine::{Access, Continuation, Machine, Position, Program, Stream, ThreadId, Watch};
 use rustc_hash::FxHashMap;
 
-use super::library::{self, Treatment};
 use super::plan::{Op, Plan, Twin};
 use crate::Error;
+use crate::library::{self, Treatment};
 pub use stale::StaleRead;
 use tap::{Effects, Tap, TappedPosix};
 use twins::{Known, Twins};

@@ -123,7 +123,8 @@ impl Twins<'_> {
         }
     }
 
-    fn pointer(&mut self, value: u64, contents: Contents) -> Option<Twin> {
+    /// An object of the library comes into being when the program first gets a pointer to it.
+    pub fn pointer(&mut self, value: u64, contents: Contents) -> Option<Twin> {
         if !self.could_be_pointer(value) {
             return None;
         }

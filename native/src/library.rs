@@ -1,9 +1,10 @@
-//! How a reproducer treats each function that the program does not define.
+//! What is known about the functions that a program does not define.
 
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashSet;
 
+/// By a reproducer.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Treatment {
     /// It only computes, so the real one runs.
@@ -14,16 +15,19 @@ pub enum Treatment {
     Injected,
 }
 
-/// These reach nothing but their arguments, the heap and `errno`, and keep no state.
-const PURE: &str = "\
+const HEAP: &str = "\
     malloc calloc realloc reallocarray aligned_alloc memalign posix_memalign valloc free \
-    malloc_usable_size __errno_location __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc \
+    malloc_usable_size strdup strndup asprintf vasprintf";
+
+/// These reach nothing but their arguments and `errno`, and keep no state.
+const PURE: &str = "\
+    __errno_location __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc \
     memcpy memmove mempcpy bcopy memset bzero explicit_bzero memccpy memcmp bcmp \
     memchr memrchr rawmemchr memmem strlen strnlen strcpy stpcpy strncpy stpncpy strcat strncat \
-    strdup strndup strcmp strncmp strcasecmp strncasecmp strchr strrchr strchrnul index rindex \
+    strcmp strncmp strcasecmp strncasecmp strchr strrchr strchrnul index rindex \
     strspn strcspn strpbrk strstr strcasestr strsep strtok_r \
     atoi atol atoll atof strtol strtoll strtoul strtoull strtoimax strtoumax strtod strtof strtold \
-    sprintf vsprintf snprintf vsnprintf asprintf vasprintf \
+    sprintf vsprintf snprintf vsnprintf \
     isalnum isalpha isblank iscntrl isdigit isgraph islower isprint ispunct isspace isupper \
     isxdigit tolower toupper abs labs llabs div ldiv lldiv \
     __powisf2 __powidf2 __powixf2 __mulsc3 __muldc3 __divsc3 __divdc3";
@@ -49,14 +53,22 @@ const SENDING: [&str; 11] = [
 /// What the interpreter calls for the time stamp counter.
 pub const TIME_STAMP: &str = "__forebode_rdtsc";
 
-pub fn treatment_of(function: &str) -> Treatment {
-    static REAL: LazyLock<FxHashSet<String>> = LazyLock::new(|| {
+pub fn is_pure(function: &str) -> bool {
+    static NAMES: LazyLock<FxHashSet<String>> = LazyLock::new(|| {
         let precisions = |name| ["", "f", "l"].map(|suffix| format!("{name}{suffix}"));
         let plain = PURE.split(' ').chain(PROCESSOR.split(' ')).map(str::to_owned);
         plain.chain(MATHEMATICAL.split(' ').flat_map(precisions)).collect()
     });
+    NAMES.contains(function)
+}
+
+pub fn is_among(names: &str, function: &str) -> bool {
+    names.split(' ').any(|name| name == function)
+}
+
+pub fn treatment_of(function: &str) -> Treatment {
     match function {
-        _ if REAL.contains(function) => Treatment::Real,
+        _ if is_pure(function) || is_among(HEAP, function) => Treatment::Real,
         _ if SETTING_JUMPS.contains(&function) => Treatment::SetsJump,
         _ => Treatment::Injected,
     }

@@ -123,6 +123,15 @@ pub trait Observer {
     fn halts_before(&mut self, _site: Site, _depth: usize, _steps: u64) -> bool {
         false
     }
+
+    /// The environment has changed these bytes, whether or not that counts as an access.
+    fn poked(&mut self, _address: u64, _size: u64) {}
+
+    /// The environment has made this object.
+    fn allocated(&mut self, _object: Object) {}
+
+    /// This access fails.
+    fn refused(&mut self, _access: Access) {}
 }
 
 impl Observer for () {}

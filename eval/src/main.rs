@@ -22,6 +22,7 @@ use suites::cxx_threads::CxxThreads;
 use suites::drd::Drd;
 use suites::labelled::Labelled;
 use suites::open_posix::OpenPosix;
+use suites::reproduce::Reproduce;
 use suites::torture::Torture;
 use suites::tsan::Tsan;
 
@@ -85,6 +86,30 @@ enum Evaluation {
         /// Any of sqlite, memcached, pbzip2 and xz [default: all]
         programs: Vec<String>,
     },
+    /// Run race-free and racy programs under IFRit, and see that all that it reports is real
+    Ifrit {
+        /// How often each program runs
+        #[arg(long, default_value_t = 100)]
+        runs: usize,
+        /// How many race-free programs to generate
+        #[arg(long, default_value_t = 30)]
+        generated: u64,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Compare IFRit's overhead and the races that it finds with ThreadSanitizer's
+    IfritCost {
+        /// Measure only the workloads whose names contain one of these
+        filters: Vec<String>,
+    },
+    /// Run the evidence of the harmful programs natively, and that of a crash of memcached
+    Reproduce {
+        /// How often each reproducer runs
+        #[arg(long, default_value_t = 100)]
+        runs: usize,
+        #[command(flatten)]
+        options: Options,
+    },
 }
 
 impl Evaluation {
@@ -109,6 +134,13 @@ impl Evaluation {
             Self::DropLock(options) => suite::run(&DroppedLocks, &options),
             Self::Triage(options) => programs::triage::run(&options),
             Self::Detectors { programs } => programs::detectors::run(&programs),
+            Self::Ifrit { runs, generated, options } => {
+                suite::run(&suites::ifrit::Alarms { runs, generated }, &options)
+            }
+            Self::IfritCost { filters } => suites::ifrit::cost::run(&filters),
+            Self::Reproduce { runs, options } => {
+                suite::run(&Reproduce { folder: "programs".into(), runs }, &options)
+            }
         }
     }
 }

@@ -10,6 +10,9 @@ pub struct Check {
     inputs: Inputs,
     #[command(flatten)]
     classification: Classification,
+    /// Build each harmful verdict's traces natively, run them on this machine, and mark the result
+    #[arg(long)]
+    confirm: bool,
     #[command(flatten)]
     receipting: Receipting,
 }
@@ -20,7 +23,12 @@ impl Check {
         let subject = self.inputs.load()?;
         self.receipting.unless_unchanged(&subject, world, |world| {
             self.classification.run(&subject, |settings, out, progress| {
-                forebode_classifier::check(&subject, world, settings, out, progress)
+                let mut report =
+                    forebode_classifier::check(&subject, world, settings, out, progress)?;
+                if self.confirm {
+                    forebode_native::reproducer::confirm(&mut report, &subject);
+                }
+                Ok(report)
             })
         })
     }

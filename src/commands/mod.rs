@@ -8,7 +8,9 @@ mod detect;
 mod doctor;
 mod farm;
 mod header;
+mod instrument;
 mod replay;
+mod reproduce;
 mod run;
 mod triage;
 
@@ -42,6 +44,10 @@ pub enum Command {
     Replay(replay::Replay),
     /// Step through a trace in both directions, with gdb's commands or from an editor
     Debug(debug::Debug),
+    /// Build a native executable that follows a trace
+    Reproduce(reproduce::Reproduce),
+    /// Build a native executable that reports its own races, with no false alarms
+    Instrument(instrument::Instrument),
     /// Stand in for the C compiler in a build, and keep bitcode in what it makes
     Cc(cc::StandIn),
     /// Stand in for the C++ compiler
@@ -68,6 +74,8 @@ impl Command {
             Command::Triage(command) => command.run(),
             Command::Replay(command) => command.run(),
             Command::Debug(command) => command.run(),
+            Command::Reproduce(command) => command.run(),
+            Command::Instrument(command) => command.run(),
             Command::Cc(command) => command.run(Dialect::C),
             Command::Cxx(command) => command.run(Dialect::Cxx),
             Command::Farm(command) => command.run(),

@@ -2,6 +2,7 @@
 
 mod aftermath;
 mod playback;
+mod rehearsal;
 mod stored;
 mod subject;
 mod text;
@@ -13,6 +14,8 @@ use std::path::Path;
 
 pub(crate) use aftermath::Aftermath;
 pub use playback::Playback;
+#[doc(hidden)]
+pub use rehearsal::Rehearsal;
 pub use subject::Subject;
 pub use timeline::{Event, EventKind, Replay};
 pub use trace::Trace;

@@ -73,6 +73,10 @@ impl Subject {
         self.sources.get(file).map(String::as_str)
     }
 
+    pub fn bitcode(&self) -> &[u8] {
+        &self.bitcode
+    }
+
     /// The SHA-256 of the linked bitcode.
     pub fn hash(&self) -> &str {
         &self.hash

@@ -5,6 +5,7 @@ mod difference;
 mod entries;
 mod input;
 pub(crate) mod names;
+mod native;
 mod prediction;
 mod triage;
 
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use build::{build, sides_of};
 pub(crate) use entries::Classified;
 pub use input::{ClientInput, Input, NamedInput};
+pub use native::NativeRun;
 pub use prediction::Prediction;
 pub use triage::{Fit, Mention, Triage, Triaged};
 
@@ -124,6 +126,8 @@ pub struct Race {
     pub evidence: Option<Evidence>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub triage: Option<Triaged>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub native: Option<NativeRun>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -244,6 +248,8 @@ pub struct Failure {
     pub input: Option<Input>,
     /// Empty if races were only detected.
     pub evidence: Evidence,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub native: Option<NativeRun>,
 }
 
 /// The only part that can differ between two analyses with the same seed.

@@ -4,9 +4,11 @@ pub mod csmith;
 pub mod cxx_threads;
 pub mod detection;
 pub mod drd;
+pub mod ifrit;
 pub mod labelled;
 pub mod open_posix;
 pub mod oracle;
+pub mod reproduce;
 pub mod torture;
 pub mod tsan;
 

@@ -4,10 +4,14 @@ use std::iter::successors;
 
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::*;
-use inkwell::llvm_sys::{LLVMAttributeFunctionIndex, LLVMInlineAsmDialect, LLVMLinkage};
+use inkwell::llvm_sys::{
+    LLVMAttributeFunctionIndex, LLVMInlineAsmDialect, LLVMLinkage, LLVMTailCallKind,
+};
 use num_bigint::BigInt;
 
-use super::{AtomicOp, AtomicOrdering, IntPredicate, Opcode, Type, TypeKind, ValueKind};
+use super::{
+    AtomicOp, AtomicOrdering, IntPredicate, Opcode, Type, TypeKind, ValueKind, attribute_kind,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Value(pub(super) LLVMValueRef);
@@ -57,6 +61,7 @@ impl Value {
         opcode -> Opcode = plain, LLVMGetInstructionOpcode;
         block -> Block = Block, LLVMGetInstructionParent;
         next -> Option<Value> = Value::new, LLVMGetNextInstruction;
+        previous -> Option<Value> = Value::new, LLVMGetPreviousInstruction;
         allocated_type -> Type = Type, LLVMGetAllocatedType;
         indexed_type -> Type = Type, LLVMGetGEPSourceElementType;
         int_predicate -> IntPredicate = plain, LLVMGetICmpPredicate;
@@ -79,7 +84,6 @@ impl Value {
     }
 
     /// Of a global. Empty if it names none.
-    #[allow(dead_code)]
     pub fn section(self) -> String {
         let name = unsafe { LLVMGetSection(self.0) };
         let name = (!name.is_null()).then(|| unsafe { std::ffi::CStr::from_ptr(name) });
@@ -90,8 +94,38 @@ impl Value {
         unsafe { LLVMGetLinkage(self.0) == LLVMLinkage::LLVMExternalWeakLinkage }
     }
 
+    /// Whether only its own module can name it.
+    pub fn is_local(self) -> bool {
+        let linkage = unsafe { LLVMGetLinkage(self.0) };
+        matches!(linkage, LLVMLinkage::LLVMInternalLinkage | LLVMLinkage::LLVMPrivateLinkage)
+    }
+
+    /// Whether its body is only there to be inlined.
+    pub fn is_defined_elsewhere(self) -> bool {
+        unsafe { LLVMGetLinkage(self.0) == LLVMLinkage::LLVMAvailableExternallyLinkage }
+    }
+
+    /// As an instruction or as a constant.
+    pub fn is_element_pointer(self) -> bool {
+        self.is_instruction(Opcode::LLVMGetElementPtr)
+            || self.kind() == ValueKind::LLVMConstantExprValueKind
+                && self.constant_opcode() == Opcode::LLVMGetElementPtr
+    }
+
     pub fn is_instruction(self, opcode: Opcode) -> bool {
         self.kind() == ValueKind::LLVMInstructionValueKind && self.opcode() == opcode
+    }
+
+    pub fn is_call(self) -> bool {
+        [Opcode::LLVMCall, Opcode::LLVMInvoke, Opcode::LLVMCallBr]
+            .into_iter()
+            .any(|opcode| self.is_instruction(opcode))
+    }
+
+    /// Whether a call must be followed at once by its function's return.
+    pub fn is_forced_tail_call(self) -> bool {
+        self.is_instruction(Opcode::LLVMCall)
+            && unsafe { LLVMGetTailCallKind(self.0) } == LLVMTailCallKind::LLVMTailCallKindMustTail
     }
 
     pub fn operand(self, index: u32) -> Value {
@@ -156,17 +190,26 @@ impl Value {
         successors(first, move |block| present(unsafe { LLVMGetNextBasicBlock(block.0) }))
     }
 
+    /// Of a function.
+    pub fn instructions(self) -> impl Iterator<Item = Value> {
+        self.blocks().flat_map(Block::instructions)
+    }
+
     pub fn has_function_attribute(self, name: &str) -> bool {
         let (index, length) = (LLVMAttributeFunctionIndex, name.len() as u32);
         !unsafe { LLVMGetStringAttributeAtIndex(self.0, index, name.as_ptr().cast(), length) }
             .is_null()
     }
 
+    /// Of a function: one that LLVM defines, such as `naked`.
+    pub fn has_keyword_attribute(self, name: &str) -> bool {
+        let (index, kind) = (LLVMAttributeFunctionIndex, attribute_kind(name));
+        !unsafe { LLVMGetEnumAttributeAtIndex(self.0, index, kind) }.is_null()
+    }
+
     fn argument_attribute(self, index: u32, name: &str) -> Option<LLVMAttributeRef> {
-        let attribute = unsafe {
-            let kind = LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len());
-            LLVMGetCallSiteEnumAttribute(self.0, index + 1, kind)
-        };
+        let attribute =
+            unsafe { LLVMGetCallSiteEnumAttribute(self.0, index + 1, attribute_kind(name)) };
         (!attribute.is_null()).then_some(attribute)
     }
 

@@ -28,8 +28,10 @@ use forebode_engine::program::Function;
 use crate::annotations::INVARIANT_ATTRIBUTE;
 use crate::llvm::{Module, Value};
 use crate::{Build, Error, Library};
+pub use constants::constant_offset;
 use debug::DebugTables;
 use symbols::{Body, Symbols};
+pub use usage::is_promotable;
 
 /// Names the construct that we cannot lower.
 struct Unsupported(String);

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use forebode_classifier::report::Verdict;
-use forebode_classifier::{Error, Progress, Relation, Report, Settings, Subject};
+use forebode_classifier::{Error, Model, Progress, Relation, Report, Settings, Subject};
 use forebode_posix_model::Source;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -30,8 +30,9 @@ pub struct Detection {
     /// Threads to work with [default: all cores]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    #[arg(long, value_name = "MODEL", default_value = "sc", value_parser = ["sc"])]
-    memory_model: String,
+    /// Which writes a read may see
+    #[arg(long, value_name = "MODEL", default_value = "sc", value_parser = model_parser())]
+    memory_model: Model,
     /// All but hb also predict races of other runs [default: hb; to classify, wdp if runs are short]
     #[arg(long, value_parser = relation_parser())]
     detector: Option<Relation>,
@@ -97,6 +98,11 @@ fn relation_parser() -> impl TypedValueParser<Value = Relation> {
     })
 }
 
+pub fn model_parser() -> impl TypedValueParser<Value = Model> {
+    PossibleValuesParser::new(Model::ALL.map(Model::name))
+        .try_map(|name| Model::named(&name).ok_or("no such model"))
+}
+
 impl Detection {
     /// From now on, the budget runs and Ctrl-C asks for the report.
     pub fn settings(&self) -> anyhow::Result<Settings> {
@@ -104,6 +110,7 @@ impl Detection {
         settings.schedules = self.schedules.map(usize::from);
         settings.detector = self.detector;
         settings.seed = self.seed;
+        settings.memory_model = self.memory_model;
         settings.jobs = self.jobs.map_or(0, usize::from);
         settings.max_instructions = self.max_instructions;
         settings.starvation_bound = Duration::from_secs(self.max_starvation);

@@ -7,6 +7,7 @@ mod inputs;
 mod loader;
 mod receipt;
 mod reporting;
+mod search;
 mod sources;
 mod stopping;
 

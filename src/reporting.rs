@@ -72,21 +72,13 @@ impl Reporting {
             warn(&format!("the analysis is incomplete: {problem}"));
         }
         review.warnings().iter().for_each(|warning| warn(warning));
-        Ok(exit_status(review.has_finding(fail_on), review.is_complete()))
+        Ok(status::of(review.has_finding(fail_on), review.is_complete()))
     }
 }
 
 pub fn sarif(document: &Document) -> anyhow::Result<String> {
     let project = std::env::current_dir().context("cannot read the working directory")?;
     Ok(forebode_report::sarif(document, &project)?)
-}
-
-pub fn exit_status(has_finding: bool, is_complete: bool) -> u8 {
-    match (has_finding, is_complete) {
-        (true, _) => status::FINDING,
-        (false, true) => status::CLEAN,
-        (false, false) => status::INCOMPLETE,
-    }
 }
 
 pub fn warn(message: &str) {

@@ -94,7 +94,7 @@ fn bad_input_gets_one_message() {
     assert_refused(&scratch, "run main.c main.c", "cannot link `main.c`");
     assert_refused(&scratch, "check main.c --stdin absent", "cannot read `absent`");
     assert_refused(&scratch, "check main.c --env NAME", "K=V");
-    assert_refused(&scratch, "check main.c --memory-model tso", "tso");
+    assert_refused(&scratch, "check main.c --memory-model arm", "arm");
     assert_refused(&scratch, "replay main.c", "not a usable trace");
 }
 

@@ -65,6 +65,16 @@ fn lang() {
 }
 
 #[test]
+fn weak() {
+    check_folder("weak");
+}
+
+#[test]
+fn lock_free() {
+    check_folder("lock_free");
+}
+
+#[test]
 fn servers() {
     check_folder("servers");
 }

@@ -6,6 +6,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use forebode_engine::consistency::Deviation;
+use forebode_engine::memory::Origin;
 use forebode_engine::program::Site;
 use forebode_engine::schedule::FORK_WORK;
 use forebode_engine::{Move, Output, Pause, ThreadId, fingerprint_of};
@@ -25,6 +27,8 @@ pub(crate) struct Graph {
     by_state: FxHashMap<u64, NodeId>,
     /// The nodes in which both accesses of a race are next.
     pub poised: Vec<(NodeId, Conflict)>,
+    /// The moves in which an access misses a write, and the object that it is to.
+    pub deviating: Vec<(NodeId, Move, Deviation, Option<Origin>)>,
 }
 
 pub(crate) struct Node {
@@ -122,6 +126,7 @@ impl Graph {
         if explored.is_none() {
             self.nodes.truncate(first);
             self.poised.truncate(poised);
+            self.deviating.retain(|own| own.0 < first);
             self.by_state.retain(|_, id| *id < first);
         }
         explored
@@ -133,6 +138,10 @@ impl Graph {
         while let Some((id, run)) = unexpanded.pop() {
             self.poised.extend(conflicts(lab, &run).into_iter().map(|conflict| (id, conflict)));
             for_each_successor(lab, &run, |lab, step, next| {
+                for deviation in next.deviations(run.deviation_count()) {
+                    let origin = run.memory().object_at(deviation.address).map(|own| own.origin);
+                    self.deviating.push((id, step.made, deviation, origin));
+                }
                 let to = self.intern(lab, next, Some((id, step.made)), &mut unexpanded)?;
                 self.nodes[id].edges.push(Edge { step, to });
                 (!lab.has_passed(max_work)).then_some(())

@@ -10,13 +10,16 @@ mod budget;
 mod catalog;
 pub mod evidence;
 mod experiment;
+mod explore;
 mod graph;
 mod ignored;
 mod lab;
+mod models;
 mod outcome;
 mod paths;
 mod prediction;
 pub mod report;
+mod robust;
 mod scenario;
 mod settings;
 mod triage;
@@ -33,10 +36,14 @@ pub use analysis::Part;
 pub use evidence::Subject;
 use evidence::Trace;
 pub use forebode_detector::predict::Relation;
+pub use explore::{Exploration, Explored, explore};
+pub use forebode_smcm::Model;
 pub use ignored::Ignored;
 #[doc(hidden)]
 pub use prediction::observe;
+pub use models::compare_models;
 pub use report::Report;
+pub use robust::{Fix, Robust, Weakness, check_robustness};
 pub use settings::Settings;
 
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +55,8 @@ pub enum Error {
     BadTrace { path: std::path::PathBuf, cause: String },
     #[error("the trace cannot be followed: {0}")]
     Diverged(String),
+    #[error("the trace has stale reads that `{0}` allowed; pass --memory-model {0}")]
+    OtherModel(String),
     #[error("cannot make that symbolic: {0}")]
     NoSuchInput(String),
     #[error("cannot start worker threads: {0}")]
@@ -85,6 +94,7 @@ pub fn classify(
     out: &Path,
     progress: Progress<'_>,
 ) -> Result<Report, Error> {
+    trace.check_model(settings.memory_model)?;
     let saved = Some(trace.decisions());
     settings.in_pool(|| {
         let (analysis, given) = Analysis::new(subject, trace.world(), settings, saved)?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use forebode_posix_model::Source;
 
-use crate::{Ablation, Error, Ignored, Part, Relation};
+use crate::{Ablation, Error, Ignored, Model, Part, Relation};
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -33,6 +33,7 @@ pub struct Settings {
     /// What may be varied. By default it is the arguments, stdin and what clients send.
     pub symbolic: Option<Vec<Source>>,
     pub ignored: Ignored,
+    pub memory_model: Model,
     /// Classify only this part of the races; other analyses take the other parts.
     pub part: Option<Part>,
     /// Once this is set, the analysis reports what it has so far.
@@ -56,6 +57,7 @@ impl Default for Settings {
             enumerate: true,
             symbolic: None,
             ignored: Ignored::default(),
+            memory_model: Model::Sc,
             part: None,
             stop: Arc::default(),
             ablation: Ablation::default(),

@@ -8,14 +8,19 @@ mod cell;
 pub mod logs;
 pub mod predict;
 mod race;
+mod relaxed;
+mod robustness;
 mod shadow;
 mod streak;
 
+use forebode_engine::consistency::WriteId;
 use forebode_engine::memory::{Memory, Object, Origin};
-use forebode_engine::{Access, AccessKind, Actor, Observer, Release, SyncEvent};
+use forebode_engine::{Access, AccessKind, Actor, Observer, Release, SiteSet, SyncEvent};
 use forebode_smcm::HappensBefore;
 
 pub use race::{Instance, Sightings, SitePair};
+use relaxed::Relaxed;
+pub use robustness::Robustness;
 use shadow::Shadow;
 
 #[derive(Clone, Debug, Default)]
@@ -24,6 +29,8 @@ pub struct Detector {
     shadow: Shadow,
     sightings: Sightings,
     blind_to: Option<u8>,
+    /// Only a run under weak memory comes to have this.
+    relaxed: Option<Box<Relaxed>>,
 }
 
 impl Detector {
@@ -54,6 +61,7 @@ impl Detector {
         self.shadow.record(access, past, |earlier| {
             let origin = memory.object_at(access.address).map_or(Origin::Library, |o| o.origin);
             self.sightings.add(Instance { earlier, later: access, origin });
+            self.relaxed.iter_mut().for_each(|own| own.note_race([earlier, access], origin));
         });
     }
 }
@@ -86,6 +94,7 @@ impl Observer for Detector {
             _ => self.shadow.clear(object),
         }
         self.order.forget(object.base, object.end());
+        self.relaxed.iter_mut().for_each(|own| own.releases.forget(object.base, object.end()));
     }
 
     fn forget(&mut self, object: Object) {
@@ -96,5 +105,17 @@ impl Observer for Detector {
         if !matches!(event, SyncEvent::Acquire(key) if Some(key.1) == self.blind_to) {
             self.order.apply(actor, event);
         }
+    }
+
+    fn enter_atomic(&mut self, address: u64, missed: Option<WriteId>) {
+        self.relaxed.get_or_insert_default().releases.enter(&mut self.order, address, missed);
+    }
+
+    fn leave_atomic(&mut self, address: u64, writer: Option<Actor>) {
+        self.relaxed.get_or_insert_default().releases.leave(&mut self.order, address, writer);
+    }
+
+    fn has_raced_outside(&mut self, sites: &SiteSet) -> bool {
+        self.relaxed.get_or_insert_default().has_raced_outside(sites)
     }
 }

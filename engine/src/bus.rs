@@ -1,5 +1,6 @@
 //! Memory as a running thread meets it: checked, observed, and shadowed by terms.
 
+use crate::consistency::Relaxed;
 use crate::fault::Fault;
 use crate::memory::{Memory, Object};
 use crate::observer::{Access, AccessKind, Actor, Observer, Release};
@@ -10,6 +11,7 @@ pub(crate) struct Bus<'a, O: ?Sized> {
     pub program: &'a Program,
     pub memory: &'a mut Memory,
     pub shadow: Option<&'a mut Shadow>,
+    pub relaxed: Option<&'a mut Relaxed>,
     pub observer: &'a mut O,
 }
 
@@ -88,6 +90,7 @@ impl<O: Observer + ?Sized> Bus<'_, O> {
 
     pub fn release(&mut self, actor: Actor, object: Object, how: Release) {
         self.observer.release(actor, object, how);
+        self.forget_history(object);
         if let Some(shadow) = &mut self.shadow {
             shadow.clear(object.base, object.size);
         }

@@ -54,8 +54,8 @@ impl<E: Environment, O: Observer> Machine<E, O> {
 
     fn is_closed(&self, work: &mut u64) -> bool {
         let stride = Stride { fuel: 256, ..Stride::new(Watch::Everything) };
-        let mut seen = FxHashSet::from_iter([self.fingerprint()]);
-        let mut frontier = vec![self.observed_by(())];
+        let mut seen = FxHashSet::from_iter([self.settled(()).fingerprint()]);
+        let mut frontier = vec![self.settled(())];
         while let Some(machine) = frontier.pop() {
             for thread in machine.movers() {
                 let (mut choice, mut alternatives) = (0, 1);
@@ -99,7 +99,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
 
     /// If the thread would never leave its loop unless another helped, what it accesses from now on.
     pub fn lone_loop(&self, thread: ThreadId, work: &mut u64) -> Option<Vec<Access>> {
-        let mut probe = Probe { machine: self.observed_by(Vec::new()), thread, work };
+        let mut probe = Probe { machine: self.settled(Vec::new()), thread, work };
         probe.machine.track_symbols();
         // Find a place that the thread comes back to.
         let mut visited = FxHashSet::default();

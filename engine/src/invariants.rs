@@ -57,7 +57,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         let is_alone =
             self.threads().all(|other| other == id || self.status(other) == Status::Finished);
         for &function in &self.program.clone().invariants {
-            let mut fork = self.observed_by(());
+            let mut fork = self.settled(());
             let result = fork.evaluate(id, function, work);
             if let (Some(own), Some(learnt)) = (&mut self.state.shadow, &fork.state.shadow) {
                 own.require_all_of(learnt);

@@ -6,6 +6,7 @@
 
 mod bus;
 mod clock;
+pub mod consistency;
 mod deadlock;
 mod endless;
 mod environment;

@@ -138,6 +138,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         }
         *status = Status::Ready { since: self.state.clock.now };
 
+        self.begin_relaxed_move(next, stride.watch);
         let mut pause = self.take_turn(&mut turn).unwrap_or_else(|fault| {
             self.state.thread_mut(thread).fault = Some(fault);
             self.state.statuses[thread.index()] = Status::Ready { since: self.now() };
@@ -156,7 +157,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             pause,
             instructions: work,
             work: work + library_work,
-            alternatives,
+            alternatives: alternatives.max(self.relaxed_alternatives()),
             points_passed,
         }
     }
@@ -211,6 +212,8 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             _ if self.state.thread(id).section.is_some() => {
                 Stride { watch: Watch::Nothing, fuel: Self::SECTION_FUEL, ..stride }
             }
+            // A write that nobody can interrupt may still be missed.
+            _ if self.is_relaxed() => stride,
             Watch::Contested(_) if self.program.invariants.is_empty() && is_alone() => {
                 Stride { watch: Watch::Sites(SiteSet::empty()), ..stride }
             }
@@ -287,7 +290,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     /// Equal for states that have the same future. It leaves out the observer, the output so far,
     /// the time and the step counts.
     pub fn fingerprint(&self) -> u64 {
-        self.threads().fold(self.shared_fingerprint(), |hash, thread| {
+        self.threads().fold(self.shared_fingerprint() ^ self.model_fingerprint(), |hash, thread| {
             fingerprint_of((hash, self.thread_fingerprint(thread)))
         })
     }

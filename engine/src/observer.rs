@@ -1,7 +1,9 @@
 //! What a run tells those who watch it.
 
+use crate::consistency::WriteId;
 use crate::memory::{Memory, Object};
 use crate::program::{MemoryOrder, Site};
+use crate::stride::SiteSet;
 use crate::thread::ThreadId;
 
 /// Who does something, when and where.
@@ -132,6 +134,18 @@ pub trait Observer {
 
     /// This access fails.
     fn refused(&mut self, _access: Access) {}
+
+    /// Under weak memory, this comes before the events of an atomic access. It may be one that has
+    /// `missed` a write, and all after that.
+    fn enter_atomic(&mut self, _address: u64, _missed: Option<WriteId>) {}
+
+    /// And this comes after them, with the `writer` if it wrote.
+    fn leave_atomic(&mut self, _address: u64, _writer: Option<Actor>) {}
+
+    /// Under weak memory, whether an access that `sites` leave out has raced since the last move.
+    fn has_raced_outside(&mut self, _sites: &SiteSet) -> bool {
+        false
+    }
 }
 
 impl Observer for () {}

@@ -4,6 +4,7 @@ use triomphe::Arc;
 
 use crate::bus::Bus;
 use crate::clock::Clock;
+use crate::consistency::Relaxed;
 use crate::fault::{Ending, Fault};
 use crate::interpreter::Interpreter;
 use crate::memory::{Memory, Object, Origin, Protection, Ring, layout};
@@ -24,6 +25,7 @@ pub(crate) struct State {
     pub clock: Clock,
     pub output: Output,
     pub shadow: Option<Box<Shadow>>,
+    pub relaxed: Option<Box<Relaxed>>,
     pub log: Log,
     pub ending: Option<Arc<Ending>>,
 }
@@ -63,7 +65,8 @@ impl State {
         program: &'a Program,
         observer: &'a mut O,
     ) -> Bus<'a, O> {
-        Bus { program, memory: &mut self.memory, shadow: self.shadow.as_deref_mut(), observer }
+        let (shadow, relaxed) = (self.shadow.as_deref_mut(), self.relaxed.as_deref_mut());
+        Bus { program, memory: &mut self.memory, shadow, relaxed, observer }
     }
 
     #[inline(always)]
@@ -75,8 +78,8 @@ impl State {
         stride: &'a Stride<'a>,
         work: &'a mut u64,
     ) -> Interpreter<'a, O> {
-        let shadow = self.shadow.as_deref_mut();
-        let bus = Bus { program, memory: &mut self.memory, shadow, observer };
+        let (shadow, relaxed) = (self.shadow.as_deref_mut(), self.relaxed.as_deref_mut());
+        let bus = Bus { program, memory: &mut self.memory, shadow, relaxed, observer };
         let (code, thread) = (program.quick_code(), edit(&mut self.threads[id.index()]));
         Interpreter { bus, code, thread, id, stride, work }
     }

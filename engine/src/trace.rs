@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::clock::Reading;
+use crate::consistency::Deviation;
 use crate::environment::Environment;
 use crate::machine::{Machine, Progress};
 use crate::observer::Observer;
@@ -27,6 +28,10 @@ pub struct Decisions {
     pub clock: Vec<Reading>,
     /// The actions after which an invariant was found broken, by where their threads were before.
     pub breaches: Vec<Segment>,
+    /// The stale reads and overtaken writes of a run under weak memory, in their order.
+    pub deviations: Vec<Deviation>,
+    /// The model that allowed them, if there are any.
+    pub memory_model: Option<String>,
 }
 
 /// The decisions so far. Forks share what they have in common.
@@ -64,13 +69,19 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             choices: log.choices.iter().copied().collect(),
             clock: self.state.clock.readings(),
             breaches: log.breaches.clone(),
+            deviations: self.deviations(0).collect(),
+            memory_model: self
+                .model()
+                .filter(|_| self.deviation_count() > 0)
+                .map(|model| model.name().to_owned()),
         }
     }
 
-    /// Stops repeating recorded choices and clock readings, to go on differently from here.
+    /// Stops repeating recorded choices, clock readings and deviations, to go on differently.
     pub fn leave_trace(&mut self) {
         self.state.log.scripted_choices = Arc::default();
         self.state.clock.replay(&[]);
+        self.script_deviations(&[]);
     }
 }
 
@@ -108,6 +119,7 @@ impl<'a> Replayer<'a> {
     ) -> Replayer<'a> {
         machine.state.log.scripted_choices = decisions.choices.as_slice().into();
         machine.state.clock.replay(&decisions.clock);
+        machine.script_deviations(&decisions.deviations);
         Replayer {
             schedule: &decisions.schedule,
             segment: 0,
@@ -162,11 +174,11 @@ impl<'a> Replayer<'a> {
             Some(breach) => Stride { limit: breach.until, ..stride },
             None => stride,
         };
-        let mut progress = machine.run(thread.into(), &stride);
+        let mut progress = run_through_deviations(machine, thread, stride);
         // It can get no nearer to the breach, which fell among folded steps.
         if stride.limit < until && progress.is_stalled() {
-            progress = machine
-                .run(thread.into(), &Stride { limit: until, checks: Checks::Confirm, ..stride });
+            let confirming = Stride { limit: until, checks: Checks::Confirm, ..stride };
+            progress = run_through_deviations(machine, thread, confirming);
         }
         let has_moved = machine.position(thread) != before;
         self.idle_work = if has_moved { 0 } else { self.idle_work + progress.work };
@@ -196,4 +208,25 @@ impl<'a> Replayer<'a> {
         }
         Ok(work)
     }
+}
+
+/// Only a watched access can deviate, so a move ends before a step that is to, and the next watches it.
+fn run_through_deviations<E: Environment, O: Observer>(
+    machine: &mut Machine<E, O>,
+    thread: ThreadId,
+    stride: Stride<'_>,
+) -> Progress {
+    let Some(step) = machine.next_scripted_step(thread).filter(|&step| step <= stride.limit.step)
+    else {
+        return machine.run(thread.into(), &stride);
+    };
+    let limit = Position { step: step - 1, ..Position::END };
+    let progress = machine.run(thread.into(), &Stride { limit, ..stride });
+    if !progress.is_stalled() {
+        return progress;
+    }
+    let is_watched = stride.watch.covers(machine.site(thread));
+    let watch = if is_watched { stride.watch } else { Watch::Everything };
+    let limit = stride.limit.min(Position { step, ..Position::END });
+    machine.run(thread.into(), &Stride { watch, limit, ..stride })
 }

@@ -71,6 +71,10 @@ enum Evaluation {
     },
     /// Compare the verdicts on random racy programs with an exhaustive enumeration's
     Oracle(suites::oracle::Options),
+    /// Compare `explore` and `robust` on litmus tests with an axiomatic checker
+    Litmus(suites::litmus::Options),
+    /// The time and memory that weak memory models and `robust` take
+    WeakMemory { parts: Vec<programs::weak_memory::Part> },
     /// Repeat the evaluation of Portend+ on the labelled programs
     Paper(paper::Options),
     /// Build pbzip2 and xz, compare what they write with native runs, and check them
@@ -128,6 +132,8 @@ impl Evaluation {
             Self::Drd(options) => suite::run(&Drd::new()?, &options),
             Self::Labelled { folder, options } => suite::run(&Labelled { folder }, &options),
             Self::Oracle(options) => suites::oracle::run(&options),
+            Self::Litmus(options) => suites::litmus::run(&options),
+            Self::WeakMemory { parts } => programs::weak_memory::run(&parts),
             Self::Paper(options) => paper::run(&options),
             Self::Compressors(options) => suite::run(&Compressors, &options),
             Self::Memcached(options) => suite::run(&Memcached, &options),

@@ -7,6 +7,7 @@ use forebode_classifier::report::{
 use forebode_classifier::{Report, Subject};
 
 use crate::snippet::{self, Mark, own_frame};
+use crate::weak::stale_access;
 use crate::wording::{self, action, count};
 
 pub(crate) fn render(group: Group<'_>) -> String {
@@ -46,6 +47,8 @@ pub(crate) fn failure(failure: &Failure, subject: &Subject) -> String {
         group =
             group.element(Level::NOTE.message(format!("this happens {}", wording::input(input))));
     }
+    group = group
+        .elements(failure.stale_accesses.iter().map(|own| Level::NOTE.message(stale_access(own))));
     if let Some(trace) = &failure.evidence.failing {
         group = group.element(Level::NOTE.message("no race explains this failure"));
         group = group.element(
@@ -172,6 +175,13 @@ pub(crate) fn consequences(race: &Race, report: &Report) -> Vec<String> {
         )];
     }
     let first = |order: usize| {
+        if let Some(stale) = race.stale_accesses.iter().find(|stale| stale.racing) {
+            let (verb, writer) = (["follows", "misses"][order], stale.missed.thread);
+            return format!(
+                "if thread {}'s {} {verb} thread {writer}'s write",
+                stale.thread, stale.kind
+            );
+        }
         race.accesses
             .get(order)
             .map_or(String::new(), |a| format!("if thread {}'s {} goes first", a.thread, action(a)))
@@ -181,6 +191,7 @@ pub(crate) fn consequences(race: &Race, report: &Report) -> Vec<String> {
         .iter()
         .map(|input| format!("the given input hides this; it shows {}", wording::input(input)))
         .collect();
+    notes.extend(race.stale_accesses.iter().map(stale_access));
     if let (Some(violation), Some(evidence)) = (&race.violation, &race.evidence) {
         let stack = if violation.stack.len() > 1 {
             wording::stack(&violation.stack)

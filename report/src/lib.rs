@@ -16,6 +16,7 @@ mod summary;
 mod suppressions;
 mod timeline;
 mod triage;
+mod weak;
 mod wording;
 
 use forebode_classifier::report::{Race, Violation};
@@ -31,6 +32,7 @@ pub use sarif::sarif;
 pub use summary::table;
 pub use suppressions::{Screen, Suppressions};
 pub use timeline::replay_text;
+pub use weak::{exploration_text, robustness_text};
 pub use wording::count;
 
 pub fn json(report: &Report) -> serde_json::Result<String> {

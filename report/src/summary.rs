@@ -43,6 +43,7 @@ pub(crate) fn summary(report: &Report) -> String {
     } else {
         table(["id", "verdict", "variable", "where"], rows) + "\n"
     };
+    text += &crate::weak::verdicts_by_model(report);
     let mut real = report.races.iter().filter(|race| !crate::triage::is_false_alarm(race));
     if real.any(|race| race.verdict >= Some(Verdict::KWitnessHarmless)) {
         text += UNDEFINED;

@@ -11,8 +11,6 @@ use crate::wording::{count, shell_word};
 const RACING: &str = "race >";
 /// Only the end of a longer stream is shown.
 const MAX_OUTPUT_LINES: usize = 20;
-/// Larger values are likely to be addresses, and are shown in hex.
-const MAX_DECIMAL: i64 = 1 << 32;
 
 pub fn replay_text(replay: &Replay, subject: &Subject) -> String {
     let command: Vec<String> =
@@ -94,15 +92,16 @@ fn cell(event: &Event) -> String {
 
 /// What happens, without where.
 pub(crate) fn deed(event: &Event) -> String {
-    match &event.kind {
+    let what = match &event.kind {
         EventKind::Access { is_write, variable, value, size, call } => {
             let verb = if *is_write { "write" } else { "read" };
             match (call, value) {
                 (Some(call), _) => {
                     format!("{call}: {verb} {variable}, {}", count(*size as usize, "byte"))
                 }
-                (_, Some(value @ MAX_DECIMAL..)) => format!("{verb} {variable} = {value:#x}"),
-                (_, Some(value)) => format!("{verb} {variable} = {value}"),
+                (_, Some(value)) => {
+                    format!("{verb} {variable} = {}", crate::wording::value(*value))
+                }
                 _ => format!("{verb} {variable}"),
             }
         }
@@ -110,7 +109,8 @@ pub(crate) fn deed(event: &Event) -> String {
         EventKind::Start => "starts".to_owned(),
         EventKind::End => "ends".to_owned(),
         _ => "FAILS".to_owned(),
-    }
+    };
+    if event.is_stale { what + " (stale)" } else { what }
 }
 
 fn stream(name: &str, bytes: &[u8]) -> String {

@@ -8,6 +8,12 @@ use forebode_classifier::report::{Access, Input, SourceFrame};
 const MAX_FRAMES: usize = 10;
 /// The others are in the JSON report.
 const MAX_MARKS: usize = 8;
+/// Larger values are likely to be addresses, and are shown in hex.
+const MAX_DECIMAL: i64 = 1 << 32;
+
+pub(crate) fn value(value: i64) -> String {
+    if value >= MAX_DECIMAL { format!("{value:#x}") } else { value.to_string() }
+}
 
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -134,6 +134,18 @@ impl HappensBefore {
         }
     }
 
+    /// What an acquiring load of this atomic would get.
+    pub(crate) fn released_at(&self, address: u64) -> Option<Arc<VectorClock>> {
+        self.released.get(&SyncKey(address, ATOMIC)).cloned()
+    }
+
+    pub(crate) fn set_released_at(&mut self, address: u64, clock: Option<Arc<VectorClock>>) {
+        match clock {
+            Some(clock) => self.released.insert(SyncKey(address, ATOMIC), clock),
+            None => self.released.remove(&SyncKey(address, ATOMIC)),
+        };
+    }
+
     fn clocks(&mut self, thread: ThreadId) -> &mut ThreadClocks {
         unshare(&mut self.threads[thread.index()])
     }

@@ -10,6 +10,9 @@ pub struct Check {
     inputs: Inputs,
     #[command(flatten)]
     classification: Classification,
+    /// Check under every memory model, and show each race's verdicts side by side
+    #[arg(long, conflicts_with = "memory_model")]
+    compare_models: bool,
     /// Build each harmful verdict's traces natively, run them on this machine, and mark the result
     #[arg(long)]
     confirm: bool,
@@ -23,8 +26,11 @@ impl Check {
         let subject = self.inputs.load()?;
         self.receipting.unless_unchanged(&subject, world, |world| {
             self.classification.run(&subject, |settings, out, progress| {
-                let mut report =
-                    forebode_classifier::check(&subject, world, settings, out, progress)?;
+                let mut report = if self.compare_models {
+                    forebode_classifier::compare_models(&subject, &world, settings, out, progress)?
+                } else {
+                    forebode_classifier::check(&subject, world, settings, out, progress)?
+                };
                 if self.confirm {
                     forebode_native::reproducer::confirm(&mut report, &subject);
                 }

@@ -7,10 +7,12 @@ mod debug;
 mod detect;
 mod doctor;
 mod farm;
+mod explore;
 mod header;
 mod instrument;
 mod replay;
 mod reproduce;
+mod robust;
 mod run;
 mod triage;
 
@@ -26,6 +28,14 @@ pub mod status {
     pub const INCOMPLETE: u8 = 3;
     /// What a shell reports for a program that aborted.
     pub const VIOLATION: u8 = 134;
+
+    pub fn of(has_finding: bool, is_complete: bool) -> u8 {
+        match (has_finding, is_complete) {
+            (true, _) => FINDING,
+            (false, true) => CLEAN,
+            (false, false) => INCOMPLETE,
+        }
+    }
 }
 
 #[derive(clap::Subcommand)]
@@ -48,6 +58,10 @@ pub enum Command {
     Reproduce(reproduce::Reproduce),
     /// Build a native executable that reports its own races, with no false alarms
     Instrument(instrument::Instrument),
+    /// List every outcome of a small program under a memory model
+    Explore(explore::Explore),
+    /// Find atomics whose orderings allow more than sequential consistency
+    Robust(robust::Robust),
     /// Stand in for the C compiler in a build, and keep bitcode in what it makes
     Cc(cc::StandIn),
     /// Stand in for the C++ compiler
@@ -76,6 +90,8 @@ impl Command {
             Command::Debug(command) => command.run(),
             Command::Reproduce(command) => command.run(),
             Command::Instrument(command) => command.run(),
+            Command::Explore(command) => command.run(),
+            Command::Robust(command) => command.run(),
             Command::Cc(command) => command.run(Dialect::C),
             Command::Cxx(command) => command.run(Dialect::Cxx),
             Command::Farm(command) => command.run(),

@@ -58,6 +58,7 @@ pub(crate) struct Results {
     pub unused_drops: Vec<SourceLine>,
     pub forecast: Option<(Relation, Forecast)>,
     pub has_real_run: bool,
+    pub memory_model: crate::Model,
     pub work: u64,
     pub runs: u64,
     pub inputs: usize,
@@ -109,6 +110,7 @@ impl<'a> Analysis<'a> {
             results: Results {
                 dropped_locks: world.dropped_locks.clone(),
                 unused_drops: world.dropped_locks.clone(),
+                memory_model: settings.memory_model,
                 ..Results::default()
             },
             richest: (0, first.record.clone()),

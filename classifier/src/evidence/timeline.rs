@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use forebode_engine::consistency::Deviation;
 use forebode_engine::number::sign_extend;
 use forebode_engine::program::{Op, SourceFrame};
 use forebode_engine::trace::Replayer;
@@ -42,6 +43,8 @@ pub struct Event {
     pub kind: EventKind,
     /// One of the two accesses that the trace is evidence for.
     pub is_racing: bool,
+    /// It comes before a write that was made earlier.
+    pub is_stale: bool,
 }
 
 #[non_exhaustive]
@@ -87,7 +90,7 @@ impl Trace {
                 .kept
                 .into_iter()
                 .chain(timeline.recent)
-                .map(Moment::into_event)
+                .map(|moment| moment.into_event(&self.deviations))
                 .collect(),
             stdout: run.output().bytes(Stream::Stdout),
             stderr: run.output().bytes(Stream::Stderr),
@@ -180,10 +183,15 @@ impl Timeline<'_> {
 }
 
 impl Moment {
-    fn into_event(self) -> Event {
+    fn into_event(self, deviations: &[Deviation]) -> Event {
         let Moment { number, mut run, thread, access, is_racing } = self;
         let (site, program) = (run.site(thread), run.program().clone());
         let call = program.library_call(site);
+        let deviation = access.and_then(|Access { actor, address, .. }| {
+            deviations
+                .iter()
+                .find(|own| (own.thread, own.step, own.address) == (thread, actor.step, address))
+        });
         let kind = match access {
             _ if run.fault(thread).is_some() => EventKind::Failure,
             Some(access) => {
@@ -193,8 +201,12 @@ impl Moment {
                     run.run(thread.into(), &stride);
                 }
                 let size = u8::try_from(access.size).ok().filter(|size| (1..=8).contains(size));
+                // Memory never holds what an overtaken write wrote.
                 let value = size.and_then(|size| {
-                    Some(sign_extend(run.memory().load(access.address, size)?, 8 * size))
+                    let stale = deviation
+                        .map(|own| own.value.filter(|_| !own.overtaken).map(|value| value as u64));
+                    let value = stale.unwrap_or_else(|| run.memory().load(access.address, size))?;
+                    Some(sign_extend(value, 8 * size))
                 });
                 EventKind::Access {
                     is_write: access.kind.writes(),
@@ -208,6 +220,7 @@ impl Moment {
             None if run.position(thread).step == 0 => EventKind::Start,
             None => EventKind::End,
         };
-        Event { number, thread: thread.0, place: program.source_frame(site), kind, is_racing }
+        let (place, is_stale) = (program.source_frame(site), deviation.is_some());
+        Event { number, thread: thread.0, place, kind, is_racing, is_stale }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use forebode_engine::consistency::Deviation;
 use forebode_engine::trace::{Decisions, Replayer, Segment};
 use forebode_engine::{
     Ending, Machine, Observer, Position, Reading, ThreadId, ViolationKind, Watch,
@@ -17,11 +18,12 @@ use super::stored::{StoredClient, StoredLine, StoredMark};
 use super::subject::{bitcode_name, hash_of};
 use super::text::Text;
 use super::{Subject, failed, folder_of, write_file};
-use crate::Error;
 use crate::lab::Record;
+use crate::{Error, Model};
 
 const FORMAT: &str = "forebode-trace";
-const VERSION: u32 = 1;
+/// Only a trace that has deviations needs the second, and so only that is refused by older readers.
+const VERSION: u32 = 2;
 
 /// A run that nothing observes.
 pub(crate) type Plain = Machine<Posix, ()>;
@@ -53,6 +55,10 @@ pub struct Trace {
     clock: Vec<Reading>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     breaches: Vec<Segment>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    memory_model: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) deviations: Vec<Deviation>,
 }
 
 /// Where a thread is just before its racing access, and which bytes that touches.
@@ -164,10 +170,11 @@ impl Trace {
                 HostEntry::Listing(names) => _ = listings.insert(path, names.to_vec()),
             }
         }
-        let Decisions { schedule, choices, clock, breaches } = Decisions::clone(&record.decisions);
+        let Decisions { schedule, choices, clock, breaches, deviations, memory_model } =
+            Decisions::clone(&record.decisions);
         let trace = Trace {
             format: FORMAT.to_owned(),
-            version: VERSION,
+            version: if deviations.is_empty() { 1 } else { VERSION },
             program: subject.hash().to_owned(),
             arguments: texts(&record.world.arguments),
             environment: texts(&record.world.environment),
@@ -183,6 +190,8 @@ impl Trace {
             choices,
             clock,
             breaches,
+            memory_model,
+            deviations,
         };
         Ok(trace)
     }
@@ -260,7 +269,15 @@ impl Trace {
             choices: self.choices.clone(),
             clock: self.clock.clone(),
             breaches: self.breaches.clone(),
+            deviations: self.deviations.clone(),
+            memory_model: self.memory_model.clone(),
         }
+    }
+
+    /// Fails if the run may not be one that `model` allows.
+    pub(crate) fn check_model(&self, model: Model) -> Result<(), Error> {
+        let other = self.memory_model.clone().filter(|own| own != model.name());
+        other.map_or(Ok(()), |other| Err(Error::OtherModel(other)))
     }
 
     /// Replays the trace from nothing but itself, and fails unless it ends as recorded.

@@ -18,6 +18,7 @@ mod ordering;
 mod poise;
 mod sample;
 mod scout;
+mod stale;
 mod waiting;
 mod witness;
 
@@ -102,7 +103,10 @@ impl<'a> Experiment<'a> {
     fn compare_orders(&mut self, whole: Option<&Graph>) {
         match whole {
             _ if self.settings.ablation.has_one_fork => self.compare_as_predecessors_do(),
-            Some(graph) => self.compare_all_forks(graph),
+            Some(graph) => {
+                self.compare_all_forks(graph);
+                self.compare_all_stale_forks(graph);
+            }
             None => {
                 self.findings.is_sampled = true;
                 self.compare_sampled_forks();

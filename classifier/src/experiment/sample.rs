@@ -69,7 +69,8 @@ impl Policy {
 
 impl Experiment<'_> {
     pub(super) fn compare_sampled_forks(&mut self) {
-        let forks = self.gather_forks();
+        let mut forks = self.gather_forks();
+        self.add_stale_forks(&mut forks);
         self.findings.forks += forks.len();
         let mut open: Vec<(&Fork, Pools)> = Vec::new();
         let mut equal = None;
@@ -122,6 +123,7 @@ impl Experiment<'_> {
     pub fn examine_failure(&mut self) {
         self.findings.is_sampled = true;
         for lead in self.leads {
+            self.examine_deviations(lead);
             for (run, conflict) in self.poise_exactly(lead) {
                 let Some(fork) = self.fork(&run, conflict) else { continue };
                 self.findings.forks += 1;

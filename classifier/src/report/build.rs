@@ -66,7 +66,7 @@ pub(crate) fn build(
         complete: problems.is_empty()
             && races.iter().all(|race| race.verdict != Some(Verdict::Unclassified)),
         problems,
-        memory_model: "sc".to_owned(),
+        memory_model: results.memory_model.name().to_owned(),
         dropped_locks: results.dropped_locks.iter().map(ToString::to_string).collect(),
         races,
         failures,
@@ -135,7 +135,7 @@ fn inherit_verdicts(races: BTreeMap<RaceKey, Race>, results: &Results) -> Vec<Ra
 }
 
 /// Worst first, and within a verdict by variable, so that the races of one bug stand together.
-fn sort(races: &mut [Race]) {
+pub(crate) fn sort(races: &mut [Race]) {
     races.sort_by_cached_key(|race| {
         let places: Vec<_> = race
             .accesses

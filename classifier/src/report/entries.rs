@@ -9,13 +9,13 @@ use forebode_posix_model::World;
 
 use super::build::verdict_of;
 use super::{
-    Access, Bounds, Control, Evidence, Failure, Flag, Input, Lock, OrderedBy, Race, Verdict,
-    Violation, difference, names,
+    Access, Bounds, Control, Evidence, Failure, Flag, Input, Lock, OrderedBy, Race, StaleAccess,
+    Verdict, Violation, difference, names,
 };
 use crate::analysis::Entry;
 use crate::catalog::ends_frame;
 use crate::evidence::{Plain, Poised, Trace};
-use crate::experiment::{Basis, Findings, Ordering, Pair, Side};
+use crate::experiment::{Basis, Findings, Order, Ordering, Pair, Side};
 use crate::lab::Record;
 use crate::{Error, Ignored, Subject, outcome};
 
@@ -33,7 +33,7 @@ pub(crate) struct Classified<'a> {
     pub ignored: &'a Ignored,
 }
 
-fn access(program: &Program, side: &Side) -> Access {
+pub(crate) fn access(program: &Program, side: &Side) -> Access {
     let (kind, site) = (side.access.kind, side.access.actor.site);
     let lock = |(name, site): &(String, _)| Lock {
         name: name.clone(),
@@ -157,6 +157,8 @@ impl Builder<'_> {
             }
         }
         race.evidence = Some(evidence);
+        let shown = harm.violation.map_or(Order::Alternate, |(_, order)| order);
+        race.stale_accesses = StaleAccess::all_in_pair(self.subject.program(), &harm.pair, shown);
         race.input = self.input(&primary.1, &harm.pair.records[0]);
         race.control = Some(match harm.basis {
             Basis::Twin => Control::Twin,
@@ -172,7 +174,7 @@ impl Builder<'_> {
             race.other_violations.extend(self.save_failure(
                 id,
                 record,
-                Some(poised(&harm.pair)),
+                Some(poised(&harm.pair.sides)),
                 Some(&path),
             )?);
         }
@@ -197,7 +199,7 @@ impl Builder<'_> {
         path: Option<&Path>,
     ) -> Result<Option<Failure>, Error> {
         let run = match path {
-            Some(path) => self.save(record, race, path)?.1,
+            Some(path) => save(self.subject, record, race, path)?.1,
             None => record.rerun(self.subject)?,
         };
         let evidence = Evidence { failing: path.map(Path::to_owned), ..Evidence::default() };
@@ -207,6 +209,8 @@ impl Builder<'_> {
             violation,
             input: self.input(&run, record),
             evidence,
+            stale_accesses: StaleAccess::all_in(self.subject.program(), record),
+            models: Vec::new(),
         }))
     }
 
@@ -216,29 +220,30 @@ impl Builder<'_> {
         folder: &Path,
     ) -> Result<(Evidence, [(Trace, Plain); 2]), Error> {
         let paths = ["primary.json", "alternate.json"].map(|name| folder.join(name));
-        let save =
-            |order: usize| self.save(&pair.records[order], Some(poised(pair)), &paths[order]);
+        let save = |order: usize| {
+            save(self.subject, &pair.records[order], Some(poised(&pair.sides)), &paths[order])
+        };
         let (primary, alternate) = rayon::join(|| save(0), || save(1));
         let saved = [primary?, alternate?];
         let [primary, alternate] = paths.map(Some);
         Ok((Evidence { primary, alternate, failing: None }, saved))
     }
 
-    fn save(
-        &self,
-        record: &Record,
-        race: Option<[Poised; 2]>,
-        path: &Path,
-    ) -> Result<(Trace, Plain), Error> {
-        Trace::record(self.subject, record, race)?.write(path)?;
-        let trace = Trace::read(path)?;
-        let run = trace.follow(self.subject, Watch::Nothing, |_, _| {})?;
-        Ok((trace, run))
-    }
-
     fn input(&self, run: &Plain, record: &Record) -> Option<Input> {
         Input::of(run, &record.world, self.classified?.given)
     }
+}
+
+pub(crate) fn save(
+    subject: &Subject,
+    record: &Record,
+    race: Option<[Poised; 2]>,
+    path: &Path,
+) -> Result<(Trace, Plain), Error> {
+    Trace::record(subject, record, race)?.write(path)?;
+    let trace = Trace::read(path)?;
+    let run = trace.follow(subject, Watch::Nothing, |_, _| {})?;
+    Ok((trace, run))
 }
 
 fn reason(findings: &Findings) -> &str {
@@ -253,8 +258,8 @@ fn reason(findings: &Findings) -> &str {
     }
 }
 
-fn poised(pair: &Pair) -> [Poised; 2] {
-    pair.sides.each_ref().map(|&Side { access, position, .. }| Poised {
+pub(crate) fn poised(sides: &[Side; 2]) -> [Poised; 2] {
+    sides.each_ref().map(|&Side { access, position, .. }| Poised {
         thread: access.actor.thread,
         position,
         address: access.address,

@@ -8,7 +8,9 @@ pub(crate) mod names;
 mod native;
 mod prediction;
 mod triage;
+mod stale;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub use forebode_engine::ViolationKind;
@@ -17,12 +19,13 @@ use forebode_engine::{Ending, Machine, Observer};
 use forebode_posix_model::Posix;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use build::{build, sides_of};
-pub(crate) use entries::Classified;
+pub(crate) use build::{build, sides_of, sort};
+pub(crate) use entries::{Classified, access, poised, save};
 pub use input::{ClientInput, Input, NamedInput};
 pub use native::NativeRun;
 pub use prediction::Prediction;
 pub use triage::{Fit, Mention, Triage, Triaged};
+pub use stale::{StaleAccess, Write};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -128,6 +131,12 @@ pub struct Race {
     pub triage: Option<Triaged>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub native: Option<NativeRun>,
+    /// Where the run that shows the harm deviates from sequential consistency.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stale_accesses: Vec<StaleAccess>,
+    /// If memory models were compared, the verdict under each that has the race.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub verdicts: BTreeMap<String, Verdict>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -250,6 +259,11 @@ pub struct Failure {
     pub evidence: Evidence,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub native: Option<NativeRun>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stale_accesses: Vec<StaleAccess>,
+    /// If memory models were compared, those under which no race explains it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub models: Vec<String>,
 }
 
 /// The only part that can differ between two analyses with the same seed.

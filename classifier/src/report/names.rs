@@ -99,7 +99,7 @@ pub(crate) fn race_id(program: &Program, key: &RaceKey, sides: &[Side; 2]) -> St
     id_of(&format!("{} {} {object}", names[0], names[1]))
 }
 
-pub(super) fn failure_id(program: &Program, failure: Failure) -> String {
+pub(crate) fn failure_id(program: &Program, failure: Failure) -> String {
     id_of(&format!(
         "{} {}",
         failure.kind,

@@ -214,7 +214,7 @@ impl<'a> Call<'a> {
 
     pub fn synchronise(&mut self, event: SyncEvent) {
         *self.has_synchronised |= !matches!(event, SyncEvent::Reset(_));
-        self.observer.synchronise(self.actor, event);
+        self.state.bus(self.program, self.observer).synchronise(self.actor, event);
     }
 
     pub fn output(&self) -> &Output {

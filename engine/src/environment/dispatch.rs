@@ -47,6 +47,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         }
         turn.points_passed += u64::from(is_point);
 
+        self.state.begin_call(is_watched);
         let thread = self.state.thread_mut(id);
         let depth = thread.frames.len();
         let begun = || PendingCall { depth, ..PendingCall::default() };
@@ -82,6 +83,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             return copy(*transfer, call);
         }
         let reply = self.environment.call(external, &mut call)?;
+        call.state.end_call(id, &reply);
         match reply {
             Reply::Return(result) if !is_interrupt => {
                 finish_call(call.state, id, site, result, 0);

@@ -46,10 +46,16 @@ impl Transfer {
         if until - self.done > MAX_CHUNK && !call.memory().contains(self.to, until) {
             return call.touch(AccessKind::Write, self.to, until);
         }
+        let (actor, is_watched) = (call.actor, call.bus().is_call_watched());
         while self.done < until {
             let size = (until - self.done).min(MAX_CHUNK);
             let bytes = match &self.from {
-                Source::Memory(from) => call.read(from.wrapping_add(self.done), size)?,
+                Source::Memory(from) => {
+                    let from = from.wrapping_add(self.done);
+                    let mut bytes = call.read(from, size)?;
+                    call.bus().age(actor, from, &mut bytes, is_watched);
+                    bytes
+                }
                 Source::Bytes(bytes) => {
                     bytes.slice(self.done as usize..(self.done + size) as usize)
                 }
@@ -58,6 +64,7 @@ impl Transfer {
                 }
                 Source::Fill(byte) => vec![byte.data[0]; size as usize].into(),
             };
+            call.bus().buffer(actor, self.to.wrapping_add(self.done), &bytes.data, is_watched);
             call.write(self.to.wrapping_add(self.done), &bytes)?;
             self.done += size;
         }

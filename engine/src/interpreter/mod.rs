@@ -162,15 +162,11 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
             Op::Switch(ref switch) => return Ok(Some(switch.target(slots[switch.value.index()]))),
             Op::Load { size, dst, at } => {
                 let access = access(AccessKind::Read, at.resolve(slots), size);
-                let word = self.bus.memory.load(access.address, size);
-                slots[dst.index()] = word.ok_or_else(|| self.bus.refuse(access))?;
-                self.bus.observer.access(access, self.bus.memory);
+                self.load(dst, access)?;
             }
             Op::Store { size, src, at } => {
                 let access = access(AccessKind::Write, at.resolve(slots), size);
-                let stored = self.bus.memory.store(access.address, size, slots[src.index()]);
-                stored.ok_or_else(|| self.bus.refuse(access))?;
-                self.bus.observer.access(access, self.bus.memory);
+                self.store(self.get(src), access)?;
             }
             Op::Wide(ref op) => {
                 let words = |slot: Slot| {
@@ -191,18 +187,21 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
                 self.set(dst, crate::memory::layout::heap_of(self.thread.region).start + offset);
             }
             Op::LoadWide { size, dst, address } => {
-                let bytes =
-                    self.bus.read(actor, AccessKind::Read, self.get(address), size.into())?;
+                let address = self.get(address);
+                let mut bytes = self.bus.read(actor, AccessKind::Read, address, size.into())?;
+                self.bus.age(actor, address, &mut bytes, self.stride.watch.covers(actor.site));
                 let words = bytes.data.chunks(8).map(|word| Bytes::from(word).to_value().word);
                 self.set_words(dst, size.div_ceil(8), words);
             }
             Op::StoreWide { size, src, address } => {
                 let words = src.span(size.div_ceil(8)).map(|slot| self.get(slot));
                 let bytes: Vec<u8> = words.flat_map(u64::to_le_bytes).take(size as usize).collect();
-                self.overwrite(AccessKind::Write, self.get(address), &bytes)?;
+                let address = self.get(address);
+                self.bus.buffer(actor, address, &bytes, self.stride.watch.covers(actor.site));
+                self.overwrite(AccessKind::Write, address, &bytes)?;
             }
             Op::Atomic(ref atomic) => self.atomic(atomic)?,
-            Op::Fence(order) => self.bus.observer.synchronise(actor, SyncEvent::Fence(order)),
+            Op::Fence(order) => self.bus.synchronise(actor, SyncEvent::Fence(order)),
             Op::Alloca { dst, size, align } => {
                 let address = self.allocate_local(self.get(size), align.into())?;
                 self.set(dst, address);
@@ -214,6 +213,34 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
             _ => compute(op, slots)?,
         }
         Ok(None)
+    }
+
+    #[inline(always)]
+    fn load(&mut self, dst: Slot, access: Access) -> Result<(), Fault> {
+        let word = self.bus.memory.load(access.address, access.size as u8);
+        self.set(dst, word.ok_or_else(|| self.bus.refuse(access))?);
+        if self.is_modelled(access)
+            && let Some(stale) = self.bus.stale_value(access)
+        {
+            self.thread.set(dst, stale.into());
+        }
+        self.bus.observer.access(access, self.bus.memory);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn store(&mut self, word: u64, access: Access) -> Result<(), Fault> {
+        let word = if self.is_modelled(access) { self.bus.value_to_keep(access, word) } else { word };
+        let stored = self.bus.memory.store(access.address, access.size as u8, word);
+        stored.ok_or_else(|| self.bus.refuse(access))?;
+        self.bus.observer.access(access, self.bus.memory);
+        Ok(())
+    }
+
+    /// Whether a weak memory model has a say in a plain access. The quick loop makes no watched one.
+    fn is_modelled(&self, access: Access) -> bool {
+        self.bus.relaxed.is_some()
+            && self.thread.is_watched(self.stride.watch, [access.address], self.bus.memory)
     }
 
     /// Writes bytes whose terms the tracker has already seen to.

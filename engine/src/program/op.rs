@@ -149,6 +149,8 @@ pub enum AtomicKind {
     CompareExchange {
         expected: Slot,
         failure: MemoryOrder,
+        /// It may fail though it reads the expected value.
+        is_weak: bool,
     },
 }
 

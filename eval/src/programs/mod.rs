@@ -6,3 +6,4 @@ pub mod detectors;
 pub mod memcached;
 pub mod sqlite;
 pub mod triage;
+pub mod weak_memory;

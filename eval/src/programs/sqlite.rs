@@ -90,7 +90,7 @@ pub fn copy_sources(folder: &Path) -> anyhow::Result<()> {
 }
 
 /// The amalgamation is part of a crate, so cargo can fetch it.
-fn download() -> anyhow::Result<PathBuf> {
+pub(super) fn download() -> anyhow::Result<PathBuf> {
     let manifest = format!(
         "[package]\nname = \"download\"\n[dependencies]\n{CRATE} = \"={CRATE_VERSION}\"\n[workspace]\n"
     );

@@ -6,6 +6,7 @@ pub mod detection;
 pub mod drd;
 pub mod ifrit;
 pub mod labelled;
+pub mod litmus;
 pub mod open_posix;
 pub mod oracle;
 pub mod reproduce;

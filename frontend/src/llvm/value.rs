@@ -69,6 +69,7 @@ impl Value {
         ordering -> AtomicOrdering = plain, LLVMGetOrdering;
         success_ordering -> AtomicOrdering = plain, LLVMGetCmpXchgSuccessOrdering;
         failure_ordering -> AtomicOrdering = plain, LLVMGetCmpXchgFailureOrdering;
+        is_weak -> bool = truth, LLVMGetWeak;
         is_volatile -> bool = truth, LLVMGetVolatile;
         is_single_threaded -> bool = truth, LLVMIsAtomicSingleThread;
         atomic_op -> AtomicOp = plain, LLVMGetAtomicRMWBinOp;

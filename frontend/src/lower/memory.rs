@@ -136,7 +136,8 @@ impl FunctionLowering<'_> {
             let [expected, new] = [self.operand(operand(1))?, self.operand(operand(2))?];
             let [order, failure] = [instruction.success_ordering(), instruction.failure_ordering()]
                 .map(|ordering| order_of(ordering).unwrap_or(MemoryOrder::Relaxed));
-            let kind = AtomicKind::CompareExchange { expected, failure };
+            let kind =
+                AtomicKind::CompareExchange { expected, failure, is_weak: instruction.is_weak() };
             return self.atomic(instruction, kind, order, operand(0), (new, operand(1).ty()));
         }
         self.out.has_barrier |= opcode == Opcode::LLVMFence;

@@ -168,7 +168,11 @@ impl Assembly<'_, '_> {
 
     fn compare_exchange(&mut self, bits: u32, new: Place, at: Address) -> Option<()> {
         let (expected, new) = (self.read(ACCUMULATOR, bits)??, self.read(new, bits)??);
-        let kind = AtomicKind::CompareExchange { expected, failure: MemoryOrder::Sequential };
+        let kind = AtomicKind::CompareExchange {
+            expected,
+            failure: MemoryOrder::Sequential,
+            is_weak: false,
+        };
         let old = self.atomic(kind, bits, at, new);
         self.set_flags(IntOp::Sub, bits, expected, old);
         self.write_unless(self.zero?, ACCUMULATOR, bits, old)

@@ -1,0 +1,39 @@
+//! Robustness: whether `c11` allows an execution of the program's atomics that is not sequentially
+//! consistent. This is RSan (sections 3 and 4), which watches sequentially consistent runs for an
+//! access that could come before a write which such runs must make first.
+//!
+//! We go further in searching schedules, in recognising retries ourselves, and in making each weak
+//! execution before we report it. Like the paper, we take plain accesses not to race.
+
+mod report;
+mod retry;
+mod search;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use forebode_detector::Robustness;
+use forebode_engine::Machine;
+use forebode_posix_model::{Posix, World};
+
+pub use report::{Fix, Robust, Weakness};
+
+use crate::{Error, Model, Settings, Subject};
+
+type Run = Machine<Posix, Robustness>;
+
+/// Saves a trace of each weak execution in the folder `out`.
+pub fn check_robustness(
+    subject: &Subject,
+    world: World,
+    settings: &Settings,
+    out: &Path,
+) -> Result<Robust, Error> {
+    let (started, program) = (Instant::now(), subject.program());
+    let environment = Posix::new(program, Arc::new(world));
+    let mut start = Machine::new(program.clone(), environment, Robustness::default());
+    start.starvation_bound = settings.starvation_bound;
+    Model::C11.plug_in().into_iter().for_each(|model| start.relax(model));
+    settings.in_pool(|| report::build(subject, search::search(&start, settings), out, started))?
+}

@@ -1,0 +1,31 @@
+//! What the detector keeps only under weak memory.
+
+use forebode_engine::memory::Origin;
+use forebode_engine::program::Site;
+use forebode_engine::{Access, SiteSet};
+use forebode_smcm::ReleaseHistory;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Relaxed {
+    pub releases: ReleaseHistory,
+    /// The accesses that have raced since the machine last asked.
+    racing: Vec<(Site, Origin)>,
+}
+
+impl Relaxed {
+    #[cold]
+    pub fn note_race(&mut self, accesses: [Access; 2], origin: Origin) {
+        for access in accesses.into_iter().filter(|access| !access.kind.is_atomic()) {
+            let racing = (access.actor.site, origin);
+            if !self.racing.contains(&racing) {
+                self.racing.push(racing);
+            }
+        }
+    }
+
+    pub fn has_raced_outside(&mut self, sites: &SiteSet) -> bool {
+        self.racing
+            .drain(..)
+            .any(|(site, origin)| !sites.contains(site) || !sites.has_origin(origin))
+    }
+}

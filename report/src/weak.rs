@@ -1,0 +1,144 @@
+//! Weak memory as text: stale accesses, verdicts by model, outcomes and robustness.
+
+use annotate_snippets::{AnnotationKind, Group, Level};
+use forebode_classifier::report::{SourceFrame, StaleAccess, Verdict, Write, escape};
+use forebode_classifier::{Exploration, Explored, Fix, Model, Report, Robust, Subject, Weakness};
+
+use crate::diagnostic::{self, render};
+use crate::snippet::{self, Mark, own_frame};
+use crate::summary::table;
+use crate::wording::{self, action, count};
+
+fn at(frame: &Option<SourceFrame>) -> String {
+    frame.as_ref().map_or(String::new(), |frame| format!(" at {frame}"))
+}
+
+/// Names the access, the write that it saw and the write that it missed.
+pub(crate) fn stale_access(stale: &StaleAccess) -> String {
+    let write = |write: &Write| format!("thread {}'s write{}", write.thread, at(&write.at));
+    let (access, missed) = (
+        format!("thread {}'s {}{}", stale.thread, stale.kind, at(&stale.at)),
+        write(&stale.missed),
+    );
+    if stale.kind == "write" {
+        return format!("{access} takes effect before {missed}, which was made first");
+    }
+    let value = stale.value.map_or("an old value".to_owned(), wording::value);
+    let source =
+        stale.saw.as_ref().map_or("from before".to_owned(), |saw| format!("from {}", write(saw)));
+    format!("{access} sees {value}, {source}, and misses {missed}")
+}
+
+/// Empty unless the models were compared.
+pub(crate) fn verdicts_by_model(report: &Report) -> String {
+    let [a, b, c, d, e] = Model::ALL.map(Model::name);
+    let row = |id: &str, variable: &str, cell: &dyn Fn(&str) -> Option<&'static str>| {
+        let [a, b, c, d, e] = [a, b, c, d, e].map(|model| cell(model).unwrap_or("-"));
+        [id, variable, a, b, c, d, e].map(str::to_owned)
+    };
+    let races = crate::by_variable(report).into_iter().filter(|race| !race.verdicts.is_empty());
+    let races = races.map(|race| {
+        row(&race.id, &race.variable, &|model| race.verdicts.get(model).copied().map(Verdict::name))
+    });
+    let failures = report.failures.iter().filter(|failure| !failure.models.is_empty());
+    let failures = failures.map(|own| {
+        row(&own.id, "-", &|model| own.models.iter().any(|name| name == model).then_some("failure"))
+    });
+    let rows: Vec<_> = races.chain(failures).collect();
+    if rows.is_empty() {
+        String::new()
+    } else {
+        table(["id", "variable", a, b, c, d, e], rows) + "\n"
+    }
+}
+
+pub fn exploration_text(exploration: &Exploration, subject: &Subject) -> String {
+    let failure = |outcome: &Explored| {
+        let notes =
+            outcome.stale_accesses.iter().map(|stale| Level::NOTE.message(stale_access(stale)));
+        let help = outcome.evidence.iter().map(|trace| {
+            Level::HELP.message(format!("to watch it: {}", wording::replay_command(trace)))
+        });
+        Some(
+            render(
+                diagnostic::violation(outcome.violation.as_ref()?, None, subject)
+                    .elements(notes)
+                    .elements(help),
+            ) + "\n\n",
+        )
+    };
+    let row = |outcome: &Explored| {
+        let quoted = |text: &str| format!("\"{}\"", escape(text.as_bytes()));
+        let ending = outcome
+            .violation
+            .as_ref()
+            .map_or(format!("exit {}", outcome.exit), |own| own.kind.to_string());
+        [ending, quoted(&outcome.stdout), quoted(&outcome.stderr)]
+    };
+    let Exploration { outcomes, problems, memory_model, states, .. } = exploration;
+    let mut text: String = outcomes.iter().filter_map(failure).collect();
+    text.extend(problems.iter().map(|problem| diagnostic::problem(problem) + "\n\n"));
+    let extent = match exploration.exhaustive {
+        true => format!("the search was exhaustive, over {}", count(*states, "state")),
+        false => "there may be more".to_owned(),
+    };
+    let table = table(["ending", "stdout", "stderr"], outcomes.iter().map(row).collect());
+    format!("{text}{table}\n{} under {memory_model}; {extent}\n", count(outcomes.len(), "outcome"))
+}
+
+pub fn robustness_text(robust: &Robust, subject: &Subject) -> String {
+    let violations = robust.violations.iter().map(|own| weakness(own, subject));
+    let problems = robust.problems.iter().map(|problem| diagnostic::problem(problem));
+    let found = match robust.violations.len() {
+        0 => "no robustness violations found".to_owned(),
+        number => count(number, "robustness violation"),
+    };
+    let extent =
+        if robust.exhaustive { "no schedule was left out" } else { "schedules were sampled" };
+    violations
+        .chain(problems)
+        .chain([format!("{found}; {extent}\n")])
+        .collect::<Vec<_>>()
+        .join("\n\n")
+}
+
+fn weakness(weakness: &Weakness, subject: &Subject) -> String {
+    let Weakness { variable, accesses, violation, .. } = weakness;
+    let title =
+        format!("`{variable}` can be accessed in an order that is not sequentially consistent");
+    let marks = accesses.iter().zip(["this", "can be missed by this"]).map(|(access, role)| Mark {
+        frame: own_frame(&access.stack),
+        name: Some(variable),
+        label: format!("{role} {} by thread {}", action(access), access.thread),
+        kind: AnnotationKind::Primary,
+    });
+    let failure = violation.iter().map(|own| {
+        format!(
+            "the run then fails{}: {}: {}",
+            at(&own_frame(&own.stack).cloned()),
+            own.kind,
+            own.detail
+        )
+    });
+    let notes = [stale_access(&weakness.stale_access)].into_iter().chain(failure);
+    let replay = format!("to watch it: {}", wording::replay_command(&weakness.evidence));
+    render(
+        Group::with_title(Level::ERROR.primary_title(title).id("not-robust"))
+            .elements(snippet::elements(marks.collect(), subject))
+            .elements(notes.map(|note| Level::NOTE.message(note)))
+            .elements([advice(&weakness.fix), replay].map(|help| Level::HELP.message(help))),
+    )
+}
+
+fn advice(fix: &[Fix]) -> String {
+    let line = |Fix { at, fence, from, to, .. }: &Fix| {
+        format!(
+            "\n  make the {} at {at} {to} instead of {from}",
+            if *fence { "fence" } else { "access" }
+        )
+    };
+    match fix {
+        [] => "try a seq_cst fence after the write, and one before the other access".to_owned(),
+        _ => format!("to rule this execution out:{}", fix.iter().map(line).collect::<String>()),
+    }
+}

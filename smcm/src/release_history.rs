@@ -1,0 +1,58 @@
+//! Lets an atomic access that has missed a write synchronise with the write before that one, where
+//! [`HappensBefore`] itself knows only of the newest.
+
+use std::sync::Arc;
+
+use forebode_engine::Actor;
+use forebode_engine::consistency::WriteId;
+
+use crate::HappensBefore;
+use crate::history::MAX_WRITES;
+use crate::vector_clock::VectorClock;
+
+type Released = Option<Arc<VectorClock>>;
+
+#[derive(Clone, Debug, Default)]
+pub struct ReleaseHistory {
+    /// Each location's last writes in modification order, with what was released there before each.
+    by_address: im::OrdMap<u64, Arc<Vec<(Actor, Released)>>>,
+    /// During an access: what the newest write released, and the place of the one that is missed.
+    newest: Released,
+    missed: Option<usize>,
+}
+
+impl ReleaseHistory {
+    pub fn enter(&mut self, order: &mut HappensBefore, address: u64, missed: Option<WriteId>) {
+        self.newest = order.released_at(address);
+        self.missed = missed.and_then(|missed| {
+            let writes = self.by_address.get(&address)?;
+            let place = writes.iter().position(|write| missed.is_by(write.0))?;
+            order.set_released_at(address, writes[place].1.clone());
+            Some(place)
+        });
+    }
+
+    pub fn leave(&mut self, order: &mut HappensBefore, address: u64, writer: Option<Actor>) {
+        let (newest, missed) = (self.newest.take(), self.missed.take());
+        if let Some(writer) = writer {
+            let writes = Arc::make_mut(self.by_address.entry(address).or_default());
+            let before = match missed {
+                Some(place) => std::mem::replace(&mut writes[place].1, order.released_at(address)),
+                None => newest.clone(),
+            };
+            writes.insert(missed.unwrap_or(writes.len()), (writer, before));
+            writes.drain(..writes.len().saturating_sub(MAX_WRITES));
+        }
+        if missed.is_some() {
+            order.set_released_at(address, newest);
+        }
+    }
+
+    pub fn forget(&mut self, start: u64, end: u64) {
+        while let Some((&address, _)) = self.by_address.get_next(&start)
+            && address < end
+        {
+            self.by_address.remove(&address);
+        }
+    }
+}

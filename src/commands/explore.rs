@@ -1,0 +1,34 @@
+//! `forebode explore`
+
+use forebode_classifier::Model;
+
+use super::status;
+use crate::analysis::{model_parser, spinner};
+use crate::inputs::Inputs;
+use crate::search::Search;
+
+#[derive(clap::Args)]
+pub struct Explore {
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    search: Search,
+    /// Which writes a read may see
+    #[arg(long, value_name = "MODEL", default_value = "sc", value_parser = model_parser())]
+    memory_model: Model,
+}
+
+impl Explore {
+    pub fn run(self) -> anyhow::Result<u8> {
+        let world = self.inputs.world(&self.search.out)?;
+        let subject = self.inputs.load()?;
+        let mut settings = self.search.settings()?;
+        settings.memory_model = self.memory_model;
+        let bar = spinner("exploring");
+        let found = forebode_classifier::explore(&subject, world, &settings, &self.search.out)?;
+        drop(bar);
+        self.search.print(&found, || forebode_report::exploration_text(&found, &subject))?;
+        let has_failure = found.outcomes.iter().any(|outcome| outcome.violation.is_some());
+        Ok(status::of(has_failure, found.exhaustive))
+    }
+}

@@ -1,0 +1,38 @@
+//! `forebode robust`
+
+use std::num::NonZeroUsize;
+
+use super::status;
+use crate::analysis::spinner;
+use crate::inputs::Inputs;
+use crate::search::Search;
+
+#[derive(clap::Args)]
+pub struct Robust {
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    search: Search,
+    /// Runs to sample; the first is the natural one [default: 6 to 24, by the length of a run]
+    #[arg(long, value_name = "N")]
+    schedules: Option<NonZeroUsize>,
+    /// Only sample schedules, even where all could be tried
+    #[arg(long)]
+    no_enumeration: bool,
+}
+
+impl Robust {
+    pub fn run(self) -> anyhow::Result<u8> {
+        let world = self.inputs.world(&self.search.out)?;
+        let subject = self.inputs.load()?;
+        let mut settings = self.search.settings()?;
+        settings.schedules = self.schedules.map(usize::from);
+        settings.enumerate = !self.no_enumeration;
+        let bar = spinner("searching runs");
+        let found =
+            forebode_classifier::check_robustness(&subject, world, &settings, &self.search.out)?;
+        drop(bar);
+        self.search.print(&found, || forebode_report::robustness_text(&found, &subject))?;
+        Ok(status::of(!found.violations.is_empty(), found.complete))
+    }
+}

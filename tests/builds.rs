@@ -1,8 +1,6 @@
 //! Programs from their own builds: `forebode cc`, and inputs that are not C sources.
 
-mod common;
-
-use common::{Finished, Scratch, list, project_path, text};
+use crate::common::{Finished, Scratch, list, project_path, text};
 
 const REBUILD: &str = "rebuild it from clean with CC=\"forebode cc\"";
 
@@ -301,7 +299,7 @@ fn each_language_gets_its_own_flags() {
 fn locked_instructions_are_atomic_and_others_are_not() {
     let races = |instruction: &str| {
         let body = format!("__asm__ volatile(\"{instruction} %0\" : \"+m\"(count))");
-        list(&common::two_threads("int count;", &body, &body, "").check(""), "races").len()
+        list(&crate::common::two_threads("int count;", &body, &body, "").check(""), "races").len()
     };
     assert_eq!(races("lock incl"), 0);
     assert_ne!(races("incl"), 0);

@@ -1,11 +1,9 @@
 //! What the command says, and how it exits.
 
-mod common;
-
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use common::{Scratch, list, project_path, text};
+use crate::common::{Scratch, list, project_path, text};
 
 /// Set `UPDATE_SNAPSHOTS` to accept what is printed now.
 fn assert_snapshot(name: &str, actual: &str) {

@@ -1,8 +1,6 @@
 //! The C++ runtime does what libstdc++ does, and neither makes races nor hides them.
 
-mod common;
-
-use common::{Scratch, list, project_path, text, verdicts};
+use crate::common::{Scratch, list, project_path, text, verdicts};
 use serde_json::Value;
 
 /// Builds `program.bc`, and checks that it does under `run` what it does natively.

@@ -1,12 +1,10 @@
 //! `forebode debug`, from a pipe and from an editor's client.
 
-mod common;
-
 use std::fs::File;
 use std::path::Path;
 use std::process::Command;
 
-use common::{Finished, Scratch, list, project_path, text, two_threads};
+use crate::common::{Finished, Scratch, list, project_path, text, two_threads};
 
 const FOREBODE: &str = env!("CARGO_BIN_EXE_forebode");
 

@@ -1,8 +1,6 @@
 //! Reports are reproducible, and their evidence stands on its own.
 
-mod common;
-
-use common::{Scratch, list, project_path, text};
+use crate::common::{Scratch, list, project_path, text};
 use serde_json::Value;
 
 fn without_stats(mut report: Value) -> Value {

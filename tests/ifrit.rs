@@ -1,10 +1,8 @@
 //! `instrument`. `eval/run ifrit` runs more programs, and more often.
 
-mod common;
-
 use std::process::Command;
 
-use common::{Finished, Scratch};
+use crate::common::{Finished, Scratch};
 
 /// `first` and `second` run in two threads. `meet()` holds each until both are there, and orders
 /// nothing. So their regions overlap for certain, whatever the machine's load.

@@ -1,8 +1,6 @@
 //! The quick loop against the general code, which is all that a symbolic run uses: move by move,
 //! they must pause at the same places, in the same states, after the same accesses.
 
-mod common;
-
 use std::sync::Arc;
 
 use forebode_engine::schedule::{Driver, Random, Scheduler};
@@ -32,8 +30,10 @@ fn compare(start: &Machine<Posix, Vec<Access>>, stride: Stride<'_>, name: &str) 
 #[test]
 fn the_quick_loop_does_what_the_general_code_does() {
     let threaded = ["programs/apps/bounded_buffer.c", "programs/blame/pool_shutdown.c"];
-    let sources =
-        [common::sources_in("tests/semantics"), threaded.map(common::project_path).into()];
+    let sources = [
+        crate::common::sources_in("tests/semantics"),
+        threaded.map(crate::common::project_path).into(),
+    ];
     for (source, level) in
         sources.concat().into_iter().flat_map(|s| [(s.clone(), "-O0"), (s, "-O2")])
     {

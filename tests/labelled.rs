@@ -1,11 +1,9 @@
 //! Every program in `programs/` must get the verdicts that its labels give.
 
-mod common;
-
 use std::path::Path;
 use std::process::Command;
 
-use common::{Scratch, sources_in};
+use crate::common::{Scratch, sources_in};
 use forebode_labels::Labelled;
 
 fn mistake_in(path: &Path, flags: &[&str]) -> Option<String> {

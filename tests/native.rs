@@ -1,8 +1,6 @@
 //! `run` must do what the native build does, at every level of optimisation.
 
-mod common;
-
-use common::{Scratch, sources_in};
+use crate::common::{Scratch, sources_in};
 
 fn compare_folder(folder: &str, level: &str) {
     for source in sources_in(folder) {

@@ -1,8 +1,6 @@
 //! Reports say where a verdict depends on what a compiler does.
 
-mod common;
-
-use common::{list, text, two_threads, verdicts};
+use crate::common::{list, text, two_threads, verdicts};
 
 /// For each race, the flag that it is said to rest on.
 fn flags_of(declaration: &str, wait: &str) -> Vec<String> {

@@ -1,8 +1,6 @@
 //! Races that one recorded run hides, found by `--detector` and shown by a real execution.
 
-mod common;
-
-use common::{Scratch, list, text, verdicts};
+use crate::common::{Scratch, list, text, verdicts};
 use serde_json::Value;
 
 const DETECTORS: [&str; 5] = ["hb", "wcp", "dc", "sdp", "wdp"];

@@ -1,17 +1,9 @@
 //! `reproduce` and `check --confirm`. `eval/run reproduce` does the same for all harmful programs.
 
-mod common;
-
 use std::process::Command;
 
-use common::{Finished, Scratch, list, project_path, text, two_threads};
-use forebode_classifier::Subject;
-use forebode_classifier::evidence::Trace;
-use forebode_engine::trace::Replayer;
-use forebode_engine::{Access, Machine, memory::Origin};
-use forebode_frontend::{Build, Library};
+use crate::common::{Finished, Scratch, list, project_path, text, two_threads};
 use forebode_labels::Labelled;
-use forebode_native::reproducer::{self, StaleRead};
 use serde_json::Value;
 
 const LEFT_THE_TRACE: i32 = 125;
@@ -199,46 +191,30 @@ fn a_run_that_depends_on_addresses_says_where_it_leaves_the_trace() {
 }
 
 #[test]
-fn a_load_can_be_given_an_older_value_or_pointer() {
-    let scratch = Scratch::with_program(
-        r#"int number, *pointer;
-           int main(void) {
-               int *old = malloc(sizeof(int)), *new = malloc(sizeof(int));
-               *old = 1, *new = 2;
-               number = 3, pointer = old;
-               number = 4, pointer = new;
-               printf("%d %d\n", number, *pointer);
-           }"#,
-    );
-    record(&scratch, "program.c");
-    let trace = Trace::read(&scratch.path("trace.json")).unwrap();
-    let bitcode = trace.find_bitcode(&scratch.path("trace.json")).unwrap();
-    let library = Library::new(forebode_posix_model::is_modelled);
-    let loaded = forebode_frontend::load(&Build::new(vec![bitcode.clone()]), &library).unwrap();
-    let subject = Subject::saved(loaded.program, &bitcode).unwrap();
-
-    let rehearsal = trace.rehearse(&subject).unwrap();
-    let mut replay = Machine::new(subject.program().clone(), rehearsal.environment, Vec::new());
-    Replayer::new(&rehearsal.decisions, &mut replay).finish(&mut replay).unwrap();
-    let origin = |access: &Access| replay.memory().object_at(access.address).map(|own| own.origin);
-    let old = replay.observer.iter().find(|own| matches!(origin(own), Some(Origin::Heap(_))));
-    let stale_read = |name: &str, value: &[u8]| {
-        let address =
-            subject.program().globals.iter().find(|own| own.name == name).unwrap().address;
-        let actor = replay.observer.iter().rfind(|own| own.address == address).unwrap().actor;
-        StaleRead { thread: actor.thread, step: actor.step, address, value: value.to_vec() }
-    };
-    let mut reads = [
-        stale_read("number", &3_i32.to_le_bytes()),
-        stale_read("pointer", &old.unwrap().address.to_le_bytes()),
+fn stale_numbers_pointers_and_copies_and_overtaken_writes_are_injected() {
+    let ready = "while (!atomic_load_explicit(&ready, memory_order_relaxed))";
+    let publish = "atomic_store_explicit(&ready, 1, memory_order_relaxed)";
+    let blocks = "int *slot; __attribute__((constructor)) void make(void) { slot = calloc(1, 4); }";
+    let cases = [
+        ("int n;", "n = 1", "assert(n == 1)", ""),
+        (blocks, "static int one = 1; slot = &one", "assert(*slot == 1)", ""),
+        ("struct { long a[3]; } s;", "s.a[1] = 1", "__auto_type t = s; assert(t.a[1])", ""),
+        ("int n;", "n = 1", "n = 2", "assert(n == 2)"),
+        ("atomic_int n;", "n = 0; atomic_fetch_add_explicit(&n, 1, 0)", "assert(n == 1)", ""),
     ];
-    let build = |reads: &[StaleRead]| {
-        reproducer::build_with_stale_reads(&trace, &subject, reads, &scratch.path("reproducer"))
-    };
-    build(&reads).unwrap();
-    assert_eq!(run(&scratch).stdout, "3 1\n");
-    reads[0].step += 1000;
-    assert!(build(&reads).unwrap_err().to_string().contains("is no such load"));
+    for (globals, first, second, last) in cases {
+        let scratch = two_threads(
+            &format!("atomic_int ready; {globals}"),
+            &format!("{first}; {publish}"),
+            &format!("{ready}; {second}"),
+            last,
+        );
+        let report = scratch.check("--memory-model c11 --confirm");
+        let finding = list(&report, "races").iter().chain(list(&report, "failures")).next();
+        let finding = finding.unwrap_or_else(|| panic!("{second}: {report}"));
+        assert!(!list(finding, "stale_accesses").is_empty(), "{finding}");
+        assert_eq!(finding["native"]["confirmed"], true, "{finding}");
+    }
 }
 
 #[test]

@@ -1,8 +1,6 @@
 //! Harm that hides in one instance among many or behind one input, and noise that is no harm.
 
-mod common;
-
-use common::{Scratch, list, two_threads, verdicts};
+use crate::common::{Scratch, list, two_threads, verdicts};
 
 fn assert_worst(scratch: &Scratch, rest: &str, expected: &str) {
     let report = scratch.check(rest);

@@ -1,8 +1,6 @@
 //! Scripted clients: what they send, what they are told, and how a server's run ends.
 
-mod common;
-
-use common::{Finished, Scratch, list, text};
+use crate::common::{Finished, Scratch, list, text};
 
 /// `body` runs for each connection in turn, which it knows as `peer`.
 fn server(globals: &str, body: &str) -> Scratch {

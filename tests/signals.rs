@@ -1,9 +1,7 @@
 //! What signals, cancellation and futexes mean for races, verdicts and evidence, and how they end a
 //! run. `tests/libc/` compares what they print with glibc.
 
-mod common;
-
-use common::{Finished, Scratch, list, text, two_threads, verdicts};
+use crate::common::{Finished, Scratch, list, text, two_threads, verdicts};
 use serde_json::Value;
 
 const HEADERS: &str = "

@@ -1,8 +1,6 @@
 //! What users tell forebode about their programs: invariants, marks, assumptions and annotations.
 
-mod common;
-
-use common::{Scratch, list, text, two_threads, verdicts};
+use crate::common::{Scratch, list, text, two_threads, verdicts};
 use serde_json::Value;
 
 fn worst(report: &Value) -> &Value {

@@ -1,11 +1,9 @@
 //! The flags that say what to vary, what to ignore, what to drop and when to stop.
 
-mod common;
-
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use common::{Scratch, list, text, two_threads, verdicts};
+use crate::common::{Scratch, list, text, two_threads, verdicts};
 use serde_json::Value;
 
 fn assert_refuses(scratch: &Scratch, flags: &str, message: &str) {

@@ -1,11 +1,9 @@
 //! `forebode triage`, on logs that real tools wrote. `triage/record` makes the stored ones.
 
-mod common;
-
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 
-use common::{Finished, Scratch, list, project_path, text, two_threads, verdicts};
+use crate::common::{Finished, Scratch, list, project_path, text, two_threads, verdicts};
 use serde_json::Value;
 
 fn stored(name: &str) -> String {

@@ -1,8 +1,6 @@
 //! What a report says beyond the verdict itself.
 
-mod common;
-
-use common::{Scratch, list, text, two_threads, verdicts};
+use crate::common::{Scratch, list, text, two_threads, verdicts};
 use serde_json::Value;
 
 fn check(program: &str, rest: &str) -> Value {

@@ -1,8 +1,6 @@
 //! Each check of the engine, on the smallest program that trips it.
 
-mod common;
-
-use common::Scratch;
+use crate::common::Scratch;
 
 /// `body` is that of `main`, in which `one` is a 1 that the compiler cannot see through.
 fn assert_fails(declarations: &str, body: &str, expected: &[&str]) {

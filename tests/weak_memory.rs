@@ -1,8 +1,6 @@
 //! `check --memory-model`, `explore` and `robust`. The labels in `programs/` cover the verdicts.
 
-mod common;
-
-use common::{Scratch, list, project_path, sources_in, text, two_threads};
+use crate::common::{Scratch, list, project_path, sources_in, text, two_threads};
 use serde_json::Value;
 
 const MESSAGE: &str = "int data; atomic_int flag;";
@@ -57,7 +55,8 @@ fn only_weak_lets_a_plain_read_go_behind_a_write_that_is_ordered_before_it() {
         r#"printf("%d %d", r, s)"#,
     );
     for (model, is_allowed) in [("c11", false), ("weak", true)] {
-        let explored = scratch.forebode(&format!("explore program.c --format json --memory-model {model}"));
+        let explored =
+            scratch.forebode(&format!("explore program.c --format json --memory-model {model}"));
         assert_eq!(outputs(&explored.json()).contains(&"2 1"), is_allowed, "{model}");
     }
 }
@@ -73,13 +72,22 @@ fn a_failure_among_relaxed_atomics_names_its_stale_read() {
     );
     assert_eq!(scratch.forebode("check program.c").status, 0);
     let report = scratch.check("--memory-model c11");
-    let ([], [failure]) = (list(&report, "races"), list(&report, "failures")) else { panic!("{report}") };
+    let ([], [failure]) = (list(&report, "races"), list(&report, "failures")) else {
+        panic!("{report}")
+    };
     let [stale] = list(failure, "stale_accesses") else { panic!("{failure}") };
-    assert_eq!((&stale["thread"], &stale["value"], &stale["missed"]["thread"]), (&2.into(), &0.into(), &1.into()));
+    assert_eq!(
+        (&stale["thread"], &stale["value"], &stale["missed"]["thread"]),
+        (&2.into(), &0.into(), &1.into())
+    );
 
     let explored = scratch.forebode("explore program.c --memory-model c11");
     assert_eq!(explored.status, 1);
-    assert!(explored.stdout.contains("2 outcomes under c11; the search was exhaustive"), "{}", explored.stdout);
+    assert!(
+        explored.stdout.contains("2 outcomes under c11; the search was exhaustive"),
+        "{}",
+        explored.stdout
+    );
 }
 
 #[test]
@@ -113,9 +121,16 @@ fn a_trace_needs_its_stale_reads_and_its_model() {
     assert!(list(&trace, "deviations").iter().any(|own| own["value"] == 0 && own["size"] == 8));
     assert!(scratch.forebode(&format!("replay {path}")).stdout.contains("(stale)"));
 
-    assert_eq!(scratch.forebode(&format!("classify {path} --memory-model pso --out again")).status, 1);
+    assert_eq!(
+        scratch.forebode(&format!("classify {path} --memory-model pso --out again")).status,
+        1
+    );
     let refused = scratch.forebode(&format!("classify {path}"));
-    assert!(refused.status == 2 && refused.stderr.contains("--memory-model pso"), "{}", refused.stderr);
+    assert!(
+        refused.status == 2 && refused.stderr.contains("--memory-model pso"),
+        "{}",
+        refused.stderr
+    );
     trace["deviations"] = Value::Array(Vec::new());
     scratch.write(path, trace.to_string());
     assert_eq!(scratch.forebode(&format!("replay {path}")).status, 2);
@@ -136,7 +151,10 @@ fn verdicts_stand_side_by_side() {
     let report = scratch.check("--compare-models");
     let race = &list(&report, "races")[0];
     let verdicts = ["sc", "tso", "pso", "c11", "weak"].map(|model| text(&race["verdicts"], model));
-    assert_eq!(verdicts, ["single-ordering", "single-ordering", "spec-violated", "spec-violated", "spec-violated"]);
+    assert_eq!(
+        verdicts,
+        ["single-ordering", "single-ordering", "spec-violated", "spec-violated", "spec-violated"]
+    );
     assert!(text(&race["evidence"], "failing").starts_with("forebode-out/pso/"));
 }
 
@@ -150,7 +168,10 @@ fn order_that_passes_outside_the_model_is_kept() {
         "",
     );
     for flags in ["", "--no-enumeration"] {
-        assert_eq!(scratch.forebode(&format!("check program.c --memory-model tso {flags}")).status, 0);
+        assert_eq!(
+            scratch.forebode(&format!("check program.c --memory-model tso {flags}")).status,
+            0
+        );
     }
 }
 
@@ -167,7 +188,10 @@ fn a_stale_acquire_load_synchronises_with_the_write_that_it_saw() {
     );
     assert!(list(&scratch.check(""), "races").is_empty());
     let report = scratch.check("--memory-model c11");
-    assert_eq!(Vec::from_iter(list(&report, "races").iter().map(|race| text(race, "variable"))), ["late"]);
+    assert_eq!(
+        Vec::from_iter(list(&report, "races").iter().map(|race| text(race, "variable"))),
+        ["late"]
+    );
 }
 
 #[test]
@@ -183,7 +207,9 @@ fn explore_ends_on_spin_locks() {
                    data++; atomic_store_explicit(&flag, 0, memory_order_release)";
     let scratch = two_threads(MESSAGE, section, section, r#"printf("%d", data)"#);
     for model in ["tso", "c11"] {
-        let report = scratch.forebode(&format!("explore program.c --format json --memory-model {model}")).json();
+        let report = scratch
+            .forebode(&format!("explore program.c --format json --memory-model {model}"))
+            .json();
         assert_eq!((outputs(&report), &report["exhaustive"]), (vec!["2"], &true.into()), "{model}");
     }
 }
@@ -214,7 +240,8 @@ fn a_loop_that_soon_gives_up_is_no_wait_loop() {
              for (int i = 0; i < 3 && !{result}; i++) {result} = atomic_load_explicit(&{other}, memory_order_acquire)"
         )
     };
-    let scratch = two_threads("atomic_int x, y; int r, s;", &side("x", "y", "r"), &side("y", "x", "s"), "");
+    let scratch =
+        two_threads("atomic_int x, y; int r, s;", &side("x", "y", "r"), &side("y", "x", "s"), "");
     assert!(!list(&robust(&scratch, "--schedules 1 --no-enumeration"), "violations").is_empty());
 }
 
@@ -224,13 +251,25 @@ fn a_compare_and_swap_loop_is_no_violation_but_one_weak_attempt_is() {
         two_threads(
             "atomic_int count, flag; int result;",
             "atomic_fetch_add_explicit(&count, 1, memory_order_relaxed); atomic_store_explicit(&flag, 1, memory_order_relaxed)",
-            &format!("int old = 0; if (atomic_load_explicit(&flag, memory_order_relaxed)) {{ {attempt}; }}"),
+            &format!(
+                "int old = 0; if (atomic_load_explicit(&flag, memory_order_relaxed)) {{ {attempt}; }}"
+            ),
             "",
         )
     };
-    let swap = |strength| format!("atomic_compare_exchange_{strength}_explicit(&count, &old, old + 1, memory_order_relaxed, memory_order_relaxed)");
+    let swap = |strength| {
+        format!(
+            "atomic_compare_exchange_{strength}_explicit(&count, &old, old + 1, memory_order_relaxed, memory_order_relaxed)"
+        )
+    };
     let violations = |attempt: String| list(&robust(&program(&attempt), ""), "violations").len();
-    assert_eq!(violations(format!("old = atomic_load_explicit(&count, memory_order_relaxed); while (!{})", swap("weak"))), 0);
+    assert_eq!(
+        violations(format!(
+            "old = atomic_load_explicit(&count, memory_order_relaxed); while (!{})",
+            swap("weak")
+        )),
+        0
+    );
     // The stale value is the expected one, but an update has followed it already.
     assert_eq!(violations(format!("{}; result = old", swap("strong"))), 0);
     assert_eq!(violations(format!("{}; result = old", swap("weak"))), 1);
@@ -254,8 +293,12 @@ fn following_the_advice_makes_a_program_robust() {
         ("S(x);\nF();\nr = L(y)", "S(y);\nF();\ns = L(x)", &["seq_cst"; 2]),
     ] {
         let spell = |text: &str| {
-            let text = text.replace(')', ", memory_order_relaxed)").replace("F(, memory_order_relaxed", "atomic_thread_fence(memory_order_acq_rel");
-            text.replace("S(x", "atomic_store_explicit(&x, 1").replace("S(y", "atomic_store_explicit(&y, 1").replace("L(", "atomic_load_explicit(&")
+            let text = text
+                .replace(')', ", memory_order_relaxed)")
+                .replace("F(, memory_order_relaxed", "atomic_thread_fence(memory_order_acq_rel");
+            text.replace("S(x", "atomic_store_explicit(&x, 1")
+                .replace("S(y", "atomic_store_explicit(&y, 1")
+                .replace("L(", "atomic_load_explicit(&")
         };
         let scratch = two_threads("atomic_int x, y; int r, s;", &spell(first), &spell(second), "");
         let report = robust(&scratch, "");

@@ -67,17 +67,11 @@ pub fn explore(
     let start = scenario::start(subject.program(), Arc::new(world), settings);
     let first =
         Recording::natural(start.clone(), SiteSet::empty(), settings.max_instructions, settings);
-    let (pairs, leads) = Default::default();
     let scenario = Scenario {
-        number: 0,
-        settings: settings.clone(),
-        start,
-        budget: Budget::new(first.work, settings),
         moves: first.moves,
         brisk_moves: first.moves,
         duration: first.duration,
-        pairs,
-        leads,
+        ..Scenario::new(0, start, Budget::new(first.work, settings), settings)
     };
     let mut search =
         Search { scenario: &scenario, watched: SiteSet::default(), ends: BTreeMap::new() };

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use forebode_detector::{Detector, Instance, SitePair};
 use forebode_engine::schedule::{Driver, Natural, Scheduler};
 use forebode_engine::trace::Decisions;
-use forebode_engine::{Actor, Checks, Machine, Move, Progress, SiteSet, Stride, Watch};
+use forebode_engine::{Actor, Checks, Machine, Move, Observer, Progress, SiteSet, Stride, Watch};
 use forebode_posix_model::{Posix, World};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -42,7 +42,7 @@ pub(crate) struct Record {
 }
 
 impl Record {
-    pub fn of(run: &Run) -> Record {
+    pub fn of<O: Observer>(run: &Machine<Posix, O>) -> Record {
         let (world, decisions) = (run.environment.world().clone(), Arc::new(run.decisions()));
         Record { world, decisions, aftermath: Aftermath::if_known(run) }
     }

@@ -35,13 +35,13 @@ use analysis::Analysis;
 pub use analysis::Part;
 pub use evidence::Subject;
 use evidence::Trace;
-pub use forebode_detector::predict::Relation;
 pub use explore::{Exploration, Explored, explore};
+pub use forebode_detector::predict::Relation;
 pub use forebode_smcm::Model;
 pub use ignored::Ignored;
+pub use models::compare_models;
 #[doc(hidden)]
 pub use prediction::observe;
-pub use models::compare_models;
 pub use report::Report;
 pub use robust::{Fix, Robust, Weakness, check_robustness};
 pub use settings::Settings;

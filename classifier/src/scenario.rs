@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use forebode_detector::{Detector, Sightings, SitePair};
 use forebode_engine::schedule::{Driver, MOVE_WORK, Priority, Random, Scheduler};
+use forebode_engine::trace::Decisions;
 use forebode_engine::{Ending, Machine, Program, SiteSet, Stride, Time, Watch};
 use forebode_posix_model::{MUTEX_CHANNEL, Posix, SourceLine, World};
 use rand::{Rng, RngExt};
@@ -140,6 +141,22 @@ impl Recording {
 }
 
 impl Scenario {
+    /// One of which no run is recorded yet.
+    pub fn new(number: usize, start: Run, budget: Budget, settings: &Settings) -> Scenario {
+        Scenario {
+            number,
+            settings: settings.clone(),
+            start,
+            budget,
+            moves: 0,
+            brisk_moves: 0,
+            duration: Time::ZERO,
+            pairs: BTreeSet::new(),
+            leads: BTreeMap::new(),
+            recorded: Vec::new(),
+        }
+    }
+
     /// Whether runs are dear, and may be so because time passes in them.
     pub fn has_idle_time(&self) -> bool {
         !self.budget.is_short() && !self.duration.is_zero()

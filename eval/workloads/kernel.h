@@ -7,3 +7,8 @@ static void note_progress(long value) {
 #else
 #define note_progress(value) (void)0
 #endif
+
+// With -DSCALE=N, it runs N times as long.
+#ifndef SCALE
+#define SCALE 1
+#endif

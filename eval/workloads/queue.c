@@ -5,7 +5,7 @@
 #include "kernel.h"
 
 #define CAPACITY 16
-#define ITEMS 200000
+#define ITEMS (50000 * SCALE)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t has_room = PTHREAD_COND_INITIALIZER, has_item = PTHREAD_COND_INITIALIZER;

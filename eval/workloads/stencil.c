@@ -5,7 +5,7 @@
 #include "kernel.h"
 
 #define SIDE 130
-#define SWEEPS 600
+#define SWEEPS (600 * SCALE)
 
 static double grid[2][SIDE][SIDE];
 static pthread_barrier_t swept;

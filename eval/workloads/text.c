@@ -6,7 +6,7 @@
 #include "kernel.h"
 
 #define SIZE (1 << 18)
-#define PASSES 48
+#define PASSES (48 * SCALE)
 
 static char text[SIZE];
 

@@ -5,7 +5,7 @@
 
 #include "kernel.h"
 
-#define ROUNDS 60
+#define ROUNDS (60 * SCALE)
 #define KEYS 4000
 
 struct node {

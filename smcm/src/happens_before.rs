@@ -25,7 +25,7 @@ pub struct HappensBefore {
 }
 
 #[derive(Clone, Debug)]
-struct Released {
+pub(crate) struct Released {
     clock: VectorClock,
     /// A thread that has seen all of it. Most locks are next taken by their last holder.
     known_to: Option<ThreadId>,
@@ -135,11 +135,11 @@ impl HappensBefore {
     }
 
     /// What an acquiring load of this atomic would get.
-    pub(crate) fn released_at(&self, address: u64) -> Option<Arc<VectorClock>> {
+    pub(crate) fn released_at(&self, address: u64) -> Option<Arc<Released>> {
         self.released.get(&SyncKey(address, ATOMIC)).cloned()
     }
 
-    pub(crate) fn set_released_at(&mut self, address: u64, clock: Option<Arc<VectorClock>>) {
+    pub(crate) fn set_released_at(&mut self, address: u64, clock: Option<Arc<Released>>) {
         match clock {
             Some(clock) => self.released.insert(SyncKey(address, ATOMIC), clock),
             None => self.released.remove(&SyncKey(address, ATOMIC)),

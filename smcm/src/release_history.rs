@@ -8,9 +8,8 @@ use forebode_engine::consistency::WriteId;
 
 use crate::HappensBefore;
 use crate::history::MAX_WRITES;
-use crate::vector_clock::VectorClock;
 
-type Released = Option<Arc<VectorClock>>;
+type Released = Option<triomphe::Arc<crate::happens_before::Released>>;
 
 #[derive(Clone, Debug, Default)]
 pub struct ReleaseHistory {

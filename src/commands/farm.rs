@@ -184,6 +184,6 @@ impl View {
             Format::Html => forebode_report::html(&document()),
         })?;
         overview.warnings().iter().for_each(|warning| reporting::warn(warning));
-        Ok(reporting::exit_status(overview.has_finding(self.fail_on), overview.is_complete()))
+        Ok(super::status::of(overview.has_finding(self.fail_on), overview.is_complete()))
     }
 }

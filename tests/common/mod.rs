@@ -1,5 +1,4 @@
 //! Runs the `forebode` executable in a scratch folder.
-#![allow(dead_code, reason = "each test crate uses its own part")]
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};

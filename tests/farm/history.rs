@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use super::{DIFFERS, HARMLESS, VIOLATED, racy, run, target};
 use crate::common::{Scratch, list, project_path, text};
-use crate::{DIFFERS, HARMLESS, VIOLATED, racy, run, target};
 
 /// The exit status of `farm diff`, and the change of each finding.
 fn diff(scratch: &Scratch, flags: &str) -> (i32, Vec<String>) {

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+use super::{DIFFERS, farm_of, findings, racy, run, target};
 use crate::common::{Scratch, list, text};
-use crate::{DIFFERS, farm_of, findings, racy, run, target};
 
 const PROGRAMS: [&str; 4] =
     ["blame/pool_shutdown", "paper/fig14a_double_free", "paper/fig14d_busy_wait", "paper/rw"];

@@ -13,7 +13,6 @@ use rayon::prelude::*;
 use super::Analysis;
 use crate::budget::Budget;
 use crate::catalog::RaceKey;
-use crate::lab::Record;
 use crate::outcome::Outcome;
 use crate::paths::{Aim, InputSearch};
 use crate::report::Report;
@@ -105,10 +104,10 @@ impl Analysis<'_> {
         cases: &mut [Case<'_>],
     ) -> bool {
         let (world, settings) = (Arc::new(world), self.settings);
-        let start = scenario::start(self.subject.program(), world.clone(), settings);
+        let start = scenario::start(self.subject.program(), world, settings);
         let first =
             Recording::natural(start.clone(), &self.watched, given.budget.one_run() / 4, settings);
-        let natural = Record { world, decisions: first.decisions.clone() };
+        let natural = first.record.clone();
         if first.outcome == Outcome::Unknown {
             self.results.work += first.work;
             return false;

@@ -21,19 +21,7 @@ const INPUT_WORK: u64 = 100_000;
 impl Analysis<'_> {
     /// Records more runs beside the `first`.
     pub(super) fn record(&mut self, start: Run, first: Recording, budget: Budget) -> Scenario {
-        let (duration, pairs, leads) = Default::default();
-        let mut scenario = Scenario {
-            number: self.results.inputs,
-            settings: self.settings.clone(),
-            start,
-            budget,
-            moves: 0,
-            brisk_moves: 0,
-            duration,
-            pairs,
-            leads,
-            recorded: Vec::new(),
-        };
+        let mut scenario = Scenario::new(self.results.inputs, start, budget, self.settings);
         self.results.inputs += 1;
         self.results.work += INPUT_WORK;
         let schedules = match self.settings.schedules {

@@ -2,7 +2,6 @@
 
 mod aftermath;
 mod playback;
-mod rehearsal;
 mod stored;
 mod subject;
 mod text;
@@ -13,9 +12,8 @@ use std::io::Write;
 use std::path::Path;
 
 pub(crate) use aftermath::Aftermath;
-pub use playback::Playback;
 #[doc(hidden)]
-pub use rehearsal::Rehearsal;
+pub use playback::Playback;
 pub use subject::Subject;
 pub use timeline::{Event, EventKind, Replay};
 pub use trace::Trace;

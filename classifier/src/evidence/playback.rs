@@ -1,4 +1,4 @@
-//! A trace laid open, for a debugger to go through at its own pace.
+//! A trace laid open, for a debugger or a reproducer to go through at its own pace.
 
 use std::ops::Range;
 

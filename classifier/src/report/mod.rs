@@ -7,8 +7,8 @@ mod input;
 pub(crate) mod names;
 mod native;
 mod prediction;
-mod triage;
 mod stale;
+mod triage;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -24,8 +24,8 @@ pub(crate) use entries::{Classified, access, poised, save};
 pub use input::{ClientInput, Input, NamedInput};
 pub use native::NativeRun;
 pub use prediction::Prediction;
-pub use triage::{Fit, Mention, Triage, Triaged};
 pub use stale::{StaleAccess, Write};
+pub use triage::{Fit, Mention, Triage, Triaged};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]

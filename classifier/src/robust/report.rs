@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Instant;
 
 use forebode_engine::consistency::Deviation;
@@ -99,8 +98,7 @@ fn confirm(
     out: &Path,
 ) -> Result<Weakness, Error> {
     Driver::new(stride(), max_work).finish(&mut run, &mut natural());
-    let record =
-        Record { world: run.environment.world().clone(), decisions: Arc::new(run.decisions()) };
+    let record = Record::of(&run);
     let (sides, events) = retrace(subject, &record, deviation)?;
     let program = subject.program();
     let [earlier, later] = sides.each_ref().map(|side| side.access);

@@ -124,8 +124,8 @@ impl Found {
         let preceding = preceding.filter(|write| write.thread != thread)?;
         let versions = versions()?;
         let first = versions.iter().position(|version| version.writer == Some(preceding))?;
-        for missed in first..versions.len() - 1 {
-            let write = versions[missed].writer?;
+        for (missed, version) in versions.iter().enumerate().take(versions.len() - 1).skip(first) {
+            let write = version.writer?;
             let places = [write.site, run.site(thread)].map(|site| Spot::of(run.program(), site));
             let trials = self.trials.entry(places).or_default();
             *trials += 1;

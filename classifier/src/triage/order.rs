@@ -49,8 +49,8 @@ pub(super) fn is_seen_by(tool: Tool, program: &Program, site: Site, event: SyncE
 /// Whether the access is ordered before what `thread` does next.
 pub(super) fn is_before(order: &HappensBefore, access: Access, thread: ThreadId) -> bool {
     let Actor { thread: own, step, .. } = access.actor;
-    order.is_ordered(own, step, thread)
-        || access.kind.is_atomic() && order.is_atomic_ordered(own, step, thread)
+    let past = order.past_of(thread);
+    past.has(own, step) || access.kind.is_atomic() && past.has_atomic(own, step)
 }
 
 /// What orders two accesses.

@@ -15,7 +15,7 @@ use super::order::{self, Cause};
 use super::steering::{Plan, Tracked, steer};
 use super::tracker::{Seen, Tracker};
 use crate::catalog::{Lead, RaceKey};
-use crate::experiment::{Side, describe_lead};
+use crate::experiment::{Side, describe_leads};
 use crate::lab::{Lab, Notes, Record, Run, natural};
 use crate::outcome::Outcome;
 use crate::scenario::{Scenario, random_scheduler};
@@ -163,6 +163,6 @@ impl Apart {
             false => None,
         };
         let key = RaceKey::of(lab.scenario.program(), lead.instance.pair());
-        Some(Apart { key, sides: describe_lead(lab, lead)?, cause })
+        Some(Apart { key, sides: describe_leads(lab.scenario, &[lead]).pop()??, cause })
     }
 }

@@ -218,7 +218,8 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
     #[inline(always)]
     fn load(&mut self, dst: Slot, access: Access) -> Result<(), Fault> {
         let word = self.bus.memory.load(access.address, access.size as u8);
-        self.set(dst, word.ok_or_else(|| self.bus.refuse(access))?);
+        let word = word.ok_or_else(|| self.bus.refuse(access))?;
+        self.set(dst, word);
         if self.is_modelled(access)
             && let Some(stale) = self.bus.stale_value(access)
         {
@@ -230,7 +231,8 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
 
     #[inline(always)]
     fn store(&mut self, word: u64, access: Access) -> Result<(), Fault> {
-        let word = if self.is_modelled(access) { self.bus.value_to_keep(access, word) } else { word };
+        let word =
+            if self.is_modelled(access) { self.bus.value_to_keep(access, word) } else { word };
         let stored = self.bus.memory.store(access.address, access.size as u8, word);
         stored.ok_or_else(|| self.bus.refuse(access))?;
         self.bus.observer.access(access, self.bus.memory);

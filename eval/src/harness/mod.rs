@@ -1,6 +1,7 @@
 //! What the evaluations share.
 
 pub mod cache;
+pub mod cost;
 pub mod failure;
 pub mod native;
 pub mod notes;
@@ -8,3 +9,4 @@ pub mod process;
 pub mod sources;
 pub mod suite;
 pub mod summary;
+pub mod targets;

@@ -36,7 +36,7 @@ pub struct Compressor {
 impl Compressor {
     pub(super) fn workload(self, folder: &Path) -> anyhow::Result<Vec<String>> {
         std::fs::write(folder.join(INPUT), text())?;
-        let executable = (self.build)()?.display().to_string();
+        let executable = (self.build)(Toolchain::Forebode)?.display().to_string();
         let words = [&executable, "--"].into_iter().chain(self.options.split(' ')).chain([INPUT]);
         Ok(words.map(str::to_owned).collect())
     }

@@ -1,14 +1,15 @@
-//! Triages fresh ThreadSanitizer logs of SQLite and memcached.
+//! Triages fresh ThreadSanitizer logs of SQLite and memcached, and an IFRit log of memcached.
 
 use std::fs;
 use std::path::Path;
 
 use anyhow::Context;
+use clap::ValueEnum;
 use forebode_classifier::Report;
 use forebode_classifier::report::{Race, Verdict};
 
 use super::build::{self, Toolchain};
-use super::memcached::{self, CLIENTS, Conversation};
+use super::memcached::{self, Conversation};
 use super::sqlite;
 use crate::harness::failure;
 use crate::harness::process::Process;
@@ -17,10 +18,12 @@ use crate::harness::process::Process;
 const TARGET_PERCENT: usize = 90;
 const MEMCACHED_RUNS: usize = 3;
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Program {
     Sqlite,
     Memcached,
+    /// With a log of IFRit's
+    MemcachedIfrit,
 }
 
 #[derive(clap::Args)]
@@ -37,11 +40,12 @@ pub fn run(options: &Options) -> anyhow::Result<bool> {
     let folder = std::path::absolute(options.keep.as_deref().unwrap_or(scratch.path()))?;
     fs::create_dir_all(&folder)?;
     let mut is_met = true;
-    if options.only != Some(Program::Memcached) {
-        is_met &= triage(&folder, "sqlite", &log_sqlite(&folder)?)?;
-    }
-    if options.only != Some(Program::Sqlite) {
-        is_met &= triage(&folder, "memcached", &log_memcached(&folder)?)?;
+    for &program in options.only.as_ref().map_or(Program::value_variants(), std::slice::from_ref) {
+        is_met &= match program {
+            Program::Sqlite => triage(&folder, "sqlite", &log_sqlite(&folder)?),
+            Program::Memcached => triage(&folder, "memcached", &log_memcached(&folder)?),
+            Program::MemcachedIfrit => triage(&folder, "ifrit", &watch_memcached(&folder)?),
+        }?;
     }
     Ok(is_met)
 }
@@ -58,11 +62,21 @@ fn log_sqlite(folder: &Path) -> anyhow::Result<Logged> {
 }
 
 fn log_memcached(folder: &Path) -> anyhow::Result<Logged> {
-    let clients: Vec<_> =
-        (1..=CLIENTS).map(|client| Conversation::new(client, memcached::CHECK_ROUNDS)).collect();
+    let clients = Conversation::all(memcached::CHECK_ROUNDS);
     let (sanitized, mut log) = (build::memcached(Toolchain::Sanitizer)?, String::new());
     for _ in 0..MEMCACHED_RUNS {
         let server = Process::new(folder, &sanitized).line(memcached::OPTIONS);
+        log += &memcached::live::serve(server, &clients)?.stderr;
+    }
+    Ok(Logged { log, arguments: memcached::workload(folder)? })
+}
+
+fn watch_memcached(folder: &Path) -> anyhow::Result<Logged> {
+    let instrument = Process::forebode(folder)?.line("instrument -o watched");
+    instrument.arg(build::memcached(Toolchain::Forebode)?).succeed()?;
+    let (clients, mut log) = (Conversation::all(memcached::RUN_ROUNDS), String::new());
+    for _ in 0..MEMCACHED_RUNS {
+        let server = Process::new(folder, "./watched").line(memcached::OPTIONS);
         log += &memcached::live::serve(server, &clients)?.stderr;
     }
     Ok(Logged { log, arguments: memcached::workload(folder)? })
@@ -82,8 +96,8 @@ fn triage(folder: &Path, name: &str, logged: &Logged) -> anyhow::Result<bool> {
     }
 
     // The headings are counted here, so that an entry which triage loses shows.
-    let entries = logged.log.matches("WARNING: ThreadSanitizer: data race").count()
-        + logged.log.matches("WARNING: ThreadSanitizer: heap-use-after-free").count();
+    let headings = [": data race (pid=", ": heap-use-after-free (pid="];
+    let entries: usize = headings.iter().map(|heading| logged.log.matches(heading).count()).sum();
     let triaged = || report.races.iter().filter_map(|race| race.triage.as_ref());
     let mentions: usize = triaged().map(|triaged| triaged.mentions.len()).sum();
     let is_done = |race: &&Race| {

@@ -3,11 +3,11 @@
 use anyhow::ensure;
 use forebode_classifier::Report;
 
-use super::cost::Cost;
 use super::single_runs::{DETECT, RUNS};
-use super::targets::Targets;
 use super::workload::{KERNELS, Size, Workload};
+use crate::harness::cost::Cost;
 use crate::harness::sources;
+use crate::harness::targets::Targets;
 
 pub const CHECK: &str = "check --jobs 2";
 /// About 50 lines.

@@ -9,8 +9,8 @@ use forebode_engine::{Machine, Pause, Stride, ThreadId, Watch};
 use forebode_frontend::{Build, Library};
 use forebode_posix_model::{Posix, World};
 
-use super::targets::Targets;
 use crate::harness::sources;
+use crate::harness::targets::Targets;
 
 const FORKS: usize = 1001;
 

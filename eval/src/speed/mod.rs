@@ -1,15 +1,14 @@
 //! What running, detecting and checking cost. The machine should be otherwise idle.
 
 mod checks;
-mod cost;
 mod fork;
 mod scaling;
 mod single_runs;
-mod targets;
 mod workload;
 
 use clap::ValueEnum;
-use targets::Targets;
+
+use crate::harness::targets::Targets;
 
 #[derive(clap::Args)]
 pub struct Options {

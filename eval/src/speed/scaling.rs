@@ -3,10 +3,10 @@
 use anyhow::ensure;
 
 use super::checks::CHECK;
-use super::cost::Cost;
 use super::single_runs::DETECT;
-use super::targets::Targets;
 use super::workload::Workload;
+use crate::harness::cost::Cost;
+use crate::harness::targets::Targets;
 
 /// As in `scaling.c`.
 const BLOCK: f64 = 256.0;
@@ -19,12 +19,15 @@ struct Shape {
     races: u32,
 }
 
+/// The shape at a multiple of its least size.
+type Growth = fn(u32) -> Shape;
+
 const SMALL: Shape = Shape { rounds: 2_000, blocks: 0, threads: 4, races: 1 };
 
 pub fn measure(targets: &mut Targets) -> anyhow::Result<()> {
     println!("ten times as large: CPU time and peak memory of `detect` and of `check`");
     // Each starts from a size at which that dimension is most of the cost.
-    let dimensions: [(&str, fn(u32) -> Shape); 4] = [
+    let dimensions: [(&str, Growth); 4] = [
         ("run length", |factor| Shape { rounds: 30_000 * factor, ..SMALL }),
         ("heap", |factor| Shape { blocks: 40_000 * factor, ..SMALL }),
         ("threads", |factor| Shape { rounds: 10_000, threads: 4 * factor, ..SMALL }),

@@ -2,9 +2,9 @@
 
 use anyhow::Context;
 
-use super::cost::Cost;
-use super::targets::{Targets, geometric_mean};
 use super::workload::{KERNELS, PROGRAMS, Size, Workload};
+use crate::harness::cost::Cost;
+use crate::harness::targets::{Targets, geometric_mean};
 
 pub const DETECT: &str = "detect --detector hb --schedules 1";
 pub const RUNS: usize = 3;

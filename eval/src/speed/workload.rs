@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use forebode_classifier::Report;
 
-use super::cost::Cost;
+use crate::harness::cost::Cost;
 use crate::harness::native::words;
 use crate::harness::process::{Finished, Process, forebode_path};
 use crate::harness::sources;

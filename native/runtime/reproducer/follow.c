@@ -1,6 +1,6 @@
 // Carries out the operations of the plan.
 
-enum { MAX_CALLBACK_ARGUMENTS = 6, MAX_LOAD_WORDS = 64 };
+enum { MAX_CALLBACK_ARGUMENTS = 6, MAX_ACCESS = 4096 };
 
 static void read_twins(word *values, size_t room) {
     size_t count = number();
@@ -137,11 +137,14 @@ static void change_memory(enum op change) {
     }
 }
 
-// The load is made before any other thread runs.
-static void substitute(struct call *access) {
-    static _Alignas(64) word stale[MAX_LOAD_WORDS];
-    read_twins(stale, MAX_LOAD_WORDS);
-    access->address = stale;
+// The access is made before any other thread runs.
+static void divert(struct call *access) {
+    static _Alignas(64) char scratch[MAX_ACCESS];
+    bindings[number()] = (word)scratch;
+    size_t size = number();
+    if (size > sizeof scratch)
+        leave("an access of %zu bytes cannot miss a write", size);
+    access->address = memcpy(scratch, access->address, size);
 }
 
 // Returns when the plan lets the program go on from this stop.
@@ -178,7 +181,7 @@ static void follow(struct call *call) {
         case OpFree: free(address()); break;
         case OpPrint: print(); break;
         case OpPrintFormatted: print_formatted(call); break;
-        case OpSubstitute: substitute(call); break;
+        case OpDivert: divert(call); break;
 
         case OpArm: failure = text().bytes; break;
         case OpProbe: probe(); break;

@@ -12,14 +12,13 @@ mod record;
 use std::path::Path;
 
 use forebode_classifier::Subject;
-use forebode_classifier::evidence::{Rehearsal, Trace};
+use forebode_classifier::evidence::{Playback, Trace};
 use forebode_engine::{Ending, Stream, ViolationKind};
 use forebode_frontend::executable::{self, Executable};
 
 use crate::Error;
 pub use confirm::confirm;
 pub use plan::LEFT_THE_TRACE;
-pub use record::StaleRead;
 
 const RUNTIME: [(&str, &str); 7] = runtime!(
     "reproducer": "reproducer.c", "state.h", "ending.c", "threads.c", "unwinding.c", "follow.c", "hooks.c"
@@ -41,18 +40,8 @@ pub enum Expected {
 
 /// Writes an executable that follows `trace`.
 pub fn build(trace: &Trace, subject: &Subject, path: &Path) -> Result<Expected, Error> {
-    build_with_stale_reads(trace, subject, &[], path)
-}
-
-/// The loads that are listed see the values that are given, whatever memory holds.
-pub fn build_with_stale_reads(
-    trace: &Trace,
-    subject: &Subject,
-    stale_reads: &[StaleRead],
-    path: &Path,
-) -> Result<Expected, Error> {
-    let rehearsal = trace.rehearse(subject)?;
-    let plan = record::record(&rehearsal, stale_reads)?;
+    let playback = Playback::of(trace, subject)?;
+    let plan = record::record(&playback)?;
     tracing::info!(bytes = plan.bytes().len(), "planned");
     let bitcode = executable::rewrite(subject.bitcode(), |editor| {
         instrument::instrument(editor, &plan, subject.program())
@@ -61,15 +50,15 @@ pub fn build_with_stale_reads(
     let runtime = [&RUNTIME[..], &[("plan.h", &header)]].concat();
     Executable { bitcode: &bitcode, runtime: &runtime, flags: &FLAGS.map(String::from) }
         .link(path)?;
-    Ok(Expected::of(&rehearsal))
+    Ok(Expected::of(&playback))
 }
 
 impl Expected {
-    fn of(Rehearsal { finished, .. }: &Rehearsal) -> Expected {
-        match finished.ending() {
+    fn of(Playback { end, .. }: &Playback) -> Expected {
+        match end.ending() {
             Some(&Ending::Exit(status)) => {
                 let [stdout, stderr] =
-                    [Stream::Stdout, Stream::Stderr].map(|stream| finished.output().bytes(stream));
+                    [Stream::Stdout, Stream::Stderr].map(|stream| end.output().bytes(stream));
                 Expected::Exit { status, stdout, stderr }
             }
             Some(Ending::Violation(violation)) => Expected::Failure(violation.kind),

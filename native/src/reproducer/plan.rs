@@ -84,8 +84,8 @@ operations! {
     Print,
     /// `descriptor argument has_list`: formats the call's own arguments.
     PrintFormatted,
-    /// `count twins...`: the words that the load sees.
-    Substitute,
+    /// `binding size`: to a copy of the bytes of the access, which is made there instead.
+    Divert,
 
     /// `description`: from here on, the run is to fail.
     Arm,
@@ -146,7 +146,7 @@ pub struct Plan {
     bindings: u64,
     /// The functions and variables that [`Op::BindSymbol`] refers to.
     pub symbols: Vec<String>,
-    pub has_stale_reads: bool,
+    pub has_deviations: bool,
 }
 
 impl Plan {

@@ -9,7 +9,7 @@ use super::{OPTIONS, PORT};
 use crate::harness::failure::{self, Cause};
 use crate::harness::process::{Finished, Process};
 use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
-use crate::programs::build;
+use crate::programs::build::{self, Toolchain};
 
 const GROUP: Group = Group { title: "dropped locks whose harm is shown", target: 100 };
 
@@ -95,7 +95,7 @@ impl Suite for DroppedLocks {
 /// Checks the server without a lock that keeps it from crashing. The evidence goes into `folder`.
 pub fn check_for_crash(folder: &Path, limit: Duration) -> anyhow::Result<Finished> {
     let [.., slabs] = WHAT_IFS;
-    slabs.check(&build::memcached()?, folder, limit)
+    slabs.check(&build::memcached(Toolchain::Forebode)?, folder, limit)
 }
 
 impl WhatIf {

@@ -14,6 +14,15 @@ const RETRY: Duration = Duration::from_millis(50);
 
 /// `server` starts memcached, and takes further options. It is shut down when the clients are done.
 pub fn serve(server: Process, clients: &[Conversation]) -> anyhow::Result<Finished> {
+    serve_with(server, clients, play)
+}
+
+/// The same, where each client has a thread in which it may `talk` to the port as it likes.
+pub fn serve_with<C: Sync>(
+    server: Process,
+    clients: &[C],
+    talk: fn(&C, u16) -> anyhow::Result<()>,
+) -> anyhow::Result<Finished> {
     let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
     // It heeds `-u` only as root, and then demands it.
     let server = server.line(&format!("-u root --enable-shutdown -p {port}")).within(LIMIT);
@@ -26,7 +35,7 @@ pub fn serve(server: Process, clients: &[Conversation]) -> anyhow::Result<Finish
                 Err(_) => std::thread::sleep(RETRY),
             }
         };
-        let talks: Vec<_> = clients.iter().map(|c| scope.spawn(move || play(c, port))).collect();
+        let talks: Vec<_> = clients.iter().map(|c| scope.spawn(move || talk(c, port))).collect();
         let talked = talks.into_iter().try_for_each(|talk| talk.join().ok().context("a panic")?);
         control.write_all(b"shutdown\r\n")?;
         talked.and(running.join().ok().context("a panic")?)

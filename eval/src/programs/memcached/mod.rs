@@ -7,7 +7,7 @@ pub mod live;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use conversation::{CLIENTS, Conversation};
+pub use conversation::Conversation;
 pub use dropped_locks::{DroppedLocks, check_for_crash};
 use forebode_classifier::Report;
 use forebode_classifier::report::{Access, Race, Verdict};
@@ -156,8 +156,7 @@ fn score(report: &Report, time: Duration) -> Result<(), Failure> {
 
 /// The words that give a command of forebode, run in `folder`, the server and its clients.
 pub(super) fn workload(folder: &Path) -> anyhow::Result<Vec<String>> {
-    let clients: Vec<_> = (1..=CLIENTS).map(|id| Conversation::new(id, CHECK_ROUNDS)).collect();
-    let mut words = client_flags(&clients, folder)?;
+    let mut words = client_flags(&Conversation::all(CHECK_ROUNDS), folder)?;
     words.push(build::memcached(Toolchain::Forebode)?.display().to_string());
     words.extend(["--"].into_iter().chain(OPTIONS.split(' ')).map(str::to_owned));
     Ok(words)

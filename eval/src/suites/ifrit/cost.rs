@@ -5,22 +5,22 @@
 
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Write};
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::net::{Ipv4Addr, TcpStream};
+use std::path::Path;
 
 use anyhow::{Context, ensure};
 use forebode_frontend::{Build, executable};
 use forebode_native::ifrit;
-use wait4::{ResUse, Wait4};
 
 use super::log::{Race, races_in};
-use crate::harness::process::Process;
-use crate::programs::{build, compressors};
+use crate::harness::cost::Cost;
+use crate::harness::process::{Finished, Process};
+use crate::harness::sources;
+use crate::harness::targets::{Targets, geometric_mean};
+use crate::programs::build::{self, Toolchain};
+use crate::programs::{compressors, memcached};
 
 const REPEATS: usize = 3;
-const MAX_SAMPLED_OVERHEAD: f64 = 1.5;
 const INPUT: &str = "input.txt";
 const CLIENTS: usize = 4;
 const ROUNDS: usize = 100;
@@ -38,37 +38,19 @@ const SETTINGS: [[&str; 3]; 5] = [
 
 struct Workload {
     name: &'static str,
-    input: fn() -> anyhow::Result<PathBuf>,
-    /// `PORT` makes it a server.
+    /// A kernel is made this many times as long, so that a native run can be timed.
+    scale: u32,
     arguments: &'static str,
-    is_race_free: bool,
 }
 
-const WORKLOADS: [Workload; 4] = [
-    Workload {
-        name: "pbzip2",
-        input: build::pbzip2,
-        arguments: "-b1 -p2 -c input.txt",
-        is_race_free: true,
-    },
-    Workload {
-        name: "xz",
-        input: build::xz,
-        arguments: "-1 -T2 --block-size=200000 -c input.txt",
-        is_race_free: true,
-    },
-    Workload {
-        name: "stencil",
-        input: || Ok("eval/workloads/stencil.c".into()),
-        arguments: "",
-        is_race_free: true,
-    },
-    Workload {
-        name: "memcached",
-        input: build::memcached,
-        arguments: "-t 4 -U 0 -l 127.0.0.1 -u root -p PORT",
-        is_race_free: false,
-    },
+const WORKLOADS: [Workload; 7] = [
+    Workload { name: "text", scale: 8, arguments: "" },
+    Workload { name: "stencil", scale: 30, arguments: "" },
+    Workload { name: "trees", scale: 6, arguments: "" },
+    Workload { name: "queue", scale: 2, arguments: "" },
+    Workload { name: "pbzip2", scale: 1, arguments: "-b1 -p2 -c input.txt" },
+    Workload { name: "xz", scale: 1, arguments: "-1 -T2 --block-size=200000 -c input.txt" },
+    Workload { name: "memcached", scale: 1, arguments: memcached::OPTIONS },
 ];
 
 pub fn run(filters: &[String]) -> anyhow::Result<bool> {
@@ -79,12 +61,14 @@ pub fn run(filters: &[String]) -> anyhow::Result<bool> {
         overheads.push(workload.measure().with_context(|| workload.name)?);
     }
     ensure!(!overheads.is_empty(), "no workload is selected");
-    let mean = |setting: usize| {
-        (overheads.iter().map(|own| own[setting].ln()).sum::<f64>() / overheads.len() as f64).exp()
-    };
-    println!("geometric means");
-    (1..SETTINGS.len()).for_each(|own| println!("  {:16} {:6.2}×", SETTINGS[own][0], mean(own)));
-    Ok(mean(3) < mean(1) && mean(4) <= MAX_SAMPLED_OVERHEAD)
+    let [_, sanitizer, uncapped, default, sampled] = std::array::from_fn(|setting| {
+        geometric_mean(&overheads.iter().map(|own| own[setting]).collect::<Vec<_>>())
+    });
+    println!("geometric means: ThreadSanitizer {sanitizer:.2}×, uncapped {uncapped:.2}×");
+    let mut targets = Targets::default();
+    targets.at_most("by default", default, sanitizer);
+    targets.at_most("sampled at 1%", sampled, 1.5);
+    Ok(targets.are_met())
 }
 
 impl Workload {
@@ -93,37 +77,38 @@ impl Workload {
         let scratch = tempfile::tempdir()?;
         let folder = scratch.path();
         self.build(folder)?;
-        std::fs::write(folder.join(INPUT), compressors::text().repeat(2))?;
+        std::fs::write(folder.join(INPUT), compressors::text().repeat(4))?;
         println!("{}", self.name);
         let (mut times, mut expected, mut sanitizer_s) = (Vec::new(), None, BTreeSet::new());
         for [title, executable, options] in SETTINGS {
             let (mut best, mut races) = (f64::MAX, BTreeSet::<Race>::new());
             for _ in 0..REPEATS {
-                best = best.min(self.time(folder, executable, options)?);
-                let output = std::fs::read(folder.join("stdout"))?;
-                ensure!(
-                    *expected.get_or_insert(output.clone()) == output,
-                    "{title} changes the output"
-                );
-                races.extend(races_in(&String::from_utf8_lossy(&std::fs::read(
-                    folder.join("stderr"),
-                )?))?);
+                let (cost, run) = self.time(folder, executable, options)?;
+                best = best.min(cost.cpu);
+                races.extend(races_in(&run.stderr)?);
+                let is_same = *expected.get_or_insert(run.stdout.clone()) == run.stdout;
+                ensure!(is_same, "{title} changes the output");
             }
             times.push(best);
-            println!("  {title:16} {:6.2}× {best:6.3} s, {} races", best / times[0], races.len());
+            println!("  {title:16} {:6.2}× {best:5.2} s, {} races", best / times[0], races.len());
             if executable == "sanitized" {
                 sanitizer_s = races;
                 continue;
             }
-            ensure!(races.is_empty() || !self.is_race_free, "false alarms: {races:?}");
+            ensure!(races.is_empty() || self.name == "memcached", "false alarms: {races:?}");
             races.difference(&sanitizer_s).for_each(|race| println!("    only here: {race:?}"));
         }
         Ok(times.iter().map(|time| time / times[0]).collect())
     }
 
     fn build(&self, folder: &Path) -> anyhow::Result<()> {
-        let mut inputs = Build::new(vec![(self.input)()?]);
-        inputs.compiler_flags = vec!["-O1".to_owned()];
+        let mut inputs = Build::new(vec![match self.name {
+            "pbzip2" => build::pbzip2(Toolchain::Forebode)?,
+            "xz" => build::xz(Toolchain::Forebode)?,
+            "memcached" => build::memcached(Toolchain::Forebode)?,
+            kernel => sources::own("workloads").join(kernel).with_extension("c"),
+        }]);
+        inputs.compiler_flags = vec!["-O1".to_owned(), format!("-DSCALE={}", self.scale)];
         ifrit::build(&inputs, &[], &folder.join("watched"))?;
         let plain = executable::link_alone(&inputs)?;
         let sanitized = executable::rewrite(&plain, |editor| {
@@ -143,41 +128,26 @@ impl Workload {
         Ok(())
     }
 
-    /// In seconds.
-    fn time(&self, folder: &Path, executable: &str, options: &str) -> anyhow::Result<f64> {
-        let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
-        let mut command = Command::new(folder.join(executable));
-        command.args(self.arguments.replace("PORT", &port.to_string()).split_whitespace());
-        command.current_dir(folder).env("IFRIT_OPTIONS", options).env("TSAN_OPTIONS", "exitcode=0");
-        let [stdout, stderr] =
-            ["stdout", "stderr"].map(|name| std::fs::File::create(folder.join(name)));
-        command.env_remove("DEBUGINFOD_URLS").stdin(Stdio::null()).stdout(stdout?).stderr(stderr?);
-
-        let mut child = command.spawn()?;
-        let served = self.arguments.contains("PORT").then(|| (run_clients(port), child.kill()));
-        let ResUse { status, rusage } = child.wait4()?;
-        match served {
-            Some((talked, killed)) => killed.map_err(anyhow::Error::from).and(talked)?,
-            None => ensure!(status.success(), "{executable} fails"),
+    fn time(
+        &self,
+        folder: &Path,
+        executable: &str,
+        options: &str,
+    ) -> anyhow::Result<(Cost, Finished)> {
+        let settings = format!("env TSAN_OPTIONS=exitcode=0 IFRIT_OPTIONS={options}");
+        let meter = Cost::meter(folder).line(&settings).arg(folder.join(executable));
+        let meter = meter.line(self.arguments);
+        if self.name != "memcached" {
+            return Cost::of(&meter, folder, &[0]);
         }
-        Ok((rusage.utime + rusage.stime).as_secs_f64())
+        let run = memcached::live::serve_with(meter, &[(); CLIENTS], |(), port| talk(port))?;
+        Ok((Cost::read(folder)?, run))
     }
 }
 
-fn run_clients(port: u16) -> anyhow::Result<()> {
-    std::thread::scope(|scope| {
-        let clients: Vec<_> = (0..CLIENTS).map(|_| scope.spawn(|| talk(port))).collect();
-        clients.into_iter().try_for_each(|client| client.join().ok().context("a client panicked")?)
-    })
-}
-
+/// Many requests in each write, or the system's time would hide all overhead.
 fn talk(port: u16) -> anyhow::Result<()> {
-    let attempt = |_| {
-        std::thread::sleep(Duration::from_millis(50));
-        TcpStream::connect((Ipv4Addr::LOCALHOST, port)).ok()
-    };
-    let mut stream = (0..400).find_map(attempt).context("the server does not listen")?;
-    stream.set_read_timeout(Some(Duration::from_secs(60)))?;
+    let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port))?;
     let mut replies = BufReader::new(stream.try_clone()?).lines();
     let requests = |key| format!("set key{key} 0 0 1\r\n5\r\nincr key{key} 1\r\nget key{key}\r\n");
     let batch = (0..REQUESTS).map(requests).collect::<String>() + "stats\r\n";

@@ -4,21 +4,21 @@ pub mod cost;
 mod generate;
 mod log;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use forebode_classifier::report::{Race, Verdict};
 use forebode_labels::Labelled;
 
 use super::labelled::programs_in;
-use crate::harness::failure::Cause;
+use crate::harness::failure::{self, Cause};
 use crate::harness::process::Process;
 use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
 
 const CLEAN: Group = Group { title: "race-free programs with no report", target: 100 };
 const GENERATED: Group =
     Group { title: "generated race-free programs with no report", target: 100 };
-const RACY: Group = Group { title: "racy kernels whose reports are all labelled", target: 100 };
+const RACY: Group = Group { title: "racy kernels whose reports `triage` bears out", target: 100 };
 /// Their races lead to no hang, and they need no client.
 const KERNELS: &str = "apps/";
 
@@ -67,12 +67,12 @@ impl Suite for Alarms {
     fn judge(&self, subject: Subject, limit: Duration) -> anyhow::Result<Outcome> {
         let scratch = tempfile::tempdir()?;
         let folder = scratch.path();
-        let (file, text, level, arguments) = match subject {
-            Subject::Generated(seed) => {
+        let (file, text, level, arguments) = match &subject {
+            &Subject::Generated(seed) => {
                 ("generated.c".to_owned(), generate::race_free_program(seed), seed % 3, Vec::new())
             }
             Subject::Labelled(path) => {
-                let program = Labelled::read(&path)?;
+                let program = Labelled::read(path)?;
                 (program.file.clone(), std::fs::read_to_string(path)?, 0, program.words("args")?)
             }
         };
@@ -81,7 +81,7 @@ impl Suite for Alarms {
         instrument.arg(format!("-O{level}")).arg(&file).succeed()?;
 
         let is_racy = text.contains("// race:");
-        let mut races = BTreeSet::new();
+        let mut log = String::new();
         for run in 0..self.runs {
             let cap = if run % 2 == 0 { "IFRIT_OPTIONS=" } else { "IFRIT_OPTIONS=cap=0" };
             let watched = Process::new(folder, "env").args([cap, "./watched"]).args(&arguments);
@@ -90,21 +90,31 @@ impl Suite for Alarms {
             if !is_racy && (!run.is_success() || run.stderr.contains("IFRit")) {
                 return Ok(Outcome::Failed(Cause::WrongResult.with(run.stderr)));
             }
-            races.extend(log::races_in(&run.stderr)?);
+            log += &run.stderr;
         }
-        if is_racy {
-            println!("{file}: {} races", races.len());
+        match subject {
+            Subject::Labelled(path) if log.contains("IFRit") => triage(&path, &log, folder),
+            _ => Ok(Outcome::Passed),
         }
-        let is_tagged = |place: &String| {
-            let number = place.rsplit(':').next().and_then(|line| line.parse::<usize>().ok());
-            let line = number.and_then(|number| text.lines().nth(number.checked_sub(1)?));
-            line.is_some_and(|line| line.contains("// race:"))
-        };
-        Ok(match races.iter().find(|race| !race.iter().any(is_tagged)) {
-            Some(race) => {
-                Outcome::Failed(Cause::WrongResult.with(format!("{race:?} has no label")))
-            }
-            None => Outcome::Passed,
-        })
     }
+}
+
+/// Each reported race must be one that the interpreter has too, and gives a verdict.
+fn triage(program: &Path, log: &str, folder: &Path) -> anyhow::Result<Outcome> {
+    std::fs::write(folder.join("races.log"), log)?;
+    let triage = Process::forebode(folder)?.line("triage --format json --report races.log");
+    let run = triage.args(Labelled::read(program)?.set_up(folder)?).finish()?;
+    let races = match failure::report_of(&run) {
+        Ok(report) => report.races,
+        Err(failure) => return Ok(Outcome::Failed(failure)),
+    };
+    println!("{}: {} races", program.display(), races.len());
+    let is_real = |race: &&Race| {
+        race.verdict != Some(Verdict::Unclassified)
+            && race.triage.as_ref().is_some_and(|own| own.reproduced && !own.not_a_race)
+    };
+    Ok(match races.iter().find(|race| !is_real(race)) {
+        Some(race) => Outcome::Failed(Cause::WrongResult.with(failure::describe(race))),
+        None => Outcome::Passed,
+    })
 }

@@ -66,7 +66,7 @@ fn show_arguments(editor: &Editor<'_>, call: Value) -> u64 {
             break;
         }
         let word = |index| editor.offset(area, (used + index) * WORD);
-        if argument.is_undefined() || size % WORD != 0 {
+        if argument.is_undefined() || !size.is_multiple_of(WORD) {
             (0..words).for_each(|index| editor.store(editor.integer(64, 0), word(index)));
         }
         if !argument.is_undefined() {

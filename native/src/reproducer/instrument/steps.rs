@@ -22,16 +22,16 @@ pub struct Hooks<'a> {
     function: Value,
     slots: FxHashSet<Value>,
     has_objects: bool,
-    has_stale_reads: bool,
+    has_deviations: bool,
 }
 
 impl<'a> Hooks<'a> {
-    pub fn of(editor: &'a Editor<'a>, function: Value, has_stale_reads: bool) -> Hooks<'a> {
+    pub fn of(editor: &'a Editor<'a>, function: Value, has_deviations: bool) -> Hooks<'a> {
         let slots: FxHashSet<Value> = locals::in_slots(function).collect();
         let is_object = |own: Value| own.opcode() == Opcode::LLVMAlloca && !slots.contains(&own);
         let has_objects =
             function.value_type().is_variadic() || function.instructions().any(is_object);
-        Hooks { editor, function, slots, has_objects, has_stale_reads }
+        Hooks { editor, function, slots, has_objects, has_deviations }
     }
 
     fn hook(&self, name: &str, before: Value) {
@@ -72,7 +72,7 @@ impl<'a> Hooks<'a> {
         }
         // Even a load whose value is not used must fail.
         editor.make_volatile(instruction);
-        if self.has_stale_reads && address.ty() == editor.pointer() {
+        if self.has_deviations && address.ty() == editor.pointer() {
             let diverted = editor.call_named(ACCESS, editor.pointer(), &[address]);
             editor.set_operand(instruction, operand, diverted);
         }

@@ -1,6 +1,6 @@
 //! The writing part of a library call, during which other threads may run.
 //!
-//! A function such as `memcpy` runs for real unless the trace tears it. Then the plan moves the
+//! A function such as `memcpy` runs for real unless the trace tears it or makes it stale. Then the plan moves the
 //! program's own bytes, piece by piece.
 
 use forebode_engine::memory::Memory;
@@ -43,7 +43,7 @@ impl Recorder {
         let until =
             if is_same_step { copy.size.min(position.part - start.part) } else { copy.size };
         if self.thread().mode != Mode::InCall {
-            if until == copy.size {
+            if until == copy.size && self.deviations.at(self.current, start.step).is_empty() {
                 return;
             }
             self.reach_call(&copy.entry, memory);
@@ -91,6 +91,10 @@ impl Recorder {
             }
         };
         twins.plan.add(Op::Move).twin(to).twin(from.plus(copy.done)).number(size);
+        if let Source::Memory(source) = copy.from {
+            let source = source + copy.done..source + until;
+            self.write_stale_bytes(copy.entry.position.step, source, to, memory);
+        }
         Some(())
     }
 }

@@ -14,7 +14,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use forebode_classifier::evidence::Rehearsal;
+use forebode_classifier::evidence::Playback;
+use forebode_engine::consistency::Deviation;
 use forebode_engine::memory::Memory;
 use forebode_engine::trace::Replayer;
 use forebode_engine::{Access, Continuation, Machine, Position, Program, Stream, ThreadId, Watch};
@@ -23,7 +24,6 @@ use rustc_hash::FxHashMap;
 use super::plan::{Op, Plan, Twin};
 use crate::Error;
 use crate::library::{self, Treatment};
-pub use stale::StaleRead;
 use tap::{Effects, Tap, TappedPosix};
 use twins::{Known, Twins};
 
@@ -72,28 +72,28 @@ struct Recorder {
     effects: Option<Effects>,
     /// In this move.
     refused: Option<Access>,
-    stale: stale::StaleReads,
+    deviations: stale::Deviations,
     /// The first thing that the plan cannot express.
     obstacle: Option<String>,
 }
 
-pub fn record(rehearsal: &Rehearsal, stale: &[StaleRead]) -> Result<Plan, Error> {
-    let program = rehearsal.finished.program();
-    let recorder = Rc::new(RefCell::new(Recorder::new(program, stale)));
-    let posix = rehearsal.environment.clone();
+pub fn record(playback: &Playback) -> Result<Plan, Error> {
+    let program = playback.end.program();
+    let recorder = Rc::new(RefCell::new(Recorder::new(program, &playback.decisions.deviations)));
+    let posix = playback.start.environment.clone();
     let environment = TappedPosix { posix, recorder: Some(recorder.clone()) };
     let mut run = Machine::new(program.clone(), environment, Tap(recorder.clone()));
 
-    let mut replayer = Replayer::new(&rehearsal.decisions, &mut run);
+    let mut replayer = Replayer::new(&playback.decisions, &mut run);
     let diverged = forebode_classifier::Error::from;
     while let Some(thread) = replayer.next_thread(&run).map_err(diverged)? {
         record_move(&mut run, thread, |run| replayer.advance(run, Watch::Nothing))
             .map_err(diverged)?;
     }
-    ending::finish(&mut run, rehearsal.finished.ending());
+    ending::finish(&mut run, playback.end.ending());
 
     let recorder = &mut *recorder.borrow_mut();
-    if let Some(obstacle) = recorder.obstacle.take().or_else(|| recorder.stale.first_unmet()) {
+    if let Some(obstacle) = recorder.obstacle.take() {
         return Err(Error::Unsupported(obstacle));
     }
     let [stdout, stderr] = [Stream::Stdout, Stream::Stderr].map(|own| run.output().bytes(own));
@@ -117,9 +117,9 @@ fn record_move<T>(run: &mut Run, thread: ThreadId, make: impl FnOnce(&mut Run) -
 }
 
 impl Recorder {
-    fn new(program: &Arc<Program>, stale: &[StaleRead]) -> Recorder {
+    fn new(program: &Arc<Program>, deviations: &[Deviation]) -> Recorder {
         let mut plan = Plan::default();
-        plan.has_stale_reads = !stale.is_empty();
+        plan.has_deviations = !deviations.is_empty();
         Recorder {
             program: program.clone(),
             treatments: program.externals.iter().map(|name| library::treatment_of(name)).collect(),
@@ -129,7 +129,7 @@ impl Recorder {
             current: ThreadId::MAIN,
             effects: None,
             refused: None,
-            stale: stale::StaleReads::new(stale),
+            deviations: stale::Deviations::new(deviations),
             obstacle: None,
         }
     }

@@ -1,5 +1,12 @@
-//! Loads that see an old value, as a weak memory model allows and an x86-64 will not arrange.
+//! Accesses that miss a write, as a weak memory model allows and an x86-64 will not arrange.
+//!
+//! Such an access is turned to scratch memory that holds what it is to see. So a read is stale, and
+//! a write is lost, as one that is overtaken is.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use forebode_engine::consistency::Deviation;
 use forebode_engine::memory::Memory;
 use forebode_engine::{Access, Position, ThreadId};
 use rustc_hash::FxHashMap;
@@ -9,17 +16,9 @@ use crate::reproducer::plan::{Binding, Op, Twin};
 
 const WORD: u64 = 8;
 
-/// A load, by its thread and step, and the bytes that it saw.
-#[derive(Clone, Debug)]
-pub struct StaleRead {
-    pub thread: ThreadId,
-    pub step: u64,
-    pub address: u64,
-    pub value: Vec<u8>,
-}
-
-pub struct StaleReads {
-    unmet: FxHashMap<(ThreadId, u64), StaleRead>,
+pub struct Deviations {
+    /// By thread and step.
+    all: BTreeMap<(ThreadId, u64), Vec<Deviation>>,
     /// For each word that a stale read sees, the stores to it so far.
     histories: FxHashMap<u64, Vec<Store>>,
 }
@@ -28,51 +27,65 @@ pub struct StaleReads {
 /// natively too, so the plan saves what each store overwrites.
 struct Store {
     overwritten: Binding,
+    /// What the interpreter had there, if that is known.
+    previous: Option<u64>,
+    /// The same for the next store.
     written: Option<u64>,
 }
 
-impl StaleReads {
-    pub fn new(reads: &[StaleRead]) -> StaleReads {
-        let words = reads.iter().filter(|read| read.value.len() as u64 == WORD);
-        StaleReads {
-            unmet: reads.iter().map(|read| ((read.thread, read.step), read.clone())).collect(),
-            histories: words.map(|read| (read.address, Vec::new())).collect(),
+impl Deviations {
+    pub fn new(deviations: &[Deviation]) -> Deviations {
+        let mut all: BTreeMap<_, Vec<Deviation>> = BTreeMap::new();
+        for &own in deviations {
+            all.entry((own.thread, own.step)).or_default().push(own);
         }
+        let words = deviations.iter().filter(|own| own.size == WORD && own.value.is_some());
+        Deviations { all, histories: words.map(|read| (read.address, Vec::new())).collect() }
     }
 
-    pub fn first_unmet(&self) -> Option<String> {
-        let (thread, step) = self.unmet.keys().min()?;
-        Some(format!(
-            "step {step} of thread {thread} is to read a stale value, but is no such load"
-        ))
+    pub fn at(&self, thread: ThreadId, step: u64) -> &[Deviation] {
+        self.all.get(&(thread, step)).map_or(&[], Vec::as_slice)
     }
 
     /// If no store wrote it, it was there before the first.
     fn saved(&self, address: u64, value: u64) -> Option<Twin> {
         let stores = self.histories.get(&address)?;
-        let writer = stores.windows(2).rfind(|pair| pair[0].written == Some(value));
-        writer.map(|pair| &pair[1]).or(stores.first()).map(|next| next.overwritten.into())
+        let next = stores.iter().rfind(|store| store.previous == Some(value));
+        let first = stores.first().filter(|store| store.previous.is_none());
+        next.or(first).map(|store| store.overwritten.into())
     }
 }
 
 impl Recorder {
-    /// The access is over, and is none of an injected call.
+    /// The access is none of an injected call.
     pub(super) fn note_access(&mut self, access: Access, memory: &Memory) {
         let step = access.actor.step;
-        if !self.plan.has_stale_reads || self.thread().left_library.step == step {
+        if !self.plan.has_deviations || self.thread().left_library.step == step {
             return;
         }
-        if !access.kind.writes() {
-            let read = self.stale.unmet.remove(&(access.actor.thread, step));
-            return read.into_iter().for_each(|read| self.substitute(&read, memory));
-        }
-        if access.size == WORD && self.stale.histories.contains_key(&access.address) {
-            let overwritten = self.plan.new_binding();
+        if !self.deviations.at(self.current, step).is_empty() {
+            let scratch = self.plan.new_binding();
             self.reach_access(step, memory);
-            self.plan.add(Op::BindOverwritten).binding(overwritten).add(Op::Continue);
-            let store = Store { overwritten, written: memory.load(access.address, WORD as u8) };
-            self.stale.histories.entry(access.address).or_default().push(store);
+            self.plan.add(Op::Divert).binding(scratch).number(access.size);
+            self.write_stale_bytes(step, access.address..access.end(), scratch.into(), memory);
+            self.plan.add(Op::Continue);
+        } else if access.kind.writes() && access.size == WORD {
+            self.save_overwritten(access, memory);
         }
+    }
+
+    fn save_overwritten(&mut self, access: Access, memory: &Memory) {
+        let Some(stores) = self.deviations.histories.get_mut(&access.address) else { return };
+        let (overwritten, word) =
+            (self.plan.new_binding(), memory.load(access.address, WORD as u8));
+        // An atomic write is announced before it is made, and a plain one after.
+        let (previous, written) = match access.kind.is_atomic() {
+            true => (word, None),
+            false => (stores.last().and_then(|last| last.written), word),
+        };
+        stores.push(Store { overwritten, previous, written });
+        self.reach_access(access.actor.step, memory);
+        self.plan.add(Op::BindOverwritten).binding(overwritten).add(Op::Continue);
     }
 
     /// The caller must let the thread continue.
@@ -82,15 +95,32 @@ impl Recorder {
         self.thread().mode = Mode::Running;
     }
 
-    fn substitute(&mut self, read: &StaleRead, memory: &Memory) {
-        self.reach_access(read.step, memory);
-        let mut words = Vec::new();
-        for (address, bytes) in (read.address..).step_by(WORD as usize).zip(read.value.chunks(8)) {
-            let word = bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
-            let is_pointer = self.twins(memory).could_be_pointer(word);
-            let saved = self.stale.saved(address, word).filter(|_| is_pointer);
-            words.push(saved.unwrap_or_else(|| self.twins(memory).translate(word)));
+    /// The bytes of `source` have been copied to `to`. Makes old those that this step reads so.
+    pub(super) fn write_stale_bytes(
+        &mut self,
+        step: u64,
+        source: Range<u64>,
+        to: Twin,
+        memory: &Memory,
+    ) {
+        for Deviation { address, size, value, .. } in
+            self.deviations.at(self.current, step).to_vec()
+        {
+            let Some(value) = value else { continue };
+            let (start, end) = (address.max(source.start), (address + size).min(source.end));
+            let bytes = value.to_le_bytes();
+            for at in (start..end).step_by(WORD as usize) {
+                let piece = &bytes[(at - address) as usize..][..(end - at).min(WORD) as usize];
+                let to = to.plus(at - source.start);
+                match piece.try_into().map(u64::from_le_bytes) {
+                    Ok(word) if self.twins(memory).could_be_pointer(word) => {
+                        let saved = self.deviations.saved(at, word);
+                        let pointer = saved.unwrap_or_else(|| self.twins(memory).translate(word));
+                        self.plan.add(Op::WritePointer).twin(to).twin(pointer)
+                    }
+                    _ => self.plan.add(Op::Write).twin(to).text(piece),
+                };
+            }
         }
-        self.plan.add(Op::Substitute).twins(&words).add(Op::Continue);
     }
 }

@@ -1,11 +1,9 @@
 //! `forebode farm` on one machine. `scripts/test-slurm` tests it on a cluster.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod history;
 mod tasks;
 
-use common::{Finished, Scratch, list, project_path, text};
+use crate::common::{Finished, Scratch, list, project_path, text};
 use serde_json::Value;
 
 /// Two threads write `x`, and then `main` does `last`.

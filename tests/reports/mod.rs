@@ -1,14 +1,11 @@
 //! The reports that CI reads: their formats, baselines and suppressions.
 
 mod browser;
-#[path = "../common/mod.rs"]
-mod common;
-
 use std::path::Path;
 use std::process::Command;
 
+use crate::common::{Finished, Scratch, list, project_path, text, two_threads};
 use browser::Browser;
-use common::{Finished, Scratch, list, project_path, text, two_threads};
 use serde_json::{Value, json};
 
 /// It has a race with each of three verdicts, on `allocator`, `jobs_done` and `last_activity`.

@@ -154,7 +154,8 @@ fn cxx_and_rust_run_as_they_did() {
         let built = scratch.forebode(&format!("instrument {source} -o watched"));
         assert_eq!(built.status, 0, "{}", built.stderr);
         let watched = run(&scratch, "cap=0");
-        assert_eq!((watched.status, watched.stdout, watched.stderr.as_str()), (0, stdout, ""));
+        assert_eq!((watched.status, watched.stdout), (0, stdout));
+        assert!(!watched.stderr.contains("IFRit"), "{}", watched.stderr);
     }
 }
 

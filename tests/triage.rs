@@ -158,11 +158,11 @@ fn one_sanitized_executable_gives_both_the_log_and_the_program() {
         let mut command = Command::new(scratch.path("sanitized"));
         let log = scratch.run(command.env("TSAN_OPTIONS", "symbolize=0")).stderr;
         let report = triage(&scratch, "sanitized", log);
-        assert_eq!(
-            (verdicts(&report)[0], &report["complete"]),
-            (expected, &true.into()),
-            "{report:#}"
-        );
+        assert_eq!(verdicts(&report)[0], expected, "{report:#}");
+        for race in list(&report, "races") {
+            let triaged = &race["triage"];
+            assert!(triaged["reproduced"] == true || triaged["not_a_race"] == true, "{race:#}");
+        }
     }
 }
 

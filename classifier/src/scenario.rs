@@ -57,10 +57,10 @@ pub(crate) struct Recording {
 }
 
 pub(crate) fn start(program: &Arc<Program>, world: Arc<World>, settings: &Settings) -> Run {
-    let detector = match settings.ablation.is_blind_to_mutexes {
-        true => Detector::blind_to(MUTEX_CHANNEL),
-        false => Detector::default(),
-    };
+    let mut detector = Detector::under(settings.memory_model);
+    if settings.ablation.is_blind_to_mutexes {
+        detector = detector.blind_to(MUTEX_CHANNEL);
+    }
     let mut run = Machine::new(program.clone(), Posix::new(program, world), detector);
     if !settings.ignored.is_empty() {
         run.filter_output(Arc::new(settings.ignored.clone()));

@@ -71,10 +71,12 @@ impl Entry {
         self.bytes & older.bytes != 0 && self.kind.conflicts_with(older.kind) && !older.is_in(past)
     }
 
-    /// Whether every later access that races with `older` would race with this one too.
+    /// Whether every later access that races with `older` would race with this one too. Where
+    /// writes can be missed, one that is overwritten still decides what a read may see.
     #[inline(always)]
-    fn stands_in_for(self, older: Entry) -> bool {
-        (self.kind.writes() || !older.kind.writes())
+    fn stands_in_for(self, older: Entry, past: Past<'_>) -> bool {
+        let may_replace_write = || !past.can_miss_writes || self.site == older.site;
+        (!older.kind.writes() || self.kind.writes() && may_replace_write())
             && (!self.kind.is_atomic() || older.kind.is_atomic())
     }
 
@@ -95,7 +97,7 @@ impl Entry {
             if !is_merged && self.repeats(*old, past) {
                 old.bytes |= self.bytes;
                 is_merged = true;
-            } else if self.stands_in_for(*old) && old.is_in(past) {
+            } else if self.stands_in_for(*old, past) && old.is_in(past) {
                 old.bytes &= !self.bytes;
             }
         }

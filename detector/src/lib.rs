@@ -16,7 +16,7 @@ mod streak;
 use forebode_engine::consistency::WriteId;
 use forebode_engine::memory::{Memory, Object, Origin};
 use forebode_engine::{Access, AccessKind, Actor, Observer, Release, SiteSet, SyncEvent};
-use forebode_smcm::HappensBefore;
+use forebode_smcm::{HappensBefore, Model};
 
 pub use race::{Instance, Sightings, SitePair};
 use relaxed::Relaxed;
@@ -34,9 +34,13 @@ pub struct Detector {
 }
 
 impl Detector {
-    /// One that knows nothing of the synchronisation on this channel, and so raises false alarms.
-    pub fn blind_to(channel: u8) -> Detector {
-        Detector { blind_to: Some(channel), ..Detector::default() }
+    pub fn under(model: Model) -> Detector {
+        Detector { order: HappensBefore::under(model), ..Detector::default() }
+    }
+
+    /// It knows nothing of the synchronisation on this channel, and so raises false alarms.
+    pub fn blind_to(self, channel: u8) -> Detector {
+        Detector { blind_to: Some(channel), ..self }
     }
 
     /// The races seen since this was last called.

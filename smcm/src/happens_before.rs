@@ -11,6 +11,7 @@
 use forebode_engine::{Actor, SyncEvent, SyncKey, ThreadId, unshare};
 use triomphe::Arc;
 
+use crate::Model;
 use crate::vector_clock::{Components, VectorClock};
 
 /// The channel of an atomic location, apart from any that the environment uses.
@@ -22,6 +23,7 @@ pub struct HappensBefore {
     released: im::OrdMap<SyncKey, Arc<Released>>,
     /// How many threads nobody has joined.
     unjoined: usize,
+    can_miss_writes: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -44,7 +46,7 @@ struct ThreadClocks {
 
 impl Default for HappensBefore {
     fn default() -> HappensBefore {
-        HappensBefore { threads: vec![Arc::default()], released: im::OrdMap::new(), unjoined: 1 }
+        HappensBefore::under(Model::Sc)
     }
 }
 
@@ -55,6 +57,8 @@ pub struct Past<'a> {
     seen: Components<'a>,
     /// Its later steps are alike to all other threads: none is ordered before any of theirs yet.
     pub last_release: u64,
+    /// Whether a write that is not part of it may go unseen, as under weak memory.
+    pub can_miss_writes: bool,
 }
 
 impl Past<'_> {
@@ -71,10 +75,15 @@ impl Past<'_> {
 }
 
 impl HappensBefore {
+    pub fn under(model: Model) -> HappensBefore {
+        let (threads, released) = (vec![Arc::default()], im::OrdMap::new());
+        HappensBefore { threads, released, unjoined: 1, can_miss_writes: model != Model::Sc }
+    }
+
     #[inline(always)]
     pub fn past_of(&self, thread: ThreadId) -> Past<'_> {
         let seen = self.threads[thread.index()].seen.components();
-        Past { thread, seen, last_release: seen.get(thread) }
+        Past { thread, seen, last_release: seen.get(thread), can_miss_writes: self.can_miss_writes }
     }
 
     /// Whether only one thread is left, so that all it does is ordered with everything else.

@@ -3,6 +3,7 @@
 use std::io::{IsTerminal, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::Context;
 use forebode_classifier::Subject;
@@ -84,6 +85,7 @@ impl Run {
         };
         let mut driver = Driver::new(Stride::new(watch), self.max_instructions);
         let mut scheduler = Natural::new(WORK_PER_MICROSECOND);
+        let begun = Instant::now();
         while let Some(next) = driver.choose(&mut machine, &mut scheduler) {
             scheduler.moved(next.thread, &driver.make(&mut machine, next));
             if is_unread && machine.environment.has_read_stdin() {
@@ -95,7 +97,8 @@ impl Run {
                     .context("cannot write the program's output")?;
             }
         }
-        tracing::info!(instructions = driver.instructions, "finished");
+        let per_second = (driver.instructions as f64 / begun.elapsed().as_secs_f64()) as u64;
+        tracing::info!(instructions = driver.instructions, per_second, "finished");
         Ok(Some(machine))
     }
 }

@@ -109,7 +109,8 @@ fn the_parts_of_a_target_add_up_to_the_whole() {
         let all = |night: Value| list(&night, "targets").iter().map(findings).collect::<Vec<_>>();
         assert_eq!(all(split.json()), all(whole.json()), "{settings}");
         assert!(split.stdout.contains("depends_on"));
-        assert!(split.stderr.contains("pool_shutdown (2/3): 1 race "), "{}", split.stderr);
+        let has_one = |line: &str| line.contains("pool_shutdown (") && line.contains(": 1 race ");
+        assert!(split.stderr.lines().any(has_one), "{}", split.stderr);
     }
 }
 

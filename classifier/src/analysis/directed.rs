@@ -33,6 +33,7 @@ impl Analysis<'_> {
         let program = self.subject.program();
         let claims = claims(program, log);
         let mut cases: Vec<Case> = claims.iter().map(|claim| (claim, Pursuit::new())).collect();
+        self.predict_if_cheap(&mut given);
         self.examine_all(&mut given, progress);
 
         // What is known of the races so far stands.

@@ -138,9 +138,12 @@ impl Experiment<'_> {
         {
             let leader = Witness::play(&mut self.lab, fork.run(order), &moves, &mut natural());
             pools.has_hanging_twin = is_hanging_twin && !leader.end.has_read_clock();
+            // A bystander is acquitted for a reason that need not hold of the next suspect.
+            let is_counted =
+                index < count && (leader.end.has_read_clock() || !leader.end.is_relaxed());
             self.judge(fork, order, leader, &mut pools);
             comparisons.acquittals +=
-                u32::from(index < count && self.findings.harm(failure).is_none());
+                u32::from(is_counted && self.findings.harm(failure).is_none());
         }
     }
 

@@ -49,6 +49,12 @@ impl Experiment<'_> {
         if primary == Outcome::Unknown || alternate == Outcome::Unknown {
             return self.doubt(&runs, primary == alternate);
         }
+        if primary != alternate && self.is_bystander(fork, &runs) {
+            if primary.is_finished() || alternate.is_finished() {
+                self.add_witness(key);
+            }
+            return;
+        }
         let failing = failing_order(&runs);
         let has_both = primary != Outcome::Excluded && alternate != Outcome::Excluded;
         // What is written before a failure is no part of an outcome, but it can part twins.

@@ -5,6 +5,7 @@
 //! start from one state, and the second keeps to the schedule of the first.
 
 mod baselines;
+mod bystander;
 mod control;
 mod describe;
 mod enumerate;

@@ -35,7 +35,7 @@ type Writes = VecDeque<Side>;
 
 impl Experiment<'_> {
     /// Whether an access misses a write, and the two are this race.
-    fn is_own(&self, run: &Run, deviation: &Deviation) -> bool {
+    pub(super) fn is_own(&self, run: &Run, deviation: &Deviation) -> bool {
         let is = |side: usize, site: Option<Site>, writes: bool| {
             let (spot, kind) = self.race.sides[side];
             site.is_some_and(|site| Spot::of(run.program(), site) == spot)

@@ -40,7 +40,8 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.state.relaxed.iter_mut().for_each(|relaxed| relaxed.is_advisory = true);
     }
 
-    pub(crate) fn script_deviations(&mut self, deviations: &[Deviation]) {
+    /// Deviates at these steps, even where the model forbids it.
+    pub fn script_deviations(&mut self, deviations: &[Deviation]) {
         if self.state.relaxed.is_some() || !deviations.is_empty() {
             let mut script = deviations.to_vec();
             script.sort_by_key(|deviation| (deviation.thread, deviation.step));

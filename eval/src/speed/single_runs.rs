@@ -49,8 +49,8 @@ fn row(name: &'static str) -> anyhow::Result<Row> {
     let (run, finished) = Cost::least(RUNS, || workload.forebode("run --verbose"))?;
     let (detect, _) = Cost::least(RUNS, || workload.forebode(DETECT))?;
 
-    let count = finished.stderr.rsplit_once("instructions=").context("`run` gives no count")?.1;
-    let speed = count.trim().parse::<f64>()? / run.cpu / 1e6;
+    let rate = finished.stderr.rsplit_once("per_second=").context("`run` gives no rate")?.1;
+    let speed = rate.trim().parse::<f64>()? / 1e6;
     let costs = [native, sanitizer, helgrind, run, detect].map(|cost| format!("{cost:18}"));
     println!("  {name:10}{} {speed:.0}", costs.concat());
     let against_helgrind = detect.cpu / helgrind.cpu;

@@ -79,7 +79,9 @@ impl Workload {
     /// Valgrind 3.19 cannot read clang's DWARF 5, and is only the faster for having none.
     pub fn with_helgrind(&self) -> anyhow::Result<Cost> {
         Process::new(self.folder(), "strip").line("-g -o bare").arg(&self.executable).succeed()?;
-        self.native(Cost::meter(self.folder()).line("valgrind --tool=helgrind --quiet ./bare"))
+        // Valgrind keeps 12 descriptors, and lets memcached set no other limit than what is left.
+        let helgrind = "prlimit --nofile=1036 valgrind --tool=helgrind --quiet ./bare";
+        self.native(Cost::meter(self.folder()).line(helgrind))
     }
 
     fn native(&self, meter: Process) -> anyhow::Result<Cost> {

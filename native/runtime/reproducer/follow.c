@@ -18,6 +18,7 @@ __attribute__((noinline)) static void take_pause(void) {
 
 // Whether the thread is at its stop, now that a callback has returned.
 static bool is_back(void) {
+    take_errno_back();
     while (stop.op == OpAtPause && steps >= stop.step)
         take_pause();
     return stop.op == OpAtReturn && steps == stop.step;
@@ -63,7 +64,7 @@ static void bind(enum op source, const struct call *call) {
     case OpBindArgument: *binding = argument(call, number()); break;
     case OpBindLoaded: *binding = word_at(address()); break;
     case OpBindSymbol: *binding = (word)__forebode_symbols[number()]; break;
-    case OpBindErrno: *binding = (word)&errno; break;
+    case OpBindErrno: *binding = (word)(own_errno = &errnos[number()]); break;
     case OpBindNew: *binding = new_block(); break;
     default: *binding = word_at(call->address);
     }
@@ -87,7 +88,6 @@ static void expect_bytes(const struct call *call) {
 
 // The program does not learn whether this works: its result is the trace's.
 static void write_all(int descriptor, const char *bytes, size_t size) {
-    int saved = errno;
     while (size > 0) {
         ssize_t written = write(descriptor, bytes, size);
         if (written < 0 && errno == EINTR)
@@ -97,7 +97,6 @@ static void write_all(int descriptor, const char *bytes, size_t size) {
         bytes += written;
         size -= written;
     }
-    errno = saved;
 }
 
 static void print(void) {
@@ -116,6 +115,7 @@ static void print_formatted(const struct call *call) {
     if (number())
         va_copy(rest, *(va_list *)argument(call, index + 1));
     char *bytes;
+    errno = *own_errno;
     int size = vasprintf(&bytes, (const char *)argument(call, index), rest);
     if (size < 0)
         leave("%s cannot format its arguments", call->name);
@@ -149,6 +149,7 @@ static void divert(struct call *access) {
 
 // Returns when the plan lets the program go on from this stop.
 static void follow(struct call *call) {
+    take_errno_back();
     for (;;) {
         enum op op = *cursor++;
         switch (op) {

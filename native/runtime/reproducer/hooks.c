@@ -10,6 +10,7 @@ static struct {
 
 // Before each step.
 void __forebode_step(void) {
+    take_errno_back();
     while (steps >= stop.step) {
         if (stop.op != OpAtPause)
             miss_stop("goes on", "");
@@ -82,8 +83,10 @@ static word lock_at_once(void) { return 0; }
 // Before each library call. Returns the function to call.
 void *__forebode_enter(const struct function *function, size_t count) {
     if (stop.op != OpAtCall || steps != stop.step) {
-        if (function->real)
+        if (function->real) {
+            lend_errno();
             return function->real;
+        }
         if (is_checking_invariants && strstr(function->name, "lock"))
             return lock_at_once;
         miss_stop("calls ", function->name);

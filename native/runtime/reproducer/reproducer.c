@@ -6,6 +6,7 @@
 #include "state.h"
 
 #include "ending.c"
+#include "errno.c"
 #include "threads.c"
 #include "unwinding.c"
 

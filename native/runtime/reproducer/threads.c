@@ -41,7 +41,6 @@ NO_RETURN static void live(void) {
 static void *start_thread(void *thread) {
     self = thread;
     wait_for_turn();
-    errno = 0;
     live();
 }
 
@@ -63,6 +62,5 @@ NO_RETURN static void start_main_thread(void) {
         setrlimit(RLIMIT_STACK, &stack);
     }
     self = add_thread(0);
-    errno = 0;
     live();
 }

@@ -20,8 +20,9 @@ use crate::Error;
 pub use confirm::confirm;
 pub use plan::LEFT_THE_TRACE;
 
-const RUNTIME: [(&str, &str); 7] = runtime!(
-    "reproducer": "reproducer.c", "state.h", "ending.c", "threads.c", "unwinding.c", "follow.c", "hooks.c"
+const RUNTIME: [(&str, &str); 8] = runtime!(
+    "reproducer": "reproducer.c", "state.h", "ending.c", "errno.c", "threads.c",
+    "unwinding.c", "follow.c", "hooks.c"
 );
 const FLAGS: [&str; 4] = ["-O0", "-fsanitize=address", "-Wl,--wrap=main", "-lm"];
 

@@ -3,10 +3,14 @@
 //! An operation is its code and its operands. Numbers are LEB128, and a text is its length, its
 //! bytes and a zero. Plans exist only inside executables, beside the runtime that they were made for.
 
+use forebode_engine::memory::layout::AREA_SIZE;
+
 /// How many words of arguments the runtime keeps of a call.
 pub const MAX_ARGUMENTS: usize = 128;
 /// Stands for what a callback returned, where an argument is expected.
 pub const RETURNED: usize = MAX_ARGUMENTS;
+/// One for each region of the interpreter's memory, which is a heap and a stack.
+const ERRNO_SLOTS: u64 = (1 << 47) / (2 * AREA_SIZE);
 /// The exit status of a run that leaves its trace.
 pub const LEFT_THE_TRACE: u8 = 125;
 /// Begins the last line of a run that fails as its trace does.
@@ -60,7 +64,7 @@ operations! {
     BindLoaded,
     /// `binding symbol`
     BindSymbol,
-    /// `binding`
+    /// `binding slot`
     BindErrno,
     /// `binding size alignment`: to a new block of zeros.
     BindNew,
@@ -107,7 +111,7 @@ pub fn header() -> String {
     format!(
         "enum op {{ Op{} }};\n\
          enum {{ MAX_ARGUMENTS = {MAX_ARGUMENTS}, RETURNED = {RETURNED} }};\n\
-         enum {{ LEFT_THE_TRACE = {LEFT_THE_TRACE} }};\n\
+         enum {{ LEFT_THE_TRACE = {LEFT_THE_TRACE}, ERRNO_SLOTS = {ERRNO_SLOTS} }};\n\
          #define FAILED_AS_RECORDED \"{FAILED_AS_RECORDED}\"\n",
         OP_NAMES.join(", Op")
     )

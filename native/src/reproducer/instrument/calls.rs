@@ -50,6 +50,7 @@ fn real_function(editor: &Editor<'_>, name: &str) -> Option<Value> {
         // The interpreter lets the two ranges overlap.
         ("memcpy" | "memmove", _) => "__asan_memmove",
         ("memset", _) => "__asan_memset",
+        ("__errno_location", _) => "__forebode_errno",
         _ => name,
     };
     Some(editor.declare(name, editor.signature(editor.void(), &[])))

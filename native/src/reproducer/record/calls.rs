@@ -1,7 +1,7 @@
 //! Entries into the library: what the program must pass, and what the call does to its memory.
 
 use forebode_engine::memory::Memory;
-use forebode_engine::memory::layout::function_address;
+use forebode_engine::memory::layout::{AREA_SIZE, function_address};
 use forebode_engine::program::{ExternalId, Storage};
 use forebode_engine::{Call, Position, Program, Reply, Stream, ThreadId};
 use forebode_posix_model::Posix;
@@ -153,10 +153,11 @@ impl Recorder {
     }
 
     fn start_thread(&mut self, call: &Call<'_>, posix: &Posix) {
-        let errno = self.plan.new_binding();
-        self.plan.add(Op::Count).number(call.position().step).add(Op::BindErrno).binding(errno);
+        let (errno, address) = (self.plan.new_binding(), posix.errno_address(call));
+        self.plan.add(Op::Count).number(call.position().step);
+        self.plan.add(Op::BindErrno).binding(errno).number(address / (2 * AREA_SIZE));
         let mut twins = self.twins(call.memory());
-        twins.anchor(posix.errno_address(call), errno);
+        twins.anchor(address, errno);
         if call.thread() != ThreadId::MAIN {
             return;
         }

@@ -136,7 +136,59 @@ fn the_racing_accesses_are_those_of_the_report() {
                 "race => first: {first}second: {second}\noo\nrace => first: {second}second: {first}"
             ));
         }
+        assert!(!debuggee.trace.is_empty(), "{program}");
     }
+}
+
+#[test]
+fn stale_reads_and_overtaken_writes_are_shown_as_such() {
+    let open = |name: &str| Debuggee {
+        scratch: Scratch::new(),
+        source: String::new(),
+        trace: project_path("tests/fixtures/weak").join(name).display().to_string(),
+    };
+    open("stale-read.json").expect(
+        "race => read by thread 0 in main at missed_writes.c:14, stale: it misses thread 1's write (to come)
+         race second
+         p message => = 1…Thread 0 will read it as 0, missing thread 1's write.
+         rwatch message
+         c => Value = 0
+         p message => = 1…Thread 0 has read it as 0, missing thread 1's write.",
+    );
+    open("overtaken-write.json").expect(
+        "race => missed_writes.c:15, overtaken by thread 1's earlier write (to come)
+         c
+         last-write owner => thread 1 in publish at missed_writes.c:5…",
+    );
+}
+
+#[test]
+fn a_local_is_written_when_its_value_arrives_and_is_watched_while_it_lives() {
+    let scratch = Scratch::with_program(
+        "void set(int *to) { *to = 2; }
+         int make(void) {
+             int kept = 1;
+             set(&kept); // inner
+             return kept;
+         }
+         int main(void) {
+             int result = 7; // first
+             result = make(); // second
+             abort();
+         }",
+    );
+    Debuggee::failure_of(scratch, "").expect(
+        "break @{// inner}
+         c
+         up
+         last-write result => program.c:@{// first}…
+         watch result
+         run => program.c:@{// inner}
+         watch kept
+         c => New value = 2
+         c => is deleted…
+         break +1 => error: offsets are not supported; name a line",
+    );
 }
 
 #[test]

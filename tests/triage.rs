@@ -246,6 +246,93 @@ fn a_race_that_is_not_reached_is_never_harmless() {
 }
 
 #[test]
+fn a_log_that_says_little_does_not_make_an_untried_race_harmless() {
+    let rare = r#"if (getenv("RARE")) x = 2; else x = 1"#;
+    let scratch = two_threads("int x;", rare, "x = 1", "return x");
+    let whole = entry_of("ThreadSanitizer");
+    let cut_off = whole.split("  Previous").next().unwrap().to_owned();
+    for (log, cause) in [(whole.replace(".c:11", ".c"), "gives no line"), (cut_off, "is cut off")] {
+        let report = triage(&scratch, "program.c", log);
+        assert!(text(only_race(&report), "reason").contains(cause), "{report:#}");
+    }
+}
+
+#[test]
+fn a_race_is_not_harmless_for_a_caller_that_never_ran() {
+    let globals = "int x; void set(int v) { x = v; } void keep(void) { set(1); } void reset(void) { set(0); }";
+    let rare = r#"if (getenv("RARE")) reset(); else keep()"#;
+    let scratch = two_threads(globals, rare, "x = 1", "return x");
+    for (caller, verdict) in [("keep", "k-witness-harmless"), ("reset", "unclassified")] {
+        let stack = format!("#0 set program.c:10\n    #1 {caller} program.c:10");
+        let log = entry_of("ThreadSanitizer").replace("#0 first program.c:11", &stack);
+        assert_eq!(verdicts(&triage(&scratch, "program.c", log)), [verdict]);
+    }
+}
+
+#[test]
+fn an_atomic_that_the_tool_knows_is_no_false_alarm() {
+    let wait = r#"if (!getenv("FAST")) while (!ready); x = 2"#;
+    let scratch = two_threads("int x; atomic_int ready;", "x = 1; ready = 1", wait, "return x");
+    assert_eq!(
+        verdicts(&triage(&scratch, "program.c", entry_of("ThreadSanitizer"))),
+        ["unclassified"]
+    );
+}
+
+#[test]
+fn a_use_after_free_is_no_false_alarm_for_being_ordered() {
+    let globals =
+        "int *p; atomic_int ready; __attribute__((constructor)) void make(void) { p = malloc(4); }";
+    let free = "free(p); atomic_thread_fence(3); atomic_store_explicit(&ready, 1, 0)";
+    let scratch = two_threads(globals, free, "while (!ready); *p = 1", "");
+    let log = entry_of("ThreadSanitizer").replace("data race", "heap-use-after-free");
+    let report =
+        triage(&scratch, "program.c", log.replace("#0 first", "#0 free <null>\n    #1 first"));
+    assert_eq!((verdicts(&report), list(&report, "failures").len()), (vec!["unclassified"], 1));
+}
+
+#[test]
+fn an_edit_does_not_give_a_member_its_neighbour_s_verdict() {
+    let writes = |value| format!("g.seen = 1;\n g.total = {value}");
+    let scratch =
+        two_threads("struct { int seen, total; } g;", &writes(1), &writes(2), "return g.total");
+    // The lines are now those of `seen`.
+    let log = entry_of("ThreadSanitizer").replace(".c:12", ".c:13");
+    for (base, verdict) in [("0x10", "k-witness-harmless"), ("0xc", "unclassified")] {
+        let location = format!("  Location is global 'g' of size 8 at {base}\nSUMMARY");
+        assert_eq!(
+            verdicts(&triage(&scratch, "program.c", log.replace("SUMMARY", &location))),
+            [verdict]
+        );
+    }
+}
+
+#[test]
+fn helgrind_s_announcements_show_that_lines_have_moved() {
+    let (scratch, log) = (with_source("till.c"), stored("till.helgrind.log"));
+    let clean = triage(&scratch, "till.c", &log);
+    scratch.write("till.c", "\n".to_owned() + &stored("till.c"));
+    assert_eq!(by_id(&triage(&scratch, "till.c", &log)), by_id(&clean));
+}
+
+#[test]
+fn program_output_and_a_namespace_core_pass_for_nothing_else() {
+    let scratch = Scratch::new();
+    let source = "#include <thread>\nnamespace core { int total; void add() { total++; } }
+        int main() { std::thread other(core::add); core::add(); other.join(); return core::total; }";
+    scratch.write("program.cpp", source);
+    let frame = "worker #0 started\nWrite at 0x7f00 ok\n    #0 core::add() program.cpp:2";
+    let log = entry_of("ThreadSanitizer").replace("#0 first program.c:11", frame);
+    let log = log.replace("#0 second program.c:12", frame);
+    assert_eq!(verdicts(&triage(&scratch, "program.cpp", log)), ["output-differs"]);
+    assert_eq!(
+        run(&scratch, "program.cpp", "stack trace:\n at x program.cpp:2\n at y program.cpp:2")
+            .status,
+        2
+    );
+}
+
+#[test]
 fn a_line_that_this_build_leaves_out_is_never_harmless() {
     let scratch = two_threads("int x;", "x = 1", "FAST;\n x = 1", "return x");
     let report = triage(&scratch, "program.c -DFAST=", entry_of("ThreadSanitizer"));

@@ -46,8 +46,15 @@ fn combine(mut report: Value, other: Value, replaces: impl Fn(&Value, &Value) ->
     let mut races = list(&report, "races").to_vec();
     for new in list(&other, "races") {
         match races.iter_mut().find(|old| old["id"] == new["id"]) {
-            Some(old) if replaces(old, new) => *old = new.clone(),
-            Some(_) => {}
+            Some(old) => {
+                let mut loser = new.clone();
+                if replaces(old, new) {
+                    std::mem::swap(old, &mut loser);
+                }
+                if old.get("triage").is_none() && loser["triage"]["reproduced"] == true {
+                    old["triage"] = loser["triage"].take();
+                }
+            }
             None => races.push(new.clone()),
         }
     }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use forebode_classifier::Model;
 use forebode_classifier::evidence::Trace;
 use serde_json::Value;
 
@@ -36,21 +37,35 @@ pub(crate) fn store(report: &mut Value, out: &Path, farm: &Path) -> anyhow::Resu
         return Ok(());
     }
     let programs = create_folder(farm.join(FOLDER))?;
-    for file in files_in(out)? {
-        rename(&file, &programs.join(file.file_name().unwrap_or_default()))?;
+    // When models are compared, each has a folder of its own.
+    let folders = Model::ALL.map(|model| out.join(model.name()));
+    for folder in folders.iter().map(PathBuf::as_path).chain([out]).filter(|own| own.is_dir()) {
+        for file in files_in(folder)? {
+            rename(&file, &programs.join(file.file_name().unwrap_or_default()))?;
+        }
     }
     let mut moved = BTreeMap::new();
     for path in paths(report, false).into_iter().filter(|path| Path::new(path).starts_with(out)) {
         if !moved.contains_key(path) {
-            let name = name_of(&fs::read(&path).with_context(|| cannot("read", path.as_ref()))?);
-            let stored = farm.join(&name);
-            create_folder(stored.with_file_name(""))?;
-            rename(path.as_ref(), &stored)?;
-            moved.insert(path.clone(), name);
+            moved.insert(path.clone(), take_in(path.as_ref(), farm)?);
         }
         *path = moved[path].clone();
     }
     Ok(())
+}
+
+/// Moves a file to the place for its contents, and returns that.
+fn take_in(file: &Path, farm: &Path) -> anyhow::Result<String> {
+    let name = name_of(&fs::read(file).with_context(|| cannot("read", file))?);
+    create_folder(farm.join(&name).with_file_name(""))?;
+    rename(file, &farm.join(&name)).map(|()| name)
+}
+
+/// Stores a copy of a file, by way of the folder `scratch`, and returns its name.
+pub(crate) fn keep(file: &Path, scratch: &Path, farm: &Path) -> anyhow::Result<String> {
+    let copy = scratch.join("kept");
+    fs::copy(file, &copy).with_context(|| cannot("copy", file))?;
+    take_in(&copy, farm)
 }
 
 /// Whether nothing that the report names has been removed or damaged since it was stored.

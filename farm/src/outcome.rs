@@ -1,5 +1,6 @@
 //! The result file of one task.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Context;
@@ -24,6 +25,9 @@ pub(crate) struct Outcome {
     /// Whether it was taken over from an earlier night.
     pub is_reused: bool,
     pub depth: Depth,
+    /// Copies of the logs that lead to harm which `check` misses, named from the farm's folder.
+    #[serde(default)]
+    pub kept_logs: BTreeSet<String>,
 }
 
 /// How often the budgets of a task were doubled.
@@ -63,6 +67,7 @@ impl Outcome {
             seconds: 0.0,
             is_reused: false,
             depth,
+            kept_logs: BTreeSet::new(),
         }
     }
 

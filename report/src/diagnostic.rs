@@ -42,20 +42,25 @@ pub(crate) fn violation<'a>(
 }
 
 pub(crate) fn failure(failure: &Failure, subject: &Subject) -> String {
-    let mut group = violation(&failure.violation, Some("failure"), subject);
-    if let Some(input) = &failure.input {
-        group =
-            group.element(Level::NOTE.message(format!("this happens {}", wording::input(input))));
-    }
-    group = group
-        .elements(failure.stale_accesses.iter().map(|own| Level::NOTE.message(stale_access(own))));
-    if let Some(trace) = &failure.evidence.failing {
-        group = group.element(Level::NOTE.message("no race explains this failure"));
-        group = group.element(
-            Level::HELP.message(format!("to watch it: {}", wording::replay_command(trace))),
-        );
-    }
-    render(group.elements(failure.native.iter().map(|own| Level::NOTE.message(own.to_string()))))
+    let notes = failure_notes(failure).into_iter().map(|note| Level::NOTE.message(note));
+    let group = violation(&failure.violation, Some("failure"), subject).elements(notes);
+    render(group.elements(failure_advice(failure).map(|help| Level::HELP.message(help))))
+}
+
+pub(crate) fn failure_notes(
+    Failure { input, stale_accesses, evidence, native, models, .. }: &Failure,
+) -> Vec<String> {
+    let mut notes =
+        Vec::from_iter(input.iter().map(|own| format!("this happens {}", wording::input(own))));
+    notes.extend(stale_accesses.iter().map(stale_access));
+    notes.extend(evidence.failing.iter().map(|_| "no race explains this failure".to_owned()));
+    notes.extend((!models.is_empty()).then(|| format!("it happens under {}", models.join(", "))));
+    notes.extend(native.iter().map(ToString::to_string));
+    notes
+}
+
+pub(crate) fn failure_advice(failure: &Failure) -> Option<String> {
+    Some(format!("to watch it: {}", wording::replay_command(failure.evidence.failing.as_ref()?)))
 }
 
 pub(crate) fn race(race: &Race, report: &Report, subject: &Subject) -> String {
@@ -72,9 +77,7 @@ pub(crate) fn race(race: &Race, report: &Report, subject: &Subject) -> String {
         .accesses
         .iter()
         .map(|access| format!("thread {}'s {}{}", access.thread, action(access), context(access)));
-    let notes = stacks.chain(consequences(race, report)).chain(caveats(race, report));
-    let notes = notes.chain(crate::triage::notes(race));
-    let notes = notes.chain(race.native.iter().map(ToString::to_string));
+    let notes = stacks.chain(notes(race, report));
     let group = Group::with_title(title).elements(snippet::elements(marks(race), subject));
     let group = group.elements(notes.map(|note| Level::NOTE.message(note)));
     render(group.elements(advice(race).map(|help| Level::HELP.message(help))))
@@ -165,7 +168,24 @@ pub(crate) fn context(access: &Access) -> String {
     )
 }
 
-pub(crate) fn consequences(race: &Race, report: &Report) -> Vec<String> {
+/// For every format.
+pub(crate) fn notes(race: &Race, report: &Report) -> Vec<String> {
+    let notes = consequences(race, report).into_iter().chain(caveats(race, report));
+    let native = race.native.iter().map(ToString::to_string);
+    notes.chain(crate::triage::notes(race)).chain(native).collect()
+}
+
+/// What sets the primary run (0) or the alternate one (1) apart.
+pub(crate) fn order_of(race: &Race, order: usize) -> String {
+    if let Some(stale) = race.stale_accesses.iter().find(|stale| stale.racing) {
+        let (verb, writer) = (["follows", "misses"][order], stale.missed.thread);
+        return format!("thread {}'s {} {verb} thread {writer}'s write", stale.thread, stale.kind);
+    }
+    let first = race.accesses.get(order);
+    first.map_or(String::new(), |own| format!("thread {}'s {} goes first", own.thread, action(own)))
+}
+
+fn consequences(race: &Race, report: &Report) -> Vec<String> {
     if let Some(root) = &race.depends_on {
         let root_race = report.races.iter().find(|other| other.id == *root);
         let places =
@@ -174,18 +194,7 @@ pub(crate) fn consequences(race: &Race, report: &Report) -> Vec<String> {
             "these two are only ever both next after race {root}{places}, so they are part of that bug"
         )];
     }
-    let first = |order: usize| {
-        if let Some(stale) = race.stale_accesses.iter().find(|stale| stale.racing) {
-            let (verb, writer) = (["follows", "misses"][order], stale.missed.thread);
-            return format!(
-                "if thread {}'s {} {verb} thread {writer}'s write",
-                stale.thread, stale.kind
-            );
-        }
-        race.accesses
-            .get(order)
-            .map_or(String::new(), |a| format!("if thread {}'s {} goes first", a.thread, action(a)))
-    };
+    let first = |order| format!("if {}", order_of(race, order));
     let mut notes: Vec<String> = race
         .input
         .iter()
@@ -259,7 +268,7 @@ pub(crate) fn consequences(race: &Race, report: &Report) -> Vec<String> {
 }
 
 /// Where the verdict is about something other than the source as it stands.
-pub(crate) fn caveats(race: &Race, report: &Report) -> impl Iterator<Item = String> {
+fn caveats(race: &Race, report: &Report) -> impl Iterator<Item = String> {
     let invented = race.accesses.iter().filter(|access| access.invented).map(|access| {
         format!(
             "thread {}'s read has no source line: the optimiser moved it or made it up, so the source may have no such race; check at -O0",

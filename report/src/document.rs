@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use annotate_snippets::AnnotationKind;
 use forebode_classifier::evidence::{Event, Replay, Trace};
 use forebode_classifier::report::{Difference, Failure, Race, SourceFrame};
-use forebode_classifier::{Report, Subject};
+use forebode_classifier::{Model, Report, Subject};
 
 use crate::snippet::{self, Mark, own_frame};
-use crate::wording::{self, action};
+use crate::wording::action;
 use crate::{Change, Finding, Severity, diagnostic};
 
 /// How many lines are shown on either side of a marked one.
@@ -87,13 +87,18 @@ impl Card {
             Finding::Race(race) => card.describe_race(race, report, subject),
             Finding::Failure(failure) => card.describe_failure(failure, subject),
         }
+        if card.severity.is_harmful() && !["sc", "all"].contains(&report.memory_model.as_str()) {
+            card.notes.push(format!("this is under the memory model {}", report.memory_model));
+        }
         card
     }
 
     fn describe_race(&mut self, race: &Race, report: &Report, subject: Option<&Subject>) {
-        self.headline = diagnostic::headline(race);
-        self.notes = diagnostic::consequences(race, report);
-        self.notes.extend(diagnostic::caveats(race, report));
+        (self.headline, self.notes) = crate::triage::unmet(race)
+            .unwrap_or_else(|| (diagnostic::headline(race), diagnostic::notes(race, report)));
+        let under = |model| Some(format!("{} under {model}", race.verdicts.get(model)?.name()));
+        let by_model = Vec::from_iter(Model::ALL.map(Model::name).into_iter().filter_map(under));
+        self.notes.extend((!by_model.is_empty()).then(|| format!("it is {}", by_model.join(", "))));
         self.advice = diagnostic::advice(race);
         self.places
             .extend(diagnostic::marks(race).into_iter().filter_map(|mark| place(mark, subject)));
@@ -117,21 +122,17 @@ impl Card {
         let root = report.races.iter().find(|other| Some(&other.id) == race.depends_on.as_ref());
         let traces =
             race.evidence.iter().flat_map(|evidence| [&evidence.primary, &evidence.alternate]);
-        for (first, trace) in root.unwrap_or(race).accesses.iter().zip(traces) {
-            let title = format!("thread {}'s {} goes first", first.thread, action(first));
+        for (order, trace) in traces.enumerate() {
+            let title = diagnostic::order_of(root.unwrap_or(race), order);
             self.add_run(title, trace.as_deref(), subject);
         }
     }
 
     fn describe_failure(&mut self, failure: &Failure, subject: Option<&Subject>) {
-        let Failure { violation, input, evidence, .. } = failure;
+        let Failure { violation, evidence, .. } = failure;
         self.headline = format!("{}: {}", violation.kind, violation.detail);
-        self.notes
-            .extend(input.iter().map(|input| format!("this happens {}", wording::input(input))));
-        if let Some(trace) = &evidence.failing {
-            self.notes.push("no race explains this failure".to_owned());
-            self.advice = Some(format!("to watch it: {}", wording::replay_command(trace)));
-        }
+        (self.notes, self.advice) =
+            (diagnostic::failure_notes(failure), diagnostic::failure_advice(failure));
         let label = format!("{} in thread {}", violation.kind, violation.thread);
         self.stacks.push((label.clone(), violation.stack.clone()));
         let frame = own_frame(&violation.stack);

@@ -37,8 +37,10 @@ impl<'a> Review<'a> {
         suppressions: Option<&Suppressions>,
     ) -> Review<'a> {
         let compare = |Baseline(known): &'a Baseline| {
-            // An analysis with problems may only have missed what it no longer has.
-            let gone = known.keys().filter(|_| report.problems.is_empty());
+            // An analysis with problems may have missed a race, and a triage leaves some out.
+            let has_all = report.problems.is_empty()
+                && report.triage.as_ref().is_none_or(|triage| triage.unlogged.is_empty());
+            let gone = known.keys().filter(|_| has_all);
             let present = Finding::all(report).map(|finding| {
                 let before = known.get(finding.id()).copied();
                 (finding.id(), Change::between(before, Some(finding.severity())))

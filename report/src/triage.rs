@@ -15,17 +15,26 @@ pub(crate) fn is_false_alarm(race: &Race) -> bool {
     race.triage.as_ref().is_some_and(|triaged| triaged.not_a_race)
 }
 
-/// The diagnostic for an entry whose race no run has had.
-pub(crate) fn without_race(race: &Race, subject: &Subject) -> Option<String> {
+/// The headline and the notes for an entry whose race no run has had.
+pub(crate) fn unmet(race: &Race) -> Option<(String, Vec<String>)> {
     let triaged = race.triage.as_ref().filter(|triaged| !triaged.reproduced)?;
     let on = match race.variable.as_str() {
         "memory" => String::new(),
         variable => format!(" on `{variable}`"),
     };
-    let title = match triaged.not_a_race {
-        true => Level::NOTE.primary_title(format!("the report{on} is a false alarm: not a race")),
-        false => Level::WARNING.primary_title(format!("the reported race{on} was not reproduced")),
+    let headline = match triaged.not_a_race {
+        true => format!("the report{on} is a false alarm: not a race"),
+        false => format!("the reported race{on} was not reproduced"),
     };
+    let why = triaged.false_alarm.iter().chain(&race.reason).cloned();
+    Some((headline, why.chain(notes(race)).collect()))
+}
+
+/// Its diagnostic.
+pub(crate) fn without_race(race: &Race, subject: &Subject) -> Option<String> {
+    let ((headline, notes), triaged) = unmet(race).zip(race.triage.as_ref())?;
+    let title =
+        if triaged.not_a_race { Level::NOTE } else { Level::WARNING }.primary_title(headline);
     let mut marks = marks(race);
     if triaged.fit.is_none() {
         for (mark, access) in marks.iter_mut().zip(&race.accesses) {
@@ -33,10 +42,9 @@ pub(crate) fn without_race(race: &Race, subject: &Subject) -> Option<String> {
         }
         marks.retain(|mark| mark.frame.is_some());
     }
-    let why = triaged.false_alarm.iter().chain(&race.reason).cloned();
     let group = Group::with_title(title.id(race.verdict?.name()));
     let group = group.elements(snippet::elements(marks, subject));
-    Some(render(group.elements(why.chain(notes(race)).map(|note| Level::NOTE.message(note)))))
+    Some(render(group.elements(notes.into_iter().map(|note| Level::NOTE.message(note)))))
 }
 
 pub(crate) fn notes(race: &Race) -> Vec<String> {

@@ -32,7 +32,7 @@ impl Check {
                     forebode_classifier::check(&subject, world, settings, out, progress)?
                 };
                 if self.confirm {
-                    forebode_native::reproducer::confirm(&mut report, &subject);
+                    forebode_native::reproducer::confirm(&mut report, &subject, &settings.stop);
                 }
                 Ok(report)
             })

@@ -174,7 +174,7 @@ impl View {
 
     fn show(&self, mut overview: Overview, usual: Format) -> anyhow::Result<u8> {
         if let Some(suppressions) = self.suppressing.all() {
-            overview.suppress(&suppressions);
+            overview.suppress(&suppressions)?;
         }
         let document = || overview.document(|trace| Ok(loader::load_trace(trace)?.1));
         print(&match self.format.unwrap_or(usual) {

@@ -1,6 +1,7 @@
 //! `forebode farm` on one machine. `scripts/test-slurm` tests it on a cluster.
 
 mod history;
+mod logs;
 mod tasks;
 
 use crate::common::{Finished, Scratch, list, project_path, text};
@@ -112,12 +113,56 @@ fn every_mistake_in_a_manifest_is_named_by_line_before_any_work() {
             finished.stderr
         );
     }
-    for (manifest, message) in
-        [("\n[[targets]]", "farm.toml:2:"), ("\n\nname = ", "farm.toml:3:"), ("", "no [[target]]")]
-    {
+    for (manifest, message) in [
+        (
+            "\ntarget = [{name = 'a', inputs = 'a.c', compare_models = true, memory_model = 'tso'}]",
+            "farm.toml:2:",
+        ),
+        ("\n[[targets]]", "farm.toml:2:"),
+        ("\n\nname = ", "farm.toml:3:"),
+        ("", "no [[target]]"),
+    ] {
         scratch.write("farm.toml", manifest);
         let finished = run(&scratch);
         assert!(finished.status == 2 && finished.stderr.contains(message), "{}", finished.stderr);
     }
     assert_eq!(scratch.path("").read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn a_suppression_hides_a_race_only_in_the_targets_that_it_matches() {
+    let scratch = Scratch::new();
+    scratch.write("set.c", "int x; void set(int value) { x = value; }");
+    for name in ["a", "b"] {
+        let calls = format!(
+            "void set(int); void *{name}_thread(void *value) {{ set((long)value); return 0; }}"
+        );
+        let program = racy(DIFFERS)
+            .replace("int x;", "extern int x;")
+            .replace(", set,", &format!(", {name}_thread,"));
+        scratch.write(
+            &format!("{name}.c"),
+            program.replace("void *set(void *value) { x = (long)value; return 0; }", &calls),
+        );
+    }
+    let targets = "target = [{name = 'a', inputs = ['a.c', 'set.c']}, {name = 'b', inputs = ['b.c', 'set.c']}]";
+    scratch.write("farm.toml", targets);
+    run(&scratch);
+    for (lines, status) in [("race:a_thread", 1), ("race:b_thread", 1), ("race:*_thread", 0)] {
+        scratch.write("known", lines);
+        let shown = scratch.forebode("farm status --suppressions known");
+        assert!(
+            shown.status == status && !shown.stderr.contains("unused"),
+            "{lines}: {}",
+            shown.stderr
+        );
+    }
+}
+
+#[test]
+fn the_evidence_of_compared_models_replays() {
+    let scratch = farm_of(&["weak/ordered_stores"], "compare_models = true");
+    let night = run(&scratch).json();
+    let trace = text(&target(&night, "ordered_stores")["races"][0]["evidence"], "failing");
+    assert_eq!(scratch.forebode(&format!("replay {trace}")).status, 0);
 }

@@ -79,7 +79,14 @@ fn forebode(scratch: &Scratch, words: &[&str]) -> Finished {
 
 #[test]
 fn json_reports_follow_the_schema() {
-    let schema = Schema::at(&project_path("docs/report.schema.json"));
+    // In a copy that allows no other fields, one that the schema does not describe shows.
+    let (path, folder) = (project_path("docs/report.schema.json"), Scratch::new());
+    let (object, open) = (r#""type": "object","#, std::fs::read_to_string(&path).unwrap());
+    folder.write(
+        "closed.json",
+        open.replace(object, &format!(r#"{object} "unevaluatedProperties": false,"#)),
+    );
+    let schema = Schema::at(&folder.path("closed.json"));
     let stored = std::fs::read(project_path("tests/fixtures/v1/report.json")).unwrap();
     schema.check(&serde_json::from_slice(&stored).unwrap());
     for program in
@@ -91,11 +98,21 @@ fn json_reports_follow_the_schema() {
     }
     schema.check(&Scratch::with_program("int main() { abort(); }").check(""));
 
+    schema.check(
+        &Scratch::with_copy_of("programs/weak/ordered_stores.c")
+            .check("--compare-models --confirm"),
+    );
+
     let scratch = Scratch::with_copy_of(POOL);
+    let pairs = "--report program.c:22,program.c:30 --report program.c:1,program.c:2";
+    schema.check(&scratch.forebode(&format!("triage program.c --format json {pairs}")).json());
     scratch.write("old.json", stored);
     scratch.write("known", "race:jobs_done\nrace:nothing");
     let mut report = scratch.check("--baseline old.json --suppressions known");
+    schema.check(&report);
     report["races"][0]["a_later_field"] = json!(1);
+    assert!(!schema.accepts(&report));
+    let schema = Schema::at(&path);
     schema.check(&report);
     report["races"][0].as_object_mut().unwrap().remove("violation");
     assert!(!schema.accepts(&report));
@@ -299,4 +316,32 @@ fn suppressions_hide_races_but_not_that_they_do() {
     scratch.write("known", "race:a\nrcae:b");
     let finished = scratch.forebode("check program.c --suppressions known");
     assert!(finished.status == 2 && finished.stderr.contains("known:2:"), "{}", finished.stderr);
+}
+
+#[test]
+fn every_format_tells_of_stale_reads_and_false_alarms() {
+    let (weak, pool) =
+        (Scratch::with_copy_of("programs/weak/ordered_stores.c"), Scratch::with_copy_of(POOL));
+    for format in ["text", "sarif", "html"] {
+        let stale =
+            weak.forebode(&format!("check program.c --memory-model pso --format {format}")).stdout;
+        assert!(stale.contains("s read misses thread"), "{format}");
+        let alarm = pool.forebode(&format!(
+            "triage program.c --report program.c:22,program.c:38 --format {format}"
+        ));
+        assert!(alarm.stdout.contains("is a false alarm: not a race"), "{format}");
+    }
+}
+
+#[test]
+fn a_race_that_a_log_lacks_is_not_fixed() {
+    let scratch = Scratch::with_copy_of(POOL);
+    scratch.write("old.json", scratch.check("").to_string());
+    let triaged =
+        scratch.forebode("triage program.c --report program.c:22,program.c:30 --baseline old.json");
+    assert!(
+        triaged.stdout.contains("1 unchanged") && !triaged.stdout.contains("fixed"),
+        "{}",
+        triaged.stdout
+    );
 }

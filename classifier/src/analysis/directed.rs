@@ -17,7 +17,7 @@ use crate::outcome::Outcome;
 use crate::paths::{Aim, InputSearch};
 use crate::report::Report;
 use crate::scenario::{self, Recording, Scenario};
-use crate::triage::{Answers, Claim, Pursuit, claims, probe};
+use crate::triage::{Answers, Claim, Pursuit, Survey, claims, probe};
 use crate::{Error, Progress};
 
 type Case<'a> = (&'a Claim<'a>, Pursuit);
@@ -46,7 +46,9 @@ impl Analysis<'_> {
             self.pursue_other_inputs(&given, &mut cases);
         }
         let is_stopped = self.settings.is_stopped();
-        let answers = Answers::new(program, &mut self.results, cases.into_iter(), is_stopped);
+        let survey = Survey::of(&given, &self.watched);
+        let answers =
+            Answers::new(program, &mut self.results, cases.into_iter(), &survey, is_stopped);
         Ok(answers.apply(log, self.conclude(&given, out)?))
     }
 

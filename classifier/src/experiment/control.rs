@@ -3,6 +3,7 @@
 //! Guided runs come first, since they find most outcomes at once. Only the last search, which is
 //! depth first over all schedules, can show that there is none to find.
 
+use forebode_engine::schedule::FORK_WORK;
 use rustc_hash::FxHashSet;
 
 use super::guide::{Guide, Likeness};
@@ -15,6 +16,8 @@ use crate::scenario::random_scheduler;
 /// Guided runs are much alike, so a few are enough.
 const GUIDED_ATTEMPTS: usize = 7;
 const RANDOM_ATTEMPTS: usize = 64;
+/// How many untried states of a long program are kept, as each holds what its move has changed.
+const MAX_PENDING: usize = 512;
 
 pub(super) enum Control {
     Found(Box<Witness>),
@@ -72,6 +75,11 @@ pub(super) fn search(lab: &mut Lab<'_>, start: &Run, goal: Goal<'_>) -> Control 
             break;
         }
     }
+    // It forks at every move, so in a long run it might not even get to the first end.
+    let moves = if let Goal::Like(witness) = goal { witness.steps.len() as u64 } else { 0 };
+    if !lab.scenario.budget.is_short() && lab.notes.work + moves * FORK_WORK > begun + budget {
+        return Control::OutOfWork;
+    }
     depth_first(lab, start, goal, begun + budget)
 }
 
@@ -94,6 +102,10 @@ fn depth_first(lab: &mut Lab<'_>, start: Run, goal: Goal<'_>, max_work: u64) -> 
     let mut stack = vec![(start, 0)];
     let mut is_complete = true;
     while let Some((mut run, depth)) = stack.pop() {
+        if stack.len() > MAX_PENDING && !lab.scenario.budget.is_short() {
+            stack.drain(..MAX_PENDING / 2);
+            is_complete = false;
+        }
         let first = stack.len();
         let mut is_dead_end = true;
         if run.ending().is_none() {

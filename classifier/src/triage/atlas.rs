@@ -64,7 +64,7 @@ impl<'a> Atlas<'a> {
     /// The index of the innermost frame that is in the program's own code.
     pub fn own_frame(&self, stack: &[Frame]) -> Option<usize> {
         let position = |is_own: &dyn Fn(&Frame) -> bool| {
-            stack.iter().position(|frame| !is_in_library(frame) && is_own(frame))
+            stack.iter().position(|frame| !self.is_in_library(frame) && is_own(frame))
         };
         let is_surely_own = |frame: &Frame| match self.files_like(frame).is_empty() {
             true => frame.file.is_none() && self.has_function(frame),
@@ -83,6 +83,24 @@ impl<'a> Atlas<'a> {
             self.around(frame).iter().any(is_on_line)
         };
         position(&is_surely_own).or_else(|| position(&is_in_renamed_file))
+    }
+
+    /// The identifier of the frame's function, if that is one of the program's.
+    pub fn own_function(&self, frame: &Frame) -> Option<String> {
+        let is_own =
+            self.own_frame(std::slice::from_ref(frame)).is_some() && self.has_function(frame);
+        frame.function.as_deref().filter(|_| is_own).map(identifier)
+    }
+
+    fn is_in_library(&self, frame: &Frame) -> bool {
+        let has_any = |text: &str, parts: &[&str]| parts.iter().any(|part| text.contains(part));
+        let file = frame.file.as_deref().unwrap_or_default();
+        let module = frame.code.as_ref().map_or("", |code| file_name(&code.module));
+        // A C++ program may have a namespace `core` of its own.
+        let may_go_by_name = || file.ends_with(".rs") || self.on_line(frame).is_empty();
+        has_any(file, &LIBRARY_PATHS)
+            || has_any(module, &LIBRARY_MODULES)
+            || frame.function.as_deref().is_some_and(is_of_library) && may_go_by_name()
     }
 
     fn has_function(&self, frame: &Frame) -> bool {
@@ -153,14 +171,4 @@ fn may_access(program: &Program, site: Site) -> bool {
         program.op(site),
         Load { .. } | LoadWide { .. } | Store { .. } | StoreWide { .. } | Atomic(_) | Call(_)
     )
-}
-
-fn is_in_library(frame: &Frame) -> bool {
-    let has_any = |text: &str, parts: &[&str]| parts.iter().any(|part| text.contains(part));
-    frame.function.as_deref().is_some_and(is_of_library)
-        || frame.file.as_ref().is_some_and(|file| has_any(file, &LIBRARY_PATHS))
-        || frame
-            .code
-            .as_ref()
-            .is_some_and(|code| has_any(file_name(&code.module), &LIBRARY_MODULES))
 }

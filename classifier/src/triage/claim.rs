@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use forebode_detector::logs::{self, Frame, Log, Memory, Tool, Warning};
 use forebode_engine::Program;
-use forebode_engine::memory::Origin;
+use forebode_engine::memory::{self, Origin};
 use forebode_engine::program::{GlobalId, Site};
 
 use super::atlas::Atlas;
-use super::names::{family, file_name, identifier};
+use super::names::{family, file_name, identifier, without_brackets};
 use super::target::Target;
 use crate::analysis::Results;
 use crate::catalog::RaceKey;
@@ -50,7 +50,11 @@ pub(crate) fn claims<'a>(program: &Program, log: &'a Log) -> Vec<Claim<'a>> {
         let object = Object::new(&atlas, &warning.memory, is_stale);
         let mut places = targets.each_ref().map(place);
         places.sort();
-        let index = *indices.entry((places, object.clone(), warning.tool)).or_insert(claims.len());
+        // Without lines, only the offset tells the members of a global apart.
+        let member =
+            warning.offset.filter(|_| targets.iter().any(|target| target.fit != Fit::Line));
+        let key = (places, object.clone(), member, warning.tool);
+        let index = *indices.entry(key).or_insert(claims.len());
         match claims.get_mut(index) {
             Some(claim) => claim.warnings.push(warning),
             None => {
@@ -73,7 +77,10 @@ fn place(target: &Target) -> impl Ord + use<> {
 fn has_moved(atlas: &Atlas<'_>, stack: &[Frame]) -> Option<bool> {
     let is_spawn = |name: &str| family(name) == "pthread_create";
     let (program, own) = (atlas.program, atlas.own_frame(stack)?);
-    stack[..own].last()?.function.as_deref().filter(|name| is_spawn(name))?;
+    stack[..own]
+        .iter()
+        .filter_map(|frame| frame.function.as_deref())
+        .find(|name| is_spawn(name))?;
     let spawns = atlas.around(&stack[own]).into_iter();
     let spawns = spawns.filter(|&site| program.library_call(site).is_some_and(|n| is_spawn(&n)));
     let logged = stack[own].line?;
@@ -109,6 +116,10 @@ impl Object {
 impl Claim<'_> {
     pub(super) fn tool(&self) -> Tool {
         self.warnings[0].tool
+    }
+
+    pub(super) fn is_use_after_free(&self) -> bool {
+        self.warnings.iter().any(|warning| warning.is_use_after_free)
     }
 
     pub(super) fn fit(&self) -> Fit {
@@ -151,12 +162,25 @@ impl Claim<'_> {
         let races = races.filter(|(key, _)| !key.is_with_frame_end && self.is_about(key.origin));
         let ranked = races.filter_map(|(&key, entry)| {
             let [a, b] = sides_of(entry)?;
+            [a, b].iter().any(|side| self.may_be_member(program, side)).then_some(())?;
             let ranks = [[a, b], [b, a]].map(|sides| self.rank(program, sides));
             Some((ranks.into_iter().flatten().min()?, key))
         });
         let ranked: Vec<_> = ranked.collect();
         let best = ranked.iter().map(|(rank, _)| rank).min();
         ranked.iter().filter(|(rank, _)| Some(rank) == best).map(|&(_, key)| key).collect()
+    }
+
+    /// Whether the side is on the logged member of a global, in any element of an array.
+    fn may_be_member(&self, program: &Program, side: &Side) -> bool {
+        let Some(memory::Object { base, origin: Origin::Global(id), .. }) = side.object else {
+            return true;
+        };
+        let own = side.access.address - base..side.access.end() - base;
+        let member = |offset| without_brackets(&program.describe_global(id, offset, 1));
+        let fits = |logged| own.contains(&logged) || member(logged) == member(own.start);
+        side.argument.is_some()
+            || self.warnings.iter().any(|warning| warning.offset.is_none_or(fits))
     }
 
     /// Whether a race that fits is on other lines, which no edit of the source accounts for. The

@@ -7,9 +7,9 @@ use forebode_engine::Program;
 
 use super::names::identifier;
 use super::pursuit::Apart;
-use super::reasons::{kind, source_frame, why_apart, why_elsewhere, why_missing};
+use super::reasons::{kind, source_frame, why_apart, why_missing};
 use super::target::Target;
-use super::{Claim, Pursuit};
+use super::{Claim, Pursuit, Survey};
 use crate::analysis::Results;
 use crate::experiment::Ordering;
 use crate::report::{
@@ -20,10 +20,10 @@ use crate::report::{
 pub(crate) struct Answers<'a>(Vec<(&'a Claim<'a>, Answer)>);
 
 enum Answer {
-    /// The races that fit. If they are all `elsewhere`, only harm is believed.
+    /// The races that fit. If there is a `doubt` about all, only harm is believed.
     Races {
         ids: BTreeSet<String>,
-        elsewhere: Option<String>,
+        doubt: Option<String>,
     },
     /// The accesses were made, and were no race.
     Apart {
@@ -43,6 +43,7 @@ impl<'a> Answers<'a> {
         program: &Program,
         results: &mut Results,
         cases: impl Iterator<Item = (&'a Claim<'a>, Pursuit)>,
+        survey: &Survey,
         is_stopped: bool,
     ) -> Answers<'a> {
         let cases: Vec<_> = cases.map(|case| (case.0.matches(program, results), case)).collect();
@@ -52,8 +53,8 @@ impl<'a> Answers<'a> {
         for (keys, (claim, mut pursuit)) in cases {
             let id = |key| Some(names::race_id(program, key, sides_of(&results.races[key])?));
             let ids: BTreeSet<String> = keys.iter().filter_map(id).collect();
-            let mut sides = keys.iter().filter_map(|key| sides_of(&results.races[key]));
-            let is_elsewhere = sides.all(|sides| claim.is_elsewhere(program, sides));
+            let sides = keys.iter().filter_map(|key| sides_of(&results.races[key]));
+            let doubt = sides.map(|sides| claim.doubt(program, sides, survey)).min().flatten();
             let is_sure = obstacle.is_none()
                 && !pursuit.has_raced
                 && (claim.fit() == Fit::Line || pursuit.has_covered(claim, program))
@@ -61,12 +62,10 @@ impl<'a> Answers<'a> {
                     .excused
                     .as_ref()
                     .is_none_or(|own| !claim.is_elsewhere(program, &own.sides));
-            let is_false_alarm = is_sure && pursuit.excused.is_some();
+            let is_false_alarm = is_sure && pursuit.excused.is_some() && !claim.is_use_after_free();
             let apart = pursuit.excused.take().or(pursuit.ordered.take());
             let answer = match apart.filter(|_| !pursuit.has_raced) {
-                _ if !ids.is_empty() => {
-                    Answer::Races { ids, elsewhere: is_elsewhere.then(|| why_elsewhere(claim)) }
-                }
+                _ if !ids.is_empty() => Answer::Races { ids, doubt },
                 Some(apart) => {
                     let why = why_apart(claim, &pursuit, &apart, is_sure, is_false_alarm);
                     let Apart { key, sides, cause } = apart;
@@ -92,9 +91,9 @@ impl<'a> Answers<'a> {
         let mut missing: Vec<Race> = Vec::new();
         for (claim, answer) in self.0 {
             let is_meant = |race: &&mut Race| match &answer {
-                Answer::Races { ids, elsewhere } => {
+                Answer::Races { ids, doubt } => {
                     let is_harmful = race.verdict.is_some_and(Verdict::is_harmful);
-                    ids.contains(&race.id) && (is_harmful || elsewhere.is_none())
+                    ids.contains(&race.id) && (is_harmful || doubt.is_none())
                 }
                 Answer::Apart { id, .. } => *id == race.id,
                 Answer::Missing { .. } => false,
@@ -102,8 +101,7 @@ impl<'a> Answers<'a> {
             // The worst comes first.
             if let Some(race) = all.iter_mut().find(is_meant) {
                 annotate(race, claim, answer);
-            } else if let Answer::Missing { why } | Answer::Races { elsewhere: Some(why), .. } =
-                answer
+            } else if let Answer::Missing { why } | Answer::Races { doubt: Some(why), .. } = answer
             {
                 let race = not_reproduced(claim, why, &missing);
                 missing.push(race);

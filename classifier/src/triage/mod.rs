@@ -6,15 +6,18 @@
 
 mod atlas;
 mod claim;
+mod doubt;
 mod entries;
 mod names;
 mod order;
 mod pursuit;
 mod reasons;
 mod steering;
+mod survey;
 mod target;
 mod tracker;
 
 pub(crate) use claim::{Claim, claims};
 pub(crate) use entries::Answers;
 pub(crate) use pursuit::{Pursuit, probe};
+pub(crate) use survey::Survey;

@@ -37,7 +37,7 @@ fn operator_in(name: &str) -> Option<&'static str> {
     Some(named.unwrap_or("operator"))
 }
 
-fn without_brackets(name: &str) -> String {
+pub(super) fn without_brackets(name: &str) -> String {
     let mut depth = 0_u32;
     let is_outside = |character: &char| {
         let before = depth;

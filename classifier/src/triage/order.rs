@@ -29,8 +29,7 @@ const NOT_INTERCEPTED: [&str; 10] = [
 const NOT_BY_HELGRIND: [&str; 5] =
     ["pthread_once", "__cxa_guard", "std::call_once", "__tsan_", "Annotate"];
 
-/// Whether the tool surely counts this event. An atomic may have been assembly, or in code that was
-/// built without the sanitizer, so none is sure.
+/// Whether the tool counts this event.
 pub(super) fn is_seen_by(tool: Tool, program: &Program, site: Site, event: SyncEvent) -> bool {
     let is_among = |starts: &[&str]| {
         let name = program.library_call(site).unwrap_or_default();
@@ -42,7 +41,16 @@ pub(super) fn is_seen_by(tool: Tool, program: &Program, site: Site, event: SyncE
         SyncEvent::Acquire(_) | SyncEvent::Release(_) => {
             !(is_among(&NOT_INTERCEPTED) || tool == Tool::Helgrind && is_among(&NOT_BY_HELGRIND))
         }
-        _ => false,
+        SyncEvent::AtomicLoad(..) | SyncEvent::AtomicStore(..) | SyncEvent::AtomicUpdate(..) => {
+            // Rust's library is seldom rebuilt with the sanitizer.
+            let is_of_rust = program.library_call(site).is_some()
+                && program.source_frame(site).file.is_some_and(|file| file.ends_with(".rs"));
+            tool == Tool::ThreadSanitizer
+                && !(is_of_rust
+                    || program.function_at(site).is_unsanitized
+                    || is_among(&NOT_INTERCEPTED))
+        }
+        SyncEvent::Fence(_) => false,
     }
 }
 
@@ -72,7 +80,9 @@ pub(super) fn explain(lab: &mut Lab<'_>, lead: &Lead, tool: Tool) -> Option<Caus
     let last = links.iter().find(|link| link.informed == later.thread);
     let before = |link: &&Link| links.iter().find(|other| other.informed == link.giver.thread);
     let mut chain = std::iter::successors(last, before).take(links.len());
-    let hidden = chain.find(|link| !is_seen_by(tool, program, link.taker.site, link.event));
+    let hidden = chain.find(|link| {
+        link.fence.is_some() || !is_seen_by(tool, program, link.taker.site, link.event)
+    });
     Some(hidden.or(last)?.describe(&run))
 }
 

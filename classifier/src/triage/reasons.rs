@@ -25,6 +25,9 @@ pub(super) fn why_apart(
         None => "both accesses are atomic".to_owned(),
     };
     match (is_false_alarm, is_sure) {
+        _ if claim.is_use_after_free() => format!(
+            "not reproduced as a race: {fact}; a use after free that needs no race is among the failures"
+        ),
         (true, _) if tool == Tool::Unnamed => format!("{fact}; they never raced in {search}"),
         (true, _) => {
             format!("{fact}, which {} can miss; they never raced in {search}", tool.name())

@@ -24,6 +24,8 @@ pub(super) struct Target {
     pub sites: BTreeSet<Site>,
     /// The family of the library function that makes the access.
     callee: Option<String>,
+    /// The identifier of the function that called the own frame's, if the program has it.
+    pub caller: Option<String>,
 }
 
 impl Target {
@@ -40,6 +42,7 @@ impl Target {
             fit: Fit::OneSide,
             sites: BTreeSet::new(),
             callee: callee.map(family),
+            caller: own.and_then(|own| atlas.own_function(logged.stack.get(own + 1)?)),
         };
         if let Some(frame) = own.map(|own| &logged.stack[own]) {
             (target.fit, target.sites) = target.locate(atlas, frame, is_stale);
@@ -166,6 +169,6 @@ impl Target {
     }
 }
 
-fn functions(program: &Program, side: &Side) -> Vec<String> {
+pub(super) fn functions(program: &Program, side: &Side) -> Vec<String> {
     program.source_stack(&side.stack).iter().map(|frame| identifier(&frame.function)).collect()
 }

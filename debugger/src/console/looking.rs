@@ -3,10 +3,11 @@
 use anyhow::{Context, Result, bail, ensure};
 use forebode_engine::ThreadId;
 use forebode_engine::program::FileId;
+use forebode_engine::program::declarations::Kind;
 
 use super::{Console, number, number_or, say, table};
 use crate::stack::Frame;
-use crate::values::{Style, Variables};
+use crate::values::{Parts, Style, Value, Variables};
 
 const LISTED_LINES: u32 = 10;
 
@@ -177,7 +178,21 @@ impl<'a> Console<'a> {
         let value = self.session.evaluate(if text.is_empty() { "$" } else { text })?;
         let shown = self.session.scene().show_alone(&value, style)?;
         say!(self, "${} = {shown}", self.session.remember(&value));
+        for note in self.session.stale_reads(&value, style) {
+            say!(self, "{note}");
+        }
         Ok(())
+    }
+
+    /// A container is shown with its contents, but is watched without them.
+    pub(super) fn warn_of_contents(&mut self, text: &str, value: &Value) {
+        let is_array = matches!(self.session.types.resolve(value.ty).kind, Kind::Array(..));
+        if let Ok(Parts::Elements(_, count @ 1..) | Parts::Text(_, count @ 1..)) =
+            self.session.scene().parts(value)
+            && !is_array
+        {
+            say!(self, "This leaves out what `{text}` holds, which is `{text}[0]@{count}`.");
+        }
     }
 
     pub(super) fn whatis(&mut self, text: &str) -> Result<()> {

@@ -25,7 +25,7 @@ pub struct Console<'a> {
     listed: Option<(FileId, u32)>,
     /// Why the last command stopped, if it moved in the run.
     pub(crate) stop: Option<Stop>,
-    has_quit: bool,
+    pub(crate) has_quit: bool,
 }
 
 /// Adds a line to what the console has to say.
@@ -59,7 +59,8 @@ impl<'a> Console<'a> {
 
     /// Whether the line starts with the name of a command.
     pub(crate) fn knows(line: &str) -> bool {
-        table::find(table::COMMANDS, line.trim()).is_ok()
+        // A lone letter is more likely a variable that cannot be seen from here.
+        line.trim().len() > 1 && table::find(table::COMMANDS, line.trim()).is_ok()
     }
 
     pub(crate) fn take_text(&mut self) -> String {

@@ -72,7 +72,9 @@ impl Console<'_> {
     }
 
     pub(super) fn last_write(&mut self, text: &str) -> Result<()> {
-        let Some(write) = self.session.last_write(&self.session.evaluate(text)?)? else {
+        let value = self.session.evaluate(text)?;
+        self.warn_of_contents(text, &value);
+        let Some(write) = self.session.last_write(&value)? else {
             say!(self, "The program has not written `{text}`.");
             return Ok(());
         };

@@ -35,7 +35,13 @@ impl Console<'_> {
         let text = text.strip_prefix("-location ").or(text.strip_prefix("-l ")).unwrap_or(text);
         self.set(text, false, |console, text| {
             console.session.watch_on(text, console.session.evaluate(text)?, kind)
-        })
+        })?;
+        if let Ok(value) =
+            self.session.evaluate(split_at_word(split_at_word(text, "if").0, "thread").0)
+        {
+            self.warn_of_contents(text, &value);
+        }
+        Ok(())
     }
 
     /// `trigger` is given what comes before `thread` and `if`.

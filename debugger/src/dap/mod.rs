@@ -79,6 +79,9 @@ fn listen(interrupt: Arc<AtomicBool>) -> Result<mpsc::Receiver<Result<Request>>>
     std::thread::Builder::new().spawn(move || {
         let mut input = BufReader::new(std::io::stdin());
         while let Some(request) = wire::read(&mut input).transpose() {
+            if request.as_ref().is_ok_and(|own| own.kind != "request") {
+                continue;
+            }
             let is_broken = request.is_err();
             if request.as_ref().is_ok_and(|r| r.command == "pause" || r.command == "disconnect") {
                 interrupt.store(true, Ordering::Relaxed);
@@ -162,12 +165,28 @@ impl<'a> Adapter<'a> {
                 }
                 None => outbox.respond(&request, self.answer(&request))?,
             }
+            self.note_side_effects();
             self.events.drain(..).try_for_each(|(name, body)| outbox.event(name, body))?;
             if request.command == "disconnect" {
                 break;
             }
         }
         Ok(())
+    }
+
+    /// Of commands in the debug console, and of watchpoints whose frames are gone.
+    fn note_side_effects(&mut self) {
+        let live = &self.console.session.breakpoints;
+        for numbers in self.groups.values_mut() {
+            for id in numbers.extract_if(.., |id| live.iter().all(|one| one.number != *id)) {
+                let breakpoint = json!({"id": id, "verified": false});
+                self.events
+                    .push(("breakpoint", json!({"reason": "removed", "breakpoint": breakpoint})));
+            }
+        }
+        if std::mem::take(&mut self.console.has_quit) {
+            self.events.push(("terminated", json!({})));
+        }
     }
 
     fn answer(&mut self, Request { command, arguments, .. }: &Request) -> Result<Json> {

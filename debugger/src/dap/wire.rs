@@ -11,7 +11,8 @@ const MAX_HEADER: u64 = 1 << 10;
 #[derive(Deserialize)]
 pub struct Request {
     seq: i64,
-    /// Empty in a message that is no request.
+    #[serde(default, rename = "type")]
+    pub kind: String,
     #[serde(default)]
     pub command: String,
     #[serde(default)]
@@ -38,7 +39,7 @@ pub fn read(input: &mut impl BufRead) -> Result<Option<Request>> {
     let (length, mut body) = (length.context("a message has no valid length")?, Vec::new());
     input.take(length).read_to_end(&mut body)?;
     ensure!(body.len() as u64 == length, "a message is cut short");
-    serde_json::from_slice(&body).context("a message is no request")
+    serde_json::from_slice(&body).map(Some).context("a message is no request")
 }
 
 pub struct Outbox<'o> {
@@ -60,7 +61,12 @@ impl Outbox<'_> {
         });
         match result {
             Ok(body) => message["body"] = body,
-            Err(error) => message["message"] = format!("{error:#}").into(),
+            Err(error) => {
+                let text = format!("{error:#}");
+                // A client fills the format in, so the text's own braces must not be part of it.
+                let shown = json!({"id": 1, "format": "{_text}", "variables": {"_text": text}});
+                (message["body"], message["message"]) = (json!({"error": shown}), text.into());
+            }
         }
         self.send(message)
     }

@@ -75,10 +75,18 @@ impl Observer for Recorder {
 
     #[inline]
     fn halts_before(&mut self, site: Site, depth: usize, steps: u64) -> bool {
+        let (depth, first_access) = (depth as u32, self.seen.accesses.len() as u32);
+        // A replay comes to a step that deviates twice in one move, and runs it once.
+        let is_same = |last: &Tick| {
+            (last.site, last.depth, last.steps, last.first_access)
+                == (site, depth, steps, first_access)
+        };
+        if self.seen.ticks.last().is_some_and(is_same) {
+            return false;
+        }
         if self.halt_at == Some(self.seen.ticks.len()) {
             return true;
         }
-        let (depth, first_access) = (depth as u32, self.seen.accesses.len() as u32);
         self.seen.ticks.push(Tick { site, depth, steps, starts_line_after: None, first_access });
         false
     }

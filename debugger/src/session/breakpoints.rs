@@ -10,7 +10,7 @@ use super::storage::Storage;
 use super::{Session, Stop};
 use crate::history::{Chapter, Direction, Moment, Time};
 use crate::lines::{Line, LineId};
-use crate::values::{Expression, Style, Value};
+use crate::values::{Expression, Scene, Style, Value};
 
 pub struct Breakpoint {
     pub number: u32,
@@ -55,6 +55,10 @@ impl Breakpoint {
         Breakpoint { number: 0, trigger, is_temporary: false, thread: None, condition: None }
     }
 
+    pub(super) fn is_on_local(&self) -> bool {
+        matches!(&self.trigger, Trigger::Watch(Watch { storage: Storage::Slots(..), .. }))
+    }
+
     pub(super) fn may_stop_in(&self, chapter: &Chapter<'_>) -> bool {
         match &self.trigger {
             Trigger::At(spot) => spot.lines.iter().any(|&line| chapter.begins(line)),
@@ -81,6 +85,7 @@ impl Session<'_> {
 
     /// The files that `text` starts with, if any, and what follows them.
     pub fn split_file<'t>(&self, text: &'t str) -> Result<(Vec<FileId>, &'t str)> {
+        ensure!(!text.starts_with(['+', '-']), "offsets are not supported; name a line");
         let is_alone = |at: usize| !text[..at].ends_with(':') && !text[at + 1..].starts_with(':');
         let Some((at, _)) = text.rmatch_indices(':').find(|&(at, _)| is_alone(at)) else {
             return Ok((Vec::new(), text));
@@ -175,7 +180,9 @@ impl Session<'_> {
             }
             Trigger::At(_) => return None,
         };
-        let Some((_, condition)) = &breakpoint.condition else { return Some((time, stop)) };
+        let condition =
+            breakpoint.condition.as_ref().filter(|_| !matches!(stop, Stop::OutOfScope(_)));
+        let Some((_, condition)) = condition else { return Some((time, stop)) };
         let is_watch = matches!(breakpoint.trigger, Trigger::Watch(_));
         let run = if is_watch { moment.state_after() } else { moment.state_before() };
         match self.scene_in(&run, moment.thread).operand(condition) {
@@ -201,16 +208,23 @@ impl Session<'_> {
         let states = [moment.state_before(), moment.state_after()];
         let scenes = states.each_ref().map(|run| self.scene_in(run, moment.thread));
         let [old, new] = scenes.map(|scene| scene.capture(&watch.value).ok());
+        if let Storage::Memory(bytes) = &watch.storage
+            && old.is_some()
+            && states[1].memory().object_at(bytes.start).is_none()
+        {
+            return Some(Stop::OutOfScope(number));
+        }
         if old == new && watch.kind == WatchKind::Change {
             return None;
         }
         let is_write = watch.storage.may_change(moment, self.lines.program);
-        let show = |which: usize| scenes[which].show(&watch.value, Style::Natural);
+        let stale = if is_write { Vec::new() } else { self.deviations_at(moment, &watch.storage) };
+        let show = |scene: Scene<'_>| scene.show(&watch.value, Style::Natural);
         Some(Stop::Watchpoint {
             number,
             text: watch.text.clone(),
-            old: (old != new).then(|| show(0)),
-            new: show(1),
+            old: (old != new).then(|| show(scenes[0])),
+            new: show(Scene { stale: &stale, ..scenes[1] }),
             by: self.sighting(moment, &states[0], &watch.storage, is_write),
         })
     }

@@ -5,6 +5,7 @@ mod motion;
 mod races;
 mod storage;
 mod threads;
+mod weak;
 
 use std::path::Path;
 use std::rc::Rc;
@@ -13,7 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, Result, ensure};
 use forebode_classifier::evidence::Playback;
 use forebode_engine::program::FileId;
-use forebode_engine::{Ending, Stream, ThreadId};
+use forebode_engine::{Ending, Status, Stream, ThreadId};
 
 use crate::history::{Direction, History, Moment, Outcome, Time};
 use crate::lines::{Line, Lines};
@@ -121,10 +122,11 @@ impl<'a> Session<'a> {
 
     fn move_to_end(&mut self) {
         let Playback { end, decisions, .. } = &self.history.order.playback;
-        let last = decisions.schedule.last().map(|segment| segment.thread);
+        let is_live = |&own: &ThreadId| !end.is_agent(own) && end.status(own) != Status::Finished;
+        let last = decisions.schedule.iter().rev().map(|segment| segment.thread).find(is_live);
         let thread = match end.ending() {
-            Some(Ending::Violation(violation)) => violation.thread,
-            _ => last.filter(|&last| !end.is_agent(last)).unwrap_or(ThreadId::MAIN),
+            Some(Ending::Violation(own)) if !end.is_agent(own.thread) => own.thread,
+            _ => last.unwrap_or(ThreadId::MAIN),
         };
         self.move_to(self.history.end, thread);
     }
@@ -202,7 +204,7 @@ impl<'a> Session<'a> {
     /// Of a thread's innermost frame, at any time.
     fn scene_in<'s>(&'s self, run: &'s Run, thread: ThreadId) -> Scene<'s> {
         let frame = stack::frames(run, &self.lines, thread).next();
-        Scene { run, types: &self.types, thread, frame, printed: &self.printed }
+        Scene { run, types: &self.types, thread, frame, printed: &self.printed, stale: &[] }
     }
 
     pub fn evaluate(&self, text: &str) -> Result<Value> {

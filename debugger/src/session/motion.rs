@@ -4,6 +4,7 @@
 use std::cell::Cell;
 
 use anyhow::{Result, ensure};
+use forebode_classifier::evidence::Playback;
 use forebode_engine::program::declarations::Kind;
 use forebode_engine::program::{Op, Site};
 use forebode_engine::{Ending, Status, ThreadId};
@@ -177,6 +178,7 @@ impl<'a> Session<'a> {
 
     /// From before `main`, so that a breakpoint on its first line stops too.
     pub fn run_again(&mut self) -> Result<Stop> {
+        self.breakpoints.retain(|breakpoint| !breakpoint.is_on_local());
         self.move_to(Time::default(), ThreadId::MAIN);
         self.go(Motion::Continue, Direction::Forward)
     }
@@ -235,7 +237,15 @@ impl<'a> Session<'a> {
 
     /// How the run ends, as a sentence.
     pub fn describe_ending(&self) -> String {
-        match self.history.order.playback.end.ending() {
+        let Playback { end, decisions, .. } = &self.history.order.playback;
+        let is_by_client = decisions.schedule.last().is_some_and(|last| end.is_agent(last.thread));
+        match end.ending() {
+            Some(Ending::Exit(_)) if is_by_client => {
+                "The clients are done, so the run ends.".to_owned()
+            }
+            Some(Ending::Violation(violation)) if end.is_agent(violation.thread) => {
+                format!("The run fails: {}: {}", violation.kind, violation.detail)
+            }
             Some(Ending::Exit(status)) => format!("The program exits with status {status}."),
             Some(Ending::Violation(violation)) => {
                 let stack = self.lines.program.source_stack(&violation.stack);

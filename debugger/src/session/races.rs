@@ -9,7 +9,7 @@ use super::storage::{Storage, touches};
 use crate::Run;
 use crate::history::{Chapter, Direction, History, Moment, Outcome, Time};
 use crate::stack;
-use crate::values::{Style, Value};
+use crate::values::{Activation, Style, Value};
 
 /// One access in the run.
 pub struct Sighting {
@@ -55,6 +55,13 @@ impl Session<'_> {
         let place = match (own, self.lines.program.library_call(before.site(thread))) {
             (Some(own), Some(call)) => format!("{own}, through `{call}`"),
             (own, _) => own.unwrap_or_else(|| "the library".to_owned()),
+        };
+        let place = match self.deviations_at(moment, storage).first() {
+            Some(own) if own.overtaken => {
+                format!("{place}, overtaken by thread {}'s earlier write", own.missed.thread)
+            }
+            Some(own) => format!("{place}, stale: it misses thread {}'s write", own.missed.thread),
+            None => place,
         };
         Sighting { time, thread, is_write, place }
     }
@@ -115,11 +122,26 @@ impl Session<'_> {
             Storage::Slots(frame, _) => (chapter.activity(frame.thread))
                 .is_some_and(|activity| activity.least_depth as usize <= frame.depth),
         };
+        // The instruction that the frame is still at has not delivered its result.
+        let mut pending = match &storage {
+            Storage::Slots(frame, _) => {
+                (self.run.frame_at(frame.thread, frame.depth)).map(|(_, site)| (frame, site))
+            }
+            Storage::Memory(_) => None,
+        };
         let visit = |moment: &Moment<'_>| {
             if storage.is_gone(moment) {
                 return Some(None);
             }
-            storage.is_written(moment, self.lines.program).then(|| {
+            let is_here = |(frame, _): &mut (&Activation, _)| {
+                (moment.thread, moment.tick.depth as usize) == (frame.thread, frame.depth)
+            };
+            if let Some(begun) = pending.take_if(is_here).filter(|own| own.1 == moment.tick.site) {
+                pending = Some(begun);
+                return None;
+            }
+            let is_lost = || self.deviations_at(moment, &storage).iter().any(|own| own.overtaken);
+            (storage.is_written(moment, self.lines.program) && !is_lost()).then(|| {
                 let before = moment.state_before();
                 let old = self.scene_in(&before, moment.thread).show(value, Style::Natural);
                 let new = self.scene().show(value, Style::Natural);

@@ -8,6 +8,7 @@ mod show;
 mod types;
 
 use anyhow::{Context, Result, bail};
+use forebode_engine::consistency::Deviation;
 use forebode_engine::number::{Conversion, FloatFormat, Number as Format};
 use forebode_engine::program::declarations::{Kind, TypeRef};
 use forebode_engine::program::{FunctionId, Slot};
@@ -62,6 +63,8 @@ pub struct Scene<'s> {
     pub frame: Option<Frame<'s>>,
     /// What `$1`, `$2` and so on stand for.
     pub printed: &'s [Value],
+    /// Reads whose values are shown in place of what memory holds.
+    pub stale: &'s [Deviation],
 }
 
 impl Value {
@@ -137,6 +140,7 @@ impl<'s> Scene<'s> {
             Place::Memory(address) => {
                 let mut bytes = vec![0; size];
                 let read = self.run.memory().read(address, &mut bytes);
+                self.stale.iter().for_each(|own| _ = own.overlay(address, &mut bytes));
                 read.map(|()| bytes).with_context(|| self.why_unreadable(address))
             }
             Place::Slots(Activation { thread, depth, function }, offset) => {
@@ -207,6 +211,10 @@ impl<'s> Scene<'s> {
                 let widen = Conversion { from, to: Format::Float(FloatFormat::Double) };
                 let bits = widen.apply(self.raw(value)?.0 & u128::MAX >> padding);
                 return Ok(Number::Float(f64::from_bits(bits as u64)));
+            }
+            Kind::Record(_) if ty.name.starts_with("atomic<") => {
+                let of_bool = |_| self.member(&self.member(value, "_M_base")?, "_M_i");
+                return self.number(&self.member(value, "_M_i").or_else(of_bool)?);
             }
             _ => bail!("a value of the type `{}` is not a number", self.types.name(value.ty)),
         };

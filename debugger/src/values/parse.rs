@@ -160,6 +160,7 @@ impl<'p> Parser<'p> {
             "(" => self.closed_by(")")?,
             "NULL" | "nullptr" | "false" => integer(0),
             "true" => integer(1),
+            "sizeof" => bail!("`sizeof` is not supported"),
             "$" => Expression::Printed(None),
             _ if is_word(token) => Expression::Name(token.to_owned()),
             _ => match token.strip_prefix('$') {

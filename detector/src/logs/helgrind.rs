@@ -5,6 +5,9 @@ use std::collections::BTreeMap;
 use super::text::whole_lines;
 use super::{Code, Frame, Log, Memory, Part, Side, Tool, Warning, known, pattern};
 
+/// A few show whether the source has been edited since.
+const MAX_SPAWNS: usize = 8;
+
 /// Returns whether Helgrind wrote any of the text.
 pub(super) fn read(text: &str, log: &mut Log) -> bool {
     // With `--trace-children`, processes write to one file at once.
@@ -43,6 +46,9 @@ fn is_xml(line: &str) -> bool {
 #[derive(Default)]
 pub(super) struct Reader {
     open: Option<(Warning, Part)>,
+    /// The stacks that started the threads, which are announced once, before their first entry.
+    spawns: Vec<Vec<Frame>>,
+    is_in_announcement: bool,
 }
 
 impl Reader {
@@ -51,6 +57,8 @@ impl Reader {
         let access = pattern!(
             r"(Possible data race during|This conflicts with a previous) (read|write) of size ([0-9]+).* by thread #([0-9]+)"
         );
+        self.is_in_announcement = pattern!(r"Thread #[0-9]+ was created").is_match(line);
+        self.spawns.extend(self.is_in_announcement.then(Vec::new));
         let Some(found) = access.captures(line) else {
             self.take_detail(line);
             return false;
@@ -76,6 +84,8 @@ impl Reader {
         let address = pattern!(r"(?:Address|Location) 0x[0-9a-fA-F]+ is (.*)");
         if let Some(found) = address.captures(line) {
             let global = pattern!(r#"(?:data symbol|global var) "([^"]+)""#).captures(&found[1]);
+            let offset = pattern!(r"^([0-9]+) bytes inside data symbol").captures(&found[1]);
+            warning.offset = offset.and_then(|found| found[1].parse().ok());
             *part = Part::Allocation;
             warning.memory = match global {
                 Some(global) => Memory::Global(global[1].to_owned()),
@@ -90,16 +100,21 @@ impl Reader {
     }
 
     pub fn take_frame(&mut self, frame: Frame) {
-        if let Some(stack) = self.open.as_mut().and_then(|(warning, part)| warning.stack_mut(*part))
-        {
-            stack.push(frame);
-        }
+        let stack = match &mut self.open {
+            Some((warning, part)) => warning.stack_mut(*part),
+            None => self.spawns.last_mut().filter(|_| self.is_in_announcement),
+        };
+        stack.into_iter().for_each(|stack| stack.push(frame.clone()));
     }
 
     pub fn close(&mut self, log: &mut Log, is_early: bool) {
         if let Some((warning, _)) = self.open.take() {
             let is_cut_off = is_early || warning.sides[0].writes.is_none();
-            log.warnings.push(Warning { is_cut_off, ..warning });
+            log.warnings.push(Warning {
+                is_cut_off,
+                spawns: self.spawns.iter().take(MAX_SPAWNS).cloned().collect(),
+                ..warning
+            });
         }
     }
 }

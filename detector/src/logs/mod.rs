@@ -64,6 +64,9 @@ pub struct Warning {
     /// One that the log does not give has no stack.
     pub sides: [Side; 2],
     pub memory: Memory,
+    /// Of the address, in a global.
+    pub offset: Option<u64>,
+    pub is_use_after_free: bool,
     /// The stacks that started its threads.
     pub spawns: Vec<Vec<Frame>>,
     pub is_cut_off: bool,
@@ -164,6 +167,8 @@ impl Warning {
             line,
             sides: Default::default(),
             memory: Memory::Unknown,
+            offset: None,
+            is_use_after_free: false,
             spawns: Vec::new(),
             is_cut_off: false,
             is_from_other_build: false,

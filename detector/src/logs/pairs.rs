@@ -20,7 +20,8 @@ pub(super) fn read(text: &str) -> Result<Vec<Warning>, String> {
     let lines = lines.map(|(number, line)| (number, line, sides(line)));
     let lines: Vec<_> = lines.filter(|(.., sides)| !sides.is_empty()).collect();
     // Among other text, such as a compiler's, two locations in a row need not belong together.
-    let is_one_pair = lines.len() == 2 && text.to_lowercase().contains("race");
+    let is_one_pair =
+        lines.len() == 2 && pattern!(r"(?i-u)\b(?:data[ _-]?)?rac(?:e|y|ing)").is_match(text);
     let is_bare = |line: &str| line.split_whitespace().count() <= 2;
 
     let mut warnings = Vec::new();

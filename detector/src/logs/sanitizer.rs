@@ -60,7 +60,7 @@ impl Reader<'_> {
         self.is_in_other = false;
         match tool.filter(|_| is_race) {
             _ if is_summary => {}
-            Some(tool) => self.begin(tool, number),
+            Some(tool) => self.begin(tool, number).is_use_after_free = kind.starts_with("heap-use"),
             None => {
                 self.is_in_other = true;
                 let kind = kind.split(" on ").next().unwrap_or(kind);
@@ -75,7 +75,8 @@ impl Reader<'_> {
         let is_full = has("size") && has("address") && has("by");
         let is_ifrit = self.open.as_ref().is_some_and(|open| open.warning.tool == Tool::Ifrit);
         let is_capitalised = found[0].starts_with(char::is_uppercase);
-        let has_detail = has("address") || has("by") || is_ifrit && has("end");
+        let has_detail =
+            has("by") || has("address") && (has("size") || is_ifrit) || is_ifrit && has("end");
         is_capitalised && !self.is_in_other && (is_full || self.open.is_some() && has_detail)
     }
 
@@ -105,9 +106,9 @@ impl Reader<'_> {
         };
     }
 
-    fn begin(&mut self, tool: Tool, number: usize) {
-        self.open =
-            Some(Open { warning: Warning::new(tool, number), part: Part::Other, address: None });
+    fn begin(&mut self, tool: Tool, number: usize) -> &mut Warning {
+        let warning = Warning::new(tool, number);
+        &mut self.open.insert(Open { warning, part: Part::Other, address: None }).warning
     }
 
     fn close(&mut self, is_early: bool) {
@@ -124,6 +125,10 @@ impl Open {
             pattern!(r"Location is (?:global '(.+?)'|(heap block|stack|file descriptor))");
         let other_stack = pattern!(r"As if synchronized via|Mutex M[0-9]+|failed to restore the");
         if let Some(found) = location.captures(line) {
+            let base = pattern!(r"' of size [0-9]+ at 0x([0-9a-f]+)").captures(line);
+            let base = base.and_then(|found| u64::from_str_radix(&found[1], 16).ok());
+            self.warning.offset =
+                self.address.zip(base).and_then(|(at, base)| at.checked_sub(base));
             self.part = Part::Allocation;
             self.warning.memory = match found.get(2).map(|kind| kind.as_str()) {
                 Some("heap block") => Memory::Heap(Vec::new()),
@@ -138,8 +143,12 @@ impl Open {
             self.part = Part::Other;
         } else if let Some(stack) = self.warning.stack_mut(self.part) {
             // Only the next number will do, so a frame is never taken for one that was lost.
-            let text = line.rsplit_once(&format!("#{} ", stack.len()));
-            stack.extend(text.and_then(|(_, text)| frame(text)));
+            let numbered = |number| frame(line.rsplit_once(&format!("#{number} "))?.1);
+            let is_firm = |frame: &Frame| frame.code.is_some() || frame.line.is_some();
+            // The program's own output may have passed for a frame.
+            let rival = stack.len().checked_sub(1).and_then(numbered).filter(is_firm);
+            stack.pop_if(|last| rival.is_some() && !is_firm(last));
+            stack.extend(numbered(stack.len()));
         }
     }
 }

@@ -52,7 +52,7 @@ impl From<Actor> for WriteId {
 
 impl Deviation {
     /// Puts the stale bytes into `bytes`, which were read at `start`. Returns whether there are any.
-    pub(super) fn overlay(&self, start: u64, bytes: &mut [u8]) -> bool {
+    pub fn overlay(&self, start: u64, bytes: &mut [u8]) -> bool {
         let Some(value) = self.value else { return false };
         let mut overlaps = false;
         for (offset, stale) in (0..self.size).zip(value.to_le_bytes()) {

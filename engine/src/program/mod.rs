@@ -110,6 +110,8 @@ pub struct Function {
     pub volatile_loads: Vec<Site>,
     /// It has a fence, or assembly across which a compiler moves no access.
     pub has_barrier: bool,
+    /// It has assembly, or tells sanitizers to leave it alone.
+    pub is_unsanitized: bool,
     pub result_type: Option<TypeId>,
     pub variables: Vec<Variable>,
     #[serde(skip)]

@@ -8,6 +8,7 @@ use anyhow::{Context, ensure};
 use forebode_classifier::evidence::Trace;
 use forebode_classifier::{Relation, Settings, Subject};
 use forebode_detector::Detector;
+use forebode_detector::predict::{Observed, vindicate};
 use forebode_engine::schedule::{Driver, Natural};
 use forebode_engine::{Machine, SiteSet, Stride, Watch};
 use forebode_frontend::{Build, Library};
@@ -76,7 +77,7 @@ fn measure(name: &str, trace: &Trace, subject: &Subject) -> anyhow::Result<bool>
     for relation in Relation::ALL {
         let cost = match relation {
             Relation::Hb => 1.0,
-            _ => (hb + observing + timed(|| observed.candidates(relation))?.1) / hb,
+            _ => (hb + observing + timed(|| analyse(&observed, relation))?.1) / hb,
         };
         let mut settings = Settings::default();
         (settings.detector, settings.schedules, settings.jobs) = (Some(relation), Some(1), 1);
@@ -94,6 +95,14 @@ fn measure(name: &str, trace: &Trace, subject: &Subject) -> anyhow::Result<bool>
             && TARGETS.iter().all(|&(other, most)| other != relation || cost <= most);
     }
     Ok(meets_targets)
+}
+
+/// The constraint graph is built only for candidates, so one instance of each is vindicated too.
+fn analyse(observed: &Observed, relation: Relation) -> usize {
+    let candidates = observed.candidates(relation);
+    let graphed = candidates.iter().filter(|_| relation == Relation::Wdp);
+    let fate = |&race| vindicate(&observed.trace, race, &mut u64::from(observed.trace.end()));
+    graphed.filter_map(|own| own.instances.first()).map(fate).map(black_box).count()
 }
 
 /// What a job gives, and its mean processor time in seconds.

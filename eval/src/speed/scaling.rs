@@ -2,7 +2,7 @@
 
 use anyhow::ensure;
 
-use super::checks::CHECK;
+use super::checks::{CHECK, most_megabytes};
 use super::single_runs::DETECT;
 use super::workload::Workload;
 use crate::harness::cost::Cost;
@@ -39,7 +39,7 @@ pub fn measure(targets: &mut Targets) -> anyhow::Result<()> {
         targets.at_most("  `detect`, times as long", large[0].cpu / small[0].cpu, 12.0);
         targets.at_most("  `check`, times as long", large[1].cpu / small[1].cpu, 12.0);
         let heap = f64::from(shape(10).blocks) * BLOCK / 1e6;
-        targets.at_most("  `check`, MB", large[1].megabytes, 200.0 + 2.0 * 10.0 * heap);
+        targets.at_most("  `check`, MB", large[1].megabytes, most_megabytes(heap));
     }
     Ok(())
 }

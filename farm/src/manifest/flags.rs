@@ -58,15 +58,20 @@ impl Flags {
         };
         for value in words(values)? {
             let word = format!("{spelling}={value}");
-            if let Err(error) = self.check.try_get_matches_from_mut(["check", "input.c", &word]) {
-                let message = error.to_string();
-                let lines = message.trim_start_matches("error: ").lines().map(str::trim);
-                bail!(lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" "));
-            }
+            self.judge([&word])?;
             judge_what_clap_does_not(key, &value)?;
             own.push(word);
         }
         Ok(())
+    }
+
+    /// Fails unless `check` takes these flags together.
+    pub fn judge<'a>(&mut self, flags: impl IntoIterator<Item = &'a String>) -> anyhow::Result<()> {
+        let words = ["check", "input.c"].into_iter().chain(flags.into_iter().map(String::as_str));
+        let Err(error) = self.check.try_get_matches_from_mut(words) else { return Ok(()) };
+        let message = error.to_string();
+        let lines = message.trim_start_matches("error: ").lines().map(str::trim);
+        bail!(lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" "))
     }
 
     fn unknown(&self, key: &str) -> String {

@@ -99,6 +99,9 @@ fn parse(text: &str, mut flags: Flags) -> Result<Vec<Target>, Vec<Mistake>> {
         if !table.contains_key("inputs") && !written.defaults.contains_key("inputs") {
             mistakes.push((start, "this target has no `inputs`".to_owned()));
         }
+        if let Err(cause) = flags.judge(target.flags.values().flatten()) {
+            mistakes.push((start, cause.to_string()));
+        }
         targets.push(target);
     }
     mistakes.sort();

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::history::{History, Night, ReportId};
 
 /// A finding in one target.
-#[derive(Serialize)]
+#[derive(Serialize, Clone)]
 pub(super) struct Sighting {
     #[serde(rename = "name")]
     pub target: String,

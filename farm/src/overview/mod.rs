@@ -122,11 +122,17 @@ impl Overview {
             gaps,
             warnings,
         };
-        for id in BTreeSet::from_iter(overview.items.iter().map(|item| item.report)) {
-            overview.reports.insert(id, serde_json::from_value(overview.report(id)?)?);
-        }
+        overview.load_reports(overview.items.iter().map(|item| item.report).collect())?;
         overview.gaps = overview.find_gaps()?;
         Ok(overview)
+    }
+
+    fn load_reports(&mut self, mut ids: BTreeSet<ReportId>) -> anyhow::Result<()> {
+        ids.retain(|id| !self.reports.contains_key(id));
+        for id in ids {
+            self.reports.insert(id, serde_json::from_value(self.report(id)?)?);
+        }
+        Ok(())
     }
 
     fn report(&self, id: ReportId) -> anyhow::Result<Value> {
@@ -160,16 +166,30 @@ impl Overview {
         earlier.map(|target| target.name.as_str()).filter(|name| !present.contains(name)).collect()
     }
 
-    pub fn suppress(&mut self, suppressions: &Suppressions) {
+    /// Each target has its own stacks, so a line may hide a race in only some of them.
+    pub fn suppress(&mut self, suppressions: &Suppressions) -> anyhow::Result<()> {
+        let sightings = self.items.iter().flat_map(|item| &item.sightings);
+        self.load_reports(sightings.map(|sighting| sighting.report).collect())?;
         let mut screen = suppressions.screen();
-        for item in self.items.iter_mut().filter(|item| item.change != Change::Fixed) {
-            item.suppressed_by =
-                item.finding(&self.reports).and_then(|finding| screen.hides(finding));
+        for item in &mut self.items {
+            let (mut line, mut shown) = (None, item.sightings.clone());
+            shown.retain(|sighting| {
+                let mut findings = Finding::all(&self.reports[&sighting.report]);
+                let own = findings.find(|own| sighting.now.is_some() && own.id() == item.id);
+                own.and_then(|own| screen.hides(own)).map(|own| line = Some(own)).is_none()
+            });
+            let is_left = line.is_some() && shown.iter().any(|sighting| sighting.now.is_some());
+            match Item::new(item.id.clone(), shown, self.scope).filter(|_| is_left) {
+                Some(open) => *item = open,
+                None => item.suppressed_by = line,
+            }
         }
         // A diff has not looked at all findings.
         let unused = screen.unused().into_iter().filter(|_| self.scope == Scope::Status);
         self.warnings = screen.warnings;
+        self.warnings.dedup();
         self.warnings.extend(unused.map(|line| format!("unused suppression ({line})")));
+        Ok(())
     }
 
     /// About the suppressions.

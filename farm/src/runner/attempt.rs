@@ -1,5 +1,6 @@
-//! One go at a task: its `check`, and a `triage` for each log, each in a process of its own.
+//! One go at a task: its `check`, and a `triage` of its logs, each in a process of its own.
 
+use std::collections::BTreeSet;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::Command;
@@ -18,6 +19,7 @@ use crate::task::Task;
 
 /// Of a child's stderr, in an error.
 const MAX_MESSAGE: usize = 2000;
+const ONLY_FOR_CHECK: [&str; 2] = ["--compare-models", "--confirm"];
 
 pub(super) struct Attempt<'a> {
     pub runner: &'a Runner<'a>,
@@ -28,6 +30,8 @@ pub(super) struct Attempt<'a> {
     pub scratch: tempfile::TempDir,
     /// Whether a child ran out of time, but could still report.
     pub is_cut: bool,
+    /// As in an outcome.
+    pub kept_logs: BTreeSet<String>,
 }
 
 impl Attempt<'_> {
@@ -38,27 +42,14 @@ impl Attempt<'_> {
     /// `None` if there is a receipt that still holds.
     pub fn check(&mut self) -> anyhow::Result<Option<Value>> {
         let Task { target, part } = self.task;
-        let logs = self.runner.logs(self.task);
         let part = (target.parts > 1).then(|| format!("--part={part}/{}", target.parts));
         let receipt = format!("--receipt={}", self.receipt().display());
-        let Some(mut report) = self.child("check", part.into_iter().chain([receipt]).collect())?
-        else {
-            return logs.map(|_| None);
-        };
-        for log in logs? {
-            report = match self.child("triage", vec![format!("--report={}", log.display())]) {
-                Ok(triaged) => triaged.into_iter().fold(report, combine::union),
-                Err(error) => combine::add_problem(
-                    report,
-                    format!("`{}` was not triaged: {error:#}", log.display()),
-                ),
-            };
-        }
-        Ok(Some(report))
+        let report = self.child("check", part.into_iter().chain([receipt]).collect())?;
+        report.map(|report| self.add_logs(report)).transpose()
     }
 
     /// The report of a subcommand, with its evidence stored.
-    fn child(&mut self, subcommand: &str, flags: Vec<String>) -> anyhow::Result<Option<Value>> {
+    pub fn child(&mut self, subcommand: &str, flags: Vec<String>) -> anyhow::Result<Option<Value>> {
         let Runner { root, batch, executable, .. } = self.runner;
         let (target, out) = (self.task.target, self.scratch.path().join("out"));
         let mut command = Command::new(executable);
@@ -66,10 +57,9 @@ impl Attempt<'_> {
             .current_dir(root)
             .args(["--supervised", subcommand, "--format=json", "--out"])
             .arg(&out);
-        command
-            .arg(format!("--jobs={}", self.threads))
-            .args(flags)
-            .args(self.task.flags(self.depth));
+        let mut settings = self.task.flags(self.depth);
+        settings.retain(|flag| subcommand == "check" || !ONLY_FOR_CHECK.contains(&flag.as_str()));
+        command.arg(format!("--jobs={}", self.threads)).args(flags).args(settings);
         command.args(&target.inputs).arg("--").args(&target.args);
 
         let mut run = || process::run(&mut command, self.limits).context("cannot start forebode");

@@ -1,7 +1,9 @@
 //! Takes a task to its outcome, and does no work that an earlier outcome has done.
 
 mod attempt;
+mod logs;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -49,6 +51,7 @@ impl<'a> Runner<'a> {
             limits: task.target.limits,
             scratch,
             is_cut: false,
+            kept_logs: BTreeSet::new(),
         })
     }
 
@@ -60,12 +63,16 @@ impl<'a> Runner<'a> {
         threads: usize,
     ) -> anyhow::Result<Outcome> {
         let started = Instant::now();
-        let logs = self.logs(task).unwrap_or_default();
-        let logs = logs.iter().map(|log| std::fs::read(self.root.join(log)).unwrap_or_default());
+        let read = |log: PathBuf| std::fs::read(self.root.join(log)).unwrap_or_default();
+        let logs = match self.logs(task) {
+            Ok(logs) => logs.into_iter().map(read).collect(),
+            Err(error) => vec![error.to_string().into_bytes()],
+        };
         let (recipe, context) =
             (task.recipe(), digest([self.build.clone().into_bytes()].into_iter().chain(logs)));
         let needed = earlier.as_ref().map_or(0, |earlier| earlier.depth.needed);
         let mut attempt = self.attempt(task, needed, threads)?;
+        attempt.kept_logs.extend(earlier.iter().flat_map(|earlier| earlier.kept_logs.clone()));
 
         let receipt_path = attempt.receipt();
         let mut earlier =
@@ -83,6 +90,7 @@ impl<'a> Runner<'a> {
         let mut outcome = Outcome::new(recipe, context, report);
         outcome.receipt =
             Receipt::read(&receipt_path).filter(|_| outcome.report.is_ok() && !attempt.is_cut);
+        outcome.kept_logs = attempt.kept_logs;
         outcome.seconds = started.elapsed().as_secs_f64();
         outcome.depth = Depth { reached: needed, needed, is_exhausted: false };
         Ok(outcome)
@@ -99,6 +107,7 @@ impl<'a> Runner<'a> {
         let (mut outcome, depth) = (outcome.clone(), outcome.depth.reached + 1);
         let Ok(before) = outcome.report.clone() else { return Ok(None) };
         let mut attempt = self.attempt(task, depth, threads)?;
+        attempt.kept_logs = outcome.kept_logs.clone();
         attempt.limits.time = attempt.limits.time.min(time);
         let (started, receipt_path) = (Instant::now(), attempt.receipt());
         let deeper = attempt.check().ok().flatten();
@@ -123,6 +132,7 @@ impl<'a> Runner<'a> {
         };
         // Other runs may have read other files. One receipt cannot vouch for both, then.
         outcome.receipt = outcome.receipt.filter(|old| Some(old) == receipt.as_ref());
+        outcome.kept_logs.extend(attempt.kept_logs);
         outcome.report = Ok(after);
         Ok(Some(outcome))
     }

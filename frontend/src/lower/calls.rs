@@ -20,6 +20,7 @@ impl FunctionLowering<'_> {
             }
             Some(function) => Callee::Function(self.shared.function_id(function)),
             None if target.kind() == ValueKind::LLVMInlineAsmValueKind => {
+                self.out.has_assembly = true;
                 self.out.has_barrier |= target.assembly().1.contains("~{memory}");
                 return self.assembly(instruction, target);
             }

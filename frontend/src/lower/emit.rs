@@ -28,6 +28,7 @@ pub(super) struct Emitter {
     /// By their places in `code`.
     pub volatile_loads: Vec<usize>,
     pub has_barrier: bool,
+    pub has_assembly: bool,
 }
 
 /// A point to which an [`Emitter`] can go back.

@@ -301,6 +301,8 @@ impl FunctionLowering<'_> {
                 .map(|at| Site((start + at) as u32))
                 .collect(),
             has_barrier: self.out.has_barrier,
+            is_unsanitized: self.out.has_assembly
+                || function.has_keyword_attribute("disable_sanitizer_instrumentation"),
             variables,
             ..Function::default()
         }

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use forebode_classifier::Subject;
@@ -23,7 +24,7 @@ const SIGABRT: i32 = 6;
 const RUNTIME: &str = "forebode: ";
 
 /// Reproduces the evidence of each harmful race and each failure, and notes the result there.
-pub fn confirm(report: &mut Report, subject: &Subject) {
+pub fn confirm(report: &mut Report, subject: &Subject, stop: &AtomicBool) {
     let harmful = (report.races.iter_mut())
         .filter(|race| race.verdict.is_some_and(|verdict| verdict.is_harmful()))
         .filter_map(|race| Some((race.evidence.as_ref()?, &mut race.native)));
@@ -34,10 +35,12 @@ pub fn confirm(report: &mut Report, subject: &Subject) {
         let Evidence { primary, alternate, .. } = evidence;
         let traces = [&evidence.failing, primary, alternate].into_iter().flatten();
         let reason = traces.into_iter().find_map(|path| {
-            let doubt =
-                || doubt_about(path, subject).unwrap_or_else(|error| Some(error.to_string()));
+            let doubt = || match stop.load(Ordering::Relaxed) {
+                true => Some("the analysis was stopped before this was tried".to_owned()),
+                false => doubt_about(path, subject).unwrap_or_else(|error| Some(error.to_string())),
+            };
             let doubt = tried.entry(path.clone()).or_insert_with(doubt).as_ref()?;
-            Some(format!("{}: {doubt}", path.display()))
+            Some(format!("{}: {doubt}", path.file_name().unwrap_or_default().display()))
         });
         *native = Some(NativeRun::new(reason));
     }

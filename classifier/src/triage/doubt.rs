@@ -1,0 +1,55 @@
+//! Why a race that fits a claim may yet be another than the logged one. Its harm is then still
+//! believed, but not its harmlessness.
+
+use forebode_engine::Program;
+use forebode_engine::program::Site;
+
+use super::Claim;
+use super::reasons::why_elsewhere;
+use super::survey::Survey;
+use super::target::{Target, functions};
+use crate::experiment::Side;
+use crate::report::Fit;
+
+impl Claim<'_> {
+    pub(super) fn doubt(
+        &self,
+        program: &Program,
+        sides: &[Side; 2],
+        survey: &Survey,
+    ) -> Option<String> {
+        let untried_caller = |target: &Target| {
+            let caller = target.caller.clone()?;
+            let is_below = |side: &Side| {
+                let seen = survey.callers.get(&side.access.actor.site);
+                seen.is_some_and(|seen| seen.contains(&caller))
+                    || functions(program, side).contains(&caller)
+            };
+            (!sides.iter().any(is_below)).then_some(caller)
+        };
+        let name = |site| program.describe_access(site, 0, 1);
+        let is_untried_rival = |&site: &Site| {
+            !survey.executed.contains(&site)
+                && name(site).is_some()
+                && sides.iter().all(|side| side.access.actor.site != site)
+                && sides.iter().any(|side| name(side.access.actor.site) == name(site))
+        };
+        let is_ambiguous = |target: &Target| {
+            target.frame().is_some_and(|frame| frame.line.is_none())
+                && target.sites.iter().any(is_untried_rival)
+        };
+        let why = if self.is_elsewhere(program, sides) {
+            return Some(why_elsewhere(self));
+        } else if self.warnings[0].is_cut_off && self.fit() == Fit::OneSide {
+            "the entry is cut off".to_owned()
+        } else if self.targets.iter().any(is_ambiguous) {
+            "the log gives no line, and the function has another such access that never ran".into()
+        } else {
+            let caller = self.targets.iter().find_map(untried_caller)?;
+            format!("no recorded run came to the access from `{caller}`")
+        };
+        Some(format!(
+            "not reproduced: {why}; a race that fits showed no harm, but may not be this one"
+        ))
+    }
+}

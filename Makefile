@@ -1,7 +1,10 @@
-.PHONY: build demo test test-slurm lint packages
+.PHONY: build dist demo test test-slurm lint packages
 
 build: packages
 	cargo build --release --locked
+
+dist: build
+	scripts/package target/release/forebode target/dist
 
 # The example has harmful races, which is exit status 1.
 demo: build

@@ -1,6 +1,5 @@
 //! The arguments and the ending that `check`, `classify` and `detect` share.
 
-use std::io::Write;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -178,13 +177,4 @@ pub fn spinner(message: &'static str) -> ProgressBar {
         bar.enable_steady_tick(Duration::from_millis(100));
     }
     bar.with_message(message)
-}
-
-/// To stdout, with styles only if that is a terminal.
-pub fn print(text: &str) -> anyhow::Result<()> {
-    let mut stdout = anstream::stdout();
-    stdout
-        .write_all(text.as_bytes())
-        .and_then(|()| stdout.flush())
-        .context("cannot write to stdout")
 }

@@ -5,6 +5,8 @@ mod commands;
 mod imports;
 mod inputs;
 mod loader;
+mod memory_limit;
+mod messages;
 mod receipt;
 mod reporting;
 mod search;
@@ -13,6 +15,7 @@ mod stopping;
 
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::Parser;
 
 /// Forking states is mostly small allocations.
@@ -21,13 +24,20 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Decides whether the data races of a program matter, with evidence that replays.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_help = commands::examples(&[
+    "check queue.c main.c -- -n 4",
+    "triage queue.c main.c --report tsan.log",
+    "debug forebode-out/3f9a1c2e/alternate.json",
+]))]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,
     /// Log to stderr; twice for more
     #[arg(short, long, action = clap::ArgAction::Count, global = true)]
     verbose: u8,
+    /// Stop early at this much memory [default: 70% of what there is]
+    #[arg(long, value_name = "SIZE", value_parser = memory_limit::parse, global = true)]
+    max_memory: Option<bytesize::ByteSize>,
     /// End with the farm that started this process
     #[arg(long, hide = true)]
     supervised: bool,
@@ -40,11 +50,15 @@ fn main() -> ExitCode {
     }
     if cli.verbose > 0 {
         let level = if cli.verbose == 1 { tracing::Level::INFO } else { tracing::Level::DEBUG };
-        let logger = tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr);
+        let logger = tracing_subscriber::fmt()
+            .with_max_level(level)
+            .with_writer(std::io::stderr)
+            .log_internal_errors(false);
         logger.with_timer(tracing_subscriber::fmt::time::uptime()).with_target(false).init();
     }
-    ExitCode::from(cli.command.run().unwrap_or_else(|error| {
-        eprintln!("error: {}", forebode_report::printable(&format!("{error:#}")));
+    let watching = memory_limit::enforce(cli.max_memory).context("cannot start a thread");
+    ExitCode::from(watching.and_then(|()| cli.command.run()).unwrap_or_else(|error| {
+        messages::error(&format!("{error:#}"));
         commands::status::BAD_INPUT
     }))
 }

@@ -5,8 +5,8 @@ use forebode_classifier::report::Verdict;
 use forebode_classifier::{Report, Subject};
 use forebode_report::{Baseline, Document, Review, Suppressions};
 
-use crate::analysis::print;
 use crate::commands::status;
+use crate::messages::{print, warn};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -79,8 +79,4 @@ impl Reporting {
 pub fn sarif(document: &Document) -> anyhow::Result<String> {
     let project = std::env::current_dir().context("cannot read the working directory")?;
     Ok(forebode_report::sarif(document, &project)?)
-}
-
-pub fn warn(message: &str) {
-    eprintln!("warning: {}", forebode_report::printable(message));
 }

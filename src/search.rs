@@ -7,7 +7,8 @@ use std::time::Duration;
 use anyhow::Context;
 use forebode_classifier::Settings;
 
-use crate::analysis::{DEFAULT_OUT, print};
+use crate::analysis::DEFAULT_OUT;
+use crate::messages::print;
 use crate::stopping;
 
 #[derive(Clone, Copy, clap::ValueEnum)]

@@ -1,15 +1,17 @@
 //! Ends an analysis early, with the verdicts so far.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
-/// A flag that is set when `budget` has passed or a signal comes. A second signal ends the process.
+pub static STOP: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// Has [`STOP`] set when `budget` has passed or a signal comes. A second signal ends the process.
 pub fn flag(budget: Option<Duration>) -> std::io::Result<Arc<AtomicBool>> {
-    let (stop, has_had_signal) = (Arc::<AtomicBool>::default(), Arc::<AtomicBool>::default());
+    let (stop, has_had_signal) = (STOP.clone(), Arc::<AtomicBool>::default());
     for signal in [SIGINT, SIGTERM] {
         flag::register_conditional_default(signal, has_had_signal.clone())?;
         flag::register(signal, has_had_signal.clone())?;

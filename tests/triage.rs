@@ -251,7 +251,10 @@ fn a_log_that_says_little_does_not_make_an_untried_race_harmless() {
     let scratch = two_threads("int x;", rare, "x = 1", "return x");
     let whole = entry_of("ThreadSanitizer");
     let cut_off = whole.split("  Previous").next().unwrap().to_owned();
-    for (log, cause) in [(whole.replace(".c:11", ".c"), "gives no line"), (cut_off, "is cut off")] {
+    for (log, cause) in [
+        (whole.replace(".c:11", ".c").replace(".c:12", ".c"), "gives no line"),
+        (cut_off, "is cut off"),
+    ] {
         let report = triage(&scratch, "program.c", log);
         assert!(text(only_race(&report), "reason").contains(cause), "{report:#}");
     }

@@ -81,7 +81,7 @@ pub fn explore(
     if states.is_none() && problems.is_empty() {
         search.sample(max_work / 4);
         problems.insert(match settings.is_stopped() {
-            true => "it was stopped early, by its budget or by an interrupt".to_owned(),
+            true => crate::settings::STOPPED.to_owned(),
             false => {
                 "the states are too many, so runs were sampled; try a higher --effort".to_owned()
             }

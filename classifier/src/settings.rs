@@ -8,6 +8,9 @@ use forebode_posix_model::Source;
 
 use crate::{Ablation, Error, Ignored, Model, Part, Relation};
 
+/// The problem of a report once [`Settings::stop`] is set.
+pub(crate) const STOPPED: &str = "it was stopped early, by its budget, its memory or an interrupt";
+
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Settings {

@@ -49,7 +49,11 @@ impl Farm {
         let file = File::create(&path).with_context(|| cannot("write", &path))?;
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => {
-                eprintln!("waiting for another farm that uses `{}`", self.folder().display());
+                _ = writeln!(
+                    std::io::stderr(),
+                    "waiting for another farm that uses `{}`",
+                    self.folder().display()
+                );
                 file.lock().with_context(|| cannot("lock", &path))?;
             }
             // Some cluster file systems have no such locks. SQLite still has its own.

@@ -28,7 +28,7 @@ impl Doctor {
             Some(sources) => examine_program(sources.load()?.program()),
             None => examine_toolchain(),
         };
-        crate::analysis::print(&text)?;
+        crate::messages::print(&text)?;
         Ok(if is_healthy { status::CLEAN } else { status::FINDING })
     }
 }

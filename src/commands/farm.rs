@@ -13,7 +13,8 @@ use forebode_farm::{Manifest, OpenNight, Overview, Scope, Work};
 
 use super::check::Check;
 use super::status;
-use crate::analysis::{print, verdict_parser};
+use crate::analysis::verdict_parser;
+use crate::messages::{print, warn};
 use crate::reporting::{self, Format, Suppressing};
 use crate::{loader, stopping};
 
@@ -183,7 +184,7 @@ impl View {
             Format::Sarif => reporting::sarif(&document())?,
             Format::Html => forebode_report::html(&document()),
         })?;
-        overview.warnings().iter().for_each(|warning| reporting::warn(warning));
+        overview.warnings().iter().for_each(|warning| warn(warning));
         Ok(super::status::of(overview.has_finding(self.fail_on), overview.is_complete()))
     }
 }

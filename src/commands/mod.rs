@@ -7,14 +7,16 @@ mod debug;
 mod detect;
 mod doctor;
 mod explore;
+mod extras;
 mod farm;
-mod header;
 mod instrument;
 mod replay;
 mod reproduce;
 mod robust;
 mod run;
 mod triage;
+
+use std::path::PathBuf;
 
 use forebode_frontend::Dialect;
 
@@ -38,29 +40,43 @@ pub mod status {
     }
 }
 
+/// The end of a command's help.
+pub fn examples(calls: &[&str]) -> String {
+    calls.iter().fold("Examples:".to_owned(), |text, call| format!("{text}\n  forebode {call}"))
+}
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Find a program's races, classify them, and save evidence
+    #[command(after_help = examples(&["check queue.c main.c -DNDEBUG -- -n 4", "check server --client 8080=session.txt --budget 10m", "check queue.c --memory-model c11 --format sarif"]))]
     Check(check::Check),
     /// Interpret a program once; the output and exit status are its own
+    #[command(after_help = examples(&["run queue.c --stdin jobs.txt -- -n 4"]))]
     Run(run::Run),
     /// Find a program's races, without classifying them
+    #[command(after_help = examples(&["detect queue.c --detector wdp --trace run.json"]))]
     Detect(detect::Detect),
     /// Classify the races of a saved run
     Classify(classify::Classify),
     /// Classify the races that ThreadSanitizer, Helgrind or another tool has reported
+    #[command(after_help = examples(&["triage queue.c main.c --report tsan.log -- -n 4", "triage queue.c --report queue.c:31,queue.c:44"]))]
     Triage(triage::Triage),
     /// Run a trace again, and show its threads side by side
     Replay(replay::Replay),
     /// Step through a trace in both directions, with gdb's commands or from an editor
+    #[command(after_help = examples(&["debug forebode-out/3f9a1c2e/alternate.json"]))]
     Debug(debug::Debug),
     /// Build a native executable that follows a trace
+    #[command(after_help = examples(&["reproduce forebode-out/3f9a1c2e/alternate.json -o crash"]))]
     Reproduce(reproduce::Reproduce),
     /// Build a native executable that reports its own races, with no false alarms
+    #[command(after_help = examples(&["instrument server.c -O1 -o watched"]))]
     Instrument(instrument::Instrument),
     /// List every outcome of a small program under a memory model
+    #[command(after_help = examples(&["explore litmus.c --memory-model tso"]))]
     Explore(explore::Explore),
     /// Find atomics whose orderings allow more than sequential consistency
+    #[command(after_help = examples(&["robust seqlock.c"]))]
     Robust(robust::Robust),
     /// Stand in for the C compiler in a build, and keep bitcode in what it makes
     Cc(cc::StandIn),
@@ -69,9 +85,14 @@ pub enum Command {
     Cxx(cc::StandIn),
     /// Check many targets each night, and say what has changed
     #[command(subcommand)]
+    #[command(after_help = examples(&["farm run farm.toml --budget 6h", "farm diff --format html"]))]
     Farm(farm::Farm),
     /// Print forebode.h, for builds with another compiler
     Header,
+    /// Print a script that completes commands and flags
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages into a folder
+    Man { folder: PathBuf },
     /// Say which tools were found and which are missing; with INPUTS, what a program lacks
     Doctor(doctor::Doctor),
     #[command(name = crate::loader::SUBCOMMAND, hide = true)]
@@ -95,7 +116,9 @@ impl Command {
             Command::Cc(command) => command.run(Dialect::C),
             Command::Cxx(command) => command.run(Dialect::Cxx),
             Command::Farm(command) => command.run(),
-            Command::Header => header::run(),
+            Command::Header => extras::header(),
+            Command::Completions { shell } => extras::completions(shell),
+            Command::Man { folder } => extras::man(&folder),
             Command::Doctor(command) => command.run(),
             Command::Load(command) => command.run(),
         }

@@ -13,7 +13,7 @@ pub struct Replay {
 impl Replay {
     pub fn run(self) -> anyhow::Result<u8> {
         let (trace, subject) = crate::loader::load_trace(&self.evidence)?;
-        crate::analysis::print(&forebode_report::replay_text(&trace.replay(&subject)?, &subject))?;
+        crate::messages::print(&forebode_report::replay_text(&trace.replay(&subject)?, &subject))?;
         Ok(status::CLEAN)
     }
 }

@@ -27,11 +27,11 @@ impl Reproduce {
             Expected::Cut => format!("exit status {LEFT_THE_TRACE}, where the trace is cut off"),
         };
         bar.finish_and_clear();
-        eprintln!(
+        crate::messages::tell(&format!(
             "`{}` takes no arguments, and should end with {ending}.\n\
-             It runs the program's code on this machine, so start it in a scratch folder.",
+             It runs the program's code on this machine, so start it in a scratch folder.\n",
             self.output.display()
-        );
+        ));
         Ok(status::CLEAN)
     }
 }

@@ -14,6 +14,7 @@ use forebode_posix_model::{Posix, World};
 
 use super::status;
 use crate::inputs::Inputs;
+use crate::{messages, stopping};
 
 /// About our own speed, so that sleeps and computation compare as they would on a slow machine.
 const WORK_PER_MICROSECOND: u64 = 100;
@@ -46,22 +47,22 @@ impl Run {
         show_replies(machine.output(), relay.is_mid_line).context("cannot write the replies")?;
 
         for line in machine.environment.unused_drops() {
-            eprintln!("warning: the run took no lock at {line}, so none was dropped");
+            messages::warn(&format!("the run took no lock at {line}, so none was dropped"));
         }
 
         Ok(match machine.ending().context("the run has not ended")? {
             Ending::Exit(status) => *status,
             Ending::Violation(_) => {
                 let violation = Violation::of(&machine).context("the run has not failed")?;
-                anstream::eprint!("{}", forebode_report::violation_text(&violation, &subject));
+                messages::tell(&forebode_report::violation_text(&violation, &subject));
                 status::VIOLATION
             }
             Ending::Excluded => {
-                eprintln!("error: an assumption of the program is false for this input");
+                messages::error("an assumption of the program is false for this input");
                 status::INCOMPLETE
             }
             Ending::Unknown { reason, .. } => {
-                eprintln!("error: {}", forebode_report::printable(reason));
+                messages::error(reason);
                 status::INCOMPLETE
             }
         })
@@ -83,7 +84,8 @@ impl Run {
         } else {
             Watch::Sites(SiteSet::empty())
         };
-        let mut driver = Driver::new(Stride::new(watch), self.max_instructions);
+        let mut driver =
+            Driver::new(Stride::new(watch), self.max_instructions).until(&stopping::STOP);
         let mut scheduler = Natural::new(WORK_PER_MICROSECOND);
         let begun = Instant::now();
         while let Some(next) = driver.choose(&mut machine, &mut scheduler) {

@@ -163,7 +163,7 @@ impl<'a> Analysis<'a> {
     fn note_gaps(&mut self) {
         let Results { problems, unused_drops, has_real_run, .. } = &mut self.results;
         if self.settings.is_stopped() {
-            problems.insert("it was stopped early, by its budget or by an interrupt".to_owned());
+            problems.insert(crate::settings::STOPPED.to_owned());
             return;
         }
         problems.extend(

@@ -62,8 +62,7 @@ pub(super) fn search(start: &Run, settings: &Settings) -> Found {
             found.in_all_runs(start, budget.enumeration(u64::MAX / 4), settings).is_some();
     }
     if settings.is_stopped() {
-        found.problems =
-            ["it was stopped early, by its budget or by an interrupt".to_owned()].into();
+        found.problems = [crate::settings::STOPPED.to_owned()].into();
     }
     found
 }

@@ -34,10 +34,12 @@ impl Claim<'_> {
                 && sides.iter().all(|side| side.access.actor.site != site)
                 && sides.iter().any(|side| name(side.access.actor.site) == name(site))
         };
-        let is_ambiguous = |target: &Target| {
-            target.frame().is_some_and(|frame| frame.line.is_none())
-                && target.sites.iter().any(is_untried_rival)
-        };
+        // Among frames that have lines, one that has none is an access into which an optimiser has
+        // merged several.
+        let has_lines =
+            self.targets.iter().flat_map(Target::own_stack).any(|frame| frame.line.is_some());
+        let is_ambiguous =
+            |target: &Target| !has_lines && target.sites.iter().any(is_untried_rival);
         let why = if self.is_elsewhere(program, sides) {
             return Some(why_elsewhere(self));
         } else if self.warnings[0].is_cut_off && self.fit() == Fit::OneSide {

@@ -62,22 +62,24 @@ fn log_sqlite(folder: &Path) -> anyhow::Result<Logged> {
 }
 
 fn log_memcached(folder: &Path) -> anyhow::Result<Logged> {
-    let clients = Conversation::all(memcached::CHECK_ROUNDS);
-    let (sanitized, mut log) = (build::memcached(Toolchain::Sanitizer)?, String::new());
-    for _ in 0..MEMCACHED_RUNS {
-        let server = Process::new(folder, &sanitized).line(memcached::OPTIONS);
-        log += &memcached::live::serve(server, &clients)?.stderr;
-    }
-    Ok(Logged { log, arguments: memcached::workload(folder)? })
+    log_of(&build::memcached(Toolchain::Sanitizer)?, memcached::CHECK_ROUNDS, folder)
 }
 
 fn watch_memcached(folder: &Path) -> anyhow::Result<Logged> {
     let instrument = Process::forebode(folder)?.line("instrument -o watched");
     instrument.arg(build::memcached(Toolchain::Forebode)?).succeed()?;
-    let (clients, mut log) = (Conversation::all(memcached::RUN_ROUNDS), String::new());
+    // IFRit sees only accesses that are close in time, so it needs a longer run.
+    log_of(&folder.join("watched"), memcached::RUN_ROUNDS, folder)
+}
+
+fn log_of(server: &Path, rounds: usize, folder: &Path) -> anyhow::Result<Logged> {
+    let (clients, mut log) = (Conversation::all(rounds), String::new());
     for _ in 0..MEMCACHED_RUNS {
-        let server = Process::new(folder, "./watched").line(memcached::OPTIONS);
-        log += &memcached::live::serve(server, &clients)?.stderr;
+        let server = Process::new(folder, server).line(memcached::OPTIONS);
+        let whole = memcached::live::serve(server, &clients)?.stderr;
+        // The scripts that forebode is given do not shut the server down.
+        let entries = whole.split_inclusive("==================\n");
+        log.extend(entries.take_while(|entry| !entry.contains("sig_handler")));
     }
     Ok(Logged { log, arguments: memcached::workload(folder)? })
 }

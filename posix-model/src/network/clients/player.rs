@@ -165,9 +165,7 @@ fn expect(
     let (inbox, player) = (&network.sockets[id].inbox, network.clients.0[index]);
     let reply = inbox.present_bytes();
     let end = match text {
-        Some(text) => {
-            reply.windows(text.len()).position(|part| part == text).map(|at| at + text.len())
-        }
+        Some(text) => memchr::memmem::find(&reply, text).map(|at| at + text.len()),
         None => (player.is_answered && !reply.is_empty()).then_some(reply.len()),
     };
     // The end of a reply that does not match may be the start of one that does.

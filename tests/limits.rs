@@ -1,0 +1,50 @@
+//! Programs that never stop growing, and output that has nowhere to go.
+
+use std::process::Command;
+
+use crate::common::{Finished, Scratch};
+
+fn in_shell(scratch: &Scratch, script: &str) -> Finished {
+    scratch.run(Command::new("sh").args(["-c", script, env!("CARGO_BIN_EXE_forebode")]))
+}
+
+#[test]
+fn a_program_that_fills_memory_is_stopped_by_name() {
+    for body in [
+        "for (;;) memset(malloc(1 << 20), 1, 1 << 20)",
+        "memset(malloc(7L << 30), 1, 7L << 30)",
+        r#"static char block[1 << 20]; for (;;) fwrite(block, 1, sizeof block, stdout)"#,
+    ] {
+        let scratch = Scratch::with_program(&format!("int main(void) {{ {body}; }}"));
+        let stopped = scratch.forebode("check program.c --max-memory 300MB");
+        // One that only prints may be proved endless first.
+        let is_endless = stopped.status == 1 && stopped.stdout.contains("endless loop");
+        assert!(
+            is_endless || stopped.status == 3 && stopped.stderr.contains("--max-memory"),
+            "{body}: {}",
+            stopped.stderr
+        );
+    }
+}
+
+#[test]
+fn the_limit_follows_that_of_the_process() {
+    let scratch =
+        Scratch::with_program("int main(void) { for (;;) memset(malloc(1 << 20), 1, 1 << 20); }");
+    let stopped = in_shell(&scratch, r#"ulimit -v 2000000; "$0" run program.c"#);
+    assert!(stopped.status == 3 && stopped.stderr.contains("1.3 GiB"), "{}", stopped.stderr);
+}
+
+#[test]
+fn a_full_disk_is_an_error_and_no_panic() {
+    let scratch = Scratch::with_program("int main(void) { abort(); }");
+    for (line, status) in [
+        ("check program.c >/dev/full", 2),
+        ("completions bash >/dev/full", 2),
+        ("check absent.c 2>/dev/full", 2),
+        ("run program.c 2>/dev/full", 134),
+        ("check program.c -v 2>/dev/full", 1),
+    ] {
+        assert_eq!(in_shell(&scratch, &format!(r#""$0" {line}"#)).status, status, "{line}");
+    }
+}

@@ -1,14 +1,14 @@
 //! What surrounds every handler: its use of descriptors, cancellation points, and the end of a wait
 //! by a signal.
 
-use forebode_engine::{Call, Reply, WaitKey};
+use forebode_engine::Call;
 
 use crate::blocking::{AfterHandler, Blocking, Cancellation};
 use crate::errno::EINTR;
-use crate::files::DescriptorUse;
+use crate::files::{self, DescriptorUse};
 use crate::posix::Posix;
 use crate::signals::{self, Interruption};
-use crate::table::{self, Function, Outcome, Stop, not_modelled};
+use crate::table::{self, Function, Outcome, not_modelled, waits_for};
 use crate::threads::cancellation;
 
 /// Which of these concern a function.
@@ -32,9 +32,15 @@ pub(crate) fn enter(
     Rules { blocking, descriptors }: Rules,
 ) -> Outcome {
     descriptors.announce(posix, call)?;
-    let outcome = match call.interruption() != 0 || posix.cancellation.is_requested_of_any() {
+    let attempt = |posix: &mut Posix, call: &mut Call<'_>| match call.interruption() != 0
+        || posix.cancellation.is_requested_of_any()
+    {
         true => enter_disturbed(posix, call, function, blocking),
         false => (function.handler)(posix, call),
+    };
+    let outcome = match descriptors {
+        DescriptorUse::First => files::holding_descriptor(posix, call, attempt),
+        _ => attempt(posix, call),
     };
     if waits_for(&outcome).is_none() {
         signals::restore_mask_after_wait(posix, call);
@@ -50,13 +56,6 @@ pub(crate) fn forward(posix: &mut Posix, call: &mut Call<'_>, name: &str) -> Out
     let function = table::find(name).filter(has_its_storage);
     let function = function.ok_or_else(|| not_modelled(format!("the function `{name}`")))?;
     enter(posix, call, function, Rules::of(name))
-}
-
-fn waits_for(outcome: &Outcome) -> Option<WaitKey> {
-    match outcome {
-        Ok(Reply::Block(wait)) | Err(Stop::Wait(wait)) => Some(wait.key),
-        _ => None,
-    }
 }
 
 #[cold]

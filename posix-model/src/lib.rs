@@ -43,6 +43,6 @@ pub use guest::{CXX_UNITS, CxxUnit, GUEST_SOURCES, GuestSource};
 pub use input::Source;
 pub use network::{Client, ClientError};
 pub use posix::Posix;
-pub use table::is_modelled;
+pub use table::{can_interleave, is_modelled};
 pub use threads::{MUTEX_CHANNEL, RWLOCK_CHANNELS, SPIN_LOCK_CHANNEL, SourceLine};
 pub use world::World;

@@ -2,7 +2,7 @@
 
 use forebode_engine::memory::layout::function_address;
 use forebode_engine::symbolic::Bytes;
-use forebode_engine::{Call, Fault, Reply, ViolationKind};
+use forebode_engine::{Call, Fault, Reply, SyncEvent, SyncKey, ViolationKind};
 
 use crate::call_ext::{CallExt, NO_LIMIT, bytes_of_words, terminated};
 use crate::digest_map::DigestMap;
@@ -21,13 +21,13 @@ pub(crate) const FUNCTIONS: &[Function] = &[
     }),
     ordered("quick_exit", |posix, call| {
         let status = call.word(0);
-        posix.process.quick_exit_handlers.next(status).map_or_else(|| end(posix, status), Ok)
+        posix.process.quick_exit_handlers.next(call, status).map_or_else(|| end(posix, status), Ok)
     }),
     ordered("_exit _Exit", |posix, call| end(posix, call.word(0))),
     ordered("atexit __cxa_atexit", |posix, call| posix.process.exit_handlers.register(call)),
     ordered("on_exit", |posix, call| {
         let [function, argument] = call.words();
-        posix.process.exit_handlers.add(Handler { function, argument, takes_status: true });
+        posix.process.exit_handlers.add(call, Handler { function, argument, takes_status: true });
         returns(0)
     }),
     ordered("at_quick_exit __cxa_at_quick_exit", |posix, call| {
@@ -113,20 +113,27 @@ struct Handler {
 struct Handlers(DigestMap<usize, Handler>);
 
 impl Handlers {
-    fn add(&mut self, handler: Handler) {
+    /// Registering a handler is ordered before its run. No object lies at these addresses.
+    fn next_key(&self) -> SyncKey {
+        SyncKey(1 << 59 | self.0.len() as u64, 0)
+    }
+
+    fn add(&mut self, call: &mut Call<'_>, handler: Handler) {
+        call.synchronise(SyncEvent::Release(self.next_key()));
         self.0.insert(self.0.len(), handler);
     }
 
     fn register(&mut self, call: &mut Call<'_>) -> Outcome {
         let [function, argument] = call.words();
-        self.add(Handler { function, argument, takes_status: false });
+        self.add(call, Handler { function, argument, takes_status: false });
         returns(0)
     }
 
     /// Takes the newest.
-    fn next(&mut self, status: u64) -> Option<Reply> {
+    fn next(&mut self, call: &mut Call<'_>, status: u64) -> Option<Reply> {
         let Handler { function, argument, takes_status } =
             self.0.remove(&self.0.len().checked_sub(1)?)?;
+        call.synchronise(SyncEvent::Acquire(self.next_key()));
         let arguments = if takes_status { vec![status, argument] } else { vec![argument] };
         Some(Reply::Invoke { function, arguments })
     }
@@ -156,7 +163,7 @@ pub(crate) fn start(posix: &mut Posix, call: &mut Call<'_>) -> Result<(), Fault>
     for &destructor in call.program().destructors.iter().rev() {
         process
             .exit_handlers
-            .add(Handler { function: function_address(destructor), ..Handler::default() });
+            .add(call, Handler { function: function_address(destructor), ..Handler::default() });
     }
     Ok(())
 }
@@ -204,7 +211,7 @@ pub(crate) fn pointer_array(call: &mut Call<'_>, mut pointers: Vec<u64>) -> Resu
 /// Runs the next destructor of the caller's thread-locals or exit handler, or else ends the process.
 pub(crate) fn exit(posix: &mut Posix, call: &mut Call<'_>, status: u64) -> Outcome {
     let destructor = posix.keys.next_local_destructor(call.thread());
-    if let Some(handler) = destructor.or_else(|| posix.process.exit_handlers.next(status)) {
+    if let Some(handler) = destructor.or_else(|| posix.process.exit_handlers.next(call, status)) {
         return Ok(handler);
     }
     end(posix, status)

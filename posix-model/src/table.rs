@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use forebode_engine::symbolic::{Bytes, Value};
-use forebode_engine::{Call, Fault, Reply, Source, Wait};
+use forebode_engine::{Call, Fault, Reply, Source, Wait, WaitKey};
 
 use crate::errno::Errno;
 use crate::guest::GUEST_SOURCES;
@@ -38,6 +38,18 @@ pub fn is_modelled(name: &str) -> bool {
         || process::VARIABLES.iter().any(|variable| variable.0 == name)
         || process::TABLES.iter().any(|table| table.0 == name)
         || GUEST_SOURCES.iter().any(|source| source.defines.contains(&name))
+}
+
+/// Whether two calls of these functions can corrupt the library's state if they overlap. Here each
+/// is one action, so that never shows.
+pub fn can_interleave(first: &str, second: &str) -> bool {
+    let uses_environment = |name: &str| {
+        matches!(name, "getenv" | "secure_getenv" | "setenv" | "putenv" | "unsetenv" | "clearenv")
+    };
+    let takes_no_lock =
+        |name: &str| name.ends_with("_unlocked") || matches!(name, "__overflow" | "__uflow");
+    let are_both = |is: fn(&str) -> bool| is(first) && is(second);
+    are_both(uses_environment) || are_both(takes_no_lock)
 }
 
 pub(crate) fn find(name: &str) -> Option<&'static Function> {
@@ -146,6 +158,13 @@ pub(crate) fn require(holds: bool, otherwise: Errno) -> Result<()> {
 
 pub(crate) fn not_modelled(what: impl std::fmt::Display) -> Stop {
     Fault::unsupported(format!("{what} is not modelled")).into()
+}
+
+pub(crate) fn waits_for(outcome: &Outcome) -> Option<WaitKey> {
+    match outcome {
+        Ok(Reply::Block(wait)) | Err(Stop::Wait(wait)) => Some(wait.key),
+        _ => None,
+    }
 }
 
 #[cfg(test)]

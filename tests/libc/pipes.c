@@ -83,6 +83,27 @@ static void *produce(void *argument) {
     return (void *)written;
 }
 
+static void *read_a_byte(void *argument) {
+    char byte;
+    return (void *)read((long)argument, &byte, 1);
+}
+
+static void closed_under_a_reader(void) {
+    int p[2], q[2];
+    pthread_t reader;
+    void *result;
+    pipe(p);
+    pthread_create(&reader, NULL, read_a_byte, (void *)(long)p[0]);
+    usleep(500000);
+    close(p[0]);
+    pipe(q);
+    SHOW(q[0] == p[0]);
+    SHOW(write(p[1], "x", 1));
+    pthread_join(reader, &result);
+    printf("%ld %x %x\n", (long)result, events(p[1]), events(q[0]));
+    close(p[1]), close(q[0]), close(q[1]);
+}
+
 static void between_threads(void) {
     static char received[sizeof big + 9];
     int p[2], number;
@@ -216,6 +237,7 @@ static void sets(void) {
 int main(void) {
     ends();
     broken();
+    closed_under_a_reader();
     between_threads();
     counters();
     triggers();

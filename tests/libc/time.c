@@ -53,5 +53,8 @@ int main(void) {
     setenv("TZ", "UTC", 1);
     tzset();
     calendar();
+    struct tm *shared = gmtime(&(time_t){0});
+    ctime(&(time_t){400 * 86400});
+    printf("%d\n", shared->tm_year);
     clocks();
 }

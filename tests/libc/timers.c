@@ -25,6 +25,12 @@ int main(void) {
     printf("alarm %u %d %u\n", first, second > 900 && second <= 1000, alarm(0));
 
     signal(SIGALRM, tick);
+    struct timeval timeout = {1000};
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 300000}}, 0);
+    select(0, 0, 0, 0, &timeout);
+    printf("select leaves %d\n", timeout.tv_sec > 900 && timeout.tv_sec < 1000);
+
+    ticks = 0;
     struct itimerval every = {{0, 1000}, {0, 1000}}, old;
     setitimer(ITIMER_REAL, &every, 0);
     while (ticks < 3) pause();

@@ -75,6 +75,10 @@ impl Builder<'_> {
         let Some(Classified { out, ignored, .. }) = self.classified else { return Ok(race) };
         let verdict = verdict_of(findings);
         (race.verdict, race.k) = (Some(verdict), Some(findings.witnesses.len()));
+        if let Some(reason) = unseen_overlap(&race).filter(|_| verdict == Verdict::KWitnessHarmless)
+        {
+            return Ok(Race { verdict: Some(Verdict::Unclassified), reason: Some(reason), ..race });
+        }
         if verdict >= Verdict::KWitnessHarmless {
             race.hoistable = findings.hoistable.as_ref().map(|read| Flag {
                 variable: names::variable(program, &[read]),
@@ -244,6 +248,18 @@ pub(crate) fn save(
     let trace = Trace::read(path)?;
     let run = trace.follow(subject, Watch::Nothing, |_, _| {})?;
     Ok((trace, run))
+}
+
+/// Both orders of two library calls say nothing of what they do at once.
+fn unseen_overlap(race: &Race) -> Option<String> {
+    let [first, second] = [0, 1].map(|side| race.accesses[side].call.as_deref());
+    let (first, second) = (first?, second?);
+    forebode_posix_model::can_interleave(first, second).then(|| {
+        format!(
+            "neither order does harm, but `{first}` and `{second}` can corrupt the C library's \
+             state if they overlap, which is not modelled"
+        )
+    })
 }
 
 fn reason(findings: &Findings) -> &str {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use forebode_engine::Program;
 use forebode_engine::memory::Origin;
 use forebode_engine::memory::layout::PAGE_SIZE;
-use forebode_engine::program::Site;
+use forebode_engine::program::{Op, Site};
 use sha2::{Digest, Sha256};
 
 use crate::catalog::{RaceKey, Spot};
@@ -34,6 +34,9 @@ pub(crate) fn variable(program: &Program, sides: &[&Side]) -> String {
             };
         program.describe_access(side.access.actor.site, side.argument.unwrap_or(0), size)
     });
+    let is_hidden_in_call = |side: &&Side| {
+        side.argument.is_none() && matches!(program.op(side.access.actor.site), Op::Call(_))
+    };
     match object.origin {
         Origin::Global(id) => {
             // The expression has the names of indices, but may go through any pointer.
@@ -44,6 +47,8 @@ pub(crate) fn variable(program: &Program, sides: &[&Side]) -> String {
         }
         Origin::Stack(site) => (program.describe_local(site, offset, size).or(expression))
             .unwrap_or_else(|| object.describe(program)),
+        // The library's own state is none of a call's arguments.
+        Origin::Library if sides.iter().all(is_hidden_in_call) => object.describe(program),
         Origin::Descriptors => format!("descriptor {}", offset / PAGE_SIZE),
         _ => expression.unwrap_or_else(|| object.describe(program)),
     }

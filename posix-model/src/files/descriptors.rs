@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use forebode_engine::Stream;
+use forebode_engine::{Stream, ThreadId};
 
 use super::inode::InodeId;
 use super::locks::Lock;
@@ -74,10 +74,15 @@ struct Descriptor {
     closes_on_exec: bool,
 }
 
+/// What a number stood for before it was lent to a call that holds another file by it.
+pub(super) struct Loan(i32, Option<Descriptor>);
+
 #[derive(Clone, Default, Hash)]
 pub(crate) struct Descriptors {
     descriptors: DigestMap<i32, Descriptor>,
     files: DigestMap<u32, OpenFile>,
+    /// The file on which each thread waits.
+    holds: DigestMap<ThreadId, u32>,
     pub(super) memory_files: DigestMap<i32, MemoryFile>,
     /// How much of each stream has been read, through whichever descriptors.
     pub(super) stdin_read: usize,
@@ -148,11 +153,47 @@ impl Descriptors {
         Ok(())
     }
 
-    /// Returns the open file if this was its last descriptor.
+    /// Returns the open file if nothing else refers to it.
     pub(super) fn remove(&mut self, number: i32) -> Result<Option<OpenFile>> {
         let file = self.descriptors.remove(&number).ok_or(EBADF)?.file;
-        let is_last = self.descriptors.values().all(|other| other.file != file);
-        Ok(is_last.then(|| self.files.remove(&file)).flatten())
+        Ok(self.take_if_unused(file))
+    }
+
+    fn take_if_unused(&mut self, file: u32) -> Option<OpenFile> {
+        let descriptors = self.descriptors.values().map(|descriptor| descriptor.file);
+        let is_used = descriptors.chain(self.holds.values().copied()).any(|used| used == file);
+        if is_used { None } else { self.files.remove(&file) }
+    }
+
+    /// Keeps a channel open for a thread that waits on it.
+    pub(super) fn hold(&mut self, thread: ThreadId, number: i32) {
+        if let Ok(Descriptor { file, .. }) = self.descriptor(number)
+            && matches!(self.files[&file].target, Target::Channel(_))
+        {
+            self.holds.insert(thread, file);
+        }
+    }
+
+    /// Returns the file that the thread held, if nothing else refers to it.
+    pub(super) fn release(&mut self, thread: ThreadId) -> Option<OpenFile> {
+        let file = self.holds.remove(&thread)?;
+        self.take_if_unused(file)
+    }
+
+    /// Makes `number` stand for the file that the thread holds, if it no longer does.
+    pub(super) fn lend(&mut self, thread: ThreadId, number: i32) -> Option<Loan> {
+        let (&file, present) = (self.holds.get(&thread)?, self.descriptor(number).ok());
+        present.is_none_or(|present| present.file != file).then(|| {
+            self.descriptors.insert(number, Descriptor { file, closes_on_exec: false });
+            Loan(number, present)
+        })
+    }
+
+    pub(super) fn take_back(&mut self, Loan(number, before): Loan) {
+        match before {
+            Some(descriptor) => self.descriptors.insert(number, descriptor),
+            None => _ = self.descriptors.remove(&number),
+        }
     }
 
     pub(super) fn files_of(&self, inode: InodeId) -> impl Iterator<Item = &OpenFile> {

@@ -50,21 +50,27 @@ impl DescriptorUse {
             DescriptorUse::FirstTwo => (2, AccessKind::Read),
             DescriptorUse::Close => (1, AccessKind::Write),
         };
-        let Some(table) = posix.process.descriptor_stand_ins else { return Ok(()) };
-        for argument in 0..count {
-            let number = call.int(argument) as u64;
-            if number < TRACKED {
-                let base = table + number * PAGE_SIZE;
-                call.touch(kind, base, 1)?;
-                // Whoever gets this number next has another descriptor.
-                if self == DescriptorUse::Close {
-                    let origin = Origin::Descriptors;
-                    call.forget_accesses(Object { base, size: PAGE_SIZE, origin });
-                }
-            }
-        }
-        Ok(())
+        (0..count).try_for_each(|argument| {
+            let number = call.int(argument);
+            touch(posix, call, number, kind)
+        })
     }
+}
+
+/// For a call that closes a descriptor which is not among its arguments.
+pub(crate) fn announce_close(posix: &Posix, call: &mut Call<'_>, number: i32) -> Result<(), Fault> {
+    touch(posix, call, number, AccessKind::Write)
+}
+
+fn touch(posix: &Posix, call: &mut Call<'_>, number: i32, kind: AccessKind) -> Result<(), Fault> {
+    let table = posix.process.descriptor_stand_ins.filter(|_| (number as u64) < TRACKED);
+    let Some(base) = table.map(|table| table + number as u64 * PAGE_SIZE) else { return Ok(()) };
+    call.touch(kind, base, 1)?;
+    // Whoever gets this number next has another descriptor.
+    if kind == AccessKind::Write {
+        call.forget_accesses(Object { base, size: PAGE_SIZE, origin: Origin::Descriptors });
+    }
+    Ok(())
 }
 
 /// The address of the stand-ins, if the program can close a descriptor.

@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use forebode_engine::Call;
 use forebode_engine::memory::{Memory, Object, Origin, Protection};
 use forebode_engine::symbolic::Bytes;
+use forebode_engine::{AccessKind, Call};
 
 use super::descriptors::Target;
 use super::inode::InodeId;
@@ -125,6 +125,7 @@ impl Share {
     fn poke(&self, call: &mut Call<'_>, bytes: Bytes) -> Result<()> {
         let object = object_at(call, self.base)?;
         call.protect(object, Protection::ReadWrite);
+        call.touch(AccessKind::AtomicWrite, self.address, bytes.len() as u64)?;
         call.poke(self.address, &bytes)?;
         self.mapping.protection.inspect(|&protection| call.protect(object, protection));
         Ok(())

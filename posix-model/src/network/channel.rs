@@ -152,12 +152,12 @@ pub(super) fn open(
     Ok(number as u64)
 }
 
-/// The last descriptor of an open file is gone.
+/// Nothing refers to an open file any more.
 pub(crate) fn close(posix: &mut Posix, call: &mut Call<'_>, target: Target) {
     let network = &mut posix.network;
     epoll::forget(network, call, target);
     let Target::Channel(channel) = target else { return };
-    // Who waits here goes on as if the descriptor had been closed before its call.
+    // A poll or a stream holds nothing, so it goes on as if this had come before its call.
     waiting::wake(network, call, channel, events::ALL);
     match channel {
         Channel::Socket(id) => {

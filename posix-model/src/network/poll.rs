@@ -98,12 +98,13 @@ fn poll(posix: &mut Posix, call: &mut Call<'_>, mut timeout: Option<Duration>) -
 /// Linux leaves the time that was not used in the timeout.
 fn select(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let (timeout, at) = (pointed_timeout(call, 4, 1000)?, call.word(4));
-    let ready = select_sets(posix, call, timeout)?;
-    if let Some(timeout) = timeout.filter(|timeout| !timeout.is_zero()) {
+    let outcome = select_sets(posix, call, timeout).and_then(returns);
+    let is_over = outcome.is_ok() || call.interruption() != 0;
+    if let Some(timeout) = timeout.filter(|timeout| is_over && !timeout.is_zero()) {
         let left = waiting::time_left(&posix.network, call, timeout);
         call.store_words(at, &[left.as_secs(), left.subsec_micros().into()])?;
     }
-    returns(ready)
+    outcome
 }
 
 fn select_sets(posix: &mut Posix, call: &mut Call<'_>, timeout: Option<Duration>) -> Result<u64> {

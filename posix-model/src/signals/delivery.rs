@@ -71,6 +71,7 @@ impl Interruption {
 
 /// Takes signals until none is left. The saved word is the result so far.
 fn interrupted(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    crate::files::let_go(posix, call);
     let cut_short = posix.signals.update_own(call, |own| own.cut_short.take()).flatten();
     let so_far = match call.phase() {
         0 => cut_short.unwrap_or_default(),

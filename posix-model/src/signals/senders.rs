@@ -59,7 +59,7 @@ fn process(call: &mut Call<'_>) -> Result<Target> {
 }
 
 fn send_to_handle(posix: &mut Posix, call: &mut Call<'_>, code: i32) -> Outcome {
-    let thread = posix.threads.with_handle(call.word(0))?;
+    let thread = posix.threads.behind_handle(call.word(0))?;
     send(posix, call, Target::Thread(thread), 1, code)
 }
 

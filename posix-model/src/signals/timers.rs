@@ -16,8 +16,6 @@ pub(super) const FUNCTIONS: &[Function] = &[ordered(AGENT, keep_time)];
 
 const AGENT: &str = "forebode.timers";
 const CHANGE: WaitKey = WaitKey::Channel(u64::MAX - 1);
-/// Setting a timer is ordered before its expiry. No object lies at this address.
-const SETTING: SyncKey = SyncKey(0, 1);
 const MAX_OVERRUNS: u64 = i32::MAX as u64;
 
 pub(super) type TimerId = u64;
@@ -89,6 +87,11 @@ impl Timer {
     }
 }
 
+/// Setting a timer is ordered before its expiry. No object lies at these addresses.
+fn setting(id: TimerId) -> SyncKey {
+    SyncKey(1 << 60 | id, 1)
+}
+
 /// Arms a timer that exists, or disarms it.
 pub(super) fn set(
     posix: &mut Posix,
@@ -103,7 +106,7 @@ pub(super) fn set(
         timer.interval = if due.is_some() { interval } else { Duration::ZERO };
     });
     if due.is_some() {
-        call.synchronise(SyncEvent::Release(SETTING));
+        call.synchronise(SyncEvent::Release(setting(id)));
         if !std::mem::replace(&mut timers.has_agent, true) {
             agent::spawn(call, AGENT, 0)?;
         }
@@ -144,7 +147,7 @@ fn keep_time(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 }
 
 fn expire(posix: &mut Posix, call: &mut Call<'_>, id: TimerId) -> Result<()> {
-    call.synchronise(SyncEvent::Acquire(SETTING));
+    call.synchronise(SyncEvent::Acquire(setting(id)));
     let mut timer = posix.signals.timers.all[&id];
     timer.overruns = timer.skip_to(call.now()).saturating_sub(1);
     match timer.notice {

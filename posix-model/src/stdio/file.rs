@@ -29,6 +29,7 @@ const SIZE: usize = 216;
 const DESCRIPTOR: u64 = 112;
 const LOCK_OWNER: u64 = 136;
 const LOCK_DEPTH: u64 = 140;
+const POSITION: u64 = 144;
 
 #[derive(Clone, Copy)]
 pub(super) enum Flag {
@@ -92,7 +93,7 @@ impl File {
 
     /// A program that imports the variable may have assigned another stream to it.
     fn standard(posix: &Posix, call: &mut Call<'_>, descriptor: usize) -> Result<File> {
-        let address = call.peek_word(posix.process.stream_variables[descriptor], 8)?;
+        let address = call.load_word(posix.process.stream_variables[descriptor], 8)?;
         File::at(call, address)
     }
 
@@ -104,6 +105,12 @@ impl File {
             return Err(Stop::Wait(Wait { key: WaitKey::Object(address), deadline: None }));
         }
         Ok(File { address })
+    }
+
+    /// For a call that takes no lock, and so races with others like it.
+    pub(super) fn unlocked(self, call: &mut Call<'_>) -> Result<File> {
+        call.touch(AccessKind::Write, self.address + POSITION, 1)?;
+        Ok(self)
     }
 
     pub(super) fn descriptor(self, call: &Call<'_>) -> Result<i32> {

@@ -13,15 +13,27 @@ use crate::table::{Function, Outcome, Result, Stop, copies, ordered, require, re
 use crate::{files, heap};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    ordered("fgetc getc _IO_getc fgetc_unlocked getc_unlocked __uflow", |posix, call| {
+    ordered("fgetc getc _IO_getc", |posix, call| {
         get_character(posix, File::argument(call, 0)?, call)
     }),
-    ordered("getchar getchar_unlocked", |posix, call| {
-        get_character(posix, File::stdin(posix, call)?, call)
+    ordered("fgetc_unlocked getc_unlocked __uflow", |posix, call| {
+        get_character(posix, File::argument(call, 0)?.unlocked(call)?, call)
+    }),
+    ordered("getchar", |posix, call| get_character(posix, File::stdin(posix, call)?, call)),
+    ordered("getchar_unlocked", |posix, call| {
+        get_character(posix, File::stdin(posix, call)?.unlocked(call)?, call)
     }),
     ordered("ungetc", ungetc),
-    ordered("fread fread_unlocked", fread).or_null(),
-    ordered("fgets fgets_unlocked", fgets).or_null(),
+    ordered("fread", |posix, call| fread(posix, File::argument(call, 3)?, call)).or_null(),
+    ordered("fread_unlocked", |posix, call| {
+        fread(posix, File::argument(call, 3)?.unlocked(call)?, call)
+    })
+    .or_null(),
+    ordered("fgets", |posix, call| fgets(posix, File::argument(call, 2)?, call)).or_null(),
+    ordered("fgets_unlocked", |posix, call| {
+        fgets(posix, File::argument(call, 2)?.unlocked(call)?, call)
+    })
+    .or_null(),
     ordered("getline", |posix, call| getdelim(posix, call, &u64::from(b'\n').into(), 2)),
     ordered("getdelim __getdelim", |posix, call| getdelim(posix, call, &call.value(2), 3)),
 ];
@@ -113,16 +125,14 @@ fn ungetc(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     file.set(call, Flag::AtEnd, false).and(returns(character.truncate(8)))
 }
 
-fn fread(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let file = File::argument(call, 3)?;
+fn fread(posix: &mut Posix, file: File, call: &mut Call<'_>) -> Outcome {
     let (buffer, size) = call.range(0, &call.value(1).binary(IntOp::Mul, 64, &call.value(2)));
     let bytes = read(posix, file, call, size)?;
     let items = (bytes.len() as u64).checked_div(call.word(1)).unwrap_or(0);
     copies(buffer, bytes, items)
 }
 
-fn fgets(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let file = File::argument(call, 2)?;
+fn fgets(posix: &mut Posix, file: File, call: &mut Call<'_>) -> Outcome {
     let (buffer, size) = call.range(0, &call.value(1).truncate(32));
     let size @ 1.. = size as i32 else { return returns(0) };
     let line = read_line(posix, file, call, &u64::from(b'\n').into(), size as u64 - 1)?;

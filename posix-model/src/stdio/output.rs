@@ -12,16 +12,29 @@ use crate::posix::Posix;
 use crate::table::{Function, Outcome, Result, ordered, returns};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    ordered("fputc putc _IO_putc fputc_unlocked putc_unlocked", |posix, call| {
+    ordered("fputc putc _IO_putc", |posix, call| {
         put_character(posix, File::argument(call, 1)?, call, 0)
     }),
-    ordered("putchar putchar_unlocked", |posix, call| {
-        put_character(posix, File::stdout(posix, call)?, call, 0)
+    ordered("fputc_unlocked putc_unlocked", |posix, call| {
+        put_character(posix, File::argument(call, 1)?.unlocked(call)?, call, 0)
     }),
-    ordered("__overflow", |posix, call| put_character(posix, File::argument(call, 0)?, call, 1)),
-    ordered("fputs fputs_unlocked", fputs),
+    ordered("putchar", |posix, call| put_character(posix, File::stdout(posix, call)?, call, 0)),
+    ordered("putchar_unlocked", |posix, call| {
+        put_character(posix, File::stdout(posix, call)?.unlocked(call)?, call, 0)
+    }),
+    ordered("__overflow", |posix, call| {
+        put_character(posix, File::argument(call, 0)?.unlocked(call)?, call, 1)
+    }),
+    ordered("fputs", |posix, call| fputs(posix, File::argument(call, 1)?, call)),
+    ordered("fputs_unlocked", |posix, call| {
+        fputs(posix, File::argument(call, 1)?.unlocked(call)?, call)
+    }),
     ordered("puts", puts),
-    ordered("fwrite fwrite_unlocked", fwrite).or_null(),
+    ordered("fwrite", |posix, call| fwrite(posix, File::argument(call, 3)?, call)).or_null(),
+    ordered("fwrite_unlocked", |posix, call| {
+        fwrite(posix, File::argument(call, 3)?.unlocked(call)?, call)
+    })
+    .or_null(),
     ordered("perror", perror),
 ];
 
@@ -36,8 +49,8 @@ fn put_character(posix: &mut Posix, file: File, call: &mut Call<'_>, argument: u
     write(posix, file, call, Bytes::of_value(&character, 1)).and(returns(character))
 }
 
-fn fputs(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let (file, string) = (File::argument(call, 1)?, call.string(0)?);
+fn fputs(posix: &mut Posix, file: File, call: &mut Call<'_>) -> Outcome {
+    let string = call.string(0)?;
     write(posix, file, call, string).and(returns(1))
 }
 
@@ -48,8 +61,7 @@ fn puts(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     write(posix, file, call, line).and(returns(length))
 }
 
-fn fwrite(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let file = File::argument(call, 3)?;
+fn fwrite(posix: &mut Posix, file: File, call: &mut Call<'_>) -> Outcome {
     let (buffer, size) = call.range(0, &call.value(1).binary(IntOp::Mul, 64, &call.value(2)));
     if size == 0 {
         return returns(0);

@@ -1,7 +1,7 @@
 //! Opening, positioning and closing streams.
 
 use forebode_engine::memory::Origin;
-use forebode_engine::{Call, WaitKey};
+use forebode_engine::{AccessKind, Call, WaitKey};
 
 use super::file::{File, Flag};
 use crate::call_ext::CallExt;
@@ -106,13 +106,17 @@ fn open_memstream(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 fn fclose(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let file = File::argument(call, 0)?;
     let descriptor = file.descriptor(call)?;
+    files::announce_close(posix, call, descriptor)?;
     posix.pushed_back.remove(&file.address);
     posix.locks.forget(file.address);
     call.wake(WaitKey::Object(file.address));
     let is_static = posix.process.standard_streams.contains(&file.address);
     match call.memory().live_object_at(file.address) {
         Some(object) if object.origin == Origin::Library && !is_static => call.free(object),
-        _ => file.attach(call, -1, O_RDWR)?,
+        _ => {
+            call.touch(AccessKind::Write, file.address, 1)?;
+            file.attach(call, -1, O_RDWR)?;
+        }
     }
     files::close(posix, call, descriptor).and(returns(0))
 }

@@ -94,7 +94,7 @@ pub(crate) fn act(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 }
 
 fn request(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let thread = posix.threads.with_handle(call.word(0))?;
+    let thread = posix.threads.behind_handle(call.word(0))?;
     let settings = posix.cancellation.of(thread);
     let is_news = !settings.is_exiting && !posix.cancellation.requests.contains_key(&thread);
     if is_news && !call.has_finished(thread) {

@@ -1,7 +1,9 @@
 //! How threads start and end, `main` included.
 
 use forebode_engine::memory::layout::function_address;
-use forebode_engine::{AccessKind, Call, Program, Reply, SyncEvent, ThreadId, WaitKey};
+use forebode_engine::{
+    AccessKind, Call, Program, Reply, SyncEvent, ThreadId, ViolationKind, WaitKey,
+};
 
 use super::attributes::{self, Stack};
 use super::registry::{Thread, comm, handle_of};
@@ -59,7 +61,7 @@ fn live(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
             BEGINNING if is_main => {
                 let name = comm(posix.world.arguments.first().map_or(&[], Vec::as_slice));
                 let main = Thread { name, stack: Stack::MAIN, ..Thread::default() };
-                posix.threads.0.insert(handle_of(call, ThreadId::MAIN), main);
+                posix.threads.unjoined.insert(handle_of(call, ThreadId::MAIN), main);
                 posix.signals.add_main_thread();
                 create_errno(posix, call)?;
                 process::start(posix, call)?;
@@ -151,13 +153,17 @@ pub(crate) fn spawn_detached(
 fn spawn(posix: &mut Posix, call: &mut Call<'_>, thread: Thread, start: [u64; 2]) -> Result<u64> {
     let id = call.spawn(start, thread.stack.size)?;
     posix.signals.add_thread(call, id);
-    posix.threads.0.insert(handle_of(call, id), Thread { id, ..thread });
+    posix.threads.unjoined.insert(handle_of(call, id), Thread { id, ..thread });
     Ok(handle_of(call, id))
 }
 
 /// Waits for the thread that the first argument names, and gives its result.
 pub(super) fn reap(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -> Result<u64> {
-    let handle = call.word(0);
+    let (handle, own) = (call.word(0), handle_of(call, call.thread()));
+    // With glibc, one of two threads that join at once hangs.
+    if posix.threads.joiners.get(&handle).is_some_and(|&joiner| joiner != own) {
+        return Err(ViolationKind::UseAfterFree.with("another thread has joined this one").into());
+    }
     let &Thread { id, is_detached, result, .. } = posix.threads.get(handle)?;
     require(!is_detached, EINVAL)?;
     require(id != call.thread(), EDEADLK)?;
@@ -165,7 +171,8 @@ pub(super) fn reap(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -
         return patience.wait(call, WaitKey::Thread(id));
     }
     call.synchronise(SyncEvent::Join(id));
-    posix.threads.0.remove(&handle);
+    posix.threads.unjoined.remove(&handle);
+    posix.threads.joiners.insert(handle, own);
     Ok(result.unwrap_or(0))
 }
 

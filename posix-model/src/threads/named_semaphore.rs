@@ -1,6 +1,6 @@
 //! Named semaphores. The names are the run's own, and none exists at its start.
 
-use forebode_engine::Call;
+use forebode_engine::{AccessKind, Call};
 
 use super::semaphore::{MAX_COUNT, SIZE};
 use crate::call_ext::CallExt;
@@ -53,10 +53,17 @@ fn open(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     returns(address)
 }
 
+/// The last close unmaps it. One that has a name stays, since it can be opened again.
 fn close(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let (address, opens) = (call.word(0), &mut posix.named_semaphores.opens);
+    let (address, NamedSemaphores { by_name, opens }) = (call.word(0), &mut posix.named_semaphores);
     if let left @ 1.. = opens.remove(&address).ok_or(EINVAL)? - 1 {
         opens.insert(address, left);
+    } else if by_name.values().any(|named| named.0 == address) {
+        call.touch(AccessKind::Write, address, 1)?;
+        // Whoever opens it next has another mapping.
+        call.memory().live_object_at(address).inspect(|&object| call.forget_accesses(object));
+    } else if let Some(object) = call.memory().live_object_at(address) {
+        call.free(object);
     }
     returns(0)
 }

@@ -1,6 +1,6 @@
 //! What is known of each thread, and its names.
 
-use forebode_engine::{Call, ThreadId};
+use forebode_engine::{Call, ThreadId, ViolationKind};
 
 use super::attributes::Stack;
 use super::scheduling::Scheduling;
@@ -33,9 +33,13 @@ const HANDLE_STRIDE: u64 = 4096;
 /// With the terminator.
 const NAME_SIZE: usize = 16;
 
-/// By handle, the threads that have not been joined.
+/// By handle.
 #[derive(Clone, Default, Hash)]
-pub(crate) struct Threads(pub(super) DigestMap<u64, Thread>);
+pub(crate) struct Threads {
+    pub(super) unjoined: DigestMap<u64, Thread>,
+    /// Who joined each of the others.
+    pub(super) joiners: DigestMap<u64, u64>,
+}
 
 #[derive(Clone, Default, Hash)]
 pub(super) struct Thread {
@@ -62,6 +66,14 @@ impl Threads {
         Ok(self.get(handle)?.id)
     }
 
+    /// For the calls in which glibc follows a handle without checking it.
+    pub fn behind_handle(&self, handle: u64) -> Result<ThreadId> {
+        match handle {
+            0 => Err(ViolationKind::NullDereference.with("the thread's handle is null").into()),
+            _ => self.with_handle(handle),
+        }
+    }
+
     /// The kernel forgets a thread as soon as it ends.
     pub fn with_kernel_id(&self, call: &Call<'_>, id: i32) -> Result<ThreadId> {
         let name = u64::from(id as u32).checked_sub(PROCESS_ID).ok_or(ESRCH)?;
@@ -70,19 +82,19 @@ impl Threads {
     }
 
     pub(super) fn own(&self, call: &Call<'_>) -> &Thread {
-        &self.0[&handle_of(call, call.thread())]
+        &self.unjoined[&handle_of(call, call.thread())]
     }
 
     pub(super) fn update_own(&mut self, call: &Call<'_>, change: impl FnOnce(&mut Thread)) {
-        self.0.update(&handle_of(call, call.thread()), change);
+        self.unjoined.update(&handle_of(call, call.thread()), change);
     }
 
     pub(super) fn get(&self, handle: u64) -> Result<&Thread> {
-        Ok(self.0.get(&handle).ok_or(ESRCH)?)
+        Ok(self.unjoined.get(&handle).ok_or(ESRCH)?)
     }
 
     pub(super) fn update(&mut self, handle: u64, change: impl FnOnce(&mut Thread)) -> Result<()> {
-        Ok(self.0.update(&handle, change).ok_or(ESRCH)?)
+        Ok(self.unjoined.update(&handle, change).ok_or(ESRCH)?)
     }
 }
 

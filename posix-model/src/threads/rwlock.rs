@@ -123,6 +123,9 @@ fn unlock(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     if readers > 0 {
         call.poke_word(lock + READERS, 4, readers - 1)?;
         call.synchronise(SyncEvent::Release(after_readers(lock)));
+    } else if call.peek_word(lock + WRITER, 4)? == 0 {
+        // As in glibc, the count wraps round and keeps writers out.
+        call.poke_word(lock + READERS, 4, u32::MAX.into())?;
     } else {
         call.poke_word(lock + WRITER, 4, 0)?;
         call.synchronise(SyncEvent::Release(after_writers(lock)));

@@ -18,7 +18,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     local("timegm", |posix, call| join(posix, call, GMT)).using(&STATICS),
     local("mktime timelocal", |posix, call| join(posix, call, UTC)).using(&STATICS),
     ordered("asctime", |posix, call| spell(posix, call, read_date, None)).or_null().using(&STATICS),
-    ordered("ctime", |posix, call| spell(posix, call, read_time, None)).or_null().using(&STATICS),
+    ordered("ctime", ctime).or_null().using(&STATICS),
     local("asctime_r", |posix, call| spell(posix, call, read_date, Some(1))).or_null(),
     local("ctime_r", |posix, call| spell(posix, call, read_time, Some(1))).or_null(),
     local("strftime", format),
@@ -96,6 +96,12 @@ fn spell(
     require(text.len() <= MAX_LENGTH, EOVERFLOW)?;
     let result = destination(posix, call, result, SHARED_TEXT);
     copies(result, terminated(text), result)
+}
+
+/// It is `asctime` of `localtime`, and so overwrites the results of both.
+fn ctime(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    split(posix, call, UTC, None)?;
+    spell(posix, call, read_time, None)
 }
 
 fn format(_: &mut Posix, call: &mut Call<'_>) -> Outcome {

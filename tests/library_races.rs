@@ -1,0 +1,104 @@
+//! Races whose harm lies inside the C library. What glibc does in each is from native runs.
+
+use crate::common::{list, text, two_threads, verdicts};
+use serde_json::Value;
+
+const HEADERS: &str = "#include <fcntl.h>\n#include <signal.h>\n#include <sys/mman.h>\n";
+
+/// `before` runs ahead of `main`.
+fn check(globals: &str, before: &str, [first, second]: [&str; 2]) -> Value {
+    let set_up = format!("__attribute__((constructor)) void set_up(void) {{ {before}; }}");
+    two_threads(&format!("{HEADERS}{globals} {set_up}"), first, second, "").check("")
+}
+
+fn violation(report: &Value) -> &str {
+    text(&report["races"][0]["violation"], "kind")
+}
+
+#[test]
+fn closing_a_descriptor_does_not_wake_its_reader() {
+    let report = check("int p[2]; char c;", "pipe(p)", ["read(p[0], &c, 1)", "close(p[0])"]);
+    assert_eq!(violation(&report), "deadlock");
+}
+
+#[test]
+fn a_handle_that_is_not_yet_stored_is_followed() {
+    let globals = "pthread_t worker; void *work(void *_) { return 0; }";
+    for call in ["pthread_cancel(worker)", "pthread_kill(worker, 0)"] {
+        let report = check(globals, "", ["pthread_create(&worker, 0, work, 0)", call]);
+        assert_eq!(violation(&report), "null-dereference", "{call}");
+    }
+}
+
+#[test]
+fn two_threads_cannot_join_a_third() {
+    let globals = "pthread_t worker; int joined; void *work(void *_) { return 0; }";
+    let join = "if (!joined) { joined = 1; pthread_join(worker, 0); }";
+    let report = check(globals, "pthread_create(&worker, 0, work, 0)", [join; 2]);
+    assert_eq!(violation(&report), "use-after-free");
+}
+
+#[test]
+fn a_closed_semaphore_is_gone() {
+    let open = r#"s = sem_open("/s", O_CREAT, 0600, 0); sem_unlink("/s")"#;
+    let report = check("sem_t *s;", open, ["sem_post(s)", "sem_close(s)"]);
+    assert_eq!(violation(&report), "use-after-free");
+}
+
+#[test]
+fn one_unlock_too_many_keeps_writers_out() {
+    let globals = "pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;";
+    let twice =
+        "pthread_rwlock_rdlock(&lock); pthread_rwlock_unlock(&lock); pthread_rwlock_unlock(&lock)";
+    let last = format!("{twice}; return pthread_rwlock_trywrlock(&lock)");
+    const EBUSY: i32 = 16;
+    assert_eq!(two_threads(globals, "", "", &last).forebode("run program.c").status, EBUSY);
+}
+
+#[test]
+fn calls_that_can_overlap_are_never_harmless() {
+    let variables = r#"setenv("A", "1", 1); setenv("B", "1", 1)"#;
+    for calls in [[r#"getenv("B")"#, r#"unsetenv("A")"#], ["putchar_unlocked('x')"; 2]] {
+        let report = check("", variables, calls);
+        assert_eq!(verdicts(&report), ["unclassified"], "{calls:?}");
+        assert!(text(&report["races"][0], "reason").contains("if they overlap"));
+    }
+    let locked = "flockfile(stdout); putchar_unlocked('x'); funlockfile(stdout)";
+    assert!(list(&check("", "", [locked; 2]), "races").is_empty());
+}
+
+#[test]
+fn the_library_accesses_more_than_its_arguments() {
+    let globals = "time_t t; int fd; FILE *file; volatile char *map;";
+    let open = "file = tmpfile(); fd = fileno(file); ftruncate(fd, 9); close(dup(fd));
+                map = mmap(0, 9, PROT_READ, MAP_SHARED, fd, 0)";
+    for calls in [
+        ["ctime(&t)", "localtime(&t)"],
+        [r#"write(fd, "", 0)"#, "fclose(file)"],
+        [r#"fputs("x", stderr)"#, "fclose(stderr)"],
+        [r#"puts("x")"#, "stdout = stderr"],
+        ["map[0]", r#"pwrite(fd, "x", 1, 0)"#],
+    ] {
+        assert_eq!(list(&check(globals, open, calls), "races").len(), 1, "{calls:?}");
+    }
+}
+
+#[test]
+fn registering_an_exit_handler_is_ordered_before_it() {
+    let globals = "int state; pthread_t own; void last(void) { state = 2; }
+                   void *work(void *_) { state = 1; atexit(last); return 0; }";
+    let report = check(globals, "pthread_create(&own, 0, work, 0)", ["", ""]);
+    assert!(list(&report, "races").is_empty(), "{report}");
+}
+
+#[test]
+fn setting_one_timer_orders_nothing_before_another() {
+    let globals = "int x; timer_t timer; sem_t done;
+                   void notice(union sigval _) { x = 2; sem_post(&done); }";
+    let set =
+        "struct sigevent event = {.sigev_notify = SIGEV_THREAD, .sigev_notify_function = notice};
+               sem_init(&done, 0, 0); timer_create(CLOCK_MONOTONIC, &event, &timer);
+               timer_settime(timer, 0, &(struct itimerspec){.it_value = {60}}, 0)";
+    let report = check(globals, set, ["x = 1; alarm(1000)", "sem_wait(&done)"]);
+    assert_eq!(report["races"][0]["variable"], "x");
+}

@@ -14,7 +14,7 @@ static unsigned head, tail;
 
 static void *produce(void *unused) {
     for (long item = 1; item <= ITEMS; item++) {
-        if (item % 1000 == 0)
+        if (item % 1000 == 1)
             note_progress(item);
         pthread_mutex_lock(&lock);
         while (tail - head == CAPACITY)

@@ -212,6 +212,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
                 Quick::AddDoubles(of) => compute!(of, |a, b| (double(a) + double(b)).to_bits()),
                 Quick::SubDoubles(of) => compute!(of, |a, b| (double(a) - double(b)).to_bits()),
                 Quick::MulDoubles(of) => compute!(of, |a, b| (double(a) * double(b)).to_bits()),
+                Quick::DivideDoubles(of) => compute!(of, |a, b| (double(a) / double(b)).to_bits()),
                 Quick::Float(op, format, of) => {
                     compute!(of, |a, b| op.apply(format, a.into(), b.into()) as u64);
                 }
@@ -222,6 +223,17 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
                     cursor.set(dst, conversion.apply(cursor.get(src).into()) as u64);
                 }
                 Quick::Address(at) => cursor.set(at.value, locate(&cursor, at)),
+                Quick::ExtendAndAddress {
+                    wide,
+                    of: Operands { dst, a: base, b: narrow },
+                    scale,
+                } => {
+                    let index = cursor.get(narrow) as i32 as u64;
+                    cursor.set(wide, index);
+                    cursor
+                        .set(dst, cursor.get(base).wrapping_add(index.wrapping_mul(scale.into())));
+                    cursor.advance();
+                }
                 Quick::Load1(at) => load!(1, at),
                 Quick::Load2(at) => load!(2, at),
                 Quick::Load4(at) => load!(4, at),

@@ -118,10 +118,17 @@ pub(crate) enum Quick {
     AddDoubles(Operands),
     SubDoubles(Operands),
     MulDoubles(Operands),
+    DivideDoubles(Operands),
     Float(FloatOp, FloatFormat, Operands),
     FloatCompare(FloatPredicate, FloatFormat, Operands),
     Convert(Conversion, Register, Register),
     Address(Located),
+    /// Extends the `int` in `of.b` into `wide`, and then takes the address that it indexes.
+    ExtendAndAddress {
+        wide: Register,
+        of: Operands,
+        scale: u32,
+    },
     Load1(Located),
     Load2(Located),
     Load4(Located),
@@ -222,16 +229,26 @@ fn entry(function: &Function, instruction: &Instruction) -> Entry {
     Entry { op: op.unwrap_or(Quick::General), weight }
 }
 
-/// Phis make runs of moves that end in a jump. No thread can pause inside one.
+/// Phis make runs of moves that end in a jump, and unoptimised code extends every index. No thread
+/// can pause inside such a pair.
 fn fuse(entries: &mut [Entry]) {
     for next in 1..entries.len() {
-        let Entry { op: Quick::Move(dst, src), weight } = entries[next - 1] else { continue };
-        let op = match entries[next].op {
-            Quick::Move(to, from) => Quick::MoveTwice([(dst, src), (to, from)]),
-            Quick::Jump(target) => Quick::MoveAndJump(dst, src, target),
+        let op = match (entries[next - 1].op, entries[next].op) {
+            (Quick::Move(dst, src), Quick::Move(to, from)) => {
+                Quick::MoveTwice([(dst, src), (to, from)])
+            }
+            (Quick::Move(dst, src), Quick::Jump(target)) => Quick::MoveAndJump(dst, src, target),
+            (
+                Quick::SignExtend { unused: 32, dst: wide, src, mask: u64::MAX },
+                Quick::Address(at),
+            ) if { at.index }.0 == wide.0 && { at.offset } == 0 => {
+                let of = Operands { dst: at.value, a: at.base, b: src };
+                Quick::ExtendAndAddress { wide, of, scale: at.scale }
+            }
             _ => continue,
         };
-        entries[next - 1] = Entry { op, weight: weight.plus(entries[next].weight) };
+        entries[next - 1] =
+            Entry { op, weight: entries[next - 1].weight.plus(entries[next].weight) };
     }
 }
 
@@ -286,6 +303,7 @@ impl Translator<'_> {
                     (FloatOp::Add, FloatFormat::Double) => Quick::AddDoubles(of),
                     (FloatOp::Sub, FloatFormat::Double) => Quick::SubDoubles(of),
                     (FloatOp::Mul, FloatFormat::Double) => Quick::MulDoubles(of),
+                    (FloatOp::Div, FloatFormat::Double) => Quick::DivideDoubles(of),
                     _ => Quick::Float(op, format, of),
                 }
             }

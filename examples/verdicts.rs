@@ -1,16 +1,16 @@
-//! Prints the verdict on each race of a program, with the crates as a library.
+//! Classifies the races of a program, with the crates as a library.
 //!
 //! ```sh
 //! cargo run --release --example verdicts -- programs/blame/pool_shutdown.c
 //! ```
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use forebode_classifier::{Settings, Subject};
+use forebode_classifier::{Report, Settings, Subject};
 use forebode_frontend::{Build, Library};
 use forebode_posix_model::{CXX_UNITS, GUEST_SOURCES, World, is_modelled};
 
-fn verdicts(inputs: Vec<PathBuf>) -> anyhow::Result<Vec<String>> {
+fn check(inputs: Vec<PathBuf>, evidence: &Path) -> anyhow::Result<(Report, Subject)> {
     // The parts of the C and C++ libraries that are linked into the program.
     let mut library = Library::new(is_modelled);
     GUEST_SOURCES.iter().for_each(|own| library.add_c_source(own.name, own.text, own.defines));
@@ -20,28 +20,24 @@ fn verdicts(inputs: Vec<PathBuf>) -> anyhow::Result<Vec<String>> {
     let loaded = forebode_frontend::load(&Build::new(inputs), &library)?;
     let subject = Subject::new(loaded.program, loaded.bitcode);
 
-    let (world, evidence) = (World::new(vec![b"program".to_vec()]), tempfile::tempdir()?);
-    let report = forebode_classifier::check(
-        &subject,
-        world,
-        &Settings::default(),
-        evidence.path(),
-        &|_, _| {},
-    )?;
-    let races = report.races.iter();
-    Ok(races
-        .filter_map(|race| Some(format!("{}: {}", race.variable, race.verdict?.name())))
-        .collect())
+    let (world, settings) = (World::new(vec![b"program".to_vec()]), Settings::default());
+    let report = forebode_classifier::check(&subject, world, &settings, evidence, &|_, _| {})?;
+    Ok((report, subject))
 }
 
 fn main() -> anyhow::Result<()> {
     let inputs = std::env::args_os().skip(1).map(PathBuf::from).collect();
-    verdicts(inputs)?.iter().for_each(|line| println!("{line}"));
+    let (report, subject) = check(inputs, Path::new("forebode-out"))?;
+    anstream::print!("{}", forebode_report::text(&report, &subject));
     Ok(())
 }
 
 #[test]
 fn the_worst_race_comes_first() {
-    let lines = verdicts(vec!["programs/blame/pool_shutdown.c".into()]).unwrap();
-    assert_eq!(lines[0], "allocator: spec-violated");
+    let evidence = tempfile::tempdir().unwrap();
+    let inputs = vec!["programs/blame/pool_shutdown.c".into()];
+    let (report, subject) = check(inputs, evidence.path()).unwrap();
+    assert_eq!(report.races[0].variable, "allocator");
+    assert!(forebode_report::text(&report, &subject).contains("can cause a null dereference"));
+    assert!(forebode_report::json(&report).unwrap().contains(r#""verdict": "spec-violated""#));
 }

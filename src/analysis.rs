@@ -1,18 +1,19 @@
-//! The arguments and the ending that `check`, `classify` and `detect` share.
+//! The arguments that `check`, `classify`, `detect` and `triage` share.
 
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use forebode_classifier::report::Verdict;
 use forebode_classifier::{Error, Model, Progress, Relation, Report, Settings, Subject};
 use forebode_posix_model::Source;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressStyle;
 
+use crate::limits::Limits;
+use crate::messages::spinner;
 use crate::reporting::Reporting;
-use crate::stopping;
 
 pub const DEFAULT_OUT: &str = "forebode-out";
 
@@ -23,27 +24,17 @@ pub struct Detection {
     /// Runs to record; the first is the natural one [default: 2 to 24, by the length of a run]
     #[arg(long, value_name = "N")]
     schedules: Option<NonZeroUsize>,
-    /// The same seed gives the same report
-    #[arg(long, value_name = "N", default_value_t = Settings::default().seed)]
-    seed: u64,
-    /// Threads to work with [default: all cores]
-    #[arg(long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
     /// Which writes a read may see
     #[arg(long, value_name = "MODEL", default_value = "sc", value_parser = model_parser())]
     memory_model: Model,
     /// All but hb also predict races of other runs [default: hb; to classify, wdp if runs are short]
-    #[arg(long, value_parser = relation_parser())]
+    #[arg(long, value_parser = one_of(&Relation::ALL, Relation::name))]
     detector: Option<Relation>,
-    /// Give the natural run up after this many IR instructions
-    #[arg(long, value_name = "N", default_value_t = Settings::default().max_instructions)]
-    max_instructions: u64,
     /// Virtual seconds for which a thread that could run may be kept waiting
     #[arg(long, value_name = "SECONDS", default_value_t = Settings::default().starvation_bound.as_secs())]
     max_starvation: u64,
-    /// Stop after this long, as Ctrl-C does, and report what is known: 90s, 10m, 2h
-    #[arg(long, value_name = "TIME", value_parser = stopping::parse_budget)]
-    budget: Option<Duration>,
+    #[command(flatten)]
+    limits: Limits,
     #[command(flatten)]
     reporting: Reporting,
 }
@@ -85,35 +76,30 @@ pub struct Classification {
     detection: Detection,
 }
 
-pub fn verdict_parser() -> impl TypedValueParser<Value = Verdict> {
-    PossibleValuesParser::new(Verdict::ALL.map(Verdict::name)).try_map(|name| {
-        Verdict::ALL.into_iter().find(|verdict| verdict.name() == name).ok_or("no such verdict")
+fn one_of<T: Copy + Send + Sync + 'static>(
+    all: &'static [T],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(all.iter().copied().map(name)).try_map(move |given| {
+        all.iter().copied().find(|&value| name(value) == given).ok_or("no such value")
     })
 }
 
-fn relation_parser() -> impl TypedValueParser<Value = Relation> {
-    PossibleValuesParser::new(Relation::ALL.map(Relation::name)).try_map(|name| {
-        Relation::ALL.into_iter().find(|relation| relation.name() == name).ok_or("no such detector")
-    })
+pub fn verdict_parser() -> impl TypedValueParser<Value = Verdict> {
+    one_of(&Verdict::ALL, Verdict::name)
 }
 
 pub fn model_parser() -> impl TypedValueParser<Value = Model> {
-    PossibleValuesParser::new(Model::ALL.map(Model::name))
-        .try_map(|name| Model::named(&name).ok_or("no such model"))
+    one_of(&Model::ALL, Model::name)
 }
 
 impl Detection {
-    /// From now on, the budget runs and Ctrl-C asks for the report.
     pub fn settings(&self) -> anyhow::Result<Settings> {
-        let mut settings = Settings::default();
+        let mut settings = self.limits.settings()?;
         settings.schedules = self.schedules.map(usize::from);
         settings.detector = self.detector;
-        settings.seed = self.seed;
         settings.memory_model = self.memory_model;
-        settings.jobs = self.jobs.map_or(0, usize::from);
-        settings.max_instructions = self.max_instructions;
         settings.starvation_bound = Duration::from_secs(self.max_starvation);
-        settings.stop = stopping::flag(self.budget).context("cannot watch for interrupts")?;
         Ok(settings)
     }
 
@@ -167,14 +153,4 @@ impl Classification {
         bar.finish_and_clear();
         self.detection.conclude(&report?, subject, Some(self.fail_on))
     }
-}
-
-/// It is hidden unless stderr is a terminal that no log goes to, and is cleared when dropped.
-pub fn spinner(message: &'static str) -> ProgressBar {
-    let is_logging = tracing::enabled!(tracing::Level::INFO);
-    let bar = if is_logging { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
-    if !bar.is_hidden() {
-        bar.enable_steady_tick(Duration::from_millis(100));
-    }
-    bar.with_message(message)
 }

@@ -17,7 +17,7 @@ pub const SUBCOMMAND: &str = "internal-load";
 const REFUSED: u8 = 10;
 
 pub fn load(build: &Build) -> anyhow::Result<(Program, Vec<u8>)> {
-    let _bar = crate::analysis::spinner("loading");
+    let _bar = crate::messages::spinner("loading");
     let child = std::env::current_exe().and_then(|executable| {
         let mut command = Command::new(executable);
         command

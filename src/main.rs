@@ -4,6 +4,7 @@ mod analysis;
 mod commands;
 mod imports;
 mod inputs;
+mod limits;
 mod loader;
 mod memory_limit;
 mod messages;

@@ -1,15 +1,13 @@
 //! The arguments that `explore` and `robust` share.
 
-use std::num::{NonZeroU64, NonZeroUsize};
+use std::num::NonZeroU64;
 use std::path::PathBuf;
-use std::time::Duration;
 
-use anyhow::Context;
 use forebode_classifier::Settings;
 
 use crate::analysis::DEFAULT_OUT;
+use crate::limits::Limits;
 use crate::messages::print;
-use crate::stopping;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -29,29 +27,14 @@ pub struct Search {
     /// Multiply every budget by this
     #[arg(long, value_name = "N", default_value = "1")]
     effort: NonZeroU64,
-    /// The same seed gives the same report
-    #[arg(long, value_name = "N", default_value_t = Settings::default().seed)]
-    seed: u64,
-    /// Threads to work with [default: all cores]
-    #[arg(long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
-    /// Give the natural run up after this many IR instructions
-    #[arg(long, value_name = "N", default_value_t = Settings::default().max_instructions)]
-    max_instructions: u64,
-    /// Stop after this long, as Ctrl-C does, and report what is known: 90s, 10m, 2h
-    #[arg(long, value_name = "TIME", value_parser = stopping::parse_budget)]
-    budget: Option<Duration>,
+    #[command(flatten)]
+    limits: Limits,
 }
 
 impl Search {
-    /// From now on, the budget runs and Ctrl-C asks for the report.
     pub fn settings(&self) -> anyhow::Result<Settings> {
-        let mut settings = Settings::default();
+        let mut settings = self.limits.settings()?;
         settings.effort = self.effort.get();
-        settings.seed = self.seed;
-        settings.jobs = self.jobs.map_or(0, usize::from);
-        settings.max_instructions = self.max_instructions;
-        settings.stop = stopping::flag(self.budget).context("cannot watch for interrupts")?;
         Ok(settings)
     }
 
@@ -62,7 +45,7 @@ impl Search {
     ) -> anyhow::Result<()> {
         print(&match self.format {
             Format::Text => text(),
-            Format::Json => serde_json::to_string_pretty(report)? + "\n",
+            Format::Json => forebode_report::pretty_json(report)?,
         })
     }
 }

@@ -12,7 +12,7 @@ fn in_shell(scratch: &Scratch, script: &str) -> Finished {
 fn a_program_that_fills_memory_is_stopped_by_name() {
     for body in [
         "for (;;) memset(malloc(1 << 20), 1, 1 << 20)",
-        "memset(malloc(7L << 30), 1, 7L << 30)",
+        "memset(malloc(3L << 30), 1, 3L << 30)",
         r#"static char block[1 << 20]; for (;;) fwrite(block, 1, sizeof block, stdout)"#,
     ] {
         let scratch = Scratch::with_program(&format!("int main(void) {{ {body}; }}"));

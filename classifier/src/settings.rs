@@ -38,6 +38,7 @@ pub struct Settings {
     pub ignored: Ignored,
     pub memory_model: Model,
     /// Classify only this part of the races; other analyses take the other parts.
+    #[doc(hidden)]
     pub part: Option<Part>,
     /// Once this is set, the analysis reports what it has so far.
     pub stop: Arc<AtomicBool>,

@@ -5,14 +5,15 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use forebode_classifier::evidence::{Playback, Trace};
-use forebode_classifier::{Error, Subject};
+use forebode_classifier::Error;
+use forebode_classifier::evidence::Playback;
 use forebode_debugger::Evidence;
 use forebode_debugger::console::Console;
 use forebode_engine::trace::Replayer;
 use forebode_engine::{Program, Watch};
-use forebode_frontend::{Build, Library};
+use forebode_frontend::Build;
 
+use crate::harness::loading;
 use crate::harness::process::Process;
 use crate::harness::sources;
 
@@ -77,13 +78,11 @@ pub fn run() -> anyhow::Result<bool> {
 fn load(bitcode: &Path) -> anyhow::Result<Program> {
     let mut build = Build::new(vec![bitcode.to_owned()]);
     build.is_for_debugger = true;
-    Ok(forebode_frontend::load(&build, &Library::new(forebode_posix_model::is_modelled))?.program)
+    Ok(loading::load(&build)?.program)
 }
 
 fn length_of(path: &Path) -> anyhow::Result<u64> {
-    let trace = Trace::read(path)?;
-    let bitcode = trace.find_bitcode(path)?;
-    let subject = Subject::saved(load(&bitcode)?, &bitcode)?;
+    let (trace, subject) = loading::load_trace(path)?;
     let Playback { mut start, decisions, .. } = Playback::of(&trace, &subject)?;
     let (mut replayer, mut count) = (Replayer::new(&decisions, &mut start), 0);
     while let Some(progress) = replayer.advance(&mut start, Watch::Nothing).map_err(Error::from)? {

@@ -41,6 +41,7 @@ pub struct Build {
     /// Functions that must never return zero.
     pub invariants: Vec<String>,
     /// Keep all that the source says of variables and types.
+    #[doc(hidden)]
     pub is_for_debugger: bool,
 }
 

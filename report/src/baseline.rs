@@ -2,13 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use forebode_classifier::report::Verdict;
+use forebode_classifier::report::{FORMAT, VERSION, Verdict};
 use serde::Deserialize;
 
 use crate::Severity;
-
-const FORMAT: &str = "forebode-report";
-const VERSION: u32 = 1;
 
 /// By id.
 #[derive(Clone)]

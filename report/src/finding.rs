@@ -84,7 +84,7 @@ impl Severity {
         [Self::Failure].into_iter().chain(Verdict::ALL.map(Self::Race)).chain([Self::Detected])
     }
 
-    pub fn of_race(verdict: Option<Verdict>) -> Severity {
+    pub(crate) fn of_race(verdict: Option<Verdict>) -> Severity {
         verdict.map_or(Self::Detected, Self::Race)
     }
 

@@ -18,6 +18,7 @@ pub enum Model {
 }
 
 impl Model {
+    #[doc(hidden)]
     pub const ALL: [Model; 5] = [Self::Sc, Self::Tso, Self::Pso, Self::C11, Self::Weak];
 
     pub fn name(self) -> &'static str {
@@ -34,6 +35,7 @@ impl Model {
         Self::ALL.into_iter().find(|model| model.name() == name)
     }
 
+    #[doc(hidden)]
     pub fn plug_in(self) -> Option<Box<dyn MemoryModel>> {
         Some(match self {
             Self::Sc => return None,

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::analysis::{DEFAULT_OUT, Detection, spinner};
+use crate::analysis::{DEFAULT_OUT, Detection};
 use crate::inputs::Inputs;
+use crate::messages::spinner;
 
 #[derive(clap::Args)]
 pub struct Detect {

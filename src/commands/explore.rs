@@ -3,8 +3,9 @@
 use forebode_classifier::Model;
 
 use super::status;
-use crate::analysis::{model_parser, spinner};
+use crate::analysis::model_parser;
 use crate::inputs::Inputs;
+use crate::messages::spinner;
 use crate::search::Search;
 
 #[derive(clap::Args)]

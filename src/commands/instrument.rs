@@ -31,7 +31,7 @@ impl Instrument {
             return Ok(status::CLEAN);
         }
         ensure!(build.invariants.is_empty(), "a native executable does not check --invariant");
-        super::reproduce::refuse_to_overwrite(&self.output, &build.inputs)?;
+        super::refuse_to_overwrite(&self.output, &build.inputs)?;
         let child = std::env::current_exe().and_then(|own| {
             Command::new(own).args(std::env::args_os().skip(1)).env(IS_CHILD, "1").status()
         });

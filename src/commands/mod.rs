@@ -16,7 +16,7 @@ mod robust;
 mod run;
 mod triage;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use forebode_frontend::Dialect;
 
@@ -38,6 +38,14 @@ pub mod status {
             (false, false) => INCOMPLETE,
         }
     }
+}
+
+fn refuse_to_overwrite(output: &Path, inputs: &[PathBuf]) -> anyhow::Result<()> {
+    let Ok(real) = output.canonicalize() else { return Ok(()) };
+    let is_input = inputs.iter().any(|input| input.canonicalize().is_ok_and(|own| own == real));
+    anyhow::ensure!(!is_input, "`{}` is an input, and would be lost", output.display());
+    anyhow::ensure!(real.is_file(), "`{}` exists, and is not a file", output.display());
+    Ok(())
 }
 
 /// The end of a command's help.

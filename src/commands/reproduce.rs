@@ -1,6 +1,6 @@
 //! `forebode reproduce`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use forebode_native::reproducer::{self, Expected, LEFT_THE_TRACE};
 
@@ -19,8 +19,8 @@ impl Reproduce {
     pub fn run(self) -> anyhow::Result<u8> {
         let (trace, subject) = crate::loader::load_trace(&self.evidence)?;
         let inputs = [trace.find_bitcode(&self.evidence)?, self.evidence];
-        refuse_to_overwrite(&self.output, &inputs)?;
-        let bar = crate::analysis::spinner("building");
+        super::refuse_to_overwrite(&self.output, &inputs)?;
+        let bar = crate::messages::spinner("building");
         let ending = match reproducer::build(&trace, &subject, &self.output)? {
             Expected::Exit { status, .. } => format!("exit status {status}"),
             Expected::Failure(kind) => format!("a failure ({kind})"),
@@ -34,12 +34,4 @@ impl Reproduce {
         ));
         Ok(status::CLEAN)
     }
-}
-
-pub fn refuse_to_overwrite(output: &Path, inputs: &[PathBuf]) -> anyhow::Result<()> {
-    let Ok(real) = output.canonicalize() else { return Ok(()) };
-    let is_input = inputs.iter().any(|input| input.canonicalize().is_ok_and(|own| own == real));
-    anyhow::ensure!(!is_input, "`{}` is an input, and would be lost", output.display());
-    anyhow::ensure!(real.is_file(), "`{}` exists, and is not a file", output.display());
-    Ok(())
 }

@@ -3,8 +3,8 @@
 use std::num::NonZeroUsize;
 
 use super::status;
-use crate::analysis::spinner;
 use crate::inputs::Inputs;
+use crate::messages::spinner;
 use crate::search::Search;
 
 #[derive(clap::Args)]

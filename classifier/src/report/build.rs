@@ -61,8 +61,8 @@ pub(crate) fn build(
     }
     let Results { runs, inputs, work, .. } = *results;
     Ok(Report {
-        format: "forebode-report".to_owned(),
-        version: 1,
+        format: super::FORMAT.to_owned(),
+        version: super::VERSION,
         complete: problems.is_empty()
             && races.iter().all(|race| race.verdict != Some(Verdict::Unclassified)),
         problems,

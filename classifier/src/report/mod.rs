@@ -27,6 +27,11 @@ pub use prediction::Prediction;
 pub use stale::{StaleAccess, Write};
 pub use triage::{Fit, Mention, Triage, Triaged};
 
+#[doc(hidden)]
+pub const FORMAT: &str = "forebode-report";
+#[doc(hidden)]
+pub const VERSION: u32 = 1;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {

@@ -5,6 +5,7 @@
 //! We go further in searching schedules, in recognising retries ourselves, and in making each weak
 //! execution before we report it. Like the paper, we take plain accesses not to race.
 
+mod confirm;
 mod report;
 mod retry;
 mod search;

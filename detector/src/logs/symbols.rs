@@ -36,7 +36,7 @@ impl Executable {
     }
 
     fn contains(&self, bytes: &[u8]) -> bool {
-        !bytes.is_empty() && self.image.windows(bytes.len()).any(|window| window == bytes)
+        !bytes.is_empty() && memchr::memmem::find(&self.image, bytes).is_some()
     }
 
     /// Fills in the frames that lie in this file and have no name, with LLVM's `symbolizer`.

@@ -21,6 +21,7 @@ pub use vindicate::{Vindication, Witness, vindicate};
 
 /// The partial orders of the paper's Table 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Relation {
     /// Happens-before: all critical sections on a lock are ordered.
     Hb,
@@ -35,6 +36,7 @@ pub enum Relation {
 }
 
 impl Relation {
+    #[doc(hidden)]
     pub const ALL: [Relation; 5] = [Self::Hb, Self::Wcp, Self::Dc, Self::Sdp, Self::Wdp];
 
     pub fn name(self) -> &'static str {

@@ -3,6 +3,7 @@
 pub mod cache;
 pub mod cost;
 pub mod failure;
+pub mod loading;
 pub mod native;
 pub mod notes;
 pub mod process;

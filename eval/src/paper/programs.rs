@@ -4,11 +4,12 @@ use std::path::Path;
 
 use anyhow::{Context, bail};
 use forebode_classifier::{Report, Settings, Subject};
-use forebode_frontend::{Build, Library};
+use forebode_frontend::Build;
 use forebode_labels::Labelled;
-use forebode_posix_model::{CXX_UNITS, Client, Files, GUEST_SOURCES, World};
+use forebode_posix_model::{Client, Files, World};
 use rayon::prelude::*;
 
+use crate::harness::loading::load;
 use crate::suites::labelled::programs_in;
 
 pub struct Program {
@@ -35,12 +36,7 @@ impl Program {
                 _ => bail!("of all flags, only --invariant can be used here"),
             }
         }
-        let mut library = Library::new(forebode_posix_model::is_modelled);
-        GUEST_SOURCES.iter().for_each(|c| library.add_c_source(c.name, c.text, c.defines));
-        for unit in CXX_UNITS {
-            library.add_cxx_unit(unit.name, unit.standard, unit.files.iter().copied());
-        }
-        let loaded = forebode_frontend::load(&build, &library)?;
+        let loaded = load(&build)?;
         let subject = Subject::new(loaded.program, loaded.bitcode);
         Ok(Program { name: name.to_owned(), labelled, subject })
     }

@@ -11,10 +11,10 @@ use forebode_detector::Detector;
 use forebode_detector::predict::{Observed, vindicate};
 use forebode_engine::schedule::{Driver, Natural};
 use forebode_engine::{Machine, SiteSet, Stride, Watch};
-use forebode_frontend::{Build, Library};
 use forebode_posix_model::Posix;
 
 use super::{compressors, memcached, sqlite};
+use crate::harness::loading::load_trace;
 use crate::harness::process::Process;
 
 /// Times the cost of `hb`.
@@ -50,11 +50,7 @@ fn record(workload: Workload) -> anyhow::Result<(Trace, Subject)> {
     let path = scratch.path().join("run.json");
     let detect = Process::forebode(scratch.path())?.line("detect --schedules 1 --trace").arg(&path);
     let finished = detect.args(workload(scratch.path())?).finish()?;
-    let trace = Trace::read(&path).context(finished.stderr)?;
-    let bitcode = trace.find_bitcode(&path)?;
-    let library = Library::new(forebode_posix_model::is_modelled);
-    let loaded = forebode_frontend::load(&Build::new(vec![bitcode.clone()]), &library)?;
-    Ok((trace, Subject::saved(loaded.program, &bitcode)?))
+    load_trace(&path).context(finished.stderr)
 }
 
 /// A predictive detector costs a run under `hb`, a replay that makes the trace, and its analysis.

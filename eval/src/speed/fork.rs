@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::ensure;
 use forebode_detector::Detector;
 use forebode_engine::{Machine, Pause, Stride, ThreadId, Watch};
-use forebode_frontend::{Build, Library};
+use forebode_frontend::Build;
 use forebode_posix_model::{Posix, World};
 
+use crate::harness::loading::load;
 use crate::harness::sources;
 use crate::harness::targets::Targets;
 
@@ -32,8 +33,7 @@ pub fn measure(targets: &mut Targets) -> anyhow::Result<()> {
 fn start(name: &str, flags: &[&str]) -> anyhow::Result<Run> {
     let mut build = Build::new(vec![sources::own("workloads").join(name)]);
     build.compiler_flags = flags.iter().map(ToString::to_string).collect();
-    let library = Library::new(forebode_posix_model::is_modelled);
-    let program = Arc::new(forebode_frontend::load(&build, &library)?.program);
+    let program = Arc::new(load(&build)?.program);
     let world = World::new(vec![name.into()]);
     Ok(Machine::new(program.clone(), Posix::new(&program, Arc::new(world)), Detector::default()))
 }

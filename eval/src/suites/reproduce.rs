@@ -4,15 +4,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use forebode_classifier::evidence::Trace;
+use forebode_classifier::Report;
 use forebode_classifier::report::{Evidence, Race};
-use forebode_classifier::{Report, Subject};
-use forebode_frontend::{Build, Library};
 use forebode_labels::Labelled;
 use forebode_native::reproducer;
 
 use super::labelled::programs_in;
 use crate::harness::failure::{self, Cause};
+use crate::harness::loading::load_trace;
 use crate::harness::process::Process;
 use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
 use crate::programs::memcached;
@@ -97,16 +96,12 @@ fn traces_of(race: &Race) -> impl Iterator<Item = PathBuf> {
 }
 
 fn first_doubt(path: &Path, runs: usize) -> anyhow::Result<Option<String>> {
-    let trace = Trace::read(path)?;
-    let bitcode = trace.find_bitcode(path)?;
-    let library = Library::new(forebode_posix_model::is_modelled);
-    let loaded = forebode_frontend::load(&Build::new(vec![bitcode.clone()]), &library)?;
+    let (trace, subject) = load_trace(path)?;
     let executable = path.with_extension("exe");
-    let expected =
-        match reproducer::build(&trace, &Subject::saved(loaded.program, &bitcode)?, &executable) {
-            Ok(expected) => expected,
-            Err(error) => return Ok(Some(error.to_string())),
-        };
+    let expected = match reproducer::build(&trace, &subject, &executable) {
+        Ok(expected) => expected,
+        Err(error) => return Ok(Some(error.to_string())),
+    };
     for run in 1..=runs {
         if let Some(doubt) = expected.doubt_about(&executable)? {
             return Ok(Some(format!("in run {run}, {doubt}")));

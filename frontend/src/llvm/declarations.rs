@@ -32,7 +32,7 @@ pub struct VariableRecord {
 }
 
 impl Module {
-    pub fn variable_records_before(self, at: Value) -> impl Iterator<Item = VariableRecord> {
+    pub(crate) fn variable_records_before(self, at: Value) -> impl Iterator<Item = VariableRecord> {
         let present = |record: LLVMDbgRecordRef| (!record.is_null()).then_some(record);
         let first = present(unsafe { LLVMGetFirstDbgRecord(at.0) });
         let records =
@@ -56,7 +56,7 @@ impl Module {
 
 impl Value {
     /// Whether it is an alloca whose variable is described by assignments.
-    pub fn is_assigned_alloca(self) -> bool {
+    pub(crate) fn is_assigned_alloca(self) -> bool {
         const KIND: &str = "DIAssignID";
         self.is_instruction(Opcode::LLVMAlloca)
             && unsafe {
@@ -74,7 +74,7 @@ impl Metadata {
     }
 
     /// The last word after `key:` in the printed node.
-    pub fn property<T: FromStr>(self, key: &str) -> Option<T> {
+    pub(crate) fn property<T: FromStr>(self, key: &str) -> Option<T> {
         // Quotation marks inside a name are escaped, so every other piece is outside all names.
         let bare: String = self.printed().split('"').step_by(2).collect();
         let mut properties = bare.split(['(', ',', ')']).map(str::trim);
@@ -84,7 +84,7 @@ impl Metadata {
     }
 
     /// Of an expression: its operators and their operands.
-    pub fn operations(self) -> Vec<String> {
+    pub(crate) fn operations(self) -> Vec<String> {
         let printed = self.printed();
         let words = printed.split(['(', ',', ')']).skip(1).map(str::trim);
         words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
@@ -100,12 +100,12 @@ impl Metadata {
     }
 
     /// Of a variable: its scope, if that is a function or lies in one.
-    pub fn local_scope(self) -> Option<Metadata> {
+    pub(crate) fn local_scope(self) -> Option<Metadata> {
         self.node_at(0).filter(|scope| scope.is_function() || scope.is_block())
     }
 
     /// Of a scope: the one around it in the same function.
-    pub fn outer_scope(self) -> Option<Metadata> {
+    pub(crate) fn outer_scope(self) -> Option<Metadata> {
         self.is_block().then(|| self.node_at(1))?
     }
 
@@ -115,28 +115,28 @@ impl Metadata {
     }
 
     /// Of an enumeration, the names and values; `variable_name` does not fit them.
-    pub fn enumerators(self) -> impl Iterator<Item = (String, i128)> {
+    pub(crate) fn enumerators(self) -> impl Iterator<Item = (String, i128)> {
         let enumerators = self.list_at(6).into_iter();
         enumerators.filter_map(|one| Some((one.string_at(0), one.property("value")?)))
     }
 
     /// Of an array: its lengths, outermost first.
-    pub fn dimensions(self) -> Vec<Option<u64>> {
+    pub(crate) fn dimensions(self) -> Vec<Option<u64>> {
         self.list_at(6).into_iter().map(|range| range.property("count")).collect()
     }
 
     /// Of a record: the first type among its template arguments.
-    pub fn first_type_argument(self) -> Option<Metadata> {
+    pub(crate) fn first_type_argument(self) -> Option<Metadata> {
         self.list_at(8).first()?.node_at(1).filter(|node| node.is_type())
     }
 
     /// Of the variant part of a record.
-    pub fn discriminant(self) -> Option<Metadata> {
+    pub(crate) fn discriminant(self) -> Option<Metadata> {
         self.node_at(10).filter(|node| node.is_type())
     }
 
     /// Of a type or member: LLVM's `DIFlags`.
-    pub fn flags(self) -> i32 {
+    pub(crate) fn flags(self) -> i32 {
         unsafe { LLVMDITypeGetFlags(self.raw) }
     }
 }

@@ -38,7 +38,7 @@ impl Module {
         self.metadata(unsafe { LLVMGetSubprogram(function.0) })
     }
 
-    pub fn variable_of(self, global: Value) -> Option<Metadata> {
+    pub(crate) fn variable_of(self, global: Value) -> Option<Metadata> {
         const DEBUG_KIND: u32 = 0;
         let mut count = 0;
         unsafe {
@@ -52,7 +52,7 @@ impl Module {
     }
 
     /// The records before an instruction that name a whole variable, with no arithmetic.
-    pub fn records_before(self, instruction: Value) -> impl Iterator<Item = DebugRecord> {
+    pub(crate) fn records_before(self, instruction: Value) -> impl Iterator<Item = DebugRecord> {
         let present = |record: LLVMDbgRecordRef| (!record.is_null()).then_some(record);
         let first = present(unsafe { LLVMGetFirstDbgRecord(instruction.0) });
         let records =
@@ -118,7 +118,7 @@ impl Metadata {
         Self::path_of(self.sibling(unsafe { LLVMDIScopeGetFile(self.raw) }))
     }
 
-    pub fn variable_file(self) -> (String, String) {
+    pub(crate) fn variable_file(self) -> (String, String) {
         Self::path_of(self.sibling(unsafe { LLVMDIVariableGetFile(self.raw) }))
     }
 
@@ -142,15 +142,15 @@ impl Metadata {
     }
 
     /// Of a function.
-    pub fn result_type(self) -> Option<Metadata> {
+    pub(crate) fn result_type(self) -> Option<Metadata> {
         self.node_at(4)?.node_at(5)?.node_at(0).filter(|node| node.is_type())
     }
 
-    pub fn variable_name(self) -> String {
+    pub(crate) fn variable_name(self) -> String {
         self.string_at(1)
     }
 
-    pub fn variable_type(self) -> Option<Metadata> {
+    pub(crate) fn variable_type(self) -> Option<Metadata> {
         self.node_at(3).filter(|node| node.is_type())
     }
 
@@ -165,27 +165,27 @@ impl Metadata {
     }
 
     /// The DWARF tag of a type or member.
-    pub fn tag(self) -> u16 {
+    pub(crate) fn tag(self) -> u16 {
         unsafe { LLVMGetDINodeTag(self.raw) }
     }
 
-    pub fn type_name(self) -> String {
+    pub(crate) fn type_name(self) -> String {
         self.string_at(2)
     }
 
-    pub fn bit_size(self) -> u64 {
+    pub(crate) fn bit_size(self) -> u64 {
         unsafe { LLVMDITypeGetSizeInBits(self.raw) }
     }
 
-    pub fn bit_offset(self) -> u64 {
+    pub(crate) fn bit_offset(self) -> u64 {
         unsafe { LLVMDITypeGetOffsetInBits(self.raw) }
     }
 
-    pub fn base_type(self) -> Option<Metadata> {
+    pub(crate) fn base_type(self) -> Option<Metadata> {
         self.node_at(5).filter(|node| node.is_type())
     }
 
-    pub fn members(self) -> Vec<Metadata> {
+    pub(crate) fn members(self) -> Vec<Metadata> {
         let list = self.node_at(6).map_or(Vec::new(), Metadata::operands);
         list.into_iter()
             .filter_map(|member| self.node(member))

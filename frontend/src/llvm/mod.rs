@@ -1,5 +1,5 @@
 //! Views of a module and an editor for it, over the C API, since inkwell's safe API lacks much of
-//! what we need. All of the project's `unsafe` code is in this folder.
+//! what we need. All of this crate's `unsafe` code is in this folder.
 //!
 //! The views are plain pointers into a verified module. They are sound because none outlives
 //! `lower::lower` or `executable::rewrite`, which borrow that module, and because each method is only

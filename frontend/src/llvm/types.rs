@@ -58,7 +58,7 @@ impl Type {
     }
 
     /// For a function type.
-    pub fn fixed_parameters(self) -> u32 {
+    pub(crate) fn fixed_parameters(self) -> u32 {
         unsafe { LLVMCountParamTypes(self.0) }
     }
 
@@ -66,7 +66,7 @@ impl Type {
         unsafe { LLVMIsFunctionVarArg(self.0) != 0 }
     }
 
-    pub fn return_type(self) -> Type {
+    pub(crate) fn return_type(self) -> Type {
         Type(unsafe { LLVMGetReturnType(self.0) })
     }
 }
@@ -88,11 +88,11 @@ impl Module {
         unsafe { LLVMStoreSizeOfType(self.layout, ty.0) }
     }
 
-    pub fn alignment(self, ty: Type) -> u32 {
+    pub(crate) fn alignment(self, ty: Type) -> u32 {
         unsafe { LLVMABIAlignmentOfType(self.layout, ty.0) }
     }
 
-    pub fn field_offset(self, ty: Type, index: u32) -> u64 {
+    pub(crate) fn field_offset(self, ty: Type, index: u32) -> u64 {
         unsafe { LLVMOffsetOfElement(self.layout, ty.0, index) }
     }
 }

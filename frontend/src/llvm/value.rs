@@ -113,7 +113,7 @@ impl Value {
                 && self.constant_opcode() == Opcode::LLVMGetElementPtr
     }
 
-    pub fn is_instruction(self, opcode: Opcode) -> bool {
+    pub(crate) fn is_instruction(self, opcode: Opcode) -> bool {
         self.kind() == ValueKind::LLVMInstructionValueKind && self.opcode() == opcode
     }
 
@@ -156,7 +156,7 @@ impl Value {
     }
 
     /// An integer constant of any width, or the bits of a float constant.
-    pub fn as_big_integer(self) -> Option<BigInt> {
+    pub(crate) fn as_big_integer(self) -> Option<BigInt> {
         let integer = match self.ty().kind() {
             TypeKind::Float(format) => unsafe {
                 let bits = LLVMIntTypeInContext(LLVMGetTypeContext(self.ty().0), format.bits());
@@ -169,14 +169,14 @@ impl Value {
         integer.as_integer().map(BigInt::from).or_else(parsed)
     }
 
-    pub fn as_byte_string(self) -> Option<Vec<u8>> {
+    pub(crate) fn as_byte_string(self) -> Option<Vec<u8>> {
         let is_string = self.kind() == ValueKind::LLVMConstantDataArrayValueKind
             && unsafe { LLVMIsConstantString(self.0) != 0 };
         is_string.then(|| super::bytes(|length| unsafe { LLVMGetAsString(self.0, length) }))
     }
 
     /// Of a constant aggregate or vector.
-    pub fn element(self, index: u32) -> Option<Value> {
+    pub(crate) fn element(self, index: u32) -> Option<Value> {
         Value::new(unsafe { LLVMGetAggregateElement(self.0, index) })
     }
 
@@ -196,7 +196,7 @@ impl Value {
         self.blocks().flat_map(Block::instructions)
     }
 
-    pub fn has_function_attribute(self, name: &str) -> bool {
+    pub(crate) fn has_function_attribute(self, name: &str) -> bool {
         let (index, length) = (LLVMAttributeFunctionIndex, name.len() as u32);
         !unsafe { LLVMGetStringAttributeAtIndex(self.0, index, name.as_ptr().cast(), length) }
             .is_null()
@@ -222,18 +222,18 @@ impl Value {
     }
 
     /// What an argument points to, if it is a memory operand of assembly.
-    pub fn pointee_of_argument(self, index: u32) -> Option<Type> {
+    pub(crate) fn pointee_of_argument(self, index: u32) -> Option<Type> {
         let attribute = self.argument_attribute(index, "elementtype")?;
         Some(Type(unsafe { LLVMGetTypeAttributeValue(attribute) }))
     }
 
     /// The text and the constraints.
-    pub fn assembly(self) -> (String, String) {
+    pub(crate) fn assembly(self) -> (String, String) {
         let text = super::text(|length| unsafe { LLVMGetInlineAsmAsmString(self.0, length) });
         (text, super::text(|length| unsafe { LLVMGetInlineAsmConstraintString(self.0, length) }))
     }
 
-    pub fn is_intel_syntax(self) -> bool {
+    pub(crate) fn is_intel_syntax(self) -> bool {
         let dialect = unsafe { LLVMGetInlineAsmDialect(self.0) };
         matches!(dialect, LLVMInlineAsmDialect::LLVMInlineAsmDialectIntel)
     }
@@ -245,18 +245,18 @@ impl Value {
     }
 
     /// The value that leads a switch to this successor, which is not the first.
-    pub fn case_value(self, successor: u32) -> Value {
+    pub(crate) fn case_value(self, successor: u32) -> Value {
         Value(unsafe { LLVMGetSwitchCaseValue(self.0, successor) })
     }
 
-    pub fn incoming_from(self, block: Block) -> Option<Value> {
+    pub(crate) fn incoming_from(self, block: Block) -> Option<Value> {
         let mut edges = 0..unsafe { LLVMCountIncoming(self.0) };
         let edge = edges.find(|&edge| unsafe { LLVMGetIncomingBlock(self.0, edge) } == block.0)?;
         Some(Value(unsafe { LLVMGetIncomingValue(self.0, edge) }))
     }
 
     /// Of `extractvalue` and `insertvalue`.
-    pub fn indices(self) -> Vec<u32> {
+    pub(crate) fn indices(self) -> Vec<u32> {
         unsafe {
             std::slice::from_raw_parts(LLVMGetIndices(self.0), LLVMGetNumIndices(self.0) as usize)
         }
@@ -264,7 +264,7 @@ impl Value {
     }
 
     /// `None` stands for a lane that may be anything.
-    pub fn shuffle_mask(self) -> impl Iterator<Item = Option<u32>> {
+    pub(crate) fn shuffle_mask(self) -> impl Iterator<Item = Option<u32>> {
         let lanes = 0..unsafe { LLVMGetNumMaskElements(self.0) };
         lanes.map(move |lane| unsafe { LLVMGetMaskValue(self.0, lane) }.try_into().ok())
     }

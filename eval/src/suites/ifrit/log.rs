@@ -1,4 +1,5 @@
-//! Reads the races in a log of IFRit's or ThreadSanitizer's.
+//! Reads the races in a log of IFRit's or ThreadSanitizer's, without the reader that `triage` uses,
+//! so that a fault in that one cannot hide a false alarm.
 
 use std::collections::BTreeSet;
 

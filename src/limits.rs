@@ -1,0 +1,37 @@
+//! The arguments that every analysis has.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use anyhow::Context;
+use forebode_classifier::Settings;
+
+use crate::stopping;
+
+#[derive(clap::Args)]
+pub struct Limits {
+    /// The same seed gives the same report
+    #[arg(long, value_name = "N", default_value_t = Settings::default().seed)]
+    seed: u64,
+    /// Threads to work with [default: all cores]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Give the natural run up after this many IR instructions
+    #[arg(long, value_name = "N", default_value_t = Settings::default().max_instructions)]
+    max_instructions: u64,
+    /// Stop after this long, as Ctrl-C does, and report what is known: 90s, 10m, 2h
+    #[arg(long, value_name = "TIME", value_parser = stopping::parse_budget)]
+    budget: Option<Duration>,
+}
+
+impl Limits {
+    /// From now on, the budget runs and Ctrl-C asks for the report.
+    pub fn settings(&self) -> anyhow::Result<Settings> {
+        let mut settings = Settings::default();
+        settings.seed = self.seed;
+        settings.jobs = self.jobs.map_or(0, usize::from);
+        settings.max_instructions = self.max_instructions;
+        settings.stop = stopping::flag(self.budget).context("cannot watch for interrupts")?;
+        Ok(settings)
+    }
+}

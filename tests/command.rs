@@ -217,7 +217,7 @@ fn doctor_finds_the_toolchain() {
     let run = Scratch::new().forebode("doctor");
     assert_eq!(run.status, 0, "{}", run.stdout);
     assert!(
-        ["LLVM: 22.", "Z3: ", "clang version"].iter().all(|part| run.stdout.contains(part)),
+        ["LLVM: 2", "Z3: ", "clang version"].iter().all(|part| run.stdout.contains(part)),
         "{}",
         run.stdout
     );

@@ -4,9 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-use crate::{Error, rustc};
-
-const CANDIDATES: [&str; 2] = ["clang-22", "clang"];
+use crate::{Error, llvm, rustc};
 
 #[derive(Clone, Debug)]
 pub struct Compiler {
@@ -49,7 +47,7 @@ impl Dialect {
 impl Compiler {
     /// The compiler named in `FOREBODE_CLANG`, or else the best on the `PATH`.
     pub fn find() -> Result<Compiler, Error> {
-        let path = find_tool("FOREBODE_CLANG", &CANDIDATES);
+        let path = find_tool("FOREBODE_CLANG", &[&format!("clang-{}", llvm::MAJOR), "clang"]);
         path.map(|path| Compiler { path }).ok_or(Error::NoCompiler)
     }
 

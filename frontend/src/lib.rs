@@ -79,7 +79,7 @@ pub enum Error {
     AbsentLibrary { path: PathBuf, library: String },
     #[error("no rustc was found; install Rust, or name one in FOREBODE_RUSTC")]
     NoRustc,
-    #[error("no clang was found; install clang-22, or name one in FOREBODE_CLANG")]
+    #[error("no clang was found; install clang-{}, or name one in FOREBODE_CLANG", llvm::MAJOR)]
     NoCompiler,
     #[error("cannot run `{}`: {cause}", compiler.display())]
     CompilerFailed { compiler: PathBuf, cause: std::io::Error },

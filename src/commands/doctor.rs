@@ -86,7 +86,10 @@ fn examine_toolchain() -> (String, bool) {
     }
     let is_healthy = required.iter().all(|(_, result)| result.is_ok());
     if !is_healthy {
-        text += "\nOn Debian or Ubuntu: apt-get install clang-22 libc6-dev g++\nBitcode can be checked without a compiler.\n";
+        let version = forebode_frontend::llvm_version();
+        let major = version.split('.').next().unwrap_or_default();
+        text += &format!("\nOn Debian or Ubuntu: apt-get install clang-{major} libc6-dev g++\n");
+        text += "Bitcode can be checked without a compiler.\n";
     }
     if optional.iter().flatten().any(|(_, result)| result.is_err()) {
         text += "\nOnly .rs inputs need rustc, whose LLVM must be no newer than ours.\n";

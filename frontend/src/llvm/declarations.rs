@@ -1,58 +1,14 @@
 //! The debug information that only a debugger needs. Some of it has no getter and is no operand,
 //! so it is read from the printed node.
 
-use std::iter::successors;
 use std::str::FromStr;
 
-use inkwell::llvm_sys::LLVMDbgRecordKind;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::LLVMMetadataKind::*;
 use inkwell::llvm_sys::debuginfo::*;
-use inkwell::llvm_sys::prelude::*;
 
-use super::{Metadata, Module, Opcode, Value};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum RecordKind {
-    /// The value is the variable's address, for as long as it lives.
-    Declare,
-    /// The value is the variable's, from here on.
-    Value,
-    /// The same, for a variable that may also be in memory.
-    Assign,
-}
-
-/// Any debug record of a variable.
-pub struct VariableRecord {
-    pub kind: RecordKind,
-    pub variable: Metadata,
-    pub inlined_at: Option<Metadata>,
-    pub value: Option<Value>,
-    pub expression: Metadata,
-}
-
-impl Module {
-    pub(crate) fn variable_records_before(self, at: Value) -> impl Iterator<Item = VariableRecord> {
-        let present = |record: LLVMDbgRecordRef| (!record.is_null()).then_some(record);
-        let first = present(unsafe { LLVMGetFirstDbgRecord(at.0) });
-        let records =
-            successors(first, move |&record| present(unsafe { LLVMGetNextDbgRecord(record) }));
-        records.filter_map(move |record| unsafe {
-            Some(VariableRecord {
-                kind: match LLVMDbgRecordGetKind(record) {
-                    LLVMDbgRecordKind::LLVMDbgRecordLabel => return None,
-                    LLVMDbgRecordKind::LLVMDbgRecordDeclare => RecordKind::Declare,
-                    LLVMDbgRecordKind::LLVMDbgRecordValue => RecordKind::Value,
-                    LLVMDbgRecordKind::LLVMDbgRecordAssign => RecordKind::Assign,
-                },
-                variable: self.metadata(LLVMDbgVariableRecordGetVariable(record))?,
-                inlined_at: self.metadata(LLVMDbgRecordGetDebugLoc(record))?.position().3,
-                value: Value::new(LLVMDbgVariableRecordGetValue(record, 0)),
-                expression: self.metadata(LLVMDbgVariableRecordGetExpression(record))?,
-            })
-        })
-    }
-}
+use super::metadata::{DISCRIMINANT, ELEMENTS, TEMPLATE_ARGUMENTS};
+use super::{Metadata, Opcode, Value};
 
 impl Value {
     /// Whether it is an alloca whose variable is described by assignments.
@@ -116,23 +72,23 @@ impl Metadata {
 
     /// Of an enumeration, the names and values; `variable_name` does not fit them.
     pub(crate) fn enumerators(self) -> impl Iterator<Item = (String, i128)> {
-        let enumerators = self.list_at(6).into_iter();
+        let enumerators = self.list_at(ELEMENTS).into_iter();
         enumerators.filter_map(|one| Some((one.string_at(0), one.property("value")?)))
     }
 
     /// Of an array: its lengths, outermost first.
     pub(crate) fn dimensions(self) -> Vec<Option<u64>> {
-        self.list_at(6).into_iter().map(|range| range.property("count")).collect()
+        self.list_at(ELEMENTS).into_iter().map(|range| range.property("count")).collect()
     }
 
     /// Of a record: the first type among its template arguments.
     pub(crate) fn first_type_argument(self) -> Option<Metadata> {
-        self.list_at(8).first()?.node_at(1).filter(|node| node.is_type())
+        self.list_at(TEMPLATE_ARGUMENTS).first()?.node_at(1).filter(|node| node.is_type())
     }
 
     /// Of the variant part of a record.
     pub(crate) fn discriminant(self) -> Option<Metadata> {
-        self.node_at(10).filter(|node| node.is_type())
+        self.node_at(DISCRIMINANT).filter(|node| node.is_type())
     }
 
     /// Of a type or member: LLVM's `DIFlags`.

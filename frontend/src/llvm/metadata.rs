@@ -1,28 +1,25 @@
-//! Debug information. Where the C API has no getter, operands are read by their place in LLVM 22.
+//! Debug information. Where the C API has no getter, operands are read by their place.
 
 use std::iter::successors;
 
-use inkwell::llvm_sys::LLVMDbgRecordKind;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::LLVMMetadataKind::*;
 use inkwell::llvm_sys::debuginfo::*;
 use inkwell::llvm_sys::prelude::*;
 
+use super::versions::TYPE_OPERANDS;
 use super::{Module, Value, text};
+
+/// In the type of a function, its signature stands here.
+const BASE_TYPE: usize = TYPE_OPERANDS;
+pub(super) const ELEMENTS: usize = TYPE_OPERANDS + 1;
+pub(super) const TEMPLATE_ARGUMENTS: usize = TYPE_OPERANDS + 3;
+pub(super) const DISCRIMINANT: usize = TYPE_OPERANDS + 5;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Metadata {
     pub(super) raw: LLVMMetadataRef,
     pub(super) context: LLVMContextRef,
-}
-
-/// Says that a value is a variable, or its address.
-pub struct DebugRecord {
-    pub variable: Metadata,
-    pub value: Value,
-    pub is_address: bool,
-    /// The address is of a pointer to the variable, as for an argument that was passed by one.
-    pub is_indirect: bool,
 }
 
 impl Module {
@@ -49,26 +46,6 @@ impl Module {
             LLVMDisposeValueMetadataEntries(entries);
             self.metadata(LLVMDIGlobalVariableExpressionGetVariable(expression?))
         }
-    }
-
-    /// The records before an instruction that name a whole variable, with no arithmetic.
-    pub(crate) fn records_before(self, instruction: Value) -> impl Iterator<Item = DebugRecord> {
-        let present = |record: LLVMDbgRecordRef| (!record.is_null()).then_some(record);
-        let first = present(unsafe { LLVMGetFirstDbgRecord(instruction.0) });
-        let records =
-            successors(first, move |&record| present(unsafe { LLVMGetNextDbgRecord(record) }));
-        records.filter_map(move |record| unsafe {
-            let is_address = match LLVMDbgRecordGetKind(record) {
-                LLVMDbgRecordKind::LLVMDbgRecordLabel => return None,
-                kind => matches!(kind, LLVMDbgRecordKind::LLVMDbgRecordDeclare),
-            };
-            let expression = LLVMDbgVariableRecordGetExpression(record);
-            let is_indirect = is_address && expression == self.dereference;
-            (is_indirect || expression == self.empty_expression).then_some(())?;
-            let variable = self.metadata(LLVMDbgVariableRecordGetVariable(record))?;
-            let value = Value::new(LLVMDbgVariableRecordGetValue(record, 0))?;
-            Some(DebugRecord { variable, value, is_address, is_indirect })
-        })
     }
 }
 
@@ -143,7 +120,7 @@ impl Metadata {
 
     /// Of a function.
     pub(crate) fn result_type(self) -> Option<Metadata> {
-        self.node_at(4)?.node_at(5)?.node_at(0).filter(|node| node.is_type())
+        self.node_at(4)?.node_at(BASE_TYPE)?.node_at(0).filter(|node| node.is_type())
     }
 
     pub(crate) fn variable_name(self) -> String {
@@ -182,11 +159,11 @@ impl Metadata {
     }
 
     pub(crate) fn base_type(self) -> Option<Metadata> {
-        self.node_at(5).filter(|node| node.is_type())
+        self.node_at(BASE_TYPE).filter(|node| node.is_type())
     }
 
     pub(crate) fn members(self) -> Vec<Metadata> {
-        let list = self.node_at(6).map_or(Vec::new(), Metadata::operands);
+        let list = self.node_at(ELEMENTS).map_or(Vec::new(), Metadata::operands);
         list.into_iter()
             .filter_map(|member| self.node(member))
             .filter(|node| node.is_type())

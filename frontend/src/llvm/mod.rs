@@ -11,8 +11,10 @@ pub(crate) mod edit;
 mod editor;
 pub(crate) mod linking;
 mod metadata;
+mod records;
 mod types;
 mod value;
+mod versions;
 
 use std::ffi::{c_char, c_void};
 use std::sync::Once;
@@ -24,15 +26,16 @@ use inkwell::llvm_sys::prelude::*;
 use inkwell::llvm_sys::support::LLVMParseCommandLineOptions;
 use inkwell::llvm_sys::target::{LLVMGetModuleDataLayout, LLVMTargetDataRef};
 
-pub use declarations::RecordKind;
 pub use editor::Editor;
 pub use inkwell::llvm_sys::{
     LLVMAtomicOrdering as AtomicOrdering, LLVMAtomicRMWBinOp as AtomicOp,
     LLVMIntPredicate as IntPredicate, LLVMOpcode as Opcode, LLVMValueKind as ValueKind,
 };
-pub use metadata::{DebugRecord, Metadata};
+pub use metadata::Metadata;
+pub use records::{PlainRecord, RecordKind};
 pub use types::{Type, TypeKind};
 pub use value::{Block, Value};
+pub(crate) use versions::MAJOR;
 
 const DW_OP_DEREF: u64 = 0x06;
 

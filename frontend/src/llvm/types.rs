@@ -12,7 +12,7 @@ use super::Module;
 pub struct Type(pub(super) LLVMTypeRef);
 
 pub enum TypeKind {
-    /// Pointers too.
+    /// Pointers and bytes too.
     Integer(u32),
     Float(FloatFormat),
     Vector(Type, u32),
@@ -29,6 +29,8 @@ impl Type {
             let element = || Type(LLVMGetElementType(self.0));
             match LLVMGetTypeKind(self.0) {
                 LLVMIntegerTypeKind => TypeKind::Integer(LLVMGetIntTypeWidth(self.0)),
+                #[cfg(feature = "llvm23")]
+                LLVMByteTypeKind => TypeKind::Integer(LLVMGetByteTypeWidth(self.0)),
                 LLVMPointerTypeKind => TypeKind::Integer(64),
                 LLVMHalfTypeKind => TypeKind::Float(FloatFormat::Half),
                 LLVMBFloatTypeKind => TypeKind::Float(FloatFormat::Brain),

@@ -9,6 +9,7 @@ use inkwell::llvm_sys::{
 };
 use num_bigint::BigInt;
 
+use super::versions::usual_opcode;
 use super::{
     AtomicOp, AtomicOrdering, IntPredicate, Opcode, Type, TypeKind, ValueKind, attribute_kind,
 };
@@ -45,7 +46,7 @@ impl Value {
         is_constant -> bool = truth, LLVMIsConstant;
         is_zero -> bool = truth, LLVMIsNull;
         is_undefined -> bool = truth, LLVMIsUndef;
-        constant_opcode -> Opcode = plain, LLVMGetConstOpcode;
+        constant_opcode -> Opcode = usual_opcode, LLVMGetConstOpcode;
         printed -> String = super::message, LLVMPrintValueToString;
 
         is_declaration -> bool = truth, LLVMIsDeclaration;
@@ -58,7 +59,7 @@ impl Value {
         alignment -> u32 = plain, LLVMGetAlignment;
         addressed_block -> Block = Block, LLVMGetBlockAddressBasicBlock;
 
-        opcode -> Opcode = plain, LLVMGetInstructionOpcode;
+        opcode -> Opcode = usual_opcode, LLVMGetInstructionOpcode;
         block -> Block = Block, LLVMGetInstructionParent;
         next -> Option<Value> = Value::new, LLVMGetNextInstruction;
         previous -> Option<Value> = Value::new, LLVMGetPreviousInstruction;
@@ -74,7 +75,6 @@ impl Value {
         is_single_threaded -> bool = truth, LLVMIsAtomicSingleThread;
         atomic_op -> AtomicOp = plain, LLVMGetAtomicRMWBinOp;
         is_cleanup -> bool = truth, LLVMIsCleanup;
-        is_conditional -> bool = truth, LLVMIsConditional;
         condition -> Value = Value, LLVMGetCondition;
         callee -> Value = Value, LLVMGetCalledValue;
         call_type -> Type = Type, LLVMGetCalledFunctionType;
@@ -150,9 +150,7 @@ impl Value {
 
     /// An integer constant of at most 64 bits, sign-extended.
     pub fn as_integer(self) -> Option<i64> {
-        let is_narrow = self.kind() == ValueKind::LLVMConstantIntValueKind
-            && matches!(self.ty().kind(), TypeKind::Integer(..=64));
-        is_narrow.then(|| unsafe { LLVMConstIntGetSExtValue(self.0) })
+        matches!(self.ty().kind(), TypeKind::Integer(..=64)).then(|| self.as_number())?
     }
 
     /// An integer constant of any width, or the bits of a float constant.
@@ -242,11 +240,6 @@ impl Value {
     pub fn successors(self) -> impl Iterator<Item = Block> {
         let count = unsafe { LLVMGetNumSuccessors(self.0) };
         (0..count).map(move |index| Block(unsafe { LLVMGetSuccessor(self.0, index) }))
-    }
-
-    /// The value that leads a switch to this successor, which is not the first.
-    pub(crate) fn case_value(self, successor: u32) -> Value {
-        Value(unsafe { LLVMGetSwitchCaseValue(self.0, successor) })
     }
 
     pub(crate) fn incoming_from(self, block: Block) -> Option<Value> {

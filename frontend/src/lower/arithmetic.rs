@@ -93,7 +93,7 @@ impl FunctionLowering<'_> {
                 })
             }
             LLVMSelect => self.select(instruction),
-            LLVMTrunc | LLVMZExt | LLVMSExt | LLVMPtrToInt | LLVMPtrToAddr | LLVMIntToPtr => {
+            LLVMTrunc | LLVMZExt | LLVMSExt | LLVMPtrToInt | LLVMIntToPtr => {
                 let (from, to, is_signed) =
                     (source()?.bits, Lanes::of(instruction.ty())?.bits, opcode == LLVMSExt);
                 if !is_signed && from <= to && from.div_ceil(64) == to.div_ceil(64) {

@@ -124,7 +124,6 @@ impl Lowering {
         Ok(match constant.constant_opcode() {
             Opcode::LLVMTrunc
             | Opcode::LLVMPtrToInt
-            | Opcode::LLVMPtrToAddr
             | Opcode::LLVMIntToPtr
             | Opcode::LLVMAddrSpaceCast => first,
             Opcode::LLVMAdd => first.wrapping_add(low_word(constant.operand(1))?),

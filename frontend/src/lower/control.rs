@@ -25,9 +25,9 @@ impl FunctionLowering<'_> {
         compare.is_instruction(Opcode::LLVMICmp)
             && self.is_short_lived(compare)
             && matches!(compare.operand(0).ty().kind(), TypeKind::Integer(..=64))
-            && compare.next().is_some_and(|branch| {
-                branch.opcode() == Opcode::LLVMBr && self.on_same_line(compare, branch)
-            })
+            && compare
+                .next()
+                .is_some_and(|branch| branch.is_branch() && self.on_same_line(compare, branch))
     }
 
     pub fn terminator(&mut self, instruction: Value) -> Lowered {
@@ -47,15 +47,16 @@ impl FunctionLowering<'_> {
                 self.call(instruction)?;
                 self.jump(block, successors[0])?;
             }
-            Opcode::LLVMBr if !instruction.is_conditional() => self.jump(block, successors[0])?,
+            _ if instruction.is_branch() && successors.len() == 1 => {
+                self.jump(block, successors[0])?
+            }
             _ => {
                 let edges = successors.iter().map(|&successor| self.edge(block, successor));
                 let edges: Vec<Edge> = edges.collect::<Lowered<_>>()?;
-                let op = match instruction.opcode() {
-                    Opcode::LLVMBr => {
-                        self.branch(instruction.condition(), edges[0].label, edges[1].label)?
-                    }
-                    _ => self.switch(instruction, &successors, &edges)?,
+                let op = if instruction.is_branch() {
+                    self.branch(instruction.condition(), edges[0].label, edges[1].label)?
+                } else {
+                    self.switch(instruction, &successors, &edges)?
                 };
                 self.out.emit(op);
                 edges.into_iter().for_each(|edge| self.add_moves(edge));

@@ -110,8 +110,10 @@ impl FunctionLowering<'_> {
                 self.access(instruction)
             }
             LLVMCall => self.call(instruction),
-            LLVMInvoke | LLVMCallBr | LLVMRet | LLVMBr | LLVMSwitch | LLVMIndirectBr
-            | LLVMUnreachable => self.terminator(instruction),
+            LLVMInvoke | LLVMCallBr | LLVMRet | LLVMSwitch | LLVMIndirectBr | LLVMUnreachable => {
+                self.terminator(instruction)
+            }
+            _ if instruction.is_branch() => self.terminator(instruction),
             LLVMLandingPad => {
                 self.land(instruction);
                 Ok(())

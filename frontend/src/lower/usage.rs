@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::ownership::is_library_file;
 use super::shape;
 use super::unwinding::returns_twice;
-use crate::llvm::{AtomicOrdering, DebugRecord, Module, Opcode, Value, ValueKind};
+use crate::llvm::{AtomicOrdering, Module, Opcode, PlainRecord, Value, ValueKind};
 
 #[derive(Default)]
 pub(super) struct Usage {
@@ -16,7 +16,7 @@ pub(super) struct Usage {
     pub lasting: Vec<Value>,
     /// The allocas that can be slots, since nothing but plain loads and stores sees their address.
     pub promoted: Vec<Value>,
-    pub records: Vec<DebugRecord>,
+    pub records: Vec<PlainRecord>,
 }
 
 impl Usage {
@@ -41,7 +41,9 @@ impl Usage {
                 if number == 0 && is_promotable(instruction) {
                     usage.promoted.push(instruction);
                 }
-                usage.records.extend(module.records_before(instruction).filter(is_of_own_variable));
+                usage
+                    .records
+                    .extend(module.plain_records_before(instruction).filter(is_of_own_variable));
             }
         }
         // The rest of a block can run again after `setjmp`, when others have used its temporaries.
@@ -64,7 +66,7 @@ impl Usage {
 }
 
 /// Not the library's, nor one that the compiler made up for a range `for`.
-fn is_of_own_variable(record: &DebugRecord) -> bool {
+fn is_of_own_variable(record: &PlainRecord) -> bool {
     let (path, directory) = record.variable.variable_file();
     !record.value.is_constant()
         && !is_library_file(&path, &directory)

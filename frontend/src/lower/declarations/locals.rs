@@ -56,7 +56,7 @@ impl Records {
                     // The C API hides the address in an assignment, but an alloca's first one
                     // follows it. Their values are no use, since a callee may overwrite them.
                     let alloca = previous.take().filter(|made| made.is_assigned_alloca());
-                    let key = (record.variable, record.inlined_at);
+                    let key = (record.variable, record.location.position().3);
                     let number = numbers.entry(key).or_insert_with(|| {
                         is_own(record.variable).then(|| {
                             instances.push(key);

@@ -4,7 +4,9 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use anyhow::Context;
+use clap::builder::RangedU64ValueParser;
 use forebode_classifier::Settings;
+use forebode_engine::{DEFAULT_MAX_THREADS, MOST_THREADS};
 
 use crate::stopping;
 
@@ -19,9 +21,19 @@ pub struct Limits {
     /// Give the natural run up after this many IR instructions
     #[arg(long, value_name = "N", default_value_t = Settings::default().max_instructions)]
     max_instructions: u64,
+    #[command(flatten)]
+    threads: Threads,
     /// Stop after this long, as Ctrl-C does, and report what is known: 90s, 10m, 2h
     #[arg(long, value_name = "TIME", value_parser = stopping::parse_budget)]
     budget: Option<Duration>,
+}
+
+#[derive(clap::Args)]
+pub struct Threads {
+    /// Give a run up once it has had more threads, finished ones included
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_THREADS)]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_THREADS as u64))]
+    pub max_threads: usize,
 }
 
 impl Limits {
@@ -31,6 +43,7 @@ impl Limits {
         settings.seed = self.seed;
         settings.jobs = self.jobs.map_or(0, usize::from);
         settings.max_instructions = self.max_instructions;
+        settings.max_threads = self.threads.max_threads;
         settings.stop = stopping::flag(self.budget).context("cannot watch for interrupts")?;
         Ok(settings)
     }

@@ -36,6 +36,30 @@ fn the_limit_follows_that_of_the_process() {
 }
 
 #[test]
+fn the_limit_on_threads_is_named_and_can_be_raised() {
+    let scratch = Scratch::with_program(
+        r#"void *twice(void *number) { long *on_heap = malloc(8); *on_heap = 2 * (long)number; return on_heap; }
+        int main(void) {
+            long sum = 0;
+            for (long number = 1; number <= 9000; number++) {
+                pthread_t thread; void *result;
+                pthread_create(&thread, 0, twice, (void *)number);
+                pthread_join(thread, &result);
+                sum += *(long *)result;
+            }
+            printf("%ld", sum);
+        }"#,
+    );
+    for line in ["run program.c", "check program.c --max-threads 20"] {
+        let stopped = scratch.forebode(line);
+        let said = stopped.stdout + &stopped.stderr;
+        assert!(stopped.status == 3 && said.contains("raise --max-threads"), "{line}: {said}");
+    }
+    let raised = scratch.forebode("run program.c --max-threads 9001");
+    assert_eq!((raised.status, raised.stdout), (0, (9000 * 9001).to_string()));
+}
+
+#[test]
 fn a_full_disk_is_an_error_and_no_panic() {
     let scratch = Scratch::with_program("int main(void) { abort(); }");
     for (line, status) in [

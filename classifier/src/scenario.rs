@@ -66,6 +66,7 @@ pub(crate) fn start(program: &Arc<Program>, world: Arc<World>, settings: &Settin
         run.filter_output(Arc::new(settings.ignored.clone()));
     }
     run.starvation_bound = settings.starvation_bound;
+    run.max_threads = settings.max_threads;
     settings.memory_model.plug_in().into_iter().for_each(|model| run.relax(model));
     run
 }

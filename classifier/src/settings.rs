@@ -29,6 +29,8 @@ pub struct Settings {
     pub effort: u64,
     /// A recorded run is given up after this many IR instructions.
     pub max_instructions: u64,
+    /// A run is given up once it has had more threads.
+    pub max_threads: usize,
     /// How much virtual time may pass while a thread that could run does not.
     pub starvation_bound: Duration,
     /// Whether to try all schedules where that is cheap. Otherwise they are only ever sampled.
@@ -57,6 +59,7 @@ impl Default for Settings {
             jobs: 0,
             effort: 1,
             max_instructions: 1_000_000_000,
+            max_threads: forebode_engine::DEFAULT_MAX_THREADS,
             starvation_bound: forebode_engine::DEFAULT_STARVATION_BOUND,
             enumerate: true,
             symbolic: None,

@@ -35,7 +35,9 @@ pub use clock::{Reading, Time};
 pub use environment::{Call, Continuation, Environment, HeldLock, Reply, Source};
 pub use fault::{Ending, Fault, Violation, ViolationKind};
 pub use fingerprint::fingerprint_of;
-pub use machine::{DEFAULT_STARVATION_BOUND, Machine, Move, Progress};
+pub use machine::{
+    DEFAULT_MAX_THREADS, DEFAULT_STARVATION_BOUND, MOST_THREADS, Machine, Move, Progress,
+};
 pub use observer::{Access, AccessKind, Actor, Observer, Release, SyncEvent, SyncKey};
 pub use output::{Filter, Output, Stream};
 pub use program::Program;

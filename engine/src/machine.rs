@@ -8,7 +8,7 @@ use crate::environment::Environment;
 use crate::fault::{Ending, Fault, Violation};
 use crate::fingerprint::fingerprint_of;
 use crate::interpreter::Exit;
-use crate::memory::Memory;
+use crate::memory::{Memory, layout};
 use crate::observer::{Access, Observer};
 use crate::output::{Filter, Output, Stream};
 use crate::program::{Op, Program, Site};
@@ -19,6 +19,10 @@ use crate::symbolic::Shadow;
 use crate::thread::{Position, Status, ThreadId, Wait, WaitKey};
 
 pub const DEFAULT_STARVATION_BOUND: Duration = Duration::from_secs(5);
+/// For new runs. A replay needs no limit of its own.
+pub const DEFAULT_MAX_THREADS: usize = layout::REGIONS as usize;
+/// The most that [`Machine::max_threads`] can be.
+pub const MOST_THREADS: usize = 100_000;
 
 #[derive(Clone)]
 pub struct Machine<E, O> {
@@ -29,6 +33,8 @@ pub struct Machine<E, O> {
     /// How much virtual time may pass while a thread that could run does not. Without a bound,
     /// every retry loop with a deadline could be made to fail.
     pub starvation_bound: Duration,
+    /// The run is given up once it has had more, finished ones included.
+    pub max_threads: usize,
 }
 
 /// Who runs next.
@@ -101,8 +107,8 @@ impl<E: Environment, O: Observer> Machine<E, O> {
 
     pub fn new(program: Arc<Program>, environment: E, observer: O) -> Machine<E, O> {
         let state = State::new(&program);
-        let starvation_bound = DEFAULT_STARVATION_BOUND;
-        Machine { program, state, environment, observer, starvation_bound }
+        let (starvation_bound, max_threads) = (DEFAULT_STARVATION_BOUND, MOST_THREADS);
+        Machine { program, state, environment, observer, starvation_bound, max_threads }
     }
 
     /// A fork with another observer.
@@ -113,6 +119,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             environment: self.environment.clone(),
             observer,
             starvation_bound: self.starvation_bound,
+            max_threads: self.max_threads,
         }
     }
 
@@ -150,6 +157,14 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.state.log.extend(thread, self.position(thread));
         if matches!(pause, Pause::Blocked | Pause::Finished) && self.next_due().is_none() {
             self.end(Ending::Violation(self.diagnose_deadlock()));
+            pause = Pause::Ended;
+        }
+        if self.state.threads.len() > self.max_threads && self.ending().is_none() {
+            let reason = format!(
+                "the program starts more than {} threads; raise --max-threads",
+                self.max_threads
+            );
+            self.end(Ending::Unknown { reason, is_limit: true });
             pause = Pause::Ended;
         }
         let Turn { work, library_work, alternatives, points_passed, .. } = turn;

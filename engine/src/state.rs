@@ -1,5 +1,6 @@
 //! Everything about a run that the engine owns. It is plain data, and cheap to clone.
 
+use fixedbitset::FixedBitSet;
 use triomphe::Arc;
 
 use crate::bus::Bus;
@@ -7,6 +8,7 @@ use crate::clock::Clock;
 use crate::consistency::Relaxed;
 use crate::fault::{Ending, Fault};
 use crate::interpreter::Interpreter;
+use crate::machine::MOST_THREADS;
 use crate::memory::{Memory, Object, Origin, Protection, Ring, layout};
 use crate::output::Output;
 use crate::program::{Global, GlobalId, Program, Site, Storage};
@@ -98,10 +100,15 @@ impl State {
             ThreadId::MAIN => 2 * spawner.children,
             _ => 2 * ((spawner.region * 7 + spawner.children) % 64) + 1,
         };
-        let is_free = |region: &u32| self.threads.iter().all(|thread| thread.region != *region);
-        let region = (preferred..layout::REGIONS).step_by(2).find(is_free).ok_or_else(|| {
-            Fault::limit(format!("the program starts more than {} threads", self.threads.len()))
-        })?;
+        if self.threads.len() > MOST_THREADS {
+            return Err(Fault::limit(format!(
+                "the program starts more than {MOST_THREADS} threads"
+            )));
+        }
+        let mut taken = FixedBitSet::with_capacity(MOST_THREADS + 2);
+        taken.extend(self.threads.iter().map(|thread| thread.region as usize));
+        let mut regions = (preferred..layout::REGIONS).step_by(2).chain(0..);
+        let region = regions.find(|&region| !taken[region as usize]).unwrap_or_default();
         Ok(self.add_thread(program, region, arguments, stack_size))
     }
 

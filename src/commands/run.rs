@@ -14,6 +14,7 @@ use forebode_posix_model::{Posix, World};
 
 use super::status;
 use crate::inputs::Inputs;
+use crate::limits::Threads;
 use crate::{messages, stopping};
 
 /// About our own speed, so that sleeps and computation compare as they would on a slow machine.
@@ -26,6 +27,8 @@ pub struct Run {
     /// Give up after this many IR instructions
     #[arg(long, value_name = "N", default_value_t = 100_000_000_000)]
     max_instructions: u64,
+    #[command(flatten)]
+    threads: Threads,
 }
 
 impl Run {
@@ -78,6 +81,7 @@ impl Run {
     ) -> anyhow::Result<Option<Machine<Posix, ()>>> {
         let program = subject.program();
         let mut machine = Machine::new(program.clone(), Posix::new(program, Arc::new(world)), ());
+        machine.max_threads = self.threads.max_threads;
         // Invariants are evaluated where a thread pauses to synchronise.
         let watch = if program.invariants.is_empty() {
             Watch::Nothing

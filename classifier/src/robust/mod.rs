@@ -35,6 +35,7 @@ pub fn check_robustness(
     let environment = Posix::new(program, Arc::new(world));
     let mut start = Machine::new(program.clone(), environment, Robustness::default());
     start.starvation_bound = settings.starvation_bound;
+    start.max_threads = settings.max_threads;
     Model::C11.plug_in().into_iter().for_each(|model| start.relax(model));
     settings.in_pool(|| report::build(subject, search::search(&start, settings), out, started))?
 }

@@ -1,4 +1,4 @@
-//! Where things lie in the 47-bit address space.
+//! Where things lie in the address space.
 //!
 //! The space is cut into areas of 8 GiB. Area 0 is never mapped: it holds null and the addresses of
 //! functions. Area 1 holds the globals. Each thread has a *region* of two more, a heap (which
@@ -24,6 +24,8 @@ pub const GLOBALS: u64 = (1 << AREA_BITS) + PAGE_SIZE;
 pub const AREA_SIZE: u64 = 1 << AREA_BITS;
 /// Stack addresses are used in a ring this long, so a dead one stays dead for a long while.
 const STACK_RING: u64 = 1 << 30;
+/// So many lie below bit 47, as every address of a Linux process does. Programs may rely on that,
+/// so later regions are used only once all of these are taken.
 pub(crate) const REGIONS: u32 = (1 << (47 - AREA_BITS - 1)) - 1;
 
 pub fn function_address(id: FunctionId) -> u64 {

@@ -90,8 +90,7 @@ pub(crate) fn thread_clock_id(id: u64) -> u64 {
 }
 
 fn is_own_task(id: u64) -> bool {
-    const MAX_THREADS: u64 = 1 << 13;
-    id == 0 || (PROCESS_ID..PROCESS_ID + MAX_THREADS).contains(&id)
+    id == 0 || (PROCESS_ID..=PROCESS_ID + forebode_engine::MOST_THREADS as u64).contains(&id)
 }
 
 fn clock_getcpuclockid(_: &mut Posix, call: &mut Call<'_>) -> Outcome {

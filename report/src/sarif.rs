@@ -72,9 +72,6 @@ fn message(text: &str) -> Value {
 fn result(card: &Card, locator: &Locator<'_>) -> Value {
     let lines = [&card.headline].into_iter().chain(&card.notes).chain(&card.advice);
     let locate = |place: &Place| locator.location(&place.frame, &place.label);
-    // Which access goes first depends on the seed, and an alert should stay where it is.
-    let primary = card.places.iter().filter(|place| place.is_primary);
-    let primary = primary.min_by_key(|place| (place.frame.line.is_none(), &place.frame));
     let related = (1..).zip(&card.places).map(|(id, place): (u32, _)| {
         let mut location = locate(place);
         location["id"] = id.into();
@@ -94,7 +91,7 @@ fn result(card: &Card, locator: &Locator<'_>) -> Value {
         "ruleIndex": Severity::all().position(|severity| severity == card.severity),
         "level": level(card.severity),
         "message": message(&Vec::from_iter(lines.cloned()).join("\n")),
-        "locations": Vec::from_iter(primary.map(locate)),
+        "locations": [anchor(card, locator)],
         "relatedLocations": Vec::from_iter(related),
         "stacks": Vec::from_iter(stacks),
         "codeFlows": Vec::from_iter(flows.map(|run| code_flow(run, locator))),
@@ -111,6 +108,31 @@ fn result(card: &Card, locator: &Locator<'_>) -> Value {
         });
     }
     result
+}
+
+/// Code scanning refuses the whole log if one result lacks a physical location.
+fn anchor(card: &Card, locator: &Locator<'_>) -> Value {
+    // Which access goes first depends on the seed, and an alert should stay where it is.
+    let best = card.places.iter().min_by_key(|place| {
+        let frame = &place.frame;
+        (file_of(frame).is_none(), !place.is_primary, line_of(frame).is_none(), frame)
+    });
+    let mut location =
+        best.map_or_else(|| json!({}), |place| locator.location(&place.frame, &place.label));
+    if location.get("physicalLocation").is_none() {
+        location["physicalLocation"] =
+            json!({"artifactLocation": {"uri": ".", "uriBaseId": "%SRCROOT%"}});
+    }
+    location
+}
+
+fn file_of(frame: &SourceFrame) -> Option<&str> {
+    frame.file.as_deref().filter(|file| !file.is_empty())
+}
+
+/// Regions count from 1.
+fn line_of(frame: &SourceFrame) -> Option<u32> {
+    frame.line.filter(|&line| line != 0)
 }
 
 fn code_flow(run: &Run, locator: &Locator<'_>) -> Value {
@@ -142,10 +164,11 @@ impl Locator<'_> {
             "message": message(label),
             "logicalLocations": [{"kind": "function", "fullyQualifiedName": frame.function}],
         });
-        if let (Some(file), Some(line)) = (&frame.file, frame.line) {
-            let region = json!({"startLine": line, "startColumn": frame.column.unwrap_or(1)});
-            location["physicalLocation"] =
-                json!({"artifactLocation": self.artifact(file), "region": region});
+        let Some(file) = file_of(frame) else { return location };
+        location["physicalLocation"] = json!({"artifactLocation": self.artifact(file)});
+        if let Some(line) = line_of(frame) {
+            location["physicalLocation"]["region"] =
+                json!({"startLine": line, "startColumn": frame.column.unwrap_or(1).max(1)});
         }
         location
     }

@@ -179,6 +179,16 @@ fn sarif_is_valid_and_has_both_orders_as_thread_flows() {
 }
 
 #[test]
+fn a_sarif_result_without_debug_information_has_a_physical_location() {
+    let scratch = Scratch::new();
+    scratch.write("bare.c", "__attribute__((nodebug)) int main() { return *(volatile int *)0; }");
+    let log = scratch.forebode("check bare.c --format sarif").json();
+    Schema::sarif().check(&log);
+    let place = &log["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
+    assert_eq!(place["artifactLocation"]["uri"], ".");
+}
+
+#[test]
 fn the_page_sorts_filters_and_sets_the_two_orders_side_by_side() {
     let scratch = Scratch::with_copy_of(POOL);
     scratch.write("page.html", scratch.forebode("check program.c --format html").stdout);

@@ -30,6 +30,7 @@ pub fn sarif(document: &Document, project: &Path) -> serde_json::Result<String> 
                 "executionSuccessful": document.is_complete,
                 "toolExecutionNotifications": Vec::from_iter(notifications),
             }],
+            "columnKind": "unicodeCodePoints",
             "results": Vec::from_iter(document.cards.iter().map(|card| result(card, &locator))),
         }],
     }))

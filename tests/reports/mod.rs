@@ -125,6 +125,7 @@ fn sarif_is_valid_and_has_both_orders_as_thread_flows() {
     let mut log = finished.json();
     schema.check(&log);
     assert_eq!(finished.status, 1);
+    assert_eq!(log["runs"][0]["columnKind"], "unicodeCodePoints");
     let results = list(&log["runs"][0], "results").to_vec();
     let levels: Vec<_> =
         results.iter().map(|result| [text(result, "ruleId"), text(result, "level")]).collect();

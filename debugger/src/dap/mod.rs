@@ -166,6 +166,11 @@ impl<'a> Adapter<'a> {
                 None => outbox.respond(&request, self.answer(&request))?,
             }
             self.note_side_effects();
+            // The request that interrupted a search is still queued, and is answered first.
+            let is_interrupted = self.events.iter().any(|(_, body)| body["reason"] == "pause");
+            if is_interrupted && !matches!(request.command.as_str(), "pause" | "disconnect") {
+                continue;
+            }
             self.events.drain(..).try_for_each(|(name, body)| outbox.event(name, body))?;
             if request.command == "disconnect" {
                 break;

@@ -50,6 +50,9 @@ pub fn serve(given: Option<&Path>, open: impl Fn(&Path) -> Result<Evidence>) -> 
     while let Some(request) = requests.next().transpose()? {
         let arguments = &request.arguments;
         let answer = match request.command.as_str() {
+            "initialize" if arguments["pathFormat"].as_str().is_some_and(|own| own != "path") => {
+                Err(anyhow!("only the `pathFormat` `path` is supported"))
+            }
             "initialize" => {
                 origin = ["linesStartAt1", "columnsStartAt1"]
                     .map(|key| u32::from(arguments[key] != false));

@@ -26,6 +26,7 @@ async function session(client) {
   let printed = "";
   client.on("output", ({ body }) => (printed += body.category === "stdout" ? body.output : ""));
 
+  await assert.rejects(ask("initialize", { adapterID: "forebode", pathFormat: "uri" }), /pathFormat/);
   assert.equal((await client.initializeRequest()).body.supportsStepBack, true);
   await assert.rejects(client.launchRequest({ program: "absent.json" }), /cannot read/);
   const launch = { program, stopOnEntry: true };

@@ -170,7 +170,7 @@ impl<'a> Adapter<'a> {
     }
 
     /// Selects the frame that a request names, if it names one.
-    pub(super) fn select(&mut self, arguments: &Json) -> Result<()> {
+    fn select(&mut self, arguments: &Json) -> Result<()> {
         if arguments["frameId"].is_null() {
             return Ok(());
         }
@@ -179,14 +179,30 @@ impl<'a> Adapter<'a> {
         self.console.session.select_frame(number)
     }
 
+    /// Looks from the frame that a request names, and leaves the selection as it was. A change of
+    /// thread uncovers inlined calls, which would shift the frames that the client has numbers for.
+    pub(super) fn in_frame<T>(
+        &mut self,
+        arguments: &Json,
+        look: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let selection = self.console.session.selection();
+        let result = self.select(arguments).and_then(|()| look(self));
+        self.console.session.restore(selection);
+        result
+    }
+
     /// In the editor's console, what is not an expression is tried as a command.
     pub(super) fn evaluate(&mut self, arguments: &Json) -> Result<Json> {
         let text = arguments["expression"].as_str().context("there is no `expression`")?;
-        self.select(arguments)?;
-        let value = self.console.session.evaluate(text);
-        if value.is_ok() || arguments["context"] != "repl" || !Console::knows(text) {
-            return Ok(self.describe(value?, "result"));
+        let answer = self.in_frame(arguments, |adapter| {
+            let value = adapter.console.session.evaluate(text)?;
+            Ok(adapter.describe(value, "result"))
+        });
+        if answer.is_ok() || arguments["context"] != "repl" || !Console::knows(text) {
+            return answer;
         }
+        self.select(arguments)?;
         let printed = self.console.execute(text)?;
         if let Some(stop) = self.console.stop.take() {
             self.report(&stop);

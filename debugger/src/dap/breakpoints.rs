@@ -46,6 +46,7 @@ impl Adapter<'_> {
         let name = arguments["name"].as_str().context("it has no name")?;
         let value = match numbered(&self.containers, arguments, "variablesReference") {
             Ok(container) => self.child(container, name),
+            Err(error) if arguments["variablesReference"].as_u64() > Some(0) => Err(error),
             Err(_) => self.in_frame(arguments, |adapter| adapter.console.session.evaluate(name)),
         };
         let session = &self.console.session;

@@ -54,6 +54,8 @@ async function session(client) {
   assert.deepEqual([variables.jobs_done.value, variables.jobs_done.type], ["0", "int"]);
   assert.equal((await open(variables.default_allocator)).block_size.value, "64");
   const { dataId } = await ask("dataBreakpointInfo", { ...globals, name: "allocator" });
+  const unknown = await ask("dataBreakpointInfo", { variablesReference: 9999, name: "allocator" });
+  assert.equal(unknown.dataId, null);
 
   stop = await move("next", { threadId });
   assert.deepEqual([stop.reason, stop.frame.line], ["step", lineOf("reserved = 4")]);

@@ -96,6 +96,8 @@ impl Session {
         let solver = blast.and_then(&Tactic::new("sat")).solver();
         let mut parameters = Params::new();
         parameters.set_u32("rlimit", RESOURCE_LIMIT);
+        // Or Z3 takes SIGINT for itself during a query, and only gives that query up.
+        parameters.set_bool("ctrl_c", false);
         solver.set_params(&parameters);
         conditions.iter().for_each(|condition| solver.assert(condition));
         let result = solver.check();

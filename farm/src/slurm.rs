@@ -106,7 +106,7 @@ impl Plan {
             [format!("--dependency=afterany:{array}"), "--output=%j.log".to_owned()],
             format!("exec {forebode} farm {MERGE_JOB} {plan} {attempt}"),
         );
-        let merge = merge.inspect_err(|_| _ = output(Command::new("scancel").arg(&array)))?;
+        let merge = merge.inspect_err(|_| _ = output(self.command("scancel").arg(&array)))?;
         say(&format!(
             "batch {}: sent {} as job {array}, and their merge as job {merge}",
             self.batch,
@@ -115,10 +115,29 @@ impl Plan {
         Ok(())
     }
 
+    /// The file that names the jobs' cluster, if sbatch was told to choose one.
+    fn cluster_file(&self) -> anyhow::Result<PathBuf> {
+        Ok(self.batch()?.path("cluster.json"))
+    }
+
+    /// A job's id means something only on its own cluster, so all go where the first went.
+    fn cluster_flag(&self) -> Option<String> {
+        let json = std::fs::read(self.cluster_file().ok()?).ok()?;
+        Some(format!("--clusters={}", serde_json::from_slice::<String>(&json).ok()?))
+    }
+
+    /// For squeue and scancel.
+    fn command(&self, name: &str) -> Command {
+        let mut command = Command::new(name);
+        command.args(self.cluster_flag());
+        command
+    }
+
     /// Returns the job's id.
     fn sbatch(&self, flags: [String; 2], script: String) -> anyhow::Result<String> {
         let mut command = Command::new("sbatch");
         command.current_dir(self.batch()?.path("logs")).args(&self.options.sbatch_flags);
+        command.args(self.cluster_flag());
         command.args([
             "--parsable",
             "--requeue",
@@ -128,9 +147,13 @@ impl Plan {
         ]);
         let printed = output(command.args(flags).arg("--wrap").arg(script))?;
         // A cluster's name may follow, and a site's notices may come first.
-        let id = printed.lines().next_back().and_then(|line| line.split(';').next());
-        let id = id.filter(|id| id.parse::<u64>().is_ok());
-        Ok(id.with_context(|| format!("sbatch printed no job id, but `{printed}`"))?.to_owned())
+        let line = printed.lines().next_back().unwrap_or_default();
+        let (id, cluster) = line.split_once(';').unwrap_or((line, ""));
+        ensure!(id.parse::<u64>().is_ok(), "sbatch printed no job id, but `{printed}`");
+        if !cluster.is_empty() && self.cluster_flag().is_none() {
+            self.batch()?.write(&self.cluster_file()?, &cluster)?;
+        }
+        Ok(id.to_owned())
     }
 
     /// The body of one element of an array.
@@ -185,11 +208,12 @@ impl Plan {
     /// Returns the night's number. If the merge job is lost, the merge is done here.
     pub fn wait(&self) -> anyhow::Result<i64> {
         let results = self.batch()?.results();
-        let mut squeue = Command::new("squeue");
+        let mut squeue = self.command("squeue");
         squeue.args(["--noheader", "--all", "--format=%i", "--name", &self.job_name()]);
+        // A line that names the cluster may come first.
+        let is_empty = |jobs: String| jobs.lines().all(|line| line.starts_with("CLUSTER:"));
         for poll in (1..=POLLS_PER_QUERY).cycle() {
-            let is_lost =
-                poll == POLLS_PER_QUERY && output(&mut squeue).is_ok_and(|jobs| jobs.is_empty());
+            let is_lost = poll == POLLS_PER_QUERY && output(&mut squeue).is_ok_and(is_empty);
             if is_lost || !results.exists() {
                 break;
             }

@@ -2,6 +2,7 @@
 
 mod history;
 mod logs;
+mod slurm;
 mod tasks;
 
 use crate::common::{Finished, Scratch, list, project_path, text};

@@ -126,16 +126,24 @@ impl Plan {
         Some(format!("--clusters={}", serde_json::from_slice::<String>(&json).ok()?))
     }
 
-    /// For squeue and scancel.
+    /// For squeue and scancel, without the user's default filters, which could hide our jobs.
     fn command(&self, name: &str) -> Command {
         let mut command = Command::new(name);
         command.args(self.cluster_flag());
+        let prefix = format!("{}_", name.to_ascii_uppercase());
+        for (variable, _) in std::env::vars_os() {
+            if variable.as_encoded_bytes().starts_with(prefix.as_bytes()) {
+                command.env_remove(variable);
+            }
+        }
         command
     }
 
     /// Returns the job's id.
     fn sbatch(&self, flags: [String; 2], script: String) -> anyhow::Result<String> {
         let mut command = Command::new("sbatch");
+        // These would make an array of the merge job, and an error of a task that dies.
+        command.env_remove("SBATCH_ARRAY_INX").env_remove("SBATCH_WAIT");
         command.current_dir(self.batch()?.path("logs")).args(&self.options.sbatch_flags);
         command.args(self.cluster_flag());
         command.args([

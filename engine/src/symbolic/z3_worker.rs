@@ -24,7 +24,6 @@ pub(super) struct Z3Worker {
     answers: Receiver<Answer>,
 }
 
-#[derive(Default)]
 pub(super) struct Answer {
     pub input: Option<Vec<u8>>,
     pub effort: u64,
@@ -44,7 +43,8 @@ impl Z3Worker {
     /// An input under which every root of `tape` is true.
     pub fn solve(&self, tape: Tape, input: &[u8]) -> Answer {
         let sent = self.queries.send((tape, input.to_vec())).ok();
-        sent.and_then(|()| self.answers.recv().ok()).unwrap_or_default()
+        // To go on without answers would hide every race that needs another input to do harm.
+        sent.and_then(|()| self.answers.recv().ok()).expect("Z3's thread has panicked")
     }
 }
 

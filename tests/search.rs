@@ -143,6 +143,15 @@ fn input_is_followed_through_atomics() {
 
 /// Nearly all moves of a run are the timer's, and the crash comes two requests after its cause.
 #[test]
+fn an_input_that_overflows_a_division() {
+    for operator in ["/", "%"] {
+        let second = format!("result = atoi(_) {operator} sign");
+        let scratch = two_threads("int sign = 1, result;", "sign = -1", &second, "");
+        assert_worst(&scratch, "-- -1000000000", "spec-violated");
+    }
+}
+
+#[test]
 fn a_corrupt_list_behind_a_busy_timer() {
     let globals = "struct node { struct node *next; } pool[16], *spare; pthread_mutex_t lock;
         void *timer(void *_) {

@@ -2,7 +2,7 @@
 
 use super::{Bytes, Reason, Shadow, Term, Value};
 use crate::memory::Memory;
-use crate::number::{BitOp, IntOp, Predicate};
+use crate::number::{BitOp, IntOp, Predicate, mask};
 use crate::program::{Address, Atomic, AtomicKind, Op, Site, Slot, Update};
 
 /// A read at a symbolic index of a table up to this long becomes a choice among its entries. That
@@ -41,10 +41,18 @@ impl Tracker<'_> {
             Op::Move { src, .. } => self.get(src),
             Op::Add { bits, a, b, .. } => self.get(a).binary(IntOp::Add, bits, &self.get(b)),
             Op::Binary { op, bits, a, b, .. } => {
+                let (a, b) = (self.get(a), self.get(b));
                 if op.divides() {
-                    self.shadow.observe(&self.get(b).equals(0), self.site, Reason::Safety);
+                    self.shadow.observe(&b.equals(0), self.site, Reason::Safety);
                 }
-                self.get(a).binary(op, bits, &self.get(b))
+                if matches!(op, IntOp::SignedDiv | IntOp::SignedRem) {
+                    self.shadow.observe(
+                        &division_overflows(bits, &a, &b),
+                        self.site,
+                        Reason::Safety,
+                    );
+                }
+                a.binary(op, bits, &b)
             }
             Op::Bits { op: BitOp::SwapBytes, bits, src, .. } => {
                 Bytes::of_value(&self.get(src), bits / 8)
@@ -184,4 +192,14 @@ impl Tracker<'_> {
             (word, address.wrapping_add(u64::from(8 * word)), (size - 8 * word).min(8) as u8)
         })
     }
+}
+
+/// Whether the least integer is divided by -1. It is no condition on the input if either operand
+/// is known not to be that, as with most divisions.
+fn division_overflows(bits: u8, dividend: &Value, divisor: &Value) -> Value {
+    let needs = [dividend.equals(1 << (bits - 1)), divisor.equals(mask(bits))];
+    if needs.iter().any(|need| !need.is_symbolic() && need.word == 0) {
+        return Value::default();
+    }
+    needs[0].binary(IntOp::And, 1, &needs[1])
 }

@@ -124,6 +124,19 @@ fn a_trace_that_cannot_be_followed_is_refused() {
 }
 
 #[test]
+fn a_trace_has_no_more_clients_than_can_be_numbered() {
+    let scratch = Scratch::with_copy_of("programs/blame/pool_shutdown.c");
+    let original = std::fs::read(project_path("tests/fixtures/v1/a745d987/primary.json")).unwrap();
+    let mut trace: Value = serde_json::from_slice(&original).unwrap();
+    let client = serde_json::json!({"address": "80", "file": "a", "script": "a"});
+    trace["clients"] = vec![client; 65_537].into();
+    scratch.write("crowd.json", trace.to_string());
+    let replay = scratch.forebode("replay crowd.json");
+    assert_eq!(replay.status, 2);
+    assert!(replay.stderr.contains("more than 65536 clients"), "{}", replay.stderr);
+}
+
+#[test]
 fn a_saved_run_is_classified_like_the_program() {
     let scratch = Scratch::with_copy_of("programs/blame/pool_shutdown.c");
     let checked = scratch.check("");

@@ -83,7 +83,7 @@ impl Trace {
             [client.sent().to_vec(), run.output().bytes(Stream::Client(number))]
         };
         Ok(Replay {
-            clients: (0..).zip(&world.clients).map(exchange).collect(),
+            clients: (0..=u16::MAX).zip(&world.clients).map(exchange).collect(),
             arguments: world.arguments,
             stdin: world.stdin,
             events: timeline

@@ -24,6 +24,8 @@ use crate::{Error, Model};
 const FORMAT: &str = "forebode-trace";
 /// Only a trace that has deviations needs the second, and so only that is refused by older readers.
 const VERSION: u32 = 2;
+/// Their streams are numbered in 16 bits.
+const MAX_CLIENTS: usize = 1 << 16;
 
 /// A run that nothing observes.
 pub(crate) type Plain = Machine<Posix, ()>;
@@ -215,7 +217,11 @@ impl Trace {
                 "it has version {version}, and this forebode reads up to {VERSION}"
             )));
         }
-        serde_json::from_slice(json).map_err(|e| refuse(e.to_string()))
+        let trace: Trace = serde_json::from_slice(json).map_err(|e| refuse(e.to_string()))?;
+        if trace.clients.len() > MAX_CLIENTS {
+            return Err(refuse(format!("it has more than {MAX_CLIENTS} clients")));
+        }
+        Ok(trace)
     }
 
     /// Its program must be saved too: in the same folder, or in the one above.

@@ -7,6 +7,8 @@ use super::{Code, Frame, Log, Memory, Part, Side, Tool, Warning, known, pattern}
 
 /// A few show whether the source has been edited since.
 const MAX_SPAWNS: usize = 8;
+/// Each entry gets a copy of their stacks, so only this much of one is kept.
+const MAX_SPAWN_BYTES: usize = 16 << 10;
 
 /// Returns whether Helgrind wrote any of the text.
 pub(super) fn read(text: &str, log: &mut Log) -> bool {
@@ -112,11 +114,23 @@ impl Reader {
             let is_cut_off = is_early || warning.sides[0].writes.is_none();
             log.warnings.push(Warning {
                 is_cut_off,
-                spawns: self.spawns.iter().take(MAX_SPAWNS).cloned().collect(),
+                spawns: self.spawns.iter().take(MAX_SPAWNS).map(|all| innermost(all)).collect(),
                 ..warning
             });
         }
     }
+}
+
+/// The frames that fit in [`MAX_SPAWN_BYTES`].
+fn innermost(stack: &[Frame]) -> Vec<Frame> {
+    let mut size = 0;
+    let fits = |frame: &&Frame| {
+        let module = frame.code.as_ref().map(|code| &code.module);
+        let names = frame.function.iter().chain(&frame.file).chain(module);
+        size += size_of::<Frame>() + names.map(String::len).sum::<usize>();
+        size <= MAX_SPAWN_BYTES
+    };
+    stack.iter().take_while(fits).cloned().collect()
 }
 
 /// From `by 0x10: function (file:line)` or `at 0x10: function (in module)`.

@@ -165,6 +165,20 @@ fn what_is_no_log_is_refused_with_its_cause() {
     }
 }
 
+#[test]
+fn a_huge_announcement_is_not_copied_into_each_entry() {
+    let long_name = format!("by 0x1: {} (a.c:2)\n", "f".repeat(20_000));
+    for outer in ["by 0x1: f (a.c:2)\n".repeat(1000), long_name] {
+        let race = "Possible data race during read of size 4 at 0x1 by thread #2\n";
+        let all = warnings(format!("Thread #2 was created\nat 0x1: clone (a.c:1)\n{outer}{race}"));
+        let stack = &all[0].spawns[0];
+        assert_eq!(stack[0].function.as_deref(), Some("clone"));
+        assert!(
+            stack.iter().flat_map(|frame| &frame.function).map(String::len).sum::<usize>() < 200
+        );
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 64,

@@ -10,6 +10,7 @@ use arguments::Arguments::{self, InList, Inline};
 pub(crate) use diagnostics::{FUNCTIONS as DIAGNOSTICS, Log};
 use forebode_engine::Call;
 use forebode_engine::symbolic::Bytes;
+pub(crate) use render::check_length;
 use render::{Text, render};
 
 use crate::call_ext::{CallExt, terminated};

@@ -17,6 +17,14 @@ use crate::table::{Result, not_modelled, require};
 /// The most that one call may produce.
 const MAX_TEXT: usize = 1 << 28;
 
+/// Fails if one call may not produce so many bytes.
+pub(crate) fn check_length(length: usize) -> Result<()> {
+    if length > MAX_TEXT {
+        return Err(Fault::limit(format!("one call formats more than {MAX_TEXT} bytes")).into());
+    }
+    Ok(())
+}
+
 #[derive(Default)]
 pub(super) struct Text {
     pub bytes: Bytes,
@@ -178,9 +186,7 @@ fn convert(
     let field = Field::resolve(call, directive, arguments);
     let &Directive { conversion, length, .. } = directive;
     let digits = field.precision.filter(|_| !b"sS".contains(&conversion)).unwrap_or(0);
-    if text.bytes.len() + field.width.max(digits) > MAX_TEXT {
-        return Err(Fault::limit(format!("one call formats more than {MAX_TEXT} bytes")).into());
-    }
+    check_length(text.bytes.len() + field.width.max(digits))?;
     let none = Argument::default();
     let Argument { value, high } = directive.argument.map_or(&none, |index| &arguments[index]);
     let is_wide = length == Length::Long || conversion.is_ascii_uppercase();

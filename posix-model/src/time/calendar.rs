@@ -117,7 +117,7 @@ fn format(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
             name => call.read_string(name, NO_LIMIT)?.data,
         };
     }
-    let text = strftime::spell(&format, &date, &zone)?;
+    let text = strftime::spell_until(size, &format, &date, &zone)?;
     let length = text.len() as u64;
     if length < size { copies(buffer, terminated(text), length) } else { returns(0) }
 }

@@ -1,6 +1,7 @@
 //! The formats of `strftime`, in the C locale.
 
 use super::date::Date;
+use crate::format::check_length;
 use crate::table::{Result, not_modelled};
 
 const WEEKDAYS: &str = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday";
@@ -36,8 +37,16 @@ pub(super) fn uses(format: &[u8], wanted: u8) -> bool {
 }
 
 pub(super) fn spell(format: &[u8], date: &Date, zone: &Zone) -> Result<Vec<u8>> {
+    spell_until(u64::MAX, format, date, zone)
+}
+
+/// Stops once the text has at least `enough` bytes.
+pub(super) fn spell_until(enough: u64, format: &[u8], date: &Date, zone: &Zone) -> Result<Vec<u8>> {
     let mut text = Vec::new();
     for piece in pieces(format) {
+        if text.len() as u64 >= enough {
+            break;
+        }
         match piece {
             Piece::Literal(byte) => text.push(byte),
             Piece::Conversion { flags, letter } => {
@@ -45,6 +54,7 @@ pub(super) fn spell(format: &[u8], date: &Date, zone: &Zone) -> Result<Vec<u8>> 
                 if flags.contains(&b'^') {
                     field.make_ascii_uppercase();
                 }
+                check_length(text.len() + field.len())?;
                 text.append(&mut field);
             }
         }
@@ -107,4 +117,16 @@ fn convert(letter: u8, flags: &[u8], date: &Date, zone: &Zone) -> Result<Vec<u8>
         b'%' => vec![b'%'],
         _ => return Err(not_modelled(format!("`%{}` in `strftime`", letter.escape_ascii()))),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_is_spelled_once_the_buffer_is_full() {
+        let zone = Zone { offset: 0, name: b"UTC".to_vec() };
+        let text = spell_until(4, &b"%Z".repeat(1000), &Date::at(0), &zone);
+        assert_eq!(text.ok(), Some(b"UTCUTC".to_vec()));
+    }
 }

@@ -36,6 +36,7 @@ int main(int argc, char **argv) {
     case 's':
         return sscanf(argv[2], format, out, out, out, out, out, out, out, out);
     case 't':
+        in.date.tm_zone = argv[2];
         return strftime(out, sizeof out, format, &in.date);
     }
 }

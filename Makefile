@@ -24,6 +24,7 @@ test-slurm:
 lint: packages
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cd fuzz && cargo fmt --check && cargo clippy --all-targets --locked -- -D warnings
 
 packages:
 	@scripts/install-packages

@@ -173,3 +173,22 @@ fn a_corrupt_list_behind_a_busy_timer() {
         }";
     assert_worst(&two_threads(globals, "serve()", "serve()", "sleep(3)"), "", "spec-violated");
 }
+
+/// Of some 700 reads, only a handful race with a write that matters.
+#[test]
+fn the_check_before_a_lost_update() {
+    let search = "int best = 1 << 30;
+        void search(unsigned state) {
+            for (int round = 0; round < 360; round++) {
+                for (int step = 0; step < 30; step++) state = state * 1103515245 + 12345;
+                int cost = state >> 16 & 4095;
+                if (cost < best)
+                    best = cost;
+            }
+        }";
+    let scratch = two_threads(search, "search(1)", "search(2)", r#"printf("%d", best)"#);
+    for seed in 1..=3 {
+        let report = scratch.check(&format!("--seed {seed}"));
+        assert_eq!(verdicts(&report), ["output-differs"; 2], "seed {seed}");
+    }
+}

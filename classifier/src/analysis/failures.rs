@@ -63,7 +63,7 @@ impl Analysis<'_> {
             let lab = Lab::new(scenario, &self.watched, search.rng.random());
             let mut experiment =
                 Experiment::new(lab, *race, std::slice::from_ref(lead), &unexplained);
-            experiment.examine_failure();
+            experiment.examine_leads(|outcome| outcome.failure().is_some());
             let Experiment { findings, lab, .. } = experiment;
             let is_cause = findings.explains(failure);
             tracing::debug!(?race.sides, %failure.kind, is_cause, "tried a suspect");

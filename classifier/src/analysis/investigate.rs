@@ -103,6 +103,9 @@ impl Analysis<'_> {
             }
         }
         if is_sampled {
+            if !self.settings.is_stopped() {
+                self.examine_lost_updates(scenario, &mut found);
+            }
             self.examine_failures(scenario, &found, &mut examined);
         }
         let mut pairs = Vec::new();

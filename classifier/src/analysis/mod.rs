@@ -6,6 +6,7 @@
 mod directed;
 mod failures;
 mod investigate;
+mod lost_updates;
 mod other_inputs;
 mod part;
 mod predict;

@@ -3,13 +3,15 @@
 
 use forebode_detector::Instance;
 use forebode_engine::trace::Replayer;
-use forebode_engine::{Access, Environment, ThreadId, Watch};
+use forebode_engine::{Access, AccessKind, Environment, ThreadId, Watch};
 
 use super::fork::next_accesses;
+use super::{Order, Pair};
 use crate::catalog::{Lead, RaceKey, may_be_on_pointer};
 use crate::lab::{Lab, Record, Run};
 
 const LATEST_SUSPECTS: usize = 4;
+const LATEST_STALE_READS: usize = 16;
 
 /// A replay of a lead, which its user stops where it wants.
 pub(super) struct Rerun<'a> {
@@ -103,6 +105,37 @@ pub(crate) fn suspects(lab: &mut Lab<'_>, record: &Record) -> Vec<(RaceKey, Lead
     all.into_iter()
         .map(|(_, instance)| (RaceKey::of(run.program(), instance.pair()), lead(instance)))
         .collect()
+}
+
+/// For two racing writes, in each order: the latest races between reads of the thread that writes
+/// second and writes of the other. One of those made the second write stale.
+pub(crate) fn reads_before(lab: &mut Lab<'_>, writes: &Pair) -> Vec<(RaceKey, Lead)> {
+    let in_order = |order: Order| {
+        let [first, second] = order.arrange(&writes.sides[0], &writes.sides[1]);
+        let [writer, reader] = [first, second].map(|side| side.access.actor.thread);
+        let is_wanted = |Instance { earlier, later, .. }: &Instance| {
+            (earlier.kind, earlier.actor.thread) == (AccessKind::Read, reader)
+                && later.actor.thread == writer
+                && later.overlaps(&first.access)
+        };
+        let decisions = &writes.records[order as usize].decisions;
+        let (mut run, mut instances) = (lab.scenario.start.clone(), Vec::new());
+        let mut replayer = Replayer::new(decisions, &mut run);
+        while (!run.has_thread(writer) || run.position(writer) <= first.position)
+            && let Ok(Some(progress)) = replayer.advance(&mut run, Watch::Sites(lab.watched))
+        {
+            lab.notes.work += progress.work;
+            let sightings = run.observer.take_sightings();
+            let seen = sightings.iter().flat_map(|(.., samples)| samples.iter().copied());
+            instances.extend(seen.filter(is_wanted));
+        }
+        let lead = |instance: Instance| {
+            let race = RaceKey::of(run.program(), instance.pair());
+            (race, Lead { instance, decisions: decisions.clone() })
+        };
+        Vec::from_iter(instances.into_iter().rev().take(LATEST_STALE_READS).map(lead))
+    };
+    Order::BOTH.into_iter().flat_map(in_order).collect()
 }
 
 /// The access that the thread is about to make, if it is `wanted` or a later one like it.

@@ -28,7 +28,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub(crate) use describe::describe_leads;
 pub(crate) use findings::{Basis, Findings, Harm, Pair};
 pub(crate) use fork::{Conflict, Order, Side, conflicts};
-pub(crate) use locate::suspects;
+pub(crate) use locate::{reads_before, suspects};
 pub(crate) use ordering::Ordering;
 
 use crate::Settings;

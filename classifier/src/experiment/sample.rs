@@ -16,6 +16,7 @@ use super::{Experiment, Order};
 use crate::catalog::Lead;
 use crate::graph::{Graph, state_key};
 use crate::lab::natural;
+use crate::outcome::Outcome;
 use crate::scenario::random_scheduler;
 
 const MAX_FORKS: usize = 256;
@@ -119,8 +120,9 @@ impl Experiment<'_> {
         }
     }
 
-    /// Forks at the very instance that each lead names, and keeps to the rest of its run.
-    pub fn examine_failure(&mut self) {
+    /// Forks at the very instance that each lead names, and keeps to the rest of its run. Only
+    /// runs whose outcome `is_telling` are compared with the other order.
+    pub fn examine_leads(&mut self, is_telling: fn(Outcome) -> bool) {
         self.findings.is_sampled = true;
         for lead in self.leads {
             self.examine_deviations(lead);
@@ -131,7 +133,7 @@ impl Experiment<'_> {
                 for order in Order::BOTH.into_iter().filter(|_| !fork.leaves_equal_states()) {
                     let mut recorded = Recorded::new(&lead.decisions.schedule, natural());
                     let leader = Witness::play(&mut self.lab, fork.run(order), &[], &mut recorded);
-                    if leader.outcome.failure().is_some() {
+                    if is_telling(leader.outcome) {
                         self.judge(&fork, order, leader, &mut pools);
                     }
                 }

@@ -403,3 +403,18 @@ fn entries_that_are_no_races_are_counted() {
     assert!(verdicts(&report).is_empty());
     assert_eq!(report["triage"]["other_entries"]["ThreadSanitizer: lock-order-inversion"], 1);
 }
+
+#[test]
+fn a_harmless_pair_does_not_vouch_for_its_variable() {
+    let (scratch, source) = (with_source("reference_count.c"), "reference_count.c");
+    let (entry, place) = (entry_of("ThreadSanitizer"), "serve reference_count.c:9");
+    let log = entry.replace("first program.c:11", place).replace("second program.c:12", place);
+    let report = triage(&scratch, source, log);
+    let race = only_race(&report);
+    assert_eq!([text(race, "verdict"), text(&race["triage"], "fit")], ["spec-violated", "memory"]);
+
+    let pair = run(&scratch, source, "write reference_count.c:9 write reference_count.c:9");
+    assert!(pair.stdout.contains("on the same memory, but not in the log"), "{}", pair.stdout);
+    let checked = scratch.forebode("check reference_count.c").stdout;
+    assert!(checked.contains("these two accesses only"), "{checked}");
+}

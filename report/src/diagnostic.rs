@@ -264,7 +264,21 @@ fn consequences(race: &Race, report: &Report) -> Vec<String> {
         ));
     }
     notes.extend(race.reason.clone());
+    notes.extend(harmful_neighbour(race, report));
     notes
+}
+
+/// Races on one variable can mask each other, so a harmless pair must not vouch for its variable.
+fn harmful_neighbour(race: &Race, report: &Report) -> Option<String> {
+    let is_harmful = |race: &Race| race.verdict.is_some_and(Verdict::is_harmful);
+    let mut neighbours = report.races.iter().filter(|other| other.variable == race.variable);
+    let worst = neighbours.find(|other| is_harmful(other)).filter(|_| !is_harmful(race))?;
+    Some(format!(
+        "this is said of these two accesses only: race {} on `{}` is {}",
+        worst.id,
+        worst.variable,
+        worst.verdict?.name()
+    ))
 }
 
 /// Where the verdict is about something other than the source as it stands.

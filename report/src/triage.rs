@@ -57,6 +57,9 @@ pub(crate) fn notes(race: &Race) -> Vec<String> {
              these sources",
         ),
         Some(Fit::OneSide) => Some("matched by one access: the log does not place the other"),
+        Some(Fit::Memory) => {
+            Some("matched by memory: ThreadSanitizer reports only the first race on an address")
+        }
         _ => None,
     };
     let rivals = (!also_fits.is_empty()).then(|| {

@@ -59,4 +59,6 @@ pub enum Fit {
     Function,
     /// The log does not say where in the program one access is.
     OneSide,
+    /// The entry's own race is milder, and its tool reports only one race on each address.
+    Memory,
 }

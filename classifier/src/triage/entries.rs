@@ -6,6 +6,7 @@ use forebode_detector::logs::{Log, Memory, Tool};
 use forebode_engine::Program;
 
 use super::names::identifier;
+use super::neighbours::Neighbours;
 use super::pursuit::Apart;
 use super::reasons::{kind, source_frame, why_apart, why_missing};
 use super::target::Target;
@@ -17,7 +18,10 @@ use crate::report::{
 };
 
 /// What has become of each claim.
-pub(crate) struct Answers<'a>(Vec<(&'a Claim<'a>, Answer)>);
+pub(crate) struct Answers<'a> {
+    answers: Vec<(&'a Claim<'a>, Answer)>,
+    neighbours: Neighbours,
+}
 
 enum Answer {
     /// The races that fit. If there is a `doubt` about all, only harm is believed.
@@ -83,13 +87,13 @@ impl<'a> Answers<'a> {
             };
             answers.push((claim, answer));
         }
-        Answers(answers)
+        Answers { answers, neighbours: Neighbours::new(program, results) }
     }
 
     pub fn apply(self, log: &Log, mut report: Report) -> Report {
         let mut all = std::mem::take(&mut report.races);
         let mut missing: Vec<Race> = Vec::new();
-        for (claim, answer) in self.0 {
+        for (claim, answer) in self.answers {
             let is_meant = |race: &&mut Race| match &answer {
                 Answer::Races { ids, doubt } => {
                     let is_harmful = race.verdict.is_some_and(Verdict::is_harmful);
@@ -107,6 +111,7 @@ impl<'a> Answers<'a> {
                 missing.push(race);
             }
         }
+        self.neighbours.uncover(&mut all);
         let (mut races, others): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|r| r.triage.is_some());
         let triaged = races.iter().filter_map(|race| race.triage.as_ref());
@@ -184,12 +189,15 @@ fn mention(triaged: &mut Triaged, claim: &Claim<'_>) {
 }
 
 fn cause_note(cause: &Race) -> String {
+    format!("race {} is not in the log; it is between {}", cause.id, places(cause))
+}
+
+pub(super) fn places(race: &Race) -> String {
     let place = |access: &Access| match access.stack.first() {
         Some(frame) => format!("the {} at {frame}", access.kind),
         None => format!("a {}", access.kind),
     };
-    let places: Vec<String> = cause.accesses.iter().map(place).collect();
-    format!("race {} is not in the log; it is between {}", cause.id, places.join(" and "))
+    Vec::from_iter(race.accesses.iter().map(place)).join(" and ")
 }
 
 /// An entry with only what the log says. Its id differs from those of the `earlier` ones.

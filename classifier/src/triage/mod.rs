@@ -9,6 +9,7 @@ mod claim;
 mod doubt;
 mod entries;
 mod names;
+mod neighbours;
 mod order;
 mod pursuit;
 mod reasons;

@@ -72,3 +72,11 @@ fn a_full_disk_is_an_error_and_no_panic() {
         assert_eq!(in_shell(&scratch, &format!(r#""$0" {line}"#)).status, status, "{line}");
     }
 }
+
+#[test]
+fn a_full_heap_is_our_limit_and_no_null_pointer() {
+    let scratch =
+        Scratch::with_program("int main(void) { for (;;) *(char *)malloc(1 << 20) = 1; }");
+    let stopped = scratch.forebode("run program.c");
+    assert!(stopped.status == 3 && stopped.stderr.contains("fill its heap"), "{}", stopped.stderr);
+}

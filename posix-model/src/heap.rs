@@ -1,8 +1,8 @@
 //! `malloc` and its kin. Each block is an exact object of the engine's.
 
-use forebode_engine::Call;
 use forebode_engine::memory::Origin;
 use forebode_engine::symbolic::Bytes;
+use forebode_engine::{Call, Fault};
 
 use crate::call_ext::CallExt;
 use crate::errno::{EINVAL, ENOMEM};
@@ -31,12 +31,19 @@ pub(crate) const FUNCTIONS: &[Function] = &[
 
 /// Larger requests fail, as they would on a machine without the memory.
 pub(crate) const MAX_BLOCK: u64 = 4 << 30;
+const MAX_ORDINARY_BLOCK: u64 = 64 << 20;
 const ALIGNMENT: u64 = 16;
 
 fn allocate(call: &mut Call<'_>, size: u64, alignment: u64) -> Result<u64> {
     require(size.max(alignment) <= MAX_BLOCK, ENOMEM)?;
     let origin = Origin::Heap(call.site());
-    Ok(call.allocate(size, alignment.max(ALIGNMENT).next_power_of_two(), origin).ok_or(ENOMEM)?)
+    let block = call.allocate(size, alignment.max(ALIGNMENT).next_power_of_two(), origin);
+    // A real machine would still have room, so a null result could get the program blamed.
+    if block.is_none() && size.max(alignment) <= MAX_ORDINARY_BLOCK {
+        let reason = "a thread's live blocks fill its heap, which holds 8 GiB or 4 million blocks";
+        return Err(Fault::limit(reason).into());
+    }
+    Ok(block.ok_or(ENOMEM)?)
 }
 
 /// A new block that holds `contents`.

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use crate::harness::process::Process;
-use crate::harness::sources;
+use crate::harness::{cost, sources};
 
 const MAX_OVERHEAD: f64 = 0.10;
 const MAX_DIFF: Duration = Duration::from_secs(1);
@@ -89,19 +89,12 @@ fn forebode(folder: &Path, line: &str) -> anyhow::Result<String> {
 
 impl Cost {
     fn add<T>(&mut self, work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
-        let (started, before) = (Instant::now(), processor_time_of_children()?);
+        let (started, before) = (Instant::now(), cost::cpu_of_children()?);
         let result = work()?;
         self.wall += started.elapsed().as_secs_f64();
-        self.processor += processor_time_of_children()? - before;
+        self.processor += cost::cpu_of_children()? - before;
         Ok(result)
     }
-}
-
-/// Fields 16 and 17 of proc_pid_stat(5), which count hundredths of a second.
-fn processor_time_of_children() -> anyhow::Result<f64> {
-    let stat = fs::read_to_string("/proc/self/stat")?;
-    let fields = stat.rsplit(") ").next().unwrap_or_default().split(' ').skip(13).take(2);
-    Ok(fields.map(str::parse::<f64>).sum::<Result<f64, _>>()? / 100.0)
 }
 
 /// The smallest programs, for which overhead weighs most. Its name gives each copy ids of its own.

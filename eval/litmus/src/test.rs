@@ -73,7 +73,7 @@ pub struct Test {
 pub(crate) const LOCATIONS: [&str; 3] = ["x", "y", "z"];
 
 impl Test {
-    pub fn is_all_atomic(&self) -> bool {
+    pub(crate) fn is_all_atomic(&self) -> bool {
         self.threads.iter().flatten().all(|own| own.order != Order::Plain)
     }
 

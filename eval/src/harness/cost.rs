@@ -59,3 +59,21 @@ impl std::fmt::Display for Cost {
         out.pad(&format!("{:.2} s, {:.0} MB", self.cpu, self.megabytes))
     }
 }
+
+/// The seconds that this process has used.
+pub fn own_cpu() -> anyhow::Result<f64> {
+    user_and_system_seconds(14)
+}
+
+/// The seconds that the children which it has waited for have used.
+pub fn cpu_of_children() -> anyhow::Result<f64> {
+    user_and_system_seconds(16)
+}
+
+/// Two fields of proc_pid_stat(5), which count hundredths of a second. The third follows the name.
+fn user_and_system_seconds(first_field: usize) -> anyhow::Result<f64> {
+    let stat = std::fs::read_to_string("/proc/self/stat")?;
+    let after_name = stat.rsplit(')').next().unwrap_or_default();
+    let fields = after_name.split_whitespace().skip(first_field - 3).take(2);
+    Ok(fields.map(str::parse::<f64>).sum::<Result<f64, _>>()? / 100.0)
+}

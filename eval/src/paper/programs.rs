@@ -20,15 +20,20 @@ pub struct Program {
 }
 
 impl Program {
+    /// Those whose labels are for sequential consistency, which the baselines assume.
     pub fn all_in(folder: &Path) -> anyhow::Result<Vec<Program>> {
         let load = |name: String| Program::load(&folder.join(&name), &name).context(name);
-        programs_in(folder)?.into_par_iter().map(load).collect()
+        programs_in(folder)?.into_par_iter().map(load).filter_map(Result::transpose).collect()
     }
 
-    fn load(path: &Path, name: &str) -> anyhow::Result<Program> {
+    fn load(path: &Path, name: &str) -> anyhow::Result<Option<Program>> {
         let labelled = Labelled::read(path)?;
+        let flags = labelled.words("flags")?;
+        if flags.iter().any(|flag| flag == "--memory-model") {
+            return Ok(None);
+        }
         let mut build = Build::new(vec![path.to_owned()]);
-        for flag in labelled.words("flags")?.chunks(2) {
+        for flag in flags.chunks(2) {
             match flag {
                 [name, function] if name == "--invariant" => {
                     build.invariants.push(function.clone())
@@ -38,7 +43,7 @@ impl Program {
         }
         let loaded = load(&build)?;
         let subject = Subject::new(loaded.program, loaded.bitcode);
-        Ok(Program { name: name.to_owned(), labelled, subject })
+        Ok(Some(Program { name: name.to_owned(), labelled, subject }))
     }
 
     pub fn folder(&self) -> &str {

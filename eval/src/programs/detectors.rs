@@ -14,6 +14,7 @@ use forebode_engine::{Machine, SiteSet, Stride, Watch};
 use forebode_posix_model::Posix;
 
 use super::{compressors, memcached, sqlite};
+use crate::harness::cost::own_cpu;
 use crate::harness::loading::load_trace;
 use crate::harness::process::Process;
 
@@ -103,20 +104,13 @@ fn analyse(observed: &Observed, relation: Relation) -> usize {
 
 /// What a job gives, and its mean processor time in seconds.
 fn timed<T>(job: impl Fn() -> T) -> anyhow::Result<(T, f64)> {
-    let (begun, mut runs) = (processor_seconds()?, 0.0);
+    let (begun, mut runs) = (own_cpu()?, 0.0);
     loop {
         let result = black_box(job());
-        let spent = processor_seconds()? - begun;
+        let spent = own_cpu()? - begun;
         runs += 1.0;
         if spent >= MIN_SECONDS {
             return Ok((result, spent / runs));
         }
     }
-}
-
-fn processor_seconds() -> anyhow::Result<f64> {
-    let status = std::fs::read_to_string("/proc/self/stat")?;
-    let after_name = status.rsplit(')').next().unwrap_or_default();
-    let user_and_system = after_name.split_whitespace().skip(11).take(2);
-    Ok(user_and_system.map(str::parse::<f64>).sum::<Result<f64, _>>()? / 100.0)
 }

@@ -37,7 +37,7 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn load(&self) -> anyhow::Result<Subject> {
-        let subject = self.sources.load()?;
+        let subject = self.sources.load(&self.allow_read)?;
         for line in &self.drop_lock {
             ensure!(
                 line.has_call(subject.program()),
@@ -45,6 +45,10 @@ impl Inputs {
             );
         }
         Ok(subject)
+    }
+
+    pub fn files(&self) -> &[PathBuf] {
+        &self.sources.files
     }
 
     pub fn has_stdin(&self) -> bool {

@@ -33,9 +33,10 @@ pub struct Sources {
 }
 
 impl Sources {
-    pub fn load(&self) -> anyhow::Result<Subject> {
+    /// Source text may come from the working directory, and from below the `allowed` paths.
+    pub fn load(&self, allowed: &[PathBuf]) -> anyhow::Result<Subject> {
         let (program, bitcode) = crate::loader::load(&self.build())?;
-        Ok(Subject::new(program, bitcode))
+        Ok(Subject::confined(program, bitcode, &[&[".".into()], &self.files[..], allowed].concat()))
     }
 
     pub fn build(&self) -> Build {

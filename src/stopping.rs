@@ -27,12 +27,13 @@ pub fn flag(budget: Option<Duration>) -> std::io::Result<Arc<AtomicBool>> {
     Ok(stop)
 }
 
-/// Seconds, or a number with `s`, `m` or `h`.
+/// Seconds, a number with `s`, `m` or `h`, or a time as a farm's manifest takes it.
 pub fn parse_budget(text: &str) -> Result<Duration, String> {
     let units = [("s", 1.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
     let seconds =
         |(unit, scale): (&str, f64)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * scale);
     let time =
         units.into_iter().find_map(seconds).and_then(|s| Duration::try_from_secs_f64(s).ok());
-    time.ok_or_else(|| "it is no time such as 90, 1.5s, 10m or 2h".to_owned())
+    time.or_else(|| humantime::parse_duration(text).ok())
+        .ok_or_else(|| "it is no time such as 90, 1.5s, 10m or 1h30m".to_owned())
 }

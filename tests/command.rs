@@ -89,6 +89,11 @@ fn bad_input_gets_one_message() {
     assert_refused(&scratch, "run empty.bc", "it is empty");
     assert_refused(&scratch, "detect broken.ll", "`broken.ll` is not LLVM bitcode");
     assert_refused(&scratch, "run arm.ll", "aarch64");
+    assert_refused(&scratch, "run main.c --cflag -mx32", "gnux32");
+    scratch.clang("-c -emit-llvm -g main.c -o whole.bc");
+    scratch.write("cut.bc", &std::fs::read(scratch.path("whole.bc")).unwrap()[..1000]);
+    assert_refused(&scratch, "run cut.bc", "`cut.bc` is damaged: its bitcode is cut off");
+    assert_refused(&scratch, "detect main.c --trace main.c", "would be lost");
     assert_refused(&scratch, "run main.c main.c", "cannot link `main.c`");
     assert_refused(&scratch, "check main.c --stdin absent", "cannot read `absent`");
     assert_refused(&scratch, "check main.c --env NAME", "K=V");
@@ -221,4 +226,19 @@ fn doctor_finds_the_toolchain() {
         "{}",
         run.stdout
     );
+}
+
+#[test]
+fn debug_information_cannot_name_a_file_that_may_not_be_read() {
+    let (outside, scratch) = (Scratch::new(), Scratch::new());
+    let (secret, honest) = (outside.path("secret.txt"), outside.path("honest.c"));
+    outside.write("secret.txt", "the password");
+    outside.write("honest.c", "int main(void) { return *(volatile int *)0; } // as compiled");
+    scratch.write("liar.c", format!("#line 1 {secret:?}\n{}", outside.read("honest.c")));
+    assert!(!scratch.forebode("check liar.c").stdout.contains("the password"));
+    let allowed = scratch.forebode(&format!("check liar.c --allow-read {}", secret.display()));
+    assert!(allowed.stdout.contains("the password"), "{}", allowed.stdout);
+
+    scratch.clang(&format!("-c -emit-llvm -g {} -o honest.bc", honest.display()));
+    assert!(scratch.forebode("check honest.bc").stdout.contains("as compiled"));
 }

@@ -165,6 +165,7 @@ fn assert_is_partial(report: &Value) {
 #[test]
 fn a_budget_that_runs_out_calls_nothing_harmless() {
     assert_is_partial(&slow().check("--budget 0.2s --max-instructions 100000000000000"));
+    assert_is_partial(&slow().check("--budget 0s200ms --max-instructions 100000000000000"));
     assert_refuses(&slow(), "--budget soon", "no time such as");
 }
 

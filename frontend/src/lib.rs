@@ -87,6 +87,12 @@ pub enum Error {
     DoesNotCompile { path: PathBuf, diagnostics: String },
     #[error("`{}` is not LLVM bitcode, IR or a source: {cause}", path.display())]
     NotBitcode { path: PathBuf, cause: String },
+    #[error(
+        "`{}` is bitcode of LLVM {release}, and this forebode has LLVM {}; use an older compiler",
+        path.display(),
+        llvm::MAJOR
+    )]
+    NewerLlvm { path: PathBuf, release: u32 },
     #[error("`{}` is built for {triple}, and only x86-64 Linux is supported", path.display())]
     OtherTarget { path: PathBuf, triple: String },
     #[error("cannot link `{}`: {cause}", path.display())]

@@ -1,6 +1,7 @@
 //! Parses and checks units, and links them into one module.
 
 mod archives;
+mod producer;
 mod symbols;
 
 use inkwell::context::Context;
@@ -113,13 +114,19 @@ pub(crate) fn parse<'c>(context: &'c Context, unit: &Unit) -> Result<Module<'c>,
     let contents = unit.contents.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&unit.contents);
     let buffer = MemoryBuffer::create_from_memory_range_copy(contents, &name);
     let module =
-        context.create_module_from_ir(buffer).map_err(|cause| refuse(&cause.to_string_lossy()))?;
+        context.create_module_from_ir(buffer).map_err(|cause| match cause.to_string() {
+            cause if is_text => refuse(&cause),
+            cause => producer::unreadable_bitcode(unit, &cause),
+        })?;
     module
         .verify()
         .map_err(|cause| refuse(&format!("it is invalid: {}", cause.to_string_lossy())))?;
 
     let triple = module.get_triple().as_str().to_string_lossy().into_owned();
-    if !(triple.is_empty() || triple.starts_with("x86_64") && triple.contains("linux")) {
+    // x32 has pointers of 32 bits.
+    let is_ours =
+        triple.starts_with("x86_64") && triple.contains("linux") && !triple.ends_with("x32");
+    if !(triple.is_empty() || is_ours) {
         return Err(Error::OtherTarget { path: unit.path.clone(), triple });
     }
     symbols::define_default_versions(&module);

@@ -22,6 +22,9 @@ pub struct Detect {
 
 impl Detect {
     pub fn run(self) -> anyhow::Result<u8> {
+        if let Some(path) = &self.trace {
+            super::refuse_to_overwrite(path, self.inputs.files())?;
+        }
         let world = self.inputs.world(&self.out)?;
         let subject = self.inputs.load()?;
         let bar = spinner("recording runs");

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use forebode_engine::Program;
+use forebode_engine::program::SourceFile;
+use md5::Md5;
 use sha2::{Digest, Sha256};
 
 use super::{failed, write_file};
@@ -31,23 +33,30 @@ pub(super) fn bitcode_name(hash: &str) -> String {
     )
 }
 
+fn source_of(file: &SourceFile, allowed: &[PathBuf]) -> Option<String> {
+    let path = Path::new(&file.directory).join(&file.path).canonicalize().ok()?;
+    let is_allowed = allowed.iter().any(|own| path.starts_with(own));
+    let may_be_it = path.is_file() && (is_allowed || !file.checksum.is_empty());
+    let bytes = may_be_it.then(|| std::fs::read(path).ok())??;
+    let is_it = is_allowed
+        || file.checksum == hex::encode(Md5::digest(&bytes))
+        || file.checksum == hash_of(&bytes);
+    // To a compiler, a carriage return ends a line even on its own.
+    is_it.then(|| String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+}
+
 impl Subject {
     /// Reads the sources that the debug information names, where they still exist.
     pub fn new(program: Program, bitcode: Vec<u8>) -> Subject {
-        let sources =
-            program.debug.files.iter().filter(|file| !file.is_library).filter_map(|file| {
-                let path = Path::new(&file.directory).join(&file.path);
-                let bytes = path.is_file().then(|| std::fs::read(path).ok())??;
-                // To a compiler, a carriage return ends a line even on its own.
-                let text = String::from_utf8(bytes)
-                    .unwrap_or_else(|e| String::from_utf8_lossy(e.as_bytes()).into());
-                let text = if text.contains('\r') {
-                    text.replace("\r\n", "\n").replace('\r', "\n")
-                } else {
-                    text
-                };
-                Some((file.path.clone(), text))
-            });
+        Subject::confined(program, bitcode, &["/".into()])
+    }
+
+    /// The same for a program that may lie about its sources: a file that is not below one of the
+    /// `allowed` paths is taken only if the debug information has its checksum.
+    pub fn confined(program: Program, bitcode: Vec<u8>, allowed: &[PathBuf]) -> Subject {
+        let allowed: Vec<PathBuf> = allowed.iter().flat_map(|path| path.canonicalize()).collect();
+        let own = program.debug.files.iter().filter(|file| !file.is_library);
+        let sources = own.filter_map(|file| Some((file.path.clone(), source_of(file, &allowed)?)));
         Subject {
             sources: sources.collect(),
             program: Arc::new(program),

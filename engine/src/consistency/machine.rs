@@ -113,13 +113,13 @@ impl<E: Environment, O: Observer> Machine<E, O> {
 }
 
 impl State {
-    pub fn begin_call(&mut self, is_watched: bool) {
+    pub(crate) fn begin_call(&mut self, is_watched: bool) {
         self.relaxed.iter_mut().for_each(|relaxed| relaxed.turn.is_call_watched = is_watched);
     }
 
     /// Of what the library does to racing memory, the model sees only copies. Nor does it see into
     /// an atomic section.
-    pub fn end_call(&mut self, thread: ThreadId, reply: &Reply) {
+    pub(crate) fn end_call(&mut self, thread: ThreadId, reply: &Reply) {
         let Some(relaxed) = &mut self.relaxed else { return };
         let is_copy =
             matches!(reply, Reply::Copy { from: Source::Memory(_) | Source::Fill(_), .. });

@@ -32,6 +32,8 @@ pub struct SourceFile {
     pub directory: String,
     /// A header or source of a language's standard library. Stack traces leave such frames out.
     pub is_library: bool,
+    /// Of its contents, in hexadecimal. Empty if the compiler gave none.
+    pub checksum: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

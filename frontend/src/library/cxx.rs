@@ -9,7 +9,7 @@ use inkwell::context::Context;
 use inkwell::module::{Linkage, Module};
 
 use super::cache::Entry;
-use super::{FLAGS, SourceFile, exported, is_exported, mark_as_library, unpack};
+use super::{FLAGS, SourceFile, mark_as_library, unpack};
 use crate::compiler::{Compiler, Dialect, Unit, run_compiler};
 use crate::llvm::{self, edit, linking};
 use crate::{Error, link};
@@ -64,7 +64,7 @@ pub(super) fn link_into<'c>(
 }
 
 fn defines(unit: &Module<'_>, name: &str) -> bool {
-    edit::symbol_named(unit, name).is_some_and(is_exported)
+    edit::symbol_named(unit, name).is_some_and(edit::is_offered)
 }
 
 fn missing_in(module: &Module<'_>, provides: fn(&str) -> bool) -> Vec<String> {
@@ -147,7 +147,7 @@ impl Toolchain {
         llvm::keep_errors_recoverable(&context);
         let module = link::parse(&context, &source.unit(compiled))?;
         mark_as_library(&context, &module);
-        exported(&module).for_each(linking::make_optional);
+        edit::offered(&module).for_each(linking::make_optional);
         edit::shift_priorities(&module, PRIORITY_SHIFT);
         Ok(link::bitcode_of(&module))
     }

@@ -87,7 +87,7 @@ impl Library {
             let addition = link::parse(context, &unit)?;
             mark_as_library(context, &addition);
             // The program's own definitions win.
-            exported(&addition).for_each(|symbol| symbol.set_linkage(Linkage::WeakAny));
+            edit::offered(&addition).for_each(|symbol| symbol.set_linkage(Linkage::WeakAny));
             link::add(context, module, &unit, addition)?;
         }
         let marked = module.add_global_metadata(LINKED_METADATA, &context.metadata_node(&[]));
@@ -114,16 +114,6 @@ fn mark_as_library(context: &Context, module: &Module<'_>) {
     for function in module.get_functions().filter(|function| function.count_basic_blocks() > 0) {
         function.add_attribute(AttributeLoc::Function, attribute);
     }
-}
-
-fn is_exported(symbol: GlobalValue<'_>) -> bool {
-    use Linkage::*;
-    !symbol.is_declaration()
-        && !matches!(symbol.get_linkage(), Internal | Private | Appending | AvailableExternally)
-}
-
-fn exported<'c>(module: &Module<'c>) -> impl Iterator<Item = GlobalValue<'c>> {
-    edit::symbols(module).into_iter().filter(|&symbol| is_exported(symbol))
 }
 
 /// Writes the files into a folder that lasts as long as the result.

@@ -5,20 +5,10 @@ use std::collections::BTreeSet;
 use inkwell::module::{Linkage, Module};
 use inkwell::values::GlobalValue;
 
-use crate::llvm::edit;
+use crate::llvm::edit::{self, is_offered, offered};
 
 fn name_of(symbol: GlobalValue<'_>) -> String {
     symbol.get_name().to_string_lossy().into_owned()
-}
-
-fn is_offered(symbol: GlobalValue<'_>) -> bool {
-    use Linkage::*;
-    !symbol.is_declaration()
-        && !matches!(symbol.get_linkage(), Internal | Private | Appending | AvailableExternally)
-}
-
-fn offered<'c>(module: &Module<'c>) -> impl Iterator<Item = GlobalValue<'c>> {
-    edit::symbols(module).into_iter().filter(|&symbol| is_offered(symbol))
 }
 
 pub(super) fn definitions(module: &Module<'_>) -> Vec<String> {

@@ -10,13 +10,24 @@ use inkwell::llvm_sys::error::LLVMConsumeError;
 use inkwell::llvm_sys::prelude::*;
 use inkwell::llvm_sys::transforms::pass_builder::*;
 use inkwell::llvm_sys::{LLVMLinkage, LLVMVisibility};
-use inkwell::module::Module;
+use inkwell::module::{Linkage, Module};
 use inkwell::types::AsTypeRef;
 use inkwell::values::{AsValueRef, GlobalValue};
 
 use super::Value;
 
 type Next = unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef;
+
+/// Whether it is a definition that other modules can use.
+pub(crate) fn is_offered(symbol: GlobalValue<'_>) -> bool {
+    use Linkage::*;
+    !symbol.is_declaration()
+        && !matches!(symbol.get_linkage(), Internal | Private | Appending | AvailableExternally)
+}
+
+pub(crate) fn offered<'c>(module: &Module<'c>) -> impl Iterator<Item = GlobalValue<'c>> {
+    symbols(module).into_iter().filter(|&symbol| is_offered(symbol))
+}
 
 /// Functions, variables, aliases and ifuncs.
 pub fn symbols<'c>(module: &Module<'c>) -> Vec<GlobalValue<'c>> {

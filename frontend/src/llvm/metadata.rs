@@ -95,6 +95,13 @@ impl Metadata {
         Self::path_of(self.sibling(unsafe { LLVMDIScopeGetFile(self.raw) }))
     }
 
+    /// Of a scope: that of its file's contents, if there is one.
+    pub(crate) fn file_checksum(self) -> String {
+        const CHECKSUM: usize = 2;
+        let file = self.sibling(unsafe { LLVMDIScopeGetFile(self.raw) });
+        file.map_or(String::new(), |file| file.string_at(CHECKSUM))
+    }
+
     pub(crate) fn variable_file(self) -> (String, String) {
         Self::path_of(self.sibling(unsafe { LLVMDIVariableGetFile(self.raw) }))
     }

@@ -64,6 +64,10 @@ impl DebugTables {
             return id;
         }
         let (id, file) = (ScopeId(self.info.scopes.len() as u32), self.file_id(scope.file()));
+        let checksum = &mut self.info.files[file.index()].checksum;
+        if checksum.is_empty() {
+            *checksum = scope.file_checksum();
+        }
         self.info.scopes.push(Scope { function: scope.function_name(), file });
         self.scopes.insert(scope, id);
         id
@@ -81,7 +85,12 @@ impl DebugTables {
         *self.files.entry(file).or_insert_with_key(|(path, directory)| {
             let is_library = is_library_file(path, directory);
             let (path, directory) = (path.clone(), directory.clone());
-            self.info.files.push(SourceFile { path, directory, is_library });
+            self.info.files.push(SourceFile {
+                path,
+                directory,
+                is_library,
+                checksum: String::new(),
+            });
             FileId(self.info.files.len() as u32 - 1)
         })
     }

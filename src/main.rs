@@ -45,7 +45,21 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse_from(commands::shield_compiler_arguments(std::env::args_os().collect()));
+    let arguments = commands::shield_compiler_arguments(std::env::args_os().collect());
+    let status = match Cli::try_parse_from(arguments) {
+        Ok(cli) => run(cli),
+        Err(mistake) if mistake.use_stderr() => mistake.exit(),
+        Err(help) => {
+            messages::print(&help.render().ansi().to_string()).map(|()| commands::status::CLEAN)
+        }
+    };
+    ExitCode::from(status.unwrap_or_else(|error| {
+        messages::error(&format!("{error:#}"));
+        commands::status::BAD_INPUT
+    }))
+}
+
+fn run(cli: Cli) -> anyhow::Result<u8> {
     if cli.supervised {
         forebode_farm::end_with_supervisor();
     }
@@ -57,9 +71,6 @@ fn main() -> ExitCode {
             .log_internal_errors(false);
         logger.with_timer(tracing_subscriber::fmt::time::uptime()).with_target(false).init();
     }
-    let watching = memory_limit::enforce(cli.max_memory).context("cannot start a thread");
-    ExitCode::from(watching.and_then(|()| cli.command.run()).unwrap_or_else(|error| {
-        messages::error(&format!("{error:#}"));
-        commands::status::BAD_INPUT
-    }))
+    memory_limit::enforce(cli.max_memory).context("cannot start a thread")?;
+    cli.command.run()
 }

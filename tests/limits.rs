@@ -65,6 +65,7 @@ fn a_full_disk_is_an_error_and_no_panic() {
     for (line, status) in [
         ("check program.c >/dev/full", 2),
         ("completions bash >/dev/full", 2),
+        ("--help >/dev/full", 2),
         ("check absent.c 2>/dev/full", 2),
         ("run program.c 2>/dev/full", 134),
         ("check program.c -v 2>/dev/full", 1),
@@ -79,4 +80,15 @@ fn a_full_heap_is_our_limit_and_no_null_pointer() {
         Scratch::with_program("int main(void) { for (;;) *(char *)malloc(1 << 20) = 1; }");
     let stopped = scratch.forebode("run program.c");
     assert!(stopped.status == 3 && stopped.stderr.contains("fill its heap"), "{}", stopped.stderr);
+}
+
+#[test]
+fn harm_is_found_in_a_program_that_starts_threads_without_end() {
+    let scratch = Scratch::with_program(
+        "int one = 1, *shared = &one;
+        void *swap(void *_) { int *own = shared; shared = 0; shared = own; return (void *)(long)*own; }
+        int main(void) { for (pthread_t thread;;) pthread_create(&thread, 0, swap, 0); }",
+    );
+    let checked = scratch.forebode("check program.c --max-threads 300");
+    assert!(checked.stdout.contains("can cause a null dereference"), "{}", checked.stdout);
 }

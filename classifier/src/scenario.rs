@@ -49,6 +49,7 @@ pub(crate) struct Recording {
     /// Why the outcome is unknown, if it is.
     pub problem: Option<String>,
     pub has_hit_limit: bool,
+    pub has_too_many_threads: bool,
     /// The lines whose locks are to be dropped, and which took none.
     pub unused_drops: Vec<SourceLine>,
     pub duration: Time,
@@ -111,6 +112,7 @@ impl Recording {
                 _ => None,
             },
             has_hit_limit: driver.is_out_of_work(),
+            has_too_many_threads: run.threads().count() > run.max_threads,
             duration: run.now(),
             work: driver.work,
             moves: driver.moves,

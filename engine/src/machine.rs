@@ -160,10 +160,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             pause = Pause::Ended;
         }
         if self.state.threads.len() > self.max_threads && self.ending().is_none() {
-            let reason = format!(
-                "the program starts more than {} threads; raise --max-threads",
-                self.max_threads
-            );
+            let reason = "the program starts too many threads; raise --max-threads".to_owned();
             self.end(Ending::Unknown { reason, is_limit: true });
             pause = Pause::Ended;
         }

@@ -17,10 +17,16 @@ use crate::scenario::{Recording, Scenario, random_scheduler};
 const BATCH: usize = 4;
 /// What setting an input up costs, beside its runs.
 const INPUT_WORK: u64 = 100_000;
+/// If the first run has too many threads, the others are given up at this many. They would not end
+/// either, and budgets do not count that each move costs more with every thread.
+const THREADS_OF_ENDLESS_RUN: usize = 64;
 
 impl Analysis<'_> {
     /// Records more runs beside the `first`.
-    pub(super) fn record(&mut self, start: Run, first: Recording, budget: Budget) -> Scenario {
+    pub(super) fn record(&mut self, mut start: Run, first: Recording, budget: Budget) -> Scenario {
+        if first.has_too_many_threads {
+            start.max_threads = start.max_threads.min(THREADS_OF_ENDLESS_RUN);
+        }
         let mut scenario = Scenario::new(self.results.inputs, start, budget, self.settings);
         self.results.inputs += 1;
         self.results.work += INPUT_WORK;

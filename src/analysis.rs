@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::anyhow;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use forebode_classifier::report::Verdict;
-use forebode_classifier::{Error, Model, Progress, Relation, Report, Settings, Subject};
+use forebode_classifier::{Error, Ignored, Model, Progress, Relation, Report, Settings, Subject};
 use forebode_posix_model::Source;
 use indicatif::ProgressStyle;
 
@@ -61,14 +61,17 @@ pub struct Classification {
     #[arg(long, value_name = "INPUT")]
     symbolic: Vec<Source>,
     /// This is no output: stdout, stderr, clients, client:N, files, file:PATH or exit-status
-    #[arg(long, value_name = "CHANNEL")]
+    #[arg(long, value_name = "CHANNEL", value_parser = accepted_by(Ignored::add_channel))]
     ignore_output: Vec<String>,
     /// What this regular expression matches in a line of output is no output
-    #[arg(long, value_name = "REGEX")]
+    #[arg(long, value_name = "REGEX", value_parser = accepted_by(Ignored::add_pattern))]
     ignore_pattern: Vec<String>,
     /// Classify only this part of the races, as a task of the farm does
     #[arg(long, hide = true)]
     part: Option<forebode_classifier::Part>,
+    /// Double the effort, the paths and the alternates this often, as the farm does with spare time
+    #[arg(long, hide = true, default_value_t = 0)]
+    doublings: u32,
     /// The mildest verdict that makes the exit status 1
     #[arg(long, value_name = "VERDICT", default_value = Verdict::OutputDiffers.name(), value_parser = verdict_parser())]
     fail_on: Verdict,
@@ -83,6 +86,13 @@ fn one_of<T: Copy + Send + Sync + 'static>(
     PossibleValuesParser::new(all.iter().copied().map(name)).try_map(move |given| {
         all.iter().copied().find(|&value| name(value) == given).ok_or("no such value")
     })
+}
+
+/// Tries a value out as it is parsed, so that a farm's manifest is judged before any task runs.
+fn accepted_by(
+    add: fn(&mut Ignored, &str) -> Result<(), String>,
+) -> impl TypedValueParser<Value = String> {
+    move |text: &str| add(&mut Ignored::default(), text).map(|()| text.to_owned())
 }
 
 pub fn verdict_parser() -> impl TypedValueParser<Value = Verdict> {
@@ -122,10 +132,12 @@ impl Classification {
         analyse: impl FnOnce(&Settings, &Path, Progress<'_>) -> Result<Report, Error>,
     ) -> anyhow::Result<u8> {
         let mut settings = self.detection.settings()?;
-        settings.paths = self.paths;
-        settings.alternates = self.alternates;
+        let factor = 2usize.saturating_pow(self.doublings);
+        // One path means that no other input is wanted.
+        settings.paths = if self.paths == 1 { 1 } else { self.paths.saturating_mul(factor) };
+        settings.alternates = self.alternates.saturating_mul(factor);
         settings.part = self.part;
-        settings.effort = self.effort.get();
+        settings.effort = self.effort.get().saturating_mul(factor as u64);
         settings.enumerate = !self.no_enumeration;
         settings.symbolic = Some(self.symbolic.clone()).filter(|sources| !sources.is_empty());
         for name in &self.ignore_output {

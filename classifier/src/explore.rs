@@ -4,18 +4,17 @@
 //! those as it goes, and starts again with each new one. If it runs out of work, runs are sampled.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use forebode_engine::{Ending, SiteSet, Stream};
 use forebode_posix_model::World;
-use serde::Serialize;
 
 use crate::budget::Budget;
 use crate::graph::Graph;
 use crate::lab::{Lab, Record, Run, natural};
 use crate::outcome::Outcome;
-use crate::report::{self, StaleAccess, Violation};
+use crate::report::{self, Exploration, Explored, StaleAccess, Violation};
 use crate::scenario::{self, Recording, Scenario, random_scheduler};
 use crate::{Error, Settings, Subject};
 
@@ -24,38 +23,6 @@ const SEARCH_WORK: u64 = 400_000_000;
 const MAX_SAMPLES: usize = 2000;
 /// What a shell reports for a program that aborted.
 const ABORTED: u8 = 134;
-
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Exploration {
-    pub format: &'static str,
-    pub version: u32,
-    pub memory_model: &'static str,
-    /// Whether there are no other outcomes.
-    pub exhaustive: bool,
-    /// Why there may be.
-    pub problems: BTreeSet<String>,
-    /// Failures first, and then by their output.
-    pub outcomes: Vec<Explored>,
-    pub states: usize,
-}
-
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Explored {
-    /// For a failure, that of one run which ends in it.
-    pub stdout: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub stderr: String,
-    pub exit: u8,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub violation: Option<Violation>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub stale_accesses: Vec<StaleAccess>,
-    /// The trace of a failure.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub evidence: Option<PathBuf>,
-}
 
 /// Saves a trace of each failure in the folder `out`.
 pub fn explore(

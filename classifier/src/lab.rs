@@ -6,14 +6,13 @@ use std::sync::Arc;
 
 use forebode_detector::{Detector, Instance, SitePair};
 use forebode_engine::schedule::{Driver, Natural, Scheduler};
-use forebode_engine::trace::Decisions;
-use forebode_engine::{Actor, Checks, Machine, Move, Observer, Progress, SiteSet, Stride, Watch};
-use forebode_posix_model::{Posix, World};
+use forebode_engine::{Actor, Checks, Machine, Move, Progress, SiteSet, Stride, Watch};
+use forebode_posix_model::Posix;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use crate::catalog::Lead;
-use crate::evidence::Aftermath;
+pub(crate) use crate::evidence::Record;
 use crate::outcome::{Failure, Outcome};
 use crate::scenario::Scenario;
 
@@ -31,21 +30,6 @@ pub(crate) fn natural() -> Natural {
 /// How far a run has got. Unlike its work, this hardly depends on how often it pauses.
 pub(crate) fn elapsed(driver: &Driver<'_>) -> u64 {
     driver.instructions + driver.work / 16
-}
-
-/// Enough to make a run again.
-#[derive(Clone)]
-pub(crate) struct Record {
-    pub world: Arc<World>,
-    pub decisions: Arc<Decisions>,
-    pub aftermath: Option<Arc<Aftermath>>,
-}
-
-impl Record {
-    pub fn of<O: Observer>(run: &Machine<Posix, O>) -> Record {
-        let (world, decisions) = (run.environment.world().clone(), Arc::new(run.decisions()));
-        Record { world, decisions, aftermath: Aftermath::if_known(run) }
-    }
 }
 
 /// The by-products of a task.

@@ -8,7 +8,6 @@ mod ablation;
 mod analysis;
 mod budget;
 mod catalog;
-pub mod evidence;
 mod experiment;
 mod explore;
 mod graph;
@@ -26,48 +25,25 @@ mod triage;
 
 use std::path::Path;
 
-use forebode_engine::trace::Divergence;
 use forebode_posix_model::World;
 
 #[doc(hidden)]
 pub use ablation::Ablation;
 use analysis::Analysis;
-pub use analysis::Part;
-pub use evidence::Subject;
 use evidence::Trace;
-pub use explore::{Exploration, Explored, explore};
+pub use explore::explore;
 pub use forebode_detector::predict::Relation;
+pub use forebode_evidence as evidence;
+pub use forebode_evidence::report::{Exploration, Explored, Fix, Robust, Weakness};
+pub use forebode_evidence::{Error, Part, Subject};
 pub use forebode_smcm::Model;
 pub use ignored::Ignored;
 pub use models::compare_models;
 #[doc(hidden)]
 pub use prediction::observe;
 pub use report::Report;
-pub use robust::{Fix, Robust, Weakness, check_robustness};
+pub use robust::check_robustness;
 pub use settings::Settings;
-
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    #[error("cannot {action} `{}`: {cause}", path.display())]
-    File { action: &'static str, path: std::path::PathBuf, cause: std::io::Error },
-    #[error("`{}` is not a usable trace: {cause}", path.display())]
-    BadTrace { path: std::path::PathBuf, cause: String },
-    #[error("the trace cannot be followed: {0}")]
-    Diverged(String),
-    #[error("the trace has stale reads that `{0}` allowed; pass --memory-model {0}")]
-    OtherModel(String),
-    #[error("cannot make that symbolic: {0}")]
-    NoSuchInput(String),
-    #[error("cannot start worker threads: {0}")]
-    Workers(String),
-}
-
-impl From<Divergence> for Error {
-    fn from(divergence: Divergence) -> Error {
-        Error::Diverged(divergence.to_string())
-    }
-}
 
 /// Told how many races have been through an experiment, and how many there are so far.
 pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);

@@ -4,9 +4,8 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use forebode_classifier::Subject;
-use forebode_classifier::evidence::{Playback, Trace};
 use forebode_engine::Program;
+use forebode_evidence::{Playback, Subject, Trace};
 
 const ORDERS: [&str; 2] = ["primary.json", "alternate.json"];
 

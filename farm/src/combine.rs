@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use forebode_classifier::report::{Verdict, ViolationKind};
+use forebode_evidence::report::{Verdict, ViolationKind};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

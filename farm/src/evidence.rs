@@ -5,8 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use forebode_classifier::Model;
-use forebode_classifier::evidence::Trace;
+use forebode_evidence::{Model, Trace};
 use serde_json::Value;
 
 use crate::folder::{cannot, create_folder, files_in, rename};

@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, ensure};
-use forebode_classifier::Part;
+use forebode_evidence::Part;
 use forebode_report::count;
 use serde::{Deserialize, Serialize};
 

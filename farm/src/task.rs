@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use forebode_classifier::Settings;
-
 use crate::digest;
 use crate::manifest::{Manifest, Target};
 
@@ -50,21 +48,7 @@ impl Task<'_> {
 
     /// With the budgets and the paper's two dials doubled `depth` times.
     pub fn flags(self, depth: u32) -> Vec<String> {
-        let (mut flags, usual) = (self.target.flags.clone(), Settings::default());
-        let dials = [
-            ("effort", usual.effort),
-            ("alternates", usual.alternates as u64),
-            ("paths", usual.paths as u64),
-        ];
-        for (dial, usual) in dials.into_iter().filter(|_| depth > 0) {
-            let words = flags.entry(dial.to_owned()).or_default();
-            let given = words.first().and_then(|word| word.split_once('=')?.1.parse().ok());
-            // One path means that no other input is wanted.
-            if (dial, given) != ("paths", Some(1)) {
-                *words =
-                    vec![format!("--{dial}={}", given.unwrap_or(usual).saturating_mul(1 << depth))];
-            }
-        }
-        flags.into_values().flatten().collect()
+        let deeper = (depth > 0).then(|| format!("--doublings={depth}"));
+        self.target.flags.values().flatten().cloned().chain(deeper).collect()
     }
 }

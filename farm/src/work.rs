@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use forebode_classifier::Part;
+use forebode_evidence::Part;
 use forebode_report::{count, printable};
 
 use crate::combine::{self, list};

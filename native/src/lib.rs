@@ -17,7 +17,7 @@ pub mod reproducer;
 #[non_exhaustive]
 pub enum Error {
     #[error(transparent)]
-    Evidence(#[from] forebode_classifier::Error),
+    Evidence(#[from] forebode_evidence::Error),
     #[error(transparent)]
     Build(#[from] forebode_frontend::Error),
     #[error("the trace cannot be followed natively: {0}")]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use forebode_classifier::report::{FORMAT, VERSION, Verdict};
+use forebode_evidence::report::{FORMAT, VERSION, Verdict};
 use serde::Deserialize;
 
 use crate::Severity;

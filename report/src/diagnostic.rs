@@ -1,10 +1,10 @@
 //! One race or failure, in the style of a rustc diagnostic.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer};
-use forebode_classifier::report::{
+use forebode_evidence::report::{
     Access, Control, Difference, Failure, Flag, Race, Verdict, Violation,
 };
-use forebode_classifier::{Report, Subject};
+use forebode_evidence::{Report, Subject};
 
 use crate::snippet::{self, Mark, own_frame};
 use crate::weak::stale_access;

@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use annotate_snippets::AnnotationKind;
-use forebode_classifier::evidence::{Event, Replay, Trace};
-use forebode_classifier::report::{Difference, Failure, Race, SourceFrame};
-use forebode_classifier::{Model, Report, Subject};
+use forebode_evidence::report::{Difference, Failure, Race, SourceFrame};
+use forebode_evidence::{Event, Model, Replay, Report, Subject, Trace};
 
 use crate::snippet::{self, Mark, own_frame};
 use crate::wording::action;

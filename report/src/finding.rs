@@ -1,7 +1,7 @@
 //! Races and failures under one name, and how they compare with what was known before.
 
-use forebode_classifier::Report;
-use forebode_classifier::report::{Evidence, Failure, Race, Verdict};
+use forebode_evidence::Report;
+use forebode_evidence::report::{Evidence, Failure, Race, Verdict};
 use serde::{Serialize, Serializer};
 
 use crate::snippet::own_frame;

@@ -19,8 +19,8 @@ mod triage;
 mod weak;
 mod wording;
 
-use forebode_classifier::report::{Race, Violation};
-use forebode_classifier::{Report, Subject};
+use forebode_evidence::report::{Race, Violation};
+use forebode_evidence::{Report, Subject};
 
 pub use baseline::Baseline;
 pub use document::{Card, Document};

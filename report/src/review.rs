@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use forebode_classifier::report::Verdict;
-use forebode_classifier::{Report, Subject};
+use forebode_evidence::report::Verdict;
+use forebode_evidence::{Report, Subject};
 use serde::Serialize;
 
 use crate::wording::count;

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use forebode_classifier::report::{SourceFrame, Verdict};
+use forebode_evidence::report::{SourceFrame, Verdict};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Element, Level, Snippet};
-use forebode_classifier::Subject;
-use forebode_classifier::report::SourceFrame;
+use forebode_evidence::Subject;
+use forebode_evidence::report::SourceFrame;
 
 pub(crate) struct Mark<'a> {
     pub frame: Option<&'a SourceFrame>,

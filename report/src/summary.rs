@@ -1,7 +1,7 @@
 //! The table and the totals that end a report.
 
-use forebode_classifier::Report;
-use forebode_classifier::report::{Race, Verdict};
+use forebode_evidence::Report;
+use forebode_evidence::report::{Race, Verdict};
 
 use crate::snippet::own_frame;
 use crate::wording::count;

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use forebode_classifier::report::{Access, Race, Verdict};
+use forebode_evidence::report::{Access, Race, Verdict};
 
 use crate::{Finding, Severity};
 

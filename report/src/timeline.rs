@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use forebode_classifier::Subject;
-use forebode_classifier::evidence::{Event, EventKind, Replay};
-use forebode_classifier::report::escape;
+use forebode_evidence::report::escape;
+use forebode_evidence::{Event, EventKind, Replay, Subject};
 
 use crate::wording::{count, shell_word};
 

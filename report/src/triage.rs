@@ -1,8 +1,8 @@
 //! What the text of a report says about a triaged log.
 
 use annotate_snippets::{Group, Level};
-use forebode_classifier::report::{Fit, Mention, Race, Triaged};
-use forebode_classifier::{Report, Subject};
+use forebode_evidence::report::{Fit, Mention, Race, Triaged};
+use forebode_evidence::{Report, Subject};
 
 use crate::diagnostic::{marks, render};
 use crate::snippet;

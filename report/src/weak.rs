@@ -1,8 +1,10 @@
 //! Weak memory as text: stale accesses, verdicts by model, outcomes and robustness.
 
 use annotate_snippets::{AnnotationKind, Group, Level};
-use forebode_classifier::report::{SourceFrame, StaleAccess, Verdict, Write, escape};
-use forebode_classifier::{Exploration, Explored, Fix, Model, Report, Robust, Subject, Weakness};
+use forebode_evidence::report::{
+    Exploration, Explored, Fix, Robust, SourceFrame, StaleAccess, Verdict, Weakness, Write, escape,
+};
+use forebode_evidence::{Model, Report, Subject};
 
 use crate::diagnostic::{self, render};
 use crate::snippet::{self, Mark, own_frame};

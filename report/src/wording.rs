@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use forebode_classifier::report::{Access, Input, SourceFrame};
+use forebode_evidence::report::{Access, Input, SourceFrame};
 
 /// A longer stack is cut off.
 const MAX_FRAMES: usize = 10;

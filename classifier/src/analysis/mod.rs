@@ -35,8 +35,6 @@ use crate::report::{self, Classified, Report};
 use crate::scenario::{self, Recording, Scenario};
 use crate::{Error, Progress, Relation, Settings, Subject};
 
-pub use part::Part;
-
 /// All that is known of one race.
 #[derive(Default)]
 pub(crate) struct Entry {
@@ -75,7 +73,7 @@ pub(crate) struct Analysis<'a> {
     richest: (usize, Record),
     /// The most that trying all schedules has cost, or `None` if the given input has too many.
     graph_work: Option<u64>,
-    /// The races that another [`Part`] classifies.
+    /// The races that another [`crate::Part`] classifies.
     foreign: BTreeSet<RaceKey>,
     started: Instant,
 }

@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use forebode_detector::Instance;
-use forebode_engine::memory::{Object, Origin};
-use forebode_engine::program::{Op, Site};
+use forebode_engine::memory::Origin;
+use forebode_engine::program::Op;
 use forebode_engine::schedule::FORK_WORK;
 use forebode_engine::trace::Decisions;
-use forebode_engine::{Access, Environment, Machine, Observer, Position, Status, ThreadId};
-use forebode_posix_model::Posix;
+use forebode_engine::{Access, Status, ThreadId};
 
 use super::Experiment;
 use super::hoisting::may_be_hoisted;
 use crate::catalog::RaceKey;
+pub(crate) use crate::evidence::Side;
 use crate::graph::{Step, state_key};
 use crate::lab::{Lab, Run};
 
@@ -88,43 +88,6 @@ pub(super) fn conflicts_among(run: &Run, accesses: &[Access]) -> Vec<Conflict> {
         }
     }
     found
-}
-
-/// One access of a race, with all that a report says of it.
-#[derive(Clone, Debug)]
-pub(crate) struct Side {
-    pub access: Access,
-    /// Where the thread is just before it.
-    pub position: Position,
-    pub stack: Vec<Site>,
-    /// Each lock's name, and where it was taken.
-    pub locks: Vec<(String, Site)>,
-    /// For a library call, the argument that points at the memory.
-    pub argument: Option<usize>,
-    pub object: Option<Object>,
-}
-
-impl Side {
-    /// The thread has paused before `access`.
-    pub fn of<O: Observer>(run: &Machine<Posix, O>, access: Access) -> Side {
-        let thread = access.actor.thread;
-        let object = run.memory().object_at(access.address);
-        let arguments = run.call_arguments(thread);
-        let candidates = (0..arguments.len()).filter(|&index| {
-            object.is_some_and(|object| (object.base..=access.address).contains(&arguments[index]))
-        });
-        let held = run.environment.locks_held(thread).into_iter();
-        Side {
-            access,
-            position: run.position(thread),
-            stack: run.stack(thread),
-            locks: held
-                .map(|lock| (run.name_sync_object(lock.taken_at, lock.address), lock.taken_at))
-                .collect(),
-            argument: candidates.min_by_key(|&index| access.address - arguments[index]),
-            object,
-        }
-    }
 }
 
 pub(super) struct Fork {

@@ -10,6 +10,7 @@ use super::{Failure, Prediction, Race, Report, Stats, Verdict, names};
 use crate::analysis::{Entry, Results};
 use crate::catalog::RaceKey;
 use crate::experiment::{Findings, Harm, Ordering, Side};
+use crate::prediction::Fate;
 use crate::{Error, Subject};
 
 pub(crate) fn build(
@@ -71,8 +72,25 @@ pub(crate) fn build(
         races,
         failures,
         triage: None,
-        prediction: Prediction::of(results),
+        prediction: prediction(results),
         stats: Stats { seconds: started.elapsed().as_secs_f64(), runs, inputs, work },
+    })
+}
+
+fn prediction(results: &Results) -> Option<Prediction> {
+    let (relation, forecast) = results.forecast.as_ref()?;
+    // An experiment may have met what no rehearsal did.
+    let fates = forecast.fates.iter().map(|(race, &fate)| match results.races.contains_key(race) {
+        true => Fate::Confirmed,
+        false => fate,
+    });
+    let count = |wanted| fates.clone().filter(|&fate| fate == wanted).count();
+    Some(Prediction {
+        detector: relation.name().to_owned(),
+        runs: forecast.runs,
+        confirmed: count(Fate::Confirmed),
+        refuted: count(Fate::Refuted),
+        unconfirmed: count(Fate::Unconfirmed),
     })
 }
 

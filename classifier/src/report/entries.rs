@@ -162,7 +162,13 @@ impl Builder<'_> {
         }
         race.evidence = Some(evidence);
         let shown = harm.violation.map_or(Order::Alternate, |(_, order)| order);
-        race.stale_accesses = StaleAccess::all_in_pair(self.subject.program(), &harm.pair, shown);
+        let Pair { sides, records, .. } = &harm.pair;
+        race.stale_accesses = StaleAccess::all_in_pair(
+            self.subject.program(),
+            sides,
+            &records[1],
+            &records[shown as usize],
+        );
         race.input = self.input(&primary.1, &harm.pair.records[0]);
         race.control = Some(match harm.basis {
             Basis::Twin => Control::Twin,

@@ -10,12 +10,12 @@ use forebode_engine::{Actor, Machine, Observer, SyncEvent};
 use forebode_posix_model::Posix;
 use forebode_smcm::Strengthening;
 
+use super::Run;
 use super::search::stride;
-use super::{Fix, Run, Weakness};
 use crate::catalog::RaceKey;
 use crate::experiment::Side;
 use crate::lab::{Record, natural};
-use crate::report::{self, StaleAccess, Violation, names};
+use crate::report::{self, Fix, StaleAccess, Violation, Weakness, names};
 use crate::{Error, Subject};
 
 /// Takes the run to its end, and replays it from its file.

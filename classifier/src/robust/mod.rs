@@ -18,9 +18,7 @@ use forebode_detector::Robustness;
 use forebode_engine::Machine;
 use forebode_posix_model::{Posix, World};
 
-pub use report::{Fix, Robust, Weakness};
-
-use crate::{Error, Model, Settings, Subject};
+use crate::{Error, Model, Robust, Settings, Subject};
 
 type Run = Machine<Posix, Robustness>;
 

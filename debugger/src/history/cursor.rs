@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use forebode_classifier::evidence::Playback;
 use forebode_engine::memory::{Memory, Object};
 use forebode_engine::program::Site;
 use forebode_engine::trace::Replayer;
 use forebode_engine::{
     Access, Actor, Machine, Observer, Pause, Program, Release, SyncEvent, ThreadId, Watch,
 };
+use forebode_evidence::Playback;
 use forebode_posix_model::Posix;
 
 use crate::Run;

@@ -12,9 +12,9 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
-use forebode_classifier::evidence::Playback;
 use forebode_engine::program::FileId;
 use forebode_engine::{Ending, Status, Stream, ThreadId};
+use forebode_evidence::Playback;
 
 use crate::history::{Direction, History, Moment, Outcome, Time};
 use crate::lines::{Line, Lines};

@@ -4,10 +4,10 @@
 use std::cell::Cell;
 
 use anyhow::{Result, ensure};
-use forebode_classifier::evidence::Playback;
 use forebode_engine::program::declarations::Kind;
 use forebode_engine::program::{Op, Site};
 use forebode_engine::{Ending, Status, ThreadId};
+use forebode_evidence::Playback;
 
 use super::{Session, Sighting};
 use crate::history::{Chapter, Direction, Moment, Outcome, Time};

@@ -5,8 +5,8 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use forebode_classifier::Report;
-use forebode_classifier::report::{Access, Verdict};
+use forebode_evidence::Report;
+use forebode_evidence::report::{Access, Verdict};
 
 /// The worst verdict for each tag.
 pub type Labels = BTreeMap<String, Verdict>;

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, bail, ensure};
 use clap::{Arg, ArgAction, Command};
-use forebode_classifier::Ignored;
 use toml::Value;
 
 use super::{OWN_KEYS, one_or_many, words};
@@ -59,7 +58,8 @@ impl Flags {
         for value in words(values)? {
             let word = format!("{spelling}={value}");
             self.judge([&word])?;
-            judge_what_clap_does_not(key, &value)?;
+            let is_pair = ["env", "client"].contains(&key);
+            ensure!(!is_pair || value.contains('='), "`{value}` has no `=`");
             own.push(word);
         }
         Ok(())
@@ -81,14 +81,5 @@ impl Flags {
             Some((_, known)) => format!("there is no such setting; is `{known}` meant?"),
             None => "there is no such setting".to_owned(),
         }
-    }
-}
-
-fn judge_what_clap_does_not(key: &str, value: &str) -> anyhow::Result<()> {
-    match key {
-        "ignore_output" => Ignored::default().add_channel(value).map_err(|cause| anyhow!(cause)),
-        "ignore_pattern" => Ignored::default().add_pattern(value).map_err(|cause| anyhow!(cause)),
-        "env" | "client" if !value.contains('=') => bail!("`{value}` has no `=`"),
-        _ => Ok(()),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use forebode_classifier::report::Verdict;
+use forebode_evidence::report::Verdict;
 use forebode_report::{Change, Severity};
 use serde::Serialize;
 

@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use forebode_classifier::Report;
-use forebode_classifier::report::Verdict;
+use forebode_evidence::Report;
+use forebode_evidence::report::Verdict;
 use forebode_report::{Change, Finding, Severity, Suppressions};
 use serde_json::Value;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use forebode_classifier::Subject;
+use forebode_evidence::Subject;
 use forebode_report::{Card, Change, Document, Finding, count, pretty_json, printable, table};
 use serde_json::{Value, json};
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, bail};
-use forebode_classifier::Report;
+use forebode_evidence::Report;
 use rustix::process::Signal;
 use serde::Deserialize;
 use serde_json::Value;

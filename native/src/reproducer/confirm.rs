@@ -7,9 +7,8 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use forebode_classifier::Subject;
-use forebode_classifier::evidence::Trace;
-use forebode_classifier::report::{Evidence, NativeRun, Report};
+use forebode_evidence::report::{Evidence, NativeRun, Report};
+use forebode_evidence::{Subject, Trace};
 use rustc_hash::FxHashMap;
 use wait_timeout::ChildExt;
 

@@ -11,9 +11,8 @@ mod record;
 
 use std::path::Path;
 
-use forebode_classifier::Subject;
-use forebode_classifier::evidence::{Playback, Trace};
 use forebode_engine::{Ending, Stream, ViolationKind};
+use forebode_evidence::{Playback, Subject, Trace};
 use forebode_frontend::executable::{self, Executable};
 
 use crate::Error;

@@ -1,7 +1,7 @@
 //! One finding: its source, its stacks, and its two orders side by side.
 
-use forebode_classifier::evidence::EventKind;
-use forebode_classifier::report::{Difference, SourceFrame};
+use forebode_evidence::EventKind;
+use forebode_evidence::report::{Difference, SourceFrame};
 use maud::{Markup, html};
 
 use crate::document::{Excerpt, Place, Run};

@@ -14,11 +14,11 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use forebode_classifier::evidence::Playback;
 use forebode_engine::consistency::Deviation;
 use forebode_engine::memory::Memory;
 use forebode_engine::trace::Replayer;
 use forebode_engine::{Access, Continuation, Machine, Position, Program, Stream, ThreadId, Watch};
+use forebode_evidence::Playback;
 use rustc_hash::FxHashMap;
 
 use super::plan::{Op, Plan, Twin};
@@ -85,7 +85,7 @@ pub fn record(playback: &Playback) -> Result<Plan, Error> {
     let mut run = Machine::new(program.clone(), environment, Tap(recorder.clone()));
 
     let mut replayer = Replayer::new(&playback.decisions, &mut run);
-    let diverged = forebode_classifier::Error::from;
+    let diverged = forebode_evidence::Error::from;
     while let Some(thread) = replayer.next_thread(&run).map_err(diverged)? {
         record_move(&mut run, thread, |run| replayer.advance(run, Watch::Nothing))
             .map_err(diverged)?;

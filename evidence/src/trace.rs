@@ -13,13 +13,11 @@ use forebode_posix_model::{Files, HostEntry, Posix, World};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::aftermath::Aftermath;
-use super::stored::{StoredClient, StoredLine, StoredMark};
-use super::subject::{bitcode_name, hash_of};
-use super::text::Text;
-use super::{Subject, failed, folder_of, write_file};
-use crate::lab::Record;
-use crate::{Error, Model};
+use crate::file::{failed, folder_of, write_file};
+use crate::stored::{StoredClient, StoredLine, StoredMark};
+use crate::subject::{bitcode_name, hash_of};
+use crate::text::Text;
+use crate::{Aftermath, Error, Model, Record, Subject};
 
 const FORMAT: &str = "forebode-trace";
 /// Only a trace that has deviations needs the second, and so only that is refused by older readers.
@@ -28,14 +26,14 @@ const VERSION: u32 = 2;
 const MAX_CLIENTS: usize = 1 << 16;
 
 /// A run that nothing observes.
-pub(crate) type Plain = Machine<Posix, ()>;
+pub type Plain = Machine<Posix, ()>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Trace {
     format: String,
     version: u32,
     /// The SHA-256 of the linked bitcode.
-    pub(super) program: String,
+    pub(crate) program: String,
     arguments: Vec<Text>,
     environment: Vec<Text>,
     stdin: Text,
@@ -50,7 +48,7 @@ pub struct Trace {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     listings: BTreeMap<String, Vec<String>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) race: Option<[Poised; 2]>,
+    pub(crate) race: Option<[Poised; 2]>,
     ending: RecordedEnding,
     schedule: Vec<Segment>,
     choices: Vec<u32>,
@@ -60,12 +58,12 @@ pub struct Trace {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     memory_model: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(super) deviations: Vec<Deviation>,
+    pub(crate) deviations: Vec<Deviation>,
 }
 
 /// Where a thread is just before its racing access, and which bytes that touches.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Poised {
+pub struct Poised {
     pub thread: ThreadId,
     #[serde(flatten)]
     pub position: Position,
@@ -75,7 +73,7 @@ pub(crate) struct Poised {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
-pub(super) enum RecordedEnding {
+pub(crate) enum RecordedEnding {
     /// `output` is a SHA-256 over the streams and the written files.
     Exit {
         status: u8,
@@ -91,7 +89,7 @@ pub(super) enum RecordedEnding {
 }
 
 impl RecordedEnding {
-    pub(super) fn of<O: Observer>(run: &Machine<Posix, O>) -> RecordedEnding {
+    pub(crate) fn of<O: Observer>(run: &Machine<Posix, O>) -> RecordedEnding {
         match run.ending() {
             Some(&Ending::Exit(status)) => {
                 let mut hasher = Sha256::new();
@@ -129,7 +127,7 @@ impl std::fmt::Display for RecordedEnding {
 }
 
 /// Replays `decisions`, showing `before_move` each move that pauses where `watch` says.
-pub(super) fn rerun(
+pub(crate) fn rerun(
     subject: &Subject,
     world: Arc<World>,
     decisions: &Decisions,
@@ -154,7 +152,8 @@ pub(super) fn rerun(
 
 impl Trace {
     /// Makes the run again, unless the record says what it read and how it ends.
-    pub(crate) fn record(
+    #[doc(hidden)]
+    pub fn record(
         subject: &Subject,
         record: &Record,
         race: Option<[Poised; 2]>,
@@ -269,7 +268,8 @@ impl Trace {
         world
     }
 
-    pub(crate) fn decisions(&self) -> Decisions {
+    #[doc(hidden)]
+    pub fn decisions(&self) -> Decisions {
         Decisions {
             schedule: self.schedule.clone(),
             choices: self.choices.clone(),
@@ -281,13 +281,15 @@ impl Trace {
     }
 
     /// Fails if the run may not be one that `model` allows.
-    pub(crate) fn check_model(&self, model: Model) -> Result<(), Error> {
+    #[doc(hidden)]
+    pub fn check_model(&self, model: Model) -> Result<(), Error> {
         let other = self.memory_model.clone().filter(|own| own != model.name());
         other.map_or(Ok(()), |other| Err(Error::OtherModel(other)))
     }
 
     /// Replays the trace from nothing but itself, and fails unless it ends as recorded.
-    pub(crate) fn follow(
+    #[doc(hidden)]
+    pub fn follow(
         &self,
         subject: &Subject,
         watch: Watch<'_>,

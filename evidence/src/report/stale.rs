@@ -6,15 +6,13 @@ use forebode_engine::number::sign_extend;
 use serde::{Deserialize, Serialize};
 
 use super::SourceFrame;
-use crate::experiment::{Order, Pair};
-use crate::lab::Record;
+use crate::{Record, Side};
 
 /// A run may have many, and the last are the likeliest to matter. Its trace has them all.
 const MAX_LISTED: usize = 6;
 
 /// An access that came before a write which had been made already.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct StaleAccess {
     /// `read`, `write` or `update`.
     pub kind: String,
@@ -32,14 +30,14 @@ pub struct StaleAccess {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Write {
     pub thread: u32,
     pub at: Option<SourceFrame>,
 }
 
 impl StaleAccess {
-    pub(crate) fn of(program: &Program, deviation: &Deviation) -> StaleAccess {
+    #[doc(hidden)]
+    pub fn of(program: &Program, deviation: &Deviation) -> StaleAccess {
         let frame = |site| program.source_frame(site);
         let write = |id: WriteId| Write { thread: id.thread.0, at: id.site.map(frame) };
         let kind = match (deviation.value, deviation.overtaken) {
@@ -60,17 +58,24 @@ impl StaleAccess {
     }
 
     /// The last for each pair of places, in the order of the run.
-    pub(crate) fn all_in(program: &Program, record: &Record) -> Vec<StaleAccess> {
+    #[doc(hidden)]
+    pub fn all_in(program: &Program, record: &Record) -> Vec<StaleAccess> {
         listed(program, None, record)
     }
 
-    /// The one that the pair was forked at, if any, and then those of the run in this `order`.
-    pub(super) fn all_in_pair(program: &Program, pair: &Pair, order: Order) -> Vec<StaleAccess> {
-        let [write, access] = pair.sides.each_ref().map(|side| side.access.actor);
-        let racing = pair.records[1].decisions.deviations.iter().find(|own| {
+    /// The one that a race's `alternate` run was forked at, if any, and then those of `shown`.
+    #[doc(hidden)]
+    pub fn all_in_pair(
+        program: &Program,
+        sides: &[Side; 2],
+        alternate: &Record,
+        shown: &Record,
+    ) -> Vec<StaleAccess> {
+        let [write, access] = sides.each_ref().map(|side| side.access.actor);
+        let racing = alternate.decisions.deviations.iter().find(|own| {
             (own.thread, own.step) == (access.thread, access.step) && own.missed.is_by(write)
         });
-        listed(program, racing, &pair.records[order as usize])
+        listed(program, racing, shown)
     }
 }
 

@@ -9,8 +9,8 @@ use forebode_engine::program::SourceFile;
 use md5::Md5;
 use sha2::{Digest, Sha256};
 
-use super::{failed, write_file};
 use crate::Error;
+use crate::file::{failed, write_file};
 
 const SOURCES_EXTENSION: &str = "sources.json";
 
@@ -22,11 +22,11 @@ pub struct Subject {
     sources: BTreeMap<String, String>,
 }
 
-pub(super) fn hash_of(bytes: &[u8]) -> String {
+pub(crate) fn hash_of(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-pub(super) fn bitcode_name(hash: &str) -> String {
+pub(crate) fn bitcode_name(hash: &str) -> String {
     format!(
         "forebode-program-{}.bc",
         hash.chars().filter(char::is_ascii_hexdigit).take(16).collect::<String>()
@@ -65,7 +65,7 @@ impl Subject {
         }
     }
 
-    /// For a program that was loaded from [`super::Trace::find_bitcode`]. It has the saved sources.
+    /// For a program that was loaded from [`crate::Trace::find_bitcode`]. It has the saved sources.
     pub fn saved(program: Program, path: &Path) -> Result<Subject, Error> {
         let bitcode = std::fs::read(path).map_err(failed("read", path))?;
         let sources = std::fs::read(path.with_extension(SOURCES_EXTENSION)).ok();

@@ -6,10 +6,9 @@ use forebode_posix_model::World;
 use serde::{Deserialize, Serialize};
 
 use super::escape;
-use crate::evidence::Plain;
+use crate::Plain;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Input {
     /// With escapes, and without the program's name.
     pub arguments: Vec<String>,
@@ -31,7 +30,6 @@ pub struct Input {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct ClientInput {
     /// From 1, in the order of the `--client` flags.
     pub client: usize,
@@ -39,7 +37,6 @@ pub struct ClientInput {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct NamedInput {
     pub name: String,
     pub value: String,
@@ -47,7 +44,8 @@ pub struct NamedInput {
 
 impl Input {
     /// That of a run in `world`, or `None` if it is the `given` one.
-    pub(super) fn of(run: &Plain, world: &World, given: &World) -> Option<Input> {
+    #[doc(hidden)]
+    pub fn of(run: &Plain, world: &World, given: &World) -> Option<Input> {
         let clients =
             (1..).zip(&world.clients).filter(|(number, own)| **own != given.clients[number - 1]);
         let variables = world.environment.iter().filter(|entry| !given.environment.contains(entry));

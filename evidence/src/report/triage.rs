@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::Verdict;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Triage {
     /// How many entries of the log report races, duplicates included.
     pub race_entries: usize,
@@ -19,7 +18,6 @@ pub struct Triage {
 
 /// How one race stands to the log.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Triaged {
     pub mentions: Vec<Mention>,
     /// Whether a run had the race.
@@ -40,7 +38,6 @@ pub struct Triaged {
 
 /// Where an entry starts.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Mention {
     pub log: String,
     pub line: usize,

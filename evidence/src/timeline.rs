@@ -3,19 +3,17 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use forebode_detector::Detector;
 use forebode_engine::consistency::Deviation;
 use forebode_engine::number::sign_extend;
 use forebode_engine::program::{Op, SourceFrame};
 use forebode_engine::trace::Replayer;
-use forebode_engine::{Access, Ending, SiteSet, Stream, Stride, ThreadId, Watch};
+use forebode_engine::{Access, Ending, Machine, SiteSet, Stream, Stride, ThreadId, Watch};
+use forebode_posix_model::{Client, Posix};
 
-use forebode_posix_model::Client;
-
-use super::{Plain, Subject, Trace};
-use crate::Error;
-use crate::experiment::Side;
-use crate::report::{Violation, names};
-use crate::scenario;
+use crate::report::Violation;
+use crate::{Error, Side, variable};
+use crate::{Plain, Subject, Trace};
 
 /// How many events are kept before the race, after it, and before the end.
 const CONTEXT: usize = 12;
@@ -47,7 +45,6 @@ pub struct Event {
     pub is_stale: bool,
 }
 
-#[non_exhaustive]
 pub enum EventKind {
     /// `value` is given for accesses of at most 8 bytes.
     Access {
@@ -104,8 +101,9 @@ impl Trace {
     }
 
     fn racing_sites(&self, subject: &Subject) -> Result<SiteSet, Error> {
+        let (program, world) = (subject.program(), Arc::new(self.world()));
         let mut run =
-            scenario::start(subject.program(), Arc::new(self.world()), &crate::Settings::default());
+            Machine::new(program.clone(), Posix::new(program, world), Detector::default());
         let decisions = self.decisions();
         Replayer::new(&decisions, &mut run).finish(&mut run)?;
         let mut sites = SiteSet::default();
@@ -195,7 +193,7 @@ impl Moment {
         let kind = match access {
             _ if run.fault(thread).is_some() => EventKind::Failure,
             Some(access) => {
-                let variable = names::variable(&program, &[&Side::of(&run, access)]);
+                let variable = variable(&program, &[&Side::of(&run, access)]);
                 if access.kind.writes() {
                     let stride = Stride { fuel: 0, ..Stride::new(Watch::Everything) };
                     run.run(thread.into(), &stride);

@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct NativeRun {
     /// Whether each of its traces ended natively as recorded.
     pub confirmed: bool,

@@ -1,12 +1,10 @@
 //! What an analysis found. Serialised, this is the JSON report that `docs/formats.md` describes.
 
-mod build;
-mod difference;
-mod entries;
+mod exploration;
 mod input;
-pub(crate) mod names;
 mod native;
 mod prediction;
+mod robust;
 mod stale;
 mod triage;
 
@@ -19,11 +17,13 @@ use forebode_engine::{Ending, Machine, Observer};
 use forebode_posix_model::Posix;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use build::{build, sides_of, sort};
-pub(crate) use entries::{Classified, access, poised, save};
+#[doc(hidden)]
+pub use exploration::{Exploration, Explored};
 pub use input::{ClientInput, Input, NamedInput};
 pub use native::NativeRun;
 pub use prediction::Prediction;
+#[doc(hidden)]
+pub use robust::{Fix, Robust, Weakness};
 pub use stale::{StaleAccess, Write};
 pub use triage::{Fit, Mention, Triage, Triaged};
 
@@ -33,7 +33,6 @@ pub const FORMAT: &str = "forebode-report";
 pub const VERSION: u32 = 1;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Report {
     pub format: String,
     pub version: u32,
@@ -92,7 +91,6 @@ impl Verdict {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Race {
     pub id: String,
     pub variable: String,
@@ -145,7 +143,6 @@ pub struct Race {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Access {
     /// `read` or `write`.
     pub kind: String,
@@ -163,14 +160,12 @@ pub struct Access {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Lock {
     pub name: String,
     pub taken_at: SourceFrame,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Violation {
     pub kind: ViolationKind,
     pub detail: String,
@@ -194,7 +189,6 @@ impl Violation {
 
 /// The first place where two runs' outputs differ.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Difference {
     /// `stdout`, `stderr`, `exit status`, `client` and its number, or `file` and its path.
     pub stream: String,
@@ -218,7 +212,6 @@ pub enum Control {
 
 /// What a harmless verdict covers.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Bounds {
     pub inputs: usize,
     /// Whether every schedule was tried for each of them.
@@ -226,7 +219,6 @@ pub struct Bounds {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Flag {
     pub variable: String,
     pub read_at: SourceFrame,
@@ -234,7 +226,6 @@ pub struct Flag {
 
 /// What keeps the accesses of a single-ordering race apart.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct OrderedBy {
     pub variable: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -243,7 +234,6 @@ pub struct OrderedBy {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Evidence {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub primary: Option<PathBuf>,
@@ -254,7 +244,6 @@ pub struct Evidence {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Failure {
     pub id: String,
     pub violation: Violation,
@@ -273,7 +262,6 @@ pub struct Failure {
 
 /// The only part that can differ between two analyses with the same seed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Stats {
     pub seconds: f64,
     pub runs: u64,

@@ -3,11 +3,11 @@
 use forebode_posix_model::{Client, ClientError, Mark, SourceLine};
 use serde::{Deserialize, Serialize};
 
-use super::text::Text;
+use crate::text::Text;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(into = "Encoded", try_from = "Encoded")]
-pub(super) struct StoredClient(pub Client);
+pub(crate) struct StoredClient(pub Client);
 
 #[derive(Serialize, Deserialize)]
 struct Encoded {
@@ -40,7 +40,7 @@ impl TryFrom<Encoded> for StoredClient {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct StoredMark {
+pub(crate) struct StoredMark {
     name: String,
     owner: u32,
     turn: u32,
@@ -62,7 +62,7 @@ impl From<StoredMark> for Mark {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
-pub(super) struct StoredLine(pub SourceLine);
+pub(crate) struct StoredLine(pub SourceLine);
 
 impl From<StoredLine> for String {
     fn from(line: StoredLine) -> String {

@@ -5,8 +5,8 @@ use std::ops::Range;
 use forebode_engine::trace::Decisions;
 use forebode_engine::{Position, ThreadId, Watch};
 
-use super::{Plain, Poised, Subject, Trace};
 use crate::Error;
+use crate::{Plain, Poised, Subject, Trace};
 
 pub struct Playback {
     /// A `Replayer` of `decisions` takes the one to the other.

@@ -1,0 +1,12 @@
+//! What an analysis found. Serialised, this is the JSON report that `docs/formats.md` describes.
+//!
+//! The types are those of `forebode-evidence`. The code here makes them from an analysis.
+
+mod build;
+mod difference;
+mod entries;
+pub(crate) mod names;
+
+pub(crate) use build::{build, sides_of, sort};
+pub(crate) use entries::{Classified, access, poised, save};
+pub use forebode_evidence::report::*;

@@ -1,0 +1,90 @@
+//! One access of a race, and what the source calls its memory.
+
+use forebode_engine::memory::layout::PAGE_SIZE;
+use forebode_engine::memory::{Object, Origin};
+use forebode_engine::program::{Op, Site};
+use forebode_engine::{Access, Environment, Machine, Observer, Position, Program};
+use forebode_posix_model::Posix;
+
+/// One access of a race, with all that a report says of it.
+#[derive(Clone, Debug)]
+pub struct Side {
+    pub access: Access,
+    /// Where the thread is just before it.
+    pub position: Position,
+    pub stack: Vec<Site>,
+    /// Each lock's name, and where it was taken.
+    pub locks: Vec<(String, Site)>,
+    /// For a library call, the argument that points at the memory.
+    pub argument: Option<usize>,
+    pub object: Option<Object>,
+}
+
+impl Side {
+    /// The thread has paused before `access`.
+    pub fn of<O: Observer>(run: &Machine<Posix, O>, access: Access) -> Side {
+        let thread = access.actor.thread;
+        let object = run.memory().object_at(access.address);
+        let arguments = run.call_arguments(thread);
+        let candidates = (0..arguments.len()).filter(|&index| {
+            object.is_some_and(|object| (object.base..=access.address).contains(&arguments[index]))
+        });
+        let held = run.environment.locks_held(thread).into_iter();
+        Side {
+            access,
+            position: run.position(thread),
+            stack: run.stack(thread),
+            locks: held
+                .map(|lock| (run.name_sync_object(lock.taken_at, lock.address), lock.taken_at))
+                .collect(),
+            argument: candidates.min_by_key(|&index| access.address - arguments[index]),
+            object,
+        }
+    }
+}
+
+/// The name of the memory that these accesses have in common.
+pub fn variable(program: &Program, sides: &[&Side]) -> String {
+    let mut narrowest_first = sides.to_vec();
+    narrowest_first.sort_by_key(|side| {
+        (side.argument.is_some(), side.access.size, !side.access.kind.writes())
+    });
+    let located = narrowest_first.iter().find_map(|side| Some((side, side.object?)));
+    let Some((narrowest, object)) = located else { return "memory".to_owned() };
+    // A library call touches whole buffers, however few bytes it needs this time.
+    let size_of = |side: &Side| {
+        if side.argument.is_some() { side.access.size.max(2) } else { side.access.size }
+    };
+    let (offset, size) = (narrowest.access.address - object.base, size_of(narrowest));
+    let expression = narrowest_first.iter().find_map(|side| {
+        let size =
+            if program.library_call(side.access.actor.site).is_some_and(|name| name == "free") {
+                object.size
+            } else {
+                size_of(side)
+            };
+        program.describe_access(side.access.actor.site, side.argument.unwrap_or(0), size)
+    });
+    let is_hidden_in_call = |side: &&Side| {
+        side.argument.is_none() && matches!(program.op(side.access.actor.site), Op::Call(_))
+    };
+    match object.origin {
+        Origin::Global(id) => {
+            // The expression has the names of indices, but may go through any pointer.
+            let exact = program.describe_global(id, offset, size);
+            expression
+                .filter(|text| without_indices(text) == without_indices(&exact))
+                .unwrap_or(exact)
+        }
+        Origin::Stack(site) => (program.describe_local(site, offset, size).or(expression))
+            .unwrap_or_else(|| object.describe(program)),
+        // The library's own state is none of a call's arguments.
+        Origin::Library if sides.iter().all(is_hidden_in_call) => object.describe(program),
+        Origin::Descriptors => format!("descriptor {}", offset / PAGE_SIZE),
+        _ => expression.unwrap_or_else(|| object.describe(program)),
+    }
+}
+
+fn without_indices(name: &str) -> String {
+    name.split('[').filter_map(|part| part.rsplit(']').next()).collect()
+}

@@ -1,28 +1,50 @@
 //! A slice of `eval/run oracle`: the verdicts on random programs must match an enumeration's.
 
-use forebode_oracle::{Checker, Mode, Tally, run_trials};
+use forebode_oracle::{Case, Checker, Kind, Mode, Tally, run_trials};
+
+use crate::common::Scratch;
 
 fn checker(mode: Mode) -> Checker {
     Checker { forebode: env!("CARGO_BIN_EXE_forebode").into(), mode }
 }
 
-fn assert_targets_are_met(mode: Mode) {
+fn assert_targets_are_met(mode: Mode, kind: Kind, programs: u64) {
     let checker = checker(mode);
-    let trials = run_trials(&checker, 1..61, || ()).unwrap();
-    let tally = Tally::new(mode, trials.iter().flat_map(|trial| &trial.comparisons).copied());
-    let disputed = trials.iter().filter(|trial| trial.disagreements().next().is_some());
+    let trials = run_trials(&checker, kind, 1..programs + 1, || ()).unwrap();
+    let tally = Tally::new(mode, kind, &trials);
+    let disputed = trials.iter().filter(|trial| trial.disputes().next().is_some());
     let listings: Vec<String> = disputed.map(|trial| trial.listing(&checker)).collect();
     assert!(tally.meets_targets(), "{}\n{tally}", listings.join("\n"));
 }
 
 #[test]
 fn verdicts_match_the_oracle() {
-    assert_targets_are_met(Mode::Default);
+    assert_targets_are_met(Mode::Default, Kind::Basic, 60);
 }
 
 #[test]
 fn sampled_verdicts_match_the_oracle() {
-    assert_targets_are_met(Mode::NoEnumeration);
+    assert_targets_are_met(Mode::NoEnumeration, Kind::Basic, 60);
+}
+
+#[test]
+#[ignore = "the search does not yet meet the targets on long programs"]
+fn verdicts_on_long_programs_match_the_oracle() {
+    assert_targets_are_met(Mode::Default, Kind::Long(10_000_000), 20);
+}
+
+#[test]
+fn long_programs_are_about_as_long_as_is_asked_for() {
+    let cases = (1..).map(|seed| Case::of_seed(seed, Kind::Long(10_000_000)));
+    for case in cases.filter(|case| case.truth.given_input_violations.is_empty()).take(10) {
+        let (scratch, input) = (Scratch::new(), case.program.given_input);
+        scratch.write("program.c", case.source.text());
+        for (limit, is_met) in [(9_900_000, true), (20_000_000, false)] {
+            let run =
+                scratch.forebode(&format!("run --max-instructions {limit} program.c -- {input}"));
+            assert_eq!(run.status, if is_met { 3 } else { 0 }, "{limit}:\n{}", case.source.text());
+        }
+    }
 }
 
 #[test]
@@ -36,7 +58,7 @@ fn hard_programs_match_the_oracle() {
         (954, "another input matters in one rare schedule"),
         (3919, "a twin only puts its failure off"),
     ] {
-        let trial = run_trials(&checker, seed..seed + 1, || ()).unwrap().remove(0);
+        let trial = run_trials(&checker, Kind::Basic, seed..seed + 1, || ()).unwrap().remove(0);
         assert_eq!(trial.disagreements().count(), 0, "{difficulty}:\n{}", trial.listing(&checker));
     }
 }

@@ -1,5 +1,6 @@
-//! Runs `forebode check` as a user would, and reads the races from its JSON report.
+//! Runs `forebode check` as a user would, and reads its JSON report.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
@@ -34,8 +35,23 @@ pub struct Reported {
     pub root: Option<Pair<usize>>,
 }
 
+/// A violation, as closely as the oracle and a report can be held to agree on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fault {
+    AtLine(usize),
+    /// A deadlock or an endless loop, anywhere.
+    Hang,
+}
+
+pub struct Findings {
+    pub races: Vec<Reported>,
+    /// Under a race or under `failures`.
+    pub faults: BTreeSet<Fault>,
+    pub seconds: f64,
+}
+
 impl Checker {
-    pub fn races(&self, source: &Source, input: i32) -> anyhow::Result<Vec<Reported>> {
+    pub fn check(&self, source: &Source, input: i32) -> anyhow::Result<Findings> {
         let folder = tempfile::tempdir()?;
         std::fs::write(folder.path().join("program.c"), source.text())?;
         let output = Command::new(std::path::absolute(&self.forebode)?)
@@ -56,6 +72,24 @@ impl Checker {
 #[derive(Deserialize)]
 struct Report {
     races: Vec<Race>,
+    failures: Vec<Failure>,
+    stats: Stats,
+}
+
+#[derive(Deserialize)]
+struct Stats {
+    seconds: f64,
+}
+
+#[derive(Deserialize)]
+struct Failure {
+    violation: Violation,
+}
+
+#[derive(Deserialize)]
+struct Violation {
+    kind: String,
+    stack: Vec<Frame>,
 }
 
 #[derive(Deserialize)]
@@ -64,6 +98,9 @@ struct Race {
     verdict: String,
     accesses: [Access; 2],
     depends_on: Option<String>,
+    violation: Option<Violation>,
+    #[serde(default)]
+    other_violations: Vec<Failure>,
 }
 
 #[derive(Deserialize)]
@@ -76,16 +113,38 @@ struct Frame {
     line: Option<usize>,
 }
 
-fn read_report(json: &[u8]) -> anyhow::Result<Vec<Reported>> {
+/// A stack without a line gets 0, where the oracle knows no statement.
+fn line_of(stack: &[Frame]) -> usize {
+    stack.first().and_then(|frame| frame.line).unwrap_or(0)
+}
+
+fn read_report(json: &[u8]) -> anyhow::Result<Findings> {
     let report: Report = serde_json::from_slice(json)?;
     let reported = |race: &Race| {
         let root = race.depends_on.is_some().then(|| report.root_of(race)).transpose()?;
         Ok(Reported { lines: race.lines(), verdict: race.class()?, root: root.map(Race::lines) })
     };
-    report.races.iter().map(reported).collect()
+    let races = report.races.iter().map(reported).collect::<anyhow::Result<_>>()?;
+    let faults = report.violations().map(Violation::fault).collect();
+    Ok(Findings { races, faults, seconds: report.stats.seconds })
+}
+
+impl Violation {
+    fn fault(&self) -> Fault {
+        match self.kind.as_str() {
+            "deadlock" | "endless-loop" => Fault::Hang,
+            _ => Fault::AtLine(line_of(&self.stack)),
+        }
+    }
 }
 
 impl Report {
+    fn violations(&self) -> impl Iterator<Item = &Violation> {
+        let others = self.races.iter().flat_map(|race| &race.other_violations);
+        let failures = others.chain(&self.failures).map(|failure| &failure.violation);
+        self.races.iter().filter_map(|race| race.violation.as_ref()).chain(failures)
+    }
+
     fn root_of<'r>(&'r self, mut race: &'r Race) -> anyhow::Result<&'r Race> {
         for _ in &self.races {
             let Some(id) = &race.depends_on else { return Ok(race) };
@@ -97,10 +156,8 @@ impl Report {
 }
 
 impl Race {
-    /// An access without a line gets 0, where the oracle knows no race.
     fn lines(&self) -> Pair<usize> {
-        let line = |access: &Access| access.stack.first().and_then(|frame| frame.line).unwrap_or(0);
-        Pair::new(line(&self.accesses[0]), line(&self.accesses[1]))
+        Pair::new(line_of(&self.accesses[0].stack), line_of(&self.accesses[1].stack))
     }
 
     fn class(&self) -> anyhow::Result<Option<Class>> {
@@ -124,7 +181,25 @@ mod tests {
     }
 
     fn read(races: &[Value]) -> anyhow::Result<Vec<Reported>> {
-        read_report(json!({"races": races}).to_string().as_bytes())
+        Ok(read_with(races, &[])?.races)
+    }
+
+    fn read_with(races: &[Value], failures: &[Value]) -> anyhow::Result<Findings> {
+        let report = json!({"races": races, "failures": failures, "stats": {"seconds": 1}});
+        read_report(report.to_string().as_bytes())
+    }
+
+    #[test]
+    fn a_violation_counts_wherever_the_report_has_it() {
+        let violation = |kind, line| json!({"kind": kind, "stack": [{"line": line}]});
+        let mut racy = race("a", [1, 2], None);
+        racy["violation"] = violation("double-free", 3);
+        racy["other_violations"] = json!([{"violation": violation("use-after-free", 4)}]);
+        let findings = read_with(&[racy], &[json!({"violation": violation("deadlock", 5)})]);
+        assert_eq!(
+            findings.unwrap().faults,
+            [Fault::AtLine(3), Fault::AtLine(4), Fault::Hang].into()
+        );
     }
 
     #[test]

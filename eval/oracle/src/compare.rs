@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::check::Reported;
-use crate::enumerate::{Class, Pair, Truth};
+use crate::enumerate::{Class, Pair, Races, Truth};
 use crate::source::Source;
 
 /// What `check` said of a race.
@@ -37,6 +37,8 @@ pub enum Disagreement {
     Unreported,
     /// A known limit: `check` tries no other input if the given one shows no race.
     HiddenByInput,
+    /// A known limit: the race only decides in which loop a run spins for ever.
+    PlaceOfLoop,
     Unclassified,
     WrongHarm,
     WrongHarmlessness,
@@ -50,6 +52,7 @@ impl Disagreement {
             Self::Miss => "miss",
             Self::Unreported => "unreported",
             Self::HiddenByInput => "hidden by the input",
+            Self::PlaceOfLoop => "place of an endless loop",
             Self::Unclassified => "unclassified",
             Self::WrongHarm => "wrong harmful class",
             Self::WrongHarmlessness => "wrong harmless class",
@@ -76,30 +79,43 @@ impl fmt::Display for Comparison {
     }
 }
 
+type Classes = BTreeMap<Pair<usize>, Class>;
+
 pub fn compare(truth: &Truth, source: &Source, report: &[Reported]) -> Vec<Comparison> {
     let lines_of =
         |&Pair(one, other): &Pair<_>| Pair::new(source.line_of(one), source.line_of(other));
-    let classes = truth.races.iter().map(|(sites, class)| (lines_of(sites), *class)).collect();
-    compare_lines(&classes, truth.given_input_races, report)
+    let by_lines =
+        |races: &Races| races.iter().map(|(sites, class)| (lines_of(sites), *class)).collect();
+    let (classes, alike) = (by_lines(&truth.races), by_lines(&truth.races_with_loops_alike));
+    compare_lines(&classes, &alike, truth.given_input_races, report)
 }
 
 fn compare_lines(
-    classes: &BTreeMap<Pair<usize>, Class>,
+    classes: &Classes,
+    with_loops_alike: &Classes,
     given_input_races: bool,
     report: &[Reported],
 ) -> Vec<Comparison> {
     let reported = report.iter().map(|race| {
-        // A root lends its harm, but cannot excuse a pair that is worse by itself.
-        let of_root = race.root.and_then(|root| classes.get(&root));
-        let class = classes.get(&race.lines).map(|own| *own.min(of_root.unwrap_or(own)));
-        (race.lines, class, race.verdict.map_or(Answer::Unclassified, Answer::Verdict))
+        (race.lines, race.root, race.verdict.map_or(Answer::Unclassified, Answer::Verdict))
     });
     let absent = classes
-        .iter()
-        .filter(|(lines, _)| report.iter().all(|race| race.lines != **lines))
-        .map(|(lines, class)| (*lines, Some(*class), Answer::Absent));
-    let comparison = |(lines, class, answer)| {
-        let disagreement = disagreement(class, answer, given_input_races);
+        .keys()
+        .filter(|lines| report.iter().all(|race| race.lines != **lines))
+        .map(|lines| (*lines, None, Answer::Absent));
+    let comparison = |(lines, root, answer): (_, Option<_>, Answer)| {
+        // A root lends its harm, but cannot excuse a pair that is worse by itself.
+        let class_in = |classes: &Classes| {
+            let of_root = root.and_then(|root| classes.get(&root));
+            classes.get(&lines).map(|own| *own.min(of_root.unwrap_or(own)))
+        };
+        let is_harmful_in = |classes| class_in(classes).is_some_and(Class::is_harmful);
+        let is_by_place = is_harmful_in(classes) && !is_harmful_in(with_loops_alike);
+        let class = class_in(classes);
+        let disagreement = match is_by_place && !answer.is_harmful() {
+            true => Some(Disagreement::PlaceOfLoop),
+            false => disagreement(class, answer, given_input_races),
+        };
         Comparison { lines, class, answer, disagreement }
     };
     reported.chain(absent).map(comparison).collect()
@@ -140,8 +156,17 @@ mod tests {
     }
 
     fn disagreements(given_input_races: bool, report: &[Reported]) -> Vec<Disagreement> {
-        let classes = [(HARMFUL, Class::OutputDiffers), (HARMLESS, Class::Harmless)].into();
-        let comparisons = compare_lines(&classes, given_input_races, report);
+        disagreements_if(Class::OutputDiffers, given_input_races, report)
+    }
+
+    fn disagreements_if(
+        with_loops_alike: Class,
+        given_input_races: bool,
+        report: &[Reported],
+    ) -> Vec<Disagreement> {
+        let [classes, alike] = [Class::OutputDiffers, with_loops_alike]
+            .map(|class| [(HARMFUL, class), (HARMLESS, Class::Harmless)].into());
+        let comparisons = compare_lines(&classes, &alike, given_input_races, report);
         comparisons.iter().filter_map(|comparison| comparison.disagreement).collect()
     }
 
@@ -163,6 +188,14 @@ mod tests {
     fn only_a_harmful_race_must_be_reported() {
         assert_eq!(disagreements(true, &[]), [Unreported]);
         assert_eq!(disagreements(false, &[]), [HiddenByInput]);
+    }
+
+    #[test]
+    fn harm_that_lies_in_the_place_of_a_loop_is_counted_apart() {
+        let judged =
+            |verdict| disagreements_if(Class::Harmless, true, &[said(HARMFUL, verdict, None)]);
+        assert_eq!(judged(Class::Harmless), [PlaceOfLoop]);
+        assert_eq!(judged(Class::OutputDiffers), []);
     }
 
     #[test]

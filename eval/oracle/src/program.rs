@@ -1,13 +1,15 @@
 //! The syntax of the small programs. No statement makes more than one shared access.
 
-/// The input is the two low bits of the first argument's first byte.
-pub const INPUTS: std::ops::Range<i32> = 0..4;
+use std::ops::Range;
+
 /// Counting `main`, which is thread 0.
 pub const MAX_THREADS: usize = 4;
-/// What a pointer that is not null points to. Nothing writes it.
+/// What `Variable::Pointer` points to, for good, and what the first heap block holds at the start.
 pub const POINTEE: i32 = 7;
 /// What `Divide` divides.
 pub const DIVIDEND: i32 = 12;
+/// What every variable holds in a quiet round: flags are up, and no pointer or divisor is 0.
+pub const QUIET: i32 = 1;
 
 pub type Block = Vec<Statement>;
 
@@ -20,13 +22,31 @@ pub struct Program {
     pub main: Block,
     /// The input that `check` is given. It has to find the others.
     pub given_input: i32,
+    pub input: Input,
+}
+
+/// How the program comes by its input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Input {
+    /// The two low bits of the first argument's first byte.
+    LowBits,
+    /// `atoi` of an argument of one byte.
+    Digit,
+    /// An `int` that `forebode_symbolic` marks, clamped to the range of a digit.
+    Marked,
+}
+
+impl Input {
+    pub fn values(self) -> Range<i32> {
+        if self == Input::LowBits { 0..4 } else { 0..10 }
+    }
 }
 
 /// A statement's index in `Program::statements`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Site(pub usize);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Variable {
     X,
     Y,
@@ -35,11 +55,25 @@ pub enum Variable {
     Done,
     /// Loads and stores see 0 for null, and otherwise 1.
     Pointer,
+    /// An atomic flag.
+    Go,
+    /// An atomic counter.
+    Tickets,
+    /// Points into the heap, and is loaded to and stored from `Local::P` only. If it starts as 1,
+    /// `main` has allocated a block for it.
+    Slot,
 }
 
 impl Variable {
-    pub const ALL: [Variable; 6] =
-        [Self::X, Self::Y, Self::Z, Self::Ready, Self::Done, Self::Pointer];
+    pub const ALL: [Variable; 9] = {
+        use Variable::*;
+        [X, Y, Z, Ready, Done, Pointer, Go, Tickets, Slot]
+    };
+
+    /// Its accesses are sequentially consistent, and race with nothing.
+    pub fn is_atomic(self) -> bool {
+        matches!(self, Self::Go | Self::Tickets)
+    }
 }
 
 /// Each thread has its own, which start as 0.
@@ -47,6 +81,8 @@ impl Variable {
 pub enum Local {
     R,
     S,
+    /// Points to the heap block that the thread works on.
+    P,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,6 +101,20 @@ pub enum Statement {
     Store(Variable, Expression),
     /// Spins while the variable is 0.
     Await(Variable),
+    /// Adds 1 to `Variable::Tickets` atomically, and leaves the old value in the local.
+    TakeTicket(Local),
+    /// Waits on the one condition variable while the flag is 0. The thread holds `Mutex::A`.
+    WaitFor(Variable),
+    Signal,
+    Broadcast,
+    /// Points `Local::P` to a new block, and writes the value there.
+    Allocate(Expression),
+    /// Loads through `Local::P`.
+    ReadBlock(Local),
+    /// Stores through `Local::P`.
+    WriteBlock(Expression),
+    /// Frees `Local::P`, which writes its block.
+    Free,
     /// Loads through `Variable::Pointer`.
     Dereference(Local),
     /// Replaces the local with `DIVIDEND` over it.
@@ -89,6 +139,8 @@ pub enum Expression {
     Local(Local),
     Input,
     Binary(Box<Expression>, Operator, Box<Expression>),
+    /// The expression in the live round, and the constant in a quiet one.
+    IfLive(Box<Expression>, i32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -145,12 +197,17 @@ impl Statement {
     /// The shared variable that it reads or writes itself.
     pub fn variable(&self) -> Option<Variable> {
         match *self {
-            Self::Load(_, variable) | Self::Store(variable, _) | Self::Await(variable) => {
-                Some(variable)
-            }
+            Self::Load(_, variable) | Self::Store(variable, _) => Some(variable),
+            Self::Await(flag) | Self::WaitFor(flag) => Some(flag),
+            Self::TakeTicket(_) => Some(Variable::Tickets),
             Self::Dereference(_) => Some(Variable::Pointer),
             _ => None,
         }
+    }
+
+    pub fn uses_heap(&self) -> bool {
+        matches!(self, Self::Allocate(_) | Self::ReadBlock(_) | Self::WriteBlock(_) | Self::Free)
+            || self.variable() == Some(Variable::Slot)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Makes a program smaller for as long as it stays interesting.
 
-use crate::program::{Block, Expression, Program, Statement};
+use crate::program::{Block, Expression, Program, Statement, flatten};
 
 /// The result is interesting if `program` was, and no single simplification of it is.
 pub fn shrink<E>(
@@ -30,7 +30,7 @@ fn simpler_programs(program: &Program) -> Vec<Program> {
         edit(&mut copy);
         simpler.push(copy);
     };
-    for statement in &program.main {
+    for statement in flatten(&program.main) {
         if let Statement::Spawn { thread, worker } = *statement {
             add(&|copy| remove_thread(copy, thread, worker));
         }
@@ -52,16 +52,23 @@ fn simpler_programs(program: &Program) -> Vec<Program> {
 /// Its worker goes too, unless another thread runs it.
 fn remove_thread(program: &mut Program, thread: usize, worker: usize) {
     let own = [Statement::Spawn { thread, worker }, Statement::Join { thread }];
-    program.main.retain(|statement| !own.contains(statement));
-    let started = program.main.iter_mut().filter_map(|statement| match statement {
-        Statement::Spawn { worker, .. } => Some(worker),
-        _ => None,
+    program.main.retain(|outer| {
+        !flatten(std::slice::from_ref(outer)).into_iter().any(|inner| own.contains(inner))
     });
-    let started: Vec<&mut usize> = started.collect();
+    let started = started_workers(&mut program.main);
     if started.iter().all(|other| **other != worker) {
         program.workers.remove(worker);
         started.into_iter().filter(|other| **other > worker).for_each(|later| *later -= 1);
     }
+}
+
+fn started_workers(block: &mut [Statement]) -> Vec<&mut usize> {
+    let started = block.iter_mut().flat_map(|statement| match statement {
+        Statement::Spawn { worker, .. } => vec![worker],
+        Statement::If(_, then, _) => started_workers(then),
+        _ => vec![],
+    });
+    started.collect()
 }
 
 fn simpler_blocks(block: &[Statement]) -> Vec<Block> {
@@ -107,7 +114,7 @@ fn replacements(statement: &Statement) -> Vec<Block> {
 
 fn simpler_expressions(expression: &Expression) -> Vec<Expression> {
     match expression {
-        Expression::Constant(_) | Expression::Local(_) => vec![],
+        Expression::Constant(_) | Expression::Local(_) | Expression::IfLive(..) => vec![],
         Expression::Input => vec![0.into(), 1.into()],
         Expression::Binary(left, _, right) => vec![(**left).clone(), (**right).clone()],
     }
@@ -119,7 +126,7 @@ mod tests {
 
     use super::*;
     use crate::enumerate::{Class, Truth};
-    use crate::generate::generate;
+    use crate::generate::{Vocabulary, generate};
 
     #[test]
     fn a_race_shrinks_to_little_more_than_its_accesses() {
@@ -127,7 +134,8 @@ mod tests {
             let races = Truth::of(program).unwrap_or_default().races;
             races.into_values().any(|class| class == Class::Harmless)
         };
-        let programs = (1..).map(|seed| generate(seed).0).filter(has_harmless_race);
+        let programs =
+            (1..).map(|seed| generate(seed, Vocabulary::Basic).0).filter(has_harmless_race);
         for program in programs.take(20) {
             let Ok(small) = shrink(program, |less| Ok::<_, Infallible>(has_harmless_race(less)));
             assert!(has_harmless_race(&small));

@@ -3,68 +3,121 @@
 use std::fmt;
 
 use crate::check::Mode;
-use crate::compare::{Answer, Comparison};
+use crate::compare::{Answer, Comparison, Disagreement};
 use crate::enumerate::Class;
+use crate::faults::{FaultComparison, Reach};
+use crate::trial::{Kind, Trial};
 
 pub struct Tally {
     mode: Mode,
+    kind: Kind,
     comparisons: Vec<Comparison>,
+    faults: Vec<FaultComparison>,
 }
 
 /// In thousandths.
-struct Targets {
-    least_found: usize,
-    most_blamed: usize,
+#[derive(Clone, Copy)]
+enum Target {
+    AtLeast(usize),
+    AtMost(usize),
 }
 
-/// How many races of some sort were called harmful.
-struct Share {
-    called_harmful: usize,
-    all: usize,
+struct Figure {
+    title: &'static str,
+    /// So many, of so many.
+    share: (usize, usize),
+    target: Option<Target>,
+}
+
+impl Figure {
+    fn is_met(&self) -> bool {
+        let (part, all) = self.share;
+        self.target.is_none_or(|target| match target {
+            Target::AtLeast(least) => part * 1000 >= all * least,
+            Target::AtMost(most) => part * 1000 <= all * most,
+        })
+    }
+}
+
+fn share<T>(all: &[T], among: impl Fn(&T) -> bool, counts: impl Fn(&T) -> bool) -> (usize, usize) {
+    let chosen = || all.iter().filter(|item| among(item));
+    (chosen().filter(|item| counts(item)).count(), chosen().count())
+}
+
+fn is_harmful(race: &Comparison) -> bool {
+    race.class.is_some_and(Class::is_harmful)
 }
 
 impl Tally {
-    pub fn new(mode: Mode, comparisons: impl IntoIterator<Item = Comparison>) -> Tally {
-        Tally { mode, comparisons: comparisons.into_iter().collect() }
+    pub fn new(mode: Mode, kind: Kind, trials: &[Trial]) -> Tally {
+        let comparisons = trials.iter().flat_map(|trial| &trial.comparisons).copied().collect();
+        let faults = trials.iter().flat_map(|trial| &trial.faults).copied().collect();
+        Tally { mode, kind, comparisons, faults }
     }
 
+    /// With no harmful race, nothing has been measured.
     pub fn meets_targets(&self) -> bool {
-        self.finds_enough()
-            && self.blames_few_enough()
-            && self.count(|race| race.class.is_none()) == 0
+        self.count(is_harmful) > 0 && self.figures().iter().all(Figure::is_met)
     }
 
-    fn targets(&self) -> Targets {
-        match self.mode {
-            Mode::Default => Targets { least_found: 995, most_blamed: 0 },
-            Mode::NoEnumeration => Targets { least_found: 980, most_blamed: 1 },
-        }
-    }
-
-    fn finds_enough(&self) -> bool {
-        let Share { called_harmful, all } = self.harmful();
-        all > 0 && called_harmful * 1000 >= all * self.targets().least_found
-    }
-
-    fn blames_few_enough(&self) -> bool {
-        let Share { called_harmful, all } = self.harmless();
-        called_harmful * 1000 <= all * self.targets().most_blamed
-    }
-
-    fn harmful(&self) -> Share {
-        self.share(|race| race.class.is_some_and(Class::is_harmful))
-    }
-
-    /// Those that were not reported had no chance to be blamed, and would flatter the share.
-    fn harmless(&self) -> Share {
-        self.share(|race| {
-            !race.class.is_some_and(Class::is_harmful) && race.answer != Answer::Absent
-        })
-    }
-
-    fn share(&self, belongs: impl Fn(&Comparison) -> bool) -> Share {
-        let called_harmful = self.count(|race| belongs(race) && race.answer.is_harmful());
-        Share { called_harmful, all: self.count(belongs) }
+    fn figures(&self) -> Vec<Figure> {
+        use Target::{AtLeast, AtMost};
+        let (found, blamed) = match (self.kind, self.mode) {
+            (Kind::Basic, Mode::NoEnumeration) => (AtLeast(980), AtMost(1)),
+            _ => (AtLeast(995), AtMost(0)),
+        };
+        let unless_basic = |target| (self.kind != Kind::Basic).then_some(target);
+        let (races, faults) = (&self.comparisons, &self.faults);
+        let is_blamed = |race: &Comparison| race.answer.is_harmful();
+        let is_by_place = |race: &Comparison| race.disagreement == Some(Disagreement::PlaceOfLoop);
+        let is_passed = |race: &Comparison| {
+            !is_blamed(race) && race.answer != Answer::Unclassified && !is_by_place(race)
+        };
+        // Races that were not reported had no chance to be blamed, and would flatter a share.
+        let is_reported = |race: &Comparison| race.answer != Answer::Absent;
+        let reported_among =
+            |reach| share(faults, |fault| fault.reach == reach, |fault| fault.is_reported);
+        [
+            ("harmful races called harmful", share(races, is_harmful, is_blamed), Some(found)),
+            (
+                "  missed, and harmful only by the place of an endless loop",
+                share(races, is_harmful, is_by_place),
+                None,
+            ),
+            (
+                "  others called harmless or single-ordering, or not reported",
+                share(races, is_harmful, is_passed),
+                unless_basic(AtMost(0)),
+            ),
+            (
+                "harmless races called harmful",
+                share(races, |race| is_reported(race) && !is_harmful(race), is_blamed),
+                Some(blamed),
+            ),
+            (
+                "reported races left unclassified",
+                share(races, is_reported, |race| race.answer == Answer::Unclassified),
+                unless_basic(AtMost(20)),
+            ),
+            (
+                "reported races that do not exist",
+                share(races, is_reported, |race| race.class.is_none()),
+                Some(AtMost(0)),
+            ),
+            (
+                "violations under the given input that are reported",
+                reported_among(Reach::GivenInput),
+                unless_basic(AtLeast(995)),
+            ),
+            ("  those under other inputs only", reported_among(Reach::OtherInput), None),
+            (
+                "reported violations that cannot happen",
+                share(faults, |fault| fault.is_reported, |fault| fault.reach == Reach::Never),
+                Some(AtMost(0)),
+            ),
+        ]
+        .map(|(title, share, target)| Figure { title, share, target })
+        .into()
     }
 
     fn count(&self, belongs: impl Fn(&Comparison) -> bool) -> usize {
@@ -91,10 +144,18 @@ impl Tally {
     }
 }
 
-impl fmt::Display for Share {
+impl fmt::Display for Figure {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let percent = 100.0 * self.called_harmful as f64 / self.all.max(1) as f64;
-        write!(f, "{} of {} ({percent:.2}%)", self.called_harmful, self.all)
+        let (part, all) = self.share;
+        let percent = 100.0 * part as f64 / all.max(1) as f64;
+        write!(f, "{}: {part} of {all} ({percent:.2}%)", self.title)?;
+        let (relation, thousandths) = match self.target {
+            Some(Target::AtLeast(least)) => ("at least", least),
+            Some(Target::AtMost(most)) => ("at most", most),
+            None => return Ok(()),
+        };
+        let mark = if self.is_met() { "met" } else { "MISSED" };
+        write!(f, "; target {relation} {}%, {mark}", thousandths as f64 / 10.0)
     }
 }
 
@@ -108,14 +169,7 @@ impl fmt::Display for Tally {
         for alike in kinds.chunk_by(PartialEq::eq) {
             writeln!(f, "{}: {}", alike[0].name(), alike.len())?;
         }
-        let Targets { least_found, most_blamed } = self.targets();
-        let target = |thousandths: usize, is_met: bool| {
-            format!("{}%, {}", thousandths as f64 / 10.0, if is_met { "met" } else { "MISSED" })
-        };
-        let found = target(least_found, self.finds_enough());
-        let blamed = target(most_blamed, self.blames_few_enough());
-        writeln!(f, "harmful races called harmful: {}; target at least {found}", self.harmful())?;
-        write!(f, "harmless races called harmful: {}; target at most {blamed}", self.harmless())
+        self.figures().iter().try_for_each(|figure| write!(f, "\n{figure}"))
     }
 }
 
@@ -124,22 +178,39 @@ mod tests {
     use std::iter::repeat_n;
 
     use super::*;
+    use crate::check::Fault;
     use crate::enumerate::Pair;
 
     const BLAMED: Answer = Answer::Verdict(Class::SpecViolated);
     const CLEARED: Answer = Answer::Verdict(Class::Harmless);
 
-    /// With 1,000 races of each sort, of which some are wrong.
-    fn meets(mode: Mode, unclassified: usize, falsely_blamed: usize) -> bool {
-        let races = |count, class, answer| {
+    const LONG: Kind = Kind::Long(10_000_000);
+
+    /// With 1,000 races of each sort and 1,000 violations, all answered rightly.
+    fn faultless(mode: Mode, kind: Kind) -> Tally {
+        let races = |class, answer| {
             let lines = Pair(1, 2);
-            repeat_n(Comparison { lines, class: Some(class), answer, disagreement: None }, count)
+            repeat_n(Comparison { lines, class: Some(class), answer, disagreement: None }, 1000)
         };
-        let all = races(1000 - unclassified, Class::SpecViolated, BLAMED)
-            .chain(races(unclassified, Class::SpecViolated, Answer::Unclassified))
-            .chain(races(1000 - falsely_blamed, Class::Harmless, CLEARED))
-            .chain(races(falsely_blamed, Class::Harmless, BLAMED));
-        Tally::new(mode, all).meets_targets()
+        let all = races(Class::SpecViolated, BLAMED).chain(races(Class::Harmless, CLEARED));
+        let fault =
+            FaultComparison { fault: Fault::Hang, reach: Reach::GivenInput, is_reported: true };
+        Tally { mode, kind, comparisons: all.collect(), faults: vec![fault; 1000] }
+    }
+
+    impl Tally {
+        fn answering(mut self, count: usize, class: Class, answer: Answer) -> Tally {
+            let races = self.comparisons.iter_mut().filter(|race| race.class == Some(class));
+            races.take(count).for_each(|race| race.answer = answer);
+            self
+        }
+    }
+
+    fn meets(mode: Mode, unclassified: usize, falsely_blamed: usize) -> bool {
+        faultless(mode, Kind::Basic)
+            .answering(unclassified, Class::SpecViolated, Answer::Unclassified)
+            .answering(falsely_blamed, Class::Harmless, BLAMED)
+            .meets_targets()
     }
 
     #[test]
@@ -153,7 +224,37 @@ mod tests {
     }
 
     #[test]
+    fn no_harmful_race_of_a_long_program_may_pass_but_for_the_place_of_a_loop() {
+        for answer in [CLEARED, Answer::Verdict(Class::SingleOrdering), Answer::Absent] {
+            let mut tally =
+                faultless(Mode::Default, LONG).answering(1, Class::SpecViolated, answer);
+            assert!(!tally.meets_targets());
+            tally.comparisons[0].disagreement = Some(Disagreement::PlaceOfLoop);
+            assert!(tally.meets_targets());
+        }
+    }
+
+    #[test]
+    fn few_races_of_a_long_program_may_be_unclassified() {
+        let with = |count| {
+            faultless(Mode::Default, LONG).answering(count, Class::Harmless, Answer::Unclassified)
+        };
+        assert!(with(40).meets_targets() && !with(41).meets_targets());
+    }
+
+    #[test]
+    fn violations_must_be_reported_and_real() {
+        let mut tally = faultless(Mode::Default, LONG);
+        tally.faults[..6].iter_mut().for_each(|fault| fault.is_reported = false);
+        assert!(!tally.meets_targets());
+        tally.faults[0].is_reported = true;
+        assert!(tally.meets_targets());
+        tally.faults.push(FaultComparison { reach: Reach::Never, ..tally.faults[0] });
+        assert!(!tally.meets_targets());
+    }
+
+    #[test]
     fn no_races_meet_no_target() {
-        assert!(!Tally::new(Mode::Default, []).meets_targets());
+        assert!(!Tally::new(Mode::Default, Kind::Basic, &[]).meets_targets());
     }
 }

@@ -1,76 +1,159 @@
 //! Puts one program before both the oracle and `check`.
 
+use std::fmt;
 use std::ops::Range;
 
 use anyhow::Context;
 use rayon::prelude::*;
 
 use crate::check::Checker;
-use crate::compare::{Comparison, compare};
+use crate::compare::{Comparison, Disagreement, compare};
 use crate::enumerate::Truth;
-use crate::generate::generate;
+use crate::faults::{FaultComparison, compare_faults};
+use crate::generate::{Vocabulary, generate};
+use crate::lengthen::lengthen;
 use crate::program::Program;
 use crate::shrink::shrink;
 use crate::source::Source;
 
+/// Which program a seed stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Basic,
+    Rich,
+    /// The rich one, made to run for about this many instructions.
+    Long(u64),
+}
+
+/// A program, its C, and what is true of that.
+pub struct Case {
+    /// As it was drawn, and so as it is shrunk.
+    tiny: Program,
+    /// The one whose sites `source` and `truth` speak of.
+    pub program: Program,
+    pub source: Source,
+    pub truth: Truth,
+}
+
+impl Case {
+    pub fn of_seed(seed: u64, kind: Kind) -> Case {
+        let vocabulary = if kind == Kind::Basic { Vocabulary::Basic } else { Vocabulary::Rich };
+        let (tiny, _) = generate(seed, vocabulary);
+        Case::of(tiny, seed, kind).expect("a generated program can be enumerated")
+    }
+
+    /// `None` as for `Truth::of`.
+    fn of(tiny: Program, seed: u64, kind: Kind) -> Option<Case> {
+        let (program, additions, truth) = match kind {
+            Kind::Long(length) => lengthen(&tiny, seed, length)?,
+            Kind::Basic | Kind::Rich => (tiny.clone(), Default::default(), Truth::of(&tiny)?),
+        };
+        Some(Case { source: Source::with(&program, &additions), tiny, program, truth })
+    }
+}
+
 pub struct Trial {
     pub seed: u64,
-    program: Program,
+    kind: Kind,
+    case: Case,
     pub comparisons: Vec<Comparison>,
+    pub faults: Vec<FaultComparison>,
+    /// As the report gives them.
+    pub seconds: f64,
+}
+
+/// Something on which the oracle and `check` disagree.
+#[derive(Clone, Copy)]
+pub enum Dispute {
+    Race(Comparison),
+    Fault(FaultComparison),
+}
+
+impl Dispute {
+    pub fn name(self) -> &'static str {
+        let name = match self {
+            Self::Race(race) => race.disagreement.map(Disagreement::name),
+            Self::Fault(fault) => fault.disagreement(),
+        };
+        name.expect("a dispute is a disagreement")
+    }
+
+    fn is_like(self, other: Dispute) -> bool {
+        let answers = |dispute| match dispute {
+            Self::Race(race) => Some((race.class, race.answer)),
+            Self::Fault(_) => None,
+        };
+        self.name() == other.name() && answers(self) == answers(other)
+    }
+}
+
+impl fmt::Display for Dispute {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Race(race) => race.fmt(f),
+            Self::Fault(fault) => fault.fmt(f),
+        }
+    }
 }
 
 /// One trial for each seed, on rayon's threads. `progress` is called after each.
 pub fn run_trials(
     checker: &Checker,
+    kind: Kind,
     seeds: Range<u64>,
     progress: impl Fn() + Sync,
 ) -> anyhow::Result<Vec<Trial>> {
-    let trial_of = |seed| {
-        let (program, truth) = generate(seed);
-        Trial::run(checker, seed, program, &truth).inspect(|_| progress())
-    };
+    let trial_of =
+        |seed| Trial::run(checker, seed, kind, Case::of_seed(seed, kind)).inspect(|_| progress());
     seeds.into_par_iter().map(trial_of).collect()
 }
 
 impl Trial {
-    fn run(checker: &Checker, seed: u64, program: Program, truth: &Truth) -> anyhow::Result<Trial> {
-        let source = Source::of(&program);
-        let report = checker.races(&source, program.given_input);
-        let report = report.with_context(|| format!("seed {seed}:\n{}", source.text()))?;
-        Ok(Trial { seed, comparisons: compare(truth, &source, &report), program })
+    fn run(checker: &Checker, seed: u64, kind: Kind, case: Case) -> anyhow::Result<Trial> {
+        let Case { program, source, truth, .. } = &case;
+        let findings = checker.check(source, program.given_input);
+        let findings = findings.with_context(|| format!("seed {seed}:\n{}", source.text()))?;
+        let comparisons = compare(truth, source, &findings.races);
+        let faults = compare_faults(truth, source, &findings.faults);
+        Ok(Trial { seed, kind, case, comparisons, faults, seconds: findings.seconds })
     }
 
+    /// On races.
     pub fn disagreements(&self) -> impl Iterator<Item = &Comparison> {
         self.comparisons.iter().filter(|race| race.disagreement.is_some())
     }
 
-    /// The trial of a smaller program that has a race with the same class and wrong answer.
-    pub fn shrunk(&self, checker: &Checker, race: &Comparison) -> anyhow::Result<Trial> {
-        let is_alike = |other: &Comparison| {
-            (other.class, other.answer, other.disagreement)
-                == (race.class, race.answer, race.disagreement)
-        };
-        let program = shrink(self.program.clone(), |smaller| {
-            let Some(truth) = Truth::of(smaller) else { return Ok(false) };
+    /// On races and on violations.
+    pub fn disputes(&self) -> impl Iterator<Item = Dispute> {
+        let faults = self.faults.iter().filter(|fault| fault.disagreement().is_some());
+        self.disagreements().copied().map(Dispute::Race).chain(faults.copied().map(Dispute::Fault))
+    }
+
+    /// The trial of a smaller program that has a dispute with the same truth and wrong answer.
+    pub fn shrunk(&self, checker: &Checker, dispute: Dispute) -> anyhow::Result<Trial> {
+        let Trial { seed, kind, .. } = *self;
+        let class = if let Dispute::Race(race) = dispute { race.class } else { None };
+        let tiny = shrink(self.case.tiny.clone(), |smaller| {
+            let Some(case) = Case::of(smaller.clone(), seed, kind) else { return Ok(false) };
             // The oracle is much quicker than `check`, so it gets to refuse first.
-            let has_class = |class| truth.races.values().any(|other| *other == class);
-            if !truth.given_input_can_finish || !race.class.is_none_or(has_class) {
+            let has_class = |class| case.truth.races.values().any(|other| *other == class);
+            if !case.truth.given_input_can_finish || !class.is_none_or(has_class) {
                 return Ok(false);
             }
-            let trial = Trial::run(checker, self.seed, smaller.clone(), &truth)?;
-            anyhow::Ok(trial.comparisons.iter().any(is_alike))
+            let trial = Trial::run(checker, seed, kind, case)?;
+            anyhow::Ok(trial.disputes().any(|other| other.is_like(dispute)))
         })?;
-        let truth = Truth::of(&program).context("a shrunk program has too many states")?;
-        Trial::run(checker, self.seed, program, &truth)
+        let case = Case::of(tiny, seed, kind).context("a shrunk program has too many states")?;
+        Trial::run(checker, seed, kind, case)
     }
 
     /// The program in C. The comments come last, so that they move no line.
     pub fn listing(&self, checker: &Checker) -> String {
         let flag = checker.mode.flag().map(|flag| format!(" {flag}")).unwrap_or_default();
-        let (seed, input) = (self.seed, self.program.given_input);
-        let mut text = Source::of(&self.program).text();
+        let (seed, input) = (self.seed, self.case.program.given_input);
+        let mut text = self.case.source.text();
         text += &format!("\n// From seed {seed}: forebode check FILE{flag} -- {input}\n");
-        text.extend(self.disagreements().map(|race| format!("// {race}\n")));
+        text.extend(self.disputes().map(|dispute| format!("// {dispute}\n")));
         text
     }
 }

@@ -1,19 +1,25 @@
 //! Programs whose classes can be derived on paper.
 
 use forebode_oracle::Class::{self, Harmless, OutputDiffers, SingleOrdering, SpecViolated};
-use forebode_oracle::program::Local::{R, S};
+use forebode_oracle::program::Local::{P, R, S};
 use forebode_oracle::program::Mutex::{A, B};
 use forebode_oracle::program::Operator::{Equal, Plus, Unequal};
 use forebode_oracle::program::Statement::*;
-use forebode_oracle::program::Variable::{Pointer, Ready, X, Y};
-use forebode_oracle::program::{Block, Expression, Mutex, Program, Statement, Variable};
+use forebode_oracle::program::Variable::{Go, Pointer, Ready, Slot, X, Y};
+use forebode_oracle::program::{Block, Expression, Input, Mutex, Program, Statement, Variable};
 use forebode_oracle::{Outcome, Pair, Source, Truth, outcomes};
 
 /// Every variable starts as 0.
 fn program(one: Block, other: Block, after_joins: Block) -> Program {
     let spawns = [Spawn { thread: 1, worker: 0 }, Spawn { thread: 2, worker: 1 }];
     let main = [&spawns, &[Join { thread: 1 }, Join { thread: 2 }], &after_joins[..]].concat();
-    Program { initial: [0; _], workers: vec![one, other], main, given_input: 0 }
+    Program {
+        initial: [0; _],
+        workers: vec![one, other],
+        main,
+        given_input: 0,
+        input: Input::LowBits,
+    }
 }
 
 /// The races are named by the text of their lines, and listed in the order of those.
@@ -145,4 +151,109 @@ fn a_null_pointer_and_a_zero_divisor_are_violations() {
 fn a_value_that_passes_either_way_is_harmless() {
     let tolerant = vec![Load(R, X), Assert(Expression::binary(R, Unequal, 2))];
     assert_races(&program(vec![set(X, 1)], tolerant, vec![]), &[("x = 1;", "r = x;", Harmless)]);
+}
+
+/// The text of the statements at which it can fail or hang.
+#[track_caller]
+fn assert_violations(program: &Program, expected: &[&str]) {
+    let source = Source::of(program);
+    let text = source.text();
+    let line = |outcome| match outcome {
+        Outcome::Failure(site) | Outcome::Hang(site) => {
+            text.lines().nth(source.line_of(site) - 1).unwrap().trim()
+        }
+        Outcome::Finished(_) => unreachable!("a finished run is no violation"),
+    };
+    let violations: Vec<_> = Truth::of(program).unwrap().violations.into_iter().map(line).collect();
+    assert_eq!(violations, expected, "\n{text}");
+}
+
+#[test]
+fn an_atomic_flag_orders_data_and_does_not_race() {
+    let reader = || [vec![Await(Go)], print_x()].concat();
+    assert_races(&program(vec![set(X, 1), set(Go, 1)], reader(), vec![]), &[]);
+    let too_early = program(vec![set(Go, 1), set(X, 1)], reader(), vec![]);
+    assert_races(&too_early, &[("x = 1;", "r = x;", OutputDiffers)]);
+}
+
+#[test]
+fn tickets_order_what_came_before_them() {
+    let if_second = |body| vec![TakeTicket(S), If(S.into(), body, vec![])];
+    assert_races(&program(vec![set(X, 1), TakeTicket(S)], if_second(print_x()), vec![]), &[]);
+    let unordered = program(vec![TakeTicket(S), set(X, 1)], if_second(print_x()), vec![]);
+    assert_races(&unordered, &[("x = 1;", "r = x;", OutputDiffers)]);
+}
+
+#[test]
+fn a_wake_up_is_lost_unless_the_notifier_takes_the_lock() {
+    let with = |flag, notifier| program(notifier, vec![Locked(A, vec![WaitFor(flag)])], vec![]);
+    let wait = "while (!ready) pthread_cond_wait(&changed, &a);";
+
+    let proper = with(Ready, vec![Locked(A, vec![set(Ready, 1)]), Signal]);
+    assert_races(&proper, &[]);
+    assert_violations(&proper, &[]);
+    let racy_but_right = with(Ready, vec![set(Ready, 1), Locked(A, vec![Broadcast])]);
+    assert_races(&racy_but_right, &[("ready = 1;", wait, Harmless)]);
+    assert_races(&with(Ready, vec![set(Ready, 1), Signal]), &[("ready = 1;", wait, SpecViolated)]);
+
+    let raceless = with(Go, vec![set(Go, 1), Signal]);
+    assert_races(&raceless, &[]);
+    assert_violations(&raceless, &[&wait.replace("ready", "go")]);
+}
+
+#[test]
+fn a_signal_to_one_of_two_waiters_is_not_modelled() {
+    let waking = |notify| {
+        let wait = || vec![Locked(A, vec![WaitFor(Go)])];
+        let mut both_wait = program(wait(), wait(), vec![]);
+        both_wait.main.insert(2, Locked(A, vec![set(Go, 1), notify]));
+        Truth::of(&both_wait)
+    };
+    assert!(waking(Signal).is_none());
+    assert!(waking(Broadcast).unwrap().violations.is_empty());
+}
+
+fn on_block(one: Block, other: Block) -> Program {
+    let [one, other] = [one, other].map(|body| [vec![Load(P, Slot)], body].concat());
+    let mut program = program(one, other, vec![]);
+    program.initial[Slot as usize] = 1;
+    program
+}
+
+#[test]
+fn a_free_writes_its_block() {
+    let used = on_block(vec![Free], vec![ReadBlock(R)]);
+    assert_races(&used, &[("free(p);", "r = *p;", SpecViolated)]);
+    assert_violations(&used, &["r = *p;"]);
+    assert_races(&on_block(vec![Free], vec![Free]), &[("free(p);", "free(p);", SpecViolated)]);
+}
+
+#[test]
+fn a_use_after_free_needs_no_race() {
+    let locked = on_block(vec![Locked(A, vec![Free])], vec![Locked(A, vec![ReadBlock(R)])]);
+    assert_races(&locked, &[]);
+    assert_violations(&locked, &["r = *p;"]);
+}
+
+#[test]
+fn accesses_to_different_blocks_do_not_race() {
+    let write = || WriteBlock(1.into());
+    assert_races(&on_block(vec![Allocate(0.into()), write()], vec![write()]), &[]);
+    assert_races(&on_block(vec![write()], vec![write()]), &[("*p = 1;", "*p = 1;", Harmless)]);
+}
+
+#[test]
+fn a_digit_has_more_values_than_two_bits() {
+    let on_seven = If(Expression::binary(Expression::Input, Equal, 7), vec![set(X, 1)], vec![]);
+    let bits = program(vec![on_seven], print_x(), vec![]);
+    assert_races(&bits, &[]);
+    assert_races(&Program { input: Input::Digit, ..bits }, &[("x = 1;", "r = x;", OutputDiffers)]);
+}
+
+#[test]
+fn a_race_that_picks_one_of_two_endless_loops_is_known_as_such() {
+    let either = vec![Load(R, X), If(R.into(), vec![Await(Y)], vec![Await(Ready)])];
+    let truth = Truth::of(&program(vec![set(X, 1)], either, vec![])).unwrap();
+    assert_eq!(Vec::from_iter(truth.races.into_values()), [SpecViolated]);
+    assert_eq!(Vec::from_iter(truth.races_with_loops_alike.into_values()), [Harmless]);
 }

@@ -93,7 +93,10 @@ impl Process {
     }
 }
 
-/// The one that was built beside this program.
+/// The one that `$FOREBODE_EVAL_EXECUTABLE` names, or else the one beside this program.
 pub fn forebode_path() -> anyhow::Result<PathBuf> {
-    Ok(std::env::current_exe()?.with_file_name("forebode"))
+    Ok(match std::env::var_os("FOREBODE_EVAL_EXECUTABLE") {
+        Some(chosen) => std::path::absolute(chosen)?,
+        None => std::env::current_exe()?.with_file_name("forebode"),
+    })
 }

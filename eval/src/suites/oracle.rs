@@ -1,8 +1,9 @@
 //! Random racy programs test the verdicts: `forebode-oracle` knows the true class of each race.
 
 use std::fs;
+use std::path::Path;
 
-use forebode_oracle::{Checker, Mode, Tally, Trial, run_trials};
+use forebode_oracle::{Checker, Kind, Mode, Tally, Trial, run_trials};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
@@ -16,6 +17,12 @@ pub struct Options {
     /// The seed of the first; the others follow it
     #[arg(long, value_name = "SEED", default_value_t = 1)]
     first: u32,
+    /// Also use condition variables, atomics, the heap and small integers as input
+    #[arg(long)]
+    rich: bool,
+    /// Make the rich programs run for about this many instructions
+    #[arg(long, value_name = "INSTRUCTIONS")]
+    length: Option<u64>,
     /// Make forebode sample schedules, as for a large program
     #[arg(long)]
     no_enumeration: bool,
@@ -32,40 +39,53 @@ pub fn run(options: &Options) -> anyhow::Result<bool> {
     rayon::ThreadPoolBuilder::new().num_threads(options.jobs).build_global()?;
     let mode = if options.no_enumeration { Mode::NoEnumeration } else { Mode::Default };
     let checker = Checker { forebode: process::forebode_path()?, mode };
+    let short = if options.rich { Kind::Rich } else { Kind::Basic };
+    let kind = options.length.map_or(short, Kind::Long);
     let (first, programs) = (u64::from(options.first), u64::from(options.programs));
 
     let bar = ProgressBar::new(programs);
-    let trials = run_trials(&checker, first..first + programs, || bar.inc(1))?;
+    let trials = run_trials(&checker, kind, first..first + programs, || bar.inc(1))?;
     bar.finish_and_clear();
 
     for trial in &trials {
-        trial.disagreements().for_each(|race| println!("seed {}: {race}", trial.seed));
+        trial.disputes().for_each(|dispute| println!("seed {}: {dispute}", trial.seed));
     }
-    let tally = Tally::new(mode, trials.iter().flat_map(|trial| &trial.comparisons).copied());
+    let tally = Tally::new(mode, kind, &trials);
     println!("\n{tally}");
-    save_disagreements(&checker, &trials, options.shrink)?;
+    if let Some(slowest) = trials.iter().max_by(|a, b| a.seconds.total_cmp(&b.seconds)) {
+        let mean = trials.iter().map(|trial| trial.seconds).sum::<f64>() / trials.len() as f64;
+        let Trial { seed, seconds, .. } = slowest;
+        println!("seconds of analysis: {mean:.2} on average, and {seconds:.2} for seed {seed}");
+    }
+    let length = options.length.map(|length| format!("--length-{length}"));
+    let flags = length.or(options.rich.then(|| "--rich".to_owned())).unwrap_or_default();
+    let folder = cache::root()?.join(format!("oracle{flags}{}", mode.flag().unwrap_or_default()));
+    save_disputes(&checker, &trials, &folder, options.shrink)?;
     Ok(tally.meets_targets())
 }
 
-/// One C file for each kind of disagreement in each program.
-fn save_disagreements(checker: &Checker, trials: &[Trial], shrinks: bool) -> anyhow::Result<()> {
+/// One C file for each kind of dispute in each program.
+fn save_disputes(
+    checker: &Checker,
+    trials: &[Trial],
+    folder: &Path,
+    shrinks: bool,
+) -> anyhow::Result<()> {
     let mut examples = Vec::new();
     for trial in trials {
-        let mut races: Vec<_> =
-            trial.comparisons.iter().filter_map(|race| Some((race.disagreement?, race))).collect();
-        races.sort_by_key(|(kind, _)| *kind);
-        races.dedup_by_key(|(kind, _)| *kind);
-        examples.extend(races.into_iter().map(|(kind, race)| (trial, kind, race)));
+        let mut disputes: Vec<_> = trial.disputes().collect();
+        disputes.sort_by_key(|dispute| dispute.name());
+        disputes.dedup_by_key(|dispute| dispute.name());
+        examples.extend(disputes.into_iter().map(|dispute| (trial, dispute)));
     }
     if examples.is_empty() {
         return Ok(());
     }
 
-    let folder = cache::root()?.join(format!("oracle{}", checker.mode.flag().unwrap_or_default()));
-    fs::create_dir_all(&folder)?;
-    examples.into_par_iter().try_for_each(|(trial, kind, race)| {
-        let shrunk = shrinks.then(|| trial.shrunk(checker, race)).transpose()?;
-        let name = format!("{}-{}.c", kind.name().replace(' ', "-"), trial.seed);
+    fs::create_dir_all(folder)?;
+    examples.into_par_iter().try_for_each(|(trial, dispute)| {
+        let shrunk = shrinks.then(|| trial.shrunk(checker, dispute)).transpose()?;
+        let name = format!("{}-{}.c", dispute.name().replace(' ', "-"), trial.seed);
         anyhow::Ok(fs::write(folder.join(name), shrunk.as_ref().unwrap_or(trial).listing(checker))?)
     })?;
     println!("the programs with a disagreement are in {}", folder.display());

@@ -1,4 +1,4 @@
-//! Flattens a program, so that a thread's position is one number. Every jump goes forward.
+//! Flattens a program, so that a thread's position is one number. Only a wait ever goes back.
 
 use crate::program::{Expression, Local, Mutex, Program, Site, Statement, Variable};
 
@@ -7,6 +7,19 @@ pub enum Action<'p> {
     Load(Local, Variable),
     Store(Variable, &'p Expression),
     Await(Variable),
+    TakeTicket(Local),
+    /// Reads the flag, and skips the `Sleep` and `Wake` that follow if it is up.
+    Test(Variable),
+    /// Lets go of `Mutex::A`, and joins the waiters.
+    Sleep,
+    /// Once it is no waiter any more, takes `Mutex::A` and goes back to the `Test`.
+    Wake,
+    Signal,
+    Broadcast,
+    Allocate(&'p Expression),
+    ReadBlock(Local),
+    WriteBlock(&'p Expression),
+    Free,
     Lock(Mutex),
     Unlock(Mutex),
     Spawn {
@@ -67,6 +80,18 @@ impl<'p> Code<'p> {
                 self.push(site, Action::Store(variable, value))
             }
             Statement::Await(flag) => self.push(site, Action::Await(flag)),
+            Statement::TakeTicket(local) => self.push(site, Action::TakeTicket(local)),
+            Statement::WaitFor(flag) => {
+                for action in [Action::Test(flag), Action::Sleep, Action::Wake] {
+                    self.push(site, action);
+                }
+            }
+            Statement::Signal => self.push(site, Action::Signal),
+            Statement::Broadcast => self.push(site, Action::Broadcast),
+            Statement::Allocate(ref value) => self.push(site, Action::Allocate(value)),
+            Statement::ReadBlock(local) => self.push(site, Action::ReadBlock(local)),
+            Statement::WriteBlock(ref value) => self.push(site, Action::WriteBlock(value)),
+            Statement::Free => self.push(site, Action::Free),
             Statement::Divide(local) => self.push(site, Action::Divide(local)),
             Statement::Assert(ref condition) => self.push(site, Action::Assert(condition)),
             Statement::Print(label, ref value) => self.push(site, Action::Print(label, value)),

@@ -5,7 +5,7 @@ use std::iter::successors;
 
 use super::code::Action;
 use super::machine::{MAIN, Machine, State, Step};
-use crate::program::{MAX_THREADS, Program, Site};
+use crate::program::{MAX_THREADS, Site};
 
 pub const THREADS: std::ops::Range<usize> = 0..MAX_THREADS;
 /// Keeps both the enumeration and `check` quick.
@@ -15,11 +15,20 @@ const MAX_STATES: usize = 3000;
 pub enum Outcome {
     /// With what is written from the state on.
     Finished(String),
-    /// A failed assertion, a division by zero or a null dereference, as the statement tells.
+    /// A failed assertion, a division by zero, or a bad dereference or `free`.
     Failure(Site),
-    /// A spin loop that nothing ends, or a lock in a cycle of waits.
+    /// A spin loop that nothing ends, a lock in a cycle of waits, or a wait that nobody signals.
     Hang(Site),
 }
+
+/// Whether it matters in which loop a run spins for ever. By the definition of harm it does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Loops {
+    Apart,
+    Alike,
+}
+
+const ANY_LOOP: Outcome = Outcome::Hang(Site(usize::MAX));
 
 pub type NodeId = usize;
 
@@ -53,18 +62,19 @@ pub struct Graph<'p> {
     /// The first is the start.
     pub nodes: Vec<Node>,
     ids: HashMap<State, NodeId>,
+    loops: Loops,
 }
 
 impl<'p> Graph<'p> {
-    /// `None` if there are too many states.
-    pub fn of(program: &'p Program, input: i32) -> Option<Graph<'p>> {
-        let machine = Machine::new(program, input);
-        let mut graph = Graph { machine, nodes: Vec::new(), ids: HashMap::new() };
+    /// `None` if there are too many states, or a step is not modelled.
+    pub fn of(machine: Machine<'p>, loops: Loops) -> Option<Graph<'p>> {
+        let mut graph = Graph { machine, nodes: Vec::new(), ids: HashMap::new(), loops };
         graph.visit(graph.machine.start())?;
         Some(graph)
     }
 
-    /// Plain recursion is enough, since the only cycles are the single steps of spin loops.
+    /// Plain recursion is enough, since the only cycles are the single steps of spin loops. A wait
+    /// goes round only after a signal, which is progress.
     fn visit(&mut self, state: State) -> Option<NodeId> {
         if let Some(&id) = self.ids.get(&state) {
             return Some(id);
@@ -76,7 +86,7 @@ impl<'p> Graph<'p> {
         self.ids.insert(state, id);
         self.nodes.push(Node { state, steps: Vec::new(), outcomes: BTreeSet::new() });
         for thread in THREADS {
-            let step = match self.machine.step(&state, thread) {
+            let step = match self.machine.step(&state, thread)? {
                 Step::Moves { to, output } => Step::Moves { to: self.visit(to)?, output },
                 Step::Fails => Step::Fails,
                 Step::Rests => Step::Rests,
@@ -120,8 +130,14 @@ impl<'p> Graph<'p> {
                 .take(MAX_THREADS)
                 .any(|owner| owner == thread)
         };
+        let any_spins = THREADS.into_iter().any(spins);
+        if any_spins && self.loops == Loops::Alike {
+            return [ANY_LOOP].into();
+        }
+        // The signal may be due from a thread that spins, and then the waiter only queues.
+        let is_forgotten = |thread| state.is_waiting(thread) && !any_spins;
         THREADS
-            .filter(|&thread| spins(thread) || waits_for_itself(thread))
+            .filter(|&thread| spins(thread) || waits_for_itself(thread) || is_forgotten(thread))
             .filter_map(|thread| machine.next_site(state, thread).map(Outcome::Hang))
             .collect()
     }

@@ -21,14 +21,13 @@ fn forks(graph: &Graph) -> BTreeMap<Pair<Site>, Vec<Orders>> {
     for node in &graph.nodes {
         let access_of = |thread| Some((thread, graph.machine.next_access(&node.state, thread)?));
         let next: Vec<_> = THREADS.filter_map(access_of).collect();
-        let run = |first, second| {
-            let end = node.after(first).and_then(|between| graph.nodes[between].after(second));
-            end.expect("an access neither blocks nor fails")
-        };
+        let run = |first, second| graph.nodes[node.after(first)?].after(second);
         for (index, &(one, a)) in next.iter().enumerate() {
             for &(other, b) in next[..index].iter().filter(|(_, b)| a.conflicts_with(*b)) {
-                let orders = (run(one, other), run(other, one));
-                forks.entry(Pair::new(a.site, b.site)).or_default().push(orders);
+                // If the block is freed already, either access ends the run, and there is no order.
+                if let Some(orders) = run(one, other).zip(run(other, one)) {
+                    forks.entry(Pair::new(a.site, b.site)).or_default().push(orders);
+                }
             }
         }
     }

@@ -11,10 +11,11 @@ mod unordered;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use graph::Graph;
 pub use graph::Outcome;
+use graph::{Graph, Loops};
+use machine::{Machine, Round};
 
-use crate::program::{INPUTS, Program, Site};
+use crate::program::{Program, Site};
 
 /// Worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,38 +55,88 @@ impl<T: Ord> Pair<T> {
     }
 }
 
+/// Each race has the worst class that any input gives it.
+pub type Races = BTreeMap<Pair<Site>, Class>;
+
 #[derive(Default)]
 pub struct Truth {
-    /// Each has the worst class that any input gives it.
-    pub races: BTreeMap<Pair<Site>, Class>,
+    pub races: Races,
+    /// What they would be if all endless loops were one outcome, as they are to forebode.
+    pub races_with_loops_alike: Races,
+    /// Every outcome under any input that is not a finished run.
+    pub violations: BTreeSet<Outcome>,
+    pub given_input_violations: BTreeSet<Outcome>,
     pub given_input_races: bool,
     pub given_input_can_finish: bool,
 }
 
 impl Truth {
-    /// `None` if the program has too many states.
+    /// `None` if the program has too many states, or does something that is not modelled.
     pub fn of(program: &Program) -> Option<Truth> {
+        Truth::of_round(program, Round::Live)
+    }
+
+    /// Of the program played many times over, with one live round that follows a quiet one.
+    /// `None` also if a quiet round can do harm.
+    ///
+    /// A round starts from a state that no earlier one has a part in, after all their accesses,
+    /// and ends with a line that marks it. So no pair races across rounds, and what follows a
+    /// round adds the same outcomes to both orders of a fork in it. As quiet rounds always finish,
+    /// they hide no outcome of the live one. A race thus has the worse of its two classes.
+    pub fn of_rounds(program: &Program) -> Option<Truth> {
+        let quiet = Truth::of_round(program, Round::Quiet)?;
+        if !quiet.violations.is_empty() || quiet.races.values().any(|class| class.is_harmful()) {
+            return None;
+        }
+        let mut truth = Truth::of(program)?;
+        keep_worst(&mut truth.races, &quiet.races);
+        keep_worst(&mut truth.races_with_loops_alike, &quiet.races);
+        truth.given_input_races |= quiet.given_input_races;
+        Some(truth)
+    }
+
+    fn of_round(program: &Program, round: Round) -> Option<Truth> {
         let mut truth = Truth::default();
-        for input in INPUTS {
-            let graph = Graph::of(program, input)?;
+        for input in program.input.values() {
+            let graph_with = |loops| Graph::of(Machine::new(program, input, round), loops);
+            let graph = graph_with(Loops::Apart)?;
+            let mut violations = graph.nodes[0].outcomes.clone();
+            violations.retain(|outcome| !matches!(outcome, Outcome::Finished(_)));
+
             let mut races = harm::classes(&graph);
             for pair in unordered::pairs(&graph) {
                 races.entry(pair).or_insert(Class::SingleOrdering);
             }
+            keep_worst(&mut truth.races, &races);
+            if violations.iter().any(|outcome| matches!(outcome, Outcome::Hang(_))) {
+                races.extend(harm::classes(&graph_with(Loops::Alike)?));
+            }
+            keep_worst(&mut truth.races_with_loops_alike, &races);
+
             if input == program.given_input {
                 truth.given_input_races = !races.is_empty();
                 truth.given_input_can_finish = graph.nodes[0].can_finish();
+                truth.given_input_violations.clone_from(&violations);
             }
-            for (pair, class) in races {
-                let worst = truth.races.entry(pair).or_insert(class);
-                *worst = class.min(*worst);
-            }
+            truth.violations.extend(violations);
         }
         Some(truth)
     }
+
+    pub fn can_hang(&self) -> bool {
+        self.violations.iter().any(|outcome| matches!(outcome, Outcome::Hang(_)))
+    }
 }
 
-/// How the program can end under this input. `None` if it has too many states.
+fn keep_worst(races: &mut Races, more: &Races) {
+    for (&pair, &class) in more {
+        let worst = races.entry(pair).or_insert(class);
+        *worst = class.min(*worst);
+    }
+}
+
+/// How the program, or its live round, can end under this input. `None` as for `Truth::of`.
 pub fn outcomes(program: &Program, input: i32) -> Option<BTreeSet<Outcome>> {
-    Some(Graph::of(program, input)?.nodes.swap_remove(0).outcomes)
+    let mut graph = Graph::of(Machine::new(program, input, Round::Live), Loops::Apart)?;
+    Some(graph.nodes.swap_remove(0).outcomes)
 }

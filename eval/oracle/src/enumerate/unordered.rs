@@ -9,13 +9,14 @@ use super::code::Action;
 use super::graph::{Graph, NodeId, THREADS};
 use super::machine::Access;
 use super::search::reachable;
-use crate::program::{MAX_THREADS, Mutex, Site};
+use crate::program::{MAX_THREADS, Mutex, Site, Variable};
 
-/// The threads and mutexes that an access happens before.
+/// The threads, mutexes and values of atomics that an access happens before.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Informed {
     threads: [bool; MAX_THREADS],
     mutexes: [bool; Mutex::ALL.len()],
+    atomics: [bool; Variable::ALL.len()],
 }
 
 impl Informed {
@@ -29,6 +30,20 @@ impl Informed {
         match action {
             Action::Unlock(mutex) => self.mutexes[mutex as usize] |= self.threads[actor],
             Action::Lock(mutex) => self.threads[actor] |= self.mutexes[mutex as usize],
+            // A signal orders nothing by itself.
+            Action::Sleep => return self.after(actor, Action::Unlock(Mutex::A)),
+            Action::Wake => return self.after(actor, Action::Lock(Mutex::A)),
+            Action::Load(_, variable) | Action::Await(variable) | Action::Test(variable) => {
+                self.threads[actor] |= self.atomics[variable as usize];
+            }
+            // A store ends the release sequence of the value before it, and an update continues it.
+            Action::Store(variable, _) if variable.is_atomic() => {
+                self.atomics[variable as usize] = self.threads[actor];
+            }
+            Action::TakeTicket(_) => {
+                self.threads[actor] |= self.atomics[Variable::Tickets as usize];
+                self.atomics[Variable::Tickets as usize] = self.threads[actor];
+            }
             Action::Spawn { thread, .. } => self.threads[thread] |= self.threads[actor],
             Action::Join { thread } => self.threads[actor] |= self.threads[thread],
             _ => {}
@@ -39,12 +54,11 @@ impl Informed {
 
 pub fn pairs(graph: &Graph) -> BTreeSet<Pair<Site>> {
     let Graph { machine, nodes, .. } = graph;
-    let mut just_after = BTreeMap::<Site, (Access, Vec<_>)>::new();
+    let mut just_after = BTreeMap::<Access, Vec<_>>::new();
     for (node, thread) in nodes.iter().flat_map(|node| THREADS.map(move |thread| (node, thread))) {
         if let Some((access, to)) = machine.next_access(&node.state, thread).zip(node.after(thread))
         {
-            let (_, starts) = just_after.entry(access.site).or_insert((access, Vec::new()));
-            starts.push((to, Informed::only(thread)));
+            just_after.entry(access).or_default().push((to, Informed::only(thread)));
         }
     }
 
@@ -55,7 +69,7 @@ pub fn pairs(graph: &Graph) -> BTreeSet<Pair<Site>> {
         })
     };
     let mut pairs = BTreeSet::new();
-    for (earlier, starts) in just_after.into_values() {
+    for (earlier, starts) in just_after {
         for (id, informed) in reachable(starts, successors) {
             let racing = THREADS
                 .filter(|&thread| !informed.threads[thread])

@@ -5,21 +5,27 @@ use rand::{RngExt, SeedableRng};
 
 use crate::program::Operator::{AtMost, Equal, Plus, Unequal};
 use crate::program::Statement::{Assert, If, Locked, Print, Store};
-use crate::program::{Block, Expression, INPUTS, Local, Mutex, Variable, takes};
+use crate::program::{Block, Expression, Input, Local, Mutex, Variable, takes};
 
-pub struct Dice(Xoshiro256PlusPlus);
+pub struct Dice {
+    numbers: Xoshiro256PlusPlus,
+    pub input: Input,
+    /// Whether a flag can be atomic.
+    pub has_atomics: bool,
+}
 
 impl Dice {
     pub fn new(seed: u64) -> Dice {
-        Dice(Xoshiro256PlusPlus::seed_from_u64(seed))
+        let numbers = Xoshiro256PlusPlus::seed_from_u64(seed);
+        Dice { numbers, input: Input::LowBits, has_atomics: false }
     }
 
     pub fn percent(&mut self, chance: u32) -> bool {
-        self.0.random_ratio(chance, 100)
+        self.numbers.random_ratio(chance, 100)
     }
 
     pub fn below(&mut self, bound: usize) -> usize {
-        self.0.random_range(0..bound)
+        self.numbers.random_range(0..bound)
     }
 
     pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
@@ -27,7 +33,7 @@ impl Dice {
     }
 
     pub fn input(&mut self) -> i32 {
-        self.0.random_range(INPUTS)
+        self.numbers.random_range(self.input.values())
     }
 
     /// There are few, so that idioms get in each other's way.
@@ -36,6 +42,9 @@ impl Dice {
     }
 
     pub fn flag(&mut self) -> Variable {
+        if self.has_atomics && self.percent(30) {
+            return Variable::Go;
+        }
         self.pick(&[Variable::Ready, Variable::Done])
     }
 

@@ -16,8 +16,10 @@ pub struct Idiom {
     pub result: Option<Variable>,
 }
 
+pub type Idioms = &'static [fn(&mut Dice) -> Idiom];
+
 /// The common ones are listed twice.
-pub const IDIOMS: &[fn(&mut Dice) -> Idiom] = &[
+pub const BASIC: Idioms = &[
     counter,
     counter,
     spin_on_flag,
@@ -57,7 +59,7 @@ fn publish(dice: &mut Dice, data: Variable, flag: Variable) -> Block {
     writer
 }
 
-fn read(dice: &mut Dice, data: Variable) -> Block {
+pub fn read(dice: &mut Dice, data: Variable) -> Block {
     [vec![Load(S, data)], dice.consume(S)].concat()
 }
 

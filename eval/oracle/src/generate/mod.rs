@@ -1,32 +1,59 @@
 //! Makes a small racy program from a seed, by dealing the roles of a few idioms to its threads.
 
-mod dice;
+pub mod dice;
 mod idioms;
+mod rich_idioms;
 
 use dice::Dice;
-use idioms::{IDIOMS, Idiom};
+use idioms::{BASIC, Idiom};
+use rich_idioms::RICH;
 
 use crate::enumerate::Truth;
-use crate::program::Statement::{Join, Load, Spawn};
-use crate::program::{Block, Local, Program, Variable};
+use crate::program::Operator::AtMost;
+use crate::program::Statement::{If, Join, Load, Spawn};
+use crate::program::{Block, Expression, Input, Local, Program, Variable};
 
-/// Draws until a program is small enough, has a race under some input, and can finish as given.
-pub fn generate(seed: u64) -> (Program, Truth) {
+/// What programs are made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vocabulary {
+    /// Plain variables, spin loops and mutexes, and an input of two bits.
+    Basic,
+    /// Also condition variables, atomics, the heap, and a small integer as input.
+    Rich,
+}
+
+/// Draws until a program is small enough, can finish as given, and has a race under some input.
+/// A rich one may instead have a violation under the given input.
+pub fn generate(seed: u64, vocabulary: Vocabulary) -> (Program, Truth) {
+    let is_rich = vocabulary == Vocabulary::Rich;
     let mut dice = Dice::new(seed);
+    if is_rich {
+        dice.input = dice.pick(&[Input::Digit, Input::Digit, Input::Marked]);
+        dice.has_atomics = true;
+    }
+    // Left to chance, a program with no race would be rare, and one with several idioms rarer.
+    let is_raceless = is_rich && dice.percent(8);
+    let sizes: &[usize] = if is_raceless { &[1] } else { &[1, 2, 2, 2, 3, 3] };
+    let is_useful = |truth: &Truth| {
+        let can_fail = !truth.given_input_violations.is_empty();
+        let has_bug = if truth.races.is_empty() { is_rich && can_fail } else { !is_raceless };
+        truth.given_input_can_finish && has_bug
+    };
     loop {
-        let program = draw(&mut dice);
-        let is_useful = |truth: &Truth| !truth.races.is_empty() && truth.given_input_can_finish;
+        let program = draw(&mut dice, is_rich, sizes);
         if let Some(truth) = Truth::of(&program).filter(is_useful) {
             return (program, truth);
         }
     }
 }
 
-fn draw(dice: &mut Dice) -> Program {
+/// Of as many idioms as one of the `sizes` says.
+fn draw(dice: &mut Dice, is_rich: bool, sizes: &[usize]) -> Program {
     let mut workers = vec![Block::new(); dice.pick(&[2, 2, 3])];
     let mut after_joins = Block::new();
-    for _ in 0..dice.pick(&[1, 2, 2, 2, 3, 3]) {
-        let Idiom { roles, result } = dice.pick(IDIOMS)(dice);
+    for _ in 0..dice.pick(sizes) {
+        let idioms = if is_rich && dice.percent(60) { RICH } else { BASIC };
+        let Idiom { roles, result } = dice.pick(idioms)(dice);
         let first = dice.below(workers.len());
         let second = (first + 1 + dice.below(workers.len() - 1)) % workers.len();
         for (worker, role) in [first, second].into_iter().zip(roles) {
@@ -44,13 +71,18 @@ fn draw(dice: &mut Dice) -> Program {
     }
     workers.retain(|body| !body.is_empty());
 
-    let main = [start_and_join(dice, &mut workers), after_joins].concat();
+    let mut main = start_and_join(dice, &mut workers);
+    if is_rich && dice.percent(20) {
+        count_threads_by_input(dice, &mut main);
+    }
+    main.extend(after_joins);
     let initial = Variable::ALL.map(|variable| match variable {
-        Variable::Ready | Variable::Done => 0,
+        Variable::Ready | Variable::Done | Variable::Go | Variable::Tickets => 0,
+        Variable::Slot => (is_rich && dice.percent(80)).into(),
         Variable::Pointer => dice.percent(70).into(),
         Variable::X | Variable::Y | Variable::Z => dice.percent(25).into(),
     });
-    Program { initial, workers, main, given_input: dice.input() }
+    Program { initial, workers, main, given_input: dice.input(), input: dice.input }
 }
 
 /// Sometimes two threads run one worker, and sometimes `main` does a worker's job itself.
@@ -64,4 +96,15 @@ fn start_and_join(dice: &mut Dice, workers: &mut Vec<Block>) -> Block {
     let spawns = (1..).zip(&started).map(|(thread, &worker)| Spawn { thread, worker });
     let joins = (1..=started.len()).map(|thread| Join { thread });
     spawns.chain(own_job).chain(joins).collect()
+}
+
+/// Each further thread takes a larger input, as if that were the number of threads.
+fn count_threads_by_input(dice: &mut Dice, main: &mut Block) {
+    let offset = dice.pick(&[0, 0, 0, 1, 4]);
+    for statement in main {
+        if let Spawn { thread, .. } | Join { thread } = *statement {
+            let is_wanted = Expression::binary(thread as i32 + offset, AtMost, Expression::Input);
+            *statement = If(is_wanted, vec![statement.clone()], vec![]);
+        }
+    }
 }

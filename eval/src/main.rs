@@ -33,11 +33,14 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// Measures forebode. Exits with 1 if a target is missed, and with 2 if nothing could be measured.
 ///
 /// Downloads, builds and native results are kept in eval/cache, or in $FOREBODE_EVAL_CACHE.
+/// $FOREBODE_EVAL_EXECUTABLE can name another forebode to measure.
 #[derive(Parser)]
 #[command(name = "eval/run", bin_name = "eval/run")]
 enum Evaluation {
     /// Time `run`, `detect` and `check`, beside ThreadSanitizer and Helgrind
     Speed(speed::Options),
+    /// How the cost of `check` grows with private work, races, threads and entries of a log
+    Scaling(speed::search::Options),
     /// The overhead of `farm run` on many targets, and the time of `farm diff` after many nights
     Farm(farm::Options),
     /// How long the debugger takes to go backwards in a trace of 100 million instructions
@@ -66,6 +69,9 @@ enum Evaluation {
     Labelled {
         #[arg(default_value = "programs")]
         folder: PathBuf,
+        /// Add about this much private work to each program
+        #[arg(long, value_name = "INSTRUCTIONS")]
+        pad: Option<u64>,
         #[command(flatten)]
         options: Options,
     },
@@ -121,6 +127,7 @@ impl Evaluation {
     fn run(self) -> anyhow::Result<bool> {
         match self {
             Self::Speed(options) => speed::run(&options),
+            Self::Scaling(options) => speed::search::run(&options),
             Self::Farm(options) => farm::run(&options),
             Self::Debugging => debugging::run(),
             Self::Sqlite => programs::sqlite::run(),
@@ -130,7 +137,9 @@ impl Evaluation {
             Self::CxxThreads(options) => suite::run(&CxxThreads::new()?, &options),
             Self::Tsan(options) => suite::run(&Tsan::new()?, &options),
             Self::Drd(options) => suite::run(&Drd::new()?, &options),
-            Self::Labelled { folder, options } => suite::run(&Labelled { folder }, &options),
+            Self::Labelled { folder, pad, options } => {
+                suite::run(&Labelled { folder, pad }, &options)
+            }
             Self::Oracle(options) => suites::oracle::run(&options),
             Self::Litmus(options) => suites::litmus::run(&options),
             Self::WeakMemory { parts } => programs::weak_memory::run(&parts),

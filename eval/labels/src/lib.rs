@@ -1,6 +1,8 @@
 //! Programs that carry their right verdicts, in the format that `programs/README.md` describes.
 
-use std::collections::BTreeMap;
+mod padding;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -15,19 +17,38 @@ pub struct Labelled {
     /// Without its folder.
     pub file: String,
     text: String,
-    /// Empty if the program has no race and no failure.
+    /// Empty if the program has no race.
     pub labels: Labels,
+    /// The tags whose races may get any verdict, or none.
+    unjudged: BTreeSet<String>,
+    /// The report must have a violation that no race explains.
+    pub fails: bool,
 }
 
 impl Labelled {
     pub fn read(path: &Path) -> anyhow::Result<Labelled> {
         let text = fs::read_to_string(path).with_context(|| path.display().to_string())?;
         let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let mut program = Labelled { file, text, labels: Labels::new() };
-        ensure!(program.header("expect").next().is_some(), "{} has no label", path.display());
-        let labels = program.header("expect").filter(|&label| label != "none").map(parse_label);
-        program.labels = labels.collect::<anyhow::Result<_>>()?;
+        let (labels, unjudged) = Default::default();
+        let mut program = Labelled { file, text, labels, unjudged, fails: false };
+        let expected: Vec<String> = program.header("expect").map(str::to_owned).collect();
+        ensure!(!expected.is_empty(), "{} has no label", path.display());
+        for label in expected {
+            match label.split_whitespace().collect::<Vec<_>>()[..] {
+                ["none"] => {}
+                ["failure"] => program.fails = true,
+                [tag, "any"] => program.unjudged.extend([tag.to_owned()]),
+                _ => program.labels.extend([parse_label(&label)?]),
+            }
+        }
         Ok(program)
+    }
+
+    /// With private work of about so many instructions, in `main` and in its threads.
+    pub fn padded(self, instructions: u64) -> anyhow::Result<Labelled> {
+        let text = padding::pad(&self.text, self.file.ends_with(".rs"), instructions);
+        let text = text.with_context(|| format!("no line of {} opens `main`", self.file))?;
+        Ok(Labelled { text, ..self })
     }
 
     fn header(&self, name: &str) -> impl Iterator<Item = &str> {
@@ -78,7 +99,7 @@ impl Labelled {
                 tags.push(format!("untagged {}", race.variable));
             }
             let own = race.verdict.unwrap_or(Verdict::Unclassified);
-            for tag in tags {
+            for tag in tags.into_iter().filter(|tag| !self.unjudged.contains(tag)) {
                 found.entry(tag).and_modify(|worst| *worst = own.min(*worst)).or_insert(own);
             }
         }
@@ -90,6 +111,9 @@ impl Labelled {
         let found = self.found_in(report);
         if found != self.labels {
             return Some(format!("expected {:?}, found {found:?}", self.labels));
+        }
+        if self.fails {
+            return report.failures.is_empty().then(|| "expected a failure, found none".to_owned());
         }
         let failure = report.failures.first().map(|failure| &failure.violation.detail);
         let flaw = failure.or(report.problems.first()).filter(|_| self.labels.is_empty())?;

@@ -12,6 +12,9 @@ use rayon::prelude::*;
 use crate::harness::loading::load;
 use crate::suites::labelled::programs_in;
 
+/// These test the search, and not the classification that the paper's methods are compared on.
+const LEFT_OUT: [&str; 2] = ["long/", "raceless/"];
+
 pub struct Program {
     /// Its path from the folder of all programs.
     pub name: String,
@@ -23,7 +26,9 @@ impl Program {
     /// Those whose labels are for sequential consistency, which the baselines assume.
     pub fn all_in(folder: &Path) -> anyhow::Result<Vec<Program>> {
         let load = |name: String| Program::load(&folder.join(&name), &name).context(name);
-        programs_in(folder)?.into_par_iter().map(load).filter_map(Result::transpose).collect()
+        let mut names = programs_in(folder)?;
+        names.retain(|name| !LEFT_OUT.iter().any(|folder| name.starts_with(folder)));
+        names.into_par_iter().map(load).filter_map(Result::transpose).collect()
     }
 
     fn load(path: &Path, name: &str) -> anyhow::Result<Option<Program>> {

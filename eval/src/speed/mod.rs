@@ -3,6 +3,7 @@
 mod checks;
 mod fork;
 mod scaling;
+pub mod search;
 mod single_runs;
 mod workload;
 

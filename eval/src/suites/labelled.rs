@@ -15,6 +15,8 @@ const LANGUAGES: [&str; 3] = ["c", "cpp", "rs"];
 
 pub struct Labelled {
     pub folder: PathBuf,
+    /// The instructions of private work to add to each program.
+    pub pad: Option<u64>,
 }
 
 /// The sources below a folder, by their paths from it.
@@ -39,7 +41,8 @@ impl Suite for Labelled {
     }
 
     fn prepare(&self, test: &Test<PathBuf>) -> Prepared<Self::Ready> {
-        forebode_labels::Labelled::read(&test.data).map(Ok)
+        let program = forebode_labels::Labelled::read(&test.data)?;
+        Ok(Ok(if let Some(length) = self.pad { program.padded(length)? } else { program }))
     }
 
     fn judge(&self, program: Self::Ready, limit: Duration) -> anyhow::Result<Outcome> {

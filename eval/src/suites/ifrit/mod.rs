@@ -51,6 +51,8 @@ impl Suite for Alarms {
             let group = match program.labels.is_empty() {
                 // A server waits for ever for its clients.
                 _ if program.clients().next().is_some() => continue,
+                // Its failure may be a hang.
+                _ if program.fails => continue,
                 true => CLEAN,
                 false if name.starts_with(KERNELS) => RACY,
                 false => continue,

@@ -119,7 +119,6 @@ fn check_padded_sample(instructions: u64) {
 }
 
 #[test]
-#[ignore = "the search does not yet meet the targets on long programs"]
 fn padded_to_a_million_instructions() {
     check_padded_sample(1_000_000);
 }
@@ -132,7 +131,7 @@ fn padded_to_a_hundred_million_instructions() {
 
 #[test]
 fn padding_adds_about_as_much_work_as_is_asked_for() {
-    for name in ["blame/pool_shutdown.c", "lang/stale_key.cpp", "lang/playlist_cursor.rs"] {
+    for name in ["clean/config_swap.c", "lang/stale_key.cpp", "lang/playlist_cursor.rs"] {
         let program = read(&project_path("programs").join(name)).padded(10_000_000).unwrap();
         let scratch = Scratch::new();
         let words = program.set_up(&scratch.path("")).unwrap().join(" ");

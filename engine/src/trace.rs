@@ -1,6 +1,7 @@
 //! The decisions of a run, listed explicitly, and a way to follow them again.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
 
@@ -106,6 +107,7 @@ pub struct Replayer<'a> {
     breaches: &'a [Segment],
     /// Instructions since the thread's position last changed.
     idle_work: u64,
+    stop: Option<&'a AtomicBool>,
 }
 
 impl<'a> Replayer<'a> {
@@ -125,7 +127,13 @@ impl<'a> Replayer<'a> {
             segment: 0,
             breaches: &decisions.breaches,
             idle_work: 0,
+            stop: None,
         }
+    }
+
+    /// Once `stop` is set, the replay fails.
+    pub fn until(self, stop: &'a AtomicBool) -> Replayer<'a> {
+        Replayer { stop: Some(stop), ..self }
     }
 
     /// The thread that moves next, or `None` when the schedule is used up.
@@ -145,6 +153,8 @@ impl<'a> Replayer<'a> {
                 "is to run, but is blocked or finished"
             } else if self.idle_work > Self::MAX_IDLE_WORK {
                 "never reaches its position"
+            } else if self.stop.is_some_and(|stop| stop.load(Ordering::Relaxed)) {
+                "was stopped"
             } else {
                 return Ok(Some(thread));
             };

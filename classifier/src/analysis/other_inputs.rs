@@ -17,7 +17,7 @@ impl Analysis<'_> {
         if self.aim(given).is_none() {
             return;
         }
-        let mut search = InputSearch::default();
+        let mut search = InputSearch::until(&self.settings.stop);
         self.study(&mut search, given, pairs, &self.richest.1);
         let (begun, budget) = (self.results.work, given.budget.other_inputs());
         let mut paths = 1;

@@ -11,6 +11,7 @@ mod question;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use forebode_engine::program::Site;
 use forebode_engine::symbolic::{Reason, Solver};
@@ -55,6 +56,11 @@ pub(crate) struct InputSearch {
 }
 
 impl InputSearch {
+    /// Once `stop` is set, it finds nothing more.
+    pub fn until(stop: &Arc<AtomicBool>) -> InputSearch {
+        InputSearch { solver: Solver::until(stop.clone()), ..InputSearch::default() }
+    }
+
     pub fn work(&self) -> u64 {
         self.replay_work + self.solver.effort()
     }
@@ -92,8 +98,10 @@ impl InputSearch {
         let mut world = World::clone(scenario.world());
         for record in records {
             let mut run = start.clone();
-            self.replay_work +=
-                Replayer::new(&record.decisions, &mut run).finish(&mut run).unwrap_or(0);
+            self.replay_work += Replayer::new(&record.decisions, &mut run)
+                .until(&scenario.settings.stop)
+                .finish(&mut run)
+                .unwrap_or(0);
             for mark in run.environment.marks() {
                 if !world.marks.iter().any(|known| known.is_same(mark)) {
                     world.marks.push(mark.clone());
@@ -112,8 +120,10 @@ impl InputSearch {
     ) -> Option<Arc<Path>> {
         let mut run = start.clone();
         run.track_symbols();
-        let replayed = Replayer::new(&record.decisions, &mut run).finish_watching(&mut run, watch);
-        self.replay_work += SYMBOLIC_SLOWDOWN * replayed.ok()?;
+        let replayed = Replayer::new(&record.decisions, &mut run)
+            .until(&scenario.settings.stop)
+            .finish_watching(&mut run, watch);
+        self.replay_work += SYMBOLIC_SLOWDOWN * replayed.ok()? + run.shadow()?.effort();
         self.neighbours.learn(scenario, &run);
         let path = Path::new(run.shadow()?, start.environment.world().clone());
         self.inputs.insert(path.input.clone());
@@ -122,7 +132,7 @@ impl InputSearch {
 
     /// A world whose input has not been tried, if one is found before `max_work` is spent.
     pub fn next_world(&mut self, aim: Aim, max_work: u64) -> Option<World> {
-        while self.work() < max_work {
+        while self.work() < max_work && !self.solver.is_stopped() {
             self.replay_work += self.questions.len() as u64 * 5;
             let wanted = (0..self.questions.len()).filter(|&index| {
                 aim == Aim::Harm || self.leads_to_new_code(&self.questions[index])

@@ -103,7 +103,7 @@ impl Question {
         let input = &self.keep.first()?.0.input;
         [true, false].into_iter().find_map(|with_pins| {
             let context = conditions(with_pins);
-            let found = solver.solve(&self.goal, &context, input)?;
+            let found = solver.solve(&self.goal, &context, input).found()?;
             Some(if self.topic == Topic::Greatest {
                 self.stretch(solver, &context, input, found)
             } else {
@@ -130,7 +130,7 @@ impl Question {
             let middle = low + (high - low) / 2;
             let beyond =
                 constant(middle).compare(Predicate::Below, bound).binary(IntOp::And, &within);
-            match solver.solve(&beyond, context, input) {
+            match solver.satisfy(&beyond, context, input).found() {
                 Some(found) => (low, best) = (bound.evaluate(&found).max(middle + 1), found),
                 None => high = middle,
             }

@@ -5,16 +5,20 @@
 //! other inputs, which are then run for real, so an imprecise term can cost coverage but never
 //! produce a wrong verdict.
 
+mod circuit;
+mod local;
+mod nearness;
 mod shadow;
 mod solver;
 mod tape;
 mod term;
+mod throttle;
 mod track;
 mod value;
 mod z3_worker;
 
 pub use shadow::{Constraint, Printed, Reason, Shadow};
-pub use solver::Solver;
+pub use solver::{Answer, Solver};
 pub use term::Term;
 pub(crate) use track::Tracker;
 pub use value::{Bytes, Value};

@@ -1,5 +1,6 @@
 //! What a symbolic run knows beyond a concrete one.
 
+use super::throttle::Throttle;
 use super::{Bytes, Term, Value};
 use crate::memory::Memory;
 use crate::number::{IntOp, Predicate};
@@ -44,6 +45,8 @@ pub struct Printed {
 pub struct Shadow {
     bytes: im::OrdMap<u64, Term>,
     known: im::HashSet<Term>,
+    pub(super) throttle: Throttle,
+    has_dropped_constraints: bool,
     pub path: im::Vector<Constraint>,
     pub printed: im::Vector<Printed>,
 }
@@ -53,9 +56,21 @@ impl Shadow {
     pub(crate) fn observe(&mut self, truth: &Value, site: Site, reason: Reason) {
         let Some(term) = &truth.term else { return };
         let condition = term.equals(truth.word);
-        if self.path.len() < MAX_CONSTRAINTS && self.known.insert(condition.clone()).is_none() {
+        if self.path.len() >= MAX_CONSTRAINTS {
+            self.has_dropped_constraints |= !self.known.contains(&condition);
+        } else if self.known.insert(condition.clone()).is_none() {
             self.path.push_back(Constraint { condition, site, reason });
         }
+    }
+
+    /// What keeping terms has cost, in units that take about as long as an interpreted instruction.
+    pub fn effort(&self) -> u64 {
+        self.throttle.effort()
+    }
+
+    /// Whether the run was too long to follow in full, so that the path lacks constraints.
+    pub fn is_partial(&self) -> bool {
+        self.has_dropped_constraints || self.throttle.has_muted()
     }
 
     /// Takes on the constraints that a fork has added, as conditions for not failing.

@@ -1,58 +1,204 @@
 //! Finds inputs. Z3 is asked last: after slicing, a cache, and a local search.
 
-use fixedbitset::FixedBitSet;
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::Term;
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
+
+use super::local::Trial;
+use super::nearness::Numbers;
 use super::tape::Tape;
 use super::z3_worker::Z3Worker;
-use crate::number::{IntOp, sign_extend};
+use super::{Term, circuit};
 
-/// The most subterm evaluations that are spent on changes of one byte.
-const MAX_MUTATION_WORK: usize = 1 << 19;
-const MAX_CLIMB: usize = 8;
+/// No more queries are made to bring one answer nearer once they have taken this much effort.
+const MAX_APPROACH_EFFORT: u64 = 8_000_000;
+/// How many interpreted instructions take as long as putting one subterm on a tape.
+const EFFORT_PER_SUBTERM: u64 = 10;
 
-/// The same sequence of questions always gets the same answers.
+/// What the solver says to a question.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    /// An input under which all conditions hold.
+    Found(Vec<u8>),
+    /// There is proof that no input of this length has them hold.
+    Impossible,
+    /// Nothing is known: the question was too large or too hard, or the solver was stopped.
+    GaveUp,
+}
+
+impl Answer {
+    /// The input, for a caller to whom it is all one why there is none.
+    pub fn found(self) -> Option<Vec<u8>> {
+        match self {
+            Answer::Found(input) => Some(input),
+            Answer::Impossible | Answer::GaveUp => None,
+        }
+    }
+}
+
+/// Every question takes bounded time. The same sequence of questions always gets the same answers,
+/// until the solver is stopped.
 #[derive(Default)]
 pub struct Solver {
     inputs_of: FxHashMap<Term, FixedBitSet>,
-    hopeless: FxHashSet<Vec<Term>>,
+    /// The answers that have no input.
+    hopeless: FxHashMap<Vec<Term>, Answer>,
     z3: Option<Z3Worker>,
     effort: u64,
+    stop: Arc<AtomicBool>,
 }
 
 impl Solver {
-    /// A copy of `input`, changed so that `goal` holds and `context`, which holds now, still does.
-    /// Printable bytes are preferred. `None` if there is no such input, or it is too hard to find.
-    pub fn solve(&mut self, goal: &Term, context: &[Term], input: &[u8]) -> Option<Vec<u8>> {
-        if let Some(truth) = goal.as_constant() {
-            return (truth == 1).then(|| input.to_vec());
-        }
-        let conditions = self.slice(goal, context);
-        if self.hopeless.contains(&conditions) {
-            return None;
-        }
-        let tape = Tape::of(&conditions);
-        let bytes = tape.inputs().count();
-        let can_mutate = bytes * 256 * tape.entries.len() <= MAX_MUTATION_WORK;
-        let mut solution = if can_mutate { self.climb(&conditions, input) } else { None };
-        let is_readable = |found: &Vec<u8>| {
-            found.iter().zip(input).all(|(new, old)| new == old || is_printable(*new))
-        };
-        if (!can_mutate || bytes > 1) && !solution.as_ref().is_some_and(is_readable) {
-            let answer = self.z3.get_or_insert_with(Z3Worker::start).solve(tape, input);
-            self.effort += answer.effort;
-            solution = answer.input.or(solution);
-        }
-        if solution.is_none() {
-            self.hopeless.insert(conditions);
-        }
-        solution
+    /// One that gives every question up once `stop` is set, even in the middle.
+    pub fn until(stop: Arc<AtomicBool>) -> Solver {
+        Solver { stop, ..Solver::default() }
+    }
+
+    /// Whether the flag of [`Solver::until`] is set.
+    pub fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+
+    /// The input nearest to `input` under which `goal` holds and `context`, which holds now, still
+    /// does. Text stays printable if it can.
+    ///
+    /// Nearness is that of the integers and numerals which the conditions read, so a count of 0
+    /// that has to be positive becomes 1. A small change of one number is preferred to changing
+    /// several, and where proof that there is nothing nearer is dear, the best so far stands.
+    pub fn solve(&mut self, goal: &Term, context: &[Term], input: &[u8]) -> Answer {
+        self.answer(goal, context, input, true)
+    }
+
+    /// The same for a caller that can use any such input, which takes fewer queries.
+    pub fn satisfy(&mut self, goal: &Term, context: &[Term], input: &[u8]) -> Answer {
+        self.answer(goal, context, input, false)
     }
 
     /// What has been spent so far, in units that take about as long as an interpreted instruction.
     pub fn effort(&self) -> u64 {
         self.effort
+    }
+
+    fn answer(
+        &mut self,
+        goal: &Term,
+        context: &[Term],
+        input: &[u8],
+        wants_nearest: bool,
+    ) -> Answer {
+        match goal.as_constant() {
+            Some(1) => return Answer::Found(input.to_vec()),
+            Some(_) => return Answer::Impossible,
+            None if self.is_stopped() => return Answer::GaveUp,
+            None => {}
+        }
+        let conditions = self.slice(goal, context);
+        if let Some(known) = self.hopeless.get(&conditions) {
+            return known.clone();
+        }
+        let tape = self.tape_of(&conditions);
+        let numbers = Numbers::of(&tape, input);
+        let mut trial = Trial::new(&tape, &numbers);
+        let is_met = trial.holds(input).then(|| input.to_vec());
+        let answer = match is_met.or_else(|| trial.walk(input)) {
+            Some(near) => Answer::Found(near),
+            None => match self.search(&conditions, &numbers, &mut trial, input) {
+                Answer::Found(far) if wants_nearest => {
+                    Answer::Found(self.approach(&conditions, &numbers, &mut trial, input, far))
+                }
+                other => other,
+            },
+        };
+        self.effort += trial.work as u64 / 2;
+        if !matches!(answer, Answer::Found(_)) {
+            self.hopeless.insert(conditions, answer.clone());
+        }
+        answer
+    }
+
+    /// Any solution, and a readable one if there is one.
+    fn search(
+        &mut self,
+        conditions: &[Term],
+        numbers: &Numbers<'_>,
+        trial: &mut Trial<'_>,
+        input: &[u8],
+    ) -> Answer {
+        let can_climb = trial.can_try_all_bytes();
+        let climbed = can_climb.then(|| trial.climb(input)).flatten();
+        if can_climb && numbers.all.len() == 1 && numbers.all[0].bytes_in(input).len() == 1 {
+            return climbed.map_or(Answer::Impossible, Answer::Found);
+        }
+        match climbed.map_or_else(|| self.ask_z3(conditions, input), Answer::Found) {
+            Answer::Found(found) if !numbers.is_readable(&found) => {
+                let readable = conditions.iter().cloned().chain(numbers.readability());
+                Answer::Found(
+                    self.ask_z3(&Vec::from_iter(readable), input).found().unwrap_or(found),
+                )
+            }
+            answer => answer,
+        }
+    }
+
+    /// Trying values mostly finds the nearest solution, so Z3 is first asked whether there is any
+    /// nearer. If there is, the distance is bisected.
+    fn approach(
+        &mut self,
+        conditions: &[Term],
+        numbers: &Numbers<'_>,
+        trial: &mut Trial<'_>,
+        input: &[u8],
+        solution: Vec<u8>,
+    ) -> Vec<u8> {
+        let mut best = trial.retreat(solution);
+        let mut conditions = conditions.to_vec();
+        if numbers.is_readable(&best) {
+            conditions.extend(numbers.readability());
+        }
+        let (limit, mut least, mut is_first) = (self.effort + MAX_APPROACH_EFFORT, 1, true);
+        while numbers.has_wide() && least < numbers.distance(&best) && self.effort < limit {
+            let most = numbers.distance(&best) - 1;
+            let bound = match std::mem::take(&mut is_first) {
+                true => most,
+                // Far from the answer it is quicker to bisect the number of digits.
+                false if most / 4 > least => (u128::from(least) * u128::from(most)).isqrt() as u64,
+                false => least.midpoint(most),
+            };
+            let nearer = conditions.iter().cloned().chain(numbers.within(bound));
+            match self.ask_z3(&Vec::from_iter(nearer), input) {
+                Answer::Found(found) => best = trial.retreat(found),
+                Answer::Impossible => least = bound + 1,
+                Answer::GaveUp => break,
+            }
+        }
+        best
+    }
+
+    /// Z3 sees as many of the conditions as it can take, and its answer is tried on the rest.
+    fn ask_z3(&mut self, conditions: &[Term], input: &[u8]) -> Answer {
+        let all = self.tape_of(conditions);
+        let Some(query) = circuit::affordable(&all).filter(|_| !self.is_stopped()) else {
+            return Answer::GaveUp;
+        };
+        let z3 = self.z3.get_or_insert_with(|| Z3Worker::start(self.stop.clone()));
+        let (answer, effort) = z3.solve(query, input);
+        self.effort += effort;
+        match answer {
+            Answer::Found(found)
+                if all.evaluate(&found, &mut Vec::new()).any(|truth| truth == 0) =>
+            {
+                Answer::GaveUp
+            }
+            answer => answer,
+        }
+    }
+
+    fn tape_of(&mut self, conditions: &[Term]) -> Tape {
+        let tape = Tape::of(conditions);
+        self.effort += tape.entries.len() as u64 * EFFORT_PER_SUBTERM;
+        tape
     }
 
     /// The goal, and the conditions that share input bytes with it, directly or through others.
@@ -81,44 +227,6 @@ impl Solver {
     fn inputs(&mut self, term: &Term) -> &FixedBitSet {
         let collect = || Tape::of([term]).inputs().map(|(index, _)| index).collect();
         self.inputs_of.entry(term.clone()).or_insert_with(collect)
-    }
-
-    /// Tries each change of one byte. If the goal, which is the first condition, is a comparison,
-    /// goes on from the change that brings its sides nearest. That solves most checksums.
-    fn climb(&mut self, conditions: &[Term], input: &[u8]) -> Option<Vec<u8>> {
-        let sides = conditions[0].as_comparison().map(|(_, a, b, _)| a.binary(IntOp::Sub, b));
-        let gap = sides.unwrap_or_else(|| Term::constant(1, 0));
-        let tape = Tape::of([&gap].into_iter().chain(conditions));
-        let bytes: Vec<(usize, bool)> = tape.inputs().filter(|byte| byte.0 < input.len()).collect();
-        let mut by_readability: Vec<u8> = (0..=u8::MAX).collect();
-        by_readability.sort_by_key(|&byte| (!byte.is_ascii_alphanumeric(), !is_printable(byte)));
-
-        let (mut candidate, mut scratch) = (input.to_vec(), Vec::new());
-        let mut nearest = u64::MAX;
-        for _ in 0..bytes.len().min(MAX_CLIMB) {
-            let mut best_change = None;
-            for (&byte, &(index, is_nonzero)) in
-                by_readability.iter().flat_map(|byte| bytes.iter().map(move |b| (byte, b)))
-            {
-                let old = std::mem::replace(&mut candidate[index], byte);
-                self.effort += tape.entries.len() as u64 / 2;
-                let mut roots = tape.evaluate(&candidate, &mut scratch);
-                let distance = sign_extend(roots.next()?, gap.bits()).unsigned_abs();
-                let meets_goal = roots.next()? == 1;
-                if (byte != 0 || !is_nonzero) && roots.all(|truth| truth == 1) {
-                    if meets_goal {
-                        return Some(candidate);
-                    }
-                    if distance < nearest && is_printable(byte) && gap.as_constant().is_none() {
-                        (nearest, best_change) = (distance, Some((index, byte)));
-                    }
-                }
-                candidate[index] = old;
-            }
-            let (index, byte) = best_change?;
-            candidate[index] = byte;
-        }
-        None
     }
 }
 

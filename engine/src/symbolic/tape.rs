@@ -67,7 +67,7 @@ impl Tape {
                 Kind::Compare(predicate, left, _) => predicate.holds(left.bits(), a, b).into(),
                 Kind::Select(..) => [c, b][a as usize],
                 Kind::Extract { low, .. } => a >> low,
-                Kind::ZeroExtend(_) => a,
+                Kind::ZeroExtend(_) | Kind::Numeral { .. } => a,
                 Kind::SignExtend(narrow) => sign_extend(a, narrow.bits()) as u64,
                 Kind::Concat { low, .. } => a << low.bits() | b,
             };

@@ -22,23 +22,38 @@ struct Node {
 #[derive(Debug, Hash)]
 pub(super) enum Kind {
     Constant(u64),
-    Input { index: u32, is_nonzero: bool },
+    Input {
+        index: u32,
+        is_nonzero: bool,
+    },
     Binary(IntOp, Term, Term),
     Compare(Predicate, Term, Term),
     Select(Term, Term, Term),
-    Extract { low: u8, of: Term },
+    Extract {
+        low: u8,
+        of: Term,
+    },
     ZeroExtend(Term),
     SignExtend(Term),
-    Concat { high: Term, low: Term },
+    Concat {
+        high: Term,
+        low: Term,
+    },
+    /// The same value as `of`, which input bytes spell in this base.
+    Numeral {
+        base: u8,
+        of: Term,
+    },
 }
 
 impl Kind {
     pub(super) fn operands(&self) -> impl Iterator<Item = &Term> {
         let operands = match self {
             Kind::Constant(_) | Kind::Input { .. } => [None; 3],
-            Kind::Extract { of, .. } | Kind::ZeroExtend(of) | Kind::SignExtend(of) => {
-                [Some(of), None, None]
-            }
+            Kind::Extract { of, .. }
+            | Kind::Numeral { of, .. }
+            | Kind::ZeroExtend(of)
+            | Kind::SignExtend(of) => [Some(of), None, None],
             Kind::Binary(_, a, b) | Kind::Compare(_, a, b) | Kind::Concat { high: a, low: b } => {
                 [Some(a), Some(b), None]
             }
@@ -76,6 +91,10 @@ impl Term {
     /// One byte of the input. A byte of an argument `is_nonzero`, so that its length stays.
     pub fn input(index: u32, is_nonzero: bool) -> Term {
         Term::new(Kind::Input { index, is_nonzero }, 8)
+    }
+
+    pub(super) fn as_numeral(&self, base: u8) -> Term {
+        Term::new(Kind::Numeral { base, of: self.clone() }, self.bits())
     }
 
     pub(super) fn kind(&self) -> &Kind {

@@ -8,6 +8,8 @@ use crate::program::{Address, Atomic, AtomicKind, Op, Site, Slot, Update};
 /// A read at a symbolic index of a table up to this long becomes a choice among its entries. That
 /// covers the `<ctype.h>` tables and small automata.
 const MAX_TABLE_ENTRIES: u64 = 4096;
+/// Looking at this many of them costs about as much as one symbolic instruction.
+const ENTRIES_PER_OPERATION: u64 = 8;
 
 pub(crate) struct Tracker<'a> {
     pub slots: &'a [u64],
@@ -24,6 +26,7 @@ impl Tracker<'_> {
         op.for_each_use(|slot| is_symbolic |= self.terms[slot.index()].is_some());
         let result = match *op {
             Op::Call(_) | Op::Return { .. } => return,
+            _ if self.shadow.throttle.is_muted(self.site) => self.forget(op),
             Op::Load { size, at, .. } => self.load(&self.address(at), size),
             Op::Store { size, src, at } => return self.store(&self.address(at), size, src),
             Op::LoadWide { size, dst, address } => return self.load_wide(address, size, dst),
@@ -32,8 +35,25 @@ impl Tracker<'_> {
             _ if !is_symbolic => Value::default(),
             _ => self.compute(op),
         };
+        if is_symbolic || result.is_symbolic() {
+            self.shadow.throttle.count(self.site, 1);
+        }
         let (dst, words) = op.definition();
         dst.span(words).for_each(|slot| self.terms[slot.index()] = result.term.clone());
+    }
+
+    /// Treats the instruction as if its operands were concrete.
+    fn forget(&mut self, op: &Op) -> Value {
+        let word = |slot: Slot| self.slots[slot.index()];
+        match *op {
+            Op::Store { size, at, .. } => self.shadow.clear(at.resolve(self.slots), size.into()),
+            Op::StoreWide { size, address, .. } => self.shadow.clear(word(address), size.into()),
+            Op::Atomic(ref atomic) if !matches!(atomic.kind, AtomicKind::Load) => {
+                self.shadow.clear(word(atomic.address), atomic.size.into());
+            }
+            _ => {}
+        }
+        Value::default()
     }
 
     fn compute(&mut self, op: &Op) -> Value {
@@ -153,6 +173,7 @@ impl Tracker<'_> {
             return self.entry(address, size);
         };
         self.keep_in_bounds(address, stride);
+        self.shadow.throttle.count(self.site, table.size / stride / ENTRIES_PER_OPERATION);
         let offset = address.binary(IntOp::Sub, 64, &table.base.into()).truncate(16);
         let first = (address.word - table.base) % stride;
         let mut previous = self.entry(table.base + first, size);
@@ -175,7 +196,9 @@ impl Tracker<'_> {
 
     fn load_wide(&mut self, address: Slot, size: u32, dst: Slot) {
         for (word, address, size) in self.words(address, size) {
-            self.terms[dst.plus(word).index()] = self.entry(address, size).term;
+            let term = self.entry(address, size).term;
+            self.shadow.throttle.count(self.site, term.is_some().into());
+            self.terms[dst.plus(word).index()] = term;
         }
     }
 

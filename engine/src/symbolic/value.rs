@@ -79,6 +79,12 @@ impl Value {
         self.term.as_ref().map_or((self.word | 1).ilog2() as u8 + 1, Term::bits)
     }
 
+    /// Marks a signed word as the number that some text spells, so that the solver measures a
+    /// change of that text by the change of the number.
+    pub fn as_numeral(&self, base: u8) -> Value {
+        Value::derive(self.word, &[self], || self.to_term(64).as_numeral(base))
+    }
+
     pub fn truncate(&self, bits: u8) -> Value {
         Value::derive(self.word & mask(bits), &[self], || self.to_term(bits))
     }

@@ -3,12 +3,15 @@
 //! The model that Z3 returns depends on all earlier queries in its context, and the `z3` crate
 //! keeps one context for each thread. A private thread gives each solver a fresh one.
 
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::time::Duration;
 
 use z3::ast::{BV, Bool};
-use z3::{Params, SatResult, StatisticsValue, Tactic};
+use z3::{Context, Params, SatResult, StatisticsValue, Tactic};
 
-use super::solver::is_printable;
+use super::Answer;
 use super::tape::{Entry, Tape};
 use super::term::Kind;
 use crate::number::{IntOp, Predicate};
@@ -18,30 +21,39 @@ const RESOURCE_LIMIT: u32 = 1_000_000;
 /// How many interpreted instructions take as long as one unit of that count, and as one query.
 const EFFORT_PER_RESOURCE: u64 = 30;
 const EFFORT_PER_QUERY: u64 = 100_000;
+/// How often a query looks whether it is to stop.
+const POLL: Duration = Duration::from_millis(20);
 
 pub(super) struct Z3Worker {
     queries: Sender<(Tape, Vec<u8>)>,
-    answers: Receiver<Answer>,
-}
-
-pub(super) struct Answer {
-    pub input: Option<Vec<u8>>,
-    pub effort: u64,
+    answers: Receiver<(Answer, u64)>,
 }
 
 impl Z3Worker {
-    pub fn start() -> Z3Worker {
+    /// Once `stop` is set, the query in progress is given up.
+    pub fn start(stop: Arc<AtomicBool>) -> Z3Worker {
         let (queries, pending) = channel::<(Tape, Vec<u8>)>();
         let (replies, answers) = channel();
         std::thread::spawn(move || {
-            let mut session = Session::default();
-            pending.iter().try_for_each(|(tape, input)| replies.send(session.answer(&tape, input)))
+            let (context, (running, has_ended)) = (Context::thread_local(), channel::<()>());
+            let handle = context.handle();
+            std::thread::scope(|scope| {
+                scope.spawn(move || {
+                    while has_ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+                        if stop.load(Ordering::Relaxed) {
+                            handle.interrupt();
+                        }
+                    }
+                });
+                let (_running, mut session) = (running, Session::default());
+                pending.iter().try_for_each(|(tape, input)| replies.send(session.ask(&tape, input)))
+            })
         });
         Z3Worker { queries, answers }
     }
 
-    /// An input under which every root of `tape` is true.
-    pub fn solve(&self, tape: Tape, input: &[u8]) -> Answer {
+    /// An input under which every root of `tape` is true, and the effort that the query took.
+    pub fn solve(&self, tape: Tape, input: &[u8]) -> (Answer, u64) {
         let sent = self.queries.send((tape, input.to_vec())).ok();
         // To go on without answers would hide every race that needs another input to do harm.
         sent.and_then(|()| self.answers.recv().ok()).expect("Z3's thread has panicked")
@@ -52,45 +64,16 @@ impl Z3Worker {
 struct Session {
     /// Z3 counts resources for the whole context.
     resources: u64,
-    queries: u64,
 }
 
 impl Session {
-    fn answer(&mut self, tape: &Tape, input: Vec<u8>) -> Answer {
-        let effort_before = self.effort();
+    fn ask(&mut self, tape: &Tape, mut input: Vec<u8>) -> (Answer, u64) {
         let mut translated: Vec<BV> = Vec::with_capacity(tape.entries.len());
         for entry in &tape.entries {
             translated.push(translate(entry, &translated));
         }
-        let mut conditions: Vec<Bool> =
-            tape.roots.iter().map(|&r| is_set(&translated[r])).collect();
         let bytes: Vec<(usize, bool)> = tape.inputs().filter(|byte| byte.0 < input.len()).collect();
-        let nonzero = bytes.iter().filter(|byte| byte.1);
-        conditions.extend(nonzero.map(|&(index, _)| variable(index).ne(byte(0))));
 
-        let mut solution = self.check(&conditions, &bytes, &input);
-        let is_readable = |found: &[u8], i: usize| found[i] == input[i] || is_printable(found[i]);
-        if solution.as_ref().is_some_and(|found| !bytes.iter().all(|b| is_readable(found, b.0))) {
-            conditions.extend(bytes.iter().map(|&(index, _)| {
-                let variable = variable(index);
-                let printable = variable.bvuge(byte(b' ')) & variable.bvule(byte(b'~'));
-                printable | variable.eq(byte(input[index]))
-            }));
-            solution = self.check(&conditions, &bytes, &input).or(solution);
-        }
-        Answer { input: solution, effort: self.effort() - effort_before }
-    }
-
-    fn effort(&self) -> u64 {
-        self.resources * EFFORT_PER_RESOURCE + self.queries * EFFORT_PER_QUERY
-    }
-
-    fn check(
-        &mut self,
-        conditions: &[Bool],
-        bytes: &[(usize, bool)],
-        input: &[u8],
-    ) -> Option<Vec<u8>> {
         // `Solver::new` takes 14 ms to set up its portfolio for each query.
         let blast = Tactic::new("simplify").and_then(&Tactic::new("bit-blast"));
         let solver = blast.and_then(&Tactic::new("sat")).solver();
@@ -99,19 +82,28 @@ impl Session {
         // Or Z3 takes SIGINT for itself during a query, and only gives that query up.
         parameters.set_bool("ctrl_c", false);
         solver.set_params(&parameters);
-        conditions.iter().for_each(|condition| solver.assert(condition));
-        let result = solver.check();
+        tape.roots.iter().for_each(|&root| solver.assert(is_set(&translated[root])));
+        for &(index, _) in bytes.iter().filter(|(_, is_nonzero)| *is_nonzero) {
+            solver.assert(variable(index).ne(byte(0)));
+        }
 
-        self.queries += 1;
+        let read_model = || {
+            let model = solver.get_model()?;
+            for &(index, _) in &bytes {
+                input[index] = model.eval(&variable(index), true)?.as_u64()? as u8;
+            }
+            Some(input)
+        };
+        let answer = match solver.check() {
+            SatResult::Sat => read_model().map_or(Answer::GaveUp, Answer::Found),
+            SatResult::Unsat => Answer::Impossible,
+            SatResult::Unknown => Answer::GaveUp,
+        };
+        let before = self.resources;
         if let Some(StatisticsValue::UInt(count)) = solver.get_statistics().value("rlimit count") {
-            self.resources = self.resources.max(count.into());
+            self.resources = before.max(count.into());
         }
-        let model = (result == SatResult::Sat).then(|| solver.get_model())??;
-        let mut solution = input.to_vec();
-        for &(index, _) in bytes {
-            solution[index] = model.eval(&variable(index), true)?.as_u64()? as u8;
-        }
-        Some(solution)
+        (answer, EFFORT_PER_QUERY + (self.resources - before) * EFFORT_PER_RESOURCE)
     }
 }
 
@@ -140,6 +132,7 @@ fn translate(Entry { term, operands }: &Entry, earlier: &[BV]) -> BV {
         Kind::Extract { low, .. } => operand(0).extract(u32::from(*low) + bits - 1, (*low).into()),
         Kind::ZeroExtend(narrow) => operand(0).zero_ext(bits - u32::from(narrow.bits())),
         Kind::SignExtend(narrow) => operand(0).sign_ext(bits - u32::from(narrow.bits())),
+        Kind::Numeral { .. } => operand(0).clone(),
         Kind::Concat { .. } => operand(0).concat(operand(1)),
     }
 }

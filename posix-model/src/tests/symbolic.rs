@@ -1,6 +1,7 @@
 //! Terms flow through calls, so that the solver can ask for a result.
 
 use forebode_engine::Stream;
+use forebode_engine::number::Predicate;
 use forebode_engine::program::Slot;
 use forebode_engine::symbolic::{Solver, Term};
 
@@ -25,7 +26,8 @@ fn solve(
     let shadow = run.shadow().unwrap();
     let goal = shadow.printed[0].value.equals((wanted as u32).into()).to_term(1);
     let path: Vec<Term> = shadow.path.iter().map(|step| step.condition.clone()).collect();
-    let input = Solver::default().solve(&goal, &path, &first.input()).expect("there is an input");
+    let input =
+        Solver::default().solve(&goal, &path, &first.input()).found().expect("there is an input");
 
     let output = finish(start(first.with_input(&input))).output().bytes(Stream::Stdout);
     assert_eq!(output, wanted.to_string().as_bytes());
@@ -80,4 +82,20 @@ fn characters_are_classified_without_branches() {
         script.call("isdigit", &[character])
     });
     assert!(input.parse::<u8>().is_ok(), "{input}");
+}
+
+#[test]
+fn a_numeral_changes_by_as_little_as_its_value_can() {
+    let cases = [("0", 0, "1"), ("09", 9, "10"), ("-02", -2, "-01"), ("000007", 70_000, "070001")];
+    for (given, above, expected) in cases {
+        let mut script = Script::new();
+        let argument = script.argv(1);
+        let number = script.call("atoi", &[argument]);
+        script.print("%d", number);
+        let run = finish(script.start(world(given, "")));
+        let number = run.shadow().unwrap().printed[0].value.to_term(32);
+        let goal = Term::constant(32, above as u64).compare(Predicate::Less, &number);
+        let found = Solver::default().solve(&goal, &[], given.as_bytes()).found().unwrap();
+        assert_eq!(String::from_utf8_lossy(&found), expected);
+    }
 }

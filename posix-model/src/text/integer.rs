@@ -207,7 +207,7 @@ impl Machine {
             }
         }
         let negated = Value::from(0).binary(IntOp::Sub, 64, &self.magnitude);
-        (self.is_negative.select(&negated, &self.magnitude), self.end)
+        (self.is_negative.select(&negated, &self.magnitude).as_numeral(self.base as u8), self.end)
     }
 
     fn step(&mut self, byte: &Value) {

@@ -2,7 +2,7 @@
 
 use forebode_engine::memory::layout::PAGE_SIZE;
 use forebode_engine::program::Site;
-use forebode_engine::{Access, AccessKind, Actor, ThreadId};
+use forebode_engine::{Access, AccessKind, Actor, MOST_THREADS, ThreadId};
 use forebode_smcm::Past;
 
 pub(crate) const WORD: u64 = 8;
@@ -19,12 +19,41 @@ pub(crate) fn bytes_of(start: u64, size: u64) -> u8 {
     (((1u32 << size) - 1) << (start % WORD)) as u8
 }
 
+/// A thread and one of its steps in one word, which keeps a cell at 32 bytes. The 47 bits of the
+/// step last for days of running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Epoch(u64);
+
+impl Epoch {
+    /// The thread that breaks the limit has an id too.
+    const THREAD_BITS: u32 = MOST_THREADS.ilog2() + 1;
+
+    #[inline(always)]
+    fn new(thread: ThreadId, step: u64) -> Epoch {
+        debug_assert!(
+            thread.0 >> Self::THREAD_BITS == 0 && step.leading_zeros() >= Self::THREAD_BITS
+        );
+        Epoch(step << Self::THREAD_BITS | u64::from(thread.0))
+    }
+
+    #[inline(always)]
+    fn thread(self) -> ThreadId {
+        ThreadId(self.0 as u32 & ((1 << Self::THREAD_BITS) - 1))
+    }
+
+    #[inline(always)]
+    fn step(self) -> u64 {
+        self.0 >> Self::THREAD_BITS
+    }
+}
+
+const _: () = assert!(size_of::<Cell>() == 32);
+
 /// An access to some bytes of a word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Entry {
-    step: u64,
+    epoch: Epoch,
     site: Site,
-    thread: u16,
     /// One bit for each byte.
     bytes: u8,
     kind: AccessKind,
@@ -33,26 +62,26 @@ pub(crate) struct Entry {
 impl Entry {
     /// With no bytes, it races with nothing, and its place can be used again.
     const VACANT: Entry =
-        Entry { step: 0, site: Site(0), thread: 0, bytes: 0, kind: AccessKind::Read };
+        Entry { epoch: Epoch(0), site: Site(0), bytes: 0, kind: AccessKind::Read };
 
     /// The part of `access` that covers `size` bytes at `start`, within one word.
     #[inline(always)]
     pub fn new(access: Access, start: u64, size: u64) -> Entry {
         let Actor { thread, step, site } = access.actor;
         let bytes = bytes_of(start, size);
-        Entry { step, site, thread: thread.0 as u16, bytes, kind: access.kind }
+        Entry { epoch: Epoch::new(thread, step), site, bytes, kind: access.kind }
     }
 
     #[inline(always)]
     fn thread(self) -> ThreadId {
-        ThreadId(self.thread.into())
+        self.epoch.thread()
     }
 
     /// The first run of its bytes, in the word at `word`.
     pub fn to_access(self, word: u64) -> Access {
         let offset = self.bytes.trailing_zeros();
         Access {
-            actor: Actor { thread: self.thread(), step: self.step, site: self.site },
+            actor: Actor { thread: self.thread(), step: self.epoch.step(), site: self.site },
             kind: self.kind,
             address: word + u64::from(offset),
             size: (self.bytes >> offset).trailing_ones().into(),
@@ -61,8 +90,8 @@ impl Entry {
 
     #[inline(always)]
     fn is_in(self, past: Past<'_>) -> bool {
-        past.has(self.thread(), self.step)
-            || self.kind.is_atomic() && past.has_atomic(self.thread(), self.step)
+        past.has(self.thread(), self.epoch.step())
+            || self.kind.is_atomic() && past.has_atomic(self.thread(), self.epoch.step())
     }
 
     /// `past` is that of this access.
@@ -83,9 +112,9 @@ impl Entry {
     /// Whether no other thread can tell the two apart, but for their bytes.
     #[inline(always)]
     fn repeats(self, older: Entry, past: Past<'_>) -> bool {
-        (self.site, self.thread, self.kind) == (older.site, older.thread, older.kind)
+        (self.site, self.thread(), self.kind) == (older.site, older.thread(), older.kind)
             && older.bytes != 0
-            && older.step > past.last_release
+            && older.epoch.step() > past.last_release
             && !self.kind.is_atomic()
     }
 
@@ -184,6 +213,20 @@ impl Cell {
                     lists[*index].push(new);
                 }
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_tells_all_threads_apart() {
+        for thread in [0, 65_535, 65_536, 65_537, MOST_THREADS as u32].map(ThreadId) {
+            let actor = Actor { thread, step: (1 << 46) + 5, site: Site(7) };
+            let access = Access { actor, kind: AccessKind::Write, address: 68, size: 4 };
+            assert_eq!(Entry::new(access, 68, 4).to_access(64), access);
         }
     }
 }

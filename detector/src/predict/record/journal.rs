@@ -56,7 +56,7 @@ pub(super) struct Entry {
     pub turn: u32,
     /// A word, a thread, or the number of a lock or channel.
     pub subject: u32,
-    thread: u16,
+    thread: ThreadId,
     pub what: What,
     /// One bit for each byte of the word.
     pub bytes: u8,
@@ -64,7 +64,7 @@ pub(super) struct Entry {
 
 impl Entry {
     pub fn thread(&self) -> ThreadId {
-        ThreadId(self.thread.into())
+        self.thread
     }
 }
 
@@ -80,7 +80,7 @@ pub(super) struct Journal {
 
 impl Journal {
     pub fn add(&mut self, Actor { thread, step, site }: Actor, what: What, subject: u32) {
-        let (thread, turn) = (thread.0 as u16, self.turn);
+        let turn = self.turn;
         self.entries.push(Entry { step, site, turn, subject, thread, what, bytes: 0 });
     }
 
@@ -88,7 +88,7 @@ impl Journal {
     #[inline(always)]
     pub fn add_access(&mut self, actor: Actor, what: What, word: WordId, bytes: u8) {
         let Actor { thread, step, site } = actor;
-        let (thread, turn) = (thread.0 as u16, self.turn);
+        let turn = self.turn;
         if bytes != u8::MAX {
             for entry in self.entries.iter_mut().rev().take(MERGED_WITHIN) {
                 if entry.thread != thread || !matches!(entry.what, What::Read | What::Write) {

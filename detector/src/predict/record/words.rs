@@ -18,7 +18,7 @@ pub(super) type WordId = u32;
 pub(super) struct Word {
     /// The last in which it was accessed, or zero.
     pub region: u32,
-    thread: u16,
+    thread: u32,
     /// The bytes that this region has read, read for a branch, and written.
     pub read: u8,
     pub steered: u8,
@@ -132,7 +132,7 @@ impl Words {
     /// The word, once it is noted that `thread` accesses it in `region`.
     #[inline(always)]
     pub fn enter(&mut self, id: WordId, thread: ThreadId, region: u32) -> &mut Word {
-        let (word, thread) = (&mut self.words[id as usize], thread.0 as u16);
+        let (word, thread) = (&mut self.words[id as usize], thread.0);
         if word.region != region {
             let is_shared = word.is_shared || (word.region != 0 && word.thread != thread);
             *word =
@@ -144,7 +144,7 @@ impl Words {
     pub fn used_by_others(&self, object: Object, thread: ThreadId) -> Vec<WordId> {
         let is_used = |&id: &WordId| {
             let word = self.get(id);
-            word.is_shared || (word.region != 0 && u32::from(word.thread) != thread.0)
+            word.is_shared || (word.region != 0 && word.thread != thread.0)
         };
         let spans = pages_of(object).filter_map(|page| self.pages.get(&page));
         spans.flat_map(|span| span.ids()).filter(is_used).collect()

@@ -34,7 +34,7 @@ pub struct Detection {
     #[arg(long, value_name = "SECONDS", default_value_t = Settings::default().starvation_bound.as_secs())]
     max_starvation: u64,
     #[command(flatten)]
-    limits: Limits,
+    pub limits: Limits,
     #[command(flatten)]
     reporting: Reporting,
 }
@@ -76,7 +76,7 @@ pub struct Classification {
     #[arg(long, value_name = "VERDICT", default_value = Verdict::OutputDiffers.name(), value_parser = verdict_parser())]
     fail_on: Verdict,
     #[command(flatten)]
-    detection: Detection,
+    pub detection: Detection,
 }
 
 fn one_of<T: Copy + Send + Sync + 'static>(
@@ -111,6 +111,12 @@ impl Detection {
         settings.memory_model = self.memory_model;
         settings.starvation_bound = Duration::from_secs(self.max_starvation);
         Ok(settings)
+    }
+
+    /// Prints the report of an analysis that was stopped before it had a program.
+    pub fn conclude_unstarted(&self) -> anyhow::Result<u8> {
+        let report = Report::unstarted(crate::stopping::UNSTARTED, self.memory_model);
+        self.conclude(&report, &crate::loader::nothing(), None)
     }
 
     /// Prints the report and returns the exit status. A race with no verdict always counts.

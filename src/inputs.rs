@@ -81,6 +81,8 @@ impl Inputs {
         world.files = files.context("cannot read the working directory")?;
         world.clients =
             self.client.iter().map(|flag| read_client(flag)).collect::<Result<_, _>>()?;
+        world.origins.stdin = self.stdin.clone();
+        world.origins.others = world.clients.iter().map(|client| client.name().into()).collect();
         world.dropped_locks = self.drop_lock.clone();
         Ok(world)
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Context;
 use clap::builder::RangedU64ValueParser;
 use forebode_classifier::Settings;
+use forebode_classifier::evidence::Trace;
 use forebode_engine::{DEFAULT_MAX_THREADS, MOST_THREADS};
 
 use crate::stopping;
@@ -37,14 +38,32 @@ pub struct Threads {
 }
 
 impl Limits {
-    /// From now on, the budget runs and Ctrl-C asks for the report.
+    /// Starts the budget, has Ctrl-C ask for the report, and loads the program. `None` if the
+    /// analysis is stopped meanwhile.
+    pub fn begin<T>(&self, load: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<Option<T>> {
+        stopping::watch(self.budget).context("cannot watch for interrupts")?;
+        match load() {
+            // Ctrl-C ends the compiler too, which is no fault of the program.
+            Err(_) if stopping::is_stopped() => Ok(None),
+            loaded => loaded.map(Some),
+        }
+    }
+
     pub fn settings(&self) -> anyhow::Result<Settings> {
         let mut settings = Settings::default();
         settings.seed = self.seed;
         settings.jobs = self.jobs.map_or(0, usize::from);
         settings.max_instructions = self.max_instructions;
         settings.max_threads = self.threads.max_threads;
-        settings.stop = stopping::flag(self.budget).context("cannot watch for interrupts")?;
+        settings.stop = stopping::STOP.clone();
         Ok(settings)
     }
+}
+
+/// For the commands that follow a trace.
+#[derive(clap::Args)]
+pub struct Length {
+    /// Refuse a trace that asks for more steps than this
+    #[arg(long, value_name = "N", default_value_t = Trace::MAX_STEPS)]
+    pub max_steps: u64,
 }

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, bail};
 use forebode_classifier::Subject;
@@ -10,6 +10,8 @@ use forebode_classifier::evidence::Trace;
 use forebode_engine::Program;
 use forebode_frontend::{Build, Library, Loaded};
 use forebode_posix_model::{CXX_UNITS, GUEST_SOURCES};
+
+use crate::stopping;
 
 pub const SUBCOMMAND: &str = "internal-load";
 
@@ -25,9 +27,9 @@ pub fn load(build: &Build) -> anyhow::Result<(Program, Vec<u8>)> {
             .args(build.compiler_flags.iter().map(|flag| format!("--cflag={flag}")));
         command.args(build.invariants.iter().map(|name| format!("--invariant={name}")));
         command.args(build.is_for_debugger.then_some("--for-debugger"));
-        command.arg("--").args(&build.inputs).stdin(Stdio::null()).output()
+        stopping::output_of(command.arg("--").args(&build.inputs))
     });
-    let child = child.context("cannot start the loader")?;
+    let child = child.context("cannot start the loader")?.context("loading was stopped")?;
     if child.status.code() == Some(REFUSED.into()) {
         bail!("{}", String::from_utf8_lossy(&child.stdout));
     }
@@ -42,9 +44,15 @@ pub fn load(build: &Build) -> anyhow::Result<(Program, Vec<u8>)> {
     Ok((program, bitcode))
 }
 
+/// Stands for the program in a report that is about none.
+pub fn nothing() -> Subject {
+    Subject::new(Program::default(), Vec::new())
+}
+
 /// A trace, and the program that was saved with it.
-pub fn load_trace(path: &Path) -> anyhow::Result<(Trace, Subject)> {
-    let trace = Trace::read(path)?;
+pub fn load_trace(path: &Path, max_steps: u64) -> anyhow::Result<(Trace, Subject)> {
+    let trace = Trace::read(path)?.allowing(max_steps);
+    trace.check_length()?;
     let bitcode = trace.find_bitcode(path)?;
     let (program, _) = load(&Build::new(vec![bitcode.clone()]))?;
     Ok((trace, Subject::saved(program, &bitcode)?))

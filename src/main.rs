@@ -71,6 +71,9 @@ fn run(cli: Cli) -> anyhow::Result<u8> {
             .log_internal_errors(false);
         logger.with_timer(tracing_subscriber::fmt::time::uptime()).with_target(false).init();
     }
+    // A file past `ulimit -f` is then an error like a full disk, and does not end the process.
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default())
+        .context("cannot watch for signals")?;
     memory_limit::enforce(cli.max_memory).context("cannot start a thread")?;
     cli.command.run()
 }

@@ -32,11 +32,11 @@ pub fn enforce(limit: Option<ByteSize>) -> std::io::Result<()> {
     std::thread::Builder::new().spawn(watch).map(drop)
 }
 
-/// The least of the machine's memory, the container's, and `ulimit -v`.
+/// The least of the machine's memory, the container's, `ulimit -v` and `ulimit -d`.
 fn available() -> u64 {
     let machine = number_in("/proc/meminfo", 1).map(|kibibytes| kibibytes << 10);
     let container = number_in("/sys/fs/cgroup/memory.max", 0);
-    [machine, container, getrlimit(Resource::As).current]
+    [machine, container, getrlimit(Resource::As).current, getrlimit(Resource::Data).current]
         .into_iter()
         .flatten()
         .min()

@@ -1,12 +1,14 @@
 //! How a report is shown, and which of its findings count towards the exit status.
 
 use anyhow::Context;
+use forebode_classifier::evidence::Patience;
 use forebode_classifier::report::Verdict;
 use forebode_classifier::{Report, Subject};
 use forebode_report::{Baseline, Document, Review, Suppressions};
 
 use crate::commands::status;
 use crate::messages::{print, warn};
+use crate::stopping::STOP;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -62,11 +64,12 @@ impl Reporting {
         fail_on: Option<Verdict>,
     ) -> anyhow::Result<u8> {
         let review = Review::new(report, self.baseline.as_ref(), self.suppressing.all().as_ref());
+        let document = || review.document(subject, &Patience::until(&STOP));
         print(&match self.format {
             Format::Text => review.text(subject),
             Format::Json => forebode_report::pretty_json(&review)?,
-            Format::Sarif => sarif(&review.document(subject))?,
-            Format::Html => forebode_report::html(&review.document(subject)),
+            Format::Sarif => sarif(&document())?,
+            Format::Html => forebode_report::html(&document()),
         })?;
         for problem in report.problems.iter().filter(|_| self.format != Format::Text) {
             warn(&format!("the analysis is incomplete: {problem}"));

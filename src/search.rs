@@ -28,7 +28,7 @@ pub struct Search {
     #[arg(long, value_name = "N", default_value = "1")]
     effort: NonZeroU64,
     #[command(flatten)]
-    limits: Limits,
+    pub limits: Limits,
 }
 
 impl Search {

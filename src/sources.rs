@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use forebode_classifier::Subject;
-use forebode_frontend::Build;
+use forebode_frontend::{Build, as_argument};
 
 #[derive(clap::Args)]
 pub struct Sources {
@@ -36,12 +36,14 @@ impl Sources {
     /// Source text may come from the working directory, and from below the `allowed` paths.
     pub fn load(&self, allowed: &[PathBuf]) -> anyhow::Result<Subject> {
         let (program, bitcode) = crate::loader::load(&self.build())?;
-        Ok(Subject::confined(program, bitcode, &[&[".".into()], &self.files[..], allowed].concat()))
+        let allowed = [&[".".into()], &self.files[..], allowed].concat();
+        Ok(Subject::confined(program, bitcode, &allowed).built_from(&self.files))
     }
 
     pub fn build(&self) -> Build {
         let prefixed = |prefix: &'static str| move |value: &String| format!("{prefix}{value}");
-        let flags = (self.include.iter().map(prefixed("-I")))
+        let include = |folder: &String| format!("-I{}", as_argument(folder.as_ref()).display());
+        let flags = (self.include.iter().map(include))
             .chain(self.define.iter().map(prefixed("-D")))
             .chain(self.optimise.iter().map(prefixed("-O")))
             .chain(self.std.iter().map(prefixed("-std=")))

@@ -42,6 +42,7 @@ fn line_endings_do_not_show() {
         (scratch.read("program.c"), scratch.forebode("check program.c").stdout);
     for ending in ["\r\n", "\r"] {
         scratch.write("program.c", source.replace('\n', ending));
+        std::fs::remove_dir_all(scratch.path("forebode-out")).unwrap();
         assert_eq!(scratch.forebode("check program.c").stdout, expected);
     }
 }

@@ -159,20 +159,18 @@ fn a_saved_run_is_classified_like_the_program() {
 /// These files stand for what users have stored. They are never regenerated.
 #[test]
 fn version_1_files_still_open() {
-    let folder = project_path("tests/fixtures/v1");
-    let report = std::fs::read(folder.join("report.json")).unwrap();
-    let report: forebode_classifier::Report = serde_json::from_slice(&report).unwrap();
-    let traces = report
-        .races
-        .iter()
-        .flat_map(|race| &race.evidence)
-        .flat_map(|e| e.primary.iter().chain(&e.alternate));
-    let traces: Vec<_> = traces.collect();
-    assert!(traces.len() >= 4);
-    for trace in traces {
-        let scratch = Scratch::new();
-        std::os::unix::fs::symlink(&folder, scratch.path("v1")).unwrap();
-        let replay = scratch.forebode(&format!("replay {}", trace.display()));
-        assert_eq!(replay.status, 0, "{}: {}", trace.display(), replay.stderr);
+    for (name, least) in [("v1", 4), ("v1-world", 2)] {
+        let folder = project_path("tests/fixtures").join(name);
+        let report = std::fs::read(folder.join("report.json")).unwrap();
+        let report: forebode_classifier::Report = serde_json::from_slice(&report).unwrap();
+        let evidence = report.races.iter().flat_map(|race| &race.evidence);
+        let traces: Vec<_> = evidence.flat_map(|e| e.primary.iter().chain(&e.alternate)).collect();
+        assert!(traces.len() >= least);
+        for trace in traces {
+            let scratch = Scratch::new();
+            std::os::unix::fs::symlink(&folder, scratch.path(name)).unwrap();
+            let replay = scratch.forebode(&format!("replay {}", trace.display()));
+            assert_eq!(replay.status, 0, "{}: {}", trace.display(), replay.stderr);
+        }
     }
 }

@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-use crate::common::{Finished, Scratch};
+use serde_json::Value;
+
+use crate::common::{Finished, Scratch, list, text, two_threads, verdicts};
 
 fn in_shell(scratch: &Scratch, script: &str) -> Finished {
     scratch.run(Command::new("sh").args(["-c", script, env!("CARGO_BIN_EXE_forebode")]))
@@ -31,8 +33,10 @@ fn a_program_that_fills_memory_is_stopped_by_name() {
 fn the_limit_follows_that_of_the_process() {
     let scratch =
         Scratch::with_program("int main(void) { for (;;) memset(malloc(1 << 20), 1, 1 << 20); }");
-    let stopped = in_shell(&scratch, r#"ulimit -v 2000000; "$0" run program.c"#);
-    assert!(stopped.status == 3 && stopped.stderr.contains("1.3 GiB"), "{}", stopped.stderr);
+    for kind in ["v", "d"] {
+        let stopped = in_shell(&scratch, &format!(r#"ulimit -{kind} 2000000; "$0" run program.c"#));
+        assert!(stopped.status == 3 && stopped.stderr.contains("1.3 GiB"), "{}", stopped.stderr);
+    }
 }
 
 #[test]
@@ -91,4 +95,122 @@ fn harm_is_found_in_a_program_that_starts_threads_without_end() {
     );
     let checked = scratch.forebode("check program.c --max-threads 300");
     assert!(checked.stdout.contains("can cause a null dereference"), "{}", checked.stdout);
+}
+
+/// A harmless race, after `work` on a number that is an argument.
+fn after_symbolic(work: &str) -> Scratch {
+    Scratch::with_program(&format!(
+        "int seen;
+        void *glance(void *_) {{ seen = 1; return 0; }}
+        int main(int argc, char **argv) {{
+            long number = atol(argv[1]), result = 1;
+            if (number < 3 || number > 1000) return 0;
+            {work}
+            pthread_t thread;
+            pthread_create(&thread, 0, glance, 0);
+            seen = 1;
+            pthread_join(thread, 0);
+            if (result == 5) puts(\"five\");
+        }}"
+    ))
+}
+
+#[test]
+fn a_question_that_is_too_large_for_the_solver_does_not_hang_the_check() {
+    let divisions =
+        "for (int n = 0; n < 400; n++) result = (result * number + rand()) % (number + n);";
+    assert_eq!(verdicts(&after_symbolic(divisions).check("-- 32")), ["k-witness-harmless"]);
+}
+
+#[test]
+fn a_loop_over_symbolic_indices_does_not_hang_the_check() {
+    let grid = "long *heat = calloc(1000 * 1000, sizeof *heat);
+        for (long cell = 0; cell < number * number; cell++) heat[cell] = number + cell;
+        for (int pass = 0; pass < 6; pass++)
+            for (long y = 1; y < number - 1; y++)
+                for (long x = 1; x < number - 1; x++)
+                    heat[y * number + x] = heat[y * number + x - 1] + heat[(y - 1) * number + x];";
+    assert_eq!(verdicts(&after_symbolic(grid).check("-- 200")), ["k-witness-harmless"]);
+}
+
+#[test]
+fn input_still_counts_after_a_loop_that_was_too_hot_to_follow() {
+    let hot = "static long sum; for (int n = 0; n < 60000; n++) sum += *(char *)_ * n; x = 1";
+    let scratch = two_threads("int x;", hot, "x = 2", "if (*argv[1] == 'q') assert(x == 2)");
+    assert_eq!(verdicts(&scratch.check("-- a")), ["spec-violated"]);
+}
+
+#[test]
+fn a_stop_while_the_program_is_compiled_ends_in_a_report() {
+    let scratch = Scratch::new();
+    // The compiler waits for ever for this header.
+    assert_eq!(scratch.execute("mkfifo", "never.h").status, 0);
+    scratch.write("program.c", "#include \"never.h\"\n");
+    for command in ["check", "detect", "explore", "robust"] {
+        let stopped = scratch.forebode(&format!("{command} program.c --budget 0.3s --format json"));
+        assert_eq!(stopped.status, 3, "{}", stopped.stderr);
+        assert!(stopped.json()["problems"].to_string().contains("before the program was compiled"));
+    }
+    for format in ["text", "sarif", "html"] {
+        let stopped = scratch.forebode(&format!("check program.c --budget 0s --format {format}"));
+        assert!(
+            stopped.status == 3 && stopped.stdout.contains("stopped early"),
+            "{}",
+            stopped.stderr
+        );
+    }
+}
+
+#[test]
+fn a_trace_that_asks_for_endless_steps_is_refused() {
+    let scratch = two_threads("int x; volatile long n;", "x = 1; while (x == 1) n++", "x = 2", "");
+    let report = scratch.check("--max-instructions 100000");
+    let with_evidence = list(&report, "races").iter().find(|race| !race["evidence"].is_null());
+    let path = text(&with_evidence.unwrap()["evidence"], "primary");
+    let refused = scratch.forebode(&format!("replay {path} --max-steps 3"));
+    assert!(refused.status == 2 && refused.stderr.contains("--max-steps"), "{}", refused.stderr);
+
+    let mut trace: Value = serde_json::from_str(&scratch.read(path)).unwrap();
+    let mut segments = trace["schedule"].as_array_mut().unwrap().iter_mut();
+    segments.find(|own| own["thread"] == 1).unwrap()["step"] = (1u64 << 60).into();
+    scratch.write(path, trace.to_string());
+    for command in ["replay", "debug", "classify", "reproduce -o crash"] {
+        let refused = scratch.forebode(&format!("{command} {path}"));
+        assert!(
+            refused.status == 2 && refused.stderr.contains("the limit is"),
+            "{}",
+            refused.stderr
+        );
+    }
+}
+
+#[test]
+fn text_describes_some_races_of_a_variable_and_lists_them_all() {
+    let writes = "x = 1;\n".repeat(60);
+    let scratch = two_threads("int x;", &writes, "x = 1", "");
+    let races = list(&scratch.forebode("detect program.c --format json").json(), "races").len();
+    let shown = scratch.forebode("detect program.c").stdout;
+    assert_eq!((races, shown.matches("data race on `x`").count()), (60, 50));
+    assert!(shown.contains("The table also has 10 other races"), "{shown}");
+    assert_eq!(shown.lines().filter(|line| line.contains("  race  ")).count(), 60);
+}
+
+#[test]
+fn a_file_name_is_never_taken_for_arguments() {
+    let scratch = two_threads("#include <value.h>\nint x;", "x = VALUE", "x = 2", "assert(x == 2)");
+    std::fs::create_dir(scratch.path("@headers")).unwrap();
+    scratch.write("@headers/value.h", "#define VALUE 1\n");
+    for decoy in ["r.c", "r.cpp", "headers"] {
+        scratch.write(decoy, "--no-such-flag");
+    }
+    for name in ["@r.c", "./@r.c", "./-r.c", "@r.cpp"] {
+        let source = scratch.read("program.c").replace("#include <stdatomic.h>", "");
+        scratch.write(name, source);
+        let checked = scratch.forebode(&format!("check {name} -I @headers"));
+        assert!(
+            checked.status == 1 && checked.stdout.contains("x = VALUE"),
+            "{name}: {}",
+            checked.stderr
+        );
+    }
 }

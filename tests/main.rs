@@ -10,6 +10,7 @@ mod farm;
 mod ifrit;
 mod install;
 mod interpreters;
+mod keeping;
 mod labelled;
 mod library_races;
 mod limits;

@@ -117,7 +117,7 @@ fn a_trace_needs_its_stale_reads_and_its_model() {
     let report = scratch.check("--memory-model pso");
     let path = text(&list(&report, "races")[0]["evidence"], "failing");
     let mut trace: Value = serde_json::from_str(&scratch.read(path)).unwrap();
-    assert_eq!((&trace["version"], text(&trace, "memory_model")), (&2.into(), "pso"));
+    assert_eq!((&trace["version"], text(&trace, "memory_model")), (&3.into(), "pso"));
     assert!(list(&trace, "deviations").iter().any(|own| own["value"] == 0 && own["size"] == 8));
     assert!(scratch.forebode(&format!("replay {path}")).stdout.contains("(stale)"));
 

@@ -14,7 +14,7 @@ use crate::budget::Budget;
 use crate::graph::Graph;
 use crate::lab::{Lab, Record, Run, natural};
 use crate::outcome::Outcome;
-use crate::report::{self, Exploration, Explored, StaleAccess, Violation};
+use crate::report::{self, Archive, Exhibit, Exploration, Explored, StaleAccess, Violation};
 use crate::scenario::{self, Recording, Scenario, random_scheduler};
 use crate::{Error, Settings, Subject};
 
@@ -55,17 +55,21 @@ pub fn explore(
         });
     }
 
-    let mut outcomes = Vec::new();
+    let (mut outcomes, archive) = (Vec::new(), Archive::new(subject, out, settings));
     for (outcome, run) in &search.ends {
         match run.ending() {
             Some(Ending::Unknown { reason, .. }) => _ = problems.insert(reason.clone()),
-            _ => outcomes.extend(describe(subject, *outcome, run, out)?),
+            _ => outcomes.extend(describe(*outcome, run, &archive)?),
         }
     }
     let key = |own: &Explored| {
         (
-            own.evidence.is_none(),
+            own.violation.is_none(),
             own.evidence.clone(),
+            own.violation
+                .as_ref()
+                .map(|violation| format!("{violation:?}"))
+                .filter(|_| own.evidence.is_none()),
             own.stdout.clone(),
             own.stderr.clone(),
             own.exit,
@@ -73,15 +77,9 @@ pub fn explore(
     };
     outcomes.sort_by_cached_key(key);
     outcomes.dedup_by_key(|own| key(own));
-    Ok(Exploration {
-        format: "forebode-outcomes",
-        version: 1,
-        memory_model: settings.memory_model.name(),
-        exhaustive: problems.is_empty(),
-        problems,
-        outcomes,
-        states: states.unwrap_or(0),
-    })
+    problems.extend(archive.problems());
+    let (states, kept) = (states.unwrap_or(0), archive.kept());
+    Ok(Exploration { outcomes, states, kept, ..Exploration::new(settings.memory_model, problems) })
 }
 
 struct Search<'a> {
@@ -132,12 +130,7 @@ impl Search<'_> {
     }
 }
 
-fn describe(
-    subject: &Subject,
-    outcome: Outcome,
-    run: &Run,
-    out: &Path,
-) -> Result<Option<Explored>, Error> {
+fn describe(outcome: Outcome, run: &Run, archive: &Archive<'_>) -> Result<Option<Explored>, Error> {
     let text = |stream| String::from_utf8_lossy(&run.output().bytes(stream)).into_owned();
     let mut explored = Explored {
         stdout: text(Stream::Stdout),
@@ -150,11 +143,13 @@ fn describe(
     match (run.ending(), outcome.failure()) {
         (_, Some(failure)) => {
             let (record, id) = (Record::of(run), report::names::failure_id(run.program(), failure));
-            let path = out.join(id).join("failing.json");
-            report::save(subject, &record, None, &path)?;
-            subject.save(out)?;
+            let exhibit = Exhibit {
+                name: "failing.json".to_owned(),
+                record: &archive.verify(&record)?,
+                race: None,
+            };
             explored.stale_accesses = StaleAccess::all_in(run.program(), &record);
-            explored.evidence = Some(path);
+            explored.evidence = archive.save_one(&id, exhibit);
         }
         (Some(&Ending::Exit(status)), _) => explored.exit = status,
         _ => return Ok(None),

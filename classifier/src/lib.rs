@@ -71,6 +71,7 @@ pub fn classify(
     progress: Progress<'_>,
 ) -> Result<Report, Error> {
     trace.check_model(settings.memory_model)?;
+    trace.check_length()?;
     let saved = Some(trace.decisions());
     settings.in_pool(|| {
         let (analysis, given) = Analysis::new(subject, trace.world(), settings, saved)?;

@@ -23,6 +23,7 @@ pub fn compare_models(
         crate::check(subject, world.clone(), &settings, &out, progress)
     };
     let reports = Model::ALL.into_iter().map(check).collect::<Result<Vec<_>, _>>()?;
+    crate::evidence::link_copies(&Model::ALL.map(|model| out.join(model.name())));
     let mut merged = Report { memory_model: "all".to_owned(), ..reports[0].clone() };
     merged.problems.clear();
     let (mut races, mut failures) = (BTreeMap::<_, Race>::new(), BTreeMap::<_, Failure>::new());
@@ -45,6 +46,7 @@ pub fn compare_models(
         merged
             .problems
             .extend(report.problems.iter().map(|problem| format!("under {model}, {problem}")));
+        merged.kept.extend(report.kept.clone());
         merged.complete &= report.complete;
     }
     for stats in reports[1..].iter().map(|report| &report.stats) {

@@ -25,6 +25,14 @@ pub(crate) struct Failure {
     pub site: Option<Site>,
 }
 
+impl Failure {
+    pub fn of(violation: &forebode_engine::Violation) -> Failure {
+        let kind = violation.kind;
+        let has_site = !matches!(kind, EndlessLoop | StackOverflow | BrokenInvariant);
+        Failure { kind, site: violation.stack.first().copied().filter(|_| has_site) }
+    }
+}
+
 impl Outcome {
     /// The streams of `run` are already without what is `ignored`.
     pub fn of<O: Observer>(run: &Machine<Posix, O>, ignored: &Ignored) -> Outcome {
@@ -39,12 +47,7 @@ impl Outcome {
                 Outcome::Finished(fingerprint_of((status, run.output().digest(), files)))
             }
             Some(Ending::Excluded) => Outcome::Excluded,
-            Some(Ending::Violation(violation)) => {
-                let kind = violation.kind;
-                let has_site = !matches!(kind, EndlessLoop | StackOverflow | BrokenInvariant);
-                let site = violation.stack.first().copied().filter(|_| has_site);
-                Outcome::Violation(Failure { kind, site })
-            }
+            Some(Ending::Violation(violation)) => Outcome::Violation(Failure::of(violation)),
             Some(Ending::Unknown { .. }) | None => Outcome::Unknown,
         }
     }

@@ -2,11 +2,14 @@
 //!
 //! The types are those of `forebode-evidence`. The code here makes them from an analysis.
 
+mod archive;
 mod build;
 mod difference;
 mod entries;
+mod inherit;
 pub(crate) mod names;
 
+pub(crate) use archive::{Archive, Exhibit, trace_of};
 pub(crate) use build::{build, sides_of, sort};
-pub(crate) use entries::{Classified, access, poised, save};
+pub(crate) use entries::{Classified, access, poised};
 pub use forebode_evidence::report::*;

@@ -13,6 +13,7 @@ pub struct Evidence {
     subject: Subject,
     given: Order,
     other: OnceCell<Order>,
+    max_steps: u64,
 }
 
 pub(crate) struct Order {
@@ -22,12 +23,16 @@ pub(crate) struct Order {
 
 impl Evidence {
     /// `load` lowers saved bitcode for a debugger. Fails unless the run ends as recorded.
-    pub fn open(path: &Path, load: impl FnOnce(&Path) -> Result<Program>) -> Result<Evidence> {
-        let trace = Trace::read(path)?;
+    pub fn open(
+        path: &Path,
+        max_steps: u64,
+        load: impl FnOnce(&Path) -> Result<Program>,
+    ) -> Result<Evidence> {
+        let trace = Trace::read(path)?.allowing(max_steps);
         let bitcode = trace.find_bitcode(path)?;
         let subject = Subject::saved(load(&bitcode)?, &bitcode)?;
         let given = Order { path: path.to_owned(), playback: Playback::of(&trace, &subject)? };
-        Ok(Evidence { subject, given, other: OnceCell::new() })
+        Ok(Evidence { subject, given, other: OnceCell::new(), max_steps })
     }
 
     pub(crate) fn subject(&self) -> &Subject {
@@ -48,7 +53,7 @@ impl Evidence {
         let path = path.filter(|path| path.exists()).context(
             "there is no other order: a race's are `primary.json` and `alternate.json` in one folder",
         )?;
-        let trace = Trace::read(&path)?;
+        let trace = Trace::read(&path)?.allowing(self.max_steps);
         ensure!(
             Playback::fits(&trace, &self.subject),
             "`{}` is a trace of another program",

@@ -51,7 +51,7 @@ pub fn run() -> anyhow::Result<bool> {
     println!("a trace of {:.0} million IR instructions; milliseconds", instructions as f64 / 1e6);
 
     let (begun, interrupt) = (Instant::now(), AtomicBool::default());
-    let evidence = Evidence::open(&path, load)?;
+    let evidence = Evidence::open(&path, u64::MAX, load)?;
     let mut console = Console::new(&evidence, &interrupt);
     report("opening it", begun.elapsed());
 

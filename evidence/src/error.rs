@@ -1,5 +1,7 @@
 //! What can go wrong with an analysis or its evidence.
 
+use std::path::Path;
+
 use forebode_engine::trace::Divergence;
 
 /// Why there is no report, or a trace cannot be used.
@@ -12,6 +14,14 @@ pub enum Error {
     BadTrace { path: std::path::PathBuf, cause: String },
     #[error("the trace cannot be followed: {0}")]
     Diverged(String),
+    #[error("the trace asks for {steps} steps, and the limit is {limit}; --max-steps raises it")]
+    TooLong { steps: u64, limit: u64 },
+    #[error(
+        "a run reads an environment variable whose value the trace does not hold; check the program itself"
+    )]
+    Withheld,
+    #[error("there was no time left to replay it")]
+    Stopped,
     #[error("the trace has stale reads that `{0}` allowed; pass --memory-model {0}")]
     OtherModel(String),
     #[error("cannot make that symbolic: {0}")]
@@ -24,4 +34,11 @@ impl From<Divergence> for Error {
     fn from(divergence: Divergence) -> Error {
         Error::Diverged(divergence.to_string())
     }
+}
+
+pub(crate) fn failed<'a>(
+    action: &'static str,
+    path: &'a Path,
+) -> impl FnOnce(std::io::Error) -> Error + 'a {
+    move |cause| Error::File { action, path: path.to_owned(), cause }
 }

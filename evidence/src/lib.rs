@@ -3,26 +3,29 @@
 //! Whatever only reads or replays these needs no classifier.
 
 mod error;
-mod file;
+mod folder;
 mod part;
+mod patience;
 mod playback;
 mod record;
 pub mod report;
 mod side;
-mod stored;
 mod subject;
-mod text;
 mod timeline;
 mod trace;
 
 pub use error::Error;
+#[doc(hidden)]
+pub use folder::{Folder, link_copies};
 pub use forebode_smcm::Model;
 #[doc(hidden)]
 pub use part::Part;
 #[doc(hidden)]
+pub use patience::Patience;
+#[doc(hidden)]
 pub use playback::Playback;
 #[doc(hidden)]
-pub use record::{Aftermath, Record};
+pub use record::{Aftermath, Products, Record};
 pub use report::Report;
 #[doc(hidden)]
 pub use side::{Side, variable};

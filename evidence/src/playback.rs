@@ -6,7 +6,7 @@ use forebode_engine::trace::Decisions;
 use forebode_engine::{Position, ThreadId, Watch};
 
 use crate::Error;
-use crate::{Plain, Poised, Subject, Trace};
+use crate::{Patience, Plain, Poised, Subject, Trace};
 
 pub struct Playback {
     /// A `Replayer` of `decisions` takes the one to the other.
@@ -20,13 +20,13 @@ pub struct Playback {
 impl Playback {
     /// Whether the trace is one of this program.
     pub fn fits(trace: &Trace, subject: &Subject) -> bool {
-        trace.program == subject.hash()
+        trace.program() == subject.hash()
     }
 
     /// Fails unless the run ends as recorded.
     pub fn of(trace: &Trace, subject: &Subject) -> Result<Playback, Error> {
         let mut start = None;
-        let end = trace.follow(subject, Watch::Nothing, |run, _| {
+        let end = trace.follow(subject, &Patience::default(), Watch::Nothing, |run, _| {
             start.get_or_insert_with(|| run.clone());
         })?;
         let access = |&Poised { thread, position, address, size }: &Poised| {
@@ -36,7 +36,7 @@ impl Playback {
             start: start.unwrap_or_else(|| end.clone()),
             end,
             decisions: trace.decisions(),
-            race: trace.race.iter().flatten().map(access).collect(),
+            race: trace.race().map(access).collect(),
         })
     }
 }

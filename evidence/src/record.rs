@@ -1,57 +1,175 @@
 //! A run as an analysis remembers it, until it becomes a trace.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
-use forebode_engine::trace::Decisions;
-use forebode_engine::{Ending, Machine, Observer, Watch};
-use forebode_posix_model::{HostEntry, Posix, World};
+use forebode_engine::memory::Memory;
+use forebode_engine::trace::{Decisions, Replayer};
+use forebode_engine::{Access, Ending, Machine, Observer, Stream, ThreadId, Watch};
+use forebode_posix_model::{Intake, Mark, Posix, World};
 
-use crate::Error;
-use crate::stored::StoredMark;
-use crate::trace::{RecordedEnding, rerun};
-use crate::{Plain, Subject};
+use crate::trace::{RecordedEnding, VERSION};
+use crate::{Error, Patience, Plain, Subject, Trace};
+
+/// An analysis holds many records at once, so they keep no more of their output than this.
+const MAX_REMEMBERED_OUTPUT: usize = 1 << 18;
 
 /// Enough to make a run again.
 #[derive(Clone)]
 pub struct Record {
     pub world: Arc<World>,
     pub decisions: Arc<Decisions>,
-    pub aftermath: Option<Arc<Aftermath>>,
+    pub aftermath: Arc<Aftermath>,
+}
+
+/// What a trace and a report say of a run beside its decisions. An analysis that is stopped has no
+/// time to make a long run again, so this is noted as the run ends.
+pub struct Aftermath {
+    pub(crate) intake: Intake,
+    pub marks: Vec<Mark>,
+    pub(crate) ending: RecordedEnding,
+    pub violation: Option<forebode_engine::Violation>,
+    /// `None` if the run did not exit, or if its output is large or was filtered.
+    pub products: Option<Products>,
+}
+
+/// All the output of a run that has exited.
+pub struct Products {
+    pub status: u8,
+    pub streams: BTreeMap<Stream, Vec<u8>>,
+    /// As [`Posix::written_files`] has them.
+    pub files: BTreeMap<String, Option<Vec<u8>>>,
 }
 
 impl Record {
+    /// That of a run as far as it has come.
     pub fn of<O: Observer>(run: &Machine<Posix, O>) -> Record {
         let (world, decisions) = (run.environment.world().clone(), Arc::new(run.decisions()));
-        Record { world, decisions, aftermath: Aftermath::if_known(run) }
+        Record { world, decisions, aftermath: Arc::new(Aftermath::of(run, MAX_REMEMBERED_OUTPUT)) }
     }
 
-    /// Makes the run again.
-    pub fn rerun(&self, subject: &Subject) -> Result<Plain, Error> {
-        rerun(subject, self.world.clone(), &self.decisions, Watch::Nothing, |_, _| {})
+    /// Makes the run again, showing `before_move` each move that pauses where `watch` says.
+    pub fn rerun(
+        &self,
+        subject: &Subject,
+        patience: &Patience,
+        watch: Watch<'_>,
+        before_move: impl FnMut(&Plain, ThreadId),
+    ) -> Result<Plain, Error> {
+        rerun(self.start(subject, ()), &self.decisions, patience, watch, before_move)
     }
-}
 
-/// What a trace says of a run beside its decisions. Keeping it saves making a long run again.
-#[derive(Clone)]
-pub struct Aftermath {
-    pub(crate) host_entries: BTreeMap<String, HostEntry>,
-    pub(crate) marks: Vec<StoredMark>,
-    pub(crate) ending: RecordedEnding,
+    /// Makes the run again from its decisions alone, and fails unless it exits as it did. The
+    /// result also has what only a replay can tell: all output, a hang that is proved anew, and
+    /// the variables that the program read without asking for them by name.
+    pub fn verify(&self, subject: &Subject, patience: &Patience) -> Result<Record, Error> {
+        let values = self.aftermath.intake.values.clone();
+        let start = self.start(subject, ValueReads { is_read: vec![false; values.len()], values });
+        let run = rerun(start, &self.decisions, patience, Watch::Nothing, |_, _| {})?;
+        let mut aftermath = Aftermath::of(&run, usize::MAX);
+        if let RecordedEnding::Exit { .. } = self.aftermath.ending {
+            self.aftermath.ending.confirm(&aftermath.ending)?;
+        }
+        for (index, _) in run.observer.is_read.iter().enumerate().filter(|own| *own.1) {
+            if self.world.withheld.variables.contains(&index) {
+                return Err(Error::Withheld);
+            }
+            aftermath.intake.variables.insert(index);
+        }
+        let verified = Record { aftermath: Arc::new(aftermath), ..self.clone() };
+        // Reading a withheld byte of a file ends a run, but filler in memory could mislead one.
+        if !self.world.environment.is_empty() {
+            let trace = Trace::of(subject, &verified, None);
+            if trace.withholds_variables() {
+                trace.follow(subject, patience, Watch::Nothing, |_, _| {})?;
+            }
+        }
+        Ok(verified)
+    }
+
+    /// Whether its trace is right without [`Record::verify`].
+    pub fn is_exact(&self) -> bool {
+        matches!(self.aftermath.ending, RecordedEnding::Exit { output: Some(_), .. })
+            && self.aftermath.intake.variables.len() == self.world.environment.len()
+    }
+
+    fn start<O: Observer>(&self, subject: &Subject, observer: O) -> Machine<Posix, O> {
+        let program = subject.program();
+        Machine::new(program.clone(), Posix::new(program, self.world.clone()), observer)
+    }
 }
 
 impl Aftermath {
-    pub(crate) fn of<O: Observer>(run: &Machine<Posix, O>) -> Aftermath {
+    fn of<O: Observer>(run: &Machine<Posix, O>, max_output: usize) -> Aftermath {
+        let (violation, products) = match run.ending() {
+            Some(Ending::Violation(violation)) => (Some(violation.clone()), None),
+            Some(&Ending::Exit(status)) => (None, Products::of(run, status, max_output)),
+            _ => (None, None),
+        };
         Aftermath {
-            host_entries: run.environment.host_entries_seen(),
-            marks: run.environment.marks().map(StoredMark::from).collect(),
-            ending: RecordedEnding::of(run),
+            intake: run.environment.intake(),
+            marks: run.environment.marks().cloned().collect(),
+            ending: RecordedEnding::of(run, VERSION),
+            violation,
+            products,
         }
     }
+}
 
-    /// `None` where only a replay can tell: it sees all output, and proves a hang anew.
-    pub fn if_known<O: Observer>(run: &Machine<Posix, O>) -> Option<Arc<Aftermath>> {
-        let is_known = matches!(run.ending(), Some(Ending::Exit(_))) && run.output().is_whole();
-        is_known.then(|| Arc::new(Aftermath::of(run)))
+impl Products {
+    fn of<O: Observer>(run: &Machine<Posix, O>, status: u8, max_size: usize) -> Option<Products> {
+        let output = Some(run.output()).filter(|output| output.is_whole())?;
+        let room = max_size.checked_sub(output.total_len())?;
+        let files = run.environment.written_files(run.memory());
+        (files.values().flatten().map(Vec::len).sum::<usize>() <= room).then(|| {
+            let streams = output.streams().map(|stream| (stream, output.bytes(stream))).collect();
+            Products { status, streams, files }
+        })
     }
+}
+
+/// Notes which values of environment variables are read.
+#[derive(Clone)]
+struct ValueReads {
+    values: Arc<[Range<u64>]>,
+    is_read: Vec<bool>,
+}
+
+impl Observer for ValueReads {
+    #[inline]
+    fn access(&mut self, access: Access, _: &Memory) {
+        // They were allocated one after the other, so their addresses ascend.
+        let first = self.values.partition_point(|value| value.end <= access.address);
+        let touched = self.values[first..].iter().take_while(|value| value.start < access.end());
+        let count = touched.count();
+        if count > 0 && access.kind != forebode_engine::AccessKind::Write {
+            self.is_read[first..first + count].fill(true);
+        }
+    }
+}
+
+/// Takes a run from its start through `decisions`.
+pub(crate) fn rerun<O: Observer>(
+    mut run: Machine<Posix, O>,
+    decisions: &Decisions,
+    patience: &Patience,
+    watch: Watch<'_>,
+    mut before_move: impl FnMut(&Machine<Posix, O>, ThreadId),
+) -> Result<Machine<Posix, O>, Error> {
+    let mut replayer = Replayer::new(decisions, &mut run);
+    while let Some(thread) = replayer.next_thread(&run)? {
+        if patience.is_over() {
+            return Err(Error::Stopped);
+        }
+        before_move(&run, thread);
+        replayer.advance(&mut run, watch)?;
+    }
+    // An endless loop is proved again, not taken on trust.
+    if run.ending().is_none()
+        && let Some(violation) = run.prove_endless(&mut 0)
+    {
+        run.end(Ending::Violation(violation));
+    }
+    Ok(run)
 }

@@ -21,6 +21,29 @@ pub struct Side {
 }
 
 impl Side {
+    /// As much as is known of an access without its run: no callers and no locks.
+    pub fn bare(program: &Program, access: Access, origin: Origin) -> Side {
+        let (base, size) = match origin {
+            Origin::Global(id) => {
+                (program.globals[id.index()].address, program.globals[id.index()].size)
+            }
+            _ => (access.address, access.size),
+        };
+        Side {
+            access,
+            position: Position { step: access.actor.step.saturating_sub(1), part: 0 },
+            stack: vec![access.actor.site],
+            locks: Vec::new(),
+            argument: None,
+            // Where a local starts is unknown, and a wrong offset would name a wrong field.
+            object: matches!(origin, Origin::Global(_) | Origin::Heap(_)).then_some(Object {
+                base,
+                size,
+                origin,
+            }),
+        }
+    }
+
     /// The thread has paused before `access`.
     pub fn of<O: Observer>(run: &Machine<Posix, O>, access: Access) -> Side {
         let thread = access.actor.thread;

@@ -9,10 +9,11 @@ use forebode_engine::program::SourceFile;
 use md5::Md5;
 use sha2::{Digest, Sha256};
 
-use crate::Error;
-use crate::file::{failed, write_file};
+use crate::error::failed;
+use crate::{Error, Folder};
 
-const SOURCES_EXTENSION: &str = "sources.json";
+pub(crate) const PROGRAM_PREFIX: &str = "forebode-program-";
+pub(crate) const SOURCES_EXTENSION: &str = "sources.json";
 
 pub struct Subject {
     program: Arc<Program>,
@@ -20,6 +21,8 @@ pub struct Subject {
     hash: String,
     /// By the paths that stack traces show.
     sources: BTreeMap<String, String>,
+    /// The host's files that it was made from.
+    origins: Vec<PathBuf>,
 }
 
 pub(crate) fn hash_of(bytes: &[u8]) -> String {
@@ -28,13 +31,17 @@ pub(crate) fn hash_of(bytes: &[u8]) -> String {
 
 pub(crate) fn bitcode_name(hash: &str) -> String {
     format!(
-        "forebode-program-{}.bc",
+        "{PROGRAM_PREFIX}{}.bc",
         hash.chars().filter(char::is_ascii_hexdigit).take(16).collect::<String>()
     )
 }
 
+fn path_of(file: &SourceFile) -> PathBuf {
+    Path::new(&file.directory).join(&file.path)
+}
+
 fn source_of(file: &SourceFile, allowed: &[PathBuf]) -> Option<String> {
-    let path = Path::new(&file.directory).join(&file.path).canonicalize().ok()?;
+    let path = path_of(file).canonicalize().ok()?;
     let is_allowed = allowed.iter().any(|own| path.starts_with(own));
     let may_be_it = path.is_file() && (is_allowed || !file.checksum.is_empty());
     let bytes = may_be_it.then(|| std::fs::read(path).ok())??;
@@ -56,22 +63,49 @@ impl Subject {
     pub fn confined(program: Program, bitcode: Vec<u8>, allowed: &[PathBuf]) -> Subject {
         let allowed: Vec<PathBuf> = allowed.iter().flat_map(|path| path.canonicalize()).collect();
         let own = program.debug.files.iter().filter(|file| !file.is_library);
-        let sources = own.filter_map(|file| Some((file.path.clone(), source_of(file, &allowed)?)));
-        Subject {
-            sources: sources.collect(),
-            program: Arc::new(program),
-            hash: hash_of(&bitcode),
-            bitcode,
-        }
+        let found = own.filter_map(|file| {
+            Some(((file.path.clone(), source_of(file, &allowed)?), path_of(file)))
+        });
+        let (sources, origins) = found.unzip();
+        Subject { sources, origins, program: Arc::new(program), hash: hash_of(&bitcode), bitcode }
+    }
+
+    /// Notes the files that the program was built from, besides its sources. Its saved copy is
+    /// open only to those who can read them all.
+    pub fn built_from(mut self, inputs: &[PathBuf]) -> Subject {
+        self.origins.extend_from_slice(inputs);
+        self
     }
 
     /// For a program that was loaded from [`crate::Trace::find_bitcode`]. It has the saved sources.
     pub fn saved(program: Program, path: &Path) -> Result<Subject, Error> {
         let bitcode = std::fs::read(path).map_err(failed("read", path))?;
-        let sources = std::fs::read(path.with_extension(SOURCES_EXTENSION)).ok();
-        let sources =
-            sources.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
-        Ok(Subject { program: Arc::new(program), hash: hash_of(&bitcode), bitcode, sources })
+        let beside = path.with_extension(SOURCES_EXTENSION);
+        let sources = Subject::sources_in(&beside);
+        let origins =
+            [path.to_owned()].into_iter().chain(beside.exists().then_some(beside)).collect();
+        Ok(Subject {
+            program: Arc::new(program),
+            hash: hash_of(&bitcode),
+            bitcode,
+            sources,
+            origins,
+        })
+    }
+
+    /// None if the file is missing or damaged, since a replay can do without them.
+    pub(crate) fn sources_in(path: &Path) -> BTreeMap<String, String> {
+        let json = std::fs::read(path).ok();
+        json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
+    }
+
+    #[doc(hidden)]
+    pub fn sources(&self) -> &BTreeMap<String, String> {
+        &self.sources
+    }
+
+    pub(crate) fn origins(&self) -> &[PathBuf] {
+        &self.origins
     }
 
     pub fn program(&self) -> &Arc<Program> {
@@ -93,10 +127,7 @@ impl Subject {
 
     /// Saves the bitcode and the sources, for the traces in `folder` and in its subfolders.
     pub fn save(&self, folder: &Path) -> Result<(), Error> {
-        let path: PathBuf = folder.join(bitcode_name(&self.hash));
-        let sources =
-            serde_json::to_vec(&self.sources).map_err(|e| failed("write", &path)(e.into()))?;
-        write_file(&path.with_extension(SOURCES_EXTENSION), &sources)?;
-        write_file(&path, &self.bitcode)
+        let is_here = folder.as_os_str().is_empty();
+        Folder::new(if is_here { Path::new(".") } else { folder }).save_program(self)
     }
 }

@@ -1,19 +1,18 @@
 //! Replays a trace, and lists what its threads did that others could see.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use forebode_detector::Detector;
 use forebode_engine::consistency::Deviation;
 use forebode_engine::number::sign_extend;
 use forebode_engine::program::{Op, SourceFrame};
-use forebode_engine::trace::Replayer;
 use forebode_engine::{Access, Ending, Machine, SiteSet, Stream, Stride, ThreadId, Watch};
 use forebode_posix_model::{Client, Posix};
 
+use crate::record::rerun;
 use crate::report::Violation;
 use crate::{Error, Side, variable};
-use crate::{Plain, Subject, Trace};
+use crate::{Patience, Plain, Subject, Trace};
 
 /// How many events are kept before the race, after it, and before the end.
 const CONTEXT: usize = 12;
@@ -63,7 +62,14 @@ pub enum EventKind {
 impl Trace {
     /// Fails unless the run ends as recorded.
     pub fn replay(&self, subject: &Subject) -> Result<Replay, Error> {
-        let watched = self.racing_sites(subject)?;
+        self.replay_within(subject, &Patience::default())
+    }
+
+    /// The same, but it also fails once `patience` is over.
+    #[doc(hidden)]
+    pub fn replay_within(&self, subject: &Subject, patience: &Patience) -> Result<Replay, Error> {
+        self.check_length()?;
+        let watched = self.racing_sites(subject, patience)?;
         let mut timeline = Timeline {
             trace: self,
             watched: &watched,
@@ -73,8 +79,9 @@ impl Trace {
             keep_until: 0,
             seen: [false; 2],
         };
-        let run =
-            self.follow(subject, Watch::Sites(&watched), |run, thread| timeline.note(run, thread))?;
+        let run = self.follow(subject, patience, Watch::Sites(&watched), |run, thread| {
+            timeline.note(run, thread)
+        })?;
         let world = self.world();
         let exchange = |(number, client): (u16, &Client)| {
             [client.sent().to_vec(), run.output().bytes(Stream::Client(number))]
@@ -87,7 +94,7 @@ impl Trace {
                 .kept
                 .into_iter()
                 .chain(timeline.recent)
-                .map(|moment| moment.into_event(&self.deviations))
+                .map(|moment| moment.into_event(self.deviations()))
                 .collect(),
             stdout: run.output().bytes(Stream::Stdout),
             stderr: run.output().bytes(Stream::Stderr),
@@ -100,12 +107,10 @@ impl Trace {
         })
     }
 
-    fn racing_sites(&self, subject: &Subject) -> Result<SiteSet, Error> {
-        let (program, world) = (subject.program(), Arc::new(self.world()));
-        let mut run =
-            Machine::new(program.clone(), Posix::new(program, world), Detector::default());
-        let decisions = self.decisions();
-        Replayer::new(&decisions, &mut run).finish(&mut run)?;
+    fn racing_sites(&self, subject: &Subject, patience: &Patience) -> Result<SiteSet, Error> {
+        let (program, world) = (subject.program(), self.shared_world().clone());
+        let start = Machine::new(program.clone(), Posix::new(program, world), Detector::default());
+        let mut run = rerun(start, &self.decisions(), patience, Watch::Nothing, |_, _| {})?;
         let mut sites = SiteSet::default();
         for (pair, ..) in run.observer.take_sightings().iter() {
             pair.sides.iter().for_each(|side| sites.insert(side.0, pair.origin));
@@ -142,7 +147,7 @@ impl Timeline<'_> {
         let is_shared = self.watched.contains(site) || matches!(run.next_op(thread), Op::Atomic(_));
         let accesses = if is_shared { run.next_accesses(thread) } else { Vec::new() };
         let mut racing = None;
-        for (poised, seen) in self.trace.race.iter().flatten().zip(&mut self.seen) {
+        for (poised, seen) in self.trace.race().zip(&mut self.seen) {
             let touches = |access: &&Access| {
                 access.address < poised.address.saturating_add(poised.size)
                     && poised.address < access.end()

@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use forebode_evidence::report::{Verdict, ViolationKind};
+use forebode_evidence::report::{Kept, Verdict, ViolationKind};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -79,6 +79,11 @@ fn combine(mut report: Value, other: Value, replaces: impl Fn(&Value, &Value) ->
     report["complete"] = json!(is_decided && problems.is_empty());
     (report["races"], report["failures"], report["problems"]) =
         (races.into(), failures.into(), problems.into());
+    let mut kept = Kept::deserialize(&report["kept"]).unwrap_or_default();
+    kept.extend(Kept::deserialize(&other["kept"]).unwrap_or_default());
+    if !kept.is_empty() {
+        report["kept"] = json!(kept);
+    }
     let sum = |key: &str| {
         [&report, &other].iter().filter_map(|one| one["stats"][key].as_f64()).sum::<f64>()
     };

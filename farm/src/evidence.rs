@@ -1,6 +1,6 @@
-//! Traces and programs, stored by content. A trace finds its program in the folder above its own.
+//! Traces, programs and inputs, stored by content. A trace finds the other two in the folder above its own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -72,7 +72,15 @@ pub(crate) fn is_intact(report: &mut Value, farm: &Path) -> bool {
     let names = paths(report, false);
     let has_program =
         |path: &Path| Trace::read(path).and_then(|trace| trace.find_bitcode(path)).is_ok();
-    names.iter().all(|name| fs::read(farm.join(name)).is_ok_and(|trace| name_of(&trace) == **name))
+    // Reading a trace checks its inputs. A log that is kept has none.
+    let has_inputs = |name: &str, contents: &[u8]| {
+        !contents.starts_with(br#"{"format":"forebode-trace""#)
+            || Trace::read(&farm.join(name)).is_ok()
+    };
+    let is_whole = |name: &&String| {
+        fs::read(farm.join(name)).is_ok_and(|own| name_of(&own) == **name && has_inputs(name, &own))
+    };
+    BTreeSet::from_iter(names.iter().map(|name| &**name)).iter().all(is_whole)
         && names.first().is_none_or(|name| has_program(&farm.join(name)))
 }
 

@@ -74,7 +74,25 @@ impl Compiler {
         let mut command = self.command(Dialect::of(source).unwrap_or(Dialect::C));
         // With no compilation directory, file names stay as they were given.
         command.args(["-c", "-emit-llvm", "-O0", "-g", "-fdebug-compilation-dir=.", "-o", "-"]);
-        run_compiler(command.args(flags).arg("--").arg(source), source)
+        command.args(flags);
+        if source.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"@")) {
+            // Clang hands the bare name of its main file to itself, and then takes that for a file
+            // of arguments. An included file has no such trouble.
+            let language = if Dialect::of(source) == Some(Dialect::Cxx) { "c++" } else { "c" };
+            command.arg("-fdebug-prefix-map=././=./");
+            command.arg("-include").arg(as_argument(source)).args(["-x", language, "/dev/null"]);
+        } else {
+            command.arg(as_argument(source));
+        }
+        run_compiler(&mut command, source)
+    }
+}
+
+/// A spelling of a path that no tool takes for a flag, or for a file of more arguments.
+pub fn as_argument(path: &Path) -> PathBuf {
+    match path.as_os_str().as_encoded_bytes() {
+        [b'-' | b'@', ..] => Path::new(".").join(path),
+        _ => path.to_owned(),
     }
 }
 

@@ -23,6 +23,8 @@ use std::path::PathBuf;
 use forebode_engine::Program;
 use forebode_engine::program::Storage;
 
+#[doc(hidden)]
+pub use compiler::as_argument;
 pub use compiler::{Compiler, Dialect};
 pub use header::HEADER;
 pub use input::runtime_libraries;

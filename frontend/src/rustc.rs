@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::Error;
-use crate::compiler::{find_tool, run_compiler, version_of};
+use crate::compiler::{as_argument, find_tool, run_compiler, version_of};
 
 const DEFAULT_EDITION: &str = "2021";
 /// The starts of the flags that are for rustc, and which clang would refuse or misread.
@@ -49,7 +49,7 @@ impl Rustc {
         }
         let level = flags.iter().rev().find_map(|flag| flag.strip_prefix("-O"));
         command.arg(format!("-Copt-level={}", level.map_or("0", optimisation_level)));
-        command.args(flags.iter().filter(|flag| is_own_flag(flag))).arg("--").arg(source);
+        command.args(flags.iter().filter(|flag| is_own_flag(flag))).arg(as_argument(source));
         run_compiler(&mut command, source)?;
         let path = folder.path().join(name + ".bc");
         std::fs::read(&path).map_err(|cause| Error::Unreadable { path, cause })

@@ -1,10 +1,14 @@
 //! Environment variables. They live where `environ` points, so that changing them can race.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use forebode_engine::Call;
 use forebode_engine::symbolic::Bytes;
 
 use crate::call_ext::{CallExt, NO_LIMIT, terminated};
 use crate::errno::EINVAL;
+use crate::intake::not_in_trace;
 use crate::posix::Posix;
 use crate::process::pointer_array;
 use crate::table::{Function, Outcome, Result, ordered, require, returns};
@@ -16,6 +20,13 @@ pub(crate) const FUNCTIONS: &[Function] = &[
     ordered("unsetenv", unsetenv),
     ordered("clearenv", |posix, call| replace_array(posix, call, Vec::new())),
 ];
+
+/// The variables that the process started with. [`crate::Intake`] explains the fields.
+#[derive(Clone, Default)]
+pub(crate) struct Variables {
+    pub values: Arc<[Range<u64>]>,
+    pub asked_for: im::OrdSet<usize>,
+}
 
 /// What a walk through `environ` met, up to a given name or to the end.
 struct Search {
@@ -35,7 +46,9 @@ fn search_from(call: &mut Call<'_>, mut slot: u64, name: &[u8]) -> Result<Search
     while slot != 0
         && let entry @ 1.. = call.load_word(slot, 8)?
     {
-        let start = call.read_string(entry, name.len() as u64 + 1)?;
+        // It stops short of the value, which would otherwise count as read.
+        let name_length = call.scan(entry, name.len() as u64, |byte| byte == b'=' || byte == 0);
+        let start = call.read_string(entry, name_length + 1)?;
         if call.pin_bytes(start).strip_suffix(b"=") == Some(name) {
             return Ok(Search { passed, found: Some((slot, entry)) });
         }
@@ -54,8 +67,16 @@ fn valid_name(call: &mut Call<'_>) -> Result<Vec<u8>> {
 
 fn getenv(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let name = call.text(0)?;
-    let found = search(posix, call, &name)?.found;
-    returns(found.map_or(0, |(_, entry)| entry + name.len() as u64 + 1))
+    let Some((_, entry)) = search(posix, call, &name)?.found else { return returns(0) };
+    let value = entry + name.len() as u64 + 1;
+    if let Some(index) = posix.variables.values.iter().position(|own| own.start == value) {
+        if posix.world.withheld.variables.contains(&index) {
+            let name = String::from_utf8_lossy(&name);
+            return Err(not_in_trace(&format!("the value of `{name}`")).into());
+        }
+        posix.variables.asked_for.insert(index);
+    }
+    returns(value)
 }
 
 fn setenv(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {

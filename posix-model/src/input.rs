@@ -55,7 +55,7 @@ pub(crate) enum Part {
 }
 
 /// The name with its `=`, and the value.
-pub(crate) fn split_variable(entry: &[u8]) -> (&[u8], &[u8]) {
+pub fn split_variable(entry: &[u8]) -> (&[u8], &[u8]) {
     entry.split_at(entry.iter().position(|&byte| byte == b'=').map_or(entry.len(), |at| at + 1))
 }
 

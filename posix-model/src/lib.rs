@@ -18,12 +18,14 @@ mod fortify;
 mod guest;
 mod heap;
 mod input;
+mod intake;
 mod kernel;
 mod loader;
 mod math;
 mod network;
 mod posix;
 mod process;
+mod ranges;
 mod signals;
 mod stdio;
 mod storage;
@@ -38,11 +40,19 @@ mod unwind;
 mod world;
 
 pub use annotations::Mark;
+#[doc(hidden)]
+pub use files::{Excerpt, shortened};
 pub use files::{Files, HeldFile, HostEntry};
 pub use guest::{CXX_UNITS, CxxUnit, GUEST_SOURCES, GuestSource};
 pub use input::Source;
+#[doc(hidden)]
+pub use input::split_variable;
+#[doc(hidden)]
+pub use intake::{Intake, Origins, Withheld};
 pub use network::{Client, ClientError};
 pub use posix::Posix;
+#[doc(hidden)]
+pub use ranges::Ranges;
 pub use table::{can_interleave, is_modelled};
 pub use threads::{MUTEX_CHANNEL, RWLOCK_CHANNELS, SPIN_LOCK_CHANNEL, SourceLine};
 pub use world::World;

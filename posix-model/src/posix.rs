@@ -13,7 +13,8 @@ use forebode_engine::{
 use crate::annotations::{self, Mark, Marks};
 use crate::digest_map::DigestMap;
 use crate::dispatch::Rules;
-use crate::files::{Descriptors, FileSystem, HostEntry};
+use crate::environ::Variables;
+use crate::files::{Descriptors, FileSystem};
 use crate::network::Network;
 use crate::process::Process;
 use crate::signals::Signals;
@@ -35,6 +36,7 @@ pub struct Posix {
     /// Likewise.
     rules: Arc<[Rules]>,
     pub(crate) process: Process,
+    pub(crate) variables: Variables,
     pub(crate) threads: Threads,
     pub(crate) keys: Keys,
     pub(crate) locks: Locks,
@@ -61,6 +63,7 @@ impl Posix {
             functions: program.externals.iter().map(|name| table::find(name)).collect(),
             rules: program.externals.iter().map(|name| Rules::of(name)).collect(),
             process: Process::default(),
+            variables: Variables::default(),
             threads: Threads::default(),
             keys: Keys::default(),
             locks: Locks::default(),
@@ -107,15 +110,16 @@ impl Posix {
         lines.filter(|(index, _)| !self.dropped.used.contains(index)).map(|(_, line)| line)
     }
 
-    /// What this run found on the host, from which [`crate::Files::recorded`] replays it.
-    pub fn host_entries_seen(&self) -> BTreeMap<String, HostEntry> {
-        self.file_system.host_entries_seen()
-    }
-
     /// The contents of each file that the run created or changed, and `None` for each host file
     /// that it deleted. Paths below the working directory are relative to it.
     pub fn written_files(&self, memory: &Memory) -> BTreeMap<String, Option<Vec<u8>>> {
         self.file_system.written_files(memory)
+    }
+
+    /// Zeroes what [`Posix::written_files`] have kept of the host's bytes without the program
+    /// reading it, which leaves what a replay can know of them.
+    pub fn blank_unread(&self, written: &mut BTreeMap<String, Option<Vec<u8>>>) {
+        self.file_system.blank_unread(written);
     }
 
     /// Where the calling thread has its `errno`.

@@ -177,7 +177,7 @@ fn variable(call: &mut Call<'_>, name: &str, initial_value: u64) -> Result<u64, 
 }
 
 fn pass_arguments(
-    Posix { world, process, .. }: &mut Posix,
+    Posix { world, process, variables, .. }: &mut Posix,
     call: &mut Call<'_>,
 ) -> Result<(), Fault> {
     let name = world.arguments.first().map_or(&[][..], Vec::as_slice);
@@ -190,13 +190,16 @@ fn pass_arguments(
         let bytes = world.read(call, Part::Argument(index), 0, argument);
         argv.push(call.library_object(&terminated(bytes))?);
     }
-    let mut envp = Vec::new();
+    let (mut envp, mut values) = (Vec::new(), Vec::new());
     for (index, entry) in world.environment.iter().enumerate() {
         let (name, value) = split_variable(entry);
         let mut bytes = Bytes::from(name);
         bytes.append(&world.read(call, Part::Variable(index), 0, value));
-        envp.push(call.library_object(&terminated(bytes))?);
+        let address = call.library_object(&terminated(bytes))?;
+        envp.push(address);
+        values.push(address + name.len() as u64..address + entry.len() as u64);
     }
+    variables.values = values.into();
     process.main_arguments =
         [argv.len() as u64, pointer_array(call, argv)?, pointer_array(call, envp)?];
     Ok(())

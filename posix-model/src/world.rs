@@ -3,6 +3,7 @@
 use crate::annotations::Mark;
 use crate::files::Files;
 use crate::input::Source;
+use crate::intake::{Origins, Withheld};
 use crate::network::Client;
 use crate::threads::SourceLine;
 
@@ -20,6 +21,10 @@ pub struct World {
     pub marks: Vec<Mark>,
     /// What if the locks that are taken on these lines did nothing?
     pub dropped_locks: Vec<SourceLine>,
+    #[doc(hidden)]
+    pub withheld: Withheld,
+    #[doc(hidden)]
+    pub origins: Origins,
     /// What counts as [`World::input`], besides the marks.
     pub(crate) symbolic: Vec<Source>,
 }
@@ -41,6 +46,8 @@ impl Default for World {
             clients: Vec::new(),
             marks: Vec::new(),
             dropped_locks: Vec::new(),
+            withheld: Withheld::default(),
+            origins: Origins::default(),
             symbolic: vec![Source::Arguments, Source::Stdin, Source::Clients],
         }
     }

@@ -6,6 +6,7 @@ use forebode_evidence::report::{
 };
 use forebode_evidence::{Report, Subject};
 
+use crate::Indexed;
 use crate::snippet::{self, Mark, own_frame};
 use crate::weak::stale_access;
 use crate::wording::{self, action, count};
@@ -63,7 +64,7 @@ pub(crate) fn failure_advice(failure: &Failure) -> Option<String> {
     Some(format!("to watch it: {}", wording::replay_command(failure.evidence.failing.as_ref()?)))
 }
 
-pub(crate) fn race(race: &Race, report: &Report, subject: &Subject) -> String {
+pub(crate) fn race(race: &Race, report: &Indexed<'_>, subject: &Subject) -> String {
     if let Some(diagnostic) = crate::triage::without_race(race, subject) {
         return diagnostic;
     }
@@ -97,6 +98,7 @@ pub(crate) fn headline(race: &Race) -> String {
             }
         }
         (_, _, Some(difference)) => format!("{subject} changes {}", channel(difference)),
+        (Some(Verdict::OutputDiffers), ..) => format!("{subject} changes the output"),
         (Some(Verdict::KWitnessHarmless), ..) => format!("{subject} changed nothing observable"),
         (Some(Verdict::SingleOrdering), ..) => format!("{subject} can only happen in one order"),
         (Some(_), ..) => format!("{subject} could not be classified"),
@@ -169,7 +171,7 @@ pub(crate) fn context(access: &Access) -> String {
 }
 
 /// For every format.
-pub(crate) fn notes(race: &Race, report: &Report) -> Vec<String> {
+pub(crate) fn notes(race: &Race, report: &Indexed<'_>) -> Vec<String> {
     let notes = consequences(race, report).into_iter().chain(caveats(race, report));
     let native = race.native.iter().map(ToString::to_string);
     notes.chain(crate::triage::notes(race)).chain(native).collect()
@@ -185,9 +187,9 @@ pub(crate) fn order_of(race: &Race, order: usize) -> String {
     first.map_or(String::new(), |own| format!("thread {}'s {} goes first", own.thread, action(own)))
 }
 
-fn consequences(race: &Race, report: &Report) -> Vec<String> {
+fn consequences(race: &Race, report: &Indexed<'_>) -> Vec<String> {
     if let Some(root) = &race.depends_on {
-        let root_race = report.races.iter().find(|other| other.id == *root);
+        let root_race = report.root_of(race);
         let places =
             root_race.map_or(String::new(), |root| format!(" ({})", crate::summary::places(root)));
         return vec![format!(
@@ -201,14 +203,15 @@ fn consequences(race: &Race, report: &Report) -> Vec<String> {
         .map(|input| format!("the given input hides this; it shows {}", wording::input(input)))
         .collect();
     notes.extend(race.stale_accesses.iter().map(stale_access));
-    if let (Some(violation), Some(evidence)) = (&race.violation, &race.evidence) {
+    if let Some(violation) = &race.violation {
         let stack = if violation.stack.len() > 1 {
             wording::stack(&violation.stack)
         } else {
             String::new()
         };
-        let order = usize::from(evidence.failing != evidence.primary);
-        notes.push(format!("{}: {}{stack}", first(order), violation.detail));
+        let order = race.evidence.as_ref().map(|own| usize::from(own.failing != own.primary));
+        let order = order.map_or("in one order".to_owned(), first);
+        notes.push(format!("{order}: {}{stack}", violation.detail));
     }
     if let Some(difference) = &race.difference {
         let shown = |text: &Option<String>| {
@@ -269,10 +272,9 @@ fn consequences(race: &Race, report: &Report) -> Vec<String> {
 }
 
 /// Races on one variable can mask each other, so a harmless pair must not vouch for its variable.
-fn harmful_neighbour(race: &Race, report: &Report) -> Option<String> {
-    let is_harmful = |race: &Race| race.verdict.is_some_and(Verdict::is_harmful);
-    let mut neighbours = report.races.iter().filter(|other| other.variable == race.variable);
-    let worst = neighbours.find(|other| is_harmful(other)).filter(|_| !is_harmful(race))?;
+fn harmful_neighbour(race: &Race, report: &Indexed<'_>) -> Option<String> {
+    let is_harmful = race.verdict.is_some_and(Verdict::is_harmful);
+    let worst = report.harmful_race_on(&race.variable).filter(|_| !is_harmful)?;
     Some(format!(
         "this is said of these two accesses only: race {} on `{}` is {}",
         worst.id,

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use annotate_snippets::AnnotationKind;
 use forebode_evidence::report::{Difference, Failure, Race, SourceFrame};
-use forebode_evidence::{Event, Model, Replay, Report, Subject, Trace};
+use forebode_evidence::{Error, Event, Model, Patience, Replay, Subject, Trace};
 
 use crate::snippet::{self, Mark, own_frame};
 use crate::wording::action;
-use crate::{Change, Finding, Severity, diagnostic};
+use crate::{Change, Finding, Indexed, Severity, diagnostic};
 
 /// How many lines are shown on either side of a marked one.
 const CONTEXT: usize = 2;
@@ -64,9 +64,17 @@ pub(crate) struct Run {
     pub replay: Replay,
 }
 
+/// The runs of a finding, each with its title.
+type Traces<'a> = Vec<(String, Option<&'a Path>)>;
+
 impl Card {
-    /// Without the program, it has no source and no runs.
-    pub fn new(finding: Finding<'_>, report: &Report, subject: Option<&Subject>) -> Card {
+    /// Without the program, it has no source and no runs. Nor has it runs once `patience` is over.
+    pub fn new(
+        finding: Finding<'_>,
+        report: &Indexed<'_>,
+        subject: Option<&Subject>,
+        patience: &Patience,
+    ) -> Card {
         let mut card = Card {
             change: None,
             suppressed_by: None,
@@ -82,9 +90,12 @@ impl Card {
             difference: None,
             runs: Vec::new(),
         };
-        match finding {
+        let runs = match finding {
             Finding::Race(race) => card.describe_race(race, report, subject),
             Finding::Failure(failure) => card.describe_failure(failure, subject),
+        };
+        for (title, trace) in runs {
+            card.add_run(title, trace, subject, patience);
         }
         if card.severity.is_harmful() && !["sc", "all"].contains(&report.memory_model.as_str()) {
             card.notes.push(format!("this is under the memory model {}", report.memory_model));
@@ -92,7 +103,12 @@ impl Card {
         card
     }
 
-    fn describe_race(&mut self, race: &Race, report: &Report, subject: Option<&Subject>) {
+    fn describe_race<'a>(
+        &mut self,
+        race: &'a Race,
+        report: &Indexed<'_>,
+        subject: Option<&Subject>,
+    ) -> Traces<'a> {
         (self.headline, self.notes) = crate::triage::unmet(race)
             .unwrap_or_else(|| (diagnostic::headline(race), diagnostic::notes(race, report)));
         let under = |model| Some(format!("{} under {model}", race.verdicts.get(model)?.name()));
@@ -118,16 +134,20 @@ impl Card {
         self.difference = race.difference.clone();
 
         // The runs of a dependent race are the two orders of the race that it depends on.
-        let root = report.races.iter().find(|other| Some(&other.id) == race.depends_on.as_ref());
+        let root = report.root_of(race).unwrap_or(race);
         let traces =
             race.evidence.iter().flat_map(|evidence| [&evidence.primary, &evidence.alternate]);
-        for (order, trace) in traces.enumerate() {
-            let title = diagnostic::order_of(root.unwrap_or(race), order);
-            self.add_run(title, trace.as_deref(), subject);
-        }
+        traces
+            .enumerate()
+            .map(|(order, trace)| (diagnostic::order_of(root, order), trace.as_deref()))
+            .collect()
     }
 
-    fn describe_failure(&mut self, failure: &Failure, subject: Option<&Subject>) {
+    fn describe_failure<'a>(
+        &mut self,
+        failure: &'a Failure,
+        subject: Option<&Subject>,
+    ) -> Traces<'a> {
         let Failure { violation, evidence, .. } = failure;
         self.headline = format!("{}: {}", violation.kind, violation.detail);
         (self.notes, self.advice) =
@@ -139,12 +159,19 @@ impl Card {
             Mark { frame, name: None, label, kind: AnnotationKind::Primary },
             subject,
         ));
-        self.add_run("the failing run".to_owned(), evidence.failing.as_deref(), subject);
+        vec![("the failing run".to_owned(), evidence.failing.as_deref())]
     }
 
-    fn add_run(&mut self, title: String, trace: Option<&Path>, subject: Option<&Subject>) {
+    fn add_run(
+        &mut self,
+        title: String,
+        trace: Option<&Path>,
+        subject: Option<&Subject>,
+        patience: &Patience,
+    ) {
         let (Some(trace), Some(subject)) = (trace, subject) else { return };
-        match Trace::read(trace).and_then(|trace| trace.replay(subject)) {
+        let trace = if patience.is_over() { Err(Error::Stopped) } else { Trace::read(trace) };
+        match trace.and_then(|trace| trace.replay_within(subject, patience)) {
             Ok(replay) => self.runs.push(Run { title, replay }),
             Err(error) => self.notes.push(format!("a run cannot be shown: {error}")),
         }

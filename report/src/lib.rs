@@ -8,6 +8,7 @@ mod diagnostic;
 mod document;
 mod finding;
 mod html;
+mod indexed;
 mod printable;
 mod review;
 mod sarif;
@@ -19,6 +20,8 @@ mod triage;
 mod weak;
 mod wording;
 
+use std::collections::HashMap;
+
 use forebode_evidence::report::{Race, Violation};
 use forebode_evidence::{Report, Subject};
 
@@ -26,6 +29,7 @@ pub use baseline::Baseline;
 pub use document::{Card, Document};
 pub use finding::{Change, Finding, Severity};
 pub use html::html;
+pub use indexed::Indexed;
 pub use printable::{pretty_json, printable};
 pub use review::Review;
 pub use sarif::sarif;
@@ -34,6 +38,9 @@ pub use suppressions::{Screen, Suppressions};
 pub use timeline::replay_text;
 pub use weak::{exploration_text, robustness_text};
 pub use wording::count;
+
+/// Text describes no more races than this of one variable, and of all. Its table has every one.
+const MAX_DESCRIBED: [usize; 2] = [50, 1000];
 
 pub fn json(report: &Report) -> serde_json::Result<String> {
     pretty_json(report)
@@ -49,8 +56,20 @@ fn text_of(report: &Report, subject: &Subject, is_shown: impl Fn(&str) -> bool) 
     let report = &*printable::throughout(report);
     let failures = report.failures.iter().filter(|failure| is_shown(&failure.id));
     let failures = failures.map(|failure| diagnostic::failure(failure, subject));
-    let races = by_variable(report).into_iter().filter(|race| is_shown(&race.id));
-    let races = races.map(|race| diagnostic::race(race, report, subject));
+    let shown: Vec<&Race> = report.races.iter().filter(|race| is_shown(&race.id)).collect();
+    let mut counts = HashMap::<&str, usize>::new();
+    let described = shown.iter().copied().filter(|race| {
+        *counts.entry(&race.variable).and_modify(|count| *count += 1).or_insert(1)
+            <= MAX_DESCRIBED[0]
+    });
+    let described = by_variable(report, described.take(MAX_DESCRIBED[1]).collect());
+    let left = shown.len() - described.len();
+    let rest = (left > 0).then(|| {
+        format!("The table also has {}, which --format json describes.", count(left, "other race"))
+    });
+    let indexed = Indexed::new(report);
+    let races =
+        described.into_iter().map(|race| diagnostic::race(race, &indexed, subject)).chain(rest);
     let problems = report.problems.iter().map(|problem| diagnostic::problem(problem));
     let parts: Vec<String> =
         races.chain(failures).chain(problems).chain([summary::summary(report)]).collect();
@@ -58,11 +77,10 @@ fn text_of(report: &Report, subject: &Subject, is_shown: impl Fn(&str) -> bool) 
 }
 
 /// The races of each variable together, and the variables in the order of their worst races.
-fn by_variable(report: &Report) -> Vec<&Race> {
-    let mut races: Vec<&Race> = report.races.iter().collect();
-    races.sort_by_cached_key(|race| {
-        report.races.iter().position(|worst| worst.variable == race.variable)
-    });
+fn by_variable<'a>(report: &Report, mut races: Vec<&'a Race>) -> Vec<&'a Race> {
+    let numbered = report.races.iter().enumerate().rev();
+    let first: HashMap<&str, usize> = numbered.map(|(at, race)| (&race.variable[..], at)).collect();
+    races.sort_by_cached_key(|race| first[&race.variable[..]]);
     races
 }
 

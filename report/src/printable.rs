@@ -71,15 +71,37 @@ pub(crate) fn throughout<T: Clone + Serialize + DeserializeOwned>(item: &T) -> C
             _ => false,
         }
     }
+    // Hardly any has something to mend, and its JSON tells that far sooner than a tree of values.
+    let is_plain = |json: String| !has_unsafe(&json) && !has_escaped_control(&json);
+    if serde_json::to_string(item).is_ok_and(is_plain) {
+        return Cow::Borrowed(item);
+    }
     let mut value = serde_json::to_value(item).unwrap_or_default();
     let mended = mend(&mut value, false).then(|| serde_json::from_value(value).ok()).flatten();
     mended.map_or(Cow::Borrowed(item), Cow::Owned)
 }
 
+/// For JSON, which has no control characters below the space but between its values.
+fn has_unsafe(json: &str) -> bool {
+    json.contains('\x7f') || !json.is_ascii() && json.contains(is_unsafe)
+}
+
+fn has_escaped_control(mut json: &str) -> bool {
+    while let Some((_, escaped)) = json.split_once('\\') {
+        let Some(rest) = escaped.strip_prefix(['\\', '"']) else { return true };
+        json = rest;
+    }
+    false
+}
+
 /// Indented JSON. It also escapes the unsafe characters that JSON allows as they are.
 pub fn pretty_json(item: &impl Serialize) -> serde_json::Result<String> {
+    let plain = serde_json::to_string_pretty(item)? + "\n";
+    if !has_unsafe(&plain) {
+        return Ok(plain);
+    }
     let mut json = String::new();
-    for character in serde_json::to_string_pretty(item)?.chars().chain(['\n']) {
+    for character in plain.chars() {
         if is_unsafe(character) {
             _ = write!(json, "\\u{:04x}", u32::from(character));
         } else {

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use forebode_evidence::report::Verdict;
-use forebode_evidence::{Report, Subject};
+use forebode_evidence::{Patience, Report, Subject};
 use serde::Serialize;
 
 use crate::wording::count;
-use crate::{Baseline, Card, Change, Document, Finding, Severity, Suppressions, printable};
+use crate::{
+    Baseline, Card, Change, Document, Finding, Indexed, Severity, Suppressions, printable,
+};
 
 /// Serialised, this is the JSON report with its two optional fields.
 #[derive(Serialize)]
@@ -127,9 +129,10 @@ impl<'a> Review<'a> {
     }
 
     /// Replays the evidence, which must be where the report says.
-    pub fn document(&self, subject: &Subject) -> Document {
+    pub fn document(&self, subject: &Subject, patience: &Patience) -> Document {
+        let indexed = Indexed::new(self.report);
         let card = |finding: Finding| {
-            let mut card = Card::new(finding, self.report, Some(subject));
+            let mut card = Card::new(finding, &indexed, Some(subject), patience);
             card.change = self.change(finding.id());
             card.suppressed_by = self.suppressed_by(finding.id()).cloned();
             card
@@ -141,6 +144,7 @@ impl<'a> Review<'a> {
             summary: [crate::summary::totals(self.report)]
                 .into_iter()
                 .chain(self.totals())
+                .chain(crate::summary::kept(&self.report.kept))
                 .collect(),
             warnings: problems.chain(self.warnings()).collect(),
             is_complete: self.report.problems.is_empty(),

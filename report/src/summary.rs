@@ -1,7 +1,7 @@
 //! The table and the totals that end a report.
 
 use forebode_evidence::Report;
-use forebode_evidence::report::{Race, Verdict};
+use forebode_evidence::report::{Kept, Race, Verdict};
 
 use crate::snippet::own_frame;
 use crate::wording::count;
@@ -19,7 +19,7 @@ pub(crate) fn places(race: &Race) -> String {
 }
 
 pub(crate) fn summary(report: &Report) -> String {
-    let races = crate::by_variable(report).into_iter().map(|race| {
+    let races = crate::by_variable(report, report.races.iter().collect()).into_iter().map(|race| {
         [
             race.id.clone(),
             race.verdict.map_or("race", Verdict::name).to_owned(),
@@ -49,7 +49,20 @@ pub(crate) fn summary(report: &Report) -> String {
         text += UNDEFINED;
     }
     text += &unconfirmed(report).unwrap_or_default();
+    text += &kept(&report.kept).unwrap_or_default();
     text + &crate::triage::summary(report) + &totals(report) + "\n"
+}
+
+/// What the evidence holds of the host, beside the program and its sources.
+pub(crate) fn kept(Kept { files, variables, .. }: &Kept) -> Option<String> {
+    const MAX_NAMED: usize = 10;
+    let mut names = Vec::from_iter(files.iter().take(MAX_NAMED).map(|file| format!("`{file}`")));
+    if let more @ 1.. = files.len().saturating_sub(MAX_NAMED) {
+        names.push(format!("{} that --format json names", count(more, "more file")));
+    }
+    names.extend(variables.iter().map(|name| format!("the variable `{name}`")));
+    let line = format!("The evidence holds what the program read of: {}.", names.join(", "));
+    (!names.is_empty()).then(|| crate::printable::line(&line) + "\n")
 }
 
 fn unconfirmed(report: &Report) -> Option<String> {

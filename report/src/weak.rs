@@ -38,7 +38,9 @@ pub(crate) fn verdicts_by_model(report: &Report) -> String {
         let [a, b, c, d, e] = [a, b, c, d, e].map(|model| cell(model).unwrap_or("-"));
         [id, variable, a, b, c, d, e].map(str::to_owned)
     };
-    let races = crate::by_variable(report).into_iter().filter(|race| !race.verdicts.is_empty());
+    let races = crate::by_variable(report, report.races.iter().collect())
+        .into_iter()
+        .filter(|race| !race.verdicts.is_empty());
     let races = races.map(|race| {
         row(&race.id, &race.variable, &|model| race.verdicts.get(model).copied().map(Verdict::name))
     });
@@ -80,12 +82,16 @@ pub fn exploration_text(exploration: &Exploration, subject: &Subject) -> String 
     let Exploration { outcomes, problems, memory_model, states, .. } = exploration;
     let mut text: String = outcomes.iter().filter_map(failure).collect();
     text.extend(problems.iter().map(|problem| diagnostic::problem(problem) + "\n\n"));
+    let kept = crate::summary::kept(&exploration.kept).unwrap_or_default();
     let extent = match exploration.exhaustive {
         true => format!("the search was exhaustive, over {}", count(*states, "state")),
         false => "there may be more".to_owned(),
     };
     let table = table(["ending", "stdout", "stderr"], outcomes.iter().map(row).collect());
-    format!("{text}{table}\n{} under {memory_model}; {extent}\n", count(outcomes.len(), "outcome"))
+    format!(
+        "{text}{table}\n{kept}{} under {memory_model}; {extent}\n",
+        count(outcomes.len(), "outcome")
+    )
 }
 
 pub fn robustness_text(robust: &Robust, subject: &Subject) -> String {
@@ -97,9 +103,10 @@ pub fn robustness_text(robust: &Robust, subject: &Subject) -> String {
     };
     let extent =
         if robust.exhaustive { "no schedule was left out" } else { "schedules were sampled" };
+    let kept = crate::summary::kept(&robust.kept).unwrap_or_default();
     violations
         .chain(problems)
-        .chain([format!("{found}; {extent}\n")])
+        .chain([format!("{kept}{found}; {extent}\n")])
         .collect::<Vec<_>>()
         .join("\n\n")
 }
@@ -123,12 +130,20 @@ fn weakness(weakness: &Weakness, subject: &Subject) -> String {
         )
     });
     let notes = [stale_access(&weakness.stale_access)].into_iter().chain(failure);
-    let replay = format!("to watch it: {}", wording::replay_command(&weakness.evidence));
+    let replay = weakness
+        .evidence
+        .iter()
+        .map(|trace| format!("to watch it: {}", wording::replay_command(trace)));
     render(
         Group::with_title(Level::ERROR.primary_title(title).id("not-robust"))
             .elements(snippet::elements(marks.collect(), subject))
             .elements(notes.map(|note| Level::NOTE.message(note)))
-            .elements([advice(&weakness.fix), replay].map(|help| Level::HELP.message(help))),
+            .elements(
+                [advice(&weakness.fix)]
+                    .into_iter()
+                    .chain(replay)
+                    .map(|help| Level::HELP.message(help)),
+            ),
     )
 }
 

@@ -23,7 +23,10 @@ pub struct Check {
 impl Check {
     pub fn run(self) -> anyhow::Result<u8> {
         let world = self.inputs.world(&self.classification.out)?;
-        let subject = self.inputs.load()?;
+        let detection = &self.classification.detection;
+        let Some(subject) = detection.limits.begin(|| self.inputs.load())? else {
+            return detection.conclude_unstarted();
+        };
         self.receipting.unless_unchanged(&subject, world, |world| {
             self.classification.run(&subject, |settings, out, progress| {
                 let mut report = if self.compare_models {

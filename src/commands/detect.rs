@@ -26,15 +26,22 @@ impl Detect {
             super::refuse_to_overwrite(path, self.inputs.files())?;
         }
         let world = self.inputs.world(&self.out)?;
-        let subject = self.inputs.load()?;
+        let Some(subject) = self.detection.limits.begin(|| self.inputs.load())? else {
+            return self.detection.conclude_unstarted();
+        };
         let bar = spinner("recording runs");
-        let (report, trace) =
+        let (mut report, trace) =
             forebode_classifier::detect(&subject, world, &self.detection.settings()?)?;
         drop(bar);
-        if let Some(path) = &self.trace {
-            trace.write(path)?;
+        let saved = self.trace.iter().try_for_each(|path| {
             subject.save(path.parent().unwrap_or(Path::new("")))?;
-        }
-        self.detection.conclude(&report, &subject, None)
+            trace.write(path)?;
+            report.kept = trace.kept().clone();
+            report.kept.sources.extend(subject.sources().keys().cloned());
+            anyhow::Ok(())
+        });
+        // The races are worth having even if the trace cannot be written.
+        let status = self.detection.conclude(&report, &subject, None)?;
+        saved.map(|()| status)
     }
 }

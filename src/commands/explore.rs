@@ -1,12 +1,14 @@
 //! `forebode explore`
 
-use forebode_classifier::Model;
+use forebode_classifier::{Exploration, Model};
 
 use super::status;
 use crate::analysis::model_parser;
 use crate::inputs::Inputs;
+use crate::loader::nothing;
 use crate::messages::spinner;
 use crate::search::Search;
+use crate::stopping::UNSTARTED;
 
 #[derive(clap::Args)]
 pub struct Explore {
@@ -22,7 +24,11 @@ pub struct Explore {
 impl Explore {
     pub fn run(self) -> anyhow::Result<u8> {
         let world = self.inputs.world(&self.search.out)?;
-        let subject = self.inputs.load()?;
+        let Some(subject) = self.search.limits.begin(|| self.inputs.load())? else {
+            let found = Exploration::new(self.memory_model, [UNSTARTED.to_owned()].into());
+            self.search.print(&found, || forebode_report::exploration_text(&found, &nothing()))?;
+            return Ok(status::INCOMPLETE);
+        };
         let mut settings = self.search.settings()?;
         settings.memory_model = self.memory_model;
         let bar = spinner("exploring");

@@ -177,7 +177,11 @@ impl View {
         if let Some(suppressions) = self.suppressing.all() {
             overview.suppress(&suppressions)?;
         }
-        let document = || overview.document(|trace| Ok(loader::load_trace(trace)?.1));
+        let document = || {
+            overview.document(|trace| {
+                Ok(loader::load_trace(trace, forebode_classifier::evidence::Trace::MAX_STEPS)?.1)
+            })
+        };
         print(&match self.format.unwrap_or(usual) {
             Format::Text => overview.text(),
             Format::Json => overview.json()?,

@@ -13,11 +13,13 @@ pub struct Reproduce {
     /// The executable to write
     #[arg(short, long, value_name = "EXE")]
     output: PathBuf,
+    #[command(flatten)]
+    length: crate::limits::Length,
 }
 
 impl Reproduce {
     pub fn run(self) -> anyhow::Result<u8> {
-        let (trace, subject) = crate::loader::load_trace(&self.evidence)?;
+        let (trace, subject) = crate::loader::load_trace(&self.evidence, self.length.max_steps)?;
         let inputs = [trace.find_bitcode(&self.evidence)?, self.evidence];
         super::refuse_to_overwrite(&self.output, &inputs)?;
         let bar = crate::messages::spinner("building");

@@ -4,8 +4,10 @@ use std::num::NonZeroUsize;
 
 use super::status;
 use crate::inputs::Inputs;
+use crate::loader::nothing;
 use crate::messages::spinner;
 use crate::search::Search;
+use crate::stopping::UNSTARTED;
 
 #[derive(clap::Args)]
 pub struct Robust {
@@ -24,7 +26,11 @@ pub struct Robust {
 impl Robust {
     pub fn run(self) -> anyhow::Result<u8> {
         let world = self.inputs.world(&self.search.out)?;
-        let subject = self.inputs.load()?;
+        let Some(subject) = self.search.limits.begin(|| self.inputs.load())? else {
+            let found = forebode_classifier::Robust::new([UNSTARTED.to_owned()].into());
+            self.search.print(&found, || forebode_report::robustness_text(&found, &nothing()))?;
+            return Ok(status::INCOMPLETE);
+        };
         let mut settings = self.search.settings()?;
         settings.schedules = self.schedules.map(usize::from);
         settings.enumerate = !self.no_enumeration;

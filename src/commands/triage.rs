@@ -48,7 +48,10 @@ impl Triage {
              with --executable"
         );
         let world = self.inputs.world(&self.classification.out)?;
-        let subject = self.inputs.load()?;
+        let detection = &self.classification.detection;
+        let Some(subject) = detection.limits.begin(|| self.inputs.load())? else {
+            return detection.conclude_unstarted();
+        };
         self.classification.run(&subject, |settings, out, progress| {
             forebode_classifier::triage(&subject, world, &log, settings, out, progress)
         })

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{DIFFERS, HARMLESS, VIOLATED, racy, run, target};
+use super::{DIFFERS, HARMLESS, VIOLATED, farm_of, racy, run, target};
 use crate::common::{Scratch, list, project_path, text};
 
 /// The exit status of `farm diff`, and the change of each finding.
@@ -173,4 +173,24 @@ fn stored_farms_open_and_foreign_or_newer_ones_are_refused() {
         assert!(finished.status == 2 && finished.stderr.contains(message), "{}", finished.stderr);
         assert_eq!(std::fs::read(scratch.path("other.db")).unwrap(), other);
     }
+}
+
+#[test]
+fn a_database_that_cannot_be_written_can_be_read() {
+    use std::os::unix::process::CommandExt;
+    const NOBODY: u32 = 65534;
+    let scratch = farm_of(&["basic/call_teardown"], "");
+    let night = run(&scratch).json();
+    let own = scratch.path("forebode");
+    let built = env!("CARGO_BIN_EXE_forebode");
+    std::fs::hard_link(built, &own).or_else(|_| std::fs::copy(built, &own).map(drop)).unwrap();
+    assert_eq!(scratch.execute("chmod", "a+rX,a-w . forebode-farm.db").status, 0);
+    let mut command = std::process::Command::new(own);
+    // Permissions do not bind root.
+    if rustix::process::geteuid().is_root() {
+        command.uid(NOBODY).gid(NOBODY);
+    }
+    let status = scratch.run(command.args(["farm", "status", "--format", "json"]));
+    scratch.execute("chmod", "u+w .");
+    assert_eq!(status.json()["findings"], night["findings"]);
 }

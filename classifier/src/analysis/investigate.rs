@@ -166,6 +166,7 @@ impl Analysis<'_> {
 
     /// Replays to the accesses of the races that no fork describes.
     pub(super) fn describe_races(&mut self, scenario: &Scenario) {
+        let patience = crate::evidence::Patience::until(&self.settings.stop);
         for attempt in 0.. {
             let undescribed = self.results.races.iter().filter(|(key, race)| {
                 !key.is_with_frame_end
@@ -186,7 +187,7 @@ impl Analysis<'_> {
                 return;
             }
             let describe = |(_, (keys, leads)): (usize, (Vec<RaceKey>, Vec<&Lead>))| {
-                keys.into_iter().zip(describe_leads(scenario, &leads))
+                keys.into_iter().zip(describe_leads(scenario, &leads, &patience))
             };
             for (key, sides) in by_run.into_par_iter().flat_map_iter(describe).collect::<Vec<_>>() {
                 self.results.races.entry(key).or_default().sides = sides;

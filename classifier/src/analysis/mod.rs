@@ -93,7 +93,10 @@ impl<'a> Analysis<'a> {
         let start = scenario::start(subject.program(), world.clone(), settings);
         let (mut run, mut replayed) = (start.clone(), 0);
         if let Some(saved) = &saved {
-            replayed = Replayer::new(saved, &mut run).finish(&mut run)?;
+            match Replayer::new(saved, &mut run).until(&settings.stop).finish(&mut run) {
+                Err(_) if settings.is_stopped() => {}
+                work => replayed = work?,
+            }
         }
         tracing::info!("recording the first run");
         let mut first =
@@ -127,7 +130,7 @@ impl<'a> Analysis<'a> {
     pub fn list(mut self, given: &Scenario) -> Result<(Report, Trace), Error> {
         self.describe_races(given);
         self.note_gaps();
-        let trace = Trace::record(self.subject, &self.richest.1, None)?;
+        let trace = report::trace_of(self.subject, &self.richest.1, self.settings)?;
         Ok((report::build(self.subject, &self.results, None, self.started)?, trace))
     }
 
@@ -154,7 +157,7 @@ impl<'a> Analysis<'a> {
     fn conclude(mut self, given: &Scenario, out: &Path) -> Result<Report, Error> {
         self.note_gaps();
         self.forget_foreign_races();
-        let classified = Classified { out, given: given.world(), ignored: &self.settings.ignored };
+        let classified = Classified { out, given: given.world(), settings: self.settings };
         report::build(self.subject, &self.results, Some(classified), self.started)
     }
 

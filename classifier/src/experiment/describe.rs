@@ -9,10 +9,16 @@ use forebode_engine::{Access, SiteSet, ThreadId, Watch};
 use super::Side;
 use super::locate::stands_for;
 use crate::catalog::Lead;
+use crate::evidence::Patience;
 use crate::scenario::Scenario;
 
-/// The `leads` are all of one run. The result has an entry for each.
-pub(crate) fn describe_leads(scenario: &Scenario, leads: &[&Lead]) -> Vec<Option<[Side; 2]>> {
+/// The `leads` are all of one run. The result has an entry for each. Those that the replay has not
+/// come to when `patience` is over get their accesses only.
+pub(crate) fn describe_leads(
+    scenario: &Scenario,
+    leads: &[&Lead],
+    patience: &Patience,
+) -> Vec<Option<[Side; 2]>> {
     let mut found: Vec<Vec<Side>> = vec![Vec::new(); leads.len()];
     let (mut watched, mut awaited) = (SiteSet::default(), Awaited::default());
     for (index, Lead { instance, .. }) in leads.iter().enumerate() {
@@ -23,6 +29,7 @@ pub(crate) fn describe_leads(scenario: &Scenario, leads: &[&Lead]) -> Vec<Option
     let mut run = scenario.start.observed_by(());
     let mut replayer = Replayer::new(&first.decisions, &mut run);
     while !awaited.0.is_empty()
+        && !patience.is_over()
         && let Ok(Some(thread)) = replayer.next_thread(&run)
     {
         for (index, access) in
@@ -37,7 +44,16 @@ pub(crate) fn describe_leads(scenario: &Scenario, leads: &[&Lead]) -> Vec<Option
             break;
         }
     }
-    found.into_iter().map(|sides| sides.try_into().ok()).collect()
+    let bare = |Lead { instance, .. }: &Lead| {
+        [instance.earlier, instance.later]
+            .map(|own| Side::bare(run.program(), own, instance.origin))
+    };
+    let described = found.into_iter().zip(leads);
+    described
+        .map(|(sides, lead)| {
+            sides.try_into().ok().or_else(|| patience.is_over().then(|| bare(lead)))
+        })
+        .collect()
 }
 
 /// The next access of each lead, with the lead's index.

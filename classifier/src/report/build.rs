@@ -6,7 +6,9 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use super::entries::{Builder, Classified};
-use super::{Failure, Prediction, Race, Report, Stats, Verdict, names};
+use super::inherit::{Roots, inherit};
+use super::names::Names;
+use super::{Archive, Failure, Prediction, Race, Report, Stats, Verdict};
 use crate::analysis::{Entry, Results};
 use crate::catalog::RaceKey;
 use crate::experiment::{Findings, Harm, Ordering, Side};
@@ -19,47 +21,66 @@ pub(crate) fn build(
     classified: Option<Classified<'_>>,
     started: Instant,
 ) -> Result<Report, Error> {
-    let builder = Builder { subject, classified };
-    let shown = results
-        .races
-        .par_iter()
-        .filter(|(key, entry)| !key.is_with_frame_end || !entry.findings.harms.is_empty());
+    let archive = classified.map(|own| Archive::new(subject, own.out, own.settings));
+    let builder = Builder { subject, classified: classified.zip(archive.as_ref()) };
+    let mut problems: Vec<String> = results.problems.iter().cloned().collect();
+    let (mut shown, mut has_undescribed) = (Vec::new(), false);
+    for (key, entry) in &results.races {
+        if !key.is_with_frame_end || !entry.findings.harms.is_empty() {
+            shown.extend(sides_of(entry).map(|sides| (key, entry, sides)));
+            has_undescribed |= sides_of(entry).is_none();
+        }
+    }
+    if has_undescribed {
+        problems.push(
+            "a race was seen, but its run could not be repeated; please report this".to_owned(),
+        );
+    }
     // Inlining can make one race of the source into several that share an id. The worst stands.
     let mut by_id: BTreeMap<String, (&RaceKey, &Entry, &[Side; 2])> = BTreeMap::new();
-    let mut problems: Vec<String> = results.problems.iter().cloned().collect();
-    for (key, entry) in shown.collect::<Vec<_>>() {
-        let Some(sides) = sides_of(entry) else {
-            problems.push(
-                "a race was seen, but its run could not be repeated; please report this".to_owned(),
-            );
-            continue;
-        };
-        let kept = by_id
-            .entry(names::race_id(subject.program(), key, sides))
-            .or_insert((key, entry, sides));
+    let mut names = Names::new(subject.program());
+    for (key, entry, sides) in shown {
+        let kept = by_id.entry(names.race_id(key, sides)).or_insert((key, entry, sides));
         if verdict_of(&entry.findings) < verdict_of(&kept.1.findings) {
             *kept = (key, entry, sides);
         }
     }
-    let races = by_id
-        .par_iter()
-        .map(|(id, (key, entry, sides))| Ok((**key, builder.race(id, entry, sides)?)));
-    let mut races = inherit_verdicts(races.collect::<Result<_, Error>>()?, results);
-    sort(&mut races);
+
+    // After a stop there is little time for evidence, so harm comes first.
+    let (harmful, others): (Vec<_>, Vec<_>) =
+        by_id.iter().partition(|(_, own)| !own.1.findings.harms.is_empty());
+    let harmful = harmful.into_par_iter().map(|(id, &(key, entry, sides))| {
+        (*key, builder.judge(builder.describe(id, entry, sides), entry))
+    });
+    let (roots, unproved): (BTreeMap<RaceKey, Race>, BTreeMap<RaceKey, Race>) =
+        harmful.partition(|(_, race)| race.verdict.is_some_and(Verdict::is_harmful));
 
     let explained: BTreeSet<_> =
         by_id.values().flat_map(|kept| &kept.1.findings.harms).filter_map(Harm::failure).collect();
     let unexplained = results.failures.iter().filter(|(failure, _)| !explained.contains(failure));
-    let failures =
-        unexplained.filter_map(|(&failure, record)| builder.failure(failure, record).transpose());
-    let mut failures: Vec<Failure> = failures.collect::<Result<_, Error>>()?;
+    let mut failures: Vec<Failure> = Vec::new();
+    for (&failure, record) in unexplained {
+        match builder.failure(failure, record) {
+            Ok(entry) => failures.extend(entry),
+            Err(Error::Withheld) => problems.push(Error::Withheld.to_string()),
+            Err(other) => return Err(other),
+        }
+    }
     failures.dedup_by(|a, b| a.id == b.id);
 
-    if let Some(Classified { out, .. }) = classified
-        .filter(|_| races.iter().any(|race| race.evidence.is_some()) || !failures.is_empty())
-    {
-        subject.save(out)?;
-    }
+    let causes = Roots::new(&roots, results);
+    let others = others.into_par_iter().map(|(id, &(_, entry, sides))| {
+        let race = builder.describe(id, entry, sides);
+        match causes.of(entry) {
+            Some(root) => inherit(race, root),
+            None => builder.judge(race, entry),
+        }
+    });
+    let mut races: Vec<Race> = others.collect();
+    races.extend(roots.into_values().chain(unproved.into_values()));
+    sort(&mut races);
+
+    problems.extend(archive.iter().flat_map(Archive::problems));
     let Results { runs, inputs, work, .. } = *results;
     Ok(Report {
         format: super::FORMAT.to_owned(),
@@ -73,6 +94,7 @@ pub(crate) fn build(
         failures,
         triage: None,
         prediction: prediction(results),
+        kept: archive.as_ref().map(Archive::kept).unwrap_or_default(),
         stats: Stats { seconds: started.elapsed().as_secs_f64(), runs, inputs, work },
     })
 }
@@ -109,47 +131,6 @@ pub(super) fn verdict_of(findings: &Findings) -> Verdict {
         Some(_) if findings.forks > 0 => Verdict::Unclassified,
         Some(_) => Verdict::SingleOrdering,
     }
-}
-
-/// A pair that can only be poised after a harmful race is part of that bug: the two writes of a
-/// lost update, or the two calls of a double `free`.
-fn inherit_verdicts(races: BTreeMap<RaceKey, Race>, results: &Results) -> Vec<Race> {
-    let inherit = |(key, race): (&RaceKey, &Race)| {
-        let entry = &results.races[key];
-        // If every fork fails at one of these very accesses, the race that leads there is the bug.
-        let is_own = |harm: &Harm| {
-            let site = harm.failure().and_then(|failure| failure.site);
-            sides_of(entry).into_iter().flatten().any(|side| Some(side.access.actor.site) == site)
-        };
-        let causes = results.races.iter().filter(|(_, other)| {
-            entry.findings.forks > 0
-                && entry.findings.witnesses.is_empty()
-                && other.findings.harms.iter().any(is_own)
-        });
-        let prerequisites =
-            entry.findings.prerequisites.iter().flatten().chain(causes.map(|(key, _)| key));
-        let harmful = prerequisites
-            .filter_map(|key| races.get(key))
-            .filter(|root| root.verdict.is_some_and(Verdict::is_harmful));
-        match harmful
-            .min_by_key(|root| root.verdict)
-            .filter(|_| !race.verdict.is_some_and(Verdict::is_harmful))
-        {
-            Some(root) => {
-                let Race { id, variable, instances, accesses, .. } = race.clone();
-                Race {
-                    id,
-                    variable,
-                    instances,
-                    accesses,
-                    depends_on: Some(root.id.clone()),
-                    ..root.clone()
-                }
-            }
-            None => race.clone(),
-        }
-    };
-    races.iter().map(inherit).collect()
 }
 
 /// Worst first, and within a verdict by variable, so that the races of one bug stand together.

@@ -6,7 +6,7 @@ use forebode_engine::program::Site;
 use forebode_engine::{Ending, Filter, SiteSet, Stream, Watch};
 
 use super::Difference;
-use crate::evidence::{Plain, Trace};
+use crate::evidence::{Patience, Plain, Products, Record};
 use crate::{Error, Ignored, Subject};
 
 /// How many bytes are shown on each side of the difference, if its line is longer.
@@ -19,6 +19,16 @@ enum Channel {
 }
 
 impl Channel {
+    fn contents_in(&self, products: &Products) -> Option<Vec<u8>> {
+        match self {
+            Channel::Stream(stream) => {
+                Some(products.streams.get(stream).cloned().unwrap_or_default())
+            }
+            Channel::File(path) => products.files.get(path).cloned().flatten(),
+            Channel::ExitStatus => Some(products.status.to_string().into_bytes()),
+        }
+    }
+
     fn contents(&self, run: &Plain) -> Option<Vec<u8>> {
         match (self, run.ending()) {
             (Channel::Stream(stream), _) => Some(run.output().bytes(*stream)),
@@ -58,21 +68,28 @@ impl Channel {
     }
 }
 
+/// Once `patience` is over, the call stays unknown. It fails if the output does too.
 pub(super) fn between(
     subject: &Subject,
-    traces: [&Trace; 2],
-    runs: [&Plain; 2],
+    records: &[Record; 2],
     ignored: &Ignored,
+    patience: &Patience,
 ) -> Result<Option<Difference>, Error> {
-    let files = runs.map(|run| run.environment.written_files(run.memory()));
+    let [Some(primary), Some(alternate)] = records.each_ref().map(|own| &own.aftermath.products)
+    else {
+        return if patience.is_over() { Err(Error::Stopped) } else { Ok(None) };
+    };
+    let runs = [primary, alternate];
+    let files = runs.map(|run| &run.files);
     let paths: BTreeSet<&String> = files.iter().flat_map(|files| files.keys()).collect();
     let paths = paths.into_iter().filter(|&path| files[0].get(path) != files[1].get(path));
-    let streams: BTreeSet<Stream> = runs.iter().flat_map(|run| run.output().streams()).collect();
+    let streams: BTreeSet<Stream> =
+        runs.iter().flat_map(|run| run.streams.keys().copied()).collect();
     let channels = (streams.into_iter().map(Channel::Stream))
         .chain([Channel::ExitStatus])
         .chain(paths.cloned().map(Channel::File));
     let found = channels.filter(|channel| channel.is_kept(ignored)).find_map(|channel| {
-        let contents = runs.map(|run| channel.contents(run));
+        let contents = runs.map(|run| channel.contents_in(run));
         let nothing = Ignored::default();
         let ignored = if let Channel::ExitStatus = channel { &nothing } else { ignored };
         let is_in_one_only = contents.contains(&None).then_some([0; 2]);
@@ -85,7 +102,10 @@ pub(super) fn between(
     let Some((offsets, channel, contents)) = found else { return Ok(None) };
 
     let writer = usize::from(contents[1].as_ref().is_some_and(|bytes| bytes.len() > offsets[1]));
-    let sites = last_writer(subject, traces[writer], &channel, offsets[writer])?;
+    let sites = match last_writer(subject, &records[writer], &channel, offsets[writer], patience) {
+        Err(Error::Stopped) => Vec::new(),
+        sites => sites?,
+    };
     let [primary, alternate] =
         [0, 1].map(|run| Some(excerpt(contents[run].as_ref()?, offsets[run])));
     let stack = subject.program().source_stack(&sites);
@@ -110,9 +130,10 @@ fn first_difference(texts: [&[u8]; 2], ignored: &Ignored) -> Option<[usize; 2]> 
 /// The stack of the last call that changed the byte at `offset`.
 fn last_writer(
     subject: &Subject,
-    trace: &Trace,
+    record: &Record,
     channel: &Channel,
     offset: usize,
+    patience: &Patience,
 ) -> Result<Vec<Site>, Error> {
     let (mut writer, mut mover, mut version, mut byte) = (Vec::new(), Vec::new(), 0, None);
     let mut look = |run: &Plain, next_mover: Vec<Site>| {
@@ -125,7 +146,7 @@ fn last_writer(
             }
         }
     };
-    let end = trace.follow(subject, Watch::Sites(SiteSet::empty()), |run, thread| {
+    let end = record.rerun(subject, patience, Watch::Sites(SiteSet::empty()), |run, thread| {
         look(run, run.stack(thread))
     })?;
     look(&end, Vec::new());

@@ -1,28 +1,30 @@
-//! The entry for one race or failure, and its evidence. Every trace is read back from its file and
-//! replayed before anything is said about it (step 7).
+//! The entry for one race or failure. Its runs are made again from their decisions before anything
+//! is said about them (step 7), unless the analysis has been stopped and there is no time.
 
 use std::path::Path;
 
+use forebode_engine::Program;
 use forebode_engine::program::{Op, Site};
-use forebode_engine::{Program, Watch};
 use forebode_posix_model::World;
 
 use super::build::verdict_of;
 use super::{
-    Access, Bounds, Control, Evidence, Failure, Flag, Input, Lock, OrderedBy, Race, StaleAccess,
-    Verdict, Violation, difference, names,
+    Access, Archive, Bounds, Control, Evidence, Exhibit, Failure, Flag, Input, Lock, OrderedBy,
+    Race, StaleAccess, Verdict, Violation, difference, names,
 };
 use crate::analysis::Entry;
 use crate::catalog::ends_frame;
-use crate::evidence::{Plain, Poised, Trace};
+use crate::evidence::Poised;
 use crate::experiment::{Basis, Findings, Order, Ordering, Pair, Side};
 use crate::lab::Record;
-use crate::{Error, Ignored, Subject, outcome};
+use crate::{Error, Settings, Subject, outcome};
+
+const ORDERS: [&str; 2] = ["primary.json", "alternate.json"];
 
 pub(super) struct Builder<'a> {
     pub subject: &'a Subject,
     /// `None` if races were only detected.
-    pub classified: Option<Classified<'a>>,
+    pub classified: Option<(Classified<'a>, &'a Archive<'a>)>,
 }
 
 #[derive(Clone, Copy)]
@@ -30,7 +32,7 @@ pub(crate) struct Classified<'a> {
     /// Where evidence goes.
     pub out: &'a Path,
     pub given: &'a World,
-    pub ignored: &'a Ignored,
+    pub settings: &'a Settings,
 }
 
 pub(crate) fn access(program: &Program, side: &Side) -> Access {
@@ -63,21 +65,27 @@ fn is_invented(program: &Program, site: Site) -> bool {
 }
 
 impl Builder<'_> {
-    pub fn race(&self, id: &str, entry: &Entry, sides: &[Side; 2]) -> Result<Race, Error> {
-        let (program, findings) = (self.subject.program(), &entry.findings);
-        let mut race = Race {
+    /// The race without a verdict.
+    pub fn describe(&self, id: &str, entry: &Entry, sides: &[Side; 2]) -> Race {
+        let program = self.subject.program();
+        Race {
             id: id.to_owned(),
             variable: names::variable(program, &sides.each_ref()),
             instances: entry.instances.max(1),
             accesses: sides.iter().map(|side| access(program, side)).collect(),
             ..Race::default()
-        };
-        let Some(Classified { out, ignored, .. }) = self.classified else { return Ok(race) };
+        }
+    }
+
+    /// Adds its verdict and its evidence, if races were classified.
+    pub fn judge(&self, mut race: Race, entry: &Entry) -> Race {
+        let (program, findings) = (self.subject.program(), &entry.findings);
+        let Some((classified, archive)) = self.classified else { return race };
         let verdict = verdict_of(findings);
         (race.verdict, race.k) = (Some(verdict), Some(findings.witnesses.len()));
         if let Some(reason) = unseen_overlap(&race).filter(|_| verdict == Verdict::KWitnessHarmless)
         {
-            return Ok(Race { verdict: Some(Verdict::Unclassified), reason: Some(reason), ..race });
+            return Race { verdict: Some(Verdict::Unclassified), reason: Some(reason), ..race };
         }
         if verdict >= Verdict::KWitnessHarmless {
             race.hoistable = findings.hoistable.as_ref().map(|read| Flag {
@@ -87,19 +95,19 @@ impl Builder<'_> {
         }
         let filled = match verdict {
             Verdict::SpecViolated | Verdict::OutputDiffers => {
-                self.add_harm(&mut race, findings, &out.join(id), ignored)
+                self.add_harm(&mut race, findings, classified, archive)
             }
             Verdict::KWitnessHarmless => {
                 race.bounds = Some(Bounds {
                     inputs: findings.inputs.len(),
                     all_schedules: !findings.is_sampled,
                 });
-                let saved = findings
-                    .pairs
-                    .first()
-                    .map(|pair| self.save_pair(pair, &out.join(id)))
-                    .transpose();
-                saved.map(|saved| race.evidence = saved.map(|saved| saved.0))
+                findings.pairs.first().map_or(Ok(()), |pair| {
+                    let records = verify_pair(archive, pair)?;
+                    let folder = archive.save(&race.id, &exhibits(pair, &records));
+                    race.evidence = folder.map(|folder| evidence_in(&folder, None));
+                    Ok(())
+                })
             }
             Verdict::SingleOrdering => {
                 race.ordered_by =
@@ -111,149 +119,125 @@ impl Builder<'_> {
                 Ok(())
             }
         };
-        match filled {
-            Err(Error::Diverged(cause)) => {
-                let Race { id, variable, k, instances, accesses, .. } = race;
-                let reason =
-                    Some(format!("its evidence does not replay ({cause}); please report this"));
-                Ok(Race {
-                    id,
-                    variable,
-                    verdict: Some(Verdict::Unclassified),
-                    k,
-                    instances,
-                    accesses,
-                    reason,
-                    ..Race::default()
-                })
+        let Err(error) = filled else { return race };
+        let reason = Some(match error {
+            Error::Diverged(cause) => {
+                format!("its evidence does not replay ({cause}); please report this")
             }
-            other => other.map(|()| race),
-        }
+            other => other.to_string(),
+        });
+        let (Race { id, variable, k, instances, accesses, .. }, verdict) =
+            (race, Some(Verdict::Unclassified));
+        Race { id, variable, verdict, k, instances, accesses, reason, ..Race::default() }
     }
 
     fn add_harm(
         &self,
         race: &mut Race,
         findings: &Findings,
-        folder: &Path,
-        ignored: &Ignored,
+        Classified { given, settings, .. }: Classified<'_>,
+        archive: &Archive<'_>,
     ) -> Result<(), Error> {
         let Some((harm, others)) = findings.harms.split_first() else { return Ok(()) };
-        let (mut evidence, [primary, alternate]) = self.save_pair(&harm.pair, folder)?;
+        let (program, records) = (self.subject.program(), verify_pair(archive, &harm.pair)?);
         let shows_nothing = || Error::Diverged("the runs show no harm".to_owned());
-        match harm.violation {
-            Some((failure, order)) => {
-                let [run, _] = order.arrange(&primary.1, &alternate.1);
-                let is_as_found = outcome::Outcome::of(run, ignored).failure() == Some(failure);
-                race.violation =
-                    Some(Violation::of(run).filter(|_| is_as_found).ok_or_else(shows_nothing)?);
-                [evidence.failing, _] =
-                    order.arrange(evidence.primary.clone(), evidence.alternate.clone());
-            }
-            None => {
-                let found = difference::between(
-                    self.subject,
-                    [&primary.0, &alternate.0],
-                    [&primary.1, &alternate.1],
-                    ignored,
-                )?;
-                race.difference = Some(found.ok_or_else(shows_nothing)?);
+        if let Some((failure, order)) = harm.violation {
+            let violation = records[order as usize].aftermath.violation.as_ref();
+            let as_found = violation.filter(|own| outcome::Failure::of(own) == failure);
+            race.violation =
+                Some(Violation::describe(program, as_found.ok_or_else(shows_nothing)?));
+        } else {
+            match difference::between(self.subject, &records, &settings.ignored, &archive.patience)
+            {
+                Err(Error::Stopped) => {}
+                found => race.difference = Some(found?.ok_or_else(shows_nothing)?),
             }
         }
-        race.evidence = Some(evidence);
-        let shown = harm.violation.map_or(Order::Alternate, |(_, order)| order);
-        let Pair { sides, records, .. } = &harm.pair;
-        race.stale_accesses = StaleAccess::all_in_pair(
-            self.subject.program(),
-            sides,
-            &records[1],
-            &records[shown as usize],
-        );
-        race.input = self.input(&primary.1, &harm.pair.records[0]);
+        let failing = harm.violation.map(|(_, order)| order);
+        let shown = &records[failing.unwrap_or(Order::Alternate) as usize];
+        race.stale_accesses =
+            StaleAccess::all_in_pair(program, &harm.pair.sides, &records[1], shown);
+        race.input = Input::of(&records[0], given);
         race.control = Some(match harm.basis {
             Basis::Twin => Control::Twin,
             Basis::ExhaustiveSearch => Control::Exhaustive,
             Basis::BoundedSearch => Control::Bounded,
         });
-        for (harm, (failure, order)) in
-            others.iter().filter_map(|harm| Some((harm, harm.violation?)))
+
+        let mut further = Vec::new();
+        for (pair, (failure, order)) in
+            others.iter().filter_map(|harm| Some((&harm.pair, harm.violation?)))
         {
-            let id = names::failure_id(self.subject.program(), failure);
-            let (record, path) =
-                (&harm.pair.records[order as usize], folder.join(format!("{id}.json")));
-            race.other_violations.extend(self.save_failure(
-                id,
-                record,
-                Some(poised(&harm.pair.sides)),
-                Some(&path),
-            )?);
+            let record = archive.verify(&pair.records[order as usize])?;
+            let entry = self.describe_failure(failure, &record);
+            further.extend(entry.map(|entry| (entry, record, poised(&pair.sides))));
+        }
+        // Inlining can make several failures of one place in the source.
+        let mut ids = std::collections::BTreeSet::new();
+        further.retain(|(entry, ..)| ids.insert(entry.id.clone()));
+        let name_of = |failure: &Failure| format!("{}.json", failure.id);
+        let mut all = Vec::from(exhibits(&harm.pair, &records));
+        all.extend(further.iter().map(|(entry, record, race)| Exhibit {
+            name: name_of(entry),
+            record,
+            race: Some(*race),
+        }));
+        let folder = archive.save(&race.id, &all);
+        race.evidence = folder.as_deref().map(|folder| evidence_in(folder, failing));
+        for (mut entry, ..) in further {
+            entry.evidence.failing = folder.as_ref().map(|folder| folder.join(name_of(&entry)));
+            race.other_violations.push(entry);
         }
         Ok(())
     }
 
+    /// One that no race explains.
     pub fn failure(
         &self,
         failure: outcome::Failure,
         record: &Record,
     ) -> Result<Option<Failure>, Error> {
-        let id = names::failure_id(self.subject.program(), failure);
-        let path = self.classified.map(|Classified { out, .. }| out.join(&id).join("failing.json"));
-        self.save_failure(id, record, None, path.as_deref())
-    }
-
-    fn save_failure(
-        &self,
-        id: String,
-        record: &Record,
-        race: Option<[Poised; 2]>,
-        path: Option<&Path>,
-    ) -> Result<Option<Failure>, Error> {
-        let run = match path {
-            Some(path) => save(self.subject, record, race, path)?.1,
-            None => record.rerun(self.subject)?,
+        let Some((_, archive)) = self.classified else {
+            return Ok(self.describe_failure(failure, record));
         };
-        let evidence = Evidence { failing: path.map(Path::to_owned), ..Evidence::default() };
-        Ok(Violation::of(&run).map(|violation| Failure {
-            native: None,
-            id,
-            violation,
-            input: self.input(&run, record),
-            evidence,
-            stale_accesses: StaleAccess::all_in(self.subject.program(), record),
-            models: Vec::new(),
+        let record = &archive.verify(record)?;
+        Ok(self.describe_failure(failure, record).map(|mut entry| {
+            let exhibit = Exhibit { name: "failing.json".to_owned(), record, race: None };
+            entry.evidence.failing = archive.save_one(&entry.id, exhibit);
+            entry
         }))
     }
 
-    fn save_pair(
-        &self,
-        pair: &Pair,
-        folder: &Path,
-    ) -> Result<(Evidence, [(Trace, Plain); 2]), Error> {
-        let paths = ["primary.json", "alternate.json"].map(|name| folder.join(name));
-        let save = |order: usize| {
-            save(self.subject, &pair.records[order], Some(poised(&pair.sides)), &paths[order])
-        };
-        let (primary, alternate) = rayon::join(|| save(0), || save(1));
-        let saved = [primary?, alternate?];
-        let [primary, alternate] = paths.map(Some);
-        Ok((Evidence { primary, alternate, failing: None }, saved))
-    }
-
-    fn input(&self, run: &Plain, record: &Record) -> Option<Input> {
-        Input::of(run, &record.world, self.classified?.given)
+    fn describe_failure(&self, failure: outcome::Failure, record: &Record) -> Option<Failure> {
+        let program = self.subject.program();
+        Some(Failure {
+            id: names::failure_id(program, failure),
+            violation: Violation::describe(program, record.aftermath.violation.as_ref()?),
+            input: self.classified.and_then(|(classified, _)| Input::of(record, classified.given)),
+            evidence: Evidence::default(),
+            native: None,
+            stale_accesses: StaleAccess::all_in(program, record),
+            models: Vec::new(),
+        })
     }
 }
 
-pub(crate) fn save(
-    subject: &Subject,
-    record: &Record,
-    race: Option<[Poised; 2]>,
-    path: &Path,
-) -> Result<(Trace, Plain), Error> {
-    Trace::record(subject, record, race)?.write(path)?;
-    let trace = Trace::read(path)?;
-    let run = trace.follow(subject, Watch::Nothing, |_, _| {})?;
-    Ok((trace, run))
+fn verify_pair(archive: &Archive<'_>, pair: &Pair) -> Result<[Record; 2], Error> {
+    let [primary, alternate] = &pair.records;
+    let (primary, alternate) =
+        rayon::join(|| archive.verify(primary), || archive.verify(alternate));
+    Ok([primary?, alternate?])
+}
+
+fn exhibits<'a>(pair: &Pair, records: &'a [Record; 2]) -> [Exhibit<'a>; 2] {
+    let race = Some(poised(&pair.sides));
+    [0, 1].map(|order| Exhibit { name: ORDERS[order].to_owned(), record: &records[order], race })
+}
+
+fn evidence_in(folder: &Path, failing: Option<Order>) -> Evidence {
+    let [primary, alternate] = ORDERS.map(|name| Some(folder.join(name)));
+    let failing = failing.map(|order| folder.join(ORDERS[order as usize]));
+    Evidence { primary, alternate, failing }
 }
 
 /// Both orders of two library calls say nothing of what they do at once.

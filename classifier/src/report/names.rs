@@ -1,6 +1,6 @@
 //! Source names and stable ids.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use forebode_engine::Program;
 use forebode_engine::memory::Origin;
@@ -42,20 +42,39 @@ pub(crate) fn id_of(text: &str) -> String {
     hex::encode(&Sha256::digest(text)[..4])
 }
 
-/// Survives another seed, another folder, and edits that only move lines.
+/// Makes the ids of many races, which mostly share their sites. Naming a site takes a pass over its
+/// function.
+pub(crate) struct Names<'a> {
+    program: &'a Program,
+    known: BTreeMap<Site, String>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(program: &'a Program) -> Names<'a> {
+        Names { program, known: BTreeMap::new() }
+    }
+
+    /// Survives another seed, another folder, and edits that only move lines.
+    pub fn race_id(&mut self, key: &RaceKey, sides: &[Side; 2]) -> String {
+        let mut names = sides
+            .each_ref()
+            .map(|side| format!("{}:{:?}", self.of(side.access.actor.site), side.access.kind));
+        names.sort();
+        let object = match key.origin {
+            Origin::Global(id) => &self.program.globals[id.index()].name,
+            Origin::Stack(site) | Origin::Heap(site) | Origin::Mapping(site) => self.of(site),
+            Origin::Library | Origin::Descriptors => "",
+        };
+        id_of(&format!("{} {} {object}", names[0], names[1]))
+    }
+
+    fn of(&mut self, site: Site) -> &str {
+        self.known.entry(site).or_insert_with(|| stable_name(self.program, site))
+    }
+}
+
 pub(crate) fn race_id(program: &Program, key: &RaceKey, sides: &[Side; 2]) -> String {
-    let mut names = sides.each_ref().map(|side| {
-        format!("{}:{:?}", stable_name(program, side.access.actor.site), side.access.kind)
-    });
-    names.sort();
-    let object = match key.origin {
-        Origin::Global(id) => program.globals[id.index()].name.clone(),
-        Origin::Stack(site) | Origin::Heap(site) | Origin::Mapping(site) => {
-            stable_name(program, site)
-        }
-        Origin::Library | Origin::Descriptors => String::new(),
-    };
-    id_of(&format!("{} {} {object}", names[0], names[1]))
+    Names::new(program).race_id(key, sides)
 }
 
 pub(crate) fn failure_id(program: &Program, failure: Failure) -> String {

@@ -1,7 +1,5 @@
 //! Makes a weak execution for real, saves it, and finds the orderings that rule it out.
 
-use std::path::Path;
-
 use forebode_engine::consistency::Deviation;
 use forebode_engine::program::MemoryOrder;
 use forebode_engine::schedule::Driver;
@@ -13,22 +11,23 @@ use forebode_smcm::Strengthening;
 use super::Run;
 use super::search::stride;
 use crate::catalog::RaceKey;
+use crate::evidence::Patience;
 use crate::experiment::Side;
 use crate::lab::{Record, natural};
-use crate::report::{self, Fix, StaleAccess, Violation, Weakness, names};
+use crate::report::{self, Archive, Exhibit, Fix, StaleAccess, Violation, Weakness, names};
 use crate::{Error, Subject};
 
-/// Takes the run to its end, and replays it from its file.
+/// Takes the run to its end, and replays it.
 pub(super) fn confirm(
     subject: &Subject,
     deviation: Deviation,
     mut run: Run,
     max_work: u64,
-    out: &Path,
+    archive: &Archive<'_>,
 ) -> Result<Weakness, Error> {
-    Driver::new(stride(), max_work).finish(&mut run, &mut natural());
+    Driver::new(stride(), max_work).until(archive.patience.flag()).finish(&mut run, &mut natural());
     let record = Record::of(&run);
-    let (sides, events) = retrace(subject, &record, deviation)?;
+    let (sides, events) = retrace(subject, &record, deviation, &archive.patience)?;
     let program = subject.program();
     let [earlier, later] = sides.each_ref().map(|side| side.access);
     let origin =
@@ -37,8 +36,10 @@ pub(super) fn confirm(
     // Either of two stores may miss the other.
     let is_ascending = earlier.actor.site <= later.actor.site;
     let id = names::race_id(program, &key, &sides);
-    let evidence = out.join(&id).join(if is_ascending { "weak.json" } else { "weak-2.json" });
-    let (_, replayed) = report::save(subject, &record, Some(report::poised(&sides)), &evidence)?;
+    let name = if is_ascending { "weak.json" } else { "weak-2.json" }.to_owned();
+    let record = &archive.verify(&record)?;
+    let evidence =
+        archive.save_one(&id, Exhibit { name, record, race: Some(report::poised(&sides)) });
 
     let describe = |Strengthening { site, is_fence, from, to }| Fix {
         at: program.source_frame(site),
@@ -55,7 +56,7 @@ pub(super) fn confirm(
         variable: names::variable(program, &sides.each_ref()),
         accesses: sides.each_ref().map(|side| report::access(program, side)),
         stale_access: StaleAccess::of(program, &deviation),
-        violation: Violation::of(&replayed),
+        violation: record.aftermath.violation.as_ref().map(|own| Violation::describe(program, own)),
         fix,
         evidence,
     })
@@ -77,12 +78,16 @@ fn retrace(
     subject: &Subject,
     record: &Record,
     deviation: Deviation,
+    patience: &Patience,
 ) -> Result<([Side; 2], Events), Error> {
     let program = subject.program();
     let mut run =
         Machine::new(program.clone(), Posix::new(program, record.world.clone()), Listener(None));
     let mut replayer = Replayer::new(&record.decisions, &mut run);
     let mut advance_past = |thread, step, site| loop {
+        if patience.is_over() {
+            return Err(Error::Stopped);
+        }
         let next = replayer.next_thread(&run)?;
         let next =
             next.ok_or_else(|| Error::Diverged("it ends before its stale access".to_owned()))?;

@@ -35,5 +35,7 @@ pub fn check_robustness(
     start.starvation_bound = settings.starvation_bound;
     start.max_threads = settings.max_threads;
     Model::C11.plug_in().into_iter().for_each(|model| start.relax(model));
-    settings.in_pool(|| report::build(subject, search::search(&start, settings), out, started))?
+    settings.in_pool(|| {
+        report::build(subject, search::search(&start, settings), settings, out, started)
+    })?
 }

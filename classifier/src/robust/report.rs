@@ -7,31 +7,40 @@ use rayon::prelude::*;
 
 use super::confirm::confirm;
 use super::search::Found;
-use crate::report::{Robust, Stats, Weakness};
-use crate::{Error, Subject};
+use crate::report::{Archive, Robust, Stats, Weakness};
+use crate::{Error, Settings, Subject};
 
 pub(super) fn build(
     subject: &Subject,
     found: Found,
+    settings: &Settings,
     out: &Path,
     started: Instant,
 ) -> Result<Robust, Error> {
-    let Found { violations, problems, is_exhaustive, runs, work, max_work, .. } = found;
-    let confirm = |(deviation, run)| confirm(subject, deviation, run, max_work, out);
+    let Found { violations, mut problems, is_exhaustive, runs, work, max_work, .. } = found;
+    let archive = Archive::new(subject, out, settings);
+    let confirm = |(deviation, run)| confirm(subject, deviation, run, max_work, &archive);
     let violations: Vec<_> = violations.into_values().collect();
-    let mut violations: Vec<Weakness> =
-        violations.into_par_iter().map(confirm).collect::<Result<_, _>>()?;
-    violations.sort_by_key(|own| own.violation.is_none());
-    if !violations.is_empty() {
-        subject.save(out)?;
+    let confirmed: Vec<_> = violations.into_par_iter().map(confirm).collect();
+    let mut violations: Vec<Weakness> = Vec::new();
+    for weakness in confirmed {
+        match weakness {
+            Err(Error::Stopped) => {
+                problems.insert(
+                    "it was stopped before it could confirm every weak execution that it found"
+                        .to_owned(),
+                );
+            }
+            weakness => violations.push(weakness?),
+        }
     }
+    violations.sort_by_key(|own| own.violation.is_none());
+    problems.extend(archive.problems());
     Ok(Robust {
-        format: "forebode-robustness",
-        version: 1,
-        complete: problems.is_empty(),
         exhaustive: is_exhaustive && problems.is_empty(),
-        problems,
         violations,
+        kept: archive.kept(),
         stats: Stats { seconds: started.elapsed().as_secs_f64(), runs, inputs: 1, work },
+        ..Robust::new(problems)
     })
 }

@@ -163,6 +163,15 @@ impl Apart {
             false => None,
         };
         let key = RaceKey::of(lab.scenario.program(), lead.instance.pair());
-        Some(Apart { key, sides: describe_leads(lab.scenario, &[lead]).pop()??, cause })
+        Some(Apart {
+            key,
+            sides: describe_leads(
+                lab.scenario,
+                &[lead],
+                &crate::evidence::Patience::until(&lab.scenario.settings.stop),
+            )
+            .pop()??,
+            cause,
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{StaleAccess, Violation};
+use super::{Kept, StaleAccess, Violation};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Exploration {
@@ -19,6 +19,25 @@ pub struct Exploration {
     /// Failures first, and then by their output.
     pub outcomes: Vec<Explored>,
     pub states: usize,
+    /// What the evidence holds of the host.
+    #[serde(skip_serializing_if = "Kept::is_empty")]
+    pub kept: Kept,
+}
+
+impl Exploration {
+    /// A report of no outcomes, which is exhaustive if there are no `problems`.
+    pub fn new(memory_model: crate::Model, problems: BTreeSet<String>) -> Exploration {
+        Exploration {
+            format: "forebode-outcomes",
+            version: 1,
+            memory_model: memory_model.name(),
+            exhaustive: problems.is_empty(),
+            problems,
+            outcomes: Vec::new(),
+            states: 0,
+            kept: Kept::default(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]

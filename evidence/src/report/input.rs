@@ -6,7 +6,7 @@ use forebode_posix_model::World;
 use serde::{Deserialize, Serialize};
 
 use super::escape;
-use crate::Plain;
+use crate::Record;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Input {
@@ -43,9 +43,10 @@ pub struct NamedInput {
 }
 
 impl Input {
-    /// That of a run in `world`, or `None` if it is the `given` one.
+    /// That of a run, or `None` if it is the `given` one.
     #[doc(hidden)]
-    pub fn of(run: &Plain, world: &World, given: &World) -> Option<Input> {
+    pub fn of(record: &Record, given: &World) -> Option<Input> {
+        let world = &*record.world;
         let clients =
             (1..).zip(&world.clients).filter(|(number, own)| **own != given.clients[number - 1]);
         let variables = world.environment.iter().filter(|entry| !given.environment.contains(entry));
@@ -59,9 +60,10 @@ impl Input {
                 .collect(),
             environment: variables.map(|entry| escape(entry)).collect(),
             files: files.map(|file| named(&file.name, escape(&file.contents))).collect(),
-            marks: run
-                .environment
-                .marks()
+            marks: record
+                .aftermath
+                .marks
+                .iter()
                 .map(|mark| named(&mark.name, spell(&mark.bytes)))
                 .collect(),
         })

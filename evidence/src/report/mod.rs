@@ -2,6 +2,7 @@
 
 mod exploration;
 mod input;
+mod kept;
 mod native;
 mod prediction;
 mod robust;
@@ -13,13 +14,14 @@ use std::path::PathBuf;
 
 pub use forebode_engine::ViolationKind;
 pub use forebode_engine::program::SourceFrame;
-use forebode_engine::{Ending, Machine, Observer};
+use forebode_engine::{Ending, Machine, Observer, Program};
 use forebode_posix_model::Posix;
 use serde::{Deserialize, Serialize};
 
 #[doc(hidden)]
 pub use exploration::{Exploration, Explored};
 pub use input::{ClientInput, Input, NamedInput};
+pub use kept::Kept;
 pub use native::NativeRun;
 pub use prediction::Prediction;
 #[doc(hidden)]
@@ -52,7 +54,31 @@ pub struct Report {
     pub triage: Option<Triage>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prediction: Option<Prediction>,
+    /// What the evidence holds of the host.
+    #[serde(default, skip_serializing_if = "Kept::is_empty")]
+    pub kept: Kept,
     pub stats: Stats,
+}
+
+impl Report {
+    /// That of an analysis which had this problem before it could run the program.
+    #[doc(hidden)]
+    pub fn unstarted(problem: &str, memory_model: crate::Model) -> Report {
+        Report {
+            format: FORMAT.to_owned(),
+            version: VERSION,
+            complete: false,
+            problems: vec![problem.to_owned()],
+            memory_model: memory_model.name().to_owned(),
+            dropped_locks: Vec::new(),
+            races: Vec::new(),
+            failures: Vec::new(),
+            triage: None,
+            prediction: None,
+            kept: Kept::default(),
+            stats: Stats::default(),
+        }
+    }
 }
 
 /// Worst first.
@@ -177,13 +203,18 @@ impl Violation {
     /// The violation that a run has ended in.
     pub fn of<O: Observer>(run: &Machine<Posix, O>) -> Option<Violation> {
         let Ending::Violation(violation) = run.ending()? else { return None };
-        let stack = run.program().source_stack(&violation.stack);
-        Some(Violation {
+        Some(Violation::describe(run.program(), violation))
+    }
+
+    #[doc(hidden)]
+    pub fn describe(program: &Program, violation: &forebode_engine::Violation) -> Violation {
+        let stack = program.source_stack(&violation.stack);
+        Violation {
             kind: violation.kind,
             detail: violation.detail.clone(),
             thread: violation.thread.0,
             stack,
-        })
+        }
     }
 }
 
@@ -261,7 +292,7 @@ pub struct Failure {
 }
 
 /// The only part that can differ between two analyses with the same seed.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Stats {
     pub seconds: f64,
     pub runs: u64,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{Access, SourceFrame, StaleAccess, Stats, Violation};
+use super::{Access, Kept, SourceFrame, StaleAccess, Stats, Violation};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Robust {
@@ -17,7 +17,26 @@ pub struct Robust {
     pub exhaustive: bool,
     pub problems: BTreeSet<String>,
     pub violations: Vec<Weakness>,
+    /// What the evidence holds of the host.
+    #[serde(skip_serializing_if = "Kept::is_empty")]
+    pub kept: Kept,
     pub stats: Stats,
+}
+
+impl Robust {
+    /// A report of no violations, which is complete if there are no `problems`.
+    pub fn new(problems: BTreeSet<String>) -> Robust {
+        Robust {
+            format: "forebode-robustness",
+            version: 1,
+            complete: problems.is_empty(),
+            exhaustive: false,
+            problems,
+            violations: Vec::new(),
+            kept: Kept::default(),
+            stats: Stats::default(),
+        }
+    }
 }
 
 /// An execution that `c11` allows and sequential consistency does not.
@@ -33,7 +52,9 @@ pub struct Weakness {
     pub violation: Option<Violation>,
     /// Changes that together rule this execution out. Empty if none were found.
     pub fix: Vec<Fix>,
-    pub evidence: PathBuf,
+    /// `None` if it could not be saved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -2,6 +2,7 @@
 
 mod schema;
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -9,14 +10,21 @@ use anyhow::{Context, ensure};
 use forebode_evidence::Report;
 use forebode_report::{Finding, Severity};
 use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
+use rustix::fs::Access;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::folder::cannot;
 
 const PATIENCE: Duration = Duration::from_secs(600);
+const MAX_COPIES: usize = 5;
 
-pub(crate) struct History(Connection);
+pub(crate) struct History(
+    Connection,
+    /// Holds the database, if that is a copy.
+    #[expect(dead_code, reason = "dropping it removes the copy")]
+    Option<tempfile::TempDir>,
+);
 
 pub(crate) type ReportId = i64;
 
@@ -50,7 +58,7 @@ impl History {
             connection.busy_timeout(PATIENCE)?;
             connection.pragma_update(None, "foreign_keys", true)?;
             schema::migrate(&mut connection, schema::MIGRATIONS)?;
-            Ok(History(connection))
+            Ok(History(connection, None))
         };
         // SQLite's errors repeat themselves in their causes.
         open().map_err(|error| anyhow::anyhow!("{}: {error}", cannot("open", path)))
@@ -63,6 +71,44 @@ impl History {
             path.display()
         );
         History::create(path)
+    }
+
+    /// For reading only. SQLite makes files beside a database even for that, and an older one has
+    /// to be migrated, so one that we cannot write to is read from a copy.
+    pub fn read(path: &Path) -> anyhow::Result<History> {
+        let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let is_locked = |own: &Path| rustix::fs::access(own, Access::WRITE_OK).is_err();
+        if !real.exists() || !real.ancestors().take(2).any(is_locked) {
+            return History::open(path);
+        }
+        let folder = tempfile::tempdir().with_context(|| cannot("copy", path))?;
+        let copy = folder.path().join(real.file_name().unwrap_or_default());
+        // Whoever can write to it may do so meanwhile, and then the two files would not match.
+        let log_of = |own: &Path| {
+            let mut name = own.as_os_str().to_owned();
+            name.push("-wal");
+            PathBuf::from(name)
+        };
+        let files = [(real.clone(), copy.clone()), (log_of(&real), log_of(&copy))];
+        let stamps = || {
+            files
+                .each_ref()
+                .map(|(own, _)| own.metadata().and_then(|it| Ok((it.len(), it.modified()?))).ok())
+        };
+        for _ in 0..MAX_COPIES {
+            let before = stamps();
+            let copied = files.iter().zip(before).try_for_each(|((from, to), stamp)| {
+                let mut to = File::create(to)?;
+                stamp.map_or(Ok(0), |_| std::io::copy(&mut File::open(from)?, &mut to)).map(drop)
+            });
+            if stamps() == before {
+                copied.with_context(|| cannot("read", path))?;
+                let History(connection, _) =
+                    History::create(&copy).with_context(|| cannot("read", path))?;
+                return Ok(History(connection, Some(folder)));
+            }
+        }
+        anyhow::bail!("`{}` keeps changing while it is read; try again", path.display())
     }
 
     /// Takes the place of the last night, if that is of the same batch and was never closed.

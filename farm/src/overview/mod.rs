@@ -79,7 +79,7 @@ impl Overview {
         night: Option<i64>,
         since: Option<i64>,
     ) -> anyhow::Result<Overview> {
-        let history = History::open(&farm.database)?;
+        let history = History::read(&farm.database)?;
         let find = |wanted: Option<i64>, otherwise_up_to: i64| {
             let found = history.night_up_to(wanted.unwrap_or(otherwise_up_to))?;
             if let Some(wanted) = wanted {

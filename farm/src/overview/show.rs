@@ -163,11 +163,13 @@ impl Overview {
             let subject = trace.and_then(|trace| {
                 load(trace).map_err(|error| warnings.push(format!("{error:#}"))).ok()
             });
+            let indexed = forebode_report::Indexed::new(&self.reports[&report]);
             for (position, item, finding) in findings {
                 let mut card = Card::new(
                     finding,
-                    &self.reports[&report],
+                    &indexed,
                     subject.as_ref().filter(|_| is_illustrated(item)),
+                    &forebode_evidence::Patience::default(),
                 );
                 (card.change, card.suppressed_by) = (Some(item.change), item.suppressed_by.clone());
                 card.targets = item.targets().collect();

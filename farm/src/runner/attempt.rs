@@ -90,6 +90,10 @@ impl Attempt<'_> {
                 let report: Value =
                     serde_json::from_slice(&stdout).context("its report is damaged")?;
                 Report::deserialize(&report).context("its report is damaged")?;
+                if breach.is_some() && report["stats"]["runs"] == 0 {
+                    // It never came to run the program.
+                    bail!(too_long);
+                }
                 let is_cut = breach.is_some() && !list(&report, "problems").is_empty();
                 Ok(Some(if is_cut { combine::add_problem(report, too_long) } else { report }))
             }

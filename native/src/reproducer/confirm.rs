@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use forebode_evidence::report::{Evidence, NativeRun, Report};
 use forebode_evidence::{Subject, Trace};
@@ -18,6 +18,7 @@ use crate::Error;
 
 /// A run that follows its trace never waits, and is faster than the interpreter was.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
+const POLL: Duration = Duration::from_millis(50);
 const SIGABRT: i32 = 6;
 /// Begins what the runtime says.
 const RUNTIME: &str = "forebode: ";
@@ -36,7 +37,9 @@ pub fn confirm(report: &mut Report, subject: &Subject, stop: &AtomicBool) {
         let reason = traces.into_iter().find_map(|path| {
             let doubt = || match stop.load(Ordering::Relaxed) {
                 true => Some("the analysis was stopped before this was tried".to_owned()),
-                false => doubt_about(path, subject).unwrap_or_else(|error| Some(error.to_string())),
+                false => {
+                    doubt_about(path, subject, stop).unwrap_or_else(|error| Some(error.to_string()))
+                }
             };
             let doubt = tried.entry(path.clone()).or_insert_with(doubt).as_ref()?;
             Some(format!("{}: {doubt}", path.file_name().unwrap_or_default().display()))
@@ -45,24 +48,42 @@ pub fn confirm(report: &mut Report, subject: &Subject, stop: &AtomicBool) {
     }
 }
 
-fn doubt_about(trace: &Path, subject: &Subject) -> Result<Option<String>, Error> {
+fn doubt_about(
+    trace: &Path,
+    subject: &Subject,
+    stop: &AtomicBool,
+) -> Result<Option<String>, Error> {
     let scratch = tempfile::tempdir()?;
     let executable = scratch.path().join("reproducer");
-    build(&Trace::read(trace)?, subject, &executable)?.doubt_about(&executable)
+    build(&Trace::read(trace)?, subject, &executable)?.doubt_until(&executable, stop)
 }
 
 impl Expected {
     /// Runs a reproducer in a scratch folder, and says how it ends if that is not as expected.
     pub fn doubt_about(&self, executable: &Path) -> Result<Option<String>, Error> {
+        self.doubt_until(executable, &AtomicBool::default())
+    }
+
+    fn doubt_until(&self, executable: &Path, stop: &AtomicBool) -> Result<Option<String>, Error> {
         let scratch = tempfile::tempdir()?;
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| scratch.path().join(name));
         let mut command = Command::new(std::path::absolute(executable)?);
         command.current_dir(scratch.path()).env_clear().env("ASAN_OPTIONS", "symbolize=0");
         command.stdin(Stdio::null()).stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
-        let mut child = command.spawn()?;
-        let Some(ended) = child.wait_timeout(TIME_LIMIT)? else {
+        let (mut child, started) = (command.spawn()?, Instant::now());
+        let ended = loop {
+            let doubt = match child.wait_timeout(POLL)? {
+                Some(ended) => break ended,
+                None if stop.load(Ordering::Relaxed) => {
+                    "the analysis was stopped while this ran".to_owned()
+                }
+                None if started.elapsed() > TIME_LIMIT => {
+                    format!("it does not end within {TIME_LIMIT:?}")
+                }
+                None => continue,
+            };
             child.kill().and_then(|()| child.wait())?;
-            return Ok(Some(format!("it does not end within {TIME_LIMIT:?}")));
+            return Ok(Some(doubt));
         };
 
         let printed = [std::fs::read(stdout)?, std::fs::read(stderr)?];

@@ -4,15 +4,20 @@ use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::Ranges;
 use crate::digest_map::DigestMap;
 
 const BLOCK: usize = 4096;
 
 #[derive(Clone, Default)]
 pub(super) struct Contents {
-    /// What the host has, of which truncation has left `original_len` bytes.
+    /// The path under which the host has the file, if it does.
+    host_path: Option<Arc<str>>,
+    /// What the host has, of which truncation has left `original_len` bytes. Zeros follow it.
     original: Arc<[u8]>,
     original_len: usize,
+    /// Where the program has replaced those.
+    overwritten: Ranges,
     /// By number, the blocks that were written. Past `len` they are zero.
     blocks: DigestMap<usize, Arc<[u8; BLOCK]>>,
     len: usize,
@@ -21,7 +26,22 @@ pub(super) struct Contents {
 impl Contents {
     pub fn new(original: Arc<[u8]>) -> Contents {
         let len = original.len();
-        Contents { original, original_len: len, blocks: DigestMap::default(), len }
+        Contents { original, original_len: len, len, ..Contents::default() }
+    }
+
+    /// Those of a host file that has `size` bytes and begins with `original`.
+    pub fn from_host(path: &str, original: Arc<[u8]>, size: u64) -> Contents {
+        let (host_path, len) = (Some(path.into()), size as usize);
+        Contents { host_path, original_len: len, len, ..Contents::new(original) }
+    }
+
+    pub fn host_path(&self) -> Option<&Arc<str>> {
+        self.host_path.as_ref()
+    }
+
+    /// Which of these bytes are still the host's.
+    pub fn original_parts(&self, offset: u64, size: u64) -> impl Iterator<Item = Range<u64>> {
+        self.overwritten.gaps(offset..offset.saturating_add(size).min(self.original_len as u64))
     }
 
     pub fn len(&self) -> u64 {
@@ -42,6 +62,8 @@ impl Contents {
     }
 
     pub fn write(&mut self, offset: u64, mut bytes: &[u8]) {
+        self.overwritten
+            .insert(offset..(offset + bytes.len() as u64).min(self.original_len as u64));
         for (number, within) in split(offset as usize..offset as usize + bytes.len()) {
             let (mut block, stored) = ([0; BLOCK], self.stored(number));
             block[..stored.len()].copy_from_slice(stored);
@@ -68,7 +90,7 @@ impl Contents {
         if let Some(block) = self.blocks.get(&number) {
             return &block[..];
         }
-        let end = self.original_len.min((number + 1) * BLOCK);
+        let end = self.original_len.min(self.original.len()).min((number + 1) * BLOCK);
         self.original.get(number * BLOCK..end).unwrap_or_default()
     }
 }

@@ -85,7 +85,7 @@ pub(crate) struct Descriptors {
     holds: DigestMap<ThreadId, u32>,
     pub(super) memory_files: DigestMap<i32, MemoryFile>,
     /// How much of each stream has been read, through whichever descriptors.
-    pub(super) stdin_read: usize,
+    pub(crate) stdin_read: usize,
     pub(super) random_read: u64,
 }
 

@@ -8,12 +8,23 @@ use std::{fmt, fs, io};
 use forebode_engine::Fault;
 
 use super::{check_size, path};
+use crate::Ranges;
 
 /// The files that exist before a run. By default there are none.
 #[derive(Clone, Debug)]
 pub struct Files {
     source: Arc<Source>,
     held: Vec<HeldFile>,
+    /// By path, the recorded files of which only a part is known.
+    excerpts: Arc<BTreeMap<String, Excerpt>>,
+}
+
+/// What a trace has of a file that its run did not read whole. The file's [`HostEntry`] has zeros
+/// for the other bytes, and may end after the last that is known.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Excerpt {
+    pub size: u64,
+    pub known: Ranges,
 }
 
 /// A file that is input, and so may differ from the host's.
@@ -67,12 +78,32 @@ impl Files {
         }
         let hidden = hidden.iter().map(|path| resolve(&working_directory.join(path))).collect();
         let host = Host { working_directory, readable, hidden, answers: Mutex::default() };
-        Ok(Files { source: Arc::new(Source::Host(host)), held: Vec::new() })
+        Ok(Files { source: Arc::new(Source::Host(host)), ..Files::default() })
     }
 
     /// Exactly these entries, by the program's paths for them.
     pub fn recorded(entries: BTreeMap<String, HostEntry>) -> Files {
-        Files { source: Arc::new(Source::Recorded(entries)), held: Vec::new() }
+        let source = Arc::new(Source::Recorded(entries));
+        Files { source, held: Vec::new(), excerpts: Arc::default() }
+    }
+
+    /// The same files, some of which are known only in part.
+    #[doc(hidden)]
+    pub fn with_excerpts(self, excerpts: BTreeMap<String, Excerpt>) -> Files {
+        Files { excerpts: Arc::new(excerpts), ..self }
+    }
+
+    /// `None` if the file is known whole.
+    #[doc(hidden)]
+    pub fn excerpt(&self, path: &str) -> Option<&Excerpt> {
+        self.excerpts.get(path)
+    }
+
+    /// The host's own path for one of the program's, unless the files are recorded ones.
+    #[doc(hidden)]
+    pub fn origin(&self, path: &str) -> Option<PathBuf> {
+        let Source::Host(host) = &*self.source else { return None };
+        Some(host.working_directory.join(path::shortened(path)))
     }
 
     pub fn held(&self) -> &[HeldFile] {
@@ -123,7 +154,7 @@ impl PartialEq for Files {
         let (ours, theirs) = (&self.source, &other.source);
         let is_same = Arc::ptr_eq(ours, theirs)
             || matches!((&**ours, &**theirs), (Source::Recorded(a), Source::Recorded(b)) if a == b);
-        is_same && self.held == other.held
+        is_same && self.held == other.held && self.excerpts == other.excerpts
     }
 }
 

@@ -1,7 +1,6 @@
 //! A file, apart from its names.
 
 use super::contents::Contents;
-use super::host::HostEntry;
 
 /// It derives from the path that the file first had, and so not from the schedule or the host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,14 +42,12 @@ impl Inode {
         Inode { kind, contents: Contents::default(), permissions, names: 1, is_original: false }
     }
 
-    pub fn from_host(entry: HostEntry) -> Inode {
-        let inode = match entry {
-            HostEntry::File(bytes) => {
-                Inode { contents: Contents::new(bytes), ..Inode::new(Kind::File, 0o644) }
-            }
-            HostEntry::Directory | HostEntry::Listing(_) => Inode::new(Kind::Directory, 0o755),
-        };
-        Inode { is_original: true, ..inode }
+    pub fn host_file(contents: Contents) -> Inode {
+        Inode { contents, is_original: true, ..Inode::new(Kind::File, 0o644) }
+    }
+
+    pub fn host_directory() -> Inode {
+        Inode { is_original: true, ..Inode::new(Kind::Directory, 0o755) }
     }
 
     pub fn is_directory(&self) -> bool {

@@ -11,6 +11,7 @@ use super::{Buffers, check_size, memory};
 use crate::call_ext::CallExt;
 use crate::errno::{EBADF, EINVAL, EISDIR, ENOTTY, ESPIPE};
 use crate::input::Part;
+use crate::intake::not_in_trace;
 use crate::network;
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, Result, copies, not_modelled, ordered, require, returns};
@@ -61,13 +62,13 @@ pub(super) fn read_at(
     Ok(match file.target {
         Target::Inode(id) => {
             require(!posix.file_system.inode(id).is_directory(), EISDIR)?;
-            read_file(posix, call, id, file.offset, size)
+            read_file(posix, call, id, file.offset, size)?
         }
         Target::Channel(channel) => network::read(posix, call, channel, file.flags, size)?,
         Target::Memory(number) => {
             posix.descriptors.memory_files[&number].read(call, file.offset, size)?
         }
-        Target::Stdin => read_stdin(posix, call, size),
+        Target::Stdin => read_stdin(posix, call, size)?,
         Target::Null | Target::Output(_) => Bytes::default(),
         Target::Zero => check_size(size).map(|()| vec![0; size as usize].into())?,
         Target::Random => read_random(posix, size)?,
@@ -80,30 +81,40 @@ pub(super) fn unread_size(posix: &mut Posix, call: &mut Call<'_>, file: &OpenFil
         Target::Channel(channel) => network::unread_size(posix, call, channel),
         Target::Stdin => {
             posix.has_read_stdin = true;
-            Ok((posix.world.stdin.len() - posix.descriptors.stdin_read) as u64)
+            let size = posix.world.stdin.len() + posix.world.withheld.stdin;
+            Ok((size - posix.descriptors.stdin_read) as u64)
         }
         Target::Output(_) => Ok(0),
         _ => Err(ENOTTY.into()),
     }
 }
 
-fn read_file(posix: &Posix, call: &Call<'_>, id: InodeId, offset: u64, size: u64) -> Bytes {
-    let bytes = posix.file_system.read(id, offset, size, call.memory());
+fn read_file(
+    posix: &mut Posix,
+    call: &Call<'_>,
+    id: InodeId,
+    offset: u64,
+    size: u64,
+) -> Result<Bytes> {
+    let bytes = posix.file_system.read(id, offset, size, call.memory())?;
     let held = posix.world.files.held().iter().position(|file| InodeId::for_path(&file.path) == id);
-    match held.filter(|_| posix.file_system.inode(id).is_original) {
+    Ok(match held.filter(|_| posix.file_system.inode(id).is_original) {
         Some(index) => posix.world.read(call, Part::File(index), offset as usize, &bytes),
         None => bytes.into(),
-    }
+    })
 }
 
-fn read_stdin(posix: &mut Posix, call: &Call<'_>, size: u64) -> Bytes {
+fn read_stdin(posix: &mut Posix, call: &Call<'_>, size: u64) -> Result<Bytes> {
     posix.has_read_stdin = true;
     let start = posix.descriptors.stdin_read;
     let unread = &posix.world.stdin[start..];
+    if size > unread.len() as u64 && posix.world.withheld.stdin > 0 {
+        return Err(not_in_trace("the rest of the standard input").into());
+    }
     let bytes =
         posix.world.read(call, Part::Stdin, start, &unread[..unread.len().min(size as usize)]);
     posix.descriptors.stdin_read += bytes.len();
-    bytes
+    Ok(bytes)
 }
 
 /// The same stream in every run: SplitMix64 of each byte's position.

@@ -197,7 +197,7 @@ fn map(posix: &mut Posix, call: &mut Call<'_>, mapping: Mapping, kept: &Bytes) -
     let base =
         call.allocate(mapping.size, PAGE_SIZE, Origin::Mapping(call.site())).ok_or(ENOMEM)?;
     if let Some((id, offset)) = mapping.file {
-        call.poke(base, &posix.file_system.read(id, offset, mapping.size, call.memory()).into())?;
+        call.poke(base, &posix.file_system.read(id, offset, mapping.size, call.memory())?.into())?;
     }
     call.poke(base, kept)?;
     if let Some(protection) = mapping.protection.filter(|&own| own != Protection::ReadWrite) {
@@ -252,7 +252,7 @@ fn unmap(posix: &mut Posix, call: &mut Call<'_>, base: u64, mapping: &Mapping) -
     }
     files.mappings.0.remove(&base);
     if let Some((id, offset)) = mapping.file.filter(|_| mapping.is_shared) {
-        let stored = files.read(id, offset, mapping.size, call.memory());
+        let stored = files.peek(id, offset, mapping.size, call.memory());
         let mapped = call.peek(base, stored.len() as u64)?;
         let mapped = call.pin_bytes(mapped);
         if mapped != stored {
@@ -321,15 +321,15 @@ fn madvise(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     }
 }
 
-fn forget_private_changes(posix: &Posix, call: &mut Call<'_>) -> Outcome {
+fn forget_private_changes(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let (base, mapping) = containing(posix, call)?;
     let (address, size) = (call.word(0), call.word(1).next_multiple_of(PAGE_SIZE));
     let object = object_at(call, base)?;
     for page in (address..address + size).step_by(PAGE_SIZE as usize).filter(|_| !mapping.is_shared)
     {
-        let mut bytes = mapping.file.map_or(Vec::new(), |(id, offset)| {
+        let mut bytes = mapping.file.map_or(Ok(Vec::new()), |(id, offset)| {
             posix.file_system.read(id, offset + (page - base), PAGE_SIZE, call.memory())
-        });
+        })?;
         bytes.resize(PAGE_SIZE as usize, 0);
         let protection = call.memory().protection_at(page).ok_or(ENOMEM)?;
         let part = Object { base: page, size: PAGE_SIZE, ..object };

@@ -25,12 +25,13 @@ pub(crate) use descriptors::{Descriptors, Target};
 pub(crate) use file_system::FileSystem;
 use forebode_engine::Fault;
 pub(crate) use holds::{holding_descriptor, let_go};
-pub use host::{Files, HeldFile, HostEntry};
+pub use host::{Excerpt, Files, HeldFile, HostEntry};
 pub(crate) use io::{Whence, read, seek, write};
 pub(crate) use lifetimes::{DescriptorUse, announce_close, create_stand_ins};
 pub(crate) use memory::{flush, open_buffer, open_growing};
 pub(crate) use names::{name_socket, socket_named};
 pub(crate) use open::{close, descriptor_limit, first_free, flags, open, redirect};
+pub use path::shortened;
 pub(crate) use temporary::open_unnamed;
 
 use crate::table::Function;

@@ -137,7 +137,7 @@ pub(super) fn below<'a>(path: &'a str, directory: &str) -> Option<&'a str> {
 }
 
 /// Relative to the working directory if it is reached from there, and absolute if not.
-pub(super) fn shortened(path: &str) -> &str {
+pub fn shortened(path: &str) -> &str {
     below(path, WORKING_DIRECTORY).unwrap_or(path)
 }
 

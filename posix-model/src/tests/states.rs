@@ -54,7 +54,8 @@ fn stores_to_a_shared_mapping_are_written_in_one_fork_only() {
         assert_eq!(run.output().bytes(Stream::Stdout), b"old\n");
         let written = run.environment.written_files(run.memory());
         assert_eq!(written, [("data".to_owned(), Some(b"Nld".to_vec()))].into());
-        assert_eq!(run.environment.host_entries_seen(), entries);
+        let seen = run.environment.intake().entries.into_iter().map(|(path, seen)| (path, seen.0));
+        assert_eq!(BTreeMap::from_iter(seen), entries);
     }
 }
 

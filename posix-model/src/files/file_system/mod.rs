@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use forebode_engine::Fault;
 use forebode_engine::memory::Memory;
 
 use super::contents::Contents;
@@ -13,8 +14,10 @@ use super::host::{Files, HostEntry};
 use super::inode::{Inode, InodeId, Kind};
 use super::mappings::Mappings;
 use super::path::{self, WORKING_DIRECTORY};
+use crate::Ranges;
 use crate::digest_map::DigestMap;
 use crate::errno::{EBUSY, EEXIST, EINVAL, EISDIR, ENOENT, ENOTDIR, ENOTEMPTY, EPERM};
+use crate::intake::not_in_trace;
 use crate::network::SocketId;
 use crate::table::{Result, not_modelled, require};
 
@@ -26,6 +29,8 @@ const DIRECTORIES: [&str; 7] =
 pub(crate) struct FileSystem {
     host: Files,
     seen: im::OrdMap<String, HostEntry>,
+    /// By the same paths, the host's bytes that have reached the program.
+    taken: im::OrdMap<Arc<str>, Ranges>,
     /// The paths that were found or made. `None` hides an entry of the host.
     names: DigestMap<String, Option<InodeId>>,
     inodes: DigestMap<InodeId, Inode>,
@@ -51,6 +56,7 @@ impl FileSystem {
         FileSystem {
             host,
             seen: im::OrdMap::new(),
+            taken: im::OrdMap::new(),
             names: DigestMap::default(),
             inodes: DigestMap::default(),
             mappings: Mappings::default(),
@@ -62,8 +68,25 @@ impl FileSystem {
         }
     }
 
-    pub fn host_entries_seen(&self) -> BTreeMap<String, HostEntry> {
-        self.seen.clone().into_iter().collect()
+    pub fn host_entries_seen(&self) -> BTreeMap<String, (HostEntry, Ranges)> {
+        let taken = |path: &str| self.taken.get(path).cloned().unwrap_or_default();
+        self.seen.iter().map(|(path, entry)| (path.clone(), (entry.clone(), taken(path)))).collect()
+    }
+
+    /// Zeroes the bytes of `written` files that are the host's, and that the program never read.
+    pub fn blank_unread(&self, written: &mut BTreeMap<String, Option<Vec<u8>>>) {
+        for (path, id) in self.names.iter() {
+            let Some(contents) = id.map(|id| &self.inode(id).contents) else { continue };
+            let (Some(host_path), Some(Some(bytes))) =
+                (contents.host_path(), written.get_mut(path::shortened(path)))
+            else {
+                continue;
+            };
+            let taken = self.taken.get(host_path).cloned().unwrap_or_default();
+            for unread in contents.original_parts(0, u64::MAX).flat_map(|part| taken.gaps(part)) {
+                bytes[unread.start as usize..unread.end as usize].fill(0);
+            }
+        }
     }
 
     pub fn written_files(&self, memory: &Memory) -> BTreeMap<String, Option<Vec<u8>>> {
@@ -73,7 +96,7 @@ impl FileSystem {
                 match id.filter(|&id| matches!(self.inode(id).kind, Kind::File | Kind::Link)) {
                     None if was_file => None,
                     Some(id) if self.has_changed(id, memory) => {
-                        Some(self.read(id, 0, u64::MAX, memory))
+                        Some(self.peek(id, 0, u64::MAX, memory))
                     }
                     _ => return None,
                 };
@@ -85,7 +108,7 @@ impl FileSystem {
     fn has_changed(&self, id: InodeId, memory: &Memory) -> bool {
         let stored = || self.inode(id).contents.read(0, u64::MAX);
         !self.inode(id).is_original
-            || (self.mappings.refer_to(id) && stored() != self.read(id, 0, u64::MAX, memory))
+            || (self.mappings.refer_to(id) && stored() != self.peek(id, 0, u64::MAX, memory))
     }
 
     pub fn forget_socket(&mut self, socket: SocketId) {
@@ -103,8 +126,30 @@ impl FileSystem {
         &self.inodes[&id]
     }
 
+    /// [`FileSystem::peek`], for bytes that the program gets to see.
+    pub(super) fn read(
+        &mut self,
+        id: InodeId,
+        offset: u64,
+        size: u64,
+        memory: &Memory,
+    ) -> Result<Vec<u8>, Fault> {
+        let contents = &self.inodes[&id].contents;
+        if let Some(path) = contents.host_path() {
+            let excerpt = self.host.excerpt(path);
+            for part in contents.original_parts(offset, size) {
+                if excerpt.is_some_and(|own| own.known.gaps(part.clone()).next().is_some()) {
+                    let (start, name) = (part.start, path::shortened(path));
+                    return Err(not_in_trace(&format!("all of `{name}` from byte {start}")));
+                }
+                self.taken.entry(path.clone()).or_default().insert(part);
+            }
+        }
+        Ok(self.peek(id, offset, size, memory))
+    }
+
     /// As many of these bytes as the file has, with what the program stored in its mappings.
-    pub(super) fn read(&self, id: InodeId, offset: u64, size: u64, memory: &Memory) -> Vec<u8> {
+    pub(super) fn peek(&self, id: InodeId, offset: u64, size: u64, memory: &Memory) -> Vec<u8> {
         let mut bytes = self.inode(id).contents.read(offset, size);
         self.mappings.overlay(id, offset, &mut bytes, memory);
         bytes
@@ -148,11 +193,18 @@ impl FileSystem {
             return Ok(id);
         }
         if DIRECTORIES.contains(&path) {
-            return Ok(Some(self.link(path, Inode::from_host(HostEntry::Directory))));
+            return Ok(Some(self.link(path, Inode::host_directory())));
         }
         let Some(entry) = self.host.get(path)? else { return Ok(None) };
         self.seen.insert(path.to_owned(), entry.clone());
-        Ok(Some(self.link(path, Inode::from_host(entry))))
+        let inode = match entry {
+            HostEntry::File(bytes) => {
+                let size = self.host.excerpt(path).map_or(bytes.len() as u64, |own| own.size);
+                Inode::host_file(Contents::from_host(path, bytes, size))
+            }
+            HostEntry::Directory | HostEntry::Listing(_) => Inode::host_directory(),
+        };
+        Ok(Some(self.link(path, inode)))
     }
 
     /// Where the symbolic link of this name leads, if there is one.

@@ -1,0 +1,63 @@
+//! What a run has taken in from its world. Evidence holds that much of the world and no more.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use forebode_engine::Fault;
+
+use crate::{HostEntry, Posix, Ranges};
+
+/// The parts of its world that a run depends on.
+#[derive(Clone, Debug)]
+pub struct Intake {
+    /// What it found on the host, by the program's paths, and which bytes of each file it read.
+    pub entries: BTreeMap<String, (HostEntry, Ranges)>,
+    /// How many bytes of its standard input it read.
+    pub stdin: usize,
+    /// The entries of [`crate::World::environment`] that it asked for by name.
+    pub variables: im::OrdSet<usize>,
+    /// Where in memory the value of each entry lies. A program can find them through `environ`
+    /// too, and only an observer sees that.
+    pub values: Arc<[Range<u64>]>,
+}
+
+/// What a world lacks because it comes from a trace whose run had no use for it. Another run that
+/// has is given up. [`crate::Files`] knows the same of files.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Withheld {
+    /// How many bytes follow [`crate::World::stdin`].
+    pub stdin: usize,
+    /// The entries of [`crate::World::environment`] whose values are only filler.
+    pub variables: Vec<usize>,
+}
+
+/// The host files that a world was made from, apart from [`crate::Files`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Origins {
+    /// `None` if the standard input is from no file.
+    pub stdin: Option<PathBuf>,
+    /// The clients' scripts, or the trace that all of it is from.
+    pub others: Vec<PathBuf>,
+}
+
+impl Posix {
+    /// What this run has taken in so far.
+    pub fn intake(&self) -> Intake {
+        Intake {
+            entries: self.file_system.host_entries_seen(),
+            stdin: self.descriptors.stdin_read,
+            variables: self.variables.asked_for.clone(),
+            values: self.variables.values.clone(),
+        }
+    }
+}
+
+/// For a run that wants what its world has [`Withheld`].
+pub(crate) fn not_in_trace(what: &str) -> Fault {
+    Fault::unsupported(format!(
+        "the trace does not hold {what}, since its own run did not read that; check the program \
+         itself"
+    ))
+}

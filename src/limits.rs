@@ -53,6 +53,10 @@ impl Limits {
         let mut settings = Settings::default();
         settings.seed = self.seed;
         settings.jobs = self.jobs.map_or(0, usize::from);
+        if let Some(most) = crate::memory_limit::most_jobs() {
+            let jobs = self.jobs.or(std::thread::available_parallelism().ok());
+            settings.jobs = jobs.map_or(1, usize::from).min(most);
+        }
         settings.max_instructions = self.max_instructions;
         settings.max_threads = self.threads.max_threads;
         settings.stop = stopping::STOP.clone();

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use forebode_classifier::Settings;
 use rustix::process::{Resource, getrlimit};
 
 use crate::commands::status;
@@ -36,11 +37,17 @@ pub fn enforce(limit: Option<ByteSize>) -> std::io::Result<()> {
 fn available() -> u64 {
     let machine = number_in("/proc/meminfo", 1).map(|kibibytes| kibibytes << 10);
     let container = number_in("/sys/fs/cgroup/memory.max", 0);
-    [machine, container, getrlimit(Resource::As).current, getrlimit(Resource::Data).current]
-        .into_iter()
-        .flatten()
-        .min()
-        .unwrap_or(u64::MAX)
+    [machine, container, process_limit()].into_iter().flatten().min().unwrap_or(u64::MAX)
+}
+
+fn process_limit() -> Option<u64> {
+    [Resource::As, Resource::Data].into_iter().filter_map(|kind| getrlimit(kind).current).min()
+}
+
+/// The limits of `ulimit` count all of each worker's stack, however little of it is resident. With
+/// no more jobs than this, the stacks fit into what [`enforce`] leaves over.
+pub fn most_jobs() -> Option<usize> {
+    process_limit().map(|bytes| (bytes as usize / 16 / Settings::STACK_SIZE).max(1))
 }
 
 fn resident() -> Option<u64> {

@@ -179,6 +179,17 @@ fn a_private_source_stays_private_and_a_public_one_public() {
 }
 
 #[test]
+fn a_reproducer_of_private_evidence_is_private() {
+    let scratch = racing_then(r#"putchar(fgetc(fopen("key", "r")))"#);
+    scratch.write("key", SECRET);
+    fs::set_permissions(scratch.path("key"), Permissions::from_mode(0o600)).unwrap();
+    let built = scratch.forebode(&format!("reproduce {} -o again", traces(&scratch.check(""))[0]));
+    assert_eq!(built.status, 0, "{}", built.stderr);
+    assert_eq!(mode(&scratch.path("again")), 0o700);
+    assert!(scratch.execute(scratch.path("again"), "").stdout.ends_with('h'));
+}
+
+#[test]
 fn an_input_is_stored_once_however_many_traces_need_it() {
     const SIZE: usize = 3_000_000;
     let last = format!(

@@ -37,6 +37,8 @@ fn the_limit_follows_that_of_the_process() {
         let stopped = in_shell(&scratch, &format!(r#"ulimit -{kind} 2000000; "$0" run program.c"#));
         assert!(stopped.status == 3 && stopped.stderr.contains("1.3 GiB"), "{}", stopped.stderr);
     }
+    let stopped = in_shell(&scratch, r#"ulimit -d 600000; "$0" check program.c --jobs 32"#);
+    assert!(stopped.status == 3 && stopped.stderr.contains("--max-memory"), "{}", stopped.stderr);
 }
 
 #[test]

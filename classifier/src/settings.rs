@@ -73,13 +73,19 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Of each job's thread, in bytes.
+    #[doc(hidden)]
+    pub const STACK_SIZE: usize = 16 << 20;
+
     pub(crate) fn is_stopped(&self) -> bool {
         self.stop.load(Ordering::Relaxed)
     }
 
     pub(crate) fn in_pool<T: Send>(&self, job: impl FnOnce() -> T + Send) -> Result<T, Error> {
-        let pool =
-            rayon::ThreadPoolBuilder::new().num_threads(self.jobs).stack_size(16 << 20).build();
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(self.jobs)
+            .stack_size(Self::STACK_SIZE)
+            .build();
         Ok(pool.map_err(|error| Error::Workers(error.to_string()))?.install(job))
     }
 }

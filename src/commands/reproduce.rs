@@ -1,5 +1,6 @@
 //! `forebode reproduce`
 
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use forebode_native::reproducer::{self, Expected, LEFT_THE_TRACE};
@@ -22,6 +23,11 @@ impl Reproduce {
         let (trace, subject) = crate::loader::load_trace(&self.evidence, self.length.max_steps)?;
         let inputs = [trace.find_bitcode(&self.evidence)?, self.evidence];
         super::refuse_to_overwrite(&self.output, &inputs)?;
+        // The executable has the program and all that the run read.
+        let is_private = |path: &PathBuf| !path.metadata().is_ok_and(|own| own.mode() & 0o004 != 0);
+        if inputs.iter().any(is_private) {
+            rustix::process::umask(rustix::fs::Mode::from(0o077));
+        }
         let bar = crate::messages::spinner("building");
         let ending = match reproducer::build(&trace, &subject, &self.output)? {
             Expected::Exit { status, .. } => format!("exit status {status}"),

@@ -8,7 +8,7 @@ use forebode_engine::memory::layout::{external_address, function_address};
 use forebode_engine::program::{
     Callee, ExternalId, FunctionId, Op, Site, Slot, Storage, Trap, demangle,
 };
-use forebode_posix_model::is_modelled;
+use forebode_posix_model::is_supported;
 
 /// Where something is lacking from. Listed in this order.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -65,7 +65,7 @@ fn functions(program: &Program) -> impl Iterator<Item = (&str, Lack)> {
         }
     }
     let externals = (0..).map(ExternalId).zip(&program.externals).zip(calls);
-    externals.filter(|((_, name), _)| !is_modelled(name)).map(|((id, name), calls)| {
+    externals.filter(|((_, name), _)| !is_supported(name)).map(|((id, name), calls)| {
         // An external whose address is taken may have a stand-in of the same name.
         let caller = calls.into_iter().find(|&site| program.function_at(site).name != *name);
         let user = caller.or_else(|| {
@@ -80,7 +80,7 @@ fn functions(program: &Program) -> impl Iterator<Item = (&str, Lack)> {
 
 fn variables(program: &Program) -> impl Iterator<Item = (&str, Lack)> {
     let imported = program.globals.iter().filter(|global| global.storage == Storage::Imported);
-    imported.filter(|global| !is_modelled(&global.name)).map(|global| {
+    imported.filter(|global| !is_supported(&global.name)).map(|global| {
         let user = user_of(program, global.address..global.address + global.size.max(1));
         let what = format!("the variable `{}`", demangle(&global.name));
         (global.name.as_str(), Lack { what, user })

@@ -11,6 +11,7 @@ use crate::errno::EINVAL;
 use crate::intake::not_in_trace;
 use crate::posix::Posix;
 use crate::process::pointer_array;
+use crate::refusals::Refusal;
 use crate::table::{Function, Outcome, Result, ordered, require, returns};
 
 pub(crate) const FUNCTIONS: &[Function] = &[
@@ -58,6 +59,22 @@ fn search_from(call: &mut Call<'_>, mut slot: u64, name: &[u8]) -> Result<Search
     Ok(Search { passed, found: None })
 }
 
+/// The value of a variable that steers the library itself, unless it is unset or empty. Finding it
+/// is no access, since glibc mostly looks once and we look at every call. Reading it is one, so that
+/// evidence keeps it.
+pub(crate) fn setting(posix: &Posix, call: &mut Call<'_>, name: &str) -> Result<Option<String>> {
+    let load = |address, size| call.memory().load(address, size).filter(|&word| word != 0);
+    let is_it = |&entry: &u64| {
+        let wanted = name.bytes().chain([b'=']);
+        (entry..).zip(wanted).all(|(at, byte)| load(at, 1) == Some(byte.into()))
+    };
+    let slots = load(posix.process.environ, 8).into_iter().flat_map(|array| (array..).step_by(8));
+    let Some(entry) = slots.map_while(|slot| load(slot, 8)).find(is_it) else { return Ok(None) };
+    let value = call.read_string(entry + name.len() as u64 + 1, NO_LIMIT)?;
+    let value = String::from_utf8_lossy(&call.pin_bytes(value)).into_owned();
+    Ok(Some(value).filter(|value| !value.is_empty()))
+}
+
 fn valid_name(call: &mut Call<'_>) -> Result<Vec<u8>> {
     require(call.word(0) != 0, EINVAL)?;
     let name = call.text(0)?;
@@ -67,7 +84,10 @@ fn valid_name(call: &mut Call<'_>) -> Result<Vec<u8>> {
 
 fn getenv(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let name = call.text(0)?;
-    let Some((_, entry)) = search(posix, call, &name)?.found else { return returns(0) };
+    let Some((_, entry)) = search(posix, call, &name)?.found else {
+        posix.unset_variables.note(Refusal::Variable(String::from_utf8_lossy(&name).into_owned()));
+        return returns(0);
+    };
     let value = entry + name.len() as u64 + 1;
     if let Some(index) = posix.variables.values.iter().position(|own| own.start == value) {
         if posix.world.withheld.variables.contains(&index) {

@@ -7,6 +7,7 @@ use forebode_engine::{Call, Fault};
 use crate::call_ext::CallExt;
 use crate::errno::{EINVAL, ENOMEM};
 use crate::posix::Posix;
+use crate::system::MEMORY;
 use crate::system::PAGE_SIZE;
 use crate::table::{Function, Outcome, Result, local, require, returns};
 
@@ -17,8 +18,8 @@ pub(crate) const FUNCTIONS: &[Function] = &[
     local("reallocarray", reallocarray).or_null(),
     local("aligned_alloc memalign", memalign).or_null(),
     local("posix_memalign", posix_memalign).or_code(),
-    local("valloc", |_, call| {
-        let size = call.word(0);
+    local("valloc", |posix, call| {
+        let size = check_request(posix, call.word(0), MEMORY)?;
         returns(allocate(call, size, PAGE_SIZE)?)
     })
     .or_null(),
@@ -29,7 +30,7 @@ pub(crate) const FUNCTIONS: &[Function] = &[
     local("free", free),
 ];
 
-/// Larger requests fail, as they would on a machine without the memory.
+/// The engine holds no larger object.
 pub(crate) const MAX_BLOCK: u64 = 4 << 30;
 const MAX_ORDINARY_BLOCK: u64 = 64 << 20;
 const ALIGNMENT: u64 = 16;
@@ -44,6 +45,16 @@ fn allocate(call: &mut Call<'_>, size: u64, alignment: u64) -> Result<u64> {
         return Err(Fault::limit(reason).into());
     }
     Ok(block.ok_or(ENOMEM)?)
+}
+
+/// A request beyond the machine's `room` fails. One that the machine would grant and we cannot must
+/// not, or the program would take a path that it does not take natively.
+pub(crate) fn check_request(posix: &Posix, size: u64, room: u64) -> Result<u64> {
+    if size > MAX_BLOCK && size <= room {
+        let what = format_args!("a block of more than 4 GiB ({size} bytes)");
+        posix.world.edition.refuse_to_guess(what)?;
+    }
+    Ok(size)
 }
 
 /// A new block that holds `contents`.
@@ -66,35 +77,35 @@ pub(crate) fn resize(call: &mut Call<'_>, address: u64, size: u64) -> Result<u64
     Ok(new)
 }
 
-fn malloc(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let size = call.word(0);
+fn malloc(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let size = check_request(posix, call.word(0), MEMORY)?;
     returns(allocate(call, size, ALIGNMENT)?)
 }
 
-fn calloc(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
+fn calloc(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let [count, size] = call.words();
-    returns(allocate(call, count.saturating_mul(size), ALIGNMENT)?)
+    returns(allocate(call, check_request(posix, count.saturating_mul(size), MEMORY)?, ALIGNMENT)?)
 }
 
-fn realloc(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
+fn realloc(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let [address, size] = call.words();
-    returns(resize(call, address, size)?)
+    returns(resize(call, address, check_request(posix, size, MEMORY)?)?)
 }
 
-fn reallocarray(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
+fn reallocarray(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let [address, count, size] = call.words();
-    returns(resize(call, address, count.saturating_mul(size))?)
+    returns(resize(call, address, check_request(posix, count.saturating_mul(size), MEMORY)?)?)
 }
 
-fn memalign(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
+fn memalign(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let [alignment, size] = call.words();
-    returns(allocate(call, size, alignment)?)
+    returns(allocate(call, check_request(posix, size, MEMORY)?, alignment)?)
 }
 
-fn posix_memalign(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
+fn posix_memalign(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let [result, alignment, size] = call.words();
     require(alignment.is_power_of_two() && alignment >= 8, EINVAL)?;
-    let address = allocate(call, size, alignment)?;
+    let address = allocate(call, check_request(posix, size, MEMORY)?, alignment)?;
     call.store_words(result, &[address])?;
     returns(0)
 }

@@ -57,7 +57,7 @@ const WRAPPED: &[(u64, &str)] = &[
     (318, "getrandom"),
 ];
 
-/// Callers are ready for a kernel that is too old to have these.
+/// Newer ones, of which the first edition pretended that the kernel lacks those with no wrapper.
 const RECENT: &[(u64, &str)] = &[
     (319, "memfd_create"),
     (324, "membarrier"),
@@ -81,7 +81,10 @@ fn syscall(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
         return futex::operate(posix, call);
     }
     match (name_in(WRAPPED), name_in(RECENT)) {
-        (_, Some(name)) if table::find(name).is_none() => Err(ENOSYS.into()),
+        (_, Some(name)) if table::find(name).is_none() => {
+            posix.world.edition.refuse_to_guess(format_args!("the system call `{name}`"))?;
+            Err(ENOSYS.into())
+        }
         (Some(name), _) | (_, Some(name)) => forward(posix, call, name),
         (None, None) => Err(not_modelled(format!("system call number {}", number as i64))),
     }

@@ -6,10 +6,12 @@
 
 mod agent;
 mod annotations;
+mod backtrace;
 mod blocking;
 mod call_ext;
 mod digest_map;
 mod dispatch;
+mod edition;
 mod environ;
 mod errno;
 mod files;
@@ -26,6 +28,7 @@ mod network;
 mod posix;
 mod process;
 mod ranges;
+mod refusals;
 mod signals;
 mod stdio;
 mod storage;
@@ -40,6 +43,7 @@ mod unwind;
 mod world;
 
 pub use annotations::Mark;
+pub use edition::Edition;
 #[doc(hidden)]
 pub use files::{Excerpt, shortened};
 pub use files::{Files, HeldFile, HostEntry};
@@ -49,10 +53,11 @@ pub use input::Source;
 pub use input::split_variable;
 #[doc(hidden)]
 pub use intake::{Intake, Origins, Withheld};
-pub use network::{Client, ClientError};
+pub use network::{Client, ClientError, Service};
 pub use posix::Posix;
 #[doc(hidden)]
 pub use ranges::Ranges;
-pub use table::{can_interleave, is_modelled};
+pub use refusals::Refusal;
+pub use table::{can_interleave, is_modelled, is_supported};
 pub use threads::{MUTEX_CHANNEL, RWLOCK_CHANNELS, SPIN_LOCK_CHANNEL, SourceLine};
 pub use world::World;

@@ -15,8 +15,9 @@ use crate::digest_map::DigestMap;
 use crate::dispatch::Rules;
 use crate::environ::Variables;
 use crate::files::{Descriptors, FileSystem};
-use crate::network::Network;
+use crate::network::{Network, Service};
 use crate::process::Process;
+use crate::refusals::{Refusal, Refusals};
 use crate::signals::Signals;
 use crate::table::{self, Function, OnError, Stop};
 use crate::threads::{
@@ -55,6 +56,7 @@ pub struct Posix {
     /// What `ungetc` gave back to each `FILE`, oldest first.
     pub(crate) pushed_back: DigestMap<u64, Bytes>,
     pub(crate) has_read_stdin: bool,
+    pub(crate) unset_variables: Refusals,
 }
 
 impl Posix {
@@ -80,6 +82,7 @@ impl Posix {
             file_system: FileSystem::new(world.files.clone()),
             descriptors: Descriptors::standard(),
             has_read_stdin: false,
+            unset_variables: Refusals::default(),
             pushed_back: DigestMap::default(),
             world,
         }
@@ -88,6 +91,23 @@ impl Posix {
     /// Whether the program has tried to read its standard input.
     pub fn has_read_stdin(&self) -> bool {
         self.has_read_stdin
+    }
+
+    /// What this run has asked for, and was not given.
+    pub fn refusals(&self) -> impl Iterator<Item = &Refusal> {
+        let stdin = (self.has_read_stdin && self.world.refuses_stdin).then_some(&Refusal::Stdin);
+        let sources = [&self.file_system.refusals, self.network.refusals(), &self.unset_variables];
+        sources.into_iter().flat_map(Refusals::iter).chain(stdin)
+    }
+
+    /// Where the program has first waited for a client, if the world has none.
+    pub fn awaited_service(&self) -> Option<&Service> {
+        self.network.awaited_service()
+    }
+
+    /// Whether the program itself has talked to one of its services.
+    pub fn has_served_itself(&self) -> bool {
+        self.network.has_served_itself()
     }
 
     pub fn world(&self) -> &Arc<World> {

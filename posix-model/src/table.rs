@@ -11,8 +11,8 @@ use crate::guest::GUEST_SOURCES;
 use crate::posix::Posix;
 use crate::storage::Storage;
 use crate::{
-    annotations, environ, errno, files, format, fortify, heap, kernel, loader, math, network,
-    process, signals, stdio, system, text, threads, time, unwind,
+    annotations, backtrace, environ, errno, files, format, fortify, heap, kernel, loader, math,
+    network, process, signals, stdio, system, text, threads, time, unwind,
 };
 
 const SUBSYSTEMS: &[&[&[Function]]] = &[
@@ -20,7 +20,7 @@ const SUBSYSTEMS: &[&[&[Function]]] = &[
     annotations::FUNCTIONS,
     files::FUNCTIONS,
     &[format::FUNCTIONS, format::DIAGNOSTICS, fortify::FUNCTIONS],
-    &[crate::guest::FUNCTIONS, kernel::FUNCTIONS, loader::FUNCTIONS],
+    &[crate::guest::FUNCTIONS, kernel::FUNCTIONS, loader::FUNCTIONS, backtrace::FUNCTIONS],
     math::FUNCTIONS,
     network::FUNCTIONS,
     signals::FUNCTIONS,
@@ -38,6 +38,11 @@ pub fn is_modelled(name: &str) -> bool {
         || process::VARIABLES.iter().any(|variable| variable.0 == name)
         || process::TABLES.iter().any(|table| table.0 == name)
         || GUEST_SOURCES.iter().any(|source| source.defines.contains(&name))
+}
+
+/// Whether it is modelled, and more than a way to end the run as unsupported.
+pub fn is_supported(name: &str) -> bool {
+    is_modelled(name) && !loader::UNSUPPORTED.contains(&name)
 }
 
 /// Whether two calls of these functions can corrupt the library's state if they overlap. Here each

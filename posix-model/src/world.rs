@@ -1,6 +1,7 @@
 //! Everything that a run gets from outside.
 
 use crate::annotations::Mark;
+use crate::edition::Edition;
 use crate::files::Files;
 use crate::input::Source;
 use crate::intake::{Origins, Withheld};
@@ -21,6 +22,10 @@ pub struct World {
     pub marks: Vec<Mark>,
     /// What if the locks that are taken on these lines did nothing?
     pub dropped_locks: Vec<SourceLine>,
+    /// There is a standard input that the program is not given, so reading it is a refusal.
+    pub refuses_stdin: bool,
+    /// The newest, unless the world is that of an older trace.
+    pub edition: Edition,
     #[doc(hidden)]
     pub withheld: Withheld,
     #[doc(hidden)]
@@ -46,6 +51,8 @@ impl Default for World {
             clients: Vec::new(),
             marks: Vec::new(),
             dropped_locks: Vec::new(),
+            refuses_stdin: false,
+            edition: Edition::default(),
             withheld: Withheld::default(),
             origins: Origins::default(),
             symbolic: vec![Source::Arguments, Source::Stdin, Source::Clients],

@@ -4,6 +4,8 @@
 #include <err.h>
 #include <errno.h>
 #include <error.h>
+#include <execinfo.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <grp.h>
 #include <libgen.h>
@@ -14,6 +16,8 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/time.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -87,7 +91,19 @@ static void machine(void) {
     SHOW(setrlimit(RLIMIT_NOFILE, &(struct rlimit){2, 1})), SHOW(getrlimit(99, &limit));
     SHOW(getrusage(RUSAGE_SELF, &usage)), SHOW(setuid(getuid())), SHOW(wait(0));
     SHOW(getauxval(AT_PAGESZ)), SHOW(getauxval(9999)), SHOW(sysconf(_SC_THREADS));
-    printf("%d %d\n", !dlsym(RTLD_DEFAULT, "no_such_function"), !!dlerror());
+    void *frames[2];
+    SHOW(backtrace(frames, 2)), SHOW(strchr(backtrace_symbols(frames, 2)[1], '[') != 0);
+    printf("%d %d\n", !!dlsym(RTLD_DEFAULT, "printf"), !!dlerror());
+
+    struct stat status;
+    int file = creat("stamped", 0600);
+    SHOW(futimens(file, (struct timespec[]){{5, 6}, {7, 8}}));
+    SHOW(utimensat(AT_FDCWD, "stamped", (struct timespec[]){{0, UTIME_OMIT}, {9, 10}}, 0));
+    fstat(file, &status), SHOW(status.st_atim.tv_nsec), SHOW(status.st_mtime);
+    SHOW(utimes("stamped", (struct timeval[]){{1, 2}, {3, 4}}));
+    SHOW(utimes("stamped", (struct timeval[]){{1, 1000000}, {3, 4}}));
+    fstat(file, &status), SHOW(status.st_atime), SHOW(status.st_mtim.tv_nsec);
+    write(file, "x", 1), fstat(file, &status), SHOW(status.st_mtime > 3);
 }
 
 static void paths(void) {

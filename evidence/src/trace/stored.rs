@@ -1,6 +1,6 @@
 //! Parts of a world in JSON.
 
-use forebode_posix_model::{Mark, SourceLine};
+use forebode_posix_model::{Edition, Mark, SourceLine};
 use serde::{Deserialize, Serialize};
 
 use super::text::Text;
@@ -41,5 +41,32 @@ impl TryFrom<String> for StoredLine {
 
     fn try_from(text: String) -> Result<StoredLine, String> {
         text.parse().map(StoredLine)
+    }
+}
+
+/// As its number.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(into = "u32", try_from = "u32")]
+pub(crate) struct StoredEdition(pub Edition);
+
+impl StoredEdition {
+    pub fn first() -> StoredEdition {
+        StoredEdition(Edition::First)
+    }
+}
+
+impl From<StoredEdition> for u32 {
+    fn from(stored: StoredEdition) -> u32 {
+        stored.0 as u32
+    }
+}
+
+impl TryFrom<u32> for StoredEdition {
+    type Error = String;
+
+    fn try_from(number: u32) -> Result<StoredEdition, String> {
+        let unknown =
+            || format!("it needs edition {number} of the POSIX model, which this forebode lacks");
+        Edition::numbered(number).map(StoredEdition).ok_or_else(unknown)
     }
 }

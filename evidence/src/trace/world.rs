@@ -9,7 +9,7 @@ use forebode_posix_model::{
 use serde::{Deserialize, Serialize};
 
 use super::contents::{Contents, Inputs};
-use super::stored::{StoredLine, StoredMark};
+use super::stored::{StoredEdition, StoredLine, StoredMark};
 use super::text::Text;
 use crate::report::Kept;
 
@@ -22,6 +22,9 @@ const MAX_WITHHELD: usize = 1 << 24;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct StoredWorld {
+    /// Which answers the model gave. Versions 1 and 2 have the first edition, and do not say so.
+    #[serde(default = "StoredEdition::first")]
+    edition: StoredEdition,
     arguments: Vec<Text>,
     environment: Vec<Variable>,
     stdin: Contents,
@@ -118,6 +121,7 @@ impl StoredWorld {
             sent: client.is_varied().then(|| Contents::whole(client.sent(), inputs)),
         };
         StoredWorld {
+            edition: StoredEdition(world.edition),
             arguments: world.arguments.iter().cloned().map(Text).collect(),
             environment: world.environment.iter().enumerate().map(variable).collect(),
             stdin,
@@ -142,6 +146,7 @@ impl StoredWorld {
     /// `origin` is the file of the trace, if it has one.
     pub fn restore(&self, inputs: &Inputs, origin: Option<&Path>) -> Result<World, String> {
         let mut world = World::new(self.arguments.iter().map(|text| text.0.clone()).collect());
+        world.edition = self.edition.0;
         world.origins.stdin = origin.map(Path::to_owned);
         world.origins.others.extend(origin.map(Path::to_owned));
         for (index, variable) in self.environment.iter().enumerate() {

@@ -9,6 +9,7 @@ use forebode_engine::Fault;
 
 use super::{check_size, path};
 use crate::Ranges;
+use crate::refusals::Refusal;
 
 /// The files that exist before a run. By default there are none.
 #[derive(Clone, Debug)]
@@ -58,6 +59,8 @@ struct Host {
     hidden: Vec<PathBuf>,
     /// By the program's path. It makes all runs see the same, even if the host changes meanwhile.
     answers: Mutex<BTreeMap<String, Option<HostEntry>>>,
+    /// Likewise, for the paths that have no entry.
+    refusals: Mutex<BTreeMap<String, Option<Refusal>>>,
 }
 
 impl Files {
@@ -77,7 +80,13 @@ impl Files {
             readable.push(working_directory.join(path).canonicalize().map_err(named)?);
         }
         let hidden = hidden.iter().map(|path| resolve(&working_directory.join(path))).collect();
-        let host = Host { working_directory, readable, hidden, answers: Mutex::default() };
+        let host = Host {
+            working_directory,
+            readable,
+            hidden,
+            answers: Mutex::default(),
+            refusals: Mutex::default(),
+        };
         Ok(Files { source: Arc::new(Source::Host(host)), ..Files::default() })
     }
 
@@ -114,6 +123,13 @@ impl Files {
     pub fn looked_up(&self) -> Vec<String> {
         let Source::Host(host) = &*self.source else { return Vec::new() };
         host.answers.lock().unwrap_or_else(PoisonError::into_inner).keys().cloned().collect()
+    }
+
+    /// Why a path has no entry, if the host does have it.
+    pub(crate) fn refusal(&self, path: &str) -> Option<Refusal> {
+        let Source::Host(host) = &*self.source else { return None };
+        let mut refusals = host.refusals.lock().unwrap_or_else(PoisonError::into_inner);
+        refusals.entry(path.to_owned()).or_insert_with(|| host.refusal(path)).clone()
     }
 
     pub(crate) fn held_mut(&mut self, index: usize) -> &mut [u8] {
@@ -182,6 +198,19 @@ impl Host {
             if metadata.is_dir() { Some(name + "/") } else { metadata.is_file().then_some(name) }
         });
         Some(HostEntry::Listing(visible.collect::<BTreeSet<_>>().into_iter().collect()))
+    }
+
+    fn refusal(&self, path: &str) -> Option<Refusal> {
+        let name = path::shortened(path).to_owned();
+        let real = self.working_directory.join(&name).canonicalize().ok()?;
+        let is_below = |roots: &[PathBuf]| roots.iter().any(|root| real.starts_with(root));
+        Some(if is_below(&self.hidden) {
+            Refusal::Hidden(name)
+        } else if is_below(&self.readable) || !(real.is_file() || real.is_dir()) {
+            Refusal::Special(name)
+        } else {
+            Refusal::Path(name)
+        })
     }
 
     /// Where a path really leads, if the program may look there.

@@ -26,11 +26,19 @@ pub(super) enum Kind {
     Socket = 12,
 }
 
+/// Seconds and nanoseconds.
+pub(super) type Timestamp = [u64; 2];
+
+/// To files it is always this time, so that theirs depend on neither the host nor the schedule.
+pub(super) const START: Timestamp = [crate::time::Clock::Real.start().as_secs(), 0];
+
 #[derive(Clone, Hash)]
 pub(super) struct Inode {
     pub kind: Kind,
     pub contents: Contents,
     pub permissions: u32,
+    /// Of its last access and its last change.
+    pub times: [Timestamp; 2],
     /// How many names it has.
     pub names: u32,
     /// Whether the host has it as it is, under the name that it has.
@@ -39,7 +47,14 @@ pub(super) struct Inode {
 
 impl Inode {
     pub fn new(kind: Kind, permissions: u32) -> Inode {
-        Inode { kind, contents: Contents::default(), permissions, names: 1, is_original: false }
+        Inode {
+            kind,
+            contents: Contents::default(),
+            permissions,
+            times: [START; 2],
+            names: 1,
+            is_original: false,
+        }
     }
 
     pub fn host_file(contents: Contents) -> Inode {

@@ -15,7 +15,7 @@ use super::open::discard_if_unused;
 use crate::call_ext::CallExt;
 use crate::digest_map::DigestMap;
 use crate::errno::{EACCES, EINVAL, ENODEV, ENOMEM};
-use crate::heap::MAX_BLOCK;
+use crate::heap::{MAX_BLOCK, check_request};
 use crate::posix::Posix;
 use crate::system::PAGE_SIZE;
 use crate::table::{Function, Outcome, Result, not_modelled, ordered, require, returns};
@@ -29,6 +29,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ordered("madvise", madvise),
 ];
 
+/// Linux reserves far more addresses than it has memory for.
+const ADDRESS_SPACE: u64 = 1 << 46;
 const MAP_SHARED: i32 = 1;
 const MAP_PRIVATE: i32 = 2;
 const MAP_ANONYMOUS: i32 = 0x20;
@@ -156,6 +158,7 @@ fn protection(call: &mut Call<'_>) -> Result<Protection> {
 }
 
 fn mmap(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    check_request(posix, call.word(1), ADDRESS_SPACE)?;
     let (size, flags, offset) = (whole_pages(call.word(1))?, call.int(3), call.word(5));
     let unknown = flags & !(MAP_SHARED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_HINTS);
     if unknown != 0 {
@@ -276,6 +279,7 @@ fn munmap(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 
 fn mremap(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     const MREMAP_MAYMOVE: i32 = 1;
+    check_request(posix, call.word(2), ADDRESS_SPACE)?;
     let ((base, old), size) = (whole(posix, call)?, whole_pages(call.word(2))?);
     match call.int(3) {
         0 | MREMAP_MAYMOVE if size == old.size => return returns(base),

@@ -19,6 +19,7 @@ mod path;
 mod splice;
 mod status;
 mod temporary;
+mod times;
 
 pub(crate) use buffers::Buffers;
 pub(crate) use descriptors::{Descriptors, Target};
@@ -46,6 +47,7 @@ pub(crate) const FUNCTIONS: &[&[Function]] = &[
     splice::FUNCTIONS,
     status::FUNCTIONS,
     temporary::FUNCTIONS,
+    times::FUNCTIONS,
 ];
 
 /// Of a file, and of one read from a device that never ends.

@@ -57,7 +57,19 @@ pub(super) enum Removes {
 /// The path of a name that is to be made or changed.
 fn own_name(posix: &Posix, place: &Place) -> Result<String> {
     let path = place.resolve(posix, Last::Keep)?;
-    require(Target::device_at(&path).is_none(), EACCES).and(Ok(path))
+    require(Target::device_at(&path).is_none(), EACCES)?;
+    require_changeable(posix, &path).and(Ok(path))
+}
+
+/// The permissions of directories are not enforced, so no name changes in one that forbids it.
+pub(super) fn require_changeable(posix: &Posix, path: &str) -> Result<()> {
+    const WRITE_AND_SEARCH: u32 = 0o300;
+    match posix.file_system.known_inode(path::parent(path)) {
+        Some(parent) if parent.is_directory() && !parent.permissions & WRITE_AND_SEARCH != 0 => {
+            posix.world.edition.refuse_to_guess("changing a directory whose mode forbids it")
+        }
+        _ => Ok(()),
+    }
 }
 
 pub(super) fn remove(posix: &mut Posix, place: &Place, removes: Removes) -> Outcome {

@@ -6,9 +6,10 @@ use forebode_engine::Call;
 use super::descriptors::Target;
 use super::inode::{Inode, InodeId, Kind};
 use super::path::{AT, Form, Last, PLAIN, Place};
+use super::{FileSystem, names};
 use super::{io, locks, memory};
 use crate::call_ext::CallExt;
-use crate::errno::{EBADF, EEXIST, EINVAL, EISDIR, ELOOP, ENOENT, ENOTDIR, ENOTTY, ENXIO};
+use crate::errno::{EACCES, EBADF, EEXIST, EINVAL, EISDIR, ELOOP, ENOENT, ENOTDIR, ENOTTY, ENXIO};
 use crate::network;
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, Result, not_modelled, ordered, require, returns};
@@ -93,11 +94,19 @@ fn open_inode(
     permissions: u32,
 ) -> Result<InodeId> {
     let has = |flag| flags & flag == flag;
-    let Some(id) = posix.file_system.find_in_directory(path)? else {
+    let find =
+        if has(O_CREAT) { FileSystem::find_to_create } else { FileSystem::find_in_directory };
+    let Some(id) = find(&mut posix.file_system, path)? else {
         require(has(O_CREAT), ENOENT)?;
+        names::require_changeable(posix, path)?;
         return posix.file_system.create(path, Inode::new(Kind::File, permissions));
     };
     require(!has(O_CREAT | O_EXCL), EEXIST)?;
+    let (reads, writes) =
+        (flags & O_ACCMODE != O_WRONLY, flags & (O_ACCMODE | O_TRUNC) != O_RDONLY);
+    let needed = u32::from(reads) * 0o400 + u32::from(writes) * 0o200;
+    let is_permitted = posix.file_system.inode(id).permissions & needed == needed;
+    require(is_permitted || posix.world.edition.guesses(), EACCES)?;
     if posix.file_system.inode(id).is_directory() {
         require(flags & (O_ACCMODE | O_CREAT | O_TRUNC) == O_RDONLY, EISDIR)?;
         return Ok(id);
@@ -221,6 +230,8 @@ fn fcntl(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     const F_SETLK: i32 = 6;
     const F_SETLKW: i32 = 7;
     const F_DUPFD_CLOEXEC: i32 = 1030;
+    const O_ASYNC: i32 = 0o20000;
+    const O_DIRECT: i32 = 0o40000;
     const F_UNLCK: u64 = 2;
 
     let (number, command, operand) = (call.int(0), call.int(1), call.word(2));
@@ -232,6 +243,10 @@ fn fcntl(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
         F_SETFD => posix.descriptors.set_closes_on_exec(number, operand & 1 != 0),
         F_GETFL => return returns(flags as u64),
         F_SETFL => {
+            if let unknown @ 1.. = operand as i32 & (O_ASYNC | O_DIRECT) {
+                let what = format_args!("setting the flags {unknown:#o} with `fcntl`");
+                posix.world.edition.refuse_to_guess(what)?;
+            }
             posix
                 .descriptors
                 .set_flags(number, flags & !CHANGEABLE | operand as i32 & CHANGEABLE)?;

@@ -1,10 +1,10 @@
-//! What is known about a file beside its bytes. Owners and times are fixed, so that they depend on
-//! neither the host nor the schedule, and permissions are kept but not enforced.
+//! What is known about a file beside its bytes. Owners are fixed, and so are times unless the program
+//! sets them, so that they depend on neither the host nor the schedule.
 
 use forebode_engine::{Call, Stream};
 
 use super::descriptors::Target;
-use super::inode::Kind;
+use super::inode::{Kind, START, Timestamp};
 use super::path::{AT, AT_SYMLINK_NOFOLLOW, Form, Last, PATH_MAX, PLAIN, Place};
 use crate::call_ext::CallExt;
 use crate::errno::{EACCES, EFAULT, EINVAL, ENOTTY, EPERM};
@@ -12,7 +12,6 @@ use crate::network::Channel;
 use crate::posix::Posix;
 use crate::system::USER_ID;
 use crate::table::{Function, Outcome, Result, not_modelled, ordered, require, returns};
-use crate::time::Clock;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ordered("stat stat64", |posix, call| stat(posix, call, Naming::Path)),
@@ -27,11 +26,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ordered("lchown", |posix, call| chown(posix, call, Naming::Link)),
     ordered("fchown", |posix, call| chown(posix, call, Naming::Descriptor)),
     ordered("fchownat", |posix, call| chown(posix, call, Naming::At(Some(4)))),
-    ordered("utime utimes", |posix, call| set_times(posix, call, Naming::Path)),
-    ordered("lutimes", |posix, call| set_times(posix, call, Naming::Link)),
-    ordered("futimes futimens", |posix, call| set_times(posix, call, Naming::Descriptor)),
-    ordered("futimesat", |posix, call| set_times(posix, call, Naming::At(None))),
-    ordered("utimensat", |posix, call| set_times(posix, call, Naming::At(Some(3)))),
     ordered("access eaccess euidaccess", |posix, call| access(posix, call, Naming::Path)),
     ordered("faccessat", |posix, call| access(posix, call, Naming::At(Some(3)))),
     ordered("pathconf", |posix, call| pathconf(posix, call, Naming::Path)),
@@ -46,7 +40,7 @@ const BLOCK_SIZE: u64 = 4096;
 
 /// How a call's first arguments name a file.
 #[derive(Clone, Copy)]
-enum Naming {
+pub(super) enum Naming {
     Path,
     /// A path, of which a link at the end is not followed.
     Link,
@@ -57,7 +51,7 @@ enum Naming {
 
 impl Naming {
     /// The file, and the arguments that follow.
-    fn locate(self, posix: &mut Posix, call: &mut Call<'_>) -> Result<(Target, Form)> {
+    pub fn locate(self, posix: &mut Posix, call: &mut Call<'_>) -> Result<(Target, Form)> {
         const AT_EMPTY_PATH: i32 = 0x1000;
         let (mut form, flags) = match self {
             Naming::Path | Naming::Descriptor => (PLAIN, 0),
@@ -90,12 +84,14 @@ struct Status {
     links: u64,
     mode: u64,
     size: u64,
+    times: [Timestamp; 2],
 }
 
 impl Status {
     fn of(posix: &Posix, target: Target) -> Status {
         let mode = |kind: Kind, permissions: u32| (kind as u64) << 12 | u64::from(permissions);
-        let special = |inode, mode| Status { device: 2, inode, links: 1, mode, size: 0 };
+        let special =
+            |inode, mode| Status { device: 2, inode, links: 1, mode, size: 0, times: [START; 2] };
         let (pipe, device) = (mode(Kind::Pipe, 0o600), mode(Kind::Device, 0o666));
         match target {
             Target::Inode(id) => {
@@ -105,7 +101,14 @@ impl Status {
                     false => (inode.names, inode.len()),
                 };
                 let mode = mode(inode.kind, inode.permissions);
-                Status { device: 1, inode: id.0, links: links.into(), mode, size }
+                Status {
+                    device: 1,
+                    inode: id.0,
+                    links: links.into(),
+                    mode,
+                    size,
+                    times: inode.times,
+                }
             }
             Target::Stdin => special(1, pipe),
             Target::Output(stream) => special(2 + u64::from(stream != Stream::Stdout), pipe),
@@ -124,15 +127,16 @@ impl Status {
         self.size.next_multiple_of(BLOCK_SIZE) / 512
     }
 
-    fn times(count: usize) -> Vec<u64> {
-        [Clock::Real.start().as_secs(), 0].repeat(count)
-    }
-
     /// As a `struct stat`.
     fn words(&self) -> Vec<u64> {
         let identity = [self.device, self.inode, self.links, self.mode | USER_ID << 32, USER_ID, 0];
-        [&identity[..], &[self.size, BLOCK_SIZE, self.sectors()], &Status::times(3), &[0; 3]]
-            .concat()
+        [
+            &identity[..],
+            &[self.size, BLOCK_SIZE, self.sectors()],
+            &[self.times[0], self.times[1], START].concat(),
+            &[0; 3],
+        ]
+        .concat()
     }
 
     /// As a `struct statx`.
@@ -141,7 +145,14 @@ impl Status {
         let owner = [self.links | USER_ID << 32, USER_ID | self.mode << 32];
         let start = [BASIC_STATS_AND_BIRTH | BLOCK_SIZE << 32, 0, owner[0], owner[1]];
         let sizes = [self.inode, self.size, self.sectors(), 0];
-        [&start[..], &sizes, &Status::times(4), &[0, self.device << 32], &[0; 14]].concat()
+        [
+            &start[..],
+            &sizes,
+            &[self.times[0], START, START, self.times[1]].concat(),
+            &[0, self.device << 32],
+            &[0; 14],
+        ]
+        .concat()
     }
 }
 
@@ -175,15 +186,18 @@ fn chown(posix: &mut Posix, call: &mut Call<'_>, naming: Naming) -> Outcome {
     require(is_unchanged(rest.word(call)) && is_unchanged(rest.word(call)), EPERM).and(returns(0))
 }
 
-fn set_times(posix: &mut Posix, call: &mut Call<'_>, naming: Naming) -> Outcome {
-    let has_no_path = matches!(naming, Naming::At(_)) && call.word(1) == 0;
-    if has_no_path { Naming::Descriptor } else { naming }.locate(posix, call).and(returns(0))
-}
-
 fn access(posix: &mut Posix, call: &mut Call<'_>, naming: Naming) -> Outcome {
     let (target, mut rest) = naming.locate(posix, call)?;
     let wanted = u64::from(rest.word(call) as u32);
     require(wanted <= 0o7, EINVAL)?;
+    if let Target::Inode(id) = target
+        && let inode = posix.file_system.inode(id)
+        && wanted & 1 != 0
+        && inode.is_original
+        && inode.permissions & 0o100 == 0
+    {
+        posix.world.edition.refuse_to_guess("asking whether a file of the host is executable")?;
+    }
     require(Status::of(posix, target).mode >> 6 & wanted == wanted, EACCES).and(returns(0))
 }
 

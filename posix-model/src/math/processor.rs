@@ -1,8 +1,6 @@
 //! The processor, as inline assembly and intrinsics see it: the first x86-64, with SSE2 and no later
 //! extension, so that programs take their portable paths.
 
-use forebode_engine::memory::layout::function_address;
-use forebode_engine::program::FunctionId;
 use forebode_engine::{Call, Reply};
 
 use crate::posix::Posix;
@@ -60,7 +58,5 @@ fn keep(word: u64, default: u64, settings: u64, instruction: &str) -> Outcome {
 fn return_address(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let level = call.word(0) as u32 as usize;
     let depth @ 1.. = call.depth().saturating_sub(level + 1) else { return returns(0) };
-    let start = call.function_at_depth(depth).code.start;
-    let index = call.program().functions.partition_point(|other| other.code.start < start);
-    returns(function_address(FunctionId(index as u32)) + 1)
+    returns(crate::backtrace::address_in_frame(call, depth))
 }

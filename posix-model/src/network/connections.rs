@@ -96,8 +96,10 @@ fn connect(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let network = &mut posix.network;
     let listener = listener.filter(|&listener| network.sockets[listener].is_listening());
     if let Some(listener) = listener {
-        network.outside.forget(listener);
+        network.outside.note_own_client(listener);
         establish(network, call, id, listener, to);
+    } else if let Address::Ip(to) = to {
+        network.refuse(to);
     }
     if !family.is_ip() || flags & O_NONBLOCK == 0 {
         return require(listener.is_some(), ECONNREFUSED).and(returns(0));
@@ -132,7 +134,11 @@ fn aim(posix: &mut Posix, call: &mut Call<'_>, id: SocketId) -> Result<()> {
         let to = routing::destination(address_argument(call, family)?);
         let link = match &to {
             Address::Unix(name) => Link::Peer(routing::find_local(posix, Kind::Datagram, name)?),
-            Address::Ip(to) => require(to.ip().is_loopback(), ECONNREFUSED).and(Ok(Link::None))?,
+            Address::Ip(to) if to.ip().is_loopback() => Link::None,
+            Address::Ip(to) => {
+                posix.network.refuse(to);
+                return Err(ECONNREFUSED.into());
+            }
         };
         posix.network.bind_implicitly(id)?;
         posix.network.sockets.edit(id, |socket| {

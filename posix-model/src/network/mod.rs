@@ -27,11 +27,12 @@ use forebode_engine::ThreadId;
 
 pub(crate) use channel::{Channel, close, read, unread_size, write};
 pub(crate) use clients::check_exit;
-pub use clients::{Client, ClientError};
+pub use clients::{Client, ClientError, Service};
 pub(crate) use socket::SocketId;
 pub(crate) use transfer::write_whole;
 
 use crate::digest_map::DigestMap;
+use crate::refusals::{Refusal, Refusals};
 use crate::table::Function;
 
 pub(crate) const FUNCTIONS: &[&[Function]] = &[
@@ -62,6 +63,26 @@ pub(crate) struct Network {
     text_buffers: DigestMap<ThreadId, u64>,
     waiters: Unhashed<waiting::Waiters>,
     tickets_issued: Unhashed<u64>,
+    refusals: Unhashed<Refusals>,
+}
+
+impl Network {
+    pub fn refusals(&self) -> &Refusals {
+        &self.refusals.0
+    }
+
+    /// The program cannot reach or take this address, which it might natively.
+    fn refuse(&mut self, address: impl ToString) {
+        self.refusals.0.note(Refusal::Address(address.to_string()));
+    }
+
+    pub fn awaited_service(&self) -> Option<&Service> {
+        self.outside.first_awaited.0.as_deref()
+    }
+
+    pub fn has_served_itself(&self) -> bool {
+        self.outside.has_served_itself.0
+    }
 }
 
 /// What fingerprints leave out: times, who is blocked, and what only the detector needs.

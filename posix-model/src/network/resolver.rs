@@ -138,7 +138,7 @@ fn optional_text(call: &mut Call<'_>, index: usize) -> Result<Option<String>> {
     Ok(text.map(|text| String::from_utf8_lossy(&text).into_owned()))
 }
 
-fn getaddrinfo(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
+fn getaddrinfo(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let (host, service) = (optional_text(call, 0)?, optional_text(call, 1)?);
     let hints = match call.word(2) {
         0 => Hints::default(),
@@ -171,7 +171,13 @@ fn getaddrinfo(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
     };
     let addresses = match hints.addresses(host.as_deref()) {
         Ok(addresses) => addresses,
-        Err(failure) => return failure.outcome(),
+        Err(failure) => {
+            if let (Failure::NoName, 0, Some(host)) = (failure, hints.flags & AI_NUMERICHOST, host)
+            {
+                posix.network.refuse(host);
+            }
+            return failure.outcome();
+        }
     };
     let mut name = host.filter(|_| hints.flags & AI_CANONNAME != 0);
     let mut link = call.word(3);
@@ -248,6 +254,7 @@ fn gethostbyname(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let (name, entry) = (call.text(0)?, HOST_ENTRY.address(posix));
     let own = is_own_name(&String::from_utf8_lossy(&name)).then_some(Ipv4Addr::LOCALHOST);
     let Some(ip) = own.or(parse_loosely(&name)).filter(|_| name.len() <= MAX_NAME) else {
+        posix.network.refuse(String::from_utf8_lossy(&name));
         return returns(0);
     };
     let (list, octets) = (entry + 32, u32::from_le_bytes(ip.octets()).into());

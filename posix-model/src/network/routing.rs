@@ -115,7 +115,10 @@ pub(super) fn bind(posix: &mut Posix, id: SocketId, mut address: Address) -> Res
     require(network.sockets[id].local.is_none(), EINVAL)?;
     match &mut address {
         Address::Ip(wanted) => {
-            require(wanted.ip().is_loopback() || wanted.ip().is_unspecified(), EADDRNOTAVAIL)?;
+            if !wanted.ip().is_loopback() && !wanted.ip().is_unspecified() {
+                posix.network.refuse(*wanted);
+                return Err(EADDRNOTAVAIL.into());
+            }
             if wanted.port() == 0 {
                 wanted.set_port(network.free_port()?);
             }

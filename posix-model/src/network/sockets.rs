@@ -56,17 +56,33 @@ fn open_pair(
 }
 
 /// The socket that the first three arguments ask for, and the flags of its descriptor.
-fn requested(call: &mut Call<'_>) -> Result<(Socket, i32)> {
+fn requested(posix: &Posix, call: &mut Call<'_>) -> Result<(Socket, i32)> {
     const KIND: i32 = 0xf;
     const SOCK_RAW: i32 = 3;
     const IPPROTO_TCP: i32 = 6;
     const IPPROTO_UDP: i32 = 17;
+    const AF_MAX: i32 = 46;
+    /// ICMP, ICMPv6, SCTP, UDP-Lite and MPTCP.
+    const OTHER_PROTOCOLS: [i32; 5] = [1, 58, 132, 136, 262];
+    let edition = posix.world.edition;
     let family = match call.int(0) {
         AF_UNIX => Family::Unix,
         AF_INET => Family::Inet,
         AF_INET6 => Family::Inet6,
-        _ => return Err(EAFNOSUPPORT.into()),
+        other => {
+            if (1..AF_MAX).contains(&other) {
+                edition.refuse_to_guess(format_args!("the address family {other} of `socket`"))?;
+            }
+            return Err(EAFNOSUPPORT.into());
+        }
     };
+    if let protocol = call.int(2)
+        && family.is_ip()
+        && OTHER_PROTOCOLS.contains(&protocol)
+        && call.int(1) & KIND != SOCK_RAW
+    {
+        edition.refuse_to_guess(format_args!("the protocol {protocol} of `socket`"))?;
+    }
     let (kind, usual_protocol) = match call.int(1) & KIND {
         1 => (Kind::Stream, IPPROTO_TCP),
         2 => (Kind::Datagram, IPPROTO_UDP),
@@ -80,14 +96,14 @@ fn requested(call: &mut Call<'_>) -> Result<(Socket, i32)> {
 }
 
 fn socket(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let (socket, flags) = requested(call)?;
+    let (socket, flags) = requested(posix, call)?;
     returns(channel::open(posix, O_RDWR, flags, |network| {
         Channel::Socket(network.sockets.add(socket))
     })?)
 }
 
 fn socketpair(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let ((mut end, flags), result) = (requested(call)?, call.word(3));
+    let ((mut end, flags), result) = (requested(posix, call)?, call.word(3));
     require(end.family == Family::Unix, ENOTSUP)?;
     end.remote = Some(end.name());
     open_pair(posix, call, [end.clone(), end], [O_RDWR; 2], flags, result)

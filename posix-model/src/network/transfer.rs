@@ -283,9 +283,14 @@ fn send_udp(
 ) -> Result<()> {
     network.bind_implicitly(id)?;
     let from = network.sockets[id].source_for(to);
-    match from.ip().zip(to.ip()).and_then(|(from, to)| network.route(Kind::Datagram, from, to)) {
+    let receiver =
+        from.ip().zip(to.ip()).and_then(|(from, to)| network.route(Kind::Datagram, from, to));
+    if let (None, Some(to)) = (receiver, to.ip()) {
+        network.refuse(to);
+    }
+    match receiver {
         Some(receiver) if network.sockets[id].room_in(&network.sockets[receiver]) > 0 => {
-            network.outside.forget(receiver);
+            network.outside.note_own_client(receiver);
             deliver(network, call, (id, receiver), bytes, Some(from));
         }
         None if network.sockets[id].is_connected() => {

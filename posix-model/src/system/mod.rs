@@ -20,4 +20,4 @@ pub(crate) const USER_ID: u64 = 1000;
 pub(crate) const PROCESS_ID: u64 = 4242;
 pub(crate) const PARENT_ID: u64 = 1;
 pub(crate) const PROCESSORS: u64 = 4;
-const MEMORY: u64 = 16 << 30;
+pub(crate) const MEMORY: u64 = 16 << 30;

@@ -41,6 +41,14 @@ const SIGPENDING: i32 = 11;
 const NICE: i32 = 13;
 const RTPRIO: i32 = 14;
 const INFINITY: u64 = u64::MAX;
+/// Limits that would make later calls fail.
+const UNENFORCED: [(i32, &str); 5] = [
+    (0, "RLIMIT_CPU"),
+    (1, "RLIMIT_FSIZE"),
+    (2, "RLIMIT_DATA"),
+    (6, "RLIMIT_NPROC"),
+    (9, "RLIMIT_AS"),
+];
 
 #[derive(Clone, Default, Hash)]
 pub(crate) struct Limits {
@@ -79,6 +87,9 @@ fn set_limit(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let (soft, hard) = (call.load_word(new, 8)?, call.load_word(new + 8, 8)?);
     require(soft <= hard, EINVAL)?;
     require(hard <= posix.process.limits.of(resource)?[1], EPERM)?;
+    if let Some((_, name)) = UNENFORCED.iter().find(|own| own.0 == resource && soft != INFINITY) {
+        posix.world.edition.refuse_to_guess(format_args!("enforcing `{name}`"))?;
+    }
     posix.process.limits.changed.insert(resource, [soft, hard]);
     returns(0)
 }

@@ -1,19 +1,22 @@
-//! Locales, of which only C is installed.
+//! Locales, of which only C is modelled.
 
 use forebode_engine::Call;
 
 use crate::call_ext::{CallExt, bytes_of_words};
+use crate::environ;
 use crate::posix::Posix;
 use crate::storage::Storage;
-use crate::table::{Function, Outcome, local, not_modelled, returns};
+use crate::table::{Function, Outcome, Result, local, not_modelled, returns};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     local("setlocale", setlocale).using(&LOCALE_NAME),
     local("localeconv", |posix, _| returns(CONVENTIONS.address(posix))).using(&CONVENTIONS),
     local("nl_langinfo", langinfo).using(&ITEMS),
     // There are no catalogues, so every message is its own translation.
-    local("gettext textdomain", |_, call| returns(call.value(0))),
-    local("dgettext dcgettext bindtextdomain", |_, call| returns(call.value(1))),
+    local("gettext", |_, call| returns(call.value(0))),
+    local("dgettext dcgettext", |_, call| returns(call.value(1))),
+    local("textdomain", |posix, call| set_catalogue(posix, call, "textdomain", 0)),
+    local("bindtextdomain", |posix, call| set_catalogue(posix, call, "bindtextdomain", 1)),
     local("bind_textdomain_codeset", |_, call| returns(call.value(1))),
     local("ngettext", |_, call| plural(call, 0)),
     local("dngettext dcngettext", |_, call| plural(call, 1)),
@@ -38,7 +41,30 @@ const ITEMS: Storage =
 
 fn setlocale(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let exists = call.word(1) == 0 || matches!(&call.text(1)?[..], b"" | b"C" | b"POSIX");
+    if call.word(1) != 0 && !posix.world.edition.guesses() {
+        require_c_locale(posix, call)?;
+    }
     returns(if exists { LOCALE_NAME.address(posix) } else { 0 })
+}
+
+/// An empty name stands for the locale that the environment gives each category.
+fn require_c_locale(posix: &Posix, call: &mut Call<'_>) -> Result<()> {
+    const LC_ALL: i32 = 6;
+    const CATEGORIES: [&str; 6] =
+        ["LC_CTYPE", "LC_NUMERIC", "LC_TIME", "LC_COLLATE", "LC_MONETARY", "LC_MESSAGES"];
+    let (wanted, name) = (call.int(0), String::from_utf8_lossy(&call.text(1)?).into_owned());
+    for (_, variable) in (0..).zip(CATEGORIES).filter(|own| wanted == own.0 || wanted == LC_ALL) {
+        let mut locale = Some(name.clone()).filter(|name| !name.is_empty());
+        for variable in ["LC_ALL", variable, "LANG"] {
+            if locale.is_none() {
+                locale = environ::setting(posix, call, variable)?;
+            }
+        }
+        if let Some(other) = locale.filter(|name| !matches!(name.as_str(), "C" | "POSIX")) {
+            return Err(not_modelled(format!("the locale `{other}`")));
+        }
+    }
+    Ok(())
 }
 
 fn langinfo(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
@@ -52,6 +78,14 @@ fn langinfo(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
         item => return Err(not_modelled(format!("the item {item:#x} of `nl_langinfo`"))),
     };
     returns(ITEMS.address(posix) + offset)
+}
+
+/// The setting is not kept, so a null argument, which asks for it, has no answer.
+fn set_catalogue(posix: &Posix, call: &mut Call<'_>, function: &str, argument: usize) -> Outcome {
+    if call.word(argument) == 0 {
+        posix.world.edition.refuse_to_guess(format_args!("asking `{function}` for its setting"))?;
+    }
+    returns(call.value(argument))
 }
 
 fn plural(call: &mut Call<'_>, singular: usize) -> Outcome {

@@ -5,10 +5,13 @@ use forebode_engine::Call;
 use super::date::Date;
 use super::strftime::{self, Zone};
 use crate::call_ext::{CallExt, NO_LIMIT, terminated};
+use crate::environ;
 use crate::errno::EOVERFLOW;
 use crate::posix::Posix;
 use crate::storage::Storage;
-use crate::table::{Function, Outcome, Result, copies, local, ordered, require, returns};
+use crate::table::{
+    Function, Outcome, Result, copies, local, not_modelled, ordered, require, returns,
+};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ordered("gmtime", |posix, call| split(posix, call, GMT, None)).or_null().using(&STATICS),
@@ -20,10 +23,14 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ordered("asctime", |posix, call| spell(posix, call, read_date, None)).or_null().using(&STATICS),
     ordered("ctime", ctime).or_null().using(&STATICS),
     local("asctime_r", |posix, call| spell(posix, call, read_date, Some(1))).or_null(),
-    local("ctime_r", |posix, call| spell(posix, call, read_time, Some(1))).or_null(),
+    local("ctime_r", |posix, call| {
+        require_utc(posix, call, UTC)?;
+        spell(posix, call, read_time, Some(1))
+    })
+    .or_null(),
     local("strftime", format),
     local("difftime", difftime),
-    local("tzset", |_, _| returns(0)),
+    local("tzset", |posix, call| require_utc(posix, call, UTC).and(returns(0))),
 ];
 
 const STATICS: Storage = Storage { name: "calendar", size: 128, image: |_| b"GMT\0UTC".to_vec() };
@@ -36,6 +43,18 @@ const SHARED_TEXT: u64 = 64;
 /// Offsets into a `struct tm`, after its nine `int`s.
 const ZONE_OFFSET: u64 = 40;
 const ZONE_NAME: u64 = 48;
+
+/// A conversion in the local `zone` is right only if `TZ` does not name another than UTC.
+fn require_utc(posix: &Posix, call: &mut Call<'_>, zone: u64) -> Result<()> {
+    if zone != UTC || posix.world.edition.guesses() {
+        return Ok(());
+    }
+    let is_utc = |name: &str| matches!(name.trim_start_matches(':'), "UTC" | "UTC0" | "Etc/UTC");
+    match environ::setting(posix, call, "TZ")? {
+        Some(name) if !is_utc(&name) => Err(not_modelled(format!("the time zone `{name}`"))),
+        _ => Ok(()),
+    }
+}
 
 /// Where a result goes: to what an argument points to, or else to the library's own buffer.
 fn destination(posix: &Posix, call: &mut Call<'_>, argument: Option<usize>, shared: u64) -> u64 {
@@ -74,11 +93,13 @@ fn write_date(
 }
 
 fn split(posix: &Posix, call: &mut Call<'_>, zone: u64, result: Option<usize>) -> Outcome {
+    require_utc(posix, call, zone)?;
     let (date, result) = (read_time(call, 0)?, destination(posix, call, result, SHARED_DATE));
     write_date(posix, call, result, date, zone).and(returns(result))
 }
 
 fn join(posix: &Posix, call: &mut Call<'_>, zone: u64) -> Outcome {
+    require_utc(posix, call, zone)?;
     let (address, seconds) = (call.word(0), read_date(call, 0)?.seconds());
     let normalised = representable(Date::at(seconds))?;
     write_date(posix, call, address, normalised, zone).and(returns(seconds as u64))

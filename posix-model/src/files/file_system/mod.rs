@@ -11,7 +11,7 @@ use forebode_engine::memory::Memory;
 
 use super::contents::Contents;
 use super::host::{Files, HostEntry};
-use super::inode::{Inode, InodeId, Kind};
+use super::inode::{Inode, InodeId, Kind, START, Timestamp};
 use super::mappings::Mappings;
 use super::path::{self, WORKING_DIRECTORY};
 use crate::Ranges;
@@ -19,6 +19,7 @@ use crate::digest_map::DigestMap;
 use crate::errno::{EBUSY, EEXIST, EINVAL, EISDIR, ENOENT, ENOTDIR, ENOTEMPTY, EPERM};
 use crate::intake::not_in_trace;
 use crate::network::SocketId;
+use crate::refusals::Refusals;
 use crate::table::{Result, not_modelled, require};
 
 /// They exist whatever the host has.
@@ -42,6 +43,7 @@ pub(crate) struct FileSystem {
     pub(super) current_directory: Arc<str>,
     pub(super) umask: u32,
     changes: u64,
+    pub(crate) refusals: Refusals,
 }
 
 impl Hash for FileSystem {
@@ -65,6 +67,7 @@ impl FileSystem {
             current_directory: WORKING_DIRECTORY.into(),
             umask: 0o022,
             changes: 0,
+            refusals: Refusals::default(),
         }
     }
 
@@ -159,13 +162,17 @@ impl FileSystem {
     pub(super) fn edit(&mut self, id: InodeId, change: impl FnOnce(&mut Contents)) {
         self.changes += 1;
         self.inodes.update(&id, |inode| {
-            inode.is_original = false;
+            (inode.is_original, inode.times[1]) = (false, START);
             change(&mut inode.contents);
         });
     }
 
     pub(super) fn set_permissions(&mut self, id: InodeId, permissions: u32) {
         self.inodes.update(&id, |inode| inode.permissions = permissions & 0o7777);
+    }
+
+    pub(super) fn set_times(&mut self, id: InodeId, times: [Timestamp; 2]) {
+        self.inodes.update(&id, |inode| inode.times = times);
     }
 
     pub(super) fn find(&mut self, path: &str) -> Result<InodeId> {
@@ -177,6 +184,7 @@ impl FileSystem {
         if let Some(id) = self.entry(path)? {
             return Ok(Some(id));
         }
+        self.note_if_withheld(path);
         let mut ancestor = path::parent(path);
         loop {
             if let Some(id) = self.entry(ancestor)? {
@@ -186,6 +194,23 @@ impl FileSystem {
             }
             ancestor = path::parent(ancestor);
         }
+    }
+
+    /// The same for a name that is to be made, which takes its directory.
+    pub(super) fn find_to_create(&mut self, path: &str) -> Result<Option<InodeId>> {
+        self.find_in_directory(path).inspect_err(|_| self.note_if_withheld(path::parent(path)))
+    }
+
+    fn note_if_withheld(&mut self, path: &str) {
+        let is_known = self.names.contains_key(path);
+        if let Some(refusal) = (!is_known).then(|| self.host.refusal(path)).flatten() {
+            self.refusals.note(refusal);
+        }
+    }
+
+    /// That of a path which the program has found or made, without asking the host.
+    pub(super) fn known_inode(&self, path: &str) -> Option<&Inode> {
+        Some(self.inode((*self.names.get(path)?)?))
     }
 
     fn entry(&mut self, path: &str) -> Result<Option<InodeId>> {
@@ -229,7 +254,7 @@ impl FileSystem {
     }
 
     pub(super) fn create(&mut self, path: &str, mut inode: Inode) -> Result<InodeId> {
-        require(self.find_in_directory(path)?.is_none(), EEXIST)?;
+        require(self.find_to_create(path)?.is_none(), EEXIST)?;
         inode.permissions &= 0o7777 & !self.umask;
         self.changes += 1;
         Ok(self.link(path, inode))

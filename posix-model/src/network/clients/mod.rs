@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use forebode_engine::symbolic::Bytes;
 use forebode_engine::{Call, Fault, Stream, ThreadId, Time};
+pub use outside::Service;
 pub(super) use outside::{Outside, note_wait};
 use patience::Patience;
 pub use script::{Client, ClientError};

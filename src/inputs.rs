@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use forebode_classifier::Subject;
+use forebode_classifier::{Settings, Subject};
 use forebode_posix_model::{Client, Files, SourceLine, World};
 
 use crate::sources::Sources;
@@ -53,6 +53,19 @@ impl Inputs {
 
     pub fn has_stdin(&self) -> bool {
         self.stdin.is_some()
+    }
+
+    /// Without `--stdin`, the program may have what is piped to us.
+    pub fn add_piped_stdin(
+        &self,
+        mut world: World,
+        subject: &Subject,
+        settings: &Settings,
+    ) -> World {
+        if self.stdin.is_none() {
+            crate::stdin::pass_on(subject, &mut world, settings);
+        }
+        world
     }
 
     /// The program cannot see the folder `hidden`.

@@ -12,6 +12,7 @@ mod receipt;
 mod reporting;
 mod search;
 mod sources;
+mod stdin;
 mod stopping;
 
 use std::process::ExitCode;
@@ -61,6 +62,7 @@ fn main() -> ExitCode {
 
 fn run(cli: Cli) -> anyhow::Result<u8> {
     if cli.supervised {
+        stdin::reserve();
         forebode_farm::end_with_supervisor();
     }
     if cli.verbose > 0 {

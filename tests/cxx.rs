@@ -212,7 +212,8 @@ fn saved_bitcode_needs_no_compiler() {
         "iostream",
         r#"int main(int count, char **) { if (count > 1) std::wcout << L"wide"; std::cout << 42; }"#,
     );
-    assert_eq!(scratch.forebode("detect program.cpp --trace trace.json").status, 0);
+    // With one thread the analysis is incomplete, but its run is saved.
+    assert_eq!(scratch.forebode("detect program.cpp --trace trace.json").status, 3);
     let forebode = env!("CARGO_BIN_EXE_forebode");
     let line =
         format!("FOREBODE_CLANG=/absent XDG_CACHE_HOME=/absent {forebode} replay trace.json");

@@ -25,6 +25,7 @@ mod search;
 mod servers;
 mod signals;
 mod specification;
+mod status;
 mod steering;
 mod triage;
 mod verdicts;

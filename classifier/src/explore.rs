@@ -31,6 +31,18 @@ pub fn explore(
     settings: &Settings,
     out: &Path,
 ) -> Result<Exploration, Error> {
+    let list = |settings: &Settings| list_outcomes(subject, world, settings, out);
+    let (mut exploration, problems) = crate::ledger::with_problems(subject, settings, list)?;
+    exploration.problems.extend(problems);
+    Ok(exploration)
+}
+
+fn list_outcomes(
+    subject: &Subject,
+    world: World,
+    settings: &Settings,
+    out: &Path,
+) -> Result<Exploration, Error> {
     let start = scenario::start(subject.program(), Arc::new(world), settings);
     let first =
         Recording::natural(start.clone(), SiteSet::empty(), settings.max_instructions, settings);

@@ -102,6 +102,7 @@ impl<'a> Lab<'a> {
 
     /// Notes the run's new races, and its violation if it has ended in one.
     pub fn inspect(&mut self, run: &mut Run) -> Outcome {
+        self.scenario.settings.ledger.enter(run);
         let races = self.take_races(run);
         let actors = races.iter().flat_map(|race| [race.earlier.actor, race.later.actor]);
         self.unwatched = actors.filter(|actor| !self.watched.contains(actor.site)).collect();

@@ -13,6 +13,7 @@ mod explore;
 mod graph;
 mod ignored;
 mod lab;
+mod ledger;
 mod models;
 mod outcome;
 mod paths;
@@ -56,10 +57,11 @@ pub fn check(
     out: &Path,
     progress: Progress<'_>,
 ) -> Result<Report, Error> {
-    settings.in_pool(|| {
+    let analyse = |settings: &Settings| {
         let (analysis, given) = Analysis::new(subject, world, settings, None)?;
-        analysis.classify(given, out, progress)
-    })?
+        Ok((analysis.classify(given, out, progress)?, ()))
+    };
+    Ok(ledger::with_report(subject, settings, analyse)?.0)
 }
 
 /// The same, with a saved run as the first recorded one.
@@ -73,10 +75,11 @@ pub fn classify(
     trace.check_model(settings.memory_model)?;
     trace.check_length()?;
     let saved = Some(trace.decisions());
-    settings.in_pool(|| {
+    let analyse = |settings: &Settings| {
         let (analysis, given) = Analysis::new(subject, trace.world(), settings, saved)?;
-        analysis.classify(given, out, progress)
-    })?
+        Ok((analysis.classify(given, out, progress)?, ()))
+    };
+    Ok(ledger::with_report(subject, settings, analyse)?.0)
 }
 
 /// Classifies the races that another tool has reported, and only those.
@@ -88,10 +91,11 @@ pub fn triage(
     out: &Path,
     progress: Progress<'_>,
 ) -> Result<Report, Error> {
-    settings.in_pool(|| {
+    let analyse = |settings: &Settings| {
         let (analysis, given) = Analysis::new(subject, world, settings, None)?;
-        analysis.triage(given, log, out, progress)
-    })?
+        Ok((analysis.triage(given, log, out, progress)?, ()))
+    };
+    Ok(ledger::with_report(subject, settings, analyse)?.0)
 }
 
 /// Finds the races only. The trace is that of the run which showed the most.
@@ -100,8 +104,8 @@ pub fn detect(
     world: World,
     settings: &Settings,
 ) -> Result<(Report, Trace), Error> {
-    settings.in_pool(|| {
+    ledger::with_report(subject, settings, |settings| {
         let (analysis, given) = Analysis::new(subject, world, settings, None)?;
         analysis.list(&given)
-    })?
+    })
 }

@@ -25,7 +25,8 @@ pub fn compare_models(
     let reports = Model::ALL.into_iter().map(check).collect::<Result<Vec<_>, _>>()?;
     crate::evidence::link_copies(&Model::ALL.map(|model| out.join(model.name())));
     let mut merged = Report { memory_model: "all".to_owned(), ..reports[0].clone() };
-    merged.problems.clear();
+    let is_common = |problem: &String| reports.iter().all(|own| own.problems.contains(problem));
+    merged.problems.retain(is_common);
     let (mut races, mut failures) = (BTreeMap::<_, Race>::new(), BTreeMap::<_, Failure>::new());
     for report in &reports {
         let model = &report.memory_model;
@@ -43,11 +44,11 @@ pub fn compare_models(
                 .models
                 .push(model.clone());
         }
-        merged
-            .problems
-            .extend(report.problems.iter().map(|problem| format!("under {model}, {problem}")));
+        let own = report.problems.iter().filter(|problem| !is_common(problem));
+        merged.problems.extend(own.map(|problem| format!("under {model}, {problem}")));
         merged.kept.extend(report.kept.clone());
         merged.complete &= report.complete;
+        merged.coverage.get_or_insert_default().merge(report.coverage.clone().unwrap_or_default());
     }
     for stats in reports[1..].iter().map(|report| &report.stats) {
         merged.stats.seconds += stats.seconds;

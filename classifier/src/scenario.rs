@@ -58,7 +58,8 @@ pub(crate) struct Recording {
 }
 
 pub(crate) fn start(program: &Arc<Program>, world: Arc<World>, settings: &Settings) -> Run {
-    let mut detector = Detector::under(settings.memory_model);
+    let mut detector =
+        Detector::under(settings.memory_model).noting(settings.ledger.reached.clone());
     if settings.ablation.is_blind_to_mutexes {
         detector = detector.blind_to(MUTEX_CHANNEL);
     }
@@ -100,6 +101,7 @@ impl Recording {
     }
 
     fn of(mut run: Run, driver: &Driver<'_>, settings: &Settings) -> Recording {
+        settings.ledger.enter(&run);
         Recording {
             record: Record::of(&run),
             sightings: run.observer.take_sightings(),

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use forebode_posix_model::Source;
 
+use crate::ledger::Ledger;
 use crate::{Ablation, Error, Ignored, Model, Part, Relation};
 
 /// The problem of a report once [`Settings::stop`] is set.
@@ -46,6 +47,8 @@ pub struct Settings {
     pub stop: Arc<AtomicBool>,
     #[doc(hidden)]
     pub ablation: Ablation,
+    /// Where the runs are entered. Each analysis puts a new one into its own copy of the settings.
+    pub(crate) ledger: Arc<Ledger>,
 }
 
 impl Default for Settings {
@@ -68,6 +71,7 @@ impl Default for Settings {
             part: None,
             stop: Arc::default(),
             ablation: Ablation::default(),
+            ledger: Arc::default(),
         }
     }
 }

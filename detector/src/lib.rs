@@ -8,6 +8,7 @@ mod cell;
 pub mod logs;
 pub mod predict;
 mod race;
+mod reached;
 mod relaxed;
 mod robustness;
 mod shadow;
@@ -15,10 +16,12 @@ mod streak;
 
 use forebode_engine::consistency::WriteId;
 use forebode_engine::memory::{Memory, Object, Origin};
+use forebode_engine::program::Site;
 use forebode_engine::{Access, AccessKind, Actor, Observer, Release, SiteSet, SyncEvent};
 use forebode_smcm::{HappensBefore, Model};
 
 pub use race::{Instance, Sightings, SitePair};
+pub use reached::Reached;
 use relaxed::Relaxed;
 pub use robustness::Robustness;
 use shadow::Shadow;
@@ -29,6 +32,7 @@ pub struct Detector {
     shadow: Shadow,
     sightings: Sightings,
     blind_to: Option<u8>,
+    reached: Reached,
     /// Only a run under weak memory comes to have this.
     relaxed: Option<Box<Relaxed>>,
 }
@@ -41,6 +45,11 @@ impl Detector {
     /// It knows nothing of the synchronisation on this channel, and so raises false alarms.
     pub fn blind_to(self, channel: u8) -> Detector {
         Detector { blind_to: Some(channel), ..self }
+    }
+
+    /// It adds the sites that its run comes to, and that its forks do, to `reached`.
+    pub fn noting(self, reached: Reached) -> Detector {
+        Detector { reached, ..self }
     }
 
     /// The races seen since this was last called.
@@ -74,6 +83,7 @@ impl Observer for Detector {
     #[inline(always)]
     fn access(&mut self, access: Access, memory: &Memory) {
         let Access { actor, kind, address, size } = access;
+        self.reached.insert(actor.site);
         let is_done = self.order.is_sequential()
             || match kind {
                 AccessKind::Read => self.plain_access::<false>(actor, address, size),
@@ -83,6 +93,11 @@ impl Observer for Detector {
         if !is_done {
             self.any_access(access, memory);
         }
+    }
+
+    #[inline(always)]
+    fn call(&mut self, site: Site) {
+        self.reached.insert(site);
     }
 
     fn release(&mut self, actor: Actor, object: Object, how: Release) {

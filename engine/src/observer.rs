@@ -112,6 +112,10 @@ pub trait Observer {
 
     fn synchronise(&mut self, _actor: Actor, _event: SyncEvent) {}
 
+    /// A thread has come to the call at this site. It may yet pause there.
+    #[inline(always)]
+    fn call(&mut self, _site: Site) {}
+
     /// The actor ends a wait of `thread`, as a signal of a condition does. That orders no access.
     fn wake(&mut self, _actor: Actor, _thread: ThreadId) {}
 

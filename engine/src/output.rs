@@ -52,6 +52,8 @@ pub struct Output {
     streams: SmallVec<[Rope; 2]>,
     filtering: Option<Arc<Filtering>>,
     was_filtered: bool,
+    /// Kept only while there is a filter.
+    unfiltered_stderr: Rope,
 }
 
 #[derive(Clone, Debug)]
@@ -74,6 +76,9 @@ impl Output {
 
     pub(crate) fn append(&mut self, stream: Stream, bytes: &[u8]) {
         let Some(filtering) = &mut self.filtering else { return self.push(stream, bytes) };
+        if stream == Stream::Stderr && !bytes.is_empty() {
+            self.unfiltered_stderr.push(bytes);
+        }
         if !filtering.filter.keeps(stream) {
             return;
         }
@@ -126,6 +131,11 @@ impl Output {
 
     pub fn bytes(&self, stream: Stream) -> Vec<u8> {
         self.streams.get(stream.index()).map_or(Vec::new(), Rope::to_vec)
+    }
+
+    /// All that was written to stderr, whether it counts or not.
+    pub fn unfiltered_stderr(&self) -> Vec<u8> {
+        if self.was_filtered { self.unfiltered_stderr.to_vec() } else { self.bytes(Stream::Stderr) }
     }
 
     /// Removes and returns what is held, for a caller that passes it on as it comes.

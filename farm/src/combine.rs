@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use forebode_evidence::report::{Kept, Verdict, ViolationKind};
+use forebode_evidence::report::{Coverage, Kept, Verdict, ViolationKind};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -83,6 +83,11 @@ fn combine(mut report: Value, other: Value, replaces: impl Fn(&Value, &Value) ->
     kept.extend(Kept::deserialize(&other["kept"]).unwrap_or_default());
     if !kept.is_empty() {
         report["kept"] = json!(kept);
+    }
+    let coverages = [&report, &other].map(|one| Coverage::deserialize(&one["coverage"]).ok());
+    if let [Some(mut coverage), Some(more)] = coverages {
+        coverage.merge(more);
+        report["coverage"] = json!(coverage);
     }
     let sum = |key: &str| {
         [&report, &other].iter().filter_map(|one| one["stats"][key].as_f64()).sum::<f64>()

@@ -71,6 +71,15 @@ impl Compiler {
         source: &Path,
         flags: &[impl AsRef<OsStr>],
     ) -> Result<Vec<u8>, Error> {
+        Ok(self.compile_with_warnings(source, flags)?.stdout)
+    }
+
+    /// The bitcode is its standard output.
+    pub(crate) fn compile_with_warnings(
+        &self,
+        source: &Path,
+        flags: &[impl AsRef<OsStr>],
+    ) -> Result<Output, Error> {
         let mut command = self.command(Dialect::of(source).unwrap_or(Dialect::C));
         // With no compilation directory, file names stay as they were given.
         command.args(["-c", "-emit-llvm", "-O0", "-g", "-fdebug-compilation-dir=.", "-o", "-"]);
@@ -111,15 +120,15 @@ pub(crate) fn version_of(compiler: &Path) -> Result<String, Error> {
     Ok(String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().to_owned())
 }
 
-/// Returns its standard output.
-pub(crate) fn run_compiler(command: &mut Command, source: &Path) -> Result<Vec<u8>, Error> {
+/// Fails unless the compiler succeeds.
+pub(crate) fn run_compiler(command: &mut Command, source: &Path) -> Result<Output, Error> {
     tracing::debug!(?command, "compiling");
     let output = output_of(command)?;
     if !output.status.success() {
         let diagnostics = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
         return Err(Error::DoesNotCompile { path: source.to_owned(), diagnostics });
     }
-    Ok(output.stdout)
+    Ok(output)
 }
 
 pub(crate) fn output_of(command: &mut Command) -> Result<Output, Error> {

@@ -14,6 +14,7 @@ mod link;
 #[doc(hidden)]
 pub mod llvm;
 mod lower;
+mod openmp;
 mod packed;
 mod rustc;
 mod wrapper;
@@ -119,7 +120,9 @@ fn link_and_lower(
 ) -> Result<Loaded, Error> {
     let context = inkwell::context::Context::create();
     let module = link::link(&context, inputs, library, &build.invariants)?;
+    openmp::record(&module, &inputs.dropped_pragmas)?;
     let mut program = lower::lower(llvm::Module::new(&module), library, build)?;
+    program.dropped_pragmas = openmp::recorded_in(&module);
     let variables = program.globals.iter().filter(|global| global.storage == Storage::Imported);
     let imports = program.externals.iter().chain(variables.map(|global| &global.name));
     let lacking = imports.map(String::as_str).filter(|name| !(library.provides)(name));

@@ -2,14 +2,26 @@
 
 use std::collections::BTreeMap;
 
-use forebode_evidence::report::{FORMAT, VERSION, Verdict};
+use forebode_evidence::Report;
+use forebode_evidence::report::{Coverage, FORMAT, SourceFrame, VERSION, Verdict};
 use serde::Deserialize;
 
-use crate::Severity;
+use crate::{Change, Finding, Severity};
 
-/// By id.
+/// The findings of an earlier report.
 #[derive(Clone)]
-pub struct Baseline(pub(crate) BTreeMap<String, Severity>);
+pub struct Baseline {
+    /// By id.
+    findings: BTreeMap<String, Known>,
+    coverage: Option<Coverage>,
+}
+
+#[derive(Clone)]
+struct Known {
+    severity: Severity,
+    /// Of its accesses, or of its failure.
+    places: Vec<SourceFrame>,
+}
 
 #[derive(Deserialize)]
 struct Header {
@@ -23,12 +35,29 @@ struct Stored {
     races: Vec<Entry>,
     #[serde(default)]
     failures: Vec<Entry>,
+    coverage: Option<Coverage>,
 }
 
 #[derive(Deserialize)]
 struct Entry {
     id: String,
     verdict: Option<Verdict>,
+    #[serde(default)]
+    accesses: Vec<Located>,
+    violation: Option<Located>,
+}
+
+#[derive(Deserialize)]
+struct Located {
+    #[serde(default)]
+    stack: Vec<SourceFrame>,
+}
+
+impl Known {
+    fn new(severity: Severity, at: impl IntoIterator<Item = Located>) -> Known {
+        let places = at.into_iter().filter_map(|own| own.stack.into_iter().next());
+        Known { severity, places: places.collect() }
+    }
 }
 
 impl Baseline {
@@ -44,9 +73,43 @@ impl Baseline {
                 "it has version {version}, and this forebode reads up to {VERSION}"
             ));
         }
-        let Stored { races, failures } = serde_json::from_str(json).map_err(malformed)?;
-        let races = races.into_iter().map(|race| (race.id, Severity::of_race(race.verdict)));
-        let failures = failures.into_iter().map(|failure| (failure.id, Severity::Failure));
-        Ok(Baseline(races.chain(failures).collect()))
+        let Stored { races, failures, coverage } = serde_json::from_str(json).map_err(malformed)?;
+        let races = (races.into_iter())
+            .map(|race| (race.id, Known::new(Severity::of_race(race.verdict), race.accesses)));
+        let failures = (failures.into_iter())
+            .map(|failure| (failure.id, Known::new(Severity::Failure, failure.violation)));
+        Ok(Baseline { findings: races.chain(failures).collect(), coverage })
+    }
+
+    pub(crate) fn severities(&self) -> impl Iterator<Item = (&str, Severity)> {
+        self.findings.iter().map(|(id, known)| (id.as_str(), known.severity))
+    }
+
+    /// How each finding of either has changed, by id.
+    pub(crate) fn compare<'a>(&'a self, report: &'a Report) -> BTreeMap<&'a str, Change> {
+        let if_absent = |known: &Known| {
+            let places = Vec::from_iter(&known.places);
+            let is_tested = |own: &Coverage| own.has_tested(&places, self.coverage.as_ref());
+            if !report.problems.is_empty() || !report.coverage.as_ref().is_some_and(is_tested) {
+                return Some(Change::Undecided);
+            }
+            // A triage leaves out the races that its log lacks, so it says nothing of them.
+            report
+                .triage
+                .as_ref()
+                .is_none_or(|own| own.unlogged.is_empty())
+                .then_some(Change::Fixed)
+        };
+        let present = Finding::all(report).map(|finding| {
+            let before = self.findings.get(finding.id()).map(|known| known.severity);
+            (finding.id(), Change::between(before, Some(finding.severity())))
+        });
+        let mut changes: BTreeMap<&str, Change> = present.collect();
+        for (id, known) in &self.findings {
+            if !changes.contains_key(id.as_str()) {
+                changes.extend(if_absent(known).map(|change| (id.as_str(), change)));
+            }
+        }
+        changes
     }
 }

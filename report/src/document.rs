@@ -18,6 +18,8 @@ pub struct Document {
     pub title: String,
     pub summary: Vec<String>,
     pub warnings: Vec<String>,
+    /// On each natural run that does not exit with 0, or has one thread.
+    pub runs: Vec<String>,
     /// False if findings may be missing.
     pub is_complete: bool,
     /// The folder that relative source paths start from.

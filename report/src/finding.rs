@@ -26,7 +26,7 @@ pub enum Severity {
 pub enum Change {
     New,
     Worse,
-    /// It was harmful and is now unclassified, which is no improvement.
+    /// It was harmful and is now unclassified, or it is absent and was not put to the test.
     Undecided,
     Better,
     Fixed,
@@ -98,6 +98,11 @@ impl Severity {
 
     pub fn is_harmful(self) -> bool {
         self <= Self::Race(Verdict::OutputDiffers)
+    }
+
+    /// Whether it has been cleared, which an unclassified or merely detected race has not.
+    pub fn is_harmless(self) -> bool {
+        matches!(self, Self::Race(Verdict::KWitnessHarmless | Verdict::SingleOrdering))
     }
 
     /// Whether it makes the exit status 1. A race with no verdict always does.

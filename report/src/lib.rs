@@ -11,6 +11,7 @@ mod html;
 mod indexed;
 mod printable;
 mod review;
+mod run;
 mod sarif;
 mod snippet;
 mod summary;
@@ -32,6 +33,7 @@ pub use html::html;
 pub use indexed::Indexed;
 pub use printable::{pretty_json, printable};
 pub use review::Review;
+pub use run::run_headline;
 pub use sarif::sarif;
 pub use summary::table;
 pub use suppressions::{Screen, Suppressions};
@@ -71,8 +73,12 @@ fn text_of(report: &Report, subject: &Subject, is_shown: impl Fn(&str) -> bool) 
     let races =
         described.into_iter().map(|race| diagnostic::race(race, &indexed, subject)).chain(rest);
     let problems = report.problems.iter().map(|problem| diagnostic::problem(problem));
-    let parts: Vec<String> =
-        races.chain(failures).chain(problems).chain([summary::summary(report)]).collect();
+    let parts: Vec<String> = races
+        .chain(failures)
+        .chain(run::diagnostic(report))
+        .chain(problems)
+        .chain([summary::summary(report)])
+        .collect();
     parts.join("\n\n")
 }
 

@@ -1,6 +1,6 @@
 //! A report in the light of a baseline and of suppressions: what counts, and how that is shown.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use forebode_evidence::report::Verdict;
 use forebode_evidence::{Patience, Report, Subject};
@@ -21,6 +21,8 @@ pub struct Review<'a> {
     baseline: Option<BTreeMap<&'a str, Change>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     suppressions: Option<Suppressed<'a>>,
+    #[serde(skip)]
+    known: Option<&'a Baseline>,
 }
 
 #[derive(Serialize)]
@@ -38,19 +40,6 @@ impl<'a> Review<'a> {
         baseline: Option<&'a Baseline>,
         suppressions: Option<&Suppressions>,
     ) -> Review<'a> {
-        let compare = |Baseline(known): &'a Baseline| {
-            // An analysis with problems may have missed a race, and a triage leaves some out.
-            let has_all = report.problems.is_empty()
-                && report.triage.as_ref().is_none_or(|triage| triage.unlogged.is_empty());
-            let gone = known.keys().filter(|_| has_all);
-            let present = Finding::all(report).map(|finding| {
-                let before = known.get(finding.id()).copied();
-                (finding.id(), Change::between(before, Some(finding.severity())))
-            });
-            let mut changes: BTreeMap<_, _> = gone.map(|id| (id.as_str(), Change::Fixed)).collect();
-            changes.extend(present);
-            changes
-        };
         let suppress = |suppressions: &Suppressions| {
             let mut screen = suppressions.screen();
             let hidden = Finding::all(report)
@@ -61,7 +50,12 @@ impl<'a> Review<'a> {
                 warnings: screen.warnings,
             }
         };
-        Review { report, baseline: baseline.map(compare), suppressions: suppressions.map(suppress) }
+        Review {
+            report,
+            baseline: baseline.map(|baseline| baseline.compare(report)),
+            suppressions: suppressions.map(suppress),
+            known: baseline,
+        }
     }
 
     fn change(&self, id: &str) -> Option<Change> {
@@ -90,16 +84,34 @@ impl<'a> Review<'a> {
             .filter(|finding| finding.severity() == Severity::Race(Verdict::Unclassified))
             .collect();
         let is_excused = !open.is_empty() && open.iter().all(|race| self.is_accepted(race.id()));
-        self.report.complete || self.report.problems.is_empty() && is_excused
+        let is_whole = self.report.complete || self.report.problems.is_empty() && is_excused;
+        is_whole && !self.untested().any(|(_, severity)| !severity.is_harmless())
     }
 
-    /// About the suppressions.
+    /// The findings of the baseline that the report lacks, and has not shown to be fixed.
+    fn untested(&self) -> impl Iterator<Item = (&str, Severity)> {
+        let present: BTreeSet<&str> = Finding::all(self.report).map(Finding::id).collect();
+        let known = self.known.into_iter().flat_map(Baseline::severities);
+        known.filter(move |(id, _)| {
+            !present.contains(id) && self.change(id) == Some(Change::Undecided)
+        })
+    }
+
+    /// About the baseline and the suppressions.
     pub fn warnings(&self) -> Vec<String> {
         let of = |Suppressed { unused, warnings, .. }: &Suppressed| {
             let unused = unused.iter().map(|line| format!("unused suppression ({line})"));
             warnings.iter().cloned().chain(unused).collect()
         };
-        self.suppressions.as_ref().map(of).unwrap_or_default()
+        let untested = Vec::from_iter(self.untested().map(|(id, _)| id)).join(", ");
+        let untested = (!untested.is_empty() && self.report.problems.is_empty()).then(|| {
+            format!(
+                "no run reached the code of {untested} of the baseline, so it is not known to be \
+                 fixed; give the program input that reaches it, or make a new baseline"
+            )
+        });
+        let suppressions: Vec<String> = self.suppressions.as_ref().map(of).unwrap_or_default();
+        untested.into_iter().chain(suppressions).collect()
     }
 
     /// What is suppressed or unchanged keeps its row in the summary, but gets no diagnostic.
@@ -147,6 +159,7 @@ impl<'a> Review<'a> {
                 .chain(crate::summary::kept(&self.report.kept))
                 .collect(),
             warnings: problems.chain(self.warnings()).collect(),
+            runs: crate::run::paragraph(self.report).into_iter().collect(),
             is_complete: self.report.problems.is_empty(),
             cards: Finding::all(self.report).map(card).collect(),
             ..Document::default()

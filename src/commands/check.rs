@@ -29,6 +29,7 @@ impl Check {
         };
         self.receipting.unless_unchanged(&subject, world, |world| {
             self.classification.run(&subject, |settings, out, progress| {
+                let world = self.inputs.add_piped_stdin(world, &subject, settings);
                 let mut report = if self.compare_models {
                     forebode_classifier::compare_models(&subject, &world, settings, out, progress)?
                 } else {

@@ -29,9 +29,10 @@ impl Detect {
         let Some(subject) = self.detection.limits.begin(|| self.inputs.load())? else {
             return self.detection.conclude_unstarted();
         };
+        let settings = self.detection.settings()?;
+        let world = self.inputs.add_piped_stdin(world, &subject, &settings);
         let bar = spinner("recording runs");
-        let (mut report, trace) =
-            forebode_classifier::detect(&subject, world, &self.detection.settings()?)?;
+        let (mut report, trace) = forebode_classifier::detect(&subject, world, &settings)?;
         drop(bar);
         let saved = self.trace.iter().try_for_each(|path| {
             subject.save(path.parent().unwrap_or(Path::new("")))?;

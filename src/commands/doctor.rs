@@ -35,10 +35,15 @@ impl Doctor {
 
 fn examine_program(program: &Program) -> (String, bool) {
     let groups = imports::lacking(program);
-    if groups.is_empty() {
+    if groups.is_empty() && program.dropped_pragmas.is_empty() {
         return ("ok: all that the program can reach is defined or modelled\n".to_owned(), true);
     }
-    let mut text = String::new();
+    let dropped =
+        |place| format!("The `#pragma omp` at {place} is dropped; add --cflag=-fopenmp.\n");
+    let mut text: String = program.dropped_pragmas.iter().map(dropped).collect();
+    if groups.is_empty() {
+        return (text, false);
+    }
     for (origin, lacks) in groups {
         text += &match origin {
             Origin::Library(name) => {

@@ -31,11 +31,12 @@ impl Explore {
         };
         let mut settings = self.search.settings()?;
         settings.memory_model = self.memory_model;
+        let world = self.inputs.add_piped_stdin(world, &subject, &settings);
         let bar = spinner("exploring");
         let found = forebode_classifier::explore(&subject, world, &settings, &self.search.out)?;
         drop(bar);
         self.search.print(&found, || forebode_report::exploration_text(&found, &subject))?;
         let has_failure = found.outcomes.iter().any(|outcome| outcome.violation.is_some());
-        Ok(status::of(has_failure, found.exhaustive))
+        Ok(status::of(has_failure, found.problems.is_empty()))
     }
 }

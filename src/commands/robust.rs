@@ -34,6 +34,7 @@ impl Robust {
         let mut settings = self.search.settings()?;
         settings.schedules = self.schedules.map(usize::from);
         settings.enumerate = !self.no_enumeration;
+        let world = self.inputs.add_piped_stdin(world, &subject, &settings);
         let bar = spinner("searching runs");
         let found =
             forebode_classifier::check_robustness(&subject, world, &settings, &self.search.out)?;

@@ -53,6 +53,7 @@ impl Triage {
             return detection.conclude_unstarted();
         };
         self.classification.run(&subject, |settings, out, progress| {
+            let world = self.inputs.add_piped_stdin(world, &subject, settings);
             forebode_classifier::triage(&subject, world, &log, settings, out, progress)
         })
     }
@@ -74,6 +75,7 @@ impl Triage {
 fn read(path: &Path) -> anyhow::Result<(String, Vec<u8>)> {
     let name = path.display().to_string();
     if name == "-" {
+        crate::stdin::reserve();
         let mut bytes = Vec::new();
         std::io::stdin().read_to_end(&mut bytes).context("cannot read the log from stdin")?;
         return Ok(("stdin".to_owned(), bytes));

@@ -88,7 +88,11 @@ impl Scratch {
     }
 
     pub fn run(&self, command: &mut Command) -> Finished {
-        command.current_dir(self.0.path()).stdin(Stdio::null());
+        self.run_reading(command, Stdio::null())
+    }
+
+    pub fn run_reading(&self, command: &mut Command, stdin: Stdio) -> Finished {
+        command.current_dir(self.0.path()).stdin(stdin);
         let output = command
             .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
             .env("TZ", "UTC")

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{DIFFERS, HARMLESS, VIOLATED, farm_of, racy, run, target};
+use super::{CLEAN, DIFFERS, HARMLESS, VIOLATED, farm_of, racy, run, target};
 use crate::common::{Scratch, list, project_path, text};
 
 /// The exit status of `farm diff`, and the change of each finding.
@@ -23,10 +23,10 @@ fn a_race_is_new_worse_better_and_fixed_but_never_by_a_failed_night() {
         (racy(HARMLESS), 0, Some("new")),
         (racy(VIOLATED), 1, Some("worse")),
         ("it does not compile".to_owned(), 3, None),
-        (unsupported, 3, None),
+        (unsupported, 3, Some("undecided")),
         (racy(VIOLATED), 0, None),
         (racy(DIFFERS), 0, Some("better")),
-        ("int main() {}".to_owned(), 0, Some("fixed")),
+        (CLEAN.to_owned(), 0, Some("fixed")),
         (racy(DIFFERS), 1, Some("new")),
     ];
     for (source, status, change) in nights {
@@ -51,7 +51,7 @@ fn a_race_is_new_worse_better_and_fixed_but_never_by_a_failed_night() {
     scratch.write("known", "race:^set$");
     assert_eq!(diff(&scratch, "--suppressions known").0, 0);
     scratch.write("farm.toml", "target = [{name = 'b', inputs = 'b.c'}]");
-    scratch.write("b.c", "int main() {}");
+    scratch.write("b.c", CLEAN);
     assert_eq!(run(&scratch).json()["removed"], json!(["a"]));
     assert_eq!(diff(&scratch, ""), (0, vec![]));
 }
@@ -71,7 +71,7 @@ fn a_race_of_many_targets_is_shown_once_and_is_fixed_only_in_all() {
         "farm.toml",
         "target = [{name = 'a', inputs = 'a/main.c'}, {name = 'b', inputs = 'b/main.c'}]",
     );
-    let (harmful, clean) = (&racy(VIOLATED), "int main() {}");
+    let (harmful, clean) = (&racy(VIOLATED), CLEAN);
     assert_eq!(night([harmful, harmful]), (1, vec!["new".to_owned()]));
     let page = scratch.forebode("farm diff --format html").stdout;
     assert!(

@@ -22,6 +22,10 @@ fn racy(last: &str) -> String {
     )
 }
 
+/// A program with a second thread, and no race.
+const CLEAN: &str = "#include <pthread.h>
+    void *idle(void *_) { return 0; }
+    int main() { pthread_t a; pthread_create(&a, 0, idle, 0); pthread_join(a, 0); }";
 const HARMLESS: &str = "return 0";
 const DIFFERS: &str = r#"printf("%d", x)"#;
 const VIOLATED: &str = "assert(x == 1)";

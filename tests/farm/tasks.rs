@@ -133,7 +133,7 @@ fn a_target_that_hangs_crashes_or_grows_costs_only_its_own_result() {
         ("crashes", "", "crashed"),
     ];
     for (name, limit, _) in cases {
-        scratch.write(&format!("{name}.c"), "int main() {}");
+        scratch.write(&format!("{name}.c"), super::CLEAN);
         let target = format!("[[target]]\nname = '{name}'\ninputs = '{name}.c'\n{limit}\n");
         scratch.write("farm.toml", scratch.read("farm.toml") + &target);
     }

@@ -90,6 +90,8 @@ pub(crate) fn build(
         problems,
         memory_model: results.memory_model.name().to_owned(),
         dropped_locks: results.dropped_locks.iter().map(ToString::to_string).collect(),
+        run: None,
+        coverage: None,
         races,
         failures,
         triage: None,

@@ -35,7 +35,8 @@ pub fn check_robustness(
     start.starvation_bound = settings.starvation_bound;
     start.max_threads = settings.max_threads;
     Model::C11.plug_in().into_iter().for_each(|model| start.relax(model));
-    settings.in_pool(|| {
-        report::build(subject, search::search(&start, settings), settings, out, started)
-    })?
+    let search = |settings: &Settings| settings.in_pool(|| search::search(&start, settings));
+    let (mut found, problems) = crate::ledger::with_problems(subject, settings, search)?;
+    found.problems.extend(problems);
+    settings.in_pool(|| report::build(subject, found, settings, out, started))?
 }

@@ -83,7 +83,7 @@ impl Found {
             scheduler.moved(next.thread, &driver.make(&mut run, next));
         }
         found.work += driver.work;
-        found.note_ending(&run);
+        found.note_ending(&run, settings);
         (found, driver.moves)
     }
 
@@ -101,7 +101,7 @@ impl Found {
                     let progress = next.run(Move { thread, choice }, &stride());
                     self.work += progress.work + FORK_WORK;
                     if next.ending().is_some() {
-                        self.note_ending(&next);
+                        self.note_ending(&next, settings);
                     } else if seen
                         .insert(fingerprint_of((next.fingerprint(), next.observer.fingerprint())))
                     {
@@ -144,7 +144,8 @@ impl Found {
         Some(())
     }
 
-    fn note_ending(&mut self, run: &Run) {
+    fn note_ending(&mut self, run: &Run, settings: &Settings) {
+        settings.ledger.enter(run);
         self.problems.extend(match run.ending() {
             Some(Ending::Unknown { reason, .. }) => Some(reason.clone()),
             Some(Ending::Violation(violation)) => Some(format!(

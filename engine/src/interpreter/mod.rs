@@ -76,6 +76,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         let pause = |pause| Ok(Some(Exit::Pause(pause)));
         match instruction.op {
             Op::Call(ref call) => {
+                self.bus.observer.call(self.site());
                 let function = match self.resolve(call.callee) {
                     Some(Callee::External(external)) => return Ok(Some(Exit::External(external))),
                     Some(Callee::Function(function)) => Some(function),

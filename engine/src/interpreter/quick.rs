@@ -60,6 +60,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
     fn call_quickly(&mut self) -> Option<()> {
         let program = self.bus.program;
         let Op::Call(call) = program.op(self.site()) else { return None };
+        self.bus.observer.call(self.site());
         let callee = match call.callee {
             Callee::Pointer(slot) => program.callee_at(self.get(slot))?,
             callee => callee,

@@ -86,6 +86,8 @@ pub struct Program {
     pub destructors: Vec<FunctionId>,
     /// Functions that must never return zero.
     pub invariants: Vec<FunctionId>,
+    /// Where the sources have a `#pragma omp` that the compiler dropped, as `FILE:LINE`.
+    pub dropped_pragmas: Vec<String>,
     pub debug: DebugInfo,
     #[serde(skip)]
     pub quick: quick::Quickened,

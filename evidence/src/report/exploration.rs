@@ -14,7 +14,7 @@ pub struct Exploration {
     pub memory_model: &'static str,
     /// Whether there are no other outcomes.
     pub exhaustive: bool,
-    /// Why there may be.
+    /// Why there may be, or why these say nothing about races.
     pub problems: BTreeSet<String>,
     /// Failures first, and then by their output.
     pub outcomes: Vec<Explored>,

@@ -1,11 +1,13 @@
 //! What an analysis found. Serialised, this is the JSON report that `docs/formats.md` describes.
 
+mod coverage;
 mod exploration;
 mod input;
 mod kept;
 mod native;
 mod prediction;
 mod robust;
+mod run;
 mod stale;
 mod triage;
 
@@ -18,6 +20,7 @@ use forebode_engine::{Ending, Machine, Observer, Program};
 use forebode_posix_model::Posix;
 use serde::{Deserialize, Serialize};
 
+pub use coverage::Coverage;
 #[doc(hidden)]
 pub use exploration::{Exploration, Explored};
 pub use input::{ClientInput, Input, NamedInput};
@@ -26,6 +29,7 @@ pub use native::NativeRun;
 pub use prediction::Prediction;
 #[doc(hidden)]
 pub use robust::{Fix, Robust, Weakness};
+pub use run::{Refused, RefusedKind, Run, RunEnding};
 pub use stale::{StaleAccess, Write};
 pub use triage::{Fit, Mention, Triage, Triaged};
 
@@ -43,6 +47,9 @@ pub struct Report {
     /// Why recorded runs did not reach their end, or the analysis did not do all that was asked.
     pub problems: Vec<String>,
     pub memory_model: String,
+    /// `None` in the reports of releases that did not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<Run>,
     /// The lines whose locks were taken to do nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dropped_locks: Vec<String>,
@@ -57,6 +64,9 @@ pub struct Report {
     /// What the evidence holds of the host.
     #[serde(default, skip_serializing_if = "Kept::is_empty")]
     pub kept: Kept,
+    /// `None` in the reports of releases that did not keep it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
     pub stats: Stats,
 }
 
@@ -75,9 +85,26 @@ impl Report {
             failures: Vec::new(),
             triage: None,
             prediction: None,
+            run: None,
+            coverage: None,
             kept: Kept::default(),
             stats: Stats::default(),
         }
+    }
+
+    /// Where the finding of this id is: at both accesses of a race, or where a failure happens.
+    pub fn places_of(&self, id: &str) -> Vec<&SourceFrame> {
+        self.places().filter(|(own, _)| *own == id).map(|(_, place)| place).collect()
+    }
+
+    /// The places of all findings, each with its finding's id.
+    pub fn places(&self) -> impl Iterator<Item = (&str, &SourceFrame)> {
+        let races = self
+            .races
+            .iter()
+            .flat_map(|race| race.accesses.iter().map(|access| (race.id.as_str(), &access.stack)));
+        let failures = self.failures.iter().map(|own| (own.id.as_str(), &own.violation.stack));
+        races.chain(failures).filter_map(|(id, stack)| Some((id, stack.first()?)))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The database of all nights.
 
+mod known;
 mod schema;
 
 use std::fs::File;
@@ -9,12 +10,14 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, ensure};
 use forebode_evidence::Report;
 use forebode_report::{Finding, Severity};
-use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, Row, Transaction, TransactionBehavior, params};
 use rustix::fs::Access;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::folder::cannot;
+pub(crate) use known::UNTESTED;
 
 const PATIENCE: Duration = Duration::from_secs(600);
 const MAX_COPIES: usize = 5;
@@ -119,7 +122,7 @@ impl History {
         out: Option<&Path>,
         entries: impl Iterator<Item = anyhow::Result<Entry<'a>>>,
     ) -> anyhow::Result<i64> {
-        let database = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let database = Transaction::new_unchecked(&self.0, TransactionBehavior::Immediate)?;
         database.execute(
             "DELETE FROM nights WHERE batch = ? AND NOT is_closed AND number = (SELECT max(number) FROM nights)",
             [batch],
@@ -131,8 +134,12 @@ impl History {
         )?;
         let night = database.last_insert_rowid();
         for (position, entry) in (0i64..).zip(entries) {
-            let Entry { name, report, is_reused } = entry?;
-            let id = report.as_ref().ok().map(|report| add_report(&database, report)).transpose();
+            let Entry { name, mut report, is_reused } = entry?;
+            let add = |report: &mut Value| {
+                self.note_untested(name, night - 1, report)?;
+                add_report(&database, report)
+            };
+            let id = report.as_mut().ok().map(add).transpose();
             let id = id.with_context(|| format!("cannot store the report of `{name}`"))?;
             let mut insert =
                 database.prepare_cached("INSERT INTO targets VALUES (?, ?, ?, ?, ?, ?)")?;
@@ -174,7 +181,7 @@ impl History {
     }
 
     /// The reports of a target up to a night, oldest first, from the last one without problems.
-    pub fn reports_behind(&self, target: &str, night: i64) -> anyhow::Result<Vec<ReportId>> {
+    fn reports_behind(&self, target: &str, night: i64) -> anyhow::Result<Vec<ReportId>> {
         let mut query = self.0.prepare_cached(
             "SELECT report, has_problems FROM targets JOIN reports ON id = report
              WHERE name = ? AND night <= ? ORDER BY night DESC",
@@ -194,7 +201,7 @@ impl History {
         Ok(reports)
     }
 
-    pub fn findings(&self, report: ReportId) -> anyhow::Result<Vec<(String, Severity)>> {
+    fn findings(&self, report: ReportId) -> anyhow::Result<Vec<(String, Severity)>> {
         let mut query =
             self.0.prepare_cached("SELECT id, severity FROM findings WHERE report = ?")?;
         let rows = query.query_map([report], |row| <(String, String)>::try_from(row))?;
@@ -208,6 +215,18 @@ impl History {
             ))
         };
         rows.map(finding).collect()
+    }
+
+    /// One field of a report, which is much cheaper than the whole.
+    pub fn field<T: DeserializeOwned>(
+        &self,
+        id: ReportId,
+        name: &str,
+    ) -> anyhow::Result<Option<T>> {
+        let mut query = self.0.prepare_cached("SELECT json -> ? FROM reports WHERE id = ?")?;
+        let json: Option<String> = query.query_row(params![name, id], |row| row.get(0))?;
+        let field = json.map(|json| serde_json::from_str(&json)).transpose();
+        field.context("a report in the database is damaged")
     }
 
     pub fn report(&self, id: ReportId) -> anyhow::Result<Value> {

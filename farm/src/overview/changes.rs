@@ -1,8 +1,7 @@
-//! What is known of each target after a night, and how that differs between two nights.
+//! How what is known of each target differs between two nights.
 
 use std::collections::BTreeMap;
 
-use forebode_evidence::report::Verdict;
 use forebode_report::{Change, Severity};
 use serde::Serialize;
 
@@ -20,27 +19,9 @@ pub(super) struct Sighting {
     /// The last one that had it.
     #[serde(skip)]
     pub report: ReportId,
-}
-
-/// By id. A night on which the target failed teaches nothing. One with problems may have missed
-/// races or their harm, so it adds to what is known and takes nothing away.
-fn known(
-    history: &History,
-    target: &str,
-    night: i64,
-) -> anyhow::Result<BTreeMap<String, (Severity, ReportId)>> {
-    let mut known = BTreeMap::new();
-    for report in history.reports_behind(target, night)? {
-        for (id, now) in history.findings(report)? {
-            let entry = known.entry(id).or_insert((now, report));
-            let is_weaker = entry.0.is_harmful() && now > entry.0
-                || now == Severity::Race(Verdict::Unclassified);
-            if !is_weaker || now == entry.0 {
-                *entry = (now, report);
-            }
-        }
-    }
-    Ok(known)
+    /// The target's latest report lacks it, and does not show that it is fixed.
+    #[serde(skip)]
+    pub is_untested: bool,
 }
 
 /// By id, the most urgent first. Each target is compared with itself: ids are short, and a race
@@ -52,17 +33,22 @@ pub(super) fn sightings(
 ) -> anyhow::Result<BTreeMap<String, Vec<Sighting>>> {
     let mut all: BTreeMap<String, Vec<Sighting>> = BTreeMap::new();
     for target in night.targets.iter().map(|target| &target.name) {
-        let (before, now) = (known(history, target, since)?, known(history, target, night.number)?);
+        let (before, now) = (history.known(target, since)?, history.known(target, night.number)?);
         let gone = before.iter().filter(|(id, _)| !now.contains_key(*id));
-        for (id, &(_, report)) in now.iter().chain(gone) {
-            let [before, now] = [&before, &now].map(|known| known.get(id).map(|found| found.0));
+        for (id, last) in now.iter().chain(gone) {
+            let (report, is_untested) =
+                (last.report, now.get(id).is_some_and(|own| !own.is_present));
+            let [before, now] =
+                [&before, &now].map(|known| known.get(id).map(|found| found.severity));
             let change = Change::between(before, now);
+            let change = if is_untested { change.min(Change::Undecided) } else { change };
             all.entry(id.clone()).or_default().push(Sighting {
                 target: target.clone(),
                 change,
                 before,
                 now,
                 report,
+                is_untested,
             });
         }
     }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use forebode_evidence::Report;
-use forebode_evidence::report::Verdict;
+use forebode_evidence::report::{Run, Verdict};
 use forebode_report::{Change, Finding, Severity, Suppressions};
 use serde_json::Value;
 
@@ -37,6 +37,8 @@ pub struct Overview {
     reports: BTreeMap<ReportId, Report>,
     /// The targets whose findings may be more than is known, and why.
     gaps: Vec<(String, String)>,
+    /// The other targets whose natural run does not exit with 0, or has one thread.
+    suspect_runs: Vec<(String, Run)>,
     warnings: Vec<String>,
 }
 
@@ -109,7 +111,7 @@ impl Overview {
         });
 
         let folder = farm.out.clone().or(night.out.clone()).unwrap_or_else(|| farm.folder());
-        let (reports, gaps, warnings) = Default::default();
+        let (reports, gaps, suspect_runs, warnings) = Default::default();
         let mut overview = Overview {
             history,
             folder,
@@ -120,10 +122,12 @@ impl Overview {
             items,
             reports,
             gaps,
+            suspect_runs,
             warnings,
         };
         overview.load_reports(overview.items.iter().map(|item| item.report).collect())?;
         overview.gaps = overview.find_gaps()?;
+        overview.suspect_runs = overview.find_suspect_runs()?;
         Ok(overview)
     }
 
@@ -156,6 +160,16 @@ impl Overview {
             gaps.push((target.name.clone(), cause));
         }
         Ok(gaps)
+    }
+
+    fn find_suspect_runs(&self) -> anyhow::Result<Vec<(String, Run)>> {
+        let mut runs = Vec::new();
+        for target in self.night.targets.iter().filter(|target| !target.has_problems) {
+            let Ok(report) = target.report else { continue };
+            let run = self.history.field(report, "run")?.filter(Run::is_suspect);
+            runs.extend(run.map(|run| (target.name.clone(), run)));
+        }
+        Ok(runs)
     }
 
     /// The targets that the earlier night had and this one has not. Their races are not fixed.
@@ -209,9 +223,10 @@ impl Overview {
     }
 
     pub fn is_complete(&self) -> bool {
-        let is_unclassified =
-            |sighting: &Sighting| sighting.now == Some(Severity::Race(Verdict::Unclassified));
-        self.gaps.is_empty()
-            && !self.counted().flat_map(|item| &item.sightings).any(is_unclassified)
+        let is_open = |sighting: &Sighting| {
+            sighting.now == Some(Severity::Race(Verdict::Unclassified))
+                || sighting.is_untested && !sighting.now.is_some_and(Severity::is_harmless)
+        };
+        self.gaps.is_empty() && !self.counted().flat_map(|item| &item.sightings).any(is_open)
     }
 }

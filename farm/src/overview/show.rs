@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use forebode_evidence::Subject;
-use forebode_report::{Card, Change, Document, Finding, count, pretty_json, printable, table};
+use forebode_evidence::report::RunEnding;
+use forebode_report::{
+    Card, Change, Document, Finding, count, pretty_json, printable, run_headline, table,
+};
 use serde_json::{Value, json};
 
 use super::changes::Sighting;
 use super::{Item, Overview, Scope};
-use crate::history::{Night, ReportId, TargetRow};
+use crate::history::{Night, ReportId, TargetRow, UNTESTED};
 
 /// In a row of the table. The other formats name all.
 const MAX_TARGETS: usize = 3;
@@ -63,6 +66,30 @@ impl Overview {
         })
     }
 
+    /// For the findings whose targets have no problem that would say why they are undecided.
+    fn untested_warnings(&self) -> impl Iterator<Item = String> {
+        let items = self.items.iter().filter(|item| item.suppressed_by.is_none());
+        let sightings = items.flat_map(|item| item.sightings.iter().map(|own| (&item.id, own)));
+        let is_explained = |target: &String| self.gaps.iter().any(|gap| gap.0 == *target);
+        sightings.filter(move |(_, own)| own.is_untested && !is_explained(&own.target)).map(|(id, own)| {
+            format!(
+                "no run of `{}` reached the code of {id}, so it is not known to be fixed; give the \
+                 target input that reaches it, or suppress it with `id:{id}`",
+                own.target
+            )
+        })
+    }
+
+    /// A run that fails is a finding already.
+    fn run_notes(&self) -> impl Iterator<Item = String> {
+        let runs = self.suspect_runs.iter().filter(|(_, run)| run.ending != RunEnding::Violation);
+        runs.map(|(target, run)| {
+            let last_words = run.stderr.trim_end().lines().next_back();
+            let last_words = last_words.map(|line| format!("; its stderr ends in \"{line:.200}\""));
+            format!("in `{target}`, {}{}", run_headline(run), last_words.unwrap_or_default())
+        })
+    }
+
     fn findings(&self) -> impl Iterator<Item = (&Item, Finding<'_>)> {
         self.items.iter().filter_map(|item| Some((item, item.finding(&self.reports)?)))
     }
@@ -93,7 +120,9 @@ impl Overview {
             let trace = shlex::try_quote(trace_of(finding)?.to_str()?).ok()?;
             Some(format!("to watch {}: forebode replay {trace}\n", item.id))
         });
-        let gaps = self.gap_warnings().map(|warning| format!("warning: {warning}\n"));
+        let warnings = self.gap_warnings().chain(self.untested_warnings());
+        let notes = self.run_notes().map(|note| format!("note: {note}\n"));
+        let gaps = warnings.map(|warning| format!("warning: {warning}\n")).chain(notes);
         let parts = [
             self.title() + "\n",
             rows.unwrap_or_default(),
@@ -135,7 +164,9 @@ impl Overview {
             }
         };
         if let Some(fields) = json.as_object_mut() {
-            fields.retain(|key, _| !["format", "version", "stats"].contains(&key.as_str()));
+            fields.retain(|key, _| {
+                !["format", "version", "stats", "coverage", UNTESTED].contains(&key.as_str())
+            });
             fields.extend([
                 ("name".to_owned(), json!(target.name)),
                 ("status".to_owned(), json!(status)),
@@ -147,7 +178,11 @@ impl Overview {
     /// `load` gives the program of a trace. That takes a while, so only harmful findings get their
     /// source and their interleavings.
     pub fn document(&self, load: impl Fn(&Path) -> anyhow::Result<Subject>) -> Document {
-        let mut warnings: Vec<String> = self.gap_warnings().chain(self.warnings.clone()).collect();
+        let mut warnings: Vec<String> = self
+            .gap_warnings()
+            .chain(self.untested_warnings())
+            .chain(self.warnings.clone())
+            .collect();
         let mut by_report: BTreeMap<ReportId, Vec<_>> = BTreeMap::new();
         for (position, (item, finding)) in self.findings().enumerate() {
             by_report.entry(item.report).or_default().push((position, item, finding));
@@ -180,6 +215,7 @@ impl Overview {
             title: self.title(),
             summary: self.summary(),
             warnings,
+            runs: self.run_notes().collect(),
             is_complete: self.gaps.is_empty(),
             root: self.night.root.clone(),
             cards: cards.into_values().collect(),

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::compiler::Unit;
-use crate::{Build, Compiler, Dialect, Error, Rustc, header};
+use crate::{Build, Compiler, Dialect, Error, Rustc, header, openmp};
 use elf::{Elf, Kind};
 
 pub(crate) use archive::Member;
@@ -34,14 +34,24 @@ pub(crate) struct Inputs {
     pub natives: Natives,
     /// The inputs that gave nothing to link.
     pub without_bitcode: Vec<PathBuf>,
+    /// The first `#pragma omp` of each source that was compiled without OpenMP.
+    pub dropped_pragmas: Vec<String>,
     dependencies: shared::Dependencies,
+}
+
+/// The bitcode of a source, or the contents of any other file.
+struct Compiled {
+    contents: Vec<u8>,
+    dropped_pragma: Option<String>,
 }
 
 impl Inputs {
     pub fn read(build: &Build) -> Result<Inputs, Error> {
         let mut inputs = Inputs::default();
-        for (path, contents) in build.inputs.iter().zip(compile_all(build)) {
-            inputs.add(path, contents?)?;
+        for (path, compiled) in build.inputs.iter().zip(compile_all(build)) {
+            let Compiled { contents, dropped_pragma } = compiled?;
+            inputs.dropped_pragmas.extend(dropped_pragma);
+            inputs.add(path, contents)?;
         }
         inputs.add_shared_libraries()?;
         Ok(inputs)
@@ -50,7 +60,7 @@ impl Inputs {
     /// All that the linked program depends on.
     pub fn contents(&self) -> impl Hash {
         let linked = (&self.units, &self.executables, &self.members, &self.shared);
-        (linked, &self.without_bitcode, &self.natives.absent)
+        (linked, &self.without_bitcode, &self.natives.absent, &self.dropped_pragmas)
     }
 
     fn add(&mut self, path: &Path, contents: Vec<u8>) -> Result<(), Error> {
@@ -103,8 +113,7 @@ fn is_rust(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "rs")
 }
 
-/// The bitcode of a source, and the contents of any other file.
-fn compile(path: &Path, build: &Build) -> Result<Vec<u8>, Error> {
+fn compile(path: &Path, build: &Build) -> Result<Compiled, Error> {
     let (contents, flags) = (read(path)?, &build.compiler_flags);
     match Dialect::of(path) {
         Some(dialect) => {
@@ -114,15 +123,20 @@ fn compile(path: &Path, build: &Build) -> Result<Vec<u8>, Error> {
             if dialect == Dialect::C && !build.invariants.is_empty() {
                 flags.push("-femit-all-decls".into());
             }
-            Compiler::find()?.compile(path, &flags)
+            openmp::ask_for_warning(&mut flags);
+            let output = Compiler::find()?.compile_with_warnings(path, &flags)?;
+            let dropped_pragma = openmp::dropped_in(&String::from_utf8_lossy(&output.stderr));
+            Ok(Compiled { contents: output.stdout, dropped_pragma })
         }
-        None if is_rust(path) => Rustc::find()?.compile(path, flags),
-        None => Ok(contents),
+        None if is_rust(path) => {
+            Ok(Compiled { contents: Rustc::find()?.compile(path, flags)?, dropped_pragma: None })
+        }
+        None => Ok(Compiled { contents, dropped_pragma: None }),
     }
 }
 
 /// On all cores, with the results in the order of the inputs.
-fn compile_all(build: &Build) -> impl Iterator<Item = Result<Vec<u8>, Error>> {
+fn compile_all(build: &Build) -> impl Iterator<Item = Result<Compiled, Error>> {
     let next = AtomicUsize::new(0);
     let work = || {
         let take = || {

@@ -102,7 +102,7 @@ impl Toolchain {
         let (compiler, header) = (Compiler::find()?, "bits/c++config.h");
         let mut command = compiler.command(Dialect::Cxx);
         command.args(["-E", "-dD", "-include", header, "-x", "c++", "-"]);
-        let headers = run_compiler(&mut command, Path::new(header))?;
+        let headers = run_compiler(&mut command, Path::new(header))?.stdout;
         Ok(Toolchain { compiler, headers })
     }
 
@@ -141,7 +141,7 @@ impl Toolchain {
         let mut command = self.compiler.command(Dialect::Cxx);
         command.args(["-c", "-emit-llvm", "-o", "-", "-iquote"]).arg(folder.path());
         command.args(FLAGS).args(CXX_FLAGS).arg(format!("-std={}", source.standard));
-        let compiled = run_compiler(command.arg(folder.path().join(&main)), &source.path())?;
+        let compiled = run_compiler(command.arg(folder.path().join(&main)), &source.path())?.stdout;
 
         let context = Context::create();
         llvm::keep_errors_recoverable(&context);

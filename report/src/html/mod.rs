@@ -36,6 +36,7 @@ pub fn html(document: &Document) -> String {
                 header {
                     h1 { span.tool { "forebode" } " " (document.title) }
                     @for line in &document.summary { p { (line) } }
+                    @for run in &document.runs { p.warning { (run) } }
                     @for warning in &document.warnings { p.warning { (warning) } }
                 }
                 @if !filters.is_empty() {

@@ -106,5 +106,5 @@ fn read_client(flag: &str) -> anyhow::Result<Client> {
     let (address, path) =
         parts.with_context(|| format!("--client wants PORT=FILE, not `{flag}`"))?;
     let script = std::fs::read(path).with_context(|| format!("cannot read `{path}`"))?;
-    Ok(Client::new(address, path, &script)?)
+    Ok(Client::from_file(address, path, &script)?)
 }

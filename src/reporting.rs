@@ -39,14 +39,17 @@ pub struct Suppressing {
     suppressions: Vec<Suppressions>,
 }
 
+fn read_text(path: &str) -> Result<String, String> {
+    let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
 fn read_baseline(path: &str) -> Result<Baseline, String> {
-    Baseline::parse(&std::fs::read_to_string(path).map_err(|error| error.to_string())?)
+    Baseline::parse(&read_text(path)?)
 }
 
 fn read_suppressions(path: &str) -> Result<Suppressions, String> {
-    let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
-    let parsed = Suppressions::parse(path, &String::from_utf8_lossy(&bytes));
-    parsed.map_err(|cause| forebode_report::printable(&cause))
+    Suppressions::parse(path, &read_text(path)?).map_err(|cause| forebode_report::printable(&cause))
 }
 
 impl Suppressing {

@@ -28,6 +28,7 @@ mod specification;
 mod status;
 mod steering;
 mod triage;
+mod triage_sight;
 mod verdicts;
 mod violations;
 mod weak_memory;

@@ -78,6 +78,38 @@ fn every_tool_s_log_gets_the_verdicts_of_check() {
 }
 
 #[test]
+fn drd_s_one_access_is_matched_to_its_worst_race() {
+    let scratch = with_source("till.c");
+    let checked = scratch.forebode("check till.c --format json").json();
+    for name in ["till.drd.log", "till.drd.xml"] {
+        let report = triage(&scratch, "till.c", stored(name));
+        assert!(by_variable(&report).len() >= 5, "{name}: {report:#}");
+        for (id, verdict) in by_id(&report) {
+            assert_eq!(by_id(&checked).get(id), Some(&verdict), "{name}");
+        }
+    }
+}
+
+#[test]
+fn miri_s_report_gets_the_verdict_of_its_race() {
+    let scratch = Scratch::new();
+    let source = "static mut TOTAL: u32 = 0;
+        fn main() {
+            let other = std::thread::spawn(|| unsafe { TOTAL = 1 });
+            let seen = unsafe { TOTAL };
+            other.join().unwrap();
+            println!(\"{seen}\");
+        }";
+    scratch.write("program.rs", source);
+    let log = "error: Undefined Behavior: Data race detected between (1) non-atomic read on thread `main` \
+               and (2) non-atomic write on thread `unnamed-1` at alloc1\n --> src/program.rs:3:56\n\
+               help: and (1) occurred earlier here\n --> src/program.rs:4:33\n";
+    let report = triage(&scratch, "program.rs", log);
+    assert_eq!(verdicts(&report), ["output-differs"]);
+    assert_eq!(only_race(&report)["triage"]["mentions"][0]["tool"], "Miri");
+}
+
+#[test]
 fn races_in_containers_and_on_vptrs_are_matched() {
     let scratch = with_source("shapes.cpp");
     let report = triage(&scratch, "shapes.cpp", stored("shapes.clang.log"));

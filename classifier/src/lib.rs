@@ -86,7 +86,7 @@ pub fn classify(
 pub fn triage(
     subject: &Subject,
     world: World,
-    log: &forebode_detector::logs::Log,
+    log: &forebode_triage::logs::Log,
     settings: &Settings,
     out: &Path,
     progress: Progress<'_>,

@@ -5,7 +5,6 @@
 //! bytes and its site. That is exact to the byte, and can name both sides of every race.
 
 mod cell;
-pub mod logs;
 pub mod predict;
 mod race;
 mod reached;

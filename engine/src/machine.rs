@@ -422,6 +422,11 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.state.thread(thread).stack_trace()
     }
 
+    /// All frames, the library's too, innermost first.
+    pub fn whole_stack(&self, thread: ThreadId) -> Vec<Site> {
+        self.state.thread(thread).whole_stack_trace()
+    }
+
     /// The arguments of the call at [`Machine::site`], if that is a call.
     pub fn call_arguments(&self, thread: ThreadId) -> Vec<u64> {
         let thread = self.state.thread(thread);

@@ -116,6 +116,11 @@ pub trait Observer {
     #[inline(always)]
     fn call(&mut self, _site: Site) {}
 
+    /// The thread enters or resumes a call of the environment, whose events come next. Their actor
+    /// has the site of the program's own call, which may be of another library function.
+    #[inline(always)]
+    fn enter_library(&mut self, _thread: ThreadId, _function: crate::program::ExternalId) {}
+
     /// The actor ends a wait of `thread`, as a signal of a condition does. That orders no access.
     fn wake(&mut self, _actor: Actor, _thread: ThreadId) {}
 

@@ -314,6 +314,11 @@ impl Thread {
         own.map(|frame| frame.site).take(Self::MAX_TRACE).collect()
     }
 
+    /// As [`Thread::stack_trace`], with the library's frames too.
+    pub fn whole_stack_trace(&self) -> Vec<Site> {
+        self.frames[1..].iter().rev().map(|frame| frame.site).take(Self::MAX_TRACE).collect()
+    }
+
     /// Calls `visit` with the index of each slot of a frame that can still matter.
     pub fn for_each_live_slot(
         &self,

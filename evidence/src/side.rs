@@ -13,6 +13,8 @@ pub struct Side {
     /// Where the thread is just before it.
     pub position: Position,
     pub stack: Vec<Site>,
+    /// With the frames of the library too.
+    pub whole_stack: Vec<Site>,
     /// Each lock's name, and where it was taken.
     pub locks: Vec<(String, Site)>,
     /// For a library call, the argument that points at the memory.
@@ -33,6 +35,7 @@ impl Side {
             access,
             position: Position { step: access.actor.step.saturating_sub(1), part: 0 },
             stack: vec![access.actor.site],
+            whole_stack: vec![access.actor.site],
             locks: Vec::new(),
             argument: None,
             // Where a local starts is unknown, and a wrong offset would name a wrong field.
@@ -57,6 +60,7 @@ impl Side {
             access,
             position: run.position(thread),
             stack: run.stack(thread),
+            whole_stack: run.whole_stack(thread),
             locks: held
                 .map(|lock| (run.name_sync_object(lock.taken_at, lock.address), lock.taken_at))
                 .collect(),

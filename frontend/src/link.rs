@@ -74,6 +74,7 @@ fn link_image<'c>(context: &'c Context, units: &[Unit]) -> Result<Module<'c>, Er
         symbols::prefer_earlier(&image, &addition, |linkage| linkage == Linkage::External);
         add(context, &image, &units[0], addition)?;
     }
+    edit::mark_image(&image, &units[0].path.to_string_lossy());
     Ok(image)
 }
 
@@ -101,7 +102,8 @@ pub(crate) fn parse<'c>(context: &'c Context, unit: &Unit) -> Result<Module<'c>,
     let refuse =
         |cause: &str| Error::NotBitcode { path: unit.path.clone(), cause: cause.trim().to_owned() };
     let name = unit.path.to_string_lossy();
-    let is_text = unit.path.extension().is_some_and(|extension| extension == "ll");
+    let is_text = unit.path.extension().is_some_and(|extension| extension == "ll")
+        && !input::is_bitcode(&unit.contents);
     if unit.contents.is_empty() {
         return Err(refuse("it is empty"));
     }
@@ -111,7 +113,8 @@ pub(crate) fn parse<'c>(context: &'c Context, unit: &Unit) -> Result<Module<'c>,
              in .c, .cc, .cpp, .cxx, .rs or .ll",
         ));
     }
-    let contents = unit.contents.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&unit.contents);
+    let text = is_text.then(|| encoding_rs::UTF_8.decode(&unit.contents).0);
+    let contents = text.as_ref().map_or(&unit.contents[..], |text| text.as_bytes());
     let buffer = MemoryBuffer::create_from_memory_range_copy(contents, &name);
     let module =
         context.create_module_from_ir(buffer).map_err(|cause| match cause.to_string() {

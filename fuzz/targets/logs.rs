@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use forebode_detector::logs::Log;
+use forebode_triage::logs::Log;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut log = Log::default();

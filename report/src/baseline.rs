@@ -61,8 +61,10 @@ impl Known {
 }
 
 impl Baseline {
-    pub fn parse(text: &str) -> Result<Baseline, String> {
-        let json = text.trim_start_matches('\u{feff}');
+    pub fn parse(json: &str) -> Result<Baseline, String> {
+        if json.contains('\0') {
+            return Err("it has null characters, as UTF-16 has; save it as UTF-8".to_owned());
+        }
         let malformed = |error| format!("it is no JSON report of forebode: {error}");
         let Header { format, version } = serde_json::from_str(json).map_err(malformed)?;
         if format != FORMAT {

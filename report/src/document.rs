@@ -20,8 +20,8 @@ pub struct Document {
     pub warnings: Vec<String>,
     /// On each natural run that does not exit with 0, or has one thread.
     pub runs: Vec<String>,
-    /// False if findings may be missing.
-    pub is_complete: bool,
+    /// Whether something other than a limit that the user set has kept the analysis from its end.
+    pub has_failed: bool,
     /// The folder that relative source paths start from.
     pub root: PathBuf,
     pub cards: Vec<Card>,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use forebode_evidence::report::Verdict;
+use forebode_evidence::report::{Verdict, is_early_stop};
 use forebode_evidence::{Patience, Report, Subject};
 use serde::Serialize;
 
@@ -41,7 +41,8 @@ impl<'a> Review<'a> {
         suppressions: Option<&Suppressions>,
     ) -> Review<'a> {
         let suppress = |suppressions: &Suppressions| {
-            let mut screen = suppressions.screen();
+            let here = std::env::current_dir().unwrap_or_default();
+            let mut screen = suppressions.screen(&here);
             let hidden = Finding::all(report)
                 .filter_map(|finding| Some((finding.id(), screen.hides(finding)?)));
             Suppressed {
@@ -160,7 +161,7 @@ impl<'a> Review<'a> {
                 .collect(),
             warnings: problems.chain(self.warnings()).collect(),
             runs: crate::run::paragraph(self.report).into_iter().collect(),
-            is_complete: self.report.problems.is_empty(),
+            has_failed: !self.report.problems.iter().all(|problem| is_early_stop(problem)),
             cards: Finding::all(self.report).map(card).collect(),
             ..Document::default()
         }

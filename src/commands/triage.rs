@@ -1,21 +1,17 @@
 //! `forebode triage`
 
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use forebode_detector::logs::{Executable, Log, is_executable};
-use forebode_frontend::Compiler;
+use forebode_triage::logs::{Executable, Log, is_linked};
 
 use crate::analysis::Classification;
 use crate::inputs::Inputs;
 
-const SYMBOLIZER: &str = "llvm-symbolizer";
-
 #[derive(clap::Args)]
 pub struct Triage {
-    /// A log of ThreadSanitizer, Helgrind or IFRit, or `-` for stdin; or a pair such as a.c:3,b.c:7
+    /// A log of ThreadSanitizer, Helgrind, DRD, Miri or IFRit; `-` for stdin; or a pair: a.c:3,b.c:7
     #[arg(long, value_name = "LOG", required = true)]
     report: Vec<PathBuf>,
     /// The executable that wrote a log which has only addresses; it may also be among the INPUTS
@@ -35,7 +31,7 @@ impl Triage {
             log.add(&name, &bytes)?;
         }
         if let Some(executable) = self.take_executable()? {
-            executable.symbolise(&mut log, &symbolizer())?;
+            executable.symbolise(&mut log)?;
             ensure!(
                 !log.is_unsymbolised(),
                 "the log has only addresses, and the executable has no symbols for them; give the \
@@ -88,21 +84,8 @@ fn read(path: &Path) -> anyhow::Result<(String, Vec<u8>)> {
     Ok((name, bytes))
 }
 
-fn is_linked(path: &Path) -> bool {
-    let mut header = [0; 18];
-    File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok()
-        && is_executable(&header)
-}
-
 /// A shared library has the same header as most executables.
 fn is_program(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     is_linked(path) && !name.split('.').skip(1).any(|part| part == "so")
-}
-
-/// The one beside the compiler, or else whichever is on the `PATH`.
-fn symbolizer() -> PathBuf {
-    let compiler = Compiler::find().ok().and_then(|found| found.path().canonicalize().ok());
-    let beside = compiler.map(|path| path.with_file_name(SYMBOLIZER));
-    beside.filter(|path| path.exists()).unwrap_or_else(|| SYMBOLIZER.into())
 }

@@ -1,6 +1,8 @@
 //! The reports that CI reads: their formats, baselines and suppressions.
 
 mod browser;
+mod suppressions;
+
 use std::path::Path;
 use std::process::Command;
 
@@ -127,8 +129,10 @@ fn sarif_is_valid_and_has_both_orders_as_thread_flows() {
     assert_eq!(finished.status, 1);
     assert_eq!(log["runs"][0]["columnKind"], "unicodeCodePoints");
     let results = list(&log["runs"][0], "results").to_vec();
-    let levels: Vec<_> =
-        results.iter().map(|result| [text(result, "ruleId"), text(result, "level")]).collect();
+    let levels: Vec<_> = results
+        .iter()
+        .map(|result| [text(&result["properties"], "verdict"), text(result, "level")])
+        .collect();
     assert_eq!(
         levels,
         [["spec-violated", "error"], ["output-differs", "error"], ["k-witness-harmless", "note"]]
@@ -162,7 +166,10 @@ fn sarif_is_valid_and_has_both_orders_as_thread_flows() {
     for (before, now) in results.iter().zip(list(&moved["runs"][0], "results")) {
         assert_eq!(now["partialFingerprints"], before["partialFingerprints"]);
         assert_eq!(now["baselineState"], "unchanged");
-        assert_eq!(list(now, "suppressions").len(), usize::from(now["ruleId"] == "output-differs"));
+        assert_eq!(
+            list(now, "suppressions").len(),
+            usize::from(now["properties"]["verdict"] == "output-differs")
+        );
     }
 
     let (hostile, name) = hostile();
@@ -187,6 +194,50 @@ fn a_sarif_result_without_debug_information_has_a_physical_location() {
     Schema::sarif().check(&log);
     let place = &log["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
     assert_eq!(place["artifactLocation"]["uri"], ".");
+
+    fn locations(value: &Value) -> Vec<&Value> {
+        match value {
+            Value::Object(fields) if fields.contains_key("logicalLocations") => vec![value],
+            Value::Object(fields) => fields.values().flat_map(locations).collect(),
+            Value::Array(items) => items.iter().flat_map(locations).collect(),
+            _ => Vec::new(),
+        }
+    }
+    // The result's own, a related one, a frame of its stack and the steps of its run.
+    assert!(locations(&log).len() > 3);
+    for location in locations(&log) {
+        assert!(location["physicalLocation"]["region"]["startLine"].is_u64(), "{location}");
+    }
+}
+
+#[test]
+fn an_alert_stays_the_same_when_its_verdict_changes() {
+    let alerts = [r#"printf("%d", x)"#, "assert(x == 2)", "return 0"].map(|last| {
+        let scratch = two_threads("int x;", "x = 1", "x = 2", last);
+        scratch.forebode("check program.c --format sarif").json()["runs"][0]["results"][0].take()
+    });
+    let verdicts = alerts.each_ref().map(|alert| text(&alert["properties"], "verdict"));
+    assert_eq!(verdicts, ["output-differs", "spec-violated", "k-witness-harmless"]);
+    let keys = alerts.each_ref().map(|alert| {
+        let hash = text(&alert["partialFingerprints"], "primaryLocationLineHash");
+        (text(alert, "ruleId"), hash, &alert["locations"][0]["physicalLocation"])
+    });
+    assert_eq!([keys[1], keys[2]], [keys[0]; 2]);
+}
+
+#[test]
+fn a_sarif_run_fails_for_what_is_unsupported_and_not_for_its_budget() {
+    let invocation = |scratch: Scratch, flags: &str| {
+        let finished = scratch.forebode(&format!("check program.c --format sarif {flags}"));
+        assert_eq!(finished.status, 3);
+        finished.json()["runs"][0]["invocations"][0].take()
+    };
+    let endless = two_threads("volatile long x;", "for (;;) x++", "for (;;) x++", "");
+    let stopped = invocation(endless, "--budget 3s --max-instructions 1000000000000");
+    assert_eq!(stopped["executionSuccessful"], true, "{stopped}");
+    assert!(stopped["toolExecutionNotifications"].to_string().contains("stopped early"));
+    let unsupported = Scratch::with_program("int absent(void); int main() { return absent(); }");
+    assert_eq!(invocation(unsupported, "")["executionSuccessful"], false);
 }
 
 #[test]

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use forebode_detector::logs::Log;
 use forebode_posix_model::World;
+use forebode_triage::logs::Log;
 use rand::RngExt;
 use rayon::prelude::*;
 
@@ -17,7 +17,7 @@ use crate::outcome::Outcome;
 use crate::paths::{Aim, InputSearch};
 use crate::report::Report;
 use crate::scenario::{self, Recording, Scenario};
-use crate::triage::{Answers, Claim, Pursuit, Survey, claims, probe};
+use crate::triage::{Answers, Claim, Pursuit, claims, matches, probe, survey};
 use crate::{Error, Progress};
 
 type Case<'a> = (&'a Claim<'a>, Pursuit);
@@ -46,7 +46,7 @@ impl Analysis<'_> {
             self.pursue_other_inputs(&given, &mut cases);
         }
         let is_stopped = self.settings.is_stopped();
-        let survey = Survey::of(&given, &self.watched);
+        let survey = survey(&given, &self.watched);
         let answers =
             Answers::new(program, &mut self.results, cases.into_iter(), &survey, is_stopped);
         Ok(answers.apply(log, self.conclude(&given, out)?))
@@ -54,7 +54,7 @@ impl Analysis<'_> {
 
     fn open<'c, 'a>(&self, cases: &'c mut [Case<'a>]) -> Vec<&'c mut Case<'a>> {
         let is_open = |claim: &Claim<'_>| {
-            claim.has_place() && claim.matches(self.subject.program(), &self.results).is_empty()
+            claim.has_place() && matches(claim, self.subject.program(), &self.results).is_empty()
         };
         cases.iter_mut().filter(|case| !self.settings.is_stopped() && is_open(case.0)).collect()
     }

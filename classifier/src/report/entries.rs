@@ -10,7 +10,7 @@ use forebode_posix_model::World;
 use super::build::verdict_of;
 use super::{
     Access, Archive, Bounds, Control, Evidence, Exhibit, Failure, Flag, Input, Lock, OrderedBy,
-    Race, StaleAccess, Verdict, Violation, difference, names,
+    Race, StaleAccess, Symbol, Verdict, Violation, difference, names,
 };
 use crate::analysis::Entry;
 use crate::catalog::ends_frame;
@@ -54,6 +54,7 @@ pub(crate) fn access(program: &Program, side: &Side) -> Access {
         invented: is_invented(program, site),
         stack: program.source_stack(&side.stack),
         locks: side.locks.iter().map(lock).collect(),
+        symbols: Symbol::stack_of(program, side),
     }
 }
 
@@ -73,6 +74,7 @@ impl Builder<'_> {
             variable: names::variable(program, &sides.each_ref()),
             instances: entry.instances.max(1),
             accesses: sides.iter().map(|side| access(program, side)).collect(),
+            global: Symbol::global_of(program, &sides[0]),
             ..Race::default()
         }
     }
@@ -126,9 +128,9 @@ impl Builder<'_> {
             }
             other => other.to_string(),
         });
-        let (Race { id, variable, k, instances, accesses, .. }, verdict) =
+        let (Race { id, variable, k, instances, accesses, global, .. }, verdict) =
             (race, Some(Verdict::Unclassified));
-        Race { id, variable, verdict, k, instances, accesses, reason, ..Race::default() }
+        Race { id, variable, verdict, k, instances, accesses, global, reason, ..Race::default() }
     }
 
     fn add_harm(

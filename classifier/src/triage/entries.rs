@@ -2,20 +2,27 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use forebode_detector::logs::{Log, Memory, Tool};
 use forebode_engine::Program;
+use forebode_triage::logs::{Log, Memory, Tool};
+use forebode_triage::{Survey, Target, identifier};
 
-use super::names::identifier;
 use super::neighbours::Neighbours;
 use super::pursuit::Apart;
-use super::reasons::{kind, source_frame, why_apart, why_missing};
-use super::target::Target;
-use super::{Claim, Pursuit, Survey};
+use super::reasons::{why_apart, why_missing};
+use super::{Claim, Pursuit};
 use crate::analysis::Results;
+use crate::catalog::RaceKey;
 use crate::experiment::Ordering;
 use crate::report::{
     Access, Fit, Mention, OrderedBy, Race, Report, Triage, Triaged, Verdict, names, sides_of,
 };
+
+/// The races that fit the claim best.
+pub(crate) fn matches(claim: &Claim<'_>, program: &Program, results: &Results) -> Vec<RaceKey> {
+    let races = results.races.iter().filter(|(key, _)| !key.is_with_frame_end);
+    let races = races.filter_map(|(&key, entry)| Some((key, key.origin, sides_of(entry)?)));
+    claim.best_fits(program, races)
+}
 
 /// What has become of each claim.
 pub(crate) struct Answers<'a> {
@@ -50,7 +57,7 @@ impl<'a> Answers<'a> {
         survey: &Survey,
         is_stopped: bool,
     ) -> Answers<'a> {
-        let cases: Vec<_> = cases.map(|case| (case.0.matches(program, results), case)).collect();
+        let cases: Vec<_> = cases.map(|case| (matches(case.0, program, results), case)).collect();
         let stop = is_stopped.then(|| "the analysis was stopped early".to_owned());
         let obstacle = stop.or(results.problems.first().cloned());
         let mut answers = Vec::new();
@@ -220,23 +227,9 @@ fn not_reproduced(claim: &Claim<'_>, why: String, earlier: &[Race]) -> Race {
         variable,
         verdict: Some(Verdict::Unclassified),
         k: Some(0),
-        accesses: claim.targets.iter().map(logged_access).collect(),
+        accesses: claim.targets.iter().map(Target::as_logged).collect(),
         reason: Some(why),
         triage: Some(triaged),
         ..Race::default()
-    }
-}
-
-fn logged_access(target: &Target) -> Access {
-    let logged = &target.logged;
-    Access {
-        kind: kind(target).to_owned(),
-        atomic: logged.is_atomic,
-        thread: logged.thread.unwrap_or(0),
-        size: logged.size.unwrap_or(0),
-        call: None,
-        invented: false,
-        stack: target.own_stack().iter().map(source_frame).collect(),
-        locks: Vec::new(),
     }
 }

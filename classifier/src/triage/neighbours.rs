@@ -5,9 +5,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use forebode_detector::logs::Tool;
 use forebode_engine::memory::Origin;
 use forebode_engine::{Access, Program};
+use forebode_triage::logs::Tool;
 
 use super::entries::places;
 use crate::analysis::Results;

@@ -1,58 +1,17 @@
-//! Names the synchronisation that orders two accesses, and knows which tools are blind to it.
+//! Names the synchronisation that orders two accesses, above all one that the tool misses.
 
-use forebode_detector::logs::Tool;
 use forebode_engine::memory::Origin;
-use forebode_engine::program::{Op, Site};
+use forebode_engine::program::{ExternalId, Op, Site};
 use forebode_engine::trace::Replayer;
-use forebode_engine::{Access, Actor, Machine, Observer, Program, SyncEvent, SyncKey, ThreadId};
+use forebode_engine::{Access, Actor, Machine, Observer, SyncEvent, SyncKey, ThreadId};
 use forebode_posix_model::Posix;
 use forebode_smcm::HappensBefore;
+use forebode_triage::logs::Tool;
+use forebode_triage::sight::{Eye, Notice, Sight};
 
 use crate::catalog::Lead;
 use crate::lab::Lab;
 use crate::report::OrderedBy;
-
-/// The starts of the names of functions that order, and that neither ThreadSanitizer nor Helgrind
-/// intercepts in all versions.
-const NOT_INTERCEPTED: [&str; 10] = [
-    "mtx_",
-    "cnd_",
-    "call_once",
-    "fcntl",
-    "flock",
-    "lockf",
-    "syscall",
-    "__forebode_",
-    "__VERIFIER_",
-    "__atomic_",
-];
-const NOT_BY_HELGRIND: [&str; 5] =
-    ["pthread_once", "__cxa_guard", "std::call_once", "__tsan_", "Annotate"];
-
-/// Whether the tool counts this event.
-pub(super) fn is_seen_by(tool: Tool, program: &Program, site: Site, event: SyncEvent) -> bool {
-    let is_among = |starts: &[&str]| {
-        let name = program.library_call(site).unwrap_or_default();
-        starts.iter().any(|start| name.starts_with(start))
-    };
-    match event {
-        _ if tool == Tool::Ifrit => true,
-        SyncEvent::Spawn(_) | SyncEvent::Join(_) | SyncEvent::Reset(_) => true,
-        SyncEvent::Acquire(_) | SyncEvent::Release(_) => {
-            !(is_among(&NOT_INTERCEPTED) || tool == Tool::Helgrind && is_among(&NOT_BY_HELGRIND))
-        }
-        SyncEvent::AtomicLoad(..) | SyncEvent::AtomicStore(..) | SyncEvent::AtomicUpdate(..) => {
-            // Rust's library is seldom rebuilt with the sanitizer.
-            let is_of_rust = program.library_call(site).is_some()
-                && program.source_frame(site).file.is_some_and(|file| file.ends_with(".rs"));
-            tool == Tool::ThreadSanitizer
-                && !(is_of_rust
-                    || program.function_at(site).is_unsanitized
-                    || is_among(&NOT_INTERCEPTED))
-        }
-        SyncEvent::Fence(_) => false,
-    }
-}
 
 /// Whether the access is ordered before what `thread` does next.
 pub(super) fn is_before(order: &HappensBefore, access: Access, thread: ThreadId) -> bool {
@@ -67,23 +26,25 @@ pub(super) struct Cause {
     /// A noun phrase.
     pub description: String,
     pub ordered_by: OrderedBy,
+    /// What the tool makes of it.
+    pub sight: Sight,
 }
 
 /// Replays the lead, and follows the news of its earlier access from thread to thread.
 pub(super) fn explain(lab: &mut Lab<'_>, lead: &Lead, tool: Tool) -> Option<Cause> {
-    let (earlier, later) = (lead.instance.earlier, lead.instance.later.actor);
-    let mut run = lab.scenario.start.observed_by(News::new(earlier, later));
+    let (earlier, later) = (lead.instance.earlier, lead.instance.later);
+    let eye = Eye::new(lab.scenario.program(), tool);
+    let mut run = lab.scenario.start.observed_by(News::new(earlier, later.actor, eye));
     lab.notes.work += Replayer::new(&lead.decisions, &mut run).finish(&mut run).unwrap_or(0);
-    let (program, links) = (lab.scenario.program(), &run.observer.links);
+    let links = &run.observer.links;
 
     // The chain that ends in the later thread, from its end.
-    let last = links.iter().find(|link| link.informed == later.thread);
+    let last = links.iter().find(|link| link.informed == later.actor.thread);
     let before = |link: &&Link| links.iter().find(|other| other.informed == link.giver.thread);
-    let mut chain = std::iter::successors(last, before).take(links.len());
-    let hidden = chain.find(|link| {
-        link.fence.is_some() || !is_seen_by(tool, program, link.taker.site, link.event)
-    });
-    Some(hidden.or(last)?.describe(&run))
+    let chain = || std::iter::successors(last, before).take(links.len());
+    let hidden = chain().find(|link| link.notice.sight.is_missed_by(&later));
+    let unmeasured = || chain().find(|link| link.notice.sight == Sight::Unmeasured);
+    Some(hidden.or_else(unmeasured).or(last)?.describe(&run))
 }
 
 /// The step by which a thread came to be ordered after the earlier access.
@@ -93,18 +54,29 @@ struct Link {
     taker: Actor,
     event: SyncEvent,
     fence: Option<Site>,
+    notice: Notice,
 }
 
-struct News {
+/// The first release to an address by a thread that has the news.
+#[derive(Clone, Copy)]
+struct Release {
+    address: u64,
+    giver: Actor,
+    /// The fence that made a relaxed store into a release.
+    fence: Option<Site>,
+    notice: Notice,
+}
+
+struct News<'a> {
+    eye: Eye<'a>,
     earlier: Access,
     later: Actor,
     order: HappensBefore,
-    /// The first release to each address by a thread that has the news, and whether a fence did it.
-    releases: Vec<(u64, Actor, Option<Site>)>,
+    releases: Vec<Release>,
     /// Each thread's last load of such an address, for a fence to complete.
     loads: Vec<(Actor, SyncEvent)>,
     /// Those that have the news, each with its last release fence since.
-    informed: Vec<(ThreadId, Option<Site>)>,
+    informed: Vec<(ThreadId, Option<(Site, Notice)>)>,
     links: Vec<Link>,
 }
 
@@ -119,10 +91,11 @@ fn address_of(event: SyncEvent) -> Option<u64> {
     }
 }
 
-impl News {
-    fn new(earlier: Access, later: Actor) -> News {
+impl<'a> News<'a> {
+    fn new(earlier: Access, later: Actor, eye: Eye<'a>) -> News<'a> {
         let (order, releases, loads, links) = Default::default();
         News {
+            eye,
             earlier,
             later,
             order,
@@ -133,11 +106,11 @@ impl News {
         }
     }
 
-    fn release_to(&self, event: SyncEvent) -> Option<&(u64, Actor, Option<Site>)> {
-        self.releases.iter().find(|release| Some(release.0) == address_of(event))
+    fn release_to(&self, event: SyncEvent) -> Option<&Release> {
+        self.releases.iter().find(|release| Some(release.address) == address_of(event))
     }
 
-    fn pass_on(&mut self, index: usize, actor: Actor, event: SyncEvent) {
+    fn pass_on(&mut self, index: usize, actor: Actor, event: SyncEvent, notice: Notice) {
         let fence = match event {
             SyncEvent::Spawn(informed) => {
                 self.informed.push((informed, None));
@@ -147,10 +120,11 @@ impl News {
                     taker: actor,
                     event,
                     fence: None,
+                    notice,
                 });
             }
             SyncEvent::Fence(order) if order.releases() => {
-                return self.informed[index].1 = Some(actor.site);
+                return self.informed[index].1 = Some((actor.site, notice));
             }
             SyncEvent::Release(_) => None,
             SyncEvent::AtomicStore(_, order) | SyncEvent::AtomicUpdate(_, order) => {
@@ -163,28 +137,42 @@ impl News {
             _ => return,
         };
         if self.release_to(event).is_none() {
-            self.releases.extend(address_of(event).map(|address| (address, actor, fence)));
+            let notice = fence.map_or(notice, |fence| fence.1.max(notice));
+            let fence = fence.map(|fence| fence.0);
+            let release = |address| Release { address, giver: actor, fence, notice };
+            self.releases.extend(address_of(event).map(release));
         }
     }
 
-    fn receive(&mut self, actor: Actor, event: SyncEvent) {
+    fn receive(&mut self, actor: Actor, event: SyncEvent, mut notice: Notice) {
         let is_fence = matches!(event, SyncEvent::Fence(_));
         let load = self.loads.iter().rfind(|load| is_fence && load.0.thread == actor.thread);
         let (taker, event) = load.copied().unwrap_or((actor, event));
         let (giver, fence) = match (event, self.release_to(event)) {
-            (_, Some(&(_, giver, fence))) => (giver, fence),
+            (_, Some(release)) => {
+                // A hand-off is measured as a whole, mostly under the name of the call that takes.
+                if release.notice.sight == Sight::Missed && notice.sight != Sight::Missed {
+                    notice = release.notice;
+                }
+                (release.giver, release.fence)
+            }
             (SyncEvent::Join(thread), _) => (Actor { thread, ..actor }, None),
             _ => (self.earlier.actor, None),
         };
         let fence = is_fence.then_some(actor.site).or(fence);
         self.informed.push((actor.thread, None));
-        self.links.push(Link { informed: actor.thread, giver, taker, event, fence });
+        self.links.push(Link { informed: actor.thread, giver, taker, event, fence, notice });
     }
 }
 
-impl Observer for News {
+impl Observer for News<'_> {
+    fn enter_library(&mut self, thread: ThreadId, function: ExternalId) {
+        self.eye.enter_library(thread, function);
+    }
+
     fn synchronise(&mut self, actor: Actor, event: SyncEvent) {
         self.order.apply(actor, event);
+        let notice = self.eye.notice(actor, event);
         let Actor { thread, step, .. } = self.earlier.actor;
         let is_over = self.informed.iter().any(|informed| informed.0 == self.later.thread);
         // An atomic access is itself carried by a fence before it.
@@ -193,9 +181,9 @@ impl Observer for News {
             return;
         }
         if let Some(index) = self.informed.iter().position(|informed| informed.0 == actor.thread) {
-            self.pass_on(index, actor, event);
+            self.pass_on(index, actor, event, notice);
         } else if is_before(&self.order, self.earlier, actor.thread) {
-            self.receive(actor, event);
+            self.receive(actor, event, notice);
         } else if matches!(event, SyncEvent::AtomicLoad(..)) && self.release_to(event).is_some() {
             self.loads.retain(|load| load.0.thread != actor.thread);
             self.loads.push((actor, event));
@@ -204,7 +192,7 @@ impl Observer for News {
 }
 
 impl Link {
-    fn describe(&self, run: &Machine<Posix, News>) -> Cause {
+    fn describe(&self, run: &Machine<Posix, News<'_>>) -> Cause {
         let (program, site) = (run.program(), self.taker.site);
         let call = program.library_call(site).unwrap_or_else(|| "a call".to_owned());
         let variable = address_of(self.event).and_then(|address| name(run, site, address));
@@ -218,15 +206,18 @@ impl Link {
             (SyncEvent::AtomicLoad(..), _) => {
                 format!("the atomic release{on} at {set_at}, which is acquired at {awaited_at}")
             }
-            _ => format!("`{call}`{on} at {awaited_at}"),
+            _ => match self.notice.function.filter(|&function| function != call) {
+                Some(function) => format!("`{call}`{on} at {awaited_at}, by way of `{function}`"),
+                None => format!("`{call}`{on} at {awaited_at}"),
+            },
         };
         let set_at = address_of(self.event).map(|_| set_at);
         let ordered_by = OrderedBy { variable: variable.unwrap_or(call), set_at, awaited_at };
-        Cause { description, ordered_by }
+        Cause { description, ordered_by, sight: self.notice.sight }
     }
 }
 
-fn name(run: &Machine<Posix, News>, site: Site, address: u64) -> Option<String> {
+fn name(run: &Machine<Posix, News<'_>>, site: Site, address: u64) -> Option<String> {
     let Op::Atomic(atomic) = run.program().op(site) else {
         return Some(run.name_sync_object(site, address)).filter(|name| !name.starts_with("0x"));
     };

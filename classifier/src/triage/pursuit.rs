@@ -78,7 +78,7 @@ impl Pursuit {
         (seed, max_work): (u64, u64),
     ) -> Notes {
         let (mut lab, mut stops) = (Lab::new(scenario, watched, seed), watched.clone());
-        let mut arrivals = 0;
+        let (mut arrivals, mut open_memory) = (0, BTreeSet::new());
         for turn in 0..MAX_RUNS {
             let is_spent = turn >= MIN_RUNS && lab.has_passed(max_work);
             if is_spent || self.has_raced || scenario.settings.is_stopped() {
@@ -95,6 +95,7 @@ impl Pursuit {
                 _ => lab.rng.random_range(0..=arrivals) >> lab.rng.random_range(0..4),
             };
             let mut run = scenario.start.observed_by(Tracker::new(scenario.program(), claim));
+            run.observer.open_memory.clone_from(&open_memory);
             let mut driver = Lab::new(scenario, &stops, 0).driver();
             let plan = Plan { side: turn as usize % 2, passes };
             steer(&mut run, &mut driver, &mut *scheduler, (claim, plan), scenario.budget);
@@ -103,6 +104,9 @@ impl Pursuit {
 
             let seen = std::mem::take(&mut run.observer.seen);
             arrivals = arrivals.max(seen.arrivals);
+            if let Some(open) = claim.open_side() {
+                open_memory.extend(seen.reached[1 - open].iter().map(|&(_, origin)| origin));
+            }
             seen.reached.iter().flatten().for_each(|&(site, origin)| stops.insert(site, origin));
             self.take_in(&mut lab, claim, (&run, seen), &stops);
         }

@@ -5,15 +5,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use forebode_detector::logs::Tool;
 use forebode_detector::{Instance, SitePair};
 use forebode_engine::memory::{Memory, Object, Origin};
-use forebode_engine::program::Site;
-use forebode_engine::{Access, AccessKind, Actor, Observer, Program, Release, SyncEvent};
+use forebode_engine::program::{ExternalId, Site};
+use forebode_engine::{Access, AccessKind, Actor, Observer, Program, Release, SyncEvent, ThreadId};
 use forebode_smcm::HappensBefore;
+use forebode_triage::logs::Tool;
+use forebode_triage::sight::ApparentOrder;
 
 use super::Claim;
-use super::order::{is_before, is_seen_by};
+use super::order::is_before;
 
 /// Accesses up to this size are found by their address, and longer ones by a scan of their object.
 const SHORT: u64 = 16;
@@ -37,42 +38,44 @@ pub(super) struct Seen {
 }
 
 pub(super) struct Tracker<'a> {
-    program: &'a Program,
     claim: &'a Claim<'a>,
     order: HappensBefore,
-    /// As the tool sees it.
-    apparent_order: HappensBefore,
+    apparent_order: ApparentOrder<'a>,
+    /// The memory on which any access counts as the claim's open side, if it has one.
+    pub open_memory: BTreeSet<Origin>,
     short: BTreeMap<u64, Vec<Access>>,
     /// By the base of their object.
     long: BTreeMap<u64, Vec<Access>>,
     pub seen: Seen,
 }
 
-impl Claim<'_> {
-    pub(super) fn is_side(&self, side: usize, access: &Access) -> bool {
-        let target = &self.targets[side];
-        target.sites.contains(&access.actor.site) && target.allows(access.kind)
-    }
-}
-
 impl<'a> Tracker<'a> {
     pub fn new(program: &'a Program, claim: &'a Claim<'a>) -> Tracker<'a> {
-        let (order, apparent_order, short, long, seen) = Default::default();
-        Tracker { program, claim, order, apparent_order, short, long, seen }
+        let (order, open_memory, short, long, seen) = Default::default();
+        let apparent_order = ApparentOrder::new(program, claim.tool());
+        Tracker { claim, order, apparent_order, open_memory, short, long, seen }
     }
 
     fn note(&mut self, later: Access, object: impl FnOnce() -> Option<Object>) {
         let claim = self.claim;
-        let is_side = [0, 1].map(|side| claim.is_side(side, &later));
-        if is_side == [false; 2] {
+        let mut is_side = [0, 1].map(|side| claim.is_side(side, &later));
+        if is_side != [false; 2] {
+            self.seen.executed.insert(later.actor.site);
+        } else if self.open_memory.is_empty() {
             return;
         }
-        self.seen.executed.insert(later.actor.site);
         let Some(Object { base, origin, .. }) = object().filter(|o| claim.is_about(o.origin))
         else {
             return;
         };
-        self.seen.arrivals += 1;
+        self.seen.arrivals += u64::from(is_side != [false; 2]);
+        let open_side = claim.open_side().filter(|_| self.open_memory.contains(&origin));
+        open_side.into_iter().for_each(|side| is_side[side] = true);
+        if is_side == [false; 2] {
+            return;
+        }
+        let was_side =
+            |side, earlier: &Access| open_side == Some(side) || claim.is_side(side, earlier);
         for (reached, _) in self.seen.reached.iter_mut().zip(is_side).filter(|(_, is)| *is) {
             reached.insert((later.actor.site, origin));
         }
@@ -82,7 +85,7 @@ impl<'a> Tracker<'a> {
             earlier.actor.thread != later.actor.thread
                 && earlier.overlaps(&later)
                 && (earlier.kind.writes() || later.kind.writes())
-                && (0..2).any(|side| is_side[side] && claim.is_side(1 - side, earlier))
+                && (0..2).any(|side| is_side[side] && was_side(1 - side, earlier))
         };
         for earlier in known.filter(is_partner).copied().collect::<Vec<_>>() {
             self.sort(Instance { earlier, later, origin });
@@ -94,11 +97,10 @@ impl<'a> Tracker<'a> {
         let Instance { earlier, later, .. } = instance;
         let is_apart = |order| is_before(order, earlier, later.actor.thread);
         let are_atomic = !earlier.conflicts_with(&later);
-        let knows_atomics = matches!(self.claim.tool(), Tool::ThreadSanitizer | Tool::Ifrit);
         if !are_atomic && !is_apart(&self.order) {
             self.seen.races.entry(instance.pair()).or_insert(instance);
-        } else if are_atomic && knows_atomics
-            || self.claim.tool() != Tool::Unnamed && is_apart(&self.apparent_order)
+        } else if are_atomic && self.claim.tool().knows_atomics()
+            || self.claim.tool() != Tool::Unnamed && is_apart(self.apparent_order.before(&later))
         {
             self.seen.ordered.get_or_insert(instance);
         } else {
@@ -144,8 +146,10 @@ impl Observer for Tracker<'_> {
 
     fn synchronise(&mut self, actor: Actor, event: SyncEvent) {
         self.order.apply(actor, event);
-        if is_seen_by(self.claim.tool(), self.program, actor.site, event) {
-            self.apparent_order.apply(actor, event);
-        }
+        self.apparent_order.apply(actor, event);
+    }
+
+    fn enter_library(&mut self, thread: ThreadId, function: ExternalId) {
+        self.apparent_order.eye.enter_library(thread, function);
     }
 }

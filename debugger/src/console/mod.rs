@@ -50,7 +50,7 @@ impl<'a> Console<'a> {
         self.text.clear();
         self.stop = None;
         self.session.forget_interrupt();
-        let line = line.trim_start_matches('\u{feff}').trim();
+        let line = line.trim();
         if !line.is_empty() && !line.starts_with('#') {
             table::dispatch(self, table::COMMANDS, line)?;
         }
@@ -85,15 +85,27 @@ impl<'a> Console<'a> {
     }
 
     fn read_pipe(&mut self) -> Result<()> {
-        for bytes in std::io::stdin().lock().split(b'\n') {
-            for line in String::from_utf8_lossy(&bytes?).split('\r') {
+        // Whoever writes the commands may wait for each answer, so they are decoded as they come.
+        let (mut input, mut decoder) = (std::io::stdin().lock(), encoding_rs::UTF_8.new_decoder());
+        let mut text = String::new();
+        loop {
+            let bytes = input.fill_buf()?;
+            let (size, is_last) = (bytes.len(), bytes.is_empty());
+            text.reserve(decoder.max_utf8_buffer_length(size).expect("a buffer is small"));
+            _ = decoder.decode_to_string(bytes, &mut text, is_last);
+            input.consume(size);
+            let whole =
+                if is_last { text.len() } else { text.rfind(['\n', '\r']).map_or(0, |at| at + 1) };
+            for line in text.drain(..whole).as_str().split_terminator(['\n', '\r']) {
                 self.answer(line)?;
                 if self.has_quit {
                     return Ok(());
                 }
             }
+            if is_last {
+                return Ok(());
+            }
         }
-        Ok(())
     }
 
     fn read_terminal(&mut self) -> Result<()> {

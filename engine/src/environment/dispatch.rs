@@ -58,6 +58,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         }
         turn.work += if is_resumed { 1 } else { instruction.work.into() };
         turn.library_work += CALL_WORK;
+        self.observer.enter_library(id, external);
         let mut call = Call {
             program,
             actor: Actor { thread: id, step: thread.steps, site: thread.site() },

@@ -112,17 +112,32 @@ pub struct Function {
     pub volatile_loads: Vec<Site>,
     /// It has a fence, or assembly across which a compiler moves no access.
     pub has_barrier: bool,
-    /// It has assembly, or tells sanitizers to leave it alone.
-    pub is_unsanitized: bool,
+    /// The code that sanitizers leave alone: its assembly, or all of it if it tells them to.
+    pub unsanitized: Vec<Range<u32>>,
+    /// It stands in for code of the C or C++ runtime's shared libraries.
+    pub is_of_runtime: bool,
+    /// The executable or shared library that it came from, if an input was one.
+    pub module: Option<String>,
     pub result_type: Option<TypeId>,
     pub variables: Vec<Variable>,
     #[serde(skip)]
     pub liveness: OnceLock<liveness::Liveness>,
 }
 
+impl Function {
+    /// Whether sanitizers leave this instruction of its own alone.
+    pub fn is_unsanitized_at(&self, site: Site) -> bool {
+        self.unsanitized.iter().any(|code| code.contains(&site.0))
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Global {
     pub name: String,
+    /// As the linker knows it.
+    pub symbol: String,
+    /// As [`Function::module`].
+    pub module: Option<String>,
     pub ty: Option<TypeId>,
     /// An address, or for a thread-local an offset into each thread's block.
     pub address: u64,

@@ -9,6 +9,7 @@ mod prediction;
 mod robust;
 mod run;
 mod stale;
+mod symbols;
 mod triage;
 
 use std::collections::BTreeMap;
@@ -31,6 +32,7 @@ pub use prediction::Prediction;
 pub use robust::{Fix, Robust, Weakness};
 pub use run::{Refused, RefusedKind, Run, RunEnding};
 pub use stale::{StaleAccess, Write};
+pub use symbols::Symbol;
 pub use triage::{Fit, Mention, Triage, Triaged};
 
 #[doc(hidden)]
@@ -156,6 +158,9 @@ pub struct Race {
     pub instances: u64,
     /// In the primary run, the first goes first.
     pub accesses: Vec<Access>,
+    /// The memory, if it is a global.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub global: Option<Symbol>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub violation: Option<Violation>,
     /// What else the race can cause.
@@ -195,7 +200,7 @@ pub struct Race {
     pub verdicts: BTreeMap<String, Verdict>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Access {
     /// `read` or `write`.
     pub kind: String,
@@ -210,6 +215,9 @@ pub struct Access {
     pub invented: bool,
     pub stack: Vec<SourceFrame>,
     pub locks: Vec<Lock>,
+    /// The stack as a native build has it, for suppressions.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub symbols: Vec<Symbol>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -342,4 +350,10 @@ pub fn escape(bytes: &[u8]) -> String {
         text.extend(chunk.invalid().escape_ascii().map(char::from));
     }
     text
+}
+
+/// Whether this entry of [`Report::problems`] says only that the analysis was told to stop, once
+/// it had begun.
+pub fn is_early_stop(problem: &str) -> bool {
+    problem.starts_with("it was stopped early, by its budget")
 }

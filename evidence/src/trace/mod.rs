@@ -115,9 +115,12 @@ impl Trace {
         }
         let refuse = |cause: String| Error::BadTrace { path: path.to_owned(), cause };
         let bytes = std::fs::read(path).map_err(failed("read", path))?;
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        let (json, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if is_malformed {
+            return Err(refuse("it is not UTF-8".to_owned()));
+        }
         let Header { format, version } =
-            serde_json::from_slice(json).map_err(|e| refuse(e.to_string()))?;
+            serde_json::from_str(&json).map_err(|e| refuse(e.to_string()))?;
         if format != FORMAT {
             return Err(refuse(format!("its format is `{format}`, not `{FORMAT}`")));
         }
@@ -126,7 +129,7 @@ impl Trace {
                 "it has version {version}, and this forebode reads up to {VERSION}"
             )));
         }
-        let layout: Layout = serde_json::from_slice(json).map_err(|e| refuse(e.to_string()))?;
+        let layout: Layout = serde_json::from_str(&json).map_err(|e| refuse(e.to_string()))?;
         let mut inputs = Inputs::new();
         for hash in layout.world.hashes() {
             if !inputs.contains_key(hash) {

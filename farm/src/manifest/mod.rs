@@ -57,7 +57,8 @@ impl Manifest {
     /// `check` describes that command: its flags are the settings, and it judges their values.
     pub fn read(path: &Path, check: clap::Command) -> anyhow::Result<Manifest> {
         let cannot_read = || format!("cannot read `{}`", path.display());
-        let text = std::fs::read_to_string(path).with_context(cannot_read)?;
+        let bytes = std::fs::read(path).with_context(cannot_read)?;
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
         let targets = parse(&text, Flags::new(check)).map_err(|mistakes| {
             let lines = mistakes.iter().map(|(offset, message)| {
                 let line = 1 + text.bytes().take(*offset).filter(|&byte| byte == b'\n').count();
@@ -74,6 +75,9 @@ impl Manifest {
 
 /// Finds all mistakes, and not only the first.
 fn parse(text: &str, mut flags: Flags) -> Result<Vec<Target>, Vec<Mistake>> {
+    if let Some(offset) = text.find(['\0', char::REPLACEMENT_CHARACTER]) {
+        return Err(vec![(offset, "this line is not UTF-8; save the file as UTF-8".to_owned())]);
+    }
     let written: Written = toml::from_str(text).map_err(|error| {
         vec![(error.span().map_or(0, |span| span.start), error.message().to_owned())]
     })?;

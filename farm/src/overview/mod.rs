@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use forebode_evidence::Report;
-use forebode_evidence::report::{Run, Verdict};
+use forebode_evidence::report::{Run, Verdict, is_early_stop};
 use forebode_report::{Change, Finding, Severity, Suppressions};
 use serde_json::Value;
 
@@ -39,6 +39,8 @@ pub struct Overview {
     gaps: Vec<(String, String)>,
     /// The other targets whose natural run does not exit with 0, or has one thread.
     suspect_runs: Vec<(String, Run)>,
+    /// Whether a gap has another cause than a budget.
+    has_failed: bool,
     warnings: Vec<String>,
 }
 
@@ -123,10 +125,11 @@ impl Overview {
             reports,
             gaps,
             suspect_runs,
+            has_failed: false,
             warnings,
         };
         overview.load_reports(overview.items.iter().map(|item| item.report).collect())?;
-        overview.gaps = overview.find_gaps()?;
+        overview.find_gaps()?;
         overview.suspect_runs = overview.find_suspect_runs()?;
         Ok(overview)
     }
@@ -145,21 +148,24 @@ impl Overview {
         Ok(report)
     }
 
-    fn find_gaps(&self) -> anyhow::Result<Vec<(String, String)>> {
-        let mut gaps = Vec::new();
+    fn find_gaps(&mut self) -> anyhow::Result<()> {
         for target in &self.night.targets {
             let cause = match &target.report {
-                Err(error) => format!("failed: {error}"),
+                Err(error) => {
+                    self.has_failed = true;
+                    format!("failed: {error}")
+                }
                 Ok(id) if target.has_problems => {
                     let problems: Vec<String> =
                         serde_json::from_value(self.report(*id)?["problems"].take())?;
+                    self.has_failed |= !problems.iter().all(|problem| is_early_stop(problem));
                     format!("is incomplete: {}", problems.join("; "))
                 }
                 Ok(_) => continue,
             };
-            gaps.push((target.name.clone(), cause));
+            self.gaps.push((target.name.clone(), cause));
         }
-        Ok(gaps)
+        Ok(())
     }
 
     fn find_suspect_runs(&self) -> anyhow::Result<Vec<(String, Run)>> {
@@ -184,7 +190,7 @@ impl Overview {
     pub fn suppress(&mut self, suppressions: &Suppressions) -> anyhow::Result<()> {
         let sightings = self.items.iter().flat_map(|item| &item.sightings);
         self.load_reports(sightings.map(|sighting| sighting.report).collect())?;
-        let mut screen = suppressions.screen();
+        let mut screen = suppressions.screen(&self.night.root);
         for item in &mut self.items {
             let (mut line, mut shown) = (None, item.sightings.clone());
             shown.retain(|sighting| {

@@ -216,7 +216,7 @@ impl Overview {
             summary: self.summary(),
             warnings,
             runs: self.run_notes().collect(),
-            is_complete: self.gaps.is_empty(),
+            has_failed: self.has_failed,
             root: self.night.root.clone(),
             cards: cards.into_values().collect(),
         }

@@ -59,6 +59,17 @@ pub fn symbol_named<'c>(module: &Module<'c>, name: &str) -> Option<GlobalValue<'
     })
 }
 
+/// Notes on each function and variable that it is part of the executable or library at `path`.
+pub(crate) fn mark_image(module: &Module<'_>, path: &str) {
+    let context = module.get_context();
+    let node = context.metadata_node(&[context.metadata_string(path).into()]);
+    let kind = context.get_kind_id(super::metadata::IMAGE_KIND);
+    let functions = module.get_functions().map(|function| function.as_global_value());
+    for symbol in functions.chain(module.get_globals()).filter(|symbol| !symbol.is_declaration()) {
+        symbol.set_metadata(node, kind);
+    }
+}
+
 pub fn make_internal(definition: GlobalValue<'_>) {
     let raw = definition.as_value_ref();
     unsafe {

@@ -10,6 +10,8 @@ use inkwell::llvm_sys::prelude::*;
 use super::versions::TYPE_OPERANDS;
 use super::{Module, Value, text};
 
+/// Names the executable or shared library that a definition came from.
+pub(super) const IMAGE_KIND: &str = "forebode.image";
 /// In the type of a function, its signature stands here.
 const BASE_TYPE: usize = TYPE_OPERANDS;
 pub(super) const ELEMENTS: usize = TYPE_OPERANDS + 1;
@@ -37,14 +39,26 @@ impl Module {
 
     pub(crate) fn variable_of(self, global: Value) -> Option<Metadata> {
         const DEBUG_KIND: u32 = 0;
+        let expression = self.attachment(global, DEBUG_KIND)?;
+        self.metadata(unsafe { LLVMDIGlobalVariableExpressionGetVariable(expression.raw) })
+    }
+
+    /// The path that [`super::edit::mark_image`] gave to a function or variable.
+    pub(crate) fn image_of(self, symbol: Value) -> Option<String> {
+        let (name, length) = (IMAGE_KIND.as_ptr().cast(), IMAGE_KIND.len() as u32);
+        let kind = unsafe { LLVMGetMDKindIDInContext(self.context, name, length) };
+        Some(self.attachment(symbol, kind)?.string_at(0))
+    }
+
+    fn attachment(self, symbol: Value, kind: u32) -> Option<Metadata> {
         let mut count = 0;
         unsafe {
-            let entries = LLVMGlobalCopyAllMetadata(global.0, &mut count);
-            let entry = (0..count as u32)
-                .find(|&i| LLVMValueMetadataEntriesGetKind(entries, i) == DEBUG_KIND);
-            let expression = entry.map(|index| LLVMValueMetadataEntriesGetMetadata(entries, index));
+            let entries = LLVMGlobalCopyAllMetadata(symbol.0, &mut count);
+            let entry =
+                (0..count as u32).find(|&i| LLVMValueMetadataEntriesGetKind(entries, i) == kind);
+            let node = entry.map(|index| LLVMValueMetadataEntriesGetMetadata(entries, index));
             LLVMDisposeValueMetadataEntries(entries);
-            self.metadata(LLVMDIGlobalVariableExpressionGetVariable(expression?))
+            self.metadata(node?)
         }
     }
 }

@@ -20,9 +20,11 @@ impl FunctionLowering<'_> {
             }
             Some(function) => Callee::Function(self.shared.function_id(function)),
             None if target.kind() == ValueKind::LLVMInlineAsmValueKind => {
-                self.out.has_assembly = true;
                 self.out.has_barrier |= target.assembly().1.contains("~{memory}");
-                return self.assembly(instruction, target);
+                let start = self.out.code.len();
+                let lowered = self.assembly(instruction, target);
+                self.out.assembly.push(start..self.out.code.len());
+                return lowered;
             }
             None if target.kind() == ValueKind::LLVMGlobalIFuncValueKind => {
                 Callee::Pointer(self.resolve_indirect(target)?)

@@ -28,7 +28,8 @@ pub(super) struct Emitter {
     /// By their places in `code`.
     pub volatile_loads: Vec<usize>,
     pub has_barrier: bool,
-    pub has_assembly: bool,
+    /// The instructions that stand for each piece of inline assembly.
+    pub assembly: Vec<std::ops::Range<usize>>,
 }
 
 /// A point to which an [`Emitter`] can go back.

@@ -284,9 +284,17 @@ impl FunctionLowering<'_> {
         }
         let local_bytes =
             self.usage.promoted.iter().map(|l| self.module.stride(l.allocated_type()));
+        let code = start as u32..self.shared.program.code.len() as u32;
+        let placed =
+            |own: &std::ops::Range<usize>| (start + own.start) as u32..(start + own.end) as u32;
+        let unsanitized = match function.has_keyword_attribute("disable_sanitizer_instrumentation")
+        {
+            true => vec![code.clone()],
+            false => self.out.assembly.iter().map(placed).collect(),
+        };
         Function {
             name: function.name(),
-            code: start as u32..self.shared.program.code.len() as u32,
+            code,
             parameters: function.parameters().map(|parameter| shape::words(parameter.ty())).sum(),
             slots: self.out.first_preset + self.out.preset.len() as u32,
             preset: self.out.preset,
@@ -303,8 +311,9 @@ impl FunctionLowering<'_> {
                 .map(|at| Site((start + at) as u32))
                 .collect(),
             has_barrier: self.out.has_barrier,
-            is_unsanitized: self.out.has_assembly
-                || function.has_keyword_attribute("disable_sanitizer_instrumentation"),
+            unsanitized,
+            is_of_runtime: function.has_function_attribute(crate::library::LIBRARY_ATTRIBUTE),
+            module: self.module.image_of(function),
             variables,
             ..Function::default()
         }

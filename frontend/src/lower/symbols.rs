@@ -118,6 +118,7 @@ impl Lowering {
             parameters: parameter_words,
             slots: result.0 + result_words,
             is_library: true,
+            is_of_runtime: true,
             ..Function::default()
         }
     }
@@ -167,7 +168,17 @@ impl Lowering {
             variable.map(|variable| variable.variable_name()).filter(|name| !name.is_empty());
         let ty = variable.and_then(|variable| self.debug.type_id(variable.variable_type()?));
         let name = name.unwrap_or_else(|| demangle(&global.name()));
-        self.program.globals.push(Global { name, ty, address, size, image: Vec::new(), storage });
+        let (symbol, module) = (global.name(), self.module.image_of(global));
+        self.program.globals.push(Global {
+            name,
+            symbol,
+            module,
+            ty,
+            address,
+            size,
+            image: Vec::new(),
+            storage,
+        });
         self.symbols.globals.push(global);
         self.symbols.addresses.insert(global, address);
         Ok(address)

@@ -48,7 +48,17 @@ impl Script {
         self.free_address += layout::footprint(size);
         let (name, image) = (bytes.escape_ascii().to_string(), bytes.to_vec());
         let storage = Storage::Mutable;
-        self.program.globals.push(Global { name, ty: None, address, size, image, storage });
+        let (symbol, module) = (name.clone(), None);
+        self.program.globals.push(Global {
+            name,
+            symbol,
+            module,
+            ty: None,
+            address,
+            size,
+            image,
+            storage,
+        });
         self.word(address)
     }
 

@@ -3,6 +3,7 @@
 mod outside;
 mod patience;
 mod player;
+mod saved;
 mod script;
 
 use std::sync::Arc;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::network::address::MAX_PATH;
 
-const KEYWORDS: [&str; 5] = ["send", "expect", "wait", "pause", "close"];
+pub(super) const KEYWORDS: [&str; 5] = ["send", "expect", "wait", "pause", "close"];
 
 /// A client from outside, which connects to the program and plays a script.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -112,18 +112,13 @@ impl fmt::Display for Client {
 
 impl Script {
     fn parse(&mut self) -> Result<(), ClientError> {
-        let text = self.text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.text);
-        let line_end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
-        let lines = (1..).zip(text.split(|&byte| byte == line_end).map(split_word));
-        if !lines
-            .clone()
-            .any(|(_, (word, _))| KEYWORDS.iter().any(|known| known.as_bytes() == word))
-        {
+        let text = self.text.clone();
+        if !has_directive(&text) {
             self.sent = self.text.clone();
             self.steps.push(Step { line: 1, directive: Directive::Send(0..self.sent.len()) });
             return Ok(());
         }
-        for (line, (word, rest)) in lines.filter(|(_, (word, _))| !is_blank(word)) {
+        for (line, (word, rest)) in lines(&text).filter(|(_, (word, _))| !is_blank(word)) {
             let directive = match self.steps.last() {
                 Some(Step { directive: Directive::Close, .. }) => {
                     Err("nothing can follow `close`".to_owned())
@@ -135,6 +130,19 @@ impl Script {
         }
         Ok(())
     }
+}
+
+/// Each line's number, its first word and the rest.
+fn lines(text: &[u8]) -> impl Iterator<Item = (usize, (&[u8], &[u8]))> {
+    // Traces of the first release hold a script's byte order mark.
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    let line_end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
+    (1..).zip(text.split(move |&byte| byte == line_end).map(split_word))
+}
+
+/// Whether it is a script, and not a captured request.
+pub(super) fn has_directive(text: &[u8]) -> bool {
+    lines(text).any(|(_, (word, _))| KEYWORDS.iter().any(|known| known.as_bytes() == word))
 }
 
 /// The first word of a line, and the rest, without the space around them.

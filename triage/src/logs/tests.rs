@@ -5,7 +5,8 @@ use proptest::prelude::*;
 use super::*;
 
 const SANITIZERS: [&str; 3] = ["till.clang.log", "till.gcc.log", "shapes.clang.log"];
-const HELGRINDS: [&str; 3] = ["till.helgrind.log", "till.approx.log", "till.helgrind.xml"];
+const VALGRINDS: [&str; 5] =
+    ["till.helgrind.log", "till.approx.log", "till.helgrind.xml", "till.drd.log", "till.drd.xml"];
 
 fn stored(name: &str) -> String {
     std::fs::read_to_string(format!("{}/../tests/triage/{name}", env!("CARGO_MANIFEST_DIR")))
@@ -54,7 +55,7 @@ fn every_tool_gives_the_same_facts() {
 
 #[test]
 fn a_messy_log_reads_as_the_clean_one() {
-    for name in SANITIZERS.into_iter().chain(HELGRINDS) {
+    for name in SANITIZERS.into_iter().chain(VALGRINDS) {
         let text = stored(name);
         let each = |change: &dyn Fn(&str) -> String| text.lines().map(change).collect::<String>();
         let utf16 = [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes);
@@ -82,7 +83,7 @@ fn a_messy_log_reads_as_the_clean_one() {
 
 #[test]
 fn runs_of_several_tools_share_a_file() {
-    let texts: Vec<String> = SANITIZERS.into_iter().chain(HELGRINDS).map(stored).collect();
+    let texts: Vec<String> = SANITIZERS.into_iter().chain(VALGRINDS).map(stored).collect();
     assert_eq!(warnings(texts.concat()), Vec::from_iter(texts.iter().flat_map(warnings)));
 }
 
@@ -133,6 +134,56 @@ fn helgrind_s_other_complaints_are_counted() {
     );
     let kinds = Vec::from_iter(log.unwrap().others.into_keys());
     assert_eq!(kinds, ["Helgrind: lock order", "Helgrind: unlocked a not-locked lock"]);
+}
+
+#[test]
+fn drd_gives_one_access_and_its_memory() {
+    for name in ["till.drd.log", "till.drd.xml"] {
+        let all = warnings(stored(name));
+        let is_whole =
+            |w: &Warning| w.tool == Tool::Drd && !w.is_cut_off && w.sides[1].stack.is_empty();
+        assert!(all.iter().all(is_whole), "{name}");
+        let read = all.iter().find(|warning| top(&warning.sides[0]).2 == Some(30)).unwrap();
+        assert_eq!((read.sides[0].writes, read.sides[0].size), (Some(false), Some(4)));
+        // The stacks of the other thread's segment belong to neither.
+        let is_in_segment = |frame: &Frame| frame.line == Some(28);
+        assert!(!all.iter().any(|warning| warning.sides[0].stack.iter().any(is_in_segment)));
+        assert!(
+            all.iter().any(|w| matches!(&w.memory, Memory::Heap(at) if at[1].line == Some(39)))
+        );
+    }
+    let log = read("==7== Mutex not locked: mutex 0x10, recursion count 0, owner 0.\n").unwrap();
+    assert_eq!(Vec::from_iter(log.others.into_keys()), ["DRD: Mutex not locked"]);
+}
+
+#[test]
+fn xml_keeps_the_brackets_of_a_name() {
+    let all =
+        warnings(stored("till.helgrind.xml").replace(">evening<", ">f&lt;int&gt;(int&amp;)<"));
+    assert!(all.iter().any(|warning| top(&warning.sides[0]).0 == Some("f<int>(int&)")));
+}
+
+#[test]
+fn miri_s_backtraces_are_read_in_each_layout() {
+    let start = "error: Undefined Behavior: Data race detected between (1) non-atomic write on thread \
+        `unnamed-1` and (2) retag read of type `u8` on thread `main` at alloc7\n  --> src/q.rs:9:5\n\
+        9 |     peek() // look at q.rs:1:1\nhelp: and (1) occurred earlier here\n  --> src/q.rs:4:5\n";
+    for backtrace in [
+        "= note: BACKTRACE (of the first span):\n= note: inside `peek` at src/q.rs:9:5: 9:11\n\
+         note: inside `main`\n  --> src/main.rs:20:5\n",
+        "= note: stack backtrace:\n 0: peek\n     at src/q.rs:9:5: 9:11\n 1: main\n     at src/main.rs:20:5: 20:9\n\
+         note: the current function got called indirectly due to this code\n  --> src/main.rs:2:1\n",
+    ] {
+        let [warning] = &warnings(format!("{start}{backtrace}"))[..] else { panic!("{backtrace}") };
+        let facts = warning.sides.each_ref().map(|side| {
+            (
+                side.writes,
+                side.thread,
+                Vec::from_iter(side.stack.iter().flat_map(|frame| frame.line)),
+            )
+        });
+        assert_eq!(facts, [(None, Some(0), vec![9, 20]), (Some(true), Some(1), vec![4])]);
+    }
 }
 
 #[test]
@@ -188,7 +239,7 @@ proptest! {
 
     #[test]
     fn damage_costs_no_more_than_the_entries_that_it_touches(
-        name in prop::sample::select([SANITIZERS, HELGRINDS].concat()),
+        name in prop::sample::select([&SANITIZERS[..], &VALGRINDS].concat()),
         at in any::<prop::sample::Index>(),
         noise in prop::collection::vec(any::<u8>(), 1..40),
     ) {
@@ -196,7 +247,10 @@ proptest! {
         let mut bytes = text.clone().into_bytes();
         let start = at.index(bytes.len() - noise.len());
         bytes.splice(start..start + noise.len(), noise);
-        let (whole, damaged) = (warnings(text), warnings(bytes));
+        // Helgrind announces a thread once, for all entries.
+        let own = |warning| Warning { spawns: Vec::new(), ..warning };
+        let [whole, damaged] =
+            [warnings(text), warnings(bytes)].map(|all| Vec::from_iter(all.into_iter().map(own)));
         prop_assert!(whole.iter().filter(|warning| !damaged.contains(warning)).count() <= 2);
     }
 }

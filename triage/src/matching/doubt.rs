@@ -1,23 +1,49 @@
 //! Why a race that fits a claim may yet be another than the logged one. Its harm is then still
 //! believed, but not its harmlessness.
 
-use forebode_engine::Program;
+use std::collections::{BTreeMap, BTreeSet};
+
+use forebode_engine::memory::Memory;
 use forebode_engine::program::Site;
+use forebode_engine::{Access, Observer, Program};
+use forebode_evidence::Side;
+use forebode_evidence::report::Fit;
+use rustc_hash::FxHashSet;
 
 use super::Claim;
-use super::reasons::why_elsewhere;
-use super::survey::Survey;
 use super::target::{Target, functions};
-use crate::experiment::Side;
-use crate::report::Fit;
+use super::wording::why_elsewhere;
+
+/// What the recorded runs came to. A logged race that lies elsewhere has not been tried, however
+/// much another looks like it.
+#[derive(Default)]
+pub struct Survey {
+    /// The sites that accessed memory.
+    pub executed: FxHashSet<Site>,
+    /// For each racing site, the identifiers of the functions that were on the stack there.
+    pub callers: BTreeMap<Site, BTreeSet<String>>,
+}
+
+impl Observer for Survey {
+    fn access(&mut self, access: Access, _memory: &Memory) {
+        self.executed.insert(access.actor.site);
+    }
+}
+
+impl Survey {
+    /// What either has come to.
+    pub fn and(mut self, other: Survey) -> Survey {
+        self.executed.extend(other.executed);
+        for (site, functions) in other.callers {
+            self.callers.entry(site).or_default().extend(functions);
+        }
+        self
+    }
+}
 
 impl Claim<'_> {
-    pub(super) fn doubt(
-        &self,
-        program: &Program,
-        sides: &[Side; 2],
-        survey: &Survey,
-    ) -> Option<String> {
+    /// Why the race between `sides` may not be the logged one, as the reason of an entry.
+    pub fn doubt(&self, program: &Program, sides: &[Side; 2], survey: &Survey) -> Option<String> {
         let untried_caller = |target: &Target| {
             let caller = target.caller.clone()?;
             let is_below = |side: &Side| {

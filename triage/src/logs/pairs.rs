@@ -2,12 +2,15 @@
 
 use super::{Frame, Side, Tool, Warning, pattern};
 
-const FORMATS: &str = "triage reads the logs of ThreadSanitizer, Helgrind and IFRit, and pairs of \
-                       locations such as `queue.c:31 queue.c:44`";
+const FORMATS: &str = "triage reads the logs of ThreadSanitizer, Helgrind, DRD, Miri and IFRit, \
+                       and pairs of locations such as `queue.c:31 queue.c:44`";
 
 /// The error completes a sentence about the log.
 pub(super) fn read(text: &str) -> Result<Vec<Warning>, String> {
-    let other_tool = pattern!(r"(Memcheck|drd), a |<tool>(memcheck|drd)<|WARNING: DATA RACE");
+    if text.trim().is_empty() {
+        return Err("is empty; race detectors write to stderr, so was that captured?".to_owned());
+    }
+    let other_tool = pattern!(r"(Memcheck), a |<tool>(memcheck)<|WARNING: DATA RACE");
     if let Some(found) = other_tool.captures(text) {
         let tool = found.get(1).or(found.get(2)).map_or("Go's race detector", |name| name.as_str());
         return Err(format!("is from {tool}; {FORMATS}"));

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use forebode_detector::logs::Frame;
 use forebode_engine::Program;
 use forebode_engine::program::{Callee, FileId, Op, Site};
 use rustc_hash::FxHashMap;
 
 use super::names::{file_name, identifier, is_of_library, shared_parts};
+use crate::logs::Frame;
 
 const LIBRARY_PATHS: [&str; 5] =
     ["/include/c++/", "/rustc/", "/rustlib/", "libsanitizer/", "compiler-rt/"];

@@ -4,7 +4,7 @@ const LIBRARY_NAMESPACES: [&str; 4] = ["std::", "core::", "alloc::", "__gnu_cxx:
 
 /// The last identifier of a function or variable, without parameters, template arguments, hashes
 /// and the suffixes of clones. All operators are `operator`, but for `new` and `delete`.
-pub(super) fn identifier(name: &str) -> String {
+pub fn identifier(name: &str) -> String {
     let plain = without_brackets(&forebode_engine::program::demangle(name));
     if let Some(operator) = operator_in(&plain) {
         return operator.to_owned();

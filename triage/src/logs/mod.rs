@@ -1,22 +1,23 @@
-//! Reads the races that other tools report: ThreadSanitizer, IFRit, Helgrind, and plain pairs of
-//! source locations.
+//! Reads the races that other tools report: ThreadSanitizer, IFRit, Helgrind, DRD, Miri, and plain
+//! pairs of source locations.
 //!
 //! Logs arrive inside other text, so no reader parses a whole file. Each looks for its tool's
 //! phrases anywhere in a line, and passes over what it does not know.
 
-mod helgrind;
-mod helgrind_xml;
+mod miri;
 mod pairs;
 mod sanitizer;
 mod symbols;
 #[cfg(test)]
 mod tests;
 mod text;
+mod valgrind;
+mod valgrind_xml;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-pub use symbols::{Executable, is_executable};
+pub use symbols::{Executable, is_linked};
 
 /// A regular expression that is compiled once.
 macro_rules! pattern {
@@ -28,6 +29,17 @@ macro_rules! pattern {
 }
 use pattern;
 
+/// How the files start that are most often taken for a log, and what to say of each.
+const NO_LOGS: [(&[u8], &str); 6] = [
+    (b"\x1f\x8b", "is compressed with gzip; unpack it first"),
+    (b"PK\x03\x04", "is compressed with zip; unpack it first"),
+    (b"\xfd7zXZ", "is compressed with xz; unpack it first"),
+    (b"\x28\xb5\x2f\xfd", "is compressed with zstd; unpack it first"),
+    (b"BZh9", "is compressed with bzip2; unpack it first"),
+    (&object::elf::ELFMAG, "is an executable, and not a log"),
+];
+
+/// Why a log, or the executable that wrote it, cannot be used.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -45,11 +57,14 @@ pub struct Log {
     pub others: BTreeMap<String, usize>,
 }
 
+/// What wrote an entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tool {
     ThreadSanitizer,
     Ifrit,
     Helgrind,
+    Drd,
+    Miri,
     /// Whatever gave a pair of locations.
     Unnamed,
 }
@@ -74,6 +89,7 @@ pub struct Warning {
     pub is_from_other_build: bool,
 }
 
+/// One of the two accesses of an entry.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Side {
     pub writes: Option<bool>,
@@ -85,6 +101,7 @@ pub struct Side {
     pub stack: Vec<Frame>,
 }
 
+/// What an entry says of the memory that was accessed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Memory {
     #[default]
@@ -96,6 +113,7 @@ pub enum Memory {
     Descriptor,
 }
 
+/// One line of a stack. A tool may leave out any part.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Frame {
     pub function: Option<String>,
@@ -110,19 +128,31 @@ pub struct Frame {
 pub struct Code {
     /// The executable or shared library.
     pub module: String,
-    /// As the module was linked, or for Helgrind as it was loaded.
+    /// As the module was linked, or for Valgrind as it was loaded.
     pub address: u64,
     pub build_id: Option<String>,
 }
 
 impl Tool {
+    /// As its makers spell it.
     pub fn name(self) -> &'static str {
         match self {
             Tool::ThreadSanitizer => "ThreadSanitizer",
             Tool::Ifrit => "IFRit",
             Tool::Helgrind => "Helgrind",
+            Tool::Drd => "DRD",
+            Tool::Miri => "Miri",
             Tool::Unnamed => "an unnamed tool",
         }
+    }
+
+    /// Whether it can tell an atomic access from a plain one.
+    pub fn knows_atomics(self) -> bool {
+        matches!(self, Tool::ThreadSanitizer | Tool::Ifrit | Tool::Miri)
+    }
+
+    fn is_valgrind(self) -> bool {
+        matches!(self, Tool::Helgrind | Tool::Drd)
     }
 }
 
@@ -130,11 +160,15 @@ impl Log {
     /// Adds the entries of the log called `name`, whose format is known by its content.
     pub fn add(&mut self, name: &str, bytes: &[u8]) -> Result<(), Error> {
         let unreadable = |cause| Error::Unreadable { log: name.to_owned(), cause };
-        let text = text::clean(bytes).map_err(unreadable)?;
-        let mut own = Log::default();
+        if let Some((_, cause)) = NO_LOGS.iter().find(|(start, _)| bytes.starts_with(start)) {
+            return Err(unreadable((*cause).to_owned()));
+        }
+        let marked_up = text::clean(&encoding_rs::UTF_8.decode(bytes).0);
+        let (text, mut own) = (text::without_entities(&marked_up), Log::default());
         // One file may hold the runs of several tools.
-        let readers = [sanitizer::read, helgrind::read, helgrind_xml::read];
-        if readers.map(|read| read(&text, &mut own)) == [false; 3] {
+        let readers = [sanitizer::read, valgrind::read, miri::read];
+        let has_text = readers.map(|read| read(&text, &mut own)).contains(&true);
+        if !valgrind_xml::read(&marked_up, &mut own) && !has_text {
             own.warnings = pairs::read(&text).map_err(unreadable)?;
         }
         own.warnings.sort_by_key(|warning| warning.line);
@@ -195,6 +229,7 @@ enum Part {
 }
 
 impl Frame {
+    /// Whether it has an address at most.
     pub fn is_nameless(&self) -> bool {
         self.function.is_none() && self.file.is_none()
     }

@@ -1,4 +1,7 @@
-//! Helgrind's reports as text. The XML form holds the same sentences, and shares [`Reader`].
+//! The reports of Valgrind's Helgrind and DRD, as text.
+//!
+//! DRD gives one access only. Of the other it knows two stacks that it lies between, which are no
+//! help here. The XML form holds the same sentences, and shares [`Reader`].
 
 use std::collections::BTreeMap;
 
@@ -10,35 +13,46 @@ const MAX_SPAWNS: usize = 8;
 /// Each entry gets a copy of their stacks, so only this much of one is kept.
 const MAX_SPAWN_BYTES: usize = 16 << 10;
 
-/// Returns whether Helgrind wrote any of the text.
+/// Returns whether either tool wrote any of the text.
 pub(super) fn read(text: &str, log: &mut Log) -> bool {
     // With `--trace-children`, processes write to one file at once.
     let mut readers: BTreeMap<&str, Reader> = BTreeMap::new();
-    let mut is_helgrind = false;
+    let mut is_valgrind = false;
     for (number, line) in whole_lines(text).filter(|(_, line)| !is_xml(line)) {
         let prefix = pattern!(r"==(?:[0-9:.]+ )?([0-9]+)==").captures(line);
-        let process = prefix.and_then(|prefix| prefix.get(1)).map_or("", |id| id.as_str());
+        let process = prefix.as_ref().and_then(|prefix| prefix.get(1)).map_or("", |id| id.as_str());
         let reader = readers.entry(process).or_default();
-        is_helgrind |= line.contains("Helgrind, a thread error detector");
-        let complaint = pattern!(
-            r"Thread #[0-9]+(?::|'s)? ((?:lock order|unlocked|call to|Exiting|Attempt|Bug in|pthread_|deallocated)[A-Za-z_{,} -]*)"
-        );
+        is_valgrind |= pattern!("(?:Helgrind|drd), a thread error detector").is_match(line);
+        let is_blank = prefix.is_some_and(|prefix| prefix.get_match().end() == line.len());
         if let Some(frame) = frame(line) {
             reader.take_frame(frame);
-        } else if let Some(found) = complaint.captures(line) {
+        } else if let Some(kind) = complaint(line) {
             reader.close(log, false);
-            log.count_other(&format!("Helgrind: {}", found[1].trim_end_matches(" at ")));
-            is_helgrind = true;
-        } else if pattern!(r"-{60}|---Thread-Announcement|ERROR SUMMARY|Use --history")
-            .is_match(line)
+            log.count_other(&kind);
+            is_valgrind = true;
+        } else if is_blank && reader.tool() == Some(Tool::Drd)
+            || pattern!(r"-{60}|---Thread-Announcement|ERROR SUMMARY|Use --history").is_match(line)
         {
             reader.close(log, false);
         } else {
-            is_helgrind |= reader.take_sentence(number, line, log);
+            is_valgrind |= reader.take_sentence(number, line, log);
         }
     }
     readers.into_values().for_each(|mut reader| reader.close(log, true));
-    is_helgrind
+    is_valgrind
+}
+
+/// The kind of entry that the line starts, if that is about something other than a race.
+fn complaint(line: &str) -> Option<String> {
+    let of_helgrind = pattern!(
+        r"Thread #[0-9]+(?::|'s)? ((?:lock order|unlocked|call to|Exiting|Attempt|Bug in|pthread_|deallocated)[A-Za-z_{,} -]*)"
+    );
+    let of_drd = pattern!(
+        r"== ([A-Za-z][A-Za-z_ -]*): (?:mutex|cond|condition variable|semaphore|barrier|rwlock) 0x"
+    );
+    let helgrind = of_helgrind.captures(line).map(|found| (Tool::Helgrind, found));
+    let (tool, found) = helgrind.or_else(|| Some((Tool::Drd, of_drd.captures(line)?)))?;
+    Some(format!("{}: {}", tool.name(), found[1].trim_end_matches(" at ")))
 }
 
 fn is_xml(line: &str) -> bool {
@@ -59,26 +73,45 @@ impl Reader {
         let access = pattern!(
             r"(Possible data race during|This conflicts with a previous) (read|write) of size ([0-9]+).* by thread #([0-9]+)"
         );
-        self.is_in_announcement = pattern!(r"Thread #[0-9]+ was created").is_match(line);
-        self.spawns.extend(self.is_in_announcement.then(Vec::new));
-        let Some(found) = access.captures(line) else {
+        let conflict = pattern!(
+            r"Conflicting (load|store) by thread (?:[0-9]+/)?([0-9]+) at 0x[0-9a-f]+ size ([0-9]+)"
+        );
+        self.is_in_announcement = false;
+        if pattern!(r"Thread #[0-9]+ was created").is_match(line) {
+            self.announce_thread();
+        }
+        let (tool, index, side) = if let Some(found) = access.captures(line) {
+            let index = usize::from(found[1].starts_with("This"));
+            (Tool::Helgrind, index, side(&found[2] == "write", &found[3], &found[4]))
+        } else if let Some(found) = conflict.captures(line) {
+            (Tool::Drd, 0, side(&found[1] == "store", &found[3], &found[2]))
+        } else {
             self.take_detail(line);
             return false;
         };
-        let index = usize::from(found[1].starts_with("This"));
         if index == 0 || self.open.as_ref().is_none_or(|open| open.0.sides[1].writes.is_some()) {
             self.close(log, true);
         }
-        let new = || (Warning::new(Tool::Helgrind, number), Part::Other);
+        let new = || (Warning::new(tool, number), Part::Other);
         let (warning, part) = self.open.get_or_insert_with(new);
         *part = Part::Side(index);
-        warning.sides[index] = Side {
-            writes: Some(&found[2] == "write"),
-            size: found[3].parse().ok(),
-            thread: found[4].parse().ok().and_then(|thread: u32| thread.checked_sub(1)),
-            ..Side::default()
-        };
+        warning.sides[index] = side;
         true
+    }
+
+    /// The frames that follow are those that started a thread.
+    pub fn announce_thread(&mut self) {
+        self.is_in_announcement = true;
+        self.spawns.push(Vec::new());
+    }
+
+    /// The frames that follow say nothing of the accesses or their memory.
+    pub fn pass_over_stack(&mut self) {
+        self.open.iter_mut().for_each(|(_, part)| *part = Part::Other);
+    }
+
+    fn tool(&self) -> Option<Tool> {
+        self.open.as_ref().map(|(warning, _)| warning.tool)
     }
 
     fn take_detail(&mut self, line: &str) {
@@ -91,13 +124,17 @@ impl Reader {
             *part = Part::Allocation;
             warning.memory = match global {
                 Some(global) => Memory::Global(global[1].to_owned()),
-                None if found[1].contains("alloc'd") => Memory::Heap(Vec::new()),
+                None if pattern!("alloc'd|^at offset").is_match(&found[1]) => {
+                    Memory::Heap(Vec::new())
+                }
                 None if pattern!("'s stack|local var").is_match(&found[1]) => Memory::Stack,
                 None => Memory::Unknown,
             };
-        } else if pattern!("conflicts with a previous access|was first observed").is_match(line) {
-            // The two stacks of `--history-level=approx` are not those of the access.
-            *part = Part::Other;
+        } else if pattern!("conflicts with a previous access|was first observed|Other segment")
+            .is_match(line)
+        {
+            // The two stacks of DRD, and of `--history-level=approx`, are not those of the access.
+            self.pass_over_stack();
         }
     }
 
@@ -110,6 +147,7 @@ impl Reader {
     }
 
     pub fn close(&mut self, log: &mut Log, is_early: bool) {
+        self.is_in_announcement = false;
         if let Some((warning, _)) = self.open.take() {
             let is_cut_off = is_early || warning.sides[0].writes.is_none();
             log.warnings.push(Warning {
@@ -118,6 +156,16 @@ impl Reader {
                 ..warning
             });
         }
+    }
+}
+
+/// Valgrind counts threads from 1.
+fn side(writes: bool, size: &str, thread: &str) -> Side {
+    Side {
+        writes: Some(writes),
+        size: size.parse().ok(),
+        thread: thread.parse().ok().and_then(|thread: u32| thread.checked_sub(1)),
+        ..Side::default()
     }
 }
 

@@ -2,23 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use forebode_detector::logs::{self, Frame, Log, Memory, Tool, Warning};
-use forebode_engine::Program;
 use forebode_engine::memory::{self, Origin};
 use forebode_engine::program::{GlobalId, Site};
+use forebode_engine::{Access, Program};
+use forebode_evidence::Side;
+use forebode_evidence::report::Fit;
 
 use super::atlas::Atlas;
 use super::names::{family, file_name, identifier, without_brackets};
 use super::target::Target;
-use crate::analysis::Results;
-use crate::catalog::RaceKey;
-use crate::experiment::Side;
-use crate::report::{Fit, sides_of};
+use crate::logs::{self, Frame, Log, Memory, Tool, Warning};
 
 /// The entries of a log that say the same.
-pub(crate) struct Claim<'a> {
-    pub(super) warnings: Vec<&'a Warning>,
-    pub(super) targets: [Target; 2],
+pub struct Claim<'a> {
+    pub warnings: Vec<&'a Warning>,
+    pub targets: [Target; 2],
     object: Object,
     /// Whether the source has been edited since the log was written, if that shows.
     is_stale: Option<bool>,
@@ -35,8 +33,8 @@ enum Object {
     Descriptor,
 }
 
-/// In the order of the log.
-pub(crate) fn claims<'a>(program: &Program, log: &'a Log) -> Vec<Claim<'a>> {
+/// The distinct races of the log, in its order.
+pub fn claims<'a>(program: &Program, log: &'a Log) -> Vec<Claim<'a>> {
     let atlas = Atlas::new(program);
     let (mut claims, mut indices) = (Vec::<Claim>::new(), BTreeMap::new());
     for warning in &log.warnings {
@@ -114,15 +112,18 @@ impl Object {
 }
 
 impl Claim<'_> {
-    pub(super) fn tool(&self) -> Tool {
+    /// What wrote its entries.
+    pub fn tool(&self) -> Tool {
         self.warnings[0].tool
     }
 
-    pub(super) fn is_use_after_free(&self) -> bool {
+    /// Whether the tool saw the memory freed first, which needs no race.
+    pub fn is_use_after_free(&self) -> bool {
         self.warnings.iter().any(|warning| warning.is_use_after_free)
     }
 
-    pub(super) fn fit(&self) -> Fit {
+    /// How loosely the vaguer of its two accesses is placed.
+    pub fn fit(&self) -> Fit {
         self.targets[0].fit.max(self.targets[1].fit)
     }
 
@@ -139,7 +140,21 @@ impl Claim<'_> {
         targets.flat_map(Target::own_stack).flat_map(|frame| atlas.around(frame)).collect()
     }
 
-    pub(super) fn is_about(&self, origin: Origin) -> bool {
+    /// Whether the access may be the one that the log gives as `side`.
+    pub fn is_side(&self, side: usize, access: &Access) -> bool {
+        let target = &self.targets[side];
+        target.sites.contains(&access.actor.site) && target.allows(access.kind)
+    }
+
+    /// The side that the tool never gives, as DRD does not. Any access to the memory may be that one.
+    pub fn open_side(&self) -> Option<usize> {
+        let is_whole = self.warnings.iter().any(|warning| !warning.is_cut_off);
+        let is_open = matches!(self.tool(), Tool::Drd | Tool::Helgrind) && is_whole;
+        self.targets.iter().position(|target| is_open && target.logged.stack.is_empty())
+    }
+
+    /// Whether the logged memory may have come from there.
+    pub fn is_about(&self, origin: Origin) -> bool {
         match (&self.object, origin) {
             (Object::Any, _) | (Object::Descriptor, Origin::Descriptors) => true,
             (Object::Global(ids), Origin::Global(id)) => ids.contains(&id),
@@ -151,17 +166,19 @@ impl Claim<'_> {
         }
     }
 
-    /// The races that fit it best. Where the log leaves a choice, there are several.
-    pub fn matches(&self, program: &Program, results: &Results) -> Vec<RaceKey> {
+    /// The keys of the races that fit it best. Where the log leaves a choice, there are several.
+    pub fn best_fits<'r, K: Copy>(
+        &self,
+        program: &Program,
+        races: impl Iterator<Item = (K, Origin, &'r [Side; 2])>,
+    ) -> Vec<K> {
         let is_placed = |target: &Target| target.frame().is_some();
         let is_garbled = self.warnings[0].is_from_other_build && !self.has_place();
         if !self.targets.iter().any(is_placed) || is_garbled {
             return Vec::new();
         }
-        let races = results.races.iter();
-        let races = races.filter(|(key, _)| !key.is_with_frame_end && self.is_about(key.origin));
-        let ranked = races.filter_map(|(&key, entry)| {
-            let [a, b] = sides_of(entry)?;
+        let races = races.filter(|&(_, origin, _)| self.is_about(origin));
+        let ranked = races.filter_map(|(key, _, [a, b])| {
             [a, b].iter().any(|side| self.may_be_member(program, side)).then_some(())?;
             let ranks = [[a, b], [b, a]].map(|sides| self.rank(program, sides));
             Some((ranks.into_iter().flatten().min()?, key))
@@ -185,7 +202,7 @@ impl Claim<'_> {
 
     /// Whether a race that fits is on other lines, which no edit of the source accounts for. The
     /// logged ones may then be code that this build leaves out.
-    pub(super) fn is_elsewhere(&self, program: &Program, [a, b]: &[Side; 2]) -> bool {
+    pub fn is_elsewhere(&self, program: &Program, [a, b]: &[Side; 2]) -> bool {
         let is_explained = |sides: [&Side; 2]| {
             let shifts = [0, 1].map(|index| self.targets[index].shift(program, sides[index]));
             match (self.is_stale, shifts) {

@@ -2,20 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use forebode_detector::logs::{self, Frame};
 use forebode_engine::program::{Callee, Op, Site};
 use forebode_engine::{AccessKind, Program};
+use forebode_evidence::Side;
+use forebode_evidence::report::Fit;
 
 use super::atlas::Atlas;
 use super::names::{family, identifier};
-use crate::experiment::Side;
-use crate::report::Fit;
+use crate::logs::{self, Frame};
 
 /// Compilers turn these into loads and stores, and the other way round.
 const BUILT_IN: [&str; 3] = ["memcpy", "memset", "memcmp"];
 
+/// One access of an entry, and the instructions that it may be.
 #[derive(Clone, Debug)]
-pub(super) struct Target {
+pub struct Target {
     pub logged: logs::Side,
     /// The index in its stack of the innermost frame that is the program's own.
     own: Option<usize>,
@@ -25,12 +26,12 @@ pub(super) struct Target {
     /// The family of the library function that makes the access.
     callee: Option<String>,
     /// The identifier of the function that called the own frame's, if the program has it.
-    pub caller: Option<String>,
+    pub(super) caller: Option<String>,
 }
 
 impl Target {
     /// Lines are not trusted if they are known to be `stale`.
-    pub fn new(atlas: &Atlas<'_>, logged: &logs::Side, is_stale: bool) -> Target {
+    pub(super) fn new(atlas: &Atlas<'_>, logged: &logs::Side, is_stale: bool) -> Target {
         let own = atlas.own_frame(&logged.stack);
         let callee = match own {
             Some(own) => logged.stack[..own].iter().rev().find_map(|f| f.function.as_deref()),
@@ -115,7 +116,7 @@ impl Target {
         }
     }
 
-    /// Helgrind takes an atomic update for a read.
+    /// Whether the logged access may be of this kind. Helgrind takes an atomic update for a read.
     pub fn allows(&self, kind: AccessKind) -> bool {
         kind.is_atomic() || self.logged.writes.is_none_or(|writes| writes == kind.writes())
     }
@@ -130,7 +131,7 @@ impl Target {
         &self.logged.stack[self.own.unwrap_or(0)..]
     }
 
-    pub fn admits(&self, program: &Program, side: &Side) -> bool {
+    pub(super) fn admits(&self, program: &Program, side: &Side) -> bool {
         let site = side.access.actor.site;
         let is_there = match self.frame() {
             None if self.fit == Fit::Line => false,
@@ -146,13 +147,13 @@ impl Target {
     }
 
     /// By how many lines the side is below where the log has it.
-    pub fn shift(&self, program: &Program, side: &Side) -> Option<i64> {
+    pub(super) fn shift(&self, program: &Program, side: &Side) -> Option<i64> {
         let line = program.source_frame(side.access.actor.site).line?;
         Some(i64::from(line) - i64::from(self.frame()?.line?))
     }
 
     /// Which of the details differ that builds may differ in, the most telling first.
-    pub fn differences(&self, program: &Program, side: &Side) -> [bool; 4] {
+    pub(super) fn differences(&self, program: &Program, side: &Side) -> [bool; 4] {
         let site = side.access.actor.site;
         let logged_column = self.frame().and_then(|frame| frame.column);
         let columns = logged_column.zip(program.source_frame(site).column);

@@ -1,0 +1,590 @@
+<?xml version="1.0"?>
+
+<valgrindoutput>
+
+<protocolversion>4</protocolversion>
+<protocoltool>drd</protocoltool>
+
+<preamble>
+  <line>drd, a thread error detector</line>
+  <line>Copyright (C) 2006-2020, and GNU GPL'd, by Bart Van Assche.</line>
+  <line>Using Valgrind-3.19.0 and LibVEX; rerun with -h for copyright info</line>
+  <line>Command: ./till</line>
+</preamble>
+
+<pid>28278</pid>
+<ppid>28276</ppid>
+<tool>drd</tool>
+
+<args>
+  <vargv>
+    <exe>/usr/bin/valgrind.bin</exe>
+    <arg>--tool=drd</arg>
+    <arg>--xml=yes</arg>
+    <arg>--xml-fd=2</arg>
+  </vargv>
+  <argv>
+    <exe>./till</exe>
+  </argv>
+</args>
+
+<status>
+  <state>RUNNING</state>
+  <time>00:00:00:00.097 </time>
+</status>
+
+<error>
+  <unique>0x4</unique>
+  <tid>3</tid>
+  <kind>ConflictingAccess</kind>
+  <what>Conflicting store by thread 3 at 0x0010c070 size 4</what>
+  <stack>
+    <frame>
+      <ip>0x1091DC</ip>
+      <obj>/build/till</obj>
+      <fn>morning</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>19</line>
+    </frame>
+    <frame>
+      <ip>0x484DD34</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_drd-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x490E914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x498E26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <auxwhat>Allocation context: BSS section of /build/till</auxwhat>
+  <other_segment_start>
+  <stack>
+    <frame>
+      <ip>0x498E262</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>83</line>
+    </frame>
+    <frame>
+      <ip>0x490E60F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>238</line>
+    </frame>
+    <frame>
+      <ip>0x566A6BF</ip>
+    </frame>
+  </stack>
+  </other_segment_start>
+  <other_segment_end>
+  <stack>
+    <frame>
+      <ip>0x4954C85</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clock_nanosleep@@GLIBC_2.17</fn>
+      <dir>./time/../sysdeps/unix/sysv/linux</dir>
+      <file>clock_nanosleep.c</file>
+      <line>48</line>
+    </frame>
+    <frame>
+      <ip>0x4959592</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>nanosleep</fn>
+      <dir>./posix/../sysdeps/unix/sysv/linux</dir>
+      <file>nanosleep.c</file>
+      <line>25</line>
+    </frame>
+    <frame>
+      <ip>0x49849B4</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>usleep</fn>
+      <dir>./misc/../sysdeps/posix</dir>
+      <file>usleep.c</file>
+      <line>31</line>
+    </frame>
+    <frame>
+      <ip>0x10923C</ip>
+      <obj>/build/till</obj>
+      <fn>evening</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>28</line>
+    </frame>
+    <frame>
+      <ip>0x484DD34</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_drd-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x490E914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x498E26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  </other_segment_end>
+</error>
+
+<error>
+  <unique>0x7</unique>
+  <tid>2</tid>
+  <kind>ConflictingAccess</kind>
+  <what>Conflicting load by thread 2 at 0x0010c070 size 4</what>
+  <stack>
+    <frame>
+      <ip>0x10923D</ip>
+      <obj>/build/till</obj>
+      <fn>evening</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>27</line>
+    </frame>
+    <frame>
+      <ip>0x484DD34</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_drd-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x490E914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x498E26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <auxwhat>Allocation context: BSS section of /build/till</auxwhat>
+  <other_segment_start>
+  </other_segment_start>
+  <other_segment_end>
+  </other_segment_end>
+</error>
+
+<error>
+  <unique>0xa</unique>
+  <tid>2</tid>
+  <kind>ConflictingAccess</kind>
+  <what>Conflicting load by thread 2 at 0x0010c058 size 4</what>
+  <stack>
+    <frame>
+      <ip>0x109251</ip>
+      <obj>/build/till</obj>
+      <fn>evening</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>30</line>
+    </frame>
+    <frame>
+      <ip>0x484DD34</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_drd-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x490E914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x498E26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <auxwhat>Allocation context: BSS section of /build/till</auxwhat>
+  <other_segment_start>
+  </other_segment_start>
+  <other_segment_end>
+  </other_segment_end>
+</error>
+
+<error>
+  <unique>0xb</unique>
+  <tid>2</tid>
+  <kind>ConflictingAccess</kind>
+  <what>Conflicting store by thread 2 at 0x0010c05c size 4</what>
+  <stack>
+    <frame>
+      <ip>0x10925D</ip>
+      <obj>/build/till</obj>
+      <fn>evening</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>31</line>
+    </frame>
+    <frame>
+      <ip>0x484DD34</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_drd-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x490E914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x498E26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <auxwhat>Allocation context: BSS section of /build/till</auxwhat>
+  <other_segment_start>
+  </other_segment_start>
+  <other_segment_end>
+  </other_segment_end>
+</error>
+
+<error>
+  <unique>0xc</unique>
+  <tid>2</tid>
+  <kind>ConflictingAccess</kind>
+  <what>Conflicting load by thread 2 at 0x04a6a030 size 8</what>
+  <stack>
+    <frame>
+      <ip>0x1091B5</ip>
+      <obj>/build/till</obj>
+      <fn>ring_up</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>15</line>
+    </frame>
+    <frame>
+      <ip>0x109275</ip>
+      <obj>/build/till</obj>
+      <fn>evening</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>32</line>
+    </frame>
+    <frame>
+      <ip>0x484DD34</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_drd-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x490E914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x498E26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <auxwhat>Address 0x4a6a030 is at offset 0 from 0x4a6a030.</auxwhat>
+  <allocation_context>
+  <stack>
+    <frame>
+      <ip>0x484C80F</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_drd-amd64-linux.so</obj>
+      <fn>calloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1092BE</ip>
+      <obj>/build/till</obj>
+      <fn>main</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>39</line>
+    </frame>
+  </stack>
+  </allocation_context>
+  <other_segment_start>
+  </other_segment_start>
+  <other_segment_end>
+  </other_segment_end>
+</error>
+
+<error>
+  <unique>0xd</unique>
+  <tid>2</tid>
+  <kind>ConflictingAccess</kind>
+  <what>Conflicting store by thread 2 at 0x04a6a030 size 8</what>
+  <stack>
+    <frame>
+      <ip>0x1091C0</ip>
+      <obj>/build/till</obj>
+      <fn>ring_up</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>15</line>
+    </frame>
+    <frame>
+      <ip>0x109275</ip>
+      <obj>/build/till</obj>
+      <fn>evening</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>32</line>
+    </frame>
+    <frame>
+      <ip>0x484DD34</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_drd-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x490E914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x498E26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <auxwhat>Address 0x4a6a030 is at offset 0 from 0x4a6a030.</auxwhat>
+  <allocation_context>
+  <stack>
+    <frame>
+      <ip>0x484C80F</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_drd-amd64-linux.so</obj>
+      <fn>calloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1092BE</ip>
+      <obj>/build/till</obj>
+      <fn>main</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>39</line>
+    </frame>
+  </stack>
+  </allocation_context>
+  <other_segment_start>
+  </other_segment_start>
+  <other_segment_end>
+  </other_segment_end>
+</error>
+
+<error>
+  <unique>0x12</unique>
+  <tid>2</tid>
+  <kind>ConflictingAccess</kind>
+  <what>Conflicting load by thread 2 at 0x04a6a038 size 1</what>
+  <stack>
+    <frame>
+      <ip>0x486D9B2</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_drd-amd64-linux.so</obj>
+      <fn>strlen</fn>
+    </frame>
+    <frame>
+      <ip>0x109297</ip>
+      <obj>/build/till</obj>
+      <fn>evening</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>34</line>
+    </frame>
+    <frame>
+      <ip>0x484DD34</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_drd-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x490E914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x498E26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <auxwhat>Address 0x4a6a038 is at offset 8 from 0x4a6a030.</auxwhat>
+  <allocation_context>
+  <stack>
+    <frame>
+      <ip>0x484C80F</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_drd-amd64-linux.so</obj>
+      <fn>calloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1092BE</ip>
+      <obj>/build/till</obj>
+      <fn>main</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>39</line>
+    </frame>
+  </stack>
+  </allocation_context>
+  <other_segment_start>
+  </other_segment_start>
+  <other_segment_end>
+  </other_segment_end>
+</error>
+
+<error>
+  <unique>0x13</unique>
+  <tid>2</tid>
+  <kind>ConflictingAccess</kind>
+  <what>Conflicting load by thread 2 at 0x04a6a039 size 1</what>
+  <stack>
+    <frame>
+      <ip>0x486D9C4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_drd-amd64-linux.so</obj>
+      <fn>strlen</fn>
+    </frame>
+    <frame>
+      <ip>0x109297</ip>
+      <obj>/build/till</obj>
+      <fn>evening</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>34</line>
+    </frame>
+    <frame>
+      <ip>0x484DD34</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_drd-amd64-linux.so</obj>
+    </frame>
+    <frame>
+      <ip>0x490E914</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>start_thread</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_create.c</file>
+      <line>442</line>
+    </frame>
+    <frame>
+      <ip>0x498E26F</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>clone</fn>
+      <dir>./misc/../sysdeps/unix/sysv/linux/x86_64</dir>
+      <file>clone.S</file>
+      <line>100</line>
+    </frame>
+  </stack>
+  <auxwhat>Address 0x4a6a039 is at offset 9 from 0x4a6a030.</auxwhat>
+  <allocation_context>
+  <stack>
+    <frame>
+      <ip>0x484C80F</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_drd-amd64-linux.so</obj>
+      <fn>calloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1092BE</ip>
+      <obj>/build/till</obj>
+      <fn>main</fn>
+      <dir>/build</dir>
+      <file>till.c</file>
+      <line>39</line>
+    </frame>
+  </stack>
+  </allocation_context>
+  <other_segment_start>
+  </other_segment_start>
+  <other_segment_end>
+  </other_segment_end>
+</error>
+
+2 sales
+
+<status>
+  <state>FINISHED</state>
+  <time>00:00:00:01.192 </time>
+</status>
+
+<errorcounts>
+  <pair>
+    <count>5</count>
+    <unique>0x13</unique>
+  </pair>
+  <pair>
+    <count>1</count>
+    <unique>0x12</unique>
+  </pair>
+  <pair>
+    <count>1</count>
+    <unique>0xd</unique>
+  </pair>
+  <pair>
+    <count>1</count>
+    <unique>0xc</unique>
+  </pair>
+  <pair>
+    <count>1</count>
+    <unique>0xb</unique>
+  </pair>
+  <pair>
+    <count>1</count>
+    <unique>0xa</unique>
+  </pair>
+  <pair>
+    <count>1</count>
+    <unique>0x7</unique>
+  </pair>
+  <pair>
+    <count>1</count>
+    <unique>0x4</unique>
+  </pair>
+</errorcounts>
+
+<suppcounts>
+  <pair>
+    <count>12</count>
+    <name>drd-ld</name>
+  </pair>
+</suppcounts>
+
+</valgrindoutput>
+

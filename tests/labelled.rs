@@ -96,13 +96,11 @@ fn servers() {
 }
 
 #[test]
-#[ignore = "the search does not yet meet the targets on long programs"]
 fn long() {
     check_folder("long");
 }
 
 #[test]
-#[ignore = "the search does not yet find these failures"]
 fn raceless() {
     check_folder("raceless");
 }
@@ -124,7 +122,6 @@ fn padded_to_a_million_instructions() {
 }
 
 #[test]
-#[ignore = "the search does not yet meet the targets on long programs"]
 fn padded_to_a_hundred_million_instructions() {
     check_padded_sample(100_000_000);
 }

@@ -27,6 +27,7 @@ mod signals;
 mod specification;
 mod status;
 mod steering;
+mod stretches;
 mod triage;
 mod triage_sight;
 mod verdicts;

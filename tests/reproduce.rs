@@ -23,7 +23,8 @@ fn run(scratch: &Scratch) -> Finished {
 /// Of the natural run.
 fn record(scratch: &Scratch, source: &str) {
     let detected = scratch.forebode(&format!("detect {source} --schedules 1 --trace trace.json"));
-    assert!(detected.status <= 1, "{}", detected.stderr);
+    // A program with one thread has a trace, though its analysis is incomplete.
+    assert_ne!(detected.status, 2, "{}", detected.stderr);
 }
 
 fn worst_race(scratch: &Scratch) -> Value {

@@ -390,10 +390,9 @@ fn runs_are_steered_at_a_race_that_a_lock_hides() {
 
 #[test]
 fn inputs_are_searched_for_a_side_that_is_not_reached() {
-    // `check` tries no other input of a long program that shows no race.
     let long = "for (volatile int i = 0; i < 200000; i++); return x";
     let scratch = two_threads("int x;", "x = 1", "if (*(char *)_ == 'q') x = 2", long);
-    assert!(verdicts(&scratch.check("-- a")).is_empty());
+    assert!(verdicts(&scratch.check("--paths 1 -- a")).is_empty());
     let report = triage(&scratch, "program.c -- a", entry_of("ThreadSanitizer"));
     assert_eq!(verdicts(&report), ["output-differs"]);
     assert_eq!(only_race(&report)["input"]["arguments"][0], "q");

@@ -3,23 +3,22 @@
 //! The search matches states, and preempts at synchronisation and at racing accesses. It learns of
 //! those as it goes, and starts again with each new one. If it runs out of work, runs are sampled.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
 
-use forebode_engine::{Ending, SiteSet, Stream};
+use forebode_engine::schedule::Scheduler;
+use forebode_engine::{Ending, Stream};
 use forebode_posix_model::World;
+use forebode_search::{
+    Campaign, Cut, Graph, Lab, Outcome, Run, Scenario, Walk, natural, random_scheduler, survey,
+};
 
-use crate::budget::Budget;
-use crate::graph::Graph;
-use crate::lab::{Lab, Record, Run, natural};
-use crate::outcome::Outcome;
+use crate::evidence::Record;
 use crate::report::{self, Archive, Exhibit, Exploration, Explored, StaleAccess, Violation};
-use crate::scenario::{self, Recording, Scenario, random_scheduler};
 use crate::{Error, Settings, Subject};
 
 /// Some seconds, and some hundred megabytes.
-const SEARCH_WORK: u64 = 400_000_000;
+const SEARCH_COST: u64 = 400_000_000;
 const MAX_SAMPLES: usize = 2000;
 /// What a shell reports for a program that aborted.
 const ABORTED: u8 = 134;
@@ -43,22 +42,15 @@ fn list_outcomes(
     settings: &Settings,
     out: &Path,
 ) -> Result<Exploration, Error> {
-    let start = scenario::start(subject.program(), Arc::new(world), settings);
-    let first =
-        Recording::natural(start.clone(), SiteSet::empty(), settings.max_instructions, settings);
-    let scenario = Scenario {
-        moves: first.moves,
-        brisk_moves: first.moves,
-        duration: first.duration,
-        ..Scenario::new(0, start, Budget::new(first.work, settings), settings)
-    };
+    let mut campaign = Campaign::new(settings.setup(subject), settings.seed);
+    let mut scenario = survey::begin(&mut campaign, world, None, Some(1))?;
     let mut search =
-        Search { scenario: &scenario, watched: SiteSet::default(), ends: BTreeMap::new() };
-    let max_work = SEARCH_WORK.saturating_mul(settings.effort);
-    let states = if first.problem.is_some() { None } else { search.enumerate(max_work) };
-    let mut problems = BTreeSet::from_iter(first.problem);
+        Search { campaign: &mut campaign, scenario: &mut scenario, ends: BTreeMap::new() };
+    let max_cost = SEARCH_COST.saturating_mul(settings.effort);
+    let mut problems = search.campaign.problems.clone();
+    let states = if problems.is_empty() { search.enumerate(max_cost) } else { None };
     if states.is_none() && problems.is_empty() {
-        search.sample(max_work / 4);
+        search.sample(max_cost / 4);
         problems.insert(match settings.is_stopped() {
             true => crate::settings::STOPPED.to_owned(),
             false => {
@@ -95,51 +87,54 @@ fn list_outcomes(
 }
 
 struct Search<'a> {
-    scenario: &'a Scenario,
-    watched: SiteSet,
+    campaign: &'a mut Campaign,
+    scenario: &'a mut Scenario,
     ends: BTreeMap<Outcome, Run>,
 }
 
 impl Search<'_> {
     /// How many states there are, if they were all visited.
-    fn enumerate(&mut self, mut max_work: u64) -> Option<usize> {
+    fn enumerate(&mut self, allowance: u64) -> Option<usize> {
+        let (mut graph, max_cost) =
+            (Graph::default(), self.campaign.cost.saturating_add(allowance));
         loop {
-            let (watched, start) = (self.watched.clone(), &self.scenario.start);
-            let (mut lab, mut graph) = (Lab::new(self.scenario, &watched, 0), Graph::default());
-            if graph.explore(&mut lab, start, max_work).is_some() {
-                for id in (0..graph.len()).filter(|&id| graph[id].end.is_some()) {
-                    let mut run = graph.reach(&mut lab, start, id);
-                    self.ends.insert(lab.finish(&mut run, &mut natural()), run);
-                }
-                return Some(graph.len());
+            let left = max_cost.saturating_sub(self.campaign.cost);
+            let explore = |lab: &mut Lab<'_>| graph.explore(lab, &lab.scenario.start, left);
+            match self.campaign.alone(self.scenario, explore) {
+                Ok(_) => break,
+                Err(Cut::NewRace) => {}
+                Err(Cut::Allowance | Cut::Stopped) => return None,
             }
-            max_work = max_work.saturating_sub(lab.notes.work);
-            self.watch_races_of(&lab);
-            lab.has_met_new_sites().then_some(())?;
         }
+        let ends = (0..graph.states()).filter(|&id| graph[id].end.is_some());
+        self.ends.extend(self.campaign.in_parallel(self.scenario, ends, |lab, id| {
+            let run = graph.reach(lab, &lab.scenario.start, id);
+            finish(lab, run, &mut natural())
+        }));
+        Some(graph.states())
     }
 
-    fn sample(&mut self, max_work: u64) {
-        let (mut work, settings) = (0, &self.scenario.settings);
-        for seed in (0..).take(MAX_SAMPLES).take_while(|_| !settings.is_stopped()) {
-            let watched = self.watched.clone();
-            let mut lab = Lab::new(self.scenario, &watched, settings.seed.wrapping_add(seed));
-            let mut scheduler = random_scheduler(&mut lab.rng, self.scenario.moves);
-            let mut run = self.scenario.start.clone();
-            self.ends.entry(lab.finish(&mut run, &mut *scheduler)).or_insert(run);
-            self.watch_races_of(&lab);
-            work += lab.notes.work;
-            if work > max_work {
+    fn sample(&mut self, allowance: u64) {
+        let max_cost = self.campaign.cost.saturating_add(allowance);
+        for _ in 0..MAX_SAMPLES {
+            let (outcome, run) = self.campaign.alone(self.scenario, |lab| {
+                let mut scheduler = random_scheduler(&mut lab.rng, lab.scenario.bounds.run.moves);
+                finish(lab, lab.scenario.start.clone(), &mut *scheduler)
+            });
+            if self.scenario.setup.is_stopped() {
+                break;
+            }
+            self.ends.entry(outcome).or_insert(run);
+            if self.campaign.cost > max_cost {
                 break;
             }
         }
     }
+}
 
-    fn watch_races_of(&mut self, lab: &Lab<'_>) {
-        for pair in lab.notes.leads.iter().map(|lead| lead.instance.pair()) {
-            pair.sides.iter().for_each(|side| self.watched.insert(side.0, pair.origin));
-        }
-    }
+fn finish(lab: &mut Lab<'_>, run: Run, scheduler: &mut dyn Scheduler) -> (Outcome, Run) {
+    let mut walk = Walk::new(lab, run);
+    (walk.finish(lab, scheduler), walk.run)
 }
 
 fn describe(outcome: Outcome, run: &Run, archive: &Archive<'_>) -> Result<Option<Explored>, Error> {

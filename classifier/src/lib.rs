@@ -6,21 +6,12 @@
 
 mod ablation;
 mod analysis;
-mod budget;
-mod catalog;
 mod experiment;
 mod explore;
-mod graph;
-mod ignored;
-mod lab;
 mod ledger;
 mod models;
-mod outcome;
-mod paths;
-mod prediction;
 pub mod report;
 mod robust;
-mod scenario;
 mod settings;
 mod triage;
 
@@ -37,11 +28,11 @@ pub use forebode_detector::predict::Relation;
 pub use forebode_evidence as evidence;
 pub use forebode_evidence::report::{Exploration, Explored, Fix, Robust, Weakness};
 pub use forebode_evidence::{Error, Part, Subject};
-pub use forebode_smcm::Model;
-pub use ignored::Ignored;
-pub use models::compare_models;
+pub use forebode_search::Ignored;
 #[doc(hidden)]
-pub use prediction::observe;
+pub use forebode_search::observe;
+pub use forebode_smcm::Model;
+pub use models::compare_models;
 pub use report::Report;
 pub use robust::check_robustness;
 pub use settings::Settings;
@@ -92,8 +83,8 @@ pub fn triage(
     progress: Progress<'_>,
 ) -> Result<Report, Error> {
     let analyse = |settings: &Settings| {
-        let (analysis, given) = Analysis::new(subject, world, settings, None)?;
-        Ok((analysis.triage(given, log, out, progress)?, ()))
+        let begun = Analysis::new(subject, world, settings, None)?;
+        Ok((analysis::triage(begun, log, out, progress)?, ()))
     };
     Ok(ledger::with_report(subject, settings, analyse)?.0)
 }
@@ -106,6 +97,6 @@ pub fn detect(
 ) -> Result<(Report, Trace), Error> {
     ledger::with_report(subject, settings, |settings| {
         let (analysis, given) = Analysis::new(subject, world, settings, None)?;
-        analysis.list(&given)
+        analysis.list(given)
     })
 }

@@ -4,10 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use forebode_posix_model::Source;
+use forebode_detector::Detector;
+use forebode_posix_model::{MUTEX_CHANNEL, Source};
+use forebode_search::Setup;
 
 use crate::ledger::Ledger;
-use crate::{Ablation, Error, Ignored, Model, Part, Relation};
+use crate::{Ablation, Error, Ignored, Model, Part, Relation, Subject};
 
 /// The problem of a report once [`Settings::stop`] is set.
 pub(crate) const STOPPED: &str = "it was stopped early, by its budget, its memory or an interrupt";
@@ -15,7 +17,7 @@ pub(crate) const STOPPED: &str = "it was stopped early, by its budget, its memor
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Settings {
-    /// How many runs are recorded for detection. By default, more of a short program.
+    /// How many runs are recorded for detection. By default, runs go on until they show nothing new.
     pub schedules: Option<usize>,
     /// By default `detect` uses happens-before, and the others add WDP if runs are cheap.
     pub detector: Option<Relation>,
@@ -26,9 +28,9 @@ pub struct Settings {
     pub seed: u64,
     /// Zero for all cores. The results do not depend on it.
     pub jobs: usize,
-    /// Multiplies every budget.
+    /// Multiplies every allowance.
     pub effort: u64,
-    /// A recorded run is given up after this many IR instructions.
+    /// A run is given up after this many IR instructions.
     pub max_instructions: u64,
     /// A run is given up once it has had more threads.
     pub max_threads: usize,
@@ -83,6 +85,28 @@ impl Settings {
 
     pub(crate) fn is_stopped(&self) -> bool {
         self.stop.load(Ordering::Relaxed)
+    }
+
+    /// For the runs of one analysis.
+    pub(crate) fn setup(&self, subject: &Subject) -> Setup {
+        let ledger = self.ledger.clone();
+        let mut detector = Detector::under(self.memory_model).noting(ledger.reached.clone());
+        if self.ablation.is_blind_to_mutexes {
+            detector = detector.blind_to(MUTEX_CHANNEL);
+        }
+        Setup {
+            program: subject.program().clone(),
+            detector,
+            memory_model: self.memory_model,
+            ignored: self.ignored.clone(),
+            starvation_bound: self.starvation_bound,
+            max_threads: self.max_threads,
+            max_instructions: self.max_instructions,
+            effort: self.effort,
+            stop: self.stop.clone(),
+            patience: crate::evidence::Patience::until(&self.stop),
+            on_run: Box::new(move |run| ledger.enter(run)),
+        }
     }
 
     pub(crate) fn in_pool<T: Send>(&self, job: impl FnOnce() -> T + Send) -> Result<T, Error> {

@@ -51,6 +51,16 @@ impl Detector {
         Detector { reached, ..self }
     }
 
+    /// Whether all threads but one have been joined, so that nothing can race.
+    pub fn is_sequential(&self) -> bool {
+        self.order.is_sequential()
+    }
+
+    /// The races seen since they were last taken.
+    pub fn sightings(&self) -> &Sightings {
+        &self.sightings
+    }
+
     /// The races seen since this was last called.
     pub fn take_sightings(&mut self) -> Sightings {
         std::mem::take(&mut self.sightings)

@@ -97,6 +97,24 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         })
     }
 
+    /// Whether the thread, running alone, is back in this state within so many edges and calls.
+    pub(crate) fn comes_back(&self, thread: ThreadId, pauses: u64, work: &mut u64) -> bool {
+        let (mut probe, own) = (self.settled(()), self.thread_fingerprint(thread));
+        for _ in 0..pauses {
+            let progress = probe.run(thread.into(), &FINEST);
+            *work += progress.work;
+            if progress.pause != Pause::OutOfFuel {
+                return false;
+            }
+            if probe.thread_fingerprint(thread) == own
+                && probe.shared_fingerprint() == self.shared_fingerprint()
+            {
+                return true;
+            }
+        }
+        false
+    }
+
     /// If the thread would never leave its loop unless another helped, what it accesses from now on.
     pub fn lone_loop(&self, thread: ThreadId, work: &mut u64) -> Option<Vec<Access>> {
         let mut probe = Probe { machine: self.settled(Vec::new()), thread, work };

@@ -34,7 +34,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         let is_atomic = matches!(self.next_op(id), Op::Atomic(_) | Op::Fence(_));
 
         turn.stride = Stride { watch: Watch::Everything, ..whole };
-        let pause = self.run_to_pause(turn)?;
+        let pause = self.run_to_pause(turn, None)?;
         turn.stride = whole;
         let is_copying =
             self.state.thread(id).pending_call().is_some_and(|call| call.transfer.is_some());
@@ -104,6 +104,7 @@ impl<E: Environment> Machine<E, ()> {
                 (Exit::External(_), Some(root)) if root.depth == 1 => break Some(root.returned),
                 (Exit::External(external), _) => self.call_external(external, &mut turn)?,
                 (Exit::Pause(pause), _) => Some(pause),
+                (Exit::Landmark, _) => unreachable!("no landmarks are set"),
             };
             match pause {
                 None => {}

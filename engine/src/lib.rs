@@ -25,6 +25,7 @@ mod rope;
 pub mod schedule;
 mod sharing;
 mod state;
+mod stretch;
 mod stride;
 pub mod symbolic;
 mod thread;
@@ -32,7 +33,7 @@ pub mod trace;
 mod unchecked;
 
 pub use clock::{Reading, Time};
-pub use environment::{Call, Continuation, Environment, HeldLock, Reply, Source};
+pub use environment::{Call, Continuation, Environment, HeldLock, Reach, Reply, Source};
 pub use fault::{Ending, Fault, Violation, ViolationKind};
 pub use fingerprint::fingerprint_of;
 pub use machine::{
@@ -42,5 +43,6 @@ pub use observer::{Access, AccessKind, Actor, Observer, Release, SyncEvent, Sync
 pub use output::{Filter, Output, Stream};
 pub use program::Program;
 pub use sharing::unshare;
+pub use stretch::{Stretches, Trail};
 pub use stride::{Checks, Pause, SiteSet, Stride, Watch};
 pub use thread::{Position, Status, ThreadId, Wait, WaitKey};

@@ -4,16 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::clock::Time;
-use crate::environment::Environment;
+use crate::environment::{Environment, Reach};
 use crate::fault::{Ending, Fault, Violation};
 use crate::fingerprint::fingerprint_of;
 use crate::interpreter::Exit;
 use crate::memory::{Memory, layout};
 use crate::observer::{Access, Observer};
 use crate::output::{Filter, Output, Stream};
-use crate::program::{Op, Program, Site};
+use crate::program::{AtomicKind, Callee, Op, Program, Site};
 use crate::schedule::MOVE_WORK;
 use crate::state::State;
+use crate::stretch::{Skipper, Stretches};
 use crate::stride::{Checks, Pause, SiteSet, Stride, Watch};
 use crate::symbolic::Shadow;
 use crate::thread::{Position, Status, ThreadId, Wait, WaitKey};
@@ -58,6 +59,8 @@ pub struct Progress {
     pub instructions: u64,
     /// The instructions, and what library calls and the move itself cost in the same unit.
     pub work: u64,
+    /// The work that was really done, which is less where a known stretch was skipped.
+    pub effort: u64,
     /// How many values of [`Move::choice`] lead to different results.
     pub alternatives: u32,
     /// How many library calls it passed before which a watched thread would have paused.
@@ -135,6 +138,17 @@ impl<E: Environment, O: Observer> Machine<E, O> {
 
     /// Runs a thread that is not finished until it pauses. If it is waiting, its deadline passes.
     pub fn run(&mut self, next: Move, stride: &Stride<'_>) -> Progress {
+        self.run_skipping(next, stride, None)
+    }
+
+    /// The same, and it comes to the same state. What `stretches` know is not computed again.
+    pub fn run_skipping(
+        &mut self,
+        next: Move,
+        stride: &Stride<'_>,
+        stretches: Option<&mut Stretches>,
+    ) -> Progress {
+        let mut skipper = stretches.map(Skipper::new);
         let (thread, mut turn) = (next.thread, Turn::new(next, *stride));
         let status = &mut self.state.statuses[thread.index()];
         if let Status::Waiting(wait) = *status
@@ -146,7 +160,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         *status = Status::Ready { since: self.state.clock.now };
 
         self.begin_relaxed_move(next, stride.watch);
-        let mut pause = self.take_turn(&mut turn).unwrap_or_else(|fault| {
+        let mut pause = self.take_turn(&mut turn, skipper.as_mut()).unwrap_or_else(|fault| {
             self.state.thread_mut(thread).fault = Some(fault);
             self.state.statuses[thread.index()] = Status::Ready { since: self.now() };
             Pause::Doomed
@@ -169,12 +183,17 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             pause,
             instructions: work,
             work: work + library_work,
+            effort: skipper.map_or(work, |skipper| skipper.effort(work)) + library_work,
             alternatives: alternatives.max(self.relaxed_alternatives()),
             points_passed,
         }
     }
 
-    fn take_turn(&mut self, turn: &mut Turn<'_>) -> Result<Pause, Fault> {
+    fn take_turn(
+        &mut self,
+        turn: &mut Turn<'_>,
+        skipper: Option<&mut Skipper<'_>>,
+    ) -> Result<Pause, Fault> {
         let id = turn.thread;
         if let Some(fault) = self.fault(id).cloned() {
             self.state.thread_mut(id).advance_parts(1);
@@ -187,10 +206,14 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         {
             return Ok(pause);
         }
-        self.run_to_pause(turn)
+        self.run_to_pause(turn, skipper)
     }
 
-    pub(crate) fn run_to_pause(&mut self, turn: &mut Turn<'_>) -> Result<Pause, Fault> {
+    pub(crate) fn run_to_pause(
+        &mut self,
+        turn: &mut Turn<'_>,
+        mut skipper: Option<&mut Skipper<'_>>,
+    ) -> Result<Pause, Fault> {
         let (id, stride) = (turn.thread, turn.stride);
         loop {
             if self.state.thread(id).takes_interrupt() {
@@ -201,14 +224,26 @@ impl<E: Environment, O: Observer> Machine<E, O> {
                 self.interrupt(turn)?;
             }
             turn.stride = self.stride_for(id, stride);
-            let (program, observer) = (&*self.program, &mut self.observer);
-            let exit = self
-                .state
-                .interpreter(program, observer, id, &turn.stride, &mut turn.work)
-                .run()?;
+            let exit = if let Some(skipper) = &mut skipper {
+                skipper.run(self, turn)?
+            } else {
+                let (program, observer) = (&*self.program, &mut self.observer);
+                self.state.interpreter(program, observer, id, &turn.stride, &mut turn.work).run()?
+            };
             let pause = match exit {
                 Exit::Pause(pause) => Some(pause),
-                Exit::External(external) => self.call_external(external, turn)?,
+                Exit::External(external) => {
+                    if let Some(skipper) = &mut skipper
+                        && self.environment.reach(external) != Reach::Pure
+                    {
+                        if skipper.is_recording() {
+                            return Ok(Pause::BeforeAction);
+                        }
+                        skipper.begin_stretch(turn.work);
+                    }
+                    self.call_external(external, turn)?
+                }
+                Exit::Landmark => unreachable!("only a skipper sets landmarks, and it passes them"),
             };
             if let Some(pause) = pause {
                 return Ok(pause);
@@ -405,6 +440,40 @@ impl<E: Environment, O: Observer> Machine<E, O> {
 
     pub fn next_op(&self, thread: ThreadId) -> &Op {
         self.program.op(self.next_instruction(thread))
+    }
+
+    /// If the thread is at a call of the environment, how far that reaches, and its arguments.
+    pub fn next_call(&self, id: ThreadId) -> Option<(Reach, impl Iterator<Item = u64>)> {
+        let thread = self.state.thread(id);
+        let Op::Call(call) = self.next_op(id) else { return None };
+        let word = |&slot| thread.slots[thread.locate(slot)];
+        let callee = match &call.callee {
+            Callee::Pointer(slot) => self.program.callee_at(word(slot))?,
+            callee => *callee,
+        };
+        let Callee::External(external) = callee else { return None };
+        Some((self.environment.reach(external), call.arguments.iter().map(word)))
+    }
+
+    /// If the thread is at an atomic instruction, its address, and whether it may write.
+    pub fn next_atomic_access(&self, id: ThreadId) -> Option<(u64, bool)> {
+        let (Op::Atomic(atomic), thread) = (self.next_op(id), self.state.thread(id)) else {
+            return None;
+        };
+        Some((
+            thread.slots[thread.locate(atomic.address)],
+            !matches!(atomic.kind, AtomicKind::Load),
+        ))
+    }
+
+    /// Whether the thread is in the middle of a call of the environment, as after a wait.
+    pub fn is_in_call(&self, thread: ThreadId) -> bool {
+        self.state.thread(thread).pending_call().is_some()
+    }
+
+    /// A small number that, unlike a `ThreadId`, does not depend on the schedule.
+    pub fn thread_name(&self, thread: ThreadId) -> u32 {
+        self.state.thread(thread).region
     }
 
     /// A fingerprint of the sites of all the thread's frames.

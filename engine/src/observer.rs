@@ -3,6 +3,7 @@
 use crate::consistency::WriteId;
 use crate::memory::{Memory, Object};
 use crate::program::{MemoryOrder, Site};
+use crate::stretch::Trail;
 use crate::stride::SiteSet;
 use crate::thread::ThreadId;
 
@@ -103,6 +104,12 @@ pub enum Release {
 pub trait Observer {
     /// An access that succeeded, or that failed only because the object was freed.
     fn access(&mut self, _access: Access, _memory: &Memory) {}
+
+    /// The thread, which had made so many `steps`, has been taken through a stretch in one go.
+    fn stretch(&mut self, trail: &Trail, thread: ThreadId, steps: u64, memory: &Memory) {
+        trail.calls.iter().for_each(|&site| self.call(site));
+        trail.accesses(thread, steps).for_each(|access| self.access(access, memory));
+    }
 
     /// `object` is about to end, which counts as a write to all of it.
     fn release(&mut self, _actor: Actor, _object: Object, _how: Release) {}

@@ -13,6 +13,7 @@ use crate::memory::{Memory, Object, Origin, Protection, Ring, layout};
 use crate::output::Output;
 use crate::program::{Global, GlobalId, Program, Site, Storage};
 use crate::sharing::unshare;
+use crate::stretch::Landmarks;
 use crate::stride::Stride;
 use crate::symbolic::Shadow;
 use crate::thread::{Frame, Status, Thread, ThreadId, WaitKey};
@@ -83,7 +84,7 @@ impl State {
         let (shadow, relaxed) = (self.shadow.as_deref_mut(), self.relaxed.as_deref_mut());
         let bus = Bus { program, memory: &mut self.memory, shadow, relaxed, observer };
         let (code, thread) = (program.quick_code(), edit(&mut self.threads[id.index()]));
-        Interpreter { bus, code, thread, id, stride, work }
+        Interpreter { bus, code, thread, id, stride, work, landmarks: Landmarks::none() }
     }
 
     pub fn spawn(

@@ -17,7 +17,7 @@ pub struct SiteSet {
 }
 
 impl SiteSet {
-    pub fn empty() -> &'static SiteSet {
+    pub const fn empty() -> &'static SiteSet {
         static EMPTY: SiteSet = SiteSet {
             sites: FixedBitSet::new(),
             origins: FxHashSet::with_hasher(rustc_hash::FxBuildHasher),
@@ -28,6 +28,12 @@ impl SiteSet {
     pub fn insert(&mut self, site: Site, origin: Origin) {
         self.sites.grow_and_insert(site.index());
         self.origins.insert(origin);
+    }
+
+    pub fn remove(&mut self, site: Site) {
+        if self.contains(site) {
+            self.sites.remove(site.index());
+        }
     }
 
     #[inline(always)]
@@ -64,11 +70,15 @@ impl Watch<'_> {
     /// Whether an access to `address` counts, if the library makes it at a covered site.
     #[inline(never)]
     pub(crate) fn covers_object(self, address: u64, memory: &Memory) -> bool {
-        let (Watch::Sites(sites) | Watch::Contested(sites)) = self else { return true };
-        memory.object_at(address).is_some_and(|object| sites.has_origin(object.origin))
+        memory.object_at(address).is_some_and(|object| self.covers_origin(object.origin))
     }
 
-    pub(crate) fn covers_synchronisation(self) -> bool {
+    pub(crate) fn covers_origin(self, origin: Origin) -> bool {
+        let (Watch::Sites(sites) | Watch::Contested(sites)) = self else { return true };
+        sites.has_origin(origin)
+    }
+
+    pub fn covers_synchronisation(self) -> bool {
         !matches!(self, Watch::Nothing)
     }
 }

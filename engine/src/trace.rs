@@ -10,6 +10,7 @@ use crate::consistency::Deviation;
 use crate::environment::Environment;
 use crate::machine::{Machine, Progress};
 use crate::observer::Observer;
+use crate::stretch::Stretches;
 use crate::stride::{Checks, Stride, Watch};
 use crate::thread::{Position, ThreadId};
 
@@ -172,11 +173,25 @@ impl<'a> Replayer<'a> {
         machine: &mut Machine<E, O>,
         watch: Watch<'_>,
     ) -> Result<Option<Progress>, Divergence> {
+        self.advance_skipping(machine, watch, None)
+    }
+
+    /// The same. With `stretches`, what they know is not computed again, and moves are long.
+    pub fn advance_skipping<E: Environment, O: Observer>(
+        &mut self,
+        machine: &mut Machine<E, O>,
+        watch: Watch<'_>,
+        mut stretches: Option<&mut Stretches>,
+    ) -> Result<Option<Progress>, Divergence> {
         let Some(thread) = self.next_thread(machine)? else { return Ok(None) };
         let before = machine.position(thread);
         let until = self.schedule[self.segment].until;
         let checks = if machine.shadow().is_some() { Checks::Learn } else { Checks::None };
-        let stride = Stride { limit: until, checks, ..Stride::new(watch) };
+        let fuel = if stretches.is_some() { Self::MAX_IDLE_WORK } else { Stride::QUANTUM };
+        let stride = Stride { watch, fuel, limit: until, checks };
+        let mut run = |machine: &mut Machine<E, O>, stride| {
+            run_through_deviations(machine, thread, stride, stretches.as_deref_mut())
+        };
         let is_ahead =
             |breach: &&Segment| breach.thread == thread && (before..until).contains(&breach.until);
         let stride = match self.breaches.iter().find(is_ahead) {
@@ -184,11 +199,11 @@ impl<'a> Replayer<'a> {
             Some(breach) => Stride { limit: breach.until, ..stride },
             None => stride,
         };
-        let mut progress = run_through_deviations(machine, thread, stride);
+        let mut progress = run(machine, stride);
         // It can get no nearer to the breach, which fell among folded steps.
         if stride.limit < until && progress.is_stalled() {
             let confirming = Stride { limit: until, checks: Checks::Confirm, ..stride };
-            progress = run_through_deviations(machine, thread, confirming);
+            progress = run(machine, confirming);
         }
         let has_moved = machine.position(thread) != before;
         self.idle_work = if has_moved { 0 } else { self.idle_work + progress.work };
@@ -225,13 +240,14 @@ fn run_through_deviations<E: Environment, O: Observer>(
     machine: &mut Machine<E, O>,
     thread: ThreadId,
     stride: Stride<'_>,
+    stretches: Option<&mut Stretches>,
 ) -> Progress {
     let Some(step) = machine.next_scripted_step(thread).filter(|&step| step <= stride.limit.step)
     else {
-        return machine.run(thread.into(), &stride);
+        return machine.run_skipping(thread.into(), &stride, stretches);
     };
     let limit = Position { step: step - 1, ..Position::END };
-    let progress = machine.run(thread.into(), &Stride { limit, ..stride });
+    let progress = machine.run_skipping(thread.into(), &Stride { limit, ..stride }, stretches);
     if !progress.is_stalled() {
         return progress;
     }

@@ -30,13 +30,14 @@ pub struct Aftermath {
     pub marks: Vec<Mark>,
     pub(crate) ending: RecordedEnding,
     pub violation: Option<forebode_engine::Violation>,
-    /// `None` if the run did not exit, or if its output is large or was filtered.
+    /// `None` if the run was cut short, or if its output is large or was filtered.
     pub products: Option<Products>,
 }
 
-/// All the output of a run that has exited.
+/// All the output of a run that has exited or failed.
 pub struct Products {
-    pub status: u8,
+    /// `None` if it failed.
+    pub status: Option<u8>,
     pub streams: BTreeMap<Stream, Vec<u8>>,
     /// As [`Posix::written_files`] has them.
     pub files: BTreeMap<String, Option<Vec<u8>>>,
@@ -57,7 +58,7 @@ impl Record {
         watch: Watch<'_>,
         before_move: impl FnMut(&Plain, ThreadId),
     ) -> Result<Plain, Error> {
-        rerun(self.start(subject, ()), &self.decisions, patience, watch, before_move)
+        rerun(subject, self.start(subject, ()), &self.decisions, patience, watch, before_move)
     }
 
     /// Makes the run again from its decisions alone, and fails unless it exits as it did. The
@@ -66,7 +67,7 @@ impl Record {
     pub fn verify(&self, subject: &Subject, patience: &Patience) -> Result<Record, Error> {
         let values = self.aftermath.intake.values.clone();
         let start = self.start(subject, ValueReads { is_read: vec![false; values.len()], values });
-        let run = rerun(start, &self.decisions, patience, Watch::Nothing, |_, _| {})?;
+        let run = rerun(subject, start, &self.decisions, patience, Watch::Nothing, |_, _| {})?;
         let mut aftermath = Aftermath::of(&run, usize::MAX);
         if let RecordedEnding::Exit { .. } = self.aftermath.ending {
             self.aftermath.ending.confirm(&aftermath.ending)?;
@@ -103,8 +104,10 @@ impl Record {
 impl Aftermath {
     fn of<O: Observer>(run: &Machine<Posix, O>, max_output: usize) -> Aftermath {
         let (violation, products) = match run.ending() {
-            Some(Ending::Violation(violation)) => (Some(violation.clone()), None),
-            Some(&Ending::Exit(status)) => (None, Products::of(run, status, max_output)),
+            Some(Ending::Violation(violation)) => {
+                (Some(violation.clone()), Products::of(run, None, max_output))
+            }
+            Some(&Ending::Exit(status)) => (None, Products::of(run, Some(status), max_output)),
             _ => (None, None),
         };
         Aftermath {
@@ -118,7 +121,11 @@ impl Aftermath {
 }
 
 impl Products {
-    fn of<O: Observer>(run: &Machine<Posix, O>, status: u8, max_size: usize) -> Option<Products> {
+    fn of<O: Observer>(
+        run: &Machine<Posix, O>,
+        status: Option<u8>,
+        max_size: usize,
+    ) -> Option<Products> {
         let output = Some(run.output()).filter(|output| output.is_whole())?;
         let room = max_size.checked_sub(output.total_len())?;
         let files = run.environment.written_files(run.memory());
@@ -151,6 +158,7 @@ impl Observer for ValueReads {
 
 /// Takes a run from its start through `decisions`.
 pub(crate) fn rerun<O: Observer>(
+    subject: &Subject,
     mut run: Machine<Posix, O>,
     decisions: &Decisions,
     patience: &Patience,
@@ -158,13 +166,16 @@ pub(crate) fn rerun<O: Observer>(
     mut before_move: impl FnMut(&Machine<Posix, O>, ThreadId),
 ) -> Result<Machine<Posix, O>, Error> {
     let mut replayer = Replayer::new(decisions, &mut run);
-    while let Some(thread) = replayer.next_thread(&run)? {
-        if patience.is_over() {
-            return Err(Error::Stopped);
+    subject.with_stretches(|mut stretches| {
+        while let Some(thread) = replayer.next_thread(&run)? {
+            if patience.is_over() {
+                return Err(Error::Stopped);
+            }
+            before_move(&run, thread);
+            replayer.advance_skipping(&mut run, watch, stretches.as_deref_mut())?;
         }
-        before_move(&run, thread);
-        replayer.advance(&mut run, watch)?;
-    }
+        Ok(())
+    })?;
     // An endless loop is proved again, not taken on trust.
     if run.ending().is_none()
         && let Some(violation) = run.prove_endless(&mut 0)

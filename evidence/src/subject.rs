@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use forebode_engine::Program;
 use forebode_engine::program::SourceFile;
+use forebode_engine::{Program, Stretches};
 use md5::Md5;
 use sha2::{Digest, Sha256};
 
@@ -23,6 +23,8 @@ pub struct Subject {
     sources: BTreeMap<String, String>,
     /// The host's files that it was made from.
     origins: Vec<PathBuf>,
+    /// What an analysis has computed, so that the replays of its evidence need not again.
+    stretches: Mutex<Option<Stretches>>,
 }
 
 pub(crate) fn hash_of(bytes: &[u8]) -> String {
@@ -67,7 +69,22 @@ impl Subject {
             Some(((file.path.clone(), source_of(file, &allowed)?), path_of(file)))
         });
         let (sources, origins) = found.unzip();
-        Subject { sources, origins, program: Arc::new(program), hash: hash_of(&bitcode), bitcode }
+        let (program, hash, stretches) = (Arc::new(program), hash_of(&bitcode), Mutex::default());
+        Subject { sources, origins, program, hash, bitcode, stretches }
+    }
+
+    /// From now on, replays skip the stretches that are known.
+    pub fn remember(&self, stretches: Stretches) {
+        *self.stretches.lock().unwrap_or_else(PoisonError::into_inner) = Some(stretches);
+    }
+
+    /// Lends a copy of those, if there are any, and keeps what it learns.
+    pub(crate) fn with_stretches<T>(&self, replay: impl FnOnce(Option<&mut Stretches>) -> T) -> T {
+        let known = || self.stretches.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut own = known().as_ref().map(Stretches::branch);
+        let result = replay(own.as_mut());
+        known().as_mut().zip(own).into_iter().for_each(|(known, own)| known.absorb(own));
+        result
     }
 
     /// Notes the files that the program was built from, besides its sources. Its saved copy is
@@ -85,6 +102,7 @@ impl Subject {
         let origins =
             [path.to_owned()].into_iter().chain(beside.exists().then_some(beside)).collect();
         Ok(Subject {
+            stretches: Mutex::default(),
             program: Arc::new(program),
             hash: hash_of(&bitcode),
             bitcode,

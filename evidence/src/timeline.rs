@@ -110,7 +110,8 @@ impl Trace {
     fn racing_sites(&self, subject: &Subject, patience: &Patience) -> Result<SiteSet, Error> {
         let (program, world) = (subject.program(), self.shared_world().clone());
         let start = Machine::new(program.clone(), Posix::new(program, world), Detector::default());
-        let mut run = rerun(start, &self.decisions(), patience, Watch::Nothing, |_, _| {})?;
+        let mut run =
+            rerun(subject, start, &self.decisions(), patience, Watch::Nothing, |_, _| {})?;
         let mut sites = SiteSet::default();
         for (pair, ..) in run.observer.take_sightings().iter() {
             pair.sides.iter().for_each(|side| sites.insert(side.0, pair.origin));

@@ -28,6 +28,7 @@ mod network;
 mod posix;
 mod process;
 mod ranges;
+mod reach;
 mod refusals;
 mod signals;
 mod stdio;

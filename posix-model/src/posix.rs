@@ -7,7 +7,7 @@ use forebode_engine::memory::Memory;
 use forebode_engine::program::{ExternalId, demangle};
 use forebode_engine::symbolic::Bytes;
 use forebode_engine::{
-    Call, Environment, Fault, HeldLock, Program, Reply, ThreadId, WaitKey, fingerprint_of,
+    Call, Environment, Fault, HeldLock, Program, Reach, Reply, ThreadId, WaitKey, fingerprint_of,
 };
 
 use crate::annotations::{self, Mark, Marks};
@@ -26,7 +26,7 @@ use crate::threads::{
 };
 use crate::unwind::Unwinding;
 use crate::world::World;
-use crate::{dispatch, system};
+use crate::{dispatch, reach, system};
 
 /// One process. Whatever can live in the program's memory does, and the rest is here.
 #[derive(Clone)]
@@ -36,6 +36,8 @@ pub struct Posix {
     pub(crate) functions: Arc<[Option<&'static Function>]>,
     /// Likewise.
     rules: Arc<[Rules]>,
+    /// Likewise.
+    reaches: Arc<[Reach]>,
     pub(crate) process: Process,
     pub(crate) variables: Variables,
     pub(crate) threads: Threads,
@@ -64,6 +66,7 @@ impl Posix {
         Posix {
             functions: program.externals.iter().map(|name| table::find(name)).collect(),
             rules: program.externals.iter().map(|name| Rules::of(name)).collect(),
+            reaches: program.externals.iter().map(|name| reach::of(name)).collect(),
             process: Process::default(),
             variables: Variables::default(),
             threads: Threads::default(),
@@ -172,8 +175,8 @@ impl Environment for Posix {
         })
     }
 
-    fn is_scheduling_point(&self, id: ExternalId) -> bool {
-        self.functions[id.index()].is_some_and(|function| function.is_scheduling_point)
+    fn reach(&self, id: ExternalId) -> Reach {
+        self.reaches[id.index()]
     }
 
     fn fingerprint(&self) -> u64 {

@@ -104,6 +104,10 @@ pub(crate) const fn ordered(names: &'static str, handler: Handler) -> Function {
 }
 
 impl Function {
+    pub fn is_named(&self, name: &str) -> bool {
+        self.names.split(' ').any(|own| own == name)
+    }
+
     /// It fails with zero, not with -1.
     pub const fn or_null(self) -> Function {
         Function { on_error: OnError::SetErrno(0), ..self }

@@ -1,5 +1,6 @@
 // Model-labelled. The reader polls a million times and then goes on regardless.
-// expect: ready output-differs
+// Whenever `ready` is about to be written, `value` is 42 already, so both its orders print that.
+// expect: ready k-witness-harmless
 // expect: value output-differs
 #include <pthread.h>
 #include <stdio.h>

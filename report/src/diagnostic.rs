@@ -2,7 +2,7 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer};
 use forebode_evidence::report::{
-    Access, Control, Difference, Failure, Flag, Race, Verdict, Violation,
+    Access, Basis, Control, Difference, Failure, Flag, Race, Verdict, Violation,
 };
 use forebode_evidence::{Report, Subject};
 
@@ -244,10 +244,10 @@ fn consequences(race: &Race, report: &Indexed<'_>) -> Vec<String> {
         notes.push("the control was bounded: the other order did not do the same in the runs that the budget allowed".to_owned());
     }
     if let Some(bounds) = &race.bounds {
-        let schedules = if bounds.all_schedules {
-            "no schedule was left out"
-        } else {
-            "schedules were sampled"
+        let schedules = match bounds.basis {
+            _ if bounds.all_schedules => "no schedule was left out",
+            Some(Basis::Inert) => "in the runs that were tried, the difference reaches nothing",
+            _ => "schedules were sampled",
         };
         let (k, inputs) = (race.k.unwrap_or(0), count(bounds.inputs, "input"));
         notes.push(format!(

@@ -187,3 +187,41 @@ fn a_server_needs_a_client_from_outside_or_of_its_own() {
         assert_eq!(check(&scratch, "").status, status, "{client}");
     }
 }
+
+#[test]
+fn an_input_that_is_given_up_on_the_way_to_a_race_is_named() {
+    let scratch = Scratch::with_program(
+        r#"int divisor = 1;
+        void *clear(void *_) { divisor = 0; return 0; }
+        int main(int argc, char **argv) {
+            int divides = argv[1][0] == 'x';
+            if (divides) system("true");
+            pthread_t thread;
+            pthread_create(&thread, 0, clear, 0);
+            int seen = divisor;
+            pthread_join(thread, 0);
+            if (divides) printf("%d\n", 10 / seen);
+        }"#,
+    );
+    incomplete(&check(&scratch, "-- a"), &["another input was given up", "system", "--paths 1"]);
+    assert_eq!(check(&scratch, "--paths 1 -- a").status, 0);
+}
+
+#[test]
+fn a_failure_on_an_invented_input_counts_only_if_it_depends_on_the_schedule() {
+    for (condition, status) in [("1", 0), ("seen", 1)] {
+        let scratch = Scratch::with_program(&format!(
+            "int flag;
+            void *set(void *_) {{ flag = 1; return 0; }}
+            int main(int argc, char **argv) {{
+                pthread_t thread;
+                pthread_create(&thread, 0, set, 0);
+                int seen = flag;
+                pthread_join(thread, 0);
+                if (argv[1][0] == 'x' && {condition}) abort();
+            }}"
+        ));
+        let finished = check(&scratch, "-- a");
+        assert_eq!(finished.status, status, "{condition}: {}", finished.stdout);
+    }
+}

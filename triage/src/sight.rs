@@ -91,6 +91,7 @@ fn notice_of(tool: Tool, function: &str) -> Option<Notice> {
 }
 
 /// Follows a run, and says what one tool would make of each synchronising step.
+#[derive(Clone)]
 pub struct Eye<'a> {
     program: &'a Program,
     tool: Tool,
@@ -207,6 +208,7 @@ impl<'a> Eye<'a> {
 }
 
 /// Happens-before as one tool computes it. What has not been measured counts as seen.
+#[derive(Clone)]
 pub struct ApparentOrder<'a> {
     pub eye: Eye<'a>,
     for_reads: HappensBefore,

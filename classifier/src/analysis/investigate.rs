@@ -4,121 +4,177 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rand::RngExt;
-use rayon::prelude::*;
+use forebode_engine::schedule::FORK_WORK;
+use forebode_search::{Cut, Graph, Lead, Purpose, RaceKey, Scenario, describe_leads};
 
-use super::Analysis;
-use super::urgency::most_urgent_first;
+use super::urgency::{Group, groups};
+use super::{Analysis, causes};
 use crate::Progress;
-use crate::catalog::{Lead, RaceKey};
-use crate::experiment::{Experiment, Findings, describe_leads};
-use crate::graph::Graph;
-use crate::lab::{Lab, Notes, Record};
-use crate::scenario::Scenario;
+use crate::evidence::Record;
+use crate::experiment::{Brief, Findings, examine, inert_races};
 
-/// How often the experiments of one input are taken up again because they met new races.
-const MAX_ROUNDS: usize = 4;
-/// A long program's failures are traced back after so many experiments, and then after twice as
-/// many each time, so that an analysis that is stopped early has explained most.
+/// How often experiments are taken up again because new races have made more schedules.
+const MAX_REOPENINGS: usize = 3;
+/// Failures are traced back after so many groups, and then after twice as many each time, so that
+/// an analysis that is stopped early has explained most.
 const FIRST_BATCH: usize = 16;
+/// Memory that is inert is looked at with this fraction of the allowance.
+const INERT_SHARE: u64 = 16;
 
-impl Analysis<'_> {
-    /// All schedules of the whole program, if they are few. A new race is a new preemption point,
-    /// so then the search starts again.
-    fn enumerate(&mut self, scenario: &mut Scenario) -> Option<Graph> {
-        let mut left = self.graph_work.map_or(0, |given| scenario.budget.enumeration(given));
-        while left > 0 {
-            let (mut lab, mut graph) = (Lab::new(scenario, &self.watched, 0), Graph::default());
-            let is_whole = graph.explore(&mut lab, &scenario.start, left).is_some();
-            left =
-                if lab.has_met_new_sites() { left.saturating_sub(lab.notes.work / 2) } else { 0 };
-            tracing::info!(
-                is_whole,
-                states = graph.len(),
-                work = lab.notes.work,
-                "enumerated schedules"
-            );
-            let (work, notes) = (lab.notes.work, lab.notes);
-            self.absorb(scenario, notes);
-            if is_whole {
-                self.graph_work = self.graph_work.max(Some(work));
-                return Some(graph);
-            }
-        }
-        self.graph_work = self.graph_work.filter(|_| scenario.number > 0);
-        None
+/// What the experiments have found with one input.
+pub(super) type Found = BTreeMap<RaceKey, Findings>;
+
+/// The two orders of a race, for the search for other inputs to learn from.
+pub(super) type Lesson = (RaceKey, [Record; 2]);
+
+/// All schedules of the whole program, if they are few. A new race is a new event, so then the
+/// search starts again.
+pub(super) fn enumerate(analysis: &mut Analysis<'_>, scenario: &mut Scenario) -> Option<Graph> {
+    let (allowance, run) = (scenario.bounds.allowance(Purpose::Enumeration), scenario.bounds.run);
+    let has_chance = run.moves * FORK_WORK <= allowance && run.cost <= allowance / 8;
+    let (mut graph, mut left) = (Graph::default(), allowance);
+    let mut explored =
+        Err(if analysis.is_enumerable && has_chance { Cut::NewRace } else { Cut::Allowance });
+    while explored == Err(Cut::NewRace) {
+        let (begun, watched) = (analysis.campaign.cost, analysis.campaign.watched.clone());
+        explored =
+            analysis.campaign.alone(scenario, |lab| graph.explore(lab, &lab.scenario.start, left));
+        let cost = analysis.campaign.cost - begun;
+        tracing::info!(?explored, states = graph.states(), cost, "enumerated schedules");
+        assert!(explored != Err(Cut::NewRace) || watched != analysis.campaign.watched);
+        left = left.saturating_sub(cost / 2);
     }
+    analysis.is_enumerable &= explored.is_ok() || !scenario.is_given();
+    explored.ok().and(Some(graph))
+}
 
-    /// Steps 2 to 4 and 6, for each race of one input. Returns the pairs of runs to learn from.
-    pub(super) fn investigate(
+/// Examines each race of one input. Returns the pairs of runs to learn from.
+pub(super) fn investigate(
+    analysis: &mut Analysis<'_>,
+    scenario: &mut Scenario,
+    graph: Option<Graph>,
+    progress: Progress<'_>,
+) -> Vec<Lesson> {
+    let allowance = scenario.bounds.allowance(Purpose::Inputs);
+    let share = if scenario.bounds.is_cheap() { 12 } else { 3 };
+    // An input that we made up is tried on the most urgent races, if all would cost too much.
+    let max_cost =
+        if scenario.is_given() { u64::MAX } else { analysis.campaign.cost + share * allowance };
+    let is_sampled = graph.is_none() && !analysis.settings.ablation.has_one_fork;
+    let mut own =
+        Investigation { analysis, graph, found: Found::new(), traced: BTreeSet::new(), progress };
+    let (mut todo, mut reopenings) = (Vec::from_iter(scenario.leads.keys().copied()), 0);
+    while !todo.is_empty() && own.analysis.campaign.cost < max_cost {
+        let watched = own.analysis.campaign.watched.clone();
+        own.examine_all(scenario, todo, (is_sampled, max_cost));
+        // With more events there are more schedules, so what rested on not finding one is open again.
+        let is_stale = watched != own.analysis.campaign.watched
+            && reopenings < MAX_REOPENINGS
+            && !scenario.setup.is_stopped();
+        reopenings += usize::from(is_stale);
+        let is_cheap = scenario.bounds.is_cheap();
+        let is_due = |race: &RaceKey| {
+            own.found.get_mut(race).is_none_or(|findings| {
+                let is_reopened = is_stale && (is_cheap || findings.forks == 0);
+                is_reopened.then(|| findings.reopen()).is_some()
+            })
+        };
+        todo = scenario.leads.keys().copied().filter(is_due).collect();
+        own.analysis.share.skip_foreign_races(&mut todo, &own.found, &own.analysis.campaign);
+    }
+    if is_sampled {
+        causes::trace_harms(own.analysis, scenario, &mut own.found);
+        causes::trace_failures(own.analysis, scenario, &mut own.found, &mut own.traced);
+    }
+    own.conclude(scenario)
+}
+
+struct Investigation<'i, 'a> {
+    analysis: &'i mut Analysis<'a>,
+    graph: Option<Graph>,
+    found: Found,
+    /// The failures that have been traced back to the races of their runs.
+    traced: BTreeSet<forebode_search::Failure>,
+    progress: Progress<'i>,
+}
+
+impl Investigation<'_, '_> {
+    fn examine_all(
         &mut self,
         scenario: &mut Scenario,
-        progress: Progress<'_>,
-    ) -> Vec<[Record; 2]> {
-        let graph = self.enumerate(scenario);
-        let is_sampled = graph.is_none() && !self.settings.ablation.has_one_fork;
-        let mut examined = BTreeSet::new();
-        let mut found: BTreeMap<RaceKey, Findings> = BTreeMap::new();
-        let mut todo: Vec<RaceKey> = scenario.leads.keys().copied().collect();
-        // Another input of a long program is tried on the most urgent races only.
-        let max_work = match scenario.number > 0 && !scenario.budget.is_short() {
-            true => self.results.work + 2 * scenario.budget.other_inputs(),
-            false => u64::MAX,
+        mut races: Vec<RaceKey>,
+        (is_sampled, max_cost): (bool, u64),
+    ) {
+        let Analysis { share, campaign, .. } = &mut *self.analysis;
+        share.skip_foreign_races(&mut races, &self.found, campaign);
+        let inert = match is_sampled {
+            true => campaign.alone(scenario, |lab| inert_races(lab, &races)),
+            false => BTreeSet::new(),
         };
-        for round in 1..=MAX_ROUNDS {
-            let watched_before = self.watched.clone();
-            self.skip_foreign_races(&mut todo, &found);
-            todo = most_urgent_first(scenario, todo);
-            let mut size = if scenario.budget.is_short() { usize::MAX } else { FIRST_BATCH };
-            while !todo.is_empty() && self.results.work < max_work {
-                if is_sampled && !scenario.budget.is_short() {
-                    self.examine_failures(scenario, &found, &mut examined);
-                }
-                let batch: Vec<RaceKey> = todo.drain(..size.min(todo.len())).collect();
-                let results =
-                    self.experiment(scenario, graph.as_ref(), &batch, found.len(), progress);
-                for (race, (findings, notes)) in batch.into_iter().zip(results) {
-                    self.absorb(scenario, notes);
-                    found.entry(race).or_default().merge(findings);
-                }
-                // Jobs stand idle at the end of each batch.
-                let has_failures = !self.results.failures.is_empty() || max_work < u64::MAX;
-                size = size.saturating_mul(if has_failures { 2 } else { 8 });
+        let mut todo = groups(scenario, races, &inert);
+        let mut size = if scenario.is_given() { FIRST_BATCH } else { 2 };
+        while !todo.is_empty() && self.analysis.campaign.cost < max_cost {
+            let batch = todo.drain(..size.min(todo.len())).collect();
+            self.examine(scenario, batch);
+            if is_sampled && !todo.is_empty() {
+                causes::trace_failures(self.analysis, scenario, &mut self.found, &mut self.traced);
             }
-            // With more preemption points there are more schedules, so what rested on not finding
-            // something is open again.
-            let is_stale =
-                self.watched != watched_before && round < MAX_ROUNDS && !self.settings.is_stopped();
-            for race in scenario.leads.keys() {
-                match found.get_mut(race) {
-                    Some(findings)
-                        if is_stale && (scenario.budget.is_short() || findings.forks == 0) =>
-                    {
-                        findings.reopen()
-                    }
-                    Some(_) => continue,
-                    None => {}
-                }
-                todo.push(*race);
-            }
+            // Jobs stand idle at the end of each batch.
+            let has_reason_to_pause =
+                !self.analysis.campaign.failures.is_empty() || max_cost < u64::MAX;
+            size = size.saturating_mul(if has_reason_to_pause { 2 } else { 8 });
         }
-        if is_sampled {
-            if !self.settings.is_stopped() {
-                self.examine_lost_updates(scenario, &mut found);
-            }
-            self.examine_failures(scenario, &found, &mut examined);
-        }
-        let mut pairs = Vec::new();
-        for (race, findings) in found {
-            let harmful = findings.harms.iter().map(|harm| &harm.pair);
-            let ranked = findings
-                .pairs
+    }
+
+    fn examine(&mut self, scenario: &mut Scenario, mut batch: Vec<Group>) {
+        let mut unexplained = self.analysis.unexplained_failures(scenario);
+        unexplained
+            .retain(|&failure| !self.found.values().any(|findings| findings.explains(failure)));
+        let Analysis { settings, campaign, results, .. } = &mut *self.analysis;
+        for group in batch.iter_mut().filter(|_| unexplained.is_empty()) {
+            // Another input has settled these.
+            let is_settled = |race: &RaceKey| {
+                results.races.get(race).is_some_and(|entry| entry.findings.is_certainly_violated())
+            };
+            group
+                .races
                 .iter()
-                .chain(harmful)
-                .enumerate()
-                .chain(findings.unfinished_pairs.iter().enumerate());
-            let own: Vec<_> = ranked.map(|(rank, pair)| (rank, pair.records.clone())).collect();
-            let entry = self.results.races.entry(race).or_default();
+                .filter(|race| is_settled(race))
+                .for_each(|race| _ = self.found.entry(*race).or_default());
+            group.races.retain(|race| !is_settled(race));
+        }
+        batch.retain(|group| !group.races.is_empty());
+
+        let (total, count) =
+            (scenario.leads.len(), batch.iter().map(|own| own.races.len()).sum::<usize>());
+        let finished = AtomicUsize::new(self.found.len().min(total - count));
+        let whole = scenario.bounds.allowance(Purpose::Experiment);
+        let done = campaign.in_parallel(scenario, &batch, |lab, Group { races, rivals, is_inert }| {
+            let allowance = whole / rivals.isqrt() as u64 / if *is_inert { INERT_SHARE } else { 1 };
+            let (graph, unexplained) = (self.graph.as_ref(), &unexplained);
+            let brief = Brief { settings, graph, unexplained, allowance, is_inert: *is_inert };
+            let findings = examine(lab, races, &brief);
+            tracing::debug!(first = ?races[0].sides, races = races.len(), cost = lab.notes.cost, "experimented");
+            (self.progress)(finished.fetch_add(races.len(), Ordering::Relaxed) + races.len(), total);
+            findings
+        });
+        let races = batch.iter().flat_map(|group| &group.races);
+        for (race, findings) in races.zip(done.into_iter().flatten()) {
+            self.found.entry(*race).or_default().merge(findings);
+        }
+    }
+
+    /// Enters what was found in the results, and returns the pairs of runs, the first of each race first.
+    fn conclude(self, scenario: &mut Scenario) -> Vec<Lesson> {
+        let (analysis, mut pairs) = (self.analysis, Vec::new());
+        analysis.take_in(scenario);
+        for (race, findings) in self.found {
+            let harmful = findings.harms.iter().map(|harm| &harm.pair);
+            let ranked = findings.pairs.iter().chain(harmful).enumerate();
+            let ranked = ranked.chain(findings.unfinished_pairs.iter().enumerate());
+            let own: Vec<_> =
+                ranked.map(|(rank, pair)| (rank, (race, pair.records.clone()))).collect();
+            let entry = analysis.results.races.entry(race).or_default();
             entry.findings.merge(findings);
             // One is enough as evidence.
             entry.findings.pairs.truncate(1);
@@ -127,71 +183,35 @@ impl Analysis<'_> {
                 pairs.extend(own);
             }
         }
-        self.describe_races(scenario);
+        describe_races(analysis, scenario);
         pairs.sort_by_key(|(rank, _)| *rank);
         pairs.into_iter().map(|(_, pair)| pair).collect()
     }
+}
 
-    fn experiment(
-        &mut self,
-        scenario: &Scenario,
-        graph: Option<&Graph>,
-        races: &[RaceKey],
-        done: usize,
-        progress: Progress<'_>,
-    ) -> Vec<(Findings, Notes)> {
-        let seeds: Vec<u64> = races.iter().map(|_| self.rng.random()).collect();
-        let unexplained = self.unexplained_failures(scenario);
-        let total = scenario.leads.len();
-        let finished = AtomicUsize::new(done.min(total - races.len()));
-        let run = |index: usize| {
-            let (race, lab) = (races[index], Lab::new(scenario, &self.watched, seeds[index]));
-            let mut experiment = Experiment::new(lab, race, &scenario.leads[&race], &unexplained);
-            if !self.results.races[&race].findings.is_certainly_violated()
-                || !unexplained.is_empty()
-            {
-                experiment.run(graph);
+/// Replays to the accesses of the races that no fork describes.
+pub(super) fn describe_races(analysis: &mut Analysis<'_>, scenario: &mut Scenario) {
+    for attempt in 0.. {
+        let undescribed = analysis.results.races.iter().filter(|(key, race)| {
+            !key.is_with_frame_end && crate::report::sides_of(race).is_none()
+        });
+        let mut by_run = Vec::<(Vec<RaceKey>, Vec<Lead>)>::new();
+        let mut places = BTreeMap::new();
+        for (key, _) in undescribed {
+            if let Some(lead) = scenario.leads.get(key).and_then(|leads| leads.get(attempt)) {
+                let place = *places.entry(Arc::as_ptr(&lead.decisions)).or_insert(by_run.len());
+                by_run.resize_with(by_run.len().max(place + 1), Default::default);
+                by_run[place].extend([(*key, lead.clone())]);
             }
-            let Experiment { findings, lab, .. } = experiment;
-            let (forks, harms, k) =
-                (findings.forks, findings.harms.len(), findings.witnesses.len());
-            tracing::debug!(?race.sides, forks, harms, k, work = lab.notes.work, "experimented");
-            progress(finished.fetch_add(1, Ordering::Relaxed) + 1, total);
-            (index, (findings, lab.notes))
-        };
-        // Unlike a split range, a queue is taken in order.
-        let queue = (0..races.len()).par_bridge();
-        queue.map(run).collect::<BTreeMap<_, _>>().into_values().collect()
-    }
-
-    /// Replays to the accesses of the races that no fork describes.
-    pub(super) fn describe_races(&mut self, scenario: &Scenario) {
-        let patience = crate::evidence::Patience::until(&self.settings.stop);
-        for attempt in 0.. {
-            let undescribed = self.results.races.iter().filter(|(key, race)| {
-                !key.is_with_frame_end
-                    && race.sides.is_none()
-                    && race.findings.harms.is_empty()
-                    && race.findings.pairs.is_empty()
-            });
-            let mut by_run = BTreeMap::<usize, (Vec<RaceKey>, Vec<&Lead>)>::new();
-            for (key, _) in undescribed {
-                if let Some(lead) = scenario.leads.get(key).and_then(|leads| leads.get(attempt)) {
-                    by_run
-                        .entry(Arc::as_ptr(&lead.decisions).addr())
-                        .or_default()
-                        .extend([(*key, lead)]);
-                }
-            }
-            if by_run.is_empty() {
-                return;
-            }
-            let describe = |(_, (keys, leads)): (usize, (Vec<RaceKey>, Vec<&Lead>))| {
-                keys.into_iter().zip(describe_leads(scenario, &leads, &patience))
-            };
-            for (key, sides) in by_run.into_par_iter().flat_map_iter(describe).collect::<Vec<_>>() {
-                self.results.races.entry(key).or_default().sides = sides;
-            }
+        }
+        if by_run.is_empty() {
+            return;
+        }
+        let described = analysis.campaign.in_parallel(scenario, by_run, |lab, (keys, leads)| {
+            keys.into_iter().zip(describe_leads(lab, &Vec::from_iter(&leads)))
+        });
+        for (key, sides) in described.into_iter().flatten() {
+            analysis.results.races.entry(key).or_default().sides = sides;
         }
     }
 }

@@ -1,39 +1,34 @@
-//! The whole analysis: record, experiment on each race, and do the same for other inputs.
-//!
-//! Tasks run in parallel, but each has its own seed and their results are merged in a fixed order,
-//! so the number of jobs changes nothing.
+//! The whole analysis: survey, experiment on each race, and do the same for other inputs.
 
+mod causes;
 mod directed;
-mod failures;
 mod investigate;
-mod lost_updates;
 mod other_inputs;
 mod part;
-mod predict;
-mod record;
+
 mod urgency;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Instant;
 
-use forebode_engine::SiteSet;
-use forebode_engine::trace::{Decisions, Replayer};
+use forebode_engine::trace::Decisions;
 use forebode_posix_model::{SourceLine, World};
-use rand::SeedableRng;
-use rand::rngs::Xoshiro256PlusPlus;
+use forebode_search::{Campaign, Failure, Forecast, Purpose, RaceKey, Scenario, predict, survey};
 
-use crate::budget::Budget;
-use crate::catalog::RaceKey;
-use crate::evidence::Trace;
+pub(crate) use directed::triage;
+use investigate::{describe_races, enumerate, investigate};
+use part::Share;
+
+use crate::evidence::{Record, Trace};
 use crate::experiment::{Findings, Side};
-use crate::lab::Record;
-use crate::outcome::Failure;
-use crate::prediction::Forecast;
 use crate::report::{self, Classified, Report};
-use crate::scenario::{self, Recording, Scenario};
 use crate::{Error, Progress, Relation, Settings, Subject};
+
+/// The most recorded runs that are used for prediction if none is asked for.
+const PREDICTED_RUNS: usize = 4;
+/// Prediction that is asked for gets so many times its allowance.
+const ASKED_PREDICTION: u64 = 400;
 
 /// All that is known of one race.
 #[derive(Default)]
@@ -50,13 +45,10 @@ pub(crate) struct Entry {
 pub(crate) struct Results {
     pub races: BTreeMap<RaceKey, Entry>,
     pub failures: BTreeMap<Failure, Record>,
-    /// Why recorded runs did not reach their end.
+    /// Why the analysis is not complete.
     pub problems: BTreeSet<String>,
     pub dropped_locks: Vec<SourceLine>,
-    /// Those on which no recorded run took one.
-    pub unused_drops: Vec<SourceLine>,
     pub forecast: Option<(Relation, Forecast)>,
-    pub has_real_run: bool,
     pub memory_model: crate::Model,
     pub work: u64,
     pub runs: u64,
@@ -66,15 +58,15 @@ pub(crate) struct Results {
 pub(crate) struct Analysis<'a> {
     subject: &'a Subject,
     settings: &'a Settings,
-    rng: Xoshiro256PlusPlus,
-    watched: SiteSet,
+    campaign: Campaign,
     results: Results,
-    /// The recorded run that had the most races, and how many.
-    richest: (usize, Record),
-    /// The most that trying all schedules has cost, or `None` if the given input has too many.
-    graph_work: Option<u64>,
-    /// The races that another [`crate::Part`] classifies.
-    foreign: BTreeSet<RaceKey>,
+    /// Whether all schedules of the given input could be tried.
+    is_enumerable: bool,
+    /// Whether any run has kept all of the program's assumptions.
+    has_real_run: bool,
+    /// The lines whose locks are to be dropped, and on which no recorded run took one.
+    unused_drops: Vec<SourceLine>,
+    share: Share,
     started: Instant,
 }
 
@@ -89,48 +81,37 @@ impl<'a> Analysis<'a> {
         if let Some(sources) = &settings.symbolic {
             world.choose_input(sources).map_err(Error::NoSuchInput)?;
         }
-        let (started, world) = (Instant::now(), Arc::new(world));
-        let start = scenario::start(subject.program(), world.clone(), settings);
-        let (mut run, mut replayed) = (start.clone(), 0);
-        if let Some(saved) = &saved {
-            match Replayer::new(saved, &mut run).until(&settings.stop).finish(&mut run) {
-                Err(_) if settings.is_stopped() => {}
-                work => replayed = work?,
-            }
-        }
-        tracing::info!("recording the first run");
-        let mut first =
-            Recording::natural(run, SiteSet::empty(), settings.max_instructions, settings);
-        first.work += replayed;
-        tracing::info!(work = first.work, moves = first.moves, "it has ended");
-
+        let (started, dropped_locks) = (Instant::now(), world.dropped_locks.clone());
+        let mut campaign = Campaign::new(settings.setup(subject), settings.seed);
+        let mut given = survey::begin(&mut campaign, world, saved.as_ref(), settings.schedules)?;
         let mut analysis = Analysis {
             subject,
             settings,
-            rng: Xoshiro256PlusPlus::seed_from_u64(settings.seed),
-            watched: SiteSet::default(),
+            campaign,
+            is_enumerable: settings.enumerate,
+            has_real_run: false,
+            unused_drops: dropped_locks.clone(),
             results: Results {
-                dropped_locks: world.dropped_locks.clone(),
-                unused_drops: world.dropped_locks.clone(),
+                dropped_locks,
                 memory_model: settings.memory_model,
                 ..Results::default()
             },
-            richest: (0, first.record.clone()),
-            graph_work: settings.enumerate.then_some(0),
-            foreign: BTreeSet::new(),
+            share: Share::default(),
             started,
         };
-        let budget = Budget::new(first.work, settings);
-        let mut given = analysis.record(start, first, budget);
-        analysis.predict_as_asked(&mut given);
+        if let Some(relation) = settings.detector.filter(|&it| it != Relation::Hb) {
+            analysis.predict(&mut given, relation);
+        }
         Ok((analysis, given))
     }
 
-    /// The races of the recorded runs, with no verdicts.
-    pub fn list(mut self, given: &Scenario) -> Result<(Report, Trace), Error> {
-        self.describe_races(given);
-        self.note_gaps();
-        let trace = report::trace_of(self.subject, &self.richest.1, self.settings)?;
+    /// The races of the surveyed runs, with no verdicts.
+    pub fn list(mut self, mut given: Scenario) -> Result<(Report, Trace), Error> {
+        self.widen_survey(&mut given);
+        self.take_in(&given);
+        describe_races(&mut self, &mut given);
+        self.close_books();
+        let trace = report::trace_of(self.subject, given.richest(), self.settings)?;
         Ok((report::build(self.subject, &self.results, None, self.started)?, trace))
     }
 
@@ -140,41 +121,106 @@ impl<'a> Analysis<'a> {
         out: &Path,
         progress: Progress<'_>,
     ) -> Result<Report, Error> {
-        self.predict_if_cheap(&mut given);
-        self.share_out(&given);
-        self.examine_all(&mut given, progress);
+        self.examine_given(&mut given, progress);
         self.conclude(&given, out)
     }
 
-    fn examine_all(&mut self, given: &mut Scenario, progress: Progress<'_>) {
-        let pairs = self.investigate(given, progress);
-        self.settle_predictions();
-        if given.has_input() && self.settings.paths > 1 {
-            self.try_other_inputs(given, pairs);
+    fn examine_given(&mut self, given: &mut Scenario, progress: Progress<'_>) {
+        if self.settings.detector.is_none() {
+            self.predict(given, Relation::Wdp);
+        }
+        let graph = enumerate(self, given);
+        match (&graph, &mut self.results.forecast) {
+            // Once all schedules are tried, every race that the input has is known.
+            (Some(_), Some((_, forecast))) => forecast.refute_the_unconfirmed(),
+            (Some(_), None) => {}
+            (None, _) => self.widen_survey(given),
+        }
+        self.share = Share::of(self.settings.part, given);
+        let pairs = investigate(self, given, graph, progress);
+        other_inputs::try_all(self, given, pairs);
+    }
+
+    fn widen_survey(&mut self, scenario: &mut Scenario) {
+        if self.settings.schedules.is_none() {
+            // Its plan is the recorded runs, so the end of its allowance leaves nothing undone.
+            _ = survey::widen(&mut self.campaign, scenario);
         }
     }
 
+    /// One run at a time: a trace can be large, and a race that one confirms is known to the next.
+    fn predict(&mut self, given: &mut Scenario, relation: Relation) {
+        let (is_asked_for, bounds) = (self.settings.detector.is_some(), given.bounds);
+        let (runs, factor) = match is_asked_for {
+            true => (usize::MAX, ASKED_PREDICTION),
+            false => ((bounds.runs(Purpose::Prediction) / 2).clamp(1, PREDICTED_RUNS), 1),
+        };
+        let allowance = bounds.allowance(Purpose::Prediction).saturating_mul(factor);
+        let mut forecast = Forecast::default();
+        for decisions in given.recorded.clone().iter().take(runs) {
+            if !self.settings.is_stopped() {
+                let task = |lab: &mut forebode_search::Lab<'_>| {
+                    predict(lab, decisions, relation, allowance)
+                };
+                forecast.merge(self.campaign.alone(given, task));
+            }
+        }
+        if forecast.is_cut_off && is_asked_for {
+            let name = relation.name();
+            self.results.problems.insert(format!(
+                "a run is too long for {name}, which has seen only its beginning; try a smaller input"
+            ));
+        }
+        self.results.forecast = Some((relation, forecast));
+    }
+
+    /// Gives each race of an input an entry.
+    fn take_in(&mut self, scenario: &Scenario) {
+        for race in scenario.leads.keys() {
+            let entry = self.results.races.entry(*race).or_default();
+            if let Some(&instances) = scenario.instances.get(race).filter(|_| scenario.is_given()) {
+                entry.instances = instances;
+            }
+        }
+        self.has_real_run |= !scenario.endings.is_empty();
+        self.unused_drops.retain(|line| scenario.unused_drops.contains(line));
+    }
+
+    /// The violations that were first met with this input, and that no race explains.
+    fn unexplained_failures(&self, scenario: &Scenario) -> BTreeSet<Failure> {
+        let harms = self.results.races.values().flat_map(|race| &race.findings.harms);
+        let explained: BTreeSet<Failure> = harms.filter_map(|harm| harm.failure()).collect();
+        let failures = self.campaign.failures.iter();
+        let own =
+            failures.filter(|(_, record)| std::sync::Arc::ptr_eq(&record.world, scenario.world()));
+        own.map(|(&failure, _)| failure).filter(|failure| !explained.contains(failure)).collect()
+    }
+
     fn conclude(mut self, given: &Scenario, out: &Path) -> Result<Report, Error> {
-        self.note_gaps();
-        self.forget_foreign_races();
+        self.close_books();
+        self.share.forget_foreign_races(&mut self.results);
         let classified = Classified { out, given: given.world(), settings: self.settings };
         report::build(self.subject, &self.results, Some(classified), self.started)
     }
 
-    /// Says where the analysis has not done what it was asked to.
-    fn note_gaps(&mut self) {
-        let Results { problems, unused_drops, has_real_run, .. } = &mut self.results;
+    /// Brings the results up to date, and says where the analysis has not done what it was asked to.
+    fn close_books(&mut self) {
+        let (results, campaign) = (&mut self.results, &self.campaign);
+        self.subject.remember(campaign.stretches.branch());
+        (results.work, results.runs, results.inputs) =
+            (campaign.cost, campaign.runs, campaign.inputs);
+        results.failures = campaign.failures.clone();
+        results.problems.extend(campaign.problems.iter().cloned());
         if self.settings.is_stopped() {
-            problems.insert(crate::settings::STOPPED.to_owned());
+            results.problems.insert(crate::settings::STOPPED.to_owned());
             return;
         }
-        problems.extend(
-            unused_drops
-                .iter()
-                .map(|line| format!("no run took a lock at {line}, so none was dropped")),
-        );
-        if !*has_real_run {
-            problems.insert("an assumption of the program was false in every run".to_owned());
+        let unused = |line| format!("no run took a lock at {line}, so none was dropped");
+        results.problems.extend(self.unused_drops.iter().map(unused));
+        if !self.has_real_run && campaign.problems.is_empty() {
+            results
+                .problems
+                .insert("an assumption of the program was false in every run".to_owned());
         }
     }
 }

@@ -1,90 +1,126 @@
-//! Gives each input that the search finds the whole experiment (step 5).
-
-use std::sync::Arc;
+//! Gives each input that the search finds the whole experiment.
 
 use forebode_posix_model::{Posix, World};
+use forebode_search::survey::{self, GivenUp};
+use forebode_search::{Aim, InputSearch, Purpose, Scenario};
 
 use super::Analysis;
-use crate::budget::Budget;
-use crate::lab::Record;
-use crate::outcome::Outcome;
-use crate::paths::{Aim, InputSearch};
-use crate::scenario::{self, Recording, Scenario};
+use super::investigate::{Lesson, enumerate, investigate};
 
-impl Analysis<'_> {
-    /// `pairs` are those of the `given` input.
-    pub(super) fn try_other_inputs(&mut self, given: &Scenario, pairs: Vec<[Record; 2]>) {
-        if self.aim(given).is_none() {
-            return;
+/// An input whose runs are longer than this share of the allowance, and than so many of the given
+/// one's, is used only for the races that no other has.
+const DEAREST_INPUT: (u64, u64) = (64, 4);
+
+/// `pairs` are those of the `given` input.
+pub(super) fn try_all(analysis: &mut Analysis<'_>, given: &mut Scenario, pairs: Vec<Lesson>) {
+    if !given.has_input() || analysis.settings.paths <= 1 || analysis.settings.is_stopped() {
+        return;
+    }
+    let mut search = InputSearch::until(&analysis.settings.stop);
+    study(analysis, &mut search, given, pairs);
+    let max_cost = analysis.campaign.cost + given.bounds.allowance(Purpose::Inputs);
+    let mut paths = 1;
+    while paths < analysis.settings.paths
+        && !analysis.settings.is_stopped()
+        && let aim = aim(analysis, given)
+        && let Some(world) = search.next_world(aim, max_cost.saturating_sub(analysis.campaign.cost))
+    {
+        let Some(mut scenario) = survey_other(analysis, given, world, aim) else { continue };
+        let pairs = examine_other(analysis, given, &mut scenario);
+        tracing::info!(races = scenario.leads.len(), "tried another input");
+        tracing::debug!(input = %scenario.world().input().escape_ascii());
+        if analysis.campaign.cost < max_cost {
+            study(analysis, &mut search, &mut scenario, pairs);
         }
-        let mut search = InputSearch::until(&self.settings.stop);
-        self.study(&mut search, given, pairs, &self.richest.1);
-        let (begun, budget) = (self.results.work, given.budget.other_inputs());
-        let mut paths = 1;
-        while paths < self.settings.paths
-            && let Some(aim) = self.aim(given)
-            && let Some(world) =
-                search.next_world(aim, budget.saturating_sub(self.results.work - begun))
-        {
-            let failures = self.results.failures.clone();
-            let has_races = self.try_input(&mut search, given, world);
-            // We were only looking for races, and a program need not survive every input.
-            if aim == Aim::NewCode && !has_races {
-                self.results.failures = failures;
+        paths += usize::from(!scenario.leads.is_empty());
+    }
+    analysis.campaign.cost += search.cost();
+    for race in &search.unanswered {
+        analysis.results.races.entry(*race).or_default().findings.doubt.get_or_insert_with(|| {
+            "the solver could not tell whether another input makes the two orders differ; fix that \
+             input with --symbolic, or try only yours with --paths 1"
+                .to_owned()
+        });
+    }
+}
+
+fn aim(analysis: &Analysis<'_>, given: &Scenario) -> Aim {
+    let mut races = analysis.results.races.iter();
+    let is_open =
+        races.any(|(key, race)| !key.is_with_frame_end && !race.findings.is_certainly_violated());
+    let is_asked_for = analysis.settings.symbolic.is_some() || Posix::can_mark(given.program());
+    if is_open || is_asked_for { Aim::Harm } else { Aim::NewCode }
+}
+
+/// `None` if the input's first run cannot be taken to its end. On the way to harm, that is a problem.
+pub(super) fn survey_other(
+    analysis: &mut Analysis<'_>,
+    given: &Scenario,
+    world: World,
+    aim: Aim,
+) -> Option<Scenario> {
+    // Enumeration will find the rest.
+    let schedules = analysis.is_enumerable.then_some(1);
+    let given_up = match survey::begin_other(&mut analysis.campaign, given, world, schedules) {
+        Ok(scenario) => return Some(scenario),
+        Err(given_up) => given_up,
+    };
+    let GivenUp { reason, has_raced } = given_up;
+    if aim == Aim::Harm && !has_raced && !analysis.settings.is_stopped() {
+        analysis.results.problems.insert(format!(
+            "another input was given up, though it may lead to a race that does harm: {reason}; \
+             leave that input out with --symbolic, or try none with --paths 1"
+        ));
+    }
+    None
+}
+
+/// Returns the pairs of runs to learn from.
+pub(super) fn examine_other(
+    analysis: &mut Analysis<'_>,
+    given: &Scenario,
+    scenario: &mut Scenario,
+) -> Vec<Lesson> {
+    let (share, runs) = DEAREST_INPUT;
+    let most = (given.bounds.allowance(Purpose::Inputs) / share).max(runs * given.bounds.run.cost);
+    let is_dear = scenario.bounds.run.cost > most;
+    if is_dear {
+        scenario.leads.retain(|race, _| !analysis.results.races.contains_key(race));
+    }
+    let graph = if is_dear { None } else { enumerate(analysis, scenario) };
+    if graph.is_none() && !is_dear {
+        analysis.widen_survey(scenario);
+    }
+    let pairs = investigate(analysis, scenario, graph, &|_, _| {});
+    forgive_certain_failure(analysis, scenario);
+    pairs
+}
+
+/// A program need not survive every input. A failure that no schedule escapes is none of our business.
+pub(super) fn forgive_certain_failure(analysis: &mut Analysis<'_>, scenario: &Scenario) {
+    if scenario.endings.len() == 1 {
+        for failure in analysis.unexplained_failures(scenario) {
+            analysis.campaign.failures.remove(&failure);
+        }
+    }
+}
+
+/// Replays as many of the pairs symbolically as their share of the allowance pays for, and at least one.
+fn study(
+    analysis: &mut Analysis<'_>,
+    search: &mut InputSearch,
+    scenario: &mut Scenario,
+    pairs: Vec<Lesson>,
+) {
+    analysis.campaign.alone(scenario, |lab| {
+        let allowance = lab.bounds().allowance(Purpose::Inputs) / 4;
+        if pairs.is_empty() || 16 * lab.bounds().run.cost < allowance {
+            search.study(lab, std::slice::from_ref(lab.scenario.richest()), None);
+        }
+        for (index, (race, pair)) in pairs.iter().enumerate() {
+            if !lab.has_passed(if index == 0 { u64::MAX } else { allowance }) {
+                search.study(lab, pair, Some(*race));
             }
-            paths += usize::from(has_races);
         }
-        self.results.work += search.work();
-    }
-
-    /// `None` if there is nothing to look for.
-    fn aim(&self, given: &Scenario) -> Option<Aim> {
-        let mut races = self.results.races.iter();
-        let is_open = races
-            .any(|(key, race)| !key.is_with_frame_end && !race.findings.is_certainly_violated());
-        let is_asked_for = self.settings.symbolic.is_some() || Posix::can_mark(given.program());
-        let aim = if is_open || is_asked_for { Aim::Harm } else { Aim::NewCode };
-        let is_worthwhile = aim == Aim::Harm || given.budget.is_short();
-        (is_worthwhile && !self.settings.is_stopped()).then_some(aim)
-    }
-
-    /// Returns whether the input reaches a race.
-    fn try_input(&mut self, search: &mut InputSearch, given: &Scenario, world: World) -> bool {
-        let (world, settings) = (Arc::new(world), self.settings);
-        let start = scenario::start(self.subject.program(), world, settings);
-        let first =
-            Recording::natural(start.clone(), &self.watched, given.budget.one_run() / 4, settings);
-        if first.outcome == Outcome::Unknown {
-            self.results.work += first.work;
-            return false;
-        }
-        let natural = first.record.clone();
-        let budget = Budget::new(first.work, settings).for_other_input();
-        let mut scenario = self.record(start, first, budget);
-        let pairs = self.investigate(&mut scenario, &|_, _| {});
-        let (input, races) = (natural.world.input(), scenario.leads.len());
-        tracing::info!(races, "tried another input");
-        tracing::debug!(input = %input.escape_ascii());
-        self.study(search, &scenario, pairs, &natural);
-        races > 0
-    }
-
-    /// Replays as many of the pairs symbolically as their share of the budget allows.
-    fn study(
-        &self,
-        search: &mut InputSearch,
-        scenario: &Scenario,
-        pairs: Vec<[Record; 2]>,
-        natural: &Record,
-    ) {
-        let max_work = search.work() + scenario.budget.other_inputs() / 4;
-        if pairs.is_empty() || scenario.budget.is_short() {
-            search.study(scenario, &self.watched, std::slice::from_ref(natural));
-        }
-        for pair in pairs {
-            if search.work() < max_work && !self.settings.is_stopped() {
-                search.study(scenario, &self.watched, &pair);
-            }
-        }
-    }
+    });
 }

@@ -1,23 +1,19 @@
-//! The control (step 6): can the other order reach an outcome too? If so, the race is not its cause.
+//! The control: can the other order reach an outcome too? If so, the race is not its cause.
 //!
 //! Guided runs come first, since they find most outcomes at once. Only the last search, which is
-//! depth first over all schedules, can show that there is none to find.
+//! over all schedules, can show that there is none to find.
 
 use forebode_engine::schedule::FORK_WORK;
-use rustc_hash::FxHashSet;
+use forebode_search::{Found, Graph, Lab, Outcome, Purpose, Run, natural, random_scheduler};
 
 use super::guide::{Guide, Likeness};
-use super::witness::{Recorder, Witness};
-use crate::graph::{for_each_successor, state_key};
-use crate::lab::{Lab, Run, natural};
-use crate::outcome::Outcome;
-use crate::scenario::random_scheduler;
+use super::witness::Witness;
 
 /// Guided runs are much alike, so a few are enough.
 const GUIDED_ATTEMPTS: usize = 7;
 const RANDOM_ATTEMPTS: usize = 64;
-/// How many untried states of a long program are kept, as each holds what its move has changed.
-const MAX_PENDING: usize = 512;
+/// So many are made whatever they cost, as are all guided ones.
+const PLANNED_ATTEMPTS: usize = 3;
 
 pub(super) enum Control {
     Found(Box<Witness>),
@@ -39,21 +35,17 @@ impl Goal<'_> {
             Goal::AnyFinish => outcome.is_finished(),
         }
     }
-
-    fn rules_out(self, run: &Run) -> bool {
-        let Goal::Like(witness) = self else { return false };
-        witness.outcome.is_finished() && !run.output().is_prefix_of(witness.end.output())
-    }
 }
 
 pub(super) fn search(lab: &mut Lab<'_>, start: &Run, goal: Goal<'_>) -> Control {
-    let (begun, budget) = (lab.notes.work, lab.scenario.budget.control());
+    let (begun, allowance) = (lab.notes.cost, lab.bounds().allowance(Purpose::Control));
     let mut start = start.clone();
     let mut wants_output = None;
     if let Goal::Like(witness) = goal {
         start.imitate_clock(&witness.end);
         wants_output = witness.outcome.is_finished().then_some(witness);
     }
+    let planned = if wants_output.is_some() { GUIDED_ATTEMPTS } else { PLANNED_ATTEMPTS };
     for attempt in 0..RANDOM_ATTEMPTS {
         let found = match wants_output {
             Some(_) if attempt >= GUIDED_ATTEMPTS => break,
@@ -64,82 +56,53 @@ pub(super) fn search(lab: &mut Lab<'_>, start: &Run, goal: Goal<'_>) -> Control 
                 Some(witness.follow(lab, &start).0)
             }
             None => {
-                let mut scheduler = random_scheduler(&mut lab.rng, lab.scenario.moves);
-                Some(Witness::play(lab, &start, &[], &mut *scheduler))
+                let mut scheduler = random_scheduler(&mut lab.rng, lab.scenario.bounds.run.moves);
+                Some(Witness::play(lab, &start, &mut *scheduler))
             }
         };
         if let Some(found) = found.filter(|found| goal.is_met_by(found.outcome)) {
             return Control::Found(Box::new(found));
         }
-        if lab.has_passed(begun + budget * 3 / 4) {
+        if lab.is_stopped() || attempt + 1 >= planned && lab.has_passed(begun + allowance) {
             break;
         }
     }
-    // It forks at every move, so in a long run it might not even get to the first end.
-    let moves = if let Goal::Like(witness) = goal { witness.steps.len() as u64 } else { 0 };
-    if !lab.scenario.budget.is_short() && lab.notes.work + moves * FORK_WORK > begun + budget {
-        return Control::OutOfWork;
-    }
-    depth_first(lab, start, goal, begun + budget)
+    all_schedules(lab, &start, goal, wants_output, lab.notes.cost + allowance / 2)
 }
 
 fn guided(lab: &mut Lab<'_>, start: &Run, witness: &Witness, attempt: usize) -> Option<Witness> {
-    let mut recorder = Recorder::new(lab, start);
+    let mut recorder = witness.recorder(lab, start);
     let mut guide = Guide::new(&mut recorder, &witness.steps, attempt);
     if attempt.is_multiple_of(2) {
         if guide.write_in_order(&witness.steps).is_none() {
-            lab.conclude(&mut recorder.run, &recorder.driver);
+            recorder.walk.conclude(recorder.lab);
             return None;
         }
     } else {
         guide.keep_close(&witness.steps, Likeness::BOTH[attempt / 2 % 2], true);
     }
-    Some(recorder.finish(lab, &mut natural()))
+    Some(recorder.finish(&mut natural()))
 }
 
-fn depth_first(lab: &mut Lab<'_>, start: Run, goal: Goal<'_>, max_work: u64) -> Control {
-    let mut seen = FxHashSet::default();
-    let mut stack = vec![(start, 0)];
-    let mut is_complete = true;
-    while let Some((mut run, depth)) = stack.pop() {
-        if stack.len() > MAX_PENDING && !lab.scenario.budget.is_short() {
-            stack.drain(..MAX_PENDING / 2);
-            is_complete = false;
-        }
-        let first = stack.len();
-        let mut is_dead_end = true;
-        if run.ending().is_none() {
-            let expanded = for_each_successor(lab, &run, |lab, step, mut next| {
-                is_complete &= lab.take_races(&mut next).iter().all(|race| lab.is_watched(race));
-                let is_new = next.ending().is_some() || seen.insert(state_key(&next));
-                is_dead_end &= !is_new;
-                if is_new && !goal.rules_out(&next) {
-                    // The witness's own move is tried first.
-                    let led = if let Goal::Like(witness) = goal {
-                        witness.steps.get(depth)
-                    } else {
-                        None
-                    };
-                    let is_led = led.is_some_and(|led| led.step.made.thread == step.made.thread);
-                    stack.insert(if is_led { stack.len() } else { first }, (next, depth + 1));
-                }
-                (!lab.has_passed(max_work)).then_some(())
-            });
-            if expanded.is_none() {
-                return Control::OutOfWork;
-            }
-        }
-        // A hang has no last state, so it shows only as a state that leads nowhere new.
-        let wants_hang =
-            matches!(goal, Goal::Like(w) if w.outcome.failure().is_some_and(|f| f.kind.is_hang()));
-        if run.ending().is_some() || (is_dead_end && wants_hang) {
-            lab.take_races(&mut run);
-            let found = Witness::play(lab, &run, &[], &mut natural());
-            is_complete &= found.outcome != Outcome::Unknown;
-            if goal.is_met_by(found.outcome) {
-                return Control::Found(Box::new(found));
-            }
-        }
+/// A state is left out once it has printed what the run that is `like` the goal has not.
+fn all_schedules(
+    lab: &mut Lab<'_>,
+    start: &Run,
+    goal: Goal<'_>,
+    like: Option<&Witness>,
+    max_cost: u64,
+) -> Control {
+    // It forks at every move, so in a long run it would hardly get past the first end.
+    let moves = if let Goal::Like(witness) = goal { witness.steps.len() as u64 } else { 0 };
+    let max_cost = max_cost.min(lab.notes.cost + lab.bounds().allowance(Purpose::Enumeration));
+    if lab.notes.cost + 8 * moves * FORK_WORK > max_cost {
+        return Control::OutOfWork;
     }
-    if is_complete { Control::Exhausted } else { Control::OutOfWork }
+    let strays = like.map(|like| |run: &Run| !run.output().is_prefix_of(like.end.output()));
+    let rules_out = strays.as_ref().map(|strays| strays as &dyn Fn(&Run) -> bool);
+    match Graph::find(lab, start, &|outcome| goal.is_met_by(outcome), rules_out, max_cost) {
+        Ok(Found::Path(moves)) => Control::Found(Box::new(Witness::along(lab, start, &moves))),
+        Ok(Found::Nothing) => Control::Exhausted,
+        Err(_) => Control::OutOfWork,
+    }
 }

@@ -1,4 +1,4 @@
-//! Compares the two orders of a fork over all their schedules (step 4, where that is cheap).
+//! Compares the two orders of a fork over all their schedules, where that is cheap.
 //!
 //! The graph only points at suspects. Each is then run for real and judged like any other pair.
 
@@ -6,15 +6,13 @@ use std::borrow::Borrow;
 use std::collections::VecDeque;
 
 use forebode_engine::{Move, Pause, fingerprint_of};
+use forebode_search::{Conflict, Edge, Failure, Graph, Lab, Node, NodeId, Outcome, conflicts};
 use rustc_hash::FxHashSet;
 
 use super::fork::Fork;
-use super::judge::Pools;
+use super::judge::{Judge, Pools};
 use super::witness::Witness;
-use super::{Basis, Conflict, Experiment, Order};
-use crate::graph::{Edge, Graph, Node, NodeId};
-use crate::lab::natural;
-use crate::outcome::{Failure, Outcome};
+use super::{Basis, Case, Order};
 
 /// What looking at one pair of nodes costs.
 const PAIR_WORK: u64 = 15;
@@ -46,58 +44,55 @@ pub(super) struct Orders {
     pub is_sampled: bool,
 }
 
-/// The state of the comparisons within one graph.
-#[derive(Default)]
-pub(super) struct Comparisons {
-    /// Pairs of nodes from which no new twin is to be had.
+/// The comparisons of one race's forks within one graph.
+pub(super) struct Comparisons<'j, 'a, 'c> {
+    pub lab: &'j mut Lab<'a>,
+    pub case: &'j mut Case<'c>,
+    /// The pairs of nodes that have been searched for twins.
     visited: FxHashSet<[NodeId; 2]>,
     acquittals: u32,
 }
 
-impl Experiment<'_> {
-    pub(super) fn compare_all_forks(&mut self, graph: &Graph) {
-        let is_real = |&&(node, conflict): &&(NodeId, Conflict)| {
-            conflict.race == self.race && !has_excluded_order(graph, node, conflict)
-        };
-        let poised: Vec<_> = graph.poised.iter().filter(is_real).collect();
-        // Real runs are evidence, and the search for other inputs learns from them.
-        let has_input = self.lab.scenario.has_input();
-        let samples = if has_input { self.lab.scenario.budget.pairs() } else { 3 };
-        let sample_interval = poised.len().div_ceil(samples - 1).max(1);
-        let mut comparisons = Comparisons::default();
-        self.findings.forks += poised.len();
-        for (index, &&(node, conflict)) in poised.iter().enumerate() {
-            let Some((nodes, fails_unlike)) = both_orders(graph, node, conflict) else { continue };
-            let is_sampled = index % sample_interval == 0 || index + 1 == poised.len();
-            let make_fork = |this: &mut Self| {
-                let start = &this.lab.scenario.start;
-                let run = graph.reach(&mut this.lab, start, node);
-                let is_same = |found: &Conflict| {
-                    found.race == conflict.race && found.threads() == conflict.threads()
-                };
-                let found = super::conflicts(&mut this.lab, &run).into_iter().find(is_same)?;
-                this.fork(&run, found)
-            };
-            let key = fingerprint_of((node, conflict.threads()));
-            let orders = Orders { nodes, fails_unlike, key, is_sampled };
-            self.compare_nodes(graph, orders, &mut comparisons, make_fork);
-            if self.is_settled() {
-                break;
-            }
+/// `graph` has all schedules of the program.
+pub(super) fn compare_all_forks(lab: &mut Lab<'_>, case: &mut Case<'_>, graph: &Graph) {
+    let is_real = |&&(node, conflict): &&(NodeId, Conflict)| {
+        conflict.race == case.race && !has_excluded_order(graph, node, conflict)
+    };
+    let poised: Vec<_> = graph.poised.iter().filter(is_real).collect();
+    // Real runs are evidence, and the search for other inputs learns from them.
+    let sample_interval = poised.len().div_ceil(super::pairs_wanted(lab).max(2) - 1).max(1);
+    case.findings.forks += poised.len();
+    let mut comparisons = Comparisons::new(lab, case);
+    for (index, &&(node, conflict)) in poised.iter().enumerate() {
+        let Some((nodes, fails_unlike)) = both_orders(graph, node, conflict) else { continue };
+        let is_sampled = index % sample_interval == 0 || index + 1 == poised.len();
+        let key = fingerprint_of((node, conflict.threads()));
+        comparisons.compare(graph, Orders { nodes, fails_unlike, key, is_sampled }, |lab, case| {
+            let run = graph.reach(lab, &lab.scenario.start, node);
+            let mut found = conflicts(lab, &run, conflict.threads()).into_iter();
+            Fork::new(lab, case, &run, found.find(|found| found.race == conflict.race)?)
+        });
+        if comparisons.case.is_settled() || comparisons.lab.is_stopped() {
+            break;
         }
+    }
+}
+
+impl<'j, 'a, 'c> Comparisons<'j, 'a, 'c> {
+    pub fn new(lab: &'j mut Lab<'a>, case: &'j mut Case<'c>) -> Self {
+        Comparisons { lab, case, visited: FxHashSet::default(), acquittals: 0 }
     }
 
     /// `make_fork` is called only if something is to be run for real.
-    pub(super) fn compare_nodes<F: Borrow<Fork>>(
+    pub fn compare<F: Borrow<Fork>>(
         &mut self,
         graph: &Graph,
         Orders { nodes, fails_unlike, key, is_sampled }: Orders,
-        comparisons: &mut Comparisons,
-        make_fork: impl FnOnce(&mut Self) -> Option<F>,
+        make_fork: impl FnOnce(&mut Lab<'a>, &mut Case<'c>) -> Option<F>,
     ) {
         let mut suspects = Vec::new();
-        if nodes[0] != nodes[1] && comparisons.acquittals < MAX_ACQUITTALS {
-            suspects.extend(self.twins(graph, nodes, fails_unlike, comparisons));
+        if nodes[0] != nodes[1] && self.acquittals < MAX_ACQUITTALS {
+            suspects.extend(self.twins(graph, nodes, fails_unlike));
             suspects.extend(self.one_sided_outcomes(graph, nodes));
         }
         let unknown =
@@ -108,10 +103,11 @@ impl Experiment<'_> {
         let mut others = Vec::new();
         others.extend(
             unknown
-                .filter(|_| nodes[0] != nodes[1] && self.findings.doubt.is_none())
+                .filter(|_| nodes[0] != nodes[1] && self.case.findings.doubt.is_none())
                 .map(|o| to(o, Outcome::Unknown)),
         );
-        if is_sampled || self.findings.pairs.is_empty() && self.findings.harms.is_empty() {
+        if is_sampled || self.case.findings.pairs.is_empty() && self.case.findings.harms.is_empty()
+        {
             others.extend(finish_of(graph, nodes[0]).map(|outcome| to(Order::Primary, outcome)));
         }
         if is_sampled && self.lab.scenario.has_input() {
@@ -123,12 +119,12 @@ impl Experiment<'_> {
             if nodes[0] == nodes[1]
                 || primary.real_outcomes().eq(alternate.real_outcomes()) && primary.can_finish()
             {
-                self.add_witness(key);
+                self.case.add_witness(self.lab, key);
             }
             return;
         }
 
-        let Some(fork) = make_fork(self) else { return };
+        let Some(fork) = make_fork(self.lab, self.case) else { return };
         let fork: &Fork = fork.borrow();
         let reached = nodes.map(|node| graph[node].outcomes.iter().copied().collect());
         let mut pools = Pools { reached, is_complete: true, ..Pools::default() };
@@ -136,21 +132,21 @@ impl Experiment<'_> {
         for (index, Suspect { order, moves, failure, is_hanging_twin }) in
             suspects.into_iter().chain(others).enumerate()
         {
-            let leader = Witness::play(&mut self.lab, fork.run(order), &moves, &mut natural());
+            let leader = Witness::along(self.lab, fork.run(order), &moves);
             pools.has_hanging_twin = is_hanging_twin && !leader.end.has_read_clock();
             // A bystander is acquitted for a reason that need not hold of the next suspect.
             let is_counted =
                 index < count && (leader.end.has_read_clock() || !leader.end.is_relaxed());
-            self.judge(fork, order, leader, &mut pools);
-            comparisons.acquittals +=
-                u32::from(is_counted && self.findings.harm(failure).is_none());
+            Judge { lab: self.lab, case: self.case, fork, pools: &mut pools }
+                .compare(order, leader);
+            self.acquittals += u32::from(is_counted && self.case.findings.harm(failure).is_none());
         }
     }
 
     /// Whether harm of this kind would be news.
     fn wants(&self, failure: Option<Failure>, basis: Basis) -> bool {
-        let is_outranked = failure.is_none() && self.findings.is_violated();
-        !is_outranked && self.findings.harm(failure).is_none_or(|known| known.basis < basis)
+        let is_outranked = failure.is_none() && self.case.findings.is_violated();
+        !is_outranked && self.case.findings.harm(failure).is_none_or(|known| known.basis < basis)
     }
 
     /// Ways to end that only one order has.
@@ -190,25 +186,19 @@ impl Experiment<'_> {
     }
 
     /// Makes the same moves from both nodes, for as long as they are the same actions.
-    fn twins(
-        &mut self,
-        graph: &Graph,
-        start: [NodeId; 2],
-        fails_unlike: bool,
-        comparisons: &mut Comparisons,
-    ) -> Vec<Suspect> {
+    fn twins(&mut self, graph: &Graph, start: [NodeId; 2], fails_unlike: bool) -> Vec<Suspect> {
         let mut suspects: Vec<Suspect> = Vec::new();
         // Each entry has the index of the one before it, and the move between them.
         let mut trail: Vec<(usize, Option<Move>)> = vec![(0, None)];
         let mut queue = VecDeque::from([(start, 0, fails_unlike)]);
         while let Some((nodes, index, fails_unlike)) = queue.pop_front() {
             if nodes[0] == nodes[1]
-                || self.is_out_of_work()
-                || !(fails_unlike || comparisons.visited.insert(nodes))
+                || self.lab.is_stopped()
+                || !(fails_unlike || self.visited.insert(nodes))
             {
                 continue;
             }
-            self.lab.notes.work += PAIR_WORK;
+            self.lab.notes.cost += PAIR_WORK;
             if let Some((order, outcome, failure)) = twin_at(graph, nodes, fails_unlike)
                 && self.wants(failure, Basis::Twin)
                 && suspects.iter().all(|suspect| suspect.failure != failure)

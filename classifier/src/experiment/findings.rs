@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use forebode_search::{Failure, RaceKey};
+
 use super::{Order, Ordering, Side};
-use crate::catalog::RaceKey;
-use crate::lab::Record;
-use crate::outcome::Failure;
+use crate::evidence::Record;
+use crate::report;
 
 /// Why an outcome is put down to the race, weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,8 +50,10 @@ pub(crate) struct Findings {
     pub witnesses: BTreeSet<u64>,
     /// The inputs with which there were any.
     pub inputs: BTreeSet<usize>,
-    /// Whether some input was run under a sample of its schedules only.
-    pub is_sampled: bool,
+    /// The weakest among the inputs that were tried.
+    pub coverage: Option<report::Basis>,
+    /// Whether the two orders of some fork soon ran different code.
+    pub changes_course: bool,
     /// Some pairs in which nothing differed.
     pub pairs: Vec<Pair>,
     /// Some in which both orders fail alike. Another input may get further.
@@ -105,7 +108,8 @@ impl Findings {
         later.harms.into_iter().for_each(|harm| self.add_harm(harm));
         self.witnesses.extend(later.witnesses);
         self.inputs.extend(later.inputs);
-        self.is_sampled |= later.is_sampled;
+        self.coverage = self.coverage.max(later.coverage);
+        self.changes_course |= later.changes_course;
         self.pairs.extend(later.pairs);
         self.unfinished_pairs.extend(later.unfinished_pairs);
         self.hoistable = self.hoistable.take().or(later.hoistable);

@@ -4,10 +4,10 @@
 //! to the order of its other moves, too.
 
 use forebode_engine::{Environment, Pause, Status, ThreadId};
+use forebode_search::Run;
 use rustc_hash::FxHashMap;
 
 use super::witness::{Moved, OutputSoFar, Recorder, amount_of_output};
-use crate::lab::Run;
 
 /// How many moves a thread may make at once to get back to the witness's schedule.
 const MAX_DETOUR: usize = 64;
@@ -79,8 +79,8 @@ impl Itinerary {
     }
 }
 
-pub(super) struct Guide<'a, 'b> {
-    recorder: &'a mut Recorder<'b>,
+pub(super) struct Guide<'g, 'l, 'a> {
+    recorder: &'g mut Recorder<'l, 'a>,
     /// The guide gives up when the run has made this many moves.
     max_moves: u64,
     /// The threads that have written, latest last. They are the likeliest to hold up the next.
@@ -90,10 +90,10 @@ pub(super) struct Guide<'a, 'b> {
     turn: usize,
 }
 
-impl<'a, 'b> Guide<'a, 'b> {
-    pub fn new(recorder: &'a mut Recorder<'b>, steps: &[Moved], attempt: usize) -> Guide<'a, 'b> {
+impl<'g, 'l, 'a> Guide<'g, 'l, 'a> {
+    pub fn new(recorder: &'g mut Recorder<'l, 'a>, steps: &[Moved], attempt: usize) -> Self {
         let max_moves =
-            recorder.driver.moves + 5 * steps.iter().map(Moved::moves).sum::<u64>() + 100;
+            recorder.walk.moves() + 5 * steps.iter().map(Moved::moves).sum::<u64>() + 100;
         Guide { recorder, max_moves, writers: Vec::new(), attempt, turn: attempt }
     }
 
@@ -117,8 +117,8 @@ impl<'a, 'b> Guide<'a, 'b> {
     fn catch_up(&mut self, led: &Moved, itinerary: &Itinerary, index: usize) {
         let thread = led.step.made.thread;
         let (mut trial, mut moves_left) = (None, MAX_DETOUR);
-        while moves_left > 0 && self.recorder.can_move(thread) {
-            let skipped = itinerary.skipped(&self.recorder.run, thread, index);
+        while moves_left > 0 && self.recorder.walk.can_move(thread) {
+            let skipped = itinerary.skipped(&self.recorder.walk.run, thread, index);
             if let (Some(skipped @ 1..), None) = (skipped, &trial) {
                 (trial, moves_left) = (Some(self.recorder.mark()), skipped.min(MAX_TRIAL));
             }
@@ -138,38 +138,39 @@ impl<'a, 'b> Guide<'a, 'b> {
     }
 
     fn can_go_on(&self) -> bool {
-        let Recorder { run, driver, .. } = &*self.recorder;
-        run.ending().is_none() && driver.moves < self.max_moves && !driver.is_out_of_work()
+        let walk = &self.recorder.walk;
+        walk.run.ending().is_none() && walk.moves() < self.max_moves && !walk.is_out_of_work()
     }
 
     /// `None` if the output turns out otherwise.
     fn write_like(&mut self, led: &Moved, output: OutputSoFar) -> Option<()> {
         let (writer, mut streak) = (led.step.made.thread, 0);
-        while amount_of_output(&self.recorder.run) < output.amount {
+        while amount_of_output(&self.recorder.walk.run) < output.amount {
             self.can_go_on().then_some(())?;
-            let run = &self.recorder.run;
-            let is_waiting =
-                self.recorder.can_move(writer) && matches!(run.status(writer), Status::Waiting(_));
+            let run = &self.recorder.walk.run;
+            let is_waiting = self.recorder.walk.can_move(writer)
+                && matches!(run.status(writer), Status::Waiting(_));
             if is_waiting && self.attempt % 3 == 2 && self.let_another_help(writer) {
                 continue;
             }
             streak += 1;
-            let own = self.recorder.can_move(writer).then(|| self.recorder.make(led.step.made));
+            let own =
+                self.recorder.walk.can_move(writer).then(|| self.recorder.make(led.step.made));
             let is_stuck = own.is_none_or(|own| {
                 let patience = if own.repeats { WRITER_PATIENCE / 100 } else { WRITER_PATIENCE };
                 matches!(own.pause, Pause::Blocked | Pause::Yielded) || streak % patience == 0
             });
-            if is_stuck && amount_of_output(&self.recorder.run) < output.amount {
+            if is_stuck && amount_of_output(&self.recorder.walk.run) < output.amount {
                 (self.let_another_help(writer) || own.is_some()).then_some(())?;
             }
         }
         self.writers.retain(|&thread| thread != writer);
         self.writers.push(writer);
-        output.has_bytes_of(&self.recorder.run).then_some(())
+        output.has_bytes_of(&self.recorder.walk.run).then_some(())
     }
 
     fn let_another_help(&mut self, writer: ThreadId) -> bool {
-        let run = &self.recorder.run;
+        let run = &self.recorder.walk.run;
         let mut others: Vec<ThreadId> = run.enabled().filter(|&thread| thread != writer).collect();
         self.turn += 1;
         let rotation = self.turn % others.len().max(1);
@@ -188,21 +189,21 @@ impl<'a, 'b> Guide<'a, 'b> {
     fn help(&mut self, helper: ThreadId) -> bool {
         let recorder = &mut *self.recorder;
         let locks = |run: &Run| run.environment.locks_held(helper).len();
-        let (amount, mut held) = (amount_of_output(&recorder.run), locks(&recorder.run));
+        let (amount, mut held) = (amount_of_output(&recorder.walk.run), locks(&recorder.walk.run));
         let (mut safe, mut has_helped) = (recorder.mark(), false);
         for moves in 1.. {
             let pause = recorder.make(helper.into()).pause;
-            if amount_of_output(&recorder.run) > amount
+            if amount_of_output(&recorder.walk.run) > amount
                 || matches!(pause, Pause::Ended | Pause::Doomed)
             {
                 recorder.go_back(safe);
                 break;
             }
             let is_done = matches!(pause, Pause::Blocked | Pause::Finished | Pause::Yielded)
-                || recorder.driver.is_out_of_work();
-            let has_released = locks(&recorder.run) < held;
-            if is_done || moves >= WRITER_PATIENCE || locks(&recorder.run) <= held {
-                (safe, has_helped, held) = (recorder.mark(), true, locks(&recorder.run));
+                || recorder.walk.is_out_of_work();
+            let has_released = locks(&recorder.walk.run) < held;
+            if is_done || moves >= WRITER_PATIENCE || locks(&recorder.walk.run) <= held {
+                (safe, has_helped, held) = (recorder.mark(), true, locks(&recorder.walk.run));
                 if is_done || has_released || moves >= HELPER_MOVES {
                     break;
                 }

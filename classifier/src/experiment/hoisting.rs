@@ -3,8 +3,7 @@
 
 use forebode_engine::program::{Callee, Function, Op, Site};
 use forebode_engine::{Access, Program};
-
-use crate::lab::Run;
+use forebode_search::Run;
 
 /// Whether the thread of `read` is in such a loop, and that read is its flag.
 pub(super) fn may_be_hoisted(run: &Run, read: Access) -> bool {

@@ -1,4 +1,4 @@
-//! The experiment on one race with one input: poise it, fork, continue both orders, and control.
+//! The experiment on some races with one input: poise them, fork, continue both orders, and control.
 //!
 //! Portend+ (Algorithm 1 and section 4.4) compares the recorded run with randomly rescheduled
 //! alternates, which blames a race for whatever else the new schedule stirs up. Here the two runs
@@ -6,144 +6,168 @@
 
 mod baselines;
 mod bystander;
+mod collection;
+mod continuation;
 mod control;
-mod describe;
 mod enumerate;
 mod findings;
 mod fork;
+mod gather;
 mod guide;
 mod hoisting;
+mod inert;
 mod judge;
-mod locate;
+mod look;
 mod ordering;
 mod poise;
 mod sample;
-mod scout;
 mod stale;
-mod waiting;
 mod witness;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-pub(crate) use describe::describe_leads;
+use forebode_engine::fingerprint_of;
+use forebode_search::{Failure, Graph, Lab, Lead, Outcome, Purpose, RaceKey};
+
 pub(crate) use findings::{Basis, Findings, Harm, Pair};
-pub(crate) use fork::{Conflict, Order, Side, conflicts};
-pub(crate) use locate::{reads_before, suspects};
+pub(crate) use fork::Order;
+pub(crate) use inert::inert_races;
 pub(crate) use ordering::Ordering;
 
-use crate::Settings;
-use crate::catalog::{Lead, RaceKey};
-use crate::graph::Graph;
-use crate::lab::{Lab, Record};
-use crate::outcome::Failure;
+pub(crate) use crate::evidence::Side;
+use crate::{Settings, report};
+use fork::Fork;
 
-/// How many instances of a race are checked for being ordered by nothing but a long sleep, if runs
-/// are cheap.
-const SLEEP_CHECKS: usize = 3;
+/// The most pairs of runs that are kept for the search for other inputs to learn from.
+const MAX_PAIRS: usize = 48;
 
-pub(crate) struct Experiment<'a> {
-    pub lab: Lab<'a>,
-    pub findings: Findings,
-    race: RaceKey,
-    leads: &'a [Lead],
-    settings: &'a Settings,
-    max_work: u64,
-    fresh_runs: usize,
-    /// The pairs of stacks that have been forked.
-    forked: BTreeSet<[u64; 2]>,
-    /// Whether holding a thread at the first lead has given a fork.
-    has_poised_first_lead: bool,
+/// What an experiment is told.
+pub(crate) struct Brief<'a> {
+    pub settings: &'a Settings,
+    /// All schedules of the program, if they are few.
+    pub graph: Option<&'a Graph>,
     /// Violations that some run has met and no race explains yet. The search for harm goes on while
-    /// this race might.
-    unexplained: &'a BTreeMap<Failure, Record>,
+    /// a race might.
+    pub unexplained: &'a BTreeSet<Failure>,
+    /// For what is tried beyond the plan.
+    pub allowance: u64,
+    /// Whether the racing memory is known to feed nothing but itself.
+    pub is_inert: bool,
 }
 
-impl<'a> Experiment<'a> {
-    pub fn new(
-        lab: Lab<'a>,
-        race: RaceKey,
-        leads: &'a [Lead],
-        unexplained: &'a BTreeMap<Failure, Record>,
-    ) -> Experiment<'a> {
-        let max_work = lab.scenario.budget.experiment(lab.scenario.leads.len());
-        let settings = &lab.scenario.settings;
-        Experiment {
-            lab,
-            findings: Findings::default(),
-            race,
-            leads,
-            settings,
-            max_work,
-            fresh_runs: 0,
-            forked: BTreeSet::new(),
-            has_poised_first_lead: false,
-            unexplained,
+/// One race in an experiment.
+struct Case<'a> {
+    race: RaceKey,
+    leads: &'a [Lead],
+    unexplained: &'a BTreeSet<Failure>,
+    findings: Findings,
+    /// The pairs of stacks that have been forked.
+    forked: BTreeSet<[u64; 2]>,
+}
+
+/// Examines races that are in ascending order, and have an object and their first access in common.
+pub(crate) fn examine(lab: &mut Lab<'_>, races: &[RaceKey], brief: &Brief<'_>) -> Vec<Findings> {
+    debug_assert!(races.is_sorted());
+    let leads = &lab.scenario.leads;
+    let new = |race: &RaceKey| Case::new(*race, &leads[race], brief.unexplained);
+    let mut cases: Vec<Case> = races.iter().map(new).collect();
+    match brief.graph {
+        _ if lab.is_stopped() => {}
+        _ if brief.settings.ablation.has_one_fork => {
+            cases.iter_mut().for_each(|case| baselines::compare(lab, case, brief.settings));
+        }
+        Some(graph) => cases.iter_mut().for_each(|case| {
+            case.findings.coverage = Some(report::Basis::Exhaustive);
+            enumerate::compare_all_forks(lab, case, graph);
+            stale::compare_all_forks(lab, case, graph);
+        }),
+        None => sample::compare(lab, &mut cases, brief),
+    }
+    for case in &mut cases {
+        if !case.race.is_with_frame_end && case.findings.harms.is_empty() && !lab.is_stopped() {
+            ordering::examine(lab, case, brief);
         }
     }
+    cases.into_iter().map(|case| case.close(lab)).collect()
+}
 
-    /// `whole` is the graph of all schedules of the program, if that was cheap.
-    pub fn run(&mut self, whole: Option<&Graph>) {
-        if !self.settings.is_stopped() {
-            self.compare_orders(whole);
-        }
-        self.drop_unfinished_work();
-    }
+/// Forks at the very instance that a lead names, and keeps to the rest of its run. Only runs whose
+/// outcome `is_telling` are compared with the other order.
+pub(crate) fn examine_lead(
+    lab: &mut Lab<'_>,
+    race: RaceKey,
+    lead: &Lead,
+    is_telling: fn(Outcome) -> bool,
+) -> Findings {
+    let unexplained = BTreeSet::new();
+    let mut case = Case::new(race, std::slice::from_ref(lead), &unexplained);
+    case.findings.coverage = Some(report::Basis::Sampled);
+    stale::examine_deviations(lab, &mut case, lead);
+    continuation::continue_as_recorded(lab, &mut case, lead, is_telling);
+    case.close(lab)
+}
 
-    /// Once the analysis is stopped, only proofs of harm stand. What is missing for another input
-    /// only makes the bounds of a harmless verdict narrower.
-    fn drop_unfinished_work(&mut self) {
-        if self.settings.is_stopped() {
-            let mut harms = std::mem::take(&mut self.findings).harms;
-            harms.retain(|harm| harm.basis > Basis::BoundedSearch);
-            let doubt = (self.lab.scenario.number == 0)
-                .then(|| "the analysis was stopped before this race was decided".to_owned());
-            self.findings = Findings { harms, doubt, ..Findings::default() };
-        }
-    }
+/// How many pairs in which nothing differed are kept for a race. One is its evidence.
+fn pairs_wanted(lab: &Lab<'_>) -> usize {
+    // A symbolic replay of both takes some ten runs, and the questions that come of it far more.
+    let affordable = lab.bounds().runs(Purpose::Inputs) / 200;
+    let least = if lab.bounds().runs(Purpose::Inputs) > 24 { 3 } else { 1 };
+    if lab.scenario.has_input() { affordable.clamp(least, MAX_PAIRS) } else { 1 }
+}
 
-    fn compare_orders(&mut self, whole: Option<&Graph>) {
-        match whole {
-            _ if self.settings.ablation.has_one_fork => self.compare_as_predecessors_do(),
-            Some(graph) => {
-                self.compare_all_forks(graph);
-                self.compare_all_stale_forks(graph);
-            }
-            None => {
-                self.findings.is_sampled = true;
-                self.compare_sampled_forks();
-            }
-        }
-        if self.race.is_with_frame_end
-            || !self.findings.harms.is_empty()
-            || self.settings.is_stopped()
-        {
-            return;
-        }
-        tracing::debug!(work = self.lab.notes.work, "compared");
-        let bound = self.settings.starvation_bound;
-        let leads = if self.lab.scenario.duration > bound { self.leads } else { &[] };
-        let checks = match self.lab.scenario.budget.is_short() {
-            true => SLEEP_CHECKS,
-            false => usize::from(!self.has_poised_first_lead),
-        };
-        if leads.iter().take(checks).any(|lead| self.is_kept_apart_by_sleep(lead)) {
-            self.findings.doubt = Some(format!(
-                "only a sleep of more than {bound:?} keeps the accesses apart, and a sleep orders nothing; \
-                 raise --max-starvation to try the other order"
-            ));
-        } else if self.findings.forks == 0 {
-            self.explain_ordering(whole.is_some());
-        }
-    }
-
-    fn is_out_of_work(&self) -> bool {
-        self.lab.has_passed(self.max_work)
+impl<'a> Case<'a> {
+    fn new(race: RaceKey, leads: &'a [Lead], unexplained: &'a BTreeSet<Failure>) -> Case<'a> {
+        Case { race, leads, unexplained, findings: Findings::default(), forked: BTreeSet::new() }
     }
 
     /// Whether nothing that could still be found would change the report.
     fn is_settled(&self) -> bool {
-        let has_all = self.unexplained.keys().all(|&failure| self.findings.explains(failure));
         self.findings.is_certainly_violated()
-            && (has_all || self.lab.notes.work >= self.max_work / 3)
+            && self.unexplained.iter().all(|&failure| self.findings.explains(failure))
+    }
+
+    /// Whether no more runs are to be spent on it. Failures are traced back in any case.
+    fn is_done(&self, lab: &Lab<'_>) -> bool {
+        self.is_settled() || self.findings.is_violated() && !lab.bounds().is_cheap()
+    }
+
+    /// Whether the plan has anything left to show. After a run that was given up, others would be too.
+    fn is_open(&self, lab: &Lab<'_>) -> bool {
+        !self.findings.is_certainly_violated()
+            && !self.is_done(lab)
+            && self.findings.doubt.is_none()
+    }
+
+    fn add_witness(&mut self, lab: &Lab<'_>, key: u64) {
+        let input = lab.scenario.number;
+        self.findings.witnesses.insert(fingerprint_of((input, key)));
+        self.findings.inputs.insert(input);
+    }
+
+    /// Whether a pair of runs from this fork that both have this `outcome` is worth keeping.
+    fn wants_pair(&self, lab: &Lab<'_>, fork: &Fork, outcome: Outcome) -> bool {
+        let Findings { pairs, unfinished_pairs, .. } = &self.findings;
+        let pairs = if outcome.is_finished() { pairs } else { unfinished_pairs };
+        let positions = |sides: &[Side; 2]| [sides[0].position, sides[1].position];
+        pairs.len() < pairs_wanted(lab)
+            && pairs.iter().all(|pair| positions(&pair.sides) != positions(&fork.sides))
+    }
+
+    fn keep_pair(&mut self, pair: Pair, outcome: Outcome) {
+        let Findings { pairs, unfinished_pairs, .. } = &mut self.findings;
+        if outcome.is_finished() { pairs } else { unfinished_pairs }.push(pair);
+    }
+
+    /// Once the analysis is stopped, only proofs of harm stand. What is missing for another input
+    /// only makes the bounds of a harmless verdict narrower.
+    fn close(self, lab: &Lab<'_>) -> Findings {
+        if !lab.is_stopped() {
+            return self.findings;
+        }
+        let mut harms = self.findings.harms;
+        harms.retain(|harm| harm.basis > Basis::BoundedSearch);
+        let doubt = "the analysis was stopped before this race was decided";
+        let doubt = lab.scenario.is_given().then(|| doubt.to_owned());
+        Findings { harms, doubt, ..Findings::default() }
     }
 }

@@ -1,20 +1,22 @@
 //! Says what keeps two accesses apart that were never both next.
 //!
-//! Portend+ calls a race single-ordering when the alternate order times out. We also demand a
-//! cause: a value that passed from the first thread, after its access, to the second before its own.
+//! Portend+ calls a race single-ordering when the alternate order times out. We demand a cause: a
+//! value that passed from the first thread, after its access, to the second before its own. And we
+//! demand proof that the wait for that value cannot end in any other way.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use forebode_engine::program::{Op, Site};
 use forebode_engine::schedule::Scheduler;
-use forebode_engine::{Status, ThreadId, WaitKey};
+use forebode_engine::{Status, ThreadId, Time, Wait, WaitKey};
+use forebode_search::{Ambush, Lab, Lead, RaceKey, Rerun, Run, Spot, Walk, natural};
 
-use super::fork::next_accesses;
 use super::hoisting::may_be_hoisted;
-use super::locate::Rerun;
-use super::{Experiment, Side};
-use crate::catalog::Lead;
-use crate::lab::{Run, elapsed, natural};
+use super::poise::{Aim, first_meeting};
+use super::{Brief, Case, Side};
+
+/// How many instances of a race are checked for being kept apart by nothing but a long sleep.
+const SLEEP_CHECKS: usize = 3;
 
 #[derive(Clone)]
 pub(crate) enum Ordering {
@@ -27,74 +29,182 @@ pub(crate) enum Ordering {
     Unknown,
 }
 
-impl Experiment<'_> {
-    pub(super) fn explain_ordering(&mut self, is_exhaustive: bool) {
-        let Some(lead) = self.leads.first() else { return };
-        let fallback = if is_exhaustive { Ordering::Exhaustive } else { Ordering::Unknown };
-        self.findings.ordering = Some(self.explain(lead).unwrap_or(fallback));
-    }
-
-    fn explain(&mut self, lead: &Lead) -> Option<Ordering> {
-        let (earlier, later) = (lead.instance.earlier, lead.instance.later);
-        let mut rerun = Rerun::new(&self.lab, lead);
-        rerun.advance_to(&mut self.lab, earlier, |_, _, _| {})?;
-        let (stuck, reachable) = self.hold(rerun.branch(), earlier.actor.thread);
-
-        // The writes that tell of the first access, itself included, and the last of them that the second thread
-        // read at a place that it gets to by itself.
-        let mut informed = BTreeSet::from([earlier.actor.thread]);
-        let mut news: Vec<Side> = Vec::new();
-        let mut link: Option<[Side; 2]> = None;
-        rerun.advance_to(&mut self.lab, later, |lab, run, thread| {
-            let site = run.site(thread);
-            let is_atomic = matches!(run.next_op(thread), Op::Atomic(_));
-            if !is_atomic && !lab.watched.contains(site) {
-                return;
-            }
-            for access in next_accesses(lab, run, thread) {
-                let tells = |write: &&Side| {
-                    write.access.actor.thread != thread && write.access.overlaps(&access)
-                };
-                if (is_atomic || !access.kind.writes())
-                    && let Some(write) = news.iter().rfind(tells)
-                {
-                    informed.insert(thread);
-                    let is_preferred = thread == later.actor.thread || link.is_none();
-                    if is_preferred && reachable.contains(&site) {
-                        link = Some([write.clone(), Side::of(run, access)]);
-                    }
-                }
-                if access.kind.writes() && informed.contains(&thread) {
-                    news.retain(|old| old.access.address != access.address);
-                    news.push(Side::of(run, access));
-                }
-            }
-        })?;
-        let flag = link.as_ref().map(|[_, read]| read);
-        self.findings.hoistable = flag.filter(|read| may_be_hoisted(&stuck, read.access)).cloned();
-        link.map(|link| Ordering::Variable(Box::new(link))).or_else(|| {
-            let thread = Some(later.actor.thread).filter(|&thread| stuck.has_thread(thread))?;
-            let Status::Waiting(wait) = stuck.status(thread) else { return None };
-            let WaitKey::Object(address) = wait.key else { return None };
-            Some(Ordering::Wait(
-                stuck.name_sync_object(stuck.site(thread), address),
-                stuck.site(thread),
-            ))
-        })
-    }
-
-    /// Runs the others until they are stuck. Returns that state, and the sites that they came to.
-    fn hold(&mut self, mut run: Run, held: ThreadId) -> (Run, BTreeSet<Site>) {
-        let (mut driver, mut scheduler) = (self.lab.driver(), natural());
-        let mut sites = BTreeSet::new();
-        while run.ending().is_none()
-            && elapsed(&driver) < self.lab.scenario.budget.patience()
-            && let Some(next) = driver.choose_among(&run, &mut scheduler, |thread| thread != held)
-        {
-            sites.insert(run.site(next.thread));
-            scheduler.moved(next.thread, &driver.make(&mut run, next));
+/// For a race that has done no harm.
+pub(super) fn examine(lab: &mut Lab<'_>, case: &mut Case<'_>, brief: &Brief<'_>) {
+    let bound = lab.scenario.setup.starvation_bound;
+    let max_cost = lab.notes.cost + brief.allowance / 8;
+    let (has_forks, leads) = (case.findings.forks > 0, case.leads);
+    let mut is_kept_apart = |(index, lead)| {
+        let is_planned = index == 0 && !has_forks;
+        let is_affordable = lab.notes.cost + 2 * lab.bounds().run.cost < max_cost;
+        (is_planned || is_affordable && lab.scenario.duration > bound)
+            && is_kept_apart_by_sleep(lab, case, lead)
+    };
+    if leads.iter().take(SLEEP_CHECKS).enumerate().any(&mut is_kept_apart) {
+        case.findings.doubt = Some(format!(
+            "only a sleep of more than {bound:?} keeps the accesses apart, and a sleep orders nothing; \
+             raise --max-starvation to try the other order"
+        ));
+    } else if !has_forks {
+        let fallback = if brief.graph.is_some() { Ordering::Exhaustive } else { Ordering::Unknown };
+        let ordering = explain(lab, case, &leads[0]).unwrap_or(fallback);
+        // A variable keeps nothing apart if its own race does harm, as that of a plain reference
+        // count does. Only the graph of all schedules can show that it does so all the same.
+        if let (Ordering::Variable(link), None) = (&ordering, brief.graph) {
+            case.findings.require(races_on(lab, link));
         }
-        self.lab.conclude(&mut run, &driver);
-        (run, sites)
+        case.findings.ordering = Some(ordering);
+    }
+}
+
+/// The races that either of two accesses to one object has there.
+fn races_on(lab: &Lab<'_>, sides: &[Side; 2]) -> BTreeSet<RaceKey> {
+    let spots =
+        sides.each_ref().map(|side| Spot::of(lab.scenario.program(), side.access.actor.site));
+    let origin = sides[0].object.map(|object| object.origin);
+    let is_on_it = |race: &&RaceKey| {
+        Some(race.origin) == origin && race.sides.iter().any(|side| spots.contains(&side.0))
+    };
+    lab.scenario.leads.keys().filter(is_on_it).copied().collect()
+}
+
+/// Whether the accesses of this very instance are both next only if a thread is starved for longer
+/// than is allowed. A late round of a loop does not count if an earlier one was forked.
+fn is_kept_apart_by_sleep(lab: &mut Lab<'_>, case: &Case<'_>, lead: &Lead) -> bool {
+    let Some(lead) = lead.sharpened(lab) else { return false };
+    let (earlier, later) = (lead.instance.earlier, lead.instance.later);
+    let Some(rerun) = Rerun::before(lab, &lead, earlier) else { return false };
+    let (mut held, begun) = (rerun.branch(lab), rerun.run.now());
+    let bound = std::mem::replace(&mut held.starvation_bound, Time::MAX);
+    let ambush = Ambush {
+        races: &[case.race],
+        range: Some(earlier),
+        from: Some([earlier.actor, later.actor]),
+        has_one_chance: true,
+        ..Ambush::default()
+    };
+    let aim = if case.findings.forks == 0 { Aim::LastTry } else { Aim::Exact };
+    first_meeting(lab, held, &mut natural(), &ambush, aim).is_some_and(|(run, conflict)| {
+        run.now() - begun > bound && !case.forked.contains(&conflict.places(&run))
+    })
+}
+
+fn explain(lab: &mut Lab<'_>, case: &mut Case<'_>, lead: &Lead) -> Option<Ordering> {
+    let (earlier, later) = (lead.instance.earlier, lead.instance.later);
+    let rerun = Rerun::before(lab, lead, earlier)?;
+    let mut held = Held::new(lab, &rerun, earlier.actor.thread);
+    held.go_on(lab);
+    let link = find_link(lab, rerun, lead, &held.visitors);
+    let waiters = match &link {
+        Some([_, read]) => held.visitors[&read.access.actor.site].clone(),
+        None => BTreeSet::from([later.actor.thread]),
+    };
+    if !held.proves_waiting(lab, &waiters) {
+        case.findings.doubt = Some(
+            "the accesses were never both next, but the wait between them may give up in the end; \
+             try a higher --effort"
+                .to_owned(),
+        );
+    }
+    held.walk.conclude(lab);
+
+    let stuck = &held.walk.run;
+    let flag = link.as_ref().map(|[_, read]| read);
+    case.findings.hoistable = flag.filter(|read| may_be_hoisted(stuck, read.access)).cloned();
+    link.map(|link| Ordering::Variable(Box::new(link))).or_else(|| {
+        let thread = Some(later.actor.thread).filter(|&thread| stuck.has_thread(thread))?;
+        let Status::Waiting(Wait { key: WaitKey::Object(address), .. }) = stuck.status(thread)
+        else {
+            return None;
+        };
+        let site = stuck.site(thread);
+        Some(Ordering::Wait(stuck.name_sync_object(site, address), site))
+    })
+}
+
+/// A write that tells of the first access, itself included, and the last read of one by the second
+/// thread at a place that is `visited` while the first is held. `rerun` is at the first access.
+fn find_link(
+    lab: &mut Lab<'_>,
+    mut rerun: Rerun<'_>,
+    lead: &Lead,
+    visited: &BTreeMap<Site, BTreeSet<ThreadId>>,
+) -> Option<[Side; 2]> {
+    let (earlier, later) = (lead.instance.earlier, lead.instance.later);
+    let mut informed = BTreeSet::from([earlier.actor.thread]);
+    let (mut news, mut link): (Vec<Side>, _) = (Vec::new(), None);
+    rerun.advance_to(lab, (later, lab.watched), |lab, run, thread| {
+        let site = run.site(thread);
+        let is_atomic = matches!(run.next_op(thread), Op::Atomic(_));
+        if !is_atomic && !lab.watched.contains(site) {
+            return;
+        }
+        for access in lab.next_accesses(run, thread) {
+            let tells = |write: &&Side| {
+                write.access.actor.thread != thread && write.access.overlaps(&access)
+            };
+            if (is_atomic || !access.kind.writes())
+                && let Some(write) = news.iter().rfind(tells)
+            {
+                informed.insert(thread);
+                let is_preferred = thread == later.actor.thread || link.is_none();
+                if is_preferred && visited.contains_key(&site) {
+                    link = Some([write.clone(), Side::of(run, access)]);
+                }
+            }
+            if access.kind.writes() && informed.contains(&thread) {
+                news.retain(|old| old.access.address != access.address);
+                news.push(Side::of(run, access));
+            }
+        }
+    })?;
+    link
+}
+
+/// A run in which one thread is held, and the others do what they can.
+struct Held<'a> {
+    walk: Walk<'a>,
+    /// The threads that have moved from each site.
+    visitors: BTreeMap<Site, BTreeSet<ThreadId>>,
+}
+
+impl<'a> Held<'a> {
+    fn new(lab: &mut Lab<'a>, rerun: &Rerun<'_>, thread: ThreadId) -> Held<'a> {
+        let mut run = rerun.branch(lab);
+        run.starvation_bound = Time::MAX;
+        let mut walk = Walk::new(lab, run);
+        walk.hold(thread);
+        Held { walk, visitors: BTreeMap::new() }
+    }
+
+    /// Until the others are stuck, or the walk's patience is over.
+    fn go_on(&mut self, lab: &mut Lab<'_>) {
+        let mut scheduler = natural();
+        while let Some(next) = self.walk.choose_free(&mut scheduler) {
+            self.visitors.entry(self.walk.run.site(next.thread)).or_default().insert(next.thread);
+            let progress = self.walk.make(lab, next);
+            scheduler.moved(next.thread, &progress);
+        }
+    }
+
+    /// Whether the `waiters` go on waiting for as long as the thread is held.
+    fn proves_waiting(&mut self, lab: &mut Lab<'_>, waiters: &BTreeSet<ThreadId>) -> bool {
+        let waits = |run: &Run, thread, cost: &mut u64| {
+            !run.has_thread(thread)
+                || run.status(thread).due().is_none()
+                || run.lone_loop(thread, cost).is_some()
+        };
+        while self.walk.is_overdue()
+            && !self.walk.is_out_of_work()
+            && self.walk.run.ending().is_none()
+        {
+            if waiters.iter().all(|&thread| waits(&self.walk.run, thread, &mut lab.notes.cost)) {
+                return true;
+            }
+            self.walk.patience *= 4;
+            self.go_on(lab);
+        }
+        // Otherwise all other threads are blocked or go round in circles, or the run has ended.
+        !self.walk.is_out_of_work()
     }
 }

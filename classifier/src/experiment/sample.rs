@@ -1,233 +1,111 @@
-//! The experiment on a program whose schedules are too many to try: gather a variety of forks, and
-//! continue each under several policies (step 4), one policy at a time for all of them.
+//! The experiment on a program whose schedules are too many to try.
+//!
+//! The plan is to continue every kind of fork twice, with each of its two threads held in turn.
+//! The allowance then goes to more forks and schedules, in equal turns for each kind, so a rare kind
+//! gets as many runs as a common one.
 
-use forebode_engine::fingerprint_of;
-use forebode_engine::schedule::{Priority, Recorded, Scheduler};
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
-use rustc_hash::FxHashSet;
+use forebode_engine::schedule::FORK_WORK;
+use forebode_search::{Graph, Lab};
 
+use super::collection::Specimen;
+use super::continuation::{continue_fork, continue_unchanged};
 use super::enumerate::{Comparisons, Orders};
 use super::fork::Fork;
-use super::judge::Pools;
-use super::waiting::Poised;
-use super::witness::Witness;
-use super::{Experiment, Order};
-use crate::catalog::Lead;
-use crate::graph::{Graph, state_key};
-use crate::lab::natural;
-use crate::outcome::Outcome;
-use crate::scenario::random_scheduler;
+use super::gather::gather;
+use super::look::Kind;
+use super::{Brief, Case, Order};
+use crate::report::Basis;
 
-const MAX_FORKS: usize = 256;
-const MAX_WAITING_RUNS: usize = 256;
 /// Random schedules of a short run often repeat, and only distinct ones count.
 const DRAWS_PER_SCHEDULE: usize = 3;
 /// Enumeration is not tried again after it has proved too dear this often.
 const MAX_FAILED_ENUMERATIONS: u32 = 2;
 
-/// Who runs after a fork.
-#[derive(Clone, Copy)]
-pub(super) enum Policy {
-    Recorded,
-    /// One of the racing threads.
-    SideFirst(usize),
-    OthersFirst,
-    Random,
+/// The forks of one kind that are still worth continuing, and the index of their case.
+type Series = (usize, Vec<Specimen>);
+
+pub(super) fn compare(lab: &mut Lab<'_>, cases: &mut [Case<'_>], brief: &Brief<'_>) {
+    let (mut all, collections) = (Vec::new(), gather(lab, cases, brief));
+    tracing::debug!(cost = lab.notes.cost, "carried out the plan");
+    for (index, (case, mut collection)) in cases.iter_mut().zip(collections).enumerate() {
+        let unchanged = collection.kinds.remove(&Kind::Nothing).into_iter().flatten().next();
+        let is_inert = collection.kinds.keys().all(|kind| brief.is_inert && kind.keeps_course());
+        case.findings.coverage = Some(if is_inert { Basis::Inert } else { Basis::Sampled });
+        let lacks_evidence = case.findings.pairs.is_empty() && case.findings.harms.is_empty();
+        if let Some(unchanged) = unchanged.filter(|_| lacks_evidence) {
+            continue_unchanged(lab, case, &unchanged.fork);
+        }
+        all.extend(collection.kinds.into_values().map(|specimens| (index, specimens)));
+    }
+    spend_allowance(lab, cases, all, brief);
 }
 
-impl Policy {
-    const OPENING: [Policy; 3] = [Policy::Recorded, Policy::SideFirst(0), Policy::SideFirst(1)];
-
-    /// Forks take the opening policies in different orders, since the budget may end after one round.
-    fn of(round: usize, fork: usize) -> Policy {
-        match round.checked_sub(Self::OPENING.len()) {
-            None => Self::OPENING[(round + fork) % Self::OPENING.len()],
-            Some(0) => Policy::OthersFirst,
-            Some(_) => Policy::Random,
-        }
-    }
-
-    /// `moves` is about how many a run has.
-    pub fn scheduler(self, fork: &Fork, seed: u64, moves: u64) -> Box<dyn Scheduler> {
-        let priority = Priority::new(seed, 0, moves);
-        match (self, &fork.recorded) {
-            (Policy::Recorded, Some(recorded)) => {
-                Box::new(Recorded::new(&recorded.schedule, natural()))
-            }
-            (Policy::Recorded | Policy::OthersFirst, _) => {
-                Box::new(priority.with_lowest(fork.thread(0)).with_lowest(fork.thread(1)))
-            }
-            (Policy::SideFirst(side), _) => Box::new(
-                priority.with_highest(fork.thread(side)).with_lowest(fork.thread(1 - side)),
-            ),
-            (Policy::Random, _) => {
-                random_scheduler(&mut Xoshiro256PlusPlus::seed_from_u64(seed), moves)
-            }
-        }
-    }
-}
-
-impl Experiment<'_> {
-    pub(super) fn compare_sampled_forks(&mut self) {
-        let mut forks = self.gather_forks();
-        self.add_stale_forks(&mut forks);
-        self.findings.forks += forks.len();
-        let mut open: Vec<(&Fork, Pools)> = Vec::new();
-        let mut equal = None;
-        for fork in &forks {
-            if fork.leaves_equal_states() {
-                self.add_witness(fork.key);
-                equal.get_or_insert(fork);
-            } else {
-                open.push((fork, Pools::default()));
-            }
-        }
-
-        tracing::debug!(open = open.len(), work = self.lab.notes.work, "gathered forks");
-        if !self.lab.scenario.budget.is_short() {
-            let stay_apart = self.scout(&mut open);
-            let work = self.lab.notes.work;
-            tracing::debug!(stay_apart, work, "scouted");
-            // However dear the forks were, some must be continued. If they all converge, one will do.
-            self.max_work =
-                if stay_apart { self.max_work.max(work + self.max_work / 3) } else { work };
-        }
-        let alternates = self.settings.alternates.max(1);
-        for round in 0..alternates.saturating_mul(DRAWS_PER_SCHEDULE) {
-            for (index, (fork, pools)) in open.iter_mut().enumerate() {
-                if self.is_settled() || self.is_out_of_work() && round + index > 0 {
-                    return;
-                }
-                if pools.leaders.len() < alternates {
-                    self.continue_fork(fork, Policy::of(round, index), pools);
-                }
-            }
-            if round + 1 == Policy::OPENING.len()
-                && self.settings.enumerate
-                && self.lab.scenario.budget.is_short()
-            {
-                self.enumerate_where_cheap(&mut open);
-            }
-        }
-        // Equal states need no continuation, but other inputs are looked for along one.
-        if let Some(fork) =
-            equal.filter(|_| self.findings.pairs.is_empty() && self.findings.harms.is_empty())
-        {
-            let doubt = self.findings.doubt.clone();
-            self.continue_fork(fork, Policy::Recorded, &mut Pools::default());
-            self.findings.doubt = doubt;
-        }
-    }
-
-    /// Forks at the very instance that each lead names, and keeps to the rest of its run. Only
-    /// runs whose outcome `is_telling` are compared with the other order.
-    pub fn examine_leads(&mut self, is_telling: fn(Outcome) -> bool) {
-        self.findings.is_sampled = true;
-        for lead in self.leads {
-            self.examine_deviations(lead);
-            for (run, conflict) in self.poise_exactly(lead) {
-                let Some(fork) = self.fork(&run, conflict) else { continue };
-                self.findings.forks += 1;
-                let mut pools = Pools::default();
-                for order in Order::BOTH.into_iter().filter(|_| !fork.leaves_equal_states()) {
-                    let mut recorded = Recorded::new(&lead.decisions.schedule, natural());
-                    let leader = Witness::play(&mut self.lab, fork.run(order), &[], &mut recorded);
-                    if is_telling(leader.outcome) {
-                        self.judge(&fork, order, leader, &mut pools);
-                    }
-                }
-            }
-        }
-        self.drop_unfinished_work();
-    }
-
-    /// Most promising first: those in which one order has failed already, one for each address, one
-    /// from each waiting run, a second from each, and so on.
-    fn gather_forks(&mut self) -> Vec<Fork> {
-        let mut forks: Vec<(usize, Fork)> = Vec::new();
-        let (mut seen, mut addresses) = (FxHashSet::default(), FxHashSet::default());
-        let mut leads = self.leads.iter().peekable();
-        let mut reads = self.telling_reads();
-        let mut has_tried_patiently = false;
-        let mut keep =
-            |own: &mut Self, forks: &mut Vec<_>, poised: Vec<Poised>, lead: Option<&Lead>| {
-                for (rank, (run, conflict)) in poised.into_iter().enumerate() {
-                    if seen.insert((state_key(&run), conflict.threads()))
-                        && let Some(fork) = own.fork(&run, conflict)
-                    {
-                        let recorded = lead.map(|lead| lead.decisions.clone());
-                        forks.push((rank, Fork { recorded, ..fork }));
-                    }
-                }
-            };
-        for poised in self.poise_briskly(&mut addresses) {
-            keep(self, &mut forks, poised, None);
-        }
-        for attempt in (0..).take_while(|_| !self.settings.is_stopped()) {
-            let share = if forks.is_empty() { self.max_work } else { self.max_work / 3 };
-            let is_over =
-                attempt >= MAX_WAITING_RUNS || attempt > 1 && self.lab.notes.work >= share;
-            if is_over && (!forks.is_empty() || std::mem::replace(&mut has_tried_patiently, true)) {
-                break;
-            }
-            let lead =
-                if is_over { self.leads.first() } else { leads.next_if(|_| attempt % 2 == 0) };
-            let poised = match lead {
-                Some(lead) if is_over => self.poise_patiently(lead),
-                Some(lead) => self.poise_at(lead),
-                None if attempt % 4 == 1
-                    && let Some(read) = reads.pop() =>
-                {
-                    self.poise_on(read, &mut addresses)
-                }
-                None => self.poise_afresh(&mut addresses),
-            };
-            self.has_poised_first_lead |= attempt == 0 && !poised.is_empty();
-            keep(self, &mut forks, poised, lead);
-        }
-        forks.sort_by_key(|(rank, _)| *rank);
-        let mut addresses = FxHashSet::default();
-        forks.sort_by_cached_key(|(_, fork)| {
-            let is_repeat =
-                fork.leaves_equal_states() || !addresses.insert(fork.sides[0].access.address);
-            (!fork.fails_unlike, is_repeat)
+fn spend_allowance(
+    lab: &mut Lab<'_>,
+    cases: &mut [Case<'_>],
+    mut all: Vec<Series>,
+    brief: &Brief<'_>,
+) {
+    let (begun, allowance) = (lab.notes.cost, brief.allowance * 2 / 3);
+    let alternates = brief.settings.alternates.max(1);
+    let wants_more = |own: &&mut Specimen| {
+        own.pools.leaders.len() < alternates
+            && own.turns < alternates.saturating_mul(DRAWS_PER_SCHEDULE)
+    };
+    let mut can_enumerate =
+        brief.settings.enumerate && lab.bounds().run.moves * FORK_WORK <= allowance / 8;
+    while !all.is_empty() {
+        all.retain_mut(|(case, specimens)| {
+            let case = &mut cases[*case];
+            // A race that is violated goes on for a while, as it may explain other failures too.
+            let share =
+                if case.findings.is_certainly_violated() { allowance / 3 } else { allowance };
+            let goes_on = !case.is_done(lab)
+                && case.findings.doubt.is_none()
+                && !lab.has_passed(begun + share);
+            let next = specimens.iter_mut().filter(wants_more).min_by_key(|own| own.turns);
+            next.filter(|_| goes_on).map(|next| continue_fork(lab, case, next)).is_some()
         });
-        forks.into_iter().map(|(_, fork)| fork).take(MAX_FORKS).collect()
-    }
-
-    fn continue_fork(&mut self, fork: &Fork, policy: Policy, pools: &mut Pools) {
-        let mut scheduler = policy.scheduler(fork, self.lab.rng.random(), self.lab.scenario.moves);
-        let order = Order::BOTH[usize::from(self.lab.rng.random::<bool>())];
-        let leader = Witness::play(&mut self.lab, fork.run(order), &[], &mut *scheduler);
-        let key =
-            fingerprint_of((order as u8, leader.schedule_key(), leader.end.output().digest()));
-        if pools.leaders.insert(key) {
-            self.judge(fork, order, leader, pools);
+        let has_had_opening = || all.iter().flat_map(|series| &series.1).all(|own| own.turns >= 3);
+        if can_enumerate && (lab.has_passed(begun + allowance / 3) || has_had_opening()) {
+            enumerate_where_cheap(lab, cases, &mut all, (allowance / 8, begun + allowance));
+            can_enumerate = false;
         }
     }
+}
 
-    /// Settles the forks whose continuations are few, and removes them. They share one graph.
-    fn enumerate_where_cheap(&mut self, open: &mut Vec<(&Fork, Pools)>) {
-        let (mut graph, mut comparisons) = (Graph::default(), Comparisons::default());
-        let mut failures = 0;
+/// Settles the forks whose continuations are few, and removes them. They share one graph. Each may
+/// cost a `share`, until the lab's cost is `max_cost`.
+fn enumerate_where_cheap(
+    lab: &mut Lab<'_>,
+    cases: &mut [Case<'_>],
+    all: &mut [Series],
+    (share, max_cost): (u64, u64),
+) {
+    let (mut graph, mut failures) = (Graph::default(), 0);
+    for (case, specimens) in all {
         // The later a fork, the fewer its continuations.
-        open.sort_by_key(|(fork, _)| {
+        specimens.sort_by_cached_key(|Specimen { fork, .. }| {
             let run = fork.run(Order::Primary);
             std::cmp::Reverse(run.threads().map(|thread| run.position(thread).step).sum::<u64>())
         });
-        open.retain(|(fork, _)| {
-            if failures >= MAX_FAILED_ENUMERATIONS || self.is_out_of_work() || self.is_settled() {
+        let mut comparisons = Comparisons::new(lab, &mut cases[*case]);
+        specimens.retain(|Specimen { fork, .. }| {
+            let lab = &mut *comparisons.lab;
+            if failures >= MAX_FAILED_ENUMERATIONS
+                || lab.has_passed(max_cost)
+                || comparisons.case.is_settled()
+            {
                 return true;
             }
-            let max_work = self.lab.notes.work + self.max_work / 16;
-            let mut explore = |order| graph.explore(&mut self.lab, fork.run(order), max_work);
+            let max_cost = lab.notes.cost + share;
+            let mut explore = |order| graph.explore(lab, fork.run(order), max_cost).ok();
             let nodes = explore(Order::Primary)
                 .and_then(|primary| Some([primary, explore(Order::Alternate)?]));
             if let Some(nodes) = nodes {
-                let Fork { fails_unlike, key, .. } = **fork;
+                let Fork { fails_unlike, key, .. } = *fork;
                 let orders = Orders { nodes, fails_unlike, key, is_sampled: false };
-                self.compare_nodes(&graph, orders, &mut comparisons, |_| Some(*fork));
+                comparisons.compare(&graph, orders, |_, _| Some(fork));
             }
             failures += u32::from(nodes.is_none());
             nodes.is_none()

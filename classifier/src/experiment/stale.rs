@@ -1,50 +1,71 @@
-//! The forks that only weak memory has (step 3): one access of the race is next, and the other is a
-//! write that has been made. In the primary run the access follows that write, and in the alternate
-//! it misses it. From there on they are forks like any other.
+//! The forks that only weak memory has: one access of the race is next, and the other is a write that
+//! has been made. In the primary run the access follows that write, and in the alternate it misses
+//! it. From there on they are forks like any other.
 
 use std::collections::VecDeque;
 
 use forebode_engine::consistency::Deviation;
 use forebode_engine::program::{AtomicKind, Op, Site};
-use forebode_engine::schedule::{Brisk, FORK_WORK, Recorded, Scheduler};
-use forebode_engine::trace::{Decisions, Replayer};
-use forebode_engine::{Move, Status, ThreadId, Watch, fingerprint_of};
+use forebode_engine::schedule::{Recorded, Scheduler};
+use forebode_engine::trace::Decisions;
+use forebode_engine::{Access, Move, Program, Status, ThreadId, Watch, fingerprint_of};
+use forebode_search::{
+    Graph, Lab, Lead, Pace, RaceKey, Rerun, Run, Spot, Step, Walk, natural, random_scheduler,
+    state_key,
+};
 use rand::RngExt;
 use rustc_hash::FxHashSet;
 
+use super::collection::Collection;
 use super::enumerate::{Comparisons, Orders};
-use super::fork::{Fork, next_accesses};
-use super::judge::Pools;
+use super::fork::Fork;
+use super::judge::{Judge, Pools};
 use super::witness::Witness;
-use super::{Experiment, Order, Side};
-use crate::catalog::{Lead, Spot};
-use crate::graph::{Graph, Step, state_key};
-use crate::lab::{Run, elapsed, natural};
-use crate::scenario::random_scheduler;
+use super::{Case, Order, Side};
 
 const MAX_RUNS: usize = 96;
-const MAX_FORKS: usize = 64;
 /// A run gives its first fork and a sample of this many others.
 const LATER_FORKS: usize = 4;
 /// How many of the race's writes are remembered, and how many deviations of a failed run are tried.
 const MAX_WRITES: usize = 256;
 const MAX_SUSPECTS: usize = 3;
 
-/// The race's latest writes in one run.
-type Writes = VecDeque<Side>;
+/// Whether an access misses a write, and the two are this race.
+pub(super) fn is_own(race: RaceKey, program: &Program, deviation: &Deviation) -> bool {
+    let is = |side: usize, site: Option<Site>, writes: bool| {
+        let (spot, kind) = race.sides[side];
+        site.is_some_and(|site| Spot::of(program, site) == spot) && kind.writes() == writes
+    };
+    (0..2).any(|side| {
+        is(side, deviation.site, deviation.overtaken) && is(1 - side, deviation.missed.site, true)
+    })
+}
 
-impl Experiment<'_> {
-    /// Whether an access misses a write, and the two are this race.
-    pub(super) fn is_own(&self, run: &Run, deviation: &Deviation) -> bool {
-        let is = |side: usize, site: Option<Site>, writes: bool| {
-            let (spot, kind) = self.race.sides[side];
-            site.is_some_and(|site| Spot::of(run.program(), site) == spot)
-                && kind.writes() == writes
-        };
-        (0..2).any(|side| {
-            is(side, deviation.site, deviation.overtaken)
-                && is(1 - side, deviation.missed.site, true)
-        })
+/// A race's latest writes in one run.
+struct Writes {
+    race: RaceKey,
+    latest: VecDeque<Side>,
+}
+
+impl Writes {
+    fn new(race: RaceKey) -> Writes {
+        Writes { race, latest: VecDeque::new() }
+    }
+
+    /// Replays until `is_there` holds before a move, or to the end.
+    fn replay(
+        lab: &mut Lab<'_>,
+        race: RaceKey,
+        decisions: &Decisions,
+        is_there: impl Fn(&Run, ThreadId) -> bool,
+    ) -> (Run, Writes) {
+        let (mut rerun, mut writes) = (Rerun::new(lab, decisions), Writes::new(race));
+        while let Some(thread) = rerun.next_thread(lab).filter(|&next| !is_there(&rerun.run, next))
+        {
+            writes.note(lab, &rerun.run, thread);
+            rerun.advance(lab, Watch::Sites(lab.watched));
+        }
+        (rerun.branch(lab), writes)
     }
 
     fn is_at_race(&self, run: &Run, thread: ThreadId) -> bool {
@@ -54,245 +75,201 @@ impl Experiment<'_> {
     }
 
     /// Call this before each move. Returns whether the move writes.
-    fn note_write(&mut self, run: &Run, thread: ThreadId, writes: &mut Writes) -> bool {
+    fn note(&mut self, lab: &mut Lab<'_>, run: &Run, thread: ThreadId) -> bool {
         if !self.is_at_race(run, thread) || matches!(run.next_op(thread), Op::Load { .. }) {
             return false;
         }
-        let write =
-            next_accesses(&mut self.lab, run, thread).into_iter().find(|own| own.kind.writes());
-        writes.extend(write.map(|write| Side::of(run, write)));
-        writes.drain(..writes.len().saturating_sub(MAX_WRITES));
+        let write = lab.next_accesses(run, thread).into_iter().find(|own| own.kind.writes());
+        self.latest.extend(write.map(|write| Side::of(run, write)));
+        self.latest.drain(..self.latest.len().saturating_sub(MAX_WRITES));
         write.is_some()
     }
 
-    /// The fork in whose alternate run the move is `made`, if that misses one of `writes`.
-    fn stale_fork(&mut self, poised: &Run, made: Move, writes: &Writes) -> Option<Fork> {
+    /// The fork in whose alternate run the move is `made`, if that misses one of these writes.
+    fn fork(&self, lab: &mut Lab<'_>, poised: &Run, made: Move) -> Option<Fork> {
         let known = poised.deviation_count();
         let mut branch = |choice| {
-            let (mut run, made) = (poised.clone(), Move { choice, ..made });
+            let mut run = lab.copy(poised);
             run.observer.take_sightings();
-            let step = Step::of(&mut run, made, |run| self.lab.make(run, made).pause);
-            self.lab.notes.work += FORK_WORK;
-            let races = self.lab.take_races(&mut run);
-            races.iter().all(|race| self.lab.is_watched(race)).then_some((run, step))
+            let (step, _) = Step::make(lab, &mut run, Move { choice, ..made });
+            lab.take_watched_races(&mut run).ok().and(Some((run, step)))
         };
         let ((primary, ours), (alternate, theirs)) =
             (branch(made.choice - 1)?, branch(made.choice)?);
         let deviation = alternate.deviations(known).find(|deviation| {
-            self.is_own(poised, deviation) && primary.deviations(known).all(|own| own != *deviation)
+            is_own(self.race, poised.program(), deviation)
+                && primary.deviations(known).all(|own| own != *deviation)
         })?;
         poised
             .memory()
             .object_at(deviation.address)
             .filter(|own| own.origin == self.race.origin)?;
         let bytes = deviation.address..deviation.address + deviation.size;
-        let overlaps = |access: &forebode_engine::Access| {
-            access.address < bytes.end && bytes.start < access.end()
-        };
-        let write = writes
-            .iter()
-            .rfind(|own| deviation.missed.is_by(own.access.actor) && overlaps(&own.access))?;
-        let mut access =
-            next_accesses(&mut self.lab, poised, made.thread).into_iter().find(overlaps)?;
+        let overlaps = |access: &Access| access.address < bytes.end && bytes.start < access.end();
+        let is_missed =
+            |own: &&Side| deviation.missed.is_by(own.access.actor) && overlaps(&own.access);
+        let write = self.latest.iter().rfind(is_missed)?;
+        let mut access = lab.next_accesses(poised, made.thread).into_iter().find(overlaps)?;
         (access.address, access.size) = (deviation.address, deviation.size);
-        self.findings.require(Default::default());
-        Some(Fork {
-            sides: [write.clone(), Side::of(poised, access)],
-            runs: [primary, alternate],
-            fails_unlike: ours.fails_unlike(theirs),
-            key: fingerprint_of((state_key(poised), made)),
-            recorded: None,
-        })
+        let (sides, key) =
+            ([write.clone(), Side::of(poised, access)], fingerprint_of((state_key(poised), made)));
+        Some(Fork::of(sides, [primary, alternate], ours.fails_unlike(theirs), key))
     }
 
-    /// One for each write of the race that the thread's next access can miss.
-    fn stale_forks(&mut self, poised: &Run, thread: ThreadId, writes: &Writes) -> Vec<Fork> {
-        let choices = self.lab.make(&mut poised.clone(), thread.into()).alternatives;
-        (1..choices)
-            .filter_map(|choice| self.stale_fork(poised, Move { thread, choice }, writes))
-            .collect()
+    /// One for each of these writes that the thread's next access can miss.
+    fn forks(&self, lab: &mut Lab<'_>, poised: &Run, thread: ThreadId) -> Vec<Fork> {
+        let mut trial = lab.copy(poised);
+        let choices = lab.make(&mut trial, thread.into()).alternatives;
+        (1..choices).filter_map(|choice| self.fork(lab, poised, Move { thread, choice })).collect()
     }
+}
 
-    /// Replays until `is_there` holds before a move, or to the end.
-    fn replay_writes(
-        &mut self,
-        decisions: &Decisions,
-        is_there: impl Fn(&Run, ThreadId) -> bool,
-    ) -> Option<(Run, Writes)> {
-        let (mut run, mut writes) = (self.lab.scenario.start.clone(), Writes::new());
-        let mut replayer = Replayer::new(decisions, &mut run);
-        while let Some(thread) =
-            replayer.next_thread(&run).ok()?.filter(|&next| !is_there(&run, next))
+/// `graph` has all schedules of the program.
+pub(super) fn compare_all_forks(lab: &mut Lab<'_>, case: &mut Case<'_>, graph: &Graph) {
+    let (start, race) = (&lab.scenario.start, case.race);
+    let is_wanted = |own: &&(_, Move, Deviation, _)| {
+        own.3 == Some(race.origin) && is_own(race, start.program(), &own.2)
+    };
+    let misses: Vec<_> = graph.deviating.iter().filter(is_wanted).collect();
+    let mut comparisons = Comparisons::new(lab, case);
+    for (index, &&(node, made, ..)) in misses.iter().enumerate() {
+        let edge =
+            |choice| graph[node].edges.iter().find(|own| own.step.made == Move { choice, ..made });
+        let Some((primary, alternate)) =
+            made.choice.checked_sub(1).and_then(edge).zip(edge(made.choice))
+        else {
+            continue;
+        };
+        if comparisons.case.is_settled() || comparisons.lab.is_stopped() {
+            break;
+        }
+        comparisons.case.findings.forks += 1;
+        let orders = Orders {
+            nodes: [primary.to, alternate.to],
+            fails_unlike: primary.step.fails_unlike(alternate.step),
+            key: fingerprint_of((node, made)),
+            is_sampled: index == 0 || index + 1 == misses.len(),
+        };
+        comparisons.compare(graph, orders, |lab, case| {
+            let poised = graph.reach(lab, start, node);
+            let (_, writes) = Writes::replay(lab, race, &poised.decisions(), |_, _| false);
+            writes.fork(lab, &poised, made).inspect(|_| case.findings.require(Default::default()))
+        });
+    }
+}
+
+/// Adds such forks to a collection, from at least one run.
+pub(super) fn gather(
+    lab: &mut Lab<'_>,
+    case: &mut Case<'_>,
+    collection: &mut Collection,
+    allowance: u64,
+) {
+    if !lab.scenario.start.is_relaxed() || case.race.is_with_frame_end {
+        return;
+    }
+    let (begun, mut seen) = (lab.notes.cost, FxHashSet::default());
+    for attempt in 0..MAX_RUNS {
+        let share = allowance / if collection.is_empty() { 2 } else { 6 };
+        if attempt > 0 && lab.has_passed(begun + share) {
+            break;
+        }
+        let lead = case.leads.get(attempt / 3).filter(|_| attempt % 3 == 0);
+        for fork in miss_in_one_run(lab, case.race, lead, attempt % 2 == 0) {
+            if seen.insert(fork.key) {
+                case.findings.require(Default::default());
+                collection.offer(lab, case, fork, false);
+            }
+        }
+        collection.end_run();
+    }
+}
+
+/// If it `holds_writer`, a thread that has made the write waits before it empties its buffer.
+fn miss_in_one_run(
+    lab: &mut Lab<'_>,
+    race: RaceKey,
+    lead: Option<&Lead>,
+    holds_writer: bool,
+) -> Vec<Fork> {
+    let (scenario, mut run) = (lab.scenario, lab.copy(&lab.scenario.start));
+    let mut scheduler: Box<dyn Scheduler> = match lead {
+        Some(lead) => Box::new(Recorded::new(&lead.decisions.schedule, natural())),
+        None => random_scheduler(&mut lab.rng, scenario.bounds.run.moves),
+    };
+    lead.inspect(|lead| run.imitate_deviations(&lead.decisions.deviations));
+    let mut walk = Walk::at(Pace::Events, lab, run);
+    walk.is_brisk = lead.is_none() && !scenario.duration.is_zero() && lab.rng.random();
+    let (mut writes, mut tried) = (Writes::new(race), FxHashSet::default());
+    let (mut forks, mut met, mut writer) = (Vec::new(), 0, None);
+    while !walk.has_come_to_rest()
+        && let Some(next) = walk.choose(&mut *scheduler)
+    {
+        let (run, thread) = (&walk.run, next.thread);
+        // Each fork that is met has the same chance to be kept, and only those are made.
+        let last = writes.latest.iter().rfind(|write| write.access.actor.thread != thread);
+        if let Some(last) =
+            last.filter(|_| writes.is_at_race(run, thread)).map(|last| last.access.actor)
+            && tried.insert((last.thread, last.step, thread, run.thread_fingerprint(thread)))
         {
-            self.note_write(&run, thread, &mut writes);
-            let watch = Watch::Sites(self.lab.watched);
-            self.lab.notes.work += replayer.advance(&mut run, watch).ok()??.work;
-        }
-        run.leave_trace();
-        Some((run, writes))
-    }
-
-    pub(super) fn compare_all_stale_forks(&mut self, graph: &Graph) {
-        let start = &self.lab.scenario.start;
-        let is_wanted = |own: &&(_, Move, Deviation, _)| {
-            own.3 == Some(self.race.origin) && self.is_own(start, &own.2)
-        };
-        let misses: Vec<_> = graph.deviating.iter().filter(is_wanted).collect();
-        let mut comparisons = Comparisons::default();
-        for (index, &&(node, made, ..)) in misses.iter().enumerate() {
-            let edge = |choice| {
-                graph[node].edges.iter().find(|own| own.step.made == Move { choice, ..made })
-            };
-            let Some((primary, alternate)) =
-                made.choice.checked_sub(1).and_then(edge).zip(edge(made.choice))
-            else {
-                continue;
-            };
-            if self.is_settled() {
-                break;
-            }
-            self.findings.forks += 1;
-            let orders = Orders {
-                nodes: [primary.to, alternate.to],
-                fails_unlike: primary.step.fails_unlike(alternate.step),
-                key: fingerprint_of((node, made)),
-                is_sampled: index == 0 || index + 1 == misses.len(),
-            };
-            self.compare_nodes(graph, orders, &mut comparisons, |this| {
-                let poised = graph.reach(&mut this.lab, start, node);
-                let (_, writes) = this.replay_writes(&poised.decisions(), |_, _| false)?;
-                this.stale_fork(&poised, made, &writes)
-            });
-        }
-    }
-
-    /// Puts some among the other `forks`, by turns. What finding them costs is added to the budget.
-    pub(super) fn add_stale_forks(&mut self, forks: &mut Vec<Fork>) {
-        let (scenario, begun) = (self.lab.scenario, self.lab.notes.work);
-        if !scenario.start.is_relaxed() || self.race.is_with_frame_end {
-            return;
-        }
-        let (mut found, mut seen): (Vec<(usize, Fork)>, _) = (Vec::new(), FxHashSet::default());
-        for attempt in 0..MAX_RUNS {
-            let share = self.max_work / if found.is_empty() && forks.is_empty() { 2 } else { 6 };
-            if attempt > 0 && self.lab.has_passed(begun + share) {
-                break;
-            }
-            let lead = self.leads.get(attempt / 3).filter(|_| attempt % 3 == 0);
-            let own = self.miss_in_one_run(lead, attempt % 2 == 0).into_iter();
-            found.extend(own.filter(|fork| seen.insert(fork.key)).enumerate());
-        }
-        self.max_work += self.lab.notes.work - begun;
-        found.sort_by_key(|(rank, fork)| (!fork.fails_unlike, *rank));
-        for (index, (_, fork)) in found.into_iter().take(MAX_FORKS).enumerate() {
-            forks.insert(forks.len().min(2 * index), fork);
-        }
-    }
-
-    /// If it `holds_writer`, a thread that has made the write waits before it empties its buffer.
-    fn miss_in_one_run(&mut self, lead: Option<&Lead>, holds_writer: bool) -> Vec<Fork> {
-        let (scenario, mut driver) = (self.lab.scenario, self.lab.driver());
-        let (mut run, is_brisk) =
-            (scenario.start.clone(), lead.is_none() && scenario.has_idle_time());
-        let mut scheduler: Box<dyn Scheduler> = match lead {
-            Some(lead) => Box::new(Recorded::new(&lead.decisions.schedule, natural())),
-            None if is_brisk => {
-                Box::new(Brisk::new(random_scheduler(&mut self.lab.rng, scenario.brisk_moves)))
-            }
-            None => random_scheduler(&mut self.lab.rng, scenario.moves),
-        };
-        lead.inspect(|lead| run.imitate_deviations(&lead.decisions.deviations));
-        let (mut writes, mut tried) = (Writes::new(), FxHashSet::default());
-        let (mut forks, mut met, mut writer) = (Vec::new(), 0, None);
-        while run.ending().is_none() && driver.work < scenario.budget.waiting_run() {
-            let held = writer.filter(|&(thread, since)| {
-                may_drain(&run, thread) && elapsed(&driver) < since + scenario.budget.scout()
-            });
-            let others = held.and_then(|(held, _)| {
-                driver.choose_among(&run, &mut *scheduler, |own| {
-                    own != held && (!is_brisk || run.is_awake(own))
-                })
-            });
-            let Some(next) = others.or_else(|| driver.choose(&mut run, &mut *scheduler)) else {
-                break;
-            };
-            if is_brisk && !run.is_awake(next.thread) && driver.work > scenario.budget.scout() {
-                break;
-            }
-            writer = writer.filter(|_| held.is_none_or(|(held, _)| held != next.thread));
-
-            // Each fork that is met has the same chance to be kept, and only those are made.
-            let last = writes.iter().rfind(|write| write.access.actor.thread != next.thread);
+            met += 1;
             let slot = if forks.len() <= LATER_FORKS {
                 forks.len()
             } else {
-                self.lab.rng.random_range(1..=met)
+                lab.rng.random_range(1..=met)
             };
-            if let Some(last) = last.filter(|_| self.is_at_race(&run, next.thread))
-                && tried.insert((
-                    last.access.actor.thread,
-                    last.access.actor.step,
-                    next.thread,
-                    run.thread_fingerprint(next.thread),
-                ))
-            {
-                met += 1;
-                let mut poised = run.clone();
+            if slot <= LATER_FORKS {
+                let mut poised = lab.copy(run);
                 poised.leave_trace();
-                let new = if slot <= LATER_FORKS {
-                    self.stale_forks(&poised, next.thread, &writes)
-                } else {
-                    Vec::new()
-                };
+                let new = writes.forks(lab, &poised, thread);
+                let replaced = slot..(slot + usize::from(!new.is_empty())).min(forks.len());
                 let recorded = lead.map(|lead| lead.decisions.clone());
-                let replaced =
-                    slot.min(forks.len())..(slot + usize::from(!new.is_empty())).min(forks.len());
-                forks.splice(
-                    replaced,
-                    new.into_iter().map(|fork| Fork { recorded: recorded.clone(), ..fork }),
-                );
+                let new = new.into_iter().map(|fork| Fork { recorded: recorded.clone(), ..fork });
+                forks.splice(replaced, new);
             }
-            if self.note_write(&run, next.thread, &mut writes) && holds_writer && writer.is_none() {
-                writer = Some((next.thread, elapsed(&driver)));
-            }
-            scheduler.moved(next.thread, &driver.make(&mut run, next));
         }
-        self.lab.conclude(&mut run, &driver);
-        forks
+        if writer == Some(thread) && may_drain(run, thread) {
+            writer = None;
+        }
+        if writes.note(lab, run, thread) && holds_writer && writer.is_none() {
+            writer = Some(thread);
+        }
+        scheduler.moved(thread, &walk.make(lab, next));
+        if writer == Some(thread) && may_drain(&walk.run, thread) {
+            walk.hold(thread);
+        }
     }
+    walk.conclude(lab);
+    forks
+}
 
-    /// Forks where the run of `lead`, which has failed, last missed a write of this race.
-    pub(super) fn examine_deviations(&mut self, lead: &Lead) {
-        let (start, all) = (&self.lab.scenario.start, &lead.decisions.deviations);
-        let own: Vec<_> =
-            (0..all.len()).rev().filter(|&index| self.is_own(start, &all[index])).collect();
-        for index in own.into_iter().take(MAX_SUSPECTS) {
-            let Deviation { thread, step, site, .. } = all[index];
-            let is_there = |run: &Run, next| {
-                next == thread
-                    && Some(run.site(thread)) == site
-                    && run
-                        .next_accesses(thread)
-                        .first()
-                        .is_some_and(|access| access.actor.step == step)
-            };
-            let Some((poised, writes)) = self.replay_writes(&lead.decisions, is_there) else {
-                continue;
-            };
-            let mut forks = self.stale_forks(&poised, thread, &writes).into_iter();
-            let Some(mut fork) =
-                forks.find(|fork| all[index].missed.is_by(fork.sides[0].access.actor))
-            else {
-                continue;
-            };
-            self.findings.forks += 1;
-            fork.runs.iter_mut().for_each(|run| run.imitate_deviations(&all[index + 1..]));
-            let mut recorded = Recorded::new(&lead.decisions.schedule, natural());
-            let leader =
-                Witness::play(&mut self.lab, fork.run(Order::Alternate), &[], &mut recorded);
-            if leader.outcome.failure().is_some() {
-                self.judge(&fork, Order::Alternate, leader, &mut Pools::default());
-            }
+/// Forks where the run of `lead`, which has failed, last missed a write of this race.
+pub(super) fn examine_deviations(lab: &mut Lab<'_>, case: &mut Case<'_>, lead: &Lead) {
+    let (program, race, all) = (lab.scenario.program(), case.race, &lead.decisions.deviations);
+    let own = (0..all.len()).rev().filter(|&index| is_own(race, program, &all[index]));
+    for index in own.take(MAX_SUSPECTS) {
+        let Deviation { thread, step, site, missed, .. } = all[index];
+        let is_there = |run: &Run, next| {
+            next == thread
+                && Some(run.site(thread)) == site
+                && run.next_accesses(thread).first().is_some_and(|own| own.actor.step == step)
+        };
+        let (poised, writes) = Writes::replay(lab, race, &lead.decisions, is_there);
+        if poised.ending().is_some() || !is_there(&poised, thread) {
+            continue;
+        }
+        let mut forks = writes.forks(lab, &poised, thread).into_iter();
+        let Some(mut fork) = forks.find(|fork| missed.is_by(fork.sides[0].access.actor)) else {
+            continue;
+        };
+        case.findings.forks += 1;
+        case.findings.require(Default::default());
+        fork.runs.iter_mut().for_each(|run| run.imitate_deviations(&all[index + 1..]));
+        let mut recorded = Recorded::new(&lead.decisions.schedule, natural());
+        let leader = Witness::play(lab, fork.run(Order::Alternate), &mut recorded);
+        if leader.outcome.failure().is_some() {
+            Judge { lab, case, fork: &fork, pools: &mut Pools::default() }
+                .compare(Order::Alternate, leader);
         }
     }
 }

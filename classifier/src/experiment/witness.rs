@@ -2,13 +2,11 @@
 
 use std::mem::take;
 
-use forebode_engine::schedule::{Driver, FORK_WORK, Scheduler};
+use forebode_engine::schedule::Scheduler;
 use forebode_engine::{Actor, Move, Pause, ThreadId, fingerprint_of};
+use forebode_search::{Lab, Outcome, Pace, Run, Step, Walk, natural};
 
 use super::guide::{Guide, Likeness};
-use crate::graph::Step;
-use crate::lab::{Lab, Run, natural};
-use crate::outcome::Outcome;
 
 pub(super) struct Witness {
     pub end: Run,
@@ -16,6 +14,7 @@ pub(super) struct Witness {
     pub steps: Vec<Moved>,
     /// Racing accesses that it made without a pause, since their races were not known.
     unwatched: Vec<Actor>,
+    pace: Pace,
 }
 
 /// A move of a witness.
@@ -27,6 +26,8 @@ pub(super) struct Moved {
     /// If it has written.
     pub output: Option<OutputSoFar>,
     run_up: RunUp,
+    /// How many instructions it had, if it passed racing accesses without a pause.
+    blind_length: u32,
 }
 
 impl Moved {
@@ -88,26 +89,18 @@ pub(super) fn amount_of_output(run: &Run) -> u32 {
 }
 
 /// A witness in the making.
-pub(super) struct Recorder<'a> {
-    pub run: Run,
-    pub driver: Driver<'a>,
+pub(super) struct Recorder<'l, 'a> {
+    pub lab: &'l mut Lab<'a>,
+    pub walk: Walk<'a>,
     steps: Vec<Moved>,
     /// Whether the last move could be part of a run-up.
     was_uneventful: bool,
 }
 
-impl<'a> Recorder<'a> {
-    pub fn new(lab: &Lab<'a>, start: &Run) -> Recorder<'a> {
-        Recorder {
-            run: start.clone(),
-            driver: lab.driver(),
-            steps: Vec::new(),
-            was_uneventful: false,
-        }
-    }
-
-    pub fn can_move(&self, thread: ThreadId) -> bool {
-        self.driver.allows(&self.run, thread)
+impl<'l, 'a> Recorder<'l, 'a> {
+    pub fn new(lab: &'l mut Lab<'a>, start: &Run, pace: Pace) -> Recorder<'l, 'a> {
+        let run = lab.copy(start);
+        Recorder { walk: Walk::at(pace, lab, run), lab, steps: Vec::new(), was_uneventful: false }
     }
 
     pub fn make(&mut self, made: Move) -> Step {
@@ -115,32 +108,36 @@ impl<'a> Recorder<'a> {
     }
 
     fn make_for(&mut self, made: Move, scheduler: &mut dyn Scheduler) -> Step {
-        let places = Likeness::BOTH.map(|likeness| likeness.place(&self.run, made.thread));
-        let (before, mut alternatives) = (amount_of_output(&self.run), 1);
-        let step = Step::of(&mut self.run, made, |run| {
-            let progress = self.driver.make(run, made);
+        let places = Likeness::BOTH.map(|likeness| likeness.place(&self.walk.run, made.thread));
+        let (before, mut alternatives, mut blind_length) = (amount_of_output(&self.walk.run), 1, 0);
+        let make = |walk: &mut Walk<'_>| {
+            let progress = walk.make(self.lab, made);
             scheduler.moved(made.thread, &progress);
             alternatives = progress.alternatives;
+            blind_length = if walk.was_thinned() { progress.instructions as u32 } else { 0 };
             progress.pause
-        });
-        let output = (amount_of_output(&self.run) > before).then(|| OutputSoFar::of(&self.run));
+        };
+        let step = Step::of(&mut self.walk, |walk| &walk.run, made, make);
+        let output =
+            (amount_of_output(&self.walk.run) > before).then(|| OutputSoFar::of(&self.walk.run));
         let may_fold = self.was_uneventful && self.steps.len() > RunUp::AFTER;
         let folded = self.steps.pop_if(|last| {
             may_fold && last.step.made.thread == made.thread && last.run_up.moves < RunUp::MAX_MOVES
         });
         let run_up = folded.map_or(RunUp::default(), |last| last.run_up.then(last.step));
-        self.steps.push(Moved { step, places, output, run_up });
+        self.steps.push(Moved { step, places, output, run_up, blind_length });
         self.was_uneventful = matches!(step.pause, Pause::BeforeAction | Pause::OutOfFuel)
             && !step.repeats
             && output.is_none()
-            && alternatives == 1;
+            && alternatives == 1
+            && blind_length == 0;
         step
     }
 
     /// Returns whether the thread's next moves are these.
     fn repeat(&mut self, thread: ThreadId, led: RunUp) -> bool {
         let mut own = RunUp::default();
-        while own.moves < led.moves && self.can_move(thread) {
+        while own.moves < led.moves && self.walk.can_move(thread) {
             own = own.then(self.make(thread.into()));
             if !self.was_uneventful {
                 return false;
@@ -151,30 +148,32 @@ impl<'a> Recorder<'a> {
 
     /// A point to go back to.
     pub fn mark(&mut self) -> (Run, usize) {
-        self.driver.work += FORK_WORK;
-        (self.run.clone(), self.steps.len())
+        (self.lab.copy(&self.walk.run), self.steps.len())
     }
 
     pub fn go_back(&mut self, (run, steps): (Run, usize)) {
-        (self.run, self.was_uneventful) = (run, false);
+        (self.walk.run, self.was_uneventful) = (run, false);
         self.steps.truncate(steps);
     }
 
-    pub fn finish(mut self, lab: &mut Lab<'_>, scheduler: &mut dyn Scheduler) -> Witness {
-        while let Some(next) = self.driver.choose(&mut self.run, scheduler) {
+    pub fn finish(mut self, scheduler: &mut dyn Scheduler) -> Witness {
+        while let Some(next) = self.walk.choose(scheduler) {
             self.make_for(next, scheduler);
         }
-        let outcome = lab.conclude(&mut self.run, &self.driver);
-        Witness { end: self.run, outcome, steps: self.steps, unwatched: take(&mut lab.unwatched) }
+        let (outcome, pace) = (self.walk.conclude(self.lab), self.walk.pace());
+        let unwatched = take(&mut self.lab.unwatched);
+        Witness { end: self.walk.run, outcome, steps: self.steps, unwatched, pace }
     }
 
     /// Makes the leader's moves for as long as they are the same actions. Returns how many.
     fn keep_in_step(&mut self, leader: &Witness) -> (usize, Kinship) {
-        for (index, &Moved { step: led, run_up, .. }) in leader.steps.iter().enumerate() {
+        for (index, &Moved { step: led, run_up, blind_length, .. }) in
+            leader.steps.iter().enumerate()
+        {
             let thread = led.made.thread;
             if !self.repeat(thread, run_up)
-                || !self.can_move(thread)
-                || self.run.next_instruction(thread) != led.site
+                || !self.walk.can_move(thread)
+                || self.walk.run.next_instruction(thread) != led.site
             {
                 return (index, Kinship::Parted);
             }
@@ -186,48 +185,54 @@ impl<'a> Recorder<'a> {
                 matches!(step.pause, Pause::Blocked | Pause::Doomed | Pause::Ended)
                     .then_some(step.pause)
             };
-            if stops(own) != stops(led) {
+            let is_as_long = self.steps.last().is_some_and(|own| own.blind_length == blind_length);
+            if stops(own) != stops(led) || !is_as_long {
                 return (index + 1, Kinship::Parted);
             }
         }
         (
             leader.steps.len(),
-            if self.run.ending().is_some() { Kinship::Twin } else { Kinship::Parted },
+            if self.walk.run.ending().is_some() { Kinship::Twin } else { Kinship::Parted },
         )
     }
 }
 
 impl Witness {
-    /// Makes `moves`, and then lets `scheduler` go on.
-    pub fn play(
-        lab: &mut Lab<'_>,
-        start: &Run,
-        moves: &[Move],
-        scheduler: &mut dyn Scheduler,
-    ) -> Witness {
-        let mut recorder = Recorder::new(lab, start);
+    pub fn play(lab: &mut Lab<'_>, start: &Run, scheduler: &mut dyn Scheduler) -> Witness {
+        Recorder::new(lab, start, Pace::Events).finish(scheduler)
+    }
+
+    /// Makes the `moves` that a graph has named, and goes on naturally.
+    pub fn along(lab: &mut Lab<'_>, start: &Run, moves: &[Move]) -> Witness {
+        let mut recorder = Recorder::new(lab, start, Pace::EveryEvent);
         for &made in moves {
-            if recorder.can_move(made.thread) {
+            if recorder.walk.can_move(made.thread) {
                 recorder.make(made);
             }
         }
-        recorder.finish(lab, scheduler)
+        recorder.finish(&mut natural())
+    }
+
+    /// One for a run from `start` whose moves can be compared with this one's.
+    pub fn recorder<'l, 'a>(&self, lab: &'l mut Lab<'a>, start: &Run) -> Recorder<'l, 'a> {
+        Recorder::new(lab, start, self.pace)
     }
 
     /// Runs from `start` under this run's schedule, and with its readings of the clock.
     pub fn follow(&self, lab: &mut Lab<'_>, start: &Run) -> (Witness, Kinship) {
-        let mut follower = Recorder::new(lab, start);
-        follower.run.imitate_clock(&self.end);
+        let mut follower = self.recorder(lab, start);
+        follower.walk.run.imitate_clock(&self.end);
         let (alike, mut kinship) = follower.keep_in_step(self);
-        if kinship == Kinship::Parted && !follower.run.output().is_prefix_of(self.end.output()) {
+        if kinship == Kinship::Parted && !follower.walk.run.output().is_prefix_of(self.end.output())
+        {
             kinship = Kinship::Twin;
         }
         let (rest, wants_output) =
             (&self.steps[alike..], self.outcome.is_finished() && kinship == Kinship::Parted);
         let reached: Vec<u64> =
-            follower.run.threads().map(|t| follower.run.position(t).step).collect();
+            follower.walk.run.threads().map(|t| follower.walk.run.position(t).step).collect();
         Guide::new(&mut follower, rest, 0).keep_close(rest, Likeness::Stack, wants_output);
-        let follower = follower.finish(lab, &mut natural());
+        let follower = follower.finish(&mut natural());
         // Moves that look alike are no twins if they hide racing accesses.
         let is_hidden = |actor: &Actor| {
             let begun =

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
+use forebode_search::{Fate, RaceKey};
 use rayon::prelude::*;
 
 use super::entries::{Builder, Classified};
@@ -10,9 +11,7 @@ use super::inherit::{Roots, inherit};
 use super::names::Names;
 use super::{Archive, Failure, Prediction, Race, Report, Stats, Verdict};
 use crate::analysis::{Entry, Results};
-use crate::catalog::RaceKey;
 use crate::experiment::{Findings, Harm, Ordering, Side};
-use crate::prediction::Fate;
 use crate::{Error, Subject};
 
 pub(crate) fn build(

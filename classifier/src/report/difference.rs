@@ -25,7 +25,7 @@ impl Channel {
                 Some(products.streams.get(stream).cloned().unwrap_or_default())
             }
             Channel::File(path) => products.files.get(path).cloned().flatten(),
-            Channel::ExitStatus => Some(products.status.to_string().into_bytes()),
+            Channel::ExitStatus => products.status.map(|status| status.to_string().into_bytes()),
         }
     }
 
@@ -92,7 +92,7 @@ pub(super) fn between(
         let contents = runs.map(|run| channel.contents_in(run));
         let nothing = Ignored::default();
         let ignored = if let Channel::ExitStatus = channel { &nothing } else { ignored };
-        let is_in_one_only = contents.contains(&None).then_some([0; 2]);
+        let is_in_one_only = (contents[0].is_some() != contents[1].is_some()).then_some([0; 2]);
         let offsets = first_difference(
             contents.each_ref().map(|c| c.as_deref().unwrap_or_default()),
             ignored,

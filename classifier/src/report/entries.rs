@@ -6,6 +6,7 @@ use std::path::Path;
 use forebode_engine::Program;
 use forebode_engine::program::{Op, Site};
 use forebode_posix_model::World;
+use forebode_search::{self as search, ends_frame};
 
 use super::build::verdict_of;
 use super::{
@@ -13,11 +14,10 @@ use super::{
     Race, StaleAccess, Symbol, Verdict, Violation, difference, names,
 };
 use crate::analysis::Entry;
-use crate::catalog::ends_frame;
 use crate::evidence::Poised;
+use crate::evidence::Record;
 use crate::experiment::{Basis, Findings, Order, Ordering, Pair, Side};
-use crate::lab::Record;
-use crate::{Error, Settings, Subject, outcome};
+use crate::{Error, Settings, Subject};
 
 const ORDERS: [&str; 2] = ["primary.json", "alternate.json"];
 
@@ -102,7 +102,8 @@ impl Builder<'_> {
             Verdict::KWitnessHarmless => {
                 race.bounds = Some(Bounds {
                     inputs: findings.inputs.len(),
-                    all_schedules: !findings.is_sampled,
+                    all_schedules: findings.coverage == Some(super::Basis::Exhaustive),
+                    basis: findings.coverage,
                 });
                 findings.pairs.first().map_or(Ok(()), |pair| {
                     let records = verify_pair(archive, pair)?;
@@ -145,7 +146,7 @@ impl Builder<'_> {
         let shows_nothing = || Error::Diverged("the runs show no harm".to_owned());
         if let Some((failure, order)) = harm.violation {
             let violation = records[order as usize].aftermath.violation.as_ref();
-            let as_found = violation.filter(|own| outcome::Failure::of(own) == failure);
+            let as_found = violation.filter(|own| search::Failure::of(own) == failure);
             race.violation =
                 Some(Violation::describe(program, as_found.ok_or_else(shows_nothing)?));
         } else {
@@ -196,7 +197,7 @@ impl Builder<'_> {
     /// One that no race explains.
     pub fn failure(
         &self,
-        failure: outcome::Failure,
+        failure: search::Failure,
         record: &Record,
     ) -> Result<Option<Failure>, Error> {
         let Some((_, archive)) = self.classified else {
@@ -210,7 +211,7 @@ impl Builder<'_> {
         }))
     }
 
-    fn describe_failure(&self, failure: outcome::Failure, record: &Record) -> Option<Failure> {
+    fn describe_failure(&self, failure: search::Failure, record: &Record) -> Option<Failure> {
         let program = self.subject.program();
         Some(Failure {
             id: names::failure_id(program, failure),

@@ -4,10 +4,10 @@
 use std::collections::BTreeMap;
 
 use forebode_engine::program::Site;
+use forebode_search::RaceKey;
 
 use super::{Race, sides_of};
 use crate::analysis::{Entry, Results};
-use crate::catalog::RaceKey;
 
 /// The harmful races, which others can depend on.
 pub(super) struct Roots<'a> {

@@ -5,12 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use forebode_engine::Program;
 use forebode_engine::memory::Origin;
 use forebode_engine::program::Site;
+use forebode_search::{Failure, RaceKey, Spot};
 use sha2::{Digest, Sha256};
 
-use crate::catalog::{RaceKey, Spot};
 pub(crate) use crate::evidence::variable;
 use crate::experiment::Side;
-use crate::outcome::Failure;
 
 /// Names a place without its line: by its function, and by which of that function's like
 /// instructions it is.

@@ -6,14 +6,14 @@ use forebode_engine::schedule::Driver;
 use forebode_engine::trace::Replayer;
 use forebode_engine::{Actor, Machine, Observer, SyncEvent};
 use forebode_posix_model::Posix;
+use forebode_search::{RaceKey, natural};
 use forebode_smcm::Strengthening;
 
 use super::Run;
 use super::search::stride;
-use crate::catalog::RaceKey;
 use crate::evidence::Patience;
+use crate::evidence::Record;
 use crate::experiment::Side;
-use crate::lab::{Record, natural};
 use crate::report::{self, Archive, Exhibit, Fix, StaleAccess, Violation, Weakness, names};
 use crate::{Error, Subject};
 

@@ -6,6 +6,7 @@ use forebode_engine::consistency::Deviation;
 use forebode_engine::program::Op;
 use forebode_engine::schedule::{Driver, FORK_WORK, Scheduler};
 use forebode_engine::{Ending, Move, SiteSet, Stride, ThreadId, Watch, fingerprint_of};
+use forebode_search::{Bounds, Purpose, RunSize, Spot, natural, random_scheduler};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rayon::prelude::*;
@@ -13,10 +14,6 @@ use rustc_hash::FxHashSet;
 
 use super::{Run, retry};
 use crate::Settings;
-use crate::budget::Budget;
-use crate::catalog::Spot;
-use crate::lab::natural;
-use crate::scenario::random_scheduler;
 
 /// In one sampled run, a pair of places is tried this often, and then ever more rarely.
 const EAGER_TRIALS: u64 = 16;
@@ -44,22 +41,23 @@ pub(super) struct Found {
 pub(super) fn search(start: &Run, settings: &Settings) -> Found {
     let (mut found, moves) =
         Found::in_one_run(start, &mut natural(), settings.max_instructions, settings);
-    let budget = Budget::new(found.work, settings);
-    found.max_work = budget.one_run();
+    let size = RunSize { cost: found.work, moves, instructions: found.work };
+    let bounds = Bounds::new(settings.effort, settings.max_instructions, size);
+    found.max_work = bounds.max_instructions();
     if found.problems.is_empty() {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(settings.seed);
-        let schedules = settings.schedules.unwrap_or(budget.schedules());
+        let schedules = settings.schedules.unwrap_or(bounds.runs(Purpose::Recording).clamp(6, 24));
         let schedulers: Vec<_> =
             (1..schedules).map(|_| random_scheduler(&mut rng, moves)).collect();
         let sample = |mut scheduler: Box<dyn Scheduler + Send>| {
-            Found::in_one_run(start, &mut *scheduler, budget.one_run(), settings).0
+            Found::in_one_run(start, &mut *scheduler, bounds.max_instructions(), settings).0
         };
         let samples: Vec<Found> = schedulers.into_par_iter().map(sample).collect();
         samples.into_iter().for_each(|later| found.merge(later));
     }
-    if settings.enumerate {
-        found.is_exhaustive =
-            found.in_all_runs(start, budget.enumeration(u64::MAX / 4), settings).is_some();
+    let allowance = bounds.allowance(Purpose::Enumeration);
+    if settings.enumerate && moves * FORK_WORK <= allowance {
+        found.is_exhaustive = found.in_all_runs(start, allowance, settings).is_some();
     }
     if settings.is_stopped() {
         found.problems = [crate::settings::STOPPED.to_owned()].into();

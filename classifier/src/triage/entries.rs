@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use forebode_engine::Program;
+use forebode_search::RaceKey;
 use forebode_triage::logs::{Log, Memory, Tool};
 use forebode_triage::{Survey, Target, identifier};
 
@@ -11,7 +12,6 @@ use super::pursuit::Apart;
 use super::reasons::{why_apart, why_missing};
 use super::{Claim, Pursuit};
 use crate::analysis::Results;
-use crate::catalog::RaceKey;
 use crate::experiment::Ordering;
 use crate::report::{
     Access, Fit, Mention, OrderedBy, Race, Report, Triage, Triaged, Verdict, names, sides_of,

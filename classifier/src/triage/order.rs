@@ -2,15 +2,13 @@
 
 use forebode_engine::memory::Origin;
 use forebode_engine::program::{ExternalId, Op, Site};
-use forebode_engine::trace::Replayer;
-use forebode_engine::{Access, Actor, Machine, Observer, SyncEvent, SyncKey, ThreadId};
+use forebode_engine::{Access, Actor, Machine, Observer, SyncEvent, SyncKey, ThreadId, Watch};
 use forebode_posix_model::Posix;
+use forebode_search::{Lab, Lead, Rerun};
 use forebode_smcm::HappensBefore;
 use forebode_triage::logs::Tool;
 use forebode_triage::sight::{Eye, Notice, Sight};
 
-use crate::catalog::Lead;
-use crate::lab::Lab;
 use crate::report::OrderedBy;
 
 /// Whether the access is ordered before what `thread` does next.
@@ -34,8 +32,8 @@ pub(super) struct Cause {
 pub(super) fn explain(lab: &mut Lab<'_>, lead: &Lead, tool: Tool) -> Option<Cause> {
     let (earlier, later) = (lead.instance.earlier, lead.instance.later);
     let eye = Eye::new(lab.scenario.program(), tool);
-    let mut run = lab.scenario.start.observed_by(News::new(earlier, later.actor, eye));
-    lab.notes.work += Replayer::new(&lead.decisions, &mut run).finish(&mut run).unwrap_or(0);
+    let start = lab.scenario.origin(News::new(earlier, later.actor, eye));
+    let run = Rerun::of(start, &lead.decisions).finish(lab, Watch::Nothing);
     let links = &run.observer.links;
 
     // The chain that ends in the later thread, from its end.

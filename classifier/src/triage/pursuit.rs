@@ -6,19 +6,17 @@ use std::sync::Arc;
 use forebode_detector::Instance;
 use forebode_engine::program::{Op, Site};
 use forebode_engine::schedule::Scheduler;
-use forebode_engine::trace::Replayer;
-use forebode_engine::{Program, SiteSet};
+use forebode_engine::{Program, SiteSet, Watch};
+use forebode_search::{
+    Lab, Lead, Outcome, RaceKey, Rerun, describe_leads, natural, random_scheduler,
+};
 use rand::RngExt;
 
 use super::Claim;
 use super::order::{self, Cause};
 use super::steering::{Plan, Tracked, steer};
 use super::tracker::{Seen, Tracker};
-use crate::catalog::{Lead, RaceKey};
-use crate::experiment::{Side, describe_leads};
-use crate::lab::{Lab, Notes, Record, Run, natural};
-use crate::outcome::Outcome;
-use crate::scenario::{Scenario, random_scheduler};
+use crate::evidence::Side;
 
 /// With one input: the natural run, and two in which threads wait at each side.
 const MIN_RUNS: u64 = 5;
@@ -48,15 +46,11 @@ pub(super) struct Apart {
     pub cause: Option<Cause>,
 }
 
-/// Whether a run comes to a side of the claim that no steered one has, or to both. Adds to `work`.
-pub(crate) fn probe(
-    start: &Run,
-    record: &Record,
-    (claim, pursuit): (&Claim<'_>, &mut Pursuit),
-    work: &mut u64,
-) -> bool {
-    let mut run = start.observed_by(Tracker::new(start.program(), claim));
-    *work += Replayer::new(&record.decisions, &mut run).finish(&mut run).unwrap_or(0);
+/// Whether the natural run comes to a side of the claim that no steered one has, or to both.
+pub(crate) fn probe(lab: &mut Lab<'_>, claim: &Claim<'_>, pursuit: &mut Pursuit) -> bool {
+    let scenario = lab.scenario;
+    let start = scenario.origin(Tracker::new(scenario.program(), claim));
+    let run = Rerun::of(start, &scenario.recorded[0]).finish(lab, Watch::Nothing);
     (pursuit.runs, pursuit.inputs) = (pursuit.runs + 1, pursuit.inputs + 1);
     let is_reached = run.observer.seen.reached.each_ref().map(|sites| !sites.is_empty());
     is_reached == [true; 2]
@@ -69,24 +63,18 @@ impl Pursuit {
         Pursuit { inputs: 1, ..Pursuit::default() }
     }
 
-    /// Steers runs of one input at the claim. The notes have leads for whatever races they meet.
-    pub fn search(
-        &mut self,
-        claim: &Claim<'_>,
-        scenario: &Scenario,
-        watched: &SiteSet,
-        (seed, max_work): (u64, u64),
-    ) -> Notes {
-        let (mut lab, mut stops) = (Lab::new(scenario, watched, seed), watched.clone());
+    /// Steers runs of one input at the claim. The lab's notes get leads for whatever races they meet.
+    pub fn search(&mut self, lab: &mut Lab<'_>, claim: &Claim<'_>, allowance: u64) {
+        let (scenario, mut stops) = (lab.scenario, lab.watched.clone());
         let (mut arrivals, mut open_memory) = (0, BTreeSet::new());
         for turn in 0..MAX_RUNS {
-            let is_spent = turn >= MIN_RUNS && lab.has_passed(max_work);
-            if is_spent || self.has_raced || scenario.settings.is_stopped() {
+            let is_spent = turn >= MIN_RUNS && lab.has_passed(allowance);
+            if is_spent || self.has_raced || lab.is_stopped() {
                 break;
             }
             let mut scheduler: Box<dyn Scheduler> = match turn {
                 0..=2 => Box::new(natural()),
-                _ => random_scheduler(&mut lab.rng, scenario.moves),
+                _ => random_scheduler(&mut lab.rng, scenario.bounds.run.moves),
             };
             let passes = match turn {
                 0 => u64::MAX,
@@ -94,12 +82,11 @@ impl Pursuit {
                 // Early ones are likelier, but any can be the first.
                 _ => lab.rng.random_range(0..=arrivals) >> lab.rng.random_range(0..4),
             };
-            let mut run = scenario.start.observed_by(Tracker::new(scenario.program(), claim));
-            run.observer.open_memory.clone_from(&open_memory);
-            let mut driver = Lab::new(scenario, &stops, 0).driver();
+            let mut start = scenario.origin(Tracker::new(scenario.program(), claim));
+            start.observer.open_memory.clone_from(&open_memory);
             let plan = Plan { side: turn as usize % 2, passes };
-            steer(&mut run, &mut driver, &mut *scheduler, (claim, plan), scenario.budget);
-            lab.notes.work += driver.work;
+            let mut run =
+                lab.aside(&stops, |lab| steer(lab, start, &mut *scheduler, (claim, plan)));
             lab.notes.runs += 1;
 
             let seen = std::mem::take(&mut run.observer.seen);
@@ -108,9 +95,8 @@ impl Pursuit {
                 open_memory.extend(seen.reached[1 - open].iter().map(|&(_, origin)| origin));
             }
             seen.reached.iter().flatten().for_each(|&(site, origin)| stops.insert(site, origin));
-            self.take_in(&mut lab, claim, (&run, seen), &stops);
+            self.take_in(lab, claim, (&run, seen), &stops);
         }
-        lab.notes
     }
 
     fn take_in(
@@ -132,23 +118,19 @@ impl Pursuit {
         lab.notes.leads.extend(seen.races.values().copied().map(lead));
 
         // The detector was off, and may know the race behind a failure.
-        let failure = Outcome::of(run, &scenario.settings.ignored).failure();
+        let failure = Outcome::of(run, &scenario.setup.ignored).failure();
         if failure.is_some_and(|failure| !lab.notes.failures.contains_key(&failure)) {
-            let mut again = scenario.start.clone();
-            lab.notes.work += Replayer::new(&decisions, &mut again).finish(&mut again).unwrap_or(0);
+            let mut again = Rerun::new(lab, &decisions).finish(lab, Watch::Nothing);
             lab.inspect(&mut again);
         }
 
-        let mut replays = Lab::new(scenario, stops, 0);
         for (kept, instance) in
             [(&mut self.excused, seen.excused), (&mut self.ordered, seen.ordered)]
         {
-            if kept.is_none() {
-                *kept =
-                    instance.and_then(|instance| Apart::of(&mut replays, &lead(instance), claim));
+            if let Some(instance) = instance.filter(|_| kept.is_none()) {
+                *kept = lab.aside(stops, |lab| Apart::of(lab, &lead(instance), claim));
             }
         }
-        lab.notes.work += replays.notes.work;
     }
 
     /// Whether runs have come to every load and store that the log may mean.
@@ -167,15 +149,6 @@ impl Apart {
             false => None,
         };
         let key = RaceKey::of(lab.scenario.program(), lead.instance.pair());
-        Some(Apart {
-            key,
-            sides: describe_leads(
-                lab.scenario,
-                &[lead],
-                &crate::evidence::Patience::until(&lab.scenario.settings.stop),
-            )
-            .pop()??,
-            cause,
-        })
+        Some(Apart { key, sides: describe_leads(lab, &[lead]).pop()??, cause })
     }
 }

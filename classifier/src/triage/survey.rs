@@ -1,32 +1,30 @@
 //! Replays the recorded runs, to see which accesses they made and from which callers.
 
-use forebode_engine::trace::{Decisions, Replayer};
-use forebode_engine::{SiteSet, Watch};
+use forebode_engine::Watch;
+use forebode_engine::trace::Decisions;
+use forebode_search::{Campaign, Lab, Rerun, Scenario};
 use forebode_triage::{Survey, identifier};
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::scenario::Scenario;
-
-pub(crate) fn survey(scenario: &Scenario, racing: &SiteSet) -> Survey {
-    let runs = scenario.recorded.par_iter();
-    runs.map(|run| of_run(scenario, run, racing)).reduce(Survey::default, Survey::and)
+pub(crate) fn survey(campaign: &mut Campaign, scenario: &mut Scenario) -> Survey {
+    let recorded = scenario.recorded.clone();
+    let surveys = campaign.in_parallel(scenario, &recorded, |lab, run| of_run(lab, run));
+    surveys.into_iter().fold(Survey::default(), Survey::and)
 }
 
-fn of_run(scenario: &Scenario, decisions: &Decisions, racing: &SiteSet) -> Survey {
-    let mut run = scenario.start.observed_by(Survey::default());
-    let (mut replayer, mut stacks) = (Replayer::new(decisions, &mut run), FxHashMap::default());
-    while let Ok(Some(thread)) = replayer.next_thread(&run) {
+fn of_run(lab: &mut Lab<'_>, decisions: &Decisions) -> Survey {
+    let (scenario, racing, mut stacks) = (lab.scenario, lab.watched, FxHashMap::default());
+    let mut rerun = Rerun::of(scenario.origin(Survey::default()), decisions);
+    while let Some(thread) = rerun.next_thread(lab) {
+        let run = &rerun.run;
         if racing.contains(run.site(thread)) {
             stacks
                 .entry((run.site(thread), run.place(thread)))
                 .or_insert_with(|| run.stack(thread));
         }
-        if replayer.advance(&mut run, Watch::Sites(racing)).is_err() {
-            break;
-        }
+        rerun.advance(lab, Watch::Sites(racing));
     }
-    let mut survey = run.observer;
+    let mut survey = rerun.run.observer;
     for ((site, _), stack) in stacks {
         let frames = scenario.program().source_stack(&stack);
         let functions = frames.iter().map(|frame| identifier(&frame.function));

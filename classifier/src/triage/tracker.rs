@@ -22,7 +22,7 @@ const SHORT: u64 = 16;
 const MAX_LONG: usize = 64;
 
 /// What one run has shown.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Seen {
     /// For each side, the sites that touched the claim's memory.
     pub reached: [BTreeSet<(Site, Origin)>; 2],
@@ -37,6 +37,7 @@ pub(super) struct Seen {
     pub ordered: Option<Instance>,
 }
 
+#[derive(Clone)]
 pub(super) struct Tracker<'a> {
     claim: &'a Claim<'a>,
     order: HappensBefore,

@@ -38,7 +38,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         };
         let arguments = site.arguments.iter().map(|&slot| thread.slots[thread.locate(slot)]);
         let is_watched = thread.is_watched(stride.watch, arguments, &self.state.memory);
-        let is_point = turn.work > 0 && self.environment.is_scheduling_point(external);
+        let is_point = turn.work > 0 && self.environment.reach(external).is_event();
         if position > stride.limit
             || is_watched && turn.work > 0
             || is_point && stride.watch.covers_synchronisation()

@@ -22,9 +22,8 @@ pub trait Environment: Clone {
     /// Begins a call, or enters it again after [`Reply::Block`] or [`Reply::Invoke`].
     fn call(&mut self, function: ExternalId, call: &mut Call<'_>) -> Result<Reply, Fault>;
 
-    /// Whether the order of this call among other threads' can matter, beyond the program's memory
-    /// that it touches: synchronisation, input and output.
-    fn is_scheduling_point(&self, function: ExternalId) -> bool;
+    /// What a call of this function can depend on and change.
+    fn reach(&self, function: ExternalId) -> Reach;
 
     /// Equal for environments that will behave alike.
     fn fingerprint(&self) -> u64;
@@ -34,6 +33,29 @@ pub trait Environment: Clone {
 
     /// The threads that keep `waiter` from getting what it waits for, as far as is known.
     fn blockers(&self, waiter: ThreadId, key: WaitKey, memory: &Memory) -> Vec<ThreadId>;
+}
+
+/// What a call can depend on and change, the least first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// It is a function of its arguments and of the bytes that it accesses, and allocates nothing.
+    Pure,
+    /// It reaches other threads only through the bytes that it accesses.
+    Local,
+    /// It synchronises through nothing but the objects that its first so many arguments name.
+    Objects(usize),
+    /// It uses the objects that its arguments point to, and what all threads share outside
+    /// memory: files, sockets, output and time.
+    World,
+    /// It can change what another thread does next, wherever that is, as a signal does.
+    Threads,
+}
+
+impl Reach {
+    /// Whether its order among other threads' calls can matter, beyond the bytes that it accesses.
+    pub fn is_event(self) -> bool {
+        self > Reach::Local
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

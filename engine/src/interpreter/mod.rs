@@ -14,6 +14,7 @@ use crate::number::{IntOp, mask, sign_extend, wide};
 use crate::observer::{Access, AccessKind, Actor, Observer, SyncEvent};
 use crate::program::quick::Code;
 use crate::program::{Callee, ExternalId, Instruction, Op, Site, Slot, Trap, WideKind};
+use crate::stretch::Landmarks;
 use crate::stride::{Pause, Stride};
 use crate::symbolic::{Bytes, Tracker};
 use crate::thread::{Position, Thread, ThreadId};
@@ -22,6 +23,8 @@ pub(crate) enum Exit {
     Pause(Pause),
     /// The thread is at a call of this external, whose weight has not been counted.
     External(ExternalId),
+    /// The thread is at one of the interpreter's [`Landmarks`].
+    Landmark,
 }
 
 pub(crate) struct Interpreter<'a, O: ?Sized> {
@@ -32,6 +35,7 @@ pub(crate) struct Interpreter<'a, O: ?Sized> {
     pub stride: &'a Stride<'a>,
     /// IR instructions run in this turn.
     pub work: &'a mut u64,
+    pub landmarks: Landmarks<'a>,
 }
 
 impl<O: Observer + ?Sized> Interpreter<'_, O> {
@@ -39,7 +43,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         if self.bus.shadow.is_some() || self.bus.observer.is_stepping() {
             return self.run_slowly();
         }
-        if self.stride.can_pause_at_access() {
+        if self.stride.can_pause_at_access() || !self.landmarks.is_empty() {
             self.run_as::<true>()
         } else {
             self.run_as::<false>()
@@ -61,8 +65,10 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
     #[inline(never)]
     fn run_as<const GUARDED: bool>(&mut self) -> Result<Exit, Fault> {
         loop {
-            if self.run_quickly::<GUARDED>() == quick::Stop::OutOfFuel {
-                return Ok(Exit::Pause(Pause::OutOfFuel));
+            match self.run_quickly::<GUARDED>() {
+                quick::Stop::OutOfFuel => return Ok(Exit::Pause(Pause::OutOfFuel)),
+                quick::Stop::AtAnchor => return Ok(Exit::Landmark),
+                quick::Stop::BeforeOther => {}
             }
             if let Some(exit) = self.run_one()? {
                 return Ok(exit);
@@ -74,6 +80,9 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
     fn run_one(&mut self) -> Result<Option<Exit>, Fault> {
         let instruction = &self.bus.program.code[self.site().index()];
         let pause = |pause| Ok(Some(Exit::Pause(pause)));
+        if self.landmarks.is_recording_over(self.bus.program, self.thread) {
+            return Ok(Some(Exit::Landmark));
+        }
         match instruction.op {
             Op::Call(ref call) => {
                 self.bus.observer.call(self.site());
@@ -88,6 +97,9 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
                 if self.thread.steps + u64::from(instruction.steps) > self.stride.limit.step {
                     return pause(Pause::BeforeAction);
                 }
+                if self.is_at_anchor() {
+                    return Ok(Some(Exit::Landmark));
+                }
                 self.count(instruction);
                 self.call(function.ok_or_else(|| self.bad_callee(call.callee))?, call)?;
             }
@@ -98,21 +110,30 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
                 self.count(instruction);
                 self.return_from_frame(value, words);
             }
-            _ => return Ok(self.run_in_frame(instruction)?.map(Exit::Pause)),
+            _ => return self.run_in_frame(instruction),
         }
         Ok(None)
     }
 
     #[inline(never)]
-    fn run_in_frame(&mut self, instruction: &Instruction) -> Result<Option<Pause>, Fault> {
+    fn run_in_frame(&mut self, instruction: &Instruction) -> Result<Option<Exit>, Fault> {
         if self.must_pause_before(instruction) {
-            return Ok(Some(Pause::BeforeAction));
+            return Ok(Some(Exit::Pause(Pause::BeforeAction)));
         }
         self.count(instruction);
         let site = self.site();
         let target = self.execute(&instruction.op)?.unwrap_or(Site(site.0 + 1));
         self.thread.top_mut().site = target;
-        Ok((target <= site && *self.work > self.stride.fuel).then_some(Pause::OutOfFuel))
+        Ok(match target <= site {
+            true if *self.work > self.stride.fuel => Some(Exit::Pause(Pause::OutOfFuel)),
+            true if self.is_at_anchor() => Some(Exit::Landmark),
+            _ => None,
+        })
+    }
+
+    #[inline(always)]
+    fn is_at_anchor(&self) -> bool {
+        self.landmarks.is_anchor(self.site(), self.thread.frames.len())
     }
 
     fn count(&mut self, instruction: &Instruction) {

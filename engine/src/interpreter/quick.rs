@@ -5,20 +5,21 @@ use super::Interpreter;
 use crate::number::sign_extend;
 use crate::observer::{Access, AccessKind, Actor, Observer};
 use crate::program::quick::{Located, Operands, Quick, Weight};
-use crate::program::{Callee, Op};
+use crate::program::{Callee, Op, Site};
 use crate::thread::Thread;
 use crate::unchecked::Cursor;
 
-#[derive(PartialEq, Eq)]
 pub(super) enum Stop {
     OutOfFuel,
+    /// It has gone back along a loop's edge to an anchor.
+    AtAnchor,
     /// The next instruction is for the general code.
     BeforeOther,
 }
 
 /// Why the loop has left a frame's code.
 enum Leaving {
-    /// It has gone back along a loop's edge with too much done.
+    /// It has gone back along a loop's edge, with too much done or to an anchor.
     Edge,
     Call(Weight),
     Return(Weight, u64),
@@ -26,7 +27,8 @@ enum Leaving {
 }
 
 impl<O: Observer + ?Sized> Interpreter<'_, O> {
-    /// Unless it is `GUARDED`, the stride must have no limit and watch no site.
+    /// Unless it is `GUARDED`, the stride must have no limit and watch no site, and there must be
+    /// no landmarks.
     #[inline(always)]
     pub(super) fn run_quickly<const GUARDED: bool>(&mut self) -> Stop {
         let most = Weight::up_to(self.stride.fuel.saturating_sub(*self.work));
@@ -37,6 +39,13 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
                 _ if done > most || !has_fuel => None,
                 Leaving::Call(with_it) | Leaving::Return(with_it, _)
                     if GUARDED && self.thread.steps + with_it.steps() > self.stride.limit.step =>
+                {
+                    None
+                }
+                Leaving::Call(_) if GUARDED && self.is_at_anchor() => None,
+                Leaving::Return(..)
+                    if GUARDED
+                        && self.landmarks.enclosure_at(self.thread.frames.len()).is_some() =>
                 {
                     None
                 }
@@ -51,6 +60,8 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         *self.work += done.work();
         if is_at_edge && *self.work > self.stride.fuel {
             Stop::OutOfFuel
+        } else if GUARDED && is_at_edge && self.is_at_anchor() {
+            Stop::AtAnchor
         } else {
             Stop::BeforeOther
         }
@@ -97,7 +108,15 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
     #[inline(always)]
     fn run_frame<const GUARDED: bool>(&mut self, total: &mut Weight, most: Weight) -> Leaving {
         let Thread { frames, slots, section, steps, .. } = &mut *self.thread;
-        let Some(frame) = frames.last_mut() else { return Leaving::Other };
+        let enclosure = self.landmarks.enclosure_at(frames.len());
+        let (first, span) =
+            enclosure.map_or((0, u32::MAX), |it| (it.first.0, it.last.0 - it.first.0));
+        let is_outside = |site: Site| GUARDED && site.0.wrapping_sub(first) > span;
+        let anchors = self.landmarks.anchors;
+        let is_anchor = |site: Site| GUARDED && anchors.contains(site.index()) && site.0 != first;
+        let Some(frame) = frames.last_mut().filter(|frame| !is_outside(frame.site)) else {
+            return Leaving::Other;
+        };
         let slots = &mut slots[frame.first_slot as usize..];
         let Some(mut cursor) = Cursor::new(self.code, frame.function, frame.site, slots) else {
             return Leaving::Other;
@@ -122,8 +141,11 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
                     let (from, target) = ($from, $target);
                     done = with_this;
                     cursor.go_to(target);
-                    if done > most && target <= from {
+                    if target <= from && (done > most || is_anchor(target)) {
                         break Leaving::Edge;
+                    }
+                    if is_outside(target) {
+                        break Leaving::Other;
                     }
                     continue;
                 }};

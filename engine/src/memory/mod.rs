@@ -35,7 +35,7 @@ struct Grave {
 }
 
 /// Hands out the addresses of a range in a ring, so that each is reused as late as possible.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Ring {
     range: Range<u64>,
     next: u64,

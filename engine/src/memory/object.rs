@@ -34,6 +34,10 @@ impl Object {
         self.base + self.size
     }
 
+    pub(crate) fn contains(&self, address: u64) -> bool {
+        (self.base..self.end()).contains(&address)
+    }
+
     /// A noun phrase for messages.
     pub fn describe(&self, program: &Program) -> String {
         let size = self.size;

@@ -122,6 +122,9 @@ pub struct Function {
     pub variables: Vec<Variable>,
     #[serde(skip)]
     pub liveness: OnceLock<liveness::Liveness>,
+    /// For each head of a loop, the last site that jumps back to it.
+    #[serde(skip)]
+    pub loops: OnceLock<BTreeMap<Site, Site>>,
 }
 
 impl Function {

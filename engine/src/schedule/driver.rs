@@ -8,7 +8,7 @@ use crate::environment::Environment;
 use crate::fault::Ending;
 use crate::machine::{Machine, Move, Progress};
 use crate::observer::Observer;
-use crate::stride::{Checks, Pause, Stride, Watch};
+use crate::stride::{Checks, Pause, Stride};
 use crate::thread::ThreadId;
 
 /// Loops that count as they wait are looked for after this much work, and each time it doubles.
@@ -19,7 +19,7 @@ pub struct Driver<'a> {
     stride: Stride<'a>,
     max_work: u64,
     stop: Option<&'a AtomicBool>,
-    /// Until this much work is done, a doomed thread moves only if no other can.
+    /// Until so many moves are made, a doomed thread moves only if no other can.
     reprieve: u64,
     spin: SpinWatch,
     candidates: Vec<Candidate>,
@@ -56,15 +56,10 @@ impl<'a> Driver<'a> {
         Driver { stop: Some(stop), ..self }
     }
 
-    /// Lets the other threads go on for a while before a failure ends the run, so that what they
-    /// would have done meanwhile is seen.
-    pub fn postponing_failures(self) -> Driver<'a> {
-        Driver { reprieve: self.max_work / 16, ..self }
-    }
-
-    /// From now on, a thread runs until it waits or its fuel is spent.
-    pub fn stop_watching(&mut self) {
-        self.stride.watch = Watch::Nothing;
+    /// Lets the other threads go on before a failure ends the run, until so many `moves` are made,
+    /// so that what they would have done meanwhile is seen.
+    pub fn postpone_failures(&mut self, moves: u64) {
+        self.reprieve = moves;
     }
 
     pub fn finish<E: Environment, O: Observer>(
@@ -118,7 +113,7 @@ impl<'a> Driver<'a> {
         self.candidates.clear();
         for thread in machine.enabled() {
             let is_doomed = machine.fault(thread).is_some();
-            if is_doomed && self.work >= self.reprieve {
+            if is_doomed && self.moves >= self.reprieve {
                 return Some(thread.into());
             }
             if !is_doomed && is_allowed(thread) && !self.spin.is_spinning(thread) {
@@ -139,6 +134,17 @@ impl<'a> Driver<'a> {
         next: Move,
     ) -> Progress {
         let progress = machine.run(next, &self.stride);
+        self.note(machine, next.thread, &progress);
+        progress
+    }
+
+    /// Takes in a move that the caller has made itself.
+    pub fn note<E: Environment, O: Observer>(
+        &mut self,
+        machine: &Machine<E, O>,
+        thread: ThreadId,
+        progress: &Progress,
+    ) {
         self.moves += 1;
         self.points_passed += progress.points_passed;
         self.instructions += progress.instructions;
@@ -146,9 +152,18 @@ impl<'a> Driver<'a> {
         match progress.pause {
             Pause::Doomed | Pause::Ended => {}
             Pause::Finished => self.spin.pardon(),
-            _ => self.work += SAMPLE_WORK * u64::from(self.spin.after_move(machine, next.thread)),
+            _ => self.work += SAMPLE_WORK * u64::from(self.spin.after_move(machine, thread)),
         }
-        progress
+    }
+
+    /// Lets the others go first, as if the thread were known to spin.
+    pub fn put_last(&mut self, thread: ThreadId) {
+        self.spin.mark(thread);
+    }
+
+    /// Makes it out of work.
+    pub fn exhaust(&mut self) {
+        self.max_work = self.max_work.min(self.work);
     }
 
     /// Whether `choose` could pick this thread under some scheduler.

@@ -1,7 +1,6 @@
 //! Who runs next. A [`Scheduler`] has preferences; the [`Driver`] keeps any of them fair to
 //! threads that others spin on, and ends runs that cannot end.
 
-mod brisk;
 mod driver;
 mod natural;
 mod priority;
@@ -9,7 +8,6 @@ mod random;
 mod recorded;
 mod spin;
 
-pub use brisk::Brisk;
 pub use driver::Driver;
 pub use natural::Natural;
 pub use priority::Priority;

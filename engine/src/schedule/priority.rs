@@ -54,6 +54,13 @@ impl Priority {
         }
     }
 
+    /// Moves its points of change into the first so many moves.
+    pub fn changing_within(mut self, moves: u64) -> Priority {
+        self.change_points.iter_mut().for_each(|point| *point %= moves + 1);
+        self.change_points.sort_unstable_by(|a, b| b.cmp(a));
+        self
+    }
+
     pub fn with_highest(mut self, thread: ThreadId) -> Priority {
         *self.priority(thread) = i64::MAX;
         self

@@ -282,6 +282,22 @@ pub struct Bounds {
     pub inputs: usize,
     /// Whether every schedule was tried for each of them.
     pub all_schedules: bool,
+    /// Reports of earlier releases have none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub basis: Option<Basis>,
+}
+
+/// Why the search for harm ended, the strongest reason first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Basis {
+    /// It had tried every schedule.
+    Exhaustive,
+    /// On the paths that it covered, the difference between the orders reaches no branch, address,
+    /// library call or output.
+    Inert,
+    /// It had continued every kind of fork that it met, with each of the two threads held in turn.
+    Sampled,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -211,7 +211,7 @@ impl Trace {
         let (program, decisions) = (subject.program(), self.decisions());
         let start =
             Machine::new(program.clone(), Posix::new(program, self.shared_world().clone()), ());
-        let run = rerun(start, &decisions, patience, watch, before_move)?;
+        let run = rerun(subject, start, &decisions, patience, watch, before_move)?;
         self.layout.ending.confirm(&RecordedEnding::of(&run, self.layout.version))?;
         Ok(run)
     }

@@ -19,3 +19,6 @@ pub(crate) const FUNCTIONS: &[&[Function]] = &[
     real::BINARY,
     real::OTHERS,
 ];
+
+/// Those that change nothing but `errno`.
+pub(crate) const PURE: &[&[Function]] = &[real::UNARY, real::BINARY];

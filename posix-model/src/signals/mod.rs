@@ -37,6 +37,10 @@ pub(crate) const FUNCTIONS: &[&[Function]] = &[
     waiting::FUNCTIONS,
 ];
 
+/// Those that can interrupt a thread.
+pub(crate) const SENDING: &[&[Function]] =
+    &[delivery::FUNCTIONS, senders::FUNCTIONS, timers::FUNCTIONS];
+
 #[derive(Clone, Default, Hash)]
 pub(crate) struct Signals {
     /// Only those that differ from the default.

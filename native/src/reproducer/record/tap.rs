@@ -35,8 +35,8 @@ impl Environment for TappedPosix {
         reply
     }
 
-    fn is_scheduling_point(&self, function: ExternalId) -> bool {
-        self.posix.is_scheduling_point(function)
+    fn reach(&self, function: ExternalId) -> forebode_engine::Reach {
+        self.posix.reach(function)
     }
 
     fn fingerprint(&self) -> u64 {

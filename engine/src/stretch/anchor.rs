@@ -1,0 +1,119 @@
+//! The loops and calls at which effects start, and how the interpreter notices them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fixedbitset::FixedBitSet;
+
+use crate::program::{Function, Op, Program, Site, Slot};
+use crate::thread::Thread;
+
+/// In deep recursion, the frames below these are not looked at.
+const MAX_FRAMES: usize = 256;
+
+/// A run of sites in one function: a loop from its head to its last edge back, or a single call.
+pub(super) struct Anchor {
+    pub first: Site,
+    pub last: Site,
+    /// The slots that are live at `first`, and that this code uses or may leave unchanged.
+    pub inputs: Vec<Slot>,
+    /// The slots that it may define. Those that are no inputs are dead at `first`.
+    pub outputs: Vec<Slot>,
+}
+
+impl Anchor {
+    pub fn new(program: &Program, first: Site, last: Site) -> Anchor {
+        let (mut used, mut defined) = (BTreeSet::new(), BTreeSet::new());
+        for op in (first.0..=last.0).map(|site| program.op(Site(site))) {
+            op.for_each_use(|slot| _ = used.insert(slot));
+            let (slot, words) = op.definition();
+            defined.extend(slot.span(words));
+        }
+        let (function, mut live) = (program.function_at(first), BTreeSet::new());
+        for &site in [first].iter().chain(&function.reentries) {
+            live.extend(program.live_across(function, site));
+        }
+        program.op(first).for_each_use(|slot| _ = live.insert(slot));
+        live.retain(|slot| used.contains(slot) || defined.contains(slot));
+        Anchor { first, last, inputs: Vec::from_iter(live), outputs: Vec::from_iter(defined) }
+    }
+}
+
+/// The first and last sites of the loops and calls that a thread is in, innermost first.
+pub(super) fn enclosing(program: &Program, thread: &Thread, most: usize) -> Vec<(Site, Site)> {
+    let mut found = Vec::new();
+    for (height, frame) in thread.frames[1..].iter().rev().take(MAX_FRAMES).enumerate() {
+        let loops = loops_of(program, program.function(frame.function));
+        let is_call = height > 0 && !loops.contains_key(&frame.site);
+        let around = loops.range(..=frame.site).rev().filter(|(_, last)| frame.site <= **last);
+        let call = is_call.then_some((frame.site, frame.site));
+        for code in call.into_iter().chain(around.map(|(&first, &last)| (first, last))) {
+            if found.len() == most {
+                return found;
+            }
+            if !found.contains(&code) {
+                found.push(code);
+            }
+        }
+    }
+    found
+}
+
+fn loops_of<'a>(program: &Program, function: &'a Function) -> &'a BTreeMap<Site, Site> {
+    function.loops.get_or_init(|| {
+        let back_edges = |from: Site| {
+            let targets = program.op(from).targets(Site(from.0 + 1)).unwrap_or_default();
+            targets.into_iter().filter(move |&to| to <= from).map(move |to| (to, from))
+        };
+        function.code.clone().map(Site).flat_map(back_edges).collect()
+    })
+}
+
+/// Where the interpreter hands a thread back, beside the pauses of its stride.
+#[derive(Clone, Copy)]
+pub(crate) struct Landmarks<'a> {
+    pub anchors: &'a FixedBitSet,
+    pub enclosure: Option<Enclosure>,
+}
+
+/// The anchor that is being recorded, in the frame that has this depth.
+#[derive(Clone, Copy)]
+pub(crate) struct Enclosure {
+    pub depth: usize,
+    pub first: Site,
+    pub last: Site,
+}
+
+impl Landmarks<'_> {
+    pub fn none() -> Landmarks<'static> {
+        static NO_ANCHORS: FixedBitSet = FixedBitSet::new();
+        Landmarks { anchors: &NO_ANCHORS, enclosure: None }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.anchors.is_empty() && self.enclosure.is_none()
+    }
+
+    /// The recording that a frame of this depth must stay within.
+    #[inline(always)]
+    pub fn enclosure_at(&self, depth: usize) -> Option<Enclosure> {
+        self.enclosure.filter(|enclosure| enclosure.depth == depth)
+    }
+
+    /// Whether an effect may start here. The anchor that is being recorded does not start again.
+    #[inline(always)]
+    pub fn is_anchor(&self, site: Site, depth: usize) -> bool {
+        self.anchors.contains(site.index())
+            && self.enclosure_at(depth).is_none_or(|enclosure| enclosure.first != site)
+    }
+
+    /// Whether the thread has left the code that is being recorded, or is about to end locals that
+    /// are older than the recording.
+    #[inline(always)]
+    pub fn is_recording_over(&self, program: &Program, thread: &Thread) -> bool {
+        self.enclosure_at(thread.frames.len()).is_some_and(|Enclosure { first, last, .. }| {
+            let site = thread.top().site;
+            !(first..=last).contains(&site)
+                || matches!(program.op(site), Op::Return { .. } | Op::StackRestore { .. })
+        })
+    }
+}

@@ -1,0 +1,264 @@
+//! Takes a thread through a stretch: it finds anchors, and there applies an effect or records one.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::anchor::{Anchor, Enclosure, Landmarks, enclosing};
+use super::effect::{Effect, Start};
+use super::tape::Tape;
+use super::{LONG, MAX_CREDIT, Stretches};
+use crate::environment::Environment;
+use crate::fault::Fault;
+use crate::interpreter::{Exit, Interpreter};
+use crate::machine::{Machine, Turn};
+use crate::observer::Observer;
+use crate::stride::{Pause, SiteSet, Stride, Watch};
+use crate::thread::Position;
+
+/// A thread is looked at whenever its stretch has doubled, and at least this often.
+const MAX_INTERVAL: u64 = 1 << 22;
+/// How many more of the loops and calls around it each look proposes.
+const ANCHORS_PER_LOOK: usize = 3;
+/// From this length of a stretch on, and ever more rarely, its thread is tested for waiting in a loop.
+const FIRST_WAIT_CHECK: u64 = 8 * LONG;
+/// That test follows the thread for one edge or call for so many instructions of its stretch.
+const INSTRUCTIONS_PER_PROBE: u64 = 512;
+/// A move with less fuel only looks for anchors, since it would cut every effect short.
+const MIN_FUEL: u64 = 8 * LONG;
+/// How many recordings can be within one another.
+const MAX_NESTING: u32 = 4;
+/// What starting a recording costs, in IR instructions.
+const RECORDING_WORK: u64 = 300;
+
+/// What a move needs to skip what is known.
+pub(crate) struct Skipper<'a> {
+    stretches: &'a mut Stretches,
+    enclosure: Option<Enclosure>,
+    nesting: u32,
+    watch: Stopwatch,
+    /// An anchor was of no use, so none counts until the next look.
+    is_deaf: bool,
+}
+
+/// How much of a move was really computed, and when its thread is next looked at.
+#[derive(Clone, Copy, Default)]
+struct Stopwatch {
+    skipped: u64,
+    /// What applying and recording effects has cost.
+    overhead: u64,
+    /// Both are amounts of [`Stopwatch::effort`].
+    begun: u64,
+    next_look: u64,
+    looks: usize,
+}
+
+impl Stopwatch {
+    fn effort(&self, instructions: u64) -> u64 {
+        instructions - self.skipped + self.overhead
+    }
+}
+
+impl<'a> Skipper<'a> {
+    pub fn new(stretches: &'a mut Stretches) -> Skipper<'a> {
+        let watch = Stopwatch { next_look: stretches.first_look(), ..Stopwatch::default() };
+        Skipper { stretches, enclosure: None, nesting: 0, watch, is_deaf: false }
+    }
+
+    /// What a move of so many instructions has really cost.
+    pub fn effort(&self, instructions: u64) -> u64 {
+        self.watch.effort(instructions)
+    }
+
+    pub fn is_recording(&self) -> bool {
+        self.enclosure.is_some()
+    }
+
+    /// The thread makes a call that no effect can hold, after so many instructions of its move.
+    pub fn begin_stretch(&mut self, instructions: u64) {
+        let begun = self.effort(instructions);
+        self.watch = Stopwatch {
+            begun,
+            next_look: begun + self.stretches.first_look(),
+            looks: 0,
+            ..self.watch
+        };
+    }
+
+    /// Runs the thread until it pauses or calls the environment.
+    pub fn run<E: Environment, O: Observer>(
+        &mut self,
+        machine: &mut Machine<E, O>,
+        turn: &mut Turn<'_>,
+    ) -> Result<Exit, Fault> {
+        let (id, stride) = (turn.thread, turn.stride);
+        let can_skip = stride.fuel >= MIN_FUEL
+            && self.nesting < MAX_NESTING
+            && !matches!(stride.watch, Watch::Everything)
+            && !machine.is_in_atomic_section(id);
+        loop {
+            let until_look = self.watch.next_look.saturating_sub(self.effort(turn.work));
+            let piece = Stride { fuel: stride.fuel.min(turn.work + until_look), ..stride };
+            let (program, observer) = (&*machine.program, &mut machine.observer);
+            let thread = machine.state.interpreter(program, observer, id, &piece, &mut turn.work);
+            match (Interpreter { landmarks: self.landmarks(can_skip), ..thread }).run()? {
+                Exit::Pause(Pause::OutOfFuel)
+                    if turn.work <= stride.fuel && !self.stretches.stop.load(Ordering::Relaxed) =>
+                {
+                    self.look(machine, turn);
+                    if self.is_waiting(machine, turn) {
+                        return Ok(Exit::Pause(Pause::OutOfFuel));
+                    }
+                }
+                Exit::Landmark => {}
+                exit => return Ok(exit),
+            }
+            let (thread, landmarks) = (machine.state.thread(id), self.landmarks(can_skip));
+            if landmarks.is_recording_over(&machine.program, thread) {
+                return Ok(Exit::Pause(Pause::Yielded));
+            }
+            if landmarks.is_anchor(thread.top().site, thread.frames.len())
+                && self.pass_anchor(machine, turn)? == Some(Pause::OutOfFuel)
+            {
+                return Ok(Exit::Pause(Pause::OutOfFuel));
+            }
+        }
+    }
+
+    fn landmarks(&self, can_skip: bool) -> Landmarks<'_> {
+        let listens = can_skip && !self.is_deaf;
+        let anchors = if listens { &*self.stretches.sites } else { Landmarks::none().anchors };
+        Landmarks { anchors, enclosure: self.enclosure }
+    }
+
+    /// The stretch has gone on for long, so what the thread is in is worth recording.
+    fn look<E: Environment, O>(&mut self, machine: &Machine<E, O>, turn: &Turn<'_>) {
+        let effort = self.effort(turn.work);
+        let length = effort - self.watch.begun;
+        self.watch.looks += 1;
+        self.watch.next_look = effort + length.min(MAX_INTERVAL);
+        self.is_deaf = false;
+        let (program, thread) = (&*machine.program, machine.state.thread(turn.thread));
+        for code in enclosing(program, thread, ANCHORS_PER_LOOK * self.watch.looks) {
+            // So short recordings cost at most a small share of the long stretches.
+            self.stretches.propose(program, code, length.div_ceil(16 * LONG));
+        }
+    }
+
+    /// Whether the thread is in a loop that only another can end, so that more fuel is of no use.
+    fn is_waiting<E: Environment, O: Observer>(
+        &mut self,
+        machine: &Machine<E, O>,
+        turn: &Turn<'_>,
+    ) -> bool {
+        let (thread, length) = (turn.thread, self.effort(turn.work) - self.watch.begun);
+        let cost = &mut self.watch.overhead;
+        length >= FIRST_WAIT_CHECK
+            && self.watch.looks.is_power_of_two()
+            && !machine.is_in_atomic_section(thread)
+            && (machine.lone_loop(thread, cost).is_some()
+                || machine.comes_back(thread, length / INSTRUCTIONS_PER_PROBE, cost))
+    }
+
+    /// Returns the pause that ended a recording, if there was one.
+    fn pass_anchor<E: Environment, O: Observer>(
+        &mut self,
+        machine: &mut Machine<E, O>,
+        turn: &mut Turn<'_>,
+    ) -> Result<Option<Pause>, Fault> {
+        let (id, stride, program) = (turn.thread, turn.stride, &*machine.program);
+        let thread = machine.state.thread(id);
+        let anchor = self.stretches.anchors[&thread.top().site].0.clone();
+        let start = Start::of(thread, &anchor);
+        let is_concrete = machine.state.shadow.is_none()
+            || anchor.inputs.iter().all(|&slot| thread.terms[thread.locate(slot)].is_none());
+        let fits = |effect: &&Arc<Effect>| {
+            is_concrete
+                && turn.work + effect.instructions <= stride.fuel
+                && effect.end(start.steps) <= stride.limit
+                && !effect.is_watched(program, stride.watch)
+                && effect.can_write(&machine.state.memory)
+        };
+        let known = self.stretches.find(&machine.state, id, &start).filter(fits);
+        if let Some(effect) = known.max_by_key(|effect| effect.instructions).cloned() {
+            effect.apply(program, &mut machine.state, id, &anchor);
+            machine.observer.stretch(&effect.trail, id, start.steps, &machine.state.memory);
+            turn.work += effect.instructions;
+            self.watch.skipped += effect.instructions;
+            self.watch.overhead += effect.cost();
+            self.stretches.set_credit(anchor.first, MAX_CREDIT);
+            return Ok(None);
+        }
+        // Whether it reads a symbol is known only afterwards, so a symbolic run records nothing.
+        if machine.state.shadow.is_some() {
+            self.is_deaf = true;
+            return Ok(None);
+        }
+        self.record(machine, turn, (&anchor, &start)).map(Some)
+    }
+
+    fn record<E: Environment, O: Observer>(
+        &mut self,
+        machine: &mut Machine<E, O>,
+        turn: &mut Turn<'_>,
+        (anchor, start): (&Anchor, &Start),
+    ) -> Result<Pause, Fault> {
+        let (id, before) = (turn.thread, turn.work);
+        self.watch.overhead += RECORDING_WORK;
+        let effort_before = self.effort(before);
+        let (pause, tape) = self.run_on_tape(machine, turn, anchor, start.depth);
+        let trail = tape.into_trail(start.steps);
+        machine.observer.stretch(&trail, id, start.steps, &machine.state.memory);
+        let pause = pause?;
+
+        self.is_deaf |= turn.work == before;
+        let credit = self.stretches.anchors[&anchor.first].1;
+        if self.effort(turn.work) - effort_before < LONG {
+            self.stretches.set_credit(anchor.first, credit.saturating_sub(1));
+            return Ok(pause);
+        }
+        // Fuel and limits cut a stretch at places where no other run will.
+        let is_at_event = pause == Pause::BeforeAction && turn.stride.limit == Position::END;
+        if pause == Pause::Yielded || is_at_event {
+            let thread = (&*machine.program, &machine.state, id);
+            let effect = Effect::new(thread, (anchor, start), trail, turn.work - before);
+            if 4 * effect.cost() <= effect.instructions {
+                self.stretches.learn(Arc::new(effect));
+                self.stretches.set_credit(anchor.first, MAX_CREDIT);
+            }
+        }
+        Ok(pause)
+    }
+
+    /// Runs the anchor's code, unseen by the machine's observer. It yields where it leaves that code.
+    fn run_on_tape<E: Environment, O: Observer>(
+        &mut self,
+        machine: &mut Machine<E, O>,
+        turn: &mut Turn<'_>,
+        &Anchor { first, last, .. }: &Anchor,
+        depth: usize,
+    ) -> (Result<Pause, Fault>, Tape) {
+        let mut taped = Machine {
+            program: machine.program.clone(),
+            state: std::mem::take(&mut machine.state),
+            environment: machine.environment.clone(),
+            observer: Tape::default(),
+            starvation_bound: machine.starvation_bound,
+            max_threads: machine.max_threads,
+        };
+        let mut inner = Skipper {
+            stretches: self.stretches,
+            enclosure: Some(Enclosure { depth, first, last }),
+            nesting: self.nesting + 1,
+            watch: self.watch,
+            is_deaf: false,
+        };
+        let stride = turn.stride;
+        // An effect holds no atomic access, whether or not this move would pause before one.
+        if !stride.watch.covers_synchronisation() {
+            turn.stride.watch = Watch::Sites(SiteSet::empty());
+        }
+        let pause = taped.run_to_pause(turn, Some(&mut inner));
+        (turn.stride, self.watch, machine.state) = (stride, inner.watch, taped.state);
+        (pause, taped.observer)
+    }
+}

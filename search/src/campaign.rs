@@ -1,0 +1,94 @@
+//! What all searches of one analysis share, and how tasks run beside each other.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use forebode_engine::{SiteSet, Stretches};
+use forebode_evidence::Record;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+use rayon::prelude::*;
+
+use crate::{Failure, Lab, Lead, Notes, Scenario, Setup};
+
+pub struct Campaign {
+    pub setup: Arc<Setup>,
+    /// The accesses of all races that are known. They are events.
+    pub watched: SiteSet,
+    pub stretches: Stretches,
+    /// The first run that had each.
+    pub failures: BTreeMap<Failure, Record>,
+    /// Why a plan was not carried out.
+    pub problems: BTreeSet<String>,
+    pub cost: u64,
+    pub runs: u64,
+    /// How many inputs have been surveyed.
+    pub inputs: usize,
+    pub(crate) rng: Xoshiro256PlusPlus,
+}
+
+impl Campaign {
+    pub fn new(setup: Setup, seed: u64) -> Campaign {
+        Campaign {
+            stretches: Stretches::until(setup.stop.clone()),
+            setup: Arc::new(setup),
+            watched: SiteSet::default(),
+            failures: BTreeMap::new(),
+            problems: BTreeSet::new(),
+            cost: 0,
+            runs: 0,
+            inputs: 0,
+            rng: Xoshiro256PlusPlus::seed_from_u64(seed),
+        }
+    }
+
+    /// Does one task, and takes in what its runs have met.
+    pub fn alone<T>(&mut self, scenario: &mut Scenario, task: impl FnOnce(&mut Lab<'_>) -> T) -> T {
+        let mut lab = Lab::new(scenario, &self.watched, &self.stretches, self.rng.random());
+        let result = task(&mut lab);
+        let notes = lab.into_notes();
+        self.absorb(scenario, notes);
+        result
+    }
+
+    /// The same for each item, in parallel. No task sees what another meets. They are begun in
+    /// their order, and the results are in it.
+    pub fn in_parallel<I: Send, T: Send>(
+        &mut self,
+        scenario: &mut Scenario,
+        items: impl IntoIterator<Item = I>,
+        task: impl Fn(&mut Lab<'_>, I) -> T + Sync,
+    ) -> Vec<T> {
+        let seeded: Vec<(I, u64)> = items.into_iter().map(|it| (it, self.rng.random())).collect();
+        let work = |(index, (item, seed))| {
+            let mut lab = Lab::new(scenario, &self.watched, &self.stretches, seed);
+            (index, (task(&mut lab, item), lab.into_notes()))
+        };
+        // Unlike a split range, a queue is taken in order.
+        let done: BTreeMap<usize, _> =
+            seeded.into_iter().enumerate().par_bridge().map(work).collect();
+        let absorb = |(result, notes)| {
+            self.absorb(scenario, notes);
+            result
+        };
+        done.into_values().map(absorb).collect()
+    }
+
+    pub(crate) fn add_lead(&mut self, scenario: &mut Scenario, lead: Lead) {
+        let pair = lead.instance.pair();
+        pair.sides.iter().for_each(|side| self.watched.insert(side.0, pair.origin));
+        scenario.add_lead(lead);
+    }
+
+    fn absorb(&mut self, scenario: &mut Scenario, notes: Notes) {
+        notes.leads.into_iter().for_each(|lead| self.add_lead(scenario, lead));
+        for (failure, record) in notes.failures {
+            self.failures.entry(failure).or_insert(record);
+        }
+        scenario.endings.extend(notes.endings);
+        self.problems.extend(notes.problems);
+        self.stretches.absorb(notes.stretches);
+        self.cost += notes.cost;
+        self.runs += notes.runs;
+    }
+}

@@ -1,0 +1,70 @@
+//! The distinct races.
+//!
+//! Portend+ also tells races apart by their stacks. We go by the two source positions and the
+//! object alone: that is what a developer fixes, and it does not depend on which callers a seed
+//! happens to meet.
+
+use std::sync::Arc;
+
+use forebode_detector::{Instance, SitePair};
+use forebode_engine::memory::Origin;
+use forebode_engine::program::{FileId, Op, Site};
+use forebode_engine::trace::Decisions;
+use forebode_engine::{AccessKind, Program};
+
+/// A place in the source. Inlining and unrolling give one place many sites.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Spot {
+    Source { file: FileId, line: u32, column: u32 },
+    Unknown(Site),
+}
+
+impl Spot {
+    pub fn of(program: &Program, site: Site) -> Spot {
+        let debug = &program.debug;
+        match program.location(site) {
+            Some(at) if at.line != 0 => Spot::Source {
+                file: debug.scopes[at.scope.index()].file,
+                line: at.line,
+                column: at.column,
+            },
+            _ => Spot::Unknown(site),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RaceKey {
+    /// In ascending order.
+    pub sides: [(Spot, AccessKind); 2],
+    pub origin: Origin,
+    /// One side is the end of a stack frame. Other detectors do not count that as an access, so
+    /// such a race is reported only if it is harmful.
+    pub is_with_frame_end: bool,
+}
+
+impl RaceKey {
+    pub fn of(program: &Program, pair: SitePair) -> RaceKey {
+        let mut sides = pair.sides.map(|(site, kind)| (Spot::of(program, site), kind));
+        sides.sort_unstable();
+        let is_with_frame_end = pair.sides.iter().any(|side| ends_frame(program, side.0));
+        RaceKey { sides, origin: pair.origin, is_with_frame_end }
+    }
+}
+
+/// The root frame's one call ends a thread, and with it the thread's locals.
+pub fn ends_frame(program: &Program, site: Site) -> bool {
+    matches!(program.op(site), Op::Return { .. } | Op::StackRestore { .. }) || program.is_root(site)
+}
+
+/// Such races are the likeliest to crash.
+pub fn may_be_on_pointer(instance: &Instance) -> bool {
+    instance.earlier.size == 8 && instance.later.size == 8
+}
+
+/// A run that has a race, and where.
+#[derive(Clone, Debug)]
+pub struct Lead {
+    pub instance: Instance,
+    pub decisions: Arc<Decisions>,
+}

@@ -1,0 +1,57 @@
+//! Finds the runs of a program that are worth making. It knows nothing of verdicts.
+//!
+//! Every search here counts *events*: synchronisation, input and output, and the accesses of known
+//! races. One *move* takes a thread through an event and on to its next, however far that is, and
+//! the engine computes a long stretch between two events only once. So work that a thread does for
+//! itself changes what a search costs, and not what it finds.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Make one run, and hold threads in it | [`Walk`] |
+//! | Find a program's races | [`survey`], and [`predict`] for those that its runs hide |
+//! | Bring both accesses of a race to be next | [`Ambush`] |
+//! | Try every schedule | [`Graph`] |
+//! | Go back to a place in an earlier run | [`Rerun`] |
+//! | Find other inputs | [`InputSearch`] |
+//!
+//! A [`Campaign`] gives each task a [`Lab`] with a seed of its own, and takes in what the tasks have
+//! met in a fixed order. So results do not depend on how many run at once. [`Bounds`] says how far
+//! each search goes.
+
+mod ambush;
+mod bounds;
+mod campaign;
+mod catalog;
+mod conflict;
+mod contact;
+mod describe;
+mod ignored;
+mod inputs;
+mod lab;
+mod outcome;
+mod pace;
+mod prediction;
+mod rerun;
+mod scenario;
+mod schedules;
+mod states;
+pub mod survey;
+mod walk;
+
+pub use ambush::{Ambush, Arrivals, Release};
+pub use bounds::{Bounds, Cut, Purpose, RunSize};
+pub use campaign::Campaign;
+pub use catalog::{Lead, RaceKey, Spot, ends_frame, may_be_on_pointer};
+pub use conflict::{Conflict, conflicts};
+pub use describe::describe_leads;
+pub use ignored::Ignored;
+pub use inputs::{Aim, InputSearch};
+pub use lab::{Lab, Notes, Onlooker, Run};
+pub use outcome::{Failure, Outcome};
+pub use pace::Pace;
+pub use prediction::{Fate, Forecast, observe, predict};
+pub use rerun::Rerun;
+pub use scenario::{Scenario, Setup};
+pub use schedules::{natural, random_scheduler};
+pub use states::{Edge, Found, Graph, Node, NodeId, Step, state_key};
+pub use walk::Walk;

@@ -1,0 +1,65 @@
+//! What a run came to, reduced to what verdicts compare.
+
+use forebode_engine::ViolationKind::{self, BrokenInvariant, EndlessLoop, StackOverflow};
+use forebode_engine::program::Site;
+use forebode_engine::{Ending, Machine, Observer, fingerprint_of};
+use forebode_posix_model::Posix;
+
+use crate::Ignored;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Outcome {
+    Violation(Failure),
+    /// A fingerprint of the exit status, the streams and the written files.
+    Finished(u64),
+    /// By an assumption. It is no outcome, and so differs from none.
+    Excluded,
+    Unknown,
+}
+
+/// A violation, without the output that came before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Failure {
+    pub kind: ViolationKind,
+    /// `None` where it is a matter of chance which instruction is current.
+    pub site: Option<Site>,
+}
+
+impl Failure {
+    pub fn of(violation: &forebode_engine::Violation) -> Failure {
+        let kind = violation.kind;
+        let has_site = !matches!(kind, EndlessLoop | StackOverflow | BrokenInvariant);
+        Failure { kind, site: violation.stack.first().copied().filter(|_| has_site) }
+    }
+}
+
+impl Outcome {
+    /// The streams of `run` are already without what is `ignored`.
+    pub fn of<O: Observer>(run: &Machine<Posix, O>, ignored: &Ignored) -> Outcome {
+        match run.ending() {
+            Some(Ending::Exit(status)) => {
+                let files = run.environment.written_files(run.memory()).into_iter();
+                let files: Vec<_> = files
+                    .filter(|(path, _)| ignored.keeps_file(path))
+                    .map(|(path, bytes)| (path, bytes.map(|bytes| ignored.mask_all(bytes))))
+                    .collect();
+                let status = ignored.keeps_exit_status().then_some(status);
+                Outcome::Finished(fingerprint_of((status, run.output().digest(), files)))
+            }
+            Some(Ending::Excluded) => Outcome::Excluded,
+            Some(Ending::Violation(violation)) => Outcome::Violation(Failure::of(violation)),
+            Some(Ending::Unknown { .. }) | None => Outcome::Unknown,
+        }
+    }
+
+    pub fn is_finished(self) -> bool {
+        matches!(self, Outcome::Finished(_))
+    }
+
+    pub fn failure(self) -> Option<Failure> {
+        match self {
+            Outcome::Violation(failure) => Some(failure),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! How runs are set up, and what is known of one input.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use forebode_detector::{Detector, SitePair};
+use forebode_engine::trace::Decisions;
+use forebode_engine::{Machine, Program, Time};
+use forebode_evidence::{Patience, Record};
+use forebode_posix_model::{Posix, SourceLine, World};
+use forebode_smcm::Model;
+
+use crate::survey::Coverage;
+use crate::{Bounds, Failure, Ignored, Lead, RaceKey, Run, RunSize};
+
+/// The most leads that are kept for one race.
+const MAX_LEADS: usize = 12;
+
+/// What all runs of one analysis have in common.
+pub struct Setup {
+    pub program: Arc<Program>,
+    /// Each run starts with a copy.
+    pub detector: Detector,
+    pub memory_model: Model,
+    pub ignored: Ignored,
+    pub starvation_bound: Time,
+    pub max_threads: usize,
+    /// No run gets more.
+    pub max_instructions: u64,
+    /// Multiplies every allowance.
+    pub effort: u64,
+    pub stop: Arc<AtomicBool>,
+    /// For what a report needs even after a stop.
+    pub patience: Patience,
+    /// Is shown each run that a search is done with, the natural one first.
+    pub on_run: Box<dyn Fn(&Run) + Send + Sync>,
+}
+
+impl Setup {
+    /// A run that has not made its first move.
+    pub fn start(&self, world: Arc<World>) -> Run {
+        let environment = Posix::new(&self.program, world);
+        let mut run = Machine::new(self.program.clone(), environment, self.detector.clone());
+        if !self.ignored.is_empty() {
+            run.filter_output(Arc::new(self.ignored.clone()));
+        }
+        run.starvation_bound = self.starvation_bound;
+        run.max_threads = self.max_threads;
+        self.memory_model.plug_in().into_iter().for_each(|model| run.relax(model));
+        run
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+}
+
+/// One input of the program.
+pub struct Scenario {
+    /// Zero for the input that the user gave.
+    pub number: usize,
+    pub setup: Arc<Setup>,
+    /// All runs are alike up to here, since there has been only one thread.
+    pub start: Run,
+    pub bounds: Bounds,
+    /// The virtual time of the longest recorded run.
+    pub duration: Time,
+    /// The races that have been met with this input, by their sites and by their places in the source.
+    pub pairs: BTreeSet<SitePair>,
+    pub leads: BTreeMap<RaceKey, Vec<Lead>>,
+    /// How often the recorded runs had each.
+    pub instances: BTreeMap<RaceKey, u64>,
+    /// The first is the natural one.
+    pub recorded: Vec<Arc<Decisions>>,
+    /// The recorded run that had the most races, and how many.
+    pub richest: Option<(usize, Record)>,
+    /// How its runs have ended. `None` stands for those that finished.
+    pub endings: BTreeSet<Option<Failure>>,
+    /// The lines whose locks are to be dropped, and on which no recorded run took one.
+    pub unused_drops: Vec<SourceLine>,
+    pub(crate) coverage: Coverage,
+}
+
+impl Scenario {
+    /// One of which no run is recorded yet. Its runs are expected to be of this size.
+    pub(crate) fn new(number: usize, setup: Arc<Setup>, world: World, run: RunSize) -> Scenario {
+        let mut bounds = Bounds::new(setup.effort, setup.max_instructions, run);
+        bounds.is_invented = number > 0;
+        Scenario {
+            number,
+            unused_drops: world.dropped_locks.clone(),
+            start: setup.start(Arc::new(world)),
+            bounds,
+            setup,
+            duration: Time::ZERO,
+            pairs: BTreeSet::new(),
+            leads: BTreeMap::new(),
+            instances: BTreeMap::new(),
+            recorded: Vec::new(),
+            richest: None,
+            endings: BTreeSet::new(),
+            coverage: Coverage::default(),
+        }
+    }
+
+    /// A run that has not made its first move, for an observer that must see the start-up too.
+    pub fn origin<O>(&self, observer: O) -> Machine<Posix, O> {
+        self.setup.start(self.world().clone()).observed_by(observer)
+    }
+
+    pub fn program(&self) -> &Program {
+        self.start.program()
+    }
+
+    pub fn world(&self) -> &Arc<World> {
+        self.start.environment.world()
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.number == 0
+    }
+
+    pub fn has_input(&self) -> bool {
+        Posix::can_mark(self.program()) || !self.world().input().is_empty()
+    }
+
+    /// The recorded run that had the most races.
+    pub fn richest(&self) -> &Record {
+        &self.richest.as_ref().expect("a survey records a run before it gives out a scenario").1
+    }
+
+    pub(crate) fn add_lead(&mut self, lead: Lead) {
+        let pair = lead.instance.pair();
+        self.pairs.insert(pair);
+        let leads = self.leads.entry(RaceKey::of(self.start.program(), pair)).or_default();
+        leads.extend((leads.len() < MAX_LEADS).then_some(lead));
+    }
+}

@@ -1,0 +1,192 @@
+//! All schedules from a state, as a graph in which equal states are one node.
+//!
+//! Each node knows the outcomes that it can still reach. Scheduling is taken to be fair: a cycle is
+//! a hang only if nothing leads out of it.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use forebode_engine::consistency::Deviation;
+use forebode_engine::memory::Origin;
+use forebode_engine::{Move, Output, ThreadId};
+use rustc_hash::FxHashMap;
+
+use super::Step;
+use super::reduction::Habits;
+use super::traversal::{Found, Halt, Quest, Traversal};
+use crate::{Conflict, Cut, Lab, Outcome, Run};
+
+pub type NodeId = usize;
+
+#[derive(Default)]
+pub struct Graph {
+    pub(super) nodes: Vec<Node>,
+    pub(super) by_state: FxHashMap<u64, NodeId>,
+    pub(super) habits: Habits,
+    /// The nodes in which both accesses of a race are next.
+    pub poised: Vec<(NodeId, Conflict)>,
+    /// The moves in which an access misses a write, and the object that it is to.
+    pub deviating: Vec<(NodeId, Move, Deviation, Option<Origin>)>,
+}
+
+pub struct Node {
+    pub edges: Vec<Edge>,
+    /// The move by which the search first came here.
+    parent: Option<(NodeId, Move)>,
+    pub output: Output,
+    /// How the run ends, or hangs, here.
+    pub end: Option<Outcome>,
+    /// Sorted. It is empty only while the node is being explored.
+    pub outcomes: Arc<[Outcome]>,
+    /// Whether it has the moves that the reduction has chosen.
+    pub(super) is_expanded: bool,
+    /// Whether it has been given all moves, to get out of a cycle.
+    pub(super) is_exhausted: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Edge {
+    pub step: Step,
+    pub to: NodeId,
+}
+
+impl std::ops::Index<NodeId> for Graph {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id]
+    }
+}
+
+impl Graph {
+    pub fn states(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// Adds all that `root` can reach, and returns its node. If the lab's cost would pass `max_cost`
+    /// first, it adds nothing.
+    pub fn explore(&mut self, lab: &mut Lab<'_>, root: &Run, max_cost: u64) -> Result<NodeId, Cut> {
+        self.traverse(lab, root, Quest::default(), max_cost)
+    }
+
+    /// Looks for a schedule from `root` to an outcome that `is_wanted`. It does not go beyond a state
+    /// that `rules_out` says cannot lead there.
+    pub fn find(
+        lab: &mut Lab<'_>,
+        root: &Run,
+        is_wanted: &dyn Fn(Outcome) -> bool,
+        rules_out: Option<&dyn Fn(&Run) -> bool>,
+        max_cost: u64,
+    ) -> Result<Found, Cut> {
+        let (mut graph, quest) =
+            (Graph::default(), Quest { is_wanted: Some(is_wanted), rules_out });
+        let node = graph.traverse(lab, root, quest, max_cost)?;
+        match graph[node].end {
+            Some(end) if is_wanted(end) => Ok(Found::Path(graph.moves_to(node))),
+            // A run that was given up might have come there.
+            _ if graph[node].can_reach(Outcome::Unknown) => Err(Cut::Allowance),
+            _ => Ok(Found::Nothing),
+        }
+    }
+
+    /// Returns the node that the quest is for, or else the root's.
+    fn traverse(
+        &mut self,
+        lab: &mut Lab<'_>,
+        root: &Run,
+        quest: Quest<'_>,
+        max_cost: u64,
+    ) -> Result<NodeId, Cut> {
+        let (first, poised) = (self.nodes.len(), self.poised.len());
+        if first == 0 {
+            self.habits.absorb(lab.scenario.coverage.habits.clone());
+        }
+        loop {
+            self.habits.begin_pass();
+            let halt = match (Traversal { graph: self, lab, root, quest, max_cost }).explore() {
+                Ok(node) | Err(Halt::Found(node)) => return Ok(node),
+                Err(halt) => halt,
+            };
+            self.nodes.truncate(first);
+            self.poised.truncate(poised);
+            self.deviating.retain(|own| own.0 < first);
+            self.by_state.retain(|_, id| *id < first);
+            if let Halt::Cut(cut) = halt {
+                return Err(cut);
+            }
+        }
+    }
+
+    /// The moves by which the search first came to a node.
+    fn moves_to(&self, id: NodeId) -> Vec<Move> {
+        let parents =
+            std::iter::successors(self.nodes[id].parent, |(id, _)| self.nodes[*id].parent);
+        let mut moves: Vec<Move> = parents.map(|(_, made)| made).collect();
+        moves.reverse();
+        moves
+    }
+
+    /// A run that is in this node. `root` is the one from which the node was found.
+    pub fn reach(&self, lab: &mut Lab<'_>, root: &Run, id: NodeId) -> Run {
+        let mut run = lab.copy(root);
+        self.moves_to(id).into_iter().for_each(|made| _ = lab.make(&mut run, made));
+        run.observer.take_sightings();
+        run
+    }
+
+    pub fn edge(&self, from: NodeId, thread: ThreadId) -> Option<Edge> {
+        self.nodes[from].edges.iter().find(|edge| edge.step.made.thread == thread).copied()
+    }
+
+    /// The fewest moves that lead to an outcome.
+    pub fn path_to(&self, from: NodeId, outcome: Outcome) -> Vec<Move> {
+        let mut came_by: FxHashMap<NodeId, (NodeId, Move)> = FxHashMap::default();
+        let mut queue = VecDeque::from([from]);
+        let mut at = from;
+        while let Some(id) = queue.pop_front() {
+            at = id;
+            if self.nodes[id].end == Some(outcome) {
+                break;
+            }
+            for edge in
+                self.nodes[id].edges.iter().filter(|edge| self.nodes[edge.to].can_reach(outcome))
+            {
+                if edge.to != from && !came_by.contains_key(&edge.to) {
+                    came_by.insert(edge.to, (id, edge.step.made));
+                    queue.push_back(edge.to);
+                }
+            }
+        }
+        let back = std::iter::successors(came_by.get(&at), |(id, _)| came_by.get(id));
+        let mut moves: Vec<Move> = back.map(|(_, made)| *made).collect();
+        moves.reverse();
+        moves
+    }
+}
+
+impl Node {
+    pub(super) fn new(
+        parent: Option<(NodeId, Move)>,
+        output: Output,
+        end: Option<Outcome>,
+    ) -> Node {
+        let (edges, outcomes) = (Vec::new(), Arc::default());
+        Node { edges, parent, output, end, outcomes, is_expanded: false, is_exhausted: false }
+    }
+
+    pub fn can_reach(&self, outcome: Outcome) -> bool {
+        self.outcomes.binary_search(&outcome).is_ok()
+    }
+
+    pub fn real_outcomes(&self) -> impl Iterator<Item = Outcome> {
+        self.outcomes.iter().copied().filter(|&outcome| outcome != Outcome::Excluded)
+    }
+
+    pub fn must_hang(&self) -> bool {
+        self.outcomes.iter().all(|outcome| outcome.failure().is_some_and(|f| f.kind.is_hang()))
+    }
+
+    pub fn can_finish(&self) -> bool {
+        self.outcomes.iter().any(|outcome| outcome.is_finished())
+    }
+}

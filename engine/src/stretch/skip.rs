@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use fixedbitset::FixedBitSet;
+
 use super::anchor::{Anchor, Enclosure, Landmarks, enclosing};
 use super::effect::{Effect, Start};
 use super::tape::Tape;
@@ -38,6 +40,9 @@ pub(crate) struct Skipper<'a> {
     watch: Stopwatch,
     /// An anchor was of no use, so none counts until the next look.
     is_deaf: bool,
+    /// In a symbolic run, the anchors but for those that have had no effect since the last look or
+    /// skip. Were it deaf to all, it would pass the start of the next loop, and lose that one too.
+    promising: Option<FixedBitSet>,
 }
 
 /// How much of a move was really computed, and when its thread is next looked at.
@@ -61,7 +66,7 @@ impl Stopwatch {
 impl<'a> Skipper<'a> {
     pub fn new(stretches: &'a mut Stretches) -> Skipper<'a> {
         let watch = Stopwatch { next_look: stretches.first_look(), ..Stopwatch::default() };
-        Skipper { stretches, enclosure: None, nesting: 0, watch, is_deaf: false }
+        Skipper { stretches, enclosure: None, nesting: 0, watch, is_deaf: false, promising: None }
     }
 
     /// What a move of so many instructions has really cost.
@@ -126,7 +131,8 @@ impl<'a> Skipper<'a> {
 
     fn landmarks(&self, can_skip: bool) -> Landmarks<'_> {
         let listens = can_skip && !self.is_deaf;
-        let anchors = if listens { &*self.stretches.sites } else { Landmarks::none().anchors };
+        let anchors = self.promising.as_ref().unwrap_or(&self.stretches.sites);
+        let anchors = if listens { anchors } else { Landmarks::none().anchors };
         Landmarks { anchors, enclosure: self.enclosure }
     }
 
@@ -136,7 +142,7 @@ impl<'a> Skipper<'a> {
         let length = effort - self.watch.begun;
         self.watch.looks += 1;
         self.watch.next_look = effort + length.min(MAX_INTERVAL);
-        self.is_deaf = false;
+        (self.is_deaf, self.promising) = (false, None);
         let (program, thread) = (&*machine.program, machine.state.thread(turn.thread));
         for code in enclosing(program, thread, ANCHORS_PER_LOOK * self.watch.looks) {
             // So short recordings cost at most a small share of the long stretches.
@@ -185,12 +191,14 @@ impl<'a> Skipper<'a> {
             turn.work += effect.instructions;
             self.watch.skipped += effect.instructions;
             self.watch.overhead += effect.cost();
+            self.promising = None;
             self.stretches.set_credit(anchor.first, MAX_CREDIT);
             return Ok(None);
         }
         // Whether it reads a symbol is known only afterwards, so a symbolic run records nothing.
         if machine.state.shadow.is_some() {
-            self.is_deaf = true;
+            let all = || FixedBitSet::clone(&self.stretches.sites);
+            self.promising.get_or_insert_with(all).remove(anchor.first.index());
             return Ok(None);
         }
         self.record(machine, turn, (&anchor, &start)).map(Some)
@@ -251,6 +259,7 @@ impl<'a> Skipper<'a> {
             nesting: self.nesting + 1,
             watch: self.watch,
             is_deaf: false,
+            promising: None,
         };
         let stride = turn.stride;
         // An effect holds no atomic access, whether or not this move would pause before one.

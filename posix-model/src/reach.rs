@@ -62,11 +62,11 @@ mod tests {
         for (names, reach) in [
             (PURE, Reach::Pure),
             ("sqrt pow", Reach::Pure),
-            ("malloc rand", Reach::Local),
+            ("malloc", Reach::Local),
             (ON_NO_OBJECT, Reach::Objects(0)),
             (ON_ONE_OBJECT, Reach::Objects(1)),
             (ON_TWO_OBJECTS, Reach::Objects(2)),
-            ("printf pthread_cond_timedwait", Reach::World),
+            ("printf rand pthread_cond_timedwait", Reach::World),
             (ON_THREADS, Reach::Threads),
             ("pthread_kill raise", Reach::Threads),
         ] {

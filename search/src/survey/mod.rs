@@ -35,8 +35,9 @@ const INPUT_COST: u64 = 100_000;
 /// Why the first run of an input that we made up was not taken to its end.
 pub struct GivenUp {
     pub reason: String,
-    /// Whether it was only too long, and had met a race by then.
-    pub has_raced: bool,
+    /// Whether the rest of it may have led to a race. That is not so if it was only too long and had
+    /// met one by then, or if a server never listens where its clients call.
+    pub may_hide_race: bool,
 }
 
 /// Records so many `schedules` of the input that the user gave, or as many as are cheap. `saved`
@@ -102,7 +103,8 @@ pub fn begin_other(
     let (first, start) = campaign.alone(&mut scenario, |lab| first_run(lab, run, Pace::Events));
     if let Some(Ending::Unknown { reason, is_limit }) = first.ending {
         let has_raced = is_limit && first.sightings.iter().next().is_some();
-        return Err(GivenUp { reason, has_raced });
+        let may_hide_race = !has_raced && !first.has_ended_unreachable;
+        return Err(GivenUp { reason, may_hide_race });
     }
     campaign.inputs += 1;
     scenario.bounds.run = first.size;

@@ -108,11 +108,6 @@ impl Posix {
         self.network.awaited_service()
     }
 
-    /// Whether the run has ended because the program never listened for one of its clients.
-    pub fn has_ended_unreachable(&self) -> bool {
-        self.network.has_ended_unreachable()
-    }
-
     /// Whether the program itself has talked to one of its services.
     pub fn has_served_itself(&self) -> bool {
         self.network.has_served_itself()

@@ -220,7 +220,7 @@ pub(crate) fn exit(posix: &mut Posix, call: &mut Call<'_>, status: u64) -> Outco
     end(posix, status)
 }
 
-fn end(posix: &mut Posix, status: u64) -> Outcome {
+fn end(posix: &Posix, status: u64) -> Outcome {
     network::check_exit(posix)?;
     Ok(Reply::Exit(status as u8))
 }

@@ -65,8 +65,8 @@ pub(super) fn survey_other(
         Ok(scenario) => return Some(scenario),
         Err(given_up) => given_up,
     };
-    let GivenUp { reason, may_hide_race } = given_up;
-    if aim == Aim::Harm && may_hide_race && !analysis.settings.is_stopped() {
+    let GivenUp { reason, has_raced } = given_up;
+    if aim == Aim::Harm && !has_raced && !analysis.settings.is_stopped() {
         analysis.results.problems.insert(format!(
             "another input was given up, though it may lead to a race that does harm: {reason}; \
              leave that input out with --symbolic, or try none with --paths 1"

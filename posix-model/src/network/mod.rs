@@ -80,10 +80,6 @@ impl Network {
         self.outside.first_awaited.0.as_deref()
     }
 
-    pub fn has_ended_unreachable(&self) -> bool {
-        self.outside.has_ended_unreachable.0
-    }
-
     pub fn has_served_itself(&self) -> bool {
         self.outside.has_served_itself.0
     }

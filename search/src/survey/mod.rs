@@ -35,9 +35,8 @@ const INPUT_COST: u64 = 100_000;
 /// Why the first run of an input that we made up was not taken to its end.
 pub struct GivenUp {
     pub reason: String,
-    /// Whether the rest of it may have led to a race. That is not so if it was only too long and had
-    /// met one by then, or if a server never listens where its clients call.
-    pub may_hide_race: bool,
+    /// Whether it was only too long, and had met a race by then.
+    pub has_raced: bool,
 }
 
 /// Records so many `schedules` of the input that the user gave, or as many as are cheap. `saved`
@@ -103,8 +102,7 @@ pub fn begin_other(
     let (first, start) = campaign.alone(&mut scenario, |lab| first_run(lab, run, Pace::Events));
     if let Some(Ending::Unknown { reason, is_limit }) = first.ending {
         let has_raced = is_limit && first.sightings.iter().next().is_some();
-        let may_hide_race = !has_raced && !first.has_ended_unreachable;
-        return Err(GivenUp { reason, may_hide_race });
+        return Err(GivenUp { reason, has_raced });
     }
     campaign.inputs += 1;
     scenario.bounds.run = first.size;

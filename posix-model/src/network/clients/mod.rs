@@ -109,7 +109,7 @@ pub(super) fn hear(
 }
 
 /// A run that ends with a client that had nothing to connect to says nothing about the server.
-pub(crate) fn check_exit(posix: &mut Posix) -> Result<(), Fault> {
+pub(crate) fn check_exit(posix: &Posix) -> Result<(), Fault> {
     let is_served = |index| {
         posix.network.clients.0.get(index).is_some_and(|player: &Player| player.has_been_offered)
     };
@@ -117,8 +117,7 @@ pub(crate) fn check_exit(posix: &mut Posix) -> Result<(), Fault> {
     unserved.map_or(Ok(()), |index| Err(never_offered(posix, index)))
 }
 
-fn never_offered(posix: &mut Posix, index: usize) -> Fault {
-    posix.network.outside.has_ended_unreachable.0 = true;
+fn never_offered(posix: &Posix, index: usize) -> Fault {
     let client = &posix.world.clients[index];
     let place =
         client.port().map_or(format!("`{}`", client.address()), |port| format!("TCP port {port}"));

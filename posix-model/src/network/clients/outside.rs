@@ -43,8 +43,6 @@ pub(in crate::network) struct Outside {
     patience: Option<Patience>,
     pub first_awaited: Unhashed<Option<Arc<Service>>>,
     pub has_served_itself: Unhashed<bool>,
-    /// The run has ended because a client never had anything to connect to.
-    pub has_ended_unreachable: Unhashed<bool>,
 }
 
 impl Outside {

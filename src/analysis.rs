@@ -25,7 +25,7 @@ pub struct Detection {
     #[arg(long, value_name = "N")]
     schedules: Option<NonZeroUsize>,
     /// Which writes a read may see
-    #[arg(long, value_name = "MODEL", default_value = "sc", value_parser = model_parser())]
+    #[arg(long, value_name = "MODEL", default_value = Settings::default().memory_model.name(), value_parser = model_parser())]
     memory_model: Model,
     /// All but hb also predict races of other runs [default: hb; to classify, wdp if runs are short]
     #[arg(long, value_parser = one_of(&Relation::ALL, Relation::name))]
@@ -60,7 +60,7 @@ pub struct Classification {
     /// Vary only this: args, arg:N, stdin, clients, env:NAME or file:PATH [default: args stdin clients]
     #[arg(long, value_name = "INPUT")]
     symbolic: Vec<Source>,
-    /// This is no output: stdout, stderr, clients, client:N, files, file:PATH or exit-status
+    /// This is no output: stdout, stderr, syslog, clients, client:N, files, file:PATH or exit-status
     #[arg(long, value_name = "CHANNEL", value_parser = accepted_by(Ignored::add_channel))]
     ignore_output: Vec<String>,
     /// What this regular expression matches in a line of output is no output

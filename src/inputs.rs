@@ -47,6 +47,11 @@ impl Inputs {
         Ok(subject)
     }
 
+    /// As [`Sources::load_optimised`].
+    pub fn load_optimised(&self, given: &Subject) -> anyhow::Result<Option<Subject>> {
+        self.sources.load_optimised(given, &self.allow_read)
+    }
+
     pub fn files(&self) -> &[PathBuf] {
         &self.sources.files
     }

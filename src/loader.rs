@@ -26,6 +26,7 @@ pub fn load(build: &Build) -> anyhow::Result<(Program, Vec<u8>)> {
             .arg(SUBCOMMAND)
             .args(build.compiler_flags.iter().map(|flag| format!("--cflag={flag}")));
         command.args(build.invariants.iter().map(|name| format!("--invariant={name}")));
+        command.args(build.optimises_bitcode.then_some("--optimise-bitcode"));
         command.args(build.is_for_debugger.then_some("--for-debugger"));
         stopping::output_of(command.arg("--").args(&build.inputs))
     });
@@ -66,6 +67,8 @@ pub struct Child {
     invariant: Vec<String>,
     #[arg(long)]
     for_debugger: bool,
+    #[arg(long)]
+    optimise_bitcode: bool,
     paths: Vec<PathBuf>,
 }
 
@@ -73,7 +76,8 @@ impl Child {
     pub fn run(self) -> anyhow::Result<u8> {
         let mut build = Build::new(self.paths);
         (build.compiler_flags, build.invariants) = (self.cflag, self.invariant);
-        build.is_for_debugger = self.for_debugger;
+        (build.is_for_debugger, build.optimises_bitcode) =
+            (self.for_debugger, self.optimise_bitcode);
         let (answer, status) = match forebode_frontend::load_packed(&build, &library()) {
             Ok(packed) => (packed, 0),
             Err(error) => (error.to_string().into_bytes(), REFUSED),

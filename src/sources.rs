@@ -18,7 +18,7 @@ pub struct Sources {
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]", help_heading = "Compiling")]
     define: Vec<String>,
-    /// Optimise at this level [default: 0]
+    /// Optimise at this level [default: 0; `check` then judges the races at 2 as well]
     #[arg(short = 'O', value_name = "LEVEL", help_heading = "Compiling")]
     optimise: Option<String>,
     /// The language standard, such as c11 or c++20, or the Rust edition
@@ -35,7 +35,32 @@ pub struct Sources {
 impl Sources {
     /// Source text may come from the working directory, and from below the `allowed` paths.
     pub fn load(&self, allowed: &[PathBuf]) -> anyhow::Result<Subject> {
-        let (program, bitcode) = crate::loader::load(&self.build())?;
+        self.load_build(&self.build(), allowed)
+    }
+
+    /// The same program as `-O2` leaves it, unless a level was asked for or `given` is optimised already.
+    pub fn load_optimised(
+        &self,
+        given: &Subject,
+        allowed: &[PathBuf],
+    ) -> anyhow::Result<Option<Subject>> {
+        let mut build = self.build();
+        let has_level = build
+            .compiler_flags
+            .iter()
+            .any(|flag| flag.starts_with("-O") || flag.contains("opt-level"));
+        let has_rust =
+            self.files.iter().any(|path| path.extension().is_some_and(|own| own == "rs"));
+        if has_level || !(has_rust || given.program().has_unoptimised_code) {
+            return Ok(None);
+        }
+        build.compiler_flags.push("-O2".to_owned());
+        build.optimises_bitcode = true;
+        self.load_build(&build, allowed).map(Some)
+    }
+
+    fn load_build(&self, build: &Build, allowed: &[PathBuf]) -> anyhow::Result<Subject> {
+        let (program, bitcode) = crate::loader::load(build)?;
         let allowed = [&[".".into()], &self.files[..], allowed].concat();
         Ok(Subject::confined(program, bitcode, &allowed).built_from(&self.files))
     }

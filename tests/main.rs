@@ -15,6 +15,7 @@ mod labelled;
 mod library_races;
 mod limits;
 mod litmus;
+mod machine;
 mod native;
 mod optimisers;
 mod oracle;

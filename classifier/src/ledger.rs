@@ -15,7 +15,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use forebode_detector::Reached;
 use forebode_engine::{Ending, Machine, Observer, Program};
-use forebode_posix_model::{Posix, Refusal, Service, World};
+use forebode_posix_model::{Habit, Posix, Refusal, Service, World};
 
 use crate::report::{Coverage, Refused, RefusedKind, Run, RunEnding};
 use crate::{Error, Report, Settings, Subject};
@@ -34,6 +34,9 @@ pub(crate) struct Ledger {
     has_ended_unhindered: AtomicBool,
     /// In some run of the given input.
     has_served_itself: AtomicBool,
+    has_served_all_clients: AtomicBool,
+    /// By [`Habit::ALL`].
+    has_occasion: [AtomicBool; Habit::ALL.len()],
     awaited_services: Mutex<BTreeSet<Service>>,
 }
 
@@ -43,6 +46,7 @@ struct Natural {
     world: Arc<World>,
     run: Run,
     has_read_empty_stdin: bool,
+    unserved_client: Option<String>,
 }
 
 /// Does an analysis with a new ledger in its settings, and returns the problems that the ledger has.
@@ -84,6 +88,9 @@ impl Ledger {
         let natural = self.natural.get_or_init(|| Natural {
             world: posix.world().clone(),
             run: Run::of(run),
+            unserved_client: posix
+                .unserved_client()
+                .filter(|_| matches!(run.ending(), Some(Ending::Exit(_)))),
             has_read_empty_stdin: posix.has_read_stdin() && posix.world().stdin.is_empty(),
         });
         set_if(&self.has_run_second_thread, || {
@@ -100,11 +107,21 @@ impl Ledger {
             }
             _ => false,
         });
+        set_if(&self.has_served_all_clients, || posix.unserved_client().is_none());
+        for (flag, habit) in self.has_occasion.iter().zip(Habit::ALL) {
+            set_if(flag, || posix.has_occasion_for(habit));
+        }
         set_if(&self.has_served_itself, || posix.has_served_itself());
         if let Some(service) = posix.awaited_service() {
             let mut services = self.awaited_services.lock().unwrap_or_else(PoisonError::into_inner);
             services.insert(service.clone());
         }
+    }
+
+    /// The habits that could have changed some run of the given input.
+    pub fn habits(&self) -> Vec<Habit> {
+        let flags = self.has_occasion.iter().zip(Habit::ALL);
+        flags.filter(|own| own.0.load(Relaxed)).map(|own| own.1).collect()
     }
 
     fn problems(&self, subject: &Subject) -> Vec<String> {
@@ -113,6 +130,7 @@ impl Ledger {
             dropped_pragma(subject.program()),
             self.missed_stdin(),
             self.idle_server(),
+            natural.unserved_client.clone().filter(|_| !self.has_served_all_clients.load(Relaxed)),
             self.failure_after_refusal(&natural.run),
         ];
         let mut problems: Vec<String> = causes.into_iter().flatten().collect();

@@ -6,6 +6,7 @@
 
 mod ablation;
 mod analysis;
+mod builds;
 mod experiment;
 mod explore;
 mod ledger;
@@ -22,6 +23,7 @@ use forebode_posix_model::World;
 #[doc(hidden)]
 pub use ablation::Ablation;
 use analysis::Analysis;
+pub use builds::{add_optimised, can_optimising_matter};
 use evidence::Trace;
 pub use explore::explore;
 pub use forebode_detector::predict::Relation;

@@ -69,7 +69,7 @@ impl Default for Settings {
             enumerate: true,
             symbolic: None,
             ignored: Ignored::default(),
-            memory_model: Model::Sc,
+            memory_model: Model::Tso,
             part: None,
             stop: Arc::default(),
             ablation: Ablation::default(),

@@ -134,8 +134,8 @@ impl Observer for Robustness {
     fn synchronise(&mut self, actor: Actor, event: SyncEvent) {
         let thread = actor.thread;
         match event {
-            SyncEvent::AtomicLoad(address, _) => self.read(thread, SyncKey(address, ATOMIC)),
-            SyncEvent::AtomicStore(address, _) | SyncEvent::AtomicUpdate(address, _) => {
+            SyncEvent::AtomicLoad(address, ..) => self.read(thread, SyncKey(address, ATOMIC)),
+            SyncEvent::AtomicStore(address, ..) | SyncEvent::AtomicUpdate(address, ..) => {
                 self.write(actor, SyncKey(address, ATOMIC));
             }
             // No order has passed anywhere yet.

@@ -34,8 +34,8 @@ fn events() -> impl Strategy<Value = Event> {
         3 => (kinds, ranges).prop_map(|(kind, (at, size))| Event::Access(kind, GLOBALS + at, size)),
         1 => (0..2u64).prop_map(|key| Event::Sync(SyncEvent::Acquire(SyncKey(key, 0)))),
         1 => (0..2u64).prop_map(|key| Event::Sync(SyncEvent::Release(SyncKey(key, 0)))),
-        2 => (0..2u64, order()).prop_map(|(at, order)| Event::Sync(SyncEvent::AtomicLoad(at, order))),
-        2 => (0..2u64, order()).prop_map(|(at, order)| Event::Sync(SyncEvent::AtomicStore(at, order))),
+        2 => (0..2u64, order()).prop_map(|(at, order)| Event::Sync(SyncEvent::AtomicLoad(at, order, 1))),
+        2 => (0..2u64, order()).prop_map(|(at, order)| Event::Sync(SyncEvent::AtomicStore(at, order, 1))),
         2 => (0..2u64, order()).prop_map(|(at, order)| Event::Update(at, order)),
         2 => order().prop_map(|order| Event::Sync(SyncEvent::Fence(order))),
     ]
@@ -58,8 +58,8 @@ fn detected(trace: &Trace, times: usize) -> BTreeSet<(usize, usize)> {
             }
             Event::Sync(event) => detector.synchronise(actor, event),
             Event::Update(at, order) => {
-                detector.synchronise(actor, SyncEvent::AtomicLoad(at, order));
-                detector.synchronise(actor, SyncEvent::AtomicUpdate(at, order));
+                detector.synchronise(actor, SyncEvent::AtomicLoad(at, order, 1));
+                detector.synchronise(actor, SyncEvent::AtomicUpdate(at, order, 1));
             }
         }
     }
@@ -96,14 +96,18 @@ fn happens_before(trace: &Trace) -> Vec<BTreeSet<usize>> {
                 edges.extend(releases.map(|a| (a, b)));
                 continue;
             }
-            Event::Sync(SyncEvent::AtomicLoad(at, order)) | Event::Update(at, order) => (at, order),
+            Event::Sync(SyncEvent::AtomicLoad(at, order, 1)) | Event::Update(at, order) => {
+                (at, order)
+            }
             _ => continue,
         };
         // The release sequences that the read's source is in: back through updates, up to a store.
         for a in (0..b).rev() {
             let (order, is_head) = match trace[a].1 {
                 Event::Update(at, order) if at == location => (order, false),
-                Event::Sync(SyncEvent::AtomicStore(at, order)) if at == location => (order, true),
+                Event::Sync(SyncEvent::AtomicStore(at, order, 1)) if at == location => {
+                    (order, true)
+                }
                 _ => continue,
             };
             for from in ends(trace, a, order, 0..a, MemoryOrder::releases) {

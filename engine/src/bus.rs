@@ -1,15 +1,20 @@
 //! Memory as a running thread meets it: checked, observed, and shadowed by terms.
 
 use crate::consistency::Relaxed;
-use crate::fault::Fault;
-use crate::memory::{Memory, Object};
+use crate::fault::{Fault, ViolationKind};
+use crate::lapse::Lapses;
+use crate::memory::{Memory, Object, layout};
 use crate::observer::{Access, AccessKind, Actor, Observer, Release};
 use crate::program::Program;
 use crate::symbolic::{Bytes, Shadow};
 
+/// The widest vector register.
+const MAX_OVER_READ: u64 = 64;
+
 pub(crate) struct Bus<'a, O: ?Sized> {
     pub program: &'a Program,
     pub memory: &'a mut Memory,
+    pub lapses: &'a mut Lapses,
     pub shadow: Option<&'a mut Shadow>,
     pub relaxed: Option<&'a mut Relaxed>,
     pub observer: &'a mut O,
@@ -35,8 +40,52 @@ impl<O: Observer + ?Sized> Bus<'_, O> {
         }
         if access.size > 0 {
             self.observer.access(access, self.memory);
+            self.check_scope(access)?;
         }
         Ok(())
+    }
+
+    /// A local keeps its bytes after its block, but a compiler may have given them to another.
+    #[inline(always)]
+    pub fn check_scope(&mut self, access: Access) -> Result<(), Fault> {
+        if !layout::is_stack(access.address) {
+            return Ok(());
+        }
+        let Some(local) = self.memory.out_of_scope_at(access.address) else { return Ok(()) };
+        self.lapses.note(ViolationKind::UseAfterReturn, access.actor, || {
+            let (kind, local) = (access.kind.name(), local.describe(self.program));
+            format!("{kind} of {local} after the end of its block")
+        })
+    }
+
+    /// What the actor does depends on these bytes, so it is a lapse if any was never written.
+    #[inline]
+    pub fn depend_on(&mut self, actor: Actor, address: u64, size: u64) -> Result<(), Fault> {
+        let Some((object, offset)) = self.memory.first_unwritten(address, size) else {
+            return Ok(());
+        };
+        self.lapses.note(ViolationKind::UninitialisedRead, actor, || {
+            format!(
+                "byte {offset} of {} is used, and was never written",
+                object.describe(self.program)
+            )
+        })
+    }
+
+    /// For a load that has failed. One that is aligned and starts in an object cannot fault on a real
+    /// machine, and hashes and string routines rely on that. Returns the bytes that the object has.
+    #[cold]
+    pub fn over_read(&mut self, access: Access) -> Result<Bytes, Fault> {
+        let Access { actor, kind, address, size } = access;
+        let inside = self.memory.readable_from(address).map_or(0, <[u8]>::len) as u64;
+        let is_aligned = size.is_power_of_two() && size <= MAX_OVER_READ && address % size == 0;
+        if !is_aligned || inside == 0 {
+            return Err(self.refuse(access));
+        }
+        if self.lapses.note(ViolationKind::OutOfBounds, actor, String::new).is_err() {
+            return Err(self.refuse(access));
+        }
+        self.read(actor, kind, address, inside)
     }
 
     pub fn read(

@@ -72,7 +72,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             .min_by_key(|&thread| self.site(thread))
             .unwrap_or(ThreadId::MAIN);
         let detail = format!("{summary}: {}", waits.join("; "));
-        Violation { kind: ViolationKind::Deadlock, detail, thread, stack: self.stack(thread) }
+        Violation::new(ViolationKind::Deadlock, detail, thread, self.stack(thread))
     }
 
     fn blockers(&self, waiter: ThreadId, key: WaitKey) -> Vec<ThreadId> {

@@ -12,8 +12,10 @@ use rustc_hash::FxHashSet;
 
 use crate::environment::Environment;
 use crate::fault::{Violation, ViolationKind};
+use crate::fingerprint::fingerprint_of;
 use crate::machine::{Machine, Move};
 use crate::observer::{Access, Observer};
+use crate::stretch::outermost_loop;
 use crate::stride::{Pause, Stride, Watch};
 use crate::symbolic::{Bytes, Term, Value};
 use crate::thread::{Status, ThreadId};
@@ -40,7 +42,11 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             .map(|&t| format!("thread {t} at {}", self.program.source_frame(self.site(t))))
             .collect();
         let detail = format!("nothing can end the loop of {}", places.join(" and of "));
+        let unfinished = self.threads().filter(|&own| self.status(own) != Status::Finished);
+        let loops =
+            unfinished.filter_map(|own| outermost_loop(&self.program, self.state.thread(own)));
         Some(Violation {
+            loops: fingerprint_of(BTreeSet::from_iter(loops)),
             kind: ViolationKind::EndlessLoop,
             detail,
             thread,

@@ -28,6 +28,9 @@ pub enum ViolationKind {
     StackOverflow,
     Deadlock,
     EndlessLoop,
+    UninitialisedRead,
+    Leak,
+    LockMisuse,
 }
 
 impl ViolationKind {
@@ -63,6 +66,9 @@ impl std::fmt::Display for ViolationKind {
             Self::StackOverflow => "stack overflow",
             Self::Deadlock => "deadlock",
             Self::EndlessLoop => "endless loop",
+            Self::UninitialisedRead => "uninitialised read",
+            Self::Leak => "leak",
+            Self::LockMisuse => "lock misuse",
         })
     }
 }
@@ -96,6 +102,19 @@ pub struct Violation {
     pub thread: ThreadId,
     /// Innermost first.
     pub stack: Vec<Site>,
+    /// For an endless loop, a fingerprint of the loops that the threads are caught in. Else zero.
+    pub loops: u64,
+}
+
+impl Violation {
+    pub(crate) fn new(
+        kind: ViolationKind,
+        detail: String,
+        thread: ThreadId,
+        stack: Vec<Site>,
+    ) -> Violation {
+        Violation { kind, detail, thread, stack, loops: 0 }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

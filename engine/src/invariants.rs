@@ -47,7 +47,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         {
             self.state.log.note_breach(id, before);
             let Fault::Violation(kind, detail) = fault else { return Err(fault) };
-            let violation = Violation { kind, detail: detail.into(), thread: id, stack };
+            let violation = Violation::new(kind, detail.into(), id, stack);
             return Err(Fault::Belated(Box::new(violation)));
         }
         Ok((pause != Pause::BeforeAction || is_copying).then_some(pause))

@@ -15,6 +15,8 @@ mod fingerprint;
 mod inspect;
 mod interpreter;
 mod invariants;
+mod lapse;
+mod leaks;
 mod machine;
 pub mod memory;
 pub mod number;
@@ -33,9 +35,10 @@ pub mod trace;
 mod unchecked;
 
 pub use clock::{Reading, Time};
-pub use environment::{Call, Continuation, Environment, HeldLock, Reach, Reply, Source};
+pub use environment::{Call, Continuation, Environment, HeldLock, Manner, Reach, Reply, Source};
 pub use fault::{Ending, Fault, Violation, ViolationKind};
 pub use fingerprint::fingerprint_of;
+pub use lapse::{Lapse, Occasion};
 pub use machine::{
     DEFAULT_MAX_THREADS, DEFAULT_STARVATION_BOUND, MOST_THREADS, Machine, Move, Progress,
 };

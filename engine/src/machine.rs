@@ -8,6 +8,7 @@ use crate::environment::{Environment, Reach};
 use crate::fault::{Ending, Fault, Violation};
 use crate::fingerprint::fingerprint_of;
 use crate::interpreter::Exit;
+use crate::lapse::{Lapse, Occasion};
 use crate::memory::{Memory, layout};
 use crate::observer::{Access, Observer};
 use crate::output::{Filter, Output, Stream};
@@ -109,7 +110,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     const SECTION_FUEL: u64 = 1 << 22;
 
     pub fn new(program: Arc<Program>, environment: E, observer: O) -> Machine<E, O> {
-        let state = State::new(&program);
+        let state = State { manner: environment.manner(), ..State::new(&program) };
         let (starvation_bound, max_threads) = (DEFAULT_STARVATION_BOUND, MOST_THREADS);
         Machine { program, state, environment, observer, starvation_bound, max_threads }
     }
@@ -282,7 +283,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             Fault::Limit(what) => Ending::Unknown { reason: located(&what), is_limit: true },
             Fault::Belated(violation) => Ending::Violation(*violation),
             Fault::Violation(kind, detail) => {
-                Ending::Violation(Violation { kind, detail: detail.into(), thread, stack })
+                Ending::Violation(Violation::new(kind, detail.into(), thread, stack))
             }
         }
     }
@@ -343,7 +344,8 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     }
 
     pub(crate) fn shared_fingerprint(&self) -> u64 {
-        fingerprint_of((self.state.memory.fingerprint(), self.environment.fingerprint()))
+        let State { memory, lapses, .. } = &self.state;
+        fingerprint_of((memory.fingerprint(), lapses, self.environment.fingerprint()))
     }
 
     /// Covers the thread's frames and live slots.
@@ -365,6 +367,16 @@ impl<E: Environment, O: Observer> Machine<E, O> {
 
     pub fn memory(&self) -> &Memory {
         &self.state.memory
+    }
+
+    /// The faults that the run has carried on after, in ascending order.
+    pub fn lapses(&self) -> impl Iterator<Item = Lapse> {
+        self.state.lapses.first_occasions().keys().copied()
+    }
+
+    /// Where the run first had this lapse, if it has.
+    pub fn occasion_of(&self, lapse: Lapse) -> Option<Occasion> {
+        self.state.lapses.first_occasions().get(&lapse).copied()
     }
 
     pub fn output(&self) -> &Output {

@@ -84,10 +84,11 @@ pub enum SyncEvent {
     Release(SyncKey),
     /// What was released to the key is forgotten.
     Reset(SyncKey),
-    AtomicLoad(u64, MemoryOrder),
-    AtomicStore(u64, MemoryOrder),
+    /// Each of these three has an address, an order and a size.
+    AtomicLoad(u64, MemoryOrder, u8),
+    AtomicStore(u64, MemoryOrder, u8),
     /// The writing half of a read-modify-write; its reading half is an `AtomicLoad`.
-    AtomicUpdate(u64, MemoryOrder),
+    AtomicUpdate(u64, MemoryOrder, u8),
     Fence(MemoryOrder),
 }
 

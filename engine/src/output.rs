@@ -11,6 +11,8 @@ use crate::rope::Rope;
 pub enum Stream {
     Stdout,
     Stderr,
+    /// The system log.
+    Log,
     /// The replies to a scripted client. The first is number 0, and is shown as "client 1".
     Client(u16),
 }
@@ -22,7 +24,8 @@ impl Stream {
         match self {
             Stream::Stdout => 0,
             Stream::Stderr => 1,
-            Stream::Client(number) => 2 + usize::from(number),
+            Stream::Log => 2,
+            Stream::Client(number) => 3 + usize::from(number),
         }
     }
 }
@@ -32,6 +35,7 @@ impl std::fmt::Display for Stream {
         match self {
             Stream::Stdout => out.write_str("stdout"),
             Stream::Stderr => out.write_str("stderr"),
+            Stream::Log => out.write_str("syslog"),
             Stream::Client(number) => write!(out, "client {}", u32::from(*number) + 1),
         }
     }
@@ -114,10 +118,14 @@ impl Output {
         }
     }
 
-    /// The standard streams, and the clients' up to the last that has had a reply.
+    /// The standard streams, the log if it has anything, and the clients' up to the last that has had a reply.
     pub fn streams(&self) -> impl Iterator<Item = Stream> + use<> {
-        let clients = 0..self.streams.len().saturating_sub(Stream::STANDARD.len());
-        Stream::STANDARD.into_iter().chain(clients.map(|number| Stream::Client(number as u16)))
+        let clients = 0..self.streams.len().saturating_sub(Stream::Client(0).index());
+        let log = (self.len(Stream::Log) > 0).then_some(Stream::Log);
+        Stream::STANDARD
+            .into_iter()
+            .chain(log)
+            .chain(clients.map(|number| Stream::Client(number as u16)))
     }
 
     pub fn len(&self, stream: Stream) -> usize {

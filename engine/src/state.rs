@@ -6,8 +6,10 @@ use triomphe::Arc;
 use crate::bus::Bus;
 use crate::clock::Clock;
 use crate::consistency::Relaxed;
+use crate::environment::Manner;
 use crate::fault::{Ending, Fault};
 use crate::interpreter::Interpreter;
+use crate::lapse::Lapses;
 use crate::machine::MOST_THREADS;
 use crate::memory::{Memory, Object, Origin, Protection, Ring, layout};
 use crate::output::Output;
@@ -29,6 +31,8 @@ pub(crate) struct State {
     pub output: Output,
     pub shadow: Option<Box<Shadow>>,
     pub relaxed: Option<Box<Relaxed>>,
+    pub lapses: Lapses,
+    pub manner: Manner,
     pub log: Log,
     pub ending: Option<Arc<Ending>>,
 }
@@ -69,7 +73,14 @@ impl State {
         observer: &'a mut O,
     ) -> Bus<'a, O> {
         let (shadow, relaxed) = (self.shadow.as_deref_mut(), self.relaxed.as_deref_mut());
-        Bus { program, memory: &mut self.memory, shadow, relaxed, observer }
+        Bus {
+            program,
+            memory: &mut self.memory,
+            lapses: &mut self.lapses,
+            shadow,
+            relaxed,
+            observer,
+        }
     }
 
     #[inline(always)]
@@ -82,9 +93,17 @@ impl State {
         work: &'a mut u64,
     ) -> Interpreter<'a, O> {
         let (shadow, relaxed) = (self.shadow.as_deref_mut(), self.relaxed.as_deref_mut());
-        let bus = Bus { program, memory: &mut self.memory, shadow, relaxed, observer };
+        let bus = Bus {
+            program,
+            memory: &mut self.memory,
+            lapses: &mut self.lapses,
+            shadow,
+            relaxed,
+            observer,
+        };
         let (code, thread) = (program.quick_code(), edit(&mut self.threads[id.index()]));
-        Interpreter { bus, code, thread, id, stride, work, landmarks: Landmarks::none() }
+        let (manner, landmarks) = (self.manner, Landmarks::none());
+        Interpreter { bus, code, thread, id, stride, work, manner, landmarks }
     }
 
     pub fn spawn(

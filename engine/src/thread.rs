@@ -145,6 +145,8 @@ pub(crate) struct Thread {
     pub slots: Vec<u64>,
     /// Beside each slot in a symbolic run, and empty otherwise.
     pub terms: Vec<Option<Term>>,
+    /// The bits of `slots` that come from unwritten memory, by ascending index. None is zero.
+    pub unwritten: Vec<(usize, u64)>,
     /// The live locals that are not slots, oldest first.
     pub objects: Vec<Object>,
     pub pending: Vec<PendingCall>,
@@ -179,6 +181,7 @@ impl Thread {
             frames: Vec::new(),
             slots: Vec::new(),
             terms: Vec::new(),
+            unwritten: Vec::new(),
             objects: Vec::new(),
             pending: Vec::new(),
             fault: None,
@@ -274,6 +277,38 @@ impl Thread {
         }
     }
 
+    /// Whether the top frame has any, and so must be run by the general code.
+    #[inline(always)]
+    pub fn has_unwritten_slots(&self) -> bool {
+        self.unwritten.last().is_some_and(|last| last.0 >= self.top().first_slot as usize)
+    }
+
+    pub fn unwritten_bits(&self, slot: Slot) -> u64 {
+        let found = self.unwritten.binary_search_by_key(&self.locate(slot), |own| own.0);
+        found.map_or(0, |place| self.unwritten[place].1)
+    }
+
+    pub fn set_unwritten_bits(&mut self, slot: Slot, bits: u64) {
+        let index = self.locate(slot);
+        match (self.unwritten.binary_search_by_key(&index, |own| own.0), bits) {
+            (Ok(place), 0) => _ = self.unwritten.remove(place),
+            (Ok(place), _) => self.unwritten[place].1 = bits,
+            (Err(_), 0) => {}
+            (Err(place), _) => self.unwritten.insert(place, (index, bits)),
+        }
+    }
+
+    /// Of the top frame's unwritten slots, keeps those that outlive the instruction at `site`, and
+    /// those that it has `defined`.
+    pub fn forget_dead_unwritten(&mut self, program: &Program, site: Site, defined: &[Slot]) {
+        let first = self.top().first_slot as usize;
+        let live = program.live_across(program.function(self.top().function), site);
+        self.unwritten.retain(|&(index, _)| {
+            let slot = index.checked_sub(first).map(|own| Slot(own as u32));
+            slot.is_none_or(|slot| live.binary_search(&slot).is_ok() || defined.contains(&slot))
+        });
+    }
+
     /// The site that the next action is charged to.
     pub fn site(&self) -> Site {
         self.charged_to().unwrap_or(self.top().site)
@@ -360,6 +395,7 @@ impl Thread {
                 self.section,
                 self.clock_readings,
                 self.children,
+                &self.unwritten,
             ));
             // A call that has only been tried in vain is as good as not begun.
             for call in self.pending.iter().filter(|call| !call.is_untouched()) {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::clock::Reading;
 use crate::consistency::Deviation;
 use crate::environment::Environment;
+use crate::lapse::Occasion;
 use crate::machine::{Machine, Progress};
 use crate::observer::Observer;
 use crate::stretch::Stretches;
@@ -34,6 +35,8 @@ pub struct Decisions {
     pub deviations: Vec<Deviation>,
     /// The model that allowed them, if there are any.
     pub memory_model: Option<String>,
+    /// The lapse at which the run ends, to show it.
+    pub fatal_lapse: Option<Occasion>,
 }
 
 /// The decisions so far. Forks share what they have in common.
@@ -71,6 +74,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             choices: log.choices.iter().copied().collect(),
             clock: self.state.clock.readings(),
             breaches: log.breaches.clone(),
+            fatal_lapse: self.state.lapses.fatal,
             deviations: self.deviations(0).collect(),
             memory_model: self
                 .model()
@@ -82,6 +86,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     /// Stops repeating recorded choices, clock readings and deviations, to go on differently.
     pub fn leave_trace(&mut self) {
         self.state.log.scripted_choices = Arc::default();
+        self.state.lapses.fatal = None;
         self.state.clock.replay(&[]);
         self.script_deviations(&[]);
     }
@@ -121,6 +126,7 @@ impl<'a> Replayer<'a> {
         machine: &mut Machine<E, O>,
     ) -> Replayer<'a> {
         machine.state.log.scripted_choices = decisions.choices.as_slice().into();
+        machine.state.lapses.fatal = decisions.fatal_lapse;
         machine.state.clock.replay(&decisions.clock);
         machine.script_deviations(&decisions.deviations);
         Replayer {

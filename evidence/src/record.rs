@@ -41,6 +41,8 @@ pub struct Products {
     pub streams: BTreeMap<Stream, Vec<u8>>,
     /// As [`Posix::written_files`] has them.
     pub files: BTreeMap<String, Option<Vec<u8>>>,
+    /// As [`Posix::changed_modes`] has them.
+    pub modes: BTreeMap<String, u32>,
 }
 
 impl Record {
@@ -131,7 +133,7 @@ impl Products {
         let files = run.environment.written_files(run.memory());
         (files.values().flatten().map(Vec::len).sum::<usize>() <= room).then(|| {
             let streams = output.streams().map(|stream| (stream, output.bytes(stream))).collect();
-            Products { status, streams, files }
+            Products { status, streams, files, modes: run.environment.changed_modes() }
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use forebode_engine::program::SourceFile;
 use forebode_engine::{Program, Stretches};
@@ -19,6 +19,7 @@ pub struct Subject {
     program: Arc<Program>,
     bitcode: Vec<u8>,
     hash: String,
+    optimised: OnceLock<Box<Subject>>,
     /// By the paths that stack traces show.
     sources: BTreeMap<String, String>,
     /// The host's files that it was made from.
@@ -70,7 +71,7 @@ impl Subject {
         });
         let (sources, origins) = found.unzip();
         let (program, hash, stretches) = (Arc::new(program), hash_of(&bitcode), Mutex::default());
-        Subject { sources, origins, program, hash, bitcode, stretches }
+        Subject { sources, origins, program, hash, bitcode, stretches, optimised: OnceLock::new() }
     }
 
     /// From now on, replays skip the stretches that are known.
@@ -102,6 +103,7 @@ impl Subject {
         let origins =
             [path.to_owned()].into_iter().chain(beside.exists().then_some(beside)).collect();
         Ok(Subject {
+            optimised: OnceLock::new(),
             stretches: Mutex::default(),
             program: Arc::new(program),
             hash: hash_of(&bitcode),
@@ -132,6 +134,17 @@ impl Subject {
 
     pub fn source(&self, file: &str) -> Option<&str> {
         self.sources.get(file).map(String::as_str)
+    }
+
+    /// Keeps the optimised build, for the evidence in this program's reports that is about that.
+    #[doc(hidden)]
+    pub fn adopt_optimised(&self, optimised: Subject) {
+        self.optimised.get_or_init(|| Box::new(optimised));
+    }
+
+    /// The build that has this hash, or else this one.
+    pub(crate) fn build_with(&self, hash: &str) -> &Subject {
+        self.optimised.get().map(|own| &**own).filter(|own| own.hash == hash).unwrap_or(self)
     }
 
     pub fn bitcode(&self) -> &[u8] {

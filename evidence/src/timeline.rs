@@ -69,6 +69,7 @@ impl Trace {
     #[doc(hidden)]
     pub fn replay_within(&self, subject: &Subject, patience: &Patience) -> Result<Replay, Error> {
         self.check_length()?;
+        let subject = subject.build_with(self.program());
         let watched = self.racing_sites(subject, patience)?;
         let mut timeline = Timeline {
             trace: self,

@@ -43,6 +43,8 @@ pub struct Build {
     pub compiler_flags: Vec<String>,
     /// Functions that must never return zero.
     pub invariants: Vec<String>,
+    /// Optimise the bitcode among the inputs that was built without, as `-O2` would.
+    pub optimises_bitcode: bool,
     /// Keep all that the source says of variables and types.
     #[doc(hidden)]
     pub is_for_debugger: bool,
@@ -119,10 +121,12 @@ fn link_and_lower(
     library: &Library,
 ) -> Result<Loaded, Error> {
     let context = inkwell::context::Context::create();
-    let module = link::link(&context, inputs, library, &build.invariants)?;
+    let module = link::link(&context, inputs, library, build)?;
     openmp::record(&module, &inputs.dropped_pragmas)?;
     let mut program = lower::lower(llvm::Module::new(&module), library, build)?;
     program.dropped_pragmas = openmp::recorded_in(&module);
+    program.has_unoptimised_code =
+        llvm::Module::new(&module).functions().any(|own| own.has_keyword_attribute("optnone"));
     let variables = program.globals.iter().filter(|global| global.storage == Storage::Imported);
     let imports = program.externals.iter().chain(variables.map(|global| &global.name));
     let lacking = imports.map(String::as_str).filter(|name| !(library.provides)(name));

@@ -3,6 +3,7 @@
 mod archives;
 mod producer;
 mod symbols;
+mod wide;
 
 use inkwell::context::Context;
 use inkwell::memory_buffer::MemoryBuffer;
@@ -11,7 +12,7 @@ use inkwell::module::{Linkage, Module};
 use crate::compiler::Unit;
 use crate::input::{self, Inputs};
 use crate::llvm::{self, edit};
-use crate::{Error, Library, annotations, library};
+use crate::{Build, Error, Library, annotations, library};
 
 /// How many priorities the constructors of one executable or library can have.
 const PRIORITIES: i64 = 1 << 16;
@@ -20,13 +21,17 @@ pub(crate) fn link<'c>(
     context: &'c Context,
     inputs: &Inputs,
     library: &Library,
-    invariants: &[String],
+    build: &Build,
 ) -> Result<Module<'c>, Error> {
     llvm::keep_errors_recoverable(context);
     let module = link_inputs(context, inputs)?;
-    invariants.iter().try_for_each(|name| annotations::mark_invariant(&module, name))?;
+    build.invariants.iter().try_for_each(|name| annotations::mark_invariant(&module, name))?;
     if !library::is_linked(&module) {
         annotations::honour_conventions(&module);
+        if build.optimises_bitcode {
+            edit::optimise(&module);
+        }
+        wide::split_accesses(&llvm::Editor::new(&module));
         library.link_into(context, &module)?;
     }
     Ok(module)

@@ -4,6 +4,7 @@
 use forebode_engine::Call;
 
 use crate::blocking::{AfterHandler, Blocking, Cancellation};
+use crate::environ;
 use crate::errno::EINTR;
 use crate::files::{self, DescriptorUse};
 use crate::posix::Posix;
@@ -16,11 +17,16 @@ use crate::threads::cancellation;
 pub(crate) struct Rules {
     blocking: Blocking,
     descriptors: DescriptorUse,
+    reads_environment: bool,
 }
 
 impl Rules {
     pub fn of(function: &str) -> Rules {
-        Rules { blocking: Blocking::of(function), descriptors: DescriptorUse::of(function) }
+        Rules {
+            blocking: Blocking::of(function),
+            descriptors: DescriptorUse::of(function),
+            reads_environment: environ::is_read_by(function),
+        }
     }
 }
 
@@ -29,8 +35,14 @@ pub(crate) fn enter(
     posix: &mut Posix,
     call: &mut Call<'_>,
     function: &Function,
-    Rules { blocking, descriptors }: Rules,
+    Rules { blocking, descriptors, reads_environment }: Rules,
 ) -> Outcome {
+    if reads_environment
+        && posix.process.can_environ_move
+        && let Some(reply) = environ::begin_reading(posix, call)?
+    {
+        return Ok(reply);
+    }
     descriptors.announce(posix, call)?;
     let attempt = |posix: &mut Posix, call: &mut Call<'_>| match call.interruption() != 0
         || posix.cancellation.is_requested_of_any()
@@ -39,9 +51,12 @@ pub(crate) fn enter(
         false => (function.handler)(posix, call),
     };
     let outcome = match descriptors {
-        DescriptorUse::First => files::holding_descriptor(posix, call, attempt),
+        DescriptorUse::First | DescriptorUse::FirstAndThird => {
+            files::holding_descriptor(posix, call, attempt)
+        }
         _ => attempt(posix, call),
     };
+    files::announce_opened(posix, call)?;
     if waits_for(&outcome).is_none() {
         signals::restore_mask_after_wait(posix, call);
     }

@@ -10,7 +10,7 @@ use crate::table::{Result, not_modelled};
 pub enum Edition {
     /// That of traces of versions 1 and 2. Some calls pretended to fail or to succeed.
     First = 1,
-    /// Those calls are right, or end the run as unsupported.
+    /// Those calls are right, or end the run as unsupported, and the library is as harsh as glibc.
     #[default]
     Second = 2,
 }
@@ -22,6 +22,11 @@ impl Edition {
     }
 
     pub(crate) fn guesses(self) -> bool {
+        self == Edition::First
+    }
+
+    /// Whether calls that glibc makes in steps are one, and less counts as output.
+    pub(crate) fn is_gentle(self) -> bool {
         self == Edition::First
     }
 

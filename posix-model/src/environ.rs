@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use forebode_engine::Call;
 use forebode_engine::symbolic::Bytes;
+use forebode_engine::{AccessKind, Call, Reply};
 
 use crate::call_ext::{CallExt, NO_LIMIT, terminated};
 use crate::errno::EINVAL;
@@ -21,6 +21,46 @@ pub(crate) const FUNCTIONS: &[Function] = &[
     ordered("unsetenv", unsetenv),
     ordered("clearenv", |posix, call| replace_array(posix, call, Vec::new())),
 ];
+
+/// The functions that look through `environ` without the lock that `setenv` takes.
+const READERS: [&str; 10] = [
+    "getenv",
+    "secure_getenv",
+    "tzset",
+    "mktime",
+    "timelocal",
+    "localtime",
+    "ctime",
+    "setlocale",
+    "getaddrinfo",
+    "gethostbyname",
+];
+/// The phase of such a call that has read `environ`. The saved word is what it found.
+const HAS_ARRAY: u32 = u32::MAX - 1;
+
+pub(crate) fn is_read_by(function: &str) -> bool {
+    READERS.contains(&function)
+}
+
+/// Whether a reader has to take two steps, because the program can move the array between them.
+pub(crate) fn can_move(posix: &Posix, call: &Call<'_>) -> bool {
+    let moves = |name: &String| matches!(name.as_str(), "setenv" | "putenv");
+    !posix.world.edition.is_gentle() && call.program().externals.iter().any(moves)
+}
+
+/// Comes before the handler of a reader. It finds the array, and once it is entered again, uses it.
+pub(crate) fn begin_reading(posix: &Posix, call: &mut Call<'_>) -> Result<Option<Reply>> {
+    if call.phase() != HAS_ARRAY {
+        let array = call.load_word(posix.process.environ, 8)?;
+        call.remember(HAS_ARRAY, array);
+        return Ok(Some(Reply::Continue));
+    }
+    if let array @ 1.. = call.saved() {
+        call.touch(AccessKind::Read, array, 8)?;
+    }
+    call.remember(0, 0);
+    Ok(None)
+}
 
 /// The variables that the process started with. [`crate::Intake`] explains the fields.
 #[derive(Clone, Default)]
@@ -122,13 +162,21 @@ fn putenv(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     put(posix, call, search, entry)
 }
 
-fn put(posix: &Posix, call: &mut Call<'_>, mut search: Search, entry: u64) -> Outcome {
+fn put(posix: &mut Posix, call: &mut Call<'_>, mut search: Search, entry: u64) -> Outcome {
     if let Some((slot, _)) = search.found {
         call.store_words(slot, &[entry])?;
         return returns(0);
     }
     search.passed.push(entry);
-    replace_array(posix, call, search.passed)
+    // As glibc does, it grows an array that it has made itself with `realloc`.
+    let outgrown = call.memory().live_object_at(posix.process.own_environ);
+    let outcome = replace_array(posix, call, search.passed);
+    outgrown
+        .filter(|_| !posix.world.edition.is_gentle())
+        .into_iter()
+        .for_each(|old| call.free(old));
+    posix.process.own_environ = call.peek_word(posix.process.environ, 8)?;
+    outcome
 }
 
 fn unsetenv(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {

@@ -6,6 +6,7 @@ use forebode_engine::{Call, Fault};
 
 use crate::call_ext::CallExt;
 use crate::errno::{EINVAL, ENOMEM};
+use crate::habits::{self, Spare};
 use crate::posix::Posix;
 use crate::system::MEMORY;
 use crate::system::PAGE_SIZE;
@@ -20,7 +21,7 @@ pub(crate) const FUNCTIONS: &[Function] = &[
     local("posix_memalign", posix_memalign).or_code(),
     local("valloc", |posix, call| {
         let size = check_request(posix, call.word(0), MEMORY)?;
-        returns(allocate(call, size, PAGE_SIZE)?)
+        returns(allocate_unwritten(call, size, PAGE_SIZE)?)
     })
     .or_null(),
     // There are no arenas to tune, and no free memory to give back.
@@ -47,6 +48,18 @@ fn allocate(call: &mut Call<'_>, size: u64, alignment: u64) -> Result<u64> {
     Ok(block.ok_or(ENOMEM)?)
 }
 
+fn allocate_unwritten(call: &mut Call<'_>, size: u64, alignment: u64) -> Result<u64> {
+    allocate(call, size, alignment).inspect(|&block| call.leave_unwritten(block))
+}
+
+/// In the place of one that the caller has freed, if the world has that habit.
+fn allocate_ordinary(posix: &mut Posix, call: &mut Call<'_>, size: u64) -> Result<u64> {
+    let (size, origin) = (check_request(posix, size, MEMORY)?, Origin::Heap(call.site()));
+    let spare = habits::take_spare(posix, call, Spare::block(size));
+    let reused = spare.and_then(|freed| call.reallocate(freed, size, origin));
+    reused.map_or_else(|| allocate(call, size, ALIGNMENT), Ok)
+}
+
 /// A request beyond the machine's `room` fails. One that the machine would grant and we cannot must
 /// not, or the program would take a path that it does not take natively.
 pub(crate) fn check_request(posix: &Posix, size: u64, room: u64) -> Result<u64> {
@@ -67,24 +80,23 @@ pub(crate) fn duplicate(call: &mut Call<'_>, contents: &Bytes) -> Result<u64> {
 /// The block always moves, so that a stale pointer to it is always seen.
 pub(crate) fn resize(call: &mut Call<'_>, address: u64, size: u64) -> Result<u64> {
     if address == 0 {
-        return allocate(call, size, ALIGNMENT);
+        return allocate_unwritten(call, size, ALIGNMENT);
     }
     let old = call.block_to_free(address)?;
-    let new = if size == 0 { 0 } else { allocate(call, size, ALIGNMENT)? };
-    let contents = call.read(old.base, old.size.min(size))?;
-    call.write(new, &contents)?;
+    let new = if size == 0 { 0 } else { allocate_unwritten(call, size, ALIGNMENT)? };
+    call.copy(new, old.base, old.size.min(size))?;
     call.free(old);
     Ok(new)
 }
 
 fn malloc(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let size = check_request(posix, call.word(0), MEMORY)?;
-    returns(allocate(call, size, ALIGNMENT)?)
+    let size = call.word(0);
+    returns(allocate_ordinary(posix, call, size).inspect(|&block| call.leave_unwritten(block))?)
 }
 
 fn calloc(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let [count, size] = call.words();
-    returns(allocate(call, check_request(posix, count.saturating_mul(size), MEMORY)?, ALIGNMENT)?)
+    returns(allocate_ordinary(posix, call, count.saturating_mul(size))?)
 }
 
 fn realloc(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
@@ -99,13 +111,13 @@ fn reallocarray(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 
 fn memalign(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let [alignment, size] = call.words();
-    returns(allocate(call, check_request(posix, size, MEMORY)?, alignment)?)
+    returns(allocate_unwritten(call, check_request(posix, size, MEMORY)?, alignment)?)
 }
 
 fn posix_memalign(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let [result, alignment, size] = call.words();
     require(alignment.is_power_of_two() && alignment >= 8, EINVAL)?;
-    let address = allocate(call, check_request(posix, size, MEMORY)?, alignment)?;
+    let address = allocate_unwritten(call, check_request(posix, size, MEMORY)?, alignment)?;
     call.store_words(result, &[address])?;
     returns(0)
 }
@@ -115,10 +127,11 @@ fn usable_size(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
     returns(call.room_at(address))
 }
 
-fn free(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
+fn free(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     if let address @ 1.. = call.word(0) {
         let block = call.block_to_free(address)?;
         call.free(block);
+        habits::give_back(posix, call, Spare::block(block.size), address);
     }
     returns(0)
 }

@@ -18,6 +18,7 @@ mod files;
 mod format;
 mod fortify;
 mod guest;
+mod habits;
 mod heap;
 mod input;
 mod intake;
@@ -49,6 +50,7 @@ pub use edition::Edition;
 pub use files::{Excerpt, shortened};
 pub use files::{Files, HeldFile, HostEntry};
 pub use guest::{CXX_UNITS, CxxUnit, GUEST_SOURCES, GuestSource};
+pub use habits::Habit;
 pub use input::Source;
 #[doc(hidden)]
 pub use input::split_variable;

@@ -7,7 +7,8 @@ use forebode_engine::memory::Memory;
 use forebode_engine::program::{ExternalId, demangle};
 use forebode_engine::symbolic::Bytes;
 use forebode_engine::{
-    Call, Environment, Fault, HeldLock, Program, Reach, Reply, ThreadId, WaitKey, fingerprint_of,
+    Call, Environment, Fault, HeldLock, Manner, Program, Reach, Reply, ThreadId, WaitKey,
+    fingerprint_of,
 };
 
 use crate::annotations::{self, Mark, Marks};
@@ -15,6 +16,7 @@ use crate::digest_map::DigestMap;
 use crate::dispatch::Rules;
 use crate::environ::Variables;
 use crate::files::{Descriptors, FileSystem};
+use crate::habits::{Habit, Habits};
 use crate::network::{Network, Service};
 use crate::process::Process;
 use crate::refusals::{Refusal, Refusals};
@@ -26,7 +28,7 @@ use crate::threads::{
 };
 use crate::unwind::Unwinding;
 use crate::world::World;
-use crate::{dispatch, reach, system};
+use crate::{dispatch, network, reach, system};
 
 /// One process. Whatever can live in the program's memory does, and the rest is here.
 #[derive(Clone)]
@@ -39,6 +41,7 @@ pub struct Posix {
     /// Likewise.
     reaches: Arc<[Reach]>,
     pub(crate) process: Process,
+    pub(crate) habits: Habits,
     pub(crate) variables: Variables,
     pub(crate) threads: Threads,
     pub(crate) keys: Keys,
@@ -68,6 +71,7 @@ impl Posix {
             rules: program.externals.iter().map(|name| Rules::of(name)).collect(),
             reaches: program.externals.iter().map(|name| reach::of(name)).collect(),
             process: Process::default(),
+            habits: Habits::default(),
             variables: Variables::default(),
             threads: Threads::default(),
             keys: Keys::default(),
@@ -139,6 +143,22 @@ impl Posix {
         self.file_system.written_files(memory)
     }
 
+    /// The `st_mode` of each name, a folder's too, that the run has made or given another mode, and
+    /// zero for each that it has removed.
+    pub fn changed_modes(&self) -> BTreeMap<String, u32> {
+        self.file_system.changed_modes()
+    }
+
+    /// Why a scripted client has had nothing to connect to so far, if one has not.
+    pub fn unserved_client(&self) -> Option<String> {
+        network::unserved_client(self)
+    }
+
+    /// Whether the run could have gone otherwise, had its world had this habit.
+    pub fn has_occasion_for(&self, habit: Habit) -> bool {
+        self.habits.has_occasion_for(habit)
+    }
+
     /// Zeroes what [`Posix::written_files`] have kept of the host's bytes without the program
     /// reading it, which leaves what a replay can know of them.
     pub fn blank_unread(&self, written: &mut BTreeMap<String, Option<Vec<u8>>>) {
@@ -183,8 +203,19 @@ impl Environment for Posix {
         let threads = (&self.threads, &self.keys, &self.locks, &self.waiters, &self.futexes);
         let files = (&self.file_system, &self.descriptors, &self.pushed_back, &self.network);
         let control = (&self.signals, &self.unwinding, &self.onces, &self.cancellation);
-        let told = (&self.dropped, &self.marks);
+        let told = (&self.dropped, &self.marks, &self.habits);
         fingerprint_of((&self.process, threads, files, control, told, &self.named_semaphores))
+    }
+
+    fn manner(&self) -> Manner {
+        Manner {
+            fails_over_reads: self.world.edition == crate::Edition::First,
+            copies_downward: self.world.habit == Some(Habit::CopiesDownward),
+        }
+    }
+
+    fn roots(&self) -> Vec<u64> {
+        self.keys.pointers().chain(self.threads.results()).chain(self.process.pointers()).collect()
     }
 
     fn locks_held(&self, thread: ThreadId) -> Vec<HeldLock> {

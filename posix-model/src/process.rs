@@ -76,6 +76,10 @@ pub(crate) struct Process {
     pub stream_variables: [u64; 3],
     /// The address of the variable `environ`.
     pub environ: u64,
+    /// The array that `setenv` has last made, or null.
+    pub own_environ: u64,
+    /// As [`crate::environ::can_move`].
+    pub can_environ_move: bool,
     /// The addresses of the library's static variables.
     pub storage: DigestMap<(usize, &'static str), u64>,
     pub descriptor_stand_ins: Option<u64>,
@@ -90,6 +94,15 @@ pub(crate) struct Process {
 }
 
 impl Process {
+    /// The arguments of the handlers that have yet to run.
+    pub fn pointers(&self) -> impl Iterator<Item = u64> {
+        self.exit_handlers
+            .0
+            .values()
+            .chain(self.quick_exit_handlers.0.values())
+            .map(|own| own.argument)
+    }
+
     /// The string that one of the [`VARIABLES`] points to, which the program may have changed.
     pub fn string_variable(&self, call: &mut Call<'_>, name: &str) -> Result<Bytes, Fault> {
         let address = match call.program().imported_global(name) {
@@ -143,6 +156,7 @@ impl Handlers {
 pub(crate) fn start(posix: &mut Posix, call: &mut Call<'_>) -> Result<(), Fault> {
     storage::create(posix, call)?;
     pass_arguments(posix, call)?;
+    posix.process.can_environ_move = crate::environ::can_move(posix, call);
     let process = &mut posix.process;
     process.standard_streams = stdio::create_standard_streams(call)?;
     for &(name, initial_value) in VARIABLES {
@@ -221,8 +235,11 @@ pub(crate) fn exit(posix: &mut Posix, call: &mut Call<'_>, status: u64) -> Outco
 }
 
 fn end(posix: &Posix, status: u64) -> Outcome {
-    network::check_exit(posix)?;
-    Ok(Reply::Exit(status as u8))
+    // Traces of the first edition are cut here.
+    match network::unserved_client(posix).filter(|_| posix.world.edition.guesses()) {
+        Some(reason) => Err(Fault::unsupported(reason).into()),
+        None => Ok(Reply::Exit(status as u8)),
+    }
 }
 
 fn assertion_failed(_: &mut Posix, call: &mut Call<'_>) -> Outcome {

@@ -48,13 +48,10 @@ pub fn is_supported(name: &str) -> bool {
 /// Whether two calls of these functions can corrupt the library's state if they overlap. Here each
 /// is one action, so that never shows.
 pub fn can_interleave(first: &str, second: &str) -> bool {
-    let uses_environment = |name: &str| {
-        matches!(name, "getenv" | "secure_getenv" | "setenv" | "putenv" | "unsetenv" | "clearenv")
-    };
     let takes_no_lock =
         |name: &str| name.ends_with("_unlocked") || matches!(name, "__overflow" | "__uflow");
-    let are_both = |is: fn(&str) -> bool| is(first) && is(second);
-    are_both(uses_environment) || are_both(takes_no_lock)
+    let is_on_stream = |name: &str| name != "fclose";
+    (takes_no_lock(first) || takes_no_lock(second)) && is_on_stream(first) && is_on_stream(second)
 }
 
 pub(crate) fn find(name: &str) -> Option<&'static Function> {

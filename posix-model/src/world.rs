@@ -3,6 +3,7 @@
 use crate::annotations::Mark;
 use crate::edition::Edition;
 use crate::files::Files;
+use crate::habits::Habit;
 use crate::input::Source;
 use crate::intake::{Origins, Withheld};
 use crate::network::Client;
@@ -24,6 +25,8 @@ pub struct World {
     pub dropped_locks: Vec<SourceLine>,
     /// There is a standard input that the program is not given, so reading it is a refusal.
     pub refuses_stdin: bool,
+    /// With none, the model does what shows most faults.
+    pub habit: Option<Habit>,
     /// The newest, unless the world is that of an older trace.
     pub edition: Edition,
     #[doc(hidden)]
@@ -52,6 +55,7 @@ impl Default for World {
             marks: Vec::new(),
             dropped_locks: Vec::new(),
             refuses_stdin: false,
+            habit: None,
             edition: Edition::default(),
             withheld: Withheld::default(),
             origins: Origins::default(),

@@ -2,7 +2,7 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer};
 use forebode_evidence::report::{
-    Access, Basis, Control, Difference, Failure, Flag, Race, Verdict, Violation,
+    Access, Basis, Control, Difference, Failure, Flag, Habit, Race, Verdict, Violation,
 };
 use forebode_evidence::{Report, Subject};
 
@@ -49,15 +49,26 @@ pub(crate) fn failure(failure: &Failure, subject: &Subject) -> String {
 }
 
 pub(crate) fn failure_notes(
-    Failure { input, stale_accesses, evidence, native, models, .. }: &Failure,
+    Failure { input, stale_accesses, evidence, native, models, habit, build, .. }: &Failure,
 ) -> Vec<String> {
     let mut notes =
         Vec::from_iter(input.iter().map(|own| format!("this happens {}", wording::input(own))));
+    notes.extend(conditions(habit, build));
     notes.extend(stale_accesses.iter().map(stale_access));
     notes.extend(evidence.failing.iter().map(|_| "no race explains this failure".to_owned()));
     notes.extend((!models.is_empty()).then(|| format!("it happens under {}", models.join(", "))));
     notes.extend(native.iter().map(ToString::to_string));
     notes
+}
+
+/// What a finding needs of the system and of the compiler.
+fn conditions(habit: &Option<String>, build: &Option<String>) -> impl Iterator<Item = String> {
+    let habit = habit
+        .as_deref()
+        .and_then(Habit::named)
+        .map(|own| format!("this happens if {}", own.describe()));
+    let build = build.as_ref().map(|own| format!("this is about the program as {own} leaves it"));
+    habit.into_iter().chain(build)
 }
 
 pub(crate) fn failure_advice(failure: &Failure) -> Option<String> {
@@ -91,7 +102,7 @@ pub(crate) fn headline(race: &Race) -> String {
             let kind = violation.kind.to_string();
             match kind.as_str() {
                 "unreachable code" => format!("{subject} can lead to {kind}"),
-                _ if kind.starts_with(['a', 'e', 'i', 'o']) => {
+                _ if kind.starts_with(['a', 'e', 'i', 'o']) || kind.starts_with("un") => {
                     format!("{subject} can cause an {kind}")
                 }
                 _ => format!("{subject} can cause a {kind}"),
@@ -202,6 +213,7 @@ fn consequences(race: &Race, report: &Indexed<'_>) -> Vec<String> {
         .iter()
         .map(|input| format!("the given input hides this; it shows {}", wording::input(input)))
         .collect();
+    notes.extend(conditions(&race.habit, &race.build));
     notes.extend(race.stale_accesses.iter().map(stale_access));
     if let Some(violation) = &race.violation {
         let stack = if violation.stack.len() > 1 {
@@ -218,7 +230,8 @@ fn consequences(race: &Race, report: &Indexed<'_>) -> Vec<String> {
             text.as_ref().map_or("no such file".to_owned(), |text| format!("\"{text}\""))
         };
         let (primary, alternate) = (shown(&difference.primary), shown(&difference.alternate));
-        let from = if difference.stream == "exit status" {
+        let from = if difference.stream == "exit status" || difference.stream.starts_with("mode of")
+        {
             String::new()
         } else {
             format!(" from byte {}", difference.offset)

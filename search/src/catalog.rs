@@ -54,7 +54,8 @@ impl RaceKey {
 
 /// The root frame's one call ends a thread, and with it the thread's locals.
 pub fn ends_frame(program: &Program, site: Site) -> bool {
-    matches!(program.op(site), Op::Return { .. } | Op::StackRestore { .. }) || program.is_root(site)
+    matches!(program.op(site), Op::Return { .. } | Op::StackRestore { .. } | Op::EndScope { .. })
+        || program.is_root(site)
 }
 
 /// Such races are the likeliest to crash.

@@ -19,11 +19,12 @@ enum Channel {
 }
 
 impl Ignored {
-    /// `name` is `stdout`, `stderr`, `clients`, `client:N`, `files`, `file:PATH` or `exit-status`.
+    /// `name` is `stdout`, `stderr`, `syslog`, `clients`, `client:N`, `files`, `file:PATH` or `exit-status`.
     pub fn add_channel(&mut self, name: &str) -> Result<(), String> {
         self.channels.push(match name.split_once(':').unwrap_or((name, "")) {
             ("stdout", "") => Channel::Stream(Stream::Stdout),
             ("stderr", "") => Channel::Stream(Stream::Stderr),
+            ("syslog", "") => Channel::Stream(Stream::Log),
             ("clients", "") => Channel::Clients,
             ("client", number) if let Ok(number @ 1..) = number.parse::<u16>() => {
                 Channel::Stream(Stream::Client(number - 1))
@@ -34,7 +35,8 @@ impl Ignored {
             }
             ("exit-status", "") => Channel::ExitStatus,
             _ => {
-                let known = "stdout, stderr, clients, client:N, files, file:PATH and exit-status";
+                let known =
+                    "stdout, stderr, syslog, clients, client:N, files, file:PATH and exit-status";
                 return Err(format!("`{name}` is none of {known}"));
             }
         });

@@ -10,7 +10,7 @@ use crate::Ignored;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Outcome {
     Violation(Failure),
-    /// A fingerprint of the exit status, the streams and the written files.
+    /// A fingerprint of the exit status, the streams, the written files and their modes.
     Finished(u64),
     /// By an assumption. It is no outcome, and so differs from none.
     Excluded,
@@ -23,13 +23,19 @@ pub struct Failure {
     pub kind: ViolationKind,
     /// `None` where it is a matter of chance which instruction is current.
     pub site: Option<Site>,
+    /// Tells endless loops in different places apart.
+    loops: u64,
 }
 
 impl Failure {
     pub fn of(violation: &forebode_engine::Violation) -> Failure {
         let kind = violation.kind;
         let has_site = !matches!(kind, EndlessLoop | StackOverflow | BrokenInvariant);
-        Failure { kind, site: violation.stack.first().copied().filter(|_| has_site) }
+        Failure {
+            kind,
+            site: violation.stack.first().copied().filter(|_| has_site),
+            loops: violation.loops,
+        }
     }
 }
 
@@ -43,8 +49,10 @@ impl Outcome {
                     .filter(|(path, _)| ignored.keeps_file(path))
                     .map(|(path, bytes)| (path, bytes.map(|bytes| ignored.mask_all(bytes))))
                     .collect();
+                let mut modes = run.environment.changed_modes();
+                modes.retain(|path, _| ignored.keeps_file(path));
                 let status = ignored.keeps_exit_status().then_some(status);
-                Outcome::Finished(fingerprint_of((status, run.output().digest(), files)))
+                Outcome::Finished(fingerprint_of((status, run.output().digest(), files, modes)))
             }
             Some(Ending::Excluded) => Outcome::Excluded,
             Some(Ending::Violation(violation)) => Outcome::Violation(Failure::of(violation)),

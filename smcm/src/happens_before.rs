@@ -16,6 +16,8 @@ use crate::vector_clock::{Components, VectorClock};
 
 /// The channel of an atomic location, apart from any that the environment uses.
 const ATOMIC: u8 = u8::MAX;
+/// The size of the widest atomic instruction.
+const WIDEST: u64 = 16;
 
 #[derive(Clone, Debug)]
 pub struct HappensBefore {
@@ -31,6 +33,8 @@ pub(crate) struct Released {
     clock: VectorClock,
     /// A thread that has seen all of it. Most locks are next taken by their last holder.
     known_to: Option<ThreadId>,
+    /// Of the widest atomic access that has released it, or zero.
+    size: u8,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -109,17 +113,20 @@ impl HappensBefore {
                 self.clocks(thread).seen.join(&seen);
             }
             SyncEvent::Acquire(key) => self.acquire(thread, key, true),
-            SyncEvent::Release(key) => self.release(actor, key, true),
+            SyncEvent::Release(key) => self.release(actor, key, true, 0),
             SyncEvent::Reset(key) => _ = self.released.remove(&key),
-            SyncEvent::AtomicLoad(address, order) => {
+            SyncEvent::AtomicLoad(address, order, size) => {
                 self.acquire(thread, SyncKey(address, ATOMIC), order.acquires());
+                for key in self.overlapping(address, size) {
+                    self.acquire(thread, key, order.acquires());
+                }
             }
-            SyncEvent::AtomicStore(address, order) => {
+            SyncEvent::AtomicStore(address, order, size) => {
                 self.released.remove(&SyncKey(address, ATOMIC));
-                self.release(actor, SyncKey(address, ATOMIC), order.releases());
+                self.release(actor, SyncKey(address, ATOMIC), order.releases(), size);
             }
-            SyncEvent::AtomicUpdate(address, order) => {
-                self.release(actor, SyncKey(address, ATOMIC), order.releases());
+            SyncEvent::AtomicUpdate(address, order, size) => {
+                self.release(actor, SyncKey(address, ATOMIC), order.releases(), size);
             }
             SyncEvent::Fence(order) => {
                 let clocks = self.clocks(thread);
@@ -155,6 +162,20 @@ impl HappensBefore {
         };
     }
 
+    /// The atomics that start elsewhere and share bytes with this one, as the halves of a ticket lock
+    /// do with its whole. All lie in one aligned unit of the widest size.
+    fn overlapping(&self, address: u64, size: u8) -> Vec<SyncKey> {
+        let (mut next, end) = (SyncKey(address & !(WIDEST - 1), 0), address + u64::from(size));
+        let mut keys = Vec::new();
+        while let Some((&key, released)) = self.released.get_next(&next).filter(|own| own.0.0 < end)
+        {
+            let overlaps = released.size > 0 && key.0 + u64::from(released.size) > address;
+            keys.extend((overlaps && key.0 != address).then_some(key));
+            next = if key.1 == ATOMIC { SyncKey(key.0 + 1, 0) } else { SyncKey(key.0, ATOMIC) };
+        }
+        keys
+    }
+
     fn clocks(&mut self, thread: ThreadId) -> &mut ThreadClocks {
         unshare(&mut self.threads[thread.index()])
     }
@@ -175,7 +196,7 @@ impl HappensBefore {
     }
 
     /// A release that is not `up_to_now` covers what came before the last release fence.
-    fn release(&mut self, actor: Actor, key: SyncKey, up_to_now: bool) {
+    fn release(&mut self, actor: Actor, key: SyncKey, up_to_now: bool, size: u8) {
         if up_to_now {
             self.publish(actor);
         } else if !self.threads[actor.thread.index()].fence_release.is_empty() {
@@ -185,11 +206,15 @@ impl HappensBefore {
         let clock = if up_to_now { &clocks.seen } else { &clocks.fence_release };
         if let Some(released) = self.released.get_mut(&key) {
             let released = unshare(released);
+            released.size = released.size.max(size);
             let had_news = released.clock.join(clock);
             released.known_to = (up_to_now && !had_news).then_some(actor.thread);
         } else if !clock.is_empty() {
-            let released =
-                Released { clock: clock.clone(), known_to: up_to_now.then_some(actor.thread) };
+            let released = Released {
+                clock: clock.clone(),
+                known_to: up_to_now.then_some(actor.thread),
+                size,
+            };
             self.released.insert(key, Arc::new(released));
         }
     }

@@ -85,9 +85,9 @@ fn steps_of(events: &[(Actor, SyncEvent)]) -> Vec<Step> {
 impl Step {
     fn order(&self) -> Option<MemoryOrder> {
         match self.event {
-            SyncEvent::AtomicLoad(_, order)
-            | SyncEvent::AtomicStore(_, order)
-            | SyncEvent::AtomicUpdate(_, order)
+            SyncEvent::AtomicLoad(_, order, _)
+            | SyncEvent::AtomicStore(_, order, _)
+            | SyncEvent::AtomicUpdate(_, order, _)
             | SyncEvent::Fence(order) => Some(order),
             _ => None,
         }
@@ -115,9 +115,9 @@ fn is_allowed(steps: &[Step], orders: &Orders, missed: WriteId) -> bool {
     for (number, step) in (1..).zip(steps) {
         let order = orders.get(&step.actor.site).copied().or(step.order());
         let (address, effect) = match (step.event, order) {
-            (SyncEvent::AtomicLoad(address, _), _) => (address, Effect::Read),
-            (SyncEvent::AtomicStore(address, _), _) => (address, Effect::Write(number)),
-            (SyncEvent::AtomicUpdate(address, _), _) => (address, Effect::Update(number)),
+            (SyncEvent::AtomicLoad(address, ..), _) => (address, Effect::Read),
+            (SyncEvent::AtomicStore(address, ..), _) => (address, Effect::Write(number)),
+            (SyncEvent::AtomicUpdate(address, ..), _) => (address, Effect::Update(number)),
             (SyncEvent::Fence(_), Some(order)) => {
                 model.synchronise(step.actor.thread, SyncEvent::Fence(order));
                 continue;

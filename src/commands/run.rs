@@ -54,6 +54,10 @@ impl Run {
         }
 
         Ok(match machine.ending().context("the run has not ended")? {
+            Ending::Exit(_) if let Some(reason) = machine.environment.unserved_client() => {
+                messages::error(&reason);
+                status::INCOMPLETE
+            }
             Ending::Exit(status) => *status,
             Ending::Violation(_) => {
                 let violation = Violation::of(&machine).context("the run has not failed")?;

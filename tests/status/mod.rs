@@ -225,3 +225,53 @@ fn a_failure_on_an_invented_input_counts_only_if_it_depends_on_the_schedule() {
         assert_eq!(finished.status, status, "{condition}: {}", finished.stdout);
     }
 }
+
+#[test]
+fn an_invented_input_that_a_server_refuses_is_no_problem() {
+    let scratch = Scratch::with_program(
+        r#"#include <arpa/inet.h>
+        int flag;
+        void *set(void *_) { flag = 1; return 0; }
+        int main(int argc, char **argv) {
+            if (argv[1][0] == 'h') return 2;
+            struct sockaddr_in at = {AF_INET, htons(argv[1][0] == 'p' ? 8081 : 8080)};
+            int listener = socket(AF_INET, SOCK_STREAM, 0);
+            bind(listener, (void *)&at, sizeof at);
+            listen(listener, 4);
+            pthread_t thread;
+            pthread_create(&thread, 0, set, 0);
+            flag = 1;
+            pthread_join(thread, 0);
+            close(accept(listener, 0, 0));
+        }"#,
+    );
+    scratch.write("request", "get");
+    let finished = check(&scratch, "--client 8080=request -- a");
+    assert_eq!(finished.status, 0, "{}", finished.stdout);
+}
+
+#[test]
+fn a_race_counts_on_an_invented_input_that_no_client_is_served_with() {
+    let scratch = Scratch::with_program(
+        r#"#include <arpa/inet.h>
+        int flag;
+        void *set(void *_) { flag = 1; return 0; }
+        int main(int argc, char **argv) {
+            pthread_t thread;
+            pthread_create(&thread, 0, set, 0);
+            int seen = flag;
+            pthread_join(thread, 0);
+            if (argv[1][0] == 'v') return seen;
+            struct sockaddr_in at = {AF_INET, htons(8080)};
+            int listener = socket(AF_INET, SOCK_STREAM, 0);
+            bind(listener, (void *)&at, sizeof at);
+            listen(listener, 4);
+            close(accept(listener, 0, 0));
+        }"#,
+    );
+    scratch.write("request", "get");
+    assert_eq!(check(&scratch, "--client 8080=request -- a").status, 1);
+    let unserved = check(&scratch, "--client 8081=request --paths 1 -- a");
+    assert!(unserved.stdout.contains("never listens on TCP port 8081"), "{}", unserved.stdout);
+    assert_eq!(unserved.status, 3);
+}

@@ -2,6 +2,7 @@
 
 mod causes;
 mod directed;
+mod habits;
 mod investigate;
 mod other_inputs;
 mod part;
@@ -138,6 +139,7 @@ impl<'a> Analysis<'a> {
         }
         self.share = Share::of(self.settings.part, given);
         let pairs = investigate(self, given, graph, progress);
+        habits::try_all(self, given);
         other_inputs::try_all(self, given, pairs);
     }
 

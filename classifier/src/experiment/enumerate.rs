@@ -5,7 +5,7 @@
 use std::borrow::Borrow;
 use std::collections::VecDeque;
 
-use forebode_engine::{Move, Pause, fingerprint_of};
+use forebode_engine::{Lapse, Move, Pause, fingerprint_of};
 use forebode_search::{Conflict, Edge, Failure, Graph, Lab, Node, NodeId, Outcome, conflicts};
 use rustc_hash::FxHashSet;
 
@@ -94,6 +94,7 @@ impl<'j, 'a, 'c> Comparisons<'j, 'a, 'c> {
         if nodes[0] != nodes[1] && self.acquittals < MAX_ACQUITTALS {
             suspects.extend(self.twins(graph, nodes, fails_unlike));
             suspects.extend(self.one_sided_outcomes(graph, nodes));
+            suspects.extend(self.one_sided_lapses(graph, nodes));
         }
         let unknown =
             Order::BOTH.into_iter().find(|&o| graph[nodes[o as usize]].can_reach(Outcome::Unknown));
@@ -127,7 +128,8 @@ impl<'j, 'a, 'c> Comparisons<'j, 'a, 'c> {
         let Some(fork) = make_fork(self.lab, self.case) else { return };
         let fork: &Fork = fork.borrow();
         let reached = nodes.map(|node| graph[node].outcomes.iter().copied().collect());
-        let mut pools = Pools { reached, is_complete: true, ..Pools::default() };
+        let lapses = nodes.map(|node| graph[node].lapses.iter().copied().collect());
+        let mut pools = Pools { reached, lapses, is_complete: true, ..Pools::default() };
         let count = suspects.len();
         for (index, Suspect { order, moves, failure, is_hanging_twin }) in
             suspects.into_iter().chain(others).enumerate()
@@ -181,6 +183,23 @@ impl<'j, 'a, 'c> Comparisons<'j, 'a, 'c> {
             if self.wants(instead, Basis::ExhaustiveSearch) {
                 suspects.extend(finish.map(|(moves, _)| Suspect::new(order, moves, instead)));
             }
+        }
+        suspects
+    }
+
+    /// Likewise for what a run carries on after.
+    fn one_sided_lapses(&self, graph: &Graph, nodes: [NodeId; 2]) -> Vec<Suspect> {
+        let mut suspects = Vec::new();
+        for order in Order::BOTH {
+            let [own, other] = order.arrange(nodes[0], nodes[1]);
+            let is_news = |lapse: &&Lapse| {
+                !graph[other].lapses.contains(lapse) && !self.case.findings.lapses.contains(lapse)
+            };
+            let lapse =
+                graph[own].lapses.iter().find(is_news).filter(|_| graph[other].can_finish());
+            suspects.extend(
+                lapse.map(|&lapse| Suspect::new(order, graph.path_to_lapse(own, lapse), None)),
+            );
         }
         suspects
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use forebode_engine::Lapse;
 use forebode_search::{Failure, RaceKey};
 
 use super::{Order, Ordering, Side};
@@ -46,6 +47,8 @@ pub(crate) struct Findings {
     pub forks: usize,
     /// One for each violation, and one for the output. The first is the one to show.
     pub harms: Vec<Harm>,
+    /// The lapses that some of those stand for.
+    pub lapses: BTreeSet<Lapse>,
     /// Fingerprints of the combinations of input, fork and schedule in which nothing differed.
     pub witnesses: BTreeSet<u64>,
     /// The inputs with which there were any.
@@ -96,6 +99,7 @@ impl Findings {
     /// Drops the blame that rests on a search, which may have been too narrow.
     pub fn reopen(&mut self) {
         self.harms.retain(|harm| harm.basis == Basis::Twin);
+        self.lapses.clear();
     }
 
     pub fn require(&mut self, races: BTreeSet<RaceKey>) {
@@ -106,6 +110,7 @@ impl Findings {
     pub fn merge(&mut self, later: Findings) {
         self.forks += later.forks;
         later.harms.into_iter().for_each(|harm| self.add_harm(harm));
+        self.lapses.extend(later.lapses);
         self.witnesses.extend(later.witnesses);
         self.inputs.extend(later.inputs);
         self.coverage = self.coverage.max(later.coverage);

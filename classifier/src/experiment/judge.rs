@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use forebode_engine::Ending;
+use forebode_engine::{Ending, Lapse};
 
 use forebode_search::{Lab, Outcome};
 
@@ -10,13 +10,15 @@ use super::bystander::is_bystander;
 use super::control::{self, Control, Goal};
 use super::fork::Fork;
 use super::witness::{Kinship, Witness};
-use super::{Basis, Case, Harm, Order, Pair};
+use super::{Basis, Case, Harm, Order, Pair, lapses};
 use crate::evidence::Record;
 
 /// The outcomes that each order of one fork is known to reach.
 #[derive(Default)]
 pub(super) struct Pools {
     pub reached: [BTreeSet<Outcome>; 2],
+    /// And the lapses.
+    pub lapses: [BTreeSet<Lapse>; 2],
     /// Whether there are no others.
     pub is_complete: bool,
     /// The graph has shown that the next pair goes in step to where only the follower hangs.
@@ -55,6 +57,9 @@ impl Judge<'_, '_, '_> {
         let runs = order.arrange(leader, follower);
         let [primary, alternate] = [runs[0].outcome, runs[1].outcome];
         self.pools.add(&runs);
+        if primary.is_finished() && alternate.is_finished() {
+            lapses::compare(self, &runs, kinship == Kinship::Twin && primary == alternate);
+        }
         let is_witness = if primary == Outcome::Unknown || alternate == Outcome::Unknown {
             return self.doubt(&runs, primary == alternate);
         } else if primary != alternate && is_bystander(self.lab, self.case.race, fork, &runs) {

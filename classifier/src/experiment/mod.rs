@@ -17,6 +17,7 @@ mod guide;
 mod hoisting;
 mod inert;
 mod judge;
+mod lapses;
 mod look;
 mod ordering;
 mod poise;

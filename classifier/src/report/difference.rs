@@ -15,6 +15,7 @@ const REACH: usize = 40;
 enum Channel {
     Stream(Stream),
     File(String),
+    Mode(String),
     ExitStatus,
 }
 
@@ -25,6 +26,7 @@ impl Channel {
                 Some(products.streams.get(stream).cloned().unwrap_or_default())
             }
             Channel::File(path) => products.files.get(path).cloned().flatten(),
+            Channel::Mode(path) => products.modes.get(path).map(spell_mode),
             Channel::ExitStatus => products.status.map(|status| status.to_string().into_bytes()),
         }
     }
@@ -35,6 +37,7 @@ impl Channel {
             (Channel::File(path), _) => {
                 run.environment.written_files(run.memory()).remove(path).flatten()
             }
+            (Channel::Mode(path), _) => run.environment.changed_modes().get(path).map(spell_mode),
             (Channel::ExitStatus, Some(Ending::Exit(status))) => {
                 Some(status.to_string().into_bytes())
             }
@@ -45,7 +48,7 @@ impl Channel {
     fn is_kept(&self, ignored: &Ignored) -> bool {
         match self {
             Channel::Stream(stream) => ignored.keeps(*stream),
-            Channel::File(path) => ignored.keeps_file(path),
+            Channel::File(path) | Channel::Mode(path) => ignored.keeps_file(path),
             Channel::ExitStatus => ignored.keeps_exit_status(),
         }
     }
@@ -54,6 +57,7 @@ impl Channel {
         match self {
             Channel::Stream(stream) => stream.to_string(),
             Channel::File(path) => format!("file {path}"),
+            Channel::Mode(path) => format!("mode of {path}"),
             Channel::ExitStatus => "exit status".to_owned(),
         }
     }
@@ -62,10 +66,14 @@ impl Channel {
     fn version(&self, run: &Plain, offset: usize) -> u64 {
         match self {
             Channel::Stream(stream) => (run.output().len(*stream) > offset).into(),
-            Channel::File(_) => run.environment.file_changes(),
+            Channel::File(_) | Channel::Mode(_) => run.environment.file_changes(),
             Channel::ExitStatus => run.ending().is_some().into(),
         }
     }
+}
+
+fn spell_mode(mode: &u32) -> Vec<u8> {
+    format!("{mode:06o}").into_bytes()
 }
 
 /// Once `patience` is over, the call stays unknown. It fails if the output does too.
@@ -87,11 +95,13 @@ pub(super) fn between(
         runs.iter().flat_map(|run| run.streams.keys().copied()).collect();
     let channels = (streams.into_iter().map(Channel::Stream))
         .chain([Channel::ExitStatus])
-        .chain(paths.cloned().map(Channel::File));
+        .chain(paths.cloned().map(Channel::File))
+        .chain(runs.iter().flat_map(|run| run.modes.keys().cloned()).map(Channel::Mode));
     let found = channels.filter(|channel| channel.is_kept(ignored)).find_map(|channel| {
         let contents = runs.map(|run| channel.contents_in(run));
         let nothing = Ignored::default();
-        let ignored = if let Channel::ExitStatus = channel { &nothing } else { ignored };
+        let ignored =
+            if let Channel::ExitStatus | Channel::Mode(_) = channel { &nothing } else { ignored };
         let is_in_one_only = (contents[0].is_some() != contents[1].is_some()).then_some([0; 2]);
         let offsets = first_difference(
             contents.each_ref().map(|c| c.as_deref().unwrap_or_default()),

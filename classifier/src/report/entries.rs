@@ -161,6 +161,7 @@ impl Builder<'_> {
         race.stale_accesses =
             StaleAccess::all_in_pair(program, &harm.pair.sides, &records[1], shown);
         race.input = Input::of(&records[0], given);
+        race.habit = habit_of(&records[0]);
         race.control = Some(match harm.basis {
             Basis::Twin => Control::Twin,
             Basis::ExhaustiveSearch => Control::Exhaustive,
@@ -218,11 +219,17 @@ impl Builder<'_> {
             violation: Violation::describe(program, record.aftermath.violation.as_ref()?),
             input: self.classified.and_then(|(classified, _)| Input::of(record, classified.given)),
             evidence: Evidence::default(),
+            habit: habit_of(record),
+            build: None,
             native: None,
             stale_accesses: StaleAccess::all_in(program, record),
             models: Vec::new(),
         })
     }
+}
+
+fn habit_of(record: &Record) -> Option<String> {
+    record.world.habit.map(|habit| habit.name().to_owned())
 }
 
 fn verify_pair(archive: &Archive<'_>, pair: &Pair) -> Result<[Record; 2], Error> {

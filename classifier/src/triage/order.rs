@@ -82,9 +82,9 @@ fn address_of(event: SyncEvent) -> Option<u64> {
     match event {
         SyncEvent::Acquire(SyncKey(address, _))
         | SyncEvent::Release(SyncKey(address, _))
-        | SyncEvent::AtomicLoad(address, _)
-        | SyncEvent::AtomicStore(address, _)
-        | SyncEvent::AtomicUpdate(address, _) => Some(address),
+        | SyncEvent::AtomicLoad(address, ..)
+        | SyncEvent::AtomicStore(address, ..)
+        | SyncEvent::AtomicUpdate(address, ..) => Some(address),
         _ => None,
     }
 }
@@ -125,7 +125,7 @@ impl<'a> News<'a> {
                 return self.informed[index].1 = Some((actor.site, notice));
             }
             SyncEvent::Release(_) => None,
-            SyncEvent::AtomicStore(_, order) | SyncEvent::AtomicUpdate(_, order) => {
+            SyncEvent::AtomicStore(_, order, _) | SyncEvent::AtomicUpdate(_, order, _) => {
                 match self.informed[index].1 {
                     _ if order.releases() => None,
                     None => return,

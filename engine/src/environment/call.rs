@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use crate::clock::Time;
-use crate::fault::Fault;
+use crate::fault::{Fault, ViolationKind};
 use crate::observer::{Actor, Observer, SyncEvent};
 use crate::output::{Output, Stream};
-use crate::program::{Program, Site, Slot};
+use crate::program::{ExternalId, Program, Site, Slot};
 use crate::state::State;
 use crate::symbolic::{Bytes, Printed, Reason, Term, Value};
 use crate::thread::{PendingCall, Section, Status, ThreadId, Wait, WaitKey};
@@ -84,6 +84,26 @@ impl<'a> Call<'a> {
     /// The first `N` arguments, pinned.
     pub fn words<const N: usize>(&mut self) -> [u64; N] {
         std::array::from_fn(|index| self.word(index))
+    }
+
+    /// The library uses all of its arguments, so one that is made of unwritten bytes is a lapse.
+    #[cold]
+    pub(super) fn use_arguments(&mut self, function: ExternalId) -> Result<(), Fault> {
+        let (program, thread) = (self.program, self.state.thread_mut(self.actor.thread));
+        let is_unwritten = self.arguments.iter().any(|&slot| thread.unwritten_bits(slot) != 0);
+        thread.forget_dead_unwritten(program, thread.top().site, &[]);
+        let name = &program.externals[function.index()];
+        let detail = || format!("an argument of `{name}` depends on bytes that were never written");
+        if is_unwritten { self.lapse(ViolationKind::UninitialisedRead, detail) } else { Ok(()) }
+    }
+
+    /// Notes a fault after which a real process carries on. See [`crate::Lapse`].
+    pub fn lapse(
+        &mut self,
+        kind: ViolationKind,
+        detail: impl FnOnce() -> String,
+    ) -> Result<(), Fault> {
+        self.state.lapses.note(kind, self.actor, detail)
     }
 
     /// Zero when the call begins, and then whatever [`Call::remember`] last set.

@@ -75,6 +75,9 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             has_synchronised: &mut turn.has_synchronised,
         };
 
+        if call.state.thread(id).has_unwritten_slots() {
+            call.use_arguments(external)?;
+        }
         let mut copy = |transfer, call| {
             let (size, pause) = copy(transfer, call, site, is_watched, stride.limit)?;
             turn.library_work += size / BYTES_PER_WORK;
@@ -92,7 +95,8 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             }
             Reply::Copy { to, from, size, result } => {
                 let result = (result.word, result.term);
-                copy(Transfer { to, from, size, done: 0, result }, call)
+                let is_downward = call.state.manner.goes_downward(to, &from, size);
+                copy(Transfer { to, from, size, done: 0, is_downward, result }, call)
             }
             reply => {
                 let Call { actor, pending, .. } = call;
@@ -134,6 +138,10 @@ impl<E: Environment, O: Observer> Machine<E, O> {
                 Some(Pause::Yielded)
             }
             Reply::Block(_) if state.thread(id).takes_interrupt() => {
+                state.thread_mut(id).pending.push(pending);
+                None
+            }
+            Reply::Continue => {
                 state.thread_mut(id).pending.push(pending);
                 None
             }
@@ -189,7 +197,11 @@ impl<E: Environment, O: Observer> Machine<E, O> {
                 Some(Pause::Finished)
             }
             Reply::Exit(status) => {
-                self.end(Ending::Exit(status));
+                // The call's arguments and frames are still roots.
+                state.thread_mut(id).pending.push(pending);
+                let leak = self.note_leaks(actor);
+                self.state.thread_mut(id).pending.pop();
+                self.end(leak.map_or(Ending::Exit(status), Ending::Violation));
                 Some(Pause::Ended)
             }
             Reply::Exclude => {

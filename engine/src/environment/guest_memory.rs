@@ -34,8 +34,30 @@ impl Call<'_> {
     /// Reads an integer of at most 8 bytes.
     pub fn load(&mut self, address: u64, size: u8) -> Result<Value, Fault> {
         self.touch(AccessKind::Read, address, size.into())?;
+        self.depend_on(address, size.into())?;
         let word = self.peek_word(address, size)?;
         Ok(self.state.shadow.as_ref().map_or(word.into(), |s| s.load(address, size, word)))
+    }
+
+    /// As [`Call::read`], for bytes that all count, which those of a structure need not.
+    pub fn read_data(&mut self, address: u64, size: u64) -> Result<Bytes, Fault> {
+        let bytes = self.read(address, size)?;
+        self.depend_on(address, size).and(Ok(bytes))
+    }
+
+    /// What the call does depends on these bytes, so it is a lapse if any was never written.
+    #[inline]
+    pub fn depend_on(&mut self, address: u64, size: u64) -> Result<(), Fault> {
+        let actor = self.actor;
+        self.bus().depend_on(actor, address, size)
+    }
+
+    /// Copies all at once. What is unwritten stays so.
+    pub fn copy(&mut self, to: u64, from: u64, size: u64) -> Result<(), Fault> {
+        let (bytes, unwritten) = (self.read(from, size)?, self.memory().unwritten_bits(from, size));
+        self.write(to, &bytes)?;
+        self.state.memory.set_unwritten_bits(to, &unwritten);
+        Ok(())
     }
 
     pub fn store(&mut self, address: u64, size: u8, value: &Value) -> Result<(), Fault> {
@@ -94,7 +116,7 @@ impl Call<'_> {
     /// Reads a C string of at most `limit` bytes, and returns it without its terminator.
     pub fn read_string(&mut self, address: u64, limit: u64) -> Result<Bytes, Fault> {
         let length = self.scan(address, limit, |byte| byte == 0);
-        let mut bytes = self.read(address, limit.min(length + 1))?;
+        let mut bytes = self.read_data(address, limit.min(length + 1))?;
         if bytes.is_symbolic() {
             bytes.values().for_each(|byte| _ = self.decide(&byte.equals(0)));
             return Ok(bytes.slice(0..length as usize));
@@ -118,8 +140,29 @@ impl Call<'_> {
         let mut heap = self.state.thread(id).heap.clone();
         let object = self.state.memory.allocate(&mut heap, size, align, origin)?;
         self.state.thread_mut(id).heap = heap;
+        Some(self.announce_birth(object))
+    }
+
+    /// The same in the place of a freed block, which must have taken as much room.
+    pub fn reallocate(&mut self, freed: u64, size: u64, origin: Origin) -> Option<u64> {
+        let old = self.state.memory.exhume(freed, size)?;
+        self.observer.forget(old);
+        let object = Object { base: freed, size, origin };
+        self.state.memory.map(object, &[]);
+        Some(self.announce_birth(object))
+    }
+
+    fn announce_birth(&mut self, object: Object) -> u64 {
+        let place = self.state.thread(self.thread()).top().place();
+        self.state.memory.note_birthplace(object, place);
         self.observer.allocated(object);
-        Some(object.base)
+        object.base
+    }
+
+    /// From now on, the new object at `address` may hold anything until it is written.
+    pub fn leave_unwritten(&mut self, address: u64) {
+        let object = self.memory().live_object_at(address).expect("it has just been allocated");
+        self.state.memory.leave_unwritten(object);
     }
 
     /// The live heap block that starts at `address`, or a double or invalid free.

@@ -28,11 +28,37 @@ pub trait Environment: Clone {
     /// Equal for environments that will behave alike.
     fn fingerprint(&self) -> u64;
 
+    /// How the machine behaves in this environment. It is asked once, when a run starts.
+    fn manner(&self) -> Manner {
+        Manner::default()
+    }
+
+    /// The words that it keeps for the program, which may be all that points to a block.
+    fn roots(&self) -> Vec<u64> {
+        Vec::new()
+    }
+
     /// The locks that a thread holds, oldest first.
     fn locks_held(&self, thread: ThreadId) -> Vec<HeldLock>;
 
     /// The threads that keep `waiter` from getting what it waits for, as far as is known.
     fn blockers(&self, waiter: ThreadId, key: WaitKey, memory: &Memory) -> Vec<ThreadId>;
+}
+
+/// What the engine leaves to the environment to decide.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Manner {
+    /// An aligned load that starts in an object and ends beyond it is a violation, and no lapse.
+    pub fails_over_reads: bool,
+    /// A copy begins with its last word.
+    pub copies_downward: bool,
+}
+
+impl Manner {
+    /// For one [`Reply::Copy`]. A copy onto the start of its own source has to go up.
+    pub fn goes_downward(self, to: u64, from: &Source, size: u64) -> bool {
+        self.copies_downward && !matches!(*from, Source::Memory(from) if from.abs_diff(to) < size)
+    }
 }
 
 /// What a call can depend on and change, the least first.
@@ -81,6 +107,8 @@ pub enum Reply {
     },
     /// The call is entered again when the thread is woken or its deadline passes.
     Block(Wait),
+    /// The call is entered again, and other threads may run first.
+    Continue,
     /// Calls the function at this address, and then enters the call again.
     Invoke {
         function: u64,

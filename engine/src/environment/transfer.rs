@@ -14,7 +14,7 @@ const MAX_CHUNK: u64 = 1 << 16;
 
 #[derive(Clone, Debug, Hash)]
 pub enum Source {
-    /// Read as the copy goes, from the lowest address up.
+    /// Read as the copy goes. What is unwritten there is unwritten in the copy.
     Memory(u64),
     /// At least as many bytes as are to be written.
     Bytes(Bytes),
@@ -28,6 +28,8 @@ pub(crate) struct Transfer {
     pub from: Source,
     pub size: u64,
     pub done: u64,
+    /// Whether the bytes that are `done` are the last ones.
+    pub is_downward: bool,
     pub result: (u64, Option<Term>),
 }
 
@@ -35,10 +37,13 @@ impl Transfer {
     /// The next place where a watched copy pauses: after the first word, before the last, and
     /// evenly in between.
     pub fn next_tear(&self) -> u64 {
-        let last_word = self.size.saturating_sub(1) / WORD * WORD;
-        let stride = self.size.div_ceil(MAX_TEARS).next_multiple_of(WORD);
-        let tears = [WORD, (self.done + 1).next_multiple_of(stride.max(WORD)), last_word];
-        tears.into_iter().filter(|&tear| tear > self.done).fold(self.size, u64::min)
+        // Going down, it is as if the copy had begun at the end of the last word.
+        let lead = if self.is_downward { self.size.wrapping_neg() % WORD } else { 0 };
+        let (size, done) = (self.size.saturating_add(lead), self.done + lead);
+        let last_word = size.saturating_sub(1) / WORD * WORD;
+        let stride = size.div_ceil(MAX_TEARS).next_multiple_of(WORD);
+        let tears = [WORD, (done + 1).next_multiple_of(stride.max(WORD)), last_word];
+        tears.into_iter().filter(|&tear| tear > done).fold(size, u64::min) - lead
     }
 
     /// Copies until `until` bytes are done.
@@ -49,23 +54,25 @@ impl Transfer {
         let (actor, is_watched) = (call.actor, call.bus().is_call_watched());
         while self.done < until {
             let size = (until - self.done).min(MAX_CHUNK);
+            let offset = if self.is_downward { self.size - self.done - size } else { self.done };
+            let (to, mut unwritten) = (self.to.wrapping_add(offset), Vec::new());
             let bytes = match &self.from {
                 Source::Memory(from) => {
-                    let from = from.wrapping_add(self.done);
+                    let from = from.wrapping_add(offset);
                     let mut bytes = call.read(from, size)?;
+                    unwritten = call.memory().unwritten_bits(from, size);
                     call.bus().age(actor, from, &mut bytes, is_watched);
                     bytes
                 }
-                Source::Bytes(bytes) => {
-                    bytes.slice(self.done as usize..(self.done + size) as usize)
-                }
+                Source::Bytes(bytes) => bytes.slice(offset as usize..(offset + size) as usize),
                 Source::Fill(byte) if byte.is_symbolic() => {
                     (0..size).map(|_| byte.value(0)).collect()
                 }
                 Source::Fill(byte) => vec![byte.data[0]; size as usize].into(),
             };
-            call.bus().buffer(actor, self.to.wrapping_add(self.done), &bytes.data, is_watched);
-            call.write(self.to.wrapping_add(self.done), &bytes)?;
+            call.bus().buffer(actor, to, &bytes.data, is_watched);
+            call.write(to, &bytes)?;
+            call.state.memory.set_unwritten_bits(to, &unwritten);
             self.done += size;
         }
         Ok(())

@@ -20,6 +20,9 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
             let kind = if is_load { read.kind } else { AccessKind::AtomicWrite };
             return Err(self.bus.refuse(Access { kind, ..read }));
         }
+        if !matches!(atomic.kind, AtomicKind::Store | AtomicKind::Update(Update::Exchange)) {
+            self.bus.depend_on(actor, address, read.size)?;
+        }
         let newest = u128::from_le_bytes(bytes);
         let (order, effect) = effect_of(atomic, slots, newest);
         let mut resolution = Resolution { seen: newest, order, effect, missed: None };
@@ -33,7 +36,9 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
 
         // What an access acquires is ordered before that access, and what it releases includes it.
         if let Some(order) = order.filter(|_| effect.reads()) {
-            self.bus.observer.synchronise(actor, SyncEvent::AtomicLoad(address, order));
+            self.bus
+                .observer
+                .synchronise(actor, SyncEvent::AtomicLoad(address, order, atomic.size));
             set_double_word(&mut self.thread.slots[first..], atomic.dst, atomic.words(), seen);
             if missed.is_some() {
                 self.thread.terms.get_mut(first + atomic.dst.index()).map(Option::take);
@@ -47,7 +52,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
             self.overwrite(AccessKind::AtomicWrite, address, &kept.to_le_bytes()[..size])?;
             let event =
                 if effect.reads() { SyncEvent::AtomicUpdate } else { SyncEvent::AtomicStore };
-            self.bus.observer.synchronise(actor, event(address, atomic.order));
+            self.bus.observer.synchronise(actor, event(address, atomic.order, atomic.size));
         } else {
             self.bus.announce(read)?;
         }

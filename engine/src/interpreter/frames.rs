@@ -37,7 +37,14 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
     pub(super) fn call(&mut self, id: FunctionId, call: &CallSite) -> Result<(), Fault> {
         let function = self.bus.program.function(id);
         let variadic = function.is_variadic.then(|| self.pack_variadic(call)).transpose()?;
+        let unwritten = match self.thread.has_unwritten_slots() {
+            true => self.pass_unwritten(call, function.parameters)?,
+            false => Vec::new(),
+        };
         self.push_frame(id, &call.arguments)?;
+        for (slot, bits) in Slot::FIRST_PARAMETER.span(function.parameters).zip(unwritten) {
+            self.thread.set_unwritten_bits(slot, bits);
+        }
         if let Some(bytes) = variadic {
             // The area is the frame's first object, which is where `start_variadic` looks.
             let area = self.allocate_local(bytes.len() as u64, 16)?;
@@ -89,6 +96,9 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
 
     pub(super) fn return_from_frame(&mut self, value: Slot, words: u32) {
         let (returned, site) = (self.thread.locate(value), self.site());
+        let doubtful = if self.thread.has_unwritten_slots() { words } else { 0 };
+        let unwritten =
+            Vec::from_iter(value.span(doubtful).map(|own| self.thread.unwritten_bits(own)));
         self.pop_frame();
         let depth = self.thread.frames.len();
         if let Some(pending) = self.thread.pending.last_mut().filter(|call| call.depth == depth) {
@@ -106,6 +116,9 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
             let from = if word < words as usize { returned + word } else { Slot::ZERO.index() };
             self.copy_slot(from, result + word);
         }
+        for (slot, bits) in call.result.span(call.result_words).zip(unwritten) {
+            self.thread.set_unwritten_bits(slot, bits);
+        }
         self.thread.top_mut().site.0 += 1;
     }
 
@@ -114,6 +127,9 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         let expiring = self.frame_objects().len();
         if expiring > 0 {
             self.expire(expiring);
+        }
+        while self.thread.has_unwritten_slots() {
+            self.thread.unwritten.pop();
         }
         self.thread.leave(self.bus.program);
     }
@@ -168,6 +184,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         let origin = Origin::Stack(self.site());
         let object = (self.bus.memory.allocate(&mut self.thread.stack, size, align, origin))
             .ok_or_else(stack_overflow)?;
+        self.bus.memory.leave_unwritten(object);
         self.thread.objects.push(object);
         Ok(object.base)
     }

@@ -6,10 +6,14 @@
 mod atomic;
 mod frames;
 mod quick;
+mod unwritten;
 mod variadic;
 
 use crate::bus::Bus;
+use crate::environment::Manner;
 use crate::fault::{Fault, ViolationKind};
+use crate::memory::Object;
+use crate::memory::layout::split_at_pages;
 use crate::number::{IntOp, mask, sign_extend, wide};
 use crate::observer::{Access, AccessKind, Actor, Observer, SyncEvent};
 use crate::program::quick::Code;
@@ -35,6 +39,7 @@ pub(crate) struct Interpreter<'a, O: ?Sized> {
     pub stride: &'a Stride<'a>,
     /// IR instructions run in this turn.
     pub work: &'a mut u64,
+    pub manner: Manner,
     pub landmarks: Landmarks<'a>,
 }
 
@@ -65,7 +70,11 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
     #[inline(never)]
     fn run_as<const GUARDED: bool>(&mut self) -> Result<Exit, Fault> {
         loop {
-            match self.run_quickly::<GUARDED>() {
+            let stop = match self.thread.has_unwritten_slots() {
+                true => quick::Stop::BeforeOther,
+                false => self.run_quickly::<GUARDED>(),
+            };
+            match stop {
                 quick::Stop::OutOfFuel => return Ok(Exit::Pause(Pause::OutOfFuel)),
                 quick::Stop::AtAnchor => return Ok(Exit::Landmark),
                 quick::Stop::BeforeOther => {}
@@ -122,7 +131,11 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         }
         self.count(instruction);
         let site = self.site();
-        let target = self.execute(&instruction.op)?.unwrap_or(Site(site.0 + 1));
+        let target = match self.thread.has_unwritten_slots() {
+            true => self.execute_with_unwritten(&instruction.op)?,
+            false => self.execute(&instruction.op)?,
+        };
+        let target = target.unwrap_or(Site(site.0 + 1));
         self.thread.top_mut().site = target;
         Ok(match target <= site {
             true if *self.work > self.stride.fuel => Some(Exit::Pause(Pause::OutOfFuel)),
@@ -151,7 +164,9 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
                 let address = at.resolve(&self.thread.slots[self.thread.locate(Slot::ZERO)..]);
                 (start, self.thread.is_watched(watch, [address], self.bus.memory))
             }
-            Op::LoadWide { address, .. } | Op::StoreWide { address, .. } => {
+            Op::LoadWide { address, .. }
+            | Op::StoreWide { address, .. }
+            | Op::EndScope { local: address } => {
                 (start, self.thread.is_watched(watch, [self.get(address)], self.bus.memory))
             }
             _ if self.expiring_objects(&instruction.op).is_empty() => return false,
@@ -210,7 +225,12 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
             }
             Op::LoadWide { size, dst, address } => {
                 let address = self.get(address);
-                let mut bytes = self.bus.read(actor, AccessKind::Read, address, size.into())?;
+                let access = Access { actor, kind: AccessKind::Read, address, size: size.into() };
+                if !self.bus.memory.contains(address, access.size) {
+                    return self.load_past_end(dst, access).and(Ok(None));
+                }
+                let mut bytes = self.bus.read(actor, access.kind, address, access.size)?;
+                self.load_unwritten(dst, &self.bus.memory.unwritten_bits(address, access.size));
                 self.bus.age(actor, address, &mut bytes, self.stride.watch.covers(actor.site));
                 let words = bytes.data.chunks(8).map(|word| Bytes::from(word).to_value().word);
                 self.set_words(dst, size.div_ceil(8), words);
@@ -231,6 +251,18 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
             Op::StackSave { dst } => self.set(dst, self.thread.objects.len() as u64),
             Op::StackRestore { .. } => self.expire(self.expiring_objects(op).len()),
             Op::VaStart { list } => self.start_variadic(self.get(list))?,
+            Op::BeginScope { local } => self.set_scope(self.get(local), true),
+            Op::EndScope { local } => self.set_scope(self.get(local), false),
+            Op::CheckWritten { flag, local, words } if slots[flag.index()] == 0 => {
+                local.span(words).for_each(|slot| self.thread.set_unwritten_bits(slot, u64::MAX));
+            }
+            Op::CheckIndex { index, length } if slots[index.index()] >= slots[length.index()] => {
+                let (index, length) = (self.get(index) as i64, self.get(length));
+                let detail =
+                    || format!("index {index} of an array of {length} within a larger object");
+                self.bus.lapses.note(ViolationKind::OutOfBounds, actor, detail)?;
+            }
+            Op::CheckWritten { .. } | Op::CheckIndex { .. } => {}
             Op::Trap(ref trap) => return Err(trap_fault(trap)),
             _ => compute(op, slots)?,
         }
@@ -239,16 +271,46 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
 
     #[inline(always)]
     fn load(&mut self, dst: Slot, access: Access) -> Result<(), Fault> {
-        let word = self.bus.memory.load(access.address, access.size as u8);
-        let word = word.ok_or_else(|| self.bus.refuse(access))?;
+        let Some(word) = self.bus.memory.load(access.address, access.size as u8) else {
+            return self.load_past_end(dst, access);
+        };
         self.set(dst, word);
+        self.load_unwritten(dst, &self.bus.memory.unwritten_bits(access.address, access.size));
         if self.is_modelled(access)
             && let Some(stale) = self.bus.stale_value(access)
         {
             self.thread.set(dst, stale.into());
         }
         self.bus.observer.access(access, self.bus.memory);
+        self.bus.check_scope(access)
+    }
+
+    /// What lies beyond the object may be anything.
+    #[cold]
+    fn load_past_end(&mut self, dst: Slot, access: Access) -> Result<(), Fault> {
+        if self.manner.fails_over_reads {
+            return Err(self.bus.refuse(access));
+        }
+        let bytes = self.bus.over_read(access)?.data;
+        let mut unwritten = self.bus.memory.unwritten_bits(access.address, bytes.len() as u64);
+        unwritten.resize(bytes.len(), 0);
+        unwritten.resize(access.size as usize, u8::MAX);
+        let words = bytes.chunks(8).map(|word| Bytes::from(word).to_value().word);
+        self.set_words(dst, access.size.div_ceil(8) as u32, words);
+        self.load_unwritten(dst, &unwritten);
         Ok(())
+    }
+
+    fn set_scope(&mut self, local: u64, is_in_scope: bool) {
+        let Some(Object { base, size, .. }) = self.bus.memory.live_object_at(local) else { return };
+        split_at_pages(base, size).for_each(|page| self.bus.memory.set_scope(page.0, is_in_scope));
+        if is_in_scope {
+            self.bus.observer.poked(base, size);
+        } else {
+            let access =
+                Access { actor: self.actor(), kind: AccessKind::Write, address: base, size };
+            self.bus.observer.access(access, self.bus.memory);
+        }
     }
 
     #[inline(always)]
@@ -258,7 +320,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         let stored = self.bus.memory.store(access.address, access.size as u8, word);
         stored.ok_or_else(|| self.bus.refuse(access))?;
         self.bus.observer.access(access, self.bus.memory);
-        Ok(())
+        self.bus.check_scope(access)
     }
 
     /// Whether a weak memory model has a say in a plain access. The quick loop makes no watched one.

@@ -92,7 +92,12 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         let [.., caller, top] = thread.frames.as_mut_slice() else { return None };
         let Op::Call(call) = self.bus.program.op(caller.site) else { return None };
         let is_callback = thread.pending.last().is_some_and(|call| call.depth == depth);
-        if is_callback || call.result_words > 1 || thread.objects.len() > top.first_object as usize
+        let has_unwritten =
+            thread.unwritten.last().is_some_and(|own| own.0 >= caller.first_slot as usize);
+        if is_callback
+            || has_unwritten
+            || call.result_words > 1
+            || thread.objects.len() > top.first_object as usize
         {
             return None;
         }
@@ -265,6 +270,8 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
                 Quick::Store2(at) => store!(2, at),
                 Quick::Store4(at) => store!(4, at),
                 Quick::Store8(at) => store!(8, at),
+                Quick::ExpectBelow(a, b) if cursor.get(a) < cursor.get(b) => {}
+                Quick::ExpectBelow(..) => break Leaving::Other,
                 Quick::Jump(target) => jump!(site, target),
                 Quick::IfEqual { a, b, then, otherwise } => {
                     branch!(cursor.get(a) == cursor.get(b), then, otherwise);

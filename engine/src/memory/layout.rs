@@ -60,7 +60,8 @@ pub fn stack_of(region: u32) -> Range<u64> {
     area + PAGE_SIZE..area + STACK_RING
 }
 
-pub(super) fn is_stack(address: u64) -> bool {
+#[inline(always)]
+pub(crate) fn is_stack(address: u64) -> bool {
     let area = address >> AREA_BITS;
     area >= 3 && area % 2 == 1 && address < 1 << 47 && address % AREA_SIZE < STACK_RING
 }

@@ -1,9 +1,11 @@
-//! Guest memory: exact objects in copy-on-write pages. New memory reads as zero.
+//! Guest memory: exact objects in copy-on-write pages. New memory reads as zero, even where
+//! it counts as unwritten.
 
 mod diagnose;
 pub mod layout;
 mod object;
 mod table;
+mod unwritten;
 
 use std::ops::Range;
 
@@ -11,6 +13,7 @@ use layout::{PAGE_SIZE, footprint, split_at_pages};
 use object::Page;
 pub use object::{Object, Origin, Protection};
 pub use table::PageTable;
+use unwritten::Unwritten;
 
 use crate::fingerprint::fingerprint_of;
 use crate::program::Site;
@@ -26,6 +29,8 @@ pub struct Memory {
     /// Their addresses, oldest first.
     quarantine: im::Vector<u64>,
     quarantined: u64,
+    /// How many live objects came from `malloc`.
+    blocks: u64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -65,10 +70,14 @@ impl Memory {
         word_at(self.readable_from(address)?, size).or_else(|| self.load_unusual(address, size))
     }
 
-    /// `None` also if the size is odd, or the bytes straddle two pages.
+    /// `None` also if the size is odd, or the bytes straddle two pages or are not all written.
     #[inline(always)]
     pub(crate) fn load_usual(&mut self, address: u64, size: u8) -> Option<u64> {
-        word_at(self.pages.visit(address)?.bytes.get((address % PAGE_SIZE) as usize..)?, size)
+        let (page, offset) = (self.pages.visit(address)?, (address % PAGE_SIZE) as usize);
+        if !page.unwritten.is_none() && !page.unwritten.within(offset, size.into()).is_empty() {
+            return None;
+        }
+        word_at(page.bytes.get(offset..)?, size)
     }
 
     #[cold]
@@ -87,7 +96,14 @@ impl Memory {
     /// As [`Memory::load_usual`].
     #[inline(always)]
     pub(crate) fn store_usual(&mut self, address: u64, size: u8, value: u64) -> Option<()> {
-        let bytes = self.writable_from(address)?;
+        let (page, offset) = (self.writable_page(address)?, (address % PAGE_SIZE) as usize);
+        if !page.unwritten.is_none() {
+            if page.unwritten.is_out_of_scope {
+                return None;
+            }
+            page.unwritten.clear(offset, size.into());
+        }
+        let bytes = page.bytes.get_mut(offset..)?;
         match size {
             8 => *bytes.first_chunk_mut()? = value.to_le_bytes(),
             4 => *bytes.first_chunk_mut()? = (value as u32).to_le_bytes(),
@@ -105,11 +121,10 @@ impl Memory {
     }
 
     #[inline(always)]
-    fn writable_from(&mut self, address: u64) -> Option<&mut [u8]> {
+    fn writable_page(&mut self, address: u64) -> Option<&mut Page> {
         let page = self.pages.get_mut(address)?;
         page.fingerprint.clear();
-        let is_writable = page.protection == Protection::ReadWrite;
-        page.bytes.get_mut((address % PAGE_SIZE) as usize..).filter(|_| is_writable)
+        (page.protection == Protection::ReadWrite).then_some(page)
     }
 
     /// Whether these bytes all lie in one live object.
@@ -143,9 +158,118 @@ impl Memory {
     #[inline(never)]
     pub(crate) fn write(&mut self, address: u64, mut bytes: &[u8]) -> Option<()> {
         for (start, size) in split_at_pages(address, bytes.len() as u64) {
-            self.writable_from(start)?.get_mut(..size)?.copy_from_slice(bytes.split_off(..size)?);
+            let (page, offset) = (self.writable_page(start)?, (start % PAGE_SIZE) as usize);
+            page.bytes.get_mut(offset..offset + size)?.copy_from_slice(bytes.split_off(..size)?);
+            if !page.unwritten.is_none() {
+                page.unwritten.clear(offset, size);
+            }
         }
         bytes.is_empty().then_some(())
+    }
+
+    /// Which bits of each of these bytes were never written, or nothing if all were.
+    pub(crate) fn unwritten_bits(&self, address: u64, size: u64) -> Vec<u8> {
+        let mut all = Vec::new();
+        for (start, bits) in self.unwritten_pieces(address, size) {
+            all.resize(size as usize, 0);
+            all[(start - address) as usize..][..bits.len()].copy_from_slice(bits);
+        }
+        all
+    }
+
+    /// The object of the first of these bytes that was not written whole, and its offset there.
+    #[inline]
+    pub(crate) fn first_unwritten(&self, address: u64, size: u64) -> Option<(Object, u64)> {
+        let (start, bits) = self.unwritten_pieces(address, size).next()?;
+        let (object, index) = (self.live_object_at(start)?, bits.iter().position(|&own| own != 0)?);
+        Some((object, start + index as u64 - object.base))
+    }
+
+    /// What is out of scope is a lapse already, and is left out.
+    #[inline]
+    fn unwritten_pieces(&self, address: u64, size: u64) -> impl Iterator<Item = (u64, &[u8])> {
+        let pages = split_at_pages(address, size)
+            .map_while(|(start, size)| Some((start, size, &self.pages.get(start)?.unwritten)));
+        pages
+            .filter(|(.., unwritten)| !unwritten.is_none() && !unwritten.is_out_of_scope)
+            .map(|(start, size, own)| (start, own.within((start % PAGE_SIZE) as usize, size)))
+            .filter(|(_, bits)| !bits.is_empty())
+    }
+
+    /// For bytes that have just been written with what was partly unwritten.
+    pub(crate) fn set_unwritten_bits(&mut self, address: u64, mut bits: &[u8]) {
+        for (start, size) in split_at_pages(address, bits.len() as u64) {
+            let piece = bits.split_off(..size).expect("the pieces add up");
+            if let Some(page) =
+                self.writable_page(start).filter(|own| !own.unwritten.is_out_of_scope)
+            {
+                page.unwritten.set((start % PAGE_SIZE) as usize, piece, page.bytes.len());
+            }
+        }
+    }
+
+    /// For an object that has just been made. Its pages stay shared.
+    pub(crate) fn leave_unwritten(&mut self, object: Object) {
+        let whole = object.size.saturating_sub(1) / PAGE_SIZE * PAGE_SIZE;
+        if whole > PAGE_SIZE {
+            let unwritten = Unwritten::all(PAGE_SIZE as usize, false);
+            let page = Page { unwritten, ..Page::zeroed(object, PAGE_SIZE) };
+            self.pages.fill(object.base + PAGE_SIZE, whole - PAGE_SIZE, page);
+        }
+        if whole > 0 {
+            self.set_scope(object.base + whole, true);
+        }
+        self.set_scope(object.base, true);
+    }
+
+    /// The block of the local that has this page begins or ends. Either leaves the page unwritten.
+    pub(crate) fn set_scope(&mut self, address: u64, is_in_scope: bool) {
+        if let Some(page) = self.writable_page(address) {
+            page.unwritten = Unwritten::all(page.bytes.len(), !is_in_scope);
+        }
+    }
+
+    /// The local at this address, if its block has ended.
+    #[inline]
+    pub(crate) fn out_of_scope_at(&self, address: u64) -> Option<Object> {
+        self.pages
+            .get(address)
+            .filter(|page| page.unwritten.is_out_of_scope)
+            .map(|page| page.object)
+    }
+
+    pub(crate) fn note_birthplace(&mut self, object: Object, place: u64) {
+        if let (Origin::Heap(_), Some(page)) = (object.origin, self.pages.get_mut(object.base)) {
+            page.birthplace = (place >> 32) as u32;
+            self.blocks += 1;
+        }
+    }
+
+    /// Equal for the blocks that the same calls have made.
+    pub(crate) fn birthplace(&self, block: Object) -> u32 {
+        self.pages.get(block.base).map_or(0, |page| page.birthplace)
+    }
+
+    pub(crate) fn has_blocks(&self) -> bool {
+        self.blocks > 0
+    }
+
+    /// The live objects, by their addresses.
+    pub(crate) fn objects(&self) -> Vec<Object> {
+        let mut objects = Vec::new();
+        self.pages
+            .for_each(|at, page| objects.extend((at == page.object.base).then_some(page.object)));
+        objects
+    }
+
+    /// The bytes of an object's pages. Neighbours that still share one page count once.
+    pub(crate) fn distinct_pages(&self, object: Object) -> impl Iterator<Item = &[u8]> {
+        let pages =
+            split_at_pages(object.base, object.size).filter_map(|own| self.pages.get(own.0));
+        let mut last = None::<&Page>;
+        pages
+            .filter(move |&page| last.replace(page).is_none_or(|last| !std::ptr::eq(last, page)))
+            .map(|page| page.hidden.as_deref().unwrap_or(&page.bytes))
     }
 
     /// The object whose pages hold `address`, even if it is freed or ends before it.
@@ -223,6 +347,7 @@ impl Memory {
     /// Moves an object to the quarantine, and tells `evicted` of those that this pushes out.
     pub(crate) fn free(&mut self, object: Object, site: Site, mut evicted: impl FnMut(Object)) {
         self.unmap(object);
+        self.blocks -= u64::from(matches!(object.origin, Origin::Heap(_)));
         self.graves.fill(object.base, object.size, Grave { object, freed_at: site });
         while self.quarantined > QUARANTINE
             && let Some(oldest) = self.quarantine.pop_front()
@@ -236,11 +361,22 @@ impl Memory {
         self.quarantined += footprint(object.size);
     }
 
+    /// Takes the freed object at `base` out of the quarantine, if one of this size takes the same room.
+    pub(crate) fn exhume(&mut self, base: u64, size: u64) -> Option<Object> {
+        let Grave { object, .. } = *self.graves.get(base)?;
+        (object.base == base && footprint(object.size) == footprint(size)).then_some(())?;
+        let from_end = self.quarantine.iter().rev().position(|&own| own == base)?;
+        self.quarantine.remove(self.quarantine.len() - 1 - from_end);
+        self.quarantined -= footprint(object.size);
+        self.graves.clear(base, object.size);
+        Some(object)
+    }
+
     /// Covers the live objects only.
     pub(crate) fn fingerprint(&self) -> u64 {
         self.pages.fingerprint(|page| {
-            let of_contents =
-                || fingerprint_of((page.hidden.as_deref().unwrap_or(&page.bytes), page.protection));
+            let bytes = || page.hidden.as_deref().unwrap_or(&page.bytes);
+            let of_contents = || fingerprint_of((bytes(), page.protection, &page.unwritten));
             page.fingerprint.get_or(of_contents)
         })
     }

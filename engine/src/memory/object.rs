@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::unwritten::Unwritten;
 use crate::fingerprint::Memo;
 use crate::program::{GlobalId, Program, Site, demangle};
 
@@ -81,7 +82,10 @@ pub(super) struct Page {
     pub bytes: SmallVec<[u8; 32]>,
     pub fingerprint: Memo,
     pub protection: Protection,
+    pub unwritten: Unwritten,
     pub object: Object,
+    /// In the first page of a block, a hash of the calls that made it.
+    pub birthplace: u32,
     /// The bytes, while they may not be accessed.
     pub hidden: Option<Arc<[u8]>>,
 }
@@ -94,6 +98,8 @@ impl Page {
             object,
             fingerprint: Memo::default(),
             hidden: None,
+            unwritten: Unwritten::default(),
+            birthplace: 0,
         }
     }
 
@@ -113,6 +119,12 @@ impl Page {
 impl Clone for Page {
     fn clone(&self) -> Page {
         let (bytes, hidden) = (SmallVec::from_slice(&self.bytes), self.hidden.clone());
-        Page { bytes, hidden, fingerprint: Memo::default(), ..*self }
+        Page {
+            bytes,
+            hidden,
+            unwritten: self.unwritten.clone(),
+            fingerprint: Memo::default(),
+            ..*self
+        }
     }
 }

@@ -82,6 +82,10 @@ impl<C> Node<C> {
         node
     }
 
+    fn present(&self) -> impl Iterator<Item = (u64, &C)> {
+        (0..).zip(&self.children).filter_map(|(index, child)| Some((index, child.as_deref()?)))
+    }
+
     fn fingerprint(&self, key: u64, of_child: impl Fn(u64, &C) -> u64) -> u64 {
         self.fingerprint.get_or(|| {
             let mut sum = 0u64;
@@ -207,6 +211,20 @@ impl<P: Clone> PageTable<P> {
             area[route.directory] = None;
         }
         Some(())
+    }
+
+    /// Calls `visit` with each page and its address, in ascending order.
+    pub(crate) fn for_each(&self, mut visit: impl FnMut(u64, &P)) {
+        for (area, directories) in (0u64..).zip(&self.areas) {
+            for (index, directory) in (0u64..).zip(directories) {
+                for (at, leaf) in directory.iter().flat_map(|own| own.present()) {
+                    let first = (index << FANOUT_BITS | at) << FANOUT_BITS;
+                    for (at, page) in leaf.present() {
+                        visit(area << AREA_BITS | (first | at) << PAGE_BITS, page);
+                    }
+                }
+            }
+        }
     }
 
     /// Combines the pages' fingerprints with their addresses.

@@ -88,6 +88,8 @@ pub struct Program {
     pub invariants: Vec<FunctionId>,
     /// Where the sources have a `#pragma omp` that the compiler dropped, as `FILE:LINE`.
     pub dropped_pragmas: Vec<String>,
+    /// Whether clang compiled any of it at `-O0`.
+    pub has_unoptimised_code: bool,
     pub debug: DebugInfo,
     #[serde(skip)]
     pub quick: quick::Quickened,

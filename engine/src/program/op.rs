@@ -42,37 +42,150 @@ impl Address {
 #[repr(u8)]
 pub enum Op {
     Nop,
-    Move { dst: Slot, src: Slot },
-    Add { bits: u8, dst: Slot, a: Slot, b: Slot },
-    Binary { op: IntOp, bits: u8, dst: Slot, a: Slot, b: Slot },
-    Bits { op: BitOp, bits: u8, dst: Slot, src: Slot },
-    Compare { predicate: Predicate, bits: u8, dst: Slot, a: Slot, b: Slot },
-    Select { dst: Slot, condition: Slot, then: Slot, otherwise: Slot },
-    SignExtend { from: u8, to: u8, dst: Slot, src: Slot },
+    Move {
+        dst: Slot,
+        src: Slot,
+    },
+    Add {
+        bits: u8,
+        dst: Slot,
+        a: Slot,
+        b: Slot,
+    },
+    Binary {
+        op: IntOp,
+        bits: u8,
+        dst: Slot,
+        a: Slot,
+        b: Slot,
+    },
+    Bits {
+        op: BitOp,
+        bits: u8,
+        dst: Slot,
+        src: Slot,
+    },
+    Compare {
+        predicate: Predicate,
+        bits: u8,
+        dst: Slot,
+        a: Slot,
+        b: Slot,
+    },
+    Select {
+        dst: Slot,
+        condition: Slot,
+        then: Slot,
+        otherwise: Slot,
+    },
+    SignExtend {
+        from: u8,
+        to: u8,
+        dst: Slot,
+        src: Slot,
+    },
     Wide(Box<Wide>),
-    Float { op: FloatOp, format: FloatFormat, dst: Slot, a: Slot, b: Slot },
-    FloatCompare { predicate: FloatPredicate, format: FloatFormat, dst: Slot, a: Slot, b: Slot },
-    Convert { conversion: Conversion, dst: Slot, src: Slot },
+    Float {
+        op: FloatOp,
+        format: FloatFormat,
+        dst: Slot,
+        a: Slot,
+        b: Slot,
+    },
+    FloatCompare {
+        predicate: FloatPredicate,
+        format: FloatFormat,
+        dst: Slot,
+        a: Slot,
+        b: Slot,
+    },
+    Convert {
+        conversion: Conversion,
+        dst: Slot,
+        src: Slot,
+    },
 
-    Address { dst: Slot, at: Address },
-    ThreadLocal { dst: Slot, offset: u64 },
-    Load { size: u8, dst: Slot, at: Address },
-    Store { size: u8, src: Slot, at: Address },
-    LoadWide { size: u32, dst: Slot, address: Slot },
-    StoreWide { size: u32, src: Slot, address: Slot },
+    Address {
+        dst: Slot,
+        at: Address,
+    },
+    ThreadLocal {
+        dst: Slot,
+        offset: u64,
+    },
+    Load {
+        size: u8,
+        dst: Slot,
+        at: Address,
+    },
+    Store {
+        size: u8,
+        src: Slot,
+        at: Address,
+    },
+    LoadWide {
+        size: u32,
+        dst: Slot,
+        address: Slot,
+    },
+    StoreWide {
+        size: u32,
+        src: Slot,
+        address: Slot,
+    },
     Atomic(Box<Atomic>),
     Fence(MemoryOrder),
 
-    Alloca { dst: Slot, size: Slot, align: u32 },
-    StackSave { dst: Slot },
-    StackRestore { mark: Slot },
-    VaStart { list: Slot },
+    Alloca {
+        dst: Slot,
+        size: Slot,
+        align: u32,
+    },
+    StackSave {
+        dst: Slot,
+    },
+    StackRestore {
+        mark: Slot,
+    },
+    VaStart {
+        list: Slot,
+    },
+    /// The block of the local in memory at this address begins, or ends, which counts as a write.
+    BeginScope {
+        local: Slot,
+    },
+    EndScope {
+        local: Slot,
+    },
+    /// Comes before a read of a local in slots, which is unwritten while `flag` is zero.
+    CheckWritten {
+        flag: Slot,
+        local: Slot,
+        words: u32,
+    },
+    /// Comes before an access to an array that has more of its object after it.
+    CheckIndex {
+        index: Slot,
+        length: Slot,
+    },
 
-    Jump { to: Site },
-    Branch { predicate: Predicate, bits: u8, a: Slot, b: Slot, then: Site, otherwise: Site },
+    Jump {
+        to: Site,
+    },
+    Branch {
+        predicate: Predicate,
+        bits: u8,
+        a: Slot,
+        b: Slot,
+        then: Site,
+        otherwise: Site,
+    },
     Switch(Box<Switch>),
     Call(Box<CallSite>),
-    Return { value: Slot, words: u32 },
+    Return {
+        value: Slot,
+        words: u32,
+    },
     Trap(Box<Trap>),
 }
 
@@ -317,7 +430,11 @@ impl Op {
             }
             Op::Alloca { size: slot, .. }
             | Op::StackRestore { mark: slot }
+            | Op::BeginScope { local: slot }
+            | Op::EndScope { local: slot }
+            | Op::CheckWritten { flag: slot, .. }
             | Op::VaStart { list: slot } => spans(&[slot], 1),
+            Op::CheckIndex { index, length } => spans(&[index, length], 1),
             Op::Switch(ref switch) => spans(&[switch.value], 1),
             Op::Call(ref call) => {
                 if let Callee::Pointer(pointer) = call.callee {

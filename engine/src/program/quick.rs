@@ -137,6 +137,8 @@ pub(crate) enum Quick {
     Store2(Located),
     Store4(Located),
     Store8(Located),
+    /// Goes on only if the first is below the second.
+    ExpectBelow(Register, Register),
     Jump(Site),
     IfEqual {
         a: Register,
@@ -276,6 +278,12 @@ impl Translator<'_> {
         };
         Some(match *op {
             Op::Move { dst, src } => Quick::Move(self.register(dst)?, self.register(src)?),
+            Op::CheckWritten { flag, .. } => {
+                Quick::ExpectBelow(self.register(Slot::ZERO)?, self.register(flag)?)
+            }
+            Op::CheckIndex { index, length } => {
+                Quick::ExpectBelow(self.register(index)?, self.register(length)?)
+            }
             Op::Add { bits, dst, a, b } => integer(IntOp::Add, bits, self.operands(dst, a, b)?),
             Op::Binary { op, bits, dst, a, b } => integer(op, bits, self.operands(dst, a, b)?),
             Op::Bits { op, bits, dst, src } => {

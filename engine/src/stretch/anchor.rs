@@ -58,6 +58,19 @@ pub(super) fn enclosing(program: &Program, thread: &Thread, most: usize) -> Vec<
     found
 }
 
+/// The head of the outermost loop that a thread is in. It is the same wherever in that the thread is.
+pub(crate) fn outermost_loop(program: &Program, thread: &Thread) -> Option<Site> {
+    thread.frames[1..].iter().find_map(|frame| {
+        let loops = loops_of(program, program.function(frame.function));
+        // Loops that overlap count as one.
+        let merged =
+            loops.range(..=frame.site).map(|(&first, &last)| (first, last)).reduce(|open, next| {
+                if next.0 <= open.1 { (open.0, open.1.max(next.1)) } else { next }
+            });
+        merged.filter(|&(_, last)| frame.site <= last).map(|(first, _)| first)
+    })
+}
+
 fn loops_of<'a>(program: &Program, function: &'a Function) -> &'a BTreeMap<Site, Site> {
     function.loops.get_or_init(|| {
         let back_edges = |from: Site| {

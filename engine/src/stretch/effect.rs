@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 
 use super::anchor::Anchor;
-use super::tape::Trail;
+use super::tape::{Input, Trail};
 use crate::fingerprint::{self, Memo};
 use crate::memory::{Memory, Object, Protection, Ring};
 use crate::program::{Op, Program, Site};
@@ -37,7 +37,7 @@ impl Start {
         &self,
         thread: &Thread,
         makes_locals: bool,
-        inputs: impl Iterator<Item = Option<(u64, &'a [u8])>>,
+        inputs: impl Iterator<Item = Option<(u64, &'a [u8], Vec<u8>)>>,
     ) -> Option<u64> {
         let mut hasher = fingerprint::hasher();
         (self.key, makes_locals.then_some(&self.stack)).hash(&mut hasher);
@@ -61,6 +61,10 @@ pub(super) struct Effect {
     steps: u64,
     /// The bytes of [`Trail::written`], end to end.
     bytes: Vec<u8>,
+    /// Those of its runs that it leaves partly unwritten, with their bits.
+    unwritten: Vec<(u64, Vec<u8>)>,
+    /// Those that it leaves out of scope.
+    out_of_scope: Vec<u64>,
     /// The values of [`Anchor::outputs`].
     outputs: Vec<u64>,
     site: Site,
@@ -90,9 +94,12 @@ impl Effect {
     ) -> Effect {
         let thread = state.thread(id);
         let (own, locals) = (&thread.frames[start.depth - 1], &thread.objects[start.locals..]);
-        trail.inputs.retain(|(address, _)| !locals.iter().any(|local| local.contains(*address)));
-        let mut bytes = Vec::new();
+        trail.inputs.retain(|input| !locals.iter().any(|local| local.contains(input.address)));
+        let (mut bytes, mut unwritten, mut out_of_scope) = (Vec::new(), Vec::new(), Vec::new());
         for run in &trail.written {
+            let bits = state.memory.unwritten_bits(run.start, run.end - run.start);
+            unwritten.extend((!bits.is_empty()).then_some((run.start, bits)));
+            out_of_scope.extend(state.memory.out_of_scope_at(run.start).map(|_| run.start));
             let values = state.memory.readable_from(run.start).expect("it was just written");
             bytes.extend_from_slice(&values[..(run.end - run.start) as usize]);
         }
@@ -100,8 +107,10 @@ impl Effect {
         let forget_callers = |frame: &Frame| Frame { callers: Memo::default(), ..frame.clone() };
         let last_part = thread.last_part.step.checked_sub(start.steps);
         let stack = (thread.stack != start.stack).then(|| thread.stack.clone());
-        let inputs =
-            trail.inputs.iter().map(|(address, values)| Some((*address, values.as_slice())));
+        let inputs = trail
+            .inputs
+            .iter()
+            .map(|own| Some((own.address, &own.values[..], own.unwritten.clone())));
         let cause = start.cause(thread, stack.is_some(), inputs).expect("no input is missing");
         Effect {
             key: start.key,
@@ -110,6 +119,8 @@ impl Effect {
             instructions,
             steps: thread.steps - start.steps,
             bytes,
+            unwritten,
+            out_of_scope,
             outputs: anchor.outputs.iter().map(|slot| slots[slot.index()]).collect(),
             site: own.site,
             frames: thread.frames[start.depth..].iter().map(forget_callers).collect(),
@@ -124,7 +135,7 @@ impl Effect {
     /// About how many bytes it takes.
     pub fn size(&self) -> usize {
         let Trail { inputs, accesses, .. } = &self.trail;
-        let read: usize = inputs.iter().map(|(_, values)| 32 + values.len()).sum();
+        let read: usize = inputs.iter().map(|input| 32 + input.values.len()).sum();
         512 + read + self.bytes.len() + 8 * self.slots.len() + 64 * accesses.len()
     }
 
@@ -141,7 +152,7 @@ impl Effect {
 
     /// Whether the two read the same bytes, whatever those hold.
     pub fn has_shape_of(&self, other: &Effect) -> bool {
-        let bytes = |(address, values): &(u64, Vec<u8>)| (*address, values.len());
+        let bytes = |input: &Input| (input.address, input.values.len());
         self.stack.is_some() == other.stack.is_some()
             && self.trail.inputs.iter().map(bytes).eq(other.trail.inputs.iter().map(bytes))
     }
@@ -149,13 +160,14 @@ impl Effect {
     /// The cause of an effect of this shape, for a thread at `start`. `None` if any of the bytes is
     /// missing or symbolic.
     pub fn cause_in(&self, state: &State, id: ThreadId, start: &Start) -> Option<u64> {
-        let input = |&(address, ref values): &(u64, Vec<u8>)| {
+        let input = |&Input { address, ref values, .. }: &Input| {
             let is_symbolic = state
                 .shadow
                 .as_ref()
                 .is_some_and(|own| own.covers_any(address, values.len() as u64));
             let present = state.memory.readable_from(address)?.get(..values.len())?;
-            (!is_symbolic).then_some((address, present))
+            let unwritten = state.memory.unwritten_bits(address, values.len() as u64);
+            (!is_symbolic).then_some((address, present, unwritten))
         };
         start.cause(state.thread(id), self.stack.is_some(), self.trail.inputs.iter().map(input))
     }
@@ -178,15 +190,23 @@ impl Effect {
     }
 
     pub fn apply(&self, program: &Program, state: &mut State, id: ThreadId, anchor: &Anchor) {
-        self.locals.iter().for_each(|&local| state.memory.map(local, &[]));
+        for &local in &self.locals {
+            state.memory.map(local, &[]);
+            state.memory.leave_unwritten(local);
+        }
         let mut bytes = self.bytes.as_slice();
         for run in &self.trail.written {
             let (values, rest) = bytes.split_at((run.end - run.start) as usize);
+            if state.memory.out_of_scope_at(run.start).is_some() {
+                state.memory.set_scope(run.start, true);
+            }
             state.memory.write(run.start, values).expect("the effect applies");
             state.shadow.iter_mut().for_each(|shadow| shadow.clear(run.start, run.end - run.start));
             bytes = rest;
         }
 
+        self.unwritten.iter().for_each(|(at, bits)| state.memory.set_unwritten_bits(*at, bits));
+        self.out_of_scope.iter().for_each(|&page| state.memory.set_scope(page, false));
         let is_symbolic = state.shadow.is_some();
         let thread = state.thread_mut(id);
         for (&slot, &word) in anchor.outputs.iter().zip(&self.outputs) {

@@ -173,6 +173,11 @@ impl<'a> Skipper<'a> {
     ) -> Result<Option<Pause>, Fault> {
         let (id, stride, program) = (turn.thread, turn.stride, &*machine.program);
         let thread = machine.state.thread(id);
+        // An effect knows nothing of unwritten slots.
+        if thread.has_unwritten_slots() {
+            self.is_deaf = true;
+            return Ok(None);
+        }
         let anchor = self.stretches.anchors[&thread.top().site].0.clone();
         let start = Start::of(thread, &anchor);
         let is_concrete = machine.state.shadow.is_none()
@@ -212,7 +217,8 @@ impl<'a> Skipper<'a> {
     ) -> Result<Pause, Fault> {
         let (id, before) = (turn.thread, turn.work);
         self.watch.overhead += RECORDING_WORK;
-        let effort_before = self.effort(before);
+        let (effort_before, lapses) = (self.effort(before), machine.state.lapses.count);
+        let unwritten = machine.state.thread(id).unwritten.len();
         let (pause, tape) = self.run_on_tape(machine, turn, anchor, start.depth);
         let trail = tape.into_trail(start.steps);
         machine.observer.stretch(&trail, id, start.steps, &machine.state.memory);
@@ -226,7 +232,9 @@ impl<'a> Skipper<'a> {
         }
         // Fuel and limits cut a stretch at places where no other run will.
         let is_at_event = pause == Pause::BeforeAction && turn.stride.limit == Position::END;
-        if pause == Pause::Yielded || is_at_event {
+        let is_clean = machine.state.lapses.count == lapses
+            && machine.state.thread(id).unwritten.len() == unwritten;
+        if is_clean && (pause == Pause::Yielded || is_at_event) {
             let thread = (&*machine.program, &machine.state, id);
             let effect = Effect::new(thread, (anchor, start), trail, turn.work - before);
             if 4 * effect.cost() <= effect.instructions {

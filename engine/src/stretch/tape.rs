@@ -15,13 +15,20 @@ use crate::thread::ThreadId;
 #[derive(Default)]
 pub struct Trail {
     /// The bytes that it read before it wrote them, by their addresses.
-    pub(super) inputs: Vec<(u64, Vec<u8>)>,
+    pub(super) inputs: Vec<Input>,
     pub(super) written: Vec<Range<u64>>,
     /// Each has the first step at which its site touched its page, counted from the stretch's start.
     pub(super) accesses: Vec<Access>,
     /// Where it would pause, were they watched.
     pub(super) sites: BTreeSet<(Site, Origin)>,
     pub(crate) calls: BTreeSet<Site>,
+}
+
+pub(super) struct Input {
+    pub address: u64,
+    pub values: Vec<u8>,
+    /// As [`Memory::unwritten_bits`].
+    pub unwritten: Vec<u8>,
 }
 
 impl Trail {
@@ -83,17 +90,29 @@ struct Page {
     inputs: Bits,
     /// What the `inputs` held, by their places in the page.
     initial: Vec<u8>,
+    /// And which of their bits were unwritten. It ends with the last that had any.
+    unwritten: Vec<u8>,
     written: Bits,
     /// For each site and kind, its first actor and all its bytes.
     touches: Vec<(Actor, AccessKind, Bits)>,
 }
 
 impl Page {
-    fn note_read(&mut self, start: usize, values: &[u8]) {
+    fn input(&self, base: u64, run: Range<usize>) -> Input {
+        let bits = run.clone().map(|byte| self.unwritten.get(byte).copied().unwrap_or(0));
+        let unwritten = if bits.clone().any(|own| own != 0) { bits.collect() } else { Vec::new() };
+        Input { address: base + run.start as u64, values: self.initial[run].to_vec(), unwritten }
+    }
+
+    fn note_read(&mut self, start: usize, values: &[u8], unwritten: &[u8]) {
         self.initial.resize(self.initial.len().max(start + values.len()), 0);
         for (byte, &value) in (start..).zip(values) {
             if !self.written.has(byte) && self.inputs.add(byte..byte + 1) {
                 self.initial[byte] = value;
+                if let Some(&bits) = unwritten.get(byte - start) {
+                    self.unwritten.resize(self.unwritten.len().max(byte + 1), 0);
+                    self.unwritten[byte] = bits;
+                }
             }
         }
     }
@@ -123,8 +142,7 @@ impl Tape {
         pages.sort_unstable_by_key(|(base, _)| *base);
         for (base, page) in pages {
             let at = |byte: usize| base + byte as u64;
-            let inputs = page.inputs.runs().map(|run| (at(run.start), page.initial[run].to_vec()));
-            trail.inputs.extend(inputs);
+            trail.inputs.extend(page.inputs.runs().map(|run| page.input(base, run)));
             trail.written.extend(page.written.runs().map(|run| at(run.start)..at(run.end)));
             for (actor, kind, bytes) in page.touches {
                 let actor = Actor { step: actor.step - steps, ..actor };
@@ -156,7 +174,7 @@ impl Tape {
         if kind.writes() {
             page.written.add(bytes);
         } else if let Some(values) = memory.readable_from(address).and_then(|all| all.get(..size)) {
-            page.note_read(bytes.start, values);
+            page.note_read(bytes.start, values, &memory.unwritten_bits(address, size as u64));
         }
     }
 }
@@ -187,9 +205,9 @@ impl Observer for Tape {
 
     /// Memory has changed already, so the inputs come from the trail.
     fn stretch(&mut self, trail: &Trail, thread: ThreadId, steps: u64, memory: &Memory) {
-        for (address, values) in &trail.inputs {
+        for Input { address, values, unwritten } in &trail.inputs {
             let (base, bytes) = locate(*address, values.len());
-            self.pages.entry(base).or_default().note_read(bytes.start, values);
+            self.pages.entry(base).or_default().note_read(bytes.start, values, unwritten);
         }
         trail.written.iter().for_each(|bytes| self.poked(bytes.start, bytes.end - bytes.start));
         trail.accesses(thread, steps).for_each(|access| self.access(access, memory));

@@ -91,6 +91,12 @@ impl Tracker<'_> {
             }
             Op::SignExtend { from, to, src, .. } => self.get(src).sign_extend(from, to),
             Op::Address { at, .. } => self.address(at),
+            Op::CheckIndex { index, length } => {
+                let is_inside = self.get(index).compare(Predicate::Below, 64, &self.get(length));
+                self.shadow.observe(&is_inside, self.site, Reason::Safety);
+                Value::default()
+            }
+            Op::CheckWritten { .. } => Value::default(),
             Op::Branch { predicate, bits, a, b, .. } => {
                 self.branch(&self.get(a).compare(predicate, bits, &self.get(b)));
                 Value::default()

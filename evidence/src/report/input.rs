@@ -52,7 +52,9 @@ impl Input {
         let variables = world.environment.iter().filter(|entry| !given.environment.contains(entry));
         let files = world.files.held().iter().filter(|file| !given.files.held().contains(file));
         let named = |name: &String, value| NamedInput { name: name.clone(), value };
-        (world != given).then(|| Input {
+        let mut given = given.clone();
+        given.habit = world.habit;
+        (*world != given).then(|| Input {
             arguments: world.arguments.iter().skip(1).map(|argument| escape(argument)).collect(),
             stdin: (world.stdin != given.stdin).then(|| escape(&world.stdin)),
             clients: clients

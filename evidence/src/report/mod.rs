@@ -18,6 +18,7 @@ use std::path::PathBuf;
 pub use forebode_engine::ViolationKind;
 pub use forebode_engine::program::SourceFrame;
 use forebode_engine::{Ending, Machine, Observer, Program};
+pub use forebode_posix_model::Habit;
 use forebode_posix_model::Posix;
 use serde::{Deserialize, Serialize};
 
@@ -173,6 +174,12 @@ pub struct Race {
     /// The input that shows the harm, if it is not the given one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input: Option<Input>,
+    /// The name of the system's habit that the evidence needs, such as `spurious-wake-ups`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub habit: Option<String>,
+    /// `-O2` if the evidence is of the optimised build, and the unoptimised one does better.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub build: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bounds: Option<Bounds>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -256,7 +263,8 @@ impl Violation {
 /// The first place where two runs' outputs differ.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Difference {
-    /// `stdout`, `stderr`, `exit status`, `client` and its number, or `file` and its path.
+    /// `stdout`, `stderr`, `syslog`, `exit status`, `client` and its number, or `file` or `mode of` and
+    /// a path.
     pub stream: String,
     pub offset: usize,
     /// The line around the offset, with escapes; `None` where there is no such file.
@@ -331,6 +339,12 @@ pub struct Failure {
     pub violation: Violation,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input: Option<Input>,
+    /// The name of the system's habit that the evidence needs, such as `spurious-wake-ups`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub habit: Option<String>,
+    /// `-O2` if the evidence is of the optimised build, and the unoptimised one does better.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub build: Option<String>,
     /// Empty if races were only detected.
     pub evidence: Evidence,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -15,7 +15,7 @@ pub(crate) use contents::{INPUT_PREFIX, input_name};
 pub(crate) use ending::RecordedEnding;
 use forebode_engine::consistency::Deviation;
 use forebode_engine::trace::{Decisions, Segment};
-use forebode_engine::{Machine, Position, Reading, ThreadId, Watch};
+use forebode_engine::{Machine, Occasion, Position, Reading, ThreadId, Watch};
 use forebode_posix_model::{Posix, World};
 use serde::{Deserialize, Serialize};
 use world::{Provenance, StoredWorld};
@@ -65,6 +65,8 @@ struct Layout {
     memory_model: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     deviations: Vec<Deviation>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    fatal_lapse: Option<Occasion>,
 }
 
 /// Where a thread is just before its racing access, and which bytes that touches.
@@ -86,7 +88,7 @@ impl Trace {
     #[doc(hidden)]
     pub fn of(subject: &Subject, record: &Record, race: Option<[Poised; 2]>) -> Trace {
         let (aftermath, mut inputs) = (&record.aftermath, Inputs::new());
-        let Decisions { schedule, choices, clock, breaches, deviations, memory_model } =
+        let Decisions { schedule, choices, clock, breaches, deviations, memory_model, fatal_lapse } =
             Decisions::clone(&record.decisions);
         let layout = Layout {
             format: FORMAT.to_owned(),
@@ -101,6 +103,7 @@ impl Trace {
             breaches,
             memory_model,
             deviations,
+            fatal_lapse,
         };
         let provenance = Provenance::of(&record.world, &aftermath.intake);
         Trace { layout, inputs, world: Default::default(), provenance, max_steps: u64::MAX }
@@ -174,6 +177,7 @@ impl Trace {
             breaches: breaches.clone(),
             deviations: deviations.clone(),
             memory_model: memory_model.clone(),
+            fatal_lapse: self.layout.fatal_lapse,
         }
     }
 

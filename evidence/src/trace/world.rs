@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use forebode_posix_model::{
-    Client, Files, HostEntry, Intake, Mark, Ranges, World, shortened, split_variable,
+    Client, Files, Habit, HostEntry, Intake, Mark, Ranges, World, shortened, split_variable,
 };
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,8 @@ pub(super) struct StoredWorld {
     /// Which answers the model gave. Versions 1 and 2 have the first edition, and do not say so.
     #[serde(default = "StoredEdition::first")]
     edition: StoredEdition,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    habit: Option<String>,
     arguments: Vec<Text>,
     environment: Vec<Variable>,
     stdin: Contents,
@@ -122,6 +124,7 @@ impl StoredWorld {
         };
         StoredWorld {
             edition: StoredEdition(world.edition),
+            habit: world.habit.map(|habit| habit.name().to_owned()),
             arguments: world.arguments.iter().cloned().map(Text).collect(),
             environment: world.environment.iter().enumerate().map(variable).collect(),
             stdin,
@@ -147,6 +150,11 @@ impl StoredWorld {
     pub fn restore(&self, inputs: &Inputs, origin: Option<&Path>) -> Result<World, String> {
         let mut world = World::new(self.arguments.iter().map(|text| text.0.clone()).collect());
         world.edition = self.edition.0;
+        let known = |name| {
+            Habit::named(name)
+                .ok_or_else(|| format!("it needs the habit `{name}`, which this forebode lacks"))
+        };
+        world.habit = self.habit.as_deref().map(known).transpose()?;
         world.origins.stdin = origin.map(Path::to_owned);
         world.origins.others.extend(origin.map(Path::to_owned));
         for (index, variable) in self.environment.iter().enumerate() {

@@ -19,6 +19,7 @@ use crate::{Error, link};
 pub(crate) const LIBRARY_ATTRIBUTE: &str = "forebode-library";
 /// Marks a module that has all the guest code it will ever get, so that its steps never change.
 const LINKED_METADATA: &str = "forebode.linked";
+
 const FLAGS: [&str; 4] = ["-O1", "-g0", "-fno-builtin", "-w"];
 
 /// A path and a text.
@@ -90,7 +91,8 @@ impl Library {
             edit::offered(&addition).for_each(|symbol| symbol.set_linkage(Linkage::WeakAny));
             link::add(context, module, &unit, addition)?;
         }
-        let marked = module.add_global_metadata(LINKED_METADATA, &context.metadata_node(&[]));
+        let mark = |name| module.add_global_metadata(name, &context.metadata_node(&[]));
+        let marked = [LINKED_METADATA, crate::llvm::SCOPES_METADATA].into_iter().try_for_each(mark);
         marked.map_err(|cause| Error::Unsupported(cause.to_string()))
     }
 }

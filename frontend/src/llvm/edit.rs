@@ -3,6 +3,7 @@
 use std::iter::successors;
 use std::ptr::null_mut;
 
+use inkwell::attributes::AttributeLoc;
 use inkwell::llvm_sys::comdat::LLVMSetComdat;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
@@ -12,7 +13,7 @@ use inkwell::llvm_sys::transforms::pass_builder::*;
 use inkwell::llvm_sys::{LLVMLinkage, LLVMVisibility};
 use inkwell::module::{Linkage, Module};
 use inkwell::types::AsTypeRef;
-use inkwell::values::{AsValueRef, GlobalValue};
+use inkwell::values::{AsValueRef, FunctionValue, GlobalValue};
 
 use super::Value;
 
@@ -124,6 +125,21 @@ pub fn shift_priorities(module: &Module<'_>, by: i64) {
 /// Removes the internal definitions that nothing refers to.
 pub fn remove_unreachable(module: &Module<'_>) {
     run_passes(module.as_mut_ptr(), c"globaldce");
+}
+
+/// If some functions were compiled at `-O0`, does to the module what `-O2` does.
+pub(crate) fn optimise(module: &Module<'_>) {
+    let [optnone, noinline] = ["optnone", "noinline"].map(super::attribute_kind);
+    let is_unoptimised =
+        |own: &FunctionValue<'_>| own.get_enum_attribute(AttributeLoc::Function, optnone).is_some();
+    let unoptimised = Vec::from_iter(module.get_functions().filter(is_unoptimised));
+    for function in &unoptimised {
+        function.remove_enum_attribute(AttributeLoc::Function, optnone);
+        function.remove_enum_attribute(AttributeLoc::Function, noinline);
+    }
+    if !unoptimised.is_empty() {
+        run_passes(module.as_mut_ptr(), c"default<O2>");
+    }
 }
 
 pub(super) fn run_passes(module: LLVMModuleRef, passes: &std::ffi::CStr) {

@@ -37,6 +37,8 @@ pub use types::{Type, TypeKind};
 pub use value::{Block, Value};
 pub(crate) use versions::MAJOR;
 
+/// See [`Module::has_scope_steps`].
+pub(crate) const SCOPES_METADATA: &str = "forebode.scopes";
 const DW_OP_DEREF: u64 = 0x06;
 
 /// By default LLVM exits the process on a diagnostic, and aborts on invalid IR with debug info.
@@ -78,6 +80,12 @@ impl Module {
         Value::new(unsafe {
             LLVMGetNamedFunctionWithLength(self.raw, name.as_ptr().cast(), name.len())
         })
+    }
+
+    /// Whether `llvm.lifetime.end` is a step. It is not in the modules of traces of versions 1 and 2.
+    pub fn has_scope_steps(self) -> bool {
+        let (name, length) = (SCOPES_METADATA.as_ptr().cast(), SCOPES_METADATA.len());
+        !unsafe { LLVMGetNamedMetadata(self.raw, name, length) }.is_null()
     }
 
     pub fn functions(self) -> impl Iterator<Item = Value> {

@@ -59,6 +59,17 @@ impl Type {
         Type(unsafe { LLVMStructGetTypeAtIndex(self.0, index) })
     }
 
+    /// `None` unless it is a structure that has one.
+    pub(crate) fn structure_name(self) -> Option<String> {
+        // SAFETY: the type is a structure, and its name is null or lives as long as its context.
+        let name = matches!(self.kind(), TypeKind::Struct(_))
+            .then(|| unsafe { LLVMGetStructName(self.0) });
+        let name = name
+            .filter(|name| !name.is_null())
+            .map(|name| unsafe { std::ffi::CStr::from_ptr(name) });
+        Some(name?.to_string_lossy().into_owned())
+    }
+
     /// For a function type.
     pub(crate) fn fixed_parameters(self) -> u32 {
         unsafe { LLVMCountParamTypes(self.0) }

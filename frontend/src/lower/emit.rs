@@ -77,6 +77,7 @@ impl Emitter {
                 | Op::LoadWide { .. }
                 | Op::StoreWide { .. }
                 | Op::Atomic(_)
+                | Op::EndScope { .. }
                 | Op::Fence(_)
                 | Op::Call(_)
         );

@@ -1,13 +1,13 @@
 //! Lowers one function, and keeps track of where its values are.
 
 use forebode_engine::program::{Address, Callee, Function, Op, Place, Site, Slot, Trap, Variable};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::declarations::Records;
 use super::emit::Emitter;
 use super::unwinding::returns_twice;
 use super::usage::Usage;
-use super::{Lowered, Lowering, Unsupported, constants, ownership, shape, unsupported};
+use super::{Lowered, Lowering, Unsupported, constants, locals, ownership, shape, unsupported};
 use crate::llvm::{Block, Module, Opcode, TypeKind, Value};
 
 /// A native frame holds a return address and a frame pointer, and is aligned to this.
@@ -21,6 +21,12 @@ pub(super) struct FunctionLowering<'a> {
     slots: FxHashMap<Value, Slot>,
     /// The slots of the allocas that are promoted.
     pub locals: FxHashMap<Value, Slot>,
+    /// For those that may be read unwritten, a slot that is zero until they are written.
+    pub written_flags: FxHashMap<Value, Slot>,
+    /// The loads that may find them so.
+    pub doubtful_loads: FxHashSet<Value>,
+    /// For the other allocas, whether their addresses can escape, once that has been asked.
+    pub escapes: FxHashMap<Value, bool>,
     /// Address arithmetic that is left to the loads and stores that use it.
     pub addresses: FxHashMap<Value, Address>,
     /// The values of this block that have no slots of their own, but refer to others'.
@@ -47,6 +53,9 @@ pub(super) fn lower(shared: &mut Lowering, function: Value) -> Function {
         usage: Usage::of(module, function),
         slots: FxHashMap::default(),
         locals: FxHashMap::default(),
+        written_flags: FxHashMap::default(),
+        doubtful_loads: FxHashSet::default(),
+        escapes: FxHashMap::default(),
         addresses: FxHashMap::default(),
         borrowers: Vec::new(),
         place: 0,
@@ -73,6 +82,12 @@ impl FunctionLowering<'_> {
         self.out.first_preset = next.0;
         for &alloca in &self.usage.promoted {
             self.locals.insert(alloca, self.out.local(shape::words(alloca.allocated_type())));
+        }
+        self.doubtful_loads =
+            locals::doubtful_loads(function, &self.usage.promoted).into_iter().collect();
+        let doubtful = FxHashSet::from_iter(self.doubtful_loads.iter().map(|load| load.operand(0)));
+        for &alloca in self.usage.promoted.iter().filter(|alloca| doubtful.contains(alloca)) {
+            self.written_flags.insert(alloca, self.out.local(1));
         }
     }
 

@@ -7,7 +7,7 @@ use super::constants::Displacement;
 use super::emit::is_packed;
 use super::function::FunctionLowering;
 use super::shape::{self, Lanes};
-use super::{Lowered, unsupported};
+use super::{Lowered, members, unsupported};
 use crate::llvm::{AtomicOp, AtomicOrdering, Opcode, Type, Value};
 
 /// `None` for an access that is not atomic.
@@ -65,6 +65,12 @@ impl FunctionLowering<'_> {
     }
 
     pub fn element_pointer(&mut self, instruction: Value) -> Lowered {
+        for (index, length) in members::bounded_indices(self.module, instruction) {
+            let (narrow, bits) = self.lane_of(index, 0)?;
+            let (index, length) =
+                (self.out.resize(narrow, bits, 64, true), self.out.constant(&[length]));
+            self.out.emit(Op::CheckIndex { index, length });
+        }
         let displacement = Displacement::of(self.module, instruction)?;
         let lanes = Lanes::of(instruction.ty())?.count;
         let addresses = (0..lanes).map(|lane| self.lane_address(instruction, &displacement, lane));
@@ -211,6 +217,10 @@ impl FunctionLowering<'_> {
     fn load(&mut self, instruction: Value) -> Lowered {
         let (pointer, ty) = (instruction.operand(0), instruction.ty());
         if let Some(&local) = self.locals.get(&pointer) {
+            if self.doubtful_loads.contains(&instruction) {
+                let (flag, words) = (self.written_flags[&pointer], shape::words(ty));
+                self.out.emit(Op::CheckWritten { flag, local, words });
+            }
             self.alias(instruction, local);
             return Ok(());
         }
@@ -238,6 +248,10 @@ impl FunctionLowering<'_> {
             if local != src {
                 self.evict(local, shape::words(ty));
                 self.out.copy(local, src, shape::words(ty));
+            }
+            if let Some(&flag) = self.written_flags.get(&pointer) {
+                let one = self.out.constant(&[1]);
+                self.out.copy(flag, one, 1);
             }
             return Ok(());
         }

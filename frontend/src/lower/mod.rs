@@ -13,6 +13,8 @@ mod declarations;
 mod emit;
 mod function;
 mod intrinsics;
+mod locals;
+mod members;
 mod memory;
 mod ownership;
 mod shape;

@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use forebode_engine::ViolationKind::{Leak, LockMisuse, UninitialisedRead};
 use forebode_evidence::report::{Evidence, NativeRun, Report};
 use forebode_evidence::{Subject, Trace};
 use rustc_hash::FxHashMap;
@@ -55,7 +56,13 @@ fn doubt_about(
 ) -> Result<Option<String>, Error> {
     let scratch = tempfile::tempdir()?;
     let executable = scratch.path().join("reproducer");
-    build(&Trace::read(trace)?, subject, &executable)?.doubt_until(&executable, stop)
+    match build(&Trace::read(trace)?, subject, &executable)? {
+        // The reproducer would stop at these because its plan says so, which confirms nothing.
+        Expected::Failure(kind @ (Leak | LockMisuse | UninitialisedRead)) => {
+            Ok(Some(format!("no sanitizer in the reproducer checks for this ({kind})")))
+        }
+        expected => expected.doubt_until(&executable, stop),
+    }
 }
 
 impl Expected {

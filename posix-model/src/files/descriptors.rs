@@ -83,6 +83,10 @@ pub(crate) struct Descriptors {
     files: DigestMap<u32, OpenFile>,
     /// The file on which each thread waits.
     holds: DigestMap<ThreadId, u32>,
+    /// The numbers that the present call has given out.
+    pub(super) opened: Vec<i32>,
+    /// The free numbers that were closed once more.
+    pub(super) closed_twice: DigestMap<i32, ()>,
     pub(super) memory_files: DigestMap<i32, MemoryFile>,
     /// How much of each stream has been read, through whichever descriptors.
     pub(crate) stdin_read: usize,
@@ -95,6 +99,7 @@ impl Descriptors {
         table.install(0, Target::Stdin, O_RDONLY);
         table.install(1, Target::Output(Stream::Stdout), O_WRONLY);
         table.install(2, Target::Output(Stream::Stderr), O_WRONLY);
+        table.opened.clear();
         table
     }
 
@@ -138,6 +143,7 @@ impl Descriptors {
 
     /// `number` must be free.
     pub fn install(&mut self, number: i32, target: Target, flags: i32) {
+        self.opened.push(number);
         let mut file = 0;
         while self.files.contains_key(&file) {
             file += 1;

@@ -65,6 +65,11 @@ impl Inode {
         Inode { is_original: true, ..Inode::new(Kind::Directory, 0o755) }
     }
 
+    /// As `st_mode`.
+    pub fn mode(&self) -> u32 {
+        (self.kind as u32) << 12 | self.permissions
+    }
+
     pub fn is_directory(&self) -> bool {
         self.kind == Kind::Directory
     }

@@ -1,8 +1,6 @@
 //! Closing a descriptor races with another thread's use of it, since its number may come to mean
-//! another file. So a use reads a stand-in for the descriptor, and `close` writes it.
-
-use std::collections::BTreeSet;
-use std::sync::LazyLock;
+//! another file. So a use reads a stand-in for the descriptor, and `close` writes it. Giving the number
+//! out again forgets those accesses and is a write itself, with which a stale use then races.
 
 use forebode_engine::memory::layout::PAGE_SIZE;
 use forebode_engine::memory::{Object, Origin};
@@ -20,57 +18,105 @@ const USERS: &str = "read pread pread64 readv preadv preadv64 write pwrite pwrit
     setsockopt send sendto sendmsg recv recvfrom recvmsg epoll_ctl epoll_wait epoll_pwait \
     epoll_pwait2 eventfd_read eventfd_write timerfd_settime timerfd_gettime";
 
+/// The other functions that take descriptors, by the places of those among their arguments.
+const OTHER_USERS: [(&[usize], &str); 4] = [
+    (
+        &[0],
+        "openat openat64 fstatat fstatat64 statx unlinkat mkdirat faccessat readlinkat fchmodat \
+        fchownat utimensat fchmod fchown fchdir futimens fallocate posix_fallocate posix_fadvise lockf \
+        isatty fdopen fdopendir dprintf vdprintf preadv2 pwritev2 sendmmsg recvmmsg signalfd fstatfs \
+        fstatvfs getdents64 fpathconf",
+    ),
+    // `dup2` changes a descriptor in one step, and leaves it open.
+    (&[0, 1], "dup2 dup3 sendfile sendfile64 tee"),
+    (&[0, 2], "splice copy_file_range renameat renameat2 linkat"),
+    (&[4], "mmap mmap64"),
+];
+
 /// What a function does to the descriptors among its arguments.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum DescriptorUse {
-    None,
+    /// It uses the first, and keeps its file open while it waits.
     First,
-    /// `dup2` counts as a use: it changes a descriptor in one step, and leaves it open.
-    FirstTwo,
+    /// It uses those at these places.
+    Some(&'static [usize]),
+    /// The same as `First`, and it uses the third too.
+    FirstAndThird,
     Close,
 }
 
 impl DescriptorUse {
     pub fn of(function: &str) -> DescriptorUse {
-        static BY_NAME: LazyLock<BTreeSet<&str>> = LazyLock::new(|| USERS.split(' ').collect());
+        let is_among = |names: &str| names.split_whitespace().any(|name| name == function);
         match function {
             "close" => DescriptorUse::Close,
-            "dup2" | "dup3" | "sendfile" | "sendfile64" => DescriptorUse::FirstTwo,
-            _ if BY_NAME.contains(function) => DescriptorUse::First,
-            _ => DescriptorUse::None,
+            "epoll_ctl" => DescriptorUse::FirstAndThird,
+            _ if is_among(USERS) => DescriptorUse::First,
+            _ => DescriptorUse::Some(
+                OTHER_USERS.iter().find(|own| is_among(own.1)).map_or(&[], |own| own.0),
+            ),
         }
     }
 
     /// Makes the call's accesses to the stand-ins.
     #[inline]
-    pub fn announce(self, posix: &Posix, call: &mut Call<'_>) -> Result<(), Fault> {
-        let (count, kind) = match self {
-            DescriptorUse::None => return Ok(()),
-            DescriptorUse::First => (1, AccessKind::Read),
-            DescriptorUse::FirstTwo => (2, AccessKind::Read),
-            DescriptorUse::Close => (1, AccessKind::Write),
+    pub fn announce(self, posix: &mut Posix, call: &mut Call<'_>) -> Result<(), Fault> {
+        let places = match self {
+            DescriptorUse::Some(places) => places,
+            DescriptorUse::First => &[0],
+            DescriptorUse::FirstAndThird => &[0, 2],
+            DescriptorUse::Close => {
+                let number = call.int(0);
+                return announce_close(posix, call, number);
+            }
         };
-        (0..count).try_for_each(|argument| {
-            let number = call.int(argument);
-            touch(posix, call, number, kind)
+        places.iter().try_for_each(|&place| {
+            let number = call.int(place);
+            announce_use(posix, call, number)
         })
     }
 }
 
-/// For a call that closes a descriptor which is not among its arguments.
-pub(crate) fn announce_close(posix: &Posix, call: &mut Call<'_>, number: i32) -> Result<(), Fault> {
-    touch(posix, call, number, AccessKind::Write)
+pub(crate) fn announce_use(posix: &Posix, call: &mut Call<'_>, number: i32) -> Result<(), Fault> {
+    stand_in(posix, number).map_or(Ok(()), |own| call.touch(AccessKind::Read, own.base, 1))
 }
 
-fn touch(posix: &Posix, call: &mut Call<'_>, number: i32, kind: AccessKind) -> Result<(), Fault> {
-    let table = posix.process.descriptor_stand_ins.filter(|_| (number as u64) < TRACKED);
-    let Some(base) = table.map(|table| table + number as u64 * PAGE_SIZE) else { return Ok(()) };
-    call.touch(kind, base, 1)?;
-    // Whoever gets this number next has another descriptor.
-    if kind == AccessKind::Write {
-        call.forget_accesses(Object { base, size: PAGE_SIZE, origin: Origin::Descriptors });
+pub(crate) fn announce_close(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    number: i32,
+) -> Result<(), Fault> {
+    let Some(stand_in) = stand_in(posix, number) else { return Ok(()) };
+    call.touch(AccessKind::Write, stand_in.base, 1)?;
+    // This could as well have closed the number's next file, so only the rightful uses are forgotten.
+    if posix.descriptors.get(number).is_err() {
+        posix.descriptors.closed_twice.insert(number, ());
+        call.forget_accesses(stand_in);
+        call.touch(AccessKind::Write, stand_in.base, 1)?;
     }
     Ok(())
+}
+
+/// Comes after each handler.
+#[inline]
+pub(crate) fn announce_opened(posix: &mut Posix, call: &mut Call<'_>) -> Result<(), Fault> {
+    while let Some(number) = posix.descriptors.opened.pop() {
+        let Some(stand_in) = stand_in(posix, number) else { continue };
+        if posix.descriptors.closed_twice.remove(&number).is_none() {
+            call.forget_accesses(stand_in);
+        }
+        call.touch(AccessKind::Write, stand_in.base, 1)?;
+    }
+    Ok(())
+}
+
+fn stand_in(posix: &Posix, number: i32) -> Option<Object> {
+    let table = posix.process.descriptor_stand_ins.filter(|_| (number as u64) < TRACKED)?;
+    Some(Object {
+        base: table + number as u64 * PAGE_SIZE,
+        size: PAGE_SIZE,
+        origin: Origin::Descriptors,
+    })
 }
 
 /// The address of the stand-ins, if the program can close a descriptor.

@@ -28,7 +28,9 @@ use forebode_engine::Fault;
 pub(crate) use holds::{holding_descriptor, let_go};
 pub use host::{Excerpt, Files, HeldFile, HostEntry};
 pub(crate) use io::{Whence, read, seek, write};
-pub(crate) use lifetimes::{DescriptorUse, announce_close, create_stand_ins};
+pub(crate) use lifetimes::{
+    DescriptorUse, announce_close, announce_opened, announce_use, create_stand_ins,
+};
 pub(crate) use memory::{flush, open_buffer, open_growing};
 pub(crate) use names::{name_socket, socket_named};
 pub(crate) use open::{close, descriptor_limit, first_free, flags, open, redirect};

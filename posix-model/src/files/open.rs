@@ -162,6 +162,7 @@ fn duplicate(posix: &mut Posix, number: i32, from: i32, closes_on_exec: bool) ->
     require((0..descriptor_limit(posix)).contains(&from), EINVAL)?;
     let copy = first_free(posix, from)?;
     posix.descriptors.duplicate(number, copy)?;
+    posix.descriptors.opened.push(copy);
     posix.descriptors.set_closes_on_exec(copy, closes_on_exec);
     returns(copy as u64)
 }

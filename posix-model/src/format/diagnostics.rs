@@ -1,7 +1,7 @@
 //! `err`, `warn`, `error` and `syslog`.
 
-use forebode_engine::Call;
 use forebode_engine::symbolic::Bytes;
+use forebode_engine::{Call, Stream};
 
 use super::arguments::Arguments::{self, InList, Inline};
 use super::render_bytes;
@@ -46,7 +46,7 @@ pub(crate) const FUNCTIONS: &[Function] = &[
 const HAS_PRINTED: u32 = u32::MAX;
 const ALL_LEVELS: i32 = 0xff;
 
-/// No daemon listens, so a message shows only under `LOG_PERROR`.
+/// What `openlog` and `setlogmask` have been told.
 #[derive(Clone, Copy, Default, Hash)]
 pub(crate) struct Log {
     name: u64,
@@ -122,11 +122,18 @@ fn syslog(posix: &mut Posix, call: &mut Call<'_>, arguments: Arguments) -> Outco
         return returns(0);
     }
     let mut message = render_bytes(posix, call, 1, arguments)?;
-    if options & LOG_PERROR == 0 {
-        return returns(0);
-    }
+
     if message.data.last() == Some(&b'\n') {
         message = message.slice(0..message.len() - 1);
+    }
+    if !posix.world.edition.is_gentle() {
+        let mut entry = Bytes::from(format!("<{}>", call.int(0)).into_bytes());
+        entry.append(&message);
+        entry.data.push(b'\n');
+        call.print(Stream::Log, &entry);
+    }
+    if options & LOG_PERROR == 0 {
+        return returns(0);
     }
     let mut name =
         if name == 0 { short_name(posix, call)? } else { call.read_string(name, NO_LIMIT)? };

@@ -168,7 +168,9 @@ fn control(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
         }
         _ => return Err(EINVAL.into()),
     };
-    let (events, data) = (call.load_word(event, 4)? as u32, call.load_word(event + 4, 8)?);
+    let (events, data) = (call.load_word(event, 4)? as u32, call.read(event + 4, 8)?);
+    // It is a union, of which most programs set a part.
+    let data = call.pin(&data.to_value());
     let interest = Interest { events: events | events::ALWAYS, data, ticket };
     network.epolls.edit(id, |epoll| epoll.interests.insert(key, interest));
     reconsider(network, call, id, key, events::ALL);

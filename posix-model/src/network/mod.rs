@@ -26,7 +26,7 @@ use std::hash::{Hash, Hasher};
 use forebode_engine::ThreadId;
 
 pub(crate) use channel::{Channel, close, read, unread_size, write};
-pub(crate) use clients::check_exit;
+pub(crate) use clients::unserved_client;
 pub use clients::{Client, ClientError, Service};
 pub(crate) use socket::SocketId;
 pub(crate) use transfer::write_whole;

@@ -80,6 +80,7 @@ fn poll(posix: &mut Posix, call: &mut Call<'_>, mut timeout: Option<Duration>) -
     for entry in entries.clone() {
         let (number, events) =
             (call.load_word(entry, 4)? as i32, call.load_word(entry + 4, 2)? as u32);
+        files::announce_use(posix, call, number)?;
         let file = posix.descriptors.get(number).ok();
         wanted.push(file.map_or((Target::Null, 0), |file| (file.target, events | events::ALWAYS)));
         extras.push(if file.is_none() && number >= 0 { events::INVALID } else { 0 });
@@ -119,6 +120,7 @@ fn select_sets(posix: &mut Posix, call: &mut Call<'_>, timeout: Option<Duration>
         let bits = call.read(sets[set], size as u64)?;
         let bits = call.pin_bytes(bits);
         for number in (0..count).filter(|number| bits[number / 8] >> (number % 8) & 1 != 0) {
+            files::announce_use(posix, call, number as i32)?;
             wanted.push((posix.descriptors.get(number as i32)?.target, MEANINGS[set]));
             places.push((set, number));
         }

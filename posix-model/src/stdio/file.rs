@@ -29,7 +29,6 @@ const SIZE: usize = 216;
 const DESCRIPTOR: u64 = 112;
 const LOCK_OWNER: u64 = 136;
 const LOCK_DEPTH: u64 = 140;
-const POSITION: u64 = 144;
 
 #[derive(Clone, Copy)]
 pub(super) enum Flag {
@@ -97,7 +96,7 @@ impl File {
         File::at(call, address)
     }
 
-    /// Using a stream can race only with closing it.
+    /// Using a stream races with closing it, and with a call that takes no lock.
     fn at(call: &mut Call<'_>, address: u64) -> Result<File> {
         call.touch(AccessKind::AtomicRead, address, 1)?;
         let owner = call.peek_word(address + LOCK_OWNER, 4)?;
@@ -107,9 +106,11 @@ impl File {
         Ok(File { address })
     }
 
-    /// For a call that takes no lock, and so races with others like it.
+    /// For a call that takes no lock. It races with every other, unless its caller has the lock.
     pub(super) fn unlocked(self, call: &mut Call<'_>) -> Result<File> {
-        call.touch(AccessKind::Write, self.address + POSITION, 1)?;
+        if call.peek_word(self.address + LOCK_OWNER, 4)? == 0 {
+            call.touch(AccessKind::Write, self.address, 1)?;
+        }
         Ok(self)
     }
 

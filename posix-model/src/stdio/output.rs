@@ -66,7 +66,7 @@ fn fwrite(posix: &mut Posix, file: File, call: &mut Call<'_>) -> Outcome {
     if size == 0 {
         return returns(0);
     }
-    let bytes = call.read(buffer, size)?;
+    let bytes = call.read_data(buffer, size)?;
     write(posix, file, call, bytes).and(returns(call.value(2)))
 }
 

@@ -35,8 +35,10 @@ fn compare_at_most(call: &mut Call<'_>, kind: Kind) -> Outcome {
 fn compare(call: &mut Call<'_>, kind: Kind, limit: u64) -> Outcome {
     let [left, right] = call.words();
     let (length, difference) = compare_present_values(call, kind, left, right, limit);
-    call.touch(AccessKind::Read, left, length)?;
-    call.touch(AccessKind::Read, right, length)?;
+    for start in [left, right] {
+        call.touch(AccessKind::Read, start, length)?;
+        call.depend_on(start, length)?;
+    }
     if !call.tracks_symbols() {
         return returns(difference);
     }

@@ -64,7 +64,7 @@ fn fill(call: &mut Call<'_>, byte: &Value, size: &Value) -> Outcome {
 fn memccpy(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let [to, from, last, limit] = call.words();
     let before = call.scan(from, limit, |byte| byte == last as u8);
-    let bytes = call.read(from, limit.min(before + 1))?;
+    let bytes = call.read_data(from, limit.min(before + 1))?;
     bytes.values().for_each(|byte| _ = call.decide(&byte.equals(last & 0xff)));
     copies(to, bytes, if before < limit { to.wrapping_add(before + 1) } else { 0 })
 }

@@ -31,7 +31,7 @@ fn convert<F: Float>(posix: &Posix, call: &mut Call<'_>, end_pointer: &Value) ->
     let number = parser.number::<F>();
     let (end, read) = (if number.is_some() { parser.at } else { 0 }, parser.read);
 
-    let bytes = call.read(string, read)?;
+    let bytes = call.read_data(string, read)?;
     call.pin_bytes(bytes);
     call.store_if_wanted(end_pointer, 8, string + end)?;
     let StatusAnd { status, value } = number.unwrap_or(Status::OK.and(F::ZERO));

@@ -119,7 +119,7 @@ fn convert(
 ) -> Outcome {
     let string = call.word(0);
     let numeral = Numeral::parse(call, string, base, dialect);
-    let bytes = call.read(string, numeral.read)?;
+    let bytes = call.read_data(string, numeral.read)?;
     let (mut value, mut end) = match numeral.value(dialect) {
         Ok(value) => (Value::from(value), Value::from(numeral.end)),
         Err(nearest) => {

@@ -41,7 +41,7 @@ fn count_until(
     stops: impl Fn(&Value) -> Value,
 ) -> Result<u64> {
     let count = call.scan(address, limit, |byte| stops(&u64::from(byte).into()).word != 0);
-    let bytes = call.read(address, limit.min(count + 1))?;
+    let bytes = call.read_data(address, limit.min(count + 1))?;
     if call.tracks_symbols() {
         bytes.values().for_each(|byte| _ = call.decide(&stops(&byte)));
     }
@@ -135,7 +135,7 @@ fn strstr(call: &mut Call<'_>, fold: fn(&Value) -> Value) -> Outcome {
 
 fn memmem(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let [haystack, size, needle, needle_size] = call.words();
-    let needle = call.read(needle, needle_size)?;
+    let needle = call.read_data(needle, needle_size)?;
     if size < needle_size {
         return returns(0);
     }

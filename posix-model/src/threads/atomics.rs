@@ -19,19 +19,22 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ordered("__atomic_store", |_, call| {
         let [size, object, new, order] = call.words();
         let new = call.read(new, size)?;
-        store(call, object, &new, SyncEvent::AtomicStore(object, order_of(order)))
+        store(call, object, &new, SyncEvent::AtomicStore(object, order_of(order), FIRST_BYTE))
     }),
     ordered("__atomic_exchange", |_, call| {
         let [size, object, new, result, order] = call.words();
         let (new, old) = (call.read(new, size)?, load(call, object, size, order)?);
         call.write(result, &old)?;
-        store(call, object, &new, SyncEvent::AtomicUpdate(object, order_of(order)))
+        store(call, object, &new, SyncEvent::AtomicUpdate(object, order_of(order), FIRST_BYTE))
     }),
     ordered("__atomic_compare_exchange", compare_exchange),
     local("__atomic_is_lock_free", |_, call| {
         returns(u64::from(matches!(call.word(0), 1 | 2 | 4 | 8)))
     }),
 ];
+
+/// An object that needs the library is only ever accessed whole, so this much stands for it.
+const FIRST_BYTE: u8 = 1;
 
 /// From the numbers of `memory_order`.
 fn order_of(number: u64) -> MemoryOrder {
@@ -46,7 +49,7 @@ fn order_of(number: u64) -> MemoryOrder {
 
 /// The access itself is left to the caller, since it may be part of a write.
 fn load(call: &mut Call<'_>, object: u64, size: u64, order: u64) -> Result<Bytes> {
-    call.synchronise(SyncEvent::AtomicLoad(object, order_of(order)));
+    call.synchronise(SyncEvent::AtomicLoad(object, order_of(order), FIRST_BYTE));
     Ok(call.peek(object, size)?)
 }
 
@@ -63,7 +66,12 @@ fn compare_exchange(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let old = load(call, object, size, if matches { success } else { failure })?;
     if matches {
         let new = call.read(new, size)?;
-        return store(call, object, &new, SyncEvent::AtomicUpdate(object, order_of(success)));
+        return store(
+            call,
+            object,
+            &new,
+            SyncEvent::AtomicUpdate(object, order_of(success), FIRST_BYTE),
+        );
     }
     call.touch(AccessKind::AtomicRead, object, size)?;
     call.write(expected, &old)?;

@@ -1,11 +1,12 @@
-//! Condition variables. There are no spurious wake-ups, and a signal orders nothing by itself.
+//! Condition variables. A signal orders nothing by itself.
 
-use forebode_engine::{Call, ThreadId, Time, Wait, WaitKey};
+use forebode_engine::{Call, Reply, ThreadId, Time, Wait, WaitKey};
 
 use super::waiting::{Patience, Queue};
-use super::{attributes, cancellation, dropped, mutex, reset_object, used_object};
+use super::{DESTROYED, attributes, cancellation, dropped, living_object, mutex, reset_object};
 use crate::call_ext::CallExt;
 use crate::errno::ETIMEDOUT;
+use crate::habits;
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, Result, Stop, ordered, returns};
 use crate::time::{Clock, read_timespec};
@@ -23,6 +24,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
 const SIZE: usize = 48;
 const CLOCK: u64 = 32;
 const IS_BEING_DESTROYED: u64 = 36;
+const FATE: u64 = 40;
 
 /// The phases of a wait. From the third on, they say why the mutex is taken again.
 const BEGINNING: u32 = 0;
@@ -45,11 +47,13 @@ fn destroy(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
         call.poke_word(condition + IS_BEING_DESTROYED, 4, 1)?;
         return Patience::Forever.wait(call, WaitKey::Object(condition));
     }
-    reset_object(call, SIZE).and(returns(0))
+    reset_object(call, SIZE)?;
+    call.poke_word(condition + FATE, 4, DESTROYED)?;
+    returns(0)
 }
 
 fn signal(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let condition = used_object(call, 0)?;
+    let condition = living_object(call, 0, FATE)?;
     let waiters = posix.waiters.on(condition);
     if let Some(&waiter) = waiters.get(call.choose(waiters.len())) {
         end_wait(posix, call, condition, waiter);
@@ -58,7 +62,7 @@ fn signal(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 }
 
 fn broadcast(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let condition = used_object(call, 0)?;
+    let condition = living_object(call, 0, FATE)?;
     for waiter in posix.waiters.on(condition) {
         end_wait(posix, call, condition, waiter);
     }
@@ -92,10 +96,14 @@ fn wait(posix: &mut Posix, call: &mut Call<'_>, deadline: Deadline) -> Outcome {
     match call.phase() {
         BEGINNING if cancellation::is_due(posix, call) => return cancellation::act(posix, call),
         BEGINNING => {
-            used_object(call, 0)?;
+            living_object(call, 0, FATE)?;
             let deadline = deadline(call)?;
             if has_mutex {
                 mutex::unlock(posix, call, 1)?;
+            }
+            if habits::wakes_spuriously(posix, call) {
+                call.remember(SIGNALLED, 0);
+                return Ok(Reply::Continue);
             }
             posix.waiters.add(condition, thread, Queue::Condition);
             call.remember(WAITING, 0);

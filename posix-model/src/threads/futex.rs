@@ -1,10 +1,11 @@
-//! Futexes. They order nothing by themselves, and their waiters never wake spuriously.
+//! Futexes. They order nothing by themselves.
 
 use forebode_engine::{AccessKind, Call, ThreadId, Time, Wait, WaitKey};
 
 use crate::call_ext::CallExt;
 use crate::digest_map::DigestMap;
 use crate::errno::{EAGAIN, EINTR, EINVAL, ETIMEDOUT};
+use crate::habits;
 use crate::posix::Posix;
 use crate::signals::Interruption;
 use crate::table::{Outcome, Result, Stop, not_modelled, require, returns};
@@ -100,6 +101,9 @@ fn wait(
     }
     let deadline = deadline(call, is_absolute)?;
     expect(call, address, 2)?;
+    if habits::wakes_spuriously(posix, call) {
+        return returns(0);
+    }
     posix.futexes.0.insert(thread, (address, bits));
     call.remember(IS_QUEUED, 0);
     Err(Stop::Wait(Wait { key: WaitKey::Object(address), deadline }))

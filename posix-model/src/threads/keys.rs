@@ -31,6 +31,11 @@ pub(crate) struct Keys {
 }
 
 impl Keys {
+    /// What the program has given it to keep.
+    pub fn pointers(&self) -> impl Iterator<Item = u64> {
+        self.values.values().copied().chain(self.local_destructors.values().map(|own| own[1]))
+    }
+
     fn newest_local(&self, thread: ThreadId) -> Option<u32> {
         let mut own = self.local_destructors.range((thread, 0)..(thread, u32::MAX));
         own.next_back().map(|(key, _)| key.1)

@@ -11,6 +11,7 @@ use super::waiting::Patience;
 use super::{keys, mutex};
 use crate::call_ext::CallExt;
 use crate::errno::{EDEADLK, EINVAL};
+use crate::habits::{self, Spare};
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, Result, local, ordered, require, returns};
 use crate::{agent, process, signals, unwind};
@@ -153,13 +154,14 @@ pub(crate) fn spawn_detached(
 fn spawn(posix: &mut Posix, call: &mut Call<'_>, thread: Thread, start: [u64; 2]) -> Result<u64> {
     let id = call.spawn(start, thread.stack.size)?;
     posix.signals.add_thread(call, id);
-    posix.threads.unjoined.insert(handle_of(call, id), Thread { id, ..thread });
-    Ok(handle_of(call, id))
+    let (own, inherited) = (handle_of(call, id), habits::take_spare(posix, call, Spare::ThreadId));
+    posix.threads.add(own, Thread { id, inherited, ..thread });
+    Ok(inherited.unwrap_or(own))
 }
 
 /// Waits for the thread that the first argument names, and gives its result.
 pub(super) fn reap(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -> Result<u64> {
-    let (handle, own) = (call.word(0), handle_of(call, call.thread()));
+    let (handle, own) = (posix.threads.meant_by(call.word(0)), handle_of(call, call.thread()));
     // With glibc, one of two threads that join at once hangs.
     if posix.threads.joiners.get(&handle).is_some_and(|&joiner| joiner != own) {
         return Err(ViolationKind::UseAfterFree.with("another thread has joined this one").into());
@@ -171,6 +173,7 @@ pub(super) fn reap(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -
         return patience.wait(call, WaitKey::Thread(id));
     }
     call.synchronise(SyncEvent::Join(id));
+    habits::give_back(posix, call, Spare::ThreadId, posix.threads.shown(handle));
     posix.threads.unjoined.remove(&handle);
     posix.threads.joiners.insert(handle, own);
     Ok(result.unwrap_or(0))

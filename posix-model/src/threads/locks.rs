@@ -17,6 +17,14 @@ impl Locks {
         by_thread.filter_map(move |own| Some(own.iter().find(|held| held.1.address == address)?.0))
     }
 
+    pub fn is_held(&self, address: u64) -> bool {
+        self.holders(address).next().is_some()
+    }
+
+    pub fn is_held_by(&self, thread: ThreadId, address: u64) -> bool {
+        self.held_by(thread).any(|lock| lock.address == address)
+    }
+
     pub fn note_taken(&mut self, call: &Call<'_>, address: u64) {
         let (thread, lock) = (call.thread(), HeldLock { address, taken_at: call.site() });
         let place = self.0.partition_point(|held| held.0 <= thread);

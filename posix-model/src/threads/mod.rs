@@ -28,7 +28,7 @@ mod waiting;
 pub(crate) use cancellation::Cancellation;
 pub(crate) use dropped::DroppedLocks;
 pub use dropped::SourceLine;
-use forebode_engine::{AccessKind, Call, SyncEvent, SyncKey};
+use forebode_engine::{AccessKind, Call, SyncEvent, SyncKey, ViolationKind};
 pub(crate) use futex::Futexes;
 pub(crate) use keys::Keys;
 pub(crate) use lifecycle::spawn_detached;
@@ -62,6 +62,9 @@ pub(crate) const FUNCTIONS: &[&[Function]] = &[
     spinlock::FUNCTIONS,
 ];
 
+/// What glibc leaves as the kind of a mutex, so that later uses fail.
+const DESTROYED: u64 = u32::MAX as u64;
+
 /// Names the calling thread in a lock's owner field, where zero is nobody.
 pub(crate) fn owner_id(call: &Call<'_>) -> u64 {
     u64::from(call.thread_name(call.thread())) + 1
@@ -81,6 +84,19 @@ fn reset_object(call: &mut Call<'_>, size: usize) -> Result<u64> {
     call.poke(address, &vec![0; size].into())?;
     call.synchronise(SyncEvent::Reset(SyncKey(address, 0)));
     Ok(address)
+}
+
+/// It is undefined, though glibc carries on.
+fn misuse_if(call: &mut Call<'_>, is_misused: bool, how: &str) -> Result<()> {
+    Ok(if is_misused { call.lapse(ViolationKind::LockMisuse, || how.to_owned()) } else { Ok(()) }?)
+}
+
+/// As [`used_object`], for one whose word at `mark` is [`DESTROYED`] once it is.
+fn living_object(call: &mut Call<'_>, argument: usize, mark: u64) -> Result<u64> {
+    let address = used_object(call, argument)?;
+    call.depend_on(address, 4)?;
+    let is_dead = call.memory().load(address.wrapping_add(mark), 4) == Some(DESTROYED);
+    misuse_if(call, is_dead, "a lock or condition is used after it was destroyed").and(Ok(address))
 }
 
 fn acquire(call: &mut Call<'_>, address: u64) {

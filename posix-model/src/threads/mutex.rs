@@ -3,7 +3,7 @@
 use forebode_engine::{AccessKind, Call, SyncEvent, SyncKey, WaitKey};
 
 use super::waiting::Patience;
-use super::{attributes, dropped, owner_id, used_object};
+use super::{DESTROYED, attributes, dropped, living_object, misuse_if, owner_id, used_object};
 use crate::call_ext::CallExt;
 use crate::errno::{EBUSY, EDEADLK, EINVAL, ENOTRECOVERABLE, EOWNERDEAD, EPERM};
 use crate::posix::Posix;
@@ -43,8 +43,6 @@ const KIND: u64 = 16;
 /// Of a robust mutex.
 const HEALTH: u64 = 24;
 const CEILING: u64 = 28;
-/// The kind that glibc leaves behind, so that later uses fail.
-const DESTROYED: u64 = u32::MAX as u64;
 
 const CONSISTENT: u64 = 0;
 const INCONSISTENT: u64 = 1;
@@ -109,6 +107,7 @@ fn init(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 
 pub(super) fn create(posix: &mut Posix, call: &mut Call<'_>, kind: u64) -> Outcome {
     let mutex = reset(call)?;
+    misuse_if(call, posix.locks.is_held(mutex), "a mutex is initialised while it is locked")?;
     call.poke_word(mutex + KIND, 4, kind)?;
     posix.locks.forget(mutex);
     returns(0)
@@ -120,7 +119,9 @@ fn destroy(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     if Kind::of(call, mutex).is_ok_and(|kind| kind.has(Kind::ROBUST)) {
         posix.locks.forget(mutex);
     } else {
-        require(call.peek_word(mutex + OWNER, 4)? == 0, EBUSY)?;
+        let is_held = call.peek_word(mutex + OWNER, 4)? != 0;
+        misuse_if(call, is_held, "a mutex is destroyed while it is locked")?;
+        require(!is_held, EBUSY)?;
     }
     reset(call)?;
     call.poke_word(mutex + KIND, 4, DESTROYED)?;
@@ -141,7 +142,7 @@ pub(super) fn lock(
     argument: usize,
     patience: Patience,
 ) -> Outcome {
-    let mutex = used_object(call, argument)?;
+    let mutex = living_object(call, argument, KIND)?;
     let (kind, owner) = (Kind::of(call, mutex)?, call.peek_word(mutex + OWNER, 4)?);
     if kind.has(Kind::HAS_CEILING) {
         return Err(not_modelled("locking a mutex that has a priority ceiling"));
@@ -171,9 +172,14 @@ fn take(posix: &mut Posix, call: &mut Call<'_>, mutex: u64) -> Result<()> {
 }
 
 pub(super) fn unlock(posix: &mut Posix, call: &mut Call<'_>, argument: usize) -> Outcome {
-    let mutex = used_object(call, argument)?;
+    let mutex = living_object(call, argument, KIND)?;
     let (kind, owner) = (Kind::of(call, mutex)?, call.peek_word(mutex + OWNER, 4)?);
     require(!kind.checks_owner() || owner == owner_id(call), EPERM)?;
+    misuse_if(
+        call,
+        owner != owner_id(call),
+        "a mutex is unlocked by a thread that does not hold it",
+    )?;
     if let Some(relocks) = call.peek_word(mutex + RELOCKS, 4)?.checked_sub(1) {
         call.poke_word(mutex + RELOCKS, 4, relocks)?;
         return returns(0);

@@ -12,7 +12,9 @@ use crate::system::PROCESS_ID;
 use crate::table::{Function, Outcome, Result, local, not_modelled, ordered, require, returns};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    local("pthread_self", |_, call| returns(handle_of(call, call.thread()))),
+    local("pthread_self", |posix, call| {
+        returns(posix.threads.shown(handle_of(call, call.thread())))
+    }),
     local("pthread_equal", |_, call| returns(u64::from(call.word(0) == call.word(1)))),
     local("gettid", |_, call| returns(kernel_id(call, call.thread()))),
     ordered("pthread_setname_np", set_name).or_code(),
@@ -39,6 +41,8 @@ pub(crate) struct Threads {
     pub(super) unjoined: DigestMap<u64, Thread>,
     /// Who joined each of the others.
     pub(super) joiners: DigestMap<u64, u64>,
+    /// For each handle that was given out again, the own handle of the thread that has it now.
+    heirs: DigestMap<u64, u64>,
 }
 
 #[derive(Clone, Default, Hash)]
@@ -46,6 +50,8 @@ pub(super) struct Thread {
     pub id: ThreadId,
     pub errno_address: u64,
     pub is_detached: bool,
+    /// The handle of an earlier thread, which the program sees in place of this one's own.
+    pub inherited: Option<u64>,
     /// What it returned or gave to `pthread_exit`.
     pub result: Option<u64>,
     pub name: [u8; NAME_SIZE],
@@ -56,6 +62,26 @@ pub(super) struct Thread {
 impl Threads {
     pub fn errno_address(&self, call: &Call<'_>) -> u64 {
         self.own(call).errno_address
+    }
+
+    /// What the threads that nobody has joined yet have returned.
+    pub fn results(&self) -> impl Iterator<Item = u64> {
+        self.unjoined.values().filter_map(|thread| thread.result)
+    }
+
+    /// The handle by which the program knows the thread that has this one as its own.
+    pub(super) fn shown(&self, own: u64) -> u64 {
+        self.unjoined.get(&own).and_then(|thread| thread.inherited).unwrap_or(own)
+    }
+
+    /// The reverse.
+    pub(super) fn meant_by(&self, handle: u64) -> u64 {
+        self.heirs.get(&handle).copied().unwrap_or(handle)
+    }
+
+    pub(super) fn add(&mut self, own: u64, thread: Thread) {
+        thread.inherited.into_iter().for_each(|handle| self.heirs.insert(handle, own));
+        self.unjoined.insert(own, thread);
     }
 
     pub fn set_result(&mut self, call: &Call<'_>, result: u64) {
@@ -77,7 +103,7 @@ impl Threads {
     /// The kernel forgets a thread as soon as it ends.
     pub fn with_kernel_id(&self, call: &Call<'_>, id: i32) -> Result<ThreadId> {
         let name = u64::from(id as u32).checked_sub(PROCESS_ID).ok_or(ESRCH)?;
-        let thread = self.with_handle(FIRST_HANDLE + name * HANDLE_STRIDE)?;
+        let thread = self.unjoined.get(&(FIRST_HANDLE + name * HANDLE_STRIDE)).ok_or(ESRCH)?.id;
         require(!call.has_finished(thread), ESRCH).and(Ok(thread))
     }
 
@@ -90,11 +116,11 @@ impl Threads {
     }
 
     pub(super) fn get(&self, handle: u64) -> Result<&Thread> {
-        Ok(self.unjoined.get(&handle).ok_or(ESRCH)?)
+        Ok(self.unjoined.get(&self.meant_by(handle)).ok_or(ESRCH)?)
     }
 
     pub(super) fn update(&mut self, handle: u64, change: impl FnOnce(&mut Thread)) -> Result<()> {
-        Ok(self.unjoined.update(&handle, change).ok_or(ESRCH)?)
+        Ok(self.unjoined.update(&self.meant_by(handle), change).ok_or(ESRCH)?)
     }
 }
 

@@ -4,14 +4,14 @@ use forebode_engine::{Call, SyncEvent, SyncKey, WaitKey};
 
 use super::waiting::Patience::{self, Clocked, Forever, Timed, Try};
 use super::waiting::Queue;
-use super::{attributes, dropped, owner_id, reset_object, used_object};
+use super::{DESTROYED, attributes, dropped, living_object, misuse_if, owner_id, reset_object};
 use crate::errno::EDEADLK;
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, Result, Stop, ordered, require, returns};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ordered("pthread_rwlock_init", init).or_code(),
-    ordered("pthread_rwlock_destroy", reset).or_code(),
+    ordered("pthread_rwlock_destroy", destroy).or_code(),
     ordered("pthread_rwlock_rdlock", |posix, call| read(posix, call, Forever)).or_code(),
     ordered("pthread_rwlock_tryrdlock", |posix, call| read(posix, call, Try)).or_code(),
     ordered("pthread_rwlock_timedrdlock", |posix, call| read(posix, call, Timed(1))).or_code(),
@@ -27,6 +27,8 @@ const SIZE: usize = 56;
 const READERS: u64 = 0;
 const WRITER: u64 = 24;
 const KIND: u64 = 48;
+/// In the padding.
+const FATE: u64 = 52;
 const PREFERS_WRITERS: u64 = 2;
 
 /// Of the [`SyncKey`]s that writers release, and that readers do.
@@ -48,8 +50,20 @@ fn init(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     returns(0)
 }
 
+fn destroy(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    let lock = call.word(0);
+    reset(posix, call)?;
+    call.poke_word(lock + FATE, 4, DESTROYED)?;
+    returns(0)
+}
+
 fn reset(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let lock = reset_object(call, SIZE)?;
+    misuse_if(
+        call,
+        posix.locks.is_held(lock),
+        "a lock is destroyed or initialised while it is held",
+    )?;
     call.synchronise(SyncEvent::Reset(after_writers(lock)));
     call.synchronise(SyncEvent::Reset(after_readers(lock)));
     posix.locks.forget(lock);
@@ -58,7 +72,7 @@ fn reset(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 
 /// Waits until no thread writes, and returns the lock and how many read.
 fn without_writer(call: &mut Call<'_>, patience: Patience) -> Result<(u64, u64)> {
-    let lock = used_object(call, 0)?;
+    let lock = living_object(call, 0, FATE)?;
     let writer = call.peek_word(lock + WRITER, 4)?;
     require(writer != owner_id(call) || patience == Try, EDEADLK)?;
     if writer != 0 {
@@ -118,7 +132,9 @@ fn unlock(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     if dropped::skips_unlock(posix, call, 0) {
         return returns(0);
     }
-    let lock = used_object(call, 0)?;
+    let lock = living_object(call, 0, FATE)?;
+    let is_foreign = !posix.locks.is_held_by(call.thread(), lock);
+    misuse_if(call, is_foreign, "a lock is unlocked by a thread that does not hold it")?;
     let readers = call.peek_word(lock + READERS, 4)?;
     if readers > 0 {
         call.poke_word(lock + READERS, 4, readers - 1)?;

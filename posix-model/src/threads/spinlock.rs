@@ -3,7 +3,7 @@
 use forebode_engine::{Call, SyncEvent, SyncKey, WaitKey};
 
 use super::waiting::Patience;
-use super::{dropped, reset_object, used_object};
+use super::{dropped, misuse_if, reset_object, used_object};
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, ordered, returns};
 
@@ -23,6 +23,11 @@ const TAKEN: u64 = 0;
 
 fn reset(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let lock = reset_object(call, 4)?;
+    misuse_if(
+        call,
+        posix.locks.is_held(lock),
+        "a lock is destroyed or initialised while it is held",
+    )?;
     call.poke_word(lock, 4, FREE)?;
     call.synchronise(SyncEvent::Reset(SyncKey(lock, SPIN_LOCK_CHANNEL)));
     posix.locks.forget(lock);
@@ -48,6 +53,8 @@ fn unlock(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
         return returns(0);
     }
     let lock = used_object(call, 0)?;
+    let is_foreign = !posix.locks.is_held_by(call.thread(), lock);
+    misuse_if(call, is_foreign, "a lock is unlocked by a thread that does not hold it")?;
     call.poke_word(lock, 4, FREE)?;
     call.synchronise(SyncEvent::Release(SyncKey(lock, SPIN_LOCK_CHANNEL)));
     posix.locks.note_released(call, lock);

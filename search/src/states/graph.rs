@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use forebode_engine::consistency::Deviation;
 use forebode_engine::memory::Origin;
-use forebode_engine::{Move, Output, ThreadId};
+use forebode_engine::{Lapse, Move, Output, ThreadId};
 use rustc_hash::FxHashMap;
 
 use super::Step;
@@ -38,6 +38,8 @@ pub struct Node {
     pub end: Option<Outcome>,
     /// Sorted. It is empty only while the node is being explored.
     pub outcomes: Arc<[Outcome]>,
+    /// Those of the runs that finish from here, sorted.
+    pub lapses: Arc<[Lapse]>,
     /// Whether it has the moves that the reduction has chosen.
     pub(super) is_expanded: bool,
     /// Whether it has been given all moves, to get out of a cycle.
@@ -140,16 +142,29 @@ impl Graph {
 
     /// The fewest moves that lead to an outcome.
     pub fn path_to(&self, from: NodeId, outcome: Outcome) -> Vec<Move> {
+        self.path(from, |node| node.end == Some(outcome), |node| node.can_reach(outcome))
+    }
+
+    /// The fewest moves that finish a run with this lapse.
+    pub fn path_to_lapse(&self, from: NodeId, lapse: Lapse) -> Vec<Move> {
+        self.path(from, |node| node.end.is_some(), |node| node.lapses.contains(&lapse))
+    }
+
+    fn path(
+        &self,
+        from: NodeId,
+        is_goal: impl Fn(&Node) -> bool,
+        leads_there: impl Fn(&Node) -> bool,
+    ) -> Vec<Move> {
         let mut came_by: FxHashMap<NodeId, (NodeId, Move)> = FxHashMap::default();
         let mut queue = VecDeque::from([from]);
         let mut at = from;
         while let Some(id) = queue.pop_front() {
             at = id;
-            if self.nodes[id].end == Some(outcome) {
+            if is_goal(&self.nodes[id]) {
                 break;
             }
-            for edge in
-                self.nodes[id].edges.iter().filter(|edge| self.nodes[edge.to].can_reach(outcome))
+            for edge in self.nodes[id].edges.iter().filter(|edge| leads_there(&self.nodes[edge.to]))
             {
                 if edge.to != from && !came_by.contains_key(&edge.to) {
                     came_by.insert(edge.to, (id, edge.step.made));
@@ -169,9 +184,19 @@ impl Node {
         parent: Option<(NodeId, Move)>,
         output: Output,
         end: Option<Outcome>,
+        lapses: Arc<[Lapse]>,
     ) -> Node {
         let (edges, outcomes) = (Vec::new(), Arc::default());
-        Node { edges, parent, output, end, outcomes, is_expanded: false, is_exhausted: false }
+        Node {
+            edges,
+            parent,
+            output,
+            end,
+            outcomes,
+            lapses,
+            is_expanded: false,
+            is_exhausted: false,
+        }
     }
 
     pub fn can_reach(&self, outcome: Outcome) -> bool {

@@ -171,11 +171,13 @@ impl Traversal<'_, '_> {
         };
         self.lab.insist_on_end(&run);
         let Graph { nodes, by_state, .. } = &mut *self.graph;
-        let key = end.map_or_else(|| state_key(&run), fingerprint_of);
+        let is_finished = end.is_some_and(Outcome::is_finished);
+        let lapses = if is_finished { run.lapses().collect() } else { Arc::default() };
+        let key = end.map_or_else(|| state_key(&run), |end| fingerprint_of((end, &lapses)));
         let node = *by_state.entry(key).or_insert(nodes.len());
         let is_new = node == nodes.len();
         if is_new {
-            nodes.push(Node::new(parent, run.output().clone(), end));
+            nodes.push(Node::new(parent, run.output().clone(), end, lapses));
         }
         let lacks_edges = needed.iter().any(|&thread| self.graph.edge(node, thread).is_none());
         if end.is_none() && (is_new || lacks_edges && self.graph.nodes[node].outcomes.is_empty()) {
@@ -228,7 +230,9 @@ impl Traversal<'_, '_> {
     fn settle(&mut self, component: &[NodeId]) -> Result<(), Halt> {
         let graph = &*self.graph;
         let successors = component.iter().flat_map(|&id| &graph[id].edges);
-        let mut outcomes = union(successors.map(|edge| &graph[edge.to].outcomes));
+        let mut outcomes = union(successors.clone().map(|edge| &graph[edge.to].outcomes));
+        let nodes = successors.map(|edge| edge.to).chain([component[0]]);
+        let lapses = union(nodes.map(|id| &graph[id].lapses));
         self.lab.notes.cost += outcomes.len() as u64;
         if outcomes.is_empty() {
             let node = component[0];
@@ -237,7 +241,10 @@ impl Traversal<'_, '_> {
             (self.graph.nodes[node].end, outcomes) = (Some(end), [end].into());
             self.check_quest(node)?;
         }
-        component.iter().for_each(|&id| self.graph.nodes[id].outcomes = outcomes.clone());
+        for &id in component {
+            let node = &mut self.graph.nodes[id];
+            (node.outcomes, node.lapses) = (outcomes.clone(), lapses.clone());
+        }
         Ok(())
     }
 
@@ -250,11 +257,10 @@ impl Traversal<'_, '_> {
 }
 
 /// Most nodes add nothing to the largest set among their successors, and then share it.
-fn union<'a>(sets: impl Iterator<Item = &'a Arc<[Outcome]>> + Clone) -> Arc<[Outcome]> {
+fn union<'a, T: Copy + Ord + 'a>(sets: impl Iterator<Item = &'a Arc<[T]>> + Clone) -> Arc<[T]> {
     let largest = sets.clone().max_by_key(|set| set.len()).cloned().unwrap_or_default();
     let others = sets.filter(|set| !Arc::ptr_eq(set, &largest)).flat_map(|set| set.iter());
-    let mut all: Vec<Outcome> =
-        others.filter(|o| largest.binary_search(o).is_err()).copied().collect();
+    let mut all: Vec<T> = others.filter(|o| largest.binary_search(o).is_err()).copied().collect();
     if all.is_empty() {
         return largest;
     }

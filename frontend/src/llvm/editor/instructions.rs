@@ -84,6 +84,16 @@ impl Editor<'_> {
         Value(unsafe { LLVMBuildLoad2(self.builder, ty.0, address.0, UNNAMED) })
     }
 
+    pub(crate) fn load_unaligned(&self, ty: Type, address: Value) -> Value {
+        let load = self.load(ty, address);
+        unsafe { LLVMSetAlignment(load.0, 1) };
+        load
+    }
+
+    pub(crate) fn bit_cast(&self, value: Value, ty: Type) -> Value {
+        Value(unsafe { LLVMBuildBitCast(self.builder, value.0, ty.0, UNNAMED) })
+    }
+
     pub fn advance(&self, address: Value, bytes: Value) -> Value {
         Value(unsafe {
             LLVMBuildGEP2(self.builder, self.int(8).0, address.0, &mut { bytes.0 }, 1, UNNAMED)

@@ -29,7 +29,10 @@ impl FunctionLowering<'_> {
     pub fn intrinsic(&mut self, call: Value, full_name: &str) -> Lowered {
         if full_name.starts_with("lifetime.") || full_name.starts_with("dbg.") {
             self.out.work -= 1;
-            return Ok(());
+            return match full_name.strip_prefix("lifetime.") {
+                Some(which) => self.scope_marker(call, which.starts_with("start")),
+                None => Ok(()),
+            };
         }
         self.out.begin_step();
         let name = strip_types(full_name);

@@ -123,12 +123,21 @@ impl<'a> Hooks<'a> {
         }
     }
 
+    /// AddressSanitizer is not told of it, since a run carries on after a use out of scope.
+    fn scope_marker(&self, marker: Value, name: &str) {
+        if name.starts_with("lifetime.end") {
+            self.hook(STEP, marker);
+        }
+        self.editor.remove(marker);
+    }
+
     fn intrinsic(&self, call: Value, name: &str, library: &mut Library, unwinding: &mut Unwinding) {
         let editor = self.editor;
         let family = name.split('.').next().unwrap_or_default();
         match family {
             "dbg" => return,
-            // In the interpreter, a local lives as long as its frame.
+            "lifetime" if editor.module.has_scope_steps() => return self.scope_marker(call, name),
+            // In older traces, a local lives as long as its frame.
             "lifetime" => return editor.remove(call),
             _ => self.hook(STEP, call),
         }

@@ -17,6 +17,7 @@ pub struct Copy {
     from: Source,
     size: u64,
     done: u64,
+    is_downward: bool,
     result: u64,
     /// The source as it was at the start, if the copy overwrites it.
     saved: Option<Twin>,
@@ -26,10 +27,11 @@ impl Recorder {
     /// Does nothing for other replies.
     pub(super) fn begin_copy(&mut self, entry: Entry, reply: &Reply, memory: &Memory) {
         let &Reply::Copy { to, ref from, size, ref result } = reply else { return };
-        let start = entry.position;
+        let (start, is_downward) = (entry.position, self.manner.goes_downward(to, from, size));
         self.thread().left_library.part = start.part.saturating_add(size);
         let (from, result) = (from.clone(), result.word);
-        self.thread().copy = Some(Copy { entry, to, from, size, done: 0, result, saved: None });
+        self.thread().copy =
+            Some(Copy { entry, to, from, size, done: 0, is_downward, result, saved: None });
         if size == 0 {
             self.advance_copy(start, memory);
         }
@@ -75,14 +77,15 @@ impl Recorder {
     }
 
     fn write_piece(&mut self, copy: &Copy, until: u64, memory: &Memory) -> Option<()> {
+        let start = if copy.is_downward { copy.size - until } else { copy.done };
         let mut twins = self.twins(memory);
         let mut native = |address| twins.pointer(address, Contents::Structure);
-        let (to, size) = (native(copy.to)?.plus(copy.done), until - copy.done);
+        let (to, size) = (native(copy.to)?.plus(start), until - copy.done);
         let from = match &copy.from {
             _ if let Some(saved) = copy.saved => saved,
             &Source::Memory(from) => native(from)?,
             Source::Bytes(bytes) => {
-                twins.write(to, &bytes.data[copy.done as usize..until as usize], Contents::Data);
+                twins.write(to, &bytes.data[start as usize..][..size as usize], Contents::Data);
                 return Some(());
             }
             Source::Fill(byte) => {
@@ -90,9 +93,9 @@ impl Recorder {
                 return Some(());
             }
         };
-        twins.plan.add(Op::Move).twin(to).twin(from.plus(copy.done)).number(size);
+        twins.plan.add(Op::Move).twin(to).twin(from.plus(start)).number(size);
         if let Source::Memory(source) = copy.from {
-            let source = source + copy.done..source + until;
+            let source = source + start..source + start + size;
             self.write_stale_bytes(copy.entry.position.step, source, to, memory);
         }
         Some(())

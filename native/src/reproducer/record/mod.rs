@@ -17,7 +17,9 @@ use std::sync::Arc;
 use forebode_engine::consistency::Deviation;
 use forebode_engine::memory::Memory;
 use forebode_engine::trace::Replayer;
-use forebode_engine::{Access, Continuation, Machine, Position, Program, Stream, ThreadId, Watch};
+use forebode_engine::{
+    Access, Continuation, Environment, Machine, Manner, Position, Program, Stream, ThreadId, Watch,
+};
 use forebode_evidence::Playback;
 use rustc_hash::FxHashMap;
 
@@ -62,6 +64,7 @@ struct Thread {
 
 struct Recorder {
     program: Arc<Program>,
+    manner: Manner,
     /// By external.
     treatments: Vec<Treatment>,
     plan: Plan,
@@ -79,8 +82,9 @@ struct Recorder {
 
 pub fn record(playback: &Playback) -> Result<Plan, Error> {
     let program = playback.end.program();
-    let recorder = Rc::new(RefCell::new(Recorder::new(program, &playback.decisions.deviations)));
     let posix = playback.start.environment.clone();
+    let recorder = Recorder::new(program, posix.manner(), &playback.decisions.deviations);
+    let recorder = Rc::new(RefCell::new(recorder));
     let environment = TappedPosix { posix, recorder: Some(recorder.clone()) };
     let mut run = Machine::new(program.clone(), environment, Tap(recorder.clone()));
 
@@ -117,11 +121,12 @@ fn record_move<T>(run: &mut Run, thread: ThreadId, make: impl FnOnce(&mut Run) -
 }
 
 impl Recorder {
-    fn new(program: &Arc<Program>, deviations: &[Deviation]) -> Recorder {
+    fn new(program: &Arc<Program>, manner: Manner, deviations: &[Deviation]) -> Recorder {
         let mut plan = Plan::default();
         plan.has_deviations = !deviations.is_empty();
         Recorder {
             program: program.clone(),
+            manner,
             treatments: program.externals.iter().map(|name| library::treatment_of(name)).collect(),
             plan,
             known: Known::default(),

@@ -40,7 +40,7 @@ impl Recorder {
                 self.plan.add(Op::Unwind);
                 self.thread().outermost = None;
             }
-            Reply::Block(_) | Reply::FinishThread => {}
+            Reply::Block(_) | Reply::Continue | Reply::FinishThread => {}
             Reply::Exit(_) | Reply::Idle | Reply::Exclude => {}
         }
     }

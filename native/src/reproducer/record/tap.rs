@@ -43,6 +43,14 @@ impl Environment for TappedPosix {
         self.posix.fingerprint()
     }
 
+    fn manner(&self) -> forebode_engine::Manner {
+        self.posix.manner()
+    }
+
+    fn roots(&self) -> Vec<u64> {
+        self.posix.roots()
+    }
+
     fn locks_held(&self, thread: ThreadId) -> Vec<HeldLock> {
         self.posix.locks_held(thread)
     }

@@ -108,6 +108,19 @@ impl FileSystem {
         written.collect()
     }
 
+    pub fn changed_modes(&self) -> BTreeMap<String, u32> {
+        let changed = self.names.iter().filter_map(|(path, id)| {
+            let mode = id.map_or(0, |id| self.inode(id).mode());
+            let original = match self.seen.get(path) {
+                Some(HostEntry::File(_)) => Inode::host_file(Contents::default()).mode(),
+                None if !DIRECTORIES.contains(&path.as_str()) => 0,
+                _ => Inode::host_directory().mode(),
+            };
+            (mode != original).then(|| (path::shortened(path).to_owned(), mode))
+        });
+        changed.collect()
+    }
+
     fn has_changed(&self, id: InodeId, memory: &Memory) -> bool {
         let stored = || self.inode(id).contents.read(0, u64::MAX);
         !self.inode(id).is_original
@@ -168,6 +181,7 @@ impl FileSystem {
     }
 
     pub(super) fn set_permissions(&mut self, id: InodeId, permissions: u32) {
+        self.changes += 1;
         self.inodes.update(&id, |inode| inode.permissions = permissions & 0o7777);
     }
 

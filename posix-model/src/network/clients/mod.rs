@@ -9,7 +9,7 @@ mod script;
 use std::sync::Arc;
 
 use forebode_engine::symbolic::Bytes;
-use forebode_engine::{Call, Fault, Stream, ThreadId, Time};
+use forebode_engine::{Call, Stream, ThreadId, Time};
 pub use outside::Service;
 pub(super) use outside::{Outside, note_wait};
 use patience::Patience;
@@ -109,20 +109,18 @@ pub(super) fn hear(
 }
 
 /// A run that ends with a client that had nothing to connect to says nothing about the server.
-pub(crate) fn check_exit(posix: &Posix) -> Result<(), Fault> {
+pub(crate) fn unserved_client(posix: &Posix) -> Option<String> {
     let is_served = |index| {
         posix.network.clients.0.get(index).is_some_and(|player: &Player| player.has_been_offered)
     };
     let unserved = (0..posix.world.clients.len()).find(|&index| !is_served(index));
-    unserved.map_or(Ok(()), |index| Err(never_offered(posix, index)))
+    unserved.map(|index| never_offered(posix, index))
 }
 
-fn never_offered(posix: &Posix, index: usize) -> Fault {
+fn never_offered(posix: &Posix, index: usize) -> String {
     let client = &posix.world.clients[index];
     let place =
         client.port().map_or(format!("`{}`", client.address()), |port| format!("TCP port {port}"));
     let (stream, name) = (Stream::Client(index as u16), client.name());
-    Fault::unsupported(format!(
-        "{stream} ({name}) cannot connect: the program never listens on {place}"
-    ))
+    format!("{stream} ({name}) cannot connect: the program never listens on {place}")
 }

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::ops::Range;
 
-use forebode_engine::{Call, Reply, Stream, Time, ViolationKind, Wait, WaitKey};
+use forebode_engine::{Call, Fault, Reply, Stream, Time, ViolationKind, Wait, WaitKey};
 
 use super::patience::{BRIEF, LONG, Patience, SHORT};
 use super::script::{Directive, Step};
@@ -82,10 +82,10 @@ fn connect(posix: &mut Posix, call: &mut Call<'_>, index: usize) -> Result<Stage
     let Some((listener, to)) = find_listener(posix, index) else {
         let player = posix.network.clients.get_mut(index);
         player.patience.wait(call, LONG, Time::ZERO)?;
-        return if player.has_been_offered {
+        return if player.has_been_offered || !posix.world.edition.guesses() {
             Ok(Stage::Done)
         } else {
-            Err(never_offered(posix, index).into())
+            Err(Fault::unsupported(never_offered(posix, index)).into())
         };
     };
     let network = &mut posix.network;

@@ -1,0 +1,112 @@
+//! One report for a program and its optimised build.
+//!
+//! A compiler assumes that there are no races, so it may read a flag once for a whole loop, or move
+//! a store past another. The races are those of the source, and each gets the worse of its verdicts.
+
+use crate::report::{Evidence, Failure, Race, Verdict};
+use crate::{Report, Subject};
+
+/// How reports name the optimised build.
+const BUILD: &str = "-O2";
+
+/// Whether an optimised build could make the `report` of this program worse.
+pub fn can_optimising_matter(report: &Report, subject: &Subject) -> bool {
+    let program = subject.program();
+    // These conventions speak of the source's own statements and calls, which an optimiser merges.
+    let is_about_source = !program.invariants.is_empty()
+        || program.functions.iter().any(|own| own.name.starts_with("__VERIFIER_atomic_"));
+    let is_stopped =
+        report.problems.iter().any(|problem| problem.ends_with(crate::settings::STOPPED));
+    let is_open = |race: &Race| race.verdict != Some(Verdict::SpecViolated);
+    !is_about_source && !is_stopped && report.races.iter().any(is_open)
+}
+
+/// Takes into `report` what is worse in that of the `optimised` build.
+pub fn add_optimised(report: &mut Report, optimised: Report) {
+    let mut failures = optimised.failures;
+    for theirs in optimised.races {
+        match counterparts(&report.races, &theirs).as_slice() {
+            [] => failures.extend(as_failure(theirs)),
+            places => places.iter().for_each(|&place| worsen(&mut report.races[place], &theirs)),
+        }
+    }
+    for failure in failures {
+        let known = report.races.iter().filter_map(|race| race.violation.as_ref());
+        let mut known = known.chain(report.failures.iter().map(|own| &own.violation));
+        if !known.any(|own| own.kind == failure.violation.kind) {
+            report.failures.push(Failure { build: Some(BUILD.to_owned()), ..failure });
+        }
+    }
+    // Where the unoptimised code cannot be run, that has been said.
+    if report.problems.is_empty() {
+        let own = optimised.problems.iter().map(|problem| format!("at {BUILD}, {problem}"));
+        report.problems.extend(own);
+    }
+    crate::report::sort(&mut report.races);
+    report.complete = report.problems.is_empty()
+        && report.races.iter().all(|race| race.verdict != Some(Verdict::Unclassified));
+    report.kept.extend(optimised.kept);
+    report.stats.seconds += optimised.stats.seconds;
+    report.stats.runs += optimised.stats.runs;
+    report.stats.work += optimised.stats.work;
+}
+
+/// The races of the source that one of the optimised build stands for. An access that has been moved
+/// loses its line, and one that has been inlined or merged may change the race's id.
+fn counterparts(races: &[Race], theirs: &Race) -> Vec<usize> {
+    let lines = |race: &Race| {
+        let frames = race
+            .accesses
+            .iter()
+            .filter_map(|access| access.stack.first().filter(|_| !access.invented));
+        let mut lines =
+            Vec::from_iter(frames.filter_map(|own| Some((own.file.clone(), own.line?))));
+        lines.sort();
+        lines
+    };
+    let wanted = lines(theirs);
+    let has_lines = |race: &Race| wanted.iter().all(|line| lines(race).contains(line));
+    let tests: [&dyn Fn(&Race) -> bool; 3] = [
+        &|race| race.id == theirs.id && lines(race) == wanted,
+        &|race| wanted.len() == 2 && lines(race) == wanted,
+        &|race| race.variable == theirs.variable && has_lines(race),
+    ];
+    let matches = tests.map(|test| Vec::from_iter((0..races.len()).filter(|&at| test(&races[at]))));
+    matches.into_iter().find(|places| !places.is_empty()).unwrap_or_default()
+}
+
+/// The race keeps its name and its places, so that baselines and suppressions still know it.
+fn worsen(race: &mut Race, theirs: &Race) {
+    if theirs.verdict < race.verdict {
+        let Race { id, variable, instances, accesses, global, .. } = std::mem::take(race);
+        let build = Some(BUILD.to_owned());
+        *race = Race {
+            id,
+            variable,
+            instances,
+            accesses,
+            global,
+            build,
+            depends_on: None,
+            ..theirs.clone()
+        };
+    }
+}
+
+/// A race that only the optimised build has is not added, but its violation is real.
+fn as_failure(race: Race) -> Option<Failure> {
+    Some(Failure {
+        violation: race.violation?,
+        id: race.id,
+        input: race.input,
+        habit: race.habit,
+        build: None,
+        evidence: Evidence {
+            failing: race.evidence.and_then(|own| own.failing),
+            ..Evidence::default()
+        },
+        native: race.native,
+        stale_accesses: race.stale_accesses,
+        models: Vec::new(),
+    })
+}

@@ -1,0 +1,135 @@
+//! What a real system may do, and the model does only when it is asked to.
+//!
+//! Each habit shows some harm and hides other harm. A block that is handed out again, say, can no
+//! longer be seen to be used after its `free`. So a run has at most one, and an analysis tries each
+//! that the program gives occasion for.
+
+use std::hash::{Hash, Hasher};
+
+use forebode_engine::program::Site;
+use forebode_engine::{Call, ThreadId};
+
+use crate::digest_map::DigestMap;
+use crate::posix::Posix;
+
+/// A way of the system's that a [`crate::World`] can have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Habit {
+    /// A thread gets back the block that it has last freed, and the id that it has last joined.
+    ReusesAddresses,
+    /// A copy begins with its last word.
+    CopiesDownward,
+    /// A thread's first wait at each place, on a condition or a futex, ends for no reason.
+    WakesSpuriously,
+}
+
+impl Habit {
+    pub const ALL: [Habit; 3] =
+        [Self::ReusesAddresses, Self::CopiesDownward, Self::WakesSpuriously];
+
+    /// As traces and reports have it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ReusesAddresses => "reused-addresses",
+            Self::CopiesDownward => "downward-copies",
+            Self::WakesSpuriously => "spurious-wake-ups",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Habit> {
+        Habit::ALL.into_iter().find(|habit| habit.name() == name)
+    }
+
+    /// A clause about the system.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::ReusesAddresses => {
+                "a freed block or a joined thread's id is handed out again at once"
+            }
+            Self::CopiesDownward => "a copy begins with its last word",
+            Self::WakesSpuriously => "a wait ends with no signal (a spurious wake-up)",
+        }
+    }
+}
+
+/// Something that can be handed out again.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Spare {
+    /// By the size of its chunk, in glibc's units of 16 bytes.
+    Block(u64),
+    ThreadId,
+}
+
+impl Spare {
+    pub fn block(size: u64) -> Spare {
+        Spare::Block(size.saturating_add(8).div_ceil(16).max(2))
+    }
+
+    fn bit(self) -> u64 {
+        match self {
+            Spare::Block(units) => 2 << (units % 63),
+            Spare::ThreadId => 1,
+        }
+    }
+}
+
+/// A thread keeps so many spares of each kind, as glibc's cache does.
+const MAX_SPARES: usize = 7;
+
+#[derive(Clone, Default)]
+pub(crate) struct Habits {
+    /// Oldest first.
+    spares: DigestMap<(ThreadId, Spare), Vec<u64>>,
+    woken: DigestMap<(ThreadId, Site), ()>,
+    /// The rest changes no answer. This has a bit for each kind of spare that was given back.
+    given_back: u64,
+    could_reuse: bool,
+    has_waited: bool,
+}
+
+impl Hash for Habits {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (&self.spares, &self.woken).hash(hasher);
+    }
+}
+
+impl Habits {
+    pub fn has_occasion_for(&self, habit: Habit) -> bool {
+        match habit {
+            Habit::ReusesAddresses => self.could_reuse,
+            Habit::CopiesDownward => true,
+            Habit::WakesSpuriously => self.has_waited,
+        }
+    }
+}
+
+pub(crate) fn give_back(posix: &mut Posix, call: &Call<'_>, spare: Spare, address: u64) {
+    posix.habits.given_back |= spare.bit();
+    if posix.world.habit == Some(Habit::ReusesAddresses) {
+        let key = (call.thread(), spare);
+        let mut kept = posix.habits.spares.remove(&key).unwrap_or_default();
+        kept.drain(..(kept.len() + 1).saturating_sub(MAX_SPARES));
+        kept.push(address);
+        posix.habits.spares.insert(key, kept);
+    }
+}
+
+/// The last that the caller has given back, if the world reuses any.
+pub(crate) fn take_spare(posix: &mut Posix, call: &Call<'_>, spare: Spare) -> Option<u64> {
+    let habits = &mut posix.habits;
+    habits.could_reuse |= habits.given_back & spare.bit() != 0;
+    habits.spares.update(&(call.thread(), spare), Vec::pop)?
+}
+
+/// Whether the wait that the caller begins ends at once. Later ones are real, so a hang still shows.
+pub(crate) fn wakes_spuriously(posix: &mut Posix, call: &Call<'_>) -> bool {
+    let (habits, key) = (&mut posix.habits, (call.thread(), call.site()));
+    habits.has_waited = true;
+    let wakes =
+        posix.world.habit == Some(Habit::WakesSpuriously) && !habits.woken.contains_key(&key);
+    if wakes {
+        habits.woken.insert(key, ());
+    }
+    wakes
+}

@@ -1,0 +1,274 @@
+//! Whatever harm a real machine can show, the default settings show, and nothing that it forgives
+//! gets a race blamed.
+
+use serde_json::Value;
+
+use crate::common::{Scratch, list, text, two_threads, verdicts};
+
+/// The first race that has this violation. Its evidence must replay to the same.
+fn violated(scratch: &Scratch, flags: &str, kind: &str) -> Value {
+    let report = scratch.check(flags);
+    let race = list(&report, "races").iter().find(|race| race["violation"]["kind"] == kind);
+    let race = race.unwrap_or_else(|| panic!("no {kind} in {report:#}"));
+    let trace = text(&race["evidence"], "failing");
+    let replay = scratch.forebode(&format!("replay {trace}"));
+    assert!(replay.stdout.contains(text(&race["violation"], "detail")), "{}", replay.stdout);
+    race.clone()
+}
+
+fn assert_violated(scratch: &Scratch, kind: &str) {
+    for flags in ["-O0", "-O0 --no-enumeration"] {
+        violated(scratch, flags, kind);
+    }
+}
+
+fn assert_harmless(scratch: &Scratch) {
+    for flags in ["", "--no-enumeration"] {
+        let finished = scratch.forebode(&format!("check program.c --format json {flags}"));
+        assert_eq!(finished.status, 0, "{}", finished.stdout);
+        assert!(verdicts(&finished.json()).contains(&"k-witness-harmless"));
+    }
+}
+
+fn differing_stream(scratch: &Scratch) -> String {
+    let report = scratch.check("");
+    let race = list(&report, "races").iter().find(|race| race["verdict"] == "output-differs");
+    text(&race.unwrap_or_else(|| panic!("{report:#}"))["difference"], "stream").to_owned()
+}
+
+const FRESH: &str = "struct cell { int value; unsigned low : 3, high : 3; char name[4]; } *cell;
+    int seen;
+    __attribute__((constructor)) void make(void) { cell = malloc(sizeof *cell); }
+    int pass(int value) { return value; }";
+
+#[test]
+fn a_decision_on_unwritten_bytes_is_a_violation() {
+    let cases = [
+        ("cell->value = 0", "if (cell->value) seen = 1"),
+        ("cell->value = 0", "int table[2] = {0}; seen = table[pass(cell->value) & 1]"),
+        ("cell->value = 0", "struct cell copy = *cell; printf(\"%d\", copy.value)"),
+        ("cell->high = 0", "if (cell->high) seen = 1"),
+        ("cell->name[0] = 0", "puts(cell->name)"),
+        ("seen = 1", "int local; if (seen) local = 0; printf(\"%d\", local)"),
+    ];
+    for (write, read) in cases {
+        assert_violated(&two_threads(FRESH, write, read, ""), "uninitialised-read");
+    }
+}
+
+#[test]
+fn unwritten_bytes_that_decide_nothing_are_no_fault() {
+    for read in [
+        "struct cell copy = *cell; (void)pass(copy.value)",
+        "if (cell->value & 0) seen = 1",
+        "int word = cell->value; if ((word | 1) == 0) seen = 1",
+    ] {
+        assert_harmless(&two_threads(FRESH, "cell->value = 0", read, ""));
+    }
+}
+
+#[test]
+fn what_both_orders_carry_on_after_blames_no_race() {
+    let globals = "int flag; _Alignas(4) char key[3]; pthread_mutex_t lock;
+        struct { char head[2]; int tail; } record;";
+    for deliberate in [
+        "malloc(8)",
+        "if (*(int *)malloc(4)) abort()",
+        "printf(\"%d\", *(int *)key & 0xff)",
+        "pthread_mutex_lock(&lock); pthread_mutex_destroy(&lock)",
+        "for (int at = 0; at < 4; at++) record.head[at] = 0",
+    ] {
+        assert_harmless(&two_threads(globals, "flag = 1", &format!("flag = 1; {deliberate}"), ""));
+    }
+}
+
+#[test]
+fn a_block_that_one_order_loses_is_a_leak_even_beside_a_deliberate_one() {
+    let globals = "void *shared; void *grab(void) { return malloc(8); }";
+    let fill = "if (!shared) shared = grab()";
+    assert_violated(&two_threads(globals, fill, fill, "free(shared)"), "leak");
+    assert_violated(&two_threads(globals, fill, fill, "grab(); free(shared)"), "leak");
+}
+
+#[test]
+fn a_block_that_only_the_library_keeps_is_not_lost() {
+    let globals = "int flag; pthread_key_t key;";
+    let last = "pthread_key_create(&key, 0); if (flag == 1) pthread_setspecific(key, malloc(8))";
+    assert_harmless(&two_threads(globals, "flag = 1", "flag = 2", last));
+}
+
+#[test]
+fn an_index_may_leave_only_a_last_member() {
+    let program = |members: &str| {
+        let globals = format!(
+            "struct box {{ {members} }} *box; int at = 1;
+            __attribute__((constructor)) void make(void) {{ box = calloc(1, 64); }}"
+        );
+        two_threads(&globals, "at = 2", "box->items[at] = 1", "")
+    };
+    assert_violated(&program("int items[2]; int after;"), "out-of-bounds");
+    assert_harmless(&program("int before; int items[2];"));
+}
+
+#[test]
+fn misusing_a_lock_in_one_order_is_a_violation() {
+    let globals =
+        "pthread_mutex_t mutex; pthread_rwlock_t shared; pthread_cond_t changed; int flag;";
+    for (first, second) in [
+        (
+            "pthread_rwlock_destroy(&shared)",
+            "pthread_rwlock_rdlock(&shared); pthread_rwlock_unlock(&shared)",
+        ),
+        ("pthread_cond_destroy(&changed)", "pthread_cond_signal(&changed)"),
+        ("flag = 1", "if (flag) pthread_mutex_unlock(&mutex)"),
+    ] {
+        assert_violated(&two_threads(globals, first, second, ""), "lock-misuse");
+    }
+}
+
+#[test]
+fn the_log_and_the_names_and_modes_of_files_are_output() {
+    let globals = "#include <sys/stat.h>\n#include <syslog.h>\nint bit;";
+    for (last, stream) in [
+        ("syslog(LOG_ERR, \"%d\", bit)", "syslog"),
+        ("mkdir(\"spool\", 0700 | bit)", "mode of spool"),
+        ("if (bit == 1) mkdir(\"spool\", 0700)", "mode of spool"),
+    ] {
+        assert_eq!(differing_stream(&two_threads(globals, "bit = 1", "bit = 2", last)), stream);
+    }
+}
+
+#[test]
+fn a_stale_descriptor_races_with_the_next_owner_of_its_number() {
+    let scratch = two_threads(
+        "#include <fcntl.h>\nint old;
+        __attribute__((constructor)) void make(void) { close(old = open(\"/dev/null\", O_WRONLY)); }",
+        "write(old, \"x\", 1)",
+        "open(\"new\", O_WRONLY | O_CREAT, 0600)",
+        "",
+    );
+    assert_eq!(differing_stream(&scratch), "file new");
+}
+
+#[test]
+fn a_reader_of_the_environment_can_be_overtaken() {
+    let globals = "__attribute__((constructor)) void make(void) { setenv(\"A\", \"1\", 1); }";
+    for reader in ["getenv(\"HOME\")", "struct tm when = {0}; mktime(&when)"] {
+        let scratch = two_threads(globals, reader, "setenv(\"B\", \"1\", 1)", "");
+        assert_violated(&scratch, "use-after-free");
+    }
+}
+
+#[test]
+fn a_wide_number_tears() {
+    let scratch = two_threads(
+        "__int128 wide;",
+        "wide = -1",
+        "__int128 seen = wide; assert(seen == 0 || seen == -1)",
+        "",
+    );
+    assert_violated(&scratch, "assertion-failure");
+}
+
+#[test]
+fn a_copy_may_begin_with_its_last_word() {
+    let scratch = two_threads(
+        "struct pair { long data, gap, flag; } shared, filled = {1, 1, 1};",
+        "shared = filled",
+        "if (shared.flag) assert(shared.data)",
+        "",
+    );
+    assert_eq!(violated(&scratch, "-O0", "assertion-failure")["habit"], "downward-copies");
+}
+
+#[test]
+fn a_freed_address_may_come_back() {
+    let scratch = two_threads(
+        "void *key;",
+        "key = 0",
+        "void *old = key = malloc(4); free(old); void *new = malloc(4); assert(new != key); free(new)",
+        "",
+    );
+    assert_eq!(violated(&scratch, "-O0", "assertion-failure")["habit"], "reused-addresses");
+}
+
+#[test]
+fn a_wait_that_does_not_test_again_fails() {
+    let program = |test: &str| {
+        two_threads(
+            "pthread_mutex_t lock; pthread_cond_t changed; int ready;",
+            &format!(
+                "pthread_mutex_lock(&lock); {test} (!ready) pthread_cond_wait(&changed, &lock);
+                assert(ready); pthread_mutex_unlock(&lock)"
+            ),
+            "pthread_mutex_lock(&lock); ready = 1; pthread_cond_signal(&changed); pthread_mutex_unlock(&lock)",
+            "",
+        )
+    };
+    let finished = program("if").forebode("check program.c");
+    assert_eq!(finished.status, 1);
+    assert!(finished.stdout.contains("a spurious wake-up"), "{}", finished.stdout);
+    assert_eq!(program("while").forebode("check program.c").status, 0);
+}
+
+#[test]
+fn stores_are_buffered_by_default() {
+    let scratch = two_threads(
+        "volatile int x, y, a_saw, b_saw;",
+        "x = 1; a_saw = y",
+        "y = 1; b_saw = x",
+        "assert(a_saw || b_saw)",
+    );
+    violated(&scratch, "", "assertion-failure");
+    assert_eq!(scratch.forebode("check program.c --memory-model sc").status, 0);
+}
+
+#[test]
+fn the_optimised_build_is_judged_unless_a_level_is_given() {
+    let scratch = two_threads("int stop;", "for (;;) if (stop) break", "stop = 1", "");
+    assert_eq!(violated(&scratch, "", "endless-loop")["build"], "-O2");
+    assert_eq!(scratch.forebode("check program.c -O0").status, 0);
+    let page = scratch.forebode("check program.c --format html").stdout;
+    assert!(page.contains("as -O2 leaves it") && !page.contains("cannot be shown"));
+
+    scratch.clang("-g -c -emit-llvm program.c");
+    let report = scratch.forebode("check program.bc --format json").json();
+    assert_eq!(list(&report, "races")[0]["build"], "-O2");
+}
+
+#[test]
+fn a_local_ends_with_its_block() {
+    let scratch = Scratch::with_program(
+        "void *answer(void *place) { *(int *)place = 1; return 0; }
+        int main(void) {
+            pthread_t thread;
+            { int result; pthread_create(&thread, 0, answer, &result); }
+            return pthread_join(thread, 0);
+        }",
+    );
+    violated(&scratch, "-O2", "use-after-return");
+}
+
+#[test]
+fn endless_loops_in_different_places_differ() {
+    let program = |last| two_threads("int which;", "which = 1", "which = 2", last);
+    assert_violated(&program("if (which == 1) for (;;) ; else for (;;) ;"), "endless-loop");
+    assert!(!verdicts(&program("for (;;) ;").check("-O0")).contains(&"spec-violated"));
+}
+
+#[test]
+fn a_release_orders_only_the_acquires_that_overlap_it() {
+    let races = |loaded: &str| {
+        let scratch = two_threads(
+            "union { long whole; int half[2]; } word; int data;",
+            "data = 1; __atomic_store_n(&word.half[1], 1, __ATOMIC_RELEASE)",
+            &format!(
+                "while (!__atomic_load_n(&word.half[1], __ATOMIC_RELAXED)) ;
+                __atomic_load_n(&{loaded}, __ATOMIC_ACQUIRE); data = 2"
+            ),
+            "",
+        );
+        verdicts(&scratch.check("")).len()
+    };
+    assert_eq!([races("word.whole"), races("word.half[0]")], [0, 1]);
+}

@@ -77,6 +77,8 @@ enum Evaluation {
     },
     /// Compare the verdicts on random racy programs with an exhaustive enumeration's
     Oracle(suites::oracle::Options),
+    /// Compare the verdicts on random programs with the harm that their native runs show
+    Differential(forebode_differential::Options),
     /// Compare `explore` and `robust` on litmus tests with an axiomatic checker
     Litmus(suites::litmus::Options),
     /// The time and memory that weak memory models and `robust` take
@@ -141,6 +143,7 @@ impl Evaluation {
                 suite::run(&Labelled { folder, pad }, &options)
             }
             Self::Oracle(options) => suites::oracle::run(&options),
+            Self::Differential(options) => suites::differential::run(&options),
             Self::Litmus(options) => suites::litmus::run(&options),
             Self::WeakMemory { parts } => programs::weak_memory::run(&parts),
             Self::Paper(options) => paper::run(&options),

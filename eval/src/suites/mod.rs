@@ -3,6 +3,7 @@
 pub mod csmith;
 pub mod cxx_threads;
 pub mod detection;
+pub mod differential;
 pub mod drd;
 pub mod ifrit;
 pub mod labelled;

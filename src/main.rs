@@ -8,6 +8,7 @@ mod limits;
 mod loader;
 mod memory_limit;
 mod messages;
+mod optimised;
 mod receipt;
 mod reporting;
 mod search;

@@ -58,11 +58,11 @@ fn one_unlock_too_many_keeps_writers_out() {
 #[test]
 fn calls_that_can_overlap_are_never_harmless() {
     let variables = r#"setenv("A", "1", 1); setenv("B", "1", 1)"#;
-    for calls in [[r#"getenv("B")"#, r#"unsetenv("A")"#], ["putchar_unlocked('x')"; 2]] {
-        let report = check("", variables, calls);
-        assert_eq!(verdicts(&report), ["unclassified"], "{calls:?}");
-        assert!(text(&report["races"][0], "reason").contains("if they overlap"));
-    }
+    let report = check("", variables, [r#"assert(getenv("B"))"#, r#"unsetenv("A")"#]);
+    assert_eq!(verdicts(&report), ["spec-violated"]);
+    let report = check("", "", ["putchar_unlocked('x')"; 2]);
+    assert_eq!(verdicts(&report), ["unclassified"]);
+    assert!(text(&report["races"][0], "reason").contains("if they overlap"));
     let locked = "flockfile(stdout); putchar_unlocked('x'); funlockfile(stdout)";
     assert!(list(&check("", "", [locked; 2]), "races").is_empty());
 }

@@ -73,7 +73,7 @@ fn what_both_orders_carry_on_after_blames_no_race() {
         struct { char head[2]; int tail; } record;";
     for deliberate in [
         "malloc(8)",
-        "if (*(int *)malloc(4)) abort()",
+        "if (*(volatile int *)malloc(4) == 7) abort()",
         "printf(\"%d\", *(int *)key & 0xff)",
         "pthread_mutex_lock(&lock); pthread_mutex_destroy(&lock)",
         "for (int at = 0; at < 4; at++) record.head[at] = 0",
@@ -271,4 +271,36 @@ fn a_release_orders_only_the_acquires_that_overlap_it() {
         verdicts(&scratch.check("")).len()
     };
     assert_eq!([races("word.whole"), races("word.half[0]")], [0, 1]);
+}
+
+#[test]
+fn elapsed_time_is_no_difference_until_it_decides_something() {
+    let verdict = |last: &str| {
+        let scratch = two_threads(
+            "int is_slow; long now(void) { return time(0); } long begun;",
+            "begun = now(); if (is_slow) for (int round = 0; round < 9; round++) sleep(100), now()",
+            "is_slow = 1",
+            &format!("long taken = now() - begun; {last}"),
+        );
+        ["", "--no-enumeration"].map(|flags| verdicts(&scratch.check(flags)).concat())
+    };
+    assert_eq!(verdict("printf(\"wall clock: %3ld s\", taken)"), ["k-witness-harmless"; 2]);
+    assert_eq!(verdict("puts(taken > 60 ? \"late\" : \"in time\")"), ["output-differs"; 2]);
+}
+
+#[test]
+fn native_runs_confirm_leaks_and_reads_of_unwritten_bytes() {
+    let native =
+        |scratch: Scratch, kind| violated(&scratch, "-O0 --confirm", kind)["native"].clone();
+    let fill = "if (!shared) shared = malloc(8)";
+    let leak = two_threads("void *shared;", fill, fill, "free(shared)");
+    assert_eq!(native(leak, "leak")["confirmed"], true);
+    for (write, read, is_confirmed) in [
+        ("cell->value = 0", "printf(\"%d\", cell->value)", true),
+        ("seen = 1", "int local; if (seen) local = 0; if (local) abort()", true),
+        ("cell->value = 0", "if (cell->value == 7) abort()", false),
+    ] {
+        let native = native(two_threads(FRESH, write, read, ""), "uninitialised-read");
+        assert_eq!(native["confirmed"], is_confirmed, "{read}: {native}");
+    }
 }

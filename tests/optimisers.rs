@@ -5,8 +5,8 @@ use crate::common::{list, text, two_threads, verdicts};
 /// For each race, the flag that it is said to rest on.
 fn flags_of(declaration: &str, wait: &str) -> Vec<String> {
     let globals = format!("int data; {declaration}; pthread_mutex_t lock;");
-    let report =
-        two_threads(&globals, "data = 1; done = 1", &format!("{wait}; assert(data)"), "").check("");
+    let report = two_threads(&globals, "data = 1; done = 1", &format!("{wait}; assert(data)"), "")
+        .check("-O0");
     assert_eq!(verdicts(&report), ["k-witness-harmless", "single-ordering"], "{wait}");
     let flags = list(&report, "races").iter().filter_map(|race| race.get("hoistable"));
     flags.map(|flag| text(flag, "variable").to_owned()).collect()
@@ -22,7 +22,7 @@ fn a_plain_flag_in_a_loop_may_be_hoisted() {
         );
     }
     let scratch = two_threads("int done;", "done = 1", "while (!done)", "");
-    assert!(scratch.forebode("check program.c").stdout.contains("make `done` atomic"));
+    assert!(scratch.forebode("check program.c -O0").stdout.contains("make `done` atomic"));
 }
 
 #[test]

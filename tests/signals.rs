@@ -204,3 +204,57 @@ fn the_death_of_its_owner_orders_a_robust_mutex() {
         assert(data == 1);";
     assert_is_clean(&program(declarations, body).check(""));
 }
+
+/// The timer's signal can come anywhere in `body`.
+fn interrupted(globals: &str, handler: &str, body: &str) -> Scratch {
+    program(
+        &format!(
+            "{globals} void handle(int _) {{ {handler}; }}
+            void mask(int how) {{
+                sigset_t set; sigemptyset(&set); sigaddset(&set, SIGALRM); sigprocmask(how, &set, 0);
+            }}"
+        ),
+        &format!("signal(SIGALRM, handle); ualarm(100, 0); {body};"),
+    )
+}
+
+#[test]
+fn a_handler_races_with_the_code_that_it_interrupts() {
+    let globals = "int count, spare, *cell = &count;";
+    for (handler, body, verdict) in [
+        ("cell = 0", "if (cell) *cell = 1", "spec-violated"),
+        ("assert(count == spare)", "count = 1; spare = 1", "spec-violated"),
+        ("count++", "count++; sleep(9); printf(\"%d\", count)", "output-differs"),
+        ("spare = 1", "spare = 2", "k-witness-harmless"),
+    ] {
+        let scratch = interrupted(globals, handler, body);
+        for flags in ["", "--no-enumeration"] {
+            let report = scratch.check(flags);
+            assert_eq!(verdicts(&report).first(), Some(&verdict), "{report:#}");
+            assert!(
+                report["complete"] == true && list(&report, "failures").is_empty(),
+                "{report:#}"
+            );
+            let race = &list(&report, "races")[0];
+            assert_eq!(race["accesses"][1]["in_handler"], true);
+            let trace = text(&race["evidence"], "alternate");
+            assert_eq!(scratch.forebode(&format!("replay {trace}")).stderr, "");
+        }
+        assert!(scratch.forebode("detect program.c").stdout.contains("in a signal handler"));
+    }
+}
+
+#[test]
+fn a_handler_does_not_race_with_what_its_signal_cannot_interrupt() {
+    let globals = "int data; volatile sig_atomic_t flag;";
+    for (handler, body) in [
+        ("flag = 1", "printf(\"%d\", flag); sleep(9)"),
+        ("data++", "mask(SIG_BLOCK); data++; mask(SIG_UNBLOCK); sleep(9)"),
+        ("data = 1; flag = 1", "while (!flag) usleep(50); printf(\"%d\", data)"),
+        ("data++", "ualarm(0, 0); sleep(9); data++; raise(SIGALRM); data++"),
+    ] {
+        let scratch = interrupted(globals, handler, body);
+        assert_eq!(verdicts(&scratch.check("")), [""; 0], "{body}");
+        assert_eq!(scratch.forebode("detect program.c").status, 0, "{body}");
+    }
+}

@@ -171,7 +171,7 @@ fn a_slow_poll_is_judged_by_its_early_rounds() {
 fn one_fork_with_equal_states_is_one_witness() {
     let scratch = two_threads("int x;", "x = 1", "x = 1", "");
     for flags in ["", "--no-enumeration"] {
-        let k = scratch.check(flags)["races"][0]["k"].as_u64();
+        let k = scratch.check(&format!("--memory-model sc {flags}"))["races"][0]["k"].as_u64();
         assert_eq!(k, Some(1), "{flags}");
     }
 }

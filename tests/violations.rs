@@ -31,8 +31,9 @@ fn bounds_are_exact_to_the_byte() {
         "return table[2 + one];",
         &["out-of-bounds", "offset 12", "`table`"],
     );
+    assert_fails("", "return *(int *)((char *)malloc(6) + 3);", &["out-of-bounds", "6-byte block"]);
     assert_fails("", "char local[5]; local[-one] = 0;", &["out-of-bounds", "offset -1", "`local`"]);
-    assert_fails("", "return *(int *)((char *)malloc(7) + 4);", &["out-of-bounds", "7-byte block"]);
+    assert_fails("", "*(int *)((char *)malloc(7) + 4) = 0;", &["out-of-bounds", "7-byte block"]);
     assert_fails(
         "",
         "char *p = malloc(4096); return p[4095 + one];",

@@ -17,8 +17,13 @@ pub fn can_optimising_matter(report: &Report, subject: &Subject) -> bool {
         || program.functions.iter().any(|own| own.name.starts_with("__VERIFIER_atomic_"));
     let is_stopped =
         report.problems.iter().any(|problem| problem.ends_with(crate::settings::STOPPED));
-    let is_open = |race: &Race| race.verdict != Some(Verdict::SpecViolated);
+    let is_open = |race: &Race| race.verdict != Some(Verdict::SpecViolated) && has_happened(race);
     !is_about_source && !is_stopped && report.races.iter().any(is_open)
+}
+
+/// An entry of a triaged log may be no race of any run.
+fn has_happened(race: &Race) -> bool {
+    race.triage.as_ref().is_none_or(|own| own.reproduced)
 }
 
 /// Takes into `report` what is worse in that of the `optimised` build.
@@ -26,6 +31,8 @@ pub fn add_optimised(report: &mut Report, optimised: Report) {
     let mut failures = optimised.failures;
     for theirs in optimised.races {
         match counterparts(&report.races, &theirs).as_slice() {
+            // Triage is asked only about the races of its log.
+            [] if report.triage.is_some() => {}
             [] => failures.extend(as_failure(theirs)),
             places => places.iter().for_each(|&place| worsen(&mut report.races[place], &theirs)),
         }
@@ -77,8 +84,8 @@ fn counterparts(races: &[Race], theirs: &Race) -> Vec<usize> {
 
 /// The race keeps its name and its places, so that baselines and suppressions still know it.
 fn worsen(race: &mut Race, theirs: &Race) {
-    if theirs.verdict < race.verdict {
-        let Race { id, variable, instances, accesses, global, .. } = std::mem::take(race);
+    if theirs.verdict < race.verdict.min(Some(Verdict::KWitnessHarmless)) && has_happened(race) {
+        let Race { id, variable, instances, accesses, global, triage, .. } = std::mem::take(race);
         let build = Some(BUILD.to_owned());
         *race = Race {
             id,
@@ -86,6 +93,7 @@ fn worsen(race: &mut Race, theirs: &Race) {
             instances,
             accesses,
             global,
+            triage,
             build,
             depends_on: None,
             ..theirs.clone()

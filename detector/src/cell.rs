@@ -77,6 +77,10 @@ impl Entry {
         self.epoch.thread()
     }
 
+    pub fn is_vacant(self) -> bool {
+        self.bytes == 0
+    }
+
     /// The first run of its bytes, in the word at `word`.
     pub fn to_access(self, word: u64) -> Access {
         let offset = self.bytes.trailing_zeros();
@@ -163,14 +167,18 @@ impl Cell {
         Cell::Long(lists.len() - 1)
     }
 
+    #[inline(always)]
+    pub fn entries<'a>(&'a self, lists: &'a Lists) -> &'a [Entry] {
+        match self {
+            Cell::Short(entries) => entries,
+            Cell::Long(index) => &lists[*index],
+        }
+    }
+
     /// Calls `report` with each access that races with `new`, cut to the bytes in common.
     #[inline(always)]
     pub fn check(&self, lists: &Lists, new: Entry, past: Past<'_>, mut report: impl FnMut(Entry)) {
-        let entries = match self {
-            Cell::Short(entries) => entries.as_slice(),
-            Cell::Long(index) => &lists[*index],
-        };
-        for &old in entries.iter().filter(|&&old| new.races_with(old, past)) {
+        for &old in self.entries(lists).iter().filter(|&&old| new.races_with(old, past)) {
             report(Entry { bytes: old.bytes & new.bytes, ..old });
         }
     }

@@ -5,6 +5,7 @@
 //! bytes and its site. That is exact to the byte, and can name both sides of every race.
 
 mod cell;
+mod handlers;
 pub mod predict;
 mod race;
 mod reached;
@@ -16,9 +17,10 @@ mod streak;
 use forebode_engine::consistency::WriteId;
 use forebode_engine::memory::{Memory, Object, Origin};
 use forebode_engine::program::Site;
-use forebode_engine::{Access, AccessKind, Actor, Observer, Release, SiteSet, SyncEvent};
+use forebode_engine::{Access, AccessKind, Actor, Observer, Release, SiteSet, SyncEvent, ThreadId};
 use forebode_smcm::{HappensBefore, Model};
 
+use handlers::Handlers;
 pub use race::{Instance, Sightings, SitePair};
 pub use reached::Reached;
 use relaxed::Relaxed;
@@ -34,6 +36,8 @@ pub struct Detector {
     reached: Reached,
     /// Only a run under weak memory comes to have this.
     relaxed: Option<Box<Relaxed>>,
+    /// And only one that has caught a signal, this.
+    handlers: Option<Box<Handlers>>,
 }
 
 impl Detector {
@@ -66,6 +70,16 @@ impl Detector {
         std::mem::take(&mut self.sightings)
     }
 
+    /// The conflicts between a signal handler and its own thread since this was last called.
+    pub fn take_handler_conflicts(&mut self) -> Sightings {
+        self.handlers.as_mut().map(|own| std::mem::take(&mut own.suspects)).unwrap_or_default()
+    }
+
+    /// Whether the thread is in the handler of a signal that it did not send itself.
+    pub fn is_in_handler(&self, thread: ThreadId) -> bool {
+        self.handlers.as_ref().is_some_and(|own| own.running.contains(&thread))
+    }
+
     /// One function for each kind, outside the interpreter's loop, whose registers it would take.
     #[inline(never)]
     fn plain_access<const WRITES: bool>(&mut self, actor: Actor, address: u64, size: u64) -> bool {
@@ -93,6 +107,9 @@ impl Observer for Detector {
     fn access(&mut self, access: Access, memory: &Memory) {
         let Access { actor, kind, address, size } = access;
         self.reached.insert(actor.site);
+        if let Some(handlers) = &mut self.handlers {
+            handlers.note(access, &self.shadow, memory);
+        }
         let is_done = self.order.is_sequential()
             || match kind {
                 AccessKind::Read => self.plain_access::<false>(actor, address, size),
@@ -112,6 +129,13 @@ impl Observer for Detector {
     fn release(&mut self, actor: Actor, object: Object, how: Release) {
         let Object { base: address, size, origin } = object;
         let later = Access { actor, kind: AccessKind::Write, address, size: size.max(1) };
+        if let Some(handlers) = &mut self.handlers {
+            if how == Release::Free {
+                handlers.compare(later, &self.shadow, || origin);
+            } else {
+                handlers.forget(object);
+            }
+        }
         let is_concurrent = !self.order.is_sequential();
         if is_concurrent {
             let report = |earlier| self.sightings.add(Instance { earlier, later, origin });
@@ -127,6 +151,15 @@ impl Observer for Detector {
 
     fn forget(&mut self, object: Object) {
         self.shadow.clear(object);
+        self.handlers.iter_mut().for_each(|own| own.forget(object));
+    }
+
+    fn set_in_handler(&mut self, thread: ThreadId, is_in_handler: bool) {
+        if is_in_handler {
+            self.handlers.get_or_insert_default().running.insert(thread);
+        } else if let Some(handlers) = &mut self.handlers {
+            handlers.running.remove(&thread);
+        }
     }
 
     fn synchronise(&mut self, actor: Actor, event: SyncEvent) {

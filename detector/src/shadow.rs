@@ -104,6 +104,14 @@ impl Shadow {
         }
     }
 
+    /// What is remembered of the word at this address.
+    pub fn accesses_to(&self, word: u64) -> impl Iterator<Item = Access> {
+        let entries = self.pages.get(word).into_iter().flat_map(move |page| {
+            page.first_words.get(index_of(word)).unwrap_or(&page.other_words).entries(&page.lists)
+        });
+        entries.filter(|entry| !entry.is_vacant()).map(move |entry| entry.to_access(word))
+    }
+
     /// Makes the write that frees an object all that is known of it.
     pub fn free(&mut self, access: Access) {
         self.pages.clear(access.address, access.size);

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::program::Site;
 use crate::thread::ThreadId;
 
 /// How long after the start of the run.
@@ -21,7 +20,8 @@ pub struct Reading {
     pub nanoseconds: u64,
 }
 
-type Reader = (ThreadId, Site);
+/// With a fingerprint of the stack, since most programs read the clock through a wrapper.
+type Reader = (ThreadId, u64);
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Clock {
@@ -30,6 +30,8 @@ pub(crate) struct Clock {
     /// How often each has read.
     turns: im::OrdMap<Reader, usize>,
     script: Option<Arc<Script>>,
+    /// Whether a reading of a similar run was refused for being too far off.
+    pub has_drifted: bool,
 }
 
 #[derive(Debug)]
@@ -51,7 +53,10 @@ impl Clock {
                 .map(|reading| Duration::from_nanos(reading.nanoseconds)),
             Some(Script::Similar { times, tolerance }) => match times.get(&reader) {
                 Some(times) => {
-                    times.get(turn).copied().filter(|time| time.abs_diff(self.now) <= *tolerance)
+                    let time = times.get(turn).copied();
+                    let is_far = time.is_some_and(|time| time.abs_diff(self.now) > *tolerance);
+                    self.has_drifted |= is_far;
+                    time.filter(|_| !is_far)
                 }
                 // A reading that the other run never made must not push the later ones along.
                 None => (turn == 0).then_some(self.now),

@@ -400,9 +400,20 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.state.clock.reading_count() > 0
     }
 
-    /// Gives each call that reads the clock the readings that it got in another run.
-    pub fn imitate_clock(&mut self, other: &Machine<E, O>) {
-        self.state.clock.imitate(&other.state.clock, self.starvation_bound);
+    /// Gives each call that reads the clock the readings that it got in another run, unless they are
+    /// further than `tolerance` from this run's time.
+    pub fn imitate_clock(&mut self, other: &Machine<E, O>, tolerance: Duration) {
+        self.state.clock.imitate(&other.state.clock, tolerance);
+    }
+
+    /// Whether [`Machine::imitate_clock`] has met its tolerance.
+    pub fn has_clock_drifted(&self) -> bool {
+        self.state.clock.has_drifted
+    }
+
+    /// Whether the thread's next move begins by taking a signal.
+    pub fn is_interrupted(&self, thread: ThreadId) -> bool {
+        self.state.thread(thread).takes_interrupt()
     }
 
     pub fn threads(&self) -> impl Iterator<Item = ThreadId> + use<E, O> {

@@ -132,6 +132,9 @@ pub trait Observer {
     /// The actor ends a wait of `thread`, as a signal of a condition does. That orders no access.
     fn wake(&mut self, _actor: Actor, _thread: ThreadId) {}
 
+    /// From now on the thread is, or is not, in the handler of a signal that it did not send itself.
+    fn set_in_handler(&mut self, _thread: ThreadId, _is_in_handler: bool) {}
+
     /// Whether [`Observer::halts_before`] must be asked at every instruction, as for a debugger.
     fn is_stepping(&self) -> bool {
         false

@@ -2,11 +2,15 @@
 
 use std::ops::Range;
 
-use forebode_engine::trace::Decisions;
-use forebode_engine::{Position, ThreadId, Watch};
+use forebode_engine::schedule::{Driver, Natural};
+use forebode_engine::trace::{Decisions, Replayer};
+use forebode_engine::{Position, SiteSet, Stride, ThreadId, Watch};
 
 use crate::Error;
 use crate::{Patience, Plain, Poised, Subject, Trace};
+
+/// A run that goes on for longer after its trace is cut off.
+const MAX_ONWARD_WORK: u64 = 1 << 28;
 
 pub struct Playback {
     /// A `Replayer` of `decisions` takes the one to the other.
@@ -37,6 +41,26 @@ impl Playback {
             end,
             decisions: trace.decisions(),
             race: trace.race().map(access).collect(),
+        })
+    }
+
+    /// For a run that a lapse has ended: the same run, which carries on as a machine would.
+    pub fn past_lapse(&self) -> Result<Playback, Error> {
+        let mut decisions = Decisions { fatal_lapse: None, ..self.decisions.clone() };
+        if let Some(last) = decisions.schedule.last_mut() {
+            last.until = Position { step: last.until.step.saturating_sub(1), part: 0 };
+        }
+        let mut end = self.start.clone();
+        let mut replayer = Replayer::new(&decisions, &mut end);
+        while replayer.advance(&mut end, Watch::Nothing)?.is_some() {}
+        end.leave_trace();
+        let stride = Stride::new(Watch::Sites(SiteSet::empty()));
+        Driver::new(stride, MAX_ONWARD_WORK).finish(&mut end, &mut Natural::new(1));
+        Ok(Playback {
+            start: self.start.clone(),
+            decisions: end.decisions(),
+            end,
+            race: Vec::new(),
         })
     }
 }

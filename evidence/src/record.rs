@@ -91,6 +91,16 @@ impl Record {
         Ok(verified)
     }
 
+    /// Whether some access of it misses a write, which sequential consistency does not allow.
+    pub fn is_stale(&self) -> bool {
+        !self.decisions.deviations.is_empty()
+    }
+
+    /// Whether it would be better evidence than `other`, by needing no weak memory for the same input.
+    pub fn is_plainer_than(&self, other: &Record) -> bool {
+        other.is_stale() && !self.is_stale() && self.world.input() == other.world.input()
+    }
+
     /// Whether its trace is right without [`Record::verify`].
     pub fn is_exact(&self) -> bool {
         matches!(self.aftermath.ending, RecordedEnding::Exit { output: Some(_), .. })

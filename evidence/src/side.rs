@@ -20,6 +20,8 @@ pub struct Side {
     /// For a library call, the argument that points at the memory.
     pub argument: Option<usize>,
     pub object: Option<Object>,
+    /// It is made by a signal handler, and races with the code that this interrupts.
+    pub is_in_handler: bool,
 }
 
 impl Side {
@@ -38,6 +40,7 @@ impl Side {
             whole_stack: vec![access.actor.site],
             locks: Vec::new(),
             argument: None,
+            is_in_handler: false,
             // Where a local starts is unknown, and a wrong offset would name a wrong field.
             object: matches!(origin, Origin::Global(_) | Origin::Heap(_)).then_some(Object {
                 base,
@@ -59,6 +62,7 @@ impl Side {
         Side {
             access,
             position: run.position(thread),
+            is_in_handler: false,
             stack: run.stack(thread),
             whole_stack: run.whole_stack(thread),
             locks: held

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use forebode_detector::Detector;
+use forebode_detector::{Detector, Sightings};
 use forebode_engine::consistency::Deviation;
 use forebode_engine::number::sign_extend;
 use forebode_engine::program::{Op, SourceFrame};
@@ -114,7 +114,8 @@ impl Trace {
         let mut run =
             rerun(subject, start, &self.decisions(), patience, Watch::Nothing, |_, _| {})?;
         let mut sites = SiteSet::default();
-        for (pair, ..) in run.observer.take_sightings().iter() {
+        let met = [run.observer.take_sightings(), run.observer.take_handler_conflicts()];
+        for (pair, ..) in met.iter().flat_map(Sightings::iter) {
             pair.sides.iter().for_each(|side| sites.insert(side.0, pair.origin));
         }
         Ok(sites)
@@ -154,7 +155,11 @@ impl Timeline<'_> {
                 access.address < poised.address.saturating_add(poised.size)
                     && poised.address < access.end()
             };
-            if !*seen && poised.thread == thread && run.position(thread) >= poised.position {
+            if !*seen
+                && racing.is_none()
+                && poised.thread == thread
+                && run.position(thread) >= poised.position
+            {
                 racing = accesses.iter().find(touches);
                 *seen = racing.is_some();
             }

@@ -38,18 +38,24 @@ const READERS: [&str; 10] = [
 /// The phase of such a call that has read `environ`. The saved word is what it found.
 const HAS_ARRAY: u32 = u32::MAX - 1;
 
+/// The phase of a `getenv` that has come to the slot of its name. The saved word is that slot.
+const AT_NAME: u32 = u32::MAX - 2;
+
 pub(crate) fn is_read_by(function: &str) -> bool {
     READERS.contains(&function)
 }
 
-/// Whether a reader has to take two steps, because the program can move the array between them.
+/// Whether a reader has to take several steps, because the program can move entries between them.
 pub(crate) fn can_move(posix: &Posix, call: &Call<'_>) -> bool {
-    let moves = |name: &String| matches!(name.as_str(), "setenv" | "putenv");
+    let moves = |name: &String| matches!(name.as_str(), "setenv" | "putenv" | "unsetenv");
     !posix.world.edition.is_gentle() && call.program().externals.iter().any(moves)
 }
 
 /// Comes before the handler of a reader. It finds the array, and once it is entered again, uses it.
 pub(crate) fn begin_reading(posix: &Posix, call: &mut Call<'_>) -> Result<Option<Reply>> {
+    if call.phase() == AT_NAME {
+        return Ok(None);
+    }
     if call.phase() != HAS_ARRAY {
         let array = call.load_word(posix.process.environ, 8)?;
         call.remember(HAS_ARRAY, array);
@@ -124,7 +130,19 @@ fn valid_name(call: &mut Call<'_>) -> Result<Vec<u8>> {
 
 fn getenv(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let name = call.text(0)?;
-    let Some((_, entry)) = search(posix, call, &name)?.found else {
+    let is_resumed = call.phase() == AT_NAME;
+    let search = if is_resumed {
+        search_from(call, call.saved(), &name)
+    } else {
+        search(posix, call, &name)
+    }?;
+    // An `unsetenv` that comes now moves the name down, to where the walk has already been.
+    if let Some((slot, _)) = search.found.filter(|_| posix.process.can_environ_move && !is_resumed)
+    {
+        call.remember(AT_NAME, slot);
+        return Ok(Reply::Continue);
+    }
+    let Some((_, entry)) = search.found else {
         posix.unset_variables.note(Refusal::Variable(String::from_utf8_lossy(&name).into_owned()));
         return returns(0);
     };
@@ -182,15 +200,19 @@ fn put(posix: &mut Posix, call: &mut Call<'_>, mut search: Search, entry: u64) -
 fn unsetenv(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let name = valid_name(call)?;
     let mut kept = search(posix, call, &name)?;
-    if kept.found.is_none() {
-        return returns(0);
-    }
+    let Some((first_gap, _)) = kept.found else { return returns(0) };
+    let before = kept.passed.len();
     while let Some((slot, _)) = kept.found {
         let rest = search_from(call, slot + 8, &name)?;
         kept.passed.extend(rest.passed);
         kept.found = rest.found;
     }
-    replace_array(posix, call, kept.passed)
+    if posix.world.edition.is_gentle() {
+        return replace_array(posix, call, kept.passed);
+    }
+    kept.passed.push(0);
+    call.store_words(first_gap, &kept.passed[before..])?;
+    returns(0)
 }
 
 fn replace_array(posix: &Posix, call: &mut Call<'_>, entries: Vec<u64>) -> Outcome {

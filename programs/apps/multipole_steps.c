@@ -1,5 +1,5 @@
 // Model-labelled. Barrier-stepped force sums. A parent waits for its child's moment on a flag. A stale start makes a timing negative until it is overwritten, which only the invariant sees.
-// flags: --invariant timings_are_positive
+// flags: --memory-model sc --invariant timings_are_positive
 // expect: moment single-ordering
 // expect: summed k-witness-harmless
 // expect: start spec-violated

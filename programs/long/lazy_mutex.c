@@ -1,5 +1,5 @@
-// Model-labelled. A lock is created at its first use. Two first users make two locks, and both enter the section that adds to the total, which is printed.
-// expect: guard output-differs
+// Model-labelled. A lock is created at its first use. Two first users make two locks, and both enter the section that adds to the total, which is printed. One of the locks is then lost.
+// expect: guard spec-violated
 // expect: fetched output-differs
 // expect: fresh any
 #include <pthread.h>

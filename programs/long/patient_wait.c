@@ -1,6 +1,5 @@
 // Model-labelled. The reader polls a million times and then goes on regardless.
-// Whenever `ready` is about to be written, `value` is 42 already, so both its orders print that.
-// expect: ready k-witness-harmless
+// expect: ready output-differs
 // expect: value output-differs
 #include <pthread.h>
 #include <stdio.h>

@@ -21,14 +21,15 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// `write`, `atomic read`, `free`, ``read in `strcpy` `` and so on.
 pub(crate) fn action(access: &Access) -> String {
-    match access.call.as_deref() {
+    let action = match access.call.as_deref() {
         Some("free") => "free".to_owned(),
         Some("operator delete" | "operator delete[]") => "delete".to_owned(),
         Some("return") => "end of the frame".to_owned(),
         Some(call) => format!("{} in `{call}`", access.kind),
         None if access.atomic => format!("atomic {}", access.kind),
         None => access.kind.clone(),
-    }
+    };
+    if access.in_handler { format!("{action} in a signal handler") } else { action }
 }
 
 /// One frame a line, innermost first.

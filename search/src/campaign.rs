@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use forebode_detector::SitePair;
 use forebode_engine::{SiteSet, Stretches};
 use forebode_evidence::Record;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -22,8 +23,9 @@ pub struct Campaign {
     pub problems: BTreeSet<String>,
     pub cost: u64,
     pub runs: u64,
-    /// How many inputs have been surveyed.
-    pub inputs: usize,
+    /// How many scenarios have been surveyed, and the keys of their inputs.
+    pub(crate) scenarios: usize,
+    pub inputs: BTreeSet<u64>,
     pub(crate) rng: Xoshiro256PlusPlus,
 }
 
@@ -37,7 +39,8 @@ impl Campaign {
             problems: BTreeSet::new(),
             cost: 0,
             runs: 0,
-            inputs: 0,
+            scenarios: 0,
+            inputs: BTreeSet::new(),
             rng: Xoshiro256PlusPlus::seed_from_u64(seed),
         }
     }
@@ -75,15 +78,24 @@ impl Campaign {
     }
 
     pub(crate) fn add_lead(&mut self, scenario: &mut Scenario, lead: Lead) {
-        let pair = lead.instance.pair();
-        pair.sides.iter().for_each(|side| self.watched.insert(side.0, pair.origin));
+        self.watch(lead.instance.pair());
         scenario.add_lead(lead);
+    }
+
+    /// Makes these accesses events.
+    pub fn watch(&mut self, pair: SitePair) {
+        pair.sides.iter().for_each(|side| self.watched.insert(side.0, pair.origin));
     }
 
     fn absorb(&mut self, scenario: &mut Scenario, notes: Notes) {
         notes.leads.into_iter().for_each(|lead| self.add_lead(scenario, lead));
+        for (pair, lead) in notes.handler_conflicts {
+            scenario.handler_conflicts.entry(pair).or_insert(lead);
+        }
         for (failure, record) in notes.failures {
-            self.failures.entry(failure).or_insert(record);
+            if self.failures.get(&failure).is_none_or(|known| record.is_plainer_than(known)) {
+                self.failures.insert(failure, record);
+            }
         }
         scenario.endings.extend(notes.endings);
         self.problems.extend(notes.problems);

@@ -40,6 +40,8 @@ impl Onlooker for Detector {
 #[derive(Default)]
 pub struct Notes {
     pub leads: Vec<Lead>,
+    /// As [`Scenario::handler_conflicts`].
+    pub handler_conflicts: BTreeMap<SitePair, Lead>,
     pub failures: BTreeMap<Failure, Record>,
     /// As [`Scenario::endings`].
     pub endings: BTreeSet<Option<Failure>>,
@@ -197,6 +199,12 @@ impl<'a> Lab<'a> {
                 self.noted.insert(instance.pair());
                 let decisions = decisions.get_or_insert_with(|| Arc::new(run.decisions())).clone();
                 self.notes.leads.push(Lead { instance, decisions });
+            }
+        }
+        for (pair, _, samples) in run.observer.take_handler_conflicts().iter() {
+            if !self.scenario.handler_conflicts.contains_key(&pair) {
+                let lead = || Lead { instance: samples[0], decisions: Arc::new(run.decisions()) };
+                self.notes.handler_conflicts.entry(pair).or_insert_with(lead);
             }
         }
         instances

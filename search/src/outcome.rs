@@ -43,21 +43,43 @@ impl Outcome {
     /// The streams of `run` are already without what is `ignored`.
     pub fn of<O: Observer>(run: &Machine<Posix, O>, ignored: &Ignored) -> Outcome {
         match run.ending() {
-            Some(Ending::Exit(status)) => {
-                let files = run.environment.written_files(run.memory()).into_iter();
-                let files: Vec<_> = files
-                    .filter(|(path, _)| ignored.keeps_file(path))
-                    .map(|(path, bytes)| (path, bytes.map(|bytes| ignored.mask_all(bytes))))
-                    .collect();
-                let mut modes = run.environment.changed_modes();
-                modes.retain(|path, _| ignored.keeps_file(path));
-                let status = ignored.keeps_exit_status().then_some(status);
-                Outcome::Finished(fingerprint_of((status, run.output().digest(), files, modes)))
+            Some(&Ending::Exit(status)) => {
+                Outcome::finished(run, ignored, (status, run.output().digest()), |bytes| bytes)
             }
             Some(Ending::Excluded) => Outcome::Excluded,
             Some(Ending::Violation(violation)) => Outcome::Violation(Failure::of(violation)),
             Some(Ending::Unknown { .. }) | None => Outcome::Unknown,
         }
+    }
+
+    /// The same for runs that write the same words, whatever numbers stand between them.
+    pub fn without_figures<O: Observer>(run: &Machine<Posix, O>, ignored: &Ignored) -> Outcome {
+        let Some(&Ending::Exit(status)) = run.ending() else { return Outcome::of(run, ignored) };
+        let words = |mut bytes: Vec<u8>| {
+            bytes.retain(|byte| !byte.is_ascii_digit() && !b" .,+-".contains(byte));
+            bytes
+        };
+        let output = run.output();
+        let streams = Vec::from_iter(output.streams().map(|own| (own, words(output.bytes(own)))));
+        Outcome::finished(run, ignored, (status, fingerprint_of(streams)), words)
+    }
+
+    /// `streams` is a fingerprint, and each file counts as `reduce` leaves it.
+    fn finished<O: Observer>(
+        run: &Machine<Posix, O>,
+        ignored: &Ignored,
+        (status, streams): (u8, u64),
+        reduce: impl Fn(Vec<u8>) -> Vec<u8>,
+    ) -> Outcome {
+        let files = run.environment.written_files(run.memory()).into_iter();
+        let files: Vec<_> = files
+            .filter(|(path, _)| ignored.keeps_file(path))
+            .map(|(path, bytes)| (path, bytes.map(|bytes| reduce(ignored.mask_all(bytes)))))
+            .collect();
+        let mut modes = run.environment.changed_modes();
+        modes.retain(|path, _| ignored.keeps_file(path));
+        let status = ignored.keeps_exit_status().then_some(status);
+        Outcome::Finished(fingerprint_of((status, streams, files, modes)))
     }
 
     pub fn is_finished(self) -> bool {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use forebode_detector::{Detector, SitePair};
 use forebode_engine::trace::Decisions;
-use forebode_engine::{Machine, Program, Time};
+use forebode_engine::{Machine, Program, Time, fingerprint_of};
 use forebode_evidence::{Patience, Record};
 use forebode_posix_model::{Posix, SourceLine, World};
 use forebode_smcm::Model;
@@ -60,6 +60,8 @@ impl Setup {
 pub struct Scenario {
     /// Zero for the input that the user gave.
     pub number: usize,
+    /// Equal for scenarios that differ only in how the system behaves.
+    pub input_key: u64,
     pub setup: Arc<Setup>,
     /// All runs are alike up to here, since there has been only one thread.
     pub start: Run,
@@ -69,6 +71,8 @@ pub struct Scenario {
     /// The races that have been met with this input, by their sites and by their places in the source.
     pub pairs: BTreeSet<SitePair>,
     pub leads: BTreeMap<RaceKey, Vec<Lead>>,
+    /// Accesses of a signal handler and of its own thread, which race if the signal can come between.
+    pub handler_conflicts: BTreeMap<SitePair, Lead>,
     /// How often the recorded runs had each.
     pub instances: BTreeMap<RaceKey, u64>,
     /// The first is the natural one.
@@ -89,6 +93,7 @@ impl Scenario {
         bounds.is_invented = number > 0;
         Scenario {
             number,
+            input_key: fingerprint_of(world.input()),
             unused_drops: world.dropped_locks.clone(),
             start: setup.start(Arc::new(world)),
             bounds,
@@ -96,6 +101,7 @@ impl Scenario {
             duration: Time::ZERO,
             pairs: BTreeSet::new(),
             leads: BTreeMap::new(),
+            handler_conflicts: BTreeMap::new(),
             instances: BTreeMap::new(),
             recorded: Vec::new(),
             richest: None,

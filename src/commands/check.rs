@@ -35,28 +35,11 @@ impl Check {
         self.receipting.unless_unchanged(&subject, world, |world| {
             self.classification.run(&subject, |settings, out, progress| {
                 let world = self.inputs.add_piped_stdin(world, &subject, settings);
-                let mut report = self.analyse(&subject, &world, settings, out, progress)?;
-                if forebode_classifier::can_optimising_matter(&report, &subject) {
-                    match self.inputs.load_optimised(&subject) {
-                        Ok(None) => {}
-                        Ok(Some(optimised)) => {
-                            let (mut settings, out) = (settings.clone(), out.join("O2"));
-                            // The two builds do not share out their races alike.
-                            settings.part = None;
-                            let other =
-                                self.analyse(&optimised, &world, &settings, &out, progress)?;
-                            forebode_classifier::add_optimised(&mut report, other);
-                            subject.adopt_optimised(optimised);
-                        }
-                        Err(error) => {
-                            report.problems.push(format!(
-                                "it could not be judged at -O2: {error:#}; give -O0 to go without"
-                            ));
-                            report.complete = false;
-                        }
-                    }
-                }
-                Ok(report)
+                let analyse = |subject: &Subject, settings: &Settings| {
+                    self.analyse(subject, &world, settings, out, progress)
+                };
+                let report = analyse(&subject, settings)?;
+                crate::optimised::add_verdicts(report, (&self.inputs, &subject), settings, analyse)
             })
         })
     }

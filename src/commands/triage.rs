@@ -50,7 +50,22 @@ impl Triage {
         };
         self.classification.run(&subject, |settings, out, progress| {
             let world = self.inputs.add_piped_stdin(world, &subject, settings);
-            forebode_classifier::triage(&subject, world, &log, settings, out, progress)
+            let report = forebode_classifier::triage(
+                &subject,
+                world.clone(),
+                &log,
+                settings,
+                out,
+                progress,
+            )?;
+            crate::optimised::add_verdicts(
+                report,
+                (&self.inputs, &subject),
+                settings,
+                |subject, settings| {
+                    forebode_classifier::check(subject, world, settings, out, progress)
+                },
+            )
         })
     }
 

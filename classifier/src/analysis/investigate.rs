@@ -8,7 +8,7 @@ use forebode_engine::schedule::FORK_WORK;
 use forebode_search::{Cut, Graph, Lead, Purpose, RaceKey, Scenario, describe_leads};
 
 use super::urgency::{Group, groups};
-use super::{Analysis, causes};
+use super::{Analysis, Entry, causes, handlers};
 use crate::Progress;
 use crate::evidence::Record;
 use crate::experiment::{Brief, Findings, examine, inert_races};
@@ -64,9 +64,17 @@ pub(super) fn investigate(
     let mut own =
         Investigation { analysis, graph, found: Found::new(), traced: BTreeSet::new(), progress };
     let (mut todo, mut reopenings) = (Vec::from_iter(scenario.leads.keys().copied()), 0);
-    while !todo.is_empty() && own.analysis.campaign.cost < max_cost {
+    let (mut conflicts, mut in_handlers) = (BTreeSet::new(), Vec::new());
+    while (!todo.is_empty() || conflicts.len() < scenario.handler_conflicts.len())
+        && own.analysis.campaign.cost < max_cost
+    {
         let watched = own.analysis.campaign.watched.clone();
         own.examine_all(scenario, todo, (is_sampled, max_cost));
+        if conflicts.len() < scenario.handler_conflicts.len() {
+            in_handlers.extend(handlers::examine(own.analysis, scenario, &mut conflicts));
+            // It has too few events now.
+            own.graph = None;
+        }
         // With more events there are more schedules, so what rested on not finding one is open again.
         let is_stale = watched != own.analysis.campaign.watched
             && reopenings < MAX_REOPENINGS
@@ -81,6 +89,9 @@ pub(super) fn investigate(
         };
         todo = scenario.leads.keys().copied().filter(is_due).collect();
         own.analysis.share.skip_foreign_races(&mut todo, &own.found, &own.analysis.campaign);
+    }
+    for (race, findings) in in_handlers {
+        own.found.entry(race).or_default().merge(findings);
     }
     if is_sampled {
         causes::trace_harms(own.analysis, scenario, &mut own.found);
@@ -134,7 +145,10 @@ impl Investigation<'_, '_> {
         for group in batch.iter_mut().filter(|_| unexplained.is_empty()) {
             // Another input has settled these.
             let is_settled = |race: &RaceKey| {
-                results.races.get(race).is_some_and(|entry| entry.findings.is_certainly_violated())
+                results.races.get(race).is_some_and(|Entry { findings, .. }| {
+                    findings.is_certainly_violated()
+                        && (scenario.start.is_relaxed() || findings.harms[0].stale_run().is_none())
+                })
             };
             group
                 .races

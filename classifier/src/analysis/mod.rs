@@ -3,9 +3,11 @@
 mod causes;
 mod directed;
 mod habits;
+mod handlers;
 mod investigate;
 mod other_inputs;
 mod part;
+mod plain;
 
 mod urgency;
 
@@ -109,6 +111,7 @@ impl<'a> Analysis<'a> {
     /// The races of the surveyed runs, with no verdicts.
     pub fn list(mut self, mut given: Scenario) -> Result<(Report, Trace), Error> {
         self.widen_survey(&mut given);
+        handlers::list(&mut self, &mut given);
         self.take_in(&given);
         describe_races(&mut self, &mut given);
         self.close_books();
@@ -141,6 +144,7 @@ impl<'a> Analysis<'a> {
         let pairs = investigate(self, given, graph, progress);
         habits::try_all(self, given);
         other_inputs::try_all(self, given, pairs);
+        plain::simplify_evidence(self, given);
     }
 
     fn widen_survey(&mut self, scenario: &mut Scenario) {
@@ -210,7 +214,7 @@ impl<'a> Analysis<'a> {
         let (results, campaign) = (&mut self.results, &self.campaign);
         self.subject.remember(campaign.stretches.branch());
         (results.work, results.runs, results.inputs) =
-            (campaign.cost, campaign.runs, campaign.inputs);
+            (campaign.cost, campaign.runs, campaign.inputs.len());
         results.failures = campaign.failures.clone();
         results.problems.extend(campaign.problems.iter().cloned());
         if self.settings.is_stopped() {

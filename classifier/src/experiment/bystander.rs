@@ -23,7 +23,8 @@ pub(super) fn is_bystander(
         let known = fork.run(order).deviation_count();
         runs[order as usize].end.deviations(known).collect::<Vec<_>>()
     });
-    let is_same = |a: &Deviation, b: &Deviation| (a.thread, a.step) == (b.thread, b.step);
+    let is_same =
+        |a: &Deviation, b: &Deviation| (a.thread, a.step, a.value) == (b.thread, b.step, b.value);
     Order::BOTH.into_iter().any(|order| {
         let ([own, others], leader) = (order.arrange(&later[0], &later[1]), &runs[order as usize]);
         let mut more = own.iter().filter(|ours| !others.iter().any(|other| is_same(ours, other)));

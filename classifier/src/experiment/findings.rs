@@ -39,6 +39,20 @@ impl Harm {
     pub fn failure(&self) -> Option<Failure> {
         self.violation.map(|violation| violation.0)
     }
+
+    /// One of its runs that needs weak memory, if either does.
+    pub fn stale_run(&self) -> Option<&Record> {
+        self.pair.records.iter().find(|run| run.is_stale())
+    }
+
+    fn is_better_than(&self, other: &Harm) -> bool {
+        let is_plainer = |own: &Harm, other: &Harm| {
+            let beats = |stale| own.pair.records.iter().all(|run| run.is_plainer_than(stale));
+            other.stale_run().is_some_and(beats)
+                && own.basis >= other.basis.min(Basis::ExhaustiveSearch)
+        };
+        is_plainer(self, other) || self.basis > other.basis && !is_plainer(other, self)
+    }
 }
 
 #[derive(Clone, Default)]
@@ -52,7 +66,7 @@ pub(crate) struct Findings {
     /// Fingerprints of the combinations of input, fork and schedule in which nothing differed.
     pub witnesses: BTreeSet<u64>,
     /// The inputs with which there were any.
-    pub inputs: BTreeSet<usize>,
+    pub inputs: BTreeSet<u64>,
     /// The weakest among the inputs that were tried.
     pub coverage: Option<report::Basis>,
     /// Whether the two orders of some fork soon ran different code.
@@ -88,11 +102,13 @@ impl Findings {
     }
 
     pub fn add_harm(&mut self, harm: Harm) {
-        if self.harm(harm.failure()).is_none_or(|known| known.basis < harm.basis) {
+        if self.harm(harm.failure()).is_none_or(|known| harm.is_better_than(known)) {
             self.harms.retain(|known| known.failure() != harm.failure());
             self.harms.push(harm);
-            self.harms
-                .sort_by_key(|harm| (harm.violation.is_none(), std::cmp::Reverse(harm.basis)));
+            self.harms.sort_by_key(|harm| {
+                let is_weak = (harm.basis == Basis::BoundedSearch, harm.stale_run().is_some());
+                (harm.violation.is_none(), is_weak, std::cmp::Reverse(harm.basis))
+            });
         }
     }
 

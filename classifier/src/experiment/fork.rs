@@ -35,6 +35,8 @@ impl Order {
 
 pub(super) struct Fork {
     pub sides: [Side; 2],
+    /// Who brings each access about: its thread or, for a handler, the sender of the signal.
+    pub movers: [ThreadId; 2],
     /// The state just after both accesses, in each order.
     pub runs: [Run; 2],
     /// Whether one order has already failed where the other has not.
@@ -80,11 +82,12 @@ impl Fork {
     pub fn of(sides: [Side; 2], runs: [Run; 2], fails_unlike: bool, key: u64) -> Fork {
         let leaves_equal_states = runs.iter().all(|run| run.ending().is_none())
             && state_key(&runs[0]) == state_key(&runs[1]);
-        Fork { sides, runs, fails_unlike, leaves_equal_states, key, recorded: None }
+        let movers = sides.each_ref().map(|side| side.access.actor.thread);
+        Fork { sides, movers, runs, fails_unlike, leaves_equal_states, key, recorded: None }
     }
 
     pub fn thread(&self, side: usize) -> ThreadId {
-        self.sides[side].access.actor.thread
+        self.movers[side]
     }
 
     pub fn run(&self, order: Order) -> &Run {

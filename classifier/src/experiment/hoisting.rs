@@ -10,7 +10,7 @@ pub(super) fn may_be_hoisted(run: &Run, read: Access) -> bool {
     let (program, site) = (run.program(), read.actor.site);
     let function = program.function_at(site);
     let is_plain =
-        matches!(program.op(site), Op::Load { .. }) && !function.volatile_loads.contains(&site);
+        matches!(program.op(site), Op::Load { .. }) && !function.volatile_accesses.contains(&site);
     let can_move =
         run.has_thread(read.actor.thread) && run.status(read.actor.thread).due().is_some();
     if !is_plain || !can_move || has_barrier(program, function) {

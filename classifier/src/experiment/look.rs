@@ -25,7 +25,7 @@ const MAX_DETOUR: usize = 128;
 /// harm comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
-    /// One order fails.
+    /// One order fails, or has a lapse.
     Fails,
     /// A thread comes to another event, or prints something else. These are the two, in ascending order.
     Parts([Site; 2]),
@@ -162,7 +162,8 @@ impl<'a> Look<'a> {
         let runs = self.leader.arrange(&leader.run, &follower.run);
         let [ours, theirs] = runs.map(|run| lab.note_outcome(run));
         let pair = || Pair { sides: fork.sides.clone(), records: runs.map(Record::of) };
-        (ours == theirs && ours != Outcome::Unknown).then(|| (pair(), ours))
+        let is_alike = ours == theirs && runs[0].lapses().eq(runs[1].lapses());
+        (is_alike && ours != Outcome::Unknown).then(|| (pair(), ours))
     }
 }
 
@@ -171,7 +172,7 @@ fn parting(runs: [&Run; 2], thread: ThreadId, may_stray: bool) -> Option<Kind> {
     let [ours, theirs] = runs.map(|run| (run.fault(thread).is_some(), run.ending().is_some()));
     let [here, there] = runs.map(|run| run.next_instruction(thread));
     let output = |run: &Run| (amount_of_output(run), run.output().digest());
-    match ours != theirs {
+    match ours != theirs || !runs[0].lapses().eq(runs[1].lapses()) {
         true => Some(Kind::Fails),
         false if (here == there || may_stray) && output(runs[0]) == output(runs[1]) => None,
         false => Some(Kind::Parts([here.min(there), here.max(there)])),

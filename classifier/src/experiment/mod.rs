@@ -14,6 +14,7 @@ mod findings;
 mod fork;
 mod gather;
 mod guide;
+pub(crate) mod handlers;
 mod hoisting;
 mod inert;
 mod judge;
@@ -140,9 +141,8 @@ impl<'a> Case<'a> {
     }
 
     fn add_witness(&mut self, lab: &Lab<'_>, key: u64) {
-        let input = lab.scenario.number;
-        self.findings.witnesses.insert(fingerprint_of((input, key)));
-        self.findings.inputs.insert(input);
+        self.findings.witnesses.insert(fingerprint_of((lab.scenario.number, key)));
+        self.findings.inputs.insert(lab.scenario.input_key);
     }
 
     /// Whether a pair of runs from this fork that both have this `outcome` is worth keeping.

@@ -7,7 +7,7 @@
 use forebode_engine::schedule::FORK_WORK;
 use forebode_search::{Graph, Lab};
 
-use super::collection::Specimen;
+use super::collection::{Collection, Specimen};
 use super::continuation::{continue_fork, continue_unchanged};
 use super::enumerate::{Comparisons, Orders};
 use super::fork::Fork;
@@ -25,8 +25,19 @@ const MAX_FAILED_ENUMERATIONS: u32 = 2;
 type Series = (usize, Vec<Specimen>);
 
 pub(super) fn compare(lab: &mut Lab<'_>, cases: &mut [Case<'_>], brief: &Brief<'_>) {
-    let (mut all, collections) = (Vec::new(), gather(lab, cases, brief));
+    let collections = gather(lab, cases, brief);
     tracing::debug!(cost = lab.notes.cost, "carried out the plan");
+    go_beyond_plan(lab, cases, collections, brief);
+}
+
+/// Each case has a collection, all of whose kinds have been continued.
+pub(super) fn go_beyond_plan(
+    lab: &mut Lab<'_>,
+    cases: &mut [Case<'_>],
+    collections: Vec<Collection>,
+    brief: &Brief<'_>,
+) {
+    let mut all = Vec::new();
     for (index, (case, mut collection)) in cases.iter_mut().zip(collections).enumerate() {
         let unchanged = collection.kinds.remove(&Kind::Nothing).into_iter().flatten().next();
         let is_inert = collection.kinds.keys().all(|kind| brief.is_inert && kind.keeps_course());

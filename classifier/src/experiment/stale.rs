@@ -150,10 +150,10 @@ pub(super) fn compare_all_forks(lab: &mut Lab<'_>, case: &mut Case<'_>, graph: &
             key: fingerprint_of((node, made)),
             is_sampled: index == 0 || index + 1 == misses.len(),
         };
-        comparisons.compare(graph, orders, |lab, case| {
+        comparisons.compare(graph, orders, |lab, _| {
             let poised = graph.reach(lab, start, node);
             let (_, writes) = Writes::replay(lab, race, &poised.decisions(), |_, _| false);
-            writes.fork(lab, &poised, made).inspect(|_| case.findings.require(Default::default()))
+            writes.fork(lab, &poised, made)
         });
     }
 }
@@ -177,7 +177,6 @@ pub(super) fn gather(
         let lead = case.leads.get(attempt / 3).filter(|_| attempt % 3 == 0);
         for fork in miss_in_one_run(lab, case.race, lead, attempt % 2 == 0) {
             if seen.insert(fork.key) {
-                case.findings.require(Default::default());
                 collection.offer(lab, case, fork, false);
             }
         }
@@ -263,7 +262,6 @@ pub(super) fn examine_deviations(lab: &mut Lab<'_>, case: &mut Case<'_>, lead: &
             continue;
         };
         case.findings.forks += 1;
-        case.findings.require(Default::default());
         fork.runs.iter_mut().for_each(|run| run.imitate_deviations(&all[index + 1..]));
         let mut recorded = Recorded::new(&lead.decisions.schedule, natural());
         let leader = Witness::play(lab, fork.run(Order::Alternate), &mut recorded);

@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use forebode_engine::schedule::Scheduler;
-use forebode_engine::{Actor, Move, Pause, ThreadId, fingerprint_of};
+use forebode_engine::{Actor, Move, Pause, ThreadId, Time, fingerprint_of};
 use forebode_search::{Lab, Outcome, Pace, Run, Step, Walk, natural};
 
 use super::guide::{Guide, Likeness};
@@ -219,9 +219,24 @@ impl Witness {
     }
 
     /// Runs from `start` under this run's schedule, and with its readings of the clock.
+    ///
+    /// A run that really takes longer sees its own time, so that a missed deadline shows. If all that
+    /// comes of that is other figures in its output, it gets this run's time after all.
     pub fn follow(&self, lab: &mut Lab<'_>, start: &Run) -> (Witness, Kinship) {
+        let timely = self.follow_within(lab, start, start.starvation_bound);
+        let (own, ignored) = (&timely.0, &lab.scenario.setup.ignored);
+        let shape = |run: &Witness| Outcome::without_figures(&run.end, ignored);
+        let may_be_time = own.end.has_clock_drifted()
+            && own.outcome != self.outcome
+            && self.outcome.is_finished()
+            && shape(own) == shape(self);
+        let imitated = may_be_time.then(|| self.follow_within(lab, start, Time::MAX));
+        imitated.filter(|(own, _)| own.outcome == self.outcome).unwrap_or(timely)
+    }
+
+    fn follow_within(&self, lab: &mut Lab<'_>, start: &Run, tolerance: Time) -> (Witness, Kinship) {
         let mut follower = self.recorder(lab, start);
-        follower.walk.run.imitate_clock(&self.end);
+        follower.walk.run.imitate_clock(&self.end, tolerance);
         let (alike, mut kinship) = follower.keep_in_step(self);
         if kinship == Kinship::Parted && !follower.walk.run.output().is_prefix_of(self.end.output())
         {

@@ -52,6 +52,7 @@ pub(crate) fn access(program: &Program, side: &Side) -> Access {
             program.library_call(site)
         },
         invented: is_invented(program, site),
+        in_handler: side.is_in_handler,
         stack: program.source_stack(&side.stack),
         locks: side.locks.iter().map(lock).collect(),
         symbols: Symbol::stack_of(program, side),

@@ -153,7 +153,8 @@ impl<'a> Call<'a> {
     /// The time, for the program to see. This is a recorded decision, and moves the clock a tick.
     pub fn read_clock(&mut self) -> Time {
         self.state.thread_mut(self.actor.thread).clock_readings += 1;
-        self.state.clock.read((self.actor.thread, self.actor.site))
+        let place = self.state.thread(self.actor.thread).top().place();
+        self.state.clock.read((self.actor.thread, place))
     }
 
     /// Starts a thread, whose [`Program::THREAD_START`] call gets `arguments`. All that this
@@ -173,6 +174,11 @@ impl<'a> Call<'a> {
 
     pub fn is_agent(&self) -> bool {
         self.state.thread(self.thread()).is_agent
+    }
+
+    /// As [`Observer::set_in_handler`], for the calling thread.
+    pub fn set_in_handler(&mut self, is_in_handler: bool) {
+        self.observer.set_in_handler(self.actor.thread, is_in_handler);
     }
 
     /// Wakes a thread, and has it call [`Program::INTERRUPT`] before its next action. For the

@@ -111,7 +111,7 @@ pub struct Function {
     pub is_library: bool,
     /// Its calls that can return a second time, as `setjmp` does.
     pub reentries: Vec<Site>,
-    pub volatile_loads: Vec<Site>,
+    pub volatile_accesses: Vec<Site>,
     /// It has a fence, or assembly across which a compiler moves no access.
     pub has_barrier: bool,
     /// The code that sanitizers leave alone: its assembly, or all of it if it tells them to.

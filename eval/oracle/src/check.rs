@@ -56,6 +56,8 @@ impl Checker {
         std::fs::write(folder.path().join("program.c"), source.text())?;
         let output = Command::new(std::path::absolute(&self.forebode)?)
             .args(["check", "program.c", "--format=json", "--jobs=1"])
+            // The enumerator knows the statements of the source, in their order.
+            .args(["-O0", "--memory-model=sc"])
             .args(self.mode.flag())
             .args(["--", &input.to_string()])
             .current_dir(&folder)

@@ -220,6 +220,9 @@ pub struct Access {
     /// A load with no line among code that has them: the optimiser moved it, or made it up.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub invented: bool,
+    /// A signal handler makes it, and the other access is by the code that the signal interrupts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_handler: bool,
     pub stack: Vec<SourceFrame>,
     pub locks: Vec<Lock>,
     /// The stack as a native build has it, for suppressions.

@@ -26,7 +26,7 @@ pub(super) struct Emitter {
     /// Holds what `llvm.frameaddress` gives.
     pub frame_record: Option<Slot>,
     /// By their places in `code`.
-    pub volatile_loads: Vec<usize>,
+    pub volatile_accesses: Vec<usize>,
     pub has_barrier: bool,
     /// The instructions that stand for each piece of inline assembly.
     pub assembly: Vec<std::ops::Range<usize>>,

@@ -319,9 +319,9 @@ impl FunctionLowering<'_> {
             is_library,
             result_type,
             reentries,
-            volatile_loads: self
+            volatile_accesses: self
                 .out
-                .volatile_loads
+                .volatile_accesses
                 .iter()
                 .map(|at| Site((start + at) as u32))
                 .collect(),

@@ -149,7 +149,7 @@ impl FunctionLowering<'_> {
         self.out.has_barrier |= opcode == Opcode::LLVMFence;
         match (opcode, order_of(instruction.ordering())) {
             (Opcode::LLVMLoad, None) => self.load(instruction),
-            (_, None) => self.store(operand(0), operand(1)),
+            (_, None) => self.store(operand(0), operand(1), instruction.is_volatile()),
             (Opcode::LLVMFence, Some(_)) if instruction.is_single_threaded() => Ok(()),
             (Opcode::LLVMFence, Some(order)) => {
                 self.out.emit(Op::Fence(order));
@@ -230,7 +230,7 @@ impl FunctionLowering<'_> {
             if size <= 8 { self.address(pointer)? } else { Address::of(self.pointer(pointer)?) };
         let result = self.result(instruction);
         let dst = if is_exact { result } else { self.out.scratch(size.div_ceil(8)) };
-        self.out.volatile_loads.extend(instruction.is_volatile().then_some(self.out.code.len()));
+        self.out.volatile_accesses.extend(instruction.is_volatile().then_some(self.out.code.len()));
         match size {
             0 => {}
             1..=8 => self.out.emit(Op::Load { size: size as u8, dst, at }),
@@ -242,7 +242,7 @@ impl FunctionLowering<'_> {
         Ok(())
     }
 
-    fn store(&mut self, value: Value, pointer: Value) -> Lowered {
+    fn store(&mut self, value: Value, pointer: Value, is_volatile: bool) -> Lowered {
         let (src, ty) = (self.operand(value)?, value.ty());
         if let Some(&local) = self.locals.get(&pointer) {
             if local != src {
@@ -262,6 +262,7 @@ impl FunctionLowering<'_> {
             1..=8 => Op::Store { size: size as u8, src, at: self.address(pointer)? },
             _ => Op::StoreWide { size, src, address: self.pointer(pointer)? },
         };
+        self.out.volatile_accesses.extend(is_volatile.then_some(self.out.code.len()));
         self.out.emit(op);
         Ok(())
     }

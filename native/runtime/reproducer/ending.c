@@ -6,6 +6,7 @@ static bool is_checking_invariants;
 
 void __asan_loadN(void *address, size_t size);
 void __asan_storeN(void *address, size_t size);
+int __lsan_do_recoverable_leak_check(void);
 
 static void begin_leaving(void) {
     dprintf(STDERR_FILENO, "\nforebode: the run leaves the trace at step %lu of thread %u: ", steps,
@@ -68,6 +69,15 @@ static void probe(void) {
         __asan_loadN((void *)start, size);
         (void)*start;
     }
+}
+
+// What only the runtime points to is lost to the program. No thread will run again.
+static void check_leaks(void) {
+    memset(bindings, 0, binding_count * sizeof *bindings);
+    memset(__forebode_arguments, 0, sizeof __forebode_arguments);
+    if (__lsan_do_recoverable_leak_check())
+        fail();
+    leave("LeakSanitizer does not see the trace's %s", failure);
 }
 
 static void check_invariants(void) {

@@ -187,6 +187,7 @@ static void follow(struct call *call) {
         case OpArm: failure = text().bytes; break;
         case OpProbe: probe(); break;
         case OpCheckInvariants: check_invariants(); break;
+        case OpCheckLeaks: check_leaks(); break;
         case OpAbort: fail();
         case OpSurvived: survive(number());
         case OpExit: _exit(number());

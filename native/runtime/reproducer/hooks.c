@@ -1,7 +1,6 @@
 // What the instrumented program calls.
 
-// Those of the library call that is about to be made.
-word __forebode_arguments[MAX_ARGUMENTS];
+// The library call that is about to be made.
 
 static struct {
     const struct function *function;

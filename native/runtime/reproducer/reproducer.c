@@ -13,11 +13,11 @@
 #include "follow.c"
 #include "hooks.c"
 
-// New memory holds zeros, as in the interpreter. Larger blocks come fresh from the system.
+// Larger blocks than are filled come fresh from the system. Leaks count only where the plan asks.
 const char *__asan_default_options(void) {
-    return "abort_on_error=1:handle_sigill=1:detect_leaks=0:detect_odr_violation=0:"
+    return "abort_on_error=1:handle_sigill=1:leak_check_at_exit=0:detect_odr_violation=0:"
            "detect_stack_use_after_return=1:redzone=512:alloc_dealloc_mismatch=0:"
-           "malloc_fill_byte=0:max_malloc_fill_size=1048576:"
+           "malloc_fill_byte=" FRESH_BYTE ":max_malloc_fill_size=1048576:"
            "allocator_may_return_null=1:max_allocation_size_mb=4096";
 }
 
@@ -26,7 +26,8 @@ int __wrap_main(void) {
     // Or the symboliser would ask those servers for debug information.
     unsetenv("DEBUGINFOD_URLS");
     __sanitizer_set_death_callback(explain_death);
-    bindings = calloc(number(), sizeof *bindings);
+    binding_count = number();
+    bindings = calloc(binding_count, sizeof *bindings);
     printed[STDOUT_FILENO] = text().bytes;
     printed[STDERR_FILENO] = text().bytes;
     start_main_thread();

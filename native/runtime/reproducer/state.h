@@ -60,6 +60,9 @@ int __forebode_invariants_hold(void);
 
 static const uint8_t *cursor = __forebode_plan;
 static word *bindings;
+static size_t binding_count;
+// Those of the library call that is about to be made.
+word __forebode_arguments[MAX_ARGUMENTS];
 // All that the trace prints, by descriptor.
 static const char *printed[3];
 

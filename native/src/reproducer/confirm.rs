@@ -7,19 +7,21 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use forebode_engine::ViolationKind::{Leak, LockMisuse, UninitialisedRead};
+use forebode_engine::ViolationKind::{LockMisuse, UninitialisedRead};
 use forebode_evidence::report::{Evidence, NativeRun, Report};
-use forebode_evidence::{Subject, Trace};
+use forebode_evidence::{Playback, Subject, Trace};
 use rustc_hash::FxHashMap;
 use wait_timeout::ChildExt;
 
 use super::plan::FAILED_AS_RECORDED;
-use super::{Expected, build};
+use super::{Expected, build_playback};
 use crate::Error;
 
 /// A run that follows its trace never waits, and is faster than the interpreter was.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 const POLL: Duration = Duration::from_millis(50);
+/// No pointer, size or string survives this.
+const DIRT: u8 = 0xbe;
 const SIGABRT: i32 = 6;
 /// Begins what the runtime says.
 const RUNTIME: &str = "forebode: ";
@@ -54,14 +56,31 @@ fn doubt_about(
     subject: &Subject,
     stop: &AtomicBool,
 ) -> Result<Option<String>, Error> {
-    let scratch = tempfile::tempdir()?;
-    let executable = scratch.path().join("reproducer");
-    match build(&Trace::read(trace)?, subject, &executable)? {
-        // The reproducer would stop at these because its plan says so, which confirms nothing.
-        Expected::Failure(kind @ (Leak | LockMisuse | UninitialisedRead)) => {
-            Ok(Some(format!("no sanitizer in the reproducer checks for this ({kind})")))
+    let playback = Playback::of(&Trace::read(trace)?, subject)?;
+    let doubt = |playback: &Playback, fresh_byte| {
+        let scratch = tempfile::tempdir()?;
+        let executable = scratch.path().join("reproducer");
+        build_playback(playback, subject, fresh_byte, &executable)?.doubt_until(&executable, stop)
+    };
+    // At these two the reproducer stops because its plan says so, which confirms nothing.
+    match Expected::of(&playback) {
+        Expected::Failure(LockMisuse) => {
+            Ok(Some("a native run does not check the use of locks".to_owned()))
         }
-        expected => expected.doubt_until(&executable, stop),
+        Expected::Failure(UninitialisedRead) => {
+            let onward = playback.past_lapse()?;
+            let fails_anyway = matches!(Expected::of(&onward), Expected::Failure(_));
+            // The dirt must get the run as far as the read, and then take it off its clean course.
+            for (playback, fresh_byte) in [(&playback, DIRT), (&onward, 0)] {
+                if let Some(doubt) = doubt(playback, fresh_byte)? {
+                    return Ok(Some(doubt));
+                }
+            }
+            let is_harmed =
+                fails_anyway || doubt(&onward, DIRT)?.is_some() && !stop.load(Ordering::Relaxed);
+            Ok((!is_harmed).then(|| "it runs alike with clean and with dirty memory".to_owned()))
+        }
+        _ => doubt(&playback, 0),
     }
 }
 

@@ -40,17 +40,27 @@ pub enum Expected {
 
 /// Writes an executable that follows `trace`.
 pub fn build(trace: &Trace, subject: &Subject, path: &Path) -> Result<Expected, Error> {
-    let playback = Playback::of(trace, subject)?;
-    let plan = record::record(&playback)?;
+    build_playback(&Playback::of(trace, subject)?, subject, 0, path)
+}
+
+/// New blocks and locals are filled with `fresh_byte`. The interpreter has zeros there.
+fn build_playback(
+    playback: &Playback,
+    subject: &Subject,
+    fresh_byte: u8,
+    path: &Path,
+) -> Result<Expected, Error> {
+    let mut plan = record::record(playback)?;
+    plan.fresh_byte = fresh_byte;
     tracing::info!(bytes = plan.bytes().len(), "planned");
     let bitcode = executable::rewrite(subject.bitcode(), |editor| {
         instrument::instrument(editor, &plan, subject.program())
     })?;
-    let header = plan::header();
+    let header = plan::header(fresh_byte);
     let runtime = [&RUNTIME[..], &[("plan.h", &header)]].concat();
     Executable { bitcode: &bitcode, runtime: &runtime, flags: &FLAGS.map(String::from) }
         .link(path)?;
-    Ok(Expected::of(&playback))
+    Ok(Expected::of(playback))
 }
 
 impl Expected {

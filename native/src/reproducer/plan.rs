@@ -97,6 +97,8 @@ operations! {
     Probe,
     /// Fails if one does not hold.
     CheckInvariants,
+    /// Fails if LeakSanitizer finds a lost block.
+    CheckLeaks,
     Abort,
     /// `is_memory_error`: the run has got past its failure.
     Survived,
@@ -107,11 +109,12 @@ operations! {
 }
 
 /// What the runtime must agree on, in C.
-pub fn header() -> String {
+pub fn header(fresh_byte: u8) -> String {
     format!(
         "enum op {{ Op{} }};\n\
          enum {{ MAX_ARGUMENTS = {MAX_ARGUMENTS}, RETURNED = {RETURNED} }};\n\
          enum {{ LEFT_THE_TRACE = {LEFT_THE_TRACE}, ERRNO_SLOTS = {ERRNO_SLOTS} }};\n\
+         #define FRESH_BYTE \"{fresh_byte}\"\n\
          #define FAILED_AS_RECORDED \"{FAILED_AS_RECORDED}\"\n",
         OP_NAMES.join(", Op")
     )
@@ -151,6 +154,8 @@ pub struct Plan {
     /// The functions and variables that [`Op::BindSymbol`] refers to.
     pub symbols: Vec<String>,
     pub has_deviations: bool,
+    /// What new blocks and locals are filled with.
+    pub fresh_byte: u8,
 }
 
 impl Plan {

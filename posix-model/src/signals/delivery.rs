@@ -28,6 +28,19 @@ const CONTEXT_MASK: usize = 37;
 pub(super) struct Frame {
     mask_before: u64,
     pub is_on_alternate_stack: bool,
+    /// Another thread or a timer sent the signal, so it could have come at another time.
+    is_sudden: bool,
+}
+
+/// Changes which handlers the caller is in, and tells those who watch the run.
+pub(super) fn update_handlers<R>(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    change: impl FnOnce(&mut Vec<Frame>) -> R,
+) -> Option<R> {
+    let result = posix.signals.update_own(call, |own| change(&mut own.handlers));
+    call.set_in_handler(posix.signals.own(call).handlers.iter().any(|frame| frame.is_sudden));
+    result
 }
 
 /// What a blocked call learns after a handler has run: flags, and above them the time left.
@@ -78,7 +91,7 @@ fn interrupted(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
         _ => Interruption(call.saved()),
     };
     if call.phase() == IN_HANDLER
-        && let Some(frame) = posix.signals.update_own(call, |own| own.handlers.pop()).flatten()
+        && let Some(frame) = update_handlers(posix, call, Vec::pop).flatten()
     {
         set_mask(posix, call, frame.mask_before);
     }
@@ -116,10 +129,11 @@ fn enter(posix: &mut Posix, call: &mut Call<'_>, info: Info, action: Action) -> 
     if is_on_alternate_stack {
         stacks::check_handler(call.program(), action.handler)?;
     }
-    posix.signals.update_own(call, |own| {
-        own.handlers.push(Frame { mask_before, is_on_alternate_stack });
-        own.awaited = 0;
+    let is_sudden = info.sender.is_some_and(|sender| sender != call.thread());
+    update_handlers(posix, call, |all| {
+        all.push(Frame { mask_before, is_on_alternate_stack, is_sudden })
     });
+    posix.signals.update_own(call, |own| own.awaited = 0);
     let itself = if action.has(SA_NODEFER) { 0 } else { info.signal.bit() };
     set_mask(posix, call, mask | action.mask | itself);
     Ok(Reply::Invoke { function: action.handler, arguments })

@@ -30,7 +30,7 @@ pub(crate) fn save_context(posix: &Posix, call: &Call<'_>, saves_mask: bool) -> 
 }
 
 pub(crate) fn restore_context(posix: &mut Posix, call: &mut Call<'_>, [depth, mask]: [u64; 2]) {
-    posix.signals.update_own(call, |own| own.handlers.truncate(depth as usize));
+    super::delivery::update_handlers(posix, call, |all| all.truncate(depth as usize));
     if mask != NOT_SAVED {
         set_mask(posix, call, mask);
     }

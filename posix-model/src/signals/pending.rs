@@ -36,13 +36,14 @@ pub(crate) struct Info {
     pub value: u64,
     pub(super) timer: Option<timers::TimerId>,
     pub(super) overruns: u64,
+    pub(super) sender: Option<ThreadId>,
 }
 
 impl Info {
     pub(super) const WORDS: usize = 16;
 
     pub(super) fn new(signal: Signal, code: i32) -> Info {
-        Info { signal, code, value: 0, timer: None, overruns: 0 }
+        Info { signal, code, value: 0, timer: None, overruns: 0, sender: None }
     }
 
     pub(super) fn words(self) -> [u64; Info::WORDS] {
@@ -113,7 +114,7 @@ pub(super) fn send(
     call.synchronise(SyncEvent::Release(channel(target, signal)));
     let is_new = queue.is_empty() || signal.queues() || info.code == SI_TIMER;
     if is_new {
-        queue.push(info);
+        queue.push(Info { sender: Some(call.thread()), ..info });
         signals.pending.insert((target, signal), queue);
     }
     if let Some(catcher) = catcher {

@@ -65,7 +65,8 @@ pub fn begin(
         scenario.start = start;
     }
     scenario.bounds.run = first.size;
-    campaign.inputs += 1;
+    campaign.scenarios += 1;
+    campaign.inputs.insert(scenario.input_key);
     if first.has_too_many_threads {
         scenario.start.max_threads = scenario.start.max_threads.min(THREADS_OF_ENDLESS_RUN);
     }
@@ -95,7 +96,7 @@ pub fn begin_other(
     schedules: Option<usize>,
 ) -> Result<Scenario, GivenUp> {
     let mut scenario =
-        Scenario::new(campaign.inputs, campaign.setup.clone(), world, given.bounds.run);
+        Scenario::new(campaign.scenarios, campaign.setup.clone(), world, given.bounds.run);
     campaign.cost += INPUT_COST;
     scenario.coverage.habits = given.coverage.habits.clone();
     let run = scenario.start.clone();
@@ -104,7 +105,8 @@ pub fn begin_other(
         let has_raced = is_limit && first.sightings.iter().next().is_some();
         return Err(GivenUp { reason, has_raced });
     }
-    campaign.inputs += 1;
+    campaign.scenarios += 1;
+    campaign.inputs.insert(scenario.input_key);
     scenario.bounds.run = first.size;
     if let Some(start) = start {
         scenario.start = start;

@@ -105,8 +105,9 @@ impl Editor<'_> {
         unsafe { LLVMSetAlignment(LLVMBuildStore(self.builder, value.0, address.0), 1) }
     }
 
-    pub fn fill_with_zeros(&self, address: Value, size: Value) {
-        unsafe { LLVMBuildMemSet(self.builder, address.0, self.integer(8, 0).0, size.0, 1) };
+    pub fn fill(&self, address: Value, byte: u8, size: Value) {
+        let byte = self.integer(8, byte.into());
+        unsafe { LLVMBuildMemSet(self.builder, address.0, byte.0, size.0, 1) };
     }
 
     /// Cuts an integer, or extends it with zeros.

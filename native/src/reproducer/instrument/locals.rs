@@ -1,4 +1,4 @@
-//! Locals start as zeros, as they do in the interpreter.
+//! Locals start with known bytes: zeros, as in the interpreter, or dirt.
 
 use forebode_frontend::executable::is_promotable;
 use forebode_frontend::llvm::{Editor, Opcode, Value};
@@ -9,14 +9,14 @@ pub fn in_slots(function: Value) -> impl Iterator<Item = Value> {
     entry.filter(|&instruction| is_promotable(instruction))
 }
 
-pub fn clear(editor: &Editor<'_>, local: Value, is_in_slot: bool) {
+pub fn fill(editor: &Editor<'_>, local: Value, byte: u8, is_in_slot: bool) {
     let ty = local.allocated_type();
     editor.after(local);
-    if is_in_slot {
+    if is_in_slot && byte == 0 {
         // AddressSanitizer leaves a local alone as long as it is only loaded and stored.
         return editor.store(editor.zero(ty), local);
     }
     let stride = editor.integer(64, editor.module.stride(ty));
     let size = editor.binary(Opcode::LLVMMul, editor.resize(local.operand(0), 64), stride);
-    editor.fill_with_zeros(local, size);
+    editor.fill(local, byte, size);
 }

@@ -22,7 +22,7 @@ pub fn instrument(editor: &Editor<'_>, plan: &Plan, program: &Program) {
         if function.name() == symbols::INVARIANTS {
             continue;
         }
-        let hooks = steps::Hooks::of(editor, function, plan.has_deviations);
+        let hooks = steps::Hooks::of(editor, function, plan);
         for instruction in function.instructions().collect::<Vec<_>>() {
             hooks.add(instruction, &mut library, &mut unwinding);
         }

@@ -9,6 +9,7 @@ use super::unwinding::Unwinding;
 use super::{locals, symbols};
 use crate::ir;
 use crate::library::TIME_STAMP;
+use crate::reproducer::plan::Plan;
 
 const STEP: &str = "__forebode_step";
 const FRAME_ENDS: &str = "__forebode_frame_ends";
@@ -22,16 +23,16 @@ pub struct Hooks<'a> {
     function: Value,
     slots: FxHashSet<Value>,
     has_objects: bool,
-    has_deviations: bool,
+    plan: &'a Plan,
 }
 
 impl<'a> Hooks<'a> {
-    pub fn of(editor: &'a Editor<'a>, function: Value, has_deviations: bool) -> Hooks<'a> {
+    pub fn of(editor: &'a Editor<'a>, function: Value, plan: &'a Plan) -> Hooks<'a> {
         let slots: FxHashSet<Value> = locals::in_slots(function).collect();
         let is_object = |own: Value| own.opcode() == Opcode::LLVMAlloca && !slots.contains(&own);
         let has_objects =
             function.value_type().is_variadic() || function.instructions().any(is_object);
-        Hooks { editor, function, slots, has_objects, has_deviations }
+        Hooks { editor, function, slots, has_objects, plan }
     }
 
     fn hook(&self, name: &str, before: Value) {
@@ -41,9 +42,12 @@ impl<'a> Hooks<'a> {
     pub fn add(&self, instruction: Value, library: &mut Library, unwinding: &mut Unwinding) {
         use Opcode::*;
         match instruction.opcode() {
-            LLVMAlloca => {
-                locals::clear(self.editor, instruction, self.slots.contains(&instruction))
-            }
+            LLVMAlloca => locals::fill(
+                self.editor,
+                instruction,
+                self.plan.fresh_byte,
+                self.slots.contains(&instruction),
+            ),
             LLVMFence => self.hook(STEP, instruction),
             LLVMLandingPad => unwinding.land(self.editor, instruction),
             LLVMResume => {
@@ -72,7 +76,7 @@ impl<'a> Hooks<'a> {
         }
         // Even a load whose value is not used must fail.
         editor.make_volatile(instruction);
-        if self.has_deviations && address.ty() == editor.pointer() {
+        if self.plan.has_deviations && address.ty() == editor.pointer() {
             let diverted = editor.call_named(ACCESS, editor.pointer(), &[address]);
             editor.set_operand(instruction, operand, diverted);
         }

@@ -92,10 +92,11 @@ impl Recorder {
         let description = format!("{kind} in thread {thread}: {}", violation.detail);
         let doom = self.threads.get_mut(thread.index()).and_then(|own| own.doom.take());
         let Some(Doom { length, step, refused }) = doom else {
-            // A hang, or a client's complaint.
+            // A hang, a leak, or a client's complaint.
             self.switch_to(if run.is_agent(thread) { self.current } else { thread }, run);
             self.pause_at(run.position(self.current));
-            self.plan.add(Op::Arm).text(description).add(Op::Abort);
+            let check = if kind == ViolationKind::Leak { Op::CheckLeaks } else { Op::Abort };
+            self.plan.add(Op::Arm).text(description).add(check);
             return;
         };
         self.plan.rewind(length);
@@ -103,6 +104,10 @@ impl Recorder {
         self.plan.add(Op::Arm).text(description);
         match (self.thread().mode, refused) {
             _ if kind == ViolationKind::BrokenInvariant => _ = self.plan.add(Op::CheckInvariants),
+            // A machine carries on after these, so the plan stops there for the debugger's sake.
+            _ if matches!(kind, ViolationKind::UninitialisedRead | ViolationKind::LockMisuse) => {
+                _ = self.plan.add(Op::Abort)
+            }
             (Mode::InCall, Some((address, access))) => {
                 let plan = self.plan.add(Op::Probe).twin(address);
                 plan.number(access.size).number(access.kind.writes().into());

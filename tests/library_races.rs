@@ -61,7 +61,9 @@ fn calls_that_can_overlap_are_never_harmless() {
     let report = check("", variables, [r#"assert(getenv("B"))"#, r#"unsetenv("A")"#]);
     assert_eq!(verdicts(&report), ["spec-violated"]);
     let report = check("", "", ["putchar_unlocked('x')"; 2]);
-    assert_eq!(verdicts(&report), ["unclassified"]);
+    assert!(verdicts(&report).iter().all(|verdict| *verdict == "output-differs"), "{report:#}");
+    let report = check("", "", ["getchar_unlocked()"; 2]);
+    assert!(verdicts(&report).iter().all(|verdict| *verdict == "unclassified"));
     assert!(text(&report["races"][0], "reason").contains("if they overlap"));
     let locked = "flockfile(stdout); putchar_unlocked('x'); funlockfile(stdout)";
     assert!(list(&check("", "", [locked; 2]), "races").is_empty());

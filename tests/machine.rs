@@ -196,9 +196,10 @@ fn a_freed_address_may_come_back() {
 fn a_wait_that_does_not_test_again_fails() {
     let program = |test: &str| {
         two_threads(
-            "pthread_mutex_t lock; pthread_cond_t changed; int ready;",
+            "pthread_mutex_t lock, other; pthread_cond_t changed; int ready;",
             &format!(
-                "pthread_mutex_lock(&lock); {test} (!ready) pthread_cond_wait(&changed, &lock);
+                "pthread_mutex_lock(&other); pthread_mutex_unlock(&other);
+                pthread_mutex_lock(&lock); {test} (!ready) pthread_cond_wait(&changed, &lock);
                 assert(ready); pthread_mutex_unlock(&lock)"
             ),
             "pthread_mutex_lock(&lock); ready = 1; pthread_cond_signal(&changed); pthread_mutex_unlock(&lock)",
@@ -303,4 +304,26 @@ fn native_runs_confirm_leaks_and_reads_of_unwritten_bytes() {
         let native = native(two_threads(FRESH, write, read, ""), "uninitialised-read");
         assert_eq!(native["confirmed"], is_confirmed, "{read}: {native}");
     }
+}
+
+#[test]
+fn a_race_that_only_decides_what_a_store_buffer_can_hide_is_not_blamed() {
+    let enter = |own: usize| {
+        format!(
+            "wants[{own}] = 1; if (!wants[1 - {own}] && !block) block = malloc(1); wants[{own}] = 0"
+        )
+    };
+    let scratch = two_threads(
+        "char ready; void *block; volatile int wants[2];",
+        &format!("{}; ready = 1", enter(0)),
+        &format!("if (!ready) ready = 1; {}", enter(1)),
+        "",
+    );
+    violated(&scratch, "", "leak");
+    let report = scratch.check("");
+    let on_flag = list(&report, "races").iter().filter(|race| race["variable"] == "ready");
+    assert_eq!(
+        Vec::from_iter(on_flag.map(|race| text(race, "verdict"))),
+        ["k-witness-harmless"; 2]
+    );
 }

@@ -27,7 +27,7 @@ const MAX_NAMED: usize = 5;
 pub(crate) struct Ledger {
     pub reached: Reached,
     natural: OnceLock<Natural>,
-    /// In any run of any input.
+    /// In any run of any input. The handler of a timer's signal counts as one.
     has_run_second_thread: AtomicBool,
     has_missed_stdin: AtomicBool,
     /// Whether some run of the given input has ended well, or has failed with nothing refused.
@@ -94,7 +94,8 @@ impl Ledger {
             has_read_empty_stdin: posix.has_read_stdin() && posix.world().stdin.is_empty(),
         });
         set_if(&self.has_run_second_thread, || {
-            run.threads().skip(1).any(|own| !run.is_agent(own) && run.position(own).step > 0)
+            posix.has_been_interrupted()
+                || run.threads().skip(1).any(|own| !run.is_agent(own) && run.position(own).step > 0)
         });
         set_if(&self.has_missed_stdin, || posix.refusals().any(|own| *own == Refusal::Stdin));
         if !Arc::ptr_eq(posix.world(), &natural.world) {

@@ -30,8 +30,6 @@ pub(crate) struct Clock {
     /// How often each has read.
     turns: im::OrdMap<Reader, usize>,
     script: Option<Arc<Script>>,
-    /// Whether a reading of a similar run was refused for being too far off.
-    pub has_drifted: bool,
 }
 
 #[derive(Debug)]
@@ -53,10 +51,7 @@ impl Clock {
                 .map(|reading| Duration::from_nanos(reading.nanoseconds)),
             Some(Script::Similar { times, tolerance }) => match times.get(&reader) {
                 Some(times) => {
-                    let time = times.get(turn).copied();
-                    let is_far = time.is_some_and(|time| time.abs_diff(self.now) > *tolerance);
-                    self.has_drifted |= is_far;
-                    time.filter(|_| !is_far)
+                    times.get(turn).copied().filter(|time| time.abs_diff(self.now) <= *tolerance)
                 }
                 // A reading that the other run never made must not push the later ones along.
                 None => (turn == 0).then_some(self.now),

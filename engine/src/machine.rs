@@ -406,11 +406,6 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.state.clock.imitate(&other.state.clock, tolerance);
     }
 
-    /// Whether [`Machine::imitate_clock`] has met its tolerance.
-    pub fn has_clock_drifted(&self) -> bool {
-        self.state.clock.has_drifted
-    }
-
     /// Whether the thread's next move begins by taking a signal.
     pub fn is_interrupted(&self, thread: ThreadId) -> bool {
         self.state.thread(thread).takes_interrupt()

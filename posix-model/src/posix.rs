@@ -154,6 +154,11 @@ impl Posix {
         network::unserved_client(self)
     }
 
+    /// Whether a handler has run for a signal that its thread did not send itself.
+    pub fn has_been_interrupted(&self) -> bool {
+        self.signals.history.has_interrupted
+    }
+
     /// Whether the run could have gone otherwise, had its world had this habit.
     pub fn has_occasion_for(&self, habit: Habit) -> bool {
         self.habits.has_occasion_for(habit)

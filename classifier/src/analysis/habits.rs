@@ -7,9 +7,6 @@ use forebode_search::{RaceKey, Scenario, survey};
 use super::Analysis;
 use super::investigate::{enumerate, investigate};
 
-/// How many runs look for what a habit adds to a program that has no race left to judge.
-const PROBES: usize = 3;
-
 pub(super) fn try_all(analysis: &mut Analysis<'_>, given: &Scenario) {
     for habit in analysis.settings.ledger.habits() {
         let bears_on_race = bears_on_open_race(analysis, given, habit);
@@ -20,7 +17,7 @@ pub(super) fn try_all(analysis: &mut Analysis<'_>, given: &Scenario) {
         let mut world = World::clone(given.world());
         world.habit = Some(habit);
         let (failures, schedules) =
-            (analysis.campaign.failures.len(), (!bears_on_race).then_some(PROBES));
+            (analysis.campaign.failures.len(), (!bears_on_race).then_some(1));
         let mut scenario =
             match survey::begin_other(&mut analysis.campaign, given, world, schedules) {
                 Ok(scenario) => scenario,
@@ -39,10 +36,13 @@ pub(super) fn try_all(analysis: &mut Analysis<'_>, given: &Scenario) {
                     continue;
                 }
             };
+        let graph = enumerate(analysis, &mut scenario);
+        if graph.is_none() {
+            analysis.widen_survey(&mut scenario);
+        }
         let has_news = analysis.campaign.failures.len() > failures
             || scenario.leads.keys().any(|race| !analysis.results.races.contains_key(race));
         if bears_on_race || has_news {
-            let graph = enumerate(analysis, &mut scenario);
             investigate(analysis, &mut scenario, graph, &|_, _| {});
         }
     }

@@ -18,6 +18,7 @@ pub(super) fn is_bystander(
     race: RaceKey,
     fork: &Fork,
     runs: &[Witness; 2],
+    are_alike: fn(&Witness, &Witness) -> bool,
 ) -> bool {
     let later = Order::BOTH.map(|order| {
         let known = fork.run(order).deviation_count();
@@ -35,6 +36,6 @@ pub(super) fn is_bystander(
         let mut start = fork.run(order.other()).clone();
         start.script_deviations(own);
         // The model may not allow that run, so nothing that it meets is noted.
-        lab.aside(lab.watched, |lab| leader.follow(lab, &start).0.outcome) == leader.outcome
+        are_alike(leader, &lab.aside(lab.watched, |lab| leader.follow(lab, &start).0))
     })
 }

@@ -54,15 +54,24 @@ impl Judge<'_, '_, '_> {
         let fork = self.fork;
         let (follower, kinship) = leader.follow(self.lab, fork.run(order.other()));
         let key = fork.witness_key(leader.schedule_key());
-        let runs = order.arrange(leader, follower);
+        let mut runs = order.arrange(leader, follower);
+        Witness::even_out_time(self.lab, &mut runs, &fork.runs);
         let [primary, alternate] = [runs[0].outcome, runs[1].outcome];
         self.pools.add(&runs);
-        if primary.is_finished() && alternate.is_finished() {
+        let (race, have_same_lapses) =
+            (self.case.race, |a: &Witness, b: &Witness| a.end.lapses().eq(b.end.lapses()));
+        if primary.is_finished()
+            && alternate.is_finished()
+            && (have_same_lapses(&runs[0], &runs[1])
+                || !is_bystander(self.lab, race, fork, &runs, have_same_lapses))
+        {
             lapses::compare(self, &runs, kinship == Kinship::Twin && primary == alternate);
         }
         let is_witness = if primary == Outcome::Unknown || alternate == Outcome::Unknown {
             return self.doubt(&runs, primary == alternate);
-        } else if primary != alternate && is_bystander(self.lab, self.case.race, fork, &runs) {
+        } else if primary != alternate
+            && is_bystander(self.lab, race, fork, &runs, |a, b| a.outcome == b.outcome)
+        {
             true
         } else {
             !self.blame_twin(&runs, order, kinship) && self.is_explained(&runs)

@@ -219,19 +219,26 @@ impl Witness {
     }
 
     /// Runs from `start` under this run's schedule, and with its readings of the clock.
-    ///
-    /// A run that really takes longer sees its own time, so that a missed deadline shows. If all that
-    /// comes of that is other figures in its output, it gets this run's time after all.
+    /// A run that really takes longer sees its own time, so that a missed deadline shows.
     pub fn follow(&self, lab: &mut Lab<'_>, start: &Run) -> (Witness, Kinship) {
-        let timely = self.follow_within(lab, start, start.starvation_bound);
-        let (own, ignored) = (&timely.0, &lab.scenario.setup.ignored);
-        let shape = |run: &Witness| Outcome::without_figures(&run.end, ignored);
-        let may_be_time = own.end.has_clock_drifted()
-            && own.outcome != self.outcome
-            && self.outcome.is_finished()
-            && shape(own) == shape(self);
-        let imitated = may_be_time.then(|| self.follow_within(lab, start, Time::MAX));
-        imitated.filter(|(own, _)| own.outcome == self.outcome).unwrap_or(timely)
+        self.follow_within(lab, start, start.starvation_bound)
+    }
+
+    /// If two runs differ only in figures that come from how long they took, gives the quicker one the
+    /// other's time. They have begun at these `starts`.
+    pub fn even_out_time(lab: &mut Lab<'_>, runs: &mut [Witness; 2], starts: &[Run; 2]) {
+        let shape = |run: &Witness| Outcome::without_figures(&run.end, &lab.scenario.setup.ignored);
+        if runs[0].outcome == runs[1].outcome
+            || !runs.iter().all(|run| run.outcome.is_finished() && run.end.has_read_clock())
+            || shape(&runs[0]) != shape(&runs[1])
+        {
+            return;
+        }
+        let quicker = usize::from(runs[1].end.now() < runs[0].end.now());
+        let (again, _) = runs[1 - quicker].follow_within(lab, &starts[quicker], Time::MAX);
+        if again.outcome == runs[1 - quicker].outcome {
+            runs[quicker] = again;
+        }
     }
 
     fn follow_within(&self, lab: &mut Lab<'_>, start: &Run, tolerance: Time) -> (Witness, Kinship) {

@@ -164,6 +164,7 @@ static void follow(struct call *call) {
         case OpJump: jump();
         case OpUnwind: _longjmp(self->bottom, 1);
         case OpSpawn: spawn(number()); break;
+        case OpDismiss: dismiss(number()); break;
         case OpSwitch: switch_to(number()); break;
         case OpCount: steps = number(); break;
 

@@ -49,6 +49,8 @@ struct call {
 struct thread {
     unsigned id;
     sem_t turn;
+    pthread_t handle;
+    bool is_dismissed;
     // Where it goes when all its frames are dropped.
     jmp_buf bottom;
 };

@@ -20,6 +20,15 @@ static struct thread *add_thread(unsigned id) {
 static void wait_for_turn(void) {
     while (sem_wait(&self->turn) != 0)
         continue;
+    if (self->is_dismissed)
+        pthread_exit(NULL);
+}
+
+// Really ends a thread that has ended, so that its dead frames keep no block reachable.
+static void dismiss(unsigned id) {
+    threads[id]->is_dismissed = true;
+    sem_post(&threads[id]->turn);
+    pthread_join(threads[id]->handle, NULL);
 }
 
 static void switch_to(unsigned id) {
@@ -45,11 +54,11 @@ static void *start_thread(void *thread) {
 }
 
 static void spawn(unsigned id) {
-    pthread_t handle;
+    struct thread *thread = add_thread(id);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    int error = pthread_create(&handle, &attributes, start_thread, add_thread(id));
+    int error = pthread_create(&thread->handle, &attributes, start_thread, thread);
     if (error)
         leave("thread %u cannot be started: %s", id, strerror(error));
     pthread_attr_destroy(&attributes);

@@ -55,6 +55,8 @@ operations! {
     Spawn,
     /// `thread`
     Switch,
+    /// `thread`: one that has ended.
+    Dismiss,
     /// `step`: one that the bitcode lacks, such as the start of a thread.
     Count,
 

@@ -130,6 +130,7 @@ fn enter(posix: &mut Posix, call: &mut Call<'_>, info: Info, action: Action) -> 
         stacks::check_handler(call.program(), action.handler)?;
     }
     let is_sudden = info.sender.is_some_and(|sender| sender != call.thread());
+    posix.signals.history.has_interrupted |= is_sudden;
     update_handlers(posix, call, |all| {
         all.push(Frame { mask_before, is_on_alternate_stack, is_sudden })
     });

@@ -52,6 +52,18 @@ pub(crate) struct Signals {
     /// The usual masks of the threads that wait under another.
     usual_masks: DigestMap<ThreadId, u64>,
     timers: timers::Timers,
+    pub history: History,
+}
+
+/// It changes no answer, so fingerprints leave it out.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct History {
+    /// Whether a handler has run for a signal that its thread did not send itself.
+    pub has_interrupted: bool,
+}
+
+impl std::hash::Hash for History {
+    fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
 }
 
 #[derive(Clone, Default, Hash)]

@@ -3,7 +3,7 @@
 //! The flags are where glibc has them, because its headers read them inline. The buffer pointers
 //! stay null, which sends the inline `getc` and `putc` to `__uflow` and `__overflow`.
 
-use forebode_engine::{AccessKind, Call, Fault, SyncEvent, SyncKey, Wait, WaitKey};
+use forebode_engine::{AccessKind, Call, Fault, Reply, SyncEvent, SyncKey, Wait, WaitKey};
 
 use crate::call_ext::CallExt;
 use crate::errno::EBADF;
@@ -29,6 +29,10 @@ const SIZE: usize = 216;
 const DESCRIPTOR: u64 = 112;
 const LOCK_OWNER: u64 = 136;
 const LOCK_DEPTH: u64 = 140;
+/// The thread whose call has found the end of the buffer, with no lock, and is yet to write there.
+const WRITER: u64 = 144;
+/// The phase of that call.
+const HAS_FOUND_END: u32 = u32::MAX - 1;
 
 #[derive(Clone, Copy)]
 pub(super) enum Flag {
@@ -114,6 +118,30 @@ impl File {
         Ok(self)
     }
 
+    /// Does a `write` that takes no lock. It has two steps, and another write can come between them.
+    /// Both then use one place in the buffer, so the bytes of one are lost: its `write` gets `None`.
+    pub(super) fn write_unlocked(
+        self,
+        posix: &mut Posix,
+        call: &mut Call<'_>,
+        write: impl FnOnce(&mut Posix, Option<File>, &mut Call<'_>) -> Outcome,
+    ) -> Outcome {
+        let is_exposed =
+            !posix.world.edition.is_gentle() && call.peek_word(self.address + LOCK_OWNER, 4)? == 0;
+        if is_exposed && (call.phase(), call.saved()) == (0, 0) {
+            call.poke_word(self.address + WRITER, 4, owner_id(call))?;
+            call.remember(HAS_FOUND_END, 0);
+            return Ok(Reply::Continue);
+        }
+        let mut is_overtaken = false;
+        if call.phase() == HAS_FOUND_END {
+            is_overtaken = call.peek_word(self.address + WRITER, 4)? != owner_id(call);
+            call.remember(0, 0);
+        }
+        let file = self.unlocked(call)?;
+        write(posix, (!is_overtaken).then_some(file), call)
+    }
+
     pub(super) fn descriptor(self, call: &Call<'_>) -> Result<i32> {
         Ok(call.peek_word(self.address + DESCRIPTOR, 4)? as i32)
     }
@@ -121,6 +149,9 @@ impl File {
     /// The descriptor, once what was pushed back has been given up.
     pub fn for_writing(self, posix: &mut Posix, call: &mut Call<'_>) -> Result<i32> {
         let descriptor = self.descriptor_unless(call, Flag::CannotWrite)?;
+        if call.peek_word(self.address + WRITER, 4)? != 0 {
+            call.poke_word(self.address + WRITER, 4, 0)?;
+        }
         super::streams::drop_pushed_back(posix, self, descriptor);
         Ok(descriptor)
     }

@@ -13,43 +13,55 @@ use crate::table::{Function, Outcome, Result, ordered, returns};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ordered("fputc putc _IO_putc", |posix, call| {
-        put_character(posix, File::argument(call, 1)?, call, 0)
+        put_character(posix, Some(File::argument(call, 1)?), call, 0)
     }),
     ordered("fputc_unlocked putc_unlocked", |posix, call| {
-        put_character(posix, File::argument(call, 1)?.unlocked(call)?, call, 0)
+        File::argument(call, 1)?
+            .write_unlocked(posix, call, |posix, file, call| put_character(posix, file, call, 0))
     }),
-    ordered("putchar", |posix, call| put_character(posix, File::stdout(posix, call)?, call, 0)),
+    ordered("putchar", |posix, call| {
+        put_character(posix, Some(File::stdout(posix, call)?), call, 0)
+    }),
     ordered("putchar_unlocked", |posix, call| {
-        put_character(posix, File::stdout(posix, call)?.unlocked(call)?, call, 0)
+        File::stdout(posix, call)?
+            .write_unlocked(posix, call, |posix, file, call| put_character(posix, file, call, 0))
     }),
     ordered("__overflow", |posix, call| {
-        put_character(posix, File::argument(call, 0)?.unlocked(call)?, call, 1)
+        File::argument(call, 0)?
+            .write_unlocked(posix, call, |posix, file, call| put_character(posix, file, call, 1))
     }),
-    ordered("fputs", |posix, call| fputs(posix, File::argument(call, 1)?, call)),
+    ordered("fputs", |posix, call| fputs(posix, Some(File::argument(call, 1)?), call)),
     ordered("fputs_unlocked", |posix, call| {
-        fputs(posix, File::argument(call, 1)?.unlocked(call)?, call)
+        File::argument(call, 1)?.write_unlocked(posix, call, fputs)
     }),
     ordered("puts", puts),
-    ordered("fwrite", |posix, call| fwrite(posix, File::argument(call, 3)?, call)).or_null(),
+    ordered("fwrite", |posix, call| fwrite(posix, Some(File::argument(call, 3)?), call)).or_null(),
     ordered("fwrite_unlocked", |posix, call| {
-        fwrite(posix, File::argument(call, 3)?.unlocked(call)?, call)
+        File::argument(call, 3)?.write_unlocked(posix, call, fwrite)
     })
     .or_null(),
     ordered("perror", perror),
 ];
 
-fn write(posix: &mut Posix, file: File, call: &mut Call<'_>, bytes: Bytes) -> Result<()> {
+/// With no `file`, the bytes are lost, as [`File::write_unlocked`] explains.
+fn write(posix: &mut Posix, file: Option<File>, call: &mut Call<'_>, bytes: Bytes) -> Result<()> {
+    let Some(file) = file else { return Ok(()) };
     let descriptor = file.for_writing(posix, call)?;
     let result = files::write(posix, call, descriptor, bytes);
     file.note_failure(call, result)
 }
 
-fn put_character(posix: &mut Posix, file: File, call: &mut Call<'_>, argument: usize) -> Outcome {
+fn put_character(
+    posix: &mut Posix,
+    file: Option<File>,
+    call: &mut Call<'_>,
+    argument: usize,
+) -> Outcome {
     let character = call.value(argument).truncate(8);
     write(posix, file, call, Bytes::of_value(&character, 1)).and(returns(character))
 }
 
-fn fputs(posix: &mut Posix, file: File, call: &mut Call<'_>) -> Outcome {
+fn fputs(posix: &mut Posix, file: Option<File>, call: &mut Call<'_>) -> Outcome {
     let string = call.string(0)?;
     write(posix, file, call, string).and(returns(1))
 }
@@ -58,10 +70,10 @@ fn puts(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let (file, mut line) = (File::stdout(posix, call)?, call.string(0)?);
     line.data.push(b'\n');
     let length = line.len() as u64;
-    write(posix, file, call, line).and(returns(length))
+    write(posix, Some(file), call, line).and(returns(length))
 }
 
-fn fwrite(posix: &mut Posix, file: File, call: &mut Call<'_>) -> Outcome {
+fn fwrite(posix: &mut Posix, file: Option<File>, call: &mut Call<'_>) -> Outcome {
     let (buffer, size) = call.range(0, &call.value(1).binary(IntOp::Mul, 64, &call.value(2)));
     if size == 0 {
         return returns(0);
@@ -78,5 +90,5 @@ fn perror(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     }
     line.data.extend(Errno::get(posix, call)?.message());
     line.data.push(b'\n');
-    write(posix, file, call, line).and(returns(0))
+    write(posix, Some(file), call, line).and(returns(0))
 }

@@ -1,7 +1,9 @@
 //! How the plan ends. Where it can, it lets the program fail by itself.
 
 use forebode_engine::memory::layout::GLOBALS;
-use forebode_engine::{Access, Ending, Fault, Stride, ThreadId, Violation, ViolationKind, Watch};
+use forebode_engine::{
+    Access, Ending, Fault, Status, Stride, ThreadId, Violation, ViolationKind, Watch,
+};
 
 use super::{ALL_FRAMES, Mode, Recorder, Run, record_move};
 use crate::reproducer::plan::{Op, Twin};
@@ -87,6 +89,15 @@ impl Recorder {
         })
     }
 
+    fn dismiss_ended(&mut self, run: &Run) {
+        let started = run.threads().take(self.threads.len()).skip(1);
+        for own in started.filter(|&own| own != self.current && !run.is_agent(own)) {
+            if run.status(own) == Status::Finished {
+                self.plan.add(Op::Dismiss).number(own.0.into());
+            }
+        }
+    }
+
     fn fail(&mut self, violation: &Violation, run: &Run) {
         let Violation { kind, thread, .. } = *violation;
         let description = format!("{kind} in thread {thread}: {}", violation.detail);
@@ -95,7 +106,12 @@ impl Recorder {
             // A hang, a leak, or a client's complaint.
             self.switch_to(if run.is_agent(thread) { self.current } else { thread }, run);
             self.pause_at(run.position(self.current));
-            let check = if kind == ViolationKind::Leak { Op::CheckLeaks } else { Op::Abort };
+            let check = if kind == ViolationKind::Leak {
+                self.dismiss_ended(run);
+                Op::CheckLeaks
+            } else {
+                Op::Abort
+            };
             self.plan.add(Op::Arm).text(description).add(check);
             return;
         };

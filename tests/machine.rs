@@ -327,3 +327,36 @@ fn a_race_that_only_decides_what_a_store_buffer_can_hide_is_not_blamed() {
         ["k-witness-harmless"; 2]
     );
 }
+
+#[test]
+fn allocating_a_block_writes_it() {
+    let races = |order: &str, last: &str| {
+        let scratch = two_threads(
+            "int *shared, *seen;",
+            &format!("__atomic_store_n(&shared, calloc(1, 4), __ATOMIC_{order})"),
+            &format!("while (!(seen = __atomic_load_n(&shared, __ATOMIC_ACQUIRE))) ; {last}"),
+            "",
+        );
+        ["", "--no-enumeration"].map(|flags| verdicts(&scratch.check(flags)).concat())
+    };
+    for last in ["printf(\"%d\", *seen)", "free(seen)"] {
+        assert_eq!(races("RELAXED", last), ["single-ordering"; 2], "{last}");
+        assert_eq!(races("RELEASE", last), [""; 2], "{last}");
+    }
+}
+
+#[test]
+fn a_leak_that_needs_a_schedule_but_no_race_is_a_failure() {
+    let fill = "pthread_mutex_lock(&lock); void *seen = cache; pthread_mutex_unlock(&lock);
+        if (!seen) { pthread_mutex_lock(&lock); cache = malloc(8); pthread_mutex_unlock(&lock); }";
+    let scratch = two_threads("pthread_mutex_t lock; void *cache;", fill, fill, "malloc(1)");
+    for flags in ["", "--no-enumeration"] {
+        let report = scratch.check(flags);
+        let [failure, other] = list(&report, "failures") else { panic!("{report:#}") };
+        assert!(
+            [failure, other].iter().all(|own| text(&own["violation"], "detail").contains("8-byte"))
+        );
+        let replay = scratch.forebode(&format!("replay {}", text(&failure["evidence"], "failing")));
+        assert!(replay.stdout.contains("8-byte block"), "{}", replay.stdout);
+    }
+}

@@ -57,19 +57,37 @@ pub(crate) struct Entry {
     /// One bit for each byte.
     bytes: u8,
     kind: AccessKind,
+    /// It gives way to the first write to its word, which then has all the races that matter.
+    is_allocation: bool,
 }
 
 impl Entry {
     /// With no bytes, it races with nothing, and its place can be used again.
-    const VACANT: Entry =
-        Entry { epoch: Epoch(0), site: Site(0), bytes: 0, kind: AccessKind::Read };
+    const VACANT: Entry = Entry {
+        epoch: Epoch(0),
+        site: Site(0),
+        bytes: 0,
+        kind: AccessKind::Read,
+        is_allocation: false,
+    };
 
     /// The part of `access` that covers `size` bytes at `start`, within one word.
     #[inline(always)]
     pub fn new(access: Access, start: u64, size: u64) -> Entry {
         let Actor { thread, step, site } = access.actor;
         let bytes = bytes_of(start, size);
-        Entry { epoch: Epoch::new(thread, step), site, bytes, kind: access.kind }
+        Entry {
+            epoch: Epoch::new(thread, step),
+            site,
+            bytes,
+            kind: access.kind,
+            is_allocation: false,
+        }
+    }
+
+    /// For any word of the block that `access` makes.
+    pub fn of_allocation(access: Access) -> Entry {
+        Entry { is_allocation: true, ..Entry::new(access, 0, WORD) }
     }
 
     #[inline(always)]
@@ -127,7 +145,11 @@ impl Entry {
     fn join(self, entries: &mut [Entry], past: Past<'_>) -> bool {
         let mut is_merged = false;
         for old in &mut *entries {
-            if !is_merged && self.repeats(*old, past) {
+            if old.is_allocation {
+                if self.kind.writes() && old.is_in(past) {
+                    *old = Entry::VACANT;
+                }
+            } else if !is_merged && self.repeats(*old, past) {
                 old.bytes |= self.bytes;
                 is_merged = true;
             } else if self.stands_in_for(*old, past) && old.is_in(past) {

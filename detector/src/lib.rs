@@ -154,6 +154,12 @@ impl Observer for Detector {
         self.handlers.iter_mut().for_each(|own| own.forget(object));
     }
 
+    fn allocated(&mut self, actor: Actor, object: Object) {
+        if matches!(object.origin, Origin::Heap(_)) && !self.order.is_sequential() {
+            self.shadow.allocate(Access::to_whole(actor, object));
+        }
+    }
+
     fn set_in_handler(&mut self, thread: ThreadId, is_in_handler: bool) {
         if is_in_handler {
             self.handlers.get_or_insert_default().running.insert(thread);

@@ -12,8 +12,8 @@ use crate::streak::Streak;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Shadow {
     pages: PageTable<Page>,
-    /// For each freed page, the `free`, which is all that a later access can race with.
-    frees: PageTable<Entry>,
+    /// For each page of a block, its allocation or its `free`, which its cells start from.
+    untouched: PageTable<Entry>,
 }
 
 #[derive(Debug, Default)]
@@ -68,7 +68,7 @@ impl Shadow {
     pub fn record(&mut self, access: Access, past: Past<'_>, mut report: impl FnMut(Access)) {
         for (start, size) in split_at_pages(access.address, access.size) {
             let page = self.pages.get_or_insert_with(start, || {
-                let other_words = self.frees.get(start).copied().map(Cell::holding);
+                let other_words = self.untouched.get(start).copied().map(Cell::holding);
                 Page { other_words: other_words.unwrap_or_default(), ..Page::default() }
             });
             page.streak.extend(access, past);
@@ -96,7 +96,12 @@ impl Shadow {
     pub fn check(&self, access: Access, past: Past<'_>, mut report: impl FnMut(Access)) {
         let entry = Entry::new(access, 0, WORD);
         for (start, size) in split_at_pages(access.address, access.size) {
-            let Some(page) = self.pages.get(start) else { continue };
+            let Some(page) = self.pages.get(start) else {
+                let cell =
+                    self.untouched.get(start).copied().map(Cell::holding).unwrap_or_default();
+                cell.check(&Lists::new(), entry, past, |old| report(old.to_access(start)));
+                continue;
+            };
             let words = (start..start + size as u64).step_by(WORD as usize);
             for (word, cell) in words.zip(page.first_words.iter().chain([&page.other_words])) {
                 cell.check(&page.lists, entry, past, |old| report(old.to_access(word)));
@@ -112,14 +117,19 @@ impl Shadow {
         entries.filter(|entry| !entry.is_vacant()).map(move |entry| entry.to_access(word))
     }
 
+    /// Remembers the write that a new block counts as.
+    pub fn allocate(&mut self, access: Access) {
+        self.untouched.fill(access.address, access.size, Entry::of_allocation(access));
+    }
+
     /// Makes the write that frees an object all that is known of it.
     pub fn free(&mut self, access: Access) {
         self.pages.clear(access.address, access.size);
-        self.frees.fill(access.address, access.size, Entry::new(access, 0, WORD));
+        self.untouched.fill(access.address, access.size, Entry::new(access, 0, WORD));
     }
 
     pub fn clear(&mut self, object: Object) {
         self.pages.clear(object.base, object.size);
-        self.frees.clear(object.base, object.size);
+        self.untouched.clear(object.base, object.size);
     }
 }

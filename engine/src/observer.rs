@@ -1,7 +1,7 @@
 //! What a run tells those who watch it.
 
 use crate::consistency::WriteId;
-use crate::memory::{Memory, Object};
+use crate::memory::{Memory, Object, Origin};
 use crate::program::{MemoryOrder, Site};
 use crate::stretch::Trail;
 use crate::stride::SiteSet;
@@ -57,6 +57,11 @@ pub struct Access {
 }
 
 impl Access {
+    /// The write that making or ending an object counts as.
+    pub fn to_whole(actor: Actor, object: Object) -> Access {
+        Access { actor, kind: AccessKind::Write, address: object.base, size: object.size }
+    }
+
     pub fn end(&self) -> u64 {
         self.address.saturating_add(self.size)
     }
@@ -149,8 +154,8 @@ pub trait Observer {
     /// The environment has changed these bytes, whether or not that counts as an access.
     fn poked(&mut self, _address: u64, _size: u64) {}
 
-    /// The environment has made this object.
-    fn allocated(&mut self, _object: Object) {}
+    /// The environment has made this object. For a block of the heap, that counts as a write.
+    fn allocated(&mut self, _actor: Actor, _object: Object) {}
 
     /// This access fails.
     fn refused(&mut self, _access: Access) {}
@@ -177,7 +182,12 @@ impl Observer for Vec<Access> {
     }
 
     fn release(&mut self, actor: Actor, object: Object, _how: Release) {
-        let Object { base: address, size, .. } = object;
-        self.push(Access { actor, kind: AccessKind::Write, address, size });
+        self.push(Access::to_whole(actor, object));
+    }
+
+    fn allocated(&mut self, actor: Actor, object: Object) {
+        self.extend(
+            matches!(object.origin, Origin::Heap(_)).then(|| Access::to_whole(actor, object)),
+        );
     }
 }

@@ -98,6 +98,7 @@ impl Campaign {
             }
         }
         scenario.endings.extend(notes.endings);
+        scenario.lapses.merge(notes.lapses);
         self.problems.extend(notes.problems);
         self.stretches.absorb(notes.stretches);
         self.cost += notes.cost;

@@ -16,6 +16,7 @@ use forebode_posix_model::Posix;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
+use crate::lapses::Lapses;
 use crate::{Bounds, Cut, Failure, Lead, Outcome, Scenario};
 
 pub type Run = Machine<Posix, Detector>;
@@ -45,6 +46,7 @@ pub struct Notes {
     pub failures: BTreeMap<Failure, Record>,
     /// As [`Scenario::endings`].
     pub endings: BTreeSet<Option<Failure>>,
+    pub(crate) lapses: Lapses,
     pub problems: BTreeSet<String>,
     pub cost: u64,
     pub runs: u64,
@@ -172,6 +174,9 @@ impl<'a> Lab<'a> {
         let outcome = Outcome::of(run, &self.scenario.setup.ignored);
         if let Some(failure) = outcome.failure() {
             self.notes.failures.entry(failure).or_insert_with(|| Record::of(run));
+        }
+        if outcome.is_finished() {
+            self.notes.lapses.add(run);
         }
         if outcome.is_finished() || outcome.failure().is_some() {
             self.notes.endings.insert(outcome.failure());

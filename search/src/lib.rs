@@ -28,6 +28,7 @@ mod describe;
 mod ignored;
 mod inputs;
 mod lab;
+pub mod lapses;
 mod outcome;
 mod pace;
 mod prediction;

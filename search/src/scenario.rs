@@ -11,6 +11,7 @@ use forebode_evidence::{Patience, Record};
 use forebode_posix_model::{Posix, SourceLine, World};
 use forebode_smcm::Model;
 
+use crate::lapses::Lapses;
 use crate::survey::Coverage;
 use crate::{Bounds, Failure, Ignored, Lead, RaceKey, Run, RunSize};
 
@@ -81,6 +82,7 @@ pub struct Scenario {
     pub richest: Option<(usize, Record)>,
     /// How its runs have ended. `None` stands for those that finished.
     pub endings: BTreeSet<Option<Failure>>,
+    pub lapses: Lapses,
     /// The lines whose locks are to be dropped, and on which no recorded run took one.
     pub unused_drops: Vec<SourceLine>,
     pub(crate) coverage: Coverage,
@@ -106,6 +108,7 @@ impl Scenario {
             recorded: Vec::new(),
             richest: None,
             endings: BTreeSet::new(),
+            lapses: Lapses::default(),
             coverage: Coverage::default(),
         }
     }

@@ -7,7 +7,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use forebode_detector::Instance;
-use forebode_engine::{AccessKind, Watch};
+use forebode_engine::{AccessKind, Lapse, ViolationKind, Watch};
+use forebode_search::lapses::run_into;
 use forebode_search::{
     Failure, Lab, Lead, Outcome, Purpose, RaceKey, Rerun, Scenario, may_be_on_pointer,
 };
@@ -50,6 +51,27 @@ pub(super) fn trace_failures(
         tried
     });
     keep_harms(found, tried);
+}
+
+/// Where no race does harm, makes failures of the lapses that only some schedules have, as when two
+/// threads each fill a cache in a critical section of their own. A read past the end of an array is
+/// left out, since code that does that on purpose may simply not run in every schedule.
+pub(super) fn note_occasional_lapses(analysis: &mut Analysis<'_>, scenario: &mut Scenario) {
+    if analysis.results.races.values().any(|race| !race.findings.harms.is_empty()) {
+        return;
+    }
+    let is_wanted = |lapse: Lapse| lapse.kind != ViolationKind::OutOfBounds;
+    if scenario.lapses.occasional().any(|own| is_wanted(own.0)) {
+        analysis.campaign.alone(scenario, |lab| {
+            for (lapse, decisions) in
+                lab.scenario.lapses.occasional().filter(|own| is_wanted(own.0))
+            {
+                if let Some(run) = run_into(lab, lapse, decisions) {
+                    lab.note_outcome(&run);
+                }
+            }
+        });
+    }
 }
 
 /// Looks for what has led to the harm of one race, among the races that have done none so far.

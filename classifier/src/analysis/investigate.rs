@@ -198,6 +198,7 @@ impl Investigation<'_, '_> {
             }
         }
         describe_races(analysis, scenario);
+        causes::note_occasional_lapses(analysis, scenario);
         pairs.sort_by_key(|(rank, _)| *rank);
         pairs.into_iter().map(|(_, pair)| pair).collect()
     }

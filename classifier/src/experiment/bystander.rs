@@ -4,8 +4,11 @@
 //! a race on any counter decides whether a stale read elsewhere is possible, though its value plays
 //! no part in what comes of that read. The blame belongs to the read's own race.
 
+use forebode_engine::ThreadId;
 use forebode_engine::consistency::Deviation;
+use forebode_engine::program::Site;
 use forebode_search::{Lab, RaceKey};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Order;
 use super::fork::Fork;
@@ -24,18 +27,54 @@ pub(super) fn is_bystander(
         let known = fork.run(order).deviation_count();
         runs[order as usize].end.deviations(known).collect::<Vec<_>>()
     });
-    let is_same =
-        |a: &Deviation, b: &Deviation| (a.thread, a.step, a.value) == (b.thread, b.step, b.value);
+    let key = |own: &Deviation| (own.thread, own.step, own.value);
     Order::BOTH.into_iter().any(|order| {
-        let ([own, others], leader) = (order.arrange(&later[0], &later[1]), &runs[order as usize]);
-        let mut more = own.iter().filter(|ours| !others.iter().any(|other| is_same(ours, other)));
+        let ([own, others], [leader, other]) =
+            (order.arrange(&later[0], &later[1]), order.arrange(&runs[0], &runs[1]));
+        let (own, others) =
+            (transfer(own, leader, other), FxHashSet::from_iter(others.iter().map(key)));
+        let mut more = own.iter().filter(|ours| !others.contains(&key(ours)));
         let is_elsewhere = |deviation| !is_own(race, lab.scenario.program(), deviation);
         if more.clone().next().is_none() || !more.all(is_elsewhere) {
             return false;
         }
         let mut start = fork.run(order.other()).clone();
-        start.script_deviations(own);
+        start.script_deviations(&own);
         // The model may not allow that run, so nothing that it meets is noted.
         are_alike(leader, &lab.aside(lab.watched, |lab| leader.follow(lab, &start).0))
+    })
+}
+
+/// The `deviations` of one run, at the steps that stand for theirs in another. The orders may have
+/// taken branches of different lengths on the way.
+fn transfer(deviations: &[Deviation], from: &Witness, to: &Witness) -> Vec<Deviation> {
+    if deviations.is_empty() {
+        return Vec::new();
+    }
+    let theirs = FxHashMap::from_iter(visits(to));
+    // For each thread, the steps from which on it is so far ahead in the other run.
+    let mut leads = FxHashMap::<ThreadId, Vec<(u64, u64)>>::default();
+    for (visit, step) in visits(from) {
+        leads
+            .entry(visit.0)
+            .or_default()
+            .extend(theirs.get(&visit).map(|own| (step, own.wrapping_sub(step))));
+    }
+    let moved = |own: &Deviation| {
+        let leads = leads.get(&own.thread).map_or(&[][..], Vec::as_slice);
+        let lead = leads[..leads.partition_point(|lead| lead.0 < own.step)].last();
+        Deviation { step: own.step.wrapping_add(lead.map_or(0, |lead| lead.1)), ..*own }
+    };
+    deviations.iter().map(moved).collect()
+}
+
+/// Each move as its thread, its site and how often the thread had been there, with its step.
+fn visits(run: &Witness) -> impl Iterator<Item = ((ThreadId, Site, u32), u64)> {
+    let mut counts = FxHashMap::<_, u32>::default();
+    run.steps.iter().map(move |moved| {
+        let (thread, site) = (moved.step.made.thread, moved.step.site);
+        let count = counts.entry((thread, site)).or_default();
+        *count += 1;
+        ((thread, site, *count), moved.steps_before)
     })
 }

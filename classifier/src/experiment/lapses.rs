@@ -3,9 +3,9 @@
 //! A lapse does not end its run, and so is no outcome. It is judged beside the outcomes and by the
 //! same rule: the two runs are twins, or the other order cannot be brought to have it.
 
-use forebode_engine::trace::Decisions;
-use forebode_engine::{Ending, Lapse, Stride, Watch};
-use forebode_search::{Failure, Graph, Lab, Purpose, Rerun, random_scheduler};
+use forebode_engine::{Ending, Lapse};
+use forebode_search::lapses::{fatal_in, run_into};
+use forebode_search::{Failure, Graph, Lab, Purpose, random_scheduler};
 
 use super::judge::{Judge, pair_of};
 use super::witness::Witness;
@@ -70,16 +70,7 @@ fn control(judge: &mut Judge<'_, '_, '_>, order: Order, lapse: Lapse) -> Option<
 
 /// The same run, up to where the lapse ends it. `None` if the analysis is stopped first.
 fn end_at(lab: &mut Lab<'_>, witness: &Witness, lapse: Lapse) -> Option<(Failure, Record)> {
-    let occasion = witness.end.occasion_of(lapse);
-    let decisions = Decisions { fatal_lapse: occasion, ..witness.end.decisions() };
-    let mut rerun = Rerun::of(lab.scenario.origin(()), &decisions);
-    while rerun.run.ending().is_none() {
-        let thread = rerun.next_thread(lab)?;
-        rerun.advance(lab, Watch::Nothing)?;
-        if rerun.run.fault(thread).is_some() && rerun.run.occasion_of(lapse).is_some() {
-            rerun.run.run(thread.into(), &Stride::new(Watch::Nothing));
-        }
-    }
-    let Some(Ending::Violation(violation)) = rerun.run.ending() else { return None };
-    Some((Failure::of(violation), Record::of(&rerun.run)))
+    let run = run_into(lab, lapse, &fatal_in(&witness.end, lapse))?;
+    let Some(Ending::Violation(violation)) = run.ending() else { return None };
+    Some((Failure::of(violation), Record::of(&run)))
 }

@@ -24,7 +24,7 @@ pub(crate) enum Ordering {
     Variable(Box<[Side; 2]>),
     /// It waits in a call that gives no happens-before order, for the object of this name.
     Wait(String, Site),
-    /// All schedules were tried, and none has both accesses next.
+    /// No schedule has both accesses next.
     Exhaustive,
     Unknown,
 }
@@ -92,6 +92,8 @@ fn is_kept_apart_by_sleep(lab: &mut Lab<'_>, case: &Case<'_>, lead: &Lead) -> bo
 fn explain(lab: &mut Lab<'_>, case: &mut Case<'_>, lead: &Lead) -> Option<Ordering> {
     let (earlier, later) = (lead.instance.earlier, lead.instance.later);
     let rerun = Rerun::before(lab, lead, earlier)?;
+    // No wait is needed to keep a thread from a block that is yet to be allocated.
+    let is_allocation = rerun.run.memory().object_at(earlier.address).is_none();
     let mut held = Held::new(lab, &rerun, earlier.actor.thread);
     held.go_on(lab);
     let link = find_link(lab, rerun, lead, &held.visitors);
@@ -99,7 +101,7 @@ fn explain(lab: &mut Lab<'_>, case: &mut Case<'_>, lead: &Lead) -> Option<Orderi
         Some([_, read]) => held.visitors[&read.access.actor.site].clone(),
         None => BTreeSet::from([later.actor.thread]),
     };
-    if !held.proves_waiting(lab, &waiters) {
+    if !is_allocation && !held.proves_waiting(lab, &waiters) {
         case.findings.doubt = Some(
             "the accesses were never both next, but the wait between them may give up in the end; \
              try a higher --effort"
@@ -111,7 +113,8 @@ fn explain(lab: &mut Lab<'_>, case: &mut Case<'_>, lead: &Lead) -> Option<Orderi
     let stuck = &held.walk.run;
     let flag = link.as_ref().map(|[_, read]| read);
     case.findings.hoistable = flag.filter(|read| may_be_hoisted(stuck, read.access)).cloned();
-    link.map(|link| Ordering::Variable(Box::new(link))).or_else(|| {
+    let certain = is_allocation.then_some(Ordering::Exhaustive);
+    link.map(|link| Ordering::Variable(Box::new(link))).or(certain).or_else(|| {
         let thread = Some(later.actor.thread).filter(|&thread| stuck.has_thread(thread))?;
         let Status::Waiting(Wait { key: WaitKey::Object(address), .. }) = stuck.status(thread)
         else {

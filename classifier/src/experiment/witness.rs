@@ -23,6 +23,8 @@ pub(super) struct Moved {
     pub step: Step,
     /// Where the thread was before it, by each [`Likeness`].
     pub places: [u32; 2],
+    /// How many steps the thread had made before it.
+    pub steps_before: u64,
     /// If it has written.
     pub output: Option<OutputSoFar>,
     run_up: RunUp,
@@ -109,6 +111,7 @@ impl<'l, 'a> Recorder<'l, 'a> {
 
     fn make_for(&mut self, made: Move, scheduler: &mut dyn Scheduler) -> Step {
         let places = Likeness::BOTH.map(|likeness| likeness.place(&self.walk.run, made.thread));
+        let steps_before = self.walk.run.position(made.thread).step;
         let (before, mut alternatives, mut blind_length) = (amount_of_output(&self.walk.run), 1, 0);
         let make = |walk: &mut Walk<'_>| {
             let progress = walk.make(self.lab, made);
@@ -125,7 +128,7 @@ impl<'l, 'a> Recorder<'l, 'a> {
             may_fold && last.step.made.thread == made.thread && last.run_up.moves < RunUp::MAX_MOVES
         });
         let run_up = folded.map_or(RunUp::default(), |last| last.run_up.then(last.step));
-        self.steps.push(Moved { step, places, output, run_up, blind_length });
+        self.steps.push(Moved { step, places, steps_before, output, run_up, blind_length });
         self.was_uneventful = matches!(step.pause, Pause::BeforeAction | Pause::OutOfFuel)
             && !step.repeats
             && output.is_none()

@@ -3,6 +3,7 @@
 use super::{Call, Environment, Reply, Transfer};
 use crate::fault::{Ending, Fault};
 use crate::machine::{Machine, Turn};
+use crate::memory::Origin;
 use crate::memory::layout::{AREA_SIZE, function_address};
 use crate::number::mask;
 use crate::observer::{Actor, Observer, Release};
@@ -37,7 +38,10 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             false => Position { step: thread.steps + u64::from(instruction.steps), part: 0 },
         };
         let arguments = site.arguments.iter().map(|&slot| thread.slots[thread.locate(slot)]);
-        let is_watched = thread.is_watched(stride.watch, arguments, &self.state.memory);
+        // An allocation has no argument that points to its block.
+        let is_watched = thread.is_watched(stride.watch, arguments, &self.state.memory)
+            || stride.watch.covers(thread.site())
+                && stride.watch.covers_origin(Origin::Heap(thread.site()));
         let is_point = turn.work > 0 && self.environment.reach(external).is_event();
         if position > stride.limit
             || is_watched && turn.work > 0

@@ -155,7 +155,7 @@ impl Call<'_> {
     fn announce_birth(&mut self, object: Object) -> u64 {
         let place = self.state.thread(self.thread()).top().place();
         self.state.memory.note_birthplace(object, place);
-        self.observer.allocated(object);
+        self.observer.allocated(self.actor, object);
         object.base
     }
 

@@ -99,7 +99,7 @@ impl Observer for Tap {
         }
     }
 
-    fn allocated(&mut self, object: Object) {
+    fn allocated(&mut self, _: forebode_engine::Actor, object: Object) {
         let recorder = &mut *self.0.borrow_mut();
         if recorder.effects.is_some() {
             recorder.known.hidden.insert(object.base);

@@ -360,3 +360,16 @@ fn a_leak_that_needs_a_schedule_but_no_race_is_a_failure() {
         assert!(replay.stdout.contains("8-byte block"), "{}", replay.stdout);
     }
 }
+
+#[test]
+fn an_address_that_comes_back_can_break_a_program_with_no_race() {
+    let scratch = two_threads(
+        "_Atomic int version; void *_Atomic entry;
+        __attribute__((constructor)) void make(void) { entry = malloc(4); }",
+        "free(__c11_atomic_exchange(&entry, 0, 5)); version++; entry = malloc(4)",
+        "void *seen = entry; int before = version, after = version; assert(!seen || seen != entry || before == after)",
+        "",
+    );
+    let report = scratch.check("");
+    assert_eq!(list(&report, "failures")[0]["habit"], "reused-addresses", "{report:#}");
+}

@@ -1,10 +1,14 @@
 //! Instruments linked bitcode, and makes a native executable of it.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use inkwell::context::Context;
 
-use crate::compiler::{Compiler, Dialect, Unit, output_of};
+use crate::compiler::{Compiler, Dialect, Unit, cannot_start};
 use crate::input::Inputs;
 use crate::library::{cache, unpack};
 use crate::llvm::{self, Editor};
@@ -48,12 +52,17 @@ pub struct Executable<'a> {
 impl Executable<'_> {
     /// The file appears whole or not at all.
     pub fn link(&self, path: &Path) -> Result<(), Error> {
+        self.link_until(path, &AtomicBool::default())
+    }
+
+    /// The same, but it soon fails once `stop` is set.
+    pub fn link_until(&self, path: &Path, stop: &AtomicBool) -> Result<(), Error> {
         let compiler = Compiler::find()?;
         let unwritable = |cause| Error::Unwritable { path: path.to_owned(), cause };
         let folder = path.parent().filter(|parent| *parent != Path::new(""));
         let scratch = tempfile::tempdir_in(folder.unwrap_or(Path::new("."))).map_err(unwritable)?;
-        let [program, runtime, linked] =
-            ["program.bc", "runtime.bc", "linked"].map(|name| scratch.path().join(name));
+        let [program, runtime, linked, log] =
+            ["program.bc", "runtime.bc", "linked", "log"].map(|name| scratch.path().join(name));
         std::fs::write(&program, self.bitcode).map_err(unwritable)?;
         std::fs::write(&runtime, self.compile_runtime(&compiler)?).map_err(unwritable)?;
 
@@ -62,9 +71,18 @@ impl Executable<'_> {
         command.args(["-w", "-fno-pie", "-no-pie", "-pthread", "-o"]).arg(&linked);
         command.args([program, runtime]).args(self.flags);
         tracing::debug!(?command, "linking");
-        let output = output_of(&mut command)?;
-        if !output.status.success() {
-            let cause = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(File::create(&log).map_err(unwritable)?);
+        let ended =
+            status_until(&mut command, stop).map_err(|cause| cannot_start(&command, cause))?;
+        if !ended.is_some_and(|status| status.success()) {
+            let complaint = std::fs::read(log).map_err(unwritable)?;
+            let cause = match ended {
+                Some(_) => String::from_utf8_lossy(&complaint).trim_end().to_owned(),
+                None => "it was stopped".to_owned(),
+            };
             return Err(Error::Link { path: path.to_owned(), cause });
         }
         std::fs::rename(linked, path).map_err(unwritable)
@@ -75,4 +93,16 @@ impl Executable<'_> {
         cache::Entry::new(name, compiler, (RUNTIME_FLAGS, self.runtime))
             .read_or(|| compiler.compile(&unpack(self.runtime)?.path().join(name), &RUNTIME_FLAGS))
     }
+}
+
+/// `None` if `stop` is set first, which ends the command.
+fn status_until(command: &mut Command, stop: &AtomicBool) -> std::io::Result<Option<ExitStatus>> {
+    let mut child = command.spawn()?;
+    while !stop.load(Ordering::Relaxed) {
+        if let Some(status) = child.try_wait()? {
+            return Ok(Some(status));
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    child.kill().and_then(|()| child.wait()).map(|_| None)
 }

@@ -2,7 +2,7 @@
 
 use forebode_engine::program::Op;
 use forebode_posix_model::{Habit, World};
-use forebode_search::{RaceKey, Scenario, survey};
+use forebode_search::{Purpose, RaceKey, Scenario, survey};
 
 use super::Analysis;
 use super::investigate::{enumerate, investigate};
@@ -10,8 +10,8 @@ use super::investigate::{enumerate, investigate};
 pub(super) fn try_all(analysis: &mut Analysis<'_>, given: &Scenario) {
     for habit in analysis.settings.ledger.habits() {
         let bears_on_race = bears_on_open_race(analysis, given, habit);
-        // Only a spurious wake-up can break a program that has no race at all.
-        if analysis.settings.is_stopped() || !bears_on_race && habit != Habit::WakesSpuriously {
+        // The direction of a copy shows only in a race.
+        if analysis.settings.is_stopped() || !bears_on_race && habit == Habit::CopiesDownward {
             continue;
         }
         let mut world = World::clone(given.world());
@@ -37,7 +37,7 @@ pub(super) fn try_all(analysis: &mut Analysis<'_>, given: &Scenario) {
                 }
             };
         let graph = enumerate(analysis, &mut scenario);
-        if graph.is_none() {
+        if graph.is_none() && scenario.bounds.runs(Purpose::Survey) > 1 {
             analysis.widen_survey(&mut scenario);
         }
         let has_news = analysis.campaign.failures.len() > failures

@@ -57,7 +57,8 @@ pub(super) fn investigate(
 ) -> Vec<Lesson> {
     let allowance = scenario.bounds.allowance(Purpose::Inputs);
     let share = if scenario.bounds.is_cheap() { 12 } else { 3 };
-    // An input that we made up is tried on the most urgent races, if all would cost too much.
+    // An input that we made up is tried on the most urgent races, if all would cost too much,
+    // and in any case on those that only it has.
     let max_cost =
         if scenario.is_given() { u64::MAX } else { analysis.campaign.cost + share * allowance };
     let is_sampled = graph.is_none() && !analysis.settings.ablation.has_one_fork;
@@ -65,9 +66,7 @@ pub(super) fn investigate(
         Investigation { analysis, graph, found: Found::new(), traced: BTreeSet::new(), progress };
     let (mut todo, mut reopenings) = (Vec::from_iter(scenario.leads.keys().copied()), 0);
     let (mut conflicts, mut in_handlers) = (BTreeSet::new(), Vec::new());
-    while (!todo.is_empty() || conflicts.len() < scenario.handler_conflicts.len())
-        && own.analysis.campaign.cost < max_cost
-    {
+    while !todo.is_empty() || conflicts.len() < scenario.handler_conflicts.len() {
         let watched = own.analysis.campaign.watched.clone();
         own.examine_all(scenario, todo, (is_sampled, max_cost));
         if conflicts.len() < scenario.handler_conflicts.len() {
@@ -89,6 +88,7 @@ pub(super) fn investigate(
         };
         todo = scenario.leads.keys().copied().filter(is_due).collect();
         own.analysis.share.skip_foreign_races(&mut todo, &own.found, &own.analysis.campaign);
+        todo.retain(|race| own.can_afford(race, max_cost));
     }
     for (race, findings) in in_handlers {
         own.found.entry(race).or_default().merge(findings);
@@ -110,6 +110,11 @@ struct Investigation<'i, 'a> {
 }
 
 impl Investigation<'_, '_> {
+    fn can_afford(&self, race: &RaceKey, max_cost: u64) -> bool {
+        self.analysis.campaign.cost < max_cost
+            || !self.analysis.results.races.contains_key(race) && !self.found.contains_key(race)
+    }
+
     fn examine_all(
         &mut self,
         scenario: &mut Scenario,
@@ -124,7 +129,14 @@ impl Investigation<'_, '_> {
         };
         let mut todo = groups(scenario, races, &inert);
         let mut size = if scenario.is_given() { FIRST_BATCH } else { 2 };
-        while !todo.is_empty() && self.analysis.campaign.cost < max_cost {
+        loop {
+            todo.retain_mut(|group| {
+                group.races.retain(|race| self.can_afford(race, max_cost));
+                !group.races.is_empty()
+            });
+            if todo.is_empty() {
+                break;
+            }
             let batch = todo.drain(..size.min(todo.len())).collect();
             self.examine(scenario, batch);
             if is_sampled && !todo.is_empty() {

@@ -9,7 +9,9 @@ use super::investigate::{Lesson, enumerate, investigate};
 
 /// An input whose runs are longer than this share of the allowance, and than so many of the given
 /// one's, is used only for the races that no other has.
-const DEAREST_INPUT: (u64, u64) = (64, 4);
+const DEAREST_INPUT: (u64, u64) = (4, 4);
+/// While a race is open, the search may cost so many runs, each counted up to the second figure.
+const RUNS_FOR_HARM: (u64, u64) = (128, 4_000_000);
 
 /// `pairs` are those of the `given` input.
 pub(super) fn try_all(analysis: &mut Analysis<'_>, given: &mut Scenario, pairs: Vec<Lesson>) {
@@ -18,7 +20,12 @@ pub(super) fn try_all(analysis: &mut Analysis<'_>, given: &mut Scenario, pairs: 
     }
     let mut search = InputSearch::until(&analysis.settings.stop);
     study(analysis, &mut search, given, pairs);
-    let max_cost = analysis.campaign.cost + given.bounds.allowance(Purpose::Inputs);
+    let (runs, dearest) = RUNS_FOR_HARM;
+    let for_harm =
+        (runs * given.bounds.run.cost.min(dearest)).saturating_mul(analysis.settings.effort);
+    let least = if aim(analysis, given) == Aim::Harm { for_harm } else { 0 };
+    let max_cost =
+        analysis.campaign.cost.saturating_add(given.bounds.allowance(Purpose::Inputs).max(least));
     let mut paths = 1;
     while paths < analysis.settings.paths
         && !analysis.settings.is_stopped()

@@ -112,7 +112,7 @@ pub(crate) fn examine_lead(
 /// How many pairs in which nothing differed are kept for a race. One is its evidence.
 fn pairs_wanted(lab: &Lab<'_>) -> usize {
     // A symbolic replay of both takes some ten runs, and the questions that come of it far more.
-    let affordable = lab.bounds().runs(Purpose::Inputs) / 200;
+    let affordable = lab.bounds().runs(Purpose::Inputs) / 50;
     let least = if lab.bounds().runs(Purpose::Inputs) > 24 { 3 } else { 1 };
     if lab.scenario.has_input() { affordable.clamp(least, MAX_PAIRS) } else { 1 }
 }

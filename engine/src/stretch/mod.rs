@@ -54,6 +54,10 @@ pub struct Stretches {
     /// What was recorded since [`Stretches::branch`], oldest first.
     learnt: Vec<Arc<Effect>>,
     is_sparing: bool,
+    /// How many instructions may yet be recorded, if there is a limit. Each that is skipped adds one.
+    funds: Option<i64>,
+    /// What the funds have gained since [`Stretches::branch`].
+    gain: i64,
     stop: Arc<AtomicBool>,
 }
 
@@ -70,6 +74,8 @@ impl Stretches {
             (self.shapes.clone(), self.effects.clone(), self.stop.clone());
         Stretches {
             is_sparing: self.is_sparing,
+            funds: self.funds,
+            gain: 0,
             anchors,
             sites,
             shapes,
@@ -88,7 +94,23 @@ impl Stretches {
                 self.set_credit(site, ours.max(theirs));
             }
         }
+        self.earn(branch.gain);
         branch.learnt.into_iter().for_each(|effect| self.learn(effect));
+    }
+
+    /// A recorded instruction costs several plain ones. So from now on only so many are recorded,
+    /// and as many more as are skipped.
+    pub fn limit_recording(&mut self, instructions: u64) {
+        self.funds = Some(instructions.try_into().unwrap_or(i64::MAX));
+    }
+
+    fn can_afford_recording(&self) -> bool {
+        self.funds.is_none_or(|funds| funds > 0)
+    }
+
+    fn earn(&mut self, instructions: i64) {
+        self.gain += instructions;
+        self.funds = self.funds.map(|funds| funds.saturating_add(instructions));
     }
 
     /// For a program whose stretches have turned out not to come again, so that recording them costs

@@ -40,7 +40,7 @@ pub(crate) struct Skipper<'a> {
     watch: Stopwatch,
     /// An anchor was of no use, so none counts until the next look.
     is_deaf: bool,
-    /// In a symbolic run, the anchors but for those that have had no effect since the last look or
+    /// Where nothing is recorded, the anchors but for those that have had no effect since the last look or
     /// skip. Were it deaf to all, it would pass the start of the next loop, and lose that one too.
     promising: Option<FixedBitSet>,
 }
@@ -195,13 +195,14 @@ impl<'a> Skipper<'a> {
             machine.observer.stretch(&effect.trail, id, start.steps, &machine.state.memory);
             turn.work += effect.instructions;
             self.watch.skipped += effect.instructions;
+            self.stretches.earn(effect.instructions as i64);
             self.watch.overhead += effect.cost();
             self.promising = None;
             self.stretches.set_credit(anchor.first, MAX_CREDIT);
             return Ok(None);
         }
         // Whether it reads a symbol is known only afterwards, so a symbolic run records nothing.
-        if machine.state.shadow.is_some() {
+        if machine.state.shadow.is_some() || !self.stretches.can_afford_recording() {
             let all = || FixedBitSet::clone(&self.stretches.sites);
             self.promising.get_or_insert_with(all).remove(anchor.first.index());
             return Ok(None);
@@ -219,7 +220,12 @@ impl<'a> Skipper<'a> {
         self.watch.overhead += RECORDING_WORK;
         let (effort_before, lapses) = (self.effort(before), machine.state.lapses.count);
         let unwritten = machine.state.thread(id).unwritten.len();
+        let skipped = self.watch.skipped;
         let (pause, tape) = self.run_on_tape(machine, turn, anchor, start.depth);
+        if self.nesting == 0 {
+            self.stretches
+                .earn((self.watch.skipped - skipped) as i64 - (turn.work - before) as i64);
+        }
         let trail = tape.into_trail(start.steps);
         machine.observer.stretch(&trail, id, start.steps, &machine.state.memory);
         let pause = pause?;

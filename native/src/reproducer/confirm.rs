@@ -60,7 +60,8 @@ fn doubt_about(
     let doubt = |playback: &Playback, fresh_byte| {
         let scratch = tempfile::tempdir()?;
         let executable = scratch.path().join("reproducer");
-        build_playback(playback, subject, fresh_byte, &executable)?.doubt_until(&executable, stop)
+        build_playback(playback, subject, fresh_byte, &executable, stop)?
+            .doubt_until(&executable, stop)
     };
     // At these two the reproducer stops because its plan says so, which confirms nothing.
     match Expected::of(&playback) {

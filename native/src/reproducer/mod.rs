@@ -10,6 +10,7 @@ mod plan;
 mod record;
 
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
 
 use forebode_engine::{Ending, Stream, ViolationKind};
 use forebode_evidence::{Playback, Subject, Trace};
@@ -40,7 +41,7 @@ pub enum Expected {
 
 /// Writes an executable that follows `trace`.
 pub fn build(trace: &Trace, subject: &Subject, path: &Path) -> Result<Expected, Error> {
-    build_playback(&Playback::of(trace, subject)?, subject, 0, path)
+    build_playback(&Playback::of(trace, subject)?, subject, 0, path, &AtomicBool::default())
 }
 
 /// New blocks and locals are filled with `fresh_byte`. The interpreter has zeros there.
@@ -49,6 +50,7 @@ fn build_playback(
     subject: &Subject,
     fresh_byte: u8,
     path: &Path,
+    stop: &AtomicBool,
 ) -> Result<Expected, Error> {
     let mut plan = record::record(playback)?;
     plan.fresh_byte = fresh_byte;
@@ -59,7 +61,7 @@ fn build_playback(
     let header = plan::header(fresh_byte);
     let runtime = [&RUNTIME[..], &[("plan.h", &header)]].concat();
     Executable { bitcode: &bitcode, runtime: &runtime, flags: &FLAGS.map(String::from) }
-        .link(path)?;
+        .link_until(path, stop)?;
     Ok(Expected::of(playback))
 }
 

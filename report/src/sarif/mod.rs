@@ -43,8 +43,7 @@ pub fn sarif(document: &Document, project: &Path) -> serde_json::Result<String> 
     });
     let warnings = document.warnings.iter().chain(&left_out);
     let notifications = warnings.map(|text| json!({"level": "warning", "message": message(text)}));
-    pretty_json(&json!({
-        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+    let mut log = json!({ "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {
@@ -57,9 +56,10 @@ pub fn sarif(document: &Document, project: &Path) -> serde_json::Result<String> 
                 "toolExecutionNotifications": Vec::from_iter(notifications),
             }],
             "columnKind": "unicodeCodePoints",
-            "results": results,
-        }],
-    }))
+            }], });
+    // `json!` would copy them.
+    log["runs"][0]["results"] = results.into();
+    pretty_json(&log)
 }
 
 /// The open findings first, worst first, and how many there is no room for.
@@ -130,13 +130,14 @@ fn result(card: &Card, locator: &Locator<'_>, steps_left: &mut usize) -> Value {
         "level": level(card.severity),
         "message": message(&Vec::from_iter(lines.cloned()).join("\n")),
         "locations": [anchor(card, locator)],
-        "relatedLocations": Vec::from_iter(related),
-        "stacks": Vec::from_iter(stacks),
+
         "codeFlows": Vec::from_iter(flows.iter().map(|(run, events)| code_flow(run, events, locator))),
         "partialFingerprints": {"forebodeId/v1": card.id, "primaryLocationLineHash": format!("{}:1", card.id)},
         "suppressions": Vec::from_iter(suppressions),
         "properties": {"verdict": card.severity, "variable": card.variable, "targets": card.targets},
     });
+    result["relatedLocations"] = related.collect();
+    result["stacks"] = stacks.collect();
     if let Some(change) = card.change {
         result["baselineState"] = json!(match change {
             Change::New => "new",

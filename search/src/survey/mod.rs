@@ -29,6 +29,8 @@ const MIN_HOLDS: u32 = 8;
 /// If the first run has too many threads, the others are given up at this many, as they would not
 /// end either.
 const THREADS_OF_ENDLESS_RUN: usize = 64;
+/// How many instructions may be recorded in vain, beyond those of one run.
+const SPARE_RECORDING: u64 = 32_000_000;
 /// What setting an input up costs, beside its runs.
 const INPUT_COST: u64 = 100_000;
 
@@ -65,6 +67,7 @@ pub fn begin(
         scenario.start = start;
     }
     scenario.bounds.run = first.size;
+    campaign.stretches.limit_recording(first.size.instructions.saturating_add(SPARE_RECORDING));
     campaign.scenarios += 1;
     campaign.inputs.insert(scenario.input_key);
     if first.has_too_many_threads {

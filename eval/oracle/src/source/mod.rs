@@ -197,7 +197,8 @@ impl Writer<'_> {
             .for_each(|text| self.paragraph(text));
         if self.uses_heap() {
             self.function("static int *new_block(void)", |writer| {
-                writer.line(1, "int *block = malloc(sizeof *block);");
+                writer.line(1, "static int *kept[1024], count;");
+                writer.line(1, format!("int *block = kept[count++] = {};", syntax::ALLOCATION));
                 writer.line(1, format!("*block = {POINTEE};"));
                 writer.line(1, "return block;");
             });

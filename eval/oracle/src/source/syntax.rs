@@ -2,6 +2,10 @@
 
 use crate::program::{DIVIDEND, Expression, Local, Mutex, Operator, Statement, Variable};
 
+/// The enumerator knows neither leaks nor addresses that come back. So each block is also kept in a
+/// private variable, and is made by a call that glibc does not serve from its cache of freed blocks.
+pub const ALLOCATION: &str = "aligned_alloc(32, 32)";
+
 pub fn first_line(statement: &Statement) -> String {
     match statement {
         Statement::Load(to, Variable::Pointer) => format!("{} = pointer != NULL;", local_name(*to)),
@@ -16,7 +20,9 @@ pub fn first_line(statement: &Statement) -> String {
         }
         Statement::Signal => "pthread_cond_signal(&changed);".to_owned(),
         Statement::Broadcast => "pthread_cond_broadcast(&changed);".to_owned(),
-        Statement::Allocate(value) => format!("p = malloc(sizeof *p), *p = {};", expression(value)),
+        Statement::Allocate(value) => {
+            format!("{{ static int *kept; p = kept = {ALLOCATION}, *p = {}; }}", expression(value))
+        }
         Statement::ReadBlock(to) => format!("{} = *p;", local_name(*to)),
         Statement::WriteBlock(value) => format!("*p = {};", expression(value)),
         Statement::Free => "free(p);".to_owned(),

@@ -54,7 +54,8 @@ impl Sources {
         if has_level || !(has_rust || given.program().has_unoptimised_code) {
             return Ok(None);
         }
-        build.compiler_flags.push("-O2".to_owned());
+        // Clang would delete an empty wait on a plain flag, where gcc leaves an endless loop.
+        build.compiler_flags.extend(["-O2", "-fno-finite-loops"].map(String::from));
         build.optimises_bitcode = true;
         self.load_build(&build, allowed).map(Some)
     }

@@ -226,7 +226,7 @@ fn stores_are_buffered_by_default() {
 
 #[test]
 fn the_optimised_build_is_judged_unless_a_level_is_given() {
-    let scratch = two_threads("int stop;", "for (;;) if (stop) break", "stop = 1", "");
+    let scratch = two_threads("int stop;", "while (!stop) {}", "stop = 1", "");
     assert_eq!(violated(&scratch, "", "endless-loop")["build"], "-O2");
     assert_eq!(scratch.forebode("check program.c -O0").status, 0);
     let page = scratch.forebode("check program.c --format html").stdout;
@@ -287,6 +287,14 @@ fn elapsed_time_is_no_difference_until_it_decides_something() {
     };
     assert_eq!(verdict("printf(\"wall clock: %3ld s\", taken)"), ["k-witness-harmless"; 2]);
     assert_eq!(verdict("puts(taken > 60 ? \"late\" : \"in time\")"), ["output-differs"; 2]);
+    assert_eq!(verdict("printf(\"missed: %d\", taken > 60)"), ["output-differs"; 2]);
+    let brief = two_threads(
+        "int is_slow; long begun;",
+        "begun = time(0); if (is_slow) sleep(2)",
+        "is_slow = 1",
+        "puts(time(0) - begun > 1 ? \"late\" : \"in time\")",
+    );
+    assert_eq!(verdicts(&brief.check("")), ["output-differs"]);
 }
 
 #[test]
@@ -372,4 +380,15 @@ fn an_address_that_comes_back_can_break_a_program_with_no_race() {
     );
     let report = scratch.check("");
     assert_eq!(list(&report, "failures")[0]["habit"], "reused-addresses", "{report:#}");
+}
+
+#[test]
+fn a_broken_pipe_that_needs_a_schedule_is_a_failure() {
+    let program = |first, last| {
+        let globals = "int ends[2]; __attribute__((constructor)) void make(void) { pipe(ends); }";
+        two_threads(globals, first, "close(ends[0])", last).check("")
+    };
+    let write = "write(ends[1], \"x\", 1)";
+    assert_eq!(list(&program(write, ""), "failures")[0]["violation"]["kind"], "fatal-signal");
+    assert!(list(&program("", write), "failures").is_empty());
 }

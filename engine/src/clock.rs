@@ -36,9 +36,33 @@ pub(crate) struct Clock {
 enum Script {
     /// The readings of this very run, in their order.
     Replay(Vec<Reading>),
-    /// Those of a similar run, for as long as the two clocks are no further apart than `tolerance`.
-    /// Beyond that, one run has really taken longer.
-    Similar { times: BTreeMap<Reader, Vec<Time>>, tolerance: Duration },
+    /// Those of a similar run.
+    Similar { times: BTreeMap<Reader, Vec<Time>>, imitation: Imitation },
+}
+
+/// How a run takes the readings of another.
+#[derive(Clone, Copy, Debug)]
+pub enum Imitation {
+    /// As far as a real run could have them. It may be held up for this long, but cannot be quicker
+    /// than its own sleeps allow.
+    Plausible(Duration),
+    /// All of them, multiplied by this, whatever its own time is.
+    Forced(u32),
+}
+
+impl Imitation {
+    /// Extra readings and short polls put a clock this far ahead, and mean nothing.
+    const SLACK: Duration = Duration::from_millis(10);
+
+    fn apply(self, theirs: Time, now: Time) -> Option<Time> {
+        match self {
+            Imitation::Plausible(delay) => (now.saturating_sub(Self::SLACK)
+                ..=now.saturating_add(delay))
+                .contains(&theirs)
+                .then_some(theirs),
+            Imitation::Forced(factor) => Some(theirs.saturating_mul(factor)),
+        }
+    }
 }
 
 impl Clock {
@@ -49,10 +73,8 @@ impl Clock {
             Some(Script::Replay(readings)) => readings
                 .get(self.readings.len())
                 .map(|reading| Duration::from_nanos(reading.nanoseconds)),
-            Some(Script::Similar { times, tolerance }) => match times.get(&reader) {
-                Some(times) => {
-                    times.get(turn).copied().filter(|time| time.abs_diff(self.now) <= *tolerance)
-                }
+            Some(Script::Similar { times, imitation }) => match times.get(&reader) {
+                Some(times) => times.get(turn).and_then(|&time| imitation.apply(time, self.now)),
                 // A reading that the other run never made must not push the later ones along.
                 None => (turn == 0).then_some(self.now),
             },
@@ -84,12 +106,12 @@ impl Clock {
         self.script = (!readings.is_empty()).then(|| Arc::new(Script::Replay(readings.to_vec())));
     }
 
-    pub fn imitate(&mut self, other: &Clock, tolerance: Duration) {
+    pub fn imitate(&mut self, other: &Clock, imitation: Imitation) {
         let mut times: BTreeMap<Reader, Vec<Time>> = BTreeMap::new();
         other
             .readings
             .iter()
             .for_each(|&(reader, time)| times.entry(reader).or_default().push(time));
-        self.script = (!times.is_empty()).then(|| Arc::new(Script::Similar { times, tolerance }));
+        self.script = (!times.is_empty()).then(|| Arc::new(Script::Similar { times, imitation }));
     }
 }

@@ -34,7 +34,7 @@ mod thread;
 pub mod trace;
 mod unchecked;
 
-pub use clock::{Reading, Time};
+pub use clock::{Imitation, Reading, Time};
 pub use environment::{Call, Continuation, Environment, HeldLock, Manner, Reach, Reply, Source};
 pub use fault::{Ending, Fault, Violation, ViolationKind};
 pub use fingerprint::fingerprint_of;

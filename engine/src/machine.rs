@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::clock::Time;
+use crate::clock::{Imitation, Time};
 use crate::environment::{Environment, Reach};
 use crate::fault::{Ending, Fault, Violation};
 use crate::fingerprint::fingerprint_of;
@@ -400,10 +400,9 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.state.clock.reading_count() > 0
     }
 
-    /// Gives each call that reads the clock the readings that it got in another run, unless they are
-    /// further than `tolerance` from this run's time.
-    pub fn imitate_clock(&mut self, other: &Machine<E, O>, tolerance: Duration) {
-        self.state.clock.imitate(&other.state.clock, tolerance);
+    /// Gives each call that reads the clock the readings that it got in another run.
+    pub fn imitate_clock(&mut self, other: &Machine<E, O>, imitation: Imitation) {
+        self.state.clock.imitate(&other.state.clock, imitation);
     }
 
     /// Whether the thread's next move begins by taking a signal.

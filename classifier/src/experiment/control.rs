@@ -42,7 +42,10 @@ pub(super) fn search(lab: &mut Lab<'_>, start: &Run, goal: Goal<'_>) -> Control 
     let mut start = start.clone();
     let mut wants_output = None;
     if let Goal::Like(witness) = goal {
-        start.imitate_clock(&witness.end, start.starvation_bound);
+        start.imitate_clock(
+            &witness.end,
+            forebode_engine::Imitation::Plausible(start.starvation_bound),
+        );
         wants_output = witness.outcome.is_finished().then_some(witness);
     }
     let planned = if wants_output.is_some() { GUIDED_ATTEMPTS } else { PLANNED_ATTEMPTS };

@@ -3,7 +3,7 @@
 //! A lapse does not end its run, and so is no outcome. It is judged beside the outcomes and by the
 //! same rule: the two runs are twins, or the other order cannot be brought to have it.
 
-use forebode_engine::{Ending, Lapse};
+use forebode_engine::{Ending, Lapse, ViolationKind};
 use forebode_search::lapses::{fatal_in, run_into};
 use forebode_search::{Failure, Graph, Lab, Purpose, random_scheduler};
 
@@ -22,7 +22,9 @@ pub(super) fn compare(judge: &mut Judge<'_, '_, '_>, runs: &[Witness; 2], are_tw
     }
     for order in Order::BOTH {
         let [own, other] = order.arrange(&runs[0], &runs[1]);
-        for lapse in own.end.lapses().filter(|&lapse| other.end.occasion_of(lapse).is_none()) {
+        // A signal shows in the exit status, and is judged with that.
+        let lapses = own.end.lapses().filter(|lapse| lapse.kind != ViolationKind::FatalSignal);
+        for lapse in lapses.filter(|&lapse| other.end.occasion_of(lapse).is_none()) {
             let is_explained = judge.pools.lapses[order.other() as usize].contains(&lapse);
             let basis = match judge.case.findings.lapses.contains(&lapse) {
                 true => None,

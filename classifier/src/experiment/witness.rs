@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use forebode_engine::schedule::Scheduler;
-use forebode_engine::{Actor, Move, Pause, ThreadId, Time, fingerprint_of};
+use forebode_engine::{Actor, Imitation, Move, Pause, ThreadId, fingerprint_of};
 use forebode_search::{Lab, Outcome, Pace, Run, Step, Walk, natural};
 
 use super::guide::{Guide, Likeness};
@@ -224,7 +224,7 @@ impl Witness {
     /// Runs from `start` under this run's schedule, and with its readings of the clock.
     /// A run that really takes longer sees its own time, so that a missed deadline shows.
     pub fn follow(&self, lab: &mut Lab<'_>, start: &Run) -> (Witness, Kinship) {
-        self.follow_within(lab, start, start.starvation_bound)
+        self.follow_within(lab, start, Imitation::Plausible(start.starvation_bound))
     }
 
     /// If two runs differ only in figures that come from how long they took, gives the quicker one the
@@ -238,15 +238,24 @@ impl Witness {
             return;
         }
         let quicker = usize::from(runs[1].end.now() < runs[0].end.now());
-        let (again, _) = runs[1 - quicker].follow_within(lab, &starts[quicker], Time::MAX);
-        if again.outcome == runs[1 - quicker].outcome {
+        let slower = &runs[1 - quicker];
+        let mut with_time =
+            |factor| slower.follow_within(lab, &starts[quicker], Imitation::Forced(factor)).0;
+        let again = with_time(1);
+        // A measure of time changes with yet more of it. A count of missed deadlines does not.
+        if again.outcome == slower.outcome && with_time(7).outcome != slower.outcome {
             runs[quicker] = again;
         }
     }
 
-    fn follow_within(&self, lab: &mut Lab<'_>, start: &Run, tolerance: Time) -> (Witness, Kinship) {
+    fn follow_within(
+        &self,
+        lab: &mut Lab<'_>,
+        start: &Run,
+        imitation: Imitation,
+    ) -> (Witness, Kinship) {
         let mut follower = self.recorder(lab, start);
-        follower.walk.run.imitate_clock(&self.end, tolerance);
+        follower.walk.run.imitate_clock(&self.end, imitation);
         let (alike, mut kinship) = follower.keep_in_step(self);
         if kinship == Kinship::Parted && !follower.walk.run.output().is_prefix_of(self.end.output())
         {

@@ -127,15 +127,22 @@ pub fn remove_unreachable(module: &Module<'_>) {
     run_passes(module.as_mut_ptr(), c"globaldce");
 }
 
-/// If some functions were compiled at `-O0`, does to the module what `-O2` does.
+/// If some functions were compiled at `-O0`, does to the module what `-O2 -fno-finite-loops` does.
 pub(crate) fn optimise(module: &Module<'_>) {
-    let [optnone, noinline] = ["optnone", "noinline"].map(super::attribute_kind);
+    let [optnone, noinline, progress] =
+        ["optnone", "noinline", "mustprogress"].map(super::attribute_kind);
+    let loop_promises = module.get_context().get_kind_id("llvm.loop");
     let is_unoptimised =
         |own: &FunctionValue<'_>| own.get_enum_attribute(AttributeLoc::Function, optnone).is_some();
     let unoptimised = Vec::from_iter(module.get_functions().filter(is_unoptimised));
     for function in &unoptimised {
         function.remove_enum_attribute(AttributeLoc::Function, optnone);
         function.remove_enum_attribute(AttributeLoc::Function, noinline);
+        function.remove_enum_attribute(AttributeLoc::Function, progress);
+        for branch in function.get_basic_block_iter().filter_map(|block| block.get_terminator()) {
+            // Null removes the metadata.
+            unsafe { LLVMSetMetadata(branch.as_value_ref(), loop_promises, null_mut()) };
+        }
     }
     if !unoptimised.is_empty() {
         run_passes(module.as_mut_ptr(), c"default<O2>");

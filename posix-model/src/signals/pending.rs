@@ -1,9 +1,9 @@
 //! Signals between being sent and being taken. Sending one is ordered before taking it.
 
-use forebode_engine::{Call, SyncEvent, SyncKey, ThreadId, WaitKey};
+use forebode_engine::{Call, SyncEvent, SyncKey, ThreadId, ViolationKind, WaitKey};
 
 use super::actions::Disposition;
-use super::set::Signal;
+use super::set::{SIGPIPE, Signal};
 use super::{Interruption, Signals, timers};
 use crate::call_ext::CallExt;
 use crate::errno::EAGAIN;
@@ -106,7 +106,13 @@ pub(super) fn send(
     let catcher = taker.filter(|taker| signals.receivers[taker].awaited & signal.bit() == 0);
     match signals.disposition(signal) {
         Disposition::Ignore if catcher.is_some() => return Ok(false),
-        Disposition::End(ending) if catcher.is_some() => return Err(ending),
+        Disposition::End(ending) if catcher.is_some() => {
+            // A filter is meant to end so, but a program that does in only some schedules has crashed.
+            if signal == SIGPIPE {
+                call.lapse(ViolationKind::FatalSignal, || "`SIGPIPE` ends the process".to_owned())?;
+            }
+            return Err(ending);
+        }
         _ => {}
     }
     let mut queue = signals.pending.get(&(target, signal)).cloned().unwrap_or_default();

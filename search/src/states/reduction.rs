@@ -15,6 +15,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use forebode_engine::{Status, ThreadId, Wait, WaitKey};
+use forebode_smcm::Model;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -29,7 +30,7 @@ type Name = u32;
 pub(crate) struct Habits {
     /// Who uses each resource, and whether they change it.
     users: FxHashMap<Resource, SmallVec<[(Name, bool); 4]>>,
-    /// The threads that have made a racing access.
+    /// The threads that have made a racing access or, with store buffers, an atomic one.
     racers: BTreeSet<Name>,
     /// Each thread that was seen to be started, and by whom.
     parents: FxHashMap<Name, SmallVec<[Name; 1]>>,
@@ -79,6 +80,12 @@ impl<'a> Choice<'a> {
     }
 }
 
+/// Store buffers relate only the accesses of racers, which are never reduced against each other.
+/// Weaker models relate far more.
+fn can_reduce(lab: &Lab<'_>) -> bool {
+    matches!(lab.scenario.setup.memory_model, Model::Sc | Model::Tso)
+}
+
 impl Habits {
     /// The smallest stubborn set of enabled threads, with the doomed ones, in ascending order.
     pub(super) fn choose(&mut self, lab: &mut Lab<'_>, state: &mut Choice<'_>) -> Vec<ThreadId> {
@@ -86,9 +93,9 @@ impl Habits {
         let active =
             Vec::from_iter(state.enabled.iter().copied().filter(|&own| !state.is_idle(own)));
         let (mut best, is_doomed) = (active.clone(), |thread| run.fault(thread).is_some());
-        // Weak memory and invariants relate accesses to different objects.
+        // Invariants relate accesses to different objects.
         if best.len() <= 1
-            || run.is_relaxed()
+            || !can_reduce(lab)
             || !run.program().invariants.is_empty()
             || self.users.contains_key(&Resource::Threads)
         {
@@ -190,7 +197,7 @@ impl Habits {
         for child in after.threads().skip(state.contacts.len()) {
             self.add_parent(after.thread_name(child), name);
         }
-        if !state.run.is_relaxed() {
+        if can_reduce(lab) {
             let contact = state.contact(lab, thread);
             self.note(lab, state.run, thread, &contact);
         }
@@ -201,7 +208,10 @@ impl Habits {
         if run.observer.is_sequential() {
             return;
         }
-        if lab.watched.contains(run.site(thread)) && self.racers.insert(run.thread_name(thread)) {
+        let is_buffered = run.is_relaxed() && run.next_atomic_access(thread).is_some();
+        if (lab.watched.contains(run.site(thread)) || is_buffered)
+            && self.racers.insert(run.thread_name(thread))
+        {
             self.is_stale |= self.has_reduced;
         }
         for &(resource, writes) in contact {

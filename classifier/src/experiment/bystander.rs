@@ -4,9 +4,9 @@
 //! a race on any counter decides whether a stale read elsewhere is possible, though its value plays
 //! no part in what comes of that read. The blame belongs to the read's own race.
 
-use forebode_engine::ThreadId;
 use forebode_engine::consistency::Deviation;
-use forebode_engine::program::Site;
+use forebode_engine::program::{Op, Site};
+use forebode_engine::{Program, ThreadId};
 use forebode_search::{Lab, RaceKey};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -27,12 +27,15 @@ pub(super) fn is_bystander(
         let known = fork.run(order).deviation_count();
         runs[order as usize].end.deviations(known).collect::<Vec<_>>()
     });
+    // A flag that a loop waits on is meant to decide what follows, so the length of the wait counts.
+    let is_wait =
+        fork.sides.iter().any(|side| is_polled(lab.scenario.program(), side.access.actor.site));
     let key = |own: &Deviation| (own.thread, own.step, own.value);
     Order::BOTH.into_iter().any(|order| {
         let ([own, others], [leader, other]) =
             (order.arrange(&later[0], &later[1]), order.arrange(&runs[0], &runs[1]));
-        let (own, others) =
-            (transfer(own, leader, other), FxHashSet::from_iter(others.iter().map(key)));
+        let own = if is_wait { own.clone() } else { transfer(own, leader, other) };
+        let others = FxHashSet::from_iter(others.iter().map(key));
         let mut more = own.iter().filter(|ours| !others.contains(&key(ours)));
         let is_elsewhere = |deviation| !is_own(race, lab.scenario.program(), deviation);
         if more.clone().next().is_none() || !more.all(is_elsewhere) {
@@ -77,4 +80,13 @@ fn visits(run: &Witness) -> impl Iterator<Item = ((ThreadId, Site, u32), u64)> {
         *count += 1;
         ((thread, site, *count), moved.steps_before)
     })
+}
+
+/// Whether the site is in a loop that stores nothing.
+fn is_polled(program: &Program, site: Site) -> bool {
+    let stores = |own| matches!(program.op(Site(own)), Op::Store { .. } | Op::StoreWide { .. });
+    let onward = (site.0..program.function_at(site).code.end).take_while(|&own| !stores(own));
+    let mut targets =
+        onward.flat_map(|own| program.op(Site(own)).targets(Site(own + 1)).unwrap_or_default());
+    targets.any(|head| head <= site && !(head.0..site.0).any(stores))
 }

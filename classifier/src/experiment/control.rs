@@ -3,6 +3,7 @@
 //! Guided runs come first, since they find most outcomes at once. Only the last search, which is
 //! over all schedules, can show that there is none to find.
 
+use forebode_engine::Imitation;
 use forebode_engine::schedule::FORK_WORK;
 use forebode_search::{Found, Graph, Lab, Outcome, Purpose, Run, natural, random_scheduler};
 
@@ -42,10 +43,7 @@ pub(super) fn search(lab: &mut Lab<'_>, start: &Run, goal: Goal<'_>) -> Control 
     let mut start = start.clone();
     let mut wants_output = None;
     if let Goal::Like(witness) = goal {
-        start.imitate_clock(
-            &witness.end,
-            forebode_engine::Imitation::Plausible(start.starvation_bound),
-        );
+        start.imitate_clock(&witness.end, Imitation::Plausible(start.starvation_bound));
         wants_output = witness.outcome.is_finished().then_some(witness);
     }
     let planned = if wants_output.is_some() { GUIDED_ATTEMPTS } else { PLANNED_ATTEMPTS };

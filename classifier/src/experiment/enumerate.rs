@@ -111,6 +111,10 @@ impl<'j, 'a, 'c> Comparisons<'j, 'a, 'c> {
         {
             others.extend(finish_of(graph, nodes[0]).map(|outcome| to(Order::Primary, outcome)));
         }
+        // The graph knows no time, and only the slower order's follower shows a missed deadline.
+        if is_sampled && !self.lab.scenario.duration.is_zero() {
+            others.extend(finish_of(graph, nodes[1]).map(|outcome| to(Order::Alternate, outcome)));
+        }
         if is_sampled && self.lab.scenario.has_input() {
             let unfinished = graph[nodes[0]].outcomes.iter().filter(|o| o.failure().is_some());
             others.extend(unfinished.map(|&outcome| to(Order::Primary, outcome)));

@@ -26,7 +26,9 @@ pub fn enforce(limit: Option<ByteSize>) -> std::io::Result<()> {
         wait_for(limit.0);
         stopping::STOP.store(true, Ordering::Relaxed);
         messages::warn(&format!("{cause}, and stops early"));
-        wait_for(limit.0.saturating_add(limit.0 / 5));
+        // `ulimit -v` also counts the libraries and stacks that are mapped and not resident.
+        let grace = limit.0 / if getrlimit(Resource::As).current.is_some() { 16 } else { 5 };
+        wait_for(limit.0.saturating_add(grace));
         messages::error("it has gone on growing, and ends with no result");
         std::process::exit(status::INCOMPLETE.into());
     };

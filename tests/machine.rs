@@ -295,6 +295,15 @@ fn elapsed_time_is_no_difference_until_it_decides_something() {
         "puts(time(0) - begun > 1 ? \"late\" : \"in time\")",
     );
     assert_eq!(verdicts(&brief.check("")), ["output-differs"]);
+    let merged = Scratch::with_program(
+        "int is_slow; void *set(void *_) { is_slow = 1; return 0; }
+        int main(void) {
+            time_t begun = time(0); pthread_t thread; pthread_create(&thread, 0, set, 0);
+            if (is_slow) sleep(2);
+            pthread_join(thread, 0); puts(time(0) - begun > 1 ? \"late\" : \"in time\");
+        }",
+    );
+    assert_eq!(verdicts(&merged.check("")), ["output-differs"]);
 }
 
 #[test]

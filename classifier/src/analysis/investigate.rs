@@ -11,7 +11,7 @@ use super::urgency::{Group, groups};
 use super::{Analysis, Entry, causes, handlers};
 use crate::Progress;
 use crate::evidence::Record;
-use crate::experiment::{Brief, Findings, examine, inert_races};
+use crate::experiment::{Basis, Brief, Findings, examine, inert_races};
 
 /// How often experiments are taken up again because new races have made more schedules.
 const MAX_REOPENINGS: usize = 3;
@@ -194,7 +194,13 @@ impl Investigation<'_, '_> {
     fn conclude(self, scenario: &mut Scenario) -> Vec<Lesson> {
         let (analysis, mut pairs) = (self.analysis, Vec::new());
         analysis.take_in(scenario);
-        for (race, findings) in self.found {
+        for (race, mut findings) in self.found {
+            // A habit can cause a failure by itself, so without proof that stands under `failures`.
+            if scenario.world().habit.is_some() {
+                findings
+                    .harms
+                    .retain(|harm| harm.violation.is_none() || harm.basis > Basis::BoundedSearch);
+            }
             let harmful = findings.harms.iter().map(|harm| &harm.pair);
             let ranked = findings.pairs.iter().chain(harmful).enumerate();
             let ranked = ranked.chain(findings.unfinished_pairs.iter().enumerate());

@@ -29,6 +29,10 @@ pub(super) struct Pools {
 
 impl Pools {
     fn add(&mut self, runs: &[Witness; 2]) {
+        // The graph has merged states that differ only in time, and given each the other's outcomes.
+        if self.is_complete && super::look::have_drifted(runs.each_ref().map(|run| &run.end)) {
+            self.reached = Default::default();
+        }
         for (reached, run) in self.reached.iter_mut().zip(runs) {
             // A state stands for runs with any readings of the clock, so then its outcomes are a guess.
             let is_new = reached.insert(run.outcome);

@@ -210,10 +210,16 @@ fn rejoin(lab: &mut Lab<'_>, walks: [&mut Walk<'_>; 2], thread: ThreadId) -> boo
     have_met([&leader.run, &follower.run])
 }
 
+/// A state leaves the time out, but a program that has read the clock may compare it.
+pub(super) fn have_drifted([ours, theirs]: [&Run; 2]) -> bool {
+    ours.has_read_clock() && ours.now().abs_diff(theirs.now()) >= MAX_LAG
+}
+
 fn have_met([ours, theirs]: [&Run; 2]) -> bool {
-    // A state leaves the time out, but a program that has read the clock may compare it.
-    let is_as_late = !ours.has_read_clock() || ours.now().abs_diff(theirs.now()) < MAX_LAG;
-    is_as_late && goes_on(ours) && goes_on(theirs) && state_key(ours) == state_key(theirs)
+    !have_drifted([ours, theirs])
+        && goes_on(ours)
+        && goes_on(theirs)
+        && state_key(ours) == state_key(theirs)
 }
 
 fn goes_on<O: Onlooker>(run: &Machine<Posix, O>) -> bool {

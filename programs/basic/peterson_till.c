@@ -1,5 +1,5 @@
 // Model-labelled. Peterson's lock, made of plain variables, is correct under sequential consistency. The till is never touched by both at once, and the sum is the same whoever goes first.
-// flags: --memory-model sc
+// flags: -O0 --memory-model sc
 // expect: till single-ordering
 // expect: wants k-witness-harmless
 // expect: turn k-witness-harmless

@@ -32,8 +32,12 @@ impl Script {
             last_result: PARAMETERS[1],
             free_address: layout::GLOBALS,
         };
-        script.emit_call(Program::THREAD_START, &PARAMETERS, Slot::ZERO, 0);
-        script.emit_call(Program::INTERRUPT, &[], Slot::ZERO, 0);
+        for (name, arguments) in
+            [(Program::THREAD_START, &PARAMETERS[..]), (Program::INTERRUPT, &[])]
+        {
+            script.emit_call(name, arguments, Slot::ZERO, 0);
+            script.emit(Op::Return { value: Slot::ZERO, words: 0 });
+        }
         script
     }
 
@@ -95,10 +99,10 @@ impl Script {
     /// A symbolic run that has not begun.
     pub fn start(mut self, world: World) -> Run {
         self.emit(Op::Return { value: Slot::ZERO, words: 1 });
-        let root = Function { code: 0..1, parameters: 2, slots: 3, ..Function::default() };
-        let interrupted = Function { code: 1..2, slots: 1, ..Function::default() };
+        let root = Function { code: 0..2, parameters: 2, slots: 3, ..Function::default() };
+        let interrupted = Function { code: 2..4, slots: 1, ..Function::default() };
         let main = Function {
-            code: 2..self.program.code.len() as u32,
+            code: 4..self.program.code.len() as u32,
             slots: FIRST_CONSTANT + self.constants.len() as u32,
             preset: self.constants,
             parameters: 2,

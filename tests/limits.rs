@@ -216,3 +216,15 @@ fn a_file_name_is_never_taken_for_arguments() {
         );
     }
 }
+
+#[test]
+fn thousands_of_races_on_a_statistic_share_their_proof_and_their_evidence() {
+    let updates = "hits += 1;\n".repeat(30);
+    let report = two_threads("long hits;", &updates, &updates, "").check("");
+    let races = list(&report, "races");
+    assert_eq!(races.len(), 3 * 30 * 30);
+    assert!(races.iter().all(|race| race["bounds"]["basis"] == "inert"));
+    let with_evidence = races.iter().filter(|race| !race["evidence"].is_null()).count();
+    assert!((1..races.len() / 10).contains(&with_evidence), "{with_evidence}");
+    assert_eq!(report["complete"], true);
+}

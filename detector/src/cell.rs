@@ -3,7 +3,7 @@
 use forebode_engine::memory::layout::PAGE_SIZE;
 use forebode_engine::program::Site;
 use forebode_engine::{Access, AccessKind, Actor, MOST_THREADS, ThreadId};
-use forebode_smcm::Past;
+use forebode_smcm::{MAX_WRITES, Past};
 
 pub(crate) const WORD: u64 = 8;
 
@@ -140,6 +140,17 @@ impl Entry {
             && !self.kind.is_atomic()
     }
 
+    /// The place of a write that this one's thread has overwritten more often than a memory model
+    /// remembers. No access can see it any more.
+    fn unmissable_write(self, entries: &[Entry]) -> Option<usize> {
+        let is_own_write = |old: Entry| {
+            (old.kind, old.thread(), old.bytes) == (AccessKind::Write, self.thread(), self.bytes)
+        };
+        let own = (0..entries.len()).filter(|&place| is_own_write(entries[place]));
+        let is_too_many = own.clone().count() > MAX_WRITES;
+        own.min_by_key(|&place| entries[place].epoch.step()).filter(|_| is_too_many)
+    }
+
     /// Returns false if it needs a place of its own, and `entries` have none.
     #[inline(always)]
     fn join(self, entries: &mut [Entry], past: Past<'_>) -> bool {
@@ -239,8 +250,12 @@ impl Cell {
                 }
             }
             Cell::Long(index) => {
-                if !new.join(&mut lists[*index], past) {
-                    lists[*index].push(new);
+                let list = &mut lists[*index];
+                if !new.join(list, past) {
+                    match new.unmissable_write(list) {
+                        Some(place) => list[place] = new,
+                        None => list.push(new),
+                    }
                 }
             }
         }

@@ -8,7 +8,7 @@ use forebode_engine::consistency::{Location, Operation, Version};
 use forebode_engine::{Actor, fingerprint_of};
 
 /// The oldest write of a longer history reaches all threads.
-pub(crate) const MAX_WRITES: usize = 16;
+pub const MAX_WRITES: usize = 16;
 /// With more locations than this, all writes do.
 const MAX_LOCATIONS: usize = 1 << 12;
 

@@ -13,6 +13,7 @@ mod repair;
 mod vector_clock;
 
 pub use happens_before::{HappensBefore, Past};
+pub use history::MAX_WRITES;
 pub use model::Model;
 pub use release_history::ReleaseHistory;
 pub use repair::{Strengthening, repair};

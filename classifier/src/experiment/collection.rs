@@ -71,7 +71,10 @@ impl Collection {
 
     /// Adds a fork of the run in progress.
     pub fn offer(&mut self, lab: &mut Lab<'_>, case: &mut Case<'_>, fork: Fork, stands_out: bool) {
-        let kind = Kind::of(lab, &fork);
+        let kind = match case.wants_exhibit || fork.fails_unlike {
+            true => Kind::of(lab, &fork),
+            false => Kind::Lingers { detour: 0, is_in_threads: false },
+        };
         case.findings.forks += 1;
         case.findings.changes_course |= matches!(kind, Kind::Parts(_));
         if matches!(kind, Kind::Nothing | Kind::Dies { .. }) {

@@ -70,10 +70,10 @@ pub(super) fn continue_new_kinds(
             continue;
         }
         tracing::debug!(?kind, forks = specimens.len(), cost = lab.notes.cost, "a new kind");
-        if is_inert
-            && kind.keeps_course()
-            && (!case.findings.pairs.is_empty() || keep_pair(lab, case, &specimens[0].fork))
+        let fork = &specimens[0].fork;
+        if is_inert && kind.keeps_course() && (!case.lacks_exhibit() || keep_pair(lab, case, fork))
         {
+            case.add_witness(lab, fork.key);
             specimens[0].turns += 1;
             continue;
         }

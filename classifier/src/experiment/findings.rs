@@ -47,8 +47,8 @@ impl Harm {
 
     fn is_better_than(&self, other: &Harm) -> bool {
         let is_plainer = |own: &Harm, other: &Harm| {
-            let beats = |stale| own.pair.records.iter().all(|run| run.is_plainer_than(stale));
-            other.stale_run().is_some_and(beats)
+            let beats = |theirs| own.pair.records.iter().all(|run| run.is_plainer_than(theirs));
+            other.pair.records.iter().any(beats)
                 && own.basis >= other.basis.min(Basis::ExhaustiveSearch)
         };
         is_plainer(self, other) || self.basis > other.basis && !is_plainer(other, self)

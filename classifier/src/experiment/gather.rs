@@ -89,7 +89,9 @@ pub(super) fn gather(
     let Gathering { lab, cases, mut collections, .. } = own;
     let share = brief.allowance / cases.len() as u64;
     for (case, collection) in cases.iter_mut().zip(&mut collections) {
-        if !case.is_done(lab) {
+        // A stale value of inert memory goes nowhere either.
+        let is_inert = brief.is_inert && !collection.is_empty();
+        if !case.is_done(lab) && !is_inert {
             stale::gather(lab, case, collection, share);
             continue_new_kinds(lab, case, collection, brief.is_inert);
         }

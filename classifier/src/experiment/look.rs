@@ -6,7 +6,7 @@
 
 use forebode_engine::program::Site;
 use forebode_engine::schedule::{Candidate, FORK_WORK, Scheduler};
-use forebode_engine::{Machine, Move, Pause, ThreadId, Time, fingerprint_of};
+use forebode_engine::{Imitation, Machine, Move, Pause, ThreadId, fingerprint_of};
 use forebode_posix_model::Posix;
 use forebode_search::{Lab, Onlooker, Outcome, Pace, Run, Walk, natural, state_key};
 
@@ -17,8 +17,7 @@ use crate::evidence::Record;
 
 /// How many moves each of the two threads makes when a fork's kind is found.
 const TRIAL_MOVES: u64 = 6;
-/// Two runs whose clocks are closer than this have met.
-const MAX_LAG: Time = Time::from_millis(10);
+
 /// How many moves a thread may make to rejoin the other order.
 const MAX_DETOUR: usize = 128;
 
@@ -212,7 +211,7 @@ fn rejoin(lab: &mut Lab<'_>, walks: [&mut Walk<'_>; 2], thread: ThreadId) -> boo
 
 /// A state leaves the time out, but a program that has read the clock may compare it.
 pub(super) fn have_drifted([ours, theirs]: [&Run; 2]) -> bool {
-    ours.has_read_clock() && ours.now().abs_diff(theirs.now()) >= MAX_LAG
+    ours.has_read_clock() && ours.now().abs_diff(theirs.now()) >= Imitation::SLACK
 }
 
 fn have_met([ours, theirs]: [&Run; 2]) -> bool {

@@ -43,6 +43,9 @@ use fork::Fork;
 /// The most pairs of runs that are kept for the search for other inputs to learn from.
 const MAX_PAIRS: usize = 48;
 
+/// So many races of one experiment on inert memory get runs as evidence. The proof is the same for all.
+const MAX_INERT_EXHIBITS: usize = 4;
+
 /// What an experiment is told.
 pub(crate) struct Brief<'a> {
     pub settings: &'a Settings,
@@ -65,6 +68,8 @@ struct Case<'a> {
     findings: Findings,
     /// The pairs of stacks that have been forked.
     forked: BTreeSet<[u64; 2]>,
+    /// Whether its orders are run, and kept as evidence, even though its memory is inert.
+    wants_exhibit: bool,
 }
 
 /// Examines races that are in ascending order, and have an object and their first access in common.
@@ -73,6 +78,9 @@ pub(crate) fn examine(lab: &mut Lab<'_>, races: &[RaceKey], brief: &Brief<'_>) -
     let leads = &lab.scenario.leads;
     let new = |race: &RaceKey| Case::new(*race, &leads[race], brief.unexplained);
     let mut cases: Vec<Case> = races.iter().map(new).collect();
+    for case in cases.iter_mut().skip(MAX_INERT_EXHIBITS) {
+        case.wants_exhibit = !brief.is_inert;
+    }
     match brief.graph {
         _ if lab.is_stopped() => {}
         _ if brief.settings.ablation.has_one_fork => {
@@ -119,7 +127,8 @@ fn pairs_wanted(lab: &Lab<'_>) -> usize {
 
 impl<'a> Case<'a> {
     fn new(race: RaceKey, leads: &'a [Lead], unexplained: &'a BTreeSet<Failure>) -> Case<'a> {
-        Case { race, leads, unexplained, findings: Findings::default(), forked: BTreeSet::new() }
+        let (findings, forked) = (Findings::default(), BTreeSet::new());
+        Case { race, leads, unexplained, findings, forked, wants_exhibit: true }
     }
 
     /// Whether nothing that could still be found would change the report.
@@ -140,6 +149,10 @@ impl<'a> Case<'a> {
             && self.findings.doubt.is_none()
     }
 
+    fn lacks_exhibit(&self) -> bool {
+        self.wants_exhibit && self.findings.pairs.is_empty() && self.findings.harms.is_empty()
+    }
+
     fn add_witness(&mut self, lab: &Lab<'_>, key: u64) {
         self.findings.witnesses.insert(fingerprint_of((lab.scenario.number, key)));
         self.findings.inputs.insert(lab.scenario.input_key);
@@ -150,7 +163,8 @@ impl<'a> Case<'a> {
         let Findings { pairs, unfinished_pairs, .. } = &self.findings;
         let pairs = if outcome.is_finished() { pairs } else { unfinished_pairs };
         let positions = |sides: &[Side; 2]| [sides[0].position, sides[1].position];
-        pairs.len() < pairs_wanted(lab)
+        self.wants_exhibit
+            && pairs.len() < pairs_wanted(lab)
             && pairs.iter().all(|pair| positions(&pair.sides) != positions(&fork.sides))
     }
 

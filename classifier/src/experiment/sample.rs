@@ -42,8 +42,8 @@ pub(super) fn go_beyond_plan(
         let unchanged = collection.kinds.remove(&Kind::Nothing).into_iter().flatten().next();
         let is_inert = collection.kinds.keys().all(|kind| brief.is_inert && kind.keeps_course());
         case.findings.coverage = Some(if is_inert { Basis::Inert } else { Basis::Sampled });
-        let lacks_evidence = case.findings.pairs.is_empty() && case.findings.harms.is_empty();
-        if let Some(unchanged) = unchanged.filter(|_| lacks_evidence) {
+
+        if let Some(unchanged) = unchanged.filter(|_| case.lacks_exhibit()) {
             continue_unchanged(lab, case, &unchanged.fork);
         }
         all.extend(collection.kinds.into_values().map(|specimens| (index, specimens)));

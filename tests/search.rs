@@ -192,3 +192,20 @@ fn the_check_before_a_lost_update() {
         assert_eq!(verdicts(&report), ["output-differs"; 2], "seed {seed}");
     }
 }
+
+#[test]
+fn a_small_input_is_tried_though_no_replayed_schedule_asks_for_it() {
+    // Only where the read of `y` comes early, and that of `z` earlier still, is the input compared.
+    let scratch = two_threads(
+        "int y, z, input; atomic_int ready, done;",
+        "while (!ready) {} done = 1; y = 2; z = 2; z = 1",
+        "z = atoi(_); ready = 1; while (!done) {} printf(\"%d\\n\", z);
+        int early = y;
+        printf(\"%d\\n\", early <= z)",
+        "",
+    );
+    let report = scratch.check("-O0 --memory-model sc -- 8");
+    let on_y: Vec<_> = list(&report, "races").iter().filter(|own| own["variable"] == "y").collect();
+    assert_eq!(on_y.len(), 1);
+    assert_eq!(on_y[0]["verdict"], "output-differs");
+}

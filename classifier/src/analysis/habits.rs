@@ -5,7 +5,7 @@ use forebode_posix_model::{Habit, World};
 use forebode_search::{Purpose, RaceKey, Scenario, survey};
 
 use super::Analysis;
-use super::investigate::{enumerate, investigate};
+use super::investigate::investigate;
 
 pub(super) fn try_all(analysis: &mut Analysis<'_>, given: &Scenario) {
     for habit in analysis.settings.ledger.habits() {
@@ -36,10 +36,8 @@ pub(super) fn try_all(analysis: &mut Analysis<'_>, given: &Scenario) {
                     continue;
                 }
             };
-        let graph = enumerate(analysis, &mut scenario);
-        if graph.is_none() && scenario.bounds.runs(Purpose::Survey) > 1 {
-            analysis.widen_survey(&mut scenario);
-        }
+        let is_dear = scenario.bounds.runs(Purpose::Survey) <= 1;
+        let graph = if is_dear { None } else { analysis.explore(&mut scenario) };
         let has_news = analysis.campaign.failures.len() > failures
             || scenario.leads.keys().any(|race| !analysis.results.races.contains_key(race));
         if bears_on_race || has_news {

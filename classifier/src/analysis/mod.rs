@@ -17,7 +17,9 @@ use std::time::Instant;
 
 use forebode_engine::trace::Decisions;
 use forebode_posix_model::{SourceLine, World};
-use forebode_search::{Campaign, Failure, Forecast, Purpose, RaceKey, Scenario, predict, survey};
+use forebode_search::{
+    Campaign, Failure, Forecast, Graph, Purpose, RaceKey, Scenario, predict, survey,
+};
 
 pub(crate) use directed::triage;
 use investigate::{describe_races, enumerate, investigate};
@@ -133,18 +135,25 @@ impl<'a> Analysis<'a> {
         if self.settings.detector.is_none() {
             self.predict(given, Relation::Wdp);
         }
-        let graph = enumerate(self, given);
-        match (&graph, &mut self.results.forecast) {
+        let graph = self.explore(given);
+        if let (Some(_), Some((_, forecast))) = (&graph, &mut self.results.forecast) {
             // Once all schedules are tried, every race that the input has is known.
-            (Some(_), Some((_, forecast))) => forecast.refute_the_unconfirmed(),
-            (Some(_), None) => {}
-            (None, _) => self.widen_survey(given),
+            forecast.refute_the_unconfirmed();
         }
         self.share = Share::of(self.settings.part, given);
         let pairs = investigate(self, given, graph, progress);
         habits::try_all(self, given);
         other_inputs::try_all(self, given, pairs);
         plain::simplify_evidence(self, given);
+    }
+
+    /// Tries all schedules if they are few, and returns their graph. Otherwise it samples more.
+    fn explore(&mut self, scenario: &mut Scenario) -> Option<Graph> {
+        let graph = enumerate(self, scenario);
+        if graph.is_none() {
+            self.widen_survey(scenario);
+        }
+        graph
     }
 
     fn widen_survey(&mut self, scenario: &mut Scenario) {

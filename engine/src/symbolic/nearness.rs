@@ -12,6 +12,9 @@ use super::tape::Tape;
 use super::term::Kind;
 use crate::number::{IntOp, Predicate, mask, sign_extend};
 
+/// Counts, modes and thresholds are mostly among these.
+const SMALL: std::ops::RangeInclusive<i128> = 0..=9;
+
 /// The numbers of a query, and the input that is to be stayed near.
 pub(super) struct Numbers<'a> {
     given: &'a [u8],
@@ -125,6 +128,20 @@ impl<'a> Numbers<'a> {
         number.base.is_none() || number.offset(input) == offset
     }
 
+    /// Inputs in which only this number differs, nearest first. A small one takes all small values.
+    pub fn around(&self, number: &Number) -> Vec<Vec<u8>> {
+        let is_digit = number.term.bits() == 8 && (number.given as u8).is_ascii_digit();
+        let value = number.given - if is_digit { i128::from(b'0') } else { 0 };
+        let values = if SMALL.contains(&value) { SMALL } else { value - 2..=value + 2 };
+        let mut offsets = Vec::from_iter(values.map(|own| own - value).filter(|&own| own != 0));
+        offsets.sort_by_key(|offset| offset.abs());
+        let changed = |offset| {
+            let mut input = self.given.to_vec();
+            self.set(number, offset, &mut input).then_some(input)
+        };
+        offsets.into_iter().filter_map(changed).collect()
+    }
+
     /// Puts all of the number's bytes back as they were given.
     pub fn restore(&self, number: &Number, input: &mut [u8]) {
         number.bytes.iter().for_each(|&(index, _)| input[index] = self.given[index]);
@@ -156,6 +173,11 @@ impl Number {
     fn limits(&self) -> (i128, i128) {
         let most = i128::from(mask(self.term.bits()));
         if self.term.bits() == 8 { (0, most) } else { (-(most / 2) - 1, most / 2) }
+    }
+
+    /// The place of its first byte in the input.
+    pub fn start(&self) -> usize {
+        self.bytes.first().map_or(0, |own| own.0)
     }
 
     /// The places of its bytes, and what `input` has there.

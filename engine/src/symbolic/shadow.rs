@@ -1,5 +1,7 @@
 //! What a symbolic run knows beyond a concrete one.
 
+use super::nearness::Numbers;
+use super::tape::Tape;
 use super::throttle::Throttle;
 use super::{Bytes, Term, Value};
 use crate::memory::Memory;
@@ -104,10 +106,27 @@ impl Shadow {
         self.bytes.range(address..address.saturating_add(size)).next().is_some()
     }
 
-    /// The bytes of the input on which the byte at `address` depends.
-    pub fn sources_of(&self, address: u64) -> Vec<usize> {
-        let term = self.load(address, 1, 0).term;
-        super::tape::Tape::of(&term).inputs().map(|(index, _)| index).collect()
+    /// For each number that the run has read from the `given` input: where it starts, and inputs in
+    /// which it is a little different. Those that have reached these `addresses` come first.
+    pub fn nearby_inputs(
+        &self,
+        addresses: impl Iterator<Item = u64>,
+        given: &[u8],
+        max_numbers: usize,
+    ) -> Vec<(usize, Vec<Vec<u8>>)> {
+        let stored = Tape::of(addresses.filter_map(|address| self.bytes.get(&address)));
+        let printed = self.printed.iter().filter_map(|piece| piece.value.term.as_ref());
+        let tested = Tape::of(printed.chain(self.path.iter().map(|own| &own.condition)));
+        let mut found: Vec<(usize, _)> = Vec::new();
+        for tape in [stored, tested] {
+            let numbers = Numbers::of(&tape, given);
+            for number in &numbers.all {
+                if found.len() < max_numbers && found.iter().all(|own| own.0 != number.start()) {
+                    found.push((number.start(), numbers.around(number)));
+                }
+            }
+        }
+        found
     }
 
     pub(crate) fn addresses(&self) -> impl Iterator<Item = u64> {

@@ -30,6 +30,9 @@ const SYMBOLIC_SLOWDOWN: u64 = 5;
 /// Taking a branch more often than this is nothing new.
 const MAX_REPETITION: u32 = 16;
 
+/// Questions that rank after this wait until the neighbours of the input have been tried.
+const NEIGHBOUR_RANK: u32 = 18;
+
 /// What other inputs are wanted for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Aim {
@@ -133,11 +136,14 @@ impl InputSearch {
             let wanted = (0..self.questions.len()).filter(|&index| {
                 aim == Aim::Harm || self.leads_to_new_code(&self.questions[index])
             });
-            let Some(best) = wanted.min_by_key(|&index| self.rank(&self.questions[index])) else {
+            let best = wanted.map(|index| (self.rank(&self.questions[index]), index)).min();
+            if aim == Aim::Harm && best.is_none_or(|(rank, _)| rank > NEIGHBOUR_RANK) {
                 let mut untried = std::iter::from_fn(|| self.neighbours.next());
-                return untried.find(|world| aim == Aim::Harm && self.inputs.insert(world.input()));
-            };
-            let question = self.questions.remove(best);
+                if let Some(world) = untried.find(|world| self.inputs.insert(world.input())) {
+                    return Some(world);
+                }
+            }
+            let question = self.questions.remove(best?.1);
             let answer = question.answer(&mut self.solver);
             if answer == Answer::GaveUp && !self.solver.is_stopped() {
                 self.unanswered.extend(question.race);

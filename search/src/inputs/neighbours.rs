@@ -1,7 +1,7 @@
-//! Inputs that differ a little in the bytes that flow into racing memory.
+//! Inputs in which one number differs a little.
 //!
 //! The solver only knows the few schedules that were replayed. Another value may matter in a
-//! schedule that was not, so these are tried when it has no answers left.
+//! schedule that was not, so these are tried when it has no promising questions left.
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -10,12 +10,12 @@ use forebode_posix_model::World;
 
 use crate::Scenario;
 
-const MAX_BYTES: usize = 2;
-/// These keep most digits digits, and most letters letters.
-const FLIPS: [u8; 3] = [1, 2, 3];
+/// How many numbers of the input are varied.
+const MAX_NUMBERS: usize = 2;
 
 #[derive(Default)]
 pub(super) struct Neighbours {
+    /// Where those numbers start.
     varied: BTreeSet<usize>,
     untried: VecDeque<World>,
 }
@@ -23,22 +23,12 @@ pub(super) struct Neighbours {
 impl Neighbours {
     /// `run` is a symbolic run of the scenario, at its end.
     pub fn learn(&mut self, scenario: &Scenario, run: &Plain) {
-        let (Some(shadow), world) = (run.shadow(), run.environment.world()) else { return };
-        let addresses = scenario.leads.values().flatten().map(|lead| lead.instance.later.address);
-        for index in addresses.flat_map(|address| shadow.sources_of(address)) {
-            if self.varied.len() == MAX_BYTES {
-                return;
-            }
-            if !self.varied.insert(index) {
-                continue;
-            }
-            for flip in FLIPS {
-                let mut input = world.input();
-                // A zero would end a string.
-                if let Some(byte) = input.get_mut(index).filter(|byte| **byte != flip) {
-                    *byte ^= flip;
-                    self.untried.push_back(world.with_input(&input));
-                }
+        let Some(shadow) = run.shadow().filter(|_| self.varied.len() < MAX_NUMBERS) else { return };
+        let world = run.environment.world();
+        let racing = scenario.leads.values().flatten().map(|lead| lead.instance.later.address);
+        for (start, inputs) in shadow.nearby_inputs(racing, &world.input(), MAX_NUMBERS) {
+            if self.varied.len() < MAX_NUMBERS && self.varied.insert(start) {
+                self.untried.extend(inputs.iter().map(|input| world.with_input(input)));
             }
         }
     }

@@ -17,6 +17,7 @@ mod limits;
 mod litmus;
 mod machine;
 mod native;
+mod openmp;
 mod optimisers;
 mod oracle;
 mod prediction;

@@ -22,6 +22,7 @@ use suites::cxx_threads::CxxThreads;
 use suites::drd::Drd;
 use suites::labelled::Labelled;
 use suites::open_posix::OpenPosix;
+use suites::openmp::{Archer, Libomp};
 use suites::reproduce::Reproduce;
 use suites::torture::Torture;
 use suites::tsan::Tsan;
@@ -65,6 +66,10 @@ enum Evaluation {
     Tsan(Options),
     /// Detect the races of DRD's numbered tests
     Drd(Options),
+    /// Detect the races of Archer's OpenMP tests
+    Archer(Options),
+    /// Run the tests of LLVM's OpenMP runtime
+    Libomp(Options),
     /// Compare the verdicts on labelled programs with their labels
     Labelled {
         #[arg(default_value = "programs")]
@@ -139,6 +144,8 @@ impl Evaluation {
             Self::CxxThreads(options) => suite::run(&CxxThreads::new()?, &options),
             Self::Tsan(options) => suite::run(&Tsan::new()?, &options),
             Self::Drd(options) => suite::run(&Drd::new()?, &options),
+            Self::Archer(options) => suite::run(&Archer::new()?, &options),
+            Self::Libomp(options) => suite::run(&Libomp::new()?, &options),
             Self::Labelled { folder, pad, options } => {
                 suite::run(&Labelled { folder, pad }, &options)
             }

@@ -1,4 +1,5 @@
-//! `forebode.h` travels inside the executable, and is unpacked where compilers can find it.
+//! `forebode.h` and a stand-in for `omp.h` travel inside the executable, and are unpacked where
+//! compilers can find them.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -6,18 +7,30 @@ use std::path::PathBuf;
 use crate::library::cache;
 
 pub const HEADER: &str = include_str!("../include/forebode.h");
+const OPENMP_HEADER: &str = include_str!("../include/omp.h");
 
-/// Makes the header the last resort of `#include`. Without a cache folder there is no flag.
+/// For any build.
 pub(crate) fn include_flags() -> Vec<OsString> {
-    folder().map_or(Vec::new(), |folder| vec!["-idirafter".into(), folder.into()])
+    last_resort("forebode.h", HEADER)
 }
 
-fn folder() -> Option<PathBuf> {
-    let folder = cache::folder()?.join(format!("include-{:016x}", cache::key_of(HEADER)));
-    let path = folder.join("forebode.h");
+/// For sources that are only interpreted. A native build that found our `omp.h` would take it that
+/// OpenMP is installed.
+pub(crate) fn include_flags_for_interpreting() -> Vec<OsString> {
+    [include_flags(), last_resort("omp.h", OPENMP_HEADER)].concat()
+}
+
+/// Makes a header the last resort of `#include`. Without a cache folder there is no flag.
+fn last_resort(name: &str, text: &str) -> Vec<OsString> {
+    folder_with(name, text).map_or(Vec::new(), |folder| vec!["-idirafter".into(), folder.into()])
+}
+
+fn folder_with(name: &str, text: &str) -> Option<PathBuf> {
+    let folder = cache::folder()?.join(format!("include-{:016x}", cache::key_of(text)));
+    let path = folder.join(name);
     if !path.is_file() {
         std::fs::create_dir_all(&folder)
-            .and_then(|()| cache::store(&path, HEADER.as_bytes()))
+            .and_then(|()| cache::store(&path, text.as_bytes()))
             .ok()?;
     }
     Some(folder)

@@ -24,7 +24,7 @@ const ON_ONE_OBJECT: &str = "pthread_join pthread_detach thrd_join thrd_detach p
     pthread_rwlock_wrlock pthread_rwlock_trywrlock pthread_rwlock_unlock \
     pthread_spin_init pthread_spin_destroy pthread_spin_lock pthread_spin_trylock pthread_spin_unlock \
     pthread_barrier_init pthread_barrier_destroy pthread_barrier_wait \
-    sem_init sem_destroy sem_wait sem_trywait sem_post sem_getvalue";
+    sem_init sem_destroy sem_wait sem_trywait sem_post sem_getvalue __forebode_unseen_lock";
 
 const ON_TWO_OBJECTS: &str = "pthread_cond_wait cnd_wait";
 

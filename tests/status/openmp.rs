@@ -53,20 +53,4 @@ fn with_openmp_an_unguarded_sum_differs_and_a_guarded_one_has_no_race() {
         let report = summing(clauses, inner).check("--cflag=-fopenmp");
         assert!(report["complete"] == true && verdicts(&report).is_empty(), "{report}");
     }
-    incomplete(&check(&summing("schedule(dynamic)", ""), "--cflag=-fopenmp"), &["__kmpc_dispatch"]);
-}
-
-/// The program's assertions are the rules of OpenMP.
-#[test]
-fn the_constructs_keep_their_rules_and_order_what_they_should() {
-    let scratch = Scratch::with_copy_of("tests/status/openmp.c");
-    for flags in ["-O0", "-O2 --env OMP_NUM_THREADS=3"] {
-        let finished = scratch.forebode(&format!("detect program.c --cflag=-fopenmp {flags}"));
-        assert_eq!(
-            (finished.status, finished.stdout.trim()),
-            (0, "no races found"),
-            "{}",
-            finished.stderr
-        );
-    }
 }

@@ -9,6 +9,7 @@ pub mod ifrit;
 pub mod labelled;
 pub mod litmus;
 pub mod open_posix;
+pub mod openmp;
 pub mod oracle;
 pub mod reproduce;
 pub mod torture;
@@ -18,7 +19,7 @@ use std::path::PathBuf;
 
 use crate::harness::sources;
 
-/// Two suites come from this tarball, which is slow to unpack.
+/// Several suites come from this tarball, which is slow to unpack.
 fn llvm_tests() -> anyhow::Result<PathBuf> {
     let parts = [
         "compiler-rt/test/tsan",
@@ -26,6 +27,8 @@ fn llvm_tests() -> anyhow::Result<PathBuf> {
         "libcxx/test/std/atomics",
         "libcxx/test/std/thread",
         "libcxx/test/support",
+        "openmp/runtime/test",
+        "openmp/tools/archer/tests",
     ];
     sources::upstream("llvm-toolchain-19", &parts)
 }

@@ -97,7 +97,7 @@ fn is_annotation(import: &str) -> bool {
 }
 
 /// The `RUN` lines, with those that continue joined.
-fn commands(text: &str) -> Vec<String> {
+pub(super) fn commands(text: &str) -> Vec<String> {
     let lines: Vec<&str> =
         text.lines().filter_map(|line| Some(line.split_once("RUN:")?.1)).collect();
     lines.join("\n").replace("\\\n", " ").lines().map(str::to_owned).collect()

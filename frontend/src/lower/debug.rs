@@ -8,8 +8,9 @@ use forebode_engine::program::{
 };
 use rustc_hash::FxHashMap;
 
+use super::outlined::Outlined;
 use super::ownership::is_library_file;
-use crate::llvm::Metadata;
+use crate::llvm::{Metadata, Module};
 
 pub(super) mod tag {
     pub const ARRAY: u16 = 0x01;
@@ -32,9 +33,14 @@ pub(super) struct DebugTables {
     scopes: FxHashMap<Metadata, ScopeId>,
     locations: FxHashMap<Metadata, LocationId>,
     types: FxHashMap<Metadata, TypeId>,
+    outlined: Outlined,
 }
 
 impl DebugTables {
+    pub fn new(module: Module) -> DebugTables {
+        DebugTables { outlined: Outlined::of(module), ..DebugTables::default() }
+    }
+
     /// A recursive build calls files of different folders by one name. Those get their full paths.
     pub fn finish(mut self) -> DebugInfo {
         let mut folders: FxHashMap<&str, usize> = FxHashMap::default();
@@ -52,6 +58,9 @@ impl DebugTables {
             return id;
         }
         let (line, column, scope, inlined_at) = location.position();
+        if let Some(at) = inlined_at.filter(|_| !self.scopes.contains_key(&scope)) {
+            self.outlined.note_inlined(scope, at);
+        }
         let (scope, inlined_at) = (self.scope_id(scope), inlined_at.map(|at| self.location_id(at)));
         let id = LocationId(self.info.locations.len() as u32);
         self.info.locations.push(Location { scope, line, column, inlined_at });
@@ -68,7 +77,7 @@ impl DebugTables {
         if checksum.is_empty() {
             *checksum = scope.file_checksum();
         }
-        self.info.scopes.push(Scope { function: scope.function_name(), file });
+        self.info.scopes.push(Scope { function: self.outlined.function_name(scope), file });
         self.scopes.insert(scope, id);
         id
     }

@@ -16,6 +16,7 @@ mod intrinsics;
 mod locals;
 mod members;
 mod memory;
+mod outlined;
 mod ownership;
 mod shape;
 mod startup;
@@ -64,7 +65,7 @@ pub(crate) fn lower(module: Module, library: &Library, build: &Build) -> Result<
         module,
         program: Program::default(),
         symbols: Symbols::default(),
-        debug: DebugTables::default(),
+        debug: DebugTables::new(module),
         declarations: build.is_for_debugger.then(Default::default),
         caught_types: Vec::new(),
         provides: library.provides,

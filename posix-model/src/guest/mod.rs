@@ -1,11 +1,16 @@
 //! The parts of the C library that are better run as C: those that call back into the program, and
-//! parsers, which then work on symbolic bytes as any program does. And the C++ runtime.
+//! parsers, which then work on symbolic bytes as any program does. And the runtimes of C++ and OpenMP.
 
 mod cxx;
+mod openmp;
 mod support;
+mod unseen;
 
 pub use cxx::{CXX_UNITS, CxxUnit};
-pub(crate) use support::FUNCTIONS;
+
+use crate::table::Function;
+
+pub(crate) const FUNCTIONS: &[&[Function]] = &[support::FUNCTIONS, unseen::FUNCTIONS];
 
 /// A self-contained C file, to be linked with a program that leaves one of `defines` undefined.
 #[derive(Clone, Copy, Debug)]
@@ -29,38 +34,7 @@ pub const GUEST_SOURCES: &[GuestSource] = &[
         // Every instrumented module calls this one.
         defines: &["__tsan_init"],
     },
-    GuestSource {
-        name: "openmp.c",
-        text: include_str!("../../guest/openmp.c"),
-        defines: &[
-            "__kmpc_global_thread_num",
-            "__kmpc_push_num_threads",
-            "__kmpc_fork_call",
-            "__kmpc_serialized_parallel",
-            "__kmpc_end_serialized_parallel",
-            "__kmpc_barrier",
-            "__kmpc_for_static_init_4",
-            "__kmpc_for_static_init_4u",
-            "__kmpc_for_static_init_8",
-            "__kmpc_for_static_init_8u",
-            "__kmpc_for_static_fini",
-            "__kmpc_critical",
-            "__kmpc_end_critical",
-            "__kmpc_master",
-            "__kmpc_end_master",
-            "__kmpc_single",
-            "__kmpc_end_single",
-            "__kmpc_reduce",
-            "__kmpc_end_reduce",
-            "__kmpc_reduce_nowait",
-            "__kmpc_end_reduce_nowait",
-            "omp_get_thread_num",
-            "omp_get_num_threads",
-            "omp_get_max_threads",
-            "omp_set_num_threads",
-            "omp_get_num_procs",
-        ],
-    },
+    openmp::SOURCE,
     GuestSource {
         name: "trees.c",
         text: include_str!("../../guest/trees.c"),

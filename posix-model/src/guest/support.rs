@@ -7,7 +7,7 @@ use crate::heap;
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, local, not_modelled, returns};
 
-pub(crate) const FUNCTIONS: &[Function] = &[
+pub(super) const FUNCTIONS: &[Function] = &[
     local("__forebode_unsupported", |_, call| {
         Err(not_modelled(String::from_utf8_lossy(&call.text(0)?)))
     }),

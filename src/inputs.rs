@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use forebode_classifier::{Settings, Subject};
-use forebode_posix_model::{Client, Files, SourceLine, World};
+use forebode_posix_model::{Client, Files, Passing, SourceLine, World};
 
 use crate::sources::Sources;
 
@@ -24,6 +24,12 @@ pub struct Inputs {
     /// Let the program read below this path, as well as below the working directory
     #[arg(long, value_name = "PATH", help_heading = "The program's world")]
     allow_read: Vec<PathBuf>,
+    /// The program's working directory, if not ours
+    #[arg(long, value_name = "DIR", help_heading = "The program's world")]
+    cwd: Option<PathBuf>,
+    /// The program is a test, and fails unless it exits with one of these: 0, 0,77 or non-zero
+    #[arg(long, value_name = "STATUSES", help_heading = "The program's world")]
+    expect_status: Option<Passing>,
     /// Connect a client to this TCP port or Unix socket, and have it play this script
     #[arg(long, value_name = "PORT=FILE", help_heading = "The program's world")]
     client: Vec<String>,
@@ -90,13 +96,16 @@ impl Inputs {
         });
         let name = self.sources.name();
         let arguments = std::iter::once(name).chain(self.arguments.iter().map(OsString::as_os_str));
-        let files = std::env::current_dir()
-            .and_then(|folder| Files::host(&folder, &self.allow_read, &[folder.join(hidden)]));
+        let here = std::env::current_dir().context("cannot read the working directory")?;
+        let folder = self.cwd.as_ref().map_or(here.clone(), |own| here.join(own));
+        let allowed = Vec::from_iter(self.allow_read.iter().map(|path| here.join(path)));
+        let files = Files::host(&folder, &allowed, &[here.join(hidden)]);
         let mut world =
             World::new(arguments.map(|argument| argument.as_bytes().to_vec()).collect());
         world.environment = self.env.iter().map(|setting| setting.as_bytes().to_vec()).collect();
         world.stdin = stdin.transpose()?.unwrap_or_default();
-        world.files = files.context("cannot read the working directory")?;
+        world.files = files.with_context(|| format!("cannot read `{}`", folder.display()))?;
+        world.passing = self.expect_status.clone();
         world.clients =
             self.client.iter().map(|flag| read_client(flag)).collect::<Result<_, _>>()?;
         world.origins.stdin = self.stdin.clone();

@@ -1,8 +1,11 @@
 //! Loads a program in a child process, because LLVM's reader can crash on a damaged file.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::rc::Rc;
 
 use anyhow::{Context, bail};
 use forebode_classifier::Subject;
@@ -26,6 +29,7 @@ pub fn load(build: &Build) -> anyhow::Result<(Program, Vec<u8>)> {
             .arg(SUBCOMMAND)
             .args(build.compiler_flags.iter().map(|flag| format!("--cflag={flag}")));
         command.args(build.invariants.iter().map(|name| format!("--invariant={name}")));
+        command.args(build.library_path.iter().flat_map(|own| ["-L".as_ref(), own.as_os_str()]));
         command.args(build.optimises_bitcode.then_some("--optimise-bitcode"));
         command.args(build.is_for_debugger.then_some("--for-debugger"));
         stopping::output_of(command.arg("--").args(&build.inputs))
@@ -50,6 +54,19 @@ pub fn nothing() -> Subject {
     Subject::new(Program::default(), Vec::new())
 }
 
+/// The program that was saved with a trace. Each is loaded once, however many traces are asked about.
+pub fn programs_of_traces() -> impl Fn(&Path) -> anyhow::Result<Rc<Subject>> {
+    let known = RefCell::new(BTreeMap::<PathBuf, Rc<Subject>>::new());
+    move |path| {
+        let bitcode = Trace::read(path)?.find_bitcode(path)?;
+        if !known.borrow().contains_key(&bitcode) {
+            let (program, _) = load(&Build::new(vec![bitcode.clone()]))?;
+            known.borrow_mut().insert(bitcode.clone(), Subject::saved(program, &bitcode)?.into());
+        }
+        Ok(known.borrow()[&bitcode].clone())
+    }
+}
+
 /// A trace, and the program that was saved with it.
 pub fn load_trace(path: &Path, max_steps: u64) -> anyhow::Result<(Trace, Subject)> {
     let trace = Trace::read(path)?.allowing(max_steps);
@@ -65,6 +82,8 @@ pub struct Child {
     cflag: Vec<String>,
     #[arg(long)]
     invariant: Vec<String>,
+    #[arg(short = 'L', allow_hyphen_values = true)]
+    library_path: Vec<PathBuf>,
     #[arg(long)]
     for_debugger: bool,
     #[arg(long)]
@@ -75,6 +94,7 @@ pub struct Child {
 impl Child {
     pub fn run(self) -> anyhow::Result<u8> {
         let mut build = Build::new(self.paths);
+        build.library_path = self.library_path;
         (build.compiler_flags, build.invariants) = (self.cflag, self.invariant);
         (build.is_for_debugger, build.optimises_bitcode) =
             (self.for_debugger, self.optimise_bitcode);

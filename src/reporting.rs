@@ -39,7 +39,7 @@ pub struct Suppressing {
     suppressions: Vec<Suppressions>,
 }
 
-fn read_text(path: &str) -> Result<String, String> {
+pub fn read_text(path: &str) -> Result<String, String> {
     let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }

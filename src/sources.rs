@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use forebode_classifier::Subject;
 use forebode_frontend::{Build, as_argument};
+use forebode_projects::cargo;
 
 #[derive(clap::Args)]
 pub struct Sources {
-    /// C, C++ or Rust sources, LLVM IR, or what `forebode cc` built; they are linked together
+    /// C, C++ or Rust sources, LLVM IR, a Cargo package, or what `forebode cc` built; they are linked together
     #[arg(required = true, value_name = "INPUTS")]
     pub files: Vec<PathBuf>,
 
@@ -27,6 +28,9 @@ pub struct Sources {
     /// Pass any other flag to the compiler
     #[arg(long, value_name = "FLAG", allow_hyphen_values = true, help_heading = "Compiling")]
     cflag: Vec<String>,
+    /// Search this folder for the shared libraries that an executable needs
+    #[arg(short = 'L', value_name = "DIR", help_heading = "Compiling")]
+    library_path: Vec<PathBuf>,
     /// An `int FUNCTION(void)` among the inputs that must never return 0
     #[arg(long, value_name = "FUNCTION", help_heading = "Compiling")]
     invariant: Vec<String>,
@@ -35,7 +39,7 @@ pub struct Sources {
 impl Sources {
     /// Source text may come from the working directory, and from below the `allowed` paths.
     pub fn load(&self, allowed: &[PathBuf]) -> anyhow::Result<Subject> {
-        self.load_build(&self.build(), allowed)
+        self.load_build(&self.build()?, allowed)
     }
 
     /// The same program as `-O2` leaves it, unless a level was asked for or `given` is optimised already.
@@ -44,7 +48,7 @@ impl Sources {
         given: &Subject,
         allowed: &[PathBuf],
     ) -> anyhow::Result<Option<Subject>> {
-        let mut build = self.build();
+        let mut build = self.build()?;
         let has_level = build
             .compiler_flags
             .iter()
@@ -66,7 +70,8 @@ impl Sources {
         Ok(Subject::confined(program, bitcode, &allowed).built_from(&self.files))
     }
 
-    pub fn build(&self) -> Build {
+    /// A Cargo package among the inputs is built now.
+    pub fn build(&self) -> anyhow::Result<Build> {
         let prefixed = |prefix: &'static str| move |value: &String| format!("{prefix}{value}");
         let include = |folder: &String| format!("-I{}", as_argument(folder.as_ref()).display());
         let flags = (self.include.iter().map(include))
@@ -74,9 +79,16 @@ impl Sources {
             .chain(self.optimise.iter().map(prefixed("-O")))
             .chain(self.std.iter().map(prefixed("-std=")))
             .chain(self.cflag.iter().cloned());
-        let mut build = Build::new(self.files.clone());
+        let mut build = Build::new(Vec::new());
+        for file in &self.files {
+            match cargo::manifest_at(file) {
+                Some(manifest) => build.inputs.extend(cargo::program(&manifest)?),
+                None => build.inputs.push(file.clone()),
+            }
+        }
         (build.compiler_flags, build.invariants) = (flags.collect(), self.invariant.clone());
-        build
+        build.library_path = self.library_path.clone();
+        Ok(build)
     }
 
     /// The program's `argv[0]`.

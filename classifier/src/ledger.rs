@@ -17,7 +17,7 @@ use forebode_detector::Reached;
 use forebode_engine::{Ending, Machine, Observer, Program};
 use forebode_posix_model::{Habit, Posix, Refusal, Service, World};
 
-use crate::report::{Coverage, Refused, RefusedKind, Run, RunEnding};
+use crate::report::{Coverage, NO_SECOND_THREAD, Refused, RefusedKind, Run, RunEnding};
 use crate::{Error, Report, Settings, Subject};
 
 /// Of the things that a run was refused, in one problem.
@@ -138,7 +138,7 @@ impl Ledger {
         // A run that was cut is a problem already, and says nothing of the threads to come.
         if !self.has_run_second_thread.load(Relaxed) && natural.run.ending != RunEnding::Cut {
             let advice = if problems.is_empty() { natural.advice(subject) } else { String::new() };
-            problems.push(format!("no second thread ever ran, so nothing was checked{advice}"));
+            problems.push(format!("{NO_SECOND_THREAD}, so nothing was checked{advice}"));
         }
         problems
     }

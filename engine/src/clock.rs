@@ -26,6 +26,8 @@ type Reader = (ThreadId, u64);
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Clock {
     pub now: Time,
+    /// The longest that a thread which could run has been passed over by a sleep that ended.
+    pub starvation: Time,
     readings: im::Vector<(Reader, Time)>,
     /// How often each has read.
     turns: im::OrdMap<Reader, usize>,
@@ -52,7 +54,7 @@ pub enum Imitation {
 
 impl Imitation {
     /// Extra readings and short polls put a clock this far ahead, and mean nothing.
-    const SLACK: Duration = Duration::from_millis(10);
+    pub const SLACK: Duration = Duration::from_millis(10);
 
     fn apply(self, theirs: Time, now: Time) -> Option<Time> {
         match self {

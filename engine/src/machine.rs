@@ -151,14 +151,15 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     ) -> Progress {
         let mut skipper = stretches.map(Skipper::new);
         let (thread, mut turn) = (next.thread, Turn::new(next, *stride));
-        let status = &mut self.state.statuses[thread.index()];
-        if let Status::Waiting(wait) = *status
-            && let Some(deadline) = wait.deadline
-        {
+        if let Status::Waiting(Wait { deadline: Some(deadline), .. }) = self.status(thread) {
             turn.timed_out = true;
-            self.state.clock.now = self.state.clock.now.max(deadline);
+            let others = self.threads().filter(|&own| !self.is_agent(own));
+            let due = others.filter_map(|own| self.status(own).due()).min().unwrap_or(deadline);
+            let clock = &mut self.state.clock;
+            clock.starvation = clock.starvation.max(deadline.saturating_sub(due));
+            clock.now = clock.now.max(deadline);
         }
-        *status = Status::Ready { since: self.state.clock.now };
+        self.state.statuses[thread.index()] = Status::Ready { since: self.state.clock.now };
 
         self.begin_relaxed_move(next, stride.watch);
         let mut pause = self.take_turn(&mut turn, skipper.as_mut()).unwrap_or_else(|fault| {
@@ -394,6 +395,11 @@ impl<E: Environment, O: Observer> Machine<E, O> {
 
     pub fn now(&self) -> Time {
         self.state.clock.now
+    }
+
+    /// The most virtual time for which a thread that could run has been kept waiting.
+    pub fn starvation(&self) -> Time {
+        self.state.clock.starvation
     }
 
     pub fn has_read_clock(&self) -> bool {

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use forebode_engine::ViolationKind::{AssertionFailure, Panic};
 use forebode_engine::memory::Memory;
 use forebode_engine::trace::{Decisions, Replayer};
-use forebode_engine::{Access, Ending, Machine, Observer, Stream, ThreadId, Watch};
+use forebode_engine::{Access, Ending, Machine, Observer, Stream, ThreadId, Time, Watch};
 use forebode_posix_model::{Intake, Mark, Posix, World};
 
 use crate::trace::{RecordedEnding, VERSION};
@@ -30,6 +31,7 @@ pub struct Aftermath {
     pub marks: Vec<Mark>,
     pub(crate) ending: RecordedEnding,
     pub violation: Option<forebode_engine::Violation>,
+    starvation: Time,
     /// `None` if the run was cut short, or if its output is large or was filtered.
     pub products: Option<Products>,
 }
@@ -46,6 +48,9 @@ pub struct Products {
 }
 
 impl Record {
+    /// Any machine keeps threads waiting for this long.
+    pub const ORDINARY_DELAY: Time = Time::from_millis(1);
+
     /// That of a run as far as it has come.
     pub fn of<O: Observer>(run: &Machine<Posix, O>) -> Record {
         let (world, decisions) = (run.environment.world().clone(), Arc::new(run.decisions()));
@@ -96,9 +101,18 @@ impl Record {
         !self.decisions.deviations.is_empty()
     }
 
-    /// Whether it would be better evidence than `other`, by needing no weak memory for the same input.
+    /// For a run that fails a check of its own after a thread was kept from running: for how long.
+    pub fn starvation(&self) -> Option<Time> {
+        let Aftermath { violation, starvation, .. } = &*self.aftermath;
+        let is_own_check = matches!(violation.as_ref()?.kind, AssertionFailure | Panic);
+        (is_own_check && *starvation > Self::ORDINARY_DELAY).then_some(*starvation)
+    }
+
+    /// Whether it would be better evidence than `other` for the same input, by needing no weak memory
+    /// or else no starvation.
     pub fn is_plainer_than(&self, other: &Record) -> bool {
-        other.is_stale() && !self.is_stale() && self.world.input() == other.world.input()
+        let needs = |own: &Record| (own.is_stale(), own.starvation().is_some());
+        needs(self) < needs(other) && self.world.input() == other.world.input()
     }
 
     /// Whether its trace is right without [`Record::verify`].
@@ -127,6 +141,7 @@ impl Aftermath {
             marks: run.environment.marks().cloned().collect(),
             ending: RecordedEnding::of(run, VERSION),
             violation,
+            starvation: run.starvation(),
             products,
         }
     }

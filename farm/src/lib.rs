@@ -16,6 +16,7 @@ mod overview;
 mod process;
 mod runner;
 pub mod slurm;
+mod suite;
 mod task;
 mod work;
 
@@ -25,8 +26,9 @@ pub use folder::Farm;
 pub use manifest::Manifest;
 pub use merge::OpenNight;
 pub use outcome::Receipt;
-pub use overview::{Overview, Scope};
+pub use overview::{Overview, Scope, TestResults};
 pub use process::end_with_supervisor;
+pub use suite::{EarlierResults, TestTarget};
 pub use work::Work;
 
 /// Of a list of byte strings, in hex.

@@ -9,7 +9,7 @@ use crate::folder::{Batch, CURRENT};
 use crate::history::{Entry, History};
 use crate::manifest::Target;
 use crate::outcome::Outcome;
-use crate::{Farm, Manifest, combine};
+use crate::{Farm, Manifest, combine, suite};
 
 /// A night that is in the database, but that nobody has been told of. If we die now, the next run
 /// replaces it: a second night like it would leave `farm diff` with nothing new to show.
@@ -91,5 +91,6 @@ fn entry<'a>(target: &'a Target, batch: &Batch) -> anyhow::Result<Entry<'a>> {
         Some(report) => Ok(problems.chain(disagreement).fold(report, combine::add_problem)),
         None => Err(errors.swap_remove(0).1),
     };
+    let report = report.map(|report| suite::excuse_if_threadless(target, report));
     Ok(Entry { name: &target.name, report, is_reused })
 }

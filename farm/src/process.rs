@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -34,7 +35,8 @@ pub(crate) struct Ended {
     pub breach: Option<Breach>,
 }
 
-pub(crate) fn run(command: &mut Command, limits: Limits) -> io::Result<Ended> {
+/// Once `stop` is set, its time is up.
+pub(crate) fn run(command: &mut Command, limits: Limits, stop: &AtomicBool) -> io::Result<Ended> {
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     command.stdin(Stdio::piped()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
     let mut child = command.process_group(0).spawn()?;
@@ -47,7 +49,7 @@ pub(crate) fn run(command: &mut Command, limits: Limits) -> io::Result<Ended> {
             _ = rustix::io::retry_on_intr(|| process::waitid(WaitId::Pid(group), options));
             drop(ending);
         });
-        let breach = watch(group, limits, &has_ended);
+        let breach = watch(group, limits, stop, &has_ended);
         _ = process::kill_process_group(group, Signal::KILL);
         breach
     });
@@ -57,7 +59,12 @@ pub(crate) fn run(command: &mut Command, limits: Limits) -> io::Result<Ended> {
 }
 
 /// Returns when the child has ended or must be killed.
-fn watch(child: Pid, limits: Limits, has_ended: &Receiver<()>) -> Option<Breach> {
+fn watch(
+    child: Pid,
+    limits: Limits,
+    stop: &AtomicBool,
+    has_ended: &Receiver<()>,
+) -> Option<Breach> {
     let (started, mut breach) = (Instant::now(), None);
     let utmost = limits.time.saturating_add(MIN_GRACE.max(limits.time / 10));
     while has_ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout)
@@ -66,7 +73,8 @@ fn watch(child: Pid, limits: Limits, has_ended: &Receiver<()>) -> Option<Breach>
         if resident_bytes(child) > limits.memory {
             return Some(Breach::Memory);
         }
-        if started.elapsed() > limits.time && breach.replace(Breach::Time).is_none() {
+        let is_up = started.elapsed() > limits.time || stop.load(Ordering::Relaxed);
+        if is_up && breach.replace(Breach::Time).is_none() {
             _ = process::kill_process(child, Signal::TERM);
         }
     }

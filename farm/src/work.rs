@@ -61,14 +61,7 @@ impl Work {
     ) -> anyhow::Result<()> {
         let (started, runner) = (Instant::now(), Runner::new(manifest, batch)?);
         let result_of = |task: Task| task.file_in(&batch.results());
-        let earlier = |task: Task| -> anyhow::Result<Option<Outcome>> {
-            if let Some(tonight) = Outcome::read(&result_of(task))? {
-                return Ok(Some(tonight));
-            }
-            let previous = Outcome::read(&task.file_in(&batch.previous()))?;
-            Ok(previous.map(Outcome::reused))
-        };
-
+        let earlier = |task: Task| batch.latest_outcome(task);
         // What an interrupted run has done is only verified, and last, so that each run gets
         // further. Of the rest, the longest go first.
         let mut queue = Vec::new();
@@ -79,7 +72,7 @@ impl Work {
         queue.sort_by(|a, b| b.0.total_cmp(&a.0));
         let done = AtomicUsize::new(0);
         self.for_each(queue, |(_, task), threads| {
-            let outcome = runner.analyse(task, earlier(task)?, threads)?;
+            let outcome = runner.analyse(task, earlier(task)?, Duration::MAX, threads)?;
             batch.write(&result_of(task), &outcome)?;
             let done = done.fetch_add(1, Ordering::Relaxed) + 1;
             say(&format!("[{done}/{}] {}: {}", tasks.len(), task.name(), describe(&outcome)));
@@ -113,7 +106,7 @@ impl Work {
     }
 
     /// In order. A job is told how many threads to use: more than one as the queue runs dry.
-    fn for_each<T: Send>(
+    pub(crate) fn for_each<T: Send>(
         self,
         queue: Vec<T>,
         job: impl Fn(T, usize) -> anyhow::Result<()> + Sync,
@@ -146,7 +139,7 @@ fn lowest_k(outcome: &Outcome) -> Option<u64> {
     outcome.report.iter().filter(|_| is_open).flat_map(combine::witnesses).min()
 }
 
-fn describe(outcome: &Outcome) -> String {
+pub(crate) fn describe(outcome: &Outcome) -> String {
     match &outcome.report {
         Ok(_) if outcome.is_reused => "unchanged".to_owned(),
         Ok(report) => {

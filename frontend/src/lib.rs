@@ -7,6 +7,7 @@ mod annotations;
 mod compiler;
 #[doc(hidden)]
 pub mod executable;
+mod expectations;
 mod header;
 mod input;
 mod library;
@@ -41,6 +42,8 @@ pub struct Build {
     pub inputs: Vec<PathBuf>,
     /// As for clang, after `-O0 -g`. Each language takes the flags that are meant for it.
     pub compiler_flags: Vec<String>,
+    /// Searched for shared libraries before all other folders.
+    pub library_path: Vec<PathBuf>,
     /// Functions that must never return zero.
     pub invariants: Vec<String>,
     /// Optimise the bitcode among the inputs that was built without, as `-O2` would.

@@ -12,7 +12,7 @@ use inkwell::module::{Linkage, Module};
 use crate::compiler::Unit;
 use crate::input::{self, Inputs};
 use crate::llvm::{self, edit};
-use crate::{Build, Error, Library, annotations, library};
+use crate::{Build, Error, Library, annotations, expectations, library};
 
 /// How many priorities the constructors of one executable or library can have.
 const PRIORITIES: i64 = 1 << 16;
@@ -28,6 +28,7 @@ pub(crate) fn link<'c>(
     build.invariants.iter().try_for_each(|name| annotations::mark_invariant(&module, name))?;
     if !library::is_linked(&module) {
         annotations::honour_conventions(&module);
+        expectations::add_hooks(&llvm::Editor::new(&module));
         if build.optimises_bitcode {
             edit::optimise(&module);
         }

@@ -14,6 +14,7 @@ mod dispatch;
 mod edition;
 mod environ;
 mod errno;
+mod expectations;
 mod files;
 mod format;
 mod fortify;
@@ -46,6 +47,7 @@ mod world;
 
 pub use annotations::Mark;
 pub use edition::Edition;
+pub use expectations::Passing;
 #[doc(hidden)]
 pub use files::{Excerpt, shortened};
 pub use files::{Files, HeldFile, HostEntry};

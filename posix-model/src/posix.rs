@@ -28,7 +28,7 @@ use crate::threads::{
 };
 use crate::unwind::Unwinding;
 use crate::world::World;
-use crate::{dispatch, network, reach, system};
+use crate::{dispatch, expectations, network, reach, system};
 
 /// One process. Whatever can live in the program's memory does, and the rest is here.
 #[derive(Clone)]
@@ -190,7 +190,9 @@ impl Environment for Posix {
             match (stop, function.on_error) {
                 (Stop::Fault(fault), _) => Err(fault),
                 (Stop::Wait(wait), _) => Ok(Reply::Block(wait)),
-                (Stop::Exit(status), _) => Ok(Reply::Exit(status)),
+                (Stop::Exit(status), _) => {
+                    expectations::check_status(self, call, status).map(|()| Reply::Exit(status))
+                }
                 (Stop::Error(errno), OnError::ReturnCode) => Ok(Reply::Return(errno.code().into())),
                 (Stop::Error(errno), OnError::SetErrno(result)) => {
                     errno.set(self, call)?;

@@ -7,6 +7,7 @@ use forebode_engine::{Call, Fault, Reply, SyncEvent, SyncKey, ViolationKind};
 use crate::call_ext::{CallExt, NO_LIMIT, bytes_of_words, terminated};
 use crate::digest_map::DigestMap;
 use crate::errno::Errno;
+use crate::expectations::{self, FailedExpectation};
 use crate::format::Log;
 use crate::input::{Part, split_variable};
 use crate::posix::Posix;
@@ -21,9 +22,16 @@ pub(crate) const FUNCTIONS: &[Function] = &[
     }),
     ordered("quick_exit", |posix, call| {
         let status = call.word(0);
-        posix.process.quick_exit_handlers.next(call, status).map_or_else(|| end(posix, status), Ok)
+        posix
+            .process
+            .quick_exit_handlers
+            .next(call, status)
+            .map_or_else(|| end(posix, call, status), Ok)
     }),
-    ordered("_exit _Exit", |posix, call| end(posix, call.word(0))),
+    ordered("_exit _Exit", |posix, call| {
+        let status = call.word(0);
+        end(posix, call, status)
+    }),
     ordered("atexit __cxa_atexit", |posix, call| posix.process.exit_handlers.register(call)),
     ordered("on_exit", |posix, call| {
         let [function, argument] = call.words();
@@ -89,6 +97,7 @@ pub(crate) struct Process {
     pub log: Log,
     /// What `pthread_setconcurrency` was told.
     pub concurrency: u64,
+    pub failed_expectation: FailedExpectation,
     exit_handlers: Handlers,
     quick_exit_handlers: Handlers,
 }
@@ -231,10 +240,11 @@ pub(crate) fn exit(posix: &mut Posix, call: &mut Call<'_>, status: u64) -> Outco
     if let Some(handler) = destructor.or_else(|| posix.process.exit_handlers.next(call, status)) {
         return Ok(handler);
     }
-    end(posix, status)
+    end(posix, call, status)
 }
 
-fn end(posix: &Posix, status: u64) -> Outcome {
+fn end(posix: &Posix, call: &Call<'_>, status: u64) -> Outcome {
+    expectations::check_status(posix, call, status as u8)?;
     // Traces of the first edition are cut here.
     match network::unserved_client(posix).filter(|_| posix.world.edition.guesses()) {
         Some(reason) => Err(Fault::unsupported(reason).into()),

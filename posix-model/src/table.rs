@@ -18,9 +18,11 @@ use crate::{
 const SUBSYSTEMS: &[&[&[Function]]] = &[
     &[environ::FUNCTIONS, errno::FUNCTIONS, heap::FUNCTIONS, process::FUNCTIONS],
     annotations::FUNCTIONS,
+    &[crate::expectations::FUNCTIONS],
     files::FUNCTIONS,
     &[format::FUNCTIONS, format::DIAGNOSTICS, fortify::FUNCTIONS],
-    &[crate::guest::FUNCTIONS, kernel::FUNCTIONS, loader::FUNCTIONS, backtrace::FUNCTIONS],
+    crate::guest::FUNCTIONS,
+    &[kernel::FUNCTIONS, loader::FUNCTIONS, backtrace::FUNCTIONS],
     math::FUNCTIONS,
     network::FUNCTIONS,
     signals::FUNCTIONS,

@@ -2,6 +2,7 @@
 
 use crate::annotations::Mark;
 use crate::edition::Edition;
+use crate::expectations::Passing;
 use crate::files::Files;
 use crate::habits::Habit;
 use crate::input::Source;
@@ -27,6 +28,8 @@ pub struct World {
     pub refuses_stdin: bool,
     /// With none, the model does what shows most faults.
     pub habit: Option<Habit>,
+    /// If the program is a test, any other exit status is a violation.
+    pub passing: Option<Passing>,
     /// The newest, unless the world is that of an older trace.
     pub edition: Edition,
     #[doc(hidden)]
@@ -56,6 +59,7 @@ impl Default for World {
             dropped_locks: Vec::new(),
             refuses_stdin: false,
             habit: None,
+            passing: None,
             edition: Edition::default(),
             withheld: Withheld::default(),
             origins: Origins::default(),

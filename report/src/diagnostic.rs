@@ -49,11 +49,11 @@ pub(crate) fn failure(failure: &Failure, subject: &Subject) -> String {
 }
 
 pub(crate) fn failure_notes(
-    Failure { input, stale_accesses, evidence, native, models, habit, build, .. }: &Failure,
+    Failure { violation, input, stale_accesses, evidence, native, models, habit, build, .. }: &Failure,
 ) -> Vec<String> {
     let mut notes =
         Vec::from_iter(input.iter().map(|own| format!("this happens {}", wording::input(own))));
-    notes.extend(conditions(habit, build));
+    notes.extend(conditions(habit, build).chain(starvation(violation)));
     notes.extend(stale_accesses.iter().map(stale_access));
     notes.extend(evidence.failing.iter().map(|_| "no race explains this failure".to_owned()));
     notes.extend((!models.is_empty()).then(|| format!("it happens under {}", models.join(", "))));
@@ -69,6 +69,14 @@ fn conditions(habit: &Option<String>, build: &Option<String>) -> impl Iterator<I
         .map(|own| format!("this happens if {}", own.describe()));
     let build = build.as_ref().map(|own| format!("this is about the program as {own} leaves it"));
     habit.into_iter().chain(build)
+}
+
+fn starvation(violation: &Violation) -> Option<String> {
+    Some(format!(
+        "this was seen only when a thread that could run was starved, here for {:.3} s, so the \
+ program relies on a sleep or a timeout; --max-starvation 0 leaves such schedules out",
+        violation.starvation?
+    ))
 }
 
 pub(crate) fn failure_advice(failure: &Failure) -> Option<String> {
@@ -214,6 +222,7 @@ fn consequences(race: &Race, report: &Indexed<'_>) -> Vec<String> {
         .map(|input| format!("the given input hides this; it shows {}", wording::input(input)))
         .collect();
     notes.extend(conditions(&race.habit, &race.build));
+    notes.extend(race.violation.iter().filter_map(starvation));
     notes.extend(race.stale_accesses.iter().map(stale_access));
     if let Some(violation) = &race.violation {
         let stack = if violation.stack.len() > 1 {

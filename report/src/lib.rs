@@ -90,6 +90,18 @@ fn by_variable<'a>(report: &Report, mut races: Vec<&'a Race>) -> Vec<&'a Race> {
     races
 }
 
+/// The diagnostic for one finding of a report. Without the program, it quotes no source.
+pub fn finding_text(finding: Finding<'_>, report: &Report, subject: Option<&Subject>) -> String {
+    let nothing = Subject::new(Default::default(), Vec::new());
+    let subject = subject.unwrap_or(&nothing);
+    match finding {
+        Finding::Race(race) => {
+            diagnostic::race(&printable::throughout(race), &Indexed::new(report), subject)
+        }
+        Finding::Failure(own) => diagnostic::failure(&printable::throughout(own), subject),
+    }
+}
+
 /// The diagnostic for a run that has failed.
 pub fn violation_text(violation: &Violation, subject: &Subject) -> String {
     let violation = &*printable::throughout(violation);

@@ -12,7 +12,7 @@ use crate::receipt::Receipting;
 #[derive(clap::Args)]
 pub struct Check {
     #[command(flatten)]
-    inputs: Inputs,
+    pub inputs: Inputs,
     #[command(flatten)]
     classification: Classification,
     /// Check under every memory model, and show each race's verdicts side by side

@@ -177,11 +177,7 @@ impl View {
         if let Some(suppressions) = self.suppressing.all() {
             overview.suppress(&suppressions)?;
         }
-        let document = || {
-            overview.document(|trace| {
-                Ok(loader::load_trace(trace, forebode_classifier::evidence::Trace::MAX_STEPS)?.1)
-            })
-        };
+        let document = || overview.document(loader::programs_of_traces());
         print(&match self.format.unwrap_or(usual) {
             Format::Text => overview.text(),
             Format::Json => overview.json()?,

@@ -25,7 +25,7 @@ pub struct Instrument {
 
 impl Instrument {
     pub fn run(self) -> anyhow::Result<u8> {
-        let build = self.sources.build();
+        let build = self.sources.build()?;
         if std::env::var_os(IS_CHILD).is_some() {
             forebode_native::ifrit::build(&build, &self.link, &self.output)?;
             return Ok(status::CLEAN);

@@ -14,6 +14,7 @@ mod replay;
 mod reproduce;
 mod robust;
 mod run;
+mod test;
 mod triage;
 
 use std::path::{Path, PathBuf};
@@ -58,6 +59,9 @@ pub enum Command {
     /// Find a program's races, classify them, and save evidence
     #[command(after_help = examples(&["check queue.c main.c -DNDEBUG -- -n 4", "check server --client 8080=session.txt --budget 10m", "check queue.c --memory-model c11 --format sarif"]))]
     Check(check::Check),
+    /// Check each test of a Cargo, CMake or Meson project, or of one test executable
+    #[command(after_help = examples(&["test build --filter queue --budget 10m", "test my-crate --features sync --format junit"]))]
+    Test(test::Test),
     /// Interpret a program once; the output and exit status are its own
     #[command(after_help = examples(&["run queue.c --stdin jobs.txt -- -n 4"]))]
     Run(run::Run),
@@ -111,6 +115,7 @@ impl Command {
     pub fn run(self) -> anyhow::Result<u8> {
         match self {
             Command::Check(command) => command.run(),
+            Command::Test(command) => command.run(),
             Command::Run(command) => command.run(),
             Command::Detect(command) => command.run(),
             Command::Classify(command) => command.run(),

@@ -18,7 +18,7 @@ use crate::limits::Threads;
 use crate::{messages, stopping};
 
 /// About our own speed, so that sleeps and computation compare as they would on a slow machine.
-const WORK_PER_MICROSECOND: u64 = 100;
+pub const WORK_PER_MICROSECOND: u64 = 100;
 
 #[derive(clap::Args)]
 pub struct Run {

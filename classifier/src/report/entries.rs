@@ -146,10 +146,10 @@ impl Builder<'_> {
         let (program, records) = (self.subject.program(), verify_pair(archive, &harm.pair)?);
         let shows_nothing = || Error::Diverged("the runs show no harm".to_owned());
         if let Some((failure, order)) = harm.violation {
-            let violation = records[order as usize].aftermath.violation.as_ref();
-            let as_found = violation.filter(|own| search::Failure::of(own) == failure);
-            race.violation =
-                Some(Violation::describe(program, as_found.ok_or_else(shows_nothing)?));
+            let record = &records[order as usize];
+            let found = record.aftermath.violation.as_ref().map(search::Failure::of);
+            let as_found = violation_of(program, record).filter(|_| found == Some(failure));
+            race.violation = Some(as_found.ok_or_else(shows_nothing)?);
         } else {
             match difference::between(self.subject, &records, &settings.ignored, &archive.patience)
             {
@@ -217,7 +217,7 @@ impl Builder<'_> {
         let program = self.subject.program();
         Some(Failure {
             id: names::failure_id(program, failure),
-            violation: Violation::describe(program, record.aftermath.violation.as_ref()?),
+            violation: violation_of(program, record)?,
             input: self.classified.and_then(|(classified, _)| Input::of(record, classified.given)),
             evidence: Evidence::default(),
             habit: habit_of(record),
@@ -227,6 +227,11 @@ impl Builder<'_> {
             models: Vec::new(),
         })
     }
+}
+
+fn violation_of(program: &Program, record: &Record) -> Option<Violation> {
+    let violation = Violation::describe(program, record.aftermath.violation.as_ref()?);
+    Some(Violation { starvation: record.starvation().map(|time| time.as_secs_f64()), ..violation })
 }
 
 fn habit_of(record: &Record) -> Option<String> {

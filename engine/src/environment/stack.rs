@@ -3,6 +3,7 @@
 //! A *depth* counts frames from the bottom, so the root frame is at depth 1.
 
 use super::Call;
+use crate::fault::{Violation, ViolationKind};
 use crate::program::{Function, LandingPad, Op, Site};
 use crate::thread::Thread;
 
@@ -41,6 +42,11 @@ impl<'a> Call<'a> {
             Op::Call(call) => Some((index + 1, call.landing.as_deref()?)),
             _ => None,
         })
+    }
+
+    /// A violation at this call, for [`crate::Fault::Belated`] to end the run with later.
+    pub fn violation_here(&self, kind: ViolationKind, detail: String) -> Violation {
+        Violation::new(kind, detail, self.thread(), self.caller().stack_trace())
     }
 
     /// Of this call.

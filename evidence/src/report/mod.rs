@@ -242,6 +242,9 @@ pub struct Violation {
     pub detail: String,
     pub thread: u32,
     pub stack: Vec<SourceFrame>,
+    /// If it was seen only where a thread that could run was kept waiting: for how many seconds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub starvation: Option<f64>,
 }
 
 impl Violation {
@@ -258,6 +261,7 @@ impl Violation {
             kind: violation.kind,
             detail: violation.detail.clone(),
             thread: violation.thread.0,
+            starvation: None,
             stack,
         }
     }
@@ -384,6 +388,9 @@ pub fn escape(bytes: &[u8]) -> String {
     }
     text
 }
+
+/// How the problem of a program that starts no thread begins.
+pub const NO_SECOND_THREAD: &str = "no second thread ever ran";
 
 /// Whether this entry of [`Report::problems`] says only that the analysis was told to stop, once
 /// it had begun.

@@ -27,6 +27,8 @@ pub(super) struct StoredWorld {
     edition: StoredEdition,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     habit: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    passing: Option<String>,
     arguments: Vec<Text>,
     environment: Vec<Variable>,
     stdin: Contents,
@@ -125,6 +127,7 @@ impl StoredWorld {
         StoredWorld {
             edition: StoredEdition(world.edition),
             habit: world.habit.map(|habit| habit.name().to_owned()),
+            passing: world.passing.as_ref().map(ToString::to_string),
             arguments: world.arguments.iter().cloned().map(Text).collect(),
             environment: world.environment.iter().enumerate().map(variable).collect(),
             stdin,
@@ -155,6 +158,7 @@ impl StoredWorld {
                 .ok_or_else(|| format!("it needs the habit `{name}`, which this forebode lacks"))
         };
         world.habit = self.habit.as_deref().map(known).transpose()?;
+        world.passing = self.passing.as_deref().map(str::parse).transpose()?;
         world.origins.stdin = origin.map(Path::to_owned);
         world.origins.others.extend(origin.map(Path::to_owned));
         for (index, variable) in self.environment.iter().enumerate() {

@@ -1,7 +1,9 @@
 //! A night beside an earlier one, with each finding once however many targets have it.
 
 mod changes;
+mod junit;
 mod show;
+mod test_results;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -15,6 +17,7 @@ use serde_json::Value;
 use crate::history::{History, Night, ReportId};
 use crate::{Farm, evidence};
 use changes::Sighting;
+pub use test_results::TestResults;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
@@ -22,6 +25,8 @@ pub enum Scope {
     Status,
     /// All that has changed.
     Diff,
+    /// As for `Status`, but only what is new or worse counts.
+    Tests,
 }
 
 pub struct Overview {
@@ -205,7 +210,7 @@ impl Overview {
             }
         }
         // A diff has not looked at all findings.
-        let unused = screen.unused().into_iter().filter(|_| self.scope == Scope::Status);
+        let unused = screen.unused().into_iter().filter(|_| self.scope != Scope::Diff);
         self.warnings = screen.warnings;
         self.warnings.dedup();
         self.warnings.extend(unused.map(|line| format!("unused suppression ({line})")));

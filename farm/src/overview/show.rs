@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::rc::Rc;
 
 use forebode_evidence::Subject;
 use forebode_evidence::report::RunEnding;
@@ -13,6 +14,7 @@ use serde_json::{Value, json};
 use super::changes::Sighting;
 use super::{Item, Overview, Scope};
 use crate::history::{Night, ReportId, TargetRow, UNTESTED};
+use crate::suite::THREADLESS;
 
 /// In a row of the table. The other formats name all.
 const MAX_TARGETS: usize = 3;
@@ -67,7 +69,7 @@ impl Overview {
     }
 
     /// For the findings whose targets have no problem that would say why they are undecided.
-    fn untested_warnings(&self) -> impl Iterator<Item = String> {
+    pub(super) fn untested_warnings(&self) -> impl Iterator<Item = String> {
         let items = self.items.iter().filter(|item| item.suppressed_by.is_none());
         let sightings = items.flat_map(|item| item.sightings.iter().map(|own| (&item.id, own)));
         let is_explained = |target: &String| self.gaps.iter().any(|gap| gap.0 == *target);
@@ -90,7 +92,7 @@ impl Overview {
         })
     }
 
-    fn findings(&self) -> impl Iterator<Item = (&Item, Finding<'_>)> {
+    pub(super) fn findings(&self) -> impl Iterator<Item = (&Item, Finding<'_>)> {
         self.items.iter().filter_map(|item| Some((item, item.finding(&self.reports)?)))
     }
 
@@ -149,7 +151,7 @@ impl Overview {
             "unconfirmed": Vec::from_iter(gaps), "removed": self.removed(),
             "stats": {"time": self.night.time, "unchanged": self.reused()},
         });
-        if self.scope == Scope::Status {
+        if self.scope != Scope::Diff {
             let targets = self.night.targets.iter().map(|target| self.target_json(target));
             json["targets"] = targets.collect::<anyhow::Result<_>>()?;
         }
@@ -158,14 +160,18 @@ impl Overview {
 
     fn target_json(&self, target: &TargetRow) -> anyhow::Result<Value> {
         let (status, mut json) = match &target.report {
-            Ok(id) => ("ok", self.report(*id)?),
+            Ok(id) => {
+                let report = self.report(*id)?;
+                (if report[THREADLESS] == true { "no-threads" } else { "ok" }, report)
+            }
             Err(error) => {
                 ("error", json!({"error": error, "complete": false, "races": [], "failures": []}))
             }
         };
         if let Some(fields) = json.as_object_mut() {
             fields.retain(|key, _| {
-                !["format", "version", "stats", "coverage", UNTESTED].contains(&key.as_str())
+                !["format", "version", "stats", "coverage", UNTESTED, THREADLESS]
+                    .contains(&key.as_str())
             });
             fields.extend([
                 ("name".to_owned(), json!(target.name)),
@@ -177,7 +183,7 @@ impl Overview {
 
     /// `load` gives the program of a trace. That takes a while, so only harmful findings get their
     /// source and their interleavings.
-    pub fn document(&self, load: impl Fn(&Path) -> anyhow::Result<Subject>) -> Document {
+    pub fn document(&self, load: impl Fn(&Path) -> anyhow::Result<Rc<Subject>>) -> Document {
         let mut warnings: Vec<String> = self
             .gap_warnings()
             .chain(self.untested_warnings())
@@ -203,7 +209,7 @@ impl Overview {
                 let mut card = Card::new(
                     finding,
                     &indexed,
-                    subject.as_ref().filter(|_| is_illustrated(item)),
+                    subject.as_deref().filter(|_| is_illustrated(item)),
                     &forebode_evidence::Patience::default(),
                 );
                 (card.change, card.suppressed_by) = (Some(item.change), item.suppressed_by.clone());
@@ -223,7 +229,7 @@ impl Overview {
     }
 }
 
-fn trace_of(finding: Finding<'_>) -> Option<&Path> {
+pub(super) fn trace_of(finding: Finding<'_>) -> Option<&Path> {
     let evidence = finding.evidence()?;
     evidence.failing.as_deref().or(evidence.alternate.as_deref())
 }

@@ -19,6 +19,9 @@ use crate::task::Task;
 
 /// Of a child's stderr, in an error.
 const MAX_MESSAGE: usize = 2000;
+/// About a fifth of our speed.
+const INSTRUCTIONS_PER_SECOND_OF_LIMIT: f64 = 2e7;
+const USUAL_MAX_INSTRUCTIONS: f64 = 1e9;
 const ONLY_FOR_CHECK: [&str; 2] = ["--compare-models", "--confirm"];
 
 pub(super) struct Attempt<'a> {
@@ -50,7 +53,7 @@ impl Attempt<'_> {
 
     /// The report of a subcommand, with its evidence stored.
     pub fn child(&mut self, subcommand: &str, flags: Vec<String>) -> anyhow::Result<Option<Value>> {
-        let Runner { root, batch, executable, .. } = self.runner;
+        let Runner { root, batch, executable, stop, .. } = self.runner;
         let (target, out) = (self.task.target, self.scratch.path().join("out"));
         let mut command = Command::new(executable);
         command
@@ -60,9 +63,11 @@ impl Attempt<'_> {
         let mut settings = self.task.flags(self.depth);
         settings.retain(|flag| subcommand == "check" || !ONLY_FOR_CHECK.contains(&flag.as_str()));
         command.arg(format!("--jobs={}", self.threads)).args(flags).args(settings);
-        command.args(&target.inputs).arg("--").args(&target.args);
+        let shortening = self.shortening();
+        command.args(&shortening).args(&target.inputs).arg("--").args(&target.args);
 
-        let mut run = || process::run(&mut command, self.limits).context("cannot start forebode");
+        let mut run =
+            || process::run(&mut command, self.limits, stop).context("cannot start forebode");
         let mut ended = run()?;
         // A signal from outside says nothing about the target.
         let is_outside =
@@ -72,8 +77,20 @@ impl Attempt<'_> {
         }
         self.is_cut |= ended.breach.is_some();
         let Some(mut report) = self.report_of(ended)? else { return Ok(None) };
+        self.is_cut |= shortening.is_some() && report["complete"] != true;
         evidence::store(&mut report, &out, &batch.farm)?;
         Ok(Some(report))
+    }
+
+    /// A test that never ends in its time would otherwise leave none for classifying its races.
+    fn shortening(&self) -> Option<String> {
+        const FLAG: &str = "--max-instructions";
+        let most = self.limits.time.as_secs_f64() * INSTRUCTIONS_PER_SECOND_OF_LIMIT;
+        let is_wanted = self.task.target.framework_threads.is_some()
+            && self.limits.time < self.task.target.limits.time
+            && most < USUAL_MAX_INSTRUCTIONS
+            && !self.task.flags(0).iter().any(|flag| flag.starts_with(FLAG));
+        is_wanted.then(|| format!("{FLAG}={most:.0}"))
     }
 
     fn report_of(
@@ -82,8 +99,12 @@ impl Attempt<'_> {
     ) -> anyhow::Result<Option<Value>> {
         let message = format!("{:.MAX_MESSAGE$}", stderr.trim().trim_start_matches("error: "));
         let Limits { time, memory } = self.limits;
-        let too_long =
-            format!("it took more than its time_limit of {}", humantime::format_duration(time));
+        let too_long = match self.task.target.framework_threads {
+            Some(_) => format!("it had {time:.1?}; raise --budget or --test-budget for more"),
+            None => {
+                format!("it took more than its time_limit of {}", humantime::format_duration(time))
+            }
+        };
         match (status.code(), breach) {
             (Some(0), _) if stdout.is_empty() => Ok(None),
             (Some(0 | 1 | 3), _) => {

@@ -5,6 +5,8 @@ mod logs;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
@@ -25,6 +27,8 @@ pub(crate) struct Runner<'a> {
     executable: PathBuf,
     /// Another build of forebode may find more.
     build: String,
+    /// Asks the children for what they know so far.
+    pub stop: Arc<AtomicBool>,
 }
 
 impl<'a> Runner<'a> {
@@ -32,7 +36,7 @@ impl<'a> Runner<'a> {
         let executable = std::env::current_exe().context("cannot find forebode itself")?;
         let build =
             digest([std::fs::read(&executable).with_context(|| cannot("read", &executable))?]);
-        Ok(Runner { root: &manifest.root, batch, executable, build })
+        Ok(Runner { root: &manifest.root, batch, executable, build, stop: Arc::default() })
     }
 
     fn attempt(
@@ -60,6 +64,7 @@ impl<'a> Runner<'a> {
         &self,
         task: Task<'_>,
         earlier: Option<Outcome>,
+        time: Duration,
         threads: usize,
     ) -> anyhow::Result<Outcome> {
         let started = Instant::now();
@@ -72,6 +77,7 @@ impl<'a> Runner<'a> {
             (task.recipe(), digest([self.build.clone().into_bytes()].into_iter().chain(logs)));
         let needed = earlier.as_ref().map_or(0, |earlier| earlier.depth.needed);
         let mut attempt = self.attempt(task, needed, threads)?;
+        attempt.limits.time = attempt.limits.time.min(time);
         attempt.kept_logs.extend(earlier.iter().flat_map(|earlier| earlier.kept_logs.clone()));
 
         let receipt_path = attempt.receipt();

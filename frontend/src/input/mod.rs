@@ -48,6 +48,7 @@ struct Compiled {
 impl Inputs {
     pub fn read(build: &Build) -> Result<Inputs, Error> {
         let mut inputs = Inputs::default();
+        inputs.dependencies.search_first(build.library_path.clone());
         for (path, compiled) in build.inputs.iter().zip(compile_all(build)) {
             let Compiled { contents, dropped_pragma } = compiled?;
             inputs.dropped_pragmas.extend(dropped_pragma);
@@ -118,7 +119,7 @@ fn compile(path: &Path, build: &Build) -> Result<Compiled, Error> {
     match Dialect::of(path) {
         Some(dialect) => {
             let own = flags.iter().filter(|flag| dialect.takes(flag)).map(OsString::from);
-            let mut flags: Vec<OsString> = own.chain(header::include_flags()).collect();
+            let mut flags = Vec::from_iter(own.chain(header::include_flags_for_interpreting()));
             // An invariant may be a static function that nothing calls.
             if dialect == Dialect::C && !build.invariants.is_empty() {
                 flags.push("-femit-all-decls".into());

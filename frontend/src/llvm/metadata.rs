@@ -127,16 +127,23 @@ impl Metadata {
         })
     }
 
-    /// Of a scope: the name of the function that it is in, mangled if that says more.
-    pub fn function_name(self) -> String {
+    /// Of a scope: the function that it is in.
+    pub(crate) fn subprogram(self) -> Option<Metadata> {
         let is_function = |scope: &Metadata| {
             matches!(unsafe { LLVMGetMetadataKind(scope.raw) }, LLVMDISubprogramMetadataKind)
         };
-        let function = successors(Some(self), |scope| scope.node_at(1)).take(256).find(is_function);
-        function.map_or(String::new(), |function| match function.string_at(3) {
-            mangled if mangled.starts_with("_Z") || mangled.starts_with("_R") => mangled,
-            _ => function.string_at(2),
-        })
+        successors(Some(self), |scope| scope.node_at(1)).take(256).find(is_function)
+    }
+
+    /// Of a function: its plain name and its symbol. Either may be empty.
+    pub(crate) fn subprogram_names(self) -> [String; 2] {
+        [self.string_at(2), self.string_at(3)]
+    }
+
+    /// Of a scope: the name of the function that it is in, mangled if that says more.
+    pub fn function_name(self) -> String {
+        let [plain, mangled] = self.subprogram().map(Self::subprogram_names).unwrap_or_default();
+        if mangled.starts_with("_Z") || mangled.starts_with("_R") { mangled } else { plain }
     }
 
     /// Of a function.

@@ -12,13 +12,29 @@ use crate::llvm::{Opcode, Value};
 const LIBRARY_ROOTS: [&str; 5] = ["/usr/include", "/usr/lib", "/usr/bin", "/rustc", "/rust/deps"];
 /// Toolchains can be installed anywhere.
 const LIBRARY_FOLDERS: [&str; 3] = ["/include/c++/", "/lib/clang/", "/lib/rustlib/src/"];
+/// A test framework is often built with the project. What it does belongs to the test's own line.
+const TEST_FRAMEWORKS: [&str; 10] = [
+    "/googletest/src/",
+    "/googlemock/src/",
+    "/include/gtest/",
+    "/include/gmock/",
+    "/gmock-gtest-all.cc",
+    "/gtest-all.cc",
+    "/src/catch2/",
+    "/catch.hpp",
+    "/catch_amalgamated.",
+    "/doctest.h",
+];
 const LIBRARY_NAMES: [&str; 7] =
     ["std::", "__gnu_cxx::", "__clang_", "core::", "alloc::", "__rust", "rust_eh_personality"];
 
 pub(super) fn is_library_file(path: &str, directory: &str) -> bool {
     let whole = Path::new(directory).join(path);
     LIBRARY_ROOTS.iter().any(|root| whole.starts_with(root))
-        || LIBRARY_FOLDERS.iter().any(|folder| whole.to_string_lossy().contains(folder))
+        || LIBRARY_FOLDERS
+            .iter()
+            .chain(&TEST_FRAMEWORKS)
+            .any(|own| whole.to_string_lossy().contains(own))
 }
 
 /// `has_own_lines` is `None` if the function has no debug information. One that has even a single

@@ -101,6 +101,8 @@ impl Recorder {
     fn fail(&mut self, violation: &Violation, run: &Run) {
         let Violation { kind, thread, .. } = *violation;
         let description = format!("{kind} in thread {thread}: {}", violation.detail);
+        // A test fails as it exits, whichever thread had the failed expectation.
+        let thread = if self.thread().doom.is_some() { self.current } else { thread };
         let doom = self.threads.get_mut(thread.index()).and_then(|own| own.doom.take());
         let Some(Doom { length, step, refused }) = doom else {
             // A hang, a leak, or a client's complaint.

@@ -3,11 +3,13 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Context, ensure};
 use forebode_classifier::{Settings, Subject};
 use forebode_posix_model::{Client, Files, Passing, SourceLine, World};
 
+use crate::requests::{self, Requests};
 use crate::sources::Sources;
 
 #[derive(clap::Args)]
@@ -24,6 +26,14 @@ pub struct Inputs {
     /// Let the program read below this path, as well as below the working directory
     #[arg(long, value_name = "PATH", help_heading = "The program's world")]
     allow_read: Vec<PathBuf>,
+    /// A library, program or symbol that the program asks for by this name, late or only in some runs
+    #[arg(long, value_name = "NAME", help_heading = "The program's world")]
+    load: Vec<String>,
+
+    /// What the program was loaded with.
+    #[arg(skip)]
+    requests: OnceLock<Requests>,
+
     /// The program's working directory, if not ours
     #[arg(long, value_name = "DIR", help_heading = "The program's world")]
     cwd: Option<PathBuf>,
@@ -42,8 +52,20 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub fn load(&self) -> anyhow::Result<Subject> {
-        let subject = self.sources.load(&self.allow_read)?;
+    /// With all that it asks for by name in this `world`.
+    pub fn load(&self, world: &World) -> anyhow::Result<Subject> {
+        let folder = self.cwd.clone().unwrap_or_else(|| ".".into());
+        let mut requests =
+            Vec::from_iter(self.load.iter().flat_map(|own| requests::named(own, &folder)));
+        let subject = loop {
+            let subject = self.sources.load(&self.allow_read, &requests)?;
+            // Bitcode that was saved with evidence takes no more.
+            let next =
+                requests::next(&subject, world, &folder).filter(|own| !requests.contains(own));
+            let Some(request) = next else { break subject };
+            requests.push(request);
+        };
+        _ = self.requests.set(requests);
         for line in &self.drop_lock {
             ensure!(
                 line.has_call(subject.program()),
@@ -55,7 +77,8 @@ impl Inputs {
 
     /// As [`Sources::load_optimised`].
     pub fn load_optimised(&self, given: &Subject) -> anyhow::Result<Option<Subject>> {
-        self.sources.load_optimised(given, &self.allow_read)
+        let requests = self.requests.get().cloned().unwrap_or_default();
+        self.sources.load_optimised(given, &self.allow_read, requests)
     }
 
     pub fn files(&self) -> &[PathBuf] {

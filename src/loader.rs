@@ -30,6 +30,7 @@ pub fn load(build: &Build) -> anyhow::Result<(Program, Vec<u8>)> {
             .args(build.compiler_flags.iter().map(|flag| format!("--cflag={flag}")));
         command.args(build.invariants.iter().map(|name| format!("--invariant={name}")));
         command.args(build.library_path.iter().flat_map(|own| ["-L".as_ref(), own.as_os_str()]));
+        command.arg(format!("--requests={}", serde_json::to_string(&build.requests)?));
         command.args(build.optimises_bitcode.then_some("--optimise-bitcode"));
         command.args(build.is_for_debugger.then_some("--for-debugger"));
         stopping::output_of(command.arg("--").args(&build.inputs))
@@ -84,6 +85,9 @@ pub struct Child {
     invariant: Vec<String>,
     #[arg(short = 'L', allow_hyphen_values = true)]
     library_path: Vec<PathBuf>,
+    /// As JSON.
+    #[arg(long)]
+    requests: String,
     #[arg(long)]
     for_debugger: bool,
     #[arg(long)]
@@ -95,6 +99,7 @@ impl Child {
     pub fn run(self) -> anyhow::Result<u8> {
         let mut build = Build::new(self.paths);
         build.library_path = self.library_path;
+        build.requests = serde_json::from_str(&self.requests)?;
         (build.compiler_flags, build.invariants) = (self.cflag, self.invariant);
         (build.is_for_debugger, build.optimises_bitcode) =
             (self.for_debugger, self.optimise_bitcode);

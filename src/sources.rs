@@ -4,8 +4,11 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use forebode_classifier::Subject;
+use forebode_engine::program::late::Request;
 use forebode_frontend::{Build, as_argument};
 use forebode_projects::cargo;
+
+use crate::requests::Requests;
 
 #[derive(clap::Args)]
 pub struct Sources {
@@ -38,8 +41,14 @@ pub struct Sources {
 
 impl Sources {
     /// Source text may come from the working directory, and from below the `allowed` paths.
-    pub fn load(&self, allowed: &[PathBuf]) -> anyhow::Result<Subject> {
-        self.load_build(&self.build()?, allowed)
+    pub fn load(
+        &self,
+        allowed: &[PathBuf],
+        requests: &[(Request, Vec<PathBuf>)],
+    ) -> anyhow::Result<Subject> {
+        let mut build = self.build()?;
+        build.requests = requests.to_vec();
+        self.load_build(&build, allowed)
     }
 
     /// The same program as `-O2` leaves it, unless a level was asked for or `given` is optimised already.
@@ -47,6 +56,7 @@ impl Sources {
         &self,
         given: &Subject,
         allowed: &[PathBuf],
+        requests: Requests,
     ) -> anyhow::Result<Option<Subject>> {
         let mut build = self.build()?;
         let has_level = build
@@ -60,7 +70,7 @@ impl Sources {
         }
         // Clang would delete an empty wait on a plain flag, where gcc leaves an endless loop.
         build.compiler_flags.extend(["-O2", "-fno-finite-loops"].map(String::from));
-        build.optimises_bitcode = true;
+        (build.optimises_bitcode, build.requests) = (true, requests);
         self.load_build(&build, allowed).map(Some)
     }
 

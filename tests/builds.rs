@@ -206,14 +206,14 @@ fn doctor_lists_what_a_program_lacks() {
     let scratch = Scratch::new();
     scratch.write(
         "lacking.cpp",
-        "extern \"C\" int zlibCompileFlags(), fork(), puts(const char *);
+        "extern \"C\" int zlibCompileFlags(), vhangup(), puts(const char *);
          namespace shop { int open(int), close(); extern int stock; }
          int (*volatile later)();
-         int unreachable() { return shop::open(shop::close()) + fork(); }
+         int unreachable() { return shop::open(shop::close()) + vhangup(); }
          int main(int count, char **) {
              if (count > 1) asm(\"vzeroall\");
              later = zlibCompileFlags;
-             return puts(\"\") + shop::open(shop::stock) + fork();
+             return puts(\"\") + shop::open(shop::stock) + vhangup();
          }",
     );
     let doctor = scratch.forebode("doctor lacking.cpp");
@@ -222,7 +222,7 @@ In libz, which has no bitcode (rebuild it with `forebode cc`):
   the function `zlibCompileFlags`, in `main` at lacking.cpp:7
 
 In libc, and not modelled:
-  the function `fork`, in `main` at lacking.cpp:8
+  the function `vhangup`, in `main` at lacking.cpp:8
 
 In no library that was found (is an input missing?):
   the function `shop::open`, in `main` at lacking.cpp:8

@@ -21,6 +21,8 @@ mod openmp;
 mod optimisers;
 mod oracle;
 mod prediction;
+mod processes;
+mod projects;
 mod reports;
 mod reproduce;
 mod search;

@@ -28,7 +28,7 @@ fn correct_programs_keep_their_assertions_and_have_no_race() {
         let scratch = Scratch::with_copy_of(&source);
         let name = format!("program.{}", source.extension().unwrap().display());
         for flags in ["-O0", "-O2 --env OMP_NUM_THREADS=3"] {
-            let line = format!("detect {name} {OPENMP} --effort 0.1 {flags}");
+            let line = format!("detect {name} {OPENMP} {flags}");
             let finished = scratch.forebode(&line);
             let result = (finished.status, finished.stdout.trim());
             assert_eq!(result, (0, "no races found"), "{source:?} {flags}: {}", finished.stderr);
@@ -41,7 +41,7 @@ fn assert_only_the_second_orders(around: &str, cases: &[[&str; 3]]) {
     for [body, racy, ordered] in cases {
         for (how, expected) in [(racy, &["x"][..]), (ordered, &[])] {
             let body = format!("{around} {{ {} }}", body.replace("HOW", how));
-            let report = detect(&program(&body), "--env OMP_NUM_THREADS=2 --effort 0.1");
+            let report = detect(&program(&body), "--env OMP_NUM_THREADS=2");
             let mut racing =
                 Vec::from_iter(list(&report, "races").iter().map(|race| text(race, "variable")));
             racing.dedup();

@@ -14,11 +14,14 @@ mod robustness;
 mod shadow;
 mod streak;
 
+use std::sync::Arc;
+
 use forebode_engine::consistency::WriteId;
 use forebode_engine::memory::{Memory, Object, Origin};
 use forebode_engine::program::Site;
 use forebode_engine::{Access, AccessKind, Actor, Observer, Release, SiteSet, SyncEvent, ThreadId};
-use forebode_smcm::{HappensBefore, Model};
+use forebode_engine::{SpaceId, Switch};
+use forebode_smcm::{HappensBefore, Model, Releases};
 
 use handlers::Handlers;
 pub use race::{Instance, Sightings, SitePair};
@@ -38,6 +41,8 @@ pub struct Detector {
     relaxed: Option<Box<Relaxed>>,
     /// And only one that has caught a signal, this.
     handlers: Option<Box<Handlers>>,
+    /// What is known of the other processes' memory. A new one starts with nothing.
+    parked: im::OrdMap<SpaceId, Arc<(Shadow, Releases)>>,
 }
 
 impl Detector {
@@ -158,6 +163,15 @@ impl Observer for Detector {
         if matches!(object.origin, Origin::Heap(_)) && !self.order.is_sequential() {
             self.shadow.allocate(Access::to_whole(actor, object));
         }
+    }
+
+    fn switch_space(&mut self, switch: Switch<'_>) {
+        let entered = self.parked.remove(&switch.to).unwrap_or_default();
+        let (mut shadow, mut releases) = Arc::unwrap_or_clone(entered);
+        switch.shared.iter().for_each(|&object| self.shadow.move_to(&mut shadow, object));
+        std::mem::swap(&mut self.shadow, &mut shadow);
+        self.order.switch_space(&mut releases, switch);
+        self.parked.extend(switch.from.map(|left| (left, Arc::new((shadow, releases)))));
     }
 
     fn set_in_handler(&mut self, thread: ThreadId, is_in_handler: bool) {

@@ -1,7 +1,5 @@
 //! Races as the detector sees them: pairs of accesses, gathered by where they are in the code.
 
-use std::collections::BTreeMap;
-
 use forebode_engine::memory::Origin;
 use forebode_engine::program::Site;
 use forebode_engine::{Access, AccessKind};
@@ -31,8 +29,9 @@ impl Instance {
     }
 }
 
+/// Those of one run. Its forks share them.
 #[derive(Clone, Debug, Default)]
-pub struct Sightings(BTreeMap<SitePair, Seen>);
+pub struct Sightings(im::OrdMap<SitePair, Seen>);
 
 #[derive(Clone, Debug)]
 struct Seen {

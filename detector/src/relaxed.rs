@@ -1,5 +1,7 @@
 //! What the detector keeps only under weak memory.
 
+use std::collections::BTreeSet;
+
 use forebode_engine::memory::Origin;
 use forebode_engine::program::Site;
 use forebode_engine::{Access, SiteSet};
@@ -9,23 +11,20 @@ use forebode_smcm::ReleaseHistory;
 pub(crate) struct Relaxed {
     pub releases: ReleaseHistory,
     /// The accesses that have raced since the machine last asked.
-    racing: Vec<(Site, Origin)>,
+    racing: BTreeSet<(Site, Origin)>,
 }
 
 impl Relaxed {
     #[cold]
     pub fn note_race(&mut self, accesses: [Access; 2], origin: Origin) {
         for access in accesses.into_iter().filter(|access| !access.kind.is_atomic()) {
-            let racing = (access.actor.site, origin);
-            if !self.racing.contains(&racing) {
-                self.racing.push(racing);
-            }
+            self.racing.insert((access.actor.site, origin));
         }
     }
 
     pub fn has_raced_outside(&mut self, sites: &SiteSet) -> bool {
-        self.racing
-            .drain(..)
+        std::mem::take(&mut self.racing)
+            .into_iter()
             .any(|(site, origin)| !sites.contains(site) || !sites.has_origin(origin))
     }
 }

@@ -128,6 +128,10 @@ impl Shadow {
         self.untouched.fill(access.address, access.size, Entry::new(access, 0, WORD));
     }
 
+    pub fn move_to(&mut self, other: &mut Shadow, object: Object) {
+        self.pages.move_to(&mut other.pages, object.base, object.size);
+    }
+
     pub fn clear(&mut self, object: Object) {
         self.pages.clear(object.base, object.size);
         self.untouched.clear(object.base, object.size);

@@ -22,6 +22,6 @@ impl<E: Environment, O: Observer> Machine<E, O> {
 
     /// What the addresses of thread-locals are relative to.
     pub fn thread_local_base(&self, thread: ThreadId) -> u64 {
-        layout::heap_of(self.state.thread(thread).region).start
+        layout::heap_of(self.state.thread(thread).locals_region).start
     }
 }

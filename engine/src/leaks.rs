@@ -42,7 +42,9 @@ impl<E: Environment, O: Observer> Machine<E, O> {
 
     fn roots(&self) -> Vec<u64> {
         let mut roots = self.environment.roots();
-        for id in self.threads().filter(|&id| self.status(id) != Status::Finished) {
+        for id in
+            self.state.threads_of_current_space().filter(|&id| self.status(id) != Status::Finished)
+        {
             let thread = self.state.thread(id);
             for frame in 0..thread.frames.len() {
                 thread.for_each_live_slot(&self.program, frame, |at| roots.push(thread.slots[at]));

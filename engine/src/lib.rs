@@ -26,6 +26,7 @@ pub mod program;
 mod rope;
 pub mod schedule;
 mod sharing;
+mod spaces;
 mod state;
 mod stretch;
 mod stride;
@@ -46,6 +47,7 @@ pub use observer::{Access, AccessKind, Actor, Observer, Release, SyncEvent, Sync
 pub use output::{Filter, Output, Stream};
 pub use program::Program;
 pub use sharing::unshare;
+pub use spaces::{SpaceId, Switch};
 pub use stretch::{Stretches, Trail};
 pub use stride::{Checks, Pause, SiteSet, Stride, Watch};
 pub use thread::{Position, Status, ThreadId, Wait, WaitKey};

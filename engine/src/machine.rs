@@ -151,6 +151,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     ) -> Progress {
         let mut skipper = stretches.map(Skipper::new);
         let (thread, mut turn) = (next.thread, Turn::new(next, *stride));
+        self.enter_space_of(thread);
         if let Status::Waiting(Wait { deadline: Some(deadline), .. }) = self.status(thread) {
             turn.timed_out = true;
             let others = self.threads().filter(|&own| !self.is_agent(own));
@@ -199,8 +200,10 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         let id = turn.thread;
         if let Some(fault) = self.fault(id).cloned() {
             self.state.thread_mut(id).advance_parts(1);
-            self.end(self.ending_for(id, fault));
-            return Ok(Pause::Ended);
+            return Ok(self.fail_process(fault, turn).unwrap_or_else(|fault| {
+                self.end(self.ending_for(id, fault));
+                Pause::Ended
+            }));
         }
         if turn.stride.checks != Checks::None
             && !self.program.invariants.is_empty()
@@ -345,8 +348,12 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     }
 
     pub(crate) fn shared_fingerprint(&self) -> u64 {
-        let State { memory, lapses, .. } = &self.state;
-        fingerprint_of((memory.fingerprint(), lapses, self.environment.fingerprint()))
+        let State { memory, spaces, lapses, .. } = &self.state;
+        fingerprint_of((
+            memory.fingerprint() ^ spaces.fingerprint(),
+            lapses,
+            self.environment.fingerprint(),
+        ))
     }
 
     /// Covers the thread's frames and live slots.
@@ -366,6 +373,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         &self.program
     }
 
+    /// That of the thread that has moved last. See [`Machine::memory_for`].
     pub fn memory(&self) -> &Memory {
         &self.state.memory
     }

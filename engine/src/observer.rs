@@ -3,6 +3,7 @@
 use crate::consistency::WriteId;
 use crate::memory::{Memory, Object, Origin};
 use crate::program::{MemoryOrder, Site};
+use crate::spaces::Switch;
 use crate::stretch::Trail;
 use crate::stride::SiteSet;
 use crate::thread::ThreadId;
@@ -133,6 +134,9 @@ pub trait Observer {
     /// has the site of the program's own call, which may be of another library function.
     #[inline(always)]
     fn enter_library(&mut self, _thread: ThreadId, _function: crate::program::ExternalId) {}
+
+    /// From now on, addresses are those of another process.
+    fn switch_space(&mut self, _switch: Switch<'_>) {}
 
     /// The actor ends a wait of `thread`, as a signal of a condition does. That orders no access.
     fn wake(&mut self, _actor: Actor, _thread: ThreadId) {}

@@ -15,15 +15,18 @@ use crate::memory::{Memory, Object, Origin, Protection, Ring, layout};
 use crate::output::Output;
 use crate::program::{Global, GlobalId, Program, Site, Storage};
 use crate::sharing::unshare;
+use crate::spaces::{SpaceId, Spaces};
 use crate::stretch::Landmarks;
 use crate::stride::Stride;
-use crate::symbolic::Shadow;
+use crate::symbolic::{Shadow, Terms};
 use crate::thread::{Frame, Status, Thread, ThreadId, WaitKey};
 use crate::trace::Log;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct State {
+    /// That of the current address space.
     pub memory: Memory,
+    pub spaces: Spaces,
     pub threads: Vec<Arc<Thread>>,
     /// Apart from the threads, so that waking one does not copy it.
     pub statuses: Vec<Status>,
@@ -41,17 +44,25 @@ impl State {
     const MAIN_STACK: u64 = 8 << 20;
 
     pub fn new(program: &Program) -> State {
-        let mut state = State::default();
+        let (memory, main) = Self::start_of(program, 0, [0; 2]);
+        let mut state = State { memory, ..State::default() };
+        state.add_thread(main);
+        state
+    }
+
+    /// The memory and the one thread of a program that has just been loaded.
+    fn start_of(program: &Program, region: u32, arguments: [u64; 2]) -> (Memory, Thread) {
+        let mut memory = Memory::default();
         for (object, global) in
             objects(program, 0, |s| s == Storage::Mutable || s == Storage::Constant)
         {
-            state.memory.map(object, &global.image);
+            memory.map(object, &global.image);
             if global.storage == Storage::Constant {
-                state.memory.protect(object, Protection::ReadOnly);
+                memory.protect(object, Protection::ReadOnly);
             }
         }
-        state.add_thread(program, 0, [0; 2], Self::MAIN_STACK);
-        state
+        let thread = new_thread(program, &mut memory, region, arguments, Self::MAIN_STACK);
+        (memory, Thread { space: SpaceId(region), runs_main: true, ..thread })
     }
 
     pub fn thread(&self, id: ThreadId) -> &Thread {
@@ -113,6 +124,35 @@ impl State {
         arguments: [u64; 2],
         stack_size: u64,
     ) -> Result<ThreadId, Fault> {
+        let region = self.region_for_child_of(parent)?;
+        let thread = new_thread(program, &mut self.memory, region, arguments, stack_size);
+        Ok(self.add_thread(Thread { space: self.thread(parent).space, ..thread }))
+    }
+
+    /// Starts a copy of a thread, in a copy of its address space.
+    pub fn fork(&mut self, parent: ThreadId) -> Result<ThreadId, Fault> {
+        let region = self.region_for_child_of(parent)?;
+        let terms = self.shadow.as_ref().map(|shadow| shadow.terms().clone());
+        self.spaces.add(SpaceId(region), self.memory.private_copy(), terms.unwrap_or_default());
+        Ok(self.add_thread(self.thread(parent).copy_into_region(region)))
+    }
+
+    /// Starts the program afresh, in a new address space.
+    pub fn restart(&mut self, program: &Program, parent: ThreadId) -> Result<ThreadId, Fault> {
+        let (memory, thread) = Self::start_of(program, self.region_for_child_of(parent)?, [0; 2]);
+        self.spaces.add(thread.space, memory, Terms::default());
+        Ok(self.add_thread(thread))
+    }
+
+    /// Ends all threads of the current address space where they are.
+    pub fn finish_space(&mut self) {
+        for id in Vec::from_iter(self.threads_of_current_space()) {
+            self.thread_mut(id).abandon();
+            self.statuses[id.index()] = Status::Finished;
+        }
+    }
+
+    fn region_for_child_of(&mut self, parent: ThreadId) -> Result<u32, Fault> {
         let spawner = self.thread_mut(parent);
         spawner.children += 1;
         // The children of `main` have the even regions. All others share the odd ones.
@@ -128,35 +168,13 @@ impl State {
         let mut taken = FixedBitSet::with_capacity(MOST_THREADS + 2);
         taken.extend(self.threads.iter().map(|thread| thread.region as usize));
         let mut regions = (preferred..layout::REGIONS).step_by(2).chain(0..);
-        let region = regions.find(|&region| !taken[region as usize]).unwrap_or_default();
-        Ok(self.add_thread(program, region, arguments, stack_size))
+        Ok(regions.find(|&region| !taken[region as usize]).unwrap_or_default())
     }
 
-    fn add_thread(
-        &mut self,
-        program: &Program,
-        region: u32,
-        arguments: [u64; 2],
-        stack: u64,
-    ) -> ThreadId {
-        let root = program.function(Program::ROOT);
-        let mut thread = Thread::new(region, stack);
-        thread.slots = [&[0][..], &arguments].concat();
-        thread.slots.resize(root.slots as usize, 0);
+    fn add_thread(&mut self, mut thread: Thread) -> ThreadId {
         if self.shadow.is_some() {
             thread.terms.resize(thread.slots.len(), None);
         }
-        thread.frames.push(Frame {
-            function: Program::ROOT,
-            site: Site(root.code.start),
-            ..Frame::default()
-        });
-        let mut heap = layout::heap_of(region);
-        for (object, global) in thread_locals(program, region) {
-            self.memory.map(object, &global.image);
-            heap.start = object.base + layout::footprint(object.size);
-        }
-        thread.heap = Ring::new(heap);
         self.threads.push(Arc::new(thread));
         self.statuses.push(Status::Ready { since: self.clock.now });
         ThreadId(self.threads.len() as u32 - 1)
@@ -184,6 +202,33 @@ impl State {
 fn edit(thread: &mut Arc<Thread>) -> &mut Thread {
     let thread = unshare(thread);
     thread.fingerprint.clear();
+    thread
+}
+
+/// Its thread-locals are put in `memory`.
+fn new_thread(
+    program: &Program,
+    memory: &mut Memory,
+    region: u32,
+    arguments: [u64; 2],
+    stack_size: u64,
+) -> Thread {
+    let root = program.function(Program::ROOT);
+    let mut thread = Thread::new(region, stack_size);
+    thread.slots = [&[0][..], &arguments].concat();
+    thread.slots.resize(root.slots as usize, 0);
+    thread.frames.push(Frame {
+        function: Program::ROOT,
+        site: Site(root.code.start),
+        ..Frame::default()
+    });
+
+    let mut heap = layout::heap_of(region);
+    for (object, global) in thread_locals(program, region) {
+        memory.map(object, &global.image);
+        heap.start = object.base + layout::footprint(object.size);
+    }
+    thread.heap = Ring::new(heap);
     thread
 }
 

@@ -10,6 +10,7 @@ use crate::fault::Fault;
 use crate::fingerprint::{self, Memo, fingerprint_of};
 use crate::memory::{Memory, Object, Ring, layout};
 use crate::program::{FunctionId, Program, Site, Slot, index};
+use crate::spaces::SpaceId;
 use crate::stride::Watch;
 use crate::symbolic::{Term, Value};
 
@@ -165,6 +166,11 @@ pub(crate) struct Thread {
 
     /// Chosen by who spawned the thread and in which turn, so that it is the same in every run.
     pub region: u32,
+    /// The region that holds its thread-locals: its own, or that of the thread that it is a copy of.
+    pub locals_region: u32,
+    pub space: SpaceId,
+    /// It is the first thread of a program, or a copy of that.
+    pub runs_main: bool,
     pub heap: Ring,
     pub stack: Ring,
     /// How many more bytes a native stack would hold.
@@ -193,11 +199,38 @@ impl Thread {
             clock_readings: 0,
             children: 0,
             region,
+            locals_region: region,
+            space: SpaceId::default(),
+            runs_main: false,
             heap: Ring::new(layout::heap_of(region)),
             stack: Ring::new(layout::stack_of(region)),
             stack_left: stack_size,
             fingerprint: Memo::default(),
         }
+    }
+
+    /// The same frames in a new address space. What it allocates from now on lies in `region`.
+    pub fn copy_into_region(&self, region: u32) -> Thread {
+        let Thread { frames, slots, terms, unwritten, objects, pending, .. } = self.clone();
+        Thread {
+            frames,
+            slots,
+            terms,
+            unwritten,
+            objects,
+            pending,
+            locals_region: self.locals_region,
+            space: SpaceId(region),
+            runs_main: self.runs_main,
+            ..Thread::new(region, self.stack_left)
+        }
+    }
+
+    /// Drops all but the root frame, as when its process ends.
+    pub fn abandon(&mut self) {
+        self.frames.truncate(1);
+        (self.unwritten, self.objects, self.pending) = Default::default();
+        (self.fault, self.section, self.is_interrupted) = (None, None, false);
     }
 
     pub fn position(&self) -> Position {

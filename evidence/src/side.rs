@@ -53,7 +53,7 @@ impl Side {
     /// The thread has paused before `access`.
     pub fn of<O: Observer>(run: &Machine<Posix, O>, access: Access) -> Side {
         let thread = access.actor.thread;
-        let object = run.memory().object_at(access.address);
+        let object = run.object_of(access);
         let arguments = run.call_arguments(thread);
         let candidates = (0..arguments.len()).filter(|&index| {
             object.is_some_and(|object| (object.base..=access.address).contains(&arguments[index]))

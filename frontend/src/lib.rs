@@ -15,6 +15,7 @@ mod link;
 #[doc(hidden)]
 pub mod llvm;
 mod lower;
+mod notes;
 mod openmp;
 mod packed;
 mod rustc;
@@ -24,6 +25,7 @@ use std::path::PathBuf;
 
 use forebode_engine::Program;
 use forebode_engine::program::Storage;
+use forebode_engine::program::late::Request;
 
 #[doc(hidden)]
 pub use compiler::as_argument;
@@ -44,6 +46,8 @@ pub struct Build {
     pub compiler_flags: Vec<String>,
     /// Searched for shared libraries before all other folders.
     pub library_path: Vec<PathBuf>,
+    /// What the program will ask for as it runs, each with the folders in which to look first.
+    pub requests: Vec<(Request, Vec<PathBuf>)>,
     /// Functions that must never return zero.
     pub invariants: Vec<String>,
     /// Optimise the bitcode among the inputs that was built without, as `-O2` would.
@@ -125,9 +129,10 @@ fn link_and_lower(
 ) -> Result<Loaded, Error> {
     let context = inkwell::context::Context::create();
     let module = link::link(&context, inputs, library, build)?;
-    openmp::record(&module, &inputs.dropped_pragmas)?;
-    let mut program = lower::lower(llvm::Module::new(&module), library, build)?;
-    program.dropped_pragmas = openmp::recorded_in(&module);
+    notes::record(&module, openmp::METADATA, &inputs.dropped_pragmas)?;
+    let mut program =
+        lower::lower(llvm::Module::new(&module), link::late::answers_in(&module), library, build)?;
+    program.dropped_pragmas = notes::recorded_in(&module, openmp::METADATA);
     program.has_unoptimised_code =
         llvm::Module::new(&module).functions().any(|own| own.has_keyword_attribute("optnone"));
     let variables = program.globals.iter().filter(|global| global.storage == Storage::Imported);

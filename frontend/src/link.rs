@@ -1,6 +1,7 @@
 //! Parses and checks units, and links them into one module.
 
 mod archives;
+pub(crate) mod late;
 mod producer;
 mod symbols;
 mod wide;
@@ -27,6 +28,7 @@ pub(crate) fn link<'c>(
     let module = link_inputs(context, inputs)?;
     build.invariants.iter().try_for_each(|name| annotations::mark_invariant(&module, name))?;
     if !library::is_linked(&module) {
+        late::link(context, &module, inputs, library)?;
         annotations::honour_conventions(&module);
         expectations::add_hooks(&llvm::Editor::new(&module));
         if build.optimises_bitcode {

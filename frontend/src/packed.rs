@@ -52,7 +52,7 @@ fn cache_path(inputs: &Inputs, build: &Build, library: &Library) -> Option<PathB
     let compiler = Compiler::find().ok().and_then(|compiler| identity(compiler.path()));
     let tools = (identity(&std::env::current_exe().ok()?)?, crate::llvm_version(), compiler);
     let options = (&build.invariants, build.is_for_debugger, build.optimises_bitcode);
-    let key = cache::key_of((tools, library.guest_code(), inputs.contents(), options));
+    let key = cache::key_of((tools, library.guest_code(), inputs, options));
     Some(cache::folder()?.join(format!("{key:016x}.{EXTENSION}")))
 }
 

@@ -32,7 +32,8 @@ pub(crate) enum Cancellation {
 
 const TRANSFERS: &str = "read readv pread pread64 preadv preadv64 write writev pwrite pwrite64 \
     pwritev pwritev64 recv recvfrom recvmsg recvmmsg send sendto sendmsg sendmmsg accept accept4 \
-    connect open open64 openat openat64 creat creat64 eventfd_read eventfd_write splice sem_wait";
+    connect open open64 openat openat64 creat creat64 eventfd_read eventfd_write splice sem_wait \
+    wait waitpid waitid wait3 wait4";
 
 /// Linux does not restart a wait that has a time limit, or one for readiness or for a signal.
 const UNRESTARTABLE: &str = "poll ppoll select pselect epoll_wait epoll_pwait epoll_pwait2 pause \

@@ -18,6 +18,7 @@ pub(crate) struct Rules {
     blocking: Blocking,
     descriptors: DescriptorUse,
     reads_environment: bool,
+    pub ends_process: bool,
 }
 
 impl Rules {
@@ -26,6 +27,7 @@ impl Rules {
             blocking: Blocking::of(function),
             descriptors: DescriptorUse::of(function),
             reads_environment: environ::is_read_by(function),
+            ends_process: crate::reach::ends_process(function),
         }
     }
 }
@@ -35,7 +37,7 @@ pub(crate) fn enter(
     posix: &mut Posix,
     call: &mut Call<'_>,
     function: &Function,
-    Rules { blocking, descriptors, reads_environment }: Rules,
+    Rules { blocking, descriptors, reads_environment, .. }: Rules,
 ) -> Outcome {
     if reads_environment
         && posix.process.can_environ_move

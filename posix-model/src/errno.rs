@@ -21,6 +21,7 @@ pub(crate) const ENOENT: Errno = Errno(2);
 pub(crate) const ESRCH: Errno = Errno(3);
 pub(crate) const EINTR: Errno = Errno(4);
 pub(crate) const ENXIO: Errno = Errno(6);
+pub(crate) const E2BIG: Errno = Errno(7);
 pub(crate) const EBADF: Errno = Errno(9);
 pub(crate) const ECHILD: Errno = Errno(10);
 pub(crate) const EAGAIN: Errno = Errno(11);

@@ -65,7 +65,7 @@ impl fmt::Display for Passing {
 
 /// Fails if the program is a test, and fails by exiting with this status.
 pub(crate) fn check_status(posix: &Posix, call: &Call<'_>, status: u8) -> Result<(), Fault> {
-    let (passing, failed) = (&posix.world.passing, &posix.process.failed_expectation);
+    let (passing, failed) = (&posix.world.passing, &posix.failed_expectation);
     let has_passed = match passing {
         Some(Passing::Statuses(all)) => all.contains(&status),
         Some(Passing::NonZero) => status != 0,
@@ -84,7 +84,7 @@ pub(crate) fn check_status(posix: &Posix, call: &Call<'_>, status: u8) -> Result
 fn note(posix: &mut Posix, call: &Call<'_>, kind: ViolationKind, message: &str) -> Outcome {
     let line = Vec::from_iter(message.split_whitespace()).join(" ");
     let violation = call.violation_here(kind, format!("{line:.MAX_DETAIL$}"));
-    posix.process.failed_expectation = Some(Arc::new(violation));
+    posix.failed_expectation = Some(Arc::new(violation));
     returns(0)
 }
 

@@ -7,7 +7,7 @@ use forebode_engine::memory::Memory;
 use forebode_engine::program::{ExternalId, demangle};
 use forebode_engine::symbolic::Bytes;
 use forebode_engine::{
-    Call, Environment, Fault, HeldLock, Manner, Program, Reach, Reply, ThreadId, WaitKey,
+    Call, Environment, Fault, HeldLock, Manner, Program, Reach, Reply, Switch, ThreadId, WaitKey,
     fingerprint_of,
 };
 
@@ -15,11 +15,14 @@ use crate::annotations::{self, Mark, Marks};
 use crate::digest_map::DigestMap;
 use crate::dispatch::Rules;
 use crate::environ::Variables;
+use crate::expectations::FailedExpectation;
+use crate::family::{self, End, Family};
 use crate::files::{Descriptors, FileSystem};
 use crate::habits::{Habit, Habits};
 use crate::network::{Network, Service};
 use crate::process::Process;
 use crate::refusals::{Refusal, Refusals};
+use crate::requests::Unanswered;
 use crate::signals::Signals;
 use crate::table::{self, Function, OnError, Stop};
 use crate::threads::{
@@ -28,9 +31,10 @@ use crate::threads::{
 };
 use crate::unwind::Unwinding;
 use crate::world::World;
-use crate::{dispatch, expectations, network, reach, system};
+use crate::{dispatch, network, reach};
 
-/// One process. Whatever can live in the program's memory does, and the rest is here.
+/// The machine, as the running process sees it. Whatever can live in the program's memory does, and
+/// the rest is here.
 #[derive(Clone)]
 pub struct Posix {
     pub(crate) world: Arc<World>,
@@ -41,6 +45,9 @@ pub struct Posix {
     /// Likewise.
     reaches: Arc<[Reach]>,
     pub(crate) process: Process,
+    pub(crate) family: Family,
+    pub(crate) failed_expectation: FailedExpectation,
+    pub(crate) unanswered: Option<Arc<Unanswered>>,
     pub(crate) habits: Habits,
     pub(crate) variables: Variables,
     pub(crate) threads: Threads,
@@ -71,6 +78,9 @@ impl Posix {
             rules: program.externals.iter().map(|name| Rules::of(name)).collect(),
             reaches: program.externals.iter().map(|name| reach::of(name)).collect(),
             process: Process::default(),
+            family: Family::default(),
+            failed_expectation: None,
+            unanswered: None,
             habits: Habits::default(),
             variables: Variables::default(),
             threads: Threads::default(),
@@ -175,6 +185,41 @@ impl Posix {
         self.threads.errno_address(call)
     }
 
+    /// The request that has ended the run, because the program was not loaded with an answer to it.
+    pub fn unanswered(&self) -> Option<&Unanswered> {
+        self.unanswered.as_deref()
+    }
+
+    /// Whether the program has a function by which it can make such a request.
+    pub fn can_request(program: &Program) -> bool {
+        let requesting = ["dlopen", "dlsym", "dlvsym", "execve", "__forebode_exec_searching"];
+        program.externals.iter().any(|name| requesting.contains(&name.as_str()))
+    }
+
+    #[inline]
+    fn reply_to(
+        &mut self,
+        stop: Stop,
+        call: &mut Call<'_>,
+        on_error: OnError,
+    ) -> Result<Reply, Fault> {
+        match (stop, on_error) {
+            (Stop::Fault(fault), _) => Err(fault),
+            (Stop::Wait(wait), _) => Ok(Reply::Block(wait)),
+            (Stop::Killed(signal), _) => family::finish(self, call, End::Killed(signal))
+                .or_else(|stop| self.reply_to(stop, call, on_error)),
+            (Stop::Error(errno), OnError::ReturnCode) => Ok(Reply::Return(errno.code().into())),
+            (Stop::Error(errno), OnError::SetErrno(result)) => {
+                errno.set(self, call)?;
+                Ok(Reply::Return(result.into()))
+            }
+        }
+    }
+
+    fn all_locks(&self) -> impl Iterator<Item = &Locks> {
+        std::iter::once(&self.locks).chain(self.family.locks())
+    }
+
     /// How many calls have changed a file.
     pub fn file_changes(&self) -> u64 {
         self.file_system.changes()
@@ -186,32 +231,40 @@ impl Environment for Posix {
         let Some(function) = self.functions[id.index()] else {
             return Err(undefined(call.program(), id));
         };
-        dispatch::enter(self, call, function, self.rules[id.index()]).or_else(|stop| {
-            match (stop, function.on_error) {
-                (Stop::Fault(fault), _) => Err(fault),
-                (Stop::Wait(wait), _) => Ok(Reply::Block(wait)),
-                (Stop::Exit(status), _) => {
-                    expectations::check_status(self, call, status).map(|()| Reply::Exit(status))
-                }
-                (Stop::Error(errno), OnError::ReturnCode) => Ok(Reply::Return(errno.code().into())),
-                (Stop::Error(errno), OnError::SetErrno(result)) => {
-                    errno.set(self, call)?;
-                    Ok(Reply::Return(result.into()))
-                }
-            }
-        })
+        let outcome = dispatch::enter(self, call, function, self.rules[id.index()]);
+        outcome.or_else(|stop| self.reply_to(stop, call, function.on_error))
+    }
+
+    fn fail(&mut self, fault: Fault, call: &mut Call<'_>) -> Result<Reply, Fault> {
+        family::fail(self, call, fault)
+            .or_else(|stop| self.reply_to(stop, call, OnError::ReturnCode))
+    }
+
+    fn switch_space(&mut self, switch: Switch<'_>) {
+        family::switch(self, switch);
     }
 
     fn reach(&self, id: ExternalId) -> Reach {
-        self.reaches[id.index()]
+        match self.rules[id.index()].ends_process && self.family.has_others() {
+            true => Reach::Threads,
+            false => self.reaches[id.index()],
+        }
     }
 
     fn fingerprint(&self) -> u64 {
         let threads = (&self.threads, &self.keys, &self.locks, &self.waiters, &self.futexes);
         let files = (&self.file_system, &self.descriptors, &self.pushed_back, &self.network);
         let control = (&self.signals, &self.unwinding, &self.onces, &self.cancellation);
-        let told = (&self.dropped, &self.marks, &self.habits);
-        fingerprint_of((&self.process, threads, files, control, told, &self.named_semaphores))
+        let told = (&self.dropped, &self.marks, &self.habits, &self.failed_expectation);
+        fingerprint_of((
+            &self.process,
+            &self.family,
+            threads,
+            files,
+            control,
+            told,
+            &self.named_semaphores,
+        ))
     }
 
     fn manner(&self) -> Manner {
@@ -226,12 +279,16 @@ impl Environment for Posix {
     }
 
     fn locks_held(&self, thread: ThreadId) -> Vec<HeldLock> {
-        self.locks.held_by(thread).collect()
+        self.all_locks().flat_map(|locks| locks.held_by(thread)).collect()
     }
 
-    fn blockers(&self, _waiter: ThreadId, key: WaitKey, _memory: &Memory) -> Vec<ThreadId> {
+    fn blockers(&self, waiter: ThreadId, key: WaitKey, memory: &Memory) -> Vec<ThreadId> {
         match key {
-            WaitKey::Object(address) => self.locks.holders(address).collect(),
+            WaitKey::Object(address) => {
+                let parked =
+                    self.family.locks_beside(waiter).filter(|_| !memory.is_shared(address));
+                parked.unwrap_or(&self.locks).holders(address).collect()
+            }
             WaitKey::Thread(thread) => vec![thread],
             WaitKey::Sleep | WaitKey::Channel(_) | WaitKey::Idle => Vec::new(),
         }
@@ -241,13 +298,15 @@ impl Environment for Posix {
 fn undefined(program: &Program, function: ExternalId) -> Fault {
     let symbol = &program.externals[function.index()];
     let name = demangle(symbol);
-    if let Some(reason) = system::why_unsupported(symbol) {
+    if let Some(reason) = family::why_unsupported(symbol) {
         return Fault::unsupported(format!("the function `{name}` is not modelled: {reason}"));
     }
     Fault::unsupported(match program.libraries.get(symbol) {
         Some(library) => format!(
-            "the function `{name}` is in {library}, which has no bitcode: rebuild that with `forebode cc`"
+            "the function `{name}` is in {library}, which has no bitcode: rebuild that with `forebode cc`, or give a source that defines the function as another input"
         ),
-        None => format!("the function `{name}` is not modelled"),
+        None => format!(
+            "the function `{name}` is not modelled; give a source that defines it as another input"
+        ),
     })
 }

@@ -1,15 +1,17 @@
 //! How the process starts and ends.
 
-use forebode_engine::memory::layout::function_address;
+use std::sync::Arc;
+
 use forebode_engine::symbolic::Bytes;
 use forebode_engine::{Call, Fault, Reply, SyncEvent, SyncKey, ViolationKind};
 
 use crate::call_ext::{CallExt, NO_LIMIT, bytes_of_words, terminated};
 use crate::digest_map::DigestMap;
 use crate::errno::Errno;
-use crate::expectations::{self, FailedExpectation};
+use crate::family::{self, End, ForkHandlers, Launch, ProcessId};
 use crate::format::Log;
 use crate::input::{Part, split_variable};
+use crate::loader::Loader;
 use crate::posix::Posix;
 use crate::system::Limits;
 use crate::table::{Function, Outcome, local, ordered, returns};
@@ -76,6 +78,9 @@ pub(crate) const TABLES: &[(&str, &[u8])] = &[
 
 #[derive(Clone, Default, Hash)]
 pub(crate) struct Process {
+    pub id: ProcessId,
+    /// Unless its program is the one that the run has started with.
+    pub launch: Option<Arc<Launch>>,
     /// `argc`, `argv` and `envp`.
     pub main_arguments: [u64; 3],
     /// The `FILE`s that descriptors 0 to 2 start with.
@@ -91,18 +96,29 @@ pub(crate) struct Process {
     /// The addresses of the library's static variables.
     pub storage: DigestMap<(usize, &'static str), u64>,
     pub descriptor_stand_ins: Option<u64>,
-    name: u64,
-    short_name: u64,
+    pub name: u64,
+    pub short_name: u64,
     pub limits: Limits,
     pub log: Log,
     /// What `pthread_setconcurrency` was told.
     pub concurrency: u64,
-    pub failed_expectation: FailedExpectation,
-    exit_handlers: Handlers,
-    quick_exit_handlers: Handlers,
+    pub loader: Loader,
+    pub fork_handlers: ForkHandlers,
+    pub(crate) exit_handlers: Handlers,
+    pub(crate) quick_exit_handlers: Handlers,
 }
 
 impl Process {
+    /// What is left of it for a new program.
+    pub fn after_exec(&self, launch: Arc<Launch>) -> Process {
+        Process {
+            id: self.id,
+            launch: Some(launch),
+            limits: self.limits.clone(),
+            ..Process::default()
+        }
+    }
+
     /// The arguments of the handlers that have yet to run.
     pub fn pointers(&self) -> impl Iterator<Item = u64> {
         self.exit_handlers
@@ -132,7 +148,7 @@ struct Handler {
 
 /// By when they were registered.
 #[derive(Clone, Default, Hash)]
-struct Handlers(DigestMap<usize, Handler>);
+pub(crate) struct Handlers(DigestMap<usize, Handler>);
 
 impl Handlers {
     /// Registering a handler is ordered before its run. No object lies at these addresses.
@@ -164,7 +180,10 @@ impl Handlers {
 /// Does all that precedes the constructors.
 pub(crate) fn start(posix: &mut Posix, call: &mut Call<'_>) -> Result<(), Fault> {
     storage::create(posix, call)?;
-    pass_arguments(posix, call)?;
+    match posix.process.launch.clone() {
+        Some(launch) => pass_on_arguments(&mut posix.process, call, &launch)?,
+        None => pass_arguments(posix, call)?,
+    }
     posix.process.can_environ_move = crate::environ::can_move(posix, call);
     let process = &mut posix.process;
     process.standard_streams = stdio::create_standard_streams(call)?;
@@ -183,12 +202,20 @@ pub(crate) fn start(posix: &mut Posix, call: &mut Call<'_>) -> Result<(), Fault>
         process.stream_variables[index] = variable(call, name, process.standard_streams[index])?;
     }
     process.descriptor_stand_ins = files::create_stand_ins(call);
-    for &destructor in call.program().destructors.iter().rev() {
-        process
-            .exit_handlers
-            .add(call, Handler { function: function_address(destructor), ..Handler::default() });
-    }
+    let destructors = Launch::destructors(process.launch.as_deref(), call.program());
+    add_destructors(process, call, destructors.into_iter());
     Ok(())
+}
+
+/// These `functions` will run at exit, in this order, after the handlers that are registered later.
+pub(crate) fn add_destructors(
+    process: &mut Process,
+    call: &mut Call<'_>,
+    functions: impl DoubleEndedIterator<Item = u64>,
+) {
+    for function in functions.rev() {
+        process.exit_handlers.add(call, Handler { function, ..Handler::default() });
+    }
 }
 
 /// Where a variable is that the library itself uses, even if the program does not import it.
@@ -228,6 +255,28 @@ fn pass_arguments(
     Ok(())
 }
 
+/// Gives a new program what `exec` was given.
+fn pass_on_arguments(
+    process: &mut Process,
+    call: &mut Call<'_>,
+    launch: &Launch,
+) -> Result<(), Fault> {
+    let (mut all, mut starts) = (Bytes::default(), Vec::new());
+    for string in launch.arguments.iter().chain(&launch.environment) {
+        starts.push(all.len() as u64);
+        all.append(&terminated(string.clone()));
+    }
+    process.name = call.library_object(&terminated(all))?;
+    let name = launch.arguments.first().map_or(&[][..], |name| &name.data);
+    let directory = name.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1);
+    process.short_name = process.name + directory as u64;
+    let mut argv = Vec::from_iter(starts.into_iter().map(|start| process.name + start));
+    let envp = argv.split_off(launch.arguments.len());
+    process.main_arguments =
+        [argv.len() as u64, pointer_array(call, argv)?, pointer_array(call, envp)?];
+    Ok(())
+}
+
 /// A new array that ends with a null pointer.
 pub(crate) fn pointer_array(call: &mut Call<'_>, mut pointers: Vec<u64>) -> Result<u64, Fault> {
     pointers.push(0);
@@ -243,12 +292,11 @@ pub(crate) fn exit(posix: &mut Posix, call: &mut Call<'_>, status: u64) -> Outco
     end(posix, call, status)
 }
 
-fn end(posix: &Posix, call: &Call<'_>, status: u64) -> Outcome {
-    expectations::check_status(posix, call, status as u8)?;
+fn end(posix: &mut Posix, call: &mut Call<'_>, status: u64) -> Outcome {
     // Traces of the first edition are cut here.
     match network::unserved_client(posix).filter(|_| posix.world.edition.guesses()) {
         Some(reason) => Err(Fault::unsupported(reason).into()),
-        None => Ok(Reply::Exit(status as u8)),
+        None => family::finish(posix, call, End::Exited(status as u8)),
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use forebode_engine::{Program, Reach};
 
 use crate::table::{self, Function};
-use crate::{math, signals};
+use crate::{family, math, signals};
 
 const PURE: &str = "memcpy memmove mempcpy memset memcmp bcmp memchr strlen strnlen strcmp strncmp \
     strchr strrchr strcpy strncpy abs labs llabs";
@@ -32,6 +32,14 @@ const ON_TWO_OBJECTS: &str = "pthread_cond_wait cnd_wait";
 const ON_THREADS: &str =
     "pthread_cancel pthread_tryjoin_np pthread_timedjoin_np pthread_clockjoin_np syscall";
 
+/// They can end a process, and so its threads, while the run goes on.
+const ENDING: &str = "exit _exit _Exit quick_exit __forebode_thread";
+
+/// Whether the function reaches other threads once there are several processes.
+pub(crate) fn ends_process(name: &str) -> bool {
+    ENDING.split(' ').any(|own| own == name)
+}
+
 /// A function that is not modelled only ends the run.
 pub(crate) fn of(name: &str) -> Reach {
     static BY_NAME: LazyLock<BTreeMap<&str, Reach>> =
@@ -48,7 +56,9 @@ fn classify(name: &str, function: &Function) -> Reach {
         true if name == Program::THREAD_START || is_among(ON_NO_OBJECT) => Reach::Objects(0),
         true if is_among(ON_ONE_OBJECT) => Reach::Objects(1),
         true if is_among(ON_TWO_OBJECTS) => Reach::Objects(2),
-        true if is_among(ON_THREADS) || is_in(signals::SENDING) => Reach::Threads,
+        true if is_among(ON_THREADS) || is_in(signals::SENDING) || is_in(family::FUNCTIONS) => {
+            Reach::Threads
+        }
         true => Reach::World,
     }
 }

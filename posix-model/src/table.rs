@@ -19,6 +19,7 @@ const SUBSYSTEMS: &[&[&[Function]]] = &[
     &[environ::FUNCTIONS, errno::FUNCTIONS, heap::FUNCTIONS, process::FUNCTIONS],
     annotations::FUNCTIONS,
     &[crate::expectations::FUNCTIONS],
+    crate::family::FUNCTIONS,
     files::FUNCTIONS,
     &[format::FUNCTIONS, format::DIAGNOSTICS, fortify::FUNCTIONS],
     crate::guest::FUNCTIONS,
@@ -131,8 +132,8 @@ pub(crate) enum Stop {
     Error(Errno),
     /// The call is entered again later.
     Wait(Wait),
-    /// A signal ends the process, with this status.
-    Exit(u8),
+    /// This signal ends the process.
+    Killed(signals::Signal),
 }
 
 impl From<Fault> for Stop {
@@ -193,6 +194,6 @@ mod tests {
         {
             assert!(is_modelled(name), "`{name}`");
         }
-        assert!(!is_modelled("fork"));
+        assert!(!is_modelled("system"));
     }
 }

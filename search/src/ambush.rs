@@ -163,7 +163,7 @@ impl Waiting<'_> {
         let mut accesses = lab.next_accesses(run, thread);
         accesses.retain(|access| {
             let is_reached = |from: &Actor| from.thread == thread && from.step <= access.actor.step;
-            let object = run.memory().object_at(access.address);
+            let object = run.object_of(*access);
             self.sides.contains(&(spot, access.kind))
                 && object.is_some_and(|object| object.origin == plan.races[0].origin)
                 && plan.range.is_none_or(|range| range.overlaps(access))

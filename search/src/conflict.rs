@@ -16,9 +16,11 @@ pub struct Conflict {
 impl Conflict {
     /// `None` unless they are by two threads, and their order matters.
     pub(crate) fn between(run: &Run, earlier: Access, later: Access) -> Option<Conflict> {
-        (earlier.actor.thread != later.actor.thread && earlier.conflicts_with(&later)).then(|| {
-            let object = run.memory().object_at(later.address);
-            let origin = object.map_or(Origin::Library, |object| object.origin);
+        let threads = [earlier.actor.thread, later.actor.thread];
+        let is_conflict =
+            earlier.conflicts_with(&later) && run.is_common_to(threads, later.address);
+        (threads[0] != threads[1] && is_conflict).then(|| {
+            let origin = run.object_of(later).map_or(Origin::Library, |object| object.origin);
             let pair = Instance { earlier, later, origin }.pair();
             Conflict { race: RaceKey::of(run.program(), pair), accesses: [earlier, later], pair }
         })

@@ -25,6 +25,8 @@ pub(crate) type Contact = SmallVec<[(Resource, bool); 4]>;
 pub(crate) fn contact(lab: &mut Lab<'_>, run: &Run, thread: ThreadId) -> Contact {
     let mut contact = Contact::new();
     if run.fault(thread).is_some() {
+        // The run may outlast the thread's process.
+        contact.extend(run.has_several_spaces().then_some((Resource::Threads, true)));
         return contact;
     }
     add_action(lab, run, thread, &mut contact);
@@ -39,17 +41,19 @@ pub(crate) fn contact(lab: &mut Lab<'_>, run: &Run, thread: ThreadId) -> Contact
 }
 
 fn add_action(lab: &mut Lab<'_>, run: &Run, thread: ThreadId, contact: &mut Contact) {
-    let memory = run.memory();
-    let object =
-        |address| Resource::Object(memory.object_at(address).map_or(address, |it| it.base));
+    let memory = |address| run.memory_for(thread, address);
+    let object = |address| {
+        Resource::Object(memory(address).object_at(address).map_or(address, |it| it.base))
+    };
     let call = run.next_call(thread).filter(|(reach, _)| reach.is_event());
     match call {
         Some((Reach::Objects(count), arguments)) => {
             contact.extend(arguments.take(count).map(|address| (object(address), true)));
         }
         Some((reach, arguments)) => {
-            let can_change =
-                |&address: &u64| memory.protection_at(address) == Some(Protection::ReadWrite);
+            let can_change = |&address: &u64| {
+                memory(address).protection_at(address) == Some(Protection::ReadWrite)
+            };
             contact.extend(arguments.filter(can_change).map(|address| (object(address), true)));
             let beyond = if reach == Reach::Threads { Resource::Threads } else { Resource::World };
             contact.push((beyond, true));

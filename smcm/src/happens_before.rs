@@ -8,7 +8,7 @@
 //! before the acquirer too. The letter of the standard does not, which would make every reference
 //! count that is dropped behind a fence race with the final `free`.
 
-use forebode_engine::{Actor, SyncEvent, SyncKey, ThreadId, unshare};
+use forebode_engine::{Actor, Switch, SyncEvent, SyncKey, ThreadId, unshare};
 use triomphe::Arc;
 
 use crate::Model;
@@ -27,6 +27,10 @@ pub struct HappensBefore {
     unjoined: usize,
     can_miss_writes: bool,
 }
+
+/// What was released in a process that is not running.
+#[derive(Clone, Debug, Default)]
+pub struct Releases(im::OrdMap<SyncKey, Arc<Released>>);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Released {
@@ -148,6 +152,18 @@ impl HappensBefore {
         {
             self.released.remove(&key);
         }
+    }
+
+    /// Exchanges the clocks of one process's locks and atomics for those of another.
+    pub fn switch_space(&mut self, other: &mut Releases, switch: Switch<'_>) {
+        for addresses in switch.common_addresses() {
+            while let Some((&key, _)) = self.released.get_next(&SyncKey(addresses.start, 0))
+                && key.0 < addresses.end
+            {
+                other.0.extend(self.released.remove_with_key(&key));
+            }
+        }
+        std::mem::swap(&mut self.released, &mut other.0);
     }
 
     /// What an acquiring load of this atomic would get.

@@ -12,7 +12,7 @@ mod release_history;
 mod repair;
 mod vector_clock;
 
-pub use happens_before::{HappensBefore, Past};
+pub use happens_before::{HappensBefore, Past, Releases};
 pub use history::MAX_WRITES;
 pub use model::Model;
 pub use release_history::ReleaseHistory;

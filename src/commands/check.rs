@@ -29,7 +29,7 @@ impl Check {
     pub fn run(self) -> anyhow::Result<u8> {
         let world = self.inputs.world(&self.classification.out)?;
         let detection = &self.classification.detection;
-        let Some(subject) = detection.limits.begin(|| self.inputs.load())? else {
+        let Some(subject) = detection.limits.begin(|| self.inputs.load(&world))? else {
             return detection.conclude_unstarted();
         };
         self.receipting.unless_unchanged(&subject, world, |world| {

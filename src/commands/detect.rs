@@ -26,7 +26,7 @@ impl Detect {
             super::refuse_to_overwrite(path, self.inputs.files())?;
         }
         let world = self.inputs.world(&self.out)?;
-        let Some(subject) = self.detection.limits.begin(|| self.inputs.load())? else {
+        let Some(subject) = self.detection.limits.begin(|| self.inputs.load(&world))? else {
             return self.detection.conclude_unstarted();
         };
         let settings = self.detection.settings()?;

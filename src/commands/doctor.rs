@@ -25,7 +25,7 @@ pub struct Doctor {
 impl Doctor {
     pub fn run(self) -> anyhow::Result<u8> {
         let (text, is_healthy) = match self.sources {
-            Some(sources) => examine_program(sources.load(&[])?.program()),
+            Some(sources) => examine_program(sources.load(&[], &[])?.program()),
             None => examine_toolchain(),
         };
         crate::messages::print(&text)?;

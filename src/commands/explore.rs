@@ -24,7 +24,7 @@ pub struct Explore {
 impl Explore {
     pub fn run(self) -> anyhow::Result<u8> {
         let world = self.inputs.world(&self.search.out)?;
-        let Some(subject) = self.search.limits.begin(|| self.inputs.load())? else {
+        let Some(subject) = self.search.limits.begin(|| self.inputs.load(&world))? else {
             let found = Exploration::new(self.memory_model, [UNSTARTED.to_owned()].into());
             self.search.print(&found, || forebode_report::exploration_text(&found, &nothing()))?;
             return Ok(status::INCOMPLETE);

@@ -13,7 +13,7 @@ mod instrument;
 mod replay;
 mod reproduce;
 mod robust;
-mod run;
+pub mod run;
 mod test;
 mod triage;
 

@@ -26,7 +26,7 @@ pub struct Robust {
 impl Robust {
     pub fn run(self) -> anyhow::Result<u8> {
         let world = self.inputs.world(&self.search.out)?;
-        let Some(subject) = self.search.limits.begin(|| self.inputs.load())? else {
+        let Some(subject) = self.search.limits.begin(|| self.inputs.load(&world))? else {
             let found = forebode_classifier::Robust::new([UNSTARTED.to_owned()].into());
             self.search.print(&found, || forebode_report::robustness_text(&found, &nothing()))?;
             return Ok(status::INCOMPLETE);

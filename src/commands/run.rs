@@ -34,7 +34,7 @@ pub struct Run {
 impl Run {
     pub fn run(self) -> anyhow::Result<u8> {
         let mut world = self.inputs.world(Path::new(crate::analysis::DEFAULT_OUT))?;
-        let subject = self.inputs.load()?;
+        let subject = self.inputs.load(&world)?;
         // A pipe may never be closed, so it is read only once the program asks for it. The run
         // then starts again, and comes to the same point in the same way.
         let mut is_piped = !self.inputs.has_stdin() && !std::io::stdin().is_terminal();

@@ -45,7 +45,7 @@ impl Triage {
         );
         let world = self.inputs.world(&self.classification.out)?;
         let detection = &self.classification.detection;
-        let Some(subject) = detection.limits.begin(|| self.inputs.load())? else {
+        let Some(subject) = detection.limits.begin(|| self.inputs.load(&world))? else {
             return detection.conclude_unstarted();
         };
         self.classification.run(&subject, |settings, out, progress| {

@@ -18,7 +18,7 @@ fn diff(scratch: &Scratch, flags: &str) -> (i32, Vec<String>) {
 fn a_race_is_new_worse_better_and_fixed_but_never_by_a_failed_night() {
     let scratch = Scratch::new();
     scratch.write("farm.toml", "target = [{name = 'a', inputs = 'a.c'}]");
-    let unsupported = "int fork(); int main() { fork(); }".to_owned();
+    let unsupported = "int vhangup(); int main() { vhangup(); }".to_owned();
     let nights = [
         (racy(HARMLESS), 0, Some("new")),
         (racy(VIOLATED), 1, Some("worse")),

@@ -22,18 +22,10 @@ fn calling(statements: &str) -> Scratch {
 }
 
 #[test]
-fn a_plug_in_is_unsupported_by_name_for_check_and_doctor() {
-    let scratch =
-        two_threads("#include <dlfcn.h>\n", "", "", r#"return !dlopen("./plug.so", RTLD_NOW)"#);
-    incomplete(&check(&scratch, ""), &["`./plug.so` with `dlopen` is not modelled"]);
-    let doctor = scratch.forebode("doctor program.c");
-    assert!(doctor.status == 1 && doctor.stdout.contains("`dlopen`"), "{}", doctor.stdout);
-}
-
-#[test]
 fn no_call_pretends_to_fail_or_to_succeed() {
     let cases = [
-        (r#"dlsym(RTLD_DEFAULT, "fork")"#, "`fork` with `dlsym`"),
+        (r#"dlsym(RTLD_DEFAULT, "system")"#, "`system` with `dlsym`"),
+        (r#"dlopen("libz.so.1", RTLD_NOW)"#, "`libz.so.1` with `dlopen`"),
         ("dl_iterate_phdr(0, 0)", "`dl_iterate_phdr`"),
         ("dladdr(main, &(Dl_info){0})", "`dladdr`"),
         ("syscall(SYS_membarrier, 0, 0)", "`membarrier`"),

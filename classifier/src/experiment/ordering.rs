@@ -93,7 +93,7 @@ fn explain(lab: &mut Lab<'_>, case: &mut Case<'_>, lead: &Lead) -> Option<Orderi
     let (earlier, later) = (lead.instance.earlier, lead.instance.later);
     let rerun = Rerun::before(lab, lead, earlier)?;
     // No wait is needed to keep a thread from a block that is yet to be allocated.
-    let is_allocation = rerun.run.memory().object_at(earlier.address).is_none();
+    let is_allocation = rerun.run.object_of(earlier).is_none();
     let mut held = Held::new(lab, &rerun, earlier.actor.thread);
     held.go_on(lab);
     let link = find_link(lab, rerun, lead, &held.visitors);

@@ -43,7 +43,7 @@ pub(super) fn steer<'a>(
 
 fn has_arrived(run: &Tracked<'_>, thread: ThreadId, claim: &Claim<'_>, side: usize) -> bool {
     let is_wanted = |access: &Access| {
-        let object = run.memory().object_at(access.address);
+        let object = run.object_of(*access);
         claim.is_side(side, access) && object.is_some_and(|object| claim.is_about(object.origin))
     };
     matches!(run.status(thread), Status::Ready { .. })

@@ -139,7 +139,7 @@ impl<'s> Scene<'s> {
         match *place {
             Place::Memory(address) => {
                 let mut bytes = vec![0; size];
-                let read = self.run.memory().read(address, &mut bytes);
+                let read = self.run.memory_for(self.thread, address).read(address, &mut bytes);
                 self.stale.iter().for_each(|own| _ = own.overlay(address, &mut bytes));
                 read.map(|()| bytes).with_context(|| self.why_unreadable(address))
             }
@@ -162,7 +162,10 @@ impl<'s> Scene<'s> {
     }
 
     fn why_unreadable(&self, address: u64) -> String {
-        let (memory, start) = (self.run.memory(), format!("cannot access memory at {address:#x}"));
+        let (memory, start) = (
+            self.run.memory_for(self.thread, address),
+            format!("cannot access memory at {address:#x}"),
+        );
         let Some(object) = memory.object_at(address) else { return start };
         let described = object.describe(self.program());
         match memory.live_object_at(address) {

@@ -61,7 +61,7 @@ impl Scene<'_> {
 
     /// What is at an address, if that has a name or is gone.
     fn label(&self, address: u64) -> Option<String> {
-        let (program, memory) = (self.program(), self.run.memory());
+        let (program, memory) = (self.program(), self.run.memory_for(self.thread, address));
         match (program.callee_at(address), memory.object_at(address)) {
             (Some(Callee::Function(id)), _) => Some(demangle(&program.function(id).name)),
             (Some(Callee::External(id)), _) => Some(demangle(&program.externals[id.index()])),

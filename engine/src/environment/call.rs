@@ -7,6 +7,7 @@ use crate::fault::{Fault, ViolationKind};
 use crate::observer::{Actor, Observer, SyncEvent};
 use crate::output::{Output, Stream};
 use crate::program::{ExternalId, Program, Site, Slot};
+use crate::spaces::SpaceId;
 use crate::state::State;
 use crate::symbolic::{Bytes, Printed, Reason, Term, Value};
 use crate::thread::{PendingCall, Section, Status, ThreadId, Wait, WaitKey};
@@ -165,11 +166,49 @@ impl<'a> Call<'a> {
         Ok(child)
     }
 
+    /// Starts a copy of this thread in a copy of its address space. The copy enters this call again,
+    /// with the phase and the word that it has now.
+    pub fn fork(&mut self) -> Result<ThreadId, Fault> {
+        let child = self.state.fork(self.thread())?;
+        self.state.thread_mut(child).pending.push(self.pending.clone());
+        self.synchronise(SyncEvent::Spawn(child));
+        Ok(child)
+    }
+
+    /// Starts a main thread, in an address space that is as the program was loaded.
+    pub fn restart(&mut self) -> Result<ThreadId, Fault> {
+        let main = self.state.restart(self.program, self.thread())?;
+        self.synchronise(SyncEvent::Spawn(main));
+        Ok(main)
+    }
+
+    /// The address space in which a thread runs.
+    pub fn space_of(&self, thread: ThreadId) -> SpaceId {
+        self.state.thread(thread).space
+    }
+
+    /// The threads that the caller's address space has or has had, agents included.
+    pub fn threads_of_space(&self) -> impl Iterator<Item = ThreadId> {
+        self.state.threads_of_current_space()
+    }
+
+    /// Whether the caller is the first thread of a program, or a copy of that.
+    pub fn runs_main(&self) -> bool {
+        self.state.thread(self.thread()).runs_main
+    }
+
     /// Starts a thread that stands for something outside the program, such as a client or a timer.
     pub fn spawn_agent(&mut self, arguments: [u64; 2]) -> Result<ThreadId, Fault> {
         let agent = self.spawn(arguments, 0)?;
         self.state.thread_mut(agent).is_agent = true;
         Ok(agent)
+    }
+
+    /// How many agents the caller's address space has.
+    pub fn agent_count(&self) -> usize {
+        let is_live_agent =
+            |&id: &ThreadId| self.state.thread(id).is_agent && !self.has_finished(id);
+        self.threads_of_space().filter(is_live_agent).count()
     }
 
     pub fn is_agent(&self) -> bool {
@@ -206,9 +245,9 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// Agents do not count.
+    /// Of its address space. Agents do not count.
     pub fn is_last_thread(&self) -> bool {
-        let mut others = self.state.thread_ids().filter(|&thread| thread != self.thread());
+        let mut others = self.threads_of_space().filter(|&thread| thread != self.thread());
         others.all(|thread| self.has_finished(thread) || self.state.thread(thread).is_agent)
     }
 

@@ -1,7 +1,7 @@
 //! Takes a thread through a call of the environment, and acts on the reply.
 
 use super::{Call, Environment, Reply, Transfer};
-use crate::fault::{Ending, Fault};
+use crate::fault::{Ending, Fault, Violation};
 use crate::machine::{Machine, Turn};
 use crate::memory::Origin;
 use crate::memory::layout::{AREA_SIZE, function_address};
@@ -190,7 +190,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
                 None
             }
             Reply::FinishThread => {
-                for (object, _) in thread_locals(program, state.thread(id).region) {
+                for (object, _) in thread_locals(program, state.thread(id).locals_region) {
                     state.bus(program, observer).release(actor, object, Release::Expire);
                 }
                 let thread = state.thread_mut(id);
@@ -200,11 +200,16 @@ impl<E: Environment, O: Observer> Machine<E, O> {
                 state.wake(WaitKey::Thread(id));
                 Some(Pause::Finished)
             }
+            Reply::FinishSpace { exits } => {
+                if let Some(leak) = exits.then(|| self.leak_at_exit(actor, pending)).flatten() {
+                    self.end(Ending::Violation(leak));
+                    return Ok(Some(Pause::Ended));
+                }
+                self.state.finish_space();
+                Some(Pause::Finished)
+            }
             Reply::Exit(status) => {
-                // The call's arguments and frames are still roots.
-                state.thread_mut(id).pending.push(pending);
-                let leak = self.note_leaks(actor);
-                self.state.thread_mut(id).pending.pop();
+                let leak = self.leak_at_exit(actor, pending);
                 self.end(leak.map_or(Ending::Exit(status), Ending::Violation));
                 Some(Pause::Ended)
             }
@@ -215,6 +220,49 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             Reply::Idle => {
                 self.end(self.deadlock_among_idle().map_or(Ending::Exit(0), Ending::Violation));
                 Some(Pause::Ended)
+            }
+        })
+    }
+
+    /// Notes the leaks, and returns the fatal one. The call's arguments and frames are still roots.
+    fn leak_at_exit(&mut self, actor: Actor, call: PendingCall) -> Option<Violation> {
+        self.state.thread_mut(actor.thread).pending.push(call);
+        let leak = self.note_leaks(actor);
+        self.state.thread_mut(actor.thread).pending.pop();
+        leak
+    }
+
+    /// Lets the environment end only the process of a doomed thread. Otherwise the fault comes back.
+    pub(crate) fn fail_process(
+        &mut self,
+        fault: Fault,
+        turn: &mut Turn<'_>,
+    ) -> Result<Pause, Fault> {
+        let thread = self.state.thread(turn.thread);
+        let mut call = Call {
+            program: &self.program,
+            actor: Actor { thread: turn.thread, step: thread.steps, site: thread.site() },
+            first_slot: thread.locate(Slot::ZERO),
+            state: &mut self.state,
+            observer: &mut self.observer,
+            arguments: &[],
+            hidden: 0..0,
+            interruption: 0,
+            pending: PendingCall::default(),
+            timed_out: false,
+            choice: turn.choice,
+            alternatives: &mut turn.alternatives,
+            has_synchronised: &mut turn.has_synchronised,
+        };
+        Ok(match self.environment.fail(fault, &mut call)? {
+            Reply::Exit(status) => {
+                self.end(Ending::Exit(status));
+                Pause::Ended
+            }
+            reply => {
+                assert!(matches!(reply, Reply::FinishSpace { .. }), "a failed thread cannot go on");
+                self.state.finish_space();
+                Pause::Finished
             }
         })
     }

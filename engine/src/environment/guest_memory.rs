@@ -180,6 +180,12 @@ impl Call<'_> {
         self.bus().release(actor, object, Release::Free);
     }
 
+    /// Makes the new object at `address` common to all address spaces.
+    pub fn share(&mut self, address: u64) {
+        let object = self.memory().live_object_at(address).expect("it has just been allocated");
+        self.state.memory.share(object);
+    }
+
     /// Later accesses to these pages race with no earlier one.
     pub fn forget_accesses(&mut self, pages: Object) {
         self.observer.forget(pages);

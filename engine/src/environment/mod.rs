@@ -14,6 +14,7 @@ pub(crate) use transfer::Transfer;
 use crate::fault::Fault;
 use crate::memory::Memory;
 use crate::program::{ExternalId, Site};
+use crate::spaces::Switch;
 use crate::symbolic::Value;
 use crate::thread::{ThreadId, Wait, WaitKey};
 
@@ -21,6 +22,15 @@ use crate::thread::{ThreadId, Wait, WaitKey};
 pub trait Environment: Clone {
     /// Begins a call, or enters it again after [`Reply::Block`] or [`Reply::Invoke`].
     fn call(&mut self, function: ExternalId, call: &mut Call<'_>) -> Result<Reply, Fault>;
+
+    /// The thread of `call` cannot go on. If that ends only its process, this replies as a call
+    /// that ends it would. Otherwise the fault comes back, and ends the run.
+    fn fail(&mut self, fault: Fault, _call: &mut Call<'_>) -> Result<Reply, Fault> {
+        Err(fault)
+    }
+
+    /// From now on, calls come from another process.
+    fn switch_space(&mut self, _switch: Switch<'_>) {}
 
     /// What a call of this function can depend on and change.
     fn reach(&self, function: ExternalId) -> Reach;
@@ -128,6 +138,11 @@ pub enum Reply {
         result: u64,
     },
     FinishThread,
+    /// Ends all threads of the caller's address space. If its process `exits`, leaks are noted.
+    FinishSpace {
+        exits: bool,
+    },
+    /// Ends the run.
     Exit(u8),
     /// The program only waits for more work, which is a normal end unless some of it is deadlocked.
     Idle,

@@ -7,7 +7,6 @@ use crate::memory::{Object, Origin};
 use crate::observer::{Observer, Release};
 use crate::program::{CallSite, Callee, FunctionId, Op, Slot};
 use crate::symbolic::Value;
-use crate::thread::ThreadId;
 
 impl<O: Observer + ?Sized> Interpreter<'_, O> {
     #[inline(always)]
@@ -151,7 +150,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
     /// The locals of `main` outlive it, as they do natively until the process is gone.
     #[inline(always)]
     fn frame_objects(&self) -> &[Object] {
-        let is_main = self.id == ThreadId::MAIN && self.thread.frames.len() == 2;
+        let is_main = self.thread.runs_main && self.thread.frames.len() == 2;
         if is_main { &[] } else { &self.thread.objects[self.thread.top().first_object as usize..] }
     }
 

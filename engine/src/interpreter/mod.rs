@@ -221,7 +221,10 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
                 }
             }
             Op::ThreadLocal { dst, offset } => {
-                self.set(dst, crate::memory::layout::heap_of(self.thread.region).start + offset);
+                self.set(
+                    dst,
+                    crate::memory::layout::heap_of(self.thread.locals_region).start + offset,
+                );
             }
             Op::LoadWide { size, dst, address } => {
                 let address = self.get(address);

@@ -28,6 +28,9 @@ const STACK_RING: u64 = 1 << 30;
 /// so later regions are used only once all of these are taken.
 pub(crate) const REGIONS: u32 = (1 << (47 - AREA_BITS - 1)) - 1;
 
+/// No object lies here or above, however many threads there are.
+pub(crate) const END: u64 = 1 << 52;
+
 pub fn function_address(id: FunctionId) -> u64 {
     FUNCTIONS + u64::from(id.0) * FUNCTION_STRIDE
 }

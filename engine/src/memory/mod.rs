@@ -31,6 +31,8 @@ pub struct Memory {
     quarantined: u64,
     /// How many live objects came from `malloc`.
     blocks: u64,
+    /// The live objects that all address spaces have in common.
+    shared: Vec<Object>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -347,6 +349,7 @@ impl Memory {
     /// Moves an object to the quarantine, and tells `evicted` of those that this pushes out.
     pub(crate) fn free(&mut self, object: Object, site: Site, mut evicted: impl FnMut(Object)) {
         self.unmap(object);
+        self.shared.retain(|own| own.base != object.base);
         self.blocks -= u64::from(matches!(object.origin, Origin::Heap(_)));
         self.graves.fill(object.base, object.size, Grave { object, freed_at: site });
         while self.quarantined > QUARANTINE
@@ -370,6 +373,35 @@ impl Memory {
         self.quarantined -= footprint(object.size);
         self.graves.clear(base, object.size);
         Some(object)
+    }
+
+    pub(crate) fn share(&mut self, object: Object) {
+        self.shared.push(object);
+    }
+
+    pub(crate) fn shared(&self) -> &[Object] {
+        &self.shared
+    }
+
+    /// Whether the address lies in an object that all address spaces have in common.
+    pub fn is_shared(&self, address: u64) -> bool {
+        self.shared.iter().any(|object| object.contains(address))
+    }
+
+    pub(crate) fn move_shared_to(&mut self, other: &mut Memory) {
+        assert!(other.shared.is_empty(), "only one memory holds the shared objects");
+        other.shared = std::mem::take(&mut self.shared);
+        other
+            .shared
+            .iter()
+            .for_each(|own| self.pages.move_to(&mut other.pages, own.base, own.size));
+    }
+
+    /// A copy without the shared objects.
+    pub(crate) fn private_copy(&self) -> Memory {
+        let mut copy = self.clone();
+        std::mem::take(&mut copy.shared).into_iter().for_each(|object| copy.unmap(object));
+        copy
     }
 
     /// Covers the live objects only.

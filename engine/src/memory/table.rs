@@ -195,6 +195,16 @@ impl<P: Clone> PageTable<P> {
         }
     }
 
+    /// Moves every page of a range that starts on a page boundary to another table.
+    pub fn move_to(&mut self, other: &mut PageTable<P>, address: u64, size: u64) {
+        for start in (address..address + size.max(1)).step_by(1 << PAGE_BITS) {
+            if let Some(page) = find(&self.areas, start).cloned() {
+                self.remove(start);
+                other.insert(start, page);
+            }
+        }
+    }
+
     fn remove(&mut self, address: u64) -> Option<()> {
         self.recent.forget(address);
         let route = Route::to(address);

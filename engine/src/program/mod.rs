@@ -4,6 +4,7 @@ mod debug;
 pub mod declarations;
 mod demangle;
 mod describe;
+pub mod late;
 mod liveness;
 mod op;
 pub(crate) mod quick;
@@ -84,6 +85,8 @@ pub struct Program {
     pub main: FunctionId,
     pub constructors: Vec<FunctionId>,
     pub destructors: Vec<FunctionId>,
+    /// What it can open or start as it runs.
+    pub late: late::Late,
     /// Functions that must never return zero.
     pub invariants: Vec<FunctionId>,
     /// Where the sources have a `#pragma omp` that the compiler dropped, as `FILE:LINE`.

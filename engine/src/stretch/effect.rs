@@ -25,7 +25,8 @@ impl Start {
     pub fn of(thread: &Thread, anchor: &Anchor) -> Start {
         let (depth, locals) = (thread.frames.len(), thread.objects.len());
         let mut hasher = fingerprint::hasher();
-        (thread.region, thread.top().place(), depth, locals).hash(&mut hasher);
+        (thread.region, thread.locals_region, thread.top().place(), depth, locals)
+            .hash(&mut hasher);
         (thread.stack_left, thread.position().part).hash(&mut hasher);
         anchor.inputs.iter().for_each(|&slot| hasher.write_u64(thread.slots[thread.locate(slot)]));
         let stack = thread.stack.clone();

@@ -17,6 +17,7 @@ mod track;
 mod value;
 mod z3_worker;
 
+pub(crate) use shadow::Terms;
 pub use shadow::{Constraint, Printed, Reason, Shadow};
 pub use solver::{Answer, Solver};
 pub use term::Term;

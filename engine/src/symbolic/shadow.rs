@@ -43,9 +43,12 @@ pub struct Printed {
     pub format: u64,
 }
 
+/// The symbolic bytes of one address space.
+pub(crate) type Terms = im::OrdMap<u64, Term>;
+
 #[derive(Clone, Debug, Default)]
 pub struct Shadow {
-    bytes: im::OrdMap<u64, Term>,
+    bytes: Terms,
     known: im::HashSet<Term>,
     pub(super) throttle: Throttle,
     has_dropped_constraints: bool,
@@ -127,6 +130,14 @@ impl Shadow {
             }
         }
         found
+    }
+
+    pub(crate) fn terms(&self) -> &Terms {
+        &self.bytes
+    }
+
+    pub(crate) fn swap_terms(&mut self, other: &mut Terms) {
+        std::mem::swap(&mut self.bytes, other);
     }
 
     pub(crate) fn addresses(&self) -> impl Iterator<Item = u64> {

@@ -5,12 +5,15 @@ mod bitstream;
 mod elf;
 mod libtool;
 mod natives;
+mod requested;
 mod shared;
 
 use std::ffi::OsString;
-use std::hash::Hash;
+use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
+
+use forebode_engine::program::late::Request;
 
 use crate::compiler::Unit;
 use crate::{Build, Compiler, Dialect, Error, Rustc, header, openmp};
@@ -20,6 +23,7 @@ pub(crate) use archive::Member;
 pub(crate) use bitstream::is_bitcode;
 pub(crate) use natives::Natives;
 pub use natives::runtime_libraries;
+pub(crate) use requested::Finding;
 pub(crate) use shared::SharedLibrary;
 
 #[derive(Default)]
@@ -36,6 +40,8 @@ pub(crate) struct Inputs {
     pub without_bitcode: Vec<PathBuf>,
     /// The first `#pragma omp` of each source that was compiled without OpenMP.
     pub dropped_pragmas: Vec<String>,
+    /// What the program will ask for as it runs.
+    pub requested: Vec<(Request, Finding)>,
     dependencies: shared::Dependencies,
 }
 
@@ -55,13 +61,11 @@ impl Inputs {
             inputs.add(path, contents)?;
         }
         inputs.add_shared_libraries()?;
+        for (request, folders) in &build.requests {
+            let finding = inputs.find(request, folders, build)?;
+            inputs.requested.push((request.clone(), finding));
+        }
         Ok(inputs)
-    }
-
-    /// All that the linked program depends on.
-    pub fn contents(&self) -> impl Hash {
-        let linked = (&self.units, &self.executables, &self.members, &self.shared);
-        (linked, &self.without_bitcode, &self.natives.absent, &self.dropped_pragmas)
     }
 
     fn add(&mut self, path: &Path, contents: Vec<u8>) -> Result<(), Error> {
@@ -103,6 +107,14 @@ impl Inputs {
             Kind::SharedLibrary => self.dependencies.add_library(path, file.dynamic()?),
         }
         Ok(())
+    }
+}
+
+/// Covers all that the linked program depends on.
+impl Hash for Inputs {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (&self.units, &self.executables, &self.members, &self.shared, &self.requested).hash(hasher);
+        (&self.without_bitcode, &self.natives.absent, &self.dropped_pragmas).hash(hasher);
     }
 }
 

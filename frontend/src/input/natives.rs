@@ -69,6 +69,14 @@ impl Natives {
         self.shared.push(path.to_owned());
     }
 
+    /// Whether the runtime, or a shared library that the program needs, has the symbol natively.
+    pub fn has(&self, symbol: &str) -> bool {
+        let mut search = Search::new([symbol].into_iter());
+        search.in_files(self.shared.iter().cloned());
+        search.runtime();
+        search.wanted.is_empty()
+    }
+
     /// The library of each symbol for which one can be found, unless it is part of the runtime.
     pub fn libraries_of<'a>(
         &self,

@@ -95,6 +95,13 @@ impl Dependencies {
         self.place_of(&path)
     }
 
+    /// Where the program's own `dlopen` looks for a name.
+    pub fn folders_of_program(&self) -> Vec<PathBuf> {
+        let (path, dynamic) = Default::default();
+        let of_sources = File { path, dynamic, is_library: false, needs: Vec::new() };
+        self.folders_for(self.files.iter().find(|file| !file.is_library).unwrap_or(&of_sources))
+    }
+
     fn folders_for(&self, file: &File) -> Vec<PathBuf> {
         let inherited = self.files.iter().filter(|file| !file.is_library);
         let early = std::iter::once(file).chain(inherited);

@@ -7,7 +7,7 @@ use inkwell::values::GlobalValue;
 
 use crate::llvm::edit::{self, is_offered, offered};
 
-fn name_of(symbol: GlobalValue<'_>) -> String {
+pub(super) fn name_of(symbol: GlobalValue<'_>) -> String {
     symbol.get_name().to_string_lossy().into_owned()
 }
 

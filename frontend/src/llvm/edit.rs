@@ -26,6 +26,11 @@ pub(crate) fn is_offered(symbol: GlobalValue<'_>) -> bool {
         && !matches!(symbol.get_linkage(), Internal | Private | Appending | AvailableExternally)
 }
 
+pub(crate) fn is_thread_local(symbol: GlobalValue<'_>) -> bool {
+    let value = Value(symbol.as_value_ref());
+    value.kind() == super::ValueKind::LLVMGlobalVariableValueKind && value.is_thread_local()
+}
+
 pub(crate) fn offered<'c>(module: &Module<'c>) -> impl Iterator<Item = GlobalValue<'c>> {
     symbols(module).into_iter().filter(|&symbol| is_offered(symbol))
 }

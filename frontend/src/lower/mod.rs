@@ -12,6 +12,7 @@ mod debug;
 mod declarations;
 mod emit;
 mod function;
+mod images;
 mod intrinsics;
 mod locals;
 mod members;
@@ -25,8 +26,11 @@ mod unwinding;
 mod usage;
 mod variadic;
 
+use std::collections::BTreeMap;
+
 use forebode_engine::Program;
 use forebode_engine::program::Function;
+use forebode_engine::program::late::{Answer, Late, Request};
 
 use crate::annotations::INVARIANT_ATTRIBUTE;
 use crate::llvm::{Module, Value};
@@ -58,12 +62,17 @@ struct Lowering {
     provides: fn(&str) -> bool,
 }
 
-pub(crate) fn lower(module: Module, library: &Library, build: &Build) -> Result<Program, Error> {
+pub(crate) fn lower(
+    module: Module,
+    answers: BTreeMap<Request, Answer>,
+    library: &Library,
+    build: &Build,
+) -> Result<Program, Error> {
     let main =
         module.function("main").filter(|main| !main.is_declaration()).ok_or(Error::NoMain)?;
     let mut lowering = Lowering {
         module,
-        program: Program::default(),
+        program: Program { late: Late { answers, images: Vec::new() }, ..Program::default() },
         symbols: Symbols::default(),
         debug: DebugTables::new(module),
         declarations: build.is_for_debugger.then(Default::default),
@@ -79,10 +88,8 @@ impl Lowering {
     fn lower_from(&mut self, main: Value) -> Lowered {
         self.add_engine_frames();
         self.program.main = self.function_id(main);
-        let (before, after) =
-            (startup::constructors(self.module), startup::destructors(self.module));
-        self.program.constructors = before.into_iter().map(|f| self.function_id(f)).collect();
-        self.program.destructors = after.into_iter().map(|f| self.function_id(f)).collect();
+        [self.program.constructors, self.program.destructors] = self.startup_functions("");
+        self.add_images()?;
         let invariants =
             self.module.functions().filter(|f| f.has_function_attribute(INVARIANT_ATTRIBUTE));
         self.program.invariants = invariants.map(|f| self.function_id(f)).collect();

@@ -5,13 +5,17 @@ use crate::llvm::{Module, Value};
 
 const DEFAULT_PRIORITY: i64 = 65535;
 
-/// In the order in which they run.
-pub(super) fn constructors(module: Module) -> Vec<Value> {
-    by_priority(module, "llvm.global_ctors", ".init_array")
-}
-
-pub(super) fn destructors(module: Module) -> Vec<Value> {
-    by_priority(module, "llvm.global_dtors", ".fini_array").into_iter().rev().collect()
+/// The constructors and the destructors, each in the order in which they run. Those of an image
+/// that is linked late have a `prefix` to the names of their lists.
+pub(super) fn functions(module: Module, prefix: &str) -> [Vec<Value>; 2] {
+    let [constructors, mut destructors] =
+        [("llvm.global_ctors", ".init_array"), ("llvm.global_dtors", ".fini_array")].map(
+            |(list, section)| {
+                by_priority(module, &format!("{prefix}{list}"), &format!("{prefix}{section}"))
+            },
+        );
+    destructors.reverse();
+    [constructors, destructors]
 }
 
 /// clang keeps a `list`, while Rust puts pointers straight into the linker's `section`.

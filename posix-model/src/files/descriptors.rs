@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use forebode_engine::{Stream, ThreadId};
+use forebode_engine::{SpaceId, Stream, Switch, ThreadId};
 
 use super::inode::InodeId;
 use super::locks::Lock;
@@ -77,8 +77,18 @@ struct Descriptor {
 /// What a number stood for before it was lent to a call that holds another file by it.
 pub(super) struct Loan(i32, Option<Descriptor>);
 
+/// What a process that is not running has of the [`Descriptors`].
+#[derive(Clone, Hash)]
+struct Parked {
+    descriptors: DigestMap<i32, Descriptor>,
+    closed_twice: DigestMap<i32, ()>,
+    memory_files: DigestMap<i32, MemoryFile>,
+}
+
+/// Those of the running process, and the open files of all.
 #[derive(Clone, Default, Hash)]
 pub(crate) struct Descriptors {
+    parked: DigestMap<SpaceId, Parked>,
     descriptors: DigestMap<i32, Descriptor>,
     files: DigestMap<u32, OpenFile>,
     /// The file on which each thread waits.
@@ -144,12 +154,39 @@ impl Descriptors {
     /// `number` must be free.
     pub fn install(&mut self, number: i32, target: Target, flags: i32) {
         self.opened.push(number);
-        let mut file = 0;
-        while self.files.contains_key(&file) {
-            file += 1;
-        }
-        self.files.insert(file, OpenFile { target, flags, offset: 0, lock: None });
+        let file = self.add_file(OpenFile { target, flags, offset: 0, lock: None });
         self.descriptors.insert(number, Descriptor { file, closes_on_exec: false });
+    }
+
+    fn add_file(&mut self, file: OpenFile) -> u32 {
+        let id = (0..).find(|id| !self.files.contains_key(id)).expect("there are fewer files");
+        self.files.insert(id, file);
+        id
+    }
+
+    /// Those that are open, without the files in memory.
+    pub(super) fn numbers(&self) -> Vec<i32> {
+        self.descriptors.keys().copied().filter(|&number| number >= 0).collect()
+    }
+
+    /// Gives the process of a new address space the same descriptors.
+    pub fn copy_for(&mut self, space: SpaceId) {
+        let (mut descriptors, memory_files) = (self.descriptors.clone(), self.memory_files.clone());
+        // A file in memory is copied with that, so its offset is too.
+        for number in memory_files.keys() {
+            let file = self.add_file(self.files[&descriptors[number].file]);
+            descriptors.update(number, |descriptor| descriptor.file = file);
+        }
+        let closed_twice = DigestMap::default();
+        self.parked.insert(space, Parked { descriptors, closed_twice, memory_files });
+    }
+
+    pub fn switch(&mut self, switch: Switch<'_>) {
+        let mut other = self.parked.remove(&switch.to).expect("each space has descriptors");
+        std::mem::swap(&mut self.descriptors, &mut other.descriptors);
+        std::mem::swap(&mut self.closed_twice, &mut other.closed_twice);
+        std::mem::swap(&mut self.memory_files, &mut other.memory_files);
+        switch.from.inspect(|&left| self.parked.insert(left, other));
     }
 
     /// `copy` must be free.
@@ -166,7 +203,8 @@ impl Descriptors {
     }
 
     fn take_if_unused(&mut self, file: u32) -> Option<OpenFile> {
-        let descriptors = self.descriptors.values().map(|descriptor| descriptor.file);
+        let parked = self.parked.values().flat_map(|own| own.descriptors.values());
+        let descriptors = self.descriptors.values().chain(parked).map(|descriptor| descriptor.file);
         let is_used = descriptors.chain(self.holds.values().copied()).any(|used| used == file);
         if is_used { None } else { self.files.remove(&file) }
     }

@@ -1,7 +1,7 @@
 //! A call that waits holds its open file, as on Linux. Closing the descriptor then neither wakes
 //! the call nor ends the file, which is how a reader comes to hang at shutdown.
 
-use forebode_engine::Call;
+use forebode_engine::{Call, ThreadId};
 
 use super::descriptors::OpenFile;
 use crate::call_ext::CallExt;
@@ -31,7 +31,12 @@ pub(crate) fn holding_descriptor(
 
 /// The thread's wait is over, or a signal has cut it short.
 pub(crate) fn let_go(posix: &mut Posix, call: &mut Call<'_>) {
-    if let Some(OpenFile { target, .. }) = posix.descriptors.release(call.thread()) {
+    let_go_for(posix, call, call.thread());
+}
+
+/// The same for any thread.
+pub(crate) fn let_go_for(posix: &mut Posix, call: &mut Call<'_>, thread: ThreadId) {
+    if let Some(OpenFile { target, .. }) = posix.descriptors.release(thread) {
         network::close(posix, call, target);
     }
 }

@@ -269,7 +269,7 @@ mod tests {
     }
 
     fn contents(files: &Files, path: &str) -> Option<String> {
-        match files.get(&path::tests::absolute(path)).unwrap()? {
+        match files.get(&path::absolute(path)).unwrap()? {
             HostEntry::File(bytes) => Some(String::from_utf8(bytes.to_vec()).unwrap()),
             _ => Some("a directory".to_owned()),
         }

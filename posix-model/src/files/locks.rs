@@ -9,11 +9,7 @@ use crate::errno::{EAGAIN, EINVAL};
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, Stop, not_modelled, ordered, require, returns};
 
-pub(super) const FUNCTIONS: &[Function] = &[
-    ordered("flock", flock),
-    // Record locks keep out only other processes, and there are none.
-    ordered("lockf lockf64", |posix, call| posix.descriptors.get(call.int(0)).and(returns(0))),
-];
+pub(super) const FUNCTIONS: &[Function] = &[ordered("flock", flock)];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Lock {

@@ -83,6 +83,14 @@ struct Share {
 }
 
 impl Mappings {
+    /// We do not count the processes that have each, so from now on none is ever forgotten.
+    pub fn keep_all(&mut self) {
+        const COUNTLESS: u32 = 1 << 20;
+        for base in Vec::from_iter(self.0.keys().copied()) {
+            self.0.update(&base, |mapping| mapping.users = COUNTLESS);
+        }
+    }
+
     pub fn refer_to(&self, id: InodeId) -> bool {
         self.0.values().any(|mapping| mapping.file.is_some_and(|(own, _)| own == id))
     }
@@ -203,6 +211,9 @@ fn map(posix: &mut Posix, call: &mut Call<'_>, mapping: Mapping, kept: &Bytes) -
         call.poke(base, &posix.file_system.read(id, offset, mapping.size, call.memory())?.into())?;
     }
     call.poke(base, kept)?;
+    if mapping.is_shared {
+        call.share(base);
+    }
     if let Some(protection) = mapping.protection.filter(|&own| own != Protection::ReadWrite) {
         call.protect(object_at(call, base)?, protection);
     }
@@ -251,6 +262,9 @@ fn unmap(posix: &mut Posix, call: &mut Call<'_>, base: u64, mapping: &Mapping) -
     let files = &mut posix.file_system;
     if mapping.users > 1 {
         files.mappings.0.update(&base, |mapping| mapping.users -= 1);
+        if !mapping.is_shared {
+            call.free(object_at(call, base)?);
+        }
         return Ok(());
     }
     files.mappings.0.remove(&base);
@@ -304,7 +318,8 @@ fn mprotect(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     Mapping { protection: uniform, ..mapping }.require_readable_if_shared()?;
     require(mapping.may_write || protection != Protection::ReadWrite, EACCES)?;
     let mappings = &mut posix.file_system.mappings;
-    let sharers = mapping.file.filter(|_| mapping.is_shared).map_or(1, |(id, offset)| {
+    let users = if mapping.is_shared { mapping.users } else { 1 };
+    let sharers = mapping.file.filter(|_| mapping.is_shared).map_or(users, |(id, offset)| {
         mappings.shares(id, offset..offset + mapping.size).map(|share| share.mapping.users).sum()
     });
     if sharers > 1 && uniform != mapping.protection {

@@ -16,6 +16,7 @@ mod memory;
 mod names;
 mod open;
 mod path;
+mod record_locks;
 mod splice;
 mod status;
 mod temporary;
@@ -23,18 +24,19 @@ mod times;
 
 pub(crate) use buffers::Buffers;
 pub(crate) use descriptors::{Descriptors, Target};
-pub(crate) use file_system::FileSystem;
+pub(crate) use file_system::{FileSystem, Surroundings};
 use forebode_engine::Fault;
-pub(crate) use holds::{holding_descriptor, let_go};
+pub(crate) use holds::{holding_descriptor, let_go, let_go_for};
 pub use host::{Excerpt, Files, HeldFile, HostEntry};
 pub(crate) use io::{Whence, read, seek, write};
 pub(crate) use lifetimes::{
     DescriptorUse, announce_close, announce_opened, announce_use, create_stand_ins,
 };
 pub(crate) use memory::{flush, open_buffer, open_growing};
-pub(crate) use names::{name_socket, socket_named};
-pub(crate) use open::{close, descriptor_limit, first_free, flags, open, redirect};
+pub(crate) use names::{is_directory, name_socket, socket_named};
+pub(crate) use open::{close, close_where, descriptor_limit, first_free, flags, open, redirect};
 pub use path::shortened;
+pub(crate) use path::{absolute, checked, resolve};
 pub(crate) use temporary::open_unnamed;
 
 use crate::table::Function;
@@ -46,6 +48,7 @@ pub(crate) const FUNCTIONS: &[&[Function]] = &[
     mappings::FUNCTIONS,
     names::FUNCTIONS,
     open::FUNCTIONS,
+    record_locks::FUNCTIONS,
     splice::FUNCTIONS,
     status::FUNCTIONS,
     temporary::FUNCTIONS,

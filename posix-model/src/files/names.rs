@@ -131,11 +131,21 @@ fn symlink(posix: &mut Posix, call: &mut Call<'_>, mut form: Form) -> Outcome {
 
 fn readlink(posix: &mut Posix, call: &mut Call<'_>, mut form: Form) -> Outcome {
     let (place, buffer, size) = (form.place(call)?, form.word(call), form.word(call));
-    target_at(posix, &place, Last::Keep)?;
-    let target = posix.file_system.link_at(&place.resolve(posix, Last::Keep)?);
+    let target = if place.path == b"/proc/self/exe" && !posix.world.edition.guesses() {
+        Some(crate::family::own_path(posix))
+    } else {
+        target_at(posix, &place, Last::Keep)?;
+        posix.file_system.link_at(&place.resolve(posix, Last::Keep)?)
+    };
     let target = target.filter(|_| size > 0).ok_or(EINVAL)?;
     let size = size.min(target.len() as u64);
     copies(buffer, target.as_bytes()[..size as usize].into(), size)
+}
+
+pub(crate) fn is_directory(posix: &mut Posix, path: &[u8]) -> bool {
+    let found =
+        Place::new(path).resolve(posix, Last::Follow).and_then(|it| posix.file_system.find(&it));
+    found.is_ok_and(|id| posix.file_system.inode(id).is_directory())
 }
 
 pub(crate) fn name_socket(posix: &mut Posix, path: &[u8], socket: SocketId) -> Result<()> {

@@ -6,6 +6,7 @@ use forebode_engine::Call;
 use super::descriptors::Target;
 use super::inode::{Inode, InodeId, Kind};
 use super::path::{AT, Form, Last, PLAIN, Place};
+use super::record_locks;
 use super::{FileSystem, names};
 use super::{io, locks, memory};
 use crate::call_ext::CallExt;
@@ -131,12 +132,29 @@ pub(crate) fn first_free(posix: &Posix, from: i32) -> Result<i32> {
 
 pub(crate) fn close(posix: &mut Posix, call: &mut Call<'_>, number: i32) -> Result<()> {
     memory::flush(posix, call, number)?;
+    if let Target::Inode(id) = posix.descriptors.get(number)?.target {
+        record_locks::release(posix, call, id)?;
+    }
     let Some(file) = posix.descriptors.remove(number)? else { return Ok(()) };
     locks::release(call, &file);
     match file.target {
         Target::Inode(id) => discard_if_unused(posix, id),
         Target::Memory(number) => memory::close(posix, call, number)?,
         target => network::close(posix, call, target),
+    }
+    Ok(())
+}
+
+/// Closes the descriptors of which `is_closed` says so, given whether they close on `exec`.
+pub(crate) fn close_where(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    is_closed: fn(bool) -> bool,
+) -> Result<()> {
+    for number in posix.descriptors.numbers() {
+        if is_closed(posix.descriptors.closes_on_exec(number)?) {
+            close(posix, call, number)?;
+        }
     }
     Ok(())
 }
@@ -233,7 +251,6 @@ fn fcntl(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     const F_DUPFD_CLOEXEC: i32 = 1030;
     const O_ASYNC: i32 = 0o20000;
     const O_DIRECT: i32 = 0o40000;
-    const F_UNLCK: u64 = 2;
 
     let (number, command, operand) = (call.int(0), call.int(1), call.word(2));
     let flags = posix.descriptors.flags(number)?;
@@ -252,9 +269,10 @@ fn fcntl(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
                 .descriptors
                 .set_flags(number, flags & !CHANGEABLE | operand as i32 & CHANGEABLE)?;
         }
-        // Record locks keep out only other processes, and there are none.
-        F_GETLK => call.store(operand, 2, &F_UNLCK.into())?,
-        F_SETLK | F_SETLKW => require(call.load_word(operand, 2)? <= F_UNLCK, EINVAL)?,
+        F_GETLK => return record_locks::test(posix, call, number, operand),
+        F_SETLK | F_SETLKW => {
+            return record_locks::set(posix, call, number, operand, command == F_SETLKW);
+        }
         _ => return Err(not_modelled(format!("the command {command} of `fcntl`"))),
     }
     returns(0)

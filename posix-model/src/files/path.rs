@@ -88,7 +88,17 @@ pub(super) fn directory_of(posix: &Posix, number: i32) -> Result<&str> {
     }
 }
 
-pub(super) fn checked(path: &[u8]) -> Result<&str> {
+/// A path of the program's, absolute and free of links.
+pub(crate) fn resolve(posix: &Posix, path: &[u8]) -> Result<String> {
+    Place::new(path).resolve(posix, Last::Follow)
+}
+
+/// For a path that starts from the directory in which the run has started.
+pub(crate) fn absolute(path: &str) -> String {
+    walk(WORKING_DIRECTORY, path, Last::Follow, |_| None).expect("only links can make a walk fail")
+}
+
+pub(crate) fn checked(path: &[u8]) -> Result<&str> {
     require(!path.is_empty(), ENOENT)?;
     require(path.len() < PATH_MAX, ENAMETOOLONG)?;
     str::from_utf8(path).map_err(|_| not_modelled("a path that is not UTF-8"))
@@ -142,12 +152,8 @@ pub fn shortened(path: &str) -> &str {
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+mod tests {
     use super::*;
-
-    pub fn absolute(path: &str) -> String {
-        walk(WORKING_DIRECTORY, path, Last::Follow, |_| None).unwrap()
-    }
 
     #[test]
     fn spellings_of_one_path_agree() {

@@ -138,7 +138,7 @@ fn syslog(posix: &mut Posix, call: &mut Call<'_>, arguments: Arguments) -> Outco
     let mut name =
         if name == 0 { short_name(posix, call)? } else { call.read_string(name, NO_LIMIT)? };
     if options & LOG_PID != 0 {
-        name.data.extend(format!("[{}]", crate::system::PROCESS_ID).bytes());
+        name.data.extend(format!("[{}]", posix.process.id.0).bytes());
     }
     print_line(posix, call, name, [Some(message), None])
 }

@@ -13,7 +13,7 @@ use crate::files::Target;
 use crate::files::flags::O_RDWR;
 use crate::posix::Posix;
 use crate::signals::{self, Info};
-use crate::system::{PROCESS_ID, USER_ID};
+use crate::system::USER_ID;
 use crate::table::{Function, Outcome, Result, ordered, require, returns};
 
 pub(super) const FUNCTIONS: &[Function] = &[ordered("signalfd", signalfd)];
@@ -70,9 +70,11 @@ fn signalfd(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 }
 
 /// As a `struct signalfd_siginfo`.
-fn record(Info { signal, code, value, .. }: Info) -> [u64; RECORD_WORDS] {
-    const SI_TIMER: i32 = -2;
-    let (process, user) = if code > 0 || code == SI_TIMER { (0, 0) } else { (PROCESS_ID, USER_ID) };
+fn record(info: Info) -> [u64; RECORD_WORDS] {
+    let Info { signal, code, value, .. } = info;
+    let (process, user) = if info.is_from_process() { (info.process.0, USER_ID) } else { (0, 0) };
+    // A child's status has a field of its own.
+    let (status, value) = if info.is_from_process() && code > 0 { (value, 0) } else { (0, value) };
     let mut words = [0; RECORD_WORDS];
     words[..7].copy_from_slice(&[
         signal.number(),
@@ -80,7 +82,7 @@ fn record(Info { signal, code, value, .. }: Info) -> [u64; RECORD_WORDS] {
         user,
         0,
         0,
-        value << 32,
+        status | value << 32,
         value,
     ]);
     words

@@ -2,7 +2,7 @@
 
 use forebode_engine::{Call, SyncEvent, SyncKey};
 
-use super::set::{BLOCKABLE, Signal};
+use super::set::{BLOCKABLE, SIGCHLD, Signal};
 use super::{Signals, masks, pending};
 use crate::call_ext::CallExt;
 use crate::errno::EINVAL;
@@ -29,6 +29,7 @@ const SIG_IGN: u64 = 1;
 const SIG_HOLD: u64 = 2;
 const SIG_ERR: u64 = u64::MAX;
 
+const SA_NOCLDWAIT: u32 = 2;
 pub(super) const SA_SIGINFO: u32 = 4;
 pub(super) const SA_ONSTACK: u32 = 0x0800_0000;
 pub(super) const SA_RESTART: u32 = 0x1000_0000;
@@ -78,6 +79,15 @@ impl Signals {
             SIG_IGN => Disposition::Ignore,
             _ => Disposition::Catch(action),
         }
+    }
+
+    pub(super) fn is_set_to_ignore(&self, signal: Signal) -> bool {
+        self.action(signal).handler == SIG_IGN
+    }
+
+    /// Whether a child that has ended stays until the process waits for it.
+    pub(super) fn keeps_children(&self) -> bool {
+        !self.is_set_to_ignore(SIGCHLD) && !self.action(SIGCHLD).has(SA_NOCLDWAIT)
     }
 
     /// The signal's handler is about to run.

@@ -18,12 +18,12 @@ pub(crate) use delivery::{Interruption, abort};
 use forebode_engine::{Call, ThreadId};
 pub(crate) use masks::{restore_context, restore_mask_after_wait, save_context, wait_with_mask};
 pub(crate) use pending::{ARRIVAL, Info, MAX_QUEUED, is_deliverable, is_pending, take};
-pub(crate) use senders::raise_in_caller;
+pub(crate) use senders::{raise_in_caller, tell_of_child};
 pub(crate) use set::{SIGPIPE, Signal};
 
 use crate::digest_map::DigestMap;
 use crate::posix::Posix;
-use crate::table::Function;
+use crate::table::{Function, Result};
 
 pub(crate) const FUNCTIONS: &[&[Function]] = &[
     actions::FUNCTIONS,
@@ -102,8 +102,34 @@ impl Signals {
         self.receivers.update(&call.thread(), change)
     }
 
-    pub fn add_main_thread(&mut self) {
-        self.receivers.insert(ThreadId::MAIN, Receiver::default());
+    /// Those of a child process, whose one `thread` is a copy of the caller.
+    pub fn for_child(&self, call: &Call<'_>, thread: ThreadId) -> Signals {
+        let mut signals = Signals { actions: self.actions.clone(), ..Signals::default() };
+        signals.receivers.insert(thread, self.own(call).clone());
+        signals
+    }
+
+    /// Those of a new program. It keeps the caller's mask, what is ignored or pending for the
+    /// process, and the interval timers.
+    pub fn after_exec(&self, call: &Call<'_>, main: ThreadId) -> Signals {
+        let mut signals = Signals { timers: self.timers.after_exec(), ..self.clone() };
+        signals.actions.remove_where(|&signal| !self.is_set_to_ignore(signal));
+        signals.pending.remove_where(|key| key.0 != pending::Target::Process);
+        (signals.receivers, signals.usual_masks) = Default::default();
+        signals
+            .receivers
+            .insert(main, Receiver { mask: self.own(call).mask, ..Receiver::default() });
+        signals
+    }
+
+    /// Whether this is one of the process's threads, and has not ended.
+    pub fn has_thread(&self, thread: ThreadId) -> bool {
+        self.receivers.contains_key(&thread)
+    }
+
+    /// How many agents serve its timers.
+    pub fn agent_count(&self) -> usize {
+        self.timers.has_agent.into()
     }
 
     /// It inherits the caller's mask.
@@ -111,6 +137,14 @@ impl Signals {
         let mask = self.own(call).mask & set::BLOCKABLE;
         self.receivers.insert(thread, Receiver { mask, ..Receiver::default() });
     }
+}
+
+/// The caller is the main thread of a program that starts.
+pub(crate) fn begin_program(posix: &mut Posix, call: &mut Call<'_>) -> Result<()> {
+    if !posix.signals.has_thread(call.thread()) {
+        posix.signals.receivers.insert(call.thread(), Receiver::default());
+    }
+    if posix.signals.timers.all.is_empty() { Ok(()) } else { timers::start_agent(posix, call) }
 }
 
 /// The calling thread ends. What was sent to it alone is lost.

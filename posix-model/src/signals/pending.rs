@@ -3,12 +3,13 @@
 use forebode_engine::{Call, SyncEvent, SyncKey, ThreadId, ViolationKind, WaitKey};
 
 use super::actions::Disposition;
-use super::set::{SIGPIPE, Signal};
+use super::set::{SIGCHLD, SIGPIPE, Signal};
 use super::{Interruption, Signals, timers};
 use crate::call_ext::CallExt;
 use crate::errno::EAGAIN;
+use crate::family::ProcessId;
 use crate::posix::Posix;
-use crate::system::{PROCESS_ID, USER_ID};
+use crate::system::USER_ID;
 use crate::table::{Result, require};
 
 /// Woken whenever a signal becomes pending.
@@ -37,20 +38,40 @@ pub(crate) struct Info {
     pub(super) timer: Option<timers::TimerId>,
     pub(super) overruns: u64,
     pub(super) sender: Option<ThreadId>,
+    /// The process that has sent it, or the child that it tells of.
+    pub process: ProcessId,
 }
 
 impl Info {
-    pub(super) const WORDS: usize = 16;
+    pub const WORDS: usize = 16;
 
     pub(super) fn new(signal: Signal, code: i32) -> Info {
-        Info { signal, code, value: 0, timer: None, overruns: 0, sender: None }
+        Info {
+            signal,
+            code,
+            value: 0,
+            timer: None,
+            overruns: 0,
+            sender: None,
+            process: ProcessId::FIRST,
+        }
     }
 
-    pub(super) fn words(self) -> [u64; Info::WORDS] {
+    /// The `SIGCHLD` that tells of a child's end.
+    pub fn of_child(process: ProcessId, (code, value): (i32, u64)) -> Info {
+        Info { process, value, ..Info::new(SIGCHLD, code) }
+    }
+
+    /// Whether it has a process to name.
+    pub fn is_from_process(self) -> bool {
+        !matches!(self.code, SI_TIMER | SI_KERNEL)
+    }
+
+    pub fn words(self) -> [u64; Info::WORDS] {
         let origin = match self.code {
             SI_TIMER => self.overruns << 32,
             SI_KERNEL => 0,
-            _ => PROCESS_ID | USER_ID << 32,
+            _ => self.process.0 | USER_ID << 32,
         };
         let mut words = [0; Info::WORDS];
         let code = u64::from(self.code as u32);
@@ -97,7 +118,18 @@ pub(super) fn send(
     target: Target,
     info: Info,
 ) -> Result<bool> {
-    let (signals, signal) = (&mut posix.signals, info.signal);
+    send_to(&mut posix.signals, call, target, Info { process: posix.process.id, ..info }, true)
+}
+
+/// The same for any process. Another than the caller's own ends only once it takes the signal.
+pub(super) fn send_to(
+    signals: &mut Signals,
+    call: &mut Call<'_>,
+    target: Target,
+    info: Info,
+    is_own: bool,
+) -> Result<bool> {
+    let signal = info.signal;
     if matches!(target, Target::Thread(thread) if !signals.receivers.contains_key(&thread)) {
         return Ok(false);
     }
@@ -106,7 +138,7 @@ pub(super) fn send(
     let catcher = taker.filter(|taker| signals.receivers[taker].awaited & signal.bit() == 0);
     match signals.disposition(signal) {
         Disposition::Ignore if catcher.is_some() => return Ok(false),
-        Disposition::End(ending) if catcher.is_some() => {
+        Disposition::End(ending) if catcher.is_some() && is_own => {
             // A filter is meant to end so, but a program that does in only some schedules has crashed.
             if signal == SIGPIPE {
                 call.lapse(ViolationKind::FatalSignal, || "`SIGPIPE` ends the process".to_owned())?;

@@ -1,38 +1,41 @@
-//! The calls that send signals. The program is alone in its process group, and sees only `init`
-//! beside itself.
+//! The calls that send signals. Beside the run's own processes there is only `init`.
 
 use forebode_engine::Call;
 
+use super::Signals;
 use super::pending::{self, Info, SI_QUEUE, SI_TKILL, SI_USER, Target};
 use super::set::Signal;
 use crate::call_ext::CallExt;
 use crate::errno::{EINVAL, EPERM, ESRCH};
+use crate::family::ProcessId;
 use crate::posix::Posix;
-use crate::system::{PARENT_ID, PROCESS_ID};
-use crate::table::{Function, Outcome, Result, ordered, require, returns};
+use crate::table::{Function, Outcome, Result, not_modelled, ordered, require, returns};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ordered("raise gsignal", |posix, call| {
         send(posix, call, Target::Thread(call.thread()), 0, SI_TKILL)
     }),
     ordered("kill", |posix, call| {
-        let is_own_group = call.int(0) == 0 || call.int(0) == -(PROCESS_ID as i32);
-        let target = if is_own_group { Target::Process } else { process(call)? };
-        send(posix, call, target, 1, SI_USER)
+        let selector = call.int(0);
+        send_to_processes(posix, call, selector, SI_USER)
     }),
     ordered("killpg", |posix, call| {
-        require(call.int(0) >= 0, EINVAL)?;
-        let target = if call.int(0) == 0 { Target::Process } else { process(call)? };
-        send(posix, call, target, 1, SI_USER)
+        let group = call.int(0);
+        require(group >= 0, EINVAL)?;
+        send_to_processes(posix, call, -group, SI_USER)
     }),
     ordered("sigqueue", |posix, call| {
-        let target = process(call)?;
-        send(posix, call, target, 1, SI_QUEUE)
+        let process = call.int(0);
+        require(process > 0, ESRCH)?;
+        send_to_processes(posix, call, process, SI_QUEUE)
     }),
     ordered("pthread_kill", |posix, call| send_to_handle(posix, call, SI_TKILL)).or_code(),
     ordered("pthread_sigqueue", |posix, call| send_to_handle(posix, call, SI_QUEUE)).or_code(),
     ordered("tgkill", |posix, call| {
-        process(call)?;
+        if call.word(0) != posix.process.id.0 && posix.family.has_others() {
+            return Err(not_modelled("`tgkill` of a thread of another process"));
+        }
+        require(call.word(0) == posix.process.id.0, ESRCH)?;
         let id = call.int(1);
         let thread = posix.threads.with_kernel_id(call, id)?;
         send(posix, call, Target::Thread(thread), 2, SI_TKILL)
@@ -49,13 +52,48 @@ pub(crate) fn raise_in_caller(
     pending::send(posix, call, Target::Thread(call.thread()), Info::new(signal, SI_USER)).map(drop)
 }
 
-/// The process that the first argument names.
-fn process(call: &mut Call<'_>) -> Result<Target> {
-    match call.int(0) as u64 {
-        PROCESS_ID => Ok(Target::Process),
-        PARENT_ID => Err(EPERM.into()),
-        _ => Err(ESRCH.into()),
+/// Sends `SIGCHLD` to a parent, and returns whether that may wait for the child.
+pub(crate) fn tell_of_child(
+    parent: &mut Signals,
+    call: &mut Call<'_>,
+    child: ProcessId,
+    code_and_value: (i32, u64),
+) -> Result<bool> {
+    pending::send_to(parent, call, Target::Process, Info::of_child(child, code_and_value), false)?;
+    Ok(parent.keeps_children())
+}
+
+/// To those that `selector` names, as `kill` takes it. The signal is the second argument.
+fn send_to_processes(posix: &mut Posix, call: &mut Call<'_>, selector: i32, code: i32) -> Outcome {
+    let own = posix.process.id;
+    let is_selected = |&(id, group): &(ProcessId, ProcessId)| match selector {
+        -1 => id != own,
+        0 => group == posix.family.group_of(own),
+        1.. => id.0 == selector as u64,
+        _ => group.0 == u64::from(selector.unsigned_abs()),
+    };
+    let selected = Vec::from_iter(posix.family.ids().filter(is_selected).map(|(id, _)| id));
+    require(selector as u64 != ProcessId::INIT.0, EPERM)?;
+    require(!selected.is_empty(), ESRCH)?;
+    let Some(info) = info_of(call, 1, code)? else { return returns(0) };
+    for &other in selected.iter().filter(|&&id| id != own) {
+        let info = Info { process: own, ..info };
+        let send = |signals: &mut _| pending::send_to(signals, call, Target::Process, info, false);
+        posix.family.update_signals(other, send).transpose()?;
     }
+    if selected.contains(&own) {
+        pending::send(posix, call, Target::Process, info)?;
+    }
+    returns(0)
+}
+
+/// For the signal that an argument names. Zero only asks whether the target exists.
+fn info_of(call: &mut Call<'_>, argument: usize, code: i32) -> Result<Option<Info>> {
+    if call.int(argument) == 0 {
+        return Ok(None);
+    }
+    let value = if code == SI_QUEUE { call.word(argument + 1) } else { 0 };
+    Ok(Some(Info { value, ..Info::new(Signal::argument(call, argument)?, code) }))
 }
 
 fn send_to_handle(posix: &mut Posix, call: &mut Call<'_>, code: i32) -> Outcome {
@@ -63,7 +101,7 @@ fn send_to_handle(posix: &mut Posix, call: &mut Call<'_>, code: i32) -> Outcome 
     send(posix, call, Target::Thread(thread), 1, code)
 }
 
-/// Sends the signal that an argument names. Zero only asks whether the target exists.
+/// Sends the signal that an argument names.
 fn send(
     posix: &mut Posix,
     call: &mut Call<'_>,
@@ -71,11 +109,7 @@ fn send(
     argument: usize,
     code: i32,
 ) -> Outcome {
-    if call.int(argument) != 0 {
-        let mut info = Info::new(Signal::argument(call, argument)?, code);
-        if code == SI_QUEUE {
-            info.value = call.word(argument + 1);
-        }
+    if let Some(info) = info_of(call, argument, code)? {
         pending::send(posix, call, target, info)?;
     }
     returns(0)

@@ -33,6 +33,9 @@ pub(crate) const SIGPIPE: Signal = Signal(13);
 pub(super) const SIGALRM: Signal = Signal(14);
 pub(super) const SIGVTALRM: Signal = Signal(26);
 pub(super) const SIGPROF: Signal = Signal(27);
+pub(super) const SIGCHLD: Signal = Signal(17);
+const SIGFPE: Signal = Signal(8);
+const SIGSEGV: Signal = Signal(11);
 const SIGKILL: Signal = Signal(9);
 const SIGSTOP: Signal = Signal(19);
 const SIGRTMIN: Signal = Signal(34);
@@ -126,18 +129,32 @@ impl Signal {
         STANDARD.get(usize::from(self.0) - 1).copied()
     }
 
-    /// How the run ends if the signal is neither caught nor ignored, or `None` if it goes on.
+    /// What stops the process if the signal is neither caught nor ignored, or `None` if it goes on.
     pub(super) fn default_ending(self) -> Option<Stop> {
-        let kind = if self == SIGABRT { ViolationKind::Abort } else { ViolationKind::FatalSignal };
         match self.standard() {
             Some((_, Effect::Nothing, _)) => None,
-            Some((name, Effect::Core, _)) => {
-                Some(kind.with(format!("`{name}` is sent and not caught")).into())
-            }
             Some((name, Effect::Suspend, _)) => {
                 Some(not_modelled(format!("stopping the process with `{name}`")))
             }
-            Some((_, Effect::End, _)) | None => Some(Stop::Exit(128 + self.0)),
+            _ => Some(Stop::Killed(self)),
+        }
+    }
+
+    /// The violation that it is to die of this signal, if that would dump core.
+    pub fn as_crash(self) -> Option<(ViolationKind, String)> {
+        let kind = if self == SIGABRT { ViolationKind::Abort } else { ViolationKind::FatalSignal };
+        let (name, ..) = self.standard().filter(|own| own.1 == Effect::Core)?;
+        Some((kind, format!("`{name}` is sent and not caught")))
+    }
+
+    /// The signal of which a process would die natively, if it is certain that it would.
+    pub fn raised_by(fault: ViolationKind) -> Option<Signal> {
+        use ViolationKind::*;
+        match fault {
+            Abort | AssertionFailure | Panic => Some(SIGABRT),
+            NullDereference | ReadOnlyWrite | StackOverflow => Some(SIGSEGV),
+            DivisionByZero | DivisionOverflow => Some(SIGFPE),
+            _ => None,
         }
     }
 }

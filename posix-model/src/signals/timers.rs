@@ -23,7 +23,17 @@ pub(super) type TimerId = u64;
 #[derive(Clone, Default, Hash)]
 pub(super) struct Timers {
     pub all: DigestMap<TimerId, Timer>,
-    has_agent: bool,
+    pub has_agent: bool,
+}
+
+impl Timers {
+    /// Only the interval timers outlast an `exec`.
+    pub fn after_exec(&self) -> Timers {
+        const INTERVAL_TIMERS: TimerId = 3;
+        let mut all = self.all.clone();
+        all.remove_where(|&id| id >= INTERVAL_TIMERS);
+        Timers { all, has_agent: false }
+    }
 }
 
 #[derive(Clone, Copy, Hash)]
@@ -107,11 +117,16 @@ pub(super) fn set(
     });
     if due.is_some() {
         call.synchronise(SyncEvent::Release(setting(id)));
-        if !std::mem::replace(&mut timers.has_agent, true) {
-            agent::spawn(call, AGENT, 0)?;
-        }
+        start_agent(posix, call)?;
     }
     call.wake(CHANGE);
+    Ok(())
+}
+
+pub(super) fn start_agent(posix: &mut Posix, call: &mut Call<'_>) -> Result<()> {
+    if !std::mem::replace(&mut posix.signals.timers.has_agent, true) {
+        agent::spawn(call, AGENT, 0)?;
+    }
     Ok(())
 }
 

@@ -2,24 +2,15 @@
 
 use forebode_engine::Call;
 
-use super::{PARENT_ID, PROCESS_ID, USER_ID};
+use super::USER_ID;
 use crate::call_ext::{CallExt, terminated};
-use crate::errno::{EINVAL, EPERM, ERANGE, ESRCH};
+use crate::errno::{EINVAL, EPERM, ERANGE};
 use crate::posix::Posix;
 use crate::storage::Storage;
 use crate::table::{Function, Outcome, Result, copies, local, ordered, require, returns};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    local("getpid getpgrp", |_, _| returns(PROCESS_ID)),
-    local("getppid", |_, _| returns(PARENT_ID)),
-    local("getpgid getsid", |_, call| require(is_self(call, 0), ESRCH).and(returns(PROCESS_ID))),
-    local("setpgid", |_, call| {
-        require(is_self(call, 0), ESRCH)?;
-        require(is_self(call, 1), EPERM).and(returns(0))
-    }),
-    local("setpgrp", |_, _| returns(0)),
-    // The process leads its group, as one that a shell starts does.
-    local("setsid setgroups initgroups", |_, _| Err(EPERM.into())),
+    local("setgroups initgroups", |_, _| Err(EPERM.into())),
     local("getuid geteuid getgid getegid", |_, _| returns(USER_ID)),
     local("setuid seteuid setgid setegid", |_, call| {
         require(call.word(0) == USER_ID, EPERM).and(returns(0))
@@ -72,10 +63,6 @@ const STRINGS: u64 = 48;
 
 /// The words of a structure, and the bytes that they expect at the given address.
 type Entry = fn(Account, u64) -> (Vec<u64>, Vec<u8>);
-
-fn is_self(call: &mut Call<'_>, argument: usize) -> bool {
-    matches!(call.word(argument), 0 | PROCESS_ID)
-}
 
 fn keep_ids(call: &mut Call<'_>, count: usize) -> Outcome {
     let keeps = |index| call.int(index) == -1 || call.word(index) == USER_ID;

@@ -62,8 +62,8 @@ fn stores_to_a_shared_mapping_are_written_in_one_fork_only() {
 #[test]
 fn an_unmodelled_function_is_named_when_it_is_called() {
     let mut script = Script::new();
-    script.call("fork", &[]);
+    script.call("system", &[]);
     let run = script.run(World::default());
     let Some(Ending::Unknown { reason, .. }) = run.ending() else { panic!("{:?}", run.ending()) };
-    assert!(reason.starts_with("the function `fork` is not modelled"), "{reason}");
+    assert!(reason.starts_with("the function `system` is not modelled"), "{reason}");
 }

@@ -32,6 +32,14 @@ impl Futexes {
         self.0.remove(&thread);
     }
 
+    /// Moves the waiters at these addresses to another process's list.
+    pub fn move_to(&mut self, other: &mut Futexes, is_moved: impl Fn(u64) -> bool) {
+        for (&thread, &wait) in self.0.clone().iter().filter(|(_, wait)| is_moved(wait.0)) {
+            self.leave(thread);
+            other.0.insert(thread, wait);
+        }
+    }
+
     /// At most `count` of the waiters. Which they are is a recorded choice.
     fn pick(&self, call: &mut Call<'_>, address: u64, bits: u32, count: usize) -> Vec<ThreadId> {
         let waiters = self.0.iter().filter(|(_, wait)| wait.0 == address && wait.1 & bits != 0);

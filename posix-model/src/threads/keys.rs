@@ -36,6 +36,20 @@ impl Keys {
         self.values.values().copied().chain(self.local_destructors.values().map(|own| own[1]))
     }
 
+    /// Those of a child process, whose one `thread` is a copy of `original`.
+    pub fn for_child(&self, original: ThreadId, thread: ThreadId) -> Keys {
+        let mut keys = Keys { destructors: self.destructors.clone(), ..Keys::default() };
+        for (&(_, key), &value) in self.values.range((original, 0)..(original, MAX_KEYS)) {
+            keys.values.insert((thread, key), value);
+        }
+        for (&(_, number), &own) in
+            self.local_destructors.range((original, 0)..(original, u32::MAX))
+        {
+            keys.local_destructors.insert((thread, number), own);
+        }
+        keys
+    }
+
     fn newest_local(&self, thread: ThreadId) -> Option<u32> {
         let mut own = self.local_destructors.range((thread, 0)..(thread, u32::MAX));
         own.next_back().map(|(key, _)| key.1)

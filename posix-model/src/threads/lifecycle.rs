@@ -1,9 +1,7 @@
 //! How threads start and end, `main` included.
 
 use forebode_engine::memory::layout::function_address;
-use forebode_engine::{
-    AccessKind, Call, Program, Reply, SyncEvent, ThreadId, ViolationKind, WaitKey,
-};
+use forebode_engine::{AccessKind, Call, Program, Reply, SyncEvent, ViolationKind, WaitKey};
 
 use super::attributes::{self, Stack};
 use super::registry::{Thread, comm, handle_of};
@@ -11,6 +9,7 @@ use super::waiting::Patience;
 use super::{keys, mutex};
 use crate::call_ext::CallExt;
 use crate::errno::{EDEADLK, EINVAL};
+use crate::family::{self, Launch};
 use crate::habits::{self, Spare};
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, Result, local, ordered, require, returns};
@@ -51,7 +50,7 @@ fn live(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     if call.is_agent() {
         return agent::live(posix, call);
     }
-    let is_main = call.thread() == ThreadId::MAIN;
+    let is_main = call.runs_main();
     // The thread came back here with no action at which it could have been interrupted.
     if call.phase() != BEGINNING && signals::is_deliverable(posix, call) {
         let function = function_address(Program::INTERRUPTED);
@@ -60,10 +59,15 @@ fn live(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     loop {
         match call.phase() {
             BEGINNING if is_main => {
-                let name = comm(posix.world.arguments.first().map_or(&[], Vec::as_slice));
-                let main = Thread { name, stack: Stack::MAIN, ..Thread::default() };
-                posix.threads.unjoined.insert(handle_of(call, ThreadId::MAIN), main);
-                posix.signals.add_main_thread();
+                let launched =
+                    posix.process.launch.as_ref().map(|_| family::own_path(posix).into_bytes());
+                let name = comm(
+                    launched.as_ref().or(posix.world.arguments.first()).map_or(&[], Vec::as_slice),
+                );
+                let main =
+                    Thread { id: call.thread(), name, stack: Stack::MAIN, ..Thread::default() };
+                posix.threads.unjoined.insert(handle_of(call, call.thread()), main);
+                signals::begin_program(posix, call)?;
                 create_errno(posix, call)?;
                 process::start(posix, call)?;
                 call.remember(CONSTRUCTING, 0);
@@ -75,12 +79,13 @@ fn live(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
                 return Ok(Reply::Invoke { function, arguments: vec![argument] });
             }
             CONSTRUCTING => {
-                let constructor = call.program().constructors.get(call.saved() as usize);
-                match constructor {
-                    Some(_) => call.remember(CONSTRUCTING, call.saved() + 1),
-                    None => call.remember(RUNNING, 0),
+                let entry_points =
+                    Launch::entry_points(posix.process.launch.as_deref(), call.program());
+                let function = entry_points[call.saved() as usize];
+                match call.saved() as usize + 1 < entry_points.len() {
+                    true => call.remember(CONSTRUCTING, call.saved() + 1),
+                    false => call.remember(RUNNING, 0),
                 }
-                let function = function_address(*constructor.unwrap_or(&call.program().main));
                 let arguments = posix.process.main_arguments.to_vec();
                 return Ok(Reply::Invoke { function, arguments });
             }

@@ -38,6 +38,20 @@ impl Locks {
         }
     }
 
+    /// Those of a child process, whose one `thread` holds the copies of the caller's.
+    pub fn for_child(&self, call: &Call<'_>, thread: ThreadId) -> Locks {
+        let copied =
+            self.held_by(call.thread()).filter(|own| !call.memory().is_shared(own.address));
+        Locks(Arc::new(copied.map(|lock| (thread, lock)).collect()))
+    }
+
+    /// Moves the locks at these addresses to another process's list.
+    pub fn move_to(&mut self, other: &mut Locks, is_moved: impl Fn(u64) -> bool) {
+        let other = unshare(&mut other.0);
+        other.extend(unshare(&mut self.0).extract_if(.., |held| is_moved(held.1.address)));
+        other.sort_by_key(|held| held.0);
+    }
+
     /// For a lock that is initialised again while it is held.
     pub fn forget(&mut self, address: u64) {
         while self.take_from_any(address) {}

@@ -36,7 +36,7 @@ pub(crate) use locks::Locks;
 pub use mutex::MUTEX_CHANNEL;
 pub(crate) use named_semaphore::NamedSemaphores;
 pub(crate) use once::Onces;
-pub(crate) use registry::Threads;
+pub(crate) use registry::{Threads, kernel_id};
 pub use rwlock::RWLOCK_CHANNELS;
 pub use spinlock::SPIN_LOCK_CHANNEL;
 pub(crate) use waiting::Waiters;

@@ -175,9 +175,10 @@ pub(super) fn unlock(posix: &mut Posix, call: &mut Call<'_>, argument: usize) ->
     let mutex = living_object(call, argument, KIND)?;
     let (kind, owner) = (Kind::of(call, mutex)?, call.peek_word(mutex + OWNER, 4)?);
     require(!kind.checks_owner() || owner == owner_id(call), EPERM)?;
+    // After a `fork`, the owner's copy holds it under another name.
     misuse_if(
         call,
-        owner != owner_id(call),
+        owner != owner_id(call) && !posix.locks.is_held_by(call.thread(), mutex),
         "a mutex is unlocked by a thread that does not hold it",
     )?;
     if let Some(relocks) = call.peek_word(mutex + RELOCKS, 4)?.checked_sub(1) {

@@ -27,6 +27,13 @@ pub(crate) struct NamedSemaphores {
     opens: DigestMap<u64, u64>,
 }
 
+impl NamedSemaphores {
+    /// A child process has those that are open too, so they stay for the rest of the run.
+    pub fn keep_open(&mut self) {
+        self.opens.clone().keys().for_each(|&address| self.opens.insert(address, u32::MAX.into()));
+    }
+}
+
 fn name(call: &mut Call<'_>) -> Result<Vec<u8>> {
     let name: Vec<u8> = call.text(0)?.into_iter().skip_while(|&byte| byte == b'/').collect();
     require(name.len() <= MAX_NAME, ENAMETOOLONG)?;
@@ -45,6 +52,7 @@ fn open(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
         let (mode, count) = (call.word(2), u64::from(call.int(3) as u32));
         require(count <= MAX_COUNT, EINVAL)?;
         let address = call.library_object(&vec![0; SIZE].into())?;
+        call.share(address);
         call.poke_word(address, 4, count)?;
         semaphores.by_name.insert(name, (address, !mode & OWNER_READS_AND_WRITES == 0));
         address

@@ -84,6 +84,17 @@ impl Threads {
         self.unjoined.insert(own, thread);
     }
 
+    /// Those of a child process, whose one `thread` goes by the caller's handle.
+    pub fn for_child(&self, call: &Call<'_>, thread: ThreadId) -> Threads {
+        let inherited = Some(self.shown(handle_of(call, call.thread())));
+        let mut threads = Threads::default();
+        threads.add(
+            handle_of(call, thread),
+            Thread { id: thread, inherited, ..self.own(call).clone() },
+        );
+        threads
+    }
+
     pub fn set_result(&mut self, call: &Call<'_>, result: u64) {
         self.update_own(call, |thread| thread.result = Some(result));
     }
@@ -129,7 +140,7 @@ pub(super) fn handle_of(call: &Call<'_>, thread: ThreadId) -> u64 {
     FIRST_HANDLE + u64::from(call.thread_name(thread)) * HANDLE_STRIDE
 }
 
-fn kernel_id(call: &Call<'_>, thread: ThreadId) -> u64 {
+pub(crate) fn kernel_id(call: &Call<'_>, thread: ThreadId) -> u64 {
     PROCESS_ID + u64::from(call.thread_name(thread))
 }
 

@@ -62,7 +62,14 @@ impl Waiters {
         self.0.iter().any(|&(key, queue)| key.1 == thread && queue == Queue::Condition)
     }
 
-    pub(super) fn forget(&mut self, thread: ThreadId) {
+    /// Moves the waiters at these addresses to another process's list.
+    pub fn move_to(&mut self, other: &mut Waiters, is_moved: impl Fn(u64) -> bool) {
+        let other = unshare(&mut other.0);
+        other.extend(unshare(&mut self.0).extract_if(.., |(key, _)| is_moved(key.0)));
+        other.sort_by_key(|waiter| waiter.0);
+    }
+
+    pub fn forget(&mut self, thread: ThreadId) {
         unshare(&mut self.0).retain(|(key, _)| key.1 != thread);
     }
 

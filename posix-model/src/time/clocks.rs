@@ -93,9 +93,9 @@ fn is_own_task(id: u64) -> bool {
     id == 0 || (PROCESS_ID..=PROCESS_ID + forebode_engine::MOST_THREADS as u64).contains(&id)
 }
 
-fn clock_getcpuclockid(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
+fn clock_getcpuclockid(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let [id, result] = call.words();
-    require(id == 0 || id == PROCESS_ID, ESRCH)?;
+    require(id == 0 || posix.family.ids().any(|own| own.0.0 == id), ESRCH)?;
     call.store(result, 4, &process_clock_id(id).into())?;
     returns(0)
 }

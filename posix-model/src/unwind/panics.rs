@@ -1,7 +1,7 @@
 //! Rust's panics. One that leaves `main` is a failure, though std turns it into exit status 101.
 //! Any other has been caught by the program, or is handed to whoever joins the thread.
 
-use forebode_engine::{Call, Stream, ThreadId, ViolationKind};
+use forebode_engine::{Call, Stream, ViolationKind};
 
 use crate::table::Result;
 
@@ -14,7 +14,7 @@ const ANNOUNCEMENT: &str = " panicked at ";
 
 /// `handler` is the depth at which the exception will be caught.
 pub(super) fn check_is_survived(call: &Call<'_>, exception: u64, handler: usize) -> Result<()> {
-    if call.thread() != ThreadId::MAIN || !RUST_CLASSES.contains(&call.peek_word(exception, 8)?) {
+    if !call.runs_main() || !RUST_CLASSES.contains(&call.peek_word(exception, 8)?) {
         return Ok(());
     }
     if (1..=handler).any(|depth| call.function_at_depth(depth).name.contains(AROUND_MAIN)) {

@@ -4,14 +4,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use forebode_engine::schedule::{Driver, Natural, Scheduler};
-use forebode_engine::{Ending, Machine, Program, Stream, Stride, Watch};
-use forebode_posix_model::{Posix, World};
+use forebode_engine::{Ending, Program, Stream};
+use forebode_posix_model::World;
 use forebode_projects::{Framework, Suite, Test};
 use rayon::prelude::*;
 
 use super::check_flags::{CheckFlags, check_of};
-use crate::stopping;
 
 /// For one listing.
 const MAX_INSTRUCTIONS: u64 = 2_000_000_000;
@@ -26,7 +24,7 @@ pub fn split(suite: &Suite, flags: &CheckFlags, out: &Path) -> Vec<Test> {
     let inputs_of =
         |test: &Test| Some(check_of(flags.target(test, &suite.roots).ok()?).ok()?.inputs);
     let split_all = |(_, tests): (_, Vec<(usize, _)>)| {
-        let subject = inputs_of(tests[0].1).and_then(|inputs| inputs.load().ok());
+        let subject = inputs_of(tests[0].1).and_then(|inputs| inputs.sources.load(&[], &[]).ok());
         let program = subject.as_ref().map(|subject| subject.program());
         let functions = program.iter().flat_map(|program| &program.functions);
         let framework = Framework::of(functions.map(|function| function.name.as_str()));
@@ -48,13 +46,7 @@ pub fn split(suite: &Suite, flags: &CheckFlags, out: &Path) -> Vec<Test> {
 
 /// `None` unless the program exits.
 fn stdout_of(program: &Arc<Program>, world: World) -> Option<String> {
-    let mut run = Machine::new(program.clone(), Posix::new(program, Arc::new(world)), ());
-    let mut driver =
-        Driver::new(Stride::new(Watch::Nothing), MAX_INSTRUCTIONS).until(&stopping::STOP);
-    let mut scheduler = Natural::new(crate::commands::run::WORK_PER_MICROSECOND);
-    while let Some(next) = driver.choose(&mut run, &mut scheduler) {
-        scheduler.moved(next.thread, &driver.make(&mut run, next));
-    }
+    let run = crate::plain_run::until(program, world, MAX_INSTRUCTIONS, |_| false);
     let printed = String::from_utf8_lossy(&run.output().bytes(Stream::Stdout)).into_owned();
     matches!(run.ending(), Some(Ending::Exit(_))).then_some(printed)
 }

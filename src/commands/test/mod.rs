@@ -40,9 +40,9 @@ enum Format {
 pub struct Test {
     /// A Cargo, CMake or Meson project, a build folder, or the files of one test program
     #[arg(value_name = "PATH", default_value = ".")]
-    paths: Vec<PathBuf>,
+    projects: Vec<PathBuf>,
     /// Run this shell command, and check the programs of the project that it starts
-    #[arg(long, value_name = "COMMAND", conflicts_with = "paths")]
+    #[arg(long, value_name = "COMMAND", conflicts_with = "projects")]
     command: Option<String>,
     /// Check only the tests whose names this regular expression matches
     #[arg(long, value_name = "REGEX")]
@@ -121,13 +121,13 @@ impl Test {
 
     fn find_suite(&self) -> anyhow::Result<Suite> {
         let (tools, flags) = (Tools::new(&self.out)?, self.cargo.for_build());
-        let manifest = match &self.paths[..] {
+        let manifest = match &self.projects[..] {
             _ if self.from_cargo => Some(self.cargo.manifest()?),
             _ if let Some(manifest) = &self.cargo.manifest_path => Some(manifest.clone()),
             [path] if path.is_file() => cargo::manifest_at(path),
             _ => None,
         };
-        match (&self.command, manifest, &self.paths[..]) {
+        match (&self.command, manifest, &self.projects[..]) {
             (Some(command), ..) => Suite::started_by(command, &tools),
             (_, Some(manifest), _) => cargo::suite(&manifest, &flags),
             (_, _, [folder]) if folder.is_dir() => Suite::in_folder(folder, &flags, &tools),
@@ -139,7 +139,7 @@ impl Test {
         let has_part =
             |part: &PathBuf| part == Path::new(".") || name.contains(&*part.to_string_lossy());
         self.filter.as_ref().is_none_or(|filter| filter.is_match(name))
-            && (!self.from_cargo || self.paths.iter().any(has_part))
+            && (!self.from_cargo || self.projects.iter().any(has_part))
     }
 
     fn check_all(&self, manifest: Manifest, started: Instant) -> anyhow::Result<u8> {

@@ -81,6 +81,9 @@ struct Recorder {
 }
 
 pub fn record(playback: &Playback) -> Result<Plan, Error> {
+    if playback.end.has_several_spaces() {
+        return Err(Error::Unsupported("the run has more than one process or program".to_owned()));
+    }
     let program = playback.end.program();
     let posix = playback.start.environment.clone();
     let recorder = Recorder::new(program, posix.manner(), &playback.decisions.deviations);

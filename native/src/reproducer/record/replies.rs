@@ -41,7 +41,7 @@ impl Recorder {
                 self.thread().outermost = None;
             }
             Reply::Block(_) | Reply::Continue | Reply::FinishThread => {}
-            Reply::Exit(_) | Reply::Idle | Reply::Exclude => {}
+            Reply::FinishSpace { .. } | Reply::Exit(_) | Reply::Idle | Reply::Exclude => {}
         }
     }
 

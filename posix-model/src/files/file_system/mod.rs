@@ -14,6 +14,7 @@ use super::host::{Files, HostEntry};
 use super::inode::{Inode, InodeId, Kind, START, Timestamp};
 use super::mappings::Mappings;
 use super::path::{self, WORKING_DIRECTORY};
+use super::record_locks::RecordLocks;
 use crate::Ranges;
 use crate::digest_map::DigestMap;
 use crate::errno::{EBUSY, EEXIST, EINVAL, EISDIR, ENOENT, ENOTDIR, ENOTEMPTY, EPERM};
@@ -36,6 +37,7 @@ pub(crate) struct FileSystem {
     names: DigestMap<String, Option<InodeId>>,
     inodes: DigestMap<InodeId, Inode>,
     pub(super) mappings: Mappings,
+    pub(super) record_locks: RecordLocks,
     /// The open socket that each name of a socket leads to.
     pub(super) sockets: DigestMap<InodeId, SocketId>,
     /// The names that `tmpnam` has given out.
@@ -46,10 +48,14 @@ pub(crate) struct FileSystem {
     pub(crate) refusals: Refusals,
 }
 
+/// What each process has of its own: its current directory and its mask of modes.
+#[derive(Clone, Hash)]
+pub(crate) struct Surroundings(Arc<str>, u32);
+
 impl Hash for FileSystem {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         (&self.names, &self.inodes, &self.mappings, &self.sockets, self.umask).hash(hasher);
-        (&self.promised, &self.current_directory).hash(hasher);
+        (&self.promised, &self.current_directory, &self.record_locks).hash(hasher);
     }
 }
 
@@ -62,6 +68,7 @@ impl FileSystem {
             names: DigestMap::default(),
             inodes: DigestMap::default(),
             mappings: Mappings::default(),
+            record_locks: RecordLocks::default(),
             sockets: DigestMap::default(),
             promised: DigestMap::default(),
             current_directory: WORKING_DIRECTORY.into(),
@@ -125,6 +132,26 @@ impl FileSystem {
         let stored = || self.inode(id).contents.read(0, u64::MAX);
         !self.inode(id).is_original
             || (self.mappings.refer_to(id) && stored() != self.peek(id, 0, u64::MAX, memory))
+    }
+
+    pub fn surroundings(&self) -> Surroundings {
+        Surroundings(self.current_directory.clone(), self.umask)
+    }
+
+    pub fn swap_surroundings(&mut self, Surroundings(directory, umask): &mut Surroundings) {
+        std::mem::swap(&mut self.current_directory, directory);
+        std::mem::swap(&mut self.umask, umask);
+    }
+
+    /// A child process has the present mappings too.
+    pub fn keep_mappings(&mut self) {
+        self.mappings.keep_all();
+    }
+
+    /// Whether the run has made or changed a file at this absolute path.
+    pub fn has_made(&self, path: &str) -> bool {
+        let inode = self.names.get(path).copied().flatten().map(|id| self.inode(id));
+        inode.is_some_and(|inode| !inode.is_original && !inode.is_directory())
     }
 
     pub fn forget_socket(&mut self, socket: SocketId) {

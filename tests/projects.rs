@@ -1,0 +1,233 @@
+//! `forebode test` and `cargo forebode test`, on a small project for each build system and framework.
+
+use std::collections::BTreeMap;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::common::{Finished, Scratch, list, text};
+
+/// A test program: `racy` loses an update in some schedules, `locked` never does, `alone` starts no
+/// thread, and `fails` exits with the status in `STATUS`, if it finds the file `marker`.
+const COUNTER: &str = r#"#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+static int count, is_locked;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void *add(void *unused) {
+    if (is_locked) pthread_mutex_lock(&lock);
+    count++;
+    if (is_locked) pthread_mutex_unlock(&lock);
+    return 0;
+}
+int main(int argc, char **argv) {
+    if (!strcmp(argv[1], "alone")) return 0;
+    is_locked = !!strncmp(argv[1], "racy", 4);
+    pthread_t other;
+    pthread_create(&other, 0, add, 0), add(0), pthread_join(other, 0);
+    if (!strcmp(argv[1], "fails")) return access("marker", F_OK) ? 0 : atoi(getenv("STATUS"));
+    return count != 2;
+}
+"#;
+
+fn project(files: &[(&str, &str)]) -> Scratch {
+    let scratch = Scratch::new();
+    for (name, contents) in files {
+        std::fs::create_dir_all(scratch.path(name).parent().unwrap()).unwrap();
+        scratch.write(name, contents);
+    }
+    scratch
+}
+
+/// For each test, what its report comes to.
+fn results(finished: &Finished) -> BTreeMap<String, &'static str> {
+    let result = |test: &Value| {
+        let is_harmful = |race: &Value| race["verdict"] == "spec-violated";
+        match text(test, "status") {
+            "no-threads" => "no threads",
+            _ if list(test, "races").iter().any(is_harmful) => "race",
+            _ if !list(test, "failures").is_empty() => "failure",
+            _ if test["complete"] == true => "clean",
+            _ => panic!("{test}"),
+        }
+    };
+    let json = finished.json();
+    list(&json, "targets")
+        .iter()
+        .map(|test| (text(test, "name").to_owned(), result(test)))
+        .collect()
+}
+
+fn assert_results(finished: &Finished, status: i32, expected: &[(&str, &'static str)]) {
+    let expected = BTreeMap::from_iter(expected.iter().map(|own| (own.0.to_owned(), own.1)));
+    assert_eq!((finished.status, results(finished)), (status, expected), "{}", finished.stderr);
+}
+
+const FOUR_TESTS: [(&str, &str); 4] =
+    [("alone", "no threads"), ("fails", "clean"), ("locked", "clean"), ("racy", "race")];
+
+fn cmake_project() -> Scratch {
+    let lists = "cmake_minimum_required(VERSION 3.20)
+        project(counter C)
+        enable_testing()
+        add_executable(counter counter.c)
+        foreach(name alone fails locked racy)
+            add_test(NAME ${name} COMMAND counter ${name} WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}/data)
+        endforeach()
+        set_tests_properties(fails PROPERTIES WILL_FAIL TRUE ENVIRONMENT STATUS=3)";
+    project(&[("CMakeLists.txt", lists), ("counter.c", COUNTER), ("data/marker", "")])
+}
+
+#[test]
+fn the_tests_of_cmake_keep_their_settings_and_are_reported_in_every_form() {
+    let scratch = cmake_project();
+    let first = scratch.forebode("test . --format json");
+    assert_results(&first, 1, &FOUR_TESTS);
+
+    let again = scratch.forebode("test .");
+    assert_eq!(again.stderr.matches("unchanged").count(), 4, "{}", again.stderr);
+    assert!(
+        again.stdout.contains("4 tests: 1 failed, 2 passed, 1 without threads"),
+        "{}",
+        again.stdout
+    );
+    let junit = scratch.forebode("test . --format junit").stdout;
+    assert_eq!((junit.matches("<testcase").count(), junit.matches("<failure").count()), (4, 1));
+    let sarif = scratch.forebode("test . --format sarif").json();
+    assert!(sarif["runs"][0]["results"][0].to_string().contains("counter.c"), "{sarif}");
+    assert!(scratch.forebode("test . --format html").stdout.contains("counter.c"));
+
+    assert_eq!(scratch.forebode("test . --filter ^lock").status, 0);
+    assert_eq!(scratch.forebode("test . --filter alone").status, 3);
+    assert_eq!(scratch.forebode("test . --filter nothing").status, 2);
+    scratch.write("baseline.json", &first.stdout);
+    assert_eq!(scratch.forebode("test . --baseline baseline.json").status, 0);
+    scratch.write("known.supp", "race:count\n");
+    assert_eq!(scratch.forebode("test . --suppressions known.supp").status, 0);
+}
+
+#[test]
+fn the_tests_of_meson_keep_their_settings() {
+    let build = "project('counter', 'c')
+counter = executable('counter', 'counter.c', dependencies: dependency('threads'))
+foreach name : ['alone', 'fails', 'locked', 'racy']
+  test(name, counter, args: name, env: ['STATUS=3'], should_fail: name == 'fails',
+       workdir: meson.current_source_dir() / 'data')
+endforeach";
+    let scratch = project(&[("meson.build", build), ("counter.c", COUNTER), ("data/marker", "")]);
+    assert_results(&scratch.forebode("test . --format json"), 1, &FOUR_TESTS);
+}
+
+#[test]
+fn a_command_is_watched_for_the_programs_that_it_starts() {
+    let scratch = project(&[
+        ("Makefile", "check:\n\t-./counter racy1\n\t-./counter racy2\n\t./counter locked\n"),
+        ("counter.c", COUNTER),
+    ]);
+    assert_eq!(scratch.forebode("cc -g counter.c -o counter").status, 0);
+    let test = |format| {
+        let words = ["test", "--command", "make check", "--format", format];
+        scratch.run(Command::new(env!("CARGO_BIN_EXE_forebode")).args(words))
+    };
+    let expected =
+        [("counter locked", "clean"), ("counter racy1", "race"), ("counter racy2", "race")];
+    assert_results(&test("json"), 1, &expected);
+    assert!(test("text").stdout.contains("in counter racy1, counter racy2"));
+}
+
+/// The cases are written with the macros `CASE` and `EXPECT`, which `prelude` defines.
+fn assert_is_split(prelude: &str, inputs: &str, names: [&str; 3]) {
+    let cases = "#include <thread>
+        int count;
+        CASE(Alone) { EXPECT(count == 0); }
+        CASE(Racy) {
+            std::thread other([] { count++; });
+            count++, other.join();
+            EXPECT(count == 2);
+        }
+        CASE(Wrong) { std::thread([] { count++; }).join(); EXPECT(count == 2); }";
+    let scratch = project(&[("cases.cpp", &format!("{prelude}\n#line 1\n{cases}"))]);
+    let finished =
+        scratch.forebode(&format!("test cases.cpp {inputs} -O0 --effort 0.2 --format json"));
+    let expected = [(names[0], "no threads"), (names[1], "race"), (names[2], "failure")];
+    assert_results(&finished, 1, &expected);
+    let json = finished.json();
+    let racy = list(&json, "targets").iter().find(|test| test["name"] == names[1]).unwrap();
+    assert_eq!(racy["races"][0]["violation"]["stack"][0]["line"], 7, "{racy}");
+}
+
+#[test]
+fn googletest_is_split_into_cases_that_fail_at_their_expectations() {
+    let prelude = "#include <gtest/gtest.h>\n#define CASE(name) TEST(Suite, name)\n#define EXPECT EXPECT_TRUE";
+    let root = "/usr/src/googletest/googletest";
+    let inputs =
+        format!("{root}/src/gtest-all.cc {root}/src/gtest_main.cc -I{root} -I{root}/include");
+    assert_is_split(
+        prelude,
+        &inputs,
+        ["cases/Suite.Alone", "cases/Suite.Racy", "cases/Suite.Wrong"],
+    );
+}
+
+#[test]
+fn catch2_is_split_likewise() {
+    let prelude = "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>
+        #define CASE(name) TEST_CASE(#name \", too\")\n#define EXPECT CHECK";
+    assert_is_split(prelude, "", ["cases/Alone, too", "cases/Racy, too", "cases/Wrong, too"]);
+}
+
+#[test]
+fn doctest_is_split_likewise() {
+    let prelude = "#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN\n#include <doctest/doctest.h>
+        #define CASE(name) TEST_CASE(#name \", too\")\n#define EXPECT CHECK";
+    assert_is_split(prelude, "", ["cases/Alone, too", "cases/Racy, too", "cases/Wrong, too"]);
+}
+
+#[test]
+fn cargo_builds_a_package_with_its_features_and_its_c_in_a_folder_of_its_own() {
+    let script = r#"fn main() {
+        let out = std::env::var("OUT_DIR").unwrap();
+        let line = format!("$CC -g -fPIC -c add.c -o {out}/add.o && ar rs {out}/libadd.a {out}/add.o");
+        assert!(std::process::Command::new("sh").args(["-c", &line]).status().unwrap().success());
+        println!("cargo:rustc-link-search={out}\ncargo:rustc-link-lib=static=add");
+    }"#;
+    let library = r#"unsafe extern "C" { pub safe fn add() -> i32; }
+        #[test] fn alone() { assert_eq!(add(), 1) }
+        #[test] #[should_panic] fn panics() { std::thread::spawn(|| panic!()).join().unwrap() }"#;
+    let integration = r#"#[test] #[cfg(feature = "threads")] fn racy() {
+        let other = std::thread::spawn(|| tally::add());
+        assert_eq!(tally::add() + other.join().unwrap(), 3);
+    }"#;
+    let scratch = project(&[
+        (
+            "Cargo.toml",
+            "[package]\nname = 'tally'\nedition = '2024'\n[features]\nthreads = []\n[workspace]",
+        ),
+        ("build.rs", script),
+        ("add.c", "static int count; int add(void) { return ++count; }"),
+        ("src/lib.rs", library),
+        ("tests/both.rs", integration),
+    ]);
+    let mut cargo = Command::new(env!("CARGO_BIN_EXE_cargo-forebode"));
+    cargo.args("forebode test --features threads --effort 0.2 --format json".split(' '));
+    let expected =
+        [("tally/alone", "no threads"), ("tally/both/racy", "race"), ("tally/panics", "clean")];
+    assert_results(&scratch.run(cargo.env_remove("CARGO_TARGET_DIR")), 1, &expected);
+    assert!(!scratch.path("target/debug").exists());
+}
+
+#[test]
+fn a_test_that_fails_only_if_a_thread_is_starved_says_so() {
+    let scratch = Scratch::with_program(
+        "atomic_int is_done;
+         void *work(void *_) { is_done = 1; return 0; }
+         int main(void) {
+             pthread_t other;
+             pthread_create(&other, 0, work, 0), usleep(100000);
+             assert(is_done);
+         }",
+    );
+    let finished = scratch.forebode("test program.c");
+    assert!(finished.status == 1 && finished.stdout.contains("starved"), "{}", finished.stdout);
+}

@@ -65,6 +65,16 @@ fn utilities() {
 }
 
 #[test]
+fn file_systems() {
+    compare("filesystem.cpp");
+}
+
+#[test]
+fn wide_characters() {
+    compare("wide.cpp");
+}
+
+#[test]
 fn the_oldest_standard() {
     let program = r#"int main() {
         std::istringstream in("one two");
@@ -209,8 +219,11 @@ fn failures_are_named() {
 #[test]
 fn saved_bitcode_needs_no_compiler() {
     let scratch = with_program(
-        "iostream",
-        r#"int main(int count, char **) { if (count > 1) std::wcout << L"wide"; std::cout << 42; }"#,
+        "iostream locale",
+        r#"int main(int count, char **) {
+            if (count > 1) std::use_facet<std::moneypunct<char>>(std::locale());
+            std::cout << 42;
+        }"#,
     );
     // With one thread the analysis is incomplete, but its run is saved.
     assert_eq!(scratch.forebode("detect program.cpp --trace trace.json").status, 3);

@@ -3,6 +3,7 @@
 mod debugging;
 mod farm;
 mod harness;
+mod imports;
 mod paper;
 mod programs;
 mod speed;
@@ -46,6 +47,8 @@ enum Evaluation {
     Farm(farm::Options),
     /// How long the debugger takes to go backwards in a trace of 100 million instructions
     Debugging,
+    /// Rank glibc's and libstdc++'s exports by the installed programs that import them
+    Imports(imports::Options),
     /// Run and check SQLite, beside its native and ThreadSanitizer builds
     Sqlite,
     /// Run GCC's torture tests at -O0 and -O2
@@ -137,6 +140,7 @@ impl Evaluation {
             Self::Scaling(options) => speed::search::run(&options),
             Self::Farm(options) => farm::run(&options),
             Self::Debugging => debugging::run(),
+            Self::Imports(options) => imports::run(&options),
             Self::Sqlite => programs::sqlite::run(),
             Self::Torture(options) => suite::run(&Torture, &options),
             Self::Csmith { programs, options } => suite::run(&Csmith { programs }, &options),

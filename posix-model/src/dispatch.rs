@@ -59,6 +59,9 @@ pub(crate) fn enter(
         _ => attempt(posix, call),
     };
     files::announce_opened(posix, call)?;
+    if posix.file_system.has_events() {
+        crate::network::report_file_events(posix, call);
+    }
     if waits_for(&outcome).is_none() {
         signals::restore_mask_after_wait(posix, call);
     }

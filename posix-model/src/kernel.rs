@@ -23,8 +23,10 @@ const WRAPPED: &[(u64, &str)] = &[
     (9, "mmap"),
     (10, "mprotect"),
     (11, "munmap"),
+    (20, "writev"),
     (22, "pipe"),
     (24, "sched_yield"),
+    (25, "mremap"),
     (28, "madvise"),
     (32, "dup"),
     (33, "dup2"),
@@ -37,6 +39,7 @@ const WRAPPED: &[(u64, &str)] = &[
     (61, "wait4"),
     (62, "kill"),
     (96, "gettimeofday"),
+    (99, "sysinfo"),
     (102, "getuid"),
     (104, "getgid"),
     (107, "geteuid"),
@@ -48,6 +51,8 @@ const WRAPPED: &[(u64, &str)] = &[
     (229, "clock_getres"),
     (231, "_exit"),
     (234, "tgkill"),
+    (254, "inotify_add_watch"),
+    (255, "inotify_rm_watch"),
     (257, "openat"),
     (288, "accept4"),
     (290, "eventfd"),
@@ -55,24 +60,26 @@ const WRAPPED: &[(u64, &str)] = &[
     (292, "dup3"),
     (293, "pipe2"),
     (309, "getcpu"),
+    (294, "inotify_init1"),
     (318, "getrandom"),
+    (CLOSE_RANGE, "close_range"),
 ];
 
 /// Newer ones, of which the first edition pretended that the kernel lacks those with no wrapper.
 const RECENT: &[(u64, &str)] = &[
     (319, "memfd_create"),
-    (324, "membarrier"),
     (326, "copy_file_range"),
     (332, "statx"),
-    (334, "rseq"),
     (424, "pidfd_send_signal"),
-    (425, "io_uring_setup"),
     (434, "pidfd_open"),
-    (436, "close_range"),
     (437, "openat2"),
     (441, "epoll_pwait2"),
     (449, "futex_waitv"),
 ];
+
+/// `membarrier`, `rseq` and the three of io_uring, which the machine's kernel is built without.
+const LEFT_OUT: [u64; 5] = [324, 334, 425, 426, 427];
+const CLOSE_RANGE: u64 = 436;
 
 fn syscall(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let number = call.word(0);
@@ -80,6 +87,9 @@ fn syscall(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let name_in = |list: &[(u64, &'static str)]| list.iter().find(|e| e.0 == number).map(|e| e.1);
     if number == FUTEX {
         return futex::operate(posix, call);
+    }
+    if LEFT_OUT.contains(&number) || (number == CLOSE_RANGE && posix.world.edition.guesses()) {
+        return Err(ENOSYS.into());
     }
     match (name_in(WRAPPED), name_in(RECENT)) {
         (_, Some(name)) if table::find(name).is_none() => {

@@ -231,15 +231,19 @@ fn pass_arguments(
     call: &mut Call<'_>,
 ) -> Result<(), Fault> {
     let name = world.arguments.first().map_or(&[][..], Vec::as_slice);
-    process.name = call.library_object(&terminated(name))?;
+    let mut strings = vec![terminated(name)];
+    for (index, argument) in world.arguments.iter().enumerate().skip(1) {
+        strings.push(terminated(world.read(call, Part::Argument(index), 0, argument)));
+    }
+    let argv = match world.edition.knows_the_machine() {
+        true => place_side_by_side(call, &strings)?,
+        false => strings.iter().map(|own| call.library_object(own)).collect::<Result<_, _>>()?,
+    };
+    process.name = argv[0];
+    process.arguments_size = strings.iter().map(|own| own.len() as u64).sum();
     let directory = name.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1);
     process.short_name = process.name + directory as u64;
 
-    let mut argv = vec![process.name];
-    for (index, argument) in world.arguments.iter().enumerate().skip(1) {
-        let bytes = world.read(call, Part::Argument(index), 0, argument);
-        argv.push(call.library_object(&terminated(bytes))?);
-    }
     let (mut envp, mut values) = (Vec::new(), Vec::new());
     for (index, entry) in world.environment.iter().enumerate() {
         let (name, value) = split_variable(entry);
@@ -261,20 +265,29 @@ fn pass_on_arguments(
     call: &mut Call<'_>,
     launch: &Launch,
 ) -> Result<(), Fault> {
-    let (mut all, mut starts) = (Bytes::default(), Vec::new());
-    for string in launch.arguments.iter().chain(&launch.environment) {
-        starts.push(all.len() as u64);
-        all.append(&terminated(string.clone()));
-    }
-    process.name = call.library_object(&terminated(all))?;
+    let strings = launch.arguments.iter().chain(&launch.environment).cloned().map(terminated);
+    let mut argv = place_side_by_side(call, &Vec::from_iter(strings.chain([terminated(Bytes::default())])))?;
+    process.name = argv[0];
+    argv.pop();
+    process.arguments_size = launch.arguments.iter().map(|own| own.len() as u64 + 1).sum();
     let name = launch.arguments.first().map_or(&[][..], |name| &name.data);
     let directory = name.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1);
     process.short_name = process.name + directory as u64;
-    let mut argv = Vec::from_iter(starts.into_iter().map(|start| process.name + start));
     let envp = argv.split_off(launch.arguments.len());
     process.main_arguments =
         [argv.len() as u64, pointer_array(call, argv)?, pointer_array(call, envp)?];
     Ok(())
+}
+
+/// Programs that set their title write across all their arguments.
+fn place_side_by_side(call: &mut Call<'_>, strings: &[Bytes]) -> Result<Vec<u64>, Fault> {
+    let (mut whole, mut offsets) = (Bytes::default(), Vec::new());
+    for string in strings {
+        offsets.push(whole.len() as u64);
+        whole.append(string);
+    }
+    let start = call.library_object(&whole)?;
+    Ok(offsets.into_iter().map(|offset| start + offset).collect())
 }
 
 /// A new array that ends with a null pointer.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// A set of offsets, kept as ranges. Forks share it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Ranges {
     /// From start to end. No range is empty, and no two overlap or touch.
     ends: im::OrdMap<u64, u64>,

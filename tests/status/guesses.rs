@@ -28,7 +28,13 @@ fn no_call_pretends_to_fail_or_to_succeed() {
         (r#"dlopen("libz.so.1", RTLD_NOW)"#, "`libz.so.1` with `dlopen`"),
         ("dl_iterate_phdr(0, 0)", "`dl_iterate_phdr`"),
         ("dladdr(main, &(Dl_info){0})", "`dladdr`"),
-        ("syscall(SYS_membarrier, 0, 0)", "`membarrier`"),
+        ("syscall(SYS_openat2, 0, 0)", "`openat2`"),
+        (r#"newlocale(LC_ALL_MASK, "de_DE", 0)"#, "locale `de_DE`"),
+        (r#"open("/proc/self/fd/1", O_WRONLY)"#, "to what has no name"),
+        (
+            "mmap((void *)(1L << 30), 1, 3, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0)",
+            "`MAP_FIXED`",
+        ),
         ("socket(AF_NETLINK, SOCK_RAW, 0)", "address family 16"),
         ("socket(AF_INET, SOCK_STREAM, 132)", "protocol 132"),
         (r#"setlocale(LC_ALL, "C.UTF-8")"#, "locale `C.UTF-8`"),
@@ -60,10 +66,22 @@ fn the_answers_that_are_known_are_given() {
         assert(open("f", O_WRONLY) == -1 && open("f", O_RDONLY | O_TRUNC) == -1 && open("f", O_RDONLY) > 0);
         setenv("LANG", "de_DE", 1); setenv("LC_ALL", "C", 1); setenv("TZ", "UTC", 1);
         assert(setlocale(LC_ALL, "") && localtime(&(time_t){0})->tm_year == 70);
+        assert(syscall(SYS_membarrier, 0, 0) == -1 && syscall(SYS_io_uring_setup, 1, 0) == -1);
         assert(!malloc(1L << 50) && socket(999, SOCK_STREAM, 0) == -1)"#,
     );
     let finished = scratch.forebode("run program.c");
     assert_eq!(finished.status, 0, "{}", finished.stderr);
+}
+
+#[test]
+fn a_title_can_be_written_across_the_arguments() {
+    let scratch = Scratch::with_program(
+        r#"int main(int count, char **arguments) {
+            memset(arguments[0], 'x', arguments[2] + strlen(arguments[2]) - arguments[0]);
+            puts(arguments[1]);
+        }"#,
+    );
+    assert_eq!(scratch.forebode("run program.c -- ab c").stdout, "xxxx\n");
 }
 
 #[test]

@@ -37,6 +37,9 @@ template <class Facet, class... Arguments> Facet &add_classic(int category, Argu
     return facet;
 }
 
+// Prepares a locale's `numpunct<wchar_t>` for use. It is null unless wide streams are linked.
+extern void (*fill_wide_cache)(const std::locale &);
+
 // For a facet of the classic locale, whose place was settled before `main`.
 template <class Facet> size_t place_of() { return Facet::id._M_index - 1; }
 
@@ -67,6 +70,51 @@ template <class Stream, class Body> Stream &guarded(Stream &stream, Body body) {
     if (state)
         stream.setstate(state);
     return stream;
+}
+
+// As the header's `__ostream_insert`, but for the width, which that version always writes.
+template <class Stream, class Character>
+Stream &write_field(Stream &out, const Character *text, std::streamsize length) {
+    using std::ios_base;
+    typename Stream::sentry is_ready(out);
+    if (!is_ready)
+        return out;
+    return guarded(out, [&] {
+        std::streamsize padding = take_width(out) - length;
+        auto write = [&](const Character *part, std::streamsize size) {
+            return out.rdbuf()->sputn(part, size) == size ? ios_base::goodbit : ios_base::badbit;
+        };
+        if (padding <= 0)
+            return write(text, length);
+        bool is_left = (out.flags() & ios_base::adjustfield) == ios_base::left;
+        std::basic_string<Character> field(text, length);
+        field.insert(is_left ? length : 0, padding, out.fill());
+        return write(field.data(), field.size());
+    });
+}
+
+// The body of `ignore`.
+template <class Stream>
+std::ios_base::iostate skip_through(Stream &in, std::streamsize limit, typename Stream::int_type delimiter) {
+    while (in._M_gcount < limit) {
+        auto character = in.rdbuf()->sbumpc();
+        if (character == Stream::traits_type::eof())
+            return std::ios_base::eofbit;
+        in._M_gcount++;
+        if (character == delimiter)
+            break;
+    }
+    return std::ios_base::goodbit;
+}
+
+template <class Buffer> std::streamsize copy_buffer(Buffer *from, Buffer *to, bool &is_at_end) {
+    constexpr auto END = Buffer::traits_type::eof();
+    std::streamsize copied = 0;
+    auto character = from->sgetc();
+    for (; character != END && to->sputc(character) != END; character = from->snextc())
+        copied++;
+    is_at_end = character == END;
+    return copied;
 }
 
 // The buffer of a standard stream. It passes everything straight to a `FILE`, and so has no state

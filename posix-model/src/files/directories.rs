@@ -5,7 +5,7 @@ use forebode_engine::{AccessKind, Call, Reply};
 
 use super::open::flags::{O_CLOEXEC, O_DIRECTORY, O_NONBLOCK, O_RDONLY};
 use super::open::{close, open};
-use super::path;
+use super::{happened, path};
 use crate::call_ext::{CallExt, bytes_of_words};
 use crate::errno::EBADF;
 use crate::heap;
@@ -89,7 +89,8 @@ impl Stream {
     fn fill(self, posix: &mut Posix, call: &mut Call<'_>) -> Result<()> {
         let directory =
             path::directory_of(posix, self.get(call, Field::Descriptor)? as i32)?.to_owned();
-        let mut bytes = Vec::new();
+        let (mut bytes, own) = (Vec::new(), posix.file_system.find(&directory)?);
+        posix.file_system.tell(own, happened::ACCESS);
         for (name, id, kind) in posix.file_system.list(&directory)? {
             let length = (NAME as usize + name.len() + 1).next_multiple_of(8);
             let end = bytes.len() + length;

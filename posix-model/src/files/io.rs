@@ -7,7 +7,7 @@ use super::descriptors::{OpenFile, Target};
 use super::inode::InodeId;
 use super::open::flags::O_APPEND;
 use super::path::{Last, Place};
-use super::{Buffers, check_size, memory};
+use super::{Buffers, check_size, happened, memory};
 use crate::call_ext::CallExt;
 use crate::errno::{EBADF, EINVAL, EISDIR, ENOTTY, ESPIPE};
 use crate::input::Part;
@@ -97,6 +97,9 @@ fn read_file(
     size: u64,
 ) -> Result<Bytes> {
     let bytes = posix.file_system.read(id, offset, size, call.memory())?;
+    if !bytes.is_empty() {
+        posix.file_system.tell(id, happened::ACCESS);
+    }
     let held = posix.world.files.held().iter().position(|file| InodeId::for_path(&file.path) == id);
     Ok(match held.filter(|_| posix.file_system.inode(id).is_original) {
         Some(index) => posix.world.read(call, Part::File(index), offset as usize, &bytes),
@@ -166,6 +169,7 @@ pub(super) fn write_at(
             let end = offset + bytes.len() as u64;
             check_size(end)?;
             posix.file_system.edit(id, |contents| contents.write(offset, &bytes));
+            posix.file_system.tell(id, happened::MODIFY);
             posix.file_system.mappings.refresh(call, id, offset, &bytes)?;
             return Ok(Some(end));
         }
@@ -180,6 +184,7 @@ pub(super) fn resize(posix: &mut Posix, call: &mut Call<'_>, id: InodeId, size: 
     check_size(size)?;
     let kept = size.min(posix.file_system.inode(id).len());
     posix.file_system.edit(id, |contents| contents.resize(size));
+    posix.file_system.tell(id, happened::MODIFY);
     posix.file_system.mappings.clear_from(call, id, kept)
 }
 

@@ -25,7 +25,7 @@ const OTHER_USERS: [(&[usize], &str); 4] = [
         "openat openat64 fstatat fstatat64 statx unlinkat mkdirat faccessat readlinkat fchmodat \
         fchownat utimensat fchmod fchown fchdir futimens fallocate posix_fallocate posix_fadvise lockf \
         isatty fdopen fdopendir dprintf vdprintf preadv2 pwritev2 sendmmsg recvmmsg signalfd fstatfs \
-        fstatvfs getdents64 fpathconf",
+        fstatvfs getdents64 fpathconf inotify_add_watch inotify_rm_watch",
     ),
     // `dup2` changes a descriptor in one step, and leaves it open.
     (&[0, 1], "dup2 dup3 sendfile sendfile64 tee"),
@@ -121,6 +121,9 @@ fn stand_in(posix: &Posix, number: i32) -> Option<Object> {
 
 /// The address of the stand-ins, if the program can close a descriptor.
 pub(crate) fn create_stand_ins(call: &mut Call<'_>) -> Option<u64> {
-    call.program().externals.iter().find(|&name| name == "close")?;
+    call.program()
+        .externals
+        .iter()
+        .find(|name| matches!(name.as_str(), "close" | "close_range" | "closefrom"))?;
     call.allocate(TRACKED * PAGE_SIZE, 1, Origin::Descriptors)
 }

@@ -17,6 +17,7 @@ mod names;
 mod open;
 mod path;
 mod record_locks;
+mod proc;
 mod splice;
 mod status;
 mod temporary;
@@ -24,16 +25,17 @@ mod times;
 
 pub(crate) use buffers::Buffers;
 pub(crate) use descriptors::{Descriptors, Target};
-pub(crate) use file_system::{FileSystem, Surroundings};
+pub(crate) use file_system::{FileEvent, FileSystem, Surroundings, happened};
 use forebode_engine::Fault;
 pub(crate) use holds::{holding_descriptor, let_go, let_go_for};
 pub use host::{Excerpt, Files, HeldFile, HostEntry};
+pub(crate) use inode::InodeId;
 pub(crate) use io::{Whence, read, seek, write};
 pub(crate) use lifetimes::{
     DescriptorUse, announce_close, announce_opened, announce_use, create_stand_ins,
 };
 pub(crate) use memory::{flush, open_buffer, open_growing};
-pub(crate) use names::{is_directory, name_socket, socket_named};
+pub(crate) use names::{inode_to_watch, is_directory, name_socket, socket_named};
 pub(crate) use open::{close, close_where, descriptor_limit, first_free, flags, open, redirect};
 pub use path::shortened;
 pub(crate) use path::{absolute, checked, resolve};

@@ -4,10 +4,11 @@ use forebode_engine::Call;
 
 use super::contents::Contents;
 use super::descriptors::Target;
-use super::inode::{Inode, Kind};
+use super::inode::{Inode, InodeId, Kind};
 use super::open::discard_if_unused;
 use super::path::{self, AT, Form, Last, PLAIN, Place};
 use super::status::target_at;
+use super::{happened, proc};
 use crate::call_ext::{CallExt, terminated};
 use crate::errno::{EACCES, EADDRINUSE, EEXIST, EINVAL, EISDIR, ENOTDIR, EPERM, ERANGE};
 use crate::heap;
@@ -80,6 +81,7 @@ pub(super) fn remove(posix: &mut Posix, place: &Place, removes: Removes) -> Outc
         (Removes::Directory, false) => return Err(ENOTDIR.into()),
         _ => posix.file_system.unlink(&path)?,
     };
+    posix.file_system.tell_directory(&path, id, happened::DELETE);
     discard_if_unused(posix, id);
     returns(0)
 }
@@ -134,6 +136,7 @@ fn readlink(posix: &mut Posix, call: &mut Call<'_>, mut form: Form) -> Outcome {
     let target = if place.path == b"/proc/self/exe" && !posix.world.edition.guesses() {
         Some(crate::family::own_path(posix))
     } else {
+        proc::refresh(posix, call, &place.path, Last::Keep)?;
         target_at(posix, &place, Last::Keep)?;
         posix.file_system.link_at(&place.resolve(posix, Last::Keep)?)
     };
@@ -162,8 +165,22 @@ pub(crate) fn socket_named(posix: &mut Posix, path: &[u8]) -> Result<Option<Sock
     Ok(posix.file_system.sockets.get(&id).copied())
 }
 
+pub(crate) fn inode_to_watch(
+    posix: &mut Posix,
+    path: &[u8],
+    follows_link: bool,
+    must_be_directory: bool,
+) -> Result<InodeId> {
+    let last = if follows_link { Last::Follow } else { Last::Keep };
+    let Target::Inode(id) = target_at(posix, &Place::new(path), last)? else {
+        return Err(not_modelled("watching a device"));
+    };
+    require(!must_be_directory || posix.file_system.inode(id).is_directory(), ENOTDIR).and(Ok(id))
+}
+
 fn realpath(posix: &mut Posix, call: &mut Call<'_>, buffer: u64) -> Outcome {
     let place = Place::new(&call.text(0)?);
+    proc::refresh(posix, call, &place.path, Last::Follow)?;
     target_at(posix, &place, Last::Follow)?;
     deliver(call, &place.resolve(posix, Last::Follow)?, buffer)
 }

@@ -1,5 +1,7 @@
 //! Making, duplicating, controlling and closing descriptors.
 
+use std::ops::RangeInclusive;
+
 use flags::*;
 use forebode_engine::Call;
 
@@ -8,7 +10,7 @@ use super::inode::{Inode, InodeId, Kind};
 use super::path::{AT, Form, Last, PLAIN, Place};
 use super::record_locks;
 use super::{FileSystem, names};
-use super::{io, locks, memory};
+use super::{happened, io, locks, memory, proc};
 use crate::call_ext::CallExt;
 use crate::errno::{EACCES, EBADF, EEXIST, EINVAL, EISDIR, ELOOP, ENOENT, ENOTDIR, ENOTTY, ENXIO};
 use crate::network;
@@ -22,6 +24,14 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ordered("close", |posix, call| {
         let number = call.int(0);
         close(posix, call, number).and(returns(0))
+    }),
+    ordered("close_range", |posix, call| {
+        let (numbers, flags) = (call.int(0) as u32..=call.int(1) as u32, call.int(2));
+        close_range(posix, call, numbers, flags)
+    }),
+    ordered("closefrom", |posix, call| {
+        let first = call.int(0).max(0) as u32;
+        close_range(posix, call, first..=u32::MAX, 0)
     }),
     ordered("dup", |posix, call| duplicate(posix, call.int(0), 0, false)),
     ordered("dup2", dup2),
@@ -76,12 +86,17 @@ fn open_place(
         return Err(not_modelled(format!("opening a file with the flags {unknown:#o}")));
     }
     let keeps_link = flags & O_NOFOLLOW != 0 || flags & (O_CREAT | O_EXCL) == O_CREAT | O_EXCL;
-    let path = place.resolve(posix, if keeps_link { Last::Keep } else { Last::Follow })?;
+    let last = if keeps_link { Last::Keep } else { Last::Follow };
+    proc::refresh(posix, call, &place.path, last)?;
+    let path = place.resolve(posix, last)?;
     let number = first_free(posix, 0)?;
     let target = match Target::device_at(&path) {
         Some(device) => require(flags & O_DIRECTORY == 0, ENOTDIR).and(Ok(device))?,
         None => Target::Inode(open_inode(posix, call, &path, flags, permissions)?),
     };
+    if let Target::Inode(id) = target {
+        posix.file_system.tell(id, happened::OPEN);
+    }
     posix.descriptors.install(number, target, flags & LASTING | O_LARGEFILE);
     posix.descriptors.set_closes_on_exec(number, flags & O_CLOEXEC != 0);
     Ok(number)
@@ -138,7 +153,12 @@ pub(crate) fn close(posix: &mut Posix, call: &mut Call<'_>, number: i32) -> Resu
     let Some(file) = posix.descriptors.remove(number)? else { return Ok(()) };
     locks::release(call, &file);
     match file.target {
-        Target::Inode(id) => discard_if_unused(posix, id),
+        Target::Inode(id) => {
+            let event =
+                if file.is_writable() { happened::CLOSE_WRITE } else { happened::CLOSE_NOWRITE };
+            posix.file_system.tell(id, event);
+            discard_if_unused(posix, id);
+        }
         Target::Memory(number) => memory::close(posix, call, number)?,
         target => network::close(posix, call, target),
     }
@@ -157,6 +177,30 @@ pub(crate) fn close_where(
         }
     }
     Ok(())
+}
+
+fn close_range(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    numbers: RangeInclusive<u32>,
+    flags: i32,
+) -> Outcome {
+    const UNSHARE: i32 = 2;
+    const ON_EXEC: i32 = 4;
+    require(!numbers.is_empty() && flags & !(UNSHARE | ON_EXEC) == 0, EINVAL)?;
+    if flags & UNSHARE != 0 {
+        return Err(not_modelled("giving a thread descriptors of its own"));
+    }
+    let is_named = |&number: &i32| number >= 0 && numbers.contains(&(number as u32));
+    for number in posix.descriptors.numbers().into_iter().filter(is_named) {
+        if flags == ON_EXEC {
+            posix.descriptors.set_closes_on_exec(number, true);
+        } else {
+            super::announce_close(posix, call, number)?;
+            close(posix, call, number)?;
+        }
+    }
+    returns(0)
 }
 
 pub(super) fn discard_if_unused(posix: &mut Posix, id: InodeId) {

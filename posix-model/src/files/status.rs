@@ -6,6 +6,7 @@ use forebode_engine::{Call, Stream};
 use super::descriptors::Target;
 use super::inode::{Kind, START, Timestamp};
 use super::path::{AT, AT_SYMLINK_NOFOLLOW, Form, Last, PATH_MAX, PLAIN, Place};
+use super::{happened, proc};
 use crate::call_ext::CallExt;
 use crate::errno::{EACCES, EFAULT, EINVAL, ENOTTY, EPERM};
 use crate::network::Channel;
@@ -69,6 +70,7 @@ impl Naming {
             }
         }
         let last = if flags & AT_SYMLINK_NOFOLLOW == 0 { Last::Follow } else { Last::Keep };
+        proc::refresh(posix, call, &place.path, last)?;
         Ok((target_at(posix, &place, last)?, form))
     }
 }
@@ -156,6 +158,16 @@ impl Status {
     }
 }
 
+/// What `/proc` shows in place of a path.
+pub(super) fn label_of_nameless(posix: &Posix, target: Target) -> String {
+    let Status { inode, mode, .. } = Status::of(posix, target);
+    match mode >> 12 {
+        kind if kind == Kind::Pipe as u64 => format!("pipe:[{inode}]"),
+        kind if kind == Kind::Socket as u64 => format!("socket:[{inode}]"),
+        _ => format!("anon_inode:[{inode}]"),
+    }
+}
+
 fn stat(posix: &mut Posix, call: &mut Call<'_>, naming: Naming) -> Outcome {
     let (target, mut rest) = naming.locate(posix, call)?;
     let result = rest.word(call);
@@ -176,14 +188,19 @@ fn chmod(posix: &mut Posix, call: &mut Call<'_>, naming: Naming) -> Outcome {
         return Err(EPERM.into());
     };
     posix.file_system.set_permissions(id, rest.word(call) as u32);
+    posix.file_system.tell(id, happened::ATTRIB);
     returns(0)
 }
 
 /// An ordinary user cannot give a file away.
 fn chown(posix: &mut Posix, call: &mut Call<'_>, naming: Naming) -> Outcome {
-    let (_, mut rest) = naming.locate(posix, call)?;
+    let (target, mut rest) = naming.locate(posix, call)?;
     let is_unchanged = |id: u64| id as i32 == -1 || id as u32 == USER_ID as u32;
-    require(is_unchanged(rest.word(call)) && is_unchanged(rest.word(call)), EPERM).and(returns(0))
+    require(is_unchanged(rest.word(call)) && is_unchanged(rest.word(call)), EPERM)?;
+    if let Target::Inode(id) = target {
+        posix.file_system.tell(id, happened::ATTRIB);
+    }
+    returns(0)
 }
 
 fn access(posix: &mut Posix, call: &mut Call<'_>, naming: Naming) -> Outcome {

@@ -89,5 +89,30 @@ pub const CXX_UNITS: &[CxxUnit] = &[
             "utilities/charconv.cpp"
         ],
     ),
+    unit(
+        "filesystem",
+        files![
+            "filesystem/errors.h",
+            "filesystem/path.cpp",
+            "filesystem/errors.cpp",
+            "filesystem/queries.cpp",
+            "filesystem/changes.cpp",
+            "filesystem/copying.cpp",
+            "filesystem/iterators.cpp"
+        ],
+    ),
+    unit("conversions", files!["runtime.h", "streams.h", "wide/conversions.cpp"]),
+    unit(
+        "wide-streams",
+        files![
+            "runtime.h",
+            "streams.h",
+            "wide/specialising.h",
+            "wide/facets.cpp",
+            "wide/streams.cpp"
+        ],
+    ),
+    unit("wide-buffers", files!["wide/strings.cpp", "wide/files.cpp"]),
+    CxxUnit { standard: "gnu++20", ..unit("wide-buffers-20", files!["wide/strings.cpp"]) },
     CxxUnit { standard: "gnu++98", ..unit("cxx98", files!["utilities/cxx98.cpp"]) },
 ];

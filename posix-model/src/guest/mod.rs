@@ -2,6 +2,7 @@
 //! parsers, which then work on symbolic bytes as any program does. And the runtimes of C++ and OpenMP.
 
 mod cxx;
+mod libc;
 mod openmp;
 mod support;
 mod unseen;
@@ -28,6 +29,23 @@ pub const GUEST_SOURCES: &[GuestSource] = &[
         text: include_str!("../../guest/sort.c"),
         defines: &["qsort", "qsort_r", "bsearch"],
     },
+    libc::REGEX,
+    libc::ACCOUNTS,
+    libc::DATES,
+    libc::FILE_SYSTEMS,
+    libc::FILES,
+    libc::GLOB,
+    libc::ICONV,
+    libc::INTERFACES,
+    libc::LOCALES,
+    libc::NETDB,
+    libc::OBSTACK,
+    libc::ROUNDING,
+    libc::TERMINALS,
+    libc::UTILITIES,
+    libc::WALKS,
+    libc::WIDE_STREAMS,
+    libc::WIDE_TEXT,
     GuestSource {
         name: "sanitizer.c",
         text: include_str!("../../guest/sanitizer.c"),

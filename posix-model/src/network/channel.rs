@@ -9,7 +9,7 @@ use forebode_engine::symbolic::Bytes;
 
 use super::socket::SocketId;
 use super::transfer::{self, Mode};
-use super::{Network, counter, epoll, signal_reader, socket, timer, waiting};
+use super::{Network, counter, epoll, inotify, signal_reader, socket, timer, waiting};
 use crate::digest_map::DigestMap;
 use crate::errno::{EINVAL, ENOTTY};
 use crate::files::flags::{O_CLOEXEC, O_NONBLOCK};
@@ -40,6 +40,7 @@ pub(crate) enum Channel {
     Timer(u32),
     Signals(u32),
     Epoll(u32),
+    Watcher(u32),
 }
 
 /// Numbers are reused, so that a loop that opens and closes comes back to the same state.
@@ -100,6 +101,7 @@ impl Network {
             Target::Channel(Channel::Timer(id)) => self.timers[id].readiness(),
             Target::Channel(Channel::Signals(id)) => self.signal_readers[id].readiness(),
             Target::Channel(Channel::Epoll(id)) => self.epolls[id].readiness(),
+            Target::Channel(Channel::Watcher(id)) => self.watchers[id].readiness(),
             Target::Stdin => events::IN,
             Target::Output(_) => events::OUT,
             _ => events::IN | events::OUT,
@@ -121,6 +123,7 @@ impl Network {
             _ if reported & events::IN == 0 => {}
             Target::Channel(Channel::Counter(id)) => self.counters[id].observe(call),
             Target::Channel(Channel::Timer(id)) => self.timers[id].observe(call),
+            Target::Channel(Channel::Watcher(id)) => self.watchers[id].observe(call),
             _ => {}
         }
     }
@@ -168,6 +171,7 @@ pub(crate) fn close(posix: &mut Posix, call: &mut Call<'_>, target: Target) {
         Channel::Timer(id) => _ = network.timers.remove(id),
         Channel::Signals(id) => _ = network.signal_readers.remove(id),
         Channel::Epoll(id) => _ = network.epolls.remove(id),
+        Channel::Watcher(id) => _ = network.watchers.remove(id),
     }
 }
 
@@ -186,6 +190,7 @@ pub(crate) fn read(
         Channel::Counter(id) => counter::read(posix, call, id, size, mode),
         Channel::Timer(id) => timer::read(posix, call, id, size, mode),
         Channel::Signals(id) => signal_reader::read(posix, call, id, size, mode),
+        Channel::Watcher(id) => inotify::read(posix, call, id, size, mode),
         Channel::Epoll(_) => Err(EINVAL.into()),
     }
 }
@@ -202,12 +207,17 @@ pub(crate) fn write(
     match channel {
         Channel::Socket(id) => transfer::send(posix, call, id, buffers, None, mode),
         Channel::Counter(id) => counter::write(posix, call, id, buffers, mode),
-        Channel::Timer(_) | Channel::Signals(_) | Channel::Epoll(_) => Err(EINVAL.into()),
+        Channel::Timer(_) | Channel::Signals(_) | Channel::Epoll(_) | Channel::Watcher(_) => {
+            Err(EINVAL.into())
+        }
     }
 }
 
 /// What `FIONREAD` gives.
 pub(crate) fn unread_size(posix: &Posix, call: &mut Call<'_>, channel: Channel) -> Result<u64> {
-    let Channel::Socket(id) = channel else { return Err(ENOTTY.into()) };
-    posix.network.sockets[id].unread_size(call)
+    match channel {
+        Channel::Socket(id) => posix.network.sockets[id].unread_size(call),
+        Channel::Watcher(id) => Ok(posix.network.watchers[id].unread_size(call)),
+        _ => Err(ENOTTY.into()),
+    }
 }

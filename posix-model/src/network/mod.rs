@@ -6,6 +6,7 @@ mod clients;
 mod connections;
 mod counter;
 mod epoll;
+mod inotify;
 mod messages;
 mod notation;
 mod options;
@@ -28,6 +29,7 @@ use forebode_engine::ThreadId;
 pub(crate) use channel::{Channel, close, read, unread_size, write};
 pub(crate) use clients::unserved_client;
 pub use clients::{Client, ClientError, Service};
+pub(crate) use inotify::report_file_events;
 pub(crate) use socket::SocketId;
 pub(crate) use transfer::write_whole;
 
@@ -40,6 +42,7 @@ pub(crate) const FUNCTIONS: &[&[Function]] = &[
     connections::FUNCTIONS,
     counter::FUNCTIONS,
     epoll::FUNCTIONS,
+    inotify::FUNCTIONS,
     messages::FUNCTIONS,
     notation::FUNCTIONS,
     options::FUNCTIONS,
@@ -57,10 +60,13 @@ pub(crate) struct Network {
     timers: channel::Table<timer::Timer>,
     signal_readers: channel::Table<signal_reader::SignalReader>,
     epolls: channel::Table<epoll::Epoll>,
+    watchers: channel::Table<inotify::Watcher>,
     clients: clients::Clients,
     outside: clients::Outside,
     /// Where `inet_ntoa` writes.
     text_buffers: DigestMap<ThreadId, u64>,
+    /// Where each thread has its `h_errno`.
+    host_errors: DigestMap<ThreadId, u64>,
     waiters: Unhashed<waiting::Waiters>,
     tickets_issued: Unhashed<u64>,
     refusals: Unhashed<Refusals>,

@@ -71,6 +71,8 @@ impl Form {
             (SOCKET, 12) | (TCP, 9 | 18 | 23 | 25) | (IP, 1) | (IPV6, 67) => Form::Number(0),
             // `IP_TTL` and `IPV6_UNICAST_HOPS`.
             (IP, 2) | (IPV6, 16) => Form::Number(64),
+            // The hops and the loop of multicast, in IPv4 and in IPv6. Nothing can join a group.
+            (IP, 33 | 34) | (IPV6, 18 | 19) => Form::Number(1),
             // `TCP_KEEPIDLE`, `TCP_KEEPINTVL` and `TCP_KEEPCNT`.
             (TCP, 4) => Form::Number(7200),
             (TCP, 5) => Form::Number(75),

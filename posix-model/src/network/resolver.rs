@@ -18,6 +18,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     local("getnameinfo", getnameinfo),
     local("gai_strerror", gai_strerror).using(&MESSAGES),
     local("gethostbyname", gethostbyname).using(&HOST_ENTRY),
+    local("__h_errno_location", |posix, call| returns(host_error(posix, call)?)),
     local("__res_init sethostent endhostent", |_, _| returns(0)),
 ];
 
@@ -250,11 +251,26 @@ fn gai_strerror(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     returns(MESSAGES.address(posix) + (index.unwrap_or(0) * TEXT_SIZE) as u64)
 }
 
+/// The address of the caller's `h_errno`.
+fn host_error(posix: &mut Posix, call: &mut Call<'_>) -> Result<u64> {
+    let address = match posix.network.host_errors.get(&call.thread()) {
+        Some(&address) => address,
+        None => call.library_object(&vec![0; 4].into())?,
+    };
+    posix.network.host_errors.insert(call.thread(), address);
+    Ok(address)
+}
+
 fn gethostbyname(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+    const HOST_NOT_FOUND: u64 = 1;
     let (name, entry) = (call.text(0)?, HOST_ENTRY.address(posix));
     let own = is_own_name(&String::from_utf8_lossy(&name)).then_some(Ipv4Addr::LOCALHOST);
     let Some(ip) = own.or(parse_loosely(&name)).filter(|_| name.len() <= MAX_NAME) else {
         posix.network.refuse(String::from_utf8_lossy(&name));
+        if posix.world.edition.knows_the_machine() {
+            let place = host_error(posix, call)?;
+            call.store(place, 4, &HOST_NOT_FOUND.into())?;
+        }
         return returns(0);
     };
     let (list, octets) = (entry + 32, u32::from_le_bytes(ip.octets()).into());

@@ -6,7 +6,7 @@ use super::attributes::Stack;
 use super::scheduling::Scheduling;
 use crate::call_ext::{CallExt, terminated};
 use crate::digest_map::DigestMap;
-use crate::errno::{ERANGE, ESRCH};
+use crate::errno::{EINVAL, ERANGE, ESRCH};
 use crate::posix::Posix;
 use crate::system::PROCESS_ID;
 use crate::table::{Function, Outcome, Result, local, not_modelled, ordered, require, returns};
@@ -67,6 +67,19 @@ impl Threads {
     /// What the threads that nobody has joined yet have returned.
     pub fn results(&self) -> impl Iterator<Item = u64> {
         self.unjoined.values().filter_map(|thread| thread.result)
+    }
+
+    /// The kernel's numbers for those that have not ended.
+    pub fn living(&self, call: &Call<'_>) -> impl Iterator<Item = u64> {
+        let living = self.unjoined.values().filter(|thread| !call.has_finished(thread.id));
+        living.map(|thread| kernel_id(call, thread.id))
+    }
+
+    /// That of the first thread.
+    pub fn process_name(&self) -> String {
+        let name = self.unjoined.get(&FIRST_HANDLE).map_or([0; NAME_SIZE], |first| first.name);
+        String::from_utf8_lossy(name.split(|&byte| byte == 0).next().unwrap_or_default())
+            .into_owned()
     }
 
     /// The handle by which the program knows the thread that has this one as its own.
@@ -172,6 +185,9 @@ fn get_name(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 fn prctl(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     const PR_SET_NAME: i32 = 15;
     const PR_GET_NAME: i32 = 16;
+    const PR_SET_THP_DISABLE: i32 = 41;
+    const PR_SET_VMA: i32 = 0x5356_4d41;
+    const PR_SET_PTRACER: i32 = 0x5961_6d61;
     let buffer = call.word(1);
     match call.int(0) {
         PR_SET_NAME => {
@@ -180,6 +196,10 @@ fn prctl(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
             posix.threads.update_own(call, |thread| thread.name = name);
         }
         PR_GET_NAME => call.write(buffer, &posix.threads.own(call).name[..].into())?,
+        // There are no huge pages to do without.
+        PR_SET_THP_DISABLE => {}
+        // The kernel is built without names for mappings, and without Yama.
+        PR_SET_VMA | PR_SET_PTRACER => return Err(EINVAL.into()),
         option => return Err(not_modelled(format!("the option {option} of `prctl`"))),
     }
     returns(0)

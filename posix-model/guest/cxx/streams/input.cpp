@@ -136,17 +136,7 @@ template <> istream &istream::getline(char *line, streamsize room, char delimite
 
 template <> istream &istream::ignore(streamsize limit, int delimiter) {
     _M_gcount = 0;
-    return ::read(*this, true, [&] {
-        while (_M_gcount < limit) {
-            int character = rdbuf()->sbumpc();
-            if (character == EOF)
-                return eofbit;
-            _M_gcount++;
-            if (character == delimiter)
-                break;
-        }
-        return goodbit;
-    });
+    return ::read(*this, true, [&] { return forebode::skip_through(*this, limit, delimiter); });
 }
 
 template <> istream &istream::ignore(streamsize limit) { return ignore(limit, EOF); }

@@ -151,12 +151,7 @@ template <> void ios::_M_cache_locale(const locale &from) {
 template class basic_ios<char>;
 
 template <> streamsize __copy_streambufs_eof(streambuf *from, streambuf *to, bool &is_at_end) {
-    streamsize copied = 0;
-    int character = from->sgetc();
-    for (; character != EOF && to->sputc(character) != EOF; character = from->snextc())
-        copied++;
-    is_at_end = character == EOF;
-    return copied;
+    return forebode::copy_buffer(from, to, is_at_end);
 }
 
 template class basic_streambuf<char>;

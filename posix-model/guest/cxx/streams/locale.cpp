@@ -13,11 +13,13 @@ using forebode::classic_locale;
 using Facet = std::locale::facet;
 using Locale = std::locale::_Impl;
 
-constexpr size_t MOST_CLASSIC_FACETS = 16;
+constexpr size_t MOST_CLASSIC_FACETS = 24;
 const Facet *classic_facets[MOST_CLASSIC_FACETS], *classic_caches[MOST_CLASSIC_FACETS];
 int categories[MOST_CLASSIC_FACETS];
 size_t facet_kinds;
 Locale *global_locale = reinterpret_cast<Locale *>(&classic_locale);
+
+int categories_of(size_t index) { return index < MOST_CLASSIC_FACETS ? categories[index] : 0; }
 
 // The classic locale is not counted, so copying it writes nothing.
 Locale *share(Locale *locale) {
@@ -56,6 +58,8 @@ void fill_caches(Locale *locale) {
     auto *cache = new std::__numpunct_cache<char>;
     assign(locale->_M_caches[forebode::place_of<std::numpunct<char>>()], cache);
     cache->_M_cache(std::locale(share(locale)));
+    if (forebode::fill_wide_cache)
+        forebode::fill_wide_cache(std::locale(share(locale)));
 }
 
 void require_classic(const char *name) {
@@ -75,6 +79,7 @@ void require_classic(const char *name) {
 } // namespace
 
 forebode::Immortal<Locale> forebode::classic_locale;
+void (*forebode::fill_wide_cache)(const std::locale &);
 
 void forebode::add_classic_facet(std::locale::id &id, const Facet &facet, int category) {
     classic_facets[facet_kinds] = &facet;
@@ -147,7 +152,7 @@ void locale::_Impl::_M_install_facet(const id *kind, const facet *facet) {
         _M_facets_size = index + 1;
     }
     assign(_M_facets[index], facet);
-    if (kind == &std::ctype<char>::id || kind == &numpunct<char>::id)
+    if (categories_of(index) & (ctype | numeric))
         fill_caches(this);
 }
 

@@ -6,23 +6,8 @@
 
 namespace std {
 
-// As in the header, but for the width, which that version always writes.
 template <> ostream &__ostream_insert(ostream &out, const char *text, streamsize length) {
-    ostream::sentry is_ready(out);
-    if (!is_ready)
-        return out;
-    return forebode::guarded(out, [&] {
-        streamsize padding = forebode::take_width(out) - length;
-        auto write = [&](const char *part, streamsize size) {
-            return out.rdbuf()->sputn(part, size) == size ? ios_base::goodbit : ios_base::badbit;
-        };
-        if (padding <= 0)
-            return write(text, length);
-        bool is_left = (out.flags() & ios_base::adjustfield) == ios_base::left;
-        string field(text, length);
-        field.insert(is_left ? length : 0, padding, out.fill());
-        return write(field.data(), field.size());
-    });
+    return forebode::write_field(out, text, length);
 }
 
 template class basic_ostream<char>;

@@ -1,5 +1,6 @@
 //! Names and inodes, laid over the host's files.
 
+mod events;
 mod listing;
 
 use std::collections::BTreeMap;
@@ -9,12 +10,14 @@ use std::sync::Arc;
 use forebode_engine::Fault;
 use forebode_engine::memory::Memory;
 
+pub(crate) use self::events::{FileEvent, happened};
 use super::contents::Contents;
 use super::host::{Files, HostEntry};
 use super::inode::{Inode, InodeId, Kind, START, Timestamp};
 use super::mappings::Mappings;
 use super::path::{self, WORKING_DIRECTORY};
 use super::record_locks::RecordLocks;
+use super::proc;
 use crate::Ranges;
 use crate::digest_map::DigestMap;
 use crate::errno::{EBUSY, EEXIST, EINVAL, EISDIR, ENOENT, ENOTDIR, ENOTEMPTY, EPERM};
@@ -38,6 +41,8 @@ pub(crate) struct FileSystem {
     inodes: DigestMap<InodeId, Inode>,
     pub(super) mappings: Mappings,
     pub(super) record_locks: RecordLocks,
+    /// By a mapping's address, the pages of it that were removed.
+    pub(super) holes: DigestMap<u64, Ranges>,
     /// The open socket that each name of a socket leads to.
     pub(super) sockets: DigestMap<InodeId, SocketId>,
     /// The names that `tmpnam` has given out.
@@ -45,6 +50,7 @@ pub(crate) struct FileSystem {
     pub(super) current_directory: Arc<str>,
     pub(super) umask: u32,
     changes: u64,
+    events: Option<Vec<FileEvent>>,
     pub(crate) refusals: Refusals,
 }
 
@@ -55,7 +61,7 @@ pub(crate) struct Surroundings(Arc<str>, u32);
 impl Hash for FileSystem {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         (&self.names, &self.inodes, &self.mappings, &self.sockets, self.umask).hash(hasher);
-        (&self.promised, &self.current_directory, &self.record_locks).hash(hasher);
+        (&self.holes, &self.promised, &self.current_directory, &self.record_locks).hash(hasher);
     }
 }
 
@@ -74,6 +80,8 @@ impl FileSystem {
             current_directory: WORKING_DIRECTORY.into(),
             umask: 0o022,
             changes: 0,
+            events: None,
+            holes: DigestMap::default(),
             refusals: Refusals::default(),
         }
     }
@@ -100,7 +108,7 @@ impl FileSystem {
     }
 
     pub fn written_files(&self, memory: &Memory) -> BTreeMap<String, Option<Vec<u8>>> {
-        let written = self.names.iter().filter_map(|(path, id)| {
+        let written = self.own_names().filter_map(|(path, id)| {
             let was_file = matches!(self.seen.get(path), Some(HostEntry::File(_)));
             let contents =
                 match id.filter(|&id| matches!(self.inode(id).kind, Kind::File | Kind::Link)) {
@@ -116,7 +124,7 @@ impl FileSystem {
     }
 
     pub fn changed_modes(&self) -> BTreeMap<String, u32> {
-        let changed = self.names.iter().filter_map(|(path, id)| {
+        let changed = self.own_names().filter_map(|(path, id)| {
             let mode = id.map_or(0, |id| self.inode(id).mode());
             let original = match self.seen.get(path) {
                 Some(HostEntry::File(_)) => Inode::host_file(Contents::default()).mode(),
@@ -126,6 +134,11 @@ impl FileSystem {
             (mode != original).then(|| (path::shortened(path).to_owned(), mode))
         });
         changed.collect()
+    }
+
+    /// What the model has put in `/proc` is not the program's doing.
+    fn own_names(&self) -> impl Iterator<Item = (&String, &Option<InodeId>)> {
+        self.names.iter().filter(|(path, _)| !proc::holds(path))
     }
 
     fn has_changed(&self, id: InodeId, memory: &Memory) -> bool {
@@ -214,6 +227,7 @@ impl FileSystem {
 
     pub(super) fn set_times(&mut self, id: InodeId, times: [Timestamp; 2]) {
         self.inodes.update(&id, |inode| inode.times = times);
+        self.tell(id, happened::ATTRIB);
     }
 
     pub(super) fn find(&mut self, path: &str) -> Result<InodeId> {
@@ -291,6 +305,8 @@ impl FileSystem {
         self.inodes
             .update(&id, |inode| (inode.names, inode.is_original) = (inode.names + 1, false));
         self.names.insert(path.to_owned(), Some(id));
+        self.tell_own(id, happened::ATTRIB);
+        self.tell_directory(path, id, happened::CREATE);
         Ok(())
     }
 
@@ -298,7 +314,19 @@ impl FileSystem {
         require(self.find_to_create(path)?.is_none(), EEXIST)?;
         inode.permissions &= 0o7777 & !self.umask;
         self.changes += 1;
-        Ok(self.link(path, inode))
+        let id = self.link(path, inode);
+        self.tell_directory(path, id, happened::CREATE);
+        Ok(id)
+    }
+
+    /// Gives a name to another inode, or to none, as the kernel does. Returns the one that had it.
+    pub(super) fn replace(&mut self, path: &str, new: Option<Inode>) -> Option<InodeId> {
+        let old = self.names.remove(&path.to_owned()).flatten();
+        old.inspect(|id| _ = self.inodes.update(id, |inode| inode.names -= 1));
+        if let Some(inode) = new {
+            self.link(path, inode);
+        }
+        old
     }
 
     fn link(&mut self, path: &str, inode: Inode) -> InodeId {
@@ -320,6 +348,9 @@ impl FileSystem {
         }
         self.remove_name(path);
         self.inodes.update(&id, |inode| inode.names -= 1);
+        if !self.inode(id).is_directory() {
+            self.tell_own(id, happened::ATTRIB);
+        }
         Ok(id)
     }
 
@@ -352,12 +383,16 @@ impl FileSystem {
         {
             self.current_directory = format!("{to}{rest}").into();
         }
+        self.tell_directory(from, id, happened::MOVED_FROM);
+        self.tell_directory(to, id, happened::MOVED_TO);
+        self.tell_own(id, happened::MOVE_SELF);
         Ok(replaced)
     }
 
     /// Frees an inode that no descriptor refers to, unless something else does.
     pub(super) fn discard(&mut self, id: InodeId) {
         if self.inode(id).names == 0 && !self.mappings.refer_to(id) {
+            self.tell_own(id, happened::DELETE_SELF);
             self.sockets.remove(&id);
             self.inodes.remove(&id);
         }
@@ -372,7 +407,7 @@ impl FileSystem {
         }
     }
 
-    fn descendants(&self, directory: &str) -> Vec<(String, InodeId)> {
+    pub(super) fn descendants(&self, directory: &str) -> Vec<(String, InodeId)> {
         let below = self.names.iter().filter(|(path, _)| path::below(path, directory).is_some());
         below.filter_map(|(path, &id)| Some((path.clone(), id?))).collect()
     }

@@ -1,7 +1,9 @@
-//! `mmap`. A mapping is one object of the engine's, so it is moved or removed only as a whole.
+//! `mmap`. A mapping is one object of the engine's, so it is moved only as a whole.
 //!
 //! While part of a file is mapped shared, the mapping holds its true bytes: reads of the file look
 //! there, writes to the file go there too, and it is written back when it ends.
+
+mod parts;
 
 use std::ops::Range;
 
@@ -33,6 +35,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
 const ADDRESS_SPACE: u64 = 1 << 46;
 const MAP_SHARED: i32 = 1;
 const MAP_PRIVATE: i32 = 2;
+const MAP_FIXED: i32 = 0x10;
 const MAP_ANONYMOUS: i32 = 0x20;
 /// `MAP_NORESERVE`, `MAP_POPULATE` and `MAP_STACK`.
 const MAP_HINTS: i32 = 0x4000 | 0x8000 | 0x20000;
@@ -168,7 +171,7 @@ fn protection(call: &mut Call<'_>) -> Result<Protection> {
 fn mmap(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     check_request(posix, call.word(1), ADDRESS_SPACE)?;
     let (size, flags, offset) = (whole_pages(call.word(1))?, call.int(3), call.word(5));
-    let unknown = flags & !(MAP_SHARED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_HINTS);
+    let unknown = flags & !(MAP_SHARED | MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS | MAP_HINTS);
     if unknown != 0 {
         return Err(not_modelled(format!("`mmap` with the flags {unknown:#x}")));
     }
@@ -193,6 +196,10 @@ fn mmap(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
             Target::Zero => None,
             _ => return Err(ENODEV.into()),
         };
+    }
+    if flags & MAP_FIXED != 0 {
+        let address = call.word(0);
+        return parts::map_over(posix, call, address, mapping).and(returns(address));
     }
     returns(map(posix, call, mapping, &Bytes::default())?)
 }
@@ -240,6 +247,7 @@ fn containing(posix: &Posix, call: &mut Call<'_>) -> Result<(u64, Mapping)> {
     require(address.is_multiple_of(PAGE_SIZE), EINVAL)?;
     let object = call.memory().live_object_at(address).ok_or(ENOMEM)?;
     require(call.memory().contains(address, size), ENOMEM)?;
+    require(!parts::has_hole(posix, object.base, address..address + size), ENOMEM)?;
     let mapping = posix.file_system.mappings.0.get(&object.base);
     Ok((object.base, *mapping.ok_or_else(|| not_modelled("treating other memory as a mapping"))?))
 }
@@ -268,6 +276,7 @@ fn unmap(posix: &mut Posix, call: &mut Call<'_>, base: u64, mapping: &Mapping) -
         return Ok(());
     }
     files.mappings.0.remove(&base);
+    files.holes.remove(&base);
     if let Some((id, offset)) = mapping.file.filter(|_| mapping.is_shared) {
         let stored = files.peek(id, offset, mapping.size, call.memory());
         let mapped = call.peek(base, stored.len() as u64)?;
@@ -281,9 +290,11 @@ fn unmap(posix: &mut Posix, call: &mut Call<'_>, base: u64, mapping: &Mapping) -
 }
 
 fn munmap(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let address = call.word(0);
+    let [address, size] = call.words();
     require(address.is_multiple_of(PAGE_SIZE), EINVAL)?;
-    if call.memory().live_object_at(address).is_some() {
+    if call.memory().live_object_at(address).is_some()
+        && !parts::unmap_part(posix, call, address, size)?
+    {
         let (base, mapping) = whole(posix, call)?;
         unmap(posix, call, base, &mapping)?;
         mapping.file.inspect(|&(id, _)| discard_if_unused(posix, id));

@@ -104,3 +104,46 @@ fn setting_one_timer_orders_nothing_before_another() {
     let report = check(globals, set, ["x = 1; alarm(1000)", "sem_wait(&done)"]);
     assert_eq!(report["races"][0]["variable"], "x");
 }
+
+#[test]
+fn a_regular_expression_can_be_shared_until_it_is_freed() {
+    let (globals, compile) = ("#include <regex.h>\nregex_t r;", r#"regcomp(&r, "a*b", 0)"#);
+    let search = r#"assert(regexec(&r, "aab", 0, 0, 0) == 0)"#;
+    assert!(list(&check(globals, compile, [search; 2]), "races").is_empty());
+    assert!(verdicts(&check(globals, compile, [search, "regfree(&r)"])).contains(&"spec-violated"));
+}
+
+#[test]
+fn replacing_a_page_races_with_its_use() {
+    let map =
+        |place, flags| format!("mmap({place}, 4096, 3, MAP_PRIVATE | MAP_ANON{flags}, -1, 0)");
+    let before = format!("p = {}; *p = 1", map("0", ""));
+    let report = check("char *p;", &before, ["assert(*p)", &map("p", " | MAP_FIXED")]);
+    assert_eq!(violation(&report), "assertion-failure");
+}
+
+#[test]
+fn an_event_of_inotify_comes_after_its_cause() {
+    let globals = "#include <sys/inotify.h>\nint watcher, data; char event[64];";
+    let watch = r#"inotify_add_watch(watcher = inotify_init(), ".", IN_CREATE)"#;
+    let threads = [r#"data = 1; creat("done", 0600)"#, "read(watcher, event, 64); assert(data)"];
+    let report = check(globals, watch, threads);
+    assert!(list(&report, "races").is_empty() && report["complete"] == true, "{report:#}");
+}
+
+/// All that changes from turn to turn is in the coroutine's frame, while its stack is parked.
+#[test]
+fn a_coroutine_races_as_its_thread_does() {
+    let globals = "#include <ucontext.h>
+        ucontext_t outer, inner; char stack[1 << 16]; int shared, is_done;
+        void count(void) {
+            for (int turn = 0; turn < 50; turn++) swapcontext(&inner, &outer);
+            shared = is_done = 1;
+        }";
+    let first = "getcontext(&inner); inner.uc_link = &outer;
+        inner.uc_stack = (stack_t){stack, 0, sizeof stack}; makecontext(&inner, count, 0);
+        while (!is_done) swapcontext(&outer, &inner)";
+    let report = check(globals, "", [first, r#"printf("%d\n", shared)"#]);
+    assert_eq!(verdicts(&report), ["output-differs"]);
+    assert!(list(&report, "failures").is_empty(), "{report:#}");
+}

@@ -206,6 +206,8 @@ impl<E: Environment> Probe<'_, E> {
         let end = &self.machine;
         let shadow = end.shadow().filter(|shadow| shadow.path.is_empty())?;
         let (before, after) = (start.state.thread(self.thread), end.state.thread(self.thread));
+        // A slot of a parked stack could end the loop.
+        after.stacks.fingerprint().is_none().then_some(())?;
         let mut changed = Places { bytes: shadow.addresses().collect(), ..Places::default() };
         for frame in 0..after.frames.len() {
             after.for_each_live_slot(&end.program, frame, |slot| {

@@ -46,10 +46,13 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             self.state.threads_of_current_space().filter(|&id| self.status(id) != Status::Finished)
         {
             let thread = self.state.thread(id);
-            for frame in 0..thread.frames.len() {
-                thread.for_each_live_slot(&self.program, frame, |at| roots.push(thread.slots[at]));
+            for stack in thread.stacks.parked().chain([thread]) {
+                for frame in 0..stack.frames.len() {
+                    stack
+                        .for_each_live_slot(&self.program, frame, |at| roots.push(stack.slots[at]));
+                }
+                roots.extend(stack.pending.iter().flat_map(|call| [call.saved, call.returned]));
             }
-            roots.extend(thread.pending.iter().flat_map(|call| [call.saved, call.returned]));
         }
         roots
     }

@@ -27,6 +27,7 @@ mod rope;
 pub mod schedule;
 mod sharing;
 mod spaces;
+mod stacks;
 mod state;
 mod stretch;
 mod stride;

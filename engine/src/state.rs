@@ -193,7 +193,7 @@ impl State {
         self.shadow = Some(Box::default());
         for id in self.thread_ids() {
             let thread = self.thread_mut(id);
-            thread.terms = vec![None; thread.slots.len()];
+            thread.begin_terms();
         }
     }
 }

@@ -11,6 +11,7 @@ use crate::fingerprint::{self, Memo, fingerprint_of};
 use crate::memory::{Memory, Object, Ring, layout};
 use crate::program::{FunctionId, Program, Site, Slot, index};
 use crate::spaces::SpaceId;
+use crate::stacks::Stacks;
 use crate::stride::Watch;
 use crate::symbolic::{Term, Value};
 
@@ -151,6 +152,7 @@ pub(crate) struct Thread {
     /// The live locals that are not slots, oldest first.
     pub objects: Vec<Object>,
     pub pending: Vec<PendingCall>,
+    pub stacks: Stacks,
     pub fault: Option<Fault>,
     /// It is to call [`Program::INTERRUPT`] before its next action.
     pub is_interrupted: bool,
@@ -190,6 +192,7 @@ impl Thread {
             unwritten: Vec::new(),
             objects: Vec::new(),
             pending: Vec::new(),
+            stacks: Stacks::default(),
             fault: None,
             is_interrupted: false,
             is_agent: false,
@@ -433,6 +436,9 @@ impl Thread {
             // A call that has only been tried in vain is as good as not begun.
             for call in self.pending.iter().filter(|call| !call.is_untouched()) {
                 hash = fingerprint_of((hash, call));
+            }
+            if let Some(stacks) = self.stacks.fingerprint() {
+                hash = fingerprint_of((hash, stacks));
             }
             if self.fault.is_some() {
                 return fingerprint_of((hash, self.site()));

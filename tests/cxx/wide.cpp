@@ -23,8 +23,9 @@ template <class Facet, class Wide> void convert(const std::string &text) {
 }
 
 int main() {
-    wcout << L"wide " << "narrow " << 'c' << L'w' << std::setw(6) << std::setfill(L'.') << -12 << std::left << std::setw(4)
-          << L"ab" << std::boolalpha << true << ' ' << 2.5 << ' ' << std::to_wstring(7) << std::stoi(L"42") << std::endl;
+    wcout << L"wide " << "narrow " << 'c' << L'w' << std::setw(6) << std::setfill(L'.') << -12
+          << std::left << std::setw(4) << L"ab" << std::boolalpha << true << ' ' << 2.5 << ' '
+          << std::to_wstring(7) << std::stoi(L"42") << std::endl;
 
     std::wstringstream text(L" 12 3.5 word skipped,rest of it\nlast");
     int whole;
@@ -51,5 +52,6 @@ int main() {
         convert<std::codecvt_utf8_utf16<char16_t>, char16_t>(bytes);
     }
     std::filesystem::path path(u"é/😀");
-    wcout << path.string().size() << path.u32string().size() << std::filesystem::path(L"a/b").filename().wstring() << L'\n';
+    wcout << path.string().size() << path.u32string().size()
+          << std::filesystem::path(L"a/b").filename().wstring() << L'\n';
 }

@@ -15,8 +15,9 @@ static void read_date(const char *text, const char *format) {
     struct tm date = {0};
     const char *rest = strptime(text, format, &date);
     if (!rest) return (void)printf("%s: no\n", text);
-    printf("%s: %d-%d-%d %d:%d:%d %d %d %ld '%s'\n", text, date.tm_year, date.tm_mon, date.tm_mday, date.tm_hour,
-           date.tm_min, date.tm_sec, date.tm_wday, date.tm_yday, date.tm_gmtoff, rest);
+    printf("%s: %d-%d-%d %d:%d:%d %d %d %ld '%s'\n", text, date.tm_year, date.tm_mon, date.tm_mday,
+           date.tm_hour, date.tm_min, date.tm_sec, date.tm_wday, date.tm_yday, date.tm_gmtoff,
+           rest);
 }
 
 static void dates(void) {
@@ -47,7 +48,8 @@ static void convert(const char *to, const char *from, char *text, size_t left, s
 }
 
 static void encodings(void) {
-    const char *names[] = {"UTF-16LE", "utf-16be", "UTF-32LE", "UCS-4", "UCS-2", "ISO-8859-1", "ASCII", "UTF8"};
+    const char *names[] = {"UTF-16LE", "utf-16be",   "UTF-32LE", "UCS-4",
+                           "UCS-2",    "ISO-8859-1", "ASCII",    "UTF8"};
     for (int index = 0; index < 8; index++) convert(names[index], "UTF-8", "aé€😀", 10, 32);
     convert("UTF-8", "UTF-16LE", "\x3d\xd8\x00\xde\x3d\xd8", 6, 32);
     convert("UTF-8", "LATIN1", "\xe9\xe9", 2, 3);
@@ -57,15 +59,18 @@ static void encodings(void) {
 
 static void wide_text(void) {
     wchar_t text[64], *rest;
-    int length = swprintf(text, 64, L"%5d|%-4ls|%.2s|%lc|%*.1f|%#lx|%%", -3, L"ab", "xyz", L'q', 6, 2.25, 1L << 40);
+    int length = swprintf(text, 64, L"%5d|%-4ls|%.2s|%lc|%*.1f|%#lx|%%", -3, L"ab", "xyz", L'q', 6,
+                          2.25, 1L << 40);
     printf("%d %ls\n", length, text);
     printf("%d\n", swprintf(text, 3, L"%d", 12345));
     printf("%d %x\n", swprintf(text, 9, L"€%ls", L"é"), text[1]);
     long number = wcstol(L" -0x1fz", &rest, 0);
     printf("%ld %ls %g\n", number, rest, wcstod(L"1.5e3", NULL));
     wcscpy(text, L",a,,bc");
-    for (wchar_t *word = wcstok(text, L",", &rest); word; word = wcstok(NULL, L",", &rest)) printf("%ls\n", word);
-    printf("%d %d %d\n", !!iswctype(L'a', wctype("lower")), !!iswctype(L'a', wctype("digit")), !wctype("none"));
+    for (wchar_t *word = wcstok(text, L",", &rest); word; word = wcstok(NULL, L",", &rest))
+        printf("%ls\n", word);
+    printf("%d %d %d\n", !!iswctype(L'a', wctype("lower")), !!iswctype(L'a', wctype("digit")),
+           !wctype("none"));
     printf("%zu ", wcsftime(text, 64, L"%Y-%b", &(struct tm){.tm_year = 100}));
     printf("%ls\n", text);
 
@@ -82,11 +87,14 @@ int main(void) {
     encodings();
     wide_text();
 
-    locale_t own = newlocale(LC_NUMERIC_MASK, "C", duplocale(LC_GLOBAL_LOCALE)), before = uselocale(own);
-    printf("%d %d %g %d\n", before == LC_GLOBAL_LOCALE, uselocale(0) == own, strtod_l("2.5", NULL, own), !!isalpha_l('a', own));
+    locale_t own = newlocale(LC_NUMERIC_MASK, "C", duplocale(LC_GLOBAL_LOCALE)),
+             before = uselocale(own);
+    printf("%d %d %g %d\n", before == LC_GLOBAL_LOCALE, uselocale(0) == own,
+           strtod_l("2.5", NULL, own), !!isalpha_l('a', own));
     freelocale(uselocale(before));
 
-    const char *versions[] = {"000", "00", "01", "010", "09", "0", "1", "9", "10", "1a", "a1", "a01", "a", "1.10", "1.9", "0a"};
+    const char *versions[] = {"000", "00", "01", "010", "09", "0",    "1",   "9",
+                              "10",  "1a", "a1", "a01", "a",  "1.10", "1.9", "0a"};
     for (int one = 0; one < 16; one++, puts(""))
         for (int other = 0; other < 16; other++) {
             int order = strverscmp(versions[one], versions[other]);

@@ -12,7 +12,9 @@
 #include <unistd.h>
 
 #define SHOW(call) (errno = 0, show(#call, (long)(call)))
-static void show(const char *call, long result) { printf("%s = %ld (%s)\n", call, result, result < 0 ? strerror(errno) : ""); }
+static void show(const char *call, long result) {
+    printf("%s = %ld (%s)\n", call, result, result < 0 ? strerror(errno) : "");
+}
 
 static int watcher;
 
@@ -44,7 +46,8 @@ int main(void) {
     SHOW(inotify_add_watch(watcher, "d", IN_ALL_EVENTS));
     show_events("nothing");
     int file = open("d/file", O_CREAT | O_RDWR, 0600);
-    write(file, "a", 1), write(file, "b", 1), pread(file, (char[1]){0}, 1, 0), fchmod(file, 0644), close(file);
+    write(file, "a", 1), write(file, "b", 1), pread(file, (char[1]){0}, 1, 0), fchmod(file, 0644),
+        close(file);
     SHOW(read(watcher, (char[8]){0}, 8));
     show_events("a file");
     SHOW(inotify_add_watch(watcher, "d/file", IN_MODIFY | IN_ONLYDIR));

@@ -80,7 +80,8 @@ static void network(void) {
     getifaddrs(&first);
     for (struct ifaddrs *each = first; each; each = each->ifa_next)
         if (each->ifa_flags & IFF_LOOPBACK && each->ifa_addr->sa_family == AF_INET) {
-            printf("%s %s ", each->ifa_name, inet_ntoa(((struct sockaddr_in *)each->ifa_addr)->sin_addr));
+            printf("%s %s ", each->ifa_name,
+                   inet_ntoa(((struct sockaddr_in *)each->ifa_addr)->sin_addr));
             puts(inet_ntoa(((struct sockaddr_in *)each->ifa_netmask)->sin_addr));
             break;
         }
@@ -100,8 +101,10 @@ static void network(void) {
     char in[3][4] = {0};
     struct iovec out[] = {{"ab", 2}, {"c", 1}}, rooms[] = {{in[0], 3}, {in[1], 3}, {in[2], 3}};
     struct mmsghdr sent[2] = {0}, received[3] = {0};
-    for (int index = 0; index < 2; index++) sent[index].msg_hdr = (struct msghdr){.msg_iov = out + index, .msg_iovlen = 1};
-    for (int index = 0; index < 3; index++) received[index].msg_hdr = (struct msghdr){.msg_iov = rooms + index, .msg_iovlen = 1};
+    for (int index = 0; index < 2; index++)
+        sent[index].msg_hdr = (struct msghdr){.msg_iov = out + index, .msg_iovlen = 1};
+    for (int index = 0; index < 3; index++)
+        received[index].msg_hdr = (struct msghdr){.msg_iov = rooms + index, .msg_iovlen = 1};
     socketpair(AF_UNIX, SOCK_DGRAM, 0, ends);
     SHOW(sendmmsg(ends[0], sent, 2, 0));
     SHOW(recvmmsg(ends[1], received, 3, MSG_WAITFORONE, NULL));
@@ -123,7 +126,8 @@ static void utilities(void) {
     struct termios modes = {.c_iflag = ~0, .c_lflag = ~0};
     cfmakeraw(&modes), cfsetospeed(&modes, B115200);
     printf("%x %x %x %x\n", modes.c_iflag, modes.c_lflag, modes.c_cflag, cfgetispeed(&modes));
-    printf("%s %s %s %s\n", getpwent()->pw_name, getgrent()->gr_name, sigabbrev_np(11), sigdescr_np(13));
+    printf("%s %s %s %s\n", getpwent()->pw_name, getgrent()->gr_name, sigabbrev_np(11),
+           sigdescr_np(13));
     endpwent(), endgrent();
     putpwent(&(struct passwd){"a", "x", 1, 2, "b:c", "/", "/bin/sh"}, stdout);
     putgrent(&(struct group){"g", "x", 3, (char *[]){"a", "b", NULL}}, stdout);

@@ -19,7 +19,9 @@
 #include <unistd.h>
 
 #define SHOW(call) (errno = 0, show(#call, (long)(call)))
-static void show(const char *call, long result) { printf("%s = %ld (%s)\n", call, result, result < 0 ? strerror(errno) : ""); }
+static void show(const char *call, long result) {
+    printf("%s = %ld (%s)\n", call, result, result < 0 ? strerror(errno) : "");
+}
 
 // The order of a directory's entries is the file system's own, so visits are sorted.
 static char visits[20][40];
@@ -30,8 +32,12 @@ static int note(const char *path, const struct stat *status, int type, struct FT
     return 0;
 }
 
-static int note_plainly(const char *path, const struct stat *status, int type) { return note(path, status, type, &(struct FTW){0}); }
-static int stop(const char *path, const struct stat *status, int type) { return type == FTW_F ? 7 : 0; }
+static int note_plainly(const char *path, const struct stat *status, int type) {
+    return note(path, status, type, &(struct FTW){0});
+}
+static int stop(const char *path, const struct stat *status, int type) {
+    return type == FTW_F ? 7 : 0;
+}
 
 static int prune(const char *path, const struct stat *status, int type, struct FTW *place) {
     note(path, status, type, place);
@@ -42,7 +48,9 @@ static int find_here(const char *path, const struct stat *status, int type, stru
     return lstat(path + place->base, &(struct stat){0});
 }
 
-static int erase(const char *path, const struct stat *status, int type, struct FTW *place) { return remove(path); }
+static int erase(const char *path, const struct stat *status, int type, struct FTW *place) {
+    return remove(path);
+}
 
 static void show_visits(int result) {
     qsort(visits, visit_count, sizeof *visits, (int (*)(const void *, const void *))strcmp);
@@ -55,13 +63,15 @@ static void expand(const char *pattern, int flags) {
     glob_t found;
     int error = glob(pattern, flags, NULL, &found);
     printf("%s -> %d", pattern, error);
-    for (size_t index = 0; !error && index < found.gl_pathc; index++) printf(" %s", found.gl_pathv[index]);
+    for (size_t index = 0; !error && index < found.gl_pathc; index++)
+        printf(" %s", found.gl_pathv[index]);
     puts("");
     if (!error) globfree(&found);
 }
 
 static void patterns(void) {
-    const char *plain[] = {"t/*", "t/*/", "t/*/*.c", "t/v[0-9]", "t/.h*", "t/v1\\0", "t/none*", "t//sub", "none/*", "t/v9/*"};
+    const char *plain[] = {"t/*",     "t/*/",    "t/*/*.c", "t/v[0-9]", "t/.h*",
+                           "t/v1\\0", "t/none*", "t//sub",  "none/*",   "t/v9/*"};
     for (int index = 0; index < 10; index++) expand(plain[index], 0);
     expand("t/*", GLOB_MARK);
     expand("t/none*", GLOB_NOCHECK);
@@ -70,7 +80,8 @@ static void patterns(void) {
     glob_t found = {.gl_offs = 1};
     glob("t/v9", GLOB_DOOFFS, NULL, &found);
     glob("t/s*", GLOB_DOOFFS | GLOB_APPEND, NULL, &found);
-    printf("%d %s %s %d\n", !found.gl_pathv[0], found.gl_pathv[1], found.gl_pathv[2], !found.gl_pathv[3]);
+    printf("%d %s %s %d\n", !found.gl_pathv[0], found.gl_pathv[1], found.gl_pathv[2],
+           !found.gl_pathv[3]);
     globfree(&found);
 }
 
@@ -97,12 +108,14 @@ static void descriptors(void) {
     fputs("# comment\n\n/dev/a  /my\\040disk\text4 rw,size=3 1 2\n", table);
     fclose(table);
     struct mntent *entry = getmntent(table = setmntent("table", "r"));
-    printf("%s|%s|%d|%s|%d\n", entry->mnt_fsname, entry->mnt_dir, entry->mnt_passno, hasmntopt(entry, "size"), !hasmntopt(entry, "r"));
+    printf("%s|%s|%d|%s|%d\n", entry->mnt_fsname, entry->mnt_dir, entry->mnt_passno,
+           hasmntopt(entry, "size"), !hasmntopt(entry, "r"));
     SHOW(!getmntent(table) + endmntent(table));
 }
 
 int main(void) {
-    mkdir("t", 0700), mkdir("t/sub", 0700), symlink("none", "t/dangling"), symlink("..", "t/sub/up");
+    mkdir("t", 0700), mkdir("t/sub", 0700), symlink("none", "t/dangling"),
+        symlink("..", "t/sub/up");
     const char *files[] = {"t/v9", "t/v10", "t/.hidden", "t/sub/a.c"};
     for (int index = 0; index < 4; index++) close(creat(files[index], 0600));
     show_visits(nftw("t", note, 8, FTW_PHYS));
@@ -113,7 +126,8 @@ int main(void) {
     SHOW(ftw("none", stop, 8));
     SHOW(nftw("t", find_here, 8, FTW_CHDIR | FTW_PHYS));
     struct dirent **entries;
-    for (int count = scandir("t", &entries, NULL, versionsort), index = 0; index < count; index++) puts(entries[index]->d_name);
+    for (int count = scandir("t", &entries, NULL, versionsort), index = 0; index < count; index++)
+        puts(entries[index]->d_name);
     patterns();
     descriptors();
     SHOW(nftw("t", erase, 8, FTW_DEPTH | FTW_PHYS) ?: access("t", F_OK));

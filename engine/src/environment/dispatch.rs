@@ -178,7 +178,16 @@ impl<E: Environment, O: Observer> Machine<E, O> {
                 }
                 None
             }
+            Reply::Begin { stack, size, function, argument } => {
+                state.thread_mut(id).switch_stack(program, stack);
+                let mut frames = state.interpreter(program, observer, id, stride, &mut turn.work);
+                frames.unwind_to(1);
+                frames.thread.stack_left = size;
+                frames.invoke(function, &[argument])?;
+                None
+            }
             Reply::Resume { at, result } => {
+                state.thread_mut(id).switch_stack(program, at.stack);
                 let mut frames = state.interpreter(program, observer, id, stride, &mut turn.work);
                 frames.unwind_to(at.depth as usize);
                 frames.keep_locals(at.locals as usize);

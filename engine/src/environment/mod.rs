@@ -137,6 +137,14 @@ pub enum Reply {
         at: Continuation,
         result: u64,
     },
+    /// Parks the thread's stack, and calls a function that never returns on the one of this number,
+    /// whose frames are dropped if it has any. `size` is in bytes.
+    Begin {
+        stack: u64,
+        size: u64,
+        function: u64,
+        argument: u64,
+    },
     FinishThread,
     /// Ends all threads of the caller's address space. If its process `exits`, leaks are noted.
     FinishSpace {

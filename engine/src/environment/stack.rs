@@ -10,6 +10,8 @@ use crate::thread::Thread;
 /// A call that can be made to return again while its frame lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Continuation {
+    /// As in [`Reply::Begin`](super::Reply::Begin), or 0 for the thread's own.
+    pub stack: u64,
     pub depth: u32,
     pub site: Site,
     /// How many locals the thread had in memory.
@@ -52,12 +54,18 @@ impl<'a> Call<'a> {
     /// Of this call.
     pub fn continuation(&self) -> Continuation {
         let (site, locals) = (self.caller().top().site, self.caller().objects.len() as u32);
-        Continuation { depth: self.depth() as u32, site, locals }
+        Continuation {
+            stack: self.caller().stacks.current,
+            depth: self.depth() as u32,
+            site,
+            locals,
+        }
     }
 
     /// False if the frame has gone, unless another call of the same function has taken its place.
     pub fn can_resume(&self, at: Continuation) -> bool {
-        (1..=self.depth()).contains(&(at.depth as usize))
-            && self.function_at_depth(at.depth as usize).reentries.contains(&at.site)
+        let frames = self.caller().stack_numbered(at.stack).map_or(&[][..], |own| &own.frames);
+        let frame = frames.get((at.depth as usize).wrapping_sub(1));
+        frame.is_some_and(|own| self.program.function(own.function).reentries.contains(&at.site))
     }
 }

@@ -42,8 +42,9 @@ impl Start {
     ) -> Option<u64> {
         let mut hasher = fingerprint::hasher();
         (self.key, makes_locals.then_some(&self.stack)).hash(&mut hasher);
-        let obstacles = thread.objects[..self.locals].iter().filter(|_| makes_locals);
-        obstacles.for_each(|local| hasher.write_u64(local.base));
+        let parked = thread.stacks.parked().flat_map(|stack| &stack.objects);
+        let obstacles = thread.objects[..self.locals].iter().chain(parked);
+        obstacles.take_while(|_| makes_locals).for_each(|local| hasher.write_u64(local.base));
         for input in inputs {
             input?.hash(&mut hasher);
         }

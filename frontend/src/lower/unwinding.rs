@@ -9,8 +9,16 @@ use crate::llvm::{Block, Opcode, TypeKind, Value};
 /// An exception's address, and a selector.
 const PAYLOAD_WORDS: u32 = 2;
 const BUILTIN_SETJMP: &str = "__builtin_setjmp";
-const RETURNING_TWICE: [&str; 6] =
-    ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", BUILTIN_SETJMP, "llvm.eh.sjlj.setjmp"];
+const RETURNING_TWICE: [&str; 8] = [
+    "getcontext",
+    "swapcontext",
+    "setjmp",
+    "_setjmp",
+    "sigsetjmp",
+    "__sigsetjmp",
+    BUILTIN_SETJMP,
+    "llvm.eh.sjlj.setjmp",
+];
 
 pub(super) fn returns_twice(callee: &str) -> bool {
     RETURNING_TWICE.contains(&callee)

@@ -6,9 +6,11 @@ char *tzname[2] = {"UTC", "UTC"};
 long timezone;
 int daylight;
 
-static const char *const DAYS[] = {"Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"};
-static const char *const MONTHS[] = {"January", "February", "March",     "April",   "May",      "June",
-                                     "July",    "August",   "September", "October", "November", "December"};
+static const char *const DAYS[] = {"Sunday",   "Monday", "Tuesday", "Wednesday",
+                                   "Thursday", "Friday", "Saturday"};
+static const char *const MONTHS[] = {"January",   "February", "March",    "April",
+                                     "May",       "June",     "July",     "August",
+                                     "September", "October",  "November", "December"};
 static const char *const HALVES[] = {"AM", "PM"};
 
 typedef struct {
@@ -29,7 +31,8 @@ static bool take_number(Reader *reader, int *field, int least, int most, int off
     skip_spaces(reader);
     if (!isdigit((unsigned char)*reader->at)) return false;
     int number = 0;
-    for (int limit = most; limit && number * 10 <= most && isdigit((unsigned char)*reader->at); limit /= 10)
+    for (int limit = most; limit && number * 10 <= most && isdigit((unsigned char)*reader->at);
+         limit /= 10)
         number = 10 * number + *reader->at++ - '0';
     if (number < least || number > most) return false;
     *field = number + offset;
@@ -59,7 +62,8 @@ static bool take_offset(Reader *reader) {
     if (!take_number(reader, &hours, 0, 99, 0) || reader->at != start + 2) return false;
     if (*reader->at == ':' && isdigit((unsigned char)reader->at[1])) reader->at++;
     start = reader->at;
-    if (isdigit((unsigned char)*start) && (!take_number(reader, &minutes, 0, 59, 0) || reader->at != start + 2))
+    if (isdigit((unsigned char)*start) &&
+        (!take_number(reader, &minutes, 0, 59, 0) || reader->at != start + 2))
         return false;
     reader->date->tm_gmtoff = (sign == '-' ? -60 : 60) * (60 * hours + minutes);
     return true;
@@ -78,37 +82,45 @@ static bool take_field(Reader *reader, char letter) {
     int ignored;
     switch (letter) {
     case '%': return *reader->at++ == '%';
-    case 'n': case 't': return take_format(reader, " ");
+    case 'n':
+    case 't': return take_format(reader, " ");
     case 'c': return take_format(reader, "%a %b %e %H:%M:%S %Y");
-    case 'D': case 'x': return take_format(reader, "%m/%d/%y");
+    case 'D':
+    case 'x': return take_format(reader, "%m/%d/%y");
     case 'F': return take_format(reader, "%Y-%m-%d");
     case 'r': return take_format(reader, "%I:%M:%S %p");
     case 'R': return take_format(reader, "%H:%M");
-    case 'T': case 'X': return take_format(reader, "%H:%M:%S");
-    case 'a': case 'A': return reader->has_weekday = take_name(reader, &date->tm_wday, DAYS, 7);
-    case 'b': case 'B': case 'h': return reader->has_month = take_name(reader, &date->tm_mon, MONTHS, 12);
+    case 'T':
+    case 'X': return take_format(reader, "%H:%M:%S");
+    case 'a':
+    case 'A': return reader->has_weekday = take_name(reader, &date->tm_wday, DAYS, 7);
+    case 'b':
+    case 'B':
+    case 'h': return reader->has_month = take_name(reader, &date->tm_mon, MONTHS, 12);
     case 'p': return take_name(reader, &reader->half, HALVES, 2);
     case 'C': return reader->has_year = take_number(reader, &reader->century, 0, 99, 0);
-    case 'd': case 'e': return reader->has_day = take_number(reader, &date->tm_mday, 1, 31, 0);
+    case 'd':
+    case 'e': return reader->has_day = take_number(reader, &date->tm_mday, 1, 31, 0);
     case 'j': return reader->has_day_of_year = take_number(reader, &date->tm_yday, 1, 366, -1);
     case 'm': return reader->has_month = take_number(reader, &date->tm_mon, 1, 12, -1);
     case 'M': return take_number(reader, &date->tm_min, 0, 59, 0);
     case 'S': return take_number(reader, &date->tm_sec, 0, 61, 0);
     case 'w': return reader->has_weekday = take_number(reader, &date->tm_wday, 0, 6, 0);
-    case 'I': case 'l': return reader->has_short_hour = take_number(reader, &date->tm_hour, 1, 12, 0);
+    case 'I':
+    case 'l': return reader->has_short_hour = take_number(reader, &date->tm_hour, 1, 12, 0);
     case 'g': return take_number(reader, &ignored, 0, 99, 0);
     case 'G': return take_number(reader, &ignored, 0, 9999, 0);
     case 'V': return take_number(reader, &ignored, 0, 53, 0);
     case 's': return take_seconds(reader);
     case 'z': return take_offset(reader);
-    case 'H': case 'k':
-        reader->has_short_hour = false;
-        return take_number(reader, &date->tm_hour, 0, 23, 0);
+    case 'H':
+    case 'k': reader->has_short_hour = false; return take_number(reader, &date->tm_hour, 0, 23, 0);
     case 'u':
         reader->has_weekday = take_number(reader, &date->tm_wday, 1, 7, 0);
         date->tm_wday %= 7;
         return reader->has_weekday;
-    case 'U': case 'W':
+    case 'U':
+    case 'W':
         reader->week_start = letter == 'W';
         return take_number(reader, &reader->week, 0, 53, 0);
     case 'y':
@@ -151,14 +163,16 @@ static void derive_fields(Reader *reader) {
     struct tm *date = reader->date;
     if (reader->has_short_hour) date->tm_hour = date->tm_hour % 12 + (reader->half == 1 ? 12 : 0);
     if (reader->century >= 0)
-        date->tm_year = (reader->century - 19) * 100 + (reader->has_short_year ? date->tm_year % 100 : 0);
+        date->tm_year =
+            (reader->century - 19) * 100 + (reader->has_short_year ? date->tm_year % 100 : 0);
     bool counts_weeks = reader->week >= 0 && reader->has_weekday && !reader->has_day_of_year;
     if (!counts_weeks && !reader->has_year && !reader->has_month && !reader->has_day) return;
 
     int new_years_day = normalised(date->tm_year, 0, 1).tm_wday;
     if (counts_weeks) {
         int first_week = (7 + reader->week_start - new_years_day) % 7;
-        date->tm_yday = first_week + 7 * (reader->week - 1) + (7 + date->tm_wday - reader->week_start) % 7;
+        date->tm_yday =
+            first_week + 7 * (reader->week - 1) + (7 + date->tm_wday - reader->week_start) % 7;
     }
     if (counts_weeks || reader->has_day_of_year) {
         struct tm day = normalised(date->tm_year, 0, date->tm_yday + 1);

@@ -11,9 +11,12 @@
 enum { TMPFS = 0x01021994, PIPEFS = 0x50495045, SOCKFS = 0x534f434b, BLOCK = 4096 };
 
 static int describe(const struct stat *file, struct statfs *system) {
-    long type = S_ISFIFO(file->st_mode) ? PIPEFS : S_ISSOCK(file->st_mode) && file->st_dev != 1 ? SOCKFS : TMPFS;
+    long type = S_ISFIFO(file->st_mode)                        ? PIPEFS
+                : S_ISSOCK(file->st_mode) && file->st_dev != 1 ? SOCKFS
+                                                               : TMPFS;
     long room = type == TMPFS ? sysconf(_SC_PHYS_PAGES) / 2 : 0;
-    *system = (struct statfs){type, BLOCK, room, room, room, room, room, .f_namelen = NAME_MAX, .f_frsize = BLOCK};
+    *system = (struct statfs){
+        type, BLOCK, room, room, room, room, room, .f_namelen = NAME_MAX, .f_frsize = BLOCK};
     return 0;
 }
 
@@ -28,8 +31,9 @@ int fstatfs(int descriptor, struct statfs *system) {
 }
 
 static int translate(const struct statfs *from, struct statvfs *to) {
-    *to = (struct statvfs){from->f_bsize, from->f_frsize, from->f_blocks, from->f_bfree, from->f_bavail,
-                           from->f_files, from->f_ffree,  from->f_ffree,  .f_namemax = from->f_namelen};
+    *to = (struct statvfs){from->f_bsize, from->f_frsize, from->f_blocks,
+                           from->f_bfree, from->f_bavail, from->f_files,
+                           from->f_ffree, from->f_ffree,  .f_namemax = from->f_namelen};
     return 0;
 }
 
@@ -51,11 +55,16 @@ SAME_AS(fstatvfs64, fstatvfs)
 // Defines a call in its three forms. For a file that exists, each gives `answer`.
 #define ON_ATTRIBUTES(Result, name, answer, ...)                                                   \
     Result name(const char *path, __VA_ARGS__) { return stat(path, &(struct stat){0}) ?: answer; } \
-    Result l##name(const char *path, __VA_ARGS__) { return lstat(path, &(struct stat){0}) ?: answer; } \
-    Result f##name(int descriptor, __VA_ARGS__) { return fstat(descriptor, &(struct stat){0}) ?: answer; }
+    Result l##name(const char *path, __VA_ARGS__) {                                                \
+        return lstat(path, &(struct stat){0}) ?: answer;                                           \
+    }                                                                                              \
+    Result f##name(int descriptor, __VA_ARGS__) {                                                  \
+        return fstat(descriptor, &(struct stat){0}) ?: answer;                                     \
+    }
 
 ON_ATTRIBUTES(ssize_t, getxattr, fail_with(ENOTSUP), const char *name, void *value, size_t room)
-ON_ATTRIBUTES(int, setxattr, fail_with(ENOTSUP), const char *name, const void *value, size_t size, int flags)
+ON_ATTRIBUTES(int, setxattr, fail_with(ENOTSUP), const char *name, const void *value, size_t size,
+              int flags)
 ON_ATTRIBUTES(int, removexattr, fail_with(ENOTSUP), const char *name)
 ON_ATTRIBUTES(ssize_t, listxattr, 0, char *names, size_t room)
 
@@ -69,11 +78,14 @@ int sync_file_range(int descriptor, off64_t offset, off64_t size, unsigned flags
 }
 
 // The user has no privileges.
-int mount(const char *source, const char *target, const char *type, unsigned long flags, const void *options) {
+int mount(const char *source, const char *target, const char *type, unsigned long flags,
+          const void *options) {
     return stat(target, &(struct stat){0}) ?: fail_with(EPERM);
 }
 
-int umount2(const char *target, int flags) { return stat(target, &(struct stat){0}) ?: fail_with(EPERM); }
+int umount2(const char *target, int flags) {
+    return stat(target, &(struct stat){0}) ?: fail_with(EPERM);
+}
 int umount(const char *target) { return umount2(target, 0); }
 
 FILE *setmntent(const char *path, const char *mode) { return fopen(path, mode); }

@@ -35,24 +35,28 @@ static void add_if_present(const Search *search, const char *path) {
 
 static int expand(const Search *search, const char *path, const char *pattern);
 
-static int expand_below(const Search *search, const char *folder, const char *name, size_t length, const char *rest) {
+static int expand_below(const Search *search, const char *folder, const char *name, size_t length,
+                        const char *rest) {
     char *path = joined(folder, name, length);
     int error = expand(search, path, rest);
     free(path);
     return error;
 }
 
-static int expand_matches(const Search *search, const char *folder, const char *name, const char *rest) {
+static int expand_matches(const Search *search, const char *folder, const char *name,
+                          const char *rest) {
     DIR *directory = opendir(*folder ? folder : ".");
     if (!directory) {
         if (errno == ENOTDIR) return 0;
         char *bare = strndup(folder, strlen(folder) - (strlen(folder) > 1));
-        bool stops = (search->on_error && search->on_error(bare, errno)) || search->flags & GLOB_ERR;
+        bool stops =
+            (search->on_error && search->on_error(bare, errno)) || search->flags & GLOB_ERR;
         free(bare);
         return stops ? GLOB_ABORTED : 0;
     }
     bool hides_dots = !(search->flags & GLOB_PERIOD) || *rest;
-    int flags = (hides_dots ? FNM_PERIOD : 0) | (search->flags & GLOB_NOESCAPE ? FNM_NOESCAPE : 0), error = 0;
+    int flags = (hides_dots ? FNM_PERIOD : 0) | (search->flags & GLOB_NOESCAPE ? FNM_NOESCAPE : 0),
+        error = 0;
     for (struct dirent *entry; !error && (entry = readdir(directory));)
         if (fnmatch(name, entry->d_name, flags) == 0)
             error = expand_below(search, folder, entry->d_name, strlen(entry->d_name), rest);
@@ -67,7 +71,8 @@ static int expand(const Search *search, const char *path, const char *pattern) {
         return 0;
     }
     size_t length = strspn(pattern, "/") ?: strcspn(pattern, "/");
-    if (strcspn(pattern, "*?[\\") >= length) return expand_below(search, path, pattern, length, pattern + length);
+    if (strcspn(pattern, "*?[\\") >= length)
+        return expand_below(search, path, pattern, length, pattern + length);
     char *name = strndup(pattern, length);
     int error = expand_matches(search, path, name, pattern + length);
     free(name);
@@ -97,14 +102,16 @@ static int expand_choices(const Search *search, const char *pattern) {
         size_t before = found->gl_pathc;
         int error = expand(search, "", pattern);
         if (found->gl_pathc > before && !(search->flags & GLOB_NOSORT))
-            qsort(found->gl_pathv + found->gl_offs + before, found->gl_pathc - before, sizeof(char *), compare_paths);
+            qsort(found->gl_pathv + found->gl_offs + before, found->gl_pathc - before,
+                  sizeof(char *), compare_paths);
         return error;
     }
     int error = 0;
     for (const char *start = open + 1, *end; !error && start <= close; start = end + 1) {
         char *chosen;
         end = end_of_choice(start);
-        asprintf(&chosen, "%.*s%.*s%s", (int)(open - pattern), pattern, (int)(end - start), start, close + 1);
+        asprintf(&chosen, "%.*s%.*s%s", (int)(open - pattern), pattern, (int)(end - start), start,
+                 close + 1);
         error = expand_choices(search, chosen);
         free(chosen);
     }
@@ -114,7 +121,8 @@ static int expand_choices(const Search *search, const char *pattern) {
 int glob(const char *pattern, int flags, int (*on_error)(const char *, int), glob_t *found) {
     if (flags & ~__GLOB_FLAGS) return fail_with(EINVAL);
     if (flags & GLOB_ALTDIRFUNC) __forebode_unsupported("`glob` with `GLOB_ALTDIRFUNC`");
-    if (flags & (GLOB_TILDE | GLOB_TILDE_CHECK) && *pattern == '~') __forebode_unsupported("expanding `~` with `glob`");
+    if (flags & (GLOB_TILDE | GLOB_TILDE_CHECK) && *pattern == '~')
+        __forebode_unsupported("expanding `~` with `glob`");
     if (!(flags & GLOB_DOOFFS)) found->gl_offs = 0;
     if (!(flags & GLOB_APPEND)) {
         found->gl_pathc = 0;
@@ -132,7 +140,8 @@ int glob(const char *pattern, int flags, int (*on_error)(const char *, int), glo
 
 void globfree(glob_t *found) {
     if (!found->gl_pathv) return;
-    for (size_t index = 0; index < found->gl_pathc; index++) free(found->gl_pathv[found->gl_offs + index]);
+    for (size_t index = 0; index < found->gl_pathc; index++)
+        free(found->gl_pathv[found->gl_offs + index]);
     free(found->gl_pathv);
     found->gl_pathv = NULL;
 }

@@ -53,14 +53,23 @@ int iconv_close(iconv_t conversion) {
     return 0;
 }
 
-static bool is_utf8(const Encoding *encoding) { return encoding->unit == 1 && encoding->last == LAST; }
-static bool has_pairs(const Encoding *encoding) { return encoding->unit == 2 && encoding->last == LAST; }
-static int utf8_size(uint32_t point) { return point < 0x80 ? 1 : point < 0x800 ? 2 : point <= LAST_BASIC ? 3 : 4; }
-static int shift_of(const Encoding *encoding, int byte) { return 8 * (encoding->is_big_endian ? encoding->unit - 1 - byte : byte); }
+static bool is_utf8(const Encoding *encoding) {
+    return encoding->unit == 1 && encoding->last == LAST;
+}
+static bool has_pairs(const Encoding *encoding) {
+    return encoding->unit == 2 && encoding->last == LAST;
+}
+static int utf8_size(uint32_t point) {
+    return point < 0x80 ? 1 : point < 0x800 ? 2 : point <= LAST_BASIC ? 3 : 4;
+}
+static int shift_of(const Encoding *encoding, int byte) {
+    return 8 * (encoding->is_big_endian ? encoding->unit - 1 - byte : byte);
+}
 
 static uint32_t unit_at(const Encoding *encoding, const uint8_t *bytes) {
     uint32_t unit = 0;
-    for (int byte = 0; byte < encoding->unit; byte++) unit |= (uint32_t)bytes[byte] << shift_of(encoding, byte);
+    for (int byte = 0; byte < encoding->unit; byte++)
+        unit |= (uint32_t)bytes[byte] << shift_of(encoding, byte);
     return unit;
 }
 
@@ -72,7 +81,8 @@ static int decode(const Encoding *encoding, const uint8_t *bytes, size_t left, u
     if (has_pairs(encoding) && *point >> 10 == 0xd800 >> 10) {
         if (left < (size = 4)) return -EINVAL;
         uint32_t second = unit_at(encoding, bytes + 2);
-        if (second >> 10 == 0xdc00 >> 10) *point = 0x10000 + ((*point & 0x3ff) << 10 | (second & 0x3ff));
+        if (second >> 10 == 0xdc00 >> 10)
+            *point = 0x10000 + ((*point & 0x3ff) << 10 | (second & 0x3ff));
     } else if (is_utf8(encoding) && *point >= 0x80) {
         size = __builtin_clz(~(*point << 24));
         if (*point < 0xc2 || size > 4) return -EILSEQ;
@@ -100,7 +110,8 @@ static int encode(const Encoding *encoding, uint32_t point, uint8_t bytes[4]) {
         *bytes = 0xff00 >> size | point;
         return size;
     }
-    for (int byte = 0; byte < encoding->unit; byte++) bytes[byte] = point >> shift_of(encoding, byte);
+    for (int byte = 0; byte < encoding->unit; byte++)
+        bytes[byte] = point >> shift_of(encoding, byte);
     return encoding->unit;
 }
 
@@ -112,7 +123,8 @@ size_t iconv(iconv_t handle, char **from, size_t *left, char **to, size_t *room)
         uint8_t bytes[4];
         int taken = decode(conversion->from, (uint8_t *)*from, *left, &point);
         int given = taken < 0 ? taken : encode(conversion->to, point, bytes);
-        if (given == -EILSEQ && conversion->is_lenient) __forebode_unsupported("dropping or replacing a character with `iconv`");
+        if (given == -EILSEQ && conversion->is_lenient)
+            __forebode_unsupported("dropping or replacing a character with `iconv`");
         if (given < 0 || given > *room) return fail_with(given < 0 ? -given : E2BIG);
         *to = mempcpy(*to, bytes, given), *room -= given;
         *from += taken, *left -= taken;

@@ -10,8 +10,12 @@
 #define NAME "lo"
 enum { INDEX = 1, FLAGS = IFF_UP | IFF_LOOPBACK | IFF_RUNNING | 1 << 16 /* IFF_LOWER_UP */ };
 
-unsigned if_nametoindex(const char *name) { return strcmp(name, NAME) == 0 ? INDEX : (errno = ENODEV, 0); }
-char *if_indextoname(unsigned index, char name[IF_NAMESIZE]) { return index == INDEX ? strcpy(name, NAME) : null_with(ENXIO); }
+unsigned if_nametoindex(const char *name) {
+    return strcmp(name, NAME) == 0 ? INDEX : (errno = ENODEV, 0);
+}
+char *if_indextoname(unsigned index, char name[IF_NAMESIZE]) {
+    return index == INDEX ? strcpy(name, NAME) : null_with(ENXIO);
+}
 
 struct if_nameindex *if_nameindex(void) {
     struct if_nameindex *list = calloc(2, sizeof *list);
@@ -33,16 +37,21 @@ int getifaddrs(struct ifaddrs **first) {
         char name[sizeof NAME];
     } *all = calloc(1, sizeof *all);
     strcpy(all->name, NAME);
-    all->link = (struct sockaddr_ll){AF_PACKET, .sll_ifindex = INDEX, .sll_hatype = ARPHRD_LOOPBACK, .sll_halen = 6};
+    all->link = (struct sockaddr_ll){AF_PACKET, .sll_ifindex = INDEX, .sll_hatype = ARPHRD_LOOPBACK,
+                                     .sll_halen = 6};
     all->four = (struct sockaddr_in){AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     all->four_mask = (struct sockaddr_in){AF_INET, .sin_addr = {htonl(IN_CLASSA_NET)}};
     all->six = (struct sockaddr_in6){AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT};
     all->six_mask.sin6_family = AF_INET6;
     memset(&all->six_mask.sin6_addr, 0xff, sizeof(struct in6_addr));
     struct ifaddrs *entries = *first = all->entries;
-    entries[0] = (struct ifaddrs){entries + 1, all->name, FLAGS, (void *)&all->link, NULL, {(void *)&all->link}};
-    entries[1] = (struct ifaddrs){entries + 2, all->name, FLAGS, (void *)&all->four, (void *)&all->four_mask, {(void *)&all->four}};
-    entries[2] = (struct ifaddrs){NULL, all->name, FLAGS, (void *)&all->six, (void *)&all->six_mask};
+    entries[0] = (struct ifaddrs){entries + 1,        all->name, FLAGS,
+                                  (void *)&all->link, NULL,      {(void *)&all->link}};
+    entries[1] = (struct ifaddrs){
+        entries + 2,         all->name, FLAGS, (void *)&all->four, (void *)&all->four_mask,
+        {(void *)&all->four}};
+    entries[2] =
+        (struct ifaddrs){NULL, all->name, FLAGS, (void *)&all->six, (void *)&all->six_mask};
     return 0;
 }
 
@@ -65,7 +74,8 @@ int sendmmsg(int socket, struct mmsghdr *messages, unsigned count, int flags) {
     return count;
 }
 
-int recvmmsg(int socket, struct mmsghdr *messages, unsigned count, int flags, struct timespec *timeout) {
+int recvmmsg(int socket, struct mmsghdr *messages, unsigned count, int flags,
+             struct timespec *timeout) {
     if (timeout) __forebode_unsupported("`recvmmsg` with a timeout");
     int error_before = errno;
     for (unsigned done = 0; done < count; done++) {

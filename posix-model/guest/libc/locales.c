@@ -21,7 +21,8 @@ locale_t newlocale(int categories, const char *name, locale_t base) {
     if (!name || categories & ~LC_ALL_MASK) return null_with(EINVAL);
     // This changes nothing, and ends the run if the name is that of another locale.
     for (int category = 0; category <= LC_IDENTIFICATION; category++)
-        if (categories >> category & 1) setlocale(category <= LC_MESSAGES ? category : LC_CTYPE, name);
+        if (categories >> category & 1)
+            setlocale(category <= LC_MESSAGES ? category : LC_CTYPE, name);
     return &c_locale;
 }
 
@@ -41,7 +42,9 @@ double strtod_l(const char *text, char **end, locale_t locale) { return strtod(t
 float strtof_l(const char *text, char **end, locale_t locale) { return strtof(text, end); }
 long double strtold_l(const char *text, char **end, locale_t locale) { return strtold(text, end); }
 int strcoll_l(const char *one, const char *other, locale_t locale) { return strcoll(one, other); }
-int strcasecmp_l(const char *one, const char *other, locale_t locale) { return strcasecmp(one, other); }
+int strcasecmp_l(const char *one, const char *other, locale_t locale) {
+    return strcasecmp(one, other);
+}
 char *strerror_l(int error, locale_t locale) { return strerror(error); }
 char *nl_langinfo_l(nl_item item, locale_t locale) { return nl_langinfo(item); }
 wint_t towlower_l(wint_t character, locale_t locale) { return towlower(character); }
@@ -55,6 +58,7 @@ size_t strxfrm_l(char *to, const char *from, size_t room, locale_t locale) {
     return strxfrm(to, from, room);
 }
 
-size_t strftime_l(char *to, size_t room, const char *format, const struct tm *date, locale_t locale) {
+size_t strftime_l(char *to, size_t room, const char *format, const struct tm *date,
+                  locale_t locale) {
     return strftime(to, room, format, date);
 }

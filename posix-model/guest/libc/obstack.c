@@ -19,9 +19,12 @@ static void push_chunk(struct obstack *stack, size_t size) {
     stack->object_base = stack->next_free = aligned(stack, chunk->contents);
 }
 
-int _obstack_begin(struct obstack *stack, int size, int alignment, void *(*allocate)(long), void (*release)(void *)) {
-    *stack = (struct obstack){.chunk_size = size ?: 4064, .alignment_mask = (alignment ?: 16) - 1,
-                              .chunkfun = (void *)allocate, .freefun = (void *)release};
+int _obstack_begin(struct obstack *stack, int size, int alignment, void *(*allocate)(long),
+                   void (*release)(void *)) {
+    *stack = (struct obstack){.chunk_size = size ?: 4064,
+                              .alignment_mask = (alignment ?: 16) - 1,
+                              .chunkfun = (void *)allocate,
+                              .freefun = (void *)release};
     push_chunk(stack, stack->chunk_size);
     return 1;
 }
@@ -29,7 +32,8 @@ int _obstack_begin(struct obstack *stack, int size, int alignment, void *(*alloc
 // Moves the growing object to a chunk that has room for `more`.
 void _obstack_newchunk(struct obstack *stack, int more) {
     char *object = stack->object_base;
-    size_t size = stack->next_free - object, needed = sizeof(Chunk) + stack->alignment_mask + size + size / 2 + more;
+    size_t size = stack->next_free - object,
+           needed = sizeof(Chunk) + stack->alignment_mask + size + size / 2 + more;
     push_chunk(stack, needed > stack->chunk_size ? needed : stack->chunk_size);
     stack->next_free = mempcpy(stack->object_base, object, size);
 }
@@ -52,6 +56,7 @@ void _obstack_free(struct obstack *stack, void *object) { obstack_free(stack, ob
 
 int _obstack_memory_used(struct obstack *stack) {
     int size = 0;
-    for (Chunk *chunk = stack->chunk; chunk; chunk = chunk->prev) size += chunk->limit - (char *)chunk;
+    for (Chunk *chunk = stack->chunk; chunk; chunk = chunk->prev)
+        size += chunk->limit - (char *)chunk;
     return size;
 }

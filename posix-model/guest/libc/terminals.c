@@ -6,7 +6,9 @@
 #define FOLLOWS_OUTPUT (1u << 31)
 
 speed_t cfgetospeed(const struct termios *modes) { return modes->c_cflag & CBAUD; }
-speed_t cfgetispeed(const struct termios *modes) { return modes->c_iflag & FOLLOWS_OUTPUT ? 0 : cfgetospeed(modes); }
+speed_t cfgetispeed(const struct termios *modes) {
+    return modes->c_iflag & FOLLOWS_OUTPUT ? 0 : cfgetospeed(modes);
+}
 
 int cfsetospeed(struct termios *modes, speed_t speed) {
     if (speed & ~CBAUD) return fail_with(EINVAL);

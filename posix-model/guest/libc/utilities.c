@@ -8,8 +8,12 @@
 #include <sys/random.h>
 
 char *__stpcpy(char *to, const char *from) { return stpcpy(to, from); }
-char *__dcgettext(const char *domain, const char *message, int category) { return dcgettext(domain, message, category); }
-int rpmatch(const char *answer) { return tolower(*answer & 0xff) == 'y' ? 1 : tolower(*answer & 0xff) == 'n' ? 0 : -1; }
+char *__dcgettext(const char *domain, const char *message, int category) {
+    return dcgettext(domain, message, category);
+}
+int rpmatch(const char *answer) {
+    return tolower(*answer & 0xff) == 'y' ? 1 : tolower(*answer & 0xff) == 'n' ? 0 : -1;
+}
 
 size_t strlcat(char *to, const char *from, size_t room) {
     size_t used = strnlen(to, room);
@@ -28,14 +32,19 @@ int strverscmp(const char *one, const char *other) {
     int order = (unsigned char)one[same] - (unsigned char)other[same];
     int longer = count_digits(one + same) - count_digits(other + same);
     bool has_digit = count_digits(one + same), other_has_digit = count_digits(other + same);
-    if (run == same) return has_digit && other_has_digit && one[same] != '0' && other[same] != '0' ? longer ?: order : order;
+    if (run == same)
+        return has_digit && other_has_digit && one[same] != '0' && other[same] != '0'
+                   ? longer ?: order
+                   : order;
     if (one[run] != '0') return longer ?: order;
     bool has_only_zeros = strspn(one + run, "0") >= same - run;
     return has_only_zeros && has_digit != other_has_digit ? other_has_digit - has_digit : order;
 }
 
 // All of these take from the model's one fixed stream.
-int getentropy(void *buffer, size_t size) { return size > 256 ? fail_with(EIO) : getrandom(buffer, size, 0) < 0 ? -1 : 0; }
+int getentropy(void *buffer, size_t size) {
+    return size > 256 ? fail_with(EIO) : getrandom(buffer, size, 0) < 0 ? -1 : 0;
+}
 void arc4random_buf(void *buffer, size_t size) { getrandom(buffer, size, 0); }
 
 uint32_t arc4random(void) {
@@ -55,9 +64,9 @@ uint32_t arc4random_uniform(uint32_t bound) {
 
 const char *sigabbrev_np(int signal) {
     static const char names[][7] = {
-        "HUP",  "INT",  "QUIT", "ILL",  "TRAP",   "ABRT", "BUS",   "FPE",  "KILL", "USR1", "SEGV",
-        "USR2", "PIPE", "ALRM", "TERM", "STKFLT", "CHLD", "CONT",  "STOP", "TSTP", "TTIN", "TTOU",
-        "URG",  "XCPU", "XFSZ", "VTALRM", "PROF", "WINCH", "POLL", "PWR",  "SYS"};
+        "HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1", "SEGV",
+        "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD",  "CONT", "STOP", "TSTP", "TTIN", "TTOU",
+        "URG",  "XCPU", "XFSZ", "VTALRM", "PROF",   "WINCH", "POLL", "PWR",  "SYS"};
     return signal >= 1 && signal <= COUNT(names) ? names[signal - 1] : NULL;
 }
 
@@ -67,7 +76,8 @@ void psignal(int signal, const char *prefix) {
     fprintf(stderr, "%s%s%s\n", prefix ?: "", prefix && *prefix ? ": " : "", strsignal(signal));
 }
 
-void error_at_line(int status, int error, const char *file, unsigned line, const char *format, ...) {
+void error_at_line(int status, int error, const char *file, unsigned line, const char *format,
+                   ...) {
     va_list arguments;
     va_start(arguments, format);
     fprintf(stderr, file ? "%s:%s:%u: " : "%s: ", program_invocation_name, file, line);

@@ -41,7 +41,8 @@ static int change_directory(Walk *walk, size_t length) {
 }
 
 static int report(Walk *walk, const struct stat *status, int type, struct FTW place) {
-    if (walk->visit_plainly) return walk->visit_plainly(walk->path, status, type == FTW_SLN ? FTW_NS : type);
+    if (walk->visit_plainly)
+        return walk->visit_plainly(walk->path, status, type == FTW_SLN ? FTW_NS : type);
     size_t folder = type == FTW_DP ? strlen(walk->path) : place.base;
     if (walk->flags & FTW_CHDIR && change_directory(walk, folder) < 0) return -1;
     return walk->visit(walk->path, status, type, &place);
@@ -57,7 +58,8 @@ static int visit(Walk *walk, struct FTW place);
 static int visit_entries(Walk *walk, DIR *directory, int level) {
     size_t length = strlen(walk->path), base = length + (walk->path[length - 1] != '/');
     int result = 0;
-    for (struct dirent *entry; result == 0 && (entry = readdir(directory)); walk->path[length] = 0) {
+    for (struct dirent *entry; result == 0 && (entry = readdir(directory));
+         walk->path[length] = 0) {
         if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0) continue;
         if (base + strlen(entry->d_name) >= PATH_MAX) return fail_with(ENAMETOOLONG);
         walk->path[base - 1] = '/';
@@ -69,12 +71,16 @@ static int visit_entries(Walk *walk, DIR *directory, int level) {
 
 static int visit(Walk *walk, struct FTW place) {
     struct stat status;
-    if (fstatat(walk->origin, walk->path, &status, walk->flags & FTW_PHYS ? AT_SYMLINK_NOFOLLOW : 0) < 0) {
+    if (fstatat(walk->origin, walk->path, &status,
+                walk->flags & FTW_PHYS ? AT_SYMLINK_NOFOLLOW : 0) < 0) {
         if (errno != ENOENT) return -1;
         bool dangles = fstatat(walk->origin, walk->path, &status, AT_SYMLINK_NOFOLLOW) == 0;
-        return dangles ? report(walk, &status, FTW_SLN, place) : place.level ? report(walk, &status, FTW_NS, place) : -1;
+        return dangles       ? report(walk, &status, FTW_SLN, place)
+               : place.level ? report(walk, &status, FTW_NS, place)
+                             : -1;
     }
-    if (!S_ISDIR(status.st_mode)) return report(walk, &status, S_ISLNK(status.st_mode) ? FTW_SL : FTW_F, place);
+    if (!S_ISDIR(status.st_mode))
+        return report(walk, &status, S_ISLNK(status.st_mode) ? FTW_SL : FTW_F, place);
     if (!(walk->flags & FTW_PHYS) && !enters_first(walk, status.st_ino)) return 0;
     int descriptor = openat(walk->origin, walk->path, O_RDONLY | O_DIRECTORY);
     if (descriptor < 0) return errno == EACCES ? report(walk, &status, FTW_DNR, place) : -1;
@@ -100,7 +106,8 @@ static int walk_from(const char *start, Walk *walk) {
 
 // There is one file system, so `FTW_MOUNT` leaves nothing out.
 int nftw(const char *start, __nftw_func_t visit, int descriptors, int flags) {
-    if (flags & ~(FTW_PHYS | FTW_MOUNT | FTW_CHDIR | FTW_DEPTH | FTW_ACTIONRETVAL)) return fail_with(EINVAL);
+    if (flags & ~(FTW_PHYS | FTW_MOUNT | FTW_CHDIR | FTW_DEPTH | FTW_ACTIONRETVAL))
+        return fail_with(EINVAL);
     return walk_from(start, &(Walk){.visit = visit, .flags = flags});
 }
 
@@ -110,7 +117,8 @@ int ftw(const char *start, __ftw_func_t visit, int descriptors) {
 
 int readdir_r(DIR *directory, struct dirent *entry, struct dirent **result) {
     struct dirent *next = readdir(directory);
-    *result = next ? memcpy(entry, next, offsetof(struct dirent, d_name) + strlen(next->d_name) + 1) : NULL;
+    *result = next ? memcpy(entry, next, offsetof(struct dirent, d_name) + strlen(next->d_name) + 1)
+                   : NULL;
     return 0;
 }
 

@@ -18,7 +18,9 @@ wint_t putwc(wchar_t character, FILE *file) { return fputwc(character, file); }
 wint_t putwchar(wchar_t character) { return fputwc(character, stdout); }
 wint_t getwc(FILE *file) { return fgetwc(file); }
 wint_t getwchar(void) { return fgetwc(stdin); }
-wint_t ungetwc(wint_t character, FILE *file) { return character == WEOF ? WEOF : ungetc(ascii(character), file); }
+wint_t ungetwc(wint_t character, FILE *file) {
+    return character == WEOF ? WEOF : ungetc(ascii(character), file);
+}
 
 wchar_t *fgetws(wchar_t *line, int room, FILE *file) {
     char *narrow = room > 0 ? malloc(room) : NULL;
@@ -37,7 +39,9 @@ static bool write_wide(const wchar_t *text, size_t length, FILE *file) {
     return has_written;
 }
 
-int fputws(const wchar_t *text, FILE *file) { return write_wide(text, wcslen(text), file) ? 1 : -1; }
+int fputws(const wchar_t *text, FILE *file) {
+    return write_wide(text, wcslen(text), file) ? 1 : -1;
+}
 
 typedef struct {
     wchar_t *characters;
@@ -88,7 +92,8 @@ static void add_field(Text *text, const Directive *directive, const wchar_t *fie
 static void add_as_printf(Text *text, const Directive *directive, va_list *arguments) {
     char format[24], *narrow, conversion = directive->conversion, size = *directive->size;
     sprintf(format, "%%%s*.*%s%c", directive->flags, directive->size, conversion);
-#define SPELL(Type) asprintf(&narrow, format, directive->width, directive->precision, va_arg(*arguments, Type))
+#define SPELL(Type)                                                                                \
+    asprintf(&narrow, format, directive->width, directive->precision, va_arg(*arguments, Type))
     int length = strchr("sp", conversion)         ? SPELL(void *)
                  : strchr("aAeEfFgG", conversion) ? size == 'L' ? SPELL(long double) : SPELL(double)
                  : size && size != 'h'            ? SPELL(long)
@@ -109,7 +114,8 @@ static Text format_wide(const wchar_t *at, va_list given) {
         at += plain;
         if (!*at++) break;
         Directive directive = take_directive(&at, &arguments);
-        char conversion = *directive.size == 'l' ? toupper(directive.conversion) : directive.conversion;
+        char conversion =
+            *directive.size == 'l' ? toupper(directive.conversion) : directive.conversion;
         if (conversion == '%') {
             *extend(&text, 1) = '%';
         } else if (conversion == 'C') {
@@ -141,7 +147,9 @@ int vfwprintf(FILE *file, const wchar_t *format, va_list arguments) {
     return has_written ? text.length : -1;
 }
 
-int vwprintf(const wchar_t *format, va_list arguments) { return vfwprintf(stdout, format, arguments); }
+int vwprintf(const wchar_t *format, va_list arguments) {
+    return vfwprintf(stdout, format, arguments);
+}
 
 #define WITH_ARGUMENTS(call)                                                                       \
     va_list arguments;                                                                             \
@@ -150,6 +158,10 @@ int vwprintf(const wchar_t *format, va_list arguments) { return vfwprintf(stdout
     va_end(arguments);                                                                             \
     return length;
 
-int swprintf(wchar_t *to, size_t room, const wchar_t *format, ...) { WITH_ARGUMENTS(vswprintf(to, room, format, arguments)) }
-int fwprintf(FILE *file, const wchar_t *format, ...) { WITH_ARGUMENTS(vfwprintf(file, format, arguments)) }
+int swprintf(wchar_t *to, size_t room, const wchar_t *format, ...) {
+    WITH_ARGUMENTS(vswprintf(to, room, format, arguments))
+}
+int fwprintf(FILE *file, const wchar_t *format, ...) {
+    WITH_ARGUMENTS(vfwprintf(file, format, arguments))
+}
 int wprintf(const wchar_t *format, ...) { WITH_ARGUMENTS(vfwprintf(stdout, format, arguments)) }

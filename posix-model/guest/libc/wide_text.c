@@ -19,7 +19,9 @@ wctype_t wctype(const char *name) {
     return 0;
 }
 
-int iswctype(wint_t character, wctype_t class) { return class && CLASSES[class - 1].holds(character); }
+int iswctype(wint_t character, wctype_t class) {
+    return class && CLASSES[class - 1].holds(character);
+}
 
 size_t wcsxfrm(wchar_t *to, const wchar_t *from, size_t room) {
     size_t length = wcslen(from);
@@ -59,7 +61,7 @@ unsigned long wcstoul(const wchar_t *text, wchar_t **end, int base) { PARSE(strt
 unsigned long long wcstoull(const wchar_t *text, wchar_t **end, int base) { PARSE(strtoull, base) }
 float wcstof(const wchar_t *text, wchar_t **end) { PARSE(strtof) }
 double wcstod(const wchar_t *text, wchar_t **end) { PARSE(strtod) }
-long double wcstold(const wchar_t *text, wchar_t **end) { PARSE(strtold) }
+long double wcstold(const wchar_t *text, wchar_t **end){PARSE(strtold)}
 
 size_t wcsftime(wchar_t *to, size_t room, const wchar_t *format, const struct tm *date) {
     size_t size = wcslen(format) + 1;

@@ -25,7 +25,9 @@ static int operator_at(const Parser *parser, const char *at, char symbol) {
     return at[0] == '\\' && at[1] == symbol ? 2 : 0;
 }
 
-static bool sees(const Parser *parser, char symbol) { return operator_at(parser, parser->at, symbol); }
+static bool sees(const Parser *parser, char symbol) {
+    return operator_at(parser, parser->at, symbol);
+}
 
 static bool takes(Parser *parser, char symbol) {
     int length = operator_at(parser, parser->at, symbol);
@@ -147,7 +149,8 @@ static void take_repetitions(Parser *parser, int start) {
         else if (takes(parser, '?')) repeat(parser, start, 0, 1);
         else if (takes(parser, '{')) take_interval(parser, start);
         else return;
-        if (!is_extended(parser) && (sees(parser, '*') || sees(parser, '{'))) fail(parser, REG_BADRPT);
+        if (!is_extended(parser) && (sees(parser, '*') || sees(parser, '{')))
+            fail(parser, REG_BADRPT);
     }
 }
 

@@ -39,7 +39,8 @@ static bool is_first_try(Matcher *matcher, int place, int position) {
 
 static bool is_at(const Matcher *matcher, char anchor, int position) {
     bool is_start = position == 0, is_end = position == matcher->end;
-    int before = is_start ? 0 : matcher->text[position - 1], after = is_end ? 0 : matcher->text[position];
+    int before = is_start ? 0 : matcher->text[position - 1],
+        after = is_end ? 0 : matcher->text[position];
     bool has_lines = matcher->program->flags & REG_NEWLINE;
     switch (anchor) {
     case '^': return is_start ? !(matcher->flags & REG_NOTBOL) : has_lines && before == '\n';
@@ -59,7 +60,8 @@ static bool takes_same_as(const Matcher *matcher, int group, int *position) {
     const char *here = (const char *)matcher->text + *position;
     *position += end - start;
     bool folds = matcher->program->flags & REG_ICASE;
-    return (folds ? strncasecmp(earlier, here, end - start) : memcmp(earlier, here, end - start)) == 0;
+    return (folds ? strncasecmp(earlier, here, end - start) : memcmp(earlier, here, end - start)) ==
+           0;
 }
 
 // Follows one path, and returns whether it is accepted.
@@ -88,15 +90,12 @@ static bool follow(Matcher *matcher, int place, int position) {
         case PAST:
             if (matcher->registers[operand] == position) return false;
             break;
-        case JUMP:
-            place += operand - 1;
-            break;
+        case JUMP: place += operand - 1; break;
         case FORK:
             if (!is_first_try(matcher, place, position)) return false;
             remember(matcher, (Retreat){true, place + operand, position});
             break;
-        case ACCEPT:
-            return true;
+        case ACCEPT: return true;
         }
     }
 }
@@ -108,7 +107,8 @@ static bool matches_from(Matcher *matcher, int start, bool wants_longest) {
         Retreat next = matcher->retreats[--matcher->retreat_count];
         if (!next.is_fork) {
             registers[next.place] = next.position;
-        } else if (follow(matcher, next.place, next.position) && registers[end_of(0)] > best[end_of(0)]) {
+        } else if (follow(matcher, next.place, next.position) &&
+                   registers[end_of(0)] > best[end_of(0)]) {
             memcpy(best, registers, start_of(matcher->program->group_count + 1) * sizeof *best);
             if (!wants_longest || best[end_of(0)] == matcher->end) break;
         }

@@ -30,6 +30,8 @@ pub(super) const ACCOUNTS: GuestSource = source! {
     setpwent ulckpwdf
 };
 
+pub(super) const CONTEXTS: GuestSource = source! { "contexts.c", makecontext };
+
 pub(super) const DATES: GuestSource = source! {
     "dates.c",
     daylight strptime timezone tzname

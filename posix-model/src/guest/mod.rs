@@ -31,6 +31,7 @@ pub const GUEST_SOURCES: &[GuestSource] = &[
     },
     libc::REGEX,
     libc::ACCOUNTS,
+    libc::CONTEXTS,
     libc::DATES,
     libc::FILE_SYSTEMS,
     libc::FILES,

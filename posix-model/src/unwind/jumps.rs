@@ -6,7 +6,7 @@ use forebode_engine::{Call, Continuation, Reply, ViolationKind};
 use crate::call_ext::CallExt;
 use crate::posix::Posix;
 use crate::signals;
-use crate::table::{Function, Outcome, Result, local, returns};
+use crate::table::{Function, Outcome, Result, local, not_modelled, returns};
 use crate::threads::owner_id;
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -27,19 +27,37 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
 ];
 
-/// The buffer's first four words are all that is used.
+/// A buffer's third word has the stack's number above this many bits for the running handlers.
+const HANDLER_BITS: u32 = 12;
+
 fn set(posix: &Posix, call: &mut Call<'_>, saves_mask: bool) -> Outcome {
-    let (buffer, Continuation { depth, site, locals }) = (call.word(0), call.continuation());
+    let buffer = call.word(0);
+    fill(posix, call, buffer, saves_mask).and(returns(0))
+}
+
+/// The buffer's first four words are all that is used.
+pub(super) fn fill(
+    posix: &Posix,
+    call: &mut Call<'_>,
+    buffer: u64,
+    saves_mask: bool,
+) -> Result<()> {
+    let Continuation { stack, depth, site, locals } = call.continuation();
     let place = u64::from(depth) << 32 | u64::from(site.0);
     call.store_words(buffer, &[place, owner_id(call) << 32 | u64::from(locals)])?;
-    call.store_words(buffer + 16, &signals::save_context(posix, call, saves_mask))?;
-    returns(0)
+    let [handlers, mask] = signals::save_context(posix, call, saves_mask);
+    Ok(call.store_words(buffer + 16, &[stack << HANDLER_BITS | handlers, mask])?)
 }
 
 pub(super) fn continuation_in(call: &mut Call<'_>, buffer: u64) -> Result<Continuation> {
     let (place, rest) = (call.load_word(buffer, 8)?, call.load_word(buffer + 8, 8)?);
     let (depth, site) = ((place >> 32) as u32, Site(place as u32));
-    let at = Continuation { depth, site, locals: rest as u32 };
+    let stack = call.peek_word(buffer + 16, 8)? >> HANDLER_BITS;
+    let at = Continuation { stack, depth, site, locals: rest as u32 };
+    let has_contexts = || call.program().externals.iter().any(|name| name == "getcontext");
+    if rest >> 32 != owner_id(call) && has_contexts() {
+        return Err(not_modelled("moving a context to another thread"));
+    }
     if rest >> 32 != owner_id(call) || !call.can_resume(at) {
         let detail = "a jump to a `setjmp` that is not in one of this thread's live frames";
         return Err(ViolationKind::InvalidCall.with(detail).into());
@@ -49,8 +67,12 @@ pub(super) fn continuation_in(call: &mut Call<'_>, buffer: u64) -> Result<Contin
 
 pub(super) fn jump(posix: &mut Posix, call: &mut Call<'_>, buffer: u64, value: i32) -> Outcome {
     let at = continuation_in(call, buffer)?;
-    posix.onces.abandon(call, at.depth as usize)?;
-    let context = [call.load_word(buffer + 16, 8)?, call.load_word(buffer + 24, 8)?];
-    signals::restore_context(posix, call, context);
+    match at.stack == call.continuation().stack {
+        true => posix.onces.abandon(call, at.depth as usize)?,
+        false => super::contexts::leave_for(posix, call, at.stack)?,
+    }
+    let handlers = call.load_word(buffer + 16, 8)? % (1 << HANDLER_BITS);
+    let mask = call.load_word(buffer + 24, 8)?;
+    signals::restore_context(posix, call, [handlers, mask]);
     Ok(Reply::Resume { at, result: (value as u32).into() })
 }

@@ -1,6 +1,7 @@
-//! Leaving frames other than by returning: exceptions, the end of a thread, and `longjmp`.
+//! Leaving frames other than by returning: exceptions, the end of a thread, `longjmp` and contexts.
 
 mod clauses;
+mod contexts;
 mod exceptions;
 mod forced;
 mod jumps;
@@ -11,4 +12,4 @@ pub(crate) use forced::{Unwinding, exit_thread};
 use crate::table::Function;
 
 pub(crate) const FUNCTIONS: &[&[Function]] =
-    &[exceptions::FUNCTIONS, forced::FUNCTIONS, jumps::FUNCTIONS];
+    &[contexts::FUNCTIONS, exceptions::FUNCTIONS, forced::FUNCTIONS, jumps::FUNCTIONS];

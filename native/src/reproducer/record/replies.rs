@@ -16,6 +16,10 @@ impl Recorder {
                 let thread = self.thread();
                 thread.mode = thread.interrupted.remove(&call.depth()).unwrap_or_default();
             }
+            Reply::Begin { .. } => self.give_up(format!("`{name}` begins another stack")),
+            Reply::Resume { .. } if name.ends_with("context") => {
+                self.give_up(format!("`{name}` resumes a context"));
+            }
             Reply::Return(ref result) => {
                 let function = (name == "dlsym").then(|| twins.function(result.word)).flatten();
                 let result = function.unwrap_or_else(|| twins.translate(result.word));

@@ -112,9 +112,13 @@ uintmax_t remove_all(const path &file, error_code &error) {
 }
 
 bool remove(const path &file) { return remove(file, Throwing("cannot remove", file)); }
-uintmax_t remove_all(const path &file) { return remove_all(file, Throwing("cannot remove all", file)); }
+uintmax_t remove_all(const path &file) {
+    return remove_all(file, Throwing("cannot remove all", file));
+}
 void current_path(const path &folder) { current_path(folder, Throwing("cannot set current path")); }
-void rename(const path &from, const path &to) { rename(from, to, Throwing("cannot rename", from, to)); }
+void rename(const path &from, const path &to) {
+    rename(from, to, Throwing("cannot rename", from, to));
+}
 
 bool create_directory(const path &folder) {
     return create_directory(folder, Throwing("cannot create directory", folder));

@@ -11,7 +11,9 @@ namespace std::filesystem {
 
 using forebode::fail, forebode::note, forebode::Throwing;
 
-static bool has(copy_options options, copy_options any) { return (options & any) != copy_options::none; }
+static bool has(copy_options options, copy_options any) {
+    return (options & any) != copy_options::none;
+}
 
 static bool copy_contents(const path &from, const path &to, perms mode, error_code &error) {
     int source = ::open(from.c_str(), O_RDONLY | O_CLOEXEC);
@@ -55,7 +57,8 @@ void copy_symlink(const path &from, const path &to, error_code &error) noexcept 
         create_symlink(target, to, error);
 }
 
-static void copy_regular(const path &from, const path &to, copy_options options, error_code &error) {
+static void copy_regular(const path &from, const path &to, copy_options options,
+                         error_code &error) {
     if (has(options, copy_options::directories_only))
         return;
     if (has(options, copy_options::create_symlinks))
@@ -66,7 +69,8 @@ static void copy_regular(const path &from, const path &to, copy_options options,
         copy_file(from, is_directory(to, error) ? to / from.filename() : to, options, error);
 }
 
-static void copy_directory(const path &from, const path &to, copy_options options, error_code &error) {
+static void copy_directory(const path &from, const path &to, copy_options options,
+                           error_code &error) {
     // With no options one level is copied, so the next gets a bit that means nothing.
     constexpr auto IS_NESTED = copy_options(1 << 12);
     if (has(options, copy_options::create_symlinks))
@@ -88,7 +92,8 @@ void copy(const path &from, const path &to, copy_options options, error_code &er
     file_status target = keeps_links ? symlink_status(to, error) : status(to, error);
     if (!status_known(target))
         return;
-    file_status source = keeps_links || copies_links ? symlink_status(from, error) : status(from, error);
+    file_status source =
+        keeps_links || copies_links ? symlink_status(from, error) : status(from, error);
     if (error)
         return;
     if (is_other(source) || is_other(target))

@@ -17,7 +17,8 @@ struct filesystem_error::_Impl {
 };
 
 static auto describe(const system_error &error, initializer_list<path> paths) {
-    return __make_shared<filesystem_error::_Impl, __default_lock_policy>(error.system_error::what(), paths);
+    return __make_shared<filesystem_error::_Impl, __default_lock_policy>(error.system_error::what(),
+                                                                         paths);
 }
 
 filesystem_error::filesystem_error(const string &what, error_code code)
@@ -41,6 +42,6 @@ forebode::Throwing::~Throwing() noexcept(false) {
     using Error = std::filesystem::filesystem_error;
     if (error)
         throw second ? Error(what, *first, *second, error)
-            : first  ? Error(what, *first, error)
+        : first      ? Error(what, *first, error)
                      : Error(what, error);
 }

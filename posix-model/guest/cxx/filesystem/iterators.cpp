@@ -15,7 +15,8 @@ static bool has(directory_options options, directory_options one) { return (opti
 struct __cxx11::_Dir {
     _Dir(const path &folder, directory_options options, error_code &error)
         : folder(folder), stream(opendir(folder.c_str()), closedir) {
-        note(stream || (errno == EACCES && has(options, directory_options::skip_permission_denied)), error);
+        note(stream || (errno == EACCES && has(options, directory_options::skip_permission_denied)),
+             error);
     }
 
     // Returns whether there is another entry.
@@ -39,7 +40,8 @@ struct __cxx11::_Dir {
     directory_entry entry;
 };
 
-directory_iterator::directory_iterator(const path &folder, directory_options options, error_code *error) {
+directory_iterator::directory_iterator(const path &folder, directory_options options,
+                                       error_code *error) {
     Throwing otherwise("directory iterator cannot open directory", folder);
     _Dir opened(folder, options, error ? *error : otherwise);
     if (opened.advance())
@@ -78,7 +80,8 @@ static void move_on(Recursive &iterator) {
         iterator._M_dirs.reset();
 }
 
-Recursive::recursive_directory_iterator(const path &folder, directory_options options, error_code *error)
+Recursive::recursive_directory_iterator(const path &folder, directory_options options,
+                                        error_code *error)
     : _M_dirs(__make_shared<_Dir_stack, __default_lock_policy>()) {
     Throwing otherwise("recursive directory iterator cannot open directory", folder);
     _M_dirs->options = options;
@@ -101,7 +104,8 @@ Recursive &Recursive::increment(error_code &error) {
         return fail(errc::invalid_argument, error), *this;
     error.clear();
     directory_entry entry = **this;
-    bool may_enter = has(options(), directory_options::follow_directory_symlink) || !entry.is_symlink();
+    bool may_enter =
+        has(options(), directory_options::follow_directory_symlink) || !entry.is_symlink();
     if (error_code dangling; recursion_pending() && may_enter && entry.is_directory(dangling))
         _M_dirs->emplace_back(entry.path(), options(), error);
     if (error)
@@ -119,8 +123,12 @@ void Recursive::pop(error_code &error) {
     move_on(*this);
 }
 
-Recursive &Recursive::operator++() { return increment(Throwing("cannot increment recursive directory iterator")); }
-void Recursive::pop() { pop(Throwing("non-dereferenceable recursive directory iterator cannot pop")); }
+Recursive &Recursive::operator++() {
+    return increment(Throwing("cannot increment recursive directory iterator"));
+}
+void Recursive::pop() {
+    pop(Throwing("non-dereferenceable recursive directory iterator cannot pop"));
+}
 
 } // namespace std::filesystem
 

@@ -38,7 +38,9 @@ vector<string_view> names_in(string_view text) {
 
 } // namespace
 
-void path::_List::_Impl_deleter::operator()(_Impl *tagged) const noexcept { delete untagged(tagged); }
+void path::_List::_Impl_deleter::operator()(_Impl *tagged) const noexcept {
+    delete untagged(tagged);
+}
 void path::_List::type(_Type type) noexcept { _M_impl.reset(reinterpret_cast<_Impl *>(type)); }
 path::_List::_List() { type(_Type::_Filename); }
 

@@ -29,7 +29,8 @@ static file_status status_by(decltype(::stat) ask, const path &file, error_code 
     struct stat found;
     if (note(ask(file.c_str(), &found) == 0, error))
         return file_status(type_in(found.st_mode), perms(found.st_mode) & perms::mask);
-    return file_status(errno == ENOENT || errno == ENOTDIR ? file_type::not_found : file_type::none);
+    return file_status(errno == ENOENT || errno == ENOTDIR ? file_type::not_found
+                                                           : file_type::none);
 }
 
 // That a file is missing is an answer, and no reason to throw.
@@ -42,8 +43,12 @@ static file_status known_status(decltype(::stat) ask, const path &file, const ch
 }
 
 file_status status(const path &file) { return known_status(::stat, file, "status"); }
-file_status symlink_status(const path &file) { return known_status(::lstat, file, "symlink_status"); }
-file_status status(const path &file, error_code &error) noexcept { return status_by(::stat, file, error); }
+file_status symlink_status(const path &file) {
+    return known_status(::lstat, file, "symlink_status");
+}
+file_status status(const path &file, error_code &error) noexcept {
+    return status_by(::stat, file, error);
+}
 
 file_status symlink_status(const path &file, error_code &error) noexcept {
     return status_by(::lstat, file, error);
@@ -68,7 +73,8 @@ file_time_type last_write_time(const path &file, error_code &error) noexcept {
     struct stat found;
     if (!note(::stat(file.c_str(), &found) == 0, error))
         return file_time_type::min();
-    auto since_epoch = chrono::seconds(found.st_mtim.tv_sec) + chrono::nanoseconds(found.st_mtim.tv_nsec);
+    auto since_epoch =
+        chrono::seconds(found.st_mtim.tv_sec) + chrono::nanoseconds(found.st_mtim.tv_nsec);
     return __file_clock::_S_from_sys(chrono::system_clock::time_point(since_epoch));
 }
 
@@ -83,10 +89,12 @@ bool is_empty(const path &file, error_code &error) {
 
 bool equivalent(const path &one, const path &other, error_code &error) noexcept {
     struct stat first, second;
-    bool has_first = ::stat(one.c_str(), &first) == 0, has_second = ::stat(other.c_str(), &second) == 0;
+    bool has_first = ::stat(one.c_str(), &first) == 0,
+         has_second = ::stat(other.c_str(), &second) == 0;
     if (!note(has_first || has_second, error) || !has_first || !has_second)
         return false;
-    if (is_other(file_status(type_in(first.st_mode))) && is_other(file_status(type_in(second.st_mode))))
+    if (is_other(file_status(type_in(first.st_mode))) &&
+        is_other(file_status(type_in(second.st_mode))))
         return fail(errc::not_supported, error);
     return first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
@@ -162,18 +170,32 @@ path temp_directory_path(error_code &error) {
     return error ? "" : folder;
 }
 
-uintmax_t file_size(const path &file) { return file_size(file, Throwing("cannot get file size", file)); }
-uintmax_t hard_link_count(const path &file) { return hard_link_count(file, Throwing("cannot get link count", file)); }
-bool is_empty(const path &file) { return is_empty(file, Throwing("cannot check if file is empty", file)); }
+uintmax_t file_size(const path &file) {
+    return file_size(file, Throwing("cannot get file size", file));
+}
+uintmax_t hard_link_count(const path &file) {
+    return hard_link_count(file, Throwing("cannot get link count", file));
+}
+bool is_empty(const path &file) {
+    return is_empty(file, Throwing("cannot check if file is empty", file));
+}
 space_info space(const path &file) { return space(file, Throwing("cannot get free space", file)); }
 path read_symlink(const path &link) { return read_symlink(link, Throwing("read_symlink", link)); }
 path current_path() { return current_path(Throwing("cannot get current path")); }
-path canonical(const path &file) { return canonical(file, Throwing("cannot make canonical path", file)); }
-path absolute(const path &file) { return absolute(file, Throwing("cannot make absolute path", file)); }
+path canonical(const path &file) {
+    return canonical(file, Throwing("cannot make canonical path", file));
+}
+path absolute(const path &file) {
+    return absolute(file, Throwing("cannot make absolute path", file));
+}
 path weakly_canonical(const path &file) { return weakly_canonical(file, Throwing("status", file)); }
 path temp_directory_path() { return temp_directory_path(Throwing("temp_directory_path")); }
-path relative(const path &file, const path &base) { return relative(file, base, Throwing("status", file)); }
-path proximate(const path &file, const path &base) { return proximate(file, base, Throwing("status", file)); }
+path relative(const path &file, const path &base) {
+    return relative(file, base, Throwing("status", file));
+}
+path proximate(const path &file, const path &base) {
+    return proximate(file, base, Throwing("status", file));
+}
 
 file_time_type last_write_time(const path &file) {
     return last_write_time(file, Throwing("cannot get file time", file));

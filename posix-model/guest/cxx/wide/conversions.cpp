@@ -16,7 +16,9 @@ constexpr char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
 
 bool is_surrogate(char32_t point) { return point - 0xd800 < 0x800; }
 bool is_trailing(char32_t unit) { return unit - 0xdc00 < 0x400; }
-int utf8_size(char32_t point) { return point < 0x80 ? 1 : point < 0x800 ? 2 : point <= LAST_BASIC ? 3 : 4; }
+int utf8_size(char32_t point) {
+    return point < 0x80 ? 1 : point < 0x800 ? 2 : point <= LAST_BASIC ? 3 : 4;
+}
 
 struct Encoding {
     unsigned long last;
@@ -45,13 +47,15 @@ struct Encoding {
     }
 
     const char *past_header(const char *from, const char *end) const {
-        bool skips = mode & std::consume_header && end - from >= 3 && memcmp(from, BYTE_ORDER_MARK, 3) == 0;
+        bool skips =
+            mode & std::consume_header && end - from >= 3 && memcmp(from, BYTE_ORDER_MARK, 3) == 0;
         return skips ? from + 3 : from;
     }
 
     int width(char32_t point) const { return has_pairs && point > LAST_BASIC ? 2 : 1; }
 
-    template <class Wide> Result in(const char *&from, const char *from_end, Wide *&to, Wide *to_end) const {
+    template <class Wide>
+    Result in(const char *&from, const char *from_end, Wide *&to, Wide *to_end) const {
         for (from = past_header(from, from_end); from < from_end;) {
             const char *next = from;
             char32_t point;
@@ -69,7 +73,8 @@ struct Encoding {
         return Base::ok;
     }
 
-    template <class Wide> Result out(const Wide *&from, const Wide *from_end, char *&to, char *to_end) const {
+    template <class Wide>
+    Result out(const Wide *&from, const Wide *from_end, char *&to, char *to_end) const {
         if (mode & std::generate_header) {
             if (to_end - to < 3)
                 return Base::partial;
@@ -97,7 +102,8 @@ struct Encoding {
 
     int length(const char *start, const char *end, size_t room) const {
         const char *at = past_header(start, end), *next = at;
-        for (char32_t point; next < end && decode(next, end, point) == Base::ok && width(point) <= room; at = next)
+        for (char32_t point;
+             next < end && decode(next, end, point) == Base::ok && width(point) <= room; at = next)
             room -= width(point);
         return at - start;
     }
@@ -108,12 +114,12 @@ struct Encoding {
 } // namespace
 
 #define DEFINE_CONVERSION(Facet, Wide, ...)                                                        \
-    Result Facet::do_out(mbstate_t &, const Wide *from, const Wide *from_end, const Wide *&from_next, \
-                         char *to, char *to_end, char *&to_next) const {                           \
+    Result Facet::do_out(mbstate_t &, const Wide *from, const Wide *from_end,                      \
+                         const Wide *&from_next, char *to, char *to_end, char *&to_next) const {   \
         return Encoding{__VA_ARGS__}.out(from_next = from, from_end, to_next = to, to_end);        \
     }                                                                                              \
-    Result Facet::do_in(mbstate_t &, const char *from, const char *from_end, const char *&from_next, \
-                        Wide *to, Wide *to_end, Wide *&to_next) const {                            \
+    Result Facet::do_in(mbstate_t &, const char *from, const char *from_end,                       \
+                        const char *&from_next, Wide *to, Wide *to_end, Wide *&to_next) const {    \
         return Encoding{__VA_ARGS__}.in(from_next = from, from_end, to_next = to, to_end);         \
     }                                                                                              \
     Result Facet::do_unshift(mbstate_t &, char *to, char *, char *&to_next) const {                \
@@ -136,7 +142,8 @@ struct Encoding {
 #define DEFINE_UNICODE(Wide, most)                                                                 \
     __codecvt_utf8_base<Wide>::~__codecvt_utf8_base() {}                                           \
     __codecvt_utf8_utf16_base<Wide>::~__codecvt_utf8_utf16_base() {}                               \
-    DEFINE_CONVERSION(__codecvt_utf8_base<Wide>, Wide, std::min<unsigned long>(_M_maxcode, most), false, _M_mode) \
+    DEFINE_CONVERSION(__codecvt_utf8_base<Wide>, Wide, std::min<unsigned long>(_M_maxcode, most),  \
+                      false, _M_mode)                                                              \
     DEFINE_CONVERSION(__codecvt_utf8_utf16_base<Wide>, Wide, _M_maxcode, true, _M_mode)
 
 namespace std {

@@ -22,11 +22,15 @@ locale::id WideClasses::id;
 WideClasses::ctype(size_t references) : __ctype_abstract_base(references) {}
 WideClasses::~ctype() {}
 
-bool WideClasses::do_is(mask wanted, wchar_t character) const { return classes_of(character) & wanted; }
+bool WideClasses::do_is(mask wanted, wchar_t character) const {
+    return classes_of(character) & wanted;
+}
 wchar_t WideClasses::do_toupper(wchar_t character) const { return towupper(character); }
 wchar_t WideClasses::do_tolower(wchar_t character) const { return towlower(character); }
 wchar_t WideClasses::do_widen(char byte) const { return is_ascii(byte) ? byte : WEOF; }
-char WideClasses::do_narrow(wchar_t character, char other) const { return is_ascii(character) ? character : other; }
+char WideClasses::do_narrow(wchar_t character, char other) const {
+    return is_ascii(character) ? character : other;
+}
 
 const wchar_t *WideClasses::do_is(const wchar_t *at, const wchar_t *end, mask *classes) const {
     while (at < end)
@@ -64,7 +68,8 @@ const char *WideClasses::do_widen(const char *at, const char *end, wchar_t *to) 
     return end;
 }
 
-const wchar_t *WideClasses::do_narrow(const wchar_t *at, const wchar_t *end, char other, char *to) const {
+const wchar_t *WideClasses::do_narrow(const wchar_t *at, const wchar_t *end, char other,
+                                      char *to) const {
     while (at < end)
         *to++ = WideClasses::do_narrow(*at++, other);
     return end;
@@ -78,19 +83,23 @@ template <> void numpunct<wchar_t>::_M_initialize_numpunct(__c_locale) {
     _M_data->_M_thousands_sep = L',';
     _M_data->_M_truename_size = wcslen(_M_data->_M_truename = L"true");
     _M_data->_M_falsename_size = wcslen(_M_data->_M_falsename = L"false");
-    std::copy(__num_base::_S_atoms_out, __num_base::_S_atoms_out + __num_base::_S_oend, _M_data->_M_atoms_out);
-    std::copy(__num_base::_S_atoms_in, __num_base::_S_atoms_in + __num_base::_S_iend, _M_data->_M_atoms_in);
+    std::copy(__num_base::_S_atoms_out, __num_base::_S_atoms_out + __num_base::_S_oend,
+              _M_data->_M_atoms_out);
+    std::copy(__num_base::_S_atoms_in, __num_base::_S_atoms_in + __num_base::_S_iend,
+              _M_data->_M_atoms_in);
 }
 
 template <> numpunct<wchar_t>::~numpunct() { delete _M_data; }
 
-template <> int collate<wchar_t>::_M_compare(const wchar_t *one, const wchar_t *other) const noexcept {
+template <>
+int collate<wchar_t>::_M_compare(const wchar_t *one, const wchar_t *other) const noexcept {
     int order = wcscmp(one, other);
     return (order > 0) - (order < 0);
 }
 
 template <>
-size_t collate<wchar_t>::_M_transform(wchar_t *to, const wchar_t *from, size_t room) const noexcept {
+size_t collate<wchar_t>::_M_transform(wchar_t *to, const wchar_t *from,
+                                      size_t room) const noexcept {
     size_t length = wcslen(from);
     if (length < room)
         wcscpy(to, from);

@@ -13,7 +13,8 @@ using std::ios_base, std::streamsize, std::wistream, std::wostream;
 
 // Reads at most `limit` characters and then the delimiter, and counts both in `taken`.
 template <class Append>
-wistream &read_line(wistream &in, streamsize limit, wchar_t delimiter, streamsize &taken, Append append) {
+wistream &read_line(wistream &in, streamsize limit, wchar_t delimiter, streamsize &taken,
+                    Append append) {
     taken = 0;
     if (!wistream::sentry(in, true))
         return in;
@@ -47,7 +48,8 @@ template <class Number> wostream &write_number(wostream &out, Number number) {
             copy.precision(out.precision());
             copy.width(forebode::take_width(out));
         }
-        auto end = std::__check_facet(out._M_num_put).put(out, is_classic ? copy : out, out.fill(), number);
+        auto end = std::__check_facet(out._M_num_put)
+                       .put(out, is_classic ? copy : out, out.fill(), number);
         return end.failed() ? ios_base::badbit : ios_base::goodbit;
     });
 }
@@ -65,7 +67,9 @@ template <> wostream &__ostream_insert(wostream &out, const wchar_t *text, strea
 }
 
 #define DEFINE_INSERT(Number)                                                                      \
-    template <> template <> wostream &wostream::_M_insert(Number number) { return write_number(*this, number); }
+    template <> template <> wostream &wostream::_M_insert(Number number) {                         \
+        return write_number(*this, number);                                                        \
+    }
 
 DEFINE_INSERT(bool)
 DEFINE_INSERT(long)
@@ -94,7 +98,8 @@ template <> wistream &wistream::ignore(streamsize limit, wint_t delimiter) {
     _M_gcount = 0;
     if (!sentry(*this, true))
         return *this;
-    return forebode::guarded(*this, [&] { return forebode::skip_through(*this, limit, delimiter); });
+    return forebode::guarded(*this,
+                             [&] { return forebode::skip_through(*this, limit, delimiter); });
 }
 
 template <> wistream &wistream::ignore(streamsize limit) { return ignore(limit, WEOF); }

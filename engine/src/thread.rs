@@ -222,6 +222,7 @@ impl Thread {
             unwritten,
             objects,
             pending,
+            stacks: self.stacks.clone(),
             locals_region: self.locals_region,
             space: SpaceId(region),
             runs_main: self.runs_main,

@@ -98,6 +98,8 @@ pub(crate) struct Process {
     pub descriptor_stand_ins: Option<u64>,
     pub name: u64,
     pub short_name: u64,
+    /// Of all the arguments, which lie from `name` on.
+    pub arguments_size: u64,
     pub limits: Limits,
     pub log: Log,
     /// What `pthread_setconcurrency` was told.
@@ -126,6 +128,11 @@ impl Process {
             .values()
             .chain(self.quick_exit_handlers.0.values())
             .map(|own| own.argument)
+    }
+
+    /// The arguments as they now are in memory.
+    pub fn command_line(&self, call: &mut Call<'_>) -> Result<Bytes, Fault> {
+        call.peek(self.name, self.arguments_size)
     }
 
     /// The string that one of the [`VARIABLES`] points to, which the program may have changed.
@@ -266,7 +273,8 @@ fn pass_on_arguments(
     launch: &Launch,
 ) -> Result<(), Fault> {
     let strings = launch.arguments.iter().chain(&launch.environment).cloned().map(terminated);
-    let mut argv = place_side_by_side(call, &Vec::from_iter(strings.chain([terminated(Bytes::default())])))?;
+    let mut argv =
+        place_side_by_side(call, &Vec::from_iter(strings.chain([terminated(Bytes::default())])))?;
     process.name = argv[0];
     argv.pop();
     process.arguments_size = launch.arguments.iter().map(|own| own.len() as u64 + 1).sum();

@@ -4,7 +4,9 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 enum { STACK_SIZE = 64 << 10 };
 static ucontext_t scheduler, tasks[2];
@@ -72,6 +74,11 @@ int main(void) {
     sigaddset(&prepared(0)->uc_sigmask, SIGUSR1);
     makecontext(&tasks[0], jump_about, 0);
     swapcontext(&scheduler, &tasks[0]);
+    // A child has copies of the stacks and of the buffers.
+    fflush(stdout);
+    if (fork() > 0) wait(NULL);
+    else if (_setjmp(outside)) exit(0);
+    else _longjmp(inside, 1);
     if (!_setjmp(outside)) _longjmp(inside, 1);
     printf("blocked %d\n", blocks(SIGUSR1));
 

@@ -1,6 +1,5 @@
 //! A call that the model cannot answer ends the run by name, and old evidence keeps its old answers.
 
-use super::{check, incomplete};
 use crate::common::{Scratch, project_path, two_threads};
 
 const HEADERS: [&str; 10] = [

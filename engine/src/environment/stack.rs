@@ -51,6 +51,11 @@ impl<'a> Call<'a> {
         Violation::new(kind, detail, self.thread(), self.caller().stack_trace())
     }
 
+    /// The name of the thread whose frames these are, or were before a fork copied them.
+    pub fn owner_of_frames(&self) -> u32 {
+        self.caller().locals_region
+    }
+
     /// Of this call.
     pub fn continuation(&self) -> Continuation {
         let (site, locals) = (self.caller().top().site, self.caller().objects.len() as u32);

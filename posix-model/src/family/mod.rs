@@ -125,6 +125,12 @@ impl Family {
         self.estates.update(&space, |estate| change(&mut estate.signals))
     }
 
+    /// Its parent, its group and its session.
+    pub fn ties_of(&self, id: ProcessId) -> [u64; 3] {
+        let member = &self.members[&id];
+        [member.parent.0, member.group.0, member.session.0]
+    }
+
     pub fn group_of(&self, id: ProcessId) -> ProcessId {
         self.members[&id].group
     }

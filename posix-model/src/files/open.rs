@@ -191,7 +191,7 @@ fn close_range(
     if flags & UNSHARE != 0 {
         return Err(not_modelled("giving a thread descriptors of its own"));
     }
-    let is_named = |&number: &i32| number >= 0 && numbers.contains(&(number as u32));
+    let is_named = |&number: &i32| numbers.contains(&(number as u32));
     for number in posix.descriptors.numbers().into_iter().filter(is_named) {
         if flags == ON_EXEC {
             posix.descriptors.set_closes_on_exec(number, true);

@@ -10,8 +10,9 @@ use super::descriptors::{DEVICES, Target};
 use super::inode::{Inode, Kind};
 use super::open::discard_if_unused;
 use super::path::{self, Last};
+use crate::call_ext::CallExt;
 use crate::posix::Posix;
-use crate::system::{MEMORY, PAGE_SIZE, PARENT_ID, PROCESS_ID, PROCESSORS, USER_ID};
+use crate::system::{MEMORY, PAGE_SIZE, PROCESSORS, USER_ID};
 use crate::table::{Result, not_modelled};
 use crate::time::Clock;
 
@@ -34,7 +35,7 @@ pub(super) fn refresh(
         return Ok(());
     }
     let path = path::walk("/", path::checked(path)?, last, |_| None)?;
-    let own = ["/proc/self".to_owned(), format!("/proc/{PROCESS_ID}")];
+    let own = ["/proc/self".to_owned(), format!("/proc/{}", posix.process.id.0)];
     let own = own.iter().find_map(|own| Some((own, path::below(&path, own)?)));
     let text = match own {
         Some((own, name)) if name == "fd" || name.starts_with("fd/") => {
@@ -46,7 +47,14 @@ pub(super) fn refresh(
             publish_directory(posix, &path, threads);
             return Ok(());
         }
+        Some((_, "cmdline")) => {
+            let arguments = posix.process.command_line(call)?;
+            Some(call.pin_bytes(arguments))
+        }
         Some((_, name)) => of_process(posix, call, name),
+        None if posix.family.ids().any(|(id, _)| path.starts_with(&format!("/proc/{}/", id.0))) => {
+            return Err(not_modelled(format!("`{path}`, which is of another process,")));
+        }
         None => path::below(&path, "/proc").and_then(|name| of_machine(posix, call, name)),
     };
     if let Some(text) = text {
@@ -98,7 +106,7 @@ fn list_descriptors(posix: &mut Posix, folder: &str, wanted: &str, last: Last) -
 
 fn open_descriptors(posix: &Posix) -> impl Iterator<Item = (i32, Target)> {
     let target = |number| Some((number, posix.descriptors.get(number).ok()?.target));
-    posix.descriptors.numbers().filter_map(target)
+    posix.descriptors.numbers().into_iter().filter_map(target)
 }
 
 fn destination_of(posix: &Posix, target: Target) -> String {
@@ -112,13 +120,14 @@ fn destination_of(posix: &Posix, target: Target) -> String {
 
 fn of_process(posix: &Posix, call: &mut Call<'_>, file: &str) -> Option<Vec<u8>> {
     let (name, threads) = (posix.threads.process_name(), posix.threads.living(call).count());
+    let (id, [parent, group, session]) =
+        (posix.process.id.0, posix.family.ties_of(posix.process.id));
     let pages = RESIDENT_SIZE / PAGE_SIZE;
     let text = match file {
-        "cmdline" => return Some([posix.world.arguments.join(&0), vec![0]].concat()),
         "comm" => format!("{name}\n"),
         "statm" => format!("{} {pages} 0 0 0 {pages} 0\n", VIRTUAL_SIZE / PAGE_SIZE),
         "stat" => format!(
-            "{PROCESS_ID} ({name}) R {PARENT_ID} {PROCESS_ID} {PROCESS_ID} 0 -1 0 0 0 0 0 {} 0 0 0 \
+            "{id} ({name}) R {parent} {group} {session} 0 -1 0 0 0 0 0 {} 0 0 0 \
              20 0 {threads} 0 {} {VIRTUAL_SIZE} {pages} {}{}\n",
             Clock::Processor.read(call).as_millis() / 10,
             Clock::Monotonic.start().as_millis() / 10,
@@ -126,8 +135,8 @@ fn of_process(posix: &Posix, call: &mut Call<'_>, file: &str) -> Option<Vec<u8>>
             " 0".repeat(27),
         ),
         "status" => format!(
-            "Name:\t{name}\nState:\tR (running)\nTgid:\t{PROCESS_ID}\nPid:\t{PROCESS_ID}\n\
-             PPid:\t{PARENT_ID}\nTracerPid:\t0\nUid:{ids}\nGid:{ids}\n\
+            "Name:\t{name}\nState:\tR (running)\nTgid:\t{id}\nPid:\t{id}\n\
+             PPid:\t{parent}\nTracerPid:\t0\nUid:{ids}\nGid:{ids}\n\
              VmPeak:\t{size:8} kB\nVmSize:\t{size:8} kB\nVmHWM:\t{resident:8} kB\n\
              VmRSS:\t{resident:8} kB\nThreads:\t{threads}\n",
             ids = format!("\t{USER_ID}").repeat(4),
@@ -174,8 +183,9 @@ fn of_machine(posix: &Posix, call: &mut Call<'_>, file: &str) -> Option<Vec<u8>>
         }
         "loadavg" => writeln!(
             text,
-            "0.00 0.00 0.00 1/{} {PROCESS_ID}",
-            1 + posix.threads.living(call).count()
+            "0.00 0.00 0.00 1/{} {}",
+            1 + posix.threads.living(call).count(),
+            posix.process.id.0
         ),
         "uptime" => {
             let seconds = Clock::Monotonic.read(call).as_secs_f64();

@@ -77,7 +77,11 @@ impl Threads {
 
     /// That of the first thread.
     pub fn process_name(&self) -> String {
-        let name = self.unjoined.get(&FIRST_HANDLE).map_or([0; NAME_SIZE], |first| first.name);
+        let name = self
+            .unjoined
+            .values()
+            .min_by_key(|thread| thread.id)
+            .map_or([0; NAME_SIZE], |first| first.name);
         String::from_utf8_lossy(name.split(|&byte| byte == 0).next().unwrap_or_default())
             .into_owned()
     }

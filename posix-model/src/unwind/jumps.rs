@@ -7,7 +7,6 @@ use crate::call_ext::CallExt;
 use crate::posix::Posix;
 use crate::signals;
 use crate::table::{Function, Outcome, Result, local, not_modelled, returns};
-use crate::threads::owner_id;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     local("_setjmp __builtin_setjmp", |posix, call| set(posix, call, false)),
@@ -29,6 +28,11 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 /// A buffer's third word has the stack's number above this many bits for the running handlers.
 const HANDLER_BITS: u32 = 12;
+
+/// It is never zero, so a buffer that was not set has none.
+fn owner_id(call: &Call<'_>) -> u64 {
+    u64::from(call.owner_of_frames()) + 1
+}
 
 fn set(posix: &Posix, call: &mut Call<'_>, saves_mask: bool) -> Outcome {
     let buffer = call.word(0);

@@ -14,11 +14,12 @@ use crate::posix::Posix;
 use crate::system::PAGE_SIZE;
 use crate::table::{Result, not_modelled, require};
 
-/// The private mapping that holds all of these pages.
+/// The private mapping that holds all of these pages. One that a `fork` has copied is left out,
+/// since both processes go by one record of it.
 fn private_around(posix: &Posix, call: &Call<'_>, pages: &Range<u64>) -> Option<(Object, Mapping)> {
     let object = call.memory().live_object_at(pages.start).filter(|own| pages.end <= own.end())?;
     let mapping = posix.file_system.mappings.0.get(&object.base)?;
-    (!mapping.is_shared).then_some((object, *mapping))
+    (!mapping.is_shared && mapping.users == 1).then_some((object, *mapping))
 }
 
 /// Gives a page other bytes, and zeros after them. That races with any use of the old ones.
@@ -56,8 +57,9 @@ pub(super) fn map_over(
 ) -> Result<()> {
     require(address.is_multiple_of(PAGE_SIZE), EINVAL)?;
     let pages = address..address.checked_add(new.size).ok_or(ENOMEM)?;
-    let (object, old) = private_around(posix, call, &pages)
-        .ok_or_else(|| not_modelled("`MAP_FIXED` over anything but a private mapping"))?;
+    let (object, old) = private_around(posix, call, &pages).ok_or_else(|| {
+        not_modelled("`MAP_FIXED` over anything but a private mapping that no `fork` has copied")
+    })?;
     let is_whole = new.size == old.size;
     new.require_readable_if_shared()?;
     let is_only_memory = !new.is_shared && new.file.is_none() && old.file.is_none();
@@ -71,6 +73,9 @@ pub(super) fn map_over(
             posix.file_system.read(id, offset + (page.base - address), PAGE_SIZE, call.memory())
         })?;
         refill(call, page, bytes, new.protection.unwrap_or(Protection::NoAccess))?;
+    }
+    if new.is_shared {
+        call.share(object.base);
     }
     let (mappings, holes) = (&mut posix.file_system.mappings, &mut posix.file_system.holes);
     let protection = old.protection.filter(|_| old.protection == new.protection);

@@ -29,6 +29,7 @@ fn the_examples_in_the_help_are_valid_calls() {
     let topics = [
         "",
         "check",
+        "test",
         "run",
         "detect",
         "triage",

@@ -136,7 +136,7 @@ fn with_plug_ins(body: &str) -> Scratch {
         "#include <stdio.h>
          extern int of_host; int count = START;
          __attribute__((constructor)) static void begin(void) { printf(\"<%d\", count); }
-         __attribute__((destructor)) static void end(void) { printf(\" %d>\", count + of_host); }
+         __attribute__((destructor)) static void end(void) { printf(\" %d>\", of_host++); }
          void *add(void *_) { count++; return 0; }",
     );
     for (name, start) in [("one", 10), ("two", 20)] {
@@ -166,7 +166,10 @@ fn plug_ins_are_loaded_as_they_are_natively() {
 
 #[test]
 fn a_race_in_a_plug_in_is_found_and_replays_without_it() {
-    let scratch = with_plug_ins(r#"in_two_threads(dlsym(dlopen("./libone.so", RTLD_NOW), "add"))"#);
+    let scratch = with_plug_ins(
+        r#"void *one = dlopen("./libone.so", RTLD_NOW);
+        in_two_threads(dlsym(one, "add")), printf("%d", *(int *)dlsym(one, "count"))"#,
+    );
     let report = scratch.check("");
     std::fs::remove_file(scratch.path("libone.so")).unwrap();
     assert_first(&scratch, &report, "count", "output-differs");

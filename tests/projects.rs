@@ -148,8 +148,7 @@ fn assert_is_split(prelude: &str, inputs: &str, names: [&str; 3]) {
         }
         CASE(Wrong) { std::thread([] { count++; }).join(); EXPECT(count == 2); }";
     let scratch = project(&[("cases.cpp", &format!("{prelude}\n#line 1\n{cases}"))]);
-    let finished =
-        scratch.forebode(&format!("test cases.cpp {inputs} -O0 --effort 0.2 --format json"));
+    let finished = scratch.forebode(&format!("test cases.cpp {inputs} -O0 --format json"));
     let expected = [(names[0], "no threads"), (names[1], "race"), (names[2], "failure")];
     assert_results(&finished, 1, &expected);
     let json = finished.json();
@@ -210,7 +209,7 @@ fn cargo_builds_a_package_with_its_features_and_its_c_in_a_folder_of_its_own() {
         ("tests/both.rs", integration),
     ]);
     let mut cargo = Command::new(env!("CARGO_BIN_EXE_cargo-forebode"));
-    cargo.args("forebode test --features threads --effort 0.2 --format json".split(' '));
+    cargo.args("forebode test --features threads --format json".split(' '));
     let expected =
         [("tally/alone", "no threads"), ("tally/both/racy", "race"), ("tally/panics", "clean")];
     assert_results(&scratch.run(cargo.env_remove("CARGO_TARGET_DIR")), 1, &expected);
@@ -230,4 +229,15 @@ fn a_test_that_fails_only_if_a_thread_is_starved_says_so() {
     );
     let finished = scratch.forebode("test program.c");
     assert!(finished.status == 1 && finished.stdout.contains("starved"), "{}", finished.stdout);
+}
+
+/// CMake 3.28 and later make this call for each C++20 source.
+#[test]
+fn the_scanner_of_modules_takes_a_compiler_of_two_words() {
+    let scratch =
+        project(&[("unit.cpp", "#include <forebode.h>\n#include <cstddef>\nimport other;")]);
+    let forebode = env!("CARGO_BIN_EXE_forebode");
+    let line = format!("-format=p1689 -- {forebode} c++ -std=gnu++20 -x c++ unit.cpp -c -o unit.o");
+    let scanned = scratch.execute(env!("CARGO_BIN_EXE_clang-scan-deps-22"), &line).json();
+    assert_eq!(scanned["rules"][0]["requires"][0]["logical-name"], "other");
 }

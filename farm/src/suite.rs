@@ -37,8 +37,6 @@ pub struct TestTarget {
     pub inputs: Vec<String>,
     pub flags: Vec<String>,
     pub arguments: Vec<String>,
-    /// How many threads its framework starts for itself.
-    pub framework_threads: usize,
 }
 
 /// The JSON that an earlier run of the tests has printed.
@@ -48,11 +46,11 @@ pub struct EarlierResults(BTreeMap<String, Result<Value, String>>);
 impl Manifest {
     /// The paths of the tests start from `root`, which is absolute. Each may take so much `time`.
     pub fn of_tests(root: PathBuf, tests: Vec<TestTarget>, time: Duration) -> Manifest {
-        let target = |TestTarget { name, inputs, flags, arguments, framework_threads }| {
+        let target = |TestTarget { name, inputs, flags, arguments }| {
             let mut target = Target { name, inputs, args: arguments, ..Target::default() };
             target.flags.insert(String::new(), flags);
             target.limits.time = time;
-            Target { framework_threads: Some(framework_threads), ..target }
+            Target { is_test: true, ..target }
         };
         Manifest { root, targets: tests.into_iter().map(target).collect() }
     }
@@ -152,9 +150,9 @@ impl Farm {
 /// Marks the report of a test that has run to its end with no thread of its own. That it has checked
 /// nothing is then no problem.
 pub(crate) fn excuse_if_threadless(target: &Target, mut report: Value) -> Value {
-    let Some(framework_threads) = target.framework_threads else { return report };
     let is_excused = |own: &Value| own.as_str().is_some_and(|it| it.starts_with(NO_SECOND_THREAD));
-    if report["run"]["threads"].as_u64().is_some_and(|all| all <= 1 + framework_threads as u64)
+    if target.is_test
+        && report["run"]["threads"] == 1
         && list(&report, "races").is_empty()
         && list(&report, "problems").iter().all(is_excused)
     {

@@ -81,6 +81,18 @@ pub(crate) fn check_status(posix: &Posix, call: &Call<'_>, status: u8) -> Result
     Err(Fault::Belated(Box::new(violation)))
 }
 
+/// Rust's test harness gives each test a thread, and runs it on its own if it gets none. So the
+/// first that it asks for is refused, and a test has no schedules but those of its own threads.
+pub(crate) fn refuses_thread(posix: &mut Posix, call: &Call<'_>) -> bool {
+    let is_harness = |depth| {
+        let name = &call.function_at_depth(depth).name;
+        name.contains("4test") && name.contains("test_main")
+    };
+    posix.world.passing.is_some()
+        && !std::mem::replace(&mut posix.process.has_asked_for_thread, true)
+        && (1..=call.depth()).any(is_harness)
+}
+
 fn note(posix: &mut Posix, call: &Call<'_>, kind: ViolationKind, message: &str) -> Outcome {
     let line = Vec::from_iter(message.split_whitespace()).join(" ");
     let violation = call.violation_here(kind, format!("{line:.MAX_DETAIL$}"));

@@ -104,6 +104,7 @@ pub(crate) struct Process {
     pub log: Log,
     /// What `pthread_setconcurrency` was told.
     pub concurrency: u64,
+    pub has_asked_for_thread: bool,
     pub loader: Loader,
     pub fork_handlers: ForkHandlers,
     pub(crate) exit_handlers: Handlers,

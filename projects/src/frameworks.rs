@@ -24,11 +24,6 @@ impl Framework {
         })
     }
 
-    /// How many threads it starts for itself.
-    pub fn own_threads(self) -> usize {
-        usize::from(self == Framework::Libtest)
-    }
-
     /// A regular expression for the times that it prints, and cannot be told not to.
     pub fn timings(self) -> Option<&'static str> {
         (self == Framework::Libtest).then_some("; finished in [0-9.]+s")

@@ -58,7 +58,8 @@ pub fn run_into(
     while rerun.run.ending().is_none() {
         let thread = rerun.next_thread(lab)?;
         rerun.advance(lab, Watch::Nothing)?;
-        if rerun.run.fault(thread).is_some() && rerun.run.occasion_of(lapse).is_some() {
+        let is_doomed = rerun.run.fault(thread).is_some() && rerun.run.ending().is_none();
+        if is_doomed && rerun.run.occasion_of(lapse).is_some() {
             rerun.run.run(thread.into(), &Stride::new(Watch::Nothing));
         }
     }

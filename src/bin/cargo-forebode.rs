@@ -1,10 +1,9 @@
-//! `cargo forebode`, which hands over to the `forebode` that is installed beside it.
+//! `cargo forebode`
 
-use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
-/// As `forebode` has it.
-const BAD_INPUT: u8 = 2;
+#[path = "../sibling.rs"]
+mod sibling;
 
 fn main() -> ExitCode {
     // Cargo passes the name of its subcommand first.
@@ -13,8 +12,5 @@ fn main() -> ExitCode {
     if words.first().is_some_and(|subcommand| subcommand == "test") {
         words.insert(1, "--from-cargo".into());
     }
-    let forebode = std::env::current_exe().unwrap_or_default().with_file_name("forebode");
-    let error = Command::new(&forebode).args(words).exec();
-    eprintln!("error: cannot run `{}`: {error}", forebode.display());
-    ExitCode::from(BAD_INPUT)
+    sibling::become_forebode(words)
 }

@@ -107,6 +107,8 @@ pub enum Command {
     Man { folder: PathBuf },
     /// Say which tools were found and which are missing; with INPUTS, what a program lacks
     Doctor(doctor::Doctor),
+    #[command(name = "internal-scan-deps", hide = true)]
+    ScanDependencies { arguments: Vec<std::ffi::OsString> },
     #[command(name = crate::loader::SUBCOMMAND, hide = true)]
     Load(crate::loader::Child),
 }
@@ -116,6 +118,9 @@ impl Command {
         match self {
             Command::Check(command) => command.run(),
             Command::Test(command) => command.run(),
+            Command::ScanDependencies { arguments } => {
+                Ok(forebode_frontend::Compiler::find()?.scan_dependencies(&arguments)?)
+            }
             Command::Run(command) => command.run(),
             Command::Detect(command) => command.run(),
             Command::Classify(command) => command.run(),

@@ -36,6 +36,20 @@ pub fn shipped(package: &str, pattern: &str, parts: &[&str]) -> anyhow::Result<P
     })
 }
 
+/// The files of a published crate. Do not write to them.
+pub fn of_crate(name: &str, version: &str) -> anyhow::Result<PathBuf> {
+    let manifest = format!(
+        "[package]\nname = \"download\"\n[dependencies]\n{name} = \"={version}\"\n[workspace]\n"
+    );
+    let fetched = cache::entry(&format!("sources/{name}"), &manifest, |folder| {
+        fs::create_dir(folder.join("src"))?;
+        fs::write(folder.join("src/lib.rs"), "")?;
+        fs::write(folder.join("Cargo.toml"), &manifest)?;
+        Process::new(folder, "cargo").line("vendor --respect-source-config").succeed().map(drop)
+    });
+    Ok(fetched.context(NotDownloaded(name.to_owned()))?.0.join("vendor").join(name))
+}
+
 /// The files below `folder` that match a shell pattern, in order and relative to it.
 pub fn matches(folder: &Path, pattern: &str) -> anyhow::Result<Vec<String>> {
     let prefix = glob::Pattern::escape(&folder.to_string_lossy());

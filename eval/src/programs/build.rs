@@ -74,7 +74,11 @@ pub fn memcached(toolchain: Toolchain) -> anyhow::Result<PathBuf> {
 
 /// Runs a shell script in a copy of the package's source, and gives that folder.
 fn build(toolchain: Toolchain, package: &str, script: &str) -> anyhow::Result<PathBuf> {
-    let source = sources::upstream(package, &[])?;
+    in_copy(toolchain, package, &sources::upstream(package, &[])?, script)
+}
+
+/// The same for any `source` folder.
+pub fn in_copy(toolchain: Toolchain, package: &str, source: &Path, script: &str) -> anyhow::Result<PathBuf> {
     make(package, script, toolchain, |shell, folder| {
         eprintln!("building {package}");
         // Autotools would want to regenerate their files if the copy changed the times.

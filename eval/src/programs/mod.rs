@@ -4,6 +4,7 @@ pub mod build;
 pub mod compressors;
 pub mod detectors;
 pub mod memcached;
+pub mod projects;
 pub mod sqlite;
 pub mod triage;
 pub mod weak_memory;

@@ -8,9 +8,9 @@ use anyhow::Context;
 use forebode_classifier::Report;
 use forebode_classifier::report::{Race, Verdict};
 
-use crate::harness::cache;
+
 use crate::harness::process::Process;
-use crate::harness::sources::{self, NotDownloaded};
+use crate::harness::sources;
 
 pub const SOURCES: &str = "sqlite3.c sqlite_wal.c";
 pub const ROWS: u32 = 10;
@@ -78,7 +78,7 @@ pub(super) fn workload(folder: &Path) -> anyhow::Result<Vec<String>> {
 }
 
 pub fn copy_sources(folder: &Path) -> anyhow::Result<()> {
-    let amalgamation = download().context(NotDownloaded("SQLite".to_owned()))?;
+    let amalgamation = download()?;
     for source in [
         amalgamation.join("sqlite3.c"),
         amalgamation.join("sqlite3.h"),
@@ -91,16 +91,7 @@ pub fn copy_sources(folder: &Path) -> anyhow::Result<()> {
 
 /// The amalgamation is part of a crate, so cargo can fetch it.
 pub(super) fn download() -> anyhow::Result<PathBuf> {
-    let manifest = format!(
-        "[package]\nname = \"download\"\n[dependencies]\n{CRATE} = \"={CRATE_VERSION}\"\n[workspace]\n"
-    );
-    let (folder, ()) = cache::entry("sources/sqlite", &manifest, |folder| {
-        std::fs::create_dir(folder.join("src"))?;
-        std::fs::write(folder.join("src/lib.rs"), "")?;
-        std::fs::write(folder.join("Cargo.toml"), &manifest)?;
-        Process::new(folder, "cargo").line("vendor --respect-source-config").succeed().map(drop)
-    })?;
-    Ok(folder.join("vendor").join(CRATE).join("sqlite3"))
+    Ok(sources::of_crate(CRATE, CRATE_VERSION)?.join("sqlite3"))
 }
 
 fn lines_of(race: &Race) -> Lines {

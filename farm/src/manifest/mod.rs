@@ -37,9 +37,9 @@ pub(crate) struct Target {
     /// Over how many tasks its races are split.
     pub parts: usize,
     pub limits: Limits,
-    /// If it is a test of a project: how many threads its framework starts for itself.
+    /// Whether it is a test of a project.
     #[serde(default)]
-    pub framework_threads: Option<usize>,
+    pub is_test: bool,
 }
 
 type Table = BTreeMap<Spanned<String>, Value>;
@@ -125,7 +125,7 @@ impl Default for Target {
             logs: None,
             parts: 1,
             limits: Limits { time: Duration::from_secs(3600), memory: 8 << 30 },
-            framework_threads: None,
+            is_test: false,
         }
     }
 }

@@ -86,7 +86,7 @@ impl Attempt<'_> {
     fn shortening(&self) -> Option<String> {
         const FLAG: &str = "--max-instructions";
         let most = self.limits.time.as_secs_f64() * INSTRUCTIONS_PER_SECOND_OF_LIMIT;
-        let is_wanted = self.task.target.framework_threads.is_some()
+        let is_wanted = self.task.target.is_test
             && self.limits.time < self.task.target.limits.time
             && most < USUAL_MAX_INSTRUCTIONS
             && !self.task.flags(0).iter().any(|flag| flag.starts_with(FLAG));
@@ -99,9 +99,9 @@ impl Attempt<'_> {
     ) -> anyhow::Result<Option<Value>> {
         let message = format!("{:.MAX_MESSAGE$}", stderr.trim().trim_start_matches("error: "));
         let Limits { time, memory } = self.limits;
-        let too_long = match self.task.target.framework_threads {
-            Some(_) => format!("it had {time:.1?}; raise --budget or --test-budget for more"),
-            None => {
+        let too_long = match self.task.target.is_test {
+            true => format!("it had {time:.1?}; raise --budget or --test-budget for more"),
+            false => {
                 format!("it took more than its time_limit of {}", humantime::format_duration(time))
             }
         };

@@ -49,6 +49,23 @@ impl Compiler {
         Ok(0)
     }
 
+    /// Does what `clang-scan-deps` does, for a command line whose compiler may be our stand-in.
+    pub fn scan_dependencies(&self, arguments: &[OsString]) -> Result<u8, Error> {
+        let clang = self.path().canonicalize().unwrap_or_else(|_| self.path().to_owned());
+        let mut scanner = Command::new(clang.with_file_name("clang-scan-deps"));
+        let ours = arguments.windows(3).enumerate().find_map(|(place, words)| {
+            let dialect = match words[2].to_str()? {
+                "cc" => Dialect::C,
+                "c++" => Dialect::Cxx,
+                _ => return None,
+            };
+            (words[0] == "--").then_some((place, self.with_header(dialect)))
+        });
+        let Some((place, real)) = ours else { return run(scanner.args(arguments)) };
+        scanner.args(&arguments[..=place]).arg(clang).args(real.get_args());
+        run(scanner.args(&arguments[place + 3..]))
+    }
+
     fn with_header(&self, dialect: Dialect) -> Command {
         let mut command = self.command(dialect);
         command.arg(QUIET[0]).args(header::include_flags()).arg(QUIET[1]);

@@ -50,7 +50,7 @@ static void *openmp_worker(void *member) {
         take_part(me);
         run_body(team->region);
         lock(team);
-        arrive(me);
+        arrive(me, END_OF_REGION);
         await(&me->has_work, true, ALL_TASKS);
         unlock(team);
     }
@@ -142,7 +142,7 @@ static void begin_region(struct region *region, int size) {
 
 static void end_region(void) {
     struct team *team = self->team;
-    barrier();
+    meet(END_OF_REGION);
     // The next region starts at the beginning of the ring.
     for (int index = 0; self->workshares > 0 && index < WORKSHARES; index++)
         SET(team->workshares[index].lap, 0);

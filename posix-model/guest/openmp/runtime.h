@@ -166,12 +166,16 @@ struct team {
 
     // Shared. A barrier opens when no member and no task is `unfinished`.
     long unfinished, round, singles, queued;
+    // Which `enum barrier` the members have come to in this round, or zero.
+    long meeting;
     // Keys for the barriers of even and odd rounds, so a slow leaver learns nothing of the next.
     char arrivals[2];
     struct task *oldest, *newest;
     struct workshare workshares[WORKSHARES];
     struct member *members[];
 };
+
+enum barrier { INSIDE_REGION = 1, END_OF_REGION };
 
 // Which tasks a thread may run while it waits.
 enum help { NO_TASKS, DESCENDANTS, ALL_TASKS };

@@ -85,25 +85,33 @@ static void count_off(struct team *team) {
         return;
     SET(team->unfinished, GET(team->size));
     SET(team->singles, 0);
+    SET(team->meeting, 0);
     announce(team, &team->round, !GET(team->round));
 }
 
-static void arrive(struct member *me) {
+// A member that comes to another kind of barrier than the rest waits for ever, and so do they.
+static void arrive(struct member *me, enum barrier kind) {
+    long met = GET(me->team->meeting);
+    if (met && met != kind)
+        return;
+    SET(me->team->meeting, kind);
     forget_dependences(&me->implicit);
     me->singles = 0;
     release_to_barrier(me->team);
     count_off(me->team);
 }
 
-static void barrier(void) {
+static void meet(enum barrier kind) {
     struct team *team = current()->team;
     lock(team);
     long round = GET(team->round);
-    arrive(self);
+    arrive(self, kind);
     await(&team->round, !round, ALL_TASKS);
     acquire(&team->arrivals[round]);
     unlock(team);
 }
+
+static void barrier(void) { meet(INSIDE_REGION); }
 
 void __kmpc_barrier(void *place, int thread) { barrier(); }
 void __kmpc_flush(void *place) { __atomic_thread_fence(__ATOMIC_SEQ_CST); }

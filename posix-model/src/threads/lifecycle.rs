@@ -8,12 +8,12 @@ use super::registry::{Thread, comm, handle_of};
 use super::waiting::Patience;
 use super::{keys, mutex};
 use crate::call_ext::CallExt;
-use crate::errno::{EDEADLK, EINVAL};
+use crate::errno::{EAGAIN, EDEADLK, EINVAL};
 use crate::family::{self, Launch};
 use crate::habits::{self, Spare};
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, Result, local, ordered, require, returns};
-use crate::{agent, process, signals, unwind};
+use crate::{agent, expectations, process, signals, unwind};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     ordered(Program::THREAD_START, live),
@@ -135,6 +135,7 @@ pub(super) fn create(
     attributes: u64,
     start: [u64; 2],
 ) -> Outcome {
+    require(!expectations::refuses_thread(posix, call), EAGAIN)?;
     let &Thread { name, scheduling, .. } = posix.threads.own(call);
     let thread = Thread { name, scheduling, ..Thread::default() };
     let thread = attributes::apply(call, attributes, thread)?;

@@ -117,7 +117,6 @@ impl CheckFlags {
             inputs: inputs.collect::<anyhow::Result<_>>()?,
             flags: [flags, self.0.clone()].concat(),
             arguments: test.arguments.clone(),
-            framework_threads: test.framework.map_or(0, Framework::own_threads),
         })
     }
 }

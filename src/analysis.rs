@@ -1,5 +1,6 @@
 //! The arguments that `check`, `classify`, `detect` and `triage` share.
 
+use std::collections::BTreeSet;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -9,6 +10,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use forebode_classifier::report::Verdict;
 use forebode_classifier::{Error, Ignored, Model, Progress, Relation, Report, Settings, Subject};
 use forebode_posix_model::Source;
+use forebode_report::Document;
 use indicatif::ProgressStyle;
 
 use crate::limits::Limits;
@@ -113,6 +115,11 @@ impl Detection {
         Ok(settings)
     }
 
+    /// What SARIF is made from, if that format was asked for.
+    pub fn sarif_document(&self, report: &Report, subject: &Subject) -> Option<Document> {
+        self.reporting.sarif_document(report, subject)
+    }
+
     /// Prints the report of an analysis that was stopped before it had a program.
     pub fn conclude_unstarted(&self) -> anyhow::Result<u8> {
         let report = Report::unstarted(crate::stopping::UNSTARTED, self.memory_model);
@@ -131,12 +138,7 @@ impl Detection {
 }
 
 impl Classification {
-    /// Runs `analyse` under a progress bar, which shows only on a terminal, and concludes.
-    pub fn run(
-        &self,
-        subject: &Subject,
-        analyse: impl FnOnce(&Settings, &Path, Progress<'_>) -> Result<Report, Error>,
-    ) -> anyhow::Result<u8> {
+    pub fn settings(&self) -> anyhow::Result<Settings> {
         let mut settings = self.detection.settings()?;
         let factor = 2usize.saturating_pow(self.doublings);
         // One path means that no other input is wanted.
@@ -158,7 +160,21 @@ impl Classification {
                 .add_pattern(pattern)
                 .map_err(|cause| anyhow!("--ignore-pattern: {cause}"))?;
         }
+        Ok(settings)
+    }
 
+    /// The ids of the findings that keep the exit status from being 0.
+    pub fn open_findings(&self, report: &Report) -> BTreeSet<String> {
+        self.detection.reporting.review(report).open_findings(self.fail_on)
+    }
+
+    /// Runs `analyse` under a progress bar, which shows only on a terminal, and concludes.
+    pub fn run(
+        &self,
+        subject: &Subject,
+        analyse: impl FnOnce(&Settings, &Path, Progress<'_>) -> Result<Report, Error>,
+    ) -> anyhow::Result<u8> {
+        let settings = self.settings()?;
         let bar = spinner("recording runs");
         let counting = ProgressStyle::with_template(
             "{spinner} classifying [{bar:30}] {pos}/{len} races, {elapsed}",

@@ -12,7 +12,7 @@ use forebode_posix_model::{Client, Files, Passing, SourceLine, World};
 use crate::requests::{self, Requests};
 use crate::sources::Sources;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Inputs {
     #[command(flatten)]
     pub sources: Sources,
@@ -83,6 +83,10 @@ impl Inputs {
 
     pub fn files(&self) -> &[PathBuf] {
         &self.sources.files
+    }
+
+    pub fn drops_locks(&self) -> bool {
+        !self.drop_lock.is_empty()
     }
 
     pub fn has_stdin(&self) -> bool {

@@ -17,6 +17,7 @@ mod search;
 mod sources;
 mod stdin;
 mod stopping;
+mod workshop;
 
 use std::process::ExitCode;
 

@@ -4,7 +4,7 @@ use anyhow::Context;
 use forebode_classifier::evidence::Patience;
 use forebode_classifier::report::Verdict;
 use forebode_classifier::{Report, Subject};
-use forebode_report::{Baseline, Document, Review, Suppressions};
+use forebode_report::{Baseline, Detail, Document, Review, Suppressions};
 
 use crate::commands::status;
 use crate::messages::{print, warn};
@@ -24,6 +24,9 @@ pub struct Reporting {
     /// The form of the report, which goes to stdout
     #[arg(long, default_value = "text")]
     format: Format,
+    /// In text, describe every race, not only the cause of each bug
+    #[arg(long)]
+    all_races: bool,
     /// Count only what is new or worse than in this JSON report
     // Both files are read with the arguments, so that a mistake in one costs no analysis.
     #[arg(long, value_name = "REPORT", value_parser = read_baseline)]
@@ -59,6 +62,16 @@ impl Suppressing {
 }
 
 impl Reporting {
+    pub fn review<'a>(&'a self, report: &'a Report) -> Review<'a> {
+        Review::new(report, self.baseline.as_ref(), self.suppressing.all().as_ref())
+    }
+
+    /// What SARIF is made from, if that format was asked for.
+    pub fn sarif_document(&self, report: &Report, subject: &Subject) -> Option<Document> {
+        (self.format == Format::Sarif)
+            .then(|| self.review(report).document(subject, &Patience::until(&STOP)))
+    }
+
     /// Prints the report and returns the exit status. A race with no verdict always counts.
     pub fn conclude(
         &self,
@@ -66,10 +79,12 @@ impl Reporting {
         subject: &Subject,
         fail_on: Option<Verdict>,
     ) -> anyhow::Result<u8> {
-        let review = Review::new(report, self.baseline.as_ref(), self.suppressing.all().as_ref());
-        let document = || review.document(subject, &Patience::until(&STOP));
+        let review = self.review(report);
+        let patience = Patience::until(&STOP);
+        let detail = if self.all_races { Detail::Races } else { Detail::Bugs };
+        let document = || review.document(subject, &patience);
         print(&match self.format {
-            Format::Text => review.text(subject),
+            Format::Text => review.text(subject, &patience, detail),
             Format::Json => forebode_report::pretty_json(&review)?,
             Format::Sarif => sarif(&document())?,
             Format::Html => forebode_report::html(&document()),

@@ -10,7 +10,7 @@ use forebode_projects::cargo;
 
 use crate::requests::Requests;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Sources {
     /// C, C++ or Rust sources, LLVM IR, a Cargo package, or what `forebode cc` built; they are linked together
     #[arg(required = true, value_name = "INPUTS")]
@@ -99,6 +99,16 @@ impl Sources {
         (build.compiler_flags, build.invariants) = (flags.collect(), self.invariant.clone());
         build.library_path = self.library_path.clone();
         Ok(build)
+    }
+
+    pub fn add_compiler_flag(&mut self, flag: String) {
+        self.cflag.push(flag);
+    }
+
+    /// Those that `-I` names, on its own or in a `--cflag`.
+    pub fn include_folders(&self) -> Vec<PathBuf> {
+        let passed_on = self.cflag.iter().filter_map(|flag| flag.strip_prefix("-I"));
+        self.include.iter().map(String::as_str).chain(passed_on).map(PathBuf::from).collect()
     }
 
     /// The program's `argv[0]`.

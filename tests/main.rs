@@ -1,5 +1,6 @@
 //! End-to-end tests of the command. They are one executable, which links once and keeps all cores busy.
 
+mod bugs;
 mod builds;
 mod command;
 mod common;
@@ -7,6 +8,7 @@ mod cxx;
 mod debugger;
 mod evidence;
 mod farm;
+mod fix;
 mod ifrit;
 mod install;
 mod interpreters;
@@ -25,6 +27,7 @@ mod processes;
 mod projects;
 mod reports;
 mod reproduce;
+mod resolved;
 mod search;
 mod servers;
 mod signals;

@@ -333,7 +333,7 @@ fn an_edit_does_not_give_a_member_its_neighbour_s_verdict() {
         two_threads("struct { int seen, total; } g;", &writes(1), &writes(2), "return g.total");
     // The lines are now those of `seen`.
     let log = entry_of("ThreadSanitizer").replace(".c:12", ".c:13");
-    for (base, verdict) in [("0x10", "k-witness-harmless"), ("0xc", "unclassified")] {
+    for (base, verdict) in [("0x10", "k-witness-harmless"), ("0xc", "output-differs")] {
         let location = format!("  Location is global 'g' of size 8 at {base}\nSUMMARY");
         assert_eq!(
             verdicts(&triage(&scratch, "program.c", log.replace("SUMMARY", &location))),

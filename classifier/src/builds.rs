@@ -17,13 +17,8 @@ pub fn can_optimising_matter(report: &Report, subject: &Subject) -> bool {
         || program.functions.iter().any(|own| own.name.starts_with("__VERIFIER_atomic_"));
     let is_stopped =
         report.problems.iter().any(|problem| problem.ends_with(crate::settings::STOPPED));
-    let is_open = |race: &Race| race.verdict != Some(Verdict::SpecViolated) && has_happened(race);
+    let is_open = |race: &Race| race.verdict != Some(Verdict::SpecViolated) && race.has_happened();
     !is_about_source && !is_stopped && report.races.iter().any(is_open)
-}
-
-/// An entry of a triaged log may be no race of any run.
-fn has_happened(race: &Race) -> bool {
-    race.triage.as_ref().is_none_or(|own| own.reproduced)
 }
 
 /// Takes into `report` what is worse in that of the `optimised` build.
@@ -50,6 +45,7 @@ pub fn add_optimised(report: &mut Report, optimised: Report) {
         report.problems.extend(own);
     }
     crate::report::sort(&mut report.races);
+    report.name_bugs();
     report.complete = report.problems.is_empty()
         && report.races.iter().all(|race| race.verdict != Some(Verdict::Unclassified));
     report.kept.extend(optimised.kept);
@@ -84,7 +80,7 @@ fn counterparts(races: &[Race], theirs: &Race) -> Vec<usize> {
 
 /// The race keeps its name and its places, so that baselines and suppressions still know it.
 fn worsen(race: &mut Race, theirs: &Race) {
-    if theirs.verdict < race.verdict.min(Some(Verdict::KWitnessHarmless)) && has_happened(race) {
+    if theirs.verdict < race.verdict.min(Some(Verdict::KWitnessHarmless)) && race.has_happened() {
         let Race { id, variable, instances, accesses, global, triage, .. } = std::mem::take(race);
         let build = Some(BUILD.to_owned());
         *race = Race {
@@ -106,6 +102,8 @@ fn as_failure(race: Race) -> Option<Failure> {
     Some(Failure {
         violation: race.violation?,
         id: race.id,
+        bug: None,
+        cause: None,
         input: race.input,
         habit: race.habit,
         build: None,

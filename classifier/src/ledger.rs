@@ -71,6 +71,7 @@ pub(crate) fn with_report<T: Send>(
     report.problems.extend(ledger.problems(subject));
     report.complete &= report.problems.is_empty();
     report.run = ledger.natural.get().map(|natural| natural.run.clone());
+    report.name_bugs();
     let places = report.places().map(|(_, place)| place);
     report.coverage = Some(Coverage::measure(subject, &ledger.reached, places));
     Ok((report, rest))

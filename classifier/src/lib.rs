@@ -6,6 +6,7 @@
 
 mod ablation;
 mod analysis;
+mod behaviour;
 mod builds;
 mod experiment;
 mod explore;
@@ -15,6 +16,7 @@ pub mod report;
 mod robust;
 mod settings;
 mod triage;
+mod updates;
 
 use std::path::Path;
 
@@ -23,6 +25,8 @@ use forebode_posix_model::World;
 #[doc(hidden)]
 pub use ablation::Ablation;
 use analysis::Analysis;
+#[doc(hidden)]
+pub use behaviour::{Behaviour, Preemption};
 pub use builds::{add_optimised, can_optimising_matter};
 use evidence::Trace;
 pub use explore::explore;
@@ -38,6 +42,8 @@ pub use models::compare_models;
 pub use report::Report;
 pub use robust::check_robustness;
 pub use settings::Settings;
+#[doc(hidden)]
+pub use updates::LostUpdate;
 
 /// Told how many races have been through an experiment, and how many there are so far.
 pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);

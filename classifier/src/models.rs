@@ -58,5 +58,6 @@ pub fn compare_models(
     merged.races = races.into_values().collect();
     crate::report::sort(&mut merged.races);
     merged.failures = failures.into_values().collect();
+    merged.name_bugs();
     Ok(merged)
 }

@@ -8,6 +8,7 @@ mod difference;
 mod entries;
 mod inherit;
 pub(crate) mod names;
+mod unions;
 
 pub(crate) use archive::{Archive, Exhibit, trace_of};
 pub(crate) use build::{build, sides_of, sort};

@@ -21,6 +21,7 @@ use programs::memcached::{DroppedLocks, Memcached};
 use suites::csmith::Csmith;
 use suites::cxx_threads::CxxThreads;
 use suites::drd::Drd;
+use suites::fixing::Fixing;
 use suites::labelled::Labelled;
 use suites::open_posix::OpenPosix;
 use suites::openmp::{Archer, Libomp};
@@ -80,6 +81,14 @@ enum Evaluation {
         /// Add about this much private work to each program
         #[arg(long, value_name = "INSTRUCTIONS")]
         pad: Option<u64>,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Count the harmful C and C++ programs that `fix` mends
+    Fixing {
+        /// The effort with which each patched program must pass `check`
+        #[arg(long, default_value_t = 10)]
+        effort: u64,
         #[command(flatten)]
         options: Options,
     },
@@ -154,6 +163,9 @@ impl Evaluation {
             Self::Libomp(options) => suite::run(&Libomp::new()?, &options),
             Self::Labelled { folder, pad, options } => {
                 suite::run(&Labelled { folder, pad }, &options)
+            }
+            Self::Fixing { effort, options } => {
+                suite::run(&Fixing { folder: "programs".into(), effort }, &options)
             }
             Self::Oracle(options) => suites::oracle::run(&options),
             Self::Differential(options) => suites::differential::run(&options),

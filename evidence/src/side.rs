@@ -6,6 +6,8 @@ use forebode_engine::program::{Op, Site};
 use forebode_engine::{Access, Environment, Machine, Observer, Position, Program};
 use forebode_posix_model::Posix;
 
+use crate::report::without_indices;
+
 /// One access of a race, with all that a report says of it.
 #[derive(Clone, Debug)]
 pub struct Side {
@@ -103,9 +105,7 @@ pub fn variable(program: &Program, sides: &[&Side]) -> String {
         Origin::Global(id) => {
             // The expression has the names of indices, but may go through any pointer.
             let exact = program.describe_global(id, offset, size);
-            expression
-                .filter(|text| without_indices(text) == without_indices(&exact))
-                .unwrap_or(exact)
+            expression.filter(|text| is_alike(text, &exact)).unwrap_or(exact)
         }
         Origin::Stack(site) => (program.describe_local(site, offset, size).or(expression))
             .unwrap_or_else(|| object.describe(program)),
@@ -116,6 +116,6 @@ pub fn variable(program: &Program, sides: &[&Side]) -> String {
     }
 }
 
-fn without_indices(name: &str) -> String {
-    name.split('[').filter_map(|part| part.rsplit(']').next()).collect()
+fn is_alike(one: &str, other: &str) -> bool {
+    without_indices(one).replace("[]", "") == without_indices(other).replace("[]", "")
 }

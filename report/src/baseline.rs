@@ -104,7 +104,8 @@ impl Baseline {
         };
         let present = Finding::all(report).map(|finding| {
             let before = self.findings.get(finding.id()).map(|known| known.severity);
-            (finding.id(), Change::between(before, Some(finding.severity())))
+            let is_resolved = matches!(finding, Finding::Race(race) if race.is_resolved());
+            (finding.id(), Change::between(before, (!is_resolved).then(|| finding.severity())))
         });
         let mut changes: BTreeMap<&str, Change> = present.collect();
         for (id, known) in &self.findings {

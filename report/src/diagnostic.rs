@@ -2,7 +2,8 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer};
 use forebode_evidence::report::{
-    Access, Basis, Control, Difference, Failure, Flag, Habit, Race, Verdict, Violation,
+    Access, Basis, Cause, Control, Difference, Failure, Flag, Habit, Interruption, Race, Verdict,
+    Violation,
 };
 use forebode_evidence::{Report, Subject};
 
@@ -42,23 +43,44 @@ pub(crate) fn violation<'a>(
         .elements(stack.map(|stack| Level::NOTE.message(stack)))
 }
 
-pub(crate) fn failure(failure: &Failure, subject: &Subject) -> String {
-    let notes = failure_notes(failure).into_iter().map(|note| Level::NOTE.message(note));
+/// `more` are notes on its bug.
+pub(crate) fn failure(failure: &Failure, subject: &Subject, more: Vec<String>) -> String {
+    let notes =
+        failure_notes(failure).into_iter().chain(more).map(|note| Level::NOTE.message(note));
     let group = violation(&failure.violation, Some("failure"), subject).elements(notes);
     render(group.elements(failure_advice(failure).map(|help| Level::HELP.message(help))))
 }
 
 pub(crate) fn failure_notes(
-    Failure { violation, input, stale_accesses, evidence, native, models, habit, build, .. }: &Failure,
+    Failure {
+        violation, cause, input, stale_accesses, evidence, native, models, habit, build, ..
+    }: &Failure,
 ) -> Vec<String> {
     let mut notes =
         Vec::from_iter(input.iter().map(|own| format!("this happens {}", wording::input(own))));
     notes.extend(conditions(habit, build).chain(starvation(violation)));
     notes.extend(stale_accesses.iter().map(stale_access));
-    notes.extend(evidence.failing.iter().map(|_| "no race explains this failure".to_owned()));
+    let unexplained = evidence.failing.as_ref().map(|_| "no race explains this failure".to_owned());
+    notes.extend(cause.as_ref().map(explanation).or(unexplained));
     notes.extend((!models.is_empty()).then(|| format!("it happens under {}", models.join(", "))));
     notes.extend(native.iter().map(ToString::to_string));
     notes
+}
+
+fn explanation(Cause { pattern, interruptions }: &Cause) -> String {
+    let step = |(number, own): (u32, &Interruption)| {
+        let call = own.call.as_ref().map_or(String::new(), |call| format!(" `{call}` at"));
+        format!(
+            "\n  {number}. others run while thread {} is just before{call} {}",
+            own.thread, own.before
+        )
+    };
+    let needs = match interruptions.len() {
+        0 => "no thread has to be interrupted for it".to_owned(),
+        number => format!("it needs {}:", count(number, "interruption")),
+    };
+    let steps = String::from_iter((1..).zip(interruptions).map(step));
+    format!("this needs no data race; its cause is {}\n{needs}{steps}", pattern.describe())
 }
 
 /// What a finding needs of the system and of the compiler.
@@ -83,7 +105,13 @@ pub(crate) fn failure_advice(failure: &Failure) -> Option<String> {
     Some(format!("to watch it: {}", wording::replay_command(failure.evidence.failing.as_ref()?)))
 }
 
-pub(crate) fn race(race: &Race, report: &Indexed<'_>, subject: &Subject) -> String {
+/// `more` are notes on its bug.
+pub(crate) fn race(
+    race: &Race,
+    report: &Indexed<'_>,
+    subject: &Subject,
+    more: Vec<String>,
+) -> String {
     if let Some(diagnostic) = crate::triage::without_race(race, subject) {
         return diagnostic;
     }
@@ -97,10 +125,11 @@ pub(crate) fn race(race: &Race, report: &Indexed<'_>, subject: &Subject) -> Stri
         .accesses
         .iter()
         .map(|access| format!("thread {}'s {}{}", access.thread, action(access), context(access)));
-    let notes = stacks.chain(notes(race, report));
+    let notes = stacks.chain(notes(race, report)).chain(more);
     let group = Group::with_title(title).elements(snippet::elements(marks(race), subject));
     let group = group.elements(notes.map(|note| Level::NOTE.message(note)));
-    render(group.elements(advice(race).map(|help| Level::HELP.message(help))))
+    let helps = advice(race).into_iter().chain(crate::bug::suggestion(race));
+    render(group.elements(helps.map(|help| Level::HELP.message(help))))
 }
 
 pub(crate) fn headline(race: &Race) -> String {

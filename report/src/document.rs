@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use annotate_snippets::AnnotationKind;
-use forebode_evidence::report::{Difference, Failure, Race, SourceFrame};
+use forebode_evidence::report::{Bug, Difference, Failure, Race, SourceFrame};
 use forebode_evidence::{Error, Event, Model, Patience, Replay, Subject, Trace};
 
 use crate::snippet::{self, Mark, own_frame};
 use crate::wording::action;
-use crate::{Change, Finding, Indexed, Severity, diagnostic};
+use crate::{Change, Finding, Indexed, Severity, bug, diagnostic, steps};
 
 /// How many lines are shown on either side of a marked one.
 const CONTEXT: usize = 2;
@@ -33,9 +33,13 @@ pub struct Card {
     pub suppressed_by: Option<String>,
     /// Those of a farm that have it.
     pub targets: Vec<String>,
+    /// A checked patch that mends it.
+    pub patch: Option<Patch>,
     pub(crate) id: String,
     pub(crate) severity: Severity,
     pub(crate) variable: Option<String>,
+    /// The id of its bug, and the variable of that bug's cause.
+    pub(crate) bug: Option<(String, Option<String>)>,
     pub(crate) headline: String,
     pub(crate) notes: Vec<String>,
     pub(crate) advice: Option<String>,
@@ -44,6 +48,23 @@ pub struct Card {
     pub(crate) stacks: Vec<(String, Vec<SourceFrame>)>,
     pub(crate) difference: Option<Difference>,
     pub(crate) runs: Vec<Run>,
+}
+
+/// A change to the sources.
+#[derive(Clone, Debug)]
+pub struct Patch {
+    /// What it does, in a line.
+    pub summary: String,
+    pub replacements: Vec<Replacement>,
+}
+
+/// New text for some whole lines of a file.
+#[derive(Clone, Debug)]
+pub struct Replacement {
+    pub file: String,
+    /// Counted from 1. If there are none, the text goes before their start.
+    pub lines: std::ops::Range<usize>,
+    pub text: String,
 }
 
 pub(crate) struct Place {
@@ -77,7 +98,12 @@ impl Card {
         subject: Option<&Subject>,
         patience: &Patience,
     ) -> Card {
+        let bug = report.bug_of(finding.id());
         let mut card = Card {
+            patch: None,
+            bug: bug.map(|own| {
+                (own.id().to_owned(), own.races.first().map(|cause| cause.variable.clone()))
+            }),
             change: None,
             suppressed_by: None,
             targets: Vec::new(),
@@ -99,10 +125,42 @@ impl Card {
         for (title, trace) in runs {
             card.add_run(title, trace, subject, patience);
         }
+        if let Some(bug) = bug {
+            card.describe_bug(finding, bug);
+        }
         if card.severity.is_harmful() && !["sc", "all"].contains(&report.memory_model.as_str()) {
             card.notes.push(format!("this is under the memory model {}", report.memory_model));
         }
         card
+    }
+
+    /// Its id.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Whether it is the finding that its bug is named after.
+    pub(crate) fn is_cause(&self) -> bool {
+        self.bug.as_ref().is_some_and(|bug| bug.0 == self.id)
+    }
+
+    fn describe_bug(&mut self, finding: Finding<'_>, bug: &Bug<'_>) {
+        match finding {
+            _ if !self.is_cause() => {
+                self.notes.insert(0, format!("this is part of bug {}", bug.id()))
+            }
+            Finding::Race(race) => {
+                let variables = Vec::from_iter(bug.races.iter().map(|own| own.variable.as_str()));
+                let run =
+                    self.runs.get(steps::harmful_order(race)).filter(|_| self.runs.len() == 2);
+                self.notes
+                    .extend(run.and_then(|run| steps::of_replay(race, &variables, &run.replay)));
+                let others = Vec::from_iter(bug.races[1..].iter().copied().map(Finding::Race));
+                self.notes
+                    .extend(bug::companions(&others).into_iter().chain(bug::suggestion(race)));
+            }
+            Finding::Failure(_) => {}
+        }
     }
 
     fn describe_race<'a>(

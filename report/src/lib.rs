@@ -4,6 +4,7 @@
 //! are not wanted, such as `anstream`.
 
 mod baseline;
+mod bug;
 mod diagnostic;
 mod document;
 mod finding;
@@ -14,20 +15,20 @@ mod review;
 mod run;
 mod sarif;
 mod snippet;
+mod steps;
 mod summary;
 mod suppressions;
+mod text;
 mod timeline;
 mod triage;
 mod weak;
 mod wording;
 
-use std::collections::HashMap;
-
-use forebode_evidence::report::{Race, Violation};
-use forebode_evidence::{Report, Subject};
+use forebode_evidence::report::Violation;
+use forebode_evidence::{Patience, Report, Subject};
 
 pub use baseline::Baseline;
-pub use document::{Card, Document};
+pub use document::{Card, Document, Patch, Replacement};
 pub use finding::{Change, Finding, Severity};
 pub use html::html;
 pub use indexed::Indexed;
@@ -37,57 +38,18 @@ pub use run::run_headline;
 pub use sarif::sarif;
 pub use summary::table;
 pub use suppressions::{Screen, Suppressions};
+pub use text::Detail;
 pub use timeline::replay_text;
 pub use weak::{exploration_text, robustness_text};
 pub use wording::count;
-
-/// Text describes no more races than this of one variable, and of all. Its table has every one.
-const MAX_DESCRIBED: [usize; 2] = [50, 1000];
 
 pub fn json(report: &Report) -> serde_json::Result<String> {
     pretty_json(report)
 }
 
-/// One diagnostic in the style of rustc for each race and failure, and a summary.
+/// One diagnostic in the style of rustc for each bug, a line for each harmless variable, and a summary.
 pub fn text(report: &Report, subject: &Subject) -> String {
-    text_of(report, subject, |_| true)
-}
-
-/// With diagnostics only for the ids that are shown.
-fn text_of(report: &Report, subject: &Subject, is_shown: impl Fn(&str) -> bool) -> String {
-    let report = &*printable::throughout(report);
-    let failures = report.failures.iter().filter(|failure| is_shown(&failure.id));
-    let failures = failures.map(|failure| diagnostic::failure(failure, subject));
-    let shown: Vec<&Race> = report.races.iter().filter(|race| is_shown(&race.id)).collect();
-    let mut counts = HashMap::<&str, usize>::new();
-    let described = shown.iter().copied().filter(|race| {
-        *counts.entry(&race.variable).and_modify(|count| *count += 1).or_insert(1)
-            <= MAX_DESCRIBED[0]
-    });
-    let described = by_variable(report, described.take(MAX_DESCRIBED[1]).collect());
-    let left = shown.len() - described.len();
-    let rest = (left > 0).then(|| {
-        format!("The table also has {}, which --format json describes.", count(left, "other race"))
-    });
-    let indexed = Indexed::new(report);
-    let races =
-        described.into_iter().map(|race| diagnostic::race(race, &indexed, subject)).chain(rest);
-    let problems = report.problems.iter().map(|problem| diagnostic::problem(problem));
-    let parts: Vec<String> = races
-        .chain(failures)
-        .chain(run::diagnostic(report))
-        .chain(problems)
-        .chain([summary::summary(report)])
-        .collect();
-    parts.join("\n\n")
-}
-
-/// The races of each variable together, and the variables in the order of their worst races.
-fn by_variable<'a>(report: &Report, mut races: Vec<&'a Race>) -> Vec<&'a Race> {
-    let numbered = report.races.iter().enumerate().rev();
-    let first: HashMap<&str, usize> = numbered.map(|(at, race)| (&race.variable[..], at)).collect();
-    races.sort_by_cached_key(|race| first[&race.variable[..]]);
-    races
+    text::of(report, (subject, &Patience::default()), Detail::Bugs, |_| true)
 }
 
 /// The diagnostic for one finding of a report. Without the program, it quotes no source.
@@ -95,10 +57,15 @@ pub fn finding_text(finding: Finding<'_>, report: &Report, subject: Option<&Subj
     let nothing = Subject::new(Default::default(), Vec::new());
     let subject = subject.unwrap_or(&nothing);
     match finding {
-        Finding::Race(race) => {
-            diagnostic::race(&printable::throughout(race), &Indexed::new(report), subject)
+        Finding::Race(race) => diagnostic::race(
+            &printable::throughout(race),
+            &Indexed::new(report),
+            subject,
+            Vec::new(),
+        ),
+        Finding::Failure(own) => {
+            diagnostic::failure(&printable::throughout(own), subject, Vec::new())
         }
-        Finding::Failure(own) => diagnostic::failure(&printable::throughout(own), subject),
     }
 }
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::wording::count;
 use crate::{
-    Baseline, Card, Change, Document, Finding, Indexed, Severity, Suppressions, printable,
+    Baseline, Card, Change, Detail, Document, Finding, Indexed, Severity, Suppressions, printable,
 };
 
 /// Serialised, this is the JSON report with its two optional fields.
@@ -72,11 +72,23 @@ impl<'a> Review<'a> {
     }
 
     pub fn has_finding(&self, fail_on: Option<Verdict>) -> bool {
-        Finding::all(self.report).any(|finding| {
-            finding.severity().fails(fail_on)
-                && self.suppressed_by(finding.id()).is_none()
-                && self.change(finding.id()).is_none_or(Change::is_regression)
-        })
+        Finding::all(self.report).any(|finding| self.counts(finding, fail_on))
+    }
+
+    /// The ids of the findings that make a check fail, or leave it incomplete.
+    pub fn open_findings(&self, fail_on: Verdict) -> BTreeSet<String> {
+        let mildest = Some(fail_on.max(Verdict::Unclassified));
+        let is_open = |own: &Finding<'_>| match own.severity() {
+            Severity::Race(Verdict::Unclassified) => self.counts(*own, mildest),
+            _ => self.counts(*own, Some(fail_on)),
+        };
+        Finding::all(self.report).filter(is_open).map(|finding| finding.id().to_owned()).collect()
+    }
+
+    fn counts(&self, finding: Finding<'_>, fail_on: Option<Verdict>) -> bool {
+        finding.severity().fails(fail_on)
+            && self.suppressed_by(finding.id()).is_none()
+            && self.change(finding.id()).is_none_or(Change::is_regression)
     }
 
     /// An unclassified race is no gap once it is suppressed, or is unclassified in the baseline too.
@@ -116,8 +128,9 @@ impl<'a> Review<'a> {
     }
 
     /// What is suppressed or unchanged keeps its row in the summary, but gets no diagnostic.
-    pub fn text(&self, subject: &Subject) -> String {
-        let text = crate::text_of(self.report, subject, |id| !self.is_accepted(id));
+    pub fn text(&self, subject: &Subject, patience: &Patience, detail: Detail) -> String {
+        let text =
+            crate::text::of(self.report, (subject, patience), detail, |id| !self.is_accepted(id));
         self.totals().iter().fold(text, |text, line| text + &printable::line(line) + "\n")
     }
 
@@ -156,6 +169,7 @@ impl<'a> Review<'a> {
             title: "Data races".to_owned(),
             summary: [crate::summary::totals(self.report)]
                 .into_iter()
+                .chain(crate::summary::bugs(self.report))
                 .chain(self.totals())
                 .chain(crate::summary::kept(&self.report.kept))
                 .collect(),

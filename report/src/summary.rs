@@ -1,10 +1,10 @@
 //! The table and the totals that end a report.
 
 use forebode_evidence::Report;
-use forebode_evidence::report::{Kept, Race, Verdict};
+use forebode_evidence::report::{Bug, Kept, Race, Verdict};
 
 use crate::snippet::own_frame;
-use crate::wording::count;
+use crate::wording::{self, count};
 
 pub(crate) const UNDEFINED: &str = "A harmless or single-ordering verdict holds for this bitcode. The race is still undefined\n\
                          behaviour in the source language, and another compiler may make it harmful.\n";
@@ -19,14 +19,15 @@ pub(crate) fn places(race: &Race) -> String {
 }
 
 pub(crate) fn summary(report: &Report) -> String {
-    let races = crate::by_variable(report, report.races.iter().collect()).into_iter().map(|race| {
-        [
-            race.id.clone(),
-            race.verdict.map_or("race", Verdict::name).to_owned(),
-            race.variable.clone(),
-            places(race),
-        ]
-    });
+    let races =
+        crate::text::by_variable(report, report.races.iter().collect()).into_iter().map(|race| {
+            [
+                race.id.clone(),
+                wording::verdict(race).to_owned(),
+                race.variable.clone(),
+                places(race),
+            ]
+        });
     let failures = report.failures.iter().map(|failure| {
         let place = own_frame(&failure.violation.stack)
             .map_or(String::new(), |frame| format!(" at {frame}"));
@@ -44,13 +45,16 @@ pub(crate) fn summary(report: &Report) -> String {
         table(["id", "verdict", "variable", "where"], rows) + "\n"
     };
     text += &crate::weak::verdicts_by_model(report);
-    let mut real = report.races.iter().filter(|race| !crate::triage::is_false_alarm(race));
+    let mut real = report.races.iter().filter(|race| !crate::triage::is_no_race(race));
     if real.any(|race| race.verdict >= Some(Verdict::KWitnessHarmless)) {
         text += UNDEFINED;
     }
     text += &unconfirmed(report).unwrap_or_default();
     text += &kept(&report.kept).unwrap_or_default();
-    text + &crate::triage::summary(report) + &totals(report) + "\n"
+    text + &crate::triage::summary(report)
+        + &bugs(report).map_or(String::new(), |line| line + "\n")
+        + &totals(report)
+        + "\n"
 }
 
 /// What the evidence holds of the host, beside the program and its sources.
@@ -71,10 +75,24 @@ fn unconfirmed(report: &Report) -> Option<String> {
     Some(format!("Not counted: {candidates} that {detector} predicts and no run has confirmed.\n"))
 }
 
+/// Such as ``2 bugs: `queue->head` (3f9a1c2e), deadlock (b41d07c5)``.
+pub(crate) fn bugs(report: &Report) -> Option<String> {
+    const MAX_NAMED: usize = 10;
+    let name = |bug: &Bug<'_>| match bug.races.first() {
+        Some(cause) => format!("`{}` ({})", cause.variable, cause.id),
+        None => format!("{} ({})", bug.failures[0].violation.kind, bug.id()),
+    };
+    let bugs = report.bugs();
+    let mut names = Vec::from_iter(bugs.iter().take(MAX_NAMED).map(name));
+    names.extend((bugs.len() > MAX_NAMED).then(|| "...".to_owned()));
+    (!bugs.is_empty()).then(|| format!("{}: {}", count(bugs.len(), "bug"), names.join(", ")))
+}
+
 pub(crate) fn totals(report: &Report) -> String {
-    let by_verdict = Verdict::ALL.into_iter().filter_map(|verdict| {
-        let races = report.races.iter().filter(|race| race.verdict == Some(verdict)).count();
-        (races > 0).then(|| format!("{races} {}", verdict.name()))
+    let words = Verdict::ALL.into_iter().map(Verdict::name).chain(["resolved"]);
+    let by_verdict = words.filter_map(|word| {
+        let races = report.races.iter().filter(|race| wording::verdict(race) == word).count();
+        (races > 0).then(|| format!("{races} {word}"))
     });
     let by_verdict: Vec<String> = by_verdict.collect();
     let mut text = if report.races.is_empty() {

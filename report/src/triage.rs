@@ -11,8 +11,9 @@ use crate::wording::{action, count};
 /// The others are in the JSON report.
 const MAX_MENTIONS: usize = 12;
 
-pub(crate) fn is_false_alarm(race: &Race) -> bool {
-    race.triage.as_ref().is_some_and(|triaged| triaged.not_a_race)
+/// Whether it is a false alarm, or has been mended.
+pub(crate) fn is_no_race(race: &Race) -> bool {
+    race.triage.as_ref().is_some_and(|triaged| triaged.not_a_race || triaged.resolved)
 }
 
 /// The headline and the notes for an entry whose race no run has had.
@@ -24,17 +25,17 @@ pub(crate) fn unmet(race: &Race) -> Option<(String, Vec<String>)> {
     };
     let headline = match triaged.not_a_race {
         true => format!("the report{on} is a false alarm: not a race"),
+        false if triaged.resolved => format!("the reported race{on} is resolved"),
         false => format!("the reported race{on} was not reproduced"),
     };
-    let why = triaged.false_alarm.iter().chain(&race.reason).cloned();
+    let why = triaged.false_alarm.iter().chain(&triaged.resolution).chain(&race.reason).cloned();
     Some((headline, why.chain(notes(race)).collect()))
 }
 
 /// Its diagnostic.
 pub(crate) fn without_race(race: &Race, subject: &Subject) -> Option<String> {
     let ((headline, notes), triaged) = unmet(race).zip(race.triage.as_ref())?;
-    let title =
-        if triaged.not_a_race { Level::NOTE } else { Level::WARNING }.primary_title(headline);
+    let title = if is_no_race(race) { Level::NOTE } else { Level::WARNING }.primary_title(headline);
     let mut marks = marks(race);
     if triaged.fit.is_none() {
         for (mark, access) in marks.iter_mut().zip(&race.accesses) {
@@ -42,7 +43,7 @@ pub(crate) fn without_race(race: &Race, subject: &Subject) -> Option<String> {
         }
         marks.retain(|mark| mark.frame.is_some());
     }
-    let group = Group::with_title(title.id(race.verdict?.name()));
+    let group = Group::with_title(title.id(crate::wording::verdict(race)));
     let group = group.elements(snippet::elements(marks, subject));
     Some(render(group.elements(notes.into_iter().map(|note| Level::NOTE.message(note)))))
 }
@@ -70,7 +71,7 @@ pub(crate) fn notes(race: &Race) -> Vec<String> {
 }
 
 /// `reported at ci.log:3, 57`
-fn places(mentions: &[Mention]) -> String {
+pub(crate) fn places(mentions: &[Mention]) -> String {
     let shown = &mentions[..mentions.len().min(MAX_MENTIONS)];
     let logs = shown.chunk_by(|a, b| a.log == b.log).map(|own| {
         let lines: Vec<String> = own.iter().map(|mention| mention.line.to_string()).collect();
@@ -90,16 +91,21 @@ pub(crate) fn summary(report: &Report) -> String {
         |count: usize| format!("{count} {}", if count == 1 { "entry" } else { "entries" });
     let mut text = format!("the log has {} about races", entries(triage.race_entries));
     let races = report.races.iter().filter_map(|race| race.triage.as_ref());
-    let (alarms, missing): (Vec<_>, Vec<_>) =
+    let (alarms, unmet): (Vec<_>, Vec<_>) =
         races.filter(|triaged| !triaged.reproduced).partition(|triaged| triaged.not_a_race);
+    let (resolved, missing): (Vec<&Triaged>, Vec<_>) =
+        unmet.into_iter().partition(|own| own.resolved);
     if !report.races.is_empty() {
-        let reproduced = report.races.len() - alarms.len() - missing.len();
+        let reproduced = report.races.len() - alarms.len() - resolved.len() - missing.len();
         text += &format!(
             ", {} distinct: {reproduced} reproduced, {}, {} not reproduced",
             report.races.len(),
             count(alarms.len(), "false alarm"),
             missing.len()
         );
+        if !resolved.is_empty() {
+            text += &format!(", {} resolved", resolved.len());
+        }
     }
     for (kind, &number) in &triage.other_entries {
         text += &format!("\nnot a race, so not triaged: {} of {kind}", entries(number));

@@ -38,7 +38,7 @@ pub(crate) fn verdicts_by_model(report: &Report) -> String {
         let [a, b, c, d, e] = [a, b, c, d, e].map(|model| cell(model).unwrap_or("-"));
         [id, variable, a, b, c, d, e].map(str::to_owned)
     };
-    let races = crate::by_variable(report, report.races.iter().collect())
+    let races = crate::text::by_variable(report, report.races.iter().collect())
         .into_iter()
         .filter(|race| !race.verdicts.is_empty());
     let races = races.map(|race| {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use forebode_evidence::report::{Access, Input, SourceFrame};
+use forebode_evidence::report::{Access, Input, Race, SourceFrame, Verdict};
 
 /// A longer stack is cut off.
 const MAX_FRAMES: usize = 10;
@@ -17,6 +17,14 @@ pub(crate) fn value(value: i64) -> String {
 
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The word for a race in a heading or a table.
+pub(crate) fn verdict(race: &Race) -> &'static str {
+    match &race.triage {
+        Some(triaged) if triaged.resolved && !triaged.not_a_race => "resolved",
+        _ => race.verdict.map_or("race", Verdict::name),
+    }
 }
 
 /// `write`, `atomic read`, `free`, ``read in `strcpy` `` and so on.

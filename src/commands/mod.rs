@@ -9,6 +9,7 @@ mod doctor;
 mod explore;
 mod extras;
 mod farm;
+mod fix;
 mod instrument;
 mod replay;
 mod reproduce;
@@ -73,6 +74,9 @@ pub enum Command {
     /// Classify the races that ThreadSanitizer, Helgrind or another tool has reported
     #[command(after_help = examples(&["triage queue.c main.c --report tsan.log -- -n 4", "triage queue.c --report queue.c:31,queue.c:44"]))]
     Triage(triage::Triage),
+    /// Print a patch for a program's bugs, once the patched program has passed `check`
+    #[command(after_help = examples(&["fix queue.c main.c -- -n 4 | patch -p1", "fix queue.c main.c --race 3f9a1c2e"]))]
+    Fix(fix::Fix),
     /// Run a trace again, and show its threads side by side
     Replay(replay::Replay),
     /// Step through a trace in both directions, with gdb's commands or from an editor
@@ -125,6 +129,7 @@ impl Command {
             Command::Detect(command) => command.run(),
             Command::Classify(command) => command.run(),
             Command::Triage(command) => command.run(),
+            Command::Fix(command) => command.run(),
             Command::Replay(command) => command.run(),
             Command::Debug(command) => command.run(),
             Command::Reproduce(command) => command.run(),

@@ -8,4 +8,4 @@ pub mod logs;
 mod matching;
 pub mod sight;
 
-pub use matching::{Claim, Survey, Target, claims, identifier, why_unplaced};
+pub use matching::{Claim, Distance, Scope, Survey, Target, claims, identifier, why_unplaced};

@@ -10,8 +10,8 @@ use forebode_triage::logs::Log;
 
 use super::investigate::{enumerate, investigate};
 use super::{Analysis, other_inputs};
-use crate::report::Report;
-use crate::triage::{Answers, Claim, Pursuit, claims, matches, probe, survey};
+use crate::report::{Fit, Report};
+use crate::triage::{Answers, Claim, Mending, Pursuit, claims, matches, probe, survey};
 use crate::{Error, Progress};
 
 type Case<'a> = (&'a Claim<'a>, Pursuit);
@@ -38,12 +38,32 @@ pub(crate) fn triage(
     if given.has_input() {
         pursue_other_inputs(&mut analysis, &mut given, &mut cases);
     }
+    let cases = test_for_fixes(&mut analysis, &mut given, cases);
     let is_stopped = analysis.settings.is_stopped();
     let survey = survey(&mut analysis.campaign, &mut given);
     analysis.results.problems.extend(analysis.campaign.problems.iter().cloned());
-    let answers =
-        Answers::new(program, &mut analysis.results, cases.into_iter(), &survey, is_stopped);
-    Ok(answers.apply(log, analysis.conclude(&given, out)?))
+    let answers = Answers::new(program, &mut analysis.results, cases, &survey, is_stopped);
+    Ok(answers.apply(log, analysis.conclude(&mut given, out)?))
+}
+
+/// Asks of each claim that is still open whether the source has been mended.
+fn test_for_fixes<'a>(
+    analysis: &mut Analysis<'_>,
+    given: &mut Scenario,
+    cases: Vec<Case<'a>>,
+) -> Vec<(&'a Claim<'a>, Pursuit, Mending<'a>)> {
+    let (program, reached) = (analysis.subject.program(), &analysis.settings.ledger.reached);
+    // A race that fits only by its functions may be on another member of the logged object.
+    let is_open = |(claim, _): &Case<'_>| {
+        claim.fit() == Fit::Function || matches(claim, program, &analysis.results).is_empty()
+    };
+    let cases = Vec::from_iter(cases.into_iter().map(|case| (is_open(&case), case)));
+    let open = cases.iter().filter(|case| case.0).count();
+    let allowance = given.bounds.allowance(Purpose::Experiment) / open.max(4).isqrt() as u64;
+    analysis.campaign.in_parallel(given, cases, |lab, (is_open, (claim, pursuit))| {
+        let mending = is_open.then(|| Mending::of(lab, claim, reached, allowance));
+        (claim, pursuit, mending.unwrap_or(Mending::Unmet))
+    })
 }
 
 fn open<'c, 'a>(analysis: &Analysis<'_>, cases: &'c mut [Case<'a>]) -> Vec<&'c mut Case<'a>> {

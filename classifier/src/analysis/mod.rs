@@ -8,7 +8,7 @@ mod investigate;
 mod other_inputs;
 mod part;
 mod plain;
-
+mod shrink;
 mod urgency;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -50,6 +50,8 @@ pub(crate) struct Entry {
 pub(crate) struct Results {
     pub races: BTreeMap<RaceKey, Entry>,
     pub failures: BTreeMap<Failure, Record>,
+    /// Of the failures that no race explains.
+    pub causes: BTreeMap<Failure, report::Cause>,
     /// Why the analysis is not complete.
     pub problems: BTreeSet<String>,
     pub dropped_locks: Vec<SourceLine>,
@@ -128,7 +130,7 @@ impl<'a> Analysis<'a> {
         progress: Progress<'_>,
     ) -> Result<Report, Error> {
         self.examine_given(&mut given, progress);
-        self.conclude(&given, out)
+        self.conclude(&mut given, out)
     }
 
     fn examine_given(&mut self, given: &mut Scenario, progress: Progress<'_>) {
@@ -211,7 +213,8 @@ impl<'a> Analysis<'a> {
         own.map(|(&failure, _)| failure).filter(|failure| !explained.contains(failure)).collect()
     }
 
-    fn conclude(mut self, given: &Scenario, out: &Path) -> Result<Report, Error> {
+    fn conclude(mut self, given: &mut Scenario, out: &Path) -> Result<Report, Error> {
+        shrink::explain_failures(&mut self, given);
         self.close_books();
         self.share.forget_foreign_races(&mut self.results);
         let classified = Classified { out, given: given.world(), settings: self.settings };

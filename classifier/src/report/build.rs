@@ -60,7 +60,10 @@ pub(crate) fn build(
     let mut failures: Vec<Failure> = Vec::new();
     for (&failure, record) in unexplained {
         match builder.failure(failure, record) {
-            Ok(entry) => failures.extend(entry),
+            Ok(entry) => {
+                let cause = results.causes.get(&failure).cloned();
+                failures.extend(entry.map(|own| Failure { cause, ..own }));
+            }
             Err(Error::Withheld) => problems.push(Error::Withheld.to_string()),
             Err(other) => return Err(other),
         }

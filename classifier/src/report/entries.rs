@@ -11,7 +11,7 @@ use forebode_search::{self as search, ends_frame};
 use super::build::verdict_of;
 use super::{
     Access, Archive, Bounds, Control, Evidence, Exhibit, Failure, Flag, Input, Lock, OrderedBy,
-    Race, StaleAccess, Symbol, Verdict, Violation, difference, names,
+    Race, StaleAccess, Symbol, Verdict, Violation, difference, names, unions,
 };
 use crate::analysis::Entry;
 use crate::evidence::Poised;
@@ -70,14 +70,18 @@ impl Builder<'_> {
     /// The race without a verdict.
     pub fn describe(&self, id: &str, entry: &Entry, sides: &[Side; 2]) -> Race {
         let program = self.subject.program();
-        Race {
+        let mut race = Race {
             id: id.to_owned(),
             variable: names::variable(program, &sides.each_ref()),
             instances: entry.instances.max(1),
             accesses: sides.iter().map(|side| access(program, side)).collect(),
             global: Symbol::global_of(program, &sides[0]),
             ..Race::default()
+        };
+        if let Some(variable) = unions::respell(self.subject, &race) {
+            race.variable = variable;
         }
+        race
     }
 
     /// Adds its verdict and its evidence, if races were classified.
@@ -217,6 +221,8 @@ impl Builder<'_> {
         let program = self.subject.program();
         Some(Failure {
             id: names::failure_id(program, failure),
+            bug: None,
+            cause: None,
             violation: violation_of(program, record)?,
             input: self.classified.and_then(|(classified, _)| Input::of(record, classified.given)),
             evidence: Evidence::default(),

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use forebode_engine::Program;
 use forebode_engine::memory::Origin;
-use forebode_engine::program::Site;
+use forebode_engine::program::{AtomicKind, Op, Site};
+use forebode_engine::{Access, AccessKind, Program};
 use forebode_search::{Failure, RaceKey, Spot};
 use sha2::{Digest, Sha256};
 
@@ -14,27 +14,53 @@ use crate::experiment::Side;
 /// Names a place without its line: by its function, and by which of that function's like
 /// instructions it is.
 fn stable_name(program: &Program, site: Site) -> String {
-    let own = Spot::of(program, site);
-    let function_of = |site: Site| {
-        let location = program.location(site);
-        location.map(|location| program.debug.scopes[location.scope.index()].function.as_str())
-    };
     let shape = |site| {
         let call = program.library_call(site);
         (call.is_none().then(|| std::mem::discriminant(program.op(site))), call)
     };
-    let (function, own_shape) = (function_of(site), shape(site));
+    let own = shape(site);
+    name_among(program, site, own.1.as_deref().unwrap_or_default(), |other| shape(other) == own)
+}
+
+/// The name that an atomic access had while it was a plain one, which `writes` or reads.
+fn name_as_plain(program: &Program, site: Site, writes: bool) -> String {
+    name_among(program, site, "", |other| match (program.op(other), program.library_call(other)) {
+        (_, Some(call)) if !call.contains("atomic") => false,
+        (_, Some(call)) if call.ends_with("store") || call.ends_with("operator=") => writes,
+        (_, Some(call)) => !writes || !(call.ends_with("load") || call.contains("operator ")),
+        (Op::Load { .. }, _) => !writes,
+        (Op::Store { .. }, _) => writes,
+        (Op::Atomic(atomic), _) => match atomic.kind {
+            AtomicKind::Load => !writes,
+            AtomicKind::Store => writes,
+            _ => true,
+        },
+        _ => false,
+    })
+}
+
+fn name_among(
+    program: &Program,
+    site: Site,
+    call: &str,
+    is_alike: impl Fn(Site) -> bool,
+) -> String {
+    let function_of = |site: Site| {
+        let location = program.location(site);
+        location.map(|location| program.debug.scopes[location.scope.index()].function.as_str())
+    };
+    let (function, own) = (function_of(site), Spot::of(program, site));
     let alike = program
         .function_at(site)
         .code
         .clone()
         .map(Site)
-        .filter(|&other| function_of(other) == function && shape(other) == own_shape);
+        .filter(|&other| function_of(other) == function && is_alike(other));
     let earlier: BTreeSet<Spot> =
         alike.map(|other| Spot::of(program, other)).filter(|&spot| spot < own).collect();
     let frame = program.source_frame(site);
     let file = frame.file.as_deref().and_then(|file| file.rsplit('/').next()).unwrap_or_default();
-    format!("{file}:{}:{}:{}", frame.function, own_shape.1.unwrap_or_default(), earlier.len())
+    format!("{file}:{}:{call}:{}", frame.function, earlier.len())
 }
 
 pub(crate) fn id_of(text: &str) -> String {
@@ -55,11 +81,26 @@ impl<'a> Names<'a> {
 
     /// Survives another seed, another folder, and edits that only move lines.
     pub fn race_id(&mut self, key: &RaceKey, sides: &[Side; 2]) -> String {
-        let mut names = sides
+        let names = sides
             .each_ref()
             .map(|side| format!("{}:{:?}", self.of(side.access.actor.site), side.access.kind));
+        self.id_of_pair(names, key.origin)
+    }
+
+    /// The id of a race that has been mended. Each access comes with the kind that it had.
+    pub fn id_before_fix(&mut self, origin: Origin, accesses: [(Access, AccessKind); 2]) -> String {
+        let names = accesses.map(|(now, kind)| match now.kind.is_atomic() && !kind.is_atomic() {
+            true => {
+                format!("{}:{kind:?}", name_as_plain(self.program, now.actor.site, kind.writes()))
+            }
+            false => format!("{}:{kind:?}", self.of(now.actor.site)),
+        });
+        self.id_of_pair(names, origin)
+    }
+
+    fn id_of_pair(&mut self, mut names: [String; 2], origin: Origin) -> String {
         names.sort();
-        let object = match key.origin {
+        let object = match origin {
             Origin::Global(id) => &self.program.globals[id.index()].name,
             Origin::Stack(site) | Origin::Heap(site) | Origin::Mapping(site) => self.of(site),
             Origin::Library | Origin::Descriptors => "",

@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use forebode_engine::Program;
-use forebode_search::RaceKey;
+use forebode_engine::{Program, ViolationKind};
+use forebode_search::{Failure, RaceKey};
 use forebode_triage::logs::{Log, Memory, Tool};
 use forebode_triage::{Survey, Target, identifier};
 
-use super::neighbours::Neighbours;
+use super::neighbours::{Neighbours, Place};
 use super::pursuit::Apart;
-use super::reasons::{why_apart, why_missing};
-use super::{Claim, Pursuit};
+use super::reasons::{RACING_NEARBY, why_apart, why_missing};
+use super::{Claim, Mending, Pursuit, resolved};
 use crate::analysis::Results;
 use crate::experiment::Ordering;
 use crate::report::{
@@ -40,12 +40,113 @@ enum Answer {
     Apart {
         id: String,
         is_false_alarm: bool,
+        is_resolved: bool,
         why: String,
         ordered_by: Option<OrderedBy>,
     },
+    /// The source has been mended.
+    Resolved(Box<Race>, Place),
     Missing {
         why: String,
     },
+}
+
+/// A claim, with what the runs that were steered at it have shown.
+pub(crate) type Case<'a> = (&'a Claim<'a>, Pursuit, Mending<'a>);
+
+/// What all answers are worked out from.
+struct Context<'a> {
+    program: &'a Program,
+    survey: &'a Survey,
+    /// What has kept runs from their end.
+    obstacle: Option<String>,
+}
+
+impl Context<'_> {
+    /// `None` if no race fits the claim.
+    fn races(&self, claim: &Claim<'_>, results: &Results) -> Option<Answer> {
+        let (program, keys) = (self.program, matches(claim, self.program, results));
+        let id = |key| Some(names::race_id(program, key, sides_of(&results.races[key])?));
+        let ids: BTreeSet<String> = keys.iter().filter_map(id).collect();
+        let sides = keys.iter().filter_map(|key| sides_of(&results.races[key]));
+        let doubt = sides.map(|sides| claim.doubt(program, sides, self.survey)).min().flatten();
+        (!ids.is_empty()).then_some(Answer::Races { ids, doubt })
+    }
+
+    /// For a claim that no race fits, if its accesses still race on other lines. Only harm is believed.
+    fn moved_races(
+        &self,
+        (claim, pursuit, mending): &Case<'_>,
+        results: &Results,
+    ) -> Option<Answer> {
+        let Mending::Racing(loose) = mending else { return None };
+        let Answer::Races { ids, .. } = self.races(loose, results)? else { return None };
+        let doubt = Some(match pursuit.has_met {
+            true => RACING_NEARBY.to_owned(),
+            false => why_missing(claim, pursuit, self.obstacle.as_deref()),
+        });
+        pursuit.excused.is_none().then_some(Answer::Races { ids, doubt })
+    }
+
+    /// Whether the races that fit a mended claim by function are those of other members.
+    fn is_mended_beside_races(&self, (claim, _, mending): &Case<'_>, results: &Results) -> bool {
+        let Mending::Resolved(own) = mending else { return false };
+        let is_elsewhere = |key: &RaceKey| {
+            key.sides.iter().all(|side| own.apart.key.sides.iter().all(|it| it.0 != side.0))
+        };
+        own.is_on_member && matches(claim, self.program, results).iter().all(is_elsewhere)
+    }
+
+    fn without_race(
+        &self,
+        (claim, mut pursuit, mending): Case<'_>,
+        results: &mut Results,
+    ) -> Answer {
+        let program = self.program;
+        let is_sure = self.obstacle.is_none()
+            && !pursuit.has_raced
+            && (claim.fit() == Fit::Line || pursuit.has_covered(claim, program))
+            && pursuit.excused.as_ref().is_none_or(|own| !claim.is_elsewhere(program, &own.sides));
+        let is_false_alarm = is_sure && pursuit.excused.is_some() && !claim.is_use_after_free();
+        let is_freed = |failure: &Failure| failure.kind == ViolationKind::UseAfterFree;
+        let may_resolve = self.obstacle.is_none()
+            && !(claim.is_use_after_free() && results.failures.keys().any(is_freed));
+        let (mut is_resolved, mut doubt) = (false, None);
+        match mending {
+            // With no sign of an edit, what the tool misses is no fix.
+            Mending::Resolved(own) if pursuit.excused.is_some() && !own.shows_edit => {
+                is_resolved = claim.tool() == Tool::Unnamed;
+            }
+            Mending::Resolved(own) if may_resolve => {
+                let place = (own.apart.key.origin, own.apart.sides.each_ref().map(|it| it.access));
+                return Answer::Resolved(Box::new(resolved::entry(program, claim, own)), place);
+            }
+            Mending::Doubtful(why)
+                if pursuit.excused.is_none() || !pursuit.lost_updates.is_empty() =>
+            {
+                doubt = Some(format!("not reproduced: {why}"));
+            }
+            _ => {}
+        }
+        let is_false_alarm = is_false_alarm && doubt.is_none();
+        let apart = pursuit.excused.take().or(pursuit.ordered.take());
+        let Some(apart) = apart.filter(|_| !pursuit.has_raced) else {
+            let missing = || why_missing(claim, &pursuit, self.obstacle.as_deref());
+            return Answer::Missing { why: doubt.unwrap_or_else(missing) };
+        };
+        let why =
+            doubt.unwrap_or_else(|| why_apart(claim, &pursuit, &apart, is_sure, is_false_alarm));
+        let Apart { key, sides, cause } = apart;
+        let id = names::race_id(program, &key, &sides);
+        let entry = results.races.entry(key).or_default();
+        entry.sides.get_or_insert(sides);
+        entry.findings.ordering.get_or_insert(Ordering::Exhaustive);
+        if !is_false_alarm {
+            entry.findings.doubt = Some(why.clone());
+        }
+        let ordered_by = cause.map(|cause| cause.ordered_by);
+        Answer::Apart { id, is_false_alarm, is_resolved, why, ordered_by }
+    }
 }
 
 impl<'a> Answers<'a> {
@@ -53,60 +154,41 @@ impl<'a> Answers<'a> {
     pub fn new(
         program: &Program,
         results: &mut Results,
-        cases: impl Iterator<Item = (&'a Claim<'a>, Pursuit)>,
+        cases: Vec<Case<'a>>,
         survey: &Survey,
         is_stopped: bool,
     ) -> Answers<'a> {
-        let cases: Vec<_> = cases.map(|case| (matches(case.0, program, results), case)).collect();
         let stop = is_stopped.then(|| "the analysis was stopped early".to_owned());
-        let obstacle = stop.or(results.problems.first().cloned());
-        let mut answers = Vec::new();
-        for (keys, (claim, mut pursuit)) in cases {
-            let id = |key| Some(names::race_id(program, key, sides_of(&results.races[key])?));
-            let ids: BTreeSet<String> = keys.iter().filter_map(id).collect();
-            let sides = keys.iter().filter_map(|key| sides_of(&results.races[key]));
-            let doubt = sides.map(|sides| claim.doubt(program, sides, survey)).min().flatten();
-            let is_sure = obstacle.is_none()
-                && !pursuit.has_raced
-                && (claim.fit() == Fit::Line || pursuit.has_covered(claim, program))
-                && pursuit
-                    .excused
-                    .as_ref()
-                    .is_none_or(|own| !claim.is_elsewhere(program, &own.sides));
-            let is_false_alarm = is_sure && pursuit.excused.is_some() && !claim.is_use_after_free();
-            let apart = pursuit.excused.take().or(pursuit.ordered.take());
-            let answer = match apart.filter(|_| !pursuit.has_raced) {
-                _ if !ids.is_empty() => Answer::Races { ids, doubt },
-                Some(apart) => {
-                    let why = why_apart(claim, &pursuit, &apart, is_sure, is_false_alarm);
-                    let Apart { key, sides, cause } = apart;
-                    let id = names::race_id(program, &key, &sides);
-                    let entry = results.races.entry(key).or_default();
-                    entry.sides.get_or_insert(sides);
-                    entry.findings.ordering.get_or_insert(Ordering::Exhaustive);
-                    if !is_false_alarm {
-                        entry.findings.doubt = Some(why.clone());
-                    }
-                    let ordered_by = cause.map(|cause| cause.ordered_by);
-                    Answer::Apart { id, is_false_alarm, why, ordered_by }
-                }
-                None => Answer::Missing { why: why_missing(claim, &pursuit, obstacle.as_deref()) },
-            };
-            answers.push((claim, answer));
-        }
+        let context =
+            Context { program, survey, obstacle: stop.or(results.problems.first().cloned()) };
+        let races = |case: &Case<'_>| {
+            let fitting =
+                context.races(case.0, results).or_else(|| context.moved_races(case, results));
+            fitting.filter(|_| !context.is_mended_beside_races(case, results))
+        };
+        let cases = Vec::from_iter(cases.into_iter().map(|case| (races(&case), case)));
+        let answer = |(races, case): (Option<Answer>, Case<'a>)| {
+            (case.0, races.unwrap_or_else(|| context.without_race(case, results)))
+        };
+        let answers = cases.into_iter().map(answer).collect();
         Answers { answers, neighbours: Neighbours::new(program, results) }
     }
 
-    pub fn apply(self, log: &Log, mut report: Report) -> Report {
+    pub fn apply(mut self, log: &Log, mut report: Report) -> Report {
         let mut all = std::mem::take(&mut report.races);
         let mut missing: Vec<Race> = Vec::new();
-        for (claim, answer) in self.answers {
+        for (claim, mut answer) in self.answers {
+            if let Answer::Resolved(race, place) = &mut answer {
+                resolved::add(race, &mut all);
+                self.neighbours.add(&race.id, *place);
+            }
             let is_meant = |race: &&mut Race| match &answer {
                 Answer::Races { ids, doubt } => {
                     let is_harmful = race.verdict.is_some_and(Verdict::is_harmful);
                     ids.contains(&race.id) && (is_harmful || doubt.is_none())
                 }
                 Answer::Apart { id, .. } => *id == race.id,
+                Answer::Resolved(own, _) => own.id == race.id,
                 Answer::Missing { .. } => false,
             };
             // The worst comes first.
@@ -118,7 +200,11 @@ impl<'a> Answers<'a> {
                 missing.push(race);
             }
         }
+        let resolved_ids = BTreeSet::from_iter(
+            all.iter().filter(|own| own.is_resolved()).map(|own| own.id.clone()),
+        );
         self.neighbours.uncover(&mut all);
+        resolved::note_remaining_harm(&mut all, &report.failures);
         let (mut races, others): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|r| r.triage.is_some());
         let triaged = races.iter().filter_map(|race| race.triage.as_ref());
@@ -127,7 +213,7 @@ impl<'a> Answers<'a> {
         for other in others {
             let mut dependents =
                 races.iter_mut().filter(|r| r.depends_on.as_ref() == Some(&other.id));
-            let mut is_named = rivals.contains(&other.id);
+            let mut is_named = rivals.contains(&other.id) || resolved_ids.contains(&other.id);
             while let Some(Race { triage: Some(triaged), .. }) = dependents.next() {
                 triaged.notes.push(cause_note(&other));
                 is_named = true;
@@ -160,13 +246,13 @@ fn annotate(race: &mut Race, claim: &Claim<'_>, answer: Answer) {
         Answer::Races { ids, .. } => {
             triaged.reproduced = true;
             triaged.also_fits.extend(ids.into_iter().filter(|id| *id != race.id));
-            (triaged.not_a_race, triaged.false_alarm) = (false, None);
+            (triaged.not_a_race, triaged.resolved, triaged.false_alarm) = (false, false, None);
         }
-        Answer::Apart { is_false_alarm: true, why, ordered_by, .. }
+        Answer::Apart { is_false_alarm: true, is_resolved, why, ordered_by, .. }
             if race.verdict == Some(Verdict::SingleOrdering) && !triaged.reproduced =>
         {
             (triaged.not_a_race, triaged.false_alarm) = (true, Some(why));
-            race.ordered_by = ordered_by;
+            (triaged.resolved, race.ordered_by) = (is_resolved, ordered_by);
         }
         _ => {}
     }

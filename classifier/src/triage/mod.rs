@@ -6,15 +6,18 @@
 //! `forebode-triage` reads the log and does the matching.
 
 mod entries;
+mod mending;
 mod neighbours;
 mod order;
 mod pursuit;
 mod reasons;
+mod resolved;
 mod steering;
 mod survey;
 mod tracker;
 
 pub(crate) use entries::{Answers, matches};
 pub(crate) use forebode_triage::{Claim, claims};
+pub(crate) use mending::Mending;
 pub(crate) use pursuit::{Pursuit, probe};
 pub(crate) use survey::survey;

@@ -13,8 +13,11 @@ use super::entries::places;
 use crate::analysis::Results;
 use crate::report::{Fit, Race, Verdict, names, sides_of};
 
+/// The object of a race, and its accesses.
+pub(super) type Place = (Origin, [Access; 2]);
+
 /// Where each race is, by its id.
-pub(super) struct Neighbours(BTreeMap<String, (Origin, [Access; 2])>);
+pub(super) struct Neighbours(BTreeMap<String, Place>);
 
 impl Neighbours {
     pub fn new(program: &Program, results: &Results) -> Neighbours {
@@ -24,6 +27,10 @@ impl Neighbours {
             Some((names::race_id(program, key, sides), (key.origin, accesses)))
         });
         Neighbours(located.collect())
+    }
+
+    pub fn add(&mut self, id: &str, place: Place) {
+        self.0.insert(id.to_owned(), place);
     }
 
     /// Names count too, since two races may have been met on different blocks of one kind.
@@ -40,6 +47,16 @@ impl Neighbours {
         let logged = races.iter().filter(|race| race.triage.is_some());
         let logged: BTreeSet<String> = logged.map(|race| race.id.clone()).collect();
         for index in 0..races.len() {
+            if races[index].is_resolved() {
+                let is_beside = |other: &&Race| {
+                    other.triage.as_ref().is_none_or(|own| own.reproduced)
+                        && self.share_memory(&races[index], other)
+                };
+                let worst = races.iter().filter(is_beside).min_by_key(|other| other.verdict);
+                if let Some(worst) = worst.cloned() {
+                    qualify(&mut races[index], &worst);
+                }
+            }
             let own = &races[index];
             let harmful: Vec<usize> = (0..races.len())
                 .filter(|_| logged.contains(&own.id) && !is_harmful(own))
@@ -58,6 +75,22 @@ impl Neighbours {
     }
 }
 
+/// For an entry whose own accesses are mended, while another race on their memory is left.
+fn qualify(own: &mut Race, left: &Race) {
+    let triaged = own.triage.as_mut().expect("a resolved race is an entry of the log");
+    let (verdict, places) = (left.verdict.map_or("", Verdict::name), places(left));
+    let note =
+        format!("on the same memory, race {}, between {places}, is still {verdict}", left.id);
+    if left.verdict > Some(Verdict::Unclassified) || left.triage.is_some() {
+        triaged.notes.push(note);
+    } else {
+        triaged.resolved = false;
+        own.verdict = Some(Verdict::Unclassified);
+        own.reason =
+            Some(format!("not reproduced: the logged accesses no longer race, but {note}"));
+    }
+}
+
 fn point_to(harmful: &mut Race, own: &mut Race) {
     let describe = |race: &Race| {
         let verdict = race.verdict.map_or("", Verdict::name);
@@ -66,13 +99,21 @@ fn point_to(harmful: &mut Race, own: &mut Race) {
     let Some(mut triaged) = own.triage.take() else { return };
     let is_from_tsan =
         |tool: &Option<String>| tool.as_deref() == Some(Tool::ThreadSanitizer.name());
-    if triaged.reproduced && triaged.mentions.iter().any(|mention| is_from_tsan(&mention.tool)) {
+    let is_half_mended = triaged.resolution.is_some();
+    if is_half_mended
+        || triaged.reproduced && triaged.mentions.iter().any(|mention| is_from_tsan(&mention.tool))
+    {
         let heir = harmful.triage.get_or_insert_default();
         (heir.reproduced, heir.fit) = (true, Some(Fit::Memory));
         heir.mentions.extend(triaged.mentions);
         heir.mentions.sort();
-        heir.also_fits.extend(triaged.also_fits.into_iter().chain([own.id.clone()]));
         heir.notes.extend(triaged.notes);
+        if is_half_mended {
+            let note =
+                "the logged accesses no longer race, but the fix leaves this race on their memory";
+            return heir.notes.push(note.to_owned());
+        }
+        heir.also_fits.extend(triaged.also_fits.into_iter().chain([own.id.clone()]));
         heir.notes.push(format!("the logged accesses' own {}", describe(own)));
     } else {
         triaged

@@ -26,6 +26,8 @@ pub(super) struct Cause {
     pub ordered_by: OrderedBy,
     /// What the tool makes of it.
     pub sight: Sight,
+    /// The step that waits for the earlier access, unless it is the start or the end of a thread.
+    pub wait: Option<Actor>,
 }
 
 /// Replays the lead, and follows the news of its earlier access from thread to thread.
@@ -211,7 +213,8 @@ impl Link {
         };
         let set_at = address_of(self.event).map(|_| set_at);
         let ordered_by = OrderedBy { variable: variable.unwrap_or(call), set_at, awaited_at };
-        Cause { description, ordered_by, sight: self.notice.sight }
+        let wait = address_of(self.event).map(|_| self.taker);
+        Cause { description, ordered_by, sight: self.notice.sight, wait }
     }
 }
 

@@ -10,6 +10,7 @@ use forebode_engine::{Program, SiteSet, Watch};
 use forebode_search::{
     Lab, Lead, Outcome, RaceKey, Rerun, describe_leads, natural, random_scheduler,
 };
+use forebode_triage::Distance;
 use rand::RngExt;
 
 use super::Claim;
@@ -17,6 +18,7 @@ use super::order::{self, Cause};
 use super::steering::{Plan, Tracked, steer};
 use super::tracker::{Seen, Tracker};
 use crate::evidence::Side;
+use crate::updates::LostUpdate;
 
 /// With one input: the natural run, and two in which threads wait at each side.
 const MIN_RUNS: u64 = 5;
@@ -28,7 +30,7 @@ pub(crate) struct Pursuit {
     pub(super) inputs: usize,
     pub(super) reached: [BTreeSet<Site>; 2],
     /// The sites of either side that touched any memory.
-    executed: BTreeSet<Site>,
+    pub(super) executed: BTreeSet<Site>,
     /// Whether some run had the race, though perhaps no experiment could repeat it.
     pub(super) has_raced: bool,
     /// Whether two threads made the accesses on the same memory.
@@ -37,6 +39,9 @@ pub(crate) struct Pursuit {
     pub(super) excused: Option<Apart>,
     /// One that the tool too would have taken for ordered.
     pub(super) ordered: Option<Apart>,
+    /// Of all conflicts that are no race, the one that is most like the log's.
+    closest: Option<(Distance, Lead)>,
+    pub(super) lost_updates: BTreeSet<LostUpdate>,
 }
 
 pub(super) struct Apart {
@@ -49,7 +54,7 @@ pub(super) struct Apart {
 /// Whether the natural run comes to a side of the claim that no steered one has, or to both.
 pub(crate) fn probe(lab: &mut Lab<'_>, claim: &Claim<'_>, pursuit: &mut Pursuit) -> bool {
     let scenario = lab.scenario;
-    let start = scenario.origin(Tracker::new(scenario.program(), claim));
+    let start = scenario.origin(Tracker::new(scenario.program(), claim, &[]));
     let run = Rerun::of(start, &scenario.recorded[0]).finish(lab, Watch::Nothing);
     (pursuit.runs, pursuit.inputs) = (pursuit.runs + 1, pursuit.inputs + 1);
     let is_reached = run.observer.seen.reached.each_ref().map(|sites| !sites.is_empty());
@@ -67,6 +72,10 @@ impl Pursuit {
     pub fn search(&mut self, lab: &mut Lab<'_>, claim: &Claim<'_>, allowance: u64) {
         let (scenario, mut stops) = (lab.scenario, lab.watched.clone());
         let (mut arrivals, mut open_memory) = (0, BTreeSet::new());
+        let sites = claim.targets.iter().flat_map(|target| &target.sites);
+        let mut functions =
+            Vec::from_iter(sites.map(|&own| scenario.program().function_at(own).code.clone()));
+        functions.dedup();
         for turn in 0..MAX_RUNS {
             let is_spent = turn >= MIN_RUNS && lab.has_passed(allowance);
             if is_spent || self.has_raced || lab.is_stopped() {
@@ -82,7 +91,7 @@ impl Pursuit {
                 // Early ones are likelier, but any can be the first.
                 _ => lab.rng.random_range(0..=arrivals) >> lab.rng.random_range(0..4),
             };
-            let mut start = scenario.origin(Tracker::new(scenario.program(), claim));
+            let mut start = scenario.origin(Tracker::new(scenario.program(), claim, &functions));
             start.observer.open_memory.clone_from(&open_memory);
             let plan = Plan { side: turn as usize % 2, passes };
             let mut run =
@@ -116,6 +125,14 @@ impl Pursuit {
         self.has_raced |= !seen.races.is_empty();
         self.has_met |= self.has_raced || seen.excused.or(seen.ordered).is_some();
         lab.notes.leads.extend(seen.races.values().copied().map(lead));
+        self.lost_updates.extend(run.observer.updates.lost());
+        for &instance in seen.apart.values() {
+            let (distance, _) =
+                claim.distance(scenario.program(), [instance.earlier, instance.later]);
+            if self.closest.as_ref().is_none_or(|known| distance < known.0) {
+                self.closest = Some((distance, lead(instance)));
+            }
+        }
 
         // The detector was off, and may know the race behind a failure.
         let failure = Outcome::of(run, &scenario.setup.ignored).failure();
@@ -133,6 +150,11 @@ impl Pursuit {
         }
     }
 
+    /// The conflict that is most like the log's, of those that were no race.
+    pub(super) fn closest(&self, lab: &mut Lab<'_>, claim: &Claim<'_>) -> Option<Apart> {
+        Apart::of(lab, &self.closest.as_ref()?.1, claim)
+    }
+
     /// Whether runs have come to every load and store that the log may mean.
     pub(super) fn has_covered(&self, claim: &Claim<'_>, program: &Program) -> bool {
         let sites = claim.targets.iter().flat_map(|target| &target.sites);
@@ -142,6 +164,14 @@ impl Pursuit {
 }
 
 impl Apart {
+    /// Why the accesses are no race, as a clause.
+    pub fn describe(&self) -> String {
+        match &self.cause {
+            Some(cause) => format!("the accesses are ordered by {}", cause.description),
+            None => "both accesses are atomic".to_owned(),
+        }
+    }
+
     fn of(lab: &mut Lab<'_>, lead: &Lead, claim: &Claim<'_>) -> Option<Apart> {
         let Instance { earlier, later, .. } = lead.instance;
         let cause = match earlier.conflicts_with(&later) {

@@ -10,6 +10,11 @@ use super::pursuit::Apart;
 const ADVICE: &str =
     "give the arguments, input and clients of the logged run, or a higher --effort";
 
+/// For an entry whose lines hold accesses that do not race, in functions that do.
+pub(super) const RACING_NEARBY: &str = "not reproduced: the accesses on the logged lines do not \
+    race, but their functions still do; that race showed no harm, and an edit may have moved the \
+    logged one there";
+
 /// For accesses that were made and were no race. `is_sure` if the search left nothing undone.
 pub(super) fn why_apart(
     claim: &Claim<'_>,
@@ -19,10 +24,7 @@ pub(super) fn why_apart(
     is_false_alarm: bool,
 ) -> String {
     let (tool, search) = (claim.tool(), extent(pursuit));
-    let fact = match &apart.cause {
-        Some(cause) => format!("the accesses are ordered by {}", cause.description),
-        None => "both accesses are atomic".to_owned(),
-    };
+    let fact = apart.describe();
     let is_unmeasured = apart.cause.as_ref().is_some_and(|cause| cause.sight == Sight::Unmeasured);
     match (is_false_alarm, is_sure) {
         _ if claim.is_use_after_free() => format!(

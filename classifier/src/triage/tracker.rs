@@ -4,6 +4,7 @@
 //! that are ordered. This keeps every site's last access, and sorts each conflict by what orders it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use forebode_detector::{Instance, SitePair};
 use forebode_engine::memory::{Memory, Object, Origin};
@@ -15,6 +16,7 @@ use forebode_triage::sight::ApparentOrder;
 
 use super::Claim;
 use super::order::is_before;
+use crate::updates::Updates;
 
 /// Accesses up to this size are found by their address, and longer ones by a scan of their object.
 const SHORT: u64 = 16;
@@ -35,10 +37,13 @@ pub(super) struct Seen {
     pub excused: Option<Instance>,
     /// The first one that the tool too would have taken for ordered.
     pub ordered: Option<Instance>,
+    /// The first conflict of each pair of sites that is no race, for whatever reason.
+    pub apart: BTreeMap<SitePair, Instance>,
 }
 
 #[derive(Clone)]
 pub(super) struct Tracker<'a> {
+    program: &'a Program,
     claim: &'a Claim<'a>,
     order: HappensBefore,
     apparent_order: ApparentOrder<'a>,
@@ -48,13 +53,21 @@ pub(super) struct Tracker<'a> {
     /// By the base of their object.
     long: BTreeMap<u64, Vec<Access>>,
     pub seen: Seen,
+    /// Of the claim's memory.
+    pub updates: Updates<'a>,
 }
 
 impl<'a> Tracker<'a> {
-    pub fn new(program: &'a Program, claim: &'a Claim<'a>) -> Tracker<'a> {
+    /// It looks for lost updates in the code of `functions`.
+    pub fn new(
+        program: &'a Program,
+        claim: &'a Claim<'a>,
+        functions: &'a [Range<u32>],
+    ) -> Tracker<'a> {
         let (order, open_memory, short, long, seen) = Default::default();
         let apparent_order = ApparentOrder::new(program, claim.tool());
-        Tracker { claim, order, apparent_order, open_memory, short, long, seen }
+        let updates = Updates::new(program, functions);
+        Tracker { program, claim, order, apparent_order, open_memory, short, long, seen, updates }
     }
 
     fn note(&mut self, later: Access, object: impl FnOnce() -> Option<Object>) {
@@ -65,7 +78,8 @@ impl<'a> Tracker<'a> {
         } else if self.open_memory.is_empty() {
             return;
         }
-        let Some(Object { base, origin, .. }) = object().filter(|o| claim.is_about(o.origin))
+        let Some(Object { base, origin, .. }) =
+            object().filter(|&own| claim.is_on(self.program, &later, own))
         else {
             return;
         };
@@ -100,7 +114,10 @@ impl<'a> Tracker<'a> {
         let are_atomic = !earlier.conflicts_with(&later);
         if !are_atomic && !is_apart(&self.order) {
             self.seen.races.entry(instance.pair()).or_insert(instance);
-        } else if are_atomic && self.claim.tool().knows_atomics()
+            return;
+        }
+        self.seen.apart.entry(instance.pair()).or_insert(instance);
+        if are_atomic && self.claim.tool().knows_atomics()
             || self.claim.tool() != Tool::Unnamed && is_apart(self.apparent_order.before(&later))
         {
             self.seen.ordered.get_or_insert(instance);
@@ -125,7 +142,13 @@ impl<'a> Tracker<'a> {
 
 impl Observer for Tracker<'_> {
     fn access(&mut self, access: Access, memory: &Memory) {
-        self.note(access, || memory.object_at(access.address));
+        let object = || memory.object_at(access.address);
+        if self.updates.watches(access.actor.site)
+            && object().is_some_and(|own| self.claim.is_on(self.program, &access, own))
+        {
+            self.updates.note(access);
+        }
+        self.note(access, object);
     }
 
     fn release(&mut self, actor: Actor, object: Object, how: Release) {

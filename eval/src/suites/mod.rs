@@ -5,6 +5,7 @@ pub mod cxx_threads;
 pub mod detection;
 pub mod differential;
 pub mod drd;
+pub mod fixing;
 pub mod ifrit;
 pub mod labelled;
 pub mod litmus;

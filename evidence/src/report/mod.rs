@@ -1,5 +1,7 @@
 //! What an analysis found. Serialised, this is the JSON report that `docs/formats.md` describes.
 
+mod bugs;
+mod cause;
 mod coverage;
 mod exploration;
 mod input;
@@ -22,6 +24,8 @@ pub use forebode_posix_model::Habit;
 use forebode_posix_model::Posix;
 use serde::{Deserialize, Serialize};
 
+pub use bugs::{Bug, without_indices};
+pub use cause::{Cause, Interruption, Pattern};
 pub use coverage::Coverage;
 #[doc(hidden)]
 pub use exploration::{Exploration, Explored};
@@ -149,6 +153,9 @@ impl Verdict {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Race {
     pub id: String,
+    /// The id of the finding that causes the bug of which this is a part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bug: Option<String>,
     pub variable: String,
     /// `None` if races were only detected.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -343,7 +350,13 @@ pub struct Evidence {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     pub id: String,
+    /// The id of the finding that causes the bug of which this is a part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bug: Option<String>,
     pub violation: Violation,
+    /// What the failure needs of the schedule, if that could be worked out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input: Option<Input>,
     /// The name of the system's habit that the evidence needs, such as `spurious-wake-ups`.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Verdict;
+use super::{Race, Verdict};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Triage {
@@ -26,6 +26,12 @@ pub struct Triaged {
     /// What keeps the accesses apart, if it is not a race.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub false_alarm: Option<String>,
+    /// Whether both logged accesses ran on the same memory, and are now ordered or atomic.
+    #[serde(default)]
+    pub resolved: bool,
+    /// What has mended the race, if the source was mended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resolution: Option<String>,
     /// The loosest among its entries. `None` if the accesses are only as the log gives them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fit: Option<Fit>,
@@ -34,6 +40,13 @@ pub struct Triaged {
     pub also_fits: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+}
+
+impl Race {
+    /// Whether it is an entry of a log that the source has since mended.
+    pub fn is_resolved(&self) -> bool {
+        self.triage.as_ref().is_some_and(|triaged| triaged.resolved)
+    }
 }
 
 /// Where an entry starts.

@@ -15,7 +15,7 @@ const FIXED: &str = "fixed";
 
 pub fn html(document: &Document) -> String {
     let mut cards: Vec<&Card> = document.cards.iter().collect();
-    cards.sort_by_key(|card| (is_settled(card), card.severity, card.change));
+    cards.sort_by_key(|card| (is_settled(card), card.severity, card.change, !card.is_cause()));
     let filters = tally(&cards, filter_of);
     let has_harmless =
         |card: &&Card| !card.severity.is_harmful() && card.severity != Severity::Detected;
@@ -50,7 +50,7 @@ pub fn html(document: &Document) -> String {
                     }
                 }
                 main {
-                    @for (variable, cards) in tally(&cards, |card| card.variable.as_deref()) {
+                    @for (variable, cards) in tally(&cards, heading_of) {
                         (group(variable, &cards))
                     }
                 }
@@ -63,6 +63,11 @@ pub fn html(document: &Document) -> String {
 
 fn is_settled(card: &Card) -> bool {
     card.suppressed_by.is_some() || card.change == Some(Change::Fixed)
+}
+
+/// The variable under which a card stands. The races of a bug stand under that of its cause.
+fn heading_of(card: &Card) -> Option<&str> {
+    card.bug.as_ref().map_or(&card.variable, |bug| &bug.1).as_deref()
 }
 
 /// The check box that shows a card.

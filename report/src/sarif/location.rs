@@ -34,7 +34,7 @@ impl Locator<'_> {
         })
     }
 
-    fn artifact(&self, file: &str) -> Value {
+    pub fn artifact(&self, file: &str) -> Value {
         let mut path = PathBuf::new();
         for component in self.root.join(file).components() {
             match component {

@@ -14,7 +14,9 @@ use forebode_evidence::report::{SourceFrame, Verdict};
 use serde_json::{Value, json};
 
 use crate::document::{Place, Run};
-use crate::{Card, Change, Document, Severity, pretty_json, printable, timeline};
+use crate::{
+    Card, Change, Document, Patch, Replacement, Severity, pretty_json, printable, timeline,
+};
 use location::{Locator, file_of, line_of};
 
 /// GitHub refuses a run with more.
@@ -62,10 +64,10 @@ pub fn sarif(document: &Document, project: &Path) -> serde_json::Result<String> 
     pretty_json(&log)
 }
 
-/// The open findings first, worst first, and how many there is no room for.
+/// The open findings first, the causes of bugs before the others and then the worst, and how many there is no room for.
 fn most_urgent(cards: &[Card]) -> (Vec<&Card>, usize) {
     let mut kept = Vec::from_iter(cards);
-    kept.sort_by_key(|card| (card.change == Some(Change::Fixed), card.severity));
+    kept.sort_by_key(|card| (card.change == Some(Change::Fixed), !card.is_cause(), card.severity));
     kept.truncate(MAX_RESULTS);
     let left_out = cards.len() - kept.len();
     (kept, left_out)
@@ -138,6 +140,12 @@ fn result(card: &Card, locator: &Locator<'_>, steps_left: &mut usize) -> Value {
     });
     result["relatedLocations"] = related.collect();
     result["stacks"] = stacks.collect();
+    if let Some((bug, _)) = &card.bug {
+        result["properties"]["bug"] = json!(bug);
+    }
+    if let Some(patch) = &card.patch {
+        result["fixes"] = json!([fix(patch, locator)]);
+    }
     if let Some(change) = card.change {
         result["baselineState"] = json!(match change {
             Change::New => "new",
@@ -147,6 +155,18 @@ fn result(card: &Card, locator: &Locator<'_>, steps_left: &mut usize) -> Value {
         });
     }
     result
+}
+
+fn fix(patch: &Patch, locator: &Locator<'_>) -> Value {
+    let replacement = |Replacement { lines, text, .. }: &Replacement| {
+        let region = json!({"startLine": lines.start, "startColumn": 1, "endLine": lines.end, "endColumn": 1});
+        json!({"deletedRegion": region, "insertedContent": {"text": text}})
+    };
+    let changes = patch.replacements.chunk_by(|a, b| a.file == b.file).map(|own| {
+        let replacements = Vec::from_iter(own.iter().map(replacement));
+        json!({"artifactLocation": locator.artifact(&own[0].file), "replacements": replacements})
+    });
+    json!({"description": message(&patch.summary), "artifactChanges": Vec::from_iter(changes)})
 }
 
 fn anchor(card: &Card, locator: &Locator<'_>) -> Value {

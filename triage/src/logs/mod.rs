@@ -81,6 +81,8 @@ pub struct Warning {
     pub memory: Memory,
     /// Of the address, in a global.
     pub offset: Option<u64>,
+    /// In a heap block: the offset of the address, and the block's size.
+    pub place_in_block: Option<(u64, u64)>,
     pub is_use_after_free: bool,
     /// The stacks that started its threads.
     pub spawns: Vec<Vec<Frame>>,
@@ -202,6 +204,7 @@ impl Warning {
             sides: Default::default(),
             memory: Memory::Unknown,
             offset: None,
+            place_in_block: None,
             is_use_after_free: false,
             spawns: Vec::new(),
             is_cut_off: false,

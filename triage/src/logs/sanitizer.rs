@@ -129,6 +129,11 @@ impl Open {
             let base = base.and_then(|found| u64::from_str_radix(&found[1], 16).ok());
             self.warning.offset =
                 self.address.zip(base).and_then(|(at, base)| at.checked_sub(base));
+            let block = pattern!(r"heap block of size ([0-9]+) at 0x([0-9a-f]+)").captures(line);
+            self.warning.place_in_block = block.and_then(|found| {
+                let base = u64::from_str_radix(&found[2], 16).ok()?;
+                Some((self.address?.checked_sub(base)?, found[1].parse().ok()?))
+            });
             self.part = Part::Allocation;
             self.warning.memory = match found.get(2).map(|kind| kind.as_str()) {
                 Some("heap block") => Memory::Heap(Vec::new()),

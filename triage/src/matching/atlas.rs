@@ -125,6 +125,11 @@ impl<'a> Atlas<'a> {
         self.files_like(frame).into_iter().filter_map(on_line).flatten().copied().collect()
     }
 
+    /// Every site that it holds.
+    pub fn all(&self) -> impl Iterator<Item = Site> {
+        self.by_function.values().flatten().copied()
+    }
+
     /// The sites of the frame's function, or of its line if we know no such function.
     pub fn around(&self, frame: &Frame) -> BTreeSet<Site> {
         let function =

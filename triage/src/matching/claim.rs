@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use forebode_engine::memory::{self, Origin};
+use forebode_engine::memory::Origin;
 use forebode_engine::program::{GlobalId, Site};
 use forebode_engine::{Access, Program};
 use forebode_evidence::Side;
 use forebode_evidence::report::Fit;
 
 use super::atlas::Atlas;
-use super::names::{family, file_name, identifier, without_brackets};
+use super::names::{family, file_name, identifier};
 use super::target::Target;
 use crate::logs::{self, Frame, Log, Memory, Tool, Warning};
 
@@ -17,14 +17,16 @@ use crate::logs::{self, Frame, Log, Memory, Tool, Warning};
 pub struct Claim<'a> {
     pub warnings: Vec<&'a Warning>,
     pub targets: [Target; 2],
-    object: Object,
+    pub(super) object: Object,
     /// Whether the source has been edited since the log was written, if that shows.
-    is_stale: Option<bool>,
+    pub(super) is_stale: Option<bool>,
+    /// Whether accesses to other members of its object are left out.
+    pub(super) is_on_member: bool,
 }
 
 /// What the log says of the memory.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Object {
+pub(super) enum Object {
     Any,
     Global(BTreeSet<GlobalId>),
     /// Allocated at one of these sites, if they are known.
@@ -48,16 +50,20 @@ pub fn claims<'a>(program: &Program, log: &'a Log) -> Vec<Claim<'a>> {
         let object = Object::new(&atlas, &warning.memory, is_stale);
         let mut places = targets.each_ref().map(place);
         places.sort();
-        // Without lines, only the offset tells the members of a global apart.
-        let member =
-            warning.offset.filter(|_| targets.iter().any(|target| target.fit != Fit::Line));
+        // Without lines, only the offset tells the members of an object apart.
+        let offset = warning.offset.or(warning.place_in_block.map(|place| place.0));
+        let member = offset.filter(|_| targets.iter().any(|target| target.fit != Fit::Line));
         let key = (places, object.clone(), member, warning.tool);
         let index = *indices.entry(key).or_insert(claims.len());
         match claims.get_mut(index) {
             Some(claim) => claim.warnings.push(warning),
-            None => {
-                claims.push(Claim { warnings: vec![warning], targets, object, is_stale: moved })
-            }
+            None => claims.push(Claim {
+                warnings: vec![warning],
+                targets,
+                object,
+                is_stale: moved,
+                is_on_member: false,
+            }),
         }
     }
     claims
@@ -188,16 +194,9 @@ impl Claim<'_> {
         ranked.iter().filter(|(rank, _)| Some(rank) == best).map(|&(_, key)| key).collect()
     }
 
-    /// Whether the side is on the logged member of a global, in any element of an array.
     fn may_be_member(&self, program: &Program, side: &Side) -> bool {
-        let Some(memory::Object { base, origin: Origin::Global(id), .. }) = side.object else {
-            return true;
-        };
-        let own = side.access.address - base..side.access.end() - base;
-        let member = |offset| without_brackets(&program.describe_global(id, offset, 1));
-        let fits = |logged| own.contains(&logged) || member(logged) == member(own.start);
         side.argument.is_some()
-            || self.warnings.iter().any(|warning| warning.offset.is_none_or(fits))
+            || side.object.is_none_or(|object| self.touches_member(program, &side.access, object))
     }
 
     /// Whether a race that fits is on other lines, which no edit of the source accounts for. The

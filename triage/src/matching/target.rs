@@ -59,6 +59,15 @@ impl Target {
         target
     }
 
+    /// Lets it be any access of its kind in the program.
+    pub(super) fn spread(&mut self, atlas: &Atlas<'_>) {
+        let program = atlas.program;
+        let is_alike = |&site: &Site| {
+            self.may_be_at(program, site) && self.agrees_on_call(program, site, true)
+        };
+        self.sites = atlas.all().filter(|_| self.own.is_some()).filter(is_alike).collect();
+    }
+
     /// Under the program's own path for the file, a report can show the line.
     fn adopt_path(&mut self, program: &Program) {
         if let (Fit::Line, Some(own), Some(&site)) = (self.fit, self.own, self.sites.first()) {

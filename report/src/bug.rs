@@ -1,0 +1,90 @@
+//! What a report says of a bug as a whole, and of the harmless races that it folds.
+
+use std::collections::BTreeSet;
+
+use annotate_snippets::{Group, Level};
+use forebode_evidence::report::{Race, Verdict};
+
+use crate::snippet::own_frame;
+use crate::wording::{self, action, count};
+use crate::{Finding, diagnostic, summary};
+
+/// Of the other findings of a bug, and of the lines of a variable. The table has them all.
+const MAX_LISTED: usize = 6;
+
+/// The note that lists the findings which are shown under another's diagnostic.
+pub(crate) fn companions(others: &[Finding<'_>]) -> Option<String> {
+    let line = |finding: &Finding<'_>| {
+        let Finding::Race(race) = finding else {
+            return format!("\n  {}  failure: {}", finding.id(), finding.places());
+        };
+        let caveat = match race.verdict {
+            Some(Verdict::KWitnessHarmless | Verdict::SingleOrdering) => {
+                " for these two accesses only".to_owned()
+            }
+            _ => race.violation.as_ref().map_or(String::new(), |own| format!(" ({})", own.kind)),
+        };
+        let logged =
+            race.triage.iter().map(|own| format!("; {}", crate::triage::places(&own.mentions)));
+        let (verdict, places) = (wording::verdict(race), summary::places(race));
+        let logged = String::from_iter(logged);
+        format!("\n  {}  `{}`, {places}: {verdict}{caveat}{logged}", race.id, race.variable)
+    };
+    let mut note = String::from_iter(others.iter().take(MAX_LISTED).map(line));
+    if let more @ 1.. = others.len().saturating_sub(MAX_LISTED) {
+        note += &format!("\n  and {more} more");
+        if others[MAX_LISTED..].iter().any(|own| own.severity().is_harmless()) {
+            note += "; where the table calls one harmless, that is said of these two accesses only";
+        }
+    }
+    (!others.is_empty()).then(|| format!("these are part of the same bug:{note}"))
+}
+
+/// A change that is likely to mend a harmful race. Nothing has checked it.
+pub(crate) fn suggestion(race: &Race) -> Option<String> {
+    let [one, other] = &race.accesses[..] else { return None };
+    race.verdict.filter(|verdict| verdict.is_harmful())?;
+    let missing = [(one, other), (other, one)].into_iter().find_map(|(holder, bare)| {
+        let lock = holder.locks.last().filter(|_| bare.locks.is_empty())?;
+        Some(format!("hold `{}` at {} too", lock.name, own_frame(&bare.stack)?))
+    });
+    let release = [(one, other), (other, one)].into_iter().find_map(|(release, user)| {
+        ["free", "delete", "end of the frame"].contains(&action(release).as_str()).then_some(())?;
+        Some(format!("wait for thread {} before {}", user.thread, own_frame(&release.stack)?))
+    });
+    let general = || format!("guard `{}` with one lock, or make it atomic", race.variable);
+    let change = missing.or(release).unwrap_or_else(general);
+    let file = own_frame(&one.stack)?.file.as_deref()?;
+    Some(match file.ends_with(".rs") {
+        true => format!("to mend it: {change}"),
+        false => format!("to mend it: {change}; `forebode fix` looks for a patch and checks it"),
+    })
+}
+
+/// One line for the harmless races of one variable.
+pub(crate) fn harmless(races: &[&Race]) -> String {
+    let worst = races.iter().min_by_key(|race| race.verdict).expect("a variable has a race");
+    let accesses = races.iter().flat_map(|race| &race.accesses);
+    let lines = accesses
+        .filter_map(|own| own_frame(&own.stack))
+        .map(|at| (&at.file, at.line, at.to_string()));
+    let lines = BTreeSet::from_iter(lines);
+    let mut places = Vec::from_iter(lines.iter().take(MAX_LISTED).map(|own| own.2.as_str()));
+    places.extend((lines.len() > MAX_LISTED).then_some("..."));
+    let claim = match worst.verdict {
+        Some(Verdict::SingleOrdering) => "can only happen in one order",
+        _ => "changed nothing observable",
+    };
+    let flag = races.iter().find_map(|race| race.hoistable.as_ref());
+    let caveat = flag.map_or(String::new(), |flag| {
+        format!(
+            "; a compiler may hoist the read of `{0}` out of its loop, so make `{0}` atomic",
+            flag.variable
+        )
+    });
+    let (races, variable, places) =
+        (count(races.len(), "race"), &worst.variable, places.join(", "));
+    let title =
+        Level::NOTE.primary_title(format!("{races} on `{variable}` {claim} ({places}){caveat}"));
+    diagnostic::render(Group::with_title(title.id(wording::verdict(worst))))
+}

@@ -1,0 +1,111 @@
+//! `forebode triage` with an old log, on sources that have been mended well, badly or not at all.
+
+use serde_json::Value;
+
+use crate::common::{Scratch, list, text};
+
+const LOCKED: &str = "pthread_mutex_lock(&m);\n total++;\n pthread_mutex_unlock(&m);";
+
+/// Each of the two statements runs in a thread of its own.
+fn source(globals: &str, first: &str, second: &str) -> String {
+    format!(
+        "#include <pthread.h>\n#include <stdio.h>\n#include <stdlib.h>\npthread_mutex_t m; {globals}
+         void *first(void *p) {{\n {first}\n return p; }}
+         void *second(void *p) {{\n {second}\n return p; }}
+         int main(void) {{
+             pthread_t a, b;
+             pthread_create(&a, 0, first, 0);
+             pthread_create(&b, 0, second, 0);
+             pthread_join(a, 0); pthread_join(b, 0);
+             printf(\"%d\\n\", (int)total);
+         }}"
+    )
+}
+
+/// With the log of two increments that race, as ThreadSanitizer writes it.
+fn with_log() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("program.c", source("int total;", "total++;", "total++;"));
+    scratch.write(
+        "old.log",
+        "WARNING: ThreadSanitizer: data race\n  Write of size 4 at 0x10 by thread T2:\n    #0 second program.c:9:7\n\n  \
+         Previous write of size 4 at 0x10 by thread T1:\n    #0 first program.c:6:7\n\n  \
+         Location is global 'total' of size 4 at 0x10\n\nSUMMARY: ThreadSanitizer: data race program.c:9:7 in second\n",
+    );
+    scratch
+}
+
+/// The exit status, and the only entry.
+fn triage(scratch: &Scratch, source: String) -> (i32, Value) {
+    scratch.write("program.c", source);
+    let finished = scratch.forebode("triage program.c --report old.log --format json");
+    let report = finished.json();
+    let [race] = list(&report, "races") else { panic!("not one race in {report:#}") };
+    (finished.status, race.clone())
+}
+
+#[test]
+fn a_real_fix_is_resolved_and_keeps_its_id() {
+    let scratch = with_log();
+    let (status, before) = triage(&scratch, scratch.read("program.c"));
+    assert_eq!((status, &before["triage"]["resolved"]), (1, &Value::Bool(false)));
+    for (globals, statement, reason) in [
+        ("int total;", LOCKED, "ordered by `pthread_mutex_lock` on `m`"),
+        ("_Atomic int total;", "total++;", "both accesses are atomic"),
+    ] {
+        let (status, race) = triage(&scratch, source(globals, statement, statement));
+        assert_eq!((status, &race["triage"]["resolved"]), (0, &Value::Bool(true)), "{race:#}");
+        assert!(text(&race["triage"], "resolution").contains(reason), "{race:#}");
+        assert_eq!(race["id"], before["id"]);
+    }
+    let shown = scratch.forebode("triage program.c --report old.log").stdout;
+    assert!(shown.contains("note[resolved]: the reported race on `total` is resolved"), "{shown}");
+}
+
+#[test]
+fn an_access_that_has_moved_into_a_helper_is_followed() {
+    let globals = format!("int total; void add(void) {{ {LOCKED} }}");
+    let (status, race) = triage(&with_log(), source(&globals, "add();", "add();"));
+    assert_eq!((status, &race["triage"]["resolved"]), (0, &Value::Bool(true)), "{race:#}");
+}
+
+#[test]
+fn half_a_fix_is_never_resolved() {
+    let scratch = with_log();
+    let peek = format!("{LOCKED} peek();");
+    let split = "total = total + 1;";
+    let rare = format!("{LOCKED}\n if (getenv(\"RARE\")) total++;");
+    for (source, expected, cause) in [
+        (source("int total;", LOCKED, "total++;"), 1, "output-differs"),
+        (
+            source("int total; void peek(void) { printf(\"%d\", total); }", &peek, LOCKED),
+            1,
+            "the fix leaves this race",
+        ),
+        (source("_Atomic int total;", split, split), 3, "an update of `total` can be lost"),
+        (source("int total;", LOCKED, &rare), 3, "no run made the access"),
+        (source("int total;", LOCKED, ""), 3, "not reproduced"),
+    ] {
+        let (status, race) = triage(&scratch, source);
+        assert_eq!(
+            (status, &race["triage"]["resolved"]),
+            (expected, &Value::Bool(false)),
+            "{race:#}"
+        );
+        assert!(race.to_string().contains(cause), "{race:#}");
+    }
+}
+
+#[test]
+fn a_wake_up_that_is_still_lost_fails_the_triage() {
+    let scratch = with_log();
+    let wait = "pthread_mutex_lock(&m); if (!total++) pthread_cond_wait(&c, &m); pthread_mutex_unlock(&m);";
+    let wake = "total++; pthread_cond_signal(&c);";
+    let (status, race) =
+        triage(&scratch, source("_Atomic int total; pthread_cond_t c;", wait, wake));
+    assert_eq!(status, 1);
+    assert!(
+        race["triage"]["notes"].to_string().contains("the program can still fail (deadlock"),
+        "{race:#}"
+    );
+}

@@ -63,6 +63,21 @@ fn a_real_fix_is_resolved_and_keeps_its_id() {
 }
 
 #[test]
+fn a_member_that_is_made_atomic_does_not_lose_its_id_to_the_next() {
+    let (scratch, work) = (with_log(), "total++; both.seen = 1;");
+    let globals = |ty| format!("struct {{ {ty} sum; int seen; }} both;\n#define total both.sum");
+    let log = scratch.read("old.log").replace("'total' of size 4", "'both' of size 8");
+    scratch.write("old.log", log.replace(":9:7", ":10:7").replace(":6:7", ":7:7"));
+    let [before, after] =
+        ["int", "_Atomic int"].map(|ty| triage(&scratch, source(&globals(ty), work, work)));
+    assert_eq!((before.0, after.0), (1, 0), "{:#}", after.1);
+    assert_eq!(
+        (&after.1["id"], &after.1["triage"]["resolved"]),
+        (&before.1["id"], &Value::Bool(true))
+    );
+}
+
+#[test]
 fn an_access_that_has_moved_into_a_helper_is_followed() {
     let globals = format!("int total; void add(void) {{ {LOCKED} }}");
     let (status, race) = triage(&with_log(), source(&globals, "add();", "add();"));

@@ -87,13 +87,23 @@ impl<'a> Names<'a> {
         self.id_of_pair(names, key.origin)
     }
 
-    /// The id of a race that has been mended. Each access comes with the kind that it had.
-    pub fn id_before_fix(&mut self, origin: Origin, accesses: [(Access, AccessKind); 2]) -> String {
-        let names = accesses.map(|(now, kind)| match now.kind.is_atomic() && !kind.is_atomic() {
-            true => {
-                format!("{}:{kind:?}", name_as_plain(self.program, now.actor.site, kind.writes()))
+    /// The id that a race had before a fix. Each access comes with the kind that it had. If the fix
+    /// `has_made_atomics`, those count as the plain accesses that they were.
+    pub fn id_before_fix(
+        &mut self,
+        origin: Origin,
+        accesses: [(Access, AccessKind); 2],
+        has_made_atomics: bool,
+    ) -> String {
+        let program = self.program;
+        let names = accesses.map(|(now, kind)| {
+            let site = now.actor.site;
+            let was_plain =
+                !kind.is_atomic() && (now.kind.is_atomic() || program.library_call(site).is_none());
+            match has_made_atomics && was_plain {
+                true => format!("{}:{kind:?}", name_as_plain(program, site, kind.writes())),
+                false => format!("{}:{kind:?}", self.of(site)),
             }
-            false => format!("{}:{kind:?}", self.of(now.actor.site)),
         });
         self.id_of_pair(names, origin)
     }

@@ -28,6 +28,8 @@ pub(crate) fn matches(claim: &Claim<'_>, program: &Program, results: &Results) -
 pub(crate) struct Answers<'a> {
     answers: Vec<(&'a Claim<'a>, Answer)>,
     neighbours: Neighbours,
+    /// As [`resolved::former_ids`].
+    former_ids: BTreeMap<String, String>,
 }
 
 enum Answer {
@@ -170,12 +172,39 @@ impl<'a> Answers<'a> {
         let answer = |(races, case): (Option<Answer>, Case<'a>)| {
             (case.0, races.unwrap_or_else(|| context.without_race(case, results)))
         };
-        let answers = cases.into_iter().map(answer).collect();
-        Answers { answers, neighbours: Neighbours::new(program, results) }
+        let answers = Vec::from_iter(cases.into_iter().map(answer));
+        let neighbours = Neighbours::new(program, results);
+        let mended = answers.iter().filter_map(|(_, answer)| match answer {
+            Answer::Resolved(race, _) => Some(&**race),
+            _ => None,
+        });
+        let former_ids = resolved::former_ids(program, &neighbours.0, mended);
+        Answers { answers, neighbours, former_ids }
+    }
+
+    /// Gives the races that are left their former ids, wherever those are named.
+    fn restore_ids(&mut self, races: &mut [Race]) {
+        let former = |id: String| self.former_ids.get(&id).cloned().unwrap_or(id);
+        for race in races {
+            race.id = former(std::mem::take(&mut race.id));
+            race.depends_on = race.depends_on.take().map(former);
+        }
+        for (_, answer) in &mut self.answers {
+            match answer {
+                Answer::Races { ids, .. } => {
+                    *ids = std::mem::take(ids).into_iter().map(former).collect()
+                }
+                Answer::Apart { id, .. } => *id = former(std::mem::take(id)),
+                Answer::Resolved(..) | Answer::Missing { .. } => {}
+            }
+        }
+        let places = std::mem::take(&mut self.neighbours.0).into_iter();
+        self.neighbours.0 = places.map(|(id, place)| (former(id), place)).collect();
     }
 
     pub fn apply(mut self, log: &Log, mut report: Report) -> Report {
         let mut all = std::mem::take(&mut report.races);
+        self.restore_ids(&mut all);
         let mut missing: Vec<Race> = Vec::new();
         for (claim, mut answer) in self.answers {
             if let Answer::Resolved(race, place) = &mut answer {

@@ -17,7 +17,7 @@ use crate::report::{Fit, Race, Verdict, names, sides_of};
 pub(super) type Place = (Origin, [Access; 2]);
 
 /// Where each race is, by its id.
-pub(super) struct Neighbours(BTreeMap<String, Place>);
+pub(super) struct Neighbours(pub BTreeMap<String, Place>);
 
 impl Neighbours {
     pub fn new(program: &Program, results: &Results) -> Neighbours {

@@ -219,6 +219,14 @@ impl Link {
 }
 
 fn name(run: &Machine<Posix, News<'_>>, site: Site, address: u64) -> Option<String> {
+    const GUARDS: [&str; 4] = ["::lock_guard", "::unique_lock", "::scoped_lock", "::shared_lock"];
+    /// A mutex is a union of at least this size, whose members mean nothing to the user.
+    const MUTEX_SIZE: u64 = 32;
+    // The first argument of a guard's constructor is the guard.
+    let call = run.program().library_call(site).unwrap_or_default();
+    if GUARDS.iter().any(|guard| call.ends_with(guard)) {
+        return run.program().describe_access(site, 1, MUTEX_SIZE);
+    }
     let Op::Atomic(atomic) = run.program().op(site) else {
         return Some(run.name_sync_object(site, address)).filter(|name| !name.starts_with("0x"));
     };

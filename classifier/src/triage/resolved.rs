@@ -1,9 +1,12 @@
 //! The report's entry for a logged race that has been mended.
 
+use std::collections::BTreeMap;
+
 use forebode_engine::{AccessKind, Program};
 
 use super::Claim;
 use super::mending::Resolution;
+use super::neighbours::Place;
 use crate::report::names::{self, Names};
 use crate::report::{Failure, Race, Symbol, Triaged, Verdict, access};
 
@@ -20,6 +23,8 @@ pub(super) fn entry(program: &Program, claim: &Claim<'_>, resolution: Resolution
         };
         (now, kind)
     });
+    let has_made_atomics =
+        as_logged.iter().any(|(now, kind)| now.kind.is_atomic() && !kind.is_atomic());
     let orders = apart.sides.iter().filter(|_| apart.cause.is_none()).map(|side| {
         format!(
             "the {} at {}",
@@ -33,7 +38,7 @@ pub(super) fn entry(program: &Program, claim: &Claim<'_>, resolution: Resolution
     };
     let resolution = Some(format!("{fact}; they never raced in {runs} directed runs"));
     Race {
-        id: Names::new(program).id_before_fix(apart.key.origin, as_logged),
+        id: Names::new(program).id_before_fix(apart.key.origin, as_logged, has_made_atomics),
         variable: names::variable(program, &apart.sides.each_ref()),
         verdict: Some(Verdict::SingleOrdering),
         k: Some(0),
@@ -44,6 +49,21 @@ pub(super) fn entry(program: &Program, claim: &Claim<'_>, resolution: Resolution
         triage: Some(Triaged { resolved: true, resolution, notes, ..Triaged::default() }),
         ..Race::default()
     }
+}
+
+/// An access that becomes atomic leaves its number to the next plain one, whose race then has the id
+/// of a resolved entry. If so, this maps the id of each race that is left to the one that it had.
+pub(super) fn former_ids<'a>(
+    program: &Program,
+    places: &BTreeMap<String, Place>,
+    mut resolved: impl Iterator<Item = &'a Race>,
+) -> BTreeMap<String, String> {
+    let (mut names, is_needed) =
+        (Names::new(program), resolved.any(|own| places.contains_key(&own.id)));
+    let former = |(id, &(origin, accesses)): (&String, &Place)| {
+        (id.clone(), names.id_before_fix(origin, accesses.map(|own| (own, own.kind)), true))
+    };
+    places.iter().filter(|_| is_needed).map(former).collect()
 }
 
 /// Entries that come to the same accesses fold into one. A live race keeps an id that both would have.

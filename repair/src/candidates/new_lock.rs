@@ -12,7 +12,9 @@ use crate::source::{File, syntax};
 use crate::target::Target;
 
 pub(super) fn candidates(sources: &Sources, target: &Target<'_>) -> Vec<Candidate> {
-    let variable = target.names().into_iter().next();
+    let is_global = |name: &&String| declarations_of(sources, name).iter().any(Declared::is_global);
+    let names = target.names();
+    let variable = names.iter().find(is_global).or(names.first()).cloned();
     let stem = variable.as_deref().map_or("step", |name| name.trim_matches('_'));
     let name = sources.files().fold(format!("{stem}_lock"), |name, file| file.fresh_name(&name));
     let mut candidates = Vec::new();

@@ -2,7 +2,7 @@
 //! before the step that shows it to other threads.
 
 use forebode_classifier::Report;
-use forebode_classifier::report::{Access, SourceFrame, Verdict};
+use forebode_classifier::report::{Access, SourceFrame};
 use tree_sitter::Node;
 
 use super::held_lock::{place, statement_at, suspects};
@@ -26,26 +26,30 @@ const RELEASES: [&str; 8] = [
 /// Over how many statements a write is moved at most.
 const MAX_DISTANCE: usize = 6;
 
-/// Joins threads before the access of the thread that joins them, if that access frees the memory,
-/// reads a result or leads to a violation. Other writes are meant to happen while the threads run.
+/// Joins threads before the thread that joins them frees their memory, or reads their result. Any
+/// other access is meant to happen while they run.
 pub(super) fn joins_before_last_use(sources: &Sources, target: &Target<'_>) -> Vec<Candidate> {
-    let writers =
-        Vec::from_iter(target.accesses().filter(|own| own.kind == "write").map(|own| own.thread));
-    let is_last_use = |own: &&Access| is_release(own) || !writers.contains(&own.thread);
-    let is_watched = |access: &&Access| {
+    let is_of_result = |access: &Access| {
+        let is_sole_reader = |own: &Access| own.thread != access.thread || own.kind == "read";
         let statements = access.stack.iter().filter_map(|frame| statement_at(sources, frame));
-        statements
-            .flat_map(|(_, own)| syntax::ancestors(own))
-            .any(|own| own.kind() == "while_statement")
+        let mut around = statements.flat_map(|(_, own)| syntax::ancestors(own));
+        access.call.is_none()
+            && target.accesses().all(is_sole_reader)
+            && target.violations().next().is_none()
+            && !around.any(|own| syntax::is_loop(own) || own.kind() == "if_statement")
     };
-    joins_before(sources, target.accesses().filter(is_last_use).filter(|own| !is_watched(own)))
+    // Where every thread may be the one that frees, a reference count is at fault.
+    let is_owner = |access: &Access| {
+        let is_rival = |own: &Access| own.thread != access.thread && is_release(own);
+        is_release(access) && !target.accesses().any(is_rival)
+    };
+    joins_before(sources, target.accesses().filter(|own| is_owner(own) || is_of_result(own)))
 }
 
 /// What takes concurrency away, and so is tried only when no lock has helped.
 pub(super) fn last_resorts(sources: &Sources, target: &Target<'_>) -> Vec<Candidate> {
-    let mut candidates = Vec::new();
-    if target.races.iter().any(|race| race.verdict == Some(Verdict::SpecViolated)) {
-        candidates.extend(joins_before(sources, target.accesses()));
+    let mut candidates = joins_before(sources, target.accesses());
+    if target.violations().next().is_some() {
         candidates.extend(joins_before_start(sources, target));
     }
     candidates

@@ -21,6 +21,7 @@ const RUNTIMES: [(&str, &[&str]); 2] =
     [("glibc", &["libc.so.6", "libm.so.6"]), ("libstdc++", &["libstdc++.so.6"])];
 /// Only start-up files and unwinding tables refer to these, and bitcode has neither.
 const NEVER_CALLED: [&str; 3] = ["__libc_start_main", "__cxa_finalize", "__gxx_personality_v0"];
+const THREAD_LOCAL: &str = "_Thread_local char";
 const MIN_SHARE: f64 = 95.0;
 
 #[derive(clap::Args)]
@@ -58,7 +59,7 @@ impl Symbols {
             match symbol.st_type() {
                 _ if symbol.is_undefined(Endian) => _ = symbols.imports.insert(name),
                 elf::STT_OBJECT => _ = symbols.exports.insert(name, "char"),
-                elf::STT_TLS => _ = symbols.exports.insert(name, "_Thread_local char"),
+                elf::STT_TLS => _ = symbols.exports.insert(name, THREAD_LOCAL),
                 _ => _ = symbols.exports.insert(name, "Function"),
             }
         }
@@ -113,21 +114,28 @@ fn installed(folders: &[PathBuf]) -> anyhow::Result<Vec<BTreeSet<String>>> {
 /// What the C++ runtime defines is known only once it is compiled, so this loads a program that
 /// refers to all the symbols, and sees which are left over.
 fn lacking_among(symbols: &BTreeMap<String, &str>) -> anyhow::Result<BTreeSet<String>> {
-    let mut text =
-        "typedef void Function(void);\nvoid *volatile used;\nint main(void) {\n".to_owned();
+    let (mut text, mut calls) = ("typedef void Function(void);\n".to_owned(), String::new());
     for (index, (name, kind)) in symbols.iter().enumerate() {
-        writeln!(text, "extern {kind} s{index} __asm__(\"{name}\"); used = &s{index};")?;
+        // A use that cannot be lowered ends its function, so each has its own.
+        writeln!(text, "extern {kind} s{index} __asm__(\"{name}\");")?;
+        writeln!(text, "void *use{index}(void) {{ return &s{index}; }}")?;
+        writeln!(calls, "use{index}();")?;
     }
     let folder = tempfile::tempdir()?;
     let source = folder.path().join("imports.c");
-    std::fs::write(&source, text + "}\n")?;
+    std::fs::write(&source, format!("{text}int main(void) {{ {calls} }}"))?;
     let program = loading::load(&Build::new(vec![source]))?.program;
     let variables = program.globals.iter().filter(|global| global.storage == Storage::Imported);
     let undefined = program.externals.iter().chain(variables.map(|global| &global.name));
-    Ok(undefined
-        .filter(|name| symbols.contains_key(*name) && !is_supported(name))
-        .cloned()
-        .collect())
+    let undefined: BTreeSet<&String> = undefined.collect();
+    let is_lacking = |name: &String| match symbols[name] {
+        _ if is_supported(name) => false,
+        THREAD_LOCAL => {
+            !program.globals.iter().any(|global| global.symbol == *name) || undefined.contains(name)
+        }
+        _ => undefined.contains(name),
+    };
+    Ok(symbols.keys().filter(|name| is_lacking(name)).cloned().collect())
 }
 
 fn show(

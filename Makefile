@@ -11,7 +11,7 @@ demo: build
 	target/release/forebode check programs/blame/pool_shutdown.c; test $$? -eq 1
 
 test:
-	@scripts/install-packages catch2 chromium cmake doctest-dev gdb googletest libclang-rt-22-dev meson
+	@scripts/install-packages catch2 chromium cmake doctest-dev gdb libclang-rt-22-dev libgtest-dev meson
 	@command -v npm >/dev/null || scripts/install-packages npm
 	cargo test --workspace --locked
 

@@ -7,19 +7,11 @@
 use std::path::{Path, PathBuf};
 
 use forebode_classifier::{Report, Settings, Subject};
-use forebode_frontend::{Build, Library};
-use forebode_posix_model::{CXX_UNITS, GUEST_SOURCES, World, is_modelled};
+use forebode_frontend::Build;
+use forebode_posix_model::World;
 
 fn check(inputs: Vec<PathBuf>, evidence: &Path) -> anyhow::Result<(Report, Subject)> {
-    // The parts of the C and C++ libraries that are linked into the program.
-    let mut library = Library::new(is_modelled);
-    GUEST_SOURCES.iter().for_each(|own| library.add_c_source(own.name, own.text, own.defines));
-    for unit in CXX_UNITS {
-        library.add_cxx_unit(unit.name, unit.standard, unit.files.iter().copied());
-    }
-    let loaded = forebode_frontend::load(&Build::new(inputs), &library)?;
-    let subject = Subject::new(loaded.program, loaded.bitcode);
-
+    let subject = forebode::load(&Build::new(inputs))?;
     let (world, settings) = (World::new(vec![b"program".to_vec()]), Settings::default());
     let report = forebode_classifier::check(&subject, world, &settings, evidence, &|_, _| {})?;
     Ok((report, subject))

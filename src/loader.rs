@@ -11,8 +11,7 @@ use anyhow::{Context, bail};
 use forebode_classifier::Subject;
 use forebode_classifier::evidence::Trace;
 use forebode_engine::Program;
-use forebode_frontend::{Build, Library, Loaded};
-use forebode_posix_model::{CXX_UNITS, GUEST_SOURCES};
+use forebode_frontend::{Build, Loaded};
 
 use crate::stopping;
 
@@ -103,22 +102,11 @@ impl Child {
         (build.compiler_flags, build.invariants) = (self.cflag, self.invariant);
         (build.is_for_debugger, build.optimises_bitcode) =
             (self.for_debugger, self.optimise_bitcode);
-        let (answer, status) = match forebode_frontend::load_packed(&build, &library()) {
+        let (answer, status) = match forebode_frontend::load_packed(&build, &forebode::library()) {
             Ok(packed) => (packed, 0),
             Err(error) => (error.to_string().into_bytes(), REFUSED),
         };
         std::io::stdout().write_all(&answer)?;
         Ok(status)
     }
-}
-
-fn library() -> Library {
-    let mut library = Library::new(forebode_posix_model::is_modelled);
-    for source in GUEST_SOURCES {
-        library.add_c_source(source.name, source.text, source.defines);
-    }
-    for unit in CXX_UNITS {
-        library.add_cxx_unit(unit.name, unit.standard, unit.files.iter().copied());
-    }
-    library
 }

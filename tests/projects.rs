@@ -137,7 +137,7 @@ fn a_command_is_watched_for_the_programs_that_it_starts() {
 }
 
 /// The cases are written with the macros `CASE` and `EXPECT`, which `prelude` defines.
-fn assert_is_split(prelude: &str, inputs: &str, names: [&str; 3]) {
+fn assert_is_split(prelude: &str, names: [&str; 3]) {
     let cases = "#include <thread>
         int count;
         CASE(Alone) { EXPECT(count == 0); }
@@ -148,7 +148,7 @@ fn assert_is_split(prelude: &str, inputs: &str, names: [&str; 3]) {
         }
         CASE(Wrong) { std::thread([] { count++; }).join(); EXPECT(count == 2); }";
     let scratch = project(&[("cases.cpp", &format!("{prelude}\n#line 1\n{cases}"))]);
-    let finished = scratch.forebode(&format!("test cases.cpp {inputs} -O0 --format json"));
+    let finished = scratch.forebode("test cases.cpp -O0 --format json");
     let expected = [(names[0], "no threads"), (names[1], "race"), (names[2], "failure")];
     assert_results(&finished, 1, &expected);
     let json = finished.json();
@@ -159,28 +159,21 @@ fn assert_is_split(prelude: &str, inputs: &str, names: [&str; 3]) {
 #[test]
 fn googletest_is_split_into_cases_that_fail_at_their_expectations() {
     let prelude = "#include <gtest/gtest.h>\n#define CASE(name) TEST(Suite, name)\n#define EXPECT EXPECT_TRUE";
-    let root = "/usr/src/googletest/googletest";
-    let inputs =
-        format!("{root}/src/gtest-all.cc {root}/src/gtest_main.cc -I{root} -I{root}/include");
-    assert_is_split(
-        prelude,
-        &inputs,
-        ["cases/Suite.Alone", "cases/Suite.Racy", "cases/Suite.Wrong"],
-    );
+    assert_is_split(prelude, ["cases/Suite.Alone", "cases/Suite.Racy", "cases/Suite.Wrong"]);
 }
 
 #[test]
 fn catch2_is_split_likewise() {
     let prelude = "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>
         #define CASE(name) TEST_CASE(#name \", too\")\n#define EXPECT CHECK";
-    assert_is_split(prelude, "", ["cases/Alone, too", "cases/Racy, too", "cases/Wrong, too"]);
+    assert_is_split(prelude, ["cases/Alone, too", "cases/Racy, too", "cases/Wrong, too"]);
 }
 
 #[test]
 fn doctest_is_split_likewise() {
     let prelude = "#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN\n#include <doctest/doctest.h>
         #define CASE(name) TEST_CASE(#name \", too\")\n#define EXPECT CHECK";
-    assert_is_split(prelude, "", ["cases/Alone, too", "cases/Racy, too", "cases/Wrong, too"]);
+    assert_is_split(prelude, ["cases/Alone, too", "cases/Racy, too", "cases/Wrong, too"]);
 }
 
 #[test]

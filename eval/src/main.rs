@@ -106,8 +106,8 @@ enum Evaluation {
     Compressors(Options),
     /// Build memcached with libevent, let four clients talk to it, and check it
     Memcached(Options),
-/// Check the tests of real projects; the time limit is the budget of each
-Projects(Options),
+    /// Check the tests of real projects; the time limit is the budget of each
+    Projects(Options),
     /// Check memcached without each of three locks
     DropLock(Options),
     /// Triage fresh ThreadSanitizer logs of SQLite and memcached
@@ -174,7 +174,7 @@ impl Evaluation {
             Self::Paper(options) => paper::run(&options),
             Self::Compressors(options) => suite::run(&Compressors, &options),
             Self::Projects(options) => suite::run(&programs::projects::Projects, &options),
-Self::Memcached(options) => suite::run(&Memcached, &options),
+            Self::Memcached(options) => suite::run(&Memcached, &options),
             Self::DropLock(options) => suite::run(&DroppedLocks, &options),
             Self::Triage(options) => programs::triage::run(&options),
             Self::Detectors { programs } => programs::detectors::run(&programs),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 
 use crate::tools::{Tools, run};
 use crate::{Passing, SKIPPED, Suite, Test};
@@ -62,7 +62,12 @@ pub(crate) fn add_started(suite: &mut Suite, command: &Test, tools: &Tools) -> a
         }
     }
     if count == 0 && !command.name.is_empty() {
-        suite.omissions.push(format!("`{}` starts no program of the project", command.name));
+        let name = &command.name;
+        ensure!(
+            has_passed,
+            "the test `{name}` fails before it starts a program of the project; make it pass natively first"
+        );
+        suite.omissions.push(format!("`{name}` starts no program of the project"));
     }
     Ok(())
 }

@@ -78,7 +78,12 @@ fn build(toolchain: Toolchain, package: &str, script: &str) -> anyhow::Result<Pa
 }
 
 /// The same for any `source` folder.
-pub fn in_copy(toolchain: Toolchain, package: &str, source: &Path, script: &str) -> anyhow::Result<PathBuf> {
+pub fn in_copy(
+    toolchain: Toolchain,
+    package: &str,
+    source: &Path,
+    script: &str,
+) -> anyhow::Result<PathBuf> {
     make(package, script, toolchain, |shell, folder| {
         eprintln!("building {package}");
         // Autotools would want to regenerate their files if the copy changed the times.

@@ -29,12 +29,20 @@ pub struct Project {
     arguments: &'static [&'static str],
 }
 
-const fn package(name: &'static str, build: &'static str, arguments: &'static [&'static str]) -> Project {
+const fn package(
+    name: &'static str,
+    build: &'static str,
+    arguments: &'static [&'static str],
+) -> Project {
     Project { name, version: None, build, arguments }
 }
 
 /// An empty workspace keeps Cargo from taking the copy for a member of ours.
-const fn krate(name: &'static str, version: &'static str, arguments: &'static [&'static str]) -> Project {
+const fn krate(
+    name: &'static str,
+    version: &'static str,
+    arguments: &'static [&'static str],
+) -> Project {
     Project { name, version: Some(version), build: "echo [workspace] >>Cargo.toml", arguments }
 }
 
@@ -47,8 +55,7 @@ const PROJECTS: &[Project] = &[
     ),
     package(
         "json-c",
-        "cmake -B build -DENABLE_THREADING=ON -DDISABLE_WERROR=ON && make -C build -j$(nproc)",
-        &["build"],
+        "cmake -B build -DENABLE_THREADING=ON -DDISABLE_WERROR=ON && make -C build -j$(nproc)", &["--command", "USE_VALGRIND=0 make -C build test"],
     ),
     // Its tarball has empty folders for two submodules.
     package(
@@ -112,21 +119,29 @@ impl Suite for Projects {
         Ok(Ok((test.data, folder)))
     }
 
-    fn judge(&self, (project, folder): (Project, PathBuf), limit: Duration) -> anyhow::Result<Outcome> {
+    fn judge(
+        &self,
+        (project, folder): (Project, PathBuf),
+        limit: Duration,
+    ) -> anyhow::Result<Outcome> {
         let line = format!("test --format json --budget {}s", limit.as_secs());
         let run = Process::forebode(&folder)?.line(&line).args(project.arguments);
         let run = run.within(limit + MARGIN).finish()?;
         let json: Value = serde_json::from_slice(&run.stdout).context(run.stderr)?;
         let list = |key| json[key].as_array().map_or(&[][..], Vec::as_slice);
-        let threaded = Vec::from_iter(list("targets").iter().filter(|own| own["status"] != "no-threads"));
+        let threaded =
+            Vec::from_iter(list("targets").iter().filter(|own| own["status"] != "no-threads"));
         let complete = threaded.iter().filter(|test| test["complete"] == true).count();
         let share = format!("{complete} of {} threaded tests are complete", threaded.len());
         println!("{}: {} tests in {:.0?}; {share}", project.name, list("targets").len(), run.time);
-        for finding in list("findings").iter().filter(|own| own["verdict"] != "k-witness-harmless") {
+        for finding in list("findings").iter().filter(|own| own["verdict"] != "k-witness-harmless")
+        {
             println!("  {} at {}", finding["verdict"], finding["where"]);
         }
         Ok(match 100 * complete >= TARGET_PERCENT * threaded.len() {
-            _ if threaded.is_empty() => Outcome::LeftOut("none of its tests has threads".to_owned()),
+            _ if threaded.is_empty() => {
+                Outcome::LeftOut("none of its tests has threads".to_owned())
+            }
             true => Outcome::Passed,
             false => Outcome::Failed(Cause::Limit.with(share)),
         })

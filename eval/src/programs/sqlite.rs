@@ -8,7 +8,6 @@ use anyhow::Context;
 use forebode_classifier::Report;
 use forebode_classifier::report::{Race, Verdict};
 
-
 use crate::harness::process::Process;
 use crate::harness::sources;
 

@@ -3,6 +3,7 @@
 mod archive;
 mod bitstream;
 mod elf;
+mod googletest;
 mod libtool;
 mod natives;
 mod requested;
@@ -61,11 +62,21 @@ impl Inputs {
             inputs.add(path, contents)?;
         }
         inputs.add_shared_libraries()?;
+        inputs.add_googletest()?;
         for (request, folders) in &build.requests {
             let finding = inputs.find(request, folders, build)?;
             inputs.requested.push((request.clone(), finding));
         }
         Ok(inputs)
+    }
+
+    fn add_googletest(&mut self) -> Result<(), Error> {
+        let units = Vec::from_iter(self.units.iter().chain(self.executables.iter().flatten()));
+        let stand_ins = googletest::stand_ins(&units)?;
+        self.members.extend(
+            stand_ins.into_iter().map(|unit| Member { units: vec![unit], definitions: None }),
+        );
+        Ok(())
     }
 
     fn add(&mut self, path: &Path, contents: Vec<u8>) -> Result<(), Error> {

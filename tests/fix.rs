@@ -116,6 +116,29 @@ fn failures_with_no_race_are_mended() {
 }
 
 #[test]
+fn a_lock_is_taken_as_the_function_that_lacks_it_spells_it() {
+    let globals = "struct queue { pthread_mutex_t mutex; int size; } jobs;
+        #define QUEUE_LOCK(q) pthread_mutex_lock(&(q)->mutex)
+        #define QUEUE_UNLOCK(q) pthread_mutex_unlock(&(q)->mutex)
+        void push(struct queue *q) { QUEUE_LOCK(q); q->size++; QUEUE_UNLOCK(q); }
+        int pop(struct queue *self) { return self->size--; }";
+    let scratch = two_threads(globals, "push(&jobs)", "pop(&jobs)", "assert(jobs.size == 0)");
+    mend(&scratch, "program.c");
+    let code =
+        "{ QUEUE_LOCK(self); int result = self->size--; QUEUE_UNLOCK(self); return result; }";
+    assert!(scratch.read("program.c").contains(code), "{}", scratch.read("program.c"));
+}
+
+#[test]
+fn a_check_and_an_act_that_lock_for_themselves_become_one_step() {
+    let globals = "pthread_mutex_t m; int balance = 100;
+        int add(int n) { pthread_mutex_lock(&m); n = balance += n; pthread_mutex_unlock(&m); return n; }
+        void spend(void) { if (add(0) >= 80) add(-80); }";
+    let scratch = two_threads(globals, "spend()", "spend()", "assert(balance >= 0)");
+    assert!(mend(&scratch, "program.c").contains("patch: make one step of the calls"));
+}
+
+#[test]
 fn an_atomic_is_refused_where_a_lock_is_needed() {
     let update = "int seen = total; sched_yield(); total = seen + 1";
     let scratch = two_threads("int total;", update, update, r#"printf("%d\n", total)"#);

@@ -72,10 +72,10 @@ pub fn repair(patient: Patient<'_>, workshop: &dyn Workshop, id: Option<&str>) -
         attempts: Vec::new(),
         obstacle: None,
     };
-    let mut found = search.mend(&first, (patient.sources, report, false));
+    let mut found = search.mend(&first, patient.sources, report);
     if found.is_none() {
         let joint = Target::joint(report, &ids);
-        found = search.mend(&joint, (patient.sources, report, false));
+        found = search.mend(&joint, patient.sources, report);
         ids.extend(joint.ids().cloned());
     }
     let has_compared_all_output = search.judge.has_compared_all_output();
@@ -115,25 +115,19 @@ type Found = (Sources, Vec<String>);
 
 impl Search<'_> {
     /// Removes the target from a version of the program, and then all else that is open.
-    fn mend(
-        &mut self,
-        target: &Target<'_>,
-        (sources, report, is_weak): (&Sources, &Report, bool),
-    ) -> Option<Found> {
-        for mut candidate in candidates::for_target(sources, target, report) {
+    fn mend(&mut self, target: &Target<'_>, sources: &Sources, report: &Report) -> Option<Found> {
+        for candidate in candidates::for_target(sources, target, report) {
             if self.trials_left == 0 || self.patient.settings.stop.load(Ordering::Relaxed) {
                 break;
             } else if !self.tried.insert(candidate.sources.diff_from(self.patient.sources)) {
                 continue;
             }
-            candidate.has_weak_atomics |= is_weak;
             let Ok((version, open)) = self.attempt(&candidate, target, report) else { continue };
             let Some(next) = first_target(&version.report, &open) else {
                 return Some((version.sources, vec![candidate.summary]));
             };
             // Trying every mix of candidates would take too long, so this one stays.
-            let (sources, steps) =
-                self.mend(&next, (&version.sources, &version.report, version.has_weak_atomics))?;
+            let (sources, steps) = self.mend(&next, &version.sources, &version.report)?;
             return Some((sources, [vec![candidate.summary], steps].concat()));
         }
         self.obstacle.get_or_insert_with(|| target.describe());
@@ -159,8 +153,9 @@ impl Search<'_> {
             } else {
                 self.workshop.open_findings(&version.report)
             };
-            if open.is_empty() {
-                self.judge.confirm(&version)?;
+            match open.is_empty() {
+                true => self.judge.confirm(&version)?,
+                false => self.judge.confirm_part(&version, target)?,
             }
             Ok((version, open))
         });

@@ -27,8 +27,6 @@ pub(crate) struct Version {
     pub sources: Sources,
     pub subject: Subject,
     pub report: Report,
-    /// Whether some patch so far has atomics that are weaker than sequentially consistent.
-    pub has_weak_atomics: bool,
 }
 
 pub(crate) struct Judge<'a> {
@@ -52,39 +50,44 @@ impl<'a> Judge<'a> {
         target: &Target<'_>,
         before: &Report,
     ) -> Result<Version, Objection> {
-        let Candidate { sources, has_weak_atomics, .. } = candidate;
+        let sources = candidate.sources.clone();
         let subject = self
             .workshop
-            .build(sources)
+            .build(&sources)
             .map_err(|cause| format!("it does not compile: {cause}"))?;
-        let report = self.workshop.check(sources, &subject, self.patient.settings)?;
+        let mut settings = self.patient.settings.clone();
+        let report = self.workshop.check(&sources, &subject, &settings)?;
         compare(before, target, &report)?;
-        Ok(Version {
-            sources: sources.clone(),
-            subject,
-            report,
-            has_weak_atomics: *has_weak_atomics,
-        })
+        let version = Version { sources, subject, report };
+        // On x86, relaxed atomics behave as stronger ones do, so only this model can refute them.
+        if candidate.has_weak_atomics && settings.memory_model != Model::C11 {
+            settings.memory_model = Model::C11;
+            self.check_again(&version, &settings)
+                .map_err(|objection| format!("under c11, {objection}"))?;
+        }
+        Ok(version)
     }
 
-    /// The tests of a whole patch, which are too slow to put to each part of it.
+    /// The test of one part of a patch. While other bugs are left, its output says nothing.
+    pub fn confirm_part(&self, version: &Version, target: &Target<'_>) -> Result<(), Objection> {
+        self.sample(version, self.patient.world, target).map(drop)
+    }
+
+    /// The tests of a whole patch.
     pub fn confirm(&self, version: &Version) -> Result<(), Objection> {
-        self.compare_behaviour(version)?;
-        let check = |settings: &Settings| {
-            let report = self.workshop.check(&version.sources, &version.subject, settings)?;
-            compare(&version.report, &Target::default(), &report)
-        };
-        let mut settings = self.patient.settings.clone();
-        // On x86, relaxed atomics behave as stronger ones do, so only this model can refute them.
-        if version.has_weak_atomics && settings.memory_model != Model::C11 {
-            let mut weak = settings.clone();
-            weak.memory_model = Model::C11;
-            check(&weak).map_err(|objection| format!("under c11, {objection}"))?;
+        for (world, reference) in self.references()? {
+            if let Some(news) = self.sample(version, world, &self.goal)?.news_against(reference) {
+                return Err(format!(
+                    "it has an outcome that the original was not meant to have: {news}"
+                ));
+            }
         }
         if version.report.stats.work < CHEAP_CHECK {
+            let mut settings = self.patient.settings.clone();
             settings.effort = settings.effort.saturating_mul(SECOND_EFFORT);
             settings.seed = settings.seed.wrapping_add(1);
-            check(&settings).map_err(|objection| format!("with more effort, {objection}"))?;
+            self.check_again(version, &settings)
+                .map_err(|objection| format!("with more effort, {objection}"))?;
         }
         Ok(())
     }
@@ -94,34 +97,39 @@ impl<'a> Judge<'a> {
         self.references.get().is_some_and(|all| all.iter().all(|own| own.1.has_settled()))
     }
 
-    fn compare_behaviour(&self, version: &Version) -> Result<(), Objection> {
-        let (names, mut functions) = (self.goal.names(), self.goal.functions());
-        functions.extend(
-            self.goal.accesses().filter_map(|own| Some(own.stack.get(1)?.function.clone())),
+    fn check_again(&self, version: &Version, settings: &Settings) -> Result<(), Objection> {
+        let report = self.workshop.check(&version.sources, &version.subject, settings)?;
+        compare(&version.report, &Target::default(), &report)
+    }
+
+    /// What the version does with an input, unless it loses an update of the target's variables.
+    fn sample(
+        &self,
+        version: &Version,
+        world: &World,
+        target: &Target<'_>,
+    ) -> Result<Behaviour, Objection> {
+        let (names, mut functions, settings) =
+            (target.names(), target.functions(), self.patient.settings);
+        functions
+            .extend(target.accesses().filter_map(|own| Some(own.stack.get(1)?.function.clone())));
+        let behaviour = Behaviour::of(
+            &version.subject,
+            world.clone(),
+            settings,
+            Preemption::Anywhere,
+            &functions,
         );
-        for (world, reference) in self.references()? {
-            let settings = self.patient.settings;
-            let behaviour = Behaviour::of(
-                &version.subject,
-                world.clone(),
-                settings,
-                Preemption::Anywhere,
-                &functions,
-            );
-            let behaviour = behaviour.map_err(|error| error.to_string())?;
-            let mut lost = behaviour.lost_updates.iter();
-            if let Some(lost) =
-                lost.find(|own| names_in(&own.variable).iter().any(|it| names.contains(it)))
-            {
-                return Err(lost.to_string());
-            }
-            if let Some(news) = behaviour.news_against(reference) {
-                return Err(format!(
-                    "it has an outcome that the original was not meant to have: {news}"
-                ));
-            }
+        let behaviour = behaviour.map_err(|error| error.to_string())?;
+        let is_aimed_at = |name: &String| names.contains(name);
+        match behaviour
+            .lost_updates
+            .iter()
+            .find(|own| names_in(&own.variable).iter().any(is_aimed_at))
+        {
+            Some(lost) => Err(lost.to_string()),
+            None => Ok(behaviour),
         }
-        Ok(())
     }
 
     fn references(&self) -> Result<&[(World, Behaviour)], Objection> {

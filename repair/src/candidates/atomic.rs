@@ -8,6 +8,7 @@ use tree_sitter::Node;
 
 use super::Candidate;
 use super::declarations::{Declared, declarations_of};
+use super::once::writes_to;
 use crate::Sources;
 use crate::source::{Edit, File, syntax};
 use crate::target::{Target, functions_of, is_on, list, names_in, words};
@@ -40,6 +41,7 @@ pub(super) fn candidates(
             .filter(|own| is_on(own, std::slice::from_ref(name)))
             .all(|own| is_scalar(&own))
     });
+    names.retain(|name| !sources.files().any(|file| is_tested_and_set(file, name)));
     // A flag that is made atomic also orders the data behind it.
     let mut choices =
         Vec::from_iter(names.iter().take(MAX_VARIABLES).map(|name| vec![name.clone()]));
@@ -74,6 +76,19 @@ pub(super) fn candidates(
         }
     }
     candidates
+}
+
+/// Whether the file has something like `if (cost < best) best = cost`, which no atomic makes one step.
+fn is_tested_and_set(file: &File, name: &str) -> bool {
+    let tests = syntax::descendants(file.root()).filter(|own| own.kind() == "if_statement");
+    let is_of_name = |own: &Node<'_>| {
+        syntax::condition(*own).is_some_and(|it| !syntax::mentions(file, it, &[name]).is_empty())
+    };
+    let is_assignment = |own: &Node<'_>| operator(file, *own) == "=";
+    let mut tests = tests.filter(is_of_name).map(|test| test.byte_range());
+    tests.any(|test| {
+        writes_to(file, name).filter(is_assignment).any(|own| test.contains(&own.start_byte()))
+    })
 }
 
 impl Order {

@@ -17,7 +17,7 @@ use crate::target::{Target, words};
 /// Holds, at the accesses that lack it, each lock that some access of the target holds.
 pub(super) fn candidates(sources: &Sources, target: &Target<'_>) -> Vec<Candidate> {
     let mut candidates = Vec::from_iter(upgrade(sources, target));
-    let (names, mut seen) = (target.names(), BTreeSet::new());
+    let mut seen = BTreeSet::new();
     for held in target.accesses().flat_map(|access| access.locks.iter().rev()) {
         let Some((holder, statement)) = statement_at(sources, &held.taken_at) else { continue };
         let Some(lock) =
@@ -25,12 +25,12 @@ pub(super) fn candidates(sources: &Sources, target: &Target<'_>) -> Vec<Candidat
         else {
             continue;
         };
-        let root = words(&lock.name).next().unwrap_or_default();
-        let is_local =
-            syntax::function_of(statement).is_some_and(|own| syntax::declares(holder, own, root));
-        let lock_at = |file: &File, offset| match is_local {
-            true => respell(&lock, file, offset, &names).unwrap_or_else(|| lock.clone()),
-            false => lock.clone(),
+        let owner = Owner::of(&lock, holder, statement);
+        let lock_at = |file: &File, offset| {
+            owner
+                .as_ref()
+                .and_then(|own| own.respell(&lock, file, offset))
+                .unwrap_or_else(|| lock.clone())
         };
         let member = words(&held.name).last();
         let is_bare =
@@ -166,19 +166,49 @@ fn upgrade(sources: &Sources, target: &Target<'_>) -> Option<Candidate> {
     ))
 }
 
-/// `queue->lock` becomes `self->lock` in a function that accesses `self->head`.
-fn respell(lock: &Lock, file: &File, offset: usize, names: &[String]) -> Option<Lock> {
-    let function = syntax::function_of(file.node_at(offset))?;
-    let mentions = syntax::mentions(file, function, names).into_iter();
-    let member = mentions
-        .filter(|own| own.kind() == "field_identifier")
-        .min_by_key(|own| own.start_byte().abs_diff(offset))?;
-    let access = member.parent().filter(|own| own.kind() == "field_expression")?;
-    let holder = std::str::from_utf8(&file.bytes[access.start_byte()..member.start_byte()]).ok()?;
-    let start = lock.name.strip_suffix(words(&lock.name).last()?).filter(|own| !own.is_empty())?;
-    // A longer path leads to a part of the object that has the lock.
-    let keeps_root = words(holder).count() > words(start).count() && holder.starts_with(start);
-    Some(if keeps_root { lock.clone() } else { lock.respelled(start, holder) })
+/// The object that a lock belongs to, where only a local variable leads to it.
+struct Owner<'s> {
+    /// `queue` for the lock `queue->lock`, and for one that is taken by `lock_queue(queue)`.
+    name: String,
+    /// Those of its members that the function which takes the lock uses.
+    members: Vec<&'s str>,
+}
+
+impl<'s> Owner<'s> {
+    fn of(lock: &Lock, file: &'s File, taken: Node<'s>) -> Option<Owner<'s>> {
+        let function = syntax::function_of(taken)?;
+        words(&lock.name).next().filter(|root| syntax::declares(file, function, root))?;
+        let name = lock
+            .name
+            .rfind(['.', '>'])
+            .map_or(&*lock.name, |at| lock.name[..at].trim_end_matches('-'));
+        let own = member_accesses(file, function).filter(|access| access[0] == name);
+        Some(Owner { name: name.to_owned(), members: own.map(|access| access[2]).collect() })
+    }
+
+    /// `queue->lock` becomes `self->lock` in a function that uses `self->head`.
+    fn respell(&self, lock: &Lock, file: &File, offset: usize) -> Option<Lock> {
+        let function = syntax::function_of(file.node_at(offset))?;
+        let uses =
+            member_accesses(file, function).filter(|access| self.members.contains(&access[2]));
+        let [object, operator, _] = uses.min_by_key(|access| access[0] != self.name)?;
+        Some(lock.respelled(
+            match (lock.name[self.name.len()..].trim_start_matches(['.', '-', '>']), operator) {
+                ("", ".") if !file.is_cxx => format!("&{object}"),
+                ("", _) => object.to_owned(),
+                (member, _) => format!("{object}{operator}{member}"),
+            },
+        ))
+    }
+}
+
+/// The object, the operator and the member of each access to a member.
+fn member_accesses<'f>(file: &'f File, function: Node<'f>) -> impl Iterator<Item = [&'f str; 3]> {
+    let accesses = syntax::descendants(function).filter(|own| own.kind() == "field_expression");
+    accesses.map(|own| {
+        ["argument", "operator", "field"]
+            .map(|part| own.child_by_field_name(part).map_or("", |it| file.text(it)))
+    })
 }
 
 /// A `const` method can lock a member only if that is `mutable`.

@@ -70,31 +70,28 @@ impl Lock {
         }
     }
 
-    /// The same lock in another function, where the start `old` of its expression is spelled `new`.
-    pub fn respelled(&self, old: &str, new: &str) -> Lock {
-        let name = self.name.replacen(old, new, 1);
-        self.with_acquire(|text| text.replacen(&self.name, &name, 1)).with_name(name, &self.name)
+    /// The same lock in a function that spells it `name`.
+    pub fn respelled(&self, name: String) -> Lock {
+        let respell = |call: &String| match call.rsplit_once(&self.name) {
+            Some((before, after)) => format!("{before}{name}{after}"),
+            None => call.clone(),
+        };
+        let form = match &self.form {
+            Form::Calls { acquire, release } => {
+                Form::Calls { acquire: respell(acquire), release: respell(release) }
+            }
+            guard => guard.clone(),
+        };
+        Lock { name, form }
     }
 
     /// The side of a read-write lock that suits a section which `writes`, or does not.
-    pub fn for_section(&self, writes: bool) -> Lock {
+    pub fn for_section(mut self, writes: bool) -> Lock {
         let [from, to] = if writes { ["rdlock", "wrlock"] } else { ["wrlock", "rdlock"] };
-        self.with_acquire(|text| text.replacen(from, to, 1))
-    }
-
-    fn with_acquire(&self, change: impl Fn(&str) -> String) -> Lock {
-        let mut lock = self.clone();
-        if let Form::Calls { acquire, .. } = &mut lock.form {
-            *acquire = change(acquire);
+        if let Form::Calls { acquire, .. } = &mut self.form {
+            *acquire = acquire.replacen(from, to, 1);
         }
-        lock
-    }
-
-    fn with_name(mut self, name: String, old: &str) -> Lock {
-        if let Form::Calls { release, .. } = &mut self.form {
-            *release = release.replacen(old, &name, 1);
-        }
-        Lock { name, ..self }
+        self
     }
 
     /// The statements of the critical section that `statements[0]` begins, if it takes this lock.

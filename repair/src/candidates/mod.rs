@@ -66,6 +66,7 @@ pub(crate) fn for_target<'a>(
             Box::new(|| nesting::candidates(sources, target)),
             Box::new(|| conditions::candidates(sources, target)),
             Box::new(|| held_lock::merges(sources, target)),
+            Box::new(|| new_lock::around_locking_calls(sources, target)),
             Box::new(|| reorder::joins_before_release(sources, target)),
             Box::new(|| new_lock::candidates(sources, target)),
         ],

@@ -4,8 +4,9 @@ use tree_sitter::Node;
 
 use super::Candidate;
 use super::declarations::{Declared, declarations_of, item_of, uses_cxx_library};
+use super::held_lock::{place, suspects};
 use super::locks::{Form, Lock};
-use super::points::{Points, Reach};
+use super::points::{Point, Points, Reach, Width};
 use super::sections::Guarding;
 use crate::Sources;
 use crate::source::{File, syntax};
@@ -14,30 +15,75 @@ use crate::target::Target;
 pub(super) fn candidates(sources: &Sources, target: &Target<'_>) -> Vec<Candidate> {
     let is_global = |name: &&String| declarations_of(sources, name).iter().any(Declared::is_global);
     let names = target.names();
-    let variable = names.iter().find(is_global).or(names.first()).cloned();
-    let stem = variable.as_deref().map_or("step", |name| name.trim_matches('_'));
-    let name = sources.files().fold(format!("{stem}_lock"), |name, file| file.fresh_name(&name));
-    let mut candidates = Vec::new();
-    for reach in Reach::all() {
-        let points = reach.points(sources, target, |_| true);
-        let lock = Lock::new(&name, points.keys().all(|own| uses_cxx_library(sources.named(own))));
-        let guarding =
-            Guarding { lock_at: &|_, _| lock.clone(), width: reach.width, merges: false };
-        let Some(guarded) = guarding.apply(sources, points.clone()) else { continue };
-        let what = if target.races.is_empty() {
-            "the steps that fail".to_owned()
-        } else {
-            target.variables()
-        };
+    let variable = names.iter().find(is_global).or(names.first()).map(String::as_str);
+    let what = if names.is_empty() { "the steps that fail".to_owned() } else { target.variables() };
+    let of_reach = |reach: Reach| {
         let summary = format!("guard {what} with a new lock{}", reach.describe());
-        let member = variable.as_ref().and_then(|own| declare_member(&guarded, &lock, own));
-        for declared in
-            member.into_iter().chain(declare_global(&guarded, &lock, &points, variable.as_deref()))
-        {
-            candidates.push(Candidate::new(summary.clone(), declared));
+        guard(sources, (reach.points(sources, target, |_| true), reach.width), variable, &summary)
+    };
+    Reach::all().flat_map(of_reach).collect()
+}
+
+/// For a check and an act that are calls of functions which lock for themselves: guards all such
+/// calls of one function, and then those of every function.
+pub(super) fn around_locking_calls(sources: &Sources, target: &Target<'_>) -> Vec<Candidate> {
+    let functions = suspects(sources, target);
+    let lockers = functions.iter().filter(|&&(file, own)| {
+        syntax::own_descendants(own).any(|it| Lock::taken_by(file, it).is_some())
+    });
+    let name_of = |&(file, own): &(&File, Node<'_>)| {
+        Some(file.text(syntax::declared_name(own.child_by_field_name("declarator")?)?).to_owned())
+    };
+    let lockers = Vec::from_iter(lockers.filter_map(name_of));
+    let (mut candidates, mut all) = (Vec::new(), Points::new());
+    for &(file, function) in &functions {
+        let is_locking = |own: &Node<'_>| {
+            syntax::callee(file, *own).is_some_and(|name| lockers.iter().any(|it| it == name))
+        };
+        let calls = syntax::own_descendants(function).filter(is_locking);
+        let points = Vec::from_iter(calls.map(|own| Point {
+            offset: own.start_byte(),
+            is_needed: true,
+            writes: true,
+        }));
+        all.entry(file.name.clone()).or_default().extend(&points);
+        if points.len() > 1 {
+            let summary = format!(
+                "make one step of the calls at {}, with a new lock",
+                place(file, file.node_at(points[0].offset))
+            );
+            candidates.extend(guard(
+                sources,
+                ([(file.name.clone(), points)].into(), Width::Uses),
+                None,
+                &summary,
+            ));
         }
     }
-    candidates
+    let summary = "make one step of the calls that lock, in every function, with a new lock";
+    let joint = if candidates.is_empty() {
+        Vec::new()
+    } else {
+        guard(sources, (all, Width::Uses), None, summary)
+    };
+    candidates.into_iter().chain(joint).collect()
+}
+
+/// With the lock as a member beside the `variable`, if that can be, and as a global.
+fn guard(
+    sources: &Sources,
+    (points, width): (Points, Width),
+    variable: Option<&str>,
+    summary: &str,
+) -> Vec<Candidate> {
+    let stem = variable.map_or("step", |name| name.trim_matches('_'));
+    let name = sources.files().fold(format!("{stem}_lock"), |name, file| file.fresh_name(&name));
+    let lock = Lock::new(&name, points.keys().all(|own| uses_cxx_library(sources.named(own))));
+    let guarding = Guarding { lock_at: &|_, _| lock.clone(), width, merges: false };
+    let Some(guarded) = guarding.apply(sources, points.clone()) else { return Vec::new() };
+    let member = variable.and_then(|own| declare_member(&guarded, &lock, own));
+    let declared = member.into_iter().chain(declare_global(&guarded, &lock, &points, variable));
+    declared.map(|patched| Candidate::new(summary.to_owned(), patched)).collect()
 }
 
 fn header_of(lock: &Lock) -> &'static str {

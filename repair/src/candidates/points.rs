@@ -94,8 +94,18 @@ impl Reach {
         for access in target.accesses() {
             add(&access.stack, is_bare(access), access.kind == "write");
         }
+        // A failure with no race shows in one place, and is caused where a thread is interrupted.
+        let causes = target.failures.iter().filter_map(|failure| failure.cause.as_ref());
+        let interruptions = Vec::from_iter(causes.flat_map(|cause| &cause.interruptions));
+        for interruption in interruptions.iter().filter(|_| self.width > Width::Accesses) {
+            add(std::slice::from_ref(&interruption.before), true, true);
+        }
         for violation in target.violations().filter(|_| self.width > Width::Accesses) {
-            add(&violation.stack, target.races.is_empty(), true);
+            add(
+                &violation.stack,
+                target.races.is_empty() && (interruptions.is_empty() || self.is_in_callers),
+                true,
+            );
         }
         for (name, own) in points.iter_mut().filter(|_| self.width > Width::Accesses) {
             self.widen(sources.named(name), own, &names);

@@ -52,7 +52,7 @@ impl Regions<'_> {
         // Each unit is a statement, or a critical section that is there already.
         let (mut runs, mut marked, mut at) = (Vec::new(), Vec::<Range<usize>>::new(), 0);
         while at < statements.len() {
-            let section = self.lock.section(self.file, &statements[at..]);
+            let section = self.section(&statements[at..]);
             let unit = at..at + section.map_or(1, <[_]>::len);
             let has_points = self.points_in(span(&statements[unit.clone()])).next().is_some();
             if section.is_none() && self.separates(statements[at], has_points) {
@@ -67,6 +67,19 @@ impl Regions<'_> {
         runs
     }
 
+    /// The critical section that the first statement begins. Ours goes around that of another lock,
+    /// unless that one waits.
+    fn section<'s, 't>(&self, statements: &'s [Node<'t>]) -> Option<&'s [Node<'t>]> {
+        let lock = Lock::taken_by(self.file, statements[0])?;
+        let section = lock.section(self.file, statements)?;
+        let is_wait =
+            |own| syntax::callee(self.file, own).is_some_and(|name| name.contains("wait"));
+        let waits = section
+            .iter()
+            .any(|&own| syntax::waits(self.file, own) || syntax::own_descendants(own).any(is_wait));
+        (lock.name == self.lock.name || !waits).then_some(section)
+    }
+
     fn separates(&self, statement: Node<'_>, has_points: bool) -> bool {
         let is_own_loop = has_points && syntax::is_loop(statement) && self.width < Width::Loops;
         let has_test = syntax::condition(statement)
@@ -79,10 +92,12 @@ impl Regions<'_> {
         match marked {
             [] => Vec::new(),
             [only] if only.len() == 1 => self.within(statements[only.start]),
-            [_] => Vec::new(),
-            [first, .., last] => {
-                let run = &statements[first.start..last.end];
-                Vec::from_iter((self.merges || self.needs_lock(span(run))).then(|| run.to_vec()))
+            [first, ..] => {
+                let run = &statements[first.start..marked[marked.len() - 1].end];
+                Vec::from_iter(
+                    (self.merges && marked.len() > 1 || self.needs_lock(span(run)))
+                        .then(|| run.to_vec()),
+                )
             }
         }
     }

@@ -39,4 +39,5 @@ mod triage;
 mod triage_sight;
 mod verdicts;
 mod violations;
+mod walkthroughs;
 mod weak_memory;

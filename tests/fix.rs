@@ -79,6 +79,33 @@ fn a_thread_is_joined_before_its_memory_is_freed() {
 }
 
 #[test]
+fn a_join_never_comes_before_its_start_or_silences_a_message() {
+    let scratch = Scratch::with_program(
+        "int *slot, value, is_urgent;
+         void *fill(void *p) { slot = &value; return p; }
+         void *take(void *p) { return (void *)(long)*slot; }
+         void *serve(void *p) { assert(!is_urgent); return p; }
+         int main(void) {
+             pthread_t t[2];
+         #ifdef MESSAGE
+             pthread_create(t, 0, serve, 0);
+             usleep(10);
+             is_urgent = 1;
+             pthread_join(t[0], 0);
+         #else
+             pthread_create(&t[0], 0, fill, 0);
+             pthread_create(&t[1], 0, take, 0);
+             for (int i = 0; i < 2; i++) pthread_join(t[i], 0);
+         #endif
+         }",
+    );
+    for flags in ["", "-DMESSAGE"] {
+        let fixed = scratch.forebode(&format!("fix program.c {flags}"));
+        assert!(fixed.status == 1 && !fixed.stderr.contains(": join"), "{}", fixed.stderr);
+    }
+}
+
+#[test]
 fn an_object_is_initialised_before_its_thread_starts() {
     let scratch = Scratch::with_program(
         "int width;

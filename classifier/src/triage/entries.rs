@@ -121,7 +121,7 @@ impl Context<'_> {
             }
             Mending::Resolved(own) if may_resolve => {
                 let place = (own.apart.key.origin, own.apart.sides.each_ref().map(|it| it.access));
-                return Answer::Resolved(Box::new(resolved::entry(program, claim, own)), place);
+                return Answer::Resolved(Box::new(resolved::entry(program, claim, *own)), place);
             }
             Mending::Doubtful(why)
                 if pursuit.excused.is_none() || !pursuit.lost_updates.is_empty() =>

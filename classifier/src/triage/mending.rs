@@ -17,9 +17,9 @@ use super::{Claim, Pursuit};
 
 /// What runs have shown of a claim whose lines are not trusted.
 pub(crate) enum Mending<'a> {
-    Resolved(Resolution),
+    Resolved(Box<Resolution>),
     /// The accesses still race. The claim is the looser one that found them.
-    Racing(Claim<'a>),
+    Racing(Box<Claim<'a>>),
     /// They are ordered or atomic, but this speaks against calling the entry resolved.
     Doubtful(String),
     /// No run made both on the same memory.
@@ -45,7 +45,7 @@ impl<'a> Mending<'a> {
             let mut pursuit = Pursuit::new();
             pursuit.search(lab, &loose, lab.notes.cost + allowance);
             if pursuit.has_raced {
-                return Mending::Racing(loose);
+                return Mending::Racing(Box::new(loose));
             }
             if let Some(apart) = pursuit.closest(lab, &loose) {
                 return Mending::judge(program, claim, (apart, &pursuit, scope), reached);
@@ -84,7 +84,13 @@ impl<'a> Mending<'a> {
             _ => {
                 let notes = Vec::from_iter(bypass.map(|own| own + "; no run that was tried did"));
                 let (is_on_member, runs) = (scope == Scope::Member, pursuit.runs);
-                Mending::Resolved(Resolution { apart, shows_edit, is_on_member, runs, notes })
+                Mending::Resolved(Box::new(Resolution {
+                    apart,
+                    shows_edit,
+                    is_on_member,
+                    runs,
+                    notes,
+                }))
             }
         }
     }

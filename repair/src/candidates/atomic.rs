@@ -39,7 +39,7 @@ pub(super) fn candidates(
             .races
             .iter()
             .filter(|own| is_on(own, std::slice::from_ref(name)))
-            .all(|own| is_scalar(&own))
+            .all(|own| is_scalar(own))
     });
     names.retain(|name| !sources.files().any(|file| is_tested_and_set(file, name)));
     // A flag that is made atomic also orders the data behind it.

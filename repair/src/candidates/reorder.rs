@@ -2,9 +2,10 @@
 //! before the step that shows it to other threads.
 
 use forebode_classifier::Report;
-use forebode_classifier::report::{Access, SourceFrame};
+use forebode_classifier::report::{Access, SourceFrame, ViolationKind};
 use tree_sitter::Node;
 
+use super::declarations::{Declared, declarations_of};
 use super::held_lock::{place, statement_at, suspects};
 use super::once::writes_to;
 use super::{Candidate, atomic};
@@ -22,6 +23,16 @@ const RELEASES: [&str; 8] = [
     "pthread_cond_destroy",
     "sem_destroy",
     "reset",
+];
+/// Calls that fill their first argument.
+const FILLS: [&str; 6] = ["memcpy", "memset", "strcpy", "strncpy", "sprintf", "snprintf"];
+const ZEROS: [&str; 5] = ["0", "NULL", "nullptr", "false", "{0}"];
+/// The violations of a thread that uses something too early or too late.
+const OUT_OF_TIME: [ViolationKind; 4] = [
+    ViolationKind::UseAfterFree,
+    ViolationKind::UseAfterReturn,
+    ViolationKind::NullDereference,
+    ViolationKind::UninitialisedRead,
 ];
 /// Over how many statements a write is moved at most.
 const MAX_DISTANCE: usize = 6;
@@ -48,11 +59,23 @@ pub(super) fn joins_before_last_use(sources: &Sources, target: &Target<'_>) -> V
 
 /// What takes concurrency away, and so is tried only when no lock has helped.
 pub(super) fn last_resorts(sources: &Sources, target: &Target<'_>) -> Vec<Candidate> {
-    let mut candidates = joins_before(sources, target.accesses());
-    if target.violations().next().is_some() {
+    // Any other write is a message to the thread, which it would never get.
+    let can_wait =
+        |own: &&Access| own.kind == "read" || is_release(own) || is_clearing(sources, own);
+    let mut candidates = joins_before(sources, target.accesses().filter(can_wait));
+    if target.violations().any(|violation| OUT_OF_TIME.contains(&violation.kind)) {
         candidates.extend(joins_before_start(sources, target));
     }
     candidates
+}
+
+/// Whether the access sets a pointer to null, as a shutdown does.
+fn is_clearing(sources: &Sources, access: &Access) -> bool {
+    let statement = access.stack.first().and_then(|frame| statement_at(sources, frame));
+    statement.is_some_and(|(file, own)| {
+        let value = syntax::children(own).pop().and_then(|it| it.child_by_field_name("right"));
+        value.is_some_and(|it| access.size == 8 && ZEROS.contains(&file.text(it)))
+    })
 }
 
 /// For a failure with no race: joins threads before each statement that frees or destroys something.
@@ -152,6 +175,14 @@ fn is_release(access: &Access) -> bool {
 fn is_first_value(sources: &Sources, file: &File, statement: Node<'_>) -> bool {
     let Some(written) = written_by(statement) else { return false };
     let Some(name) = names_in(file.text(written)).pop() else { return false };
+    let is_filled = syntax::call_in(statement).is_none_or(|call| syntax::calls(file, call, &FILLS));
+    let has_value = |own: &Declared<'_>| {
+        let value = own.declarator.child_by_field_name("value");
+        own.is_global() && value.is_some_and(|it| !ZEROS.contains(&own.file.text(it)))
+    };
+    if !is_filled || declarations_of(sources, &name).iter().any(has_value) {
+        return false;
+    }
     let is_awaited = |own: &File| {
         let conditions = syntax::descendants(own.root())
             .filter(|it| matches!(it.kind(), "while_statement" | "do_statement"))
@@ -230,7 +261,7 @@ fn join_before(sources: &Sources, file: &File, statement: Node<'_>) -> Vec<Candi
         .iter()
         .copied()
         .filter(|&own| syntax::joins(file, own) && !syntax::spawns(file, own));
-    let joins = Vec::from_iter(later);
+    let joins = Vec::from_iter(later.filter(|&own| can_rise(file, own, &siblings[at..])));
     let groups = joins.chunks(1).chain((joins.len() > 1).then_some(&joins[..]));
     let moved = groups.filter_map(|group| {
         let summary = format!(
@@ -243,6 +274,22 @@ fn join_before(sources: &Sources, file: &File, statement: Node<'_>) -> Vec<Candi
     });
     let added = siblings[..at].iter().filter_map(|&own| add_join(sources, file, own, statement));
     moved.chain(added).collect()
+}
+
+/// Whether a join can go before the first of these statements. None that it passes may name its
+/// thread, which could then be joined before it is started.
+fn can_rise(file: &File, join: Node<'_>, statements: &[Node<'_>]) -> bool {
+    let is_outer_variable = |own: &Node<'_>| {
+        let is_callee = own.parent().is_some_and(|it| it.kind() == "call_expression");
+        own.kind() == "identifier" && !is_callee && !syntax::declares(file, join, file.text(*own))
+    };
+    let handles = syntax::descendants(join).filter(is_outer_variable).map(|own| file.text(own));
+    let handles = Vec::from_iter(handles.filter(|name| !ZEROS.contains(name)));
+    let mut passed = statements.iter().take_while(|&&own| own != join);
+    passed.all(|&own| {
+        syntax::joins(file, own) && !syntax::spawns(file, own)
+            || syntax::mentions(file, own, &handles).is_empty()
+    })
 }
 
 fn add_join(

@@ -9,6 +9,8 @@ use anyhow::{Context, ensure};
 use forebode_classifier::{Settings, Subject};
 use forebode_posix_model::{Client, Files, Passing, SourceLine, World};
 
+use regex::bytes::Regex;
+
 use crate::requests::{self, Requests};
 use crate::sources::Sources;
 
@@ -40,6 +42,14 @@ pub struct Inputs {
     /// The program is a test, and fails unless it exits with one of these: 0, 0,77 or non-zero
     #[arg(long, value_name = "STATUSES", help_heading = "The program's world")]
     expect_status: Option<Passing>,
+    /// The program is a test, and fails unless it prints something that one of these matches
+    #[arg(long, value_name = "REGEX", help_heading = "The program's world")]
+    expect_output: Vec<Regex>,
+
+    /// The program is a test, and fails if it prints something that this matches
+    #[arg(long, value_name = "REGEX", help_heading = "The program's world")]
+    forbid_output: Vec<Regex>,
+
     /// Connect a client to this TCP port or Unix socket, and have it play this script
     #[arg(long, value_name = "PORT=FILE", help_heading = "The program's world")]
     client: Vec<String>,
@@ -133,6 +143,8 @@ impl Inputs {
         world.stdin = stdin.transpose()?.unwrap_or_default();
         world.files = files.with_context(|| format!("cannot read `{}`", folder.display()))?;
         world.passing = self.expect_status.clone();
+        world.expected_output.required = self.expect_output.clone();
+        world.expected_output.forbidden = self.forbid_output.clone();
         world.clients =
             self.client.iter().map(|flag| read_client(flag)).collect::<Result<_, _>>()?;
         world.origins.stdin = self.stdin.clone();

@@ -107,6 +107,33 @@ fn a_lock_that_another_thread_holds_at_a_fork_hangs_the_child() {
 }
 
 #[test]
+fn a_child_can_be_copied_in_the_middle_of_an_update() {
+    let globals = "int x, y; void *set(void *_) { x = 1, y = 1; return 0; }";
+    let body = "pthread_t other; pthread_create(&other, 0, set, 0);
+        if (!fork()) assert(x == y), _exit(0);
+        wait(0), pthread_join(other, 0)";
+    assert_eq!(program(globals, body).forebode("check program.c").status, 1);
+}
+
+#[test]
+fn a_lock_that_is_not_process_shared_is_not_taken_to_work() {
+    let body =
+        "sem_t *go = mmap(0, 4096, 3, MAP_SHARED | MAP_ANONYMOUS, -1, 0); sem_init(go, 0, 0);
+        if (!fork()) sem_wait(go), _exit(0);
+        sem_post(go), wait(0)";
+    let report = program("", body).check("");
+    assert!(
+        report["complete"] == false && report.to_string().contains("not process-shared"),
+        "{report}"
+    );
+}
+
+#[test]
+fn a_timer_that_forestalls_a_meant_death_is_no_failure() {
+    assert_clean(&program("", "if (!fork()) alarm(1), abort(); wait(0)").check(""));
+}
+
+#[test]
 fn a_run_lasts_until_its_last_process_ends() {
     let scratch = program(COUNTING, r#"daemon(1, 1); in_two_threads(add); printf("%d", count)"#);
     assert_first(&scratch, &scratch.check(""), "count", "output-differs");

@@ -108,6 +108,24 @@ fn the_tests_of_cmake_keep_their_settings_and_are_reported_in_every_form() {
 }
 
 #[test]
+fn a_test_of_cmake_can_fail_by_what_it_prints() {
+    let lists = r#"cmake_minimum_required(VERSION 3.20)
+        project(printer C)
+        enable_testing()
+        add_executable(printer printer.c)
+        foreach(name forbidden lacking printed)
+            add_test(NAME ${name} COMMAND printer)
+        endforeach()
+        set_tests_properties(forbidden PROPERTIES FAIL_REGULAR_EXPRESSION "no;a{1}.b")
+        set_tests_properties(lacking PROPERTIES PASS_REGULAR_EXPRESSION "c\\+")
+        set_tests_properties(printed PROPERTIES PASS_REGULAR_EXPRESSION "no;^a")"#;
+    let printer = r#"int puts(const char *); int main(void) { puts("a{1}\nb c"); }"#;
+    let scratch = project(&[("CMakeLists.txt", lists), ("printer.c", printer)]);
+    let expected = [("forbidden", "failure"), ("lacking", "failure"), ("printed", "no threads")];
+    assert_results(&scratch.forebode("test . --format json"), 1, &expected);
+}
+
+#[test]
 fn the_tests_of_meson_keep_their_settings() {
     let build = "project('counter', 'c')
 counter = executable('counter', 'counter.c', dependencies: dependency('threads'))

@@ -28,7 +28,8 @@ fn follow(heading: &str) {
     for step in steps {
         let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
         let script = format!("exec 2>&1; {command}");
-        let printed = scratch.run(Command::new("sh").args(["-c", &script]).env("PATH", &path)).stdout;
+        let printed =
+            scratch.run(Command::new("sh").args(["-c", &script]).env("PATH", &path)).stdout;
         let mut lines = printed.lines();
         for shown in shown.lines().filter(|line| !matches!(*line, "" | "...")) {
             let is_there = lines.any(|line| is_shown_as(line, shown));

@@ -41,7 +41,7 @@ pub struct Detector {
     relaxed: Option<Box<Relaxed>>,
     /// And only one that has caught a signal, this.
     handlers: Option<Box<Handlers>>,
-    /// What is known of the other processes' memory. A new one starts with nothing.
+    /// What is known of the other processes' memory.
     parked: im::OrdMap<SpaceId, Arc<(Shadow, Releases)>>,
 }
 
@@ -163,6 +163,11 @@ impl Observer for Detector {
         if matches!(object.origin, Origin::Heap(_)) && !self.order.is_sequential() {
             self.shadow.allocate(Access::to_whole(actor, object));
         }
+    }
+
+    /// A child that uses what another thread was changing as it was copied races with that thread.
+    fn copy_space(&mut self, copy: SpaceId) {
+        self.parked.insert(copy, Arc::new((self.shadow.clone(), self.order.releases())));
     }
 
     fn switch_space(&mut self, switch: Switch<'_>) {

@@ -1,8 +1,12 @@
 //! Races as the detector sees them: pairs of accesses, gathered by where they are in the code.
 
+use std::sync::Arc;
+
 use forebode_engine::memory::Origin;
 use forebode_engine::program::Site;
 use forebode_engine::{Access, AccessKind};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instance {
@@ -29,22 +33,23 @@ impl Instance {
     }
 }
 
-/// Those of one run. Its forks share them.
+/// Those of one run. A copy of the run shares them until it sees another.
 #[derive(Clone, Debug, Default)]
-pub struct Sightings(im::OrdMap<SitePair, Seen>);
+pub struct Sightings(Option<Arc<FxHashMap<SitePair, Seen>>>);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 struct Seen {
     count: u64,
     /// The instances whose numbers are powers of two, and then the latest.
-    samples: Vec<Instance>,
+    samples: SmallVec<[Instance; 1]>,
 }
 
 impl Sightings {
     #[cold]
     #[inline(never)]
     pub fn add(&mut self, instance: Instance) {
-        let seen = self.0.entry(instance.pair()).or_insert(Seen { count: 0, samples: Vec::new() });
+        let seen =
+            Arc::make_mut(self.0.get_or_insert_default()).entry(instance.pair()).or_default();
         // A long access meets the same one in word after word.
         let is_repeat = |last: &Instance| {
             last.later.actor == instance.later.actor && last.earlier.actor == instance.earlier.actor
@@ -59,8 +64,10 @@ impl Sightings {
         seen.count += 1;
     }
 
-    /// Each pair, how often it was seen, and some instances: the first, the last and a few between.
+    /// Each pair in order, how often it was seen, and some instances: the first, the last and a few between.
     pub fn iter(&self) -> impl Iterator<Item = (SitePair, u64, &[Instance])> {
-        self.0.iter().map(|(&pair, seen)| (pair, seen.count, seen.samples.as_slice()))
+        let mut all = Vec::from_iter(self.0.iter().flat_map(|own| own.iter()));
+        all.sort_unstable_by_key(|own| *own.0);
+        all.into_iter().map(|(&pair, seen)| (pair, seen.count, seen.samples.as_slice()))
     }
 }

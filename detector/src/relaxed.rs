@@ -1,17 +1,16 @@
 //! What the detector keeps only under weak memory.
 
-use std::collections::BTreeSet;
-
 use forebode_engine::memory::Origin;
 use forebode_engine::program::Site;
 use forebode_engine::{Access, SiteSet};
 use forebode_smcm::ReleaseHistory;
+use rustc_hash::FxHashSet;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Relaxed {
     pub releases: ReleaseHistory,
     /// The accesses that have raced since the machine last asked.
-    racing: BTreeSet<(Site, Origin)>,
+    racing: FxHashSet<(Site, Origin)>,
 }
 
 impl Relaxed {
@@ -23,8 +22,6 @@ impl Relaxed {
     }
 
     pub fn has_raced_outside(&mut self, sites: &SiteSet) -> bool {
-        std::mem::take(&mut self.racing)
-            .into_iter()
-            .any(|(site, origin)| !sites.contains(site) || !sites.has_origin(origin))
+        self.racing.drain().any(|(site, origin)| !sites.contains(site) || !sites.has_origin(origin))
     }
 }

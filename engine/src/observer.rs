@@ -3,7 +3,7 @@
 use crate::consistency::WriteId;
 use crate::memory::{Memory, Object, Origin};
 use crate::program::{MemoryOrder, Site};
-use crate::spaces::Switch;
+use crate::spaces::{SpaceId, Switch};
 use crate::stretch::Trail;
 use crate::stride::SiteSet;
 use crate::thread::ThreadId;
@@ -134,6 +134,9 @@ pub trait Observer {
     /// has the site of the program's own call, which may be of another library function.
     #[inline(always)]
     fn enter_library(&mut self, _thread: ThreadId, _function: crate::program::ExternalId) {}
+
+    /// This space begins as a copy of the present one.
+    fn copy_space(&mut self, _copy: SpaceId) {}
 
     /// From now on, addresses are those of another process.
     fn switch_space(&mut self, _switch: Switch<'_>) {}

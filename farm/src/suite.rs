@@ -154,6 +154,7 @@ pub(crate) fn excuse_if_threadless(target: &Target, mut report: Value) -> Value 
     if target.is_test
         && report["run"]["threads"] == 1
         && list(&report, "races").is_empty()
+        && list(&report, "failures").is_empty()
         && list(&report, "problems").iter().all(is_excused)
     {
         (report["problems"], report["complete"]) = (json!([]), json!(true));

@@ -10,7 +10,7 @@ use crate::files::{self, DescriptorUse};
 use crate::posix::Posix;
 use crate::signals::{self, Interruption};
 use crate::table::{self, Function, Outcome, not_modelled, waits_for};
-use crate::threads::cancellation;
+use crate::threads::{Sharing, cancellation};
 
 /// Which of these concern a function.
 #[derive(Clone, Copy)]
@@ -18,6 +18,7 @@ pub(crate) struct Rules {
     blocking: Blocking,
     descriptors: DescriptorUse,
     reads_environment: bool,
+    sharing: Sharing,
     pub ends_process: bool,
 }
 
@@ -27,6 +28,7 @@ impl Rules {
             blocking: Blocking::of(function),
             descriptors: DescriptorUse::of(function),
             reads_environment: environ::is_read_by(function),
+            sharing: Sharing::of(function),
             ends_process: crate::reach::ends_process(function),
         }
     }
@@ -37,7 +39,7 @@ pub(crate) fn enter(
     posix: &mut Posix,
     call: &mut Call<'_>,
     function: &Function,
-    Rules { blocking, descriptors, reads_environment, .. }: Rules,
+    Rules { blocking, descriptors, reads_environment, sharing, .. }: Rules,
 ) -> Outcome {
     if reads_environment
         && posix.process.can_environ_move
@@ -59,6 +61,7 @@ pub(crate) fn enter(
         _ => attempt(posix, call),
     };
     files::announce_opened(posix, call)?;
+    sharing.note(posix, call)?;
     if posix.file_system.has_events() {
         crate::network::report_file_events(posix, call);
     }

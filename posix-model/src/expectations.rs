@@ -6,7 +6,8 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use forebode_engine::{Call, Fault, Stream, Violation, ViolationKind};
+use forebode_engine::{Call, Fault, Output, Stream, Violation, ViolationKind};
+use regex::bytes::Regex;
 
 use crate::call_ext::{CallExt, NO_LIMIT};
 use crate::posix::Posix;
@@ -34,6 +35,40 @@ pub enum Passing {
     Statuses(Vec<u8>),
     /// Any but zero, for a test that is meant to fail.
     NonZero,
+}
+
+/// Regular expressions for what a test prints, on stdout or stderr.
+#[derive(Clone, Debug, Default)]
+pub struct ExpectedOutput {
+    /// If there are any, one must match.
+    pub required: Vec<Regex>,
+    /// None may match.
+    pub forbidden: Vec<Regex>,
+}
+
+impl PartialEq for ExpectedOutput {
+    fn eq(&self, other: &ExpectedOutput) -> bool {
+        let are_equal =
+            |a: &[Regex], b: &[Regex]| a.iter().map(Regex::as_str).eq(b.iter().map(Regex::as_str));
+        are_equal(&self.required, &other.required) && are_equal(&self.forbidden, &other.forbidden)
+    }
+}
+
+impl ExpectedOutput {
+    /// How the output falls short, if it does.
+    fn fault_of(&self, output: &Output) -> Option<String> {
+        let matches = |pattern: &&Regex| {
+            [Stream::Stdout, Stream::Stderr]
+                .into_iter()
+                .any(|own| pattern.is_match(&output.bytes(own)))
+        };
+        let lacking =
+            self.required.first().filter(|_| !self.required.iter().any(|own| matches(&own)));
+        let lacking = lacking.map(|pattern| format!("the test fails, by not printing `{pattern}`"));
+        lacking.or_else(|| {
+            Some(format!("the test fails, by printing `{}`", self.forbidden.iter().find(matches)?))
+        })
+    }
 }
 
 /// The last failed expectation of a run.
@@ -71,11 +106,13 @@ pub(crate) fn check_status(posix: &Posix, call: &Call<'_>, status: u8) -> Result
         Some(Passing::NonZero) => status != 0,
         None => status == 0 || failed.is_none(),
     };
-    if has_passed {
+    let of_output = posix.world.expected_output.fault_of(call.output());
+    if has_passed && of_output.is_none() {
         return Ok(());
     }
     let violation = failed.as_deref().filter(|_| status != 0).cloned().unwrap_or_else(|| {
-        let detail = format!("the test fails, by exiting with status {status}");
+        let detail =
+            of_output.unwrap_or_else(|| format!("the test fails, by exiting with status {status}"));
         call.violation_here(ViolationKind::AssertionFailure, detail)
     });
     Err(Fault::Belated(Box::new(violation)))

@@ -49,7 +49,7 @@ mod world;
 
 pub use annotations::Mark;
 pub use edition::Edition;
-pub use expectations::Passing;
+pub use expectations::{ExpectedOutput, Passing};
 #[doc(hidden)]
 pub use files::{Excerpt, shortened};
 pub use files::{Files, HeldFile, HostEntry};

@@ -190,6 +190,11 @@ impl Posix {
         self.unanswered.as_deref()
     }
 
+    /// Whether a signal has ended a child process, which may so have missed faults that lay ahead of it.
+    pub fn has_killed_child(&self) -> bool {
+        self.family.has_killed_child
+    }
+
     /// Whether the program has a function by which it can make such a request.
     pub fn can_request(program: &Program) -> bool {
         let requesting = ["dlopen", "dlsym", "dlvsym", "execve", "__forebode_exec_searching"];

@@ -2,7 +2,7 @@
 
 use crate::annotations::Mark;
 use crate::edition::Edition;
-use crate::expectations::Passing;
+use crate::expectations::{ExpectedOutput, Passing};
 use crate::files::Files;
 use crate::habits::Habit;
 use crate::input::Source;
@@ -30,6 +30,8 @@ pub struct World {
     pub habit: Option<Habit>,
     /// If the program is a test, any other exit status is a violation.
     pub passing: Option<Passing>,
+    /// And so is any other output.
+    pub expected_output: ExpectedOutput,
     /// The newest, unless the world is that of an older trace.
     pub edition: Edition,
     #[doc(hidden)]
@@ -60,6 +62,7 @@ impl Default for World {
             refuses_stdin: false,
             habit: None,
             passing: None,
+            expected_output: ExpectedOutput::default(),
             edition: Edition::default(),
             withheld: Withheld::default(),
             origins: Origins::default(),

@@ -87,17 +87,49 @@ impl Listed {
         let mut environment = Vec::from_iter(self.words("ENVIRONMENT").map(str::to_owned));
         self.words("ENVIRONMENT_MODIFICATION").for_each(|own| _ = modify(&mut environment, own));
         let skipped = self.property("SKIP_RETURN_CODE").and_then(|own| u8::deserialize(own).ok());
+        let will_fail = self.property("WILL_FAIL") == Some(&Value::Bool(true));
+        let [required_output, forbidden_output] =
+            ["PASS_REGULAR_EXPRESSION", "FAIL_REGULAR_EXPRESSION"].map(|name| {
+                Vec::from_iter(self.words(name).filter(|_| !will_fail).map(pattern_of))
+            });
         let passing = if self.property("PASS_REGULAR_EXPRESSION").is_some() {
             Passing::Always
-        } else if self.property("WILL_FAIL") == Some(&Value::Bool(true)) {
+        } else if will_fail {
             Passing::NonZero
         } else {
             Passing::Statuses([0].into_iter().chain(skipped).collect())
         };
         let (program, arguments) = (vec![folder.join(program)], arguments.to_vec());
         let name = self.name;
-        Ok(Test { name, program, arguments, environment, folder, passing, framework: None })
+        Ok(Test {
+            name,
+            program,
+            arguments,
+            environment,
+            folder,
+            passing,
+            required_output,
+            forbidden_output,
+            framework: None,
+        })
     }
+}
+
+/// In CMake's regular expressions a dot matches a line's end too, braces are plain, and a backslash
+/// makes any character plain.
+fn pattern_of(theirs: &str) -> String {
+    let (mut pattern, mut characters) = ("(?s-u)".to_owned(), theirs.chars());
+    while let Some(character) = characters.next() {
+        match if character == '\\' {
+            characters.next()
+        } else {
+            Some(character).filter(|own| "{}".contains(*own))
+        } {
+            Some(plain) if plain.is_ascii() => pattern += &format!("\\x{:02x}", plain as u8),
+            other => pattern.push(other.unwrap_or(character)),
+        }
+    }
+    pattern
 }
 
 /// Carries out a `NAME=OPERATION:VALUE`.

@@ -34,7 +34,9 @@ impl Framework {
     /// arguments may choose cases.
     pub fn split(self, test: Test, output_of: impl Fn(&[&str]) -> Option<String>) -> Vec<Test> {
         let may_choose = |word: &String| self != Framework::GoogleTest || word.contains("filter");
-        let cases = (!test.arguments.iter().any(may_choose)).then(|| self.cases(output_of));
+        // No single case need print what all of them together must.
+        let can_split = !test.arguments.iter().any(may_choose) && test.required_output.is_empty();
+        let cases = can_split.then(|| self.cases(output_of));
         let Some(cases) = cases.flatten() else { return vec![test] };
         let case = |name: String| Test {
             arguments: [test.arguments.clone(), self.choosing(&name)].concat(),

@@ -33,7 +33,12 @@ pub struct Test {
     pub environment: Vec<String>,
     /// Its working directory.
     pub folder: PathBuf,
+    /// What its exit status says.
     pub passing: Passing,
+    /// Regular expressions, of which one must match its output if there are any.
+    pub required_output: Vec<String>,
+    /// And those of which none may.
+    pub forbidden_output: Vec<String>,
     /// Set once it is one case of a framework.
     pub framework: Option<Framework>,
 }
@@ -58,6 +63,7 @@ impl Default for Passing {
 /// The tests of one project.
 #[derive(Default)]
 pub struct Suite {
+    /// In the order of the build system.
     pub tests: Vec<Test>,
     /// The project's folders, which its tests may read.
     pub roots: Vec<PathBuf>,

@@ -62,7 +62,7 @@ pub(crate) fn suite(build: &Path) -> anyhow::Result<Suite> {
             environment: env.iter().map(|(name, value)| format!("{name}={value}")).collect(),
             folder: workdir.unwrap_or_else(|| build.to_owned()),
             passing: if should_fail { Passing::NonZero } else { Passing::default() },
-            framework: None,
+            ..Test::default()
         })
     };
     let tests = listed.into_iter().zip(should_fail).map(test).collect::<anyhow::Result<_>>()?;

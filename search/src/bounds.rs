@@ -108,6 +108,13 @@ impl Bounds {
         progress.effort - beyond + discounted + 2 * threads as u64
     }
 
+    /// What it costs to note so many pairs of sites in one run. A few are part of its moves' price.
+    pub(crate) fn price_of_races(pairs: usize) -> u64 {
+        const FEW: u64 = 256;
+        const PER_PAIR: u64 = 32;
+        (pairs as u64).saturating_sub(FEW) * PER_PAIR
+    }
+
     /// Whether an experiment can afford to make runs that are only likely to be of use.
     pub fn is_cheap(&self) -> bool {
         self.runs(Purpose::Experiment) >= 64

@@ -198,6 +198,7 @@ impl<'a> Lab<'a> {
     pub fn take_races(&mut self, run: &mut Run) -> Vec<Instance> {
         let sightings = run.observer.take_sightings();
         let instances: Vec<Instance> = sightings.iter().map(|(_, _, samples)| samples[0]).collect();
+        self.notes.cost += Bounds::price_of_races(instances.len());
         let mut decisions = None;
         for &instance in &instances {
             if self.is_new(instance.pair()) {

@@ -13,8 +13,9 @@ use crate::{Lab, Rerun};
 pub struct Lapses {
     /// Each with the first run that had it, in which it is fatal.
     met: BTreeMap<Lapse, Decisions>,
-    /// Those that every run had. `None` before the first.
-    common: Option<BTreeSet<Lapse>>,
+    /// Those that every run had, or `None` before the first. The second is of the runs in which a
+    /// child process was killed, and counts only if there is no other.
+    common: [Option<BTreeSet<Lapse>>; 2],
 }
 
 impl Lapses {
@@ -22,24 +23,29 @@ impl Lapses {
         for lapse in run.lapses() {
             self.met.entry(lapse).or_insert_with(|| fatal_in(run, lapse));
         }
-        self.keep_common(run.lapses().collect());
+        self.keep_common(run.environment.has_killed_child().into(), run.lapses().collect());
     }
 
     pub(crate) fn merge(&mut self, later: Lapses) {
         for (lapse, decisions) in later.met {
             self.met.entry(lapse).or_insert(decisions);
         }
-        later.common.into_iter().for_each(|common| self.keep_common(common));
+        for (kind, common) in later.common.into_iter().enumerate() {
+            common.into_iter().for_each(|common| self.keep_common(kind, common));
+        }
     }
 
     /// Those that one run had and another did not, each with a run in which it is fatal.
     pub fn occasional(&self) -> impl Iterator<Item = (Lapse, &Decisions)> {
-        let is_common = |lapse| self.common.as_ref().is_some_and(|common| common.contains(lapse));
+        let is_common = |lapse| {
+            self.common.iter().flatten().next().is_some_and(|common| common.contains(lapse))
+        };
         self.met.iter().filter(move |own| !is_common(own.0)).map(|(&lapse, run)| (lapse, run))
     }
 
-    fn keep_common(&mut self, lapses: BTreeSet<Lapse>) {
-        self.common = Some(self.common.take().map_or(lapses.clone(), |common| &common & &lapses));
+    fn keep_common(&mut self, kind: usize, lapses: BTreeSet<Lapse>) {
+        self.common[kind] =
+            Some(self.common[kind].take().map_or(lapses.clone(), |common| &common & &lapses));
     }
 }
 

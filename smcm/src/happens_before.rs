@@ -154,6 +154,11 @@ impl HappensBefore {
         }
     }
 
+    /// The clocks of the present process's locks and atomics.
+    pub fn releases(&self) -> Releases {
+        Releases(self.released.clone())
+    }
+
     /// Exchanges the clocks of one process's locks and atomics for those of another.
     pub fn switch_space(&mut self, other: &mut Releases, switch: Switch<'_>) {
         for addresses in switch.common_addresses() {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use forebode_posix_model::{
     Client, Files, Habit, HostEntry, Intake, Mark, Ranges, World, shortened, split_variable,
 };
+use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::contents::{Contents, Inputs};
@@ -29,6 +30,10 @@ pub(super) struct StoredWorld {
     habit: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     passing: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    required_output: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    forbidden_output: Vec<String>,
     arguments: Vec<Text>,
     environment: Vec<Variable>,
     stdin: Contents,
@@ -128,6 +133,13 @@ impl StoredWorld {
             edition: StoredEdition(world.edition),
             habit: world.habit.map(|habit| habit.name().to_owned()),
             passing: world.passing.as_ref().map(ToString::to_string),
+            required_output: world.expected_output.required.iter().map(Regex::to_string).collect(),
+            forbidden_output: world
+                .expected_output
+                .forbidden
+                .iter()
+                .map(Regex::to_string)
+                .collect(),
             arguments: world.arguments.iter().cloned().map(Text).collect(),
             environment: world.environment.iter().enumerate().map(variable).collect(),
             stdin,
@@ -159,6 +171,11 @@ impl StoredWorld {
         };
         world.habit = self.habit.as_deref().map(known).transpose()?;
         world.passing = self.passing.as_deref().map(str::parse).transpose()?;
+        let patterns = |all: &[String]| -> Result<_, String> {
+            all.iter().map(|own| Regex::new(own).map_err(|error| error.to_string())).collect()
+        };
+        world.expected_output.required = patterns(&self.required_output)?;
+        world.expected_output.forbidden = patterns(&self.forbidden_output)?;
         world.origins.stdin = origin.map(Path::to_owned);
         world.origins.others.extend(origin.map(Path::to_owned));
         for (index, variable) in self.environment.iter().enumerate() {

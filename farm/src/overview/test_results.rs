@@ -1,6 +1,6 @@
 //! A night whose targets are a project's tests: a result for each, and each finding once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -120,13 +120,18 @@ impl TestResults {
     pub fn text(&self, load: impl Fn(&Path) -> anyhow::Result<Rc<Subject>>) -> String {
         let shown = || self.overview.findings().filter(|own| own.0.suppressed_by.is_none());
         let is_urgent = |item: &Item| !item.severity.is_harmless() && item.change.is_regression();
-        let urgent = shown().filter(|own| is_urgent(own.0) && !is_consequence(own.1));
-        let mut parts = Vec::from_iter(urgent.take(MAX_DESCRIBED).map(|(item, finding)| {
-            let subject = trace_of(finding).and_then(|trace| load(trace).ok());
-            let report: &Report = &self.overview.reports[&item.report];
-            let tests = printable(&format!("  in {}", tests_of(item)));
-            format!("{}\n{tests}\n", finding_text(finding, report, subject.as_deref()))
-        }));
+        let mut bugs = BTreeSet::new();
+        let mut urgent = Vec::from_iter(shown().filter(|own| is_urgent(own.0)));
+        // A bug is described once, by its cause if that is among these.
+        urgent.sort_by_key(|&(item, finding)| (item.severity, bug_of(finding) != item.id));
+        urgent.retain(|&(_, finding)| bugs.insert(bug_of(finding)));
+        let mut parts =
+            Vec::from_iter(urgent.into_iter().take(MAX_DESCRIBED).map(|(item, finding)| {
+                let subject = trace_of(finding).and_then(|trace| load(trace).ok());
+                let report: &Report = &self.overview.reports[&item.report];
+                let tests = printable(&format!("  in {}", tests_of(item)));
+                format!("{}\n{tests}\n", finding_text(finding, report, subject.as_deref()))
+            }));
         let rows = Vec::from_iter(shown().map(|(item, finding)| {
             let variable = finding.variable().unwrap_or("-");
             let [id, verdict, variable] =
@@ -191,9 +196,12 @@ impl TestResults {
     }
 }
 
-/// Such a race has the evidence of the one that it depends on.
-fn is_consequence(finding: Finding<'_>) -> bool {
-    matches!(finding, Finding::Race(race) if race.depends_on.is_some())
+/// The id of the finding that causes it, which may be its own.
+fn bug_of(finding: Finding<'_>) -> &str {
+    match finding {
+        Finding::Race(race) => race.bug.as_ref().unwrap_or(&race.id),
+        Finding::Failure(failure) => failure.bug.as_ref().unwrap_or(&failure.id),
+    }
 }
 
 fn tests_of(item: &Item) -> String {

@@ -100,7 +100,9 @@ impl Attempt<'_> {
         let message = format!("{:.MAX_MESSAGE$}", stderr.trim().trim_start_matches("error: "));
         let Limits { time, memory } = self.limits;
         let too_long = match self.task.target.is_test {
-            true => format!("it had {time:.1?}; raise --budget or --test-budget for more"),
+            true => format!(
+                "its share of the time was {time:.1?}, which --budget and --test-budget set"
+            ),
             false => {
                 format!("it took more than its time_limit of {}", humantime::format_duration(time))
             }

@@ -35,6 +35,8 @@ pub(crate) fn finish(posix: &mut Posix, call: &mut Call<'_>, end: End) -> Outcom
         && let Some((kind, detail)) = signal.as_crash()
     {
         note_crash(posix, call, kind, detail)?;
+    } else if matches!(end, End::Killed(_)) && posix.process.id != ProcessId::FIRST {
+        posix.family.has_killed_child = true;
     }
     depart(posix, call, end)
 }

@@ -51,6 +51,10 @@ pub(crate) struct Family {
     estates: DigestMap<SpaceId, Estate>,
     /// That of the first process, once it has ended. The run ends with it when all have.
     status: Option<u8>,
+    /// For each lock in shared memory that is not process-shared, the one process that uses it.
+    pub users_of_private_locks: DigestMap<u64, ProcessId>,
+    /// Whether a signal from outside has cut a child short.
+    pub has_killed_child: bool,
 }
 
 #[derive(Clone, Hash)]
@@ -90,7 +94,8 @@ impl Default for Family {
         let (parent, past_threads) = (ProcessId::INIT, Vec::new());
         let mut members = DigestMap::default();
         members.insert(id, Member { parent, group: id, session: id, life, past_threads });
-        Family { members, estates: DigestMap::default(), status: None }
+        let (estates, users_of_private_locks) = Default::default();
+        Family { members, estates, status: None, users_of_private_locks, has_killed_child: false }
     }
 }
 

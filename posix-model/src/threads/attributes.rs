@@ -97,8 +97,7 @@ pub(super) const PROTOCOL: Field = Field::small(2, 2);
 pub(super) const CEILING: Field = Field { valid: 1..=99, default: 1, ..Field::small(3, 0) };
 pub(super) const CONDITION_CLOCK: Field = Field::small(0, 1);
 pub(super) const RWLOCK_KIND: Field = Field::small(0, 2);
-/// There is only one process, so this changes nothing.
-const IS_SHARED: Field = Field::small(1, 1);
+pub(super) const IS_SHARED: Field = Field::small(1, 1);
 
 /// It is stored exclusive-or its default, so that a zeroed object has all the defaults.
 pub(super) struct Field {

@@ -22,6 +22,7 @@ mod registry;
 mod rwlock;
 mod scheduling;
 mod semaphore;
+mod sharing;
 mod spinlock;
 mod waiting;
 
@@ -38,6 +39,7 @@ pub(crate) use named_semaphore::NamedSemaphores;
 pub(crate) use once::Onces;
 pub(crate) use registry::{Threads, kernel_id};
 pub use rwlock::RWLOCK_CHANNELS;
+pub(crate) use sharing::Sharing;
 pub use spinlock::SPIN_LOCK_CHANNEL;
 pub(crate) use waiting::Waiters;
 

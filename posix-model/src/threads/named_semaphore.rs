@@ -58,7 +58,7 @@ fn open(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
         address
     };
     semaphores.opens.insert(address, semaphores.opens.get(&address).unwrap_or(&0) + 1);
-    returns(address)
+    super::sharing::mark(posix, call, address).and(returns(address))
 }
 
 /// The last close unmaps it. One that has a name stays, since it can be opened again.

@@ -32,7 +32,7 @@ pub fn split(suite: &Suite, flags: &CheckFlags, out: &Path) -> Vec<Test> {
             let output_of = |arguments: &[&str]| {
                 let mut world = inputs_of(test)?.world(out).ok()?;
                 world.arguments.extend(arguments.iter().map(|word| word.as_bytes().to_vec()));
-                world.passing = None;
+                (world.passing, world.expected_output) = Default::default();
                 stdout_of(program?, world)
             };
             (place, framework.map_or(vec![test.clone()], |own| own.split(test.clone(), output_of)))

@@ -105,6 +105,8 @@ impl CheckFlags {
             Passing::Always => None,
         };
         flags.extend(passing.map(|passing| format!("--expect-status={passing}")));
+        flags.extend(test.required_output.iter().map(|own| format!("--expect-output={own}")));
+        flags.extend(test.forbidden_output.iter().map(|own| format!("--forbid-output={own}")));
         let timings = test.framework.and_then(Framework::timings);
         flags.extend(timings.map(|pattern| format!("--ignore-pattern={pattern}")));
         // The arguments of a test say which test it is, so they are no input to vary.

@@ -35,11 +35,7 @@ pub(super) fn candidates(
         |race: &&Race| race.accesses.iter().all(|own| own.call.is_none() && own.size <= MAX_SIZE);
     let mut names = target.names();
     names.retain(|name| {
-        target
-            .races
-            .iter()
-            .filter(|own| is_on(own, std::slice::from_ref(name)))
-            .all(|own| is_scalar(own))
+        target.races.iter().filter(|own| is_on(own, std::slice::from_ref(name))).all(is_scalar)
     });
     names.retain(|name| !sources.files().any(|file| is_tested_and_set(file, name)));
     // A flag that is made atomic also orders the data behind it.

@@ -133,7 +133,7 @@ fn what_is_not_modelled_is_named_when_it_is_reached() {
     let run = scratch.forebode("run program.c -- go");
     assert_eq!(run.status, 3);
     assert!(
-        run.stderr.contains("`launch` is not modelled (in `main` at program.c:14)"),
+        run.stderr.contains("`launch` is not modelled; give a source that defines it as another input (in `main` at program.c:14)"),
         "{}",
         run.stderr
     );

@@ -8,11 +8,13 @@ use crate::common::{Scratch, project_path};
 fn the_readme_s_commands_print_its_report() {
     let (readme, scratch) =
         (std::fs::read_to_string(project_path("README.md")).unwrap(), Scratch::new());
-    std::os::unix::fs::symlink(project_path("programs"), scratch.path("programs")).unwrap();
+    for folder in ["examples", "programs"] {
+        std::os::unix::fs::symlink(project_path(folder), scratch.path(folder)).unwrap();
+    }
     let commands =
         readme.lines().filter_map(|line| line.strip_prefix("forebode ")?.split_once("  #"));
     let runs: Vec<_> = commands.map(|(line, _)| scratch.forebode(line)).collect();
-    assert_eq!(Vec::from_iter(runs.iter().map(|run| run.status)), [1, 0]);
+    assert_eq!(Vec::from_iter(runs.iter().map(|run| run.status)), [1, 0, 1]);
     let shown = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
     for line in shown.lines() {
         assert!(

@@ -113,6 +113,8 @@ fn a_child_can_be_copied_in_the_middle_of_an_update() {
         if (!fork()) assert(x == y), _exit(0);
         wait(0), pthread_join(other, 0)";
     assert_eq!(program(globals, body).forebode("check program.c").status, 1);
+    let printing = body.replace("assert(x == y)", r#"printf("%d", x)"#);
+    assert_eq!(verdicts(&program(globals, &printing).check("")), ["unclassified"]);
 }
 
 #[test]
@@ -130,7 +132,8 @@ fn a_lock_that_is_not_process_shared_is_not_taken_to_work() {
 
 #[test]
 fn a_timer_that_forestalls_a_meant_death_is_no_failure() {
-    assert_clean(&program("", "if (!fork()) alarm(1), abort(); wait(0)").check(""));
+    let body = "if (!fork()) alarm(1), pause(); wait(0); if (!fork()) alarm(1), abort(); wait(0)";
+    assert_clean(&program("", body).check(""));
 }
 
 #[test]

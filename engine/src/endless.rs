@@ -21,6 +21,8 @@ use crate::symbolic::{Bytes, Term, Value};
 use crate::thread::{Status, ThreadId};
 
 const MAX_STATES: usize = 1500;
+/// Each move copies its thread, so a proof in a deep recursion is given up after fewer states.
+const MAX_COPIED_FRAMES: usize = 400 * MAX_STATES;
 /// How often a thread may pause in one lap of its loop.
 const MAX_LAP_PAUSES: usize = 100;
 /// How often the set of changing places may grow before the proof is given up.
@@ -61,7 +63,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     fn is_closed(&self, work: &mut u64) -> bool {
         let stride = Stride { fuel: 256, ..Stride::new(Watch::Everything) };
         let mut seen = FxHashSet::from_iter([self.settled(()).fingerprint()]);
-        let mut frontier = vec![self.settled(())];
+        let (mut frontier, mut copied_frames) = (vec![self.settled(())], 0);
         while let Some(machine) = frontier.pop() {
             for thread in machine.movers() {
                 let (mut choice, mut alternatives) = (0, 1);
@@ -70,8 +72,10 @@ impl<E: Environment, O: Observer> Machine<E, O> {
                     let progress = next.run(Move { thread, choice }, &stride);
                     *work +=
                         progress.work + crate::schedule::FORK_WORK + machine.depth(thread) as u64;
+                    copied_frames += machine.depth(thread);
                     if matches!(progress.pause, Pause::Ended | Pause::Doomed)
                         || seen.len() > MAX_STATES
+                        || copied_frames > MAX_COPIED_FRAMES
                     {
                         return false;
                     }

@@ -190,9 +190,9 @@ impl Posix {
         self.unanswered.as_deref()
     }
 
-    /// Whether a signal has ended a child process, which may so have missed faults that lay ahead of it.
-    pub fn has_killed_child(&self) -> bool {
-        self.family.has_killed_child
+    /// Equal for runs in which signals have cut the same child processes short.
+    pub fn killed_children(&self) -> u64 {
+        self.family.killed_children
     }
 
     /// Whether the program has a function by which it can make such a request.

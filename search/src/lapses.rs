@@ -8,44 +8,47 @@ use forebode_posix_model::Posix;
 
 use crate::{Lab, Rerun};
 
-/// Those of some finished runs.
+/// Those of some finished runs. A child process that is killed misses the faults that lay ahead of
+/// it, so runs are compared only with those that kill the same children.
 #[derive(Default)]
-pub struct Lapses {
+pub struct Lapses(BTreeMap<u64, Group>);
+
+struct Group {
     /// Each with the first run that had it, in which it is fatal.
     met: BTreeMap<Lapse, Decisions>,
-    /// Those that every run had, or `None` before the first. The second is of the runs in which a
-    /// child process was killed, and counts only if there is no other.
-    common: [Option<BTreeSet<Lapse>>; 2],
+    /// Those that every run had.
+    common: BTreeSet<Lapse>,
 }
 
 impl Lapses {
     pub(crate) fn add<O: Observer>(&mut self, run: &Machine<Posix, O>) {
+        let group = self.narrow(run.environment.killed_children(), run.lapses().collect());
         for lapse in run.lapses() {
-            self.met.entry(lapse).or_insert_with(|| fatal_in(run, lapse));
+            group.met.entry(lapse).or_insert_with(|| fatal_in(run, lapse));
         }
-        self.keep_common(run.environment.has_killed_child().into(), run.lapses().collect());
     }
 
     pub(crate) fn merge(&mut self, later: Lapses) {
-        for (lapse, decisions) in later.met {
-            self.met.entry(lapse).or_insert(decisions);
-        }
-        for (kind, common) in later.common.into_iter().enumerate() {
-            common.into_iter().for_each(|common| self.keep_common(kind, common));
+        for (killed, Group { met, common }) in later.0 {
+            let group = self.narrow(killed, common);
+            met.into_iter().for_each(|(lapse, run)| _ = group.met.entry(lapse).or_insert(run));
         }
     }
 
     /// Those that one run had and another did not, each with a run in which it is fatal.
     pub fn occasional(&self) -> impl Iterator<Item = (Lapse, &Decisions)> {
-        let is_common = |lapse| {
-            self.common.iter().flatten().next().is_some_and(|common| common.contains(lapse))
-        };
-        self.met.iter().filter(move |own| !is_common(own.0)).map(|(&lapse, run)| (lapse, run))
+        self.0.values().flat_map(|group| {
+            let met = group.met.iter().map(|(&lapse, run)| (lapse, run));
+            met.filter(|(lapse, _)| !group.common.contains(lapse))
+        })
     }
 
-    fn keep_common(&mut self, kind: usize, lapses: BTreeSet<Lapse>) {
-        self.common[kind] =
-            Some(self.common[kind].take().map_or(lapses.clone(), |common| &common & &lapses));
+    /// The group of these runs, once only those of its common lapses are left that are among `lapses`.
+    fn narrow(&mut self, killed: u64, lapses: BTreeSet<Lapse>) -> &mut Group {
+        let new = || Group { met: BTreeMap::new(), common: lapses.clone() };
+        let group = self.0.entry(killed).or_insert_with(new);
+        group.common.retain(|lapse| lapses.contains(lapse));
+        group
     }
 }
 

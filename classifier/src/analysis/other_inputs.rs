@@ -13,10 +13,6 @@ const DEAREST_INPUT: (u64, u64) = (4, 4);
 /// While a race is open, the search may cost so many runs, each counted up to the second figure.
 const RUNS_FOR_HARM: (u64, u64) = (128, 4_000_000);
 
-/// While a race is open, so many inputs are tried beyond the allowance, up to the cost that is the
-/// second figure. That is enough for all values of a digit.
-const INPUTS_FOR_HARM: (usize, u64) = (16, 1_500_000_000);
-
 /// `pairs` are those of the `given` input.
 pub(super) fn try_all(analysis: &mut Analysis<'_>, given: &mut Scenario, pairs: Vec<Lesson>) {
     if !given.has_input() || analysis.settings.paths <= 1 || analysis.settings.is_stopped() {
@@ -30,15 +26,10 @@ pub(super) fn try_all(analysis: &mut Analysis<'_>, given: &mut Scenario, pairs: 
     let least = if aim(analysis, given) == Aim::Harm { for_harm } else { 0 };
     let max_cost =
         analysis.campaign.cost.saturating_add(given.bounds.allowance(Purpose::Inputs).max(least));
-    // What the given input has cost counts too, so a large program does not wait for these.
-    let (planned, planned_cost) = INPUTS_FOR_HARM;
     let mut paths = 1;
     while paths < analysis.settings.paths
         && !analysis.settings.is_stopped()
         && let aim = aim(analysis, given)
-        && let is_planned = aim == Aim::Harm
-        && paths <= planned
-        && let max_cost = max_cost.max(if is_planned { planned_cost } else { 0 })
         && let Some(world) = search.next_world(aim, max_cost.saturating_sub(analysis.campaign.cost))
     {
         let Some(mut scenario) = survey_other(analysis, given, world, aim) else { continue };

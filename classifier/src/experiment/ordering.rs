@@ -101,7 +101,12 @@ fn explain(lab: &mut Lab<'_>, case: &mut Case<'_>, lead: &Lead) -> Option<Orderi
         Some([_, read]) => held.visitors[&read.access.actor.site].clone(),
         None => BTreeSet::from([later.actor.thread]),
     };
-    if !is_allocation && !held.proves_waiting(lab, &waiters) {
+    let (run, threads) = (&held.walk.run, [earlier.actor.thread, later.actor.thread]);
+    if run.has_thread(threads[1]) && !run.is_common_to(threads, earlier.address) {
+        let doubt = "`fork` copies this memory while another thread changes it, so the child may get \
+                     either value; hold a lock across `fork`, as with `pthread_atfork`";
+        case.findings.doubt = Some(doubt.to_owned());
+    } else if !is_allocation && !held.proves_waiting(lab, &waiters) {
         case.findings.doubt = Some(
             "the accesses were never both next, but the wait between them may give up in the end; \
              try a higher --effort"

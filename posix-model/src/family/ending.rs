@@ -4,7 +4,7 @@
 //! it is a lapse: it counts against a race if only one order has it. A fault that a machine would
 //! not notice, such as a use after free, is a violation in any process.
 
-use forebode_engine::{Call, Fault, Reply, ViolationKind, WaitKey};
+use forebode_engine::{Call, Fault, Reply, ViolationKind, WaitKey, fingerprint_of};
 
 use super::{Life, Member, ProcessId, wait};
 use crate::posix::Posix;
@@ -36,7 +36,8 @@ pub(crate) fn finish(posix: &mut Posix, call: &mut Call<'_>, end: End) -> Outcom
     {
         note_crash(posix, call, kind, detail)?;
     } else if matches!(end, End::Killed(_)) && posix.process.id != ProcessId::FIRST {
-        posix.family.has_killed_child = true;
+        let killed = &mut posix.family.killed_children;
+        *killed = killed.wrapping_add(fingerprint_of(posix.process.id));
     }
     depart(posix, call, end)
 }

@@ -53,8 +53,8 @@ pub(crate) struct Family {
     status: Option<u8>,
     /// For each lock in shared memory that is not process-shared, the one process that uses it.
     pub users_of_private_locks: DigestMap<u64, ProcessId>,
-    /// Whether a signal from outside has cut a child short.
-    pub has_killed_child: bool,
+    /// The sum of the fingerprints of the children that a signal has cut short.
+    pub killed_children: u64,
 }
 
 #[derive(Clone, Hash)]
@@ -95,7 +95,7 @@ impl Default for Family {
         let mut members = DigestMap::default();
         members.insert(id, Member { parent, group: id, session: id, life, past_threads });
         let (estates, users_of_private_locks) = Default::default();
-        Family { members, estates, status: None, users_of_private_locks, has_killed_child: false }
+        Family { members, estates, status: None, users_of_private_locks, killed_children: 0 }
     }
 }
 

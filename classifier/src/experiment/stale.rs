@@ -26,6 +26,8 @@ use super::{Case, Order, Side};
 const MAX_RUNS: usize = 96;
 /// A run gives its first fork and a sample of this many others.
 const LATER_FORKS: usize = 4;
+/// So many accesses of a run are all tried while forks are lacking. Each try copies its thread.
+const EAGER_TRIES: usize = 2048;
 /// How many of the race's writes are remembered, and how many deviations of a failed run are tried.
 const MAX_WRITES: usize = 256;
 const MAX_SUSPECTS: usize = 3;
@@ -212,7 +214,7 @@ fn miss_in_one_run(
             && tried.insert((last.thread, last.step, thread, run.thread_fingerprint(thread)))
         {
             met += 1;
-            let slot = if forks.len() <= LATER_FORKS {
+            let slot = if forks.len() <= LATER_FORKS && met <= EAGER_TRIES {
                 forks.len()
             } else {
                 lab.rng.random_range(1..=met)
@@ -221,6 +223,7 @@ fn miss_in_one_run(
                 let mut poised = lab.copy(run);
                 poised.leave_trace();
                 let new = writes.forks(lab, &poised, thread);
+                let slot = slot.min(forks.len());
                 let replaced = slot..(slot + usize::from(!new.is_empty())).min(forks.len());
                 let recorded = lead.map(|lead| lead.decisions.clone());
                 let new = new.into_iter().map(|fork| Fork { recorded: recorded.clone(), ..fork });

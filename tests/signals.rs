@@ -66,10 +66,9 @@ fn no_handler_hides_a_fault_and_one_that_returns_does_not_stop_abort() {
 }
 
 #[test]
-fn other_processes_and_unknown_system_calls_are_named() {
+fn native_programs_and_unknown_system_calls_are_named() {
     assert_ends(&run("", r#"system("ls");"#), 3, &["`system`", "a shell"]);
-    assert_ends(&run("", "system(\"true\");"), 3, &["`system`", "one process"]);
-    assert_ends(&run("", "execl(\"x\", \"x\", NULL);"), 3, &["`execl`", "another program"]);
+    assert_ends(&run("", r#"execl("/bin/ls", "ls", NULL);"#), 3, &["`/bin/ls`", "no bitcode"]);
     assert_ends(&run("", "syscall(SYS_ptrace);"), 3, &["system call number 101"]);
 }
 

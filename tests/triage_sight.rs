@@ -39,8 +39,9 @@ fn agrees_with_measurements(columns: &[usize], entry: impl Fn(&str, usize, bool)
     assert_eq!(list(&report, "races").len(), expected.len());
     let is_wrong = |race: &&Value| {
         let is_missed = expected[text(race, "variable").strip_prefix("by_").unwrap()];
-        let is_said_to_be_seen =
-            race["reason"].as_str().is_some_and(|why| why.contains(" sees that, so the"));
+        // What the tool sees cannot be what it has reported, so the code has been mended since.
+        let is_said_to_be_seen = race["triage"]["resolved"] == true
+            || race["reason"].as_str().is_some_and(|why| why.contains(" sees that, so the"));
         (race["triage"]["not_a_race"] == true, is_said_to_be_seen) != (is_missed, !is_missed)
     };
     let wrong = list(&report, "races").iter().filter(is_wrong);

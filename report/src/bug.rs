@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use annotate_snippets::{Group, Level};
 use forebode_evidence::report::{Race, Verdict};
 
+use crate::render::{render, title};
 use crate::snippet::own_frame;
 use crate::wording::{self, action, count};
-use crate::{Finding, diagnostic, summary};
+use crate::{Finding, summary};
 
 /// Of the other findings of a bug, and of the lines of a variable. The table has them all.
 const MAX_LISTED: usize = 6;
@@ -84,7 +85,6 @@ pub(crate) fn harmless(races: &[&Race]) -> String {
     });
     let (races, variable, places) =
         (count(races.len(), "race"), &worst.variable, places.join(", "));
-    let title =
-        Level::NOTE.primary_title(format!("{races} on `{variable}` {claim} ({places}){caveat}"));
-    diagnostic::render(Group::with_title(title.id(wording::verdict(worst))))
+    let title = title(Level::NOTE, format!("{races} on `{variable}` {claim} ({places}){caveat}"));
+    render(Group::with_title(title.id(wording::verdict(worst))))
 }

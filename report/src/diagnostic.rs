@@ -1,6 +1,6 @@
 //! One race or failure, in the style of a rustc diagnostic.
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer};
+use annotate_snippets::{AnnotationKind, Group, Level};
 use forebode_evidence::report::{
     Access, Basis, Cause, Control, Difference, Failure, Flag, Habit, Interruption, Race, Verdict,
     Violation,
@@ -8,18 +8,16 @@ use forebode_evidence::report::{
 use forebode_evidence::{Report, Subject};
 
 use crate::Indexed;
+use crate::render::{help, note, render, title};
 use crate::snippet::{self, Mark, own_frame};
 use crate::weak::stale_access;
 use crate::wording::{self, action, count};
 
-pub(crate) fn render(group: Group<'_>) -> String {
-    crate::printable::styled(&Renderer::styled().render(&[group]))
-}
-
 pub(crate) fn problem(problem: &str) -> String {
-    render(Group::with_title(
-        Level::WARNING.primary_title(format!("the analysis is incomplete: {problem}")),
-    ))
+    render(Group::with_title(title(
+        Level::WARNING,
+        format!("the analysis is incomplete: {problem}"),
+    )))
 }
 
 pub(crate) fn violation<'a>(
@@ -27,7 +25,7 @@ pub(crate) fn violation<'a>(
     id: Option<&'a str>,
     subject: &'a Subject,
 ) -> Group<'a> {
-    let title = Level::ERROR.primary_title(format!("{}: {}", violation.kind, violation.detail));
+    let title = title(Level::ERROR, format!("{}: {}", violation.kind, violation.detail));
     let label = format!("in thread {}", violation.thread);
     let mark = Mark {
         frame: own_frame(&violation.stack),
@@ -38,17 +36,14 @@ pub(crate) fn violation<'a>(
     let group = Group::with_title(id.into_iter().fold(title, |title, id| title.id(id)));
     let stack = (violation.stack.len() > 1)
         .then(|| format!("thread {} is{}", violation.thread, wording::stack(&violation.stack)));
-    group
-        .elements(snippet::elements(vec![mark], subject))
-        .elements(stack.map(|stack| Level::NOTE.message(stack)))
+    group.elements(snippet::elements(vec![mark], subject)).elements(stack.map(note))
 }
 
 /// `more` are notes on its bug.
 pub(crate) fn failure(failure: &Failure, subject: &Subject, more: Vec<String>) -> String {
-    let notes =
-        failure_notes(failure).into_iter().chain(more).map(|note| Level::NOTE.message(note));
+    let notes = failure_notes(failure).into_iter().chain(more).map(note);
     let group = violation(&failure.violation, Some("failure"), subject).elements(notes);
-    render(group.elements(failure_advice(failure).map(|help| Level::HELP.message(help))))
+    render(group.elements(failure_advice(failure).map(help)))
 }
 
 pub(crate) fn failure_notes(
@@ -120,16 +115,16 @@ pub(crate) fn race(
         Some(Verdict::Unclassified) | None => Level::WARNING,
         Some(Verdict::KWitnessHarmless | Verdict::SingleOrdering) => Level::NOTE,
     };
-    let title = level.primary_title(headline(race)).id(race.verdict.map_or("race", Verdict::name));
+    let title = title(level, headline(race)).id(race.verdict.map_or("race", Verdict::name));
     let stacks = race
         .accesses
         .iter()
         .map(|access| format!("thread {}'s {}{}", access.thread, action(access), context(access)));
     let notes = stacks.chain(notes(race, report)).chain(more);
     let group = Group::with_title(title).elements(snippet::elements(marks(race), subject));
-    let group = group.elements(notes.map(|note| Level::NOTE.message(note)));
+    let group = group.elements(notes.map(note));
     let helps = advice(race).into_iter().chain(crate::bug::suggestion(race));
-    render(group.elements(helps.map(|help| Level::HELP.message(help))))
+    render(group.elements(helps.map(help)))
 }
 
 pub(crate) fn headline(race: &Race) -> String {

@@ -11,6 +11,7 @@ mod finding;
 mod html;
 mod indexed;
 mod printable;
+mod render;
 mod review;
 mod run;
 mod sarif;
@@ -57,20 +58,12 @@ pub fn finding_text(finding: Finding<'_>, report: &Report, subject: Option<&Subj
     let nothing = Subject::new(Default::default(), Vec::new());
     let subject = subject.unwrap_or(&nothing);
     match finding {
-        Finding::Race(race) => diagnostic::race(
-            &printable::throughout(race),
-            &Indexed::new(report),
-            subject,
-            Vec::new(),
-        ),
-        Finding::Failure(own) => {
-            diagnostic::failure(&printable::throughout(own), subject, Vec::new())
-        }
+        Finding::Race(race) => diagnostic::race(race, &Indexed::new(report), subject, Vec::new()),
+        Finding::Failure(own) => diagnostic::failure(own, subject, Vec::new()),
     }
 }
 
 /// The diagnostic for a run that has failed.
 pub fn violation_text(violation: &Violation, subject: &Subject) -> String {
-    let violation = &*printable::throughout(violation);
-    diagnostic::render(diagnostic::violation(violation, None, subject)) + "\n"
+    render::render(diagnostic::violation(violation, None, subject)) + "\n"
 }

@@ -1,14 +1,10 @@
 //! Names, paths and messages come from the program under analysis, and must not steer a terminal.
+//!
+//! A report holds them as they are. Each format escapes them at the point where it writes them.
 
-use std::borrow::Cow;
 use std::fmt::Write;
 
 use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
-
-/// The fields of a report that are never more than one line.
-const NAMES: [&str; 5] = ["file", "function", "name", "stream", "variable"];
 
 /// Control characters, and those that reverse the direction of the text after them.
 fn is_unsafe(character: char) -> bool {
@@ -28,7 +24,8 @@ fn escape_where(text: &str, is_escaped: impl Fn(char) -> bool) -> String {
     shown
 }
 
-/// With escapes for all that could move a cursor, but for tabs and line feeds.
+/// The text with an escape, such as `\x1b`, for each character that could move a cursor or change
+/// a colour. Tabs and line feeds stay.
 pub fn printable(text: &str) -> String {
     escape_where(text, is_unsafe)
 }
@@ -51,47 +48,9 @@ pub(crate) fn styled(text: &str) -> String {
     })
 }
 
-/// A report or a part of one, with every string in it made printable.
-pub(crate) fn throughout<T: Clone + Serialize + DeserializeOwned>(item: &T) -> Cow<'_, T> {
-    fn mend(value: &mut Value, is_name: bool) -> bool {
-        match value {
-            Value::String(text) => {
-                let shown = if is_name { line(text) } else { printable(text) };
-                std::mem::replace(text, shown) != *text
-            }
-            Value::Array(items) => {
-                items.iter_mut().map(|item| usize::from(mend(item, is_name))).sum::<usize>() > 0
-            }
-            Value::Object(fields) => {
-                let mended = fields
-                    .iter_mut()
-                    .map(|(key, field)| mend(field, NAMES.contains(&key.as_str())));
-                mended.map(usize::from).sum::<usize>() > 0
-            }
-            _ => false,
-        }
-    }
-    // Hardly any has something to mend, and its JSON tells that far sooner than a tree of values.
-    let is_plain = |json: String| !has_unsafe(&json) && !has_escaped_control(&json);
-    if serde_json::to_string(item).is_ok_and(is_plain) {
-        return Cow::Borrowed(item);
-    }
-    let mut value = serde_json::to_value(item).unwrap_or_default();
-    let mended = mend(&mut value, false).then(|| serde_json::from_value(value).ok()).flatten();
-    mended.map_or(Cow::Borrowed(item), Cow::Owned)
-}
-
 /// For JSON, which has no control characters below the space but between its values.
 fn has_unsafe(json: &str) -> bool {
     json.contains('\x7f') || !json.is_ascii() && json.contains(is_unsafe)
-}
-
-fn has_escaped_control(mut json: &str) -> bool {
-    while let Some((_, escaped)) = json.split_once('\\') {
-        let Some(rest) = escaped.strip_prefix(['\\', '"']) else { return true };
-        json = rest;
-    }
-    false
 }
 
 /// Indented JSON. It also escapes the unsafe characters that JSON allows as they are.

@@ -4,7 +4,7 @@ use annotate_snippets::{Group, Level};
 use forebode_evidence::Report;
 use forebode_evidence::report::Run;
 
-use crate::diagnostic::render;
+use crate::render::{note, render, title};
 use crate::wording::count;
 
 /// One sentence on how it ends.
@@ -34,8 +34,8 @@ fn suspect(report: &Report) -> Option<&Run> {
 
 pub(crate) fn diagnostic(report: &Report) -> Option<String> {
     let run = suspect(report)?;
-    let notes = details(run).into_iter().map(|note| Level::NOTE.message(note));
-    Some(render(Group::with_title(Level::NOTE.primary_title(run_headline(run))).elements(notes)))
+    let notes = details(run).into_iter().map(note);
+    Some(render(Group::with_title(title(Level::NOTE, run_headline(run))).elements(notes)))
 }
 
 /// The same as plain lines.

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Element, Level, Snippet};
+use annotate_snippets::{AnnotationKind, Element, Snippet};
 use forebode_evidence::Subject;
 use forebode_evidence::report::SourceFrame;
+
+use crate::printable;
+use crate::render::note;
 
 pub(crate) struct Mark<'a> {
     pub frame: Option<&'a SourceFrame>,
@@ -34,13 +37,14 @@ pub(crate) fn elements<'a>(marks: Vec<Mark<'a>>, subject: &'a Subject) -> Vec<El
             Some((file, source, span)) => {
                 let snippet = snippets.remove(file).unwrap_or_else(|| {
                     files.push(file);
-                    Snippet::source(source).path(file)
+                    Snippet::source(source).path(printable::line(file))
                 });
-                snippets.insert(file, snippet.annotation(kind.span(span).label(label)));
+                let annotation = kind.span(span).label(printable::line(&label));
+                snippets.insert(file, snippet.annotation(annotation));
             }
             None => {
                 let place = frame.map_or(String::new(), |frame| format!(" at {frame}"));
-                notes.push(Level::NOTE.message(format!("{label}{place}")).into());
+                notes.push(note(format!("{label}{place}")).into());
             }
         }
     }

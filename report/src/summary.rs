@@ -52,7 +52,7 @@ pub(crate) fn summary(report: &Report) -> String {
     text += &unconfirmed(report).unwrap_or_default();
     text += &kept(&report.kept).unwrap_or_default();
     text + &crate::triage::summary(report)
-        + &bugs(report).map_or(String::new(), |line| line + "\n")
+        + &bugs(report).map_or(String::new(), |line| crate::printable::line(&line) + "\n")
         + &totals(report)
         + "\n"
 }
@@ -71,7 +71,8 @@ pub(crate) fn kept(Kept { files, variables, .. }: &Kept) -> Option<String> {
 
 fn unconfirmed(report: &Report) -> Option<String> {
     let prediction = report.prediction.as_ref().filter(|it| it.unconfirmed > 0)?;
-    let (detector, candidates) = (&prediction.detector, count(prediction.unconfirmed, "candidate"));
+    let detector = crate::printable::line(&prediction.detector);
+    let candidates = count(prediction.unconfirmed, "candidate");
     Some(format!("Not counted: {candidates} that {detector} predicts and no run has confirmed.\n"))
 }
 

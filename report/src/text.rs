@@ -6,7 +6,7 @@ use forebode_evidence::report::{Bug, Race, without_indices};
 use forebode_evidence::{Patience, Report, Subject};
 
 use crate::wording::count;
-use crate::{Finding, Indexed, bug, diagnostic, printable, run, steps, summary};
+use crate::{Finding, Indexed, bug, diagnostic, run, steps, summary};
 
 /// Text describes no more races than this of one variable, and of all. Its table has every one.
 const MAX_DESCRIBED: [usize; 2] = [50, 1000];
@@ -30,7 +30,6 @@ pub(crate) fn of(
     detail: Detail,
     is_shown: impl Fn(&str) -> bool,
 ) -> String {
-    let report = &*printable::throughout(report);
     let writer = Writer { report: Indexed::new(report), subject, patience };
     let bugs = if detail == Detail::Bugs { report.bugs() } else { Vec::new() };
     let in_bugs = BTreeSet::from_iter(bugs.iter().flat_map(Bug::ids));

@@ -4,7 +4,8 @@ use annotate_snippets::{Group, Level};
 use forebode_evidence::report::{Fit, Mention, Race, Triaged};
 use forebode_evidence::{Report, Subject};
 
-use crate::diagnostic::{marks, render};
+use crate::diagnostic::marks;
+use crate::render::{note, render, title};
 use crate::snippet;
 use crate::wording::{action, count};
 
@@ -35,7 +36,7 @@ pub(crate) fn unmet(race: &Race) -> Option<(String, Vec<String>)> {
 /// Its diagnostic.
 pub(crate) fn without_race(race: &Race, subject: &Subject) -> Option<String> {
     let ((headline, notes), triaged) = unmet(race).zip(race.triage.as_ref())?;
-    let title = if is_no_race(race) { Level::NOTE } else { Level::WARNING }.primary_title(headline);
+    let title = title(if is_no_race(race) { Level::NOTE } else { Level::WARNING }, headline);
     let mut marks = marks(race);
     if triaged.fit.is_none() {
         for (mark, access) in marks.iter_mut().zip(&race.accesses) {
@@ -45,7 +46,7 @@ pub(crate) fn without_race(race: &Race, subject: &Subject) -> Option<String> {
     }
     let group = Group::with_title(title.id(crate::wording::verdict(race)));
     let group = group.elements(snippet::elements(marks, subject));
-    Some(render(group.elements(notes.into_iter().map(|note| Level::NOTE.message(note)))))
+    Some(render(group.elements(notes.into_iter().map(note))))
 }
 
 pub(crate) fn notes(race: &Race) -> Vec<String> {
@@ -118,5 +119,5 @@ pub(crate) fn summary(report: &Report) -> String {
             counts.collect::<Vec<_>>().join(", ")
         );
     }
-    text + "\n"
+    crate::printable(&text) + "\n"
 }

@@ -6,7 +6,8 @@ use forebode_evidence::report::{
 };
 use forebode_evidence::{Model, Report, Subject};
 
-use crate::diagnostic::{self, render};
+use crate::diagnostic;
+use crate::render::{help, note, render, title};
 use crate::snippet::{self, Mark, own_frame};
 use crate::summary::table;
 use crate::wording::{self, action, count};
@@ -58,16 +59,16 @@ pub(crate) fn verdicts_by_model(report: &Report) -> String {
 
 pub fn exploration_text(exploration: &Exploration, subject: &Subject) -> String {
     let failure = |outcome: &Explored| {
-        let notes =
-            outcome.stale_accesses.iter().map(|stale| Level::NOTE.message(stale_access(stale)));
-        let help = outcome.evidence.iter().map(|trace| {
-            Level::HELP.message(format!("to watch it: {}", wording::replay_command(trace)))
-        });
+        let notes = outcome.stale_accesses.iter().map(|stale| note(stale_access(stale)));
+        let helps = outcome
+            .evidence
+            .iter()
+            .map(|trace| help(format!("to watch it: {}", wording::replay_command(trace))));
         Some(
             render(
                 diagnostic::violation(outcome.violation.as_ref()?, None, subject)
                     .elements(notes)
-                    .elements(help),
+                    .elements(helps),
             ) + "\n\n",
         )
     };
@@ -113,7 +114,7 @@ pub fn robustness_text(robust: &Robust, subject: &Subject) -> String {
 
 fn weakness(weakness: &Weakness, subject: &Subject) -> String {
     let Weakness { variable, accesses, violation, .. } = weakness;
-    let title =
+    let headline =
         format!("`{variable}` can be accessed in an order that is not sequentially consistent");
     let marks = accesses.iter().zip(["this", "can be missed by this"]).map(|(access, role)| Mark {
         frame: own_frame(&access.stack),
@@ -135,15 +136,10 @@ fn weakness(weakness: &Weakness, subject: &Subject) -> String {
         .iter()
         .map(|trace| format!("to watch it: {}", wording::replay_command(trace)));
     render(
-        Group::with_title(Level::ERROR.primary_title(title).id("not-robust"))
+        Group::with_title(title(Level::ERROR, headline).id("not-robust"))
             .elements(snippet::elements(marks.collect(), subject))
-            .elements(notes.map(|note| Level::NOTE.message(note)))
-            .elements(
-                [advice(&weakness.fix)]
-                    .into_iter()
-                    .chain(replay)
-                    .map(|help| Level::HELP.message(help)),
-            ),
+            .elements(notes.map(note))
+            .elements([advice(&weakness.fix)].into_iter().chain(replay).map(help)),
     )
 }
 

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use forebode_evidence::report::{Access, Input, Race, SourceFrame, Verdict};
 
+use crate::printable;
+
 /// A longer stack is cut off.
 const MAX_FRAMES: usize = 10;
 /// The others are in the JSON report.
@@ -42,10 +44,11 @@ pub(crate) fn action(access: &Access) -> String {
 
 /// One frame a line, innermost first.
 pub(crate) fn stack(frames: &[SourceFrame]) -> String {
-    let line = |frame: &SourceFrame| match frame.line {
-        Some(_) => format!("\n  in {} at {frame}", frame.function),
-        None => format!("\n  in {}", frame.function),
+    let describe = |frame: &SourceFrame| match frame.line {
+        Some(_) => format!("{} at {frame}", frame.function),
+        None => frame.function.clone(),
     };
+    let line = |frame| format!("\n  in {}", printable::line(&describe(frame)));
     let shown: String = frames.iter().take(MAX_FRAMES).map(line).collect();
     if frames.len() > MAX_FRAMES { shown + "\n  ..." } else { shown }
 }

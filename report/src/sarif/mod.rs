@@ -5,19 +5,19 @@
 //! on the verdict, so an alert keeps its history when its race gets better or worse.
 
 mod location;
+mod schema;
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use forebode_evidence::Event;
-use forebode_evidence::report::{SourceFrame, Verdict};
-use serde_json::{Value, json};
+use forebode_evidence::report::SourceFrame;
 
 use crate::document::{Place, Run};
-use crate::{
-    Card, Change, Document, Patch, Replacement, Severity, pretty_json, printable, timeline,
-};
+use crate::{Card, Change, Document, Patch, Replacement, Severity, pretty_json, timeline};
 use location::{Locator, file_of, line_of};
+use schema::{BaselineState, Level, Location, Message};
 
 /// GitHub refuses a run with more.
 const MAX_RESULTS: usize = 25_000;
@@ -29,39 +29,43 @@ const MAX_FRAMES: usize = 100;
 const MAX_ALL_STEPS: usize = 100_000;
 
 /// Each rule's id, what it says, and its usual level.
-const RULES: [[&str; 3]; 2] = [
-    ["race", "Two threads access the same memory with nothing to order them", "warning"],
-    ["failure", "The program can fail, and no data race explains it", "error"],
+const RULES: [(&str, &str, Level); 2] = [
+    ("race", "Two threads access the same memory with nothing to order them", Level::Warning),
+    ("failure", "The program can fail, and no data race explains it", Level::Error),
 ];
 
+/// The document as a SARIF log, cut to the limits of GitHub's code scanning.
+///
 /// Paths below `project`, which is absolute, become relative to it, as code scanning wants them.
 pub fn sarif(document: &Document, project: &Path) -> serde_json::Result<String> {
-    let locator = Locator { project, root: project.join(&document.root) };
+    let locator = Locator::new(project, &document.root);
     let (cards, left_out) = most_urgent(&document.cards);
     let mut steps_left = MAX_ALL_STEPS;
-    let results = Vec::from_iter(cards.iter().map(|card| result(card, &locator, &mut steps_left)));
+    let results = cards.into_iter().map(|card| result(card, &locator, &mut steps_left)).collect();
     let left_out = (left_out > 0).then(|| {
         format!("code scanning takes {MAX_RESULTS} results, so the {left_out} mildest are left out")
     });
-    let warnings = document.warnings.iter().chain(&left_out);
-    let notifications = warnings.map(|text| json!({"level": "warning", "message": message(text)}));
-    let mut log = json!({ "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{
-            "tool": {"driver": {
-                "name": "forebode",
-                "semanticVersion": env!("CARGO_PKG_VERSION"),
-                "rules": RULES.map(rule),
-            }},
-            "invocations": [{
-                "executionSuccessful": !document.has_failed,
-                "toolExecutionNotifications": Vec::from_iter(notifications),
-            }],
-            "columnKind": "unicodeCodePoints",
-            }], });
-    // `json!` would copy them.
-    log["runs"][0]["results"] = results.into();
-    pretty_json(&log)
+    let notifications = (document.warnings.iter().chain(&left_out))
+        .map(|text| schema::Notification { level: Level::Warning, message: Message::new(text) });
+    let invocation = schema::Invocation {
+        execution_successful: !document.has_failed,
+        tool_execution_notifications: notifications.collect(),
+    };
+    let driver = schema::ToolComponent {
+        name: "forebode",
+        rules: RULES.map(rule).into(),
+        semantic_version: env!("CARGO_PKG_VERSION"),
+    };
+    pretty_json(&schema::Log {
+        schema: "https://json.schemastore.org/sarif-2.1.0.json",
+        version: "2.1.0",
+        runs: [schema::Run {
+            tool: schema::Tool { driver },
+            invocations: [invocation],
+            column_kind: "unicodeCodePoints",
+            results,
+        }],
+    })
 }
 
 /// The open findings first, the causes of bugs before the others and then the worst, and how many there is no room for.
@@ -73,103 +77,98 @@ fn most_urgent(cards: &[Card]) -> (Vec<&Card>, usize) {
     (kept, left_out)
 }
 
-fn level(severity: Severity) -> &'static str {
+fn level(severity: Severity) -> Level {
     match severity {
-        _ if severity.is_harmful() => "error",
-        Severity::Race(Verdict::KWitnessHarmless | Verdict::SingleOrdering) => "note",
-        _ => "warning",
+        _ if severity.is_harmful() => Level::Error,
+        _ if severity.is_harmless() => Level::Note,
+        _ => Level::Warning,
     }
 }
 
-fn rule([id, claim, level]: [&str; 3]) -> Value {
+fn rule((id, claim, level): (&'static str, &str, Level)) -> schema::ReportingDescriptor {
     let help = "A result starts with its verdict. The id in its fingerprint names the folder of its \
                 evidence, which `forebode replay` runs again.";
-    json!({
-        "id": id,
-        "shortDescription": {"text": claim},
-        "fullDescription": {"text": format!("{claim}.")},
-        "help": {"text": help},
-        "defaultConfiguration": {"level": level},
-    })
+    schema::ReportingDescriptor {
+        id,
+        short_description: Message::new(claim),
+        full_description: Message::new(&format!("{claim}.")),
+        help: Message::new(help),
+        default_configuration: schema::ReportingConfiguration { level },
+    }
 }
 
-/// In a message, braces make a placeholder and `](` makes a link.
-fn message(text: &str) -> Value {
-    json!({"text": printable(text).replace('{', "{{").replace('}', "}}").replace("](", "] (")})
-}
-
-fn result(card: &Card, locator: &Locator<'_>, steps_left: &mut usize) -> Value {
-    let rule = usize::from(card.severity == Severity::Failure);
+fn result<'a>(card: &'a Card, locator: &Locator<'a>, steps_left: &mut usize) -> schema::Result<'a> {
+    let rule_index = usize::from(card.severity == Severity::Failure);
     let headline = format!("{}: {}", card.severity.name(), card.headline);
     let lines = [&headline].into_iter().chain(&card.notes).chain(&card.advice);
-    let locate = |place: &Place| locator.location(&place.frame, &place.label);
-    let related = (1..).zip(&card.places).map(|(id, place): (u32, _)| {
-        let mut location = locate(place);
-        location["id"] = id.into();
-        location
-    });
-    let stacks = card.stacks.iter().map(|(heading, frames)| {
-        let frames = frames
-            .iter()
-            .take(MAX_FRAMES)
-            .map(|frame| json!({"location": locator.location(frame, &frame.function)}));
-        json!({"message": message(heading), "frames": Vec::from_iter(frames)})
-    });
-    let runs = card.runs.iter().map(|run| {
-        (run, telling(&run.replay.events, |event| event.is_racing, MAX_STEPS / card.runs.len()))
-    });
-    let mut flows = Vec::from_iter(runs.filter(|(_, events)| !events.is_empty()));
-    // One order says little without the other.
-    match steps_left.checked_sub(flows.iter().map(|(_, events)| events.len()).sum()) {
-        Some(left) => *steps_left = left,
-        None => flows.clear(),
-    }
-    let suppressions =
-        card.suppressed_by.iter().map(|line| json!({"kind": "external", "justification": line}));
-    let mut result = json!({
-        "ruleId": RULES[rule][0],
-        "ruleIndex": rule,
-        "level": level(card.severity),
-        "message": message(&Vec::from_iter(lines.cloned()).join("\n")),
-        "locations": [anchor(card, locator)],
-
-        "codeFlows": Vec::from_iter(flows.iter().map(|(run, events)| code_flow(run, events, locator))),
-        "partialFingerprints": {"forebodeId/v1": card.id, "primaryLocationLineHash": format!("{}:1", card.id)},
-        "suppressions": Vec::from_iter(suppressions),
-        "properties": {"verdict": card.severity, "variable": card.variable, "targets": card.targets},
-    });
-    result["relatedLocations"] = related.collect();
-    result["stacks"] = stacks.collect();
-    if let Some((bug, _)) = &card.bug {
-        result["properties"]["bug"] = json!(bug);
-    }
-    if let Some(patch) = &card.patch {
-        result["fixes"] = json!([fix(patch, locator)]);
-    }
-    if let Some(change) = card.change {
-        result["baselineState"] = json!(match change {
-            Change::New => "new",
-            Change::Unchanged => "unchanged",
-            Change::Fixed => "absent",
-            Change::Worse | Change::Undecided | Change::Better => "updated",
-        });
-    }
-    result
-}
-
-fn fix(patch: &Patch, locator: &Locator<'_>) -> Value {
-    let replacement = |Replacement { lines, text, .. }: &Replacement| {
-        let region = json!({"startLine": lines.start, "startColumn": 1, "endLine": lines.end, "endColumn": 1});
-        json!({"deletedRegion": region, "insertedContent": {"text": text}})
+    let related = |(id, place): (u32, &'a Place)| Location {
+        id: Some(id),
+        ..locator.location(&place.frame, &place.label)
     };
-    let changes = patch.replacements.chunk_by(|a, b| a.file == b.file).map(|own| {
-        let replacements = Vec::from_iter(own.iter().map(replacement));
-        json!({"artifactLocation": locator.artifact(&own[0].file), "replacements": replacements})
-    });
-    json!({"description": message(&patch.summary), "artifactChanges": Vec::from_iter(changes)})
+    let stacks = card.stacks.iter().map(|(heading, frames)| stack(heading, frames, locator));
+    let suppressions = (card.suppressed_by.iter())
+        .map(|line| schema::Suppression { kind: "external", justification: line });
+    schema::Result {
+        rule_id: RULES[rule_index].0,
+        rule_index,
+        level: level(card.severity),
+        message: Message::new(&Vec::from_iter(lines.map(String::as_str)).join("\n")),
+        locations: [anchor(card, locator)],
+        related_locations: (1..).zip(&card.places).map(related).collect(),
+        stacks: stacks.collect(),
+        code_flows: code_flows(&card.runs, locator, steps_left),
+        fixes: card.patch.iter().map(|patch| fix(patch, locator)).collect(),
+        baseline_state: card.change.map(baseline_state),
+        suppressions: suppressions.collect(),
+        partial_fingerprints: schema::Fingerprints {
+            id: &card.id,
+            primary_location_line_hash: format!("{}:1", card.id),
+        },
+        properties: schema::Properties {
+            verdict: card.severity,
+            variable: card.variable.as_deref(),
+            bug: card.bug.as_ref().map(|(id, _)| id.as_str()),
+            targets: &card.targets,
+        },
+    }
 }
 
-fn anchor(card: &Card, locator: &Locator<'_>) -> Value {
+fn baseline_state(change: Change) -> BaselineState {
+    match change {
+        Change::New => BaselineState::New,
+        Change::Unchanged => BaselineState::Unchanged,
+        Change::Fixed => BaselineState::Absent,
+        Change::Worse | Change::Undecided | Change::Better => BaselineState::Updated,
+    }
+}
+
+fn stack<'a>(heading: &str, frames: &'a [SourceFrame], locator: &Locator<'a>) -> schema::Stack<'a> {
+    let frames = (frames.iter().take(MAX_FRAMES))
+        .map(|frame| schema::StackFrame { location: locator.location(frame, &frame.function) });
+    schema::Stack { message: Message::new(heading), frames: frames.collect() }
+}
+
+fn fix<'a>(patch: &'a Patch, locator: &Locator<'a>) -> schema::Fix<'a> {
+    let replacement = |Replacement { lines, text, .. }: &'a Replacement| schema::Replacement {
+        deleted_region: schema::Region {
+            start_line: lines.start,
+            start_column: 1,
+            end_line: Some(lines.end),
+            end_column: Some(1),
+        },
+        inserted_content: schema::ArtifactContent { text },
+    };
+    let changes =
+        patch.replacements.chunk_by(|a, b| a.file == b.file).map(|own| schema::ArtifactChange {
+            artifact_location: locator.artifact(&own[0].file),
+            replacements: own.iter().map(replacement).collect(),
+        });
+    schema::Fix { description: Message::new(&patch.summary), artifact_changes: changes.collect() }
+}
+
+/// The one place where a finding's alert stands.
+fn anchor<'a>(card: &'a Card, locator: &Locator<'a>) -> Location<'a> {
+    static NOWHERE: LazyLock<SourceFrame> = LazyLock::new(SourceFrame::default);
     // Which access goes first depends on the seed, and an alert should stay where it is.
     let best = card.places.iter().min_by_key(|place| {
         let frame = &place.frame;
@@ -177,8 +176,26 @@ fn anchor(card: &Card, locator: &Locator<'_>) -> Value {
     });
     match best {
         Some(place) => locator.location(&place.frame, &place.label),
-        None => locator.location(&SourceFrame::default(), &card.headline),
+        None => locator.location(&NOWHERE, &card.headline),
     }
+}
+
+/// A flow for each run, or none if they do not all fit: one order says little without the other.
+fn code_flows<'a>(
+    runs: &'a [Run],
+    locator: &Locator<'a>,
+    steps_left: &mut usize,
+) -> Vec<schema::CodeFlow<'a>> {
+    let told = runs.iter().map(|run| {
+        (run, telling(&run.replay.events, |event| event.is_racing, MAX_STEPS / runs.len()))
+    });
+    let told = Vec::from_iter(told.filter(|(_, events)| !events.is_empty()));
+    let Some(left) = steps_left.checked_sub(told.iter().map(|(_, events)| events.len()).sum())
+    else {
+        return Vec::new();
+    };
+    *steps_left = left;
+    told.iter().map(|(run, events)| code_flow(run, events, locator)).collect()
 }
 
 /// At most `room` events, in order: those nearest to a racing access or to the end.
@@ -192,28 +209,27 @@ fn telling<E>(events: &[E], is_racing: impl Fn(&E) -> bool, room: usize) -> Vec<
     indices.into_iter().map(|index| &events[index]).collect()
 }
 
-fn code_flow(run: &Run, events: &[&Event], locator: &Locator<'_>) -> Value {
-    let thread_flow = |thread: u32| {
-        let own = events.iter().filter(|event| event.thread == thread);
-        let locations = own.map(|event| {
-            json!({
-                "location": locator.location(&event.place, &timeline::deed(event)),
-                "executionOrder": event.number,
-                "importance": if event.is_racing { "essential" } else { "important" },
-            })
-        });
-        json!({"id": timeline::heading(thread), "locations": Vec::from_iter(locations)})
+fn code_flow<'a>(run: &Run, events: &[&'a Event], locator: &Locator<'a>) -> schema::CodeFlow<'a> {
+    let step = |event: &'a Event| schema::ThreadFlowLocation {
+        location: locator.location(&event.place, &timeline::deed(event)),
+        execution_order: event.number,
+        importance: if event.is_racing { "essential" } else { "important" },
+    };
+    let thread_flow = |thread: u32| schema::ThreadFlow {
+        id: timeline::heading(thread),
+        locations: events.iter().copied().filter(|own| own.thread == thread).map(step).collect(),
     };
     let threads = BTreeSet::from_iter(events.iter().map(|event| event.thread));
-    json!({
-        "message": message(&format!("{}: {}", run.title, run.ending())),
-        "threadFlows": Vec::from_iter(threads.into_iter().map(thread_flow)),
-    })
+    schema::CodeFlow {
+        message: Message::new(&format!("{}: {}", run.title, run.ending())),
+        thread_flows: threads.into_iter().map(thread_flow).collect(),
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use forebode_evidence::report::{Race, Report};
+    use forebode_evidence::report::{Race, Report, Verdict};
+    use serde_json::Value;
 
     use super::*;
     use crate::Finding;

@@ -1,17 +1,20 @@
 .PHONY: build dist demo test test-slurm lint packages
 
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+
 build: packages
 	cargo build --release --locked
 
 dist: build
-	scripts/package target/release/forebode target/dist
+	scripts/package "$(TARGET)/release/forebode" "$(TARGET)/dist"
 
 # The example has harmful races, which is exit status 1.
 demo: build
-	target/release/forebode check programs/blame/pool_shutdown.c; test $$? -eq 1
+	"$(TARGET)/release/forebode" check programs/blame/pool_shutdown.c; test $$? -eq 1
 
 test:
-	@scripts/install-packages catch2 chromium cmake doctest-dev gdb libclang-rt-22-dev libgtest-dev meson
+	@scripts/install-packages catch2 cmake doctest-dev gdb libclang-rt-22-dev libgtest-dev meson
+	@command -v "$${FOREBODE_CHROMIUM:-chromium}" >/dev/null || scripts/install-packages chromium
 	@command -v npm >/dev/null || scripts/install-packages npm
 	cargo test --workspace --locked
 
@@ -19,7 +22,7 @@ test:
 test-slurm:
 	@scripts/install-packages munge slurm-client slurmctld slurmd
 	cargo test --workspace --locked --no-run --quiet
-	scripts/test-slurm "$${CARGO_TARGET_DIR:-target}/debug/forebode"
+	scripts/test-slurm "$(TARGET)/debug/forebode"
 
 lint: packages
 	cargo fmt --all --check

@@ -22,6 +22,7 @@ mod native;
 mod openmp;
 mod optimisers;
 mod oracle;
+mod packages;
 mod prediction;
 mod processes;
 mod projects;

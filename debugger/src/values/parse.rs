@@ -142,7 +142,8 @@ impl<'p> Parser<'p> {
         let name: Vec<&str> =
             inside[..words].iter().copied().filter(|w| !is_qualifier(w)).collect();
         let name = name.join(" ");
-        let is_followed = rest.first().is_some_and(|next| !"->.[])".contains(next));
+        let is_followed =
+            rest.first().is_some_and(|next| !["->", ">", ".", "[", "]", ")"].contains(next));
         let ty = match self.types.named(&name) {
             None if words > 1 || (words == 1 && stars > 0) => bail!("there is no type `{name}`"),
             Some(ty) if is_followed => ty,

@@ -11,6 +11,8 @@ mod history;
 mod lines;
 mod session;
 mod stack;
+#[cfg(test)]
+mod tests;
 mod values;
 
 pub use evidence::Evidence;

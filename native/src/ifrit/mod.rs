@@ -8,6 +8,8 @@
 mod effects;
 mod hooks;
 mod regions;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 

@@ -9,6 +9,8 @@ use forebode_evidence::{Playback, Subject, Trace};
 
 const ORDERS: [&str; 2] = ["primary.json", "alternate.json"];
 
+/// A trace that is open for debugging, with its program. The trace of the other order is opened
+/// when it is first wanted.
 pub struct Evidence {
     subject: Subject,
     given: Order,

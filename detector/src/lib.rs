@@ -3,6 +3,29 @@
 //! Accesses are remembered as epochs, in the manner of FastTrack. Instead of inflating to a vector
 //! clock, a word keeps a short list of all accesses that no later one stands in for, each with its
 //! bytes and its site. That is exact to the byte, and can name both sides of every race.
+//!
+//! Every race that it reports is one of the run that it has watched. It can be wrong only by silence:
+//! about races that need another schedule, which are for [`predict`] and the searches to find, and
+//! about further sites of a hot loop on a byte that it has already seen there. A test compares it
+//! with a check of all pairs.
+//!
+//! ```
+//! use forebode_detector::Detector;
+//! use forebode_engine::{Access, AccessKind, Actor, Observer, SyncEvent, ThreadId};
+//! use forebode_engine::{memory::Memory, program::Site};
+//!
+//! let at = |thread, step| Actor { thread: ThreadId(thread), step, site: Site(thread) };
+//! let write = |actor| Access { actor, kind: AccessKind::Write, address: 1 << 33, size: 4 };
+//! // A `Machine` makes these calls for the detector that it is given.
+//! let mut detector = Detector::default();
+//! detector.synchronise(at(0, 1), SyncEvent::Spawn(ThreadId(1)));
+//! detector.access(write(at(0, 2)), &Memory::default());
+//! assert_eq!(detector.sightings().iter().count(), 0);
+//! detector.access(write(at(1, 1)), &Memory::default());
+//! assert_eq!(detector.sightings().iter().count(), 1);
+//! ```
+
+#![warn(missing_docs)]
 
 mod cell;
 mod handlers;
@@ -30,6 +53,7 @@ use relaxed::Relaxed;
 pub use robustness::Robustness;
 use shadow::Shadow;
 
+/// An observer that collects the races of the run that it watches. It is cloned with that run.
 #[derive(Clone, Debug, Default)]
 pub struct Detector {
     order: HappensBefore,
@@ -46,6 +70,7 @@ pub struct Detector {
 }
 
 impl Detector {
+    /// For a run under this model that has not started. The default is for `sc`.
     pub fn under(model: Model) -> Detector {
         Detector { order: HappensBefore::under(model), ..Detector::default() }
     }

@@ -8,12 +8,15 @@ use forebode_engine::{Access, AccessKind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+/// One time that a race happens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instance {
     /// Its range is only the bytes of one word that the two have in common. Its step is the first
     /// at which its site touched that word since the thread's last release.
     pub earlier: Access,
+    /// The access at which it shows, with all its bytes.
     pub later: Access,
+    /// What made the object that the two touch.
     pub origin: Origin,
 }
 
@@ -22,10 +25,13 @@ pub struct Instance {
 pub struct SitePair {
     /// In ascending order.
     pub sides: [(Site, AccessKind); 2],
+    /// So one function that races on two variables has two races.
     pub origin: Origin,
 }
 
 impl Instance {
+    /// Leaves out what differs from run to run: threads, steps, addresses, and which side came
+    /// first.
     pub fn pair(&self) -> SitePair {
         let mut sides = [self.earlier, self.later].map(|access| (access.actor.site, access.kind));
         sides.sort_unstable();
@@ -45,6 +51,7 @@ struct Seen {
 }
 
 impl Sightings {
+    /// Counts it, and keeps it if it is among the samples of its pair.
     #[cold]
     #[inline(never)]
     pub fn add(&mut self, instance: Instance) {

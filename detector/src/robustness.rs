@@ -90,6 +90,7 @@ impl Robustness {
         self.time
     }
 
+    /// Equal for runs that have made the same execution graph, in whatever order.
     pub fn fingerprint(&self) -> u64 {
         let threads = self.threads.iter().enumerate().filter(|(_, clock)| !clock.0.is_empty());
         let hash = threads.fold(0, |hash, (id, own)| fingerprint_of((hash, id, own.fingerprint())));

@@ -14,9 +14,13 @@ pub type Time = Duration;
 /// Coarse, so that a loop that waits by reading the clock soon ends.
 const TICK: Duration = Duration::from_micros(10);
 
+/// One look at the clock by the program. A trace records each, so that a replay sees the same
+/// times.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reading {
+    /// Who looked.
     pub thread: ThreadId,
+    /// What it saw, counted from the start of the run.
     pub nanoseconds: u64,
 }
 

@@ -82,6 +82,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         }
     }
 
+    /// A clause for messages: where the thread waits, for what, and who keeps it waiting.
     pub fn describe_wait(&self, thread: ThreadId, key: WaitKey) -> String {
         let site = self.site(thread);
         let mut text = format!("thread {thread} waits");

@@ -14,6 +14,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         Some((frame.function, frame.site))
     }
 
+    /// A word of the frame at this depth. Nothing checks that the slot is live, or is that frame's.
     pub fn slot_at(&self, thread: ThreadId, depth: usize, slot: Slot) -> Option<u64> {
         let thread = self.state.threads.get(thread.index())?;
         let frame = thread.frames.get(depth.checked_sub(1)?)?;

@@ -17,7 +17,9 @@ use crate::thread::ThreadId;
 /// What is the same of a lapse in every run that has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Lapse {
+    /// The violation that it would be if it were fatal.
     pub kind: ViolationKind,
+    /// Where it happens, or for a leak where the block was allocated.
     pub site: Site,
     /// A wrapper of `malloc` is one site for many callers, so its leaks are numbered by caller.
     pub(crate) rank: u32,

@@ -3,6 +3,34 @@
 //! The engine knows nothing of races or POSIX. An [`Environment`] answers the calls that the
 //! program does not define, an [`Observer`] watches accesses and synchronisation, and a
 //! [`schedule::Scheduler`] says who runs next.
+//!
+//! # Why a run can be trusted
+//!
+//! A run is a function of its program, its environment and its [`trace::Decisions`]. The engine reads
+//! no clock, no file and no random number of the host, so a run can always be made again. One piece
+//! of code says what each instruction means. The faster loop and the skipping of known stretches
+//! leave all that is unusual to it, and tests compare both with it move by move. What the engine
+//! cannot run ends as [`Ending::Unknown`], and never as a [`Violation`].
+//!
+//! # Example
+//!
+//! A clone of a [`Machine`] is a fork of its run. This finishes several, each under another schedule:
+//!
+//! ```
+//! use forebode_engine::schedule::{Driver, Random};
+//! use forebode_engine::{Ending, Environment, Machine, Stride, Watch};
+//!
+//! fn can_fail<E: Environment>(start: &Machine<E, ()>) -> bool {
+//!     (0..100).any(|seed| {
+//!         let mut run = start.clone();
+//!         let mut driver = Driver::new(Stride::new(Watch::Everything), 1_000_000);
+//!         driver.finish(&mut run, &mut Random::new(seed, 4));
+//!         matches!(run.ending(), Some(Ending::Violation(_)))
+//!     })
+//! }
+//! ```
+
+#![warn(missing_docs)]
 
 mod bus;
 mod clock;

@@ -20,17 +20,23 @@ use crate::stride::{Checks, Pause, SiteSet, Stride, Watch};
 use crate::symbolic::Shadow;
 use crate::thread::{Position, Status, ThreadId, Wait, WaitKey};
 
+/// For new runs. See [`Machine::starvation_bound`].
 pub const DEFAULT_STARVATION_BOUND: Duration = Duration::from_secs(5);
 /// For new runs. A replay needs no limit of its own.
 pub const DEFAULT_MAX_THREADS: usize = layout::REGIONS as usize;
 /// The most that [`Machine::max_threads`] can be.
 pub const MOST_THREADS: usize = 100_000;
 
+/// One run of a program, between two moves.
+///
+/// It is plain data, so a clone is an independent fork. The two share their pages until one writes.
 #[derive(Clone)]
 pub struct Machine<E, O> {
     pub(crate) program: Arc<Program>,
     pub(crate) state: State,
+    /// Answers the program's library calls.
     pub environment: E,
+    /// Is told of each access and each synchronisation, and cannot change the run.
     pub observer: O,
     /// How much virtual time may pass while a thread that could run does not. Without a bound,
     /// every retry loop with a deadline could be made to fail.
@@ -42,6 +48,7 @@ pub struct Machine<E, O> {
 /// Who runs next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Move {
+    /// One of [`Machine::enabled`], if the run is to be one that can really happen.
     pub thread: ThreadId,
     /// Decides, modulo their number, among any alternatives that the environment offers.
     pub choice: u32,
@@ -56,7 +63,9 @@ impl From<ThreadId> for Move {
 /// What came of a move.
 #[derive(Clone, Copy, Debug)]
 pub struct Progress {
+    /// Why it ended.
     pub pause: Pause,
+    /// How many IR instructions it ran, skipped stretches included.
     pub instructions: u64,
     /// The instructions, and what library calls and the move itself cost in the same unit.
     pub work: u64,
@@ -109,6 +118,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     /// An atomic section that runs longer is taken to wait for another thread.
     const SECTION_FUEL: u64 = 1 << 22;
 
+    /// A run whose only thread, [`ThreadId::MAIN`], has yet to make its first move.
     pub fn new(program: Arc<Program>, environment: E, observer: O) -> Machine<E, O> {
         let state = State { manner: environment.manner(), ..State::new(&program) };
         let (starvation_bound, max_threads) = (DEFAULT_STARVATION_BOUND, MOST_THREADS);
@@ -292,11 +302,13 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         }
     }
 
+    /// Ends the run from outside, as a driver does when its allowance is used up.
     pub fn end(&mut self, ending: Ending) {
         self.state.output.end_lines();
         self.state.ending = Some(triomphe::Arc::new(ending));
     }
 
+    /// `None` while the run can go on.
     pub fn ending(&self) -> Option<&Ending> {
         self.state.ending.as_deref()
     }
@@ -369,6 +381,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         }
     }
 
+    /// All forks of the run share it.
     pub fn program(&self) -> &Arc<Program> {
         &self.program
     }
@@ -388,6 +401,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.state.lapses.first_occasions().get(&lapse).copied()
     }
 
+    /// What has been printed so far, less what a filter has dropped.
     pub fn output(&self) -> &Output {
         &self.state.output
     }
@@ -397,10 +411,12 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.state.output.take(stream)
     }
 
+    /// The path constraints and the symbolic output. `None` before [`Machine::track_symbols`].
     pub fn shadow(&self) -> Option<&Shadow> {
         self.state.shadow.as_deref()
     }
 
+    /// The virtual time. Only sleeps and readings of the clock move it.
     pub fn now(&self) -> Time {
         self.state.clock.now
     }
@@ -410,6 +426,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.state.clock.starvation
     }
 
+    /// Whether the program has seen the time, so that its behaviour may depend on it.
     pub fn has_read_clock(&self) -> bool {
         self.state.clock.reading_count() > 0
     }
@@ -424,10 +441,12 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.state.thread(thread).takes_interrupt()
     }
 
+    /// All that the run has had, in the order of their creation: finished ones and agents too.
     pub fn threads(&self) -> impl Iterator<Item = ThreadId> + use<E, O> {
         self.state.thread_ids()
     }
 
+    /// Whether it has been created yet. The methods that take a thread panic if not.
     pub fn has_thread(&self, thread: ThreadId) -> bool {
         thread.index() < self.state.threads.len()
     }
@@ -437,10 +456,13 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.state.thread(thread).is_agent
     }
 
+    /// Whether the thread is between [`Call::begin_section`](crate::Call::begin_section) and its
+    /// end, where it is not preempted.
     pub fn is_in_atomic_section(&self, thread: ThreadId) -> bool {
         self.state.thread(thread).section.is_some()
     }
 
+    /// A doomed thread still counts as ready, since its next move is to fail.
     pub fn status(&self, thread: ThreadId) -> Status {
         self.state.statuses[thread.index()]
     }
@@ -450,6 +472,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.status(thread).due().is_some_and(|due| due <= self.now())
     }
 
+    /// How far the thread has got, in the terms that traces use.
     pub fn position(&self, thread: ThreadId) -> Position {
         self.state.thread(thread).position()
     }
@@ -469,6 +492,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.state.thread(thread).top().site
     }
 
+    /// The operation at [`Machine::next_instruction`].
     pub fn next_op(&self, thread: ThreadId) -> &Op {
         self.program.op(self.next_instruction(thread))
     }

@@ -11,6 +11,7 @@ use crate::thread::ThreadId;
 /// Who does something, when and where.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Actor {
+    /// The number that it has in this run. Another schedule may give it another.
     pub thread: ThreadId,
     /// How many steps the thread has begun, this one included.
     pub step: u64,
@@ -18,21 +19,28 @@ pub struct Actor {
     pub site: Site,
 }
 
+/// Whether an access writes, in bit 0, and whether it is atomic, in bit 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(u8)]
 pub enum AccessKind {
+    /// A plain load, volatile or not.
     Read = 0b00,
+    /// A plain store. The end of an object counts as one too.
     Write = 0b01,
+    /// An atomic load, of any order.
     AtomicRead = 0b10,
+    /// An atomic store or read-modify-write, of any order.
     AtomicWrite = 0b11,
 }
 
 impl AccessKind {
+    /// Atomically or not.
     #[inline(always)]
     pub fn writes(self) -> bool {
         self as u8 & 0b01 != 0
     }
 
+    /// Two atomic accesses never race with each other.
     #[inline(always)]
     pub fn is_atomic(self) -> bool {
         self as u8 & 0b10 != 0
@@ -44,16 +52,22 @@ impl AccessKind {
         (self.writes() || other.writes()) && !(self.is_atomic() && other.is_atomic())
     }
 
+    /// `read` or `write`, as reports have it, whether or not it is atomic.
     pub fn name(self) -> &'static str {
         if self.writes() { "write" } else { "read" }
     }
 }
 
+/// A read or write of one range of bytes, by an instruction or by a library call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Access {
+    /// Who makes it, and where.
     pub actor: Actor,
+    /// Decides which other accesses it can race with.
     pub kind: AccessKind,
+    /// Of its first byte, in the address space of the actor.
     pub address: u64,
+    /// In bytes. That of a library call can be a whole buffer.
     pub size: u64,
 }
 
@@ -63,14 +77,17 @@ impl Access {
         Access { actor, kind: AccessKind::Write, address: object.base, size: object.size }
     }
 
+    /// The address just past it. A wild access saturates instead of wrapping.
     pub fn end(&self) -> u64 {
         self.address.saturating_add(self.size)
     }
 
+    /// Whether the two have a byte in common.
     pub fn overlaps(&self, other: &Access) -> bool {
         self.address < other.end() && other.address < self.end()
     }
 
+    /// Whether the two race unless something orders them. Their threads are not compared.
     pub fn conflicts_with(&self, other: &Access) -> bool {
         self.kind.conflicts_with(other.kind) && self.overlaps(other)
     }
@@ -81,20 +98,26 @@ impl Access {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SyncKey(pub u64, pub u8);
 
+/// Something that a thread does which may order its accesses with those of another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SyncEvent {
+    /// All that the actor has done is ordered before all that this new thread does.
     Spawn(ThreadId),
+    /// All that this finished thread has done is ordered before what the actor does next.
     Join(ThreadId),
     /// Everything released to the key so far is ordered before what follows.
     Acquire(SyncKey),
+    /// All that the actor has done is ordered before what follows a later `Acquire` of the key.
     Release(SyncKey),
     /// What was released to the key is forgotten.
     Reset(SyncKey),
-    /// Each of these three has an address, an order and a size.
+    /// An atomic read, with its address, its order and its size in bytes.
     AtomicLoad(u64, MemoryOrder, u8),
+    /// The same for a store, which ends the release sequences of its location.
     AtomicStore(u64, MemoryOrder, u8),
     /// The writing half of a read-modify-write; its reading half is an `AtomicLoad`.
     AtomicUpdate(u64, MemoryOrder, u8),
+    /// It orders threads only through the atomic accesses around it.
     Fence(MemoryOrder),
 }
 
@@ -124,6 +147,7 @@ pub trait Observer {
     /// These addresses may be used anew, as when a freed object leaves the quarantine.
     fn forget(&mut self, _object: Object) {}
 
+    /// The actor has made this event. Events come in the order of the run, among the accesses.
     fn synchronise(&mut self, _actor: Actor, _event: SyncEvent) {}
 
     /// A thread has come to the call at this site. It may yet pause there.

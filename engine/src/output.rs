@@ -7,9 +7,12 @@ use smallvec::SmallVec;
 
 use crate::rope::Rope;
 
+/// Somewhere that a program's output goes, other than a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Stream {
+    /// All processes of a run share it.
     Stdout,
+    /// The same. It is kept apart from stdout, so the order between the two does not count.
     Stderr,
     /// The system log.
     Log,
@@ -18,6 +21,7 @@ pub enum Stream {
 }
 
 impl Stream {
+    /// Those that every run has, even if it prints nothing.
     pub const STANDARD: [Stream; 2] = [Stream::Stdout, Stream::Stderr];
 
     fn index(self) -> usize {
@@ -43,6 +47,7 @@ impl std::fmt::Display for Stream {
 
 /// Says which output counts.
 pub trait Filter: std::fmt::Debug + Send + Sync {
+    /// Whether anything of this stream counts. If not, its lines are never masked.
     fn keeps(&self, stream: Stream) -> bool;
 
     /// What counts of one line.
@@ -128,6 +133,7 @@ impl Output {
             .chain(clients.map(|number| Stream::Client(number as u16)))
     }
 
+    /// In bytes. With a filter, a line counts only once it has ended.
     pub fn len(&self, stream: Stream) -> usize {
         self.streams.get(stream.index()).map_or(0, Rope::len)
     }
@@ -137,6 +143,7 @@ impl Output {
         self.streams.iter().map(Rope::len).sum()
     }
 
+    /// A copy of the whole stream. To compare two outputs, [`Output::digest`] is much cheaper.
     pub fn bytes(&self, stream: Stream) -> Vec<u8> {
         self.streams.get(stream.index()).map_or(Vec::new(), Rope::to_vec)
     }
@@ -164,6 +171,7 @@ impl Output {
         self.streams.iter().zip(&other.streams).any(|(ours, theirs)| ours.contradicts(theirs))
     }
 
+    /// Whether this could still become `other`, by appending to each stream.
     pub fn is_prefix_of(&self, other: &Output) -> bool {
         self.streams().all(|stream| self.len(stream) <= other.len(stream))
             && !self.contradicts(other)

@@ -21,6 +21,7 @@ index!(
 );
 
 impl ThreadId {
+    /// The thread that a run starts with.
     pub const MAIN: ThreadId = ThreadId(0);
 }
 
@@ -37,11 +38,14 @@ impl std::fmt::Display for ThreadId {
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
 pub struct Position {
+    /// How many steps it has begun. Steps are loads, stores, atomics and calls of the bitcode.
     pub step: u64,
+    /// Starts again from zero with each step.
     pub part: u64,
 }
 
 impl Position {
+    /// After every position that a thread can have, so as a limit it is none.
     pub const END: Position = Position { step: u64::MAX, part: u64::MAX };
 
     pub(crate) fn plus_parts(self, parts: u64) -> Position {
@@ -49,6 +53,7 @@ impl Position {
     }
 }
 
+/// What a blocked thread waits for. Waking a key wakes all who wait for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum WaitKey {
     /// Only the deadline ends the wait.
@@ -67,14 +72,23 @@ pub enum WaitKey {
 /// Being woken only makes a thread try its call again, so a needless wake-up does no harm.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Wait {
+    /// What wakes it.
     pub key: WaitKey,
+    /// From this time on it can move without being woken, and its call then sees a timeout.
     pub deadline: Option<Time>,
 }
 
+/// Whether a thread can move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
-    Ready { since: Time },
+    /// It can.
+    Ready {
+        /// When it last moved or was woken, from which its starvation is measured.
+        since: Time,
+    },
+    /// It is in a library call, which it enters again when it is woken or times out.
     Waiting(Wait),
+    /// It never moves again, but keeps its number.
     Finished,
 }
 

@@ -18,16 +18,21 @@ use crate::thread::{Position, ThreadId};
 /// A thread runs until it is at this position. Waits that it meets on the way time out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Segment {
+    /// The only one that moves meanwhile.
     pub thread: ThreadId,
+    /// Counted from the start of the thread, not of the segment.
     #[serde(flatten)]
     pub until: Position,
 }
 
+/// All that is not determined in a run. With the program and its input, these make the run again.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Decisions {
+    /// Who runs, in order.
     pub schedule: Vec<Segment>,
     /// For each time that the environment had alternatives, which it took.
     pub choices: Vec<u32>,
+    /// What each look at the clock gave, in order.
     pub clock: Vec<Reading>,
     /// The actions after which an invariant was found broken, by where their threads were before.
     pub breaches: Vec<Segment>,
@@ -95,7 +100,9 @@ impl<E: Environment, O: Observer> Machine<E, O> {
 /// The run cannot do what the trace says.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Divergence {
+    /// The index in [`Decisions::schedule`] that could not be followed.
     pub segment: usize,
+    /// A clause, such as "thread 2 does not exist".
     pub reason: String,
 }
 
@@ -228,6 +235,7 @@ impl<'a> Replayer<'a> {
         self.finish_watching(machine, Watch::Nothing)
     }
 
+    /// The same, with moves that pause where `watch` says.
     pub fn finish_watching<E: Environment, O: Observer>(
         &mut self,
         machine: &mut Machine<E, O>,

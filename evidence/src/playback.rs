@@ -12,10 +12,13 @@ use crate::{Patience, Plain, Poised, Subject, Trace};
 /// A run that goes on for longer after its trace is cut off.
 const MAX_ONWARD_WORK: u64 = 1 << 28;
 
+/// A trace that has been followed to its end once, so that following it again cannot fail.
 pub struct Playback {
-    /// A `Replayer` of `decisions` takes the one to the other.
+    /// The run before its first move.
     pub start: Plain,
+    /// The run after its last move.
     pub end: Plain,
+    /// A `Replayer` of these takes `start` to `end`.
     pub decisions: Decisions,
     /// Each racing access: its thread, where that is just before it, and its bytes.
     pub race: Vec<(ThreadId, Position, Range<u64>)>,

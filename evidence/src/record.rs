@@ -19,8 +19,11 @@ const MAX_REMEMBERED_OUTPUT: usize = 1 << 18;
 /// Enough to make a run again.
 #[derive(Clone)]
 pub struct Record {
+    /// What the run was given.
     pub world: Arc<World>,
+    /// What it chose.
     pub decisions: Arc<Decisions>,
+    /// What came of it.
     pub aftermath: Arc<Aftermath>,
 }
 
@@ -28,8 +31,10 @@ pub struct Record {
 /// time to make a long run again, so this is noted as the run ends.
 pub struct Aftermath {
     pub(crate) intake: Intake,
+    /// The values that the program marked as input, in the order in which it did.
     pub marks: Vec<Mark>,
     pub(crate) ending: RecordedEnding,
+    /// `None` unless the run failed.
     pub violation: Option<forebode_engine::Violation>,
     starvation: Time,
     /// `None` if the run was cut short, or if its output is large or was filtered.
@@ -40,6 +45,7 @@ pub struct Aftermath {
 pub struct Products {
     /// `None` if it failed.
     pub status: Option<u8>,
+    /// The whole of each.
     pub streams: BTreeMap<Stream, Vec<u8>>,
     /// As [`Posix::written_files`] has them.
     pub files: BTreeMap<String, Option<Vec<u8>>>,

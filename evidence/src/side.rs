@@ -11,9 +11,11 @@ use crate::report::without_indices;
 /// One access of a race, with all that a report says of it.
 #[derive(Clone, Debug)]
 pub struct Side {
+    /// Its address and its thread's number hold only for the run that it was taken from.
     pub access: Access,
     /// Where the thread is just before it.
     pub position: Position,
+    /// The program's own frames, innermost first.
     pub stack: Vec<Site>,
     /// With the frames of the library too.
     pub whole_stack: Vec<Site>,
@@ -21,6 +23,7 @@ pub struct Side {
     pub locks: Vec<(String, Site)>,
     /// For a library call, the argument that points at the memory.
     pub argument: Option<usize>,
+    /// What it touches, if that is known.
     pub object: Option<Object>,
     /// It is made by a signal handler, and races with the code that this interrupts.
     pub is_in_handler: bool,

@@ -15,6 +15,8 @@ use crate::{Error, Folder};
 pub(crate) const PROGRAM_PREFIX: &str = "forebode-program-";
 pub(crate) const SOURCES_EXTENSION: &str = "sources.json";
 
+/// A lowered program together with its bitcode and its sources. Every analysis and replay takes
+/// one.
 pub struct Subject {
     program: Arc<Program>,
     bitcode: Vec<u8>,
@@ -128,10 +130,12 @@ impl Subject {
         &self.origins
     }
 
+    /// The bytecode, which all runs share.
     pub fn program(&self) -> &Arc<Program> {
         &self.program
     }
 
+    /// The text of a file, by the path that stack traces show, with `\n` for its line ends.
     pub fn source(&self, file: &str) -> Option<&str> {
         self.sources.get(file).map(String::as_str)
     }
@@ -147,6 +151,7 @@ impl Subject {
         self.optimised.get().map(|own| &**own).filter(|own| own.hash == hash).unwrap_or(self)
     }
 
+    /// The linked module. Loading it again gives the same steps, so traces can be kept beside it.
     pub fn bitcode(&self) -> &[u8] {
         &self.bitcode
     }

@@ -17,26 +17,37 @@ use crate::{Patience, Plain, Subject, Trace};
 /// How many events are kept before the race, after it, and before the end.
 const CONTEXT: usize = 12;
 
+/// A run as it is shown to people: what went in, the steps that matter, and what came out.
 #[non_exhaustive]
 pub struct Replay {
+    /// `argv[0]` first.
     pub arguments: Vec<Vec<u8>>,
+    /// As far as the trace holds it.
     pub stdin: Vec<u8>,
     /// Those around the race and before the end.
     pub events: Vec<Event>,
+    /// All of it, whatever the analysis ignored.
     pub stdout: Vec<u8>,
+    /// As `stdout`.
     pub stderr: Vec<u8>,
     /// For each scripted client, what it sends and what it is sent.
     pub clients: Vec<[Vec<u8>; 2]>,
+    /// `None` if the run fails, or stops short of its end.
     pub exit_status: Option<u8>,
+    /// `None` unless it fails.
     pub violation: Option<Violation>,
 }
 
+/// Something that one thread does and others could notice.
 #[non_exhaustive]
 pub struct Event {
     /// Counts all events, so that gaps show.
     pub number: u64,
+    /// Numbered in the order of creation, with `main` as 0.
     pub thread: u32,
+    /// The innermost frame that is the program's own.
     pub place: SourceFrame,
+    /// What happens there.
     pub kind: EventKind,
     /// One of the two accesses that the trace is evidence for.
     pub is_racing: bool,
@@ -44,18 +55,28 @@ pub struct Event {
     pub is_stale: bool,
 }
 
+/// What a line of a timeline can say.
 pub enum EventKind {
-    /// `value` is given for accesses of at most 8 bytes.
+    /// A read or a write of memory.
     Access {
+        /// A read-modify-write counts as a write.
         is_write: bool,
+        /// As the source would name it.
         variable: String,
+        /// What is read or written, if that has at most 8 bytes.
         value: Option<i64>,
+        /// In bytes.
         size: u64,
+        /// The library function that makes it, if one does.
         call: Option<String>,
     },
+    /// Of the library function that has this name.
     Call(String),
+    /// The thread makes its first move.
     Start,
+    /// The thread finishes.
     End,
+    /// The thread fails, which ends the run.
     Failure,
 }
 

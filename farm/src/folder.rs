@@ -18,6 +18,7 @@ pub(crate) const CURRENT: &str = "current";
 /// A database, and the folder that goes with it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Farm {
+    /// The SQLite file that has all nights. The first merge makes it.
     pub database: PathBuf,
     /// By default, the database's name with `.d` after it.
     pub out: Option<PathBuf>,

@@ -4,6 +4,11 @@
 //! in a child process and leave a result file in the folder of their *batch*. A *merge* then writes
 //! all results to the database in one transaction. One machine, a CI matrix and a Slurm cluster
 //! differ only in who starts the tasks.
+//!
+//! A result file appears whole or not at all, and only the merge writes to the database. So a task
+//! may be killed or run twice, and a night that is interrupted can be taken up again.
+
+#![warn(missing_docs)]
 
 mod combine;
 mod evidence;

@@ -15,6 +15,7 @@ use crate::{Farm, Manifest, combine, suite};
 /// replaces it: a second night like it would leave `farm diff` with nothing new to show.
 #[must_use]
 pub struct OpenNight {
+    /// Later nights have higher ones.
     pub number: i64,
     batch: Batch,
     history: History,
@@ -22,6 +23,8 @@ pub struct OpenNight {
 }
 
 impl OpenNight {
+    /// To be called once the night has been shown. It retires the batch, and lets go of the farm's
+    /// lock.
     pub fn close(self) -> anyhow::Result<()> {
         self.batch.retire()?;
         self.history.close_night(self.number)

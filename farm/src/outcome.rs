@@ -81,10 +81,12 @@ impl Outcome {
 }
 
 impl Receipt {
+    /// `None` if it is missing or damaged, which only means that the task is not reused.
     pub fn read(path: &Path) -> Option<Receipt> {
         serde_json::from_slice(&std::fs::read(path).ok()?).ok()
     }
 
+    /// The child process does this, for the farm that has started it.
     pub fn write(&self, path: &Path) -> anyhow::Result<()> {
         std::fs::write(path, serde_json::to_vec(self)?).with_context(|| cannot("write", path))
     }

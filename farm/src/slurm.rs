@@ -20,20 +20,23 @@ use crate::outcome::Outcome;
 use crate::work::{say, share};
 use crate::{Farm, Manifest, Work};
 
-/// The hidden subcommands of `forebode farm` that the jobs run.
+/// The hidden subcommand of `forebode farm` that each element of the array runs.
 pub const TASK_JOB: &str = "slurm-task";
+/// And the one that the merge job runs.
 pub const MERGE_JOB: &str = "slurm-merge";
 
 const POLL: Duration = Duration::from_millis(500);
 /// Asking the controller is dearer than looking at the folder.
 const POLLS_PER_QUERY: u32 = 60;
 
+/// How a night is spread over the cluster.
 #[derive(Serialize, Deserialize)]
 pub struct Options {
     /// The most elements of an array.
     pub shards: NonZeroUsize,
     /// How often a task is sent in all.
     pub attempts: NonZeroU32,
+    /// Passed on as they are, such as `--partition=short`.
     pub sbatch_flags: Vec<String>,
     /// For each element.
     pub budget: Option<Duration>,
@@ -44,6 +47,7 @@ pub struct Options {
 pub struct Plan {
     #[serde(flatten)]
     header: Header,
+    /// The name of its folder, by which `farm merge` can be told of it.
     pub batch: String,
     farm: Farm,
     manifest: Manifest,
@@ -55,6 +59,7 @@ fn header() -> Header {
 }
 
 impl Plan {
+    /// Saves the plan in a new batch and sends its jobs. It does not wait for them.
     pub fn submit(farm: &Farm, manifest: Manifest, options: Options) -> anyhow::Result<Plan> {
         // A database that cannot be used should not come to light in the morning.
         if farm.database.exists() {
@@ -71,6 +76,7 @@ impl Plan {
         Ok(plan)
     }
 
+    /// For a job, which is given the path. A plan of a newer version is refused.
     pub fn read(path: &Path) -> anyhow::Result<Plan> {
         folder::read(path, &header())?.with_context(|| cannot("read", path))
     }

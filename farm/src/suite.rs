@@ -33,9 +33,13 @@ const LEAST_SHARE: Duration = Duration::from_secs(5);
 
 /// One test, as `check` is to be told of it.
 pub struct TestTarget {
+    /// Unique among the tests. Earlier results are matched by it.
     pub name: String,
+    /// The files that make up its program.
     pub inputs: Vec<String>,
+    /// For `check` itself.
     pub flags: Vec<String>,
+    /// For the program, without its own name.
     pub arguments: Vec<String>,
 }
 

@@ -19,8 +19,10 @@ use crate::{Farm, Manifest, OpenNight};
 /// Budgets grow to at most 2 to the power of this.
 const MAX_DEPTH: u32 = 10;
 
+/// How much of this machine a night may use.
 #[derive(Clone, Copy)]
 pub struct Work {
+    /// How many tasks run at once.
     pub jobs: NonZeroUsize,
     /// Every task runs, however long that takes. What is then left of this goes to raising k.
     pub budget: Option<Duration>,

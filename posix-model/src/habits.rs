@@ -25,6 +25,7 @@ pub enum Habit {
 }
 
 impl Habit {
+    /// Each is tried on its own.
     pub const ALL: [Habit; 3] =
         [Self::ReusesAddresses, Self::CopiesDownward, Self::WakesSpuriously];
 
@@ -37,6 +38,7 @@ impl Habit {
         }
     }
 
+    /// The reverse of [`Habit::name`].
     pub fn named(name: &str) -> Option<Habit> {
         Habit::ALL.into_iter().find(|habit| habit.name() == name)
     }

@@ -11,11 +11,15 @@ use crate::World;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Source {
+    /// All but `argv[0]`.
     Arguments,
     /// From 1.
     Argument(usize),
+    /// The bytes of [`World::stdin`](crate::World::stdin).
     Stdin,
+    /// All that the scripted clients send.
     Clients,
+    /// The value of the environment variable that has this name.
     Variable(String),
     /// By the path that the program uses.
     File(String),

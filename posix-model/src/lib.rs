@@ -3,6 +3,21 @@
 //! [`Posix`] answers the calls that the program does not define. It never acts on the host, and
 //! what it does not model is an error when it is used, never a guess. Each module lists its
 //! functions at its top, and `table` joins the lists.
+//!
+//! The model is held to the real thing: the programs in `tests/libc/` must print the same here as
+//! they do natively. All that a run can learn from outside is in its [`World`]:
+//!
+//! ```
+//! use forebode_posix_model::{Client, World};
+//!
+//! let mut world = World::new(vec![b"server".to_vec(), b"--threads=4".to_vec()]);
+//! world.environment.push(b"TZ=UTC".to_vec());
+//! world.clients.push(Client::new("8080", "hello", b"send hello\nclose\n")?);
+//! assert!(world.clients[0].sent().starts_with(b"hello"));
+//! # Ok::<(), forebode_posix_model::ClientError>(())
+//! ```
+
+#![warn(missing_docs)]
 
 mod agent;
 mod annotations;

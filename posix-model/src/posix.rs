@@ -72,6 +72,8 @@ pub struct Posix {
 }
 
 impl Posix {
+    /// The state before `main`: one process, with the three standard streams open. It fits only
+    /// `program`.
     pub fn new(program: &Program, world: Arc<World>) -> Posix {
         Posix {
             functions: program.externals.iter().map(|name| table::find(name)).collect(),
@@ -127,6 +129,7 @@ impl Posix {
         self.network.has_served_itself()
     }
 
+    /// What the run was given. Nothing that the program does changes it.
     pub fn world(&self) -> &Arc<World> {
         &self.world
     }

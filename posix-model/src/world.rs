@@ -10,6 +10,7 @@ use crate::intake::{Origins, Withheld};
 use crate::network::Client;
 use crate::threads::SourceLine;
 
+/// The input of a run. Two runs of one program in one world differ only by their decisions.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct World {
@@ -17,8 +18,11 @@ pub struct World {
     pub arguments: Vec<Vec<u8>>,
     /// Entries of the form `NAME=value`.
     pub environment: Vec<Vec<u8>>,
+    /// The whole of it. After these bytes the program reads the end of the file.
     pub stdin: Vec<u8>,
+    /// What the program may read. What it writes stays in the run.
     pub files: Files,
+    /// Those that connect to the program from outside, numbered from 1 in this order.
     pub clients: Vec<Client>,
     /// What the memory holds that the program marks as input. Other marks leave it as it is.
     pub marks: Vec<Mark>,

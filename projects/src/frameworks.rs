@@ -5,8 +5,11 @@ use crate::Test;
 /// A test framework whose cases can be listed and chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Framework {
+    /// For C++, with `TEST` and `TEST_F`.
     GoogleTest,
+    /// For C++, with `TEST_CASE`.
     Catch2,
+    /// For C++. It has nothing to do with Rust's documentation tests.
     Doctest,
     /// Rust's own.
     Libtest,

@@ -3,6 +3,10 @@
 //! A [`Test`] is one start of one program. Each build system is asked which it has, and a command
 //! that is no program of the project, such as a script, is run and watched for those that it
 //! starts. A [`Framework`] then splits a test into its cases. Nothing here reads bitcode.
+//!
+//! No build file is parsed, so the tests are those that the project's own tools would run.
+
+#![warn(missing_docs)]
 
 pub mod cargo;
 mod cmake;
@@ -28,6 +32,7 @@ pub struct Test {
     pub name: String,
     /// The executable, or the files that are linked to make the program.
     pub program: Vec<PathBuf>,
+    /// Without the program's own name.
     pub arguments: Vec<String>,
     /// Entries of the form `NAME=value`.
     pub environment: Vec<String>,

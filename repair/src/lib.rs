@@ -5,6 +5,8 @@
 //! rebuilds the program with each and checks it, and only what passes there is ever offered.
 //! `docs/fixing.md` lists the candidates and the tests.
 
+#![warn(missing_docs)]
+
 mod candidates;
 mod diff;
 mod search;
@@ -40,10 +42,14 @@ pub trait Workshop {
 /// The program as it stands, and what a check has found in it.
 #[derive(Clone, Copy)]
 pub struct Patient<'a> {
+    /// The texts that patches are made against.
     pub sources: &'a Sources,
+    /// What was built from them.
     pub subject: &'a Subject,
     /// The input that it was checked with.
     pub world: &'a World,
+    /// Those that it was checked with. Each candidate is checked with them too.
     pub settings: &'a Settings,
+    /// Has the bugs to mend.
     pub report: &'a Report,
 }

@@ -28,6 +28,7 @@ pub struct Repair {
 
 /// A patch that has passed.
 pub struct Mended {
+    /// The texts with the patch applied. The files on disk are as they were.
     pub sources: Sources,
     /// What each of its parts does.
     pub steps: Vec<String>,

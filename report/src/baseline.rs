@@ -61,6 +61,8 @@ impl Known {
 }
 
 impl Baseline {
+    /// Reads a JSON report, of which only `format`, `version` and the races' ids are required. An
+    /// error is a clause about the file, such as "it has version 9".
     pub fn parse(json: &str) -> Result<Baseline, String> {
         if json.contains('\0') {
             return Err("it has null characters, as UTF-16 has; save it as UTF-8".to_owned());

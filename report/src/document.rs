@@ -13,10 +13,15 @@ use crate::{Change, Finding, Indexed, Severity, bug, diagnostic, steps};
 /// How many lines are shown on either side of a marked one.
 const CONTEXT: usize = 2;
 
+/// What [`html()`](crate::html()) and [`sarif()`](crate::sarif()) write out. Its texts are not
+/// escaped yet.
 #[derive(Default)]
 pub struct Document {
+    /// Names what was checked, at the top of the page.
     pub title: String,
+    /// Lines of totals. SARIF leaves them out.
     pub summary: Vec<String>,
+    /// Why the findings may not be all, and what is wrong with the baseline or the suppressions.
     pub warnings: Vec<String>,
     /// On each natural run that does not exit with 0, or has one thread.
     pub runs: Vec<String>,
@@ -24,12 +29,15 @@ pub struct Document {
     pub has_failed: bool,
     /// The folder that relative source paths start from.
     pub root: PathBuf,
+    /// In any order, since each format sorts them.
     pub cards: Vec<Card>,
 }
 
 /// One finding.
 pub struct Card {
+    /// `None` if there is nothing to compare with.
     pub change: Option<Change>,
+    /// The line of the suppression file that hides it.
     pub suppressed_by: Option<String>,
     /// Those of a farm that have it.
     pub targets: Vec<String>,
@@ -55,15 +63,18 @@ pub struct Card {
 pub struct Patch {
     /// What it does, in a line.
     pub summary: String,
+    /// Those of one file are next to each other.
     pub replacements: Vec<Replacement>,
 }
 
 /// New text for some whole lines of a file.
 #[derive(Clone, Debug)]
 pub struct Replacement {
+    /// By the path that stack traces show.
     pub file: String,
     /// Counted from 1. If there are none, the text goes before their start.
     pub lines: std::ops::Range<usize>,
+    /// With its line ends. Empty to delete the lines.
     pub text: String,
 }
 

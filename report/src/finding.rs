@@ -6,16 +6,21 @@ use serde::{Serialize, Serializer};
 
 use crate::snippet::own_frame;
 
+/// An entry of a report: anything that has an id, and can be suppressed or kept in a baseline.
 #[derive(Clone, Copy)]
 pub enum Finding<'a> {
+    /// Whatever its verdict, or with none.
     Race(&'a Race),
+    /// One that no race explains.
     Failure(&'a Failure),
 }
 
 /// Worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
+    /// The program can fail with no race to blame.
     Failure,
+    /// A race that has been classified.
     Race(Verdict),
     /// A race that was only detected.
     Detected,
@@ -24,21 +29,28 @@ pub enum Severity {
 /// Most urgent first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Change {
+    /// It was not there before.
     New,
+    /// Its verdict is worse than it was.
     Worse,
     /// It was harmful and is now unclassified, or it is absent and was not put to the test.
     Undecided,
+    /// It is still there, with a milder verdict.
     Better,
+    /// It is gone, although its code was reached.
     Fixed,
+    /// It is as it was, or has no verdict now to compare.
     Unchanged,
 }
 
 impl<'a> Finding<'a> {
+    /// The failures and then the races, each in the report's order.
     pub fn all(report: &'a Report) -> impl Iterator<Item = Finding<'a>> {
         let failures = report.failures.iter().map(Finding::Failure);
         failures.chain(report.races.iter().map(Finding::Race))
     }
 
+    /// The same in every analysis of the same source, so it matches findings across reports.
     pub fn id(self) -> &'a str {
         match self {
             Self::Race(race) => &race.id,
@@ -46,6 +58,7 @@ impl<'a> Finding<'a> {
         }
     }
 
+    /// Where it stands in the one order by which findings are sorted and fail a check.
     pub fn severity(self) -> Severity {
         match self {
             Self::Race(race) => Severity::of_race(race.verdict),
@@ -53,6 +66,7 @@ impl<'a> Finding<'a> {
         }
     }
 
+    /// `None` for a failure.
     pub fn variable(self) -> Option<&'a str> {
         match self {
             Self::Race(race) => Some(&race.variable),
@@ -60,6 +74,7 @@ impl<'a> Finding<'a> {
         }
     }
 
+    /// `None` for a race that has no traces.
     pub fn evidence(self) -> Option<&'a Evidence> {
         match self {
             Self::Race(race) => race.evidence.as_ref(),
@@ -80,6 +95,7 @@ impl<'a> Finding<'a> {
 }
 
 impl Severity {
+    /// Worst first.
     pub fn all() -> impl Iterator<Item = Severity> {
         [Self::Failure].into_iter().chain(Verdict::ALL.map(Self::Race)).chain([Self::Detected])
     }
@@ -88,6 +104,7 @@ impl Severity {
         verdict.map_or(Self::Detected, Self::Race)
     }
 
+    /// The word for it in tables, JSON and style sheets: `failure`, a verdict, or `race`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Failure => "failure",
@@ -96,6 +113,7 @@ impl Severity {
         }
     }
 
+    /// Whether harm has been shown, as it always has for a failure.
     pub fn is_harmful(self) -> bool {
         self <= Self::Race(Verdict::OutputDiffers)
     }
@@ -112,6 +130,8 @@ impl Severity {
 }
 
 impl Change {
+    /// `None` stands for a finding that is absent. The caller must know that it was put to the test
+    /// before it trusts `Fixed`.
     pub fn between(before: Option<Severity>, now: Option<Severity>) -> Change {
         const UNKNOWN: Severity = Severity::Race(Verdict::Unclassified);
         match (before, now) {
@@ -127,10 +147,12 @@ impl Change {
         }
     }
 
+    /// Whether it is new or worse, and so counts in spite of a baseline.
     pub fn is_regression(self) -> bool {
         self <= Change::Worse
     }
 
+    /// As text and JSON spell it.
     pub fn name(self) -> &'static str {
         match self {
             Self::New => "new",

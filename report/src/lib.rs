@@ -2,6 +2,29 @@
 //!
 //! The text is styled with ANSI escapes. Write it through something that strips them where they
 //! are not wanted, such as `anstream`.
+//!
+//! All formats take their sentences from the same functions, so they cannot disagree. Names and
+//! messages come from the program under analysis, and each format escapes them where it writes them.
+//!
+//! A [`Review`] decides which findings count, given a [`Baseline`] and [`Suppressions`]:
+//!
+//! ```
+//! use forebode_evidence::report::{Report, Verdict};
+//! use forebode_report::{Baseline, Review};
+//!
+//! let json = r#"{"format": "forebode-report", "version": 1, "complete": true, "problems": [],
+//!     "memory_model": "tso", "failures": [],
+//!     "races": [{"id": "3f9a1c2e", "variable": "queue->head", "verdict": "spec-violated",
+//!                "instances": 1, "accesses": []}],
+//!     "stats": {"seconds": 0.02, "runs": 31, "inputs": 1, "work": 412000}}"#;
+//! let report: Report = serde_json::from_str(json)?;
+//! let fail_on = Some(Verdict::OutputDiffers);
+//! assert!(Review::new(&report, None, None).has_finding(fail_on));
+//! assert!(!Review::new(&report, Some(&Baseline::parse(json)?), None).has_finding(fail_on));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![warn(missing_docs)]
 
 mod baseline;
 mod bug;
@@ -44,6 +67,7 @@ pub use timeline::replay_text;
 pub use weak::{exploration_text, robustness_text};
 pub use wording::count;
 
+/// The report as `--format json` prints it. `docs/formats.md` describes the fields.
 pub fn json(report: &Report) -> serde_json::Result<String> {
     pretty_json(report)
 }

@@ -35,6 +35,8 @@ struct Suppressed<'a> {
 }
 
 impl<'a> Review<'a> {
+    /// Compares and screens all findings at once. Paths in suppressions are taken from the working
+    /// directory.
     pub fn new(
         report: &'a Report,
         baseline: Option<&'a Baseline>,
@@ -71,6 +73,8 @@ impl<'a> Review<'a> {
         self.suppressed_by(id).is_some() || self.change(id) == Some(Change::Unchanged)
     }
 
+    /// Whether the exit status is to be 1: a finding is at `fail_on` or worse, is not suppressed,
+    /// and is new or worse than in the baseline.
     pub fn has_finding(&self, fail_on: Option<Verdict>) -> bool {
         Finding::all(self.report).any(|finding| self.counts(finding, fail_on))
     }

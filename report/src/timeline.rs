@@ -11,6 +11,7 @@ const RACING: &str = "race >";
 /// Only the end of a longer stream is shown.
 const MAX_OUTPUT_LINES: usize = 20;
 
+/// What `forebode replay` prints: the input, a column for each thread, the output and the ending.
 pub fn replay_text(replay: &Replay, subject: &Subject) -> String {
     let command: Vec<String> =
         replay.arguments.iter().map(|argument| shell_word(&escape(argument))).collect();

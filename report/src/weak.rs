@@ -57,6 +57,7 @@ pub(crate) fn verdicts_by_model(report: &Report) -> String {
     }
 }
 
+/// What `forebode explore` prints: a diagnostic for each failure, and a table of all outcomes.
 pub fn exploration_text(exploration: &Exploration, subject: &Subject) -> String {
     let failure = |outcome: &Explored| {
         let notes = outcome.stale_accesses.iter().map(|stale| note(stale_access(stale)));
@@ -95,6 +96,7 @@ pub fn exploration_text(exploration: &Exploration, subject: &Subject) -> String 
     )
 }
 
+/// What `forebode robust` prints: a diagnostic for each violation, with the orders to change.
 pub fn robustness_text(robust: &Robust, subject: &Subject) -> String {
     let violations = robust.violations.iter().map(|own| weakness(own, subject));
     let problems = robust.problems.iter().map(|problem| diagnostic::problem(problem));

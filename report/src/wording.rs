@@ -17,6 +17,7 @@ pub(crate) fn value(value: i64) -> String {
     if value >= MAX_DECIMAL { format!("{value:#x}") } else { value.to_string() }
 }
 
+/// `1 race` or `2 races`, for a noun whose plural only adds an `s`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -19,6 +19,9 @@ const ATOMIC: u8 = u8::MAX;
 /// The size of the widest atomic instruction.
 const WIDEST: u64 = 16;
 
+/// The vector clocks of one run: of its threads, and of the locks and atomics that they release.
+///
+/// A clone shares them until one changes.
 #[derive(Clone, Debug)]
 pub struct HappensBefore {
     threads: Vec<Arc<ThreadClocks>>,
@@ -70,6 +73,7 @@ pub struct Past<'a> {
 }
 
 impl Past<'_> {
+    /// Whether that step of that thread is ordered before the action. All of its own thread's are.
     #[inline(always)]
     pub fn has(self, thread: ThreadId, step: u64) -> bool {
         thread == self.thread || step <= self.seen.get(thread)
@@ -83,11 +87,14 @@ impl Past<'_> {
 }
 
 impl HappensBefore {
+    /// For a run that has only its main thread. The order is the same under every model, which only
+    /// sets [`Past::can_miss_writes`].
     pub fn under(model: Model) -> HappensBefore {
         let (threads, released) = (vec![Arc::default()], im::OrdMap::new());
         HappensBefore { threads, released, unjoined: 1, can_miss_writes: model != Model::Sc }
     }
 
+    /// Panics for a thread whose `Spawn` has not been applied.
     #[inline(always)]
     pub fn past_of(&self, thread: ThreadId) -> Past<'_> {
         let seen = self.threads[thread.index()].seen.components();
@@ -100,6 +107,7 @@ impl HappensBefore {
         self.unjoined == 1
     }
 
+    /// Takes in one event. It must be given all of them, in the order of the run.
     pub fn apply(&mut self, actor: Actor, event: SyncEvent) {
         let thread = actor.thread;
         match event {

@@ -11,6 +11,7 @@ use crate::history::MAX_WRITES;
 
 type Released = Option<triomphe::Arc<crate::happens_before::Released>>;
 
+/// What each of the last writes to an atomic has released. Only runs under weak memory need it.
 #[derive(Clone, Debug, Default)]
 pub struct ReleaseHistory {
     /// Each location's last writes in modification order, with what was released there before each.
@@ -21,6 +22,8 @@ pub struct ReleaseHistory {
 }
 
 impl ReleaseHistory {
+    /// To be called before the events of an atomic access. If that has `missed` a write, `order` is
+    /// put back to what the location had released before it.
     pub fn enter(&mut self, order: &mut HappensBefore, address: u64, missed: Option<WriteId>) {
         self.newest = order.released_at(address);
         self.missed = missed.and_then(|missed| {
@@ -31,6 +34,7 @@ impl ReleaseHistory {
         });
     }
 
+    /// To be called after those events, with the `writer` if the access wrote. It undoes `enter`.
     pub fn leave(&mut self, order: &mut HappensBefore, address: u64, writer: Option<Actor>) {
         let (newest, missed) = (self.newest.take(), self.missed.take());
         if let Some(writer) = writer {
@@ -47,6 +51,7 @@ impl ReleaseHistory {
         }
     }
 
+    /// Drops the histories of the atomics in memory that is gone.
     pub fn forget(&mut self, start: u64, end: u64) {
         while let Some((&address, _)) = self.by_address.get_next(&start)
             && address < end

@@ -17,9 +17,13 @@ use crate::c11::{C11, MAX_EVENTS, PlainReads};
 /// The access or fence at a site needs a stronger order.
 #[derive(Clone, Copy, Debug)]
 pub struct Strengthening {
+    /// One change covers every time that this instruction runs.
     pub site: Site,
+    /// Otherwise it is an atomic access.
     pub is_fence: bool,
+    /// What the program has.
     pub from: MemoryOrder,
+    /// The weakest that will do, given the other changes.
     pub to: MemoryOrder,
 }
 

@@ -44,6 +44,7 @@ pub enum Sight {
 /// A [`Sight`], and the measurement that it rests on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Notice {
+    /// Whether the tool takes the step to order anything.
     pub sight: Sight,
     /// The function of the C library that was measured. The program may call it through others.
     pub function: Option<&'static str>,
@@ -210,6 +211,7 @@ impl<'a> Eye<'a> {
 /// Happens-before as one tool computes it. What has not been measured counts as seen.
 #[derive(Clone)]
 pub struct ApparentOrder<'a> {
+    /// It has to be told which library function each thread enters.
     pub eye: Eye<'a>,
     for_reads: HappensBefore,
     for_writes: HappensBefore,

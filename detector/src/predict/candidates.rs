@@ -11,6 +11,7 @@ use crate::SitePair;
 /// A race that may exist.
 #[derive(Clone, Debug)]
 pub struct Candidate {
+    /// Where its two accesses are in the code.
     pub pair: SitePair,
     /// In the order in which to try them: the first, the last, and then some between.
     pub instances: Vec<[EventId; 2]>,
@@ -25,6 +26,8 @@ struct Samples {
 }
 
 impl Observed {
+    /// The pairs that `relation` leaves unordered, including those that are plain races of this
+    /// run.
     pub fn candidates(&self, relation: Relation) -> Vec<Candidate> {
         let mut found: FxHashMap<SitePair, Samples> = FxHashMap::default();
         find_races(&self.trace, relation, AfterRace::Order, |earlier, later| {

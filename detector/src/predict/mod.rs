@@ -39,6 +39,7 @@ impl Relation {
     #[doc(hidden)]
     pub const ALL: [Relation; 5] = [Self::Hb, Self::Wcp, Self::Dc, Self::Sdp, Self::Wdp];
 
+    /// The paper's abbreviation, in lower case, as flags and reports spell it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Hb => "hb",

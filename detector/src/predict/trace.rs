@@ -14,9 +14,13 @@ pub(super) type SectionId = u32;
 /// Variables and locks are numbered densely, from zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
+    /// Of this variable. It sees the last write before it in the trace.
     Read(u32),
+    /// To this variable.
     Write(u32),
+    /// Begins a critical section.
     Acquire(Hold),
+    /// Ends the thread's section on this lock.
     Release(u32),
     /// What the thread does from here on depends on the value of this read.
     Branch(EventId),
@@ -31,11 +35,14 @@ pub enum Action {
 /// A lock, and how it is held.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Hold {
+    /// Its number in the trace.
     pub lock: u32,
+    /// True for a read lock.
     pub is_shared: bool,
 }
 
 impl Hold {
+    /// Whether two threads cannot hold these at once.
     pub fn excludes(self, other: Hold) -> bool {
         self.lock == other.lock && !(self.is_shared && other.is_shared)
     }
@@ -79,6 +86,7 @@ pub(super) struct Section {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Held(u32);
 
+/// The events of a run in their order, as the relations and the search for reorderings read them.
 #[derive(Debug, Default)]
 pub struct Trace {
     events: Vec<Event>,

@@ -9,10 +9,13 @@ use crate::thread::ThreadId;
 /// An access that comes, in modification order, before a write that was made earlier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Deviation {
+    /// Who makes the access.
     pub thread: ThreadId,
     /// The step that makes the access. A copy can have several deviations.
     pub step: u64,
+    /// The first byte that deviates.
     pub address: u64,
+    /// In bytes, at most 16.
     pub size: u64,
     /// What a stale read returns. A store has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -30,15 +33,20 @@ pub struct Deviation {
     pub site: Option<Site>,
 }
 
+/// Names a write in a way that a trace can store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WriteId {
+    /// Who made it.
     pub thread: ThreadId,
+    /// The step of that thread which made it.
     pub step: u64,
+    /// Unknown once it has been read from a trace, since sites depend on the lowering.
     #[serde(skip)]
     pub site: Option<Site>,
 }
 
 impl WriteId {
+    /// Whether this is the write that `actor` makes. The site is not compared.
     pub fn is_by(self, actor: Actor) -> bool {
         (self.thread, self.step) == (actor.thread, actor.step)
     }

@@ -16,6 +16,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.state.relaxed.get_or_insert_default().model = Some(model);
     }
 
+    /// Whether a memory model decides what accesses see. A replay deviates without one.
     pub fn is_relaxed(&self) -> bool {
         self.model().is_some()
     }
@@ -24,6 +25,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.state.relaxed.as_ref()?.model.as_deref()
     }
 
+    /// How many accesses of the run so far were stale or overtaken.
     pub fn deviation_count(&self) -> usize {
         self.state.relaxed.as_ref().map_or(0, |relaxed| relaxed.taken.len())
     }

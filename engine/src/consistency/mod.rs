@@ -24,19 +24,25 @@ use crate::thread::ThreadId;
 /// At most 16 bytes that have one history. The first access to them gives it its extent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Location {
+    /// Of its first byte. A model knows a location by this.
     pub address: u64,
+    /// In bytes.
     pub size: u64,
 }
 
 impl Location {
+    /// The address just past it.
     pub fn end(self) -> u64 {
         self.address + self.size
     }
 }
 
+/// What an operation does to its location. A value is the location's bytes, little-endian.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
+    /// A load, atomic or plain.
     Read,
+    /// A store of this value, which does not depend on the old one.
     Write(u128),
     /// A read-modify-write.
     Update(u128),
@@ -45,10 +51,12 @@ pub enum Effect {
 }
 
 impl Effect {
+    /// Whether the old value matters, as it does to all but a store.
     pub fn reads(self) -> bool {
         !matches!(self, Effect::Write(_))
     }
 
+    /// The new value, unless the operation leaves the location as it is.
     pub fn written(self) -> Option<u128> {
         match self {
             Effect::Write(value) | Effect::Update(value) => Some(value),
@@ -57,18 +65,23 @@ impl Effect {
     }
 }
 
+/// One access to one location, as a model is asked about it.
 #[derive(Clone, Copy, Debug)]
 pub struct Operation {
+    /// Who makes it, and at which step.
     pub actor: Actor,
+    /// All of it, even if the access touches only a part.
     pub location: Location,
     /// What memory holds. If the model knows another value, it was not told of a write.
     pub newest: u128,
     /// `None` for a plain access.
     pub order: Option<MemoryOrder>,
+    /// A write to a part has the other bytes from `newest`.
     pub effect: Effect,
 }
 
 impl Operation {
+    /// That of its actor.
     pub fn thread(&self) -> ThreadId {
         self.actor.thread
     }
@@ -79,6 +92,7 @@ impl Operation {
 pub struct Version {
     /// How many writes follow it in modification order.
     pub age: usize,
+    /// The bytes of the whole location after it, little-endian.
     pub value: u128,
     /// `None` for what the location held when its history began.
     pub writer: Option<Actor>,
@@ -86,8 +100,10 @@ pub struct Version {
 
 /// Part of the state, and cloned with it. A machine that has none is sequentially consistent.
 pub trait MemoryModel: std::fmt::Debug + Send + Sync {
+    /// As `--memory-model` and traces spell it.
     fn name(&self) -> &'static str;
 
+    /// A copy for a fork of the run. Searches make very many, so it should share what it can.
     fn fork(&self) -> Box<dyn MemoryModel>;
 
     /// The location that holds the first of these bytes, or else a new one that ends with them or
@@ -100,6 +116,8 @@ pub trait MemoryModel: std::fmt::Debug + Send + Sync {
     /// Whether `operation` may follow the version of this age. The newest is never asked about.
     fn admits(&self, operation: &Operation, age: usize) -> bool;
 
+    /// Takes in an operation that follows the version of this age, where zero is the newest. The
+    /// engine then updates memory itself.
     fn perform(&mut self, operation: &Operation, age: usize);
 
     /// A fence, or synchronisation in the library.

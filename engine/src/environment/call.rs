@@ -12,6 +12,10 @@ use crate::state::State;
 use crate::symbolic::{Bytes, Printed, Reason, Term, Value};
 use crate::thread::{PendingCall, Section, Status, ThreadId, Wait, WaitKey};
 
+/// One entry into a library function, by one thread. No other thread moves while it lasts.
+///
+/// A function that has to wait or to call back replies so, and is entered again later. See
+/// [`Call::remember`].
 pub struct Call<'a> {
     pub(super) program: &'a Program,
     pub(super) state: &'a mut State,
@@ -30,10 +34,12 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
+    /// It outlives this entry, so it can be held while the call is changed.
     pub fn program(&self) -> &'a Program {
         self.program
     }
 
+    /// The caller. Its accesses and synchronisation are what this call makes.
     pub fn thread(&self) -> ThreadId {
         self.actor.thread
     }
@@ -112,6 +118,7 @@ impl<'a> Call<'a> {
         self.pending.phase
     }
 
+    /// Zero when the call begins, and then the word that [`Call::remember`] last set.
     pub fn saved(&self) -> u64 {
         self.pending.saved
     }
@@ -212,6 +219,7 @@ impl<'a> Call<'a> {
         self.threads_of_space().filter(is_live_agent).count()
     }
 
+    /// Whether the caller stands for something outside the program. See [`Call::spawn_agent`].
     pub fn is_agent(&self) -> bool {
         self.state.thread(self.thread()).is_agent
     }
@@ -257,6 +265,8 @@ impl<'a> Call<'a> {
         self.state.wake(key);
     }
 
+    /// Makes one thread try its call again, whatever it waits for. It does nothing to one that is
+    /// not waiting, and orders no access.
     pub fn wake_thread(&mut self, thread: ThreadId) {
         let since = self.now();
         if let status @ Status::Waiting(_) = &mut self.state.statuses[thread.index()] {
@@ -271,6 +281,7 @@ impl<'a> Call<'a> {
         thread.section.get_or_insert(Section { site: self.actor.site, depth: 0 }).depth += 1;
     }
 
+    /// Sections nest, so only the outermost end lets other threads in again.
     pub fn end_section(&mut self) {
         let section = &mut self.state.thread_mut(self.actor.thread).section;
         *section = section
@@ -278,15 +289,20 @@ impl<'a> Call<'a> {
             .map(|open| Section { depth: open.depth - 1, ..open });
     }
 
+    /// Tells the observer and the memory model of an ordering. It neither blocks nor wakes a
+    /// thread.
     pub fn synchronise(&mut self, event: SyncEvent) {
         *self.has_synchronised |= !matches!(event, SyncEvent::Reset(_));
         self.state.bus(self.program, self.observer).synchronise(self.actor, event);
     }
 
+    /// What the whole run has printed so far, in all its processes.
     pub fn output(&self) -> &Output {
         &self.state.output
     }
 
+    /// Appends to a stream. Symbolic bytes stay so, and the two orders of a race can then be
+    /// compared for all inputs.
     pub fn print(&mut self, stream: Stream, bytes: &Bytes) {
         let start = self.state.output.len(stream);
         self.state.output.append(stream, &bytes.data);

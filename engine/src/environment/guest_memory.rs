@@ -16,10 +16,12 @@ impl Call<'_> {
         self.state.bus(self.program, self.observer)
     }
 
+    /// For looking up objects. What is read through this is no access, and has no terms.
     pub fn memory(&self) -> &Memory {
         &self.state.memory
     }
 
+    /// An access that copies bytes out, with their terms. Unwritten ones are no lapse here.
     pub fn read(&mut self, address: u64, size: u64) -> Result<Bytes, Fault> {
         let actor = self.actor;
         self.bus().read(actor, AccessKind::Read, address, size)
@@ -60,6 +62,7 @@ impl Call<'_> {
         Ok(())
     }
 
+    /// Writes an integer of at most 8 bytes.
     pub fn store(&mut self, address: u64, size: u8, value: &Value) -> Result<(), Fault> {
         self.write(address, &Bytes::of_value(value, size))
     }
@@ -71,20 +74,24 @@ impl Call<'_> {
         self.bus().announce(Access { actor, kind, address, size })
     }
 
+    /// As [`Call::read`], but it is no access, so it cannot race.
     pub fn peek(&mut self, address: u64, size: u64) -> Result<Bytes, Fault> {
         self.bus().peek(address, size)
     }
 
+    /// As [`Call::write`], but it is no access, so it cannot race.
     pub fn poke(&mut self, address: u64, bytes: &Bytes) -> Result<(), Fault> {
         self.bus().poke(address, bytes)
     }
 
+    /// The present value of at most 8 bytes, without their terms. It is no access.
     #[inline]
     pub fn peek_word(&self, address: u64, size: u8) -> Result<u64, Fault> {
         let fault = || self.memory().diagnose(self.program, AccessKind::Read, address, size.into());
         self.memory().load(address, size).ok_or_else(fault)
     }
 
+    /// Sets at most 8 bytes to a concrete value. It is no access.
     #[inline]
     pub fn poke_word(&mut self, address: u64, size: u8, word: u64) -> Result<(), Fault> {
         if let Some(shadow) = &mut self.state.shadow {
@@ -191,6 +198,7 @@ impl Call<'_> {
         self.observer.forget(pages);
     }
 
+    /// As `mprotect` does, for every page that `object` touches.
     pub fn protect(&mut self, object: Object, protection: Protection) {
         self.state.memory.protect(object, protection);
     }

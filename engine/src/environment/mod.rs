@@ -94,12 +94,16 @@ impl Reach {
     }
 }
 
+/// A lock as a report lists it beside an access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct HeldLock {
+    /// Of the lock itself, from which its name is found.
     pub address: u64,
+    /// The program's call that took it.
     pub taken_at: Site,
 }
 
+/// What becomes of a library call, and of its thread, once the environment has had its say.
 #[derive(Debug)]
 pub enum Reply {
     /// The engine cuts the value to the width that the caller expects.
@@ -110,9 +114,13 @@ pub enum Reply {
     Yield,
     /// Writes `size` bytes and then returns `result`. Other threads may run in the middle.
     Copy {
+        /// The address of the first byte to write.
         to: u64,
+        /// Where the bytes come from.
         from: Source,
+        /// In bytes.
         size: u64,
+        /// What the call returns after the last byte.
         result: Value,
     },
     /// The call is entered again when the thread is woken or its deadline passes.
@@ -121,33 +129,46 @@ pub enum Reply {
     Continue,
     /// Calls the function at this address, and then enters the call again.
     Invoke {
+        /// As a function pointer of the program has it.
         function: u64,
+        /// One word each. [`Call::returned`] then has the result.
         arguments: Vec<u64>,
     },
     /// Abandons all frames, as if the thread's outermost callback had returned this.
     Unwind(u64),
     /// Abandons the frames above this depth, and enters the landing pad of the call there.
     Land {
+        /// As [`Call::landing_pad_from`] gives it.
         depth: usize,
+        /// The address that the pad gets.
         exception: u64,
+        /// That of the clause which matched, or zero for a cleanup.
         selector: i32,
     },
     /// Makes an earlier call, for which [`Call::can_resume`] holds, return again.
     Resume {
+        /// The call, such as one of `setjmp`.
         at: Continuation,
+        /// What it returns this time.
         result: u64,
     },
     /// Parks the thread's stack, and calls a function that never returns on the one of this number,
     /// whose frames are dropped if it has any. `size` is in bytes.
     Begin {
+        /// Any number but zero, which is the thread's own stack.
         stack: u64,
+        /// How much the frames on it may take before it overflows.
         size: u64,
+        /// As a function pointer of the program has it.
         function: u64,
+        /// The function's only one.
         argument: u64,
     },
+    /// Ends the caller's thread and its thread-locals, and wakes those who wait for it.
     FinishThread,
     /// Ends all threads of the caller's address space. If its process `exits`, leaks are noted.
     FinishSpace {
+        /// False if the process is killed or replaced, which leaks nothing.
         exits: bool,
     },
     /// Ends the run.

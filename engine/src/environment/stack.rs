@@ -12,7 +12,9 @@ use crate::thread::Thread;
 pub struct Continuation {
     /// As in [`Reply::Begin`](super::Reply::Begin), or 0 for the thread's own.
     pub stack: u64,
+    /// Of the frame that made the call.
     pub depth: u32,
+    /// The call itself.
     pub site: Site,
     /// How many locals the thread had in memory.
     pub locals: u32,
@@ -33,6 +35,8 @@ impl<'a> Call<'a> {
         self.caller().frames.iter().map(|frame| frame.site)
     }
 
+    /// The function of one of the caller's frames. Panics unless `depth` is from 1 to
+    /// [`Call::depth`].
     pub fn function_at_depth(&self, depth: usize) -> &'a Function {
         self.program.function(self.caller().frames[depth - 1].function)
     }

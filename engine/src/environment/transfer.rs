@@ -12,6 +12,7 @@ const MAX_TEARS: u64 = 32;
 /// The most that is held on the host at once.
 const MAX_CHUNK: u64 = 1 << 16;
 
+/// Where the bytes of a [`Reply::Copy`](super::Reply::Copy) come from.
 #[derive(Clone, Debug, Hash)]
 pub enum Source {
     /// Read as the copy goes. What is unwritten there is unwritten in the copy.

@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use crate::program::{Callee, ExternalId, FunctionId};
 
+/// In bytes. It is smaller than a real page, since each object takes at least two.
 pub const PAGE_SIZE: u64 = 1 << PAGE_BITS;
 pub(super) const PAGE_BITS: u32 = 10;
 pub(super) const AREA_BITS: u32 = 33;
@@ -19,6 +20,7 @@ const FUNCTIONS: u64 = 1 << 28;
 const EXTERNALS: u64 = 2 << 28;
 const FUNCTION_STRIDE: u64 = 16;
 
+/// The address of the first global.
 pub const GLOBALS: u64 = (1 << AREA_BITS) + PAGE_SIZE;
 /// The room for globals, and for one thread's heap.
 pub const AREA_SIZE: u64 = 1 << AREA_BITS;
@@ -31,10 +33,12 @@ pub(crate) const REGIONS: u32 = (1 << (47 - AREA_BITS - 1)) - 1;
 /// No object lies here or above, however many threads there are.
 pub(crate) const END: u64 = 1 << 52;
 
+/// What a pointer to the function holds. Nothing is mapped there, so it can only be called.
 pub fn function_address(id: FunctionId) -> u64 {
     FUNCTIONS + u64::from(id.0) * FUNCTION_STRIDE
 }
 
+/// The same for a function that the environment answers.
 pub fn external_address(id: ExternalId) -> u64 {
     EXTERNALS + u64::from(id.0) * FUNCTION_STRIDE
 }
@@ -58,6 +62,7 @@ pub(crate) fn heap_of(region: u32) -> Range<u64> {
     area + PAGE_SIZE..area + AREA_SIZE
 }
 
+/// The addresses of the locals of the thread that has this [name](crate::Machine::thread_name).
 pub fn stack_of(region: u32) -> Range<u64> {
     let area = (3 + 2 * u64::from(region)) << AREA_BITS;
     area + PAGE_SIZE..area + STACK_RING

@@ -21,6 +21,9 @@ use crate::program::Site;
 /// How much freed address space is remembered, so that a late use can name the `free`.
 const QUARANTINE: u64 = 256 << 20;
 
+/// The objects of one address space and their bytes. A clone shares all pages until one is written.
+///
+/// Nothing that is read through here counts as an access.
 #[derive(Clone, Debug, Default)]
 pub struct Memory {
     pages: PageTable<Page>,
@@ -145,6 +148,7 @@ impl Memory {
             || self.contains(address, size)
     }
 
+    /// Fills `into`, or returns `None` if not all of those bytes are readable.
     pub fn read(&self, address: u64, mut into: &mut [u8]) -> Option<()> {
         if let Some(bytes) = self.readable_from(address).and_then(|bytes| bytes.get(..into.len())) {
             into.copy_from_slice(bytes);
@@ -279,6 +283,7 @@ impl Memory {
         self.live_object_at(address).or_else(|| Some(self.graves.get(address)?.object))
     }
 
+    /// As [`Memory::object_at`], but `None` for one that is freed.
     pub fn live_object_at(&self, address: u64) -> Option<Object> {
         self.pages.get(address).map(|page| page.object)
     }
@@ -305,6 +310,7 @@ impl Memory {
         }
     }
 
+    /// `None` where no live object has a page.
     pub fn protection_at(&self, address: u64) -> Option<Protection> {
         self.pages.get(address).map(|page| page.protection)
     }

@@ -8,17 +8,24 @@ use super::unwritten::Unwritten;
 use crate::fingerprint::Memo;
 use crate::program::{GlobalId, Program, Site, demangle};
 
+/// One allocation: a global, a local in memory, a block or a mapping. An access must stay inside
+/// one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Object {
+    /// Its address. Memory starts each object on a page of its own.
     pub base: u64,
+    /// In bytes, exactly as the program asked. It may be zero.
     pub size: u64,
+    /// Races and reports name the object by this.
     pub origin: Origin,
 }
 
 /// What made an object. Unlike its address, this is the same in every run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Origin {
+    /// A global, or some thread's copy of a thread-local.
     Global(GlobalId),
+    /// A local whose address is taken, by the instruction that made it.
     Stack(Site),
     /// By `malloc` and its kin.
     Heap(Site),
@@ -31,6 +38,7 @@ pub enum Origin {
 }
 
 impl Object {
+    /// The address just past it.
     pub fn end(&self) -> u64 {
         self.base + self.size
     }
@@ -65,10 +73,15 @@ impl Object {
     }
 }
 
+/// What accesses a page allows. Guest code is never run from memory, so there is no right to
+/// execute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Protection {
+    /// As a new object is.
     ReadWrite,
+    /// As constants are.
     ReadOnly,
+    /// As with `PROT_NONE`. The bytes are kept for when access is allowed again.
     NoAccess,
 }
 

@@ -127,6 +127,7 @@ fn place_for<P>(areas: &mut Vec<Area<P>>, address: u64) -> &mut Option<Arc<P>> {
 }
 
 impl<P: Clone> PageTable<P> {
+    /// The page that holds `address`, which may be anywhere in it.
     #[inline(always)]
     pub fn get(&self, address: u64) -> Option<&P> {
         self.recent.get(address).or_else(|| Some(&**find(&self.areas, address)?))
@@ -166,6 +167,7 @@ impl<P: Clone> PageTable<P> {
         Some(self.recent.own(address, page))
     }
 
+    /// As [`PageTable::get_mut`], with a new page if there is none.
     pub fn get_or_insert_with(&mut self, address: u64, make: impl FnOnce() -> P) -> &mut P {
         let page = place_for(&mut self.areas, address).get_or_insert_with(|| Arc::new(make()));
         self.recent.own(address, page)

@@ -8,13 +8,20 @@ use serde::{Deserialize, Serialize};
 
 use super::{mask, sign_extend};
 
+/// How the bits of a float are laid out. Values are passed as those bits, zero-extended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FloatFormat {
+    /// IEEE binary16: `_Float16`.
     Half,
+    /// The upper half of a `float`: `__bf16`.
     Brain,
+    /// IEEE binary32: `float`.
     Single,
+    /// IEEE binary64: `double`.
     Double,
+    /// The 80 bits of x86's `long double`.
     X87,
+    /// IEEE binary128: `__float128`.
     Quad,
 }
 
@@ -37,10 +44,12 @@ macro_rules! emulate {
 }
 
 impl FloatFormat {
+    /// Without the padding that it has in memory.
     pub fn bits(self) -> u32 {
         emulate!(self, F => F::BITS as u32)
     }
 
+    /// How many slots a value takes.
     #[inline(always)]
     pub fn words(self) -> u32 {
         if matches!(self, Self::X87 | Self::Quad) { 2 } else { 1 }
@@ -64,19 +73,27 @@ fn double(bits: u128) -> f64 {
     f64::from_bits(bits as u64)
 }
 
+/// An operation on two floats of one format. It rounds to the nearest, and never traps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FloatOp {
+    /// `a + b`
     Add,
+    /// `a - b`
     Sub,
+    /// `a * b`
     Mul,
+    /// `a / b`
     Div,
+    /// With the sign of `a`, as `fmod` does.
     Rem,
     /// Ignores a NaN operand, as `fmin` does.
     Min,
+    /// Ignores a NaN operand, as `fmax` does.
     Max,
 }
 
 impl FloatOp {
+    /// The bits of the result, from those of the operands.
     #[inline]
     pub fn apply(self, format: FloatFormat, a: u128, b: u128) -> u128 {
         let on_host = match format {
@@ -125,6 +142,7 @@ impl FloatOp {
 pub struct FloatPredicate(pub u8);
 
 impl FloatPredicate {
+    /// Compares the floats that have these bits. The two zeros are equal, and a NaN is unordered.
     #[inline]
     pub fn holds(self, format: FloatFormat, a: u128, b: u128) -> bool {
         let bit = match format.compare(a, b) {
@@ -140,12 +158,16 @@ impl FloatPredicate {
 /// One side of a [`Conversion`]. Integers have at most 128 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Number {
+    /// An integer in two's complement, with its width in bits.
     Signed(u8),
+    /// With its width in bits.
     Unsigned(u8),
+    /// Towards an integer, its fraction is cut off.
     Float(FloatFormat),
 }
 
 impl Number {
+    /// How many slots a value takes.
     pub fn words(self) -> u32 {
         match self {
             Self::Signed(bits) | Self::Unsigned(bits) => u32::from(bits).div_ceil(64),
@@ -157,11 +179,14 @@ impl Number {
 /// A conversion with a float on at least one side. Floats that are out of range saturate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Conversion {
+    /// How the operand's bits are read.
     pub from: Number,
+    /// How the result's are written.
     pub to: Number,
 }
 
 impl Conversion {
+    /// The bits of the result, from those of the operand. Both are zero-extended.
     pub fn apply(self, value: u128) -> u128 {
         use FloatFormat::{Double, Single};
         match (self.from, self.to) {

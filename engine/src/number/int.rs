@@ -2,35 +2,54 @@
 
 use serde::{Deserialize, Serialize};
 
+/// A word whose lowest `bits` are set, for 1 to 64 of them.
 #[inline(always)]
 pub fn mask(bits: u8) -> u64 {
     u64::MAX.wrapping_shr(64 - u32::from(bits))
 }
 
+/// Reads the lowest `bits` of `value` in two's complement, and ignores the others.
 #[inline(always)]
 pub fn sign_extend(value: u64, bits: u8) -> i64 {
     let unused = 64 - u32::from(bits);
     (value.wrapping_shl(unused) as i64).wrapping_shr(unused)
 }
 
+/// An operation on two integers of one width, as x86 does it.
+///
+/// Results wrap, and a shift looks only at the low 5 or 6 bits of its count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum IntOp {
+    /// `a + b`
     Add,
+    /// `a - b`
     Sub,
+    /// The low half of `a * b`.
     Mul,
+    /// `a / b`, rounded down.
     UnsignedDiv,
+    /// `a / b`, rounded towards zero.
     SignedDiv,
+    /// `a % b`
     UnsignedRem,
+    /// `a % b`, with the sign of `a`.
     SignedRem,
+    /// `a & b`
     And,
+    /// `a | b`
     Or,
+    /// `a ^ b`
     Xor,
+    /// `a << b`
     ShiftLeft,
+    /// `a >> b`, filled with zeros.
     LogicalShiftRight,
+    /// `a >> b`, filled with the sign.
     ArithmeticShiftRight,
 }
 
 impl IntOp {
+    /// Whether it is a division or a remainder, which are the only ones that can trap.
     pub fn divides(self) -> bool {
         matches!(self, Self::UnsignedDiv | Self::SignedDiv | Self::UnsignedRem | Self::SignedRem)
     }
@@ -72,16 +91,23 @@ impl IntOp {
     }
 }
 
+/// An operation on the bits of one integer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum BitOp {
+    /// Of zero, this is the width.
     LeadingZeros,
+    /// Of zero, this is the width too.
     TrailingZeros,
+    /// The number of bits that are set.
     CountOnes,
+    /// Changes the byte order. The width is a whole number of bytes.
     SwapBytes,
+    /// The order of all bits.
     Reverse,
 }
 
 impl BitOp {
+    /// `value` is zero-extended from `bits`, and so is the result.
     pub fn apply(self, bits: u8, value: u64) -> u64 {
         let unused = 64 - u32::from(bits);
         match self {
@@ -99,24 +125,33 @@ impl BitOp {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum Predicate {
+    /// `a == b`
     Equal = 0b0010,
+    /// `a != b`
     NotEqual = 0b0101,
+    /// `a < b`, unsigned. For "above", swap the operands.
     Below = 0b0001,
+    /// `a <= b`, unsigned.
     BelowOrEqual = 0b0011,
+    /// `a < b`, signed.
     Less = 0b1001,
+    /// `a <= b`, signed.
     LessOrEqual = 0b1011,
 }
 
 impl Predicate {
+    /// Equality counts as unsigned.
     pub fn is_signed(self) -> bool {
         self as u8 & 0b1000 != 0
     }
 
+    /// Whether it holds of operands that compare like this.
     #[inline(always)]
     pub fn accepts(self, ordering: std::cmp::Ordering) -> bool {
         self as u8 >> (ordering as i8 + 1) & 1 != 0
     }
 
+    /// The operands are zero-extended from `bits`, even for a signed comparison.
     #[inline(always)]
     pub fn holds(self, bits: u8, a: u64, b: u64) -> bool {
         let sign = u64::from(self as u8 >> 3).wrapping_shl(u32::from(bits) - 1);

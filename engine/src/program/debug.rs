@@ -7,16 +7,35 @@ use serde::{Deserialize, Serialize};
 use super::declarations::Declarations;
 use super::{Callee, Op, Program, Site, Slot, demangle, index, short_name};
 
-index!(FileId);
-index!(ScopeId);
-index!(LocationId);
-index!(TypeId);
+index!(
+    /// An entry of [`DebugInfo::files`].
+    FileId
+);
+index!(
+    /// An entry of [`DebugInfo::scopes`].
+    ScopeId
+);
+index!(
+    /// An entry of [`DebugInfo::locations`].
+    LocationId
+);
+index!(
+    /// An entry of [`DebugInfo::types`].
+    TypeId
+);
 
+/// As much of the source as it takes to give a stack trace and to name a variable.
+///
+/// No run depends on it, and code that was compiled without `-g` has none.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct DebugInfo {
+    /// Headers too, if any code comes from them.
     pub files: Vec<SourceFile>,
+    /// Functions, and the blocks within them.
     pub scopes: Vec<Scope>,
+    /// Many instructions share one.
     pub locations: Vec<Location>,
+    /// Those that a variable or a function's result leads to.
     pub types: Vec<Type>,
     /// One entry for each instruction.
     pub location_of: Vec<Option<LocationId>>,
@@ -24,6 +43,7 @@ pub struct DebugInfo {
     pub declarations: Option<Declarations>,
 }
 
+/// A file that the debug information names. It need not exist any more.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct SourceFile {
     /// As the compiler was given it.
@@ -36,55 +56,77 @@ pub struct SourceFile {
     pub checksum: String,
 }
 
+/// A function of the source, or a block in one.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Scope {
     /// The function's mangled name, or its plain one if it has no other.
     pub function: String,
+    /// The one that its locations' lines are in.
     pub file: FileId,
 }
 
+/// A place in the source, as one call has inlined it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Location {
+    /// Gives its file and its function.
     pub scope: ScopeId,
     /// Zero for code that the optimiser made up or merged.
     pub line: u32,
+    /// In bytes, from 1. Zero if it is unknown.
     pub column: u32,
+    /// The call that brought this code into another function.
     pub inlined_at: Option<LocationId>,
 }
 
 /// A source type, with typedefs and qualifiers stripped.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Type {
+    /// In bytes.
     pub size: u64,
+    /// What can be reached from a value of this type.
     pub shape: Shape,
 }
 
+/// How an expression can go on from a value: by `*`, `[]`, `.`, or not at all.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Shape {
+    /// Anything that has no parts to name.
     Scalar,
+    /// With its target, unless that is `void` or unknown.
     Pointer(Option<TypeId>),
     /// A pointer that the source uses as if it were the object.
     Reference(Option<TypeId>),
+    /// With the type of its elements.
     Array(TypeId),
+    /// A structure, a class or a union. The members of a union overlap.
     Record(Vec<Member>),
 }
 
+/// A field of a record, or a base class.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Member {
     /// Empty for an anonymous struct or union.
     pub name: String,
+    /// From the start of the record. It is in bits for the sake of bit-fields.
     pub bit_offset: u64,
+    /// That of its type, unless it is a bit-field.
     pub bit_size: u64,
+    /// Without typedefs and qualifiers.
     pub ty: TypeId,
 }
 
+/// A local or a parameter, from which the expression for an access can start.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Variable {
+    /// As the source spells it.
     pub name: String,
+    /// `None` if the debug information gives none.
     pub ty: Option<TypeId>,
+    /// Where the frame of its function has it.
     pub place: Place,
 }
 
+/// Ties a variable to a slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Place {
     /// The slot holds the variable's value.
@@ -97,9 +139,13 @@ pub enum Place {
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SourceFrame {
+    /// Demangled.
     pub function: String,
+    /// As the compiler was given it. `None` without debug information.
     pub file: Option<String>,
+    /// From 1. `None` also for code that the optimiser made up or merged.
     pub line: Option<u32>,
+    /// In bytes, from 1.
     pub column: Option<u32>,
 }
 
@@ -113,6 +159,7 @@ impl std::fmt::Display for SourceFrame {
 }
 
 impl DebugInfo {
+    /// That of the location itself, and not of a call that it was inlined at.
     pub fn file_of(&self, location: &Location) -> &SourceFile {
         &self.files[self.scopes[location.scope.index()].file.index()]
     }
@@ -148,6 +195,7 @@ impl Program {
         own.or_else(|| self.locations(site).next())
     }
 
+    /// The frame for [`Program::location`]. Without debug information it has only the function.
     pub fn source_frame(&self, site: Site) -> SourceFrame {
         let unknown = || {
             let function = demangle(&self.function_at(site).name);

@@ -36,6 +36,7 @@ macro_rules! index {
         pub struct $name(pub u32);
 
         impl $name {
+            /// Its place in its table.
             #[inline(always)]
             pub fn index(self) -> usize {
                 self.0 as usize
@@ -53,15 +54,26 @@ index!(
     /// One 64-bit word of a frame. Narrower values are zero-extended; wider ones take several.
     Slot
 );
-index!(FunctionId);
-index!(ExternalId);
-index!(GlobalId);
+index!(
+    /// An entry of [`Program::functions`].
+    FunctionId
+);
+index!(
+    /// An entry of [`Program::externals`].
+    ExternalId
+);
+index!(
+    /// An entry of [`Program::globals`].
+    GlobalId
+);
 
 impl Slot {
     /// Every frame starts with a zero, which stands in for absent operands.
     pub const ZERO: Slot = Slot(0);
+    /// The caller's arguments are copied here and to the slots after it.
     pub const FIRST_PARAMETER: Slot = Slot(1);
 
+    /// The slot so many further on, as for the upper words of a wide value.
     pub fn plus(self, words: u32) -> Slot {
         Slot(self.0 + words)
     }
@@ -72,8 +84,10 @@ impl Slot {
     }
 }
 
+/// What a [`Machine`](crate::Machine) runs. The frontend makes it, and all runs share it unchanged.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Program {
+    /// That of all functions, one after the other. A [`Site`] is an index here.
     pub code: Vec<Instruction>,
     /// In the order of their code. The first are [`Program::ROOT`] and [`Program::INTERRUPTED`].
     pub functions: Vec<Function>,
@@ -81,9 +95,13 @@ pub struct Program {
     pub externals: Vec<String>,
     /// For symbols that nothing defines, the native library that has them, where that is known.
     pub libraries: BTreeMap<String, String>,
+    /// Each has its address already, which is the same in every run.
     pub globals: Vec<Global>,
+    /// The environment calls it, after the constructors.
     pub main: FunctionId,
+    /// What runs before `main`, by priority.
     pub constructors: Vec<FunctionId>,
+    /// What runs at `exit`, in that order.
     pub destructors: Vec<FunctionId>,
     /// What it can open or start as it runs.
     pub late: late::Late,
@@ -93,27 +111,35 @@ pub struct Program {
     pub dropped_pragmas: Vec<String>,
     /// Whether clang compiled any of it at `-O0`.
     pub has_unoptimised_code: bool,
+    /// For messages and names only.
     pub debug: DebugInfo,
+    /// A faster form of `code`, which is made on first use. Leave it at its default.
     #[serde(skip)]
     pub quick: quick::Quickened,
 }
 
+/// A function of the bitcode, or one that the lowering has made up.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Function {
+    /// As the linker knows it, so mangled.
     pub name: String,
+    /// Its sites in [`Program::code`]. The first is its entry.
     pub code: Range<u32>,
     /// What the last slots of a new frame hold: constants, and zeros for locals kept in slots.
     pub preset: Vec<u64>,
     /// How many slots the parameters take. They start at [`Slot::FIRST_PARAMETER`].
     pub parameters: u32,
+    /// The size of a frame, in words.
     pub slots: u32,
     /// What a native frame would take, beside the objects that `Op::Alloca` makes.
     pub frame_bytes: u64,
+    /// If so, a call packs the further arguments into an object. See [`VariadicArgument`].
     pub is_variadic: bool,
     /// Part of a language's standard library: its accesses are charged to the call that entered it.
     pub is_library: bool,
     /// Its calls that can return a second time, as `setjmp` does.
     pub reentries: Vec<Site>,
+    /// The loads and stores that a compiler may neither drop nor hoist.
     pub volatile_accesses: Vec<Site>,
     /// It has a fence, or assembly across which a compiler moves no access.
     pub has_barrier: bool,
@@ -123,8 +149,11 @@ pub struct Function {
     pub is_of_runtime: bool,
     /// The executable or shared library that it came from, if an input was one.
     pub module: Option<String>,
+    /// For naming what is reached through the result of a call.
     pub result_type: Option<TypeId>,
+    /// For naming accesses. A debugger has [`declarations`] instead.
     pub variables: Vec<Variable>,
+    /// Which slots matter at each site. It is computed on first use.
     #[serde(skip)]
     pub liveness: OnceLock<liveness::Liveness>,
     /// For each head of a loop, the last site that jumps back to it.
@@ -139,26 +168,35 @@ impl Function {
     }
 }
 
+/// A variable that lives as long as its process, or as a thread. String constants are among them.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Global {
+    /// As reports show it.
     pub name: String,
     /// As the linker knows it.
     pub symbol: String,
     /// As [`Function::module`].
     pub module: Option<String>,
+    /// `None` without debug information.
     pub ty: Option<TypeId>,
     /// An address, or for a thread-local an offset into each thread's block.
     pub address: u64,
+    /// In bytes.
     pub size: u64,
     /// The initial bytes, less trailing zeros.
     pub image: Vec<u8>,
+    /// Decides when and where its object is made.
     pub storage: Storage,
 }
 
+/// How a global comes to be in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Storage {
+    /// One for each process, made as that starts.
     Mutable,
+    /// The same, but a write to it is a violation.
     Constant,
+    /// One for each thread, made as that starts.
     ThreadLocal,
     /// Declared only: the environment provides it, or using it is unsupported.
     Imported,
@@ -174,14 +212,17 @@ impl Program {
     /// The external through which the environment runs signal handlers.
     pub const INTERRUPT: &str = "__forebode_interrupt";
 
+    /// Panics on an id of another program.
     pub fn function(&self, id: FunctionId) -> &Function {
         &self.functions[id.index()]
     }
 
+    /// The instruction at a site, without its weight.
     pub fn op(&self, site: Site) -> &Op {
         &self.code[site.index()].op
     }
 
+    /// The function whose code has the site, whatever was inlined there. It takes a binary search.
     pub fn function_at(&self, site: Site) -> &Function {
         &self.functions[self.functions.partition_point(|function| function.code.end <= site.0)]
     }
@@ -200,6 +241,7 @@ impl Program {
         })
     }
 
+    /// A variable that the program declares and leaves to the environment, such as `stdout`.
     pub fn imported_global(&self, name: &str) -> Option<GlobalId> {
         let is_it = |global: &Global| global.storage == Storage::Imported && global.name == name;
         self.globals.iter().position(is_it).map(|index| GlobalId(index as u32))

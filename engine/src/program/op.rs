@@ -8,6 +8,7 @@ use crate::number::{BitOp, Conversion, FloatFormat, FloatOp, FloatPredicate, Int
 /// An operation, with the weight of the bitcode that was folded into it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Instruction {
+    /// What it does. The folded instructions need nothing done.
     pub op: Op,
     /// Loads, stores, atomics and calls. Traces count these, so they outlive any one lowering.
     pub steps: u32,
@@ -18,13 +19,18 @@ pub struct Instruction {
 /// `base + index * scale + offset`.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Address {
+    /// Holds the pointer.
     pub base: Slot,
+    /// [`Slot::ZERO`] if there is none.
     pub index: Slot,
+    /// The size of an element, in bytes.
     pub scale: u32,
+    /// In bytes. The whole sum wraps.
     pub offset: i32,
 }
 
 impl Address {
+    /// Just what the slot holds.
     pub fn of(base: Slot) -> Address {
         Address { base, index: Slot::ZERO, scale: 0, offset: 0 }
     }
@@ -38,176 +44,122 @@ impl Address {
 
 /// Integer operations here are at most 64 `bits` wide; [`Op::Wide`] has the rest. Vectors and
 /// aggregates are rows of slots, and lowering spells out their operations lane by lane.
+///
+/// Fields have the same meaning in all variants. `dst` gets the result, and `a`, `b` and `src` hold
+/// the operands, zero-extended from `bits`. Memory is reached `at` an [`Address`], or at the `address`
+/// that a slot holds. Sizes are in bytes.
+#[expect(missing_docs, reason = "the fields are explained once, for all variants")]
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[repr(u8)]
 pub enum Op {
+    /// Only carries the weight of instructions that were folded away.
     Nop,
-    Move {
-        dst: Slot,
-        src: Slot,
-    },
-    Add {
-        bits: u8,
-        dst: Slot,
-        a: Slot,
-        b: Slot,
-    },
-    Binary {
-        op: IntOp,
-        bits: u8,
-        dst: Slot,
-        a: Slot,
-        b: Slot,
-    },
-    Bits {
-        op: BitOp,
-        bits: u8,
-        dst: Slot,
-        src: Slot,
-    },
-    Compare {
-        predicate: Predicate,
-        bits: u8,
-        dst: Slot,
-        a: Slot,
-        b: Slot,
-    },
-    Select {
-        dst: Slot,
-        condition: Slot,
-        then: Slot,
-        otherwise: Slot,
-    },
-    SignExtend {
-        from: u8,
-        to: u8,
-        dst: Slot,
-        src: Slot,
-    },
+    /// Copies one word.
+    Move { dst: Slot, src: Slot },
+    /// The commonest case of [`Op::Binary`].
+    Add { bits: u8, dst: Slot, a: Slot, b: Slot },
+    /// `a op b`. A division that the processor traps on is a violation.
+    Binary { op: IntOp, bits: u8, dst: Slot, a: Slot, b: Slot },
+    /// Counts or rearranges the bits of `src`.
+    Bits { op: BitOp, bits: u8, dst: Slot, src: Slot },
+    /// One if the predicate holds of `a` and `b`, and zero if not.
+    Compare { predicate: Predicate, bits: u8, dst: Slot, a: Slot, b: Slot },
+    /// Copies `then` if `condition` is not zero, and else `otherwise`.
+    Select { dst: Slot, condition: Slot, then: Slot, otherwise: Slot },
+    /// Widens from so many bits to so many. Extending with zeros needs no operation.
+    SignExtend { from: u8, to: u8, dst: Slot, src: Slot },
+    /// Arithmetic on integers of more than 64 bits.
     Wide(Box<Wide>),
-    Float {
-        op: FloatOp,
-        format: FloatFormat,
-        dst: Slot,
-        a: Slot,
-        b: Slot,
-    },
-    FloatCompare {
-        predicate: FloatPredicate,
-        format: FloatFormat,
-        dst: Slot,
-        a: Slot,
-        b: Slot,
-    },
-    Convert {
-        conversion: Conversion,
-        dst: Slot,
-        src: Slot,
-    },
+    /// `a op b`, on floats of one or two slots.
+    Float { op: FloatOp, format: FloatFormat, dst: Slot, a: Slot, b: Slot },
+    /// As [`Op::Compare`], for floats.
+    FloatCompare { predicate: FloatPredicate, format: FloatFormat, dst: Slot, a: Slot, b: Slot },
+    /// Between two floats, or a float and an integer.
+    Convert { conversion: Conversion, dst: Slot, src: Slot },
 
-    Address {
-        dst: Slot,
-        at: Address,
-    },
-    ThreadLocal {
-        dst: Slot,
-        offset: u64,
-    },
-    Load {
-        size: u8,
-        dst: Slot,
-        at: Address,
-    },
-    Store {
-        size: u8,
-        src: Slot,
-        at: Address,
-    },
-    LoadWide {
-        size: u32,
-        dst: Slot,
-        address: Slot,
-    },
-    StoreWide {
-        size: u32,
-        src: Slot,
-        address: Slot,
-    },
+    /// Computes an address, and does not access it.
+    Address { dst: Slot, at: Address },
+    /// The address so many bytes into this thread's block of thread-locals.
+    ThreadLocal { dst: Slot, offset: u64 },
+    /// A plain read of at most 8 bytes, which are zero-extended.
+    Load { size: u8, dst: Slot, at: Address },
+    /// A plain write of the low `size` bytes, at most 8.
+    Store { size: u8, src: Slot, at: Address },
+    /// A plain read of `size` bytes into a row of slots, as one access.
+    LoadWide { size: u32, dst: Slot, address: Slot },
+    /// A plain write of `size` bytes from a row of slots, as one access.
+    StoreWide { size: u32, src: Slot, address: Slot },
+    /// An atomic load, store or read-modify-write.
     Atomic(Box<Atomic>),
+    /// Between threads. One that only orders a thread with its signal handlers is dropped.
     Fence(MemoryOrder),
 
-    Alloca {
-        dst: Slot,
-        size: Slot,
-        align: u32,
-    },
-    StackSave {
-        dst: Slot,
-    },
-    StackRestore {
-        mark: Slot,
-    },
-    VaStart {
-        list: Slot,
-    },
-    /// The block of the local in memory at this address begins, or ends, which counts as a write.
-    BeginScope {
-        local: Slot,
-    },
-    EndScope {
-        local: Slot,
-    },
+    /// Makes a local in memory, which ends with its frame, and gives its address. `size` holds a
+    /// count of bytes, and `align` is one.
+    Alloca { dst: Slot, size: Slot, align: u32 },
+    /// Gives a mark: how many locals the thread has in memory.
+    StackSave { dst: Slot },
+    /// Ends the locals that were made since the mark, as at the end of a variable-length array's
+    /// block.
+    StackRestore { mark: Slot },
+    /// Sets up the `va_list` that `list` points to, at the first variadic argument.
+    VaStart { list: Slot },
+    /// The block of the local in memory at this address begins, which leaves it unwritten.
+    BeginScope { local: Slot },
+    /// That block ends, which counts as a write to all of the local.
+    EndScope { local: Slot },
     /// Comes before a read of a local in slots, which is unwritten while `flag` is zero.
-    CheckWritten {
-        flag: Slot,
-        local: Slot,
-        words: u32,
-    },
+    CheckWritten { flag: Slot, local: Slot, words: u32 },
     /// Comes before an access to an array that has more of its object after it.
-    CheckIndex {
-        index: Slot,
-        length: Slot,
-    },
+    CheckIndex { index: Slot, length: Slot },
 
-    Jump {
-        to: Site,
-    },
-    Branch {
-        predicate: Predicate,
-        bits: u8,
-        a: Slot,
-        b: Slot,
-        then: Site,
-        otherwise: Site,
-    },
+    /// Goes on at another site of the same function, as all jumps must.
+    Jump { to: Site },
+    /// A comparison and the jump that depends on it.
+    Branch { predicate: Predicate, bits: u8, a: Slot, b: Slot, then: Site, otherwise: Site },
+    /// A jump by a table.
     Switch(Box<Switch>),
+    /// Of a function or of the environment. The frame stays at this site until it returns.
     Call(Box<CallSite>),
-    Return {
-        value: Slot,
-        words: u32,
-    },
+    /// Ends the frame and its locals, and passes on so many slots from `value`.
+    Return { value: Slot, words: u32 },
+    /// Fails the thread.
     Trap(Box<Trap>),
 }
 
+/// An operation on integers that each take a row of slots, least significant first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Wide {
+    /// Also decides the width of the result.
     pub kind: WideKind,
     /// The width of the operands.
     pub bits: u32,
+    /// The first slot of the result.
     pub dst: Slot,
+    /// The first slot of the left operand, or of the only one.
     pub a: Slot,
+    /// The first slot of the right operand, if there is one.
     pub b: Slot,
 }
 
+/// The operations that wide integers have.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum WideKind {
+    /// As [`Op::Binary`].
     Binary(IntOp),
+    /// As [`Op::Bits`].
     Bits(BitOp),
+    /// As [`Op::Compare`].
     Compare(Predicate),
-    SignExtend { to: u32 },
+    /// As [`Op::SignExtend`].
+    SignExtend {
+        /// The width of the result, in bits.
+        to: u32,
+    },
 }
 
 impl Wide {
+    /// One for a comparison, and else the width of the integer that it gives.
     pub fn result_bits(&self) -> u32 {
         match self.kind {
             WideKind::Binary(_) | WideKind::Bits(_) => self.bits,
@@ -217,20 +169,28 @@ impl Wide {
     }
 }
 
+/// C's `memory_order`. Compilers turn `consume` into `Acquire`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum MemoryOrder {
+    /// Atomic, but it orders nothing without a fence.
     Relaxed,
+    /// What follows is ordered after the release that this reads from.
     Acquire,
+    /// What came before is ordered before an acquire that reads from this.
     Release,
+    /// Both, for a read-modify-write or a fence.
     AcquireRelease,
+    /// Both, and all such events of a run agree on one order: `seq_cst`.
     Sequential,
 }
 
 impl MemoryOrder {
+    /// Whether it is at least [`MemoryOrder::Acquire`].
     pub fn acquires(self) -> bool {
         matches!(self, Self::Acquire | Self::AcquireRelease | Self::Sequential)
     }
 
+    /// Whether it is at least [`MemoryOrder::Release`].
     pub fn releases(self) -> bool {
         matches!(self, Self::Release | Self::AcquireRelease | Self::Sequential)
     }
@@ -239,53 +199,77 @@ impl MemoryOrder {
 /// An atomic access of at most 16 bytes. All kinds but `Store` put the old value in `dst`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Atomic {
+    /// What it makes of the old value and the operand.
     pub kind: AtomicKind,
+    /// For a compare-and-swap, that of success.
     pub order: MemoryOrder,
+    /// In bytes.
     pub size: u8,
+    /// The first slot of the result.
     pub dst: Slot,
+    /// Holds the pointer.
     pub address: Slot,
+    /// The first slot of the value to store or to combine. A load ignores it.
     pub operand: Slot,
 }
 
 impl Atomic {
+    /// How many slots a value of its size takes.
     pub fn words(&self) -> u32 {
         u32::from(self.size).div_ceil(8)
     }
 }
 
+/// What an [`Atomic`] does, all in one step.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum AtomicKind {
+    /// Only reads.
     Load,
+    /// Writes the operand, and reads nothing.
     Store,
+    /// A read-modify-write that always writes.
     Update(Update),
     /// Whether it succeeded goes in the slot after the old value.
     CompareExchange {
+        /// The operand is written only if the old value equals this.
         expected: Slot,
+        /// The order of the read if nothing is written.
         failure: MemoryOrder,
         /// It may fail though it reads the expected value.
         is_weak: bool,
     },
 }
 
+/// How a read-modify-write computes the new value.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Update {
+    /// It is the operand.
     Exchange,
+    /// `old op operand`
     Int(IntOp),
+    /// `!(old & operand)`
     Nand,
     /// Keeps the old value if `predicate(old, operand)` is `keep`: the minima and maxima.
     KeepIf {
+        /// Signed or unsigned, as the minimum is.
         predicate: Predicate,
+        /// Swapping this turns a minimum into a maximum.
         keep: bool,
     },
+    /// `old op operand`, on floats.
     Float(FloatOp, FloatFormat),
 }
 
+/// The table of an [`Op::Switch`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Switch {
+    /// Holds the number to look up, zero-extended as the cases are.
     pub value: Slot,
+    /// The width of that number.
     pub bits: u8,
     /// Sorted by value.
     pub cases: Vec<(u64, Site)>,
+    /// Where any other value leads.
     pub default: Site,
 }
 
@@ -301,15 +285,21 @@ impl Switch {
     }
 }
 
+/// What a call enters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Callee {
+    /// Code of the program, which gets a frame.
     Function(FunctionId),
+    /// The environment, which gets a [`Call`](crate::Call).
     External(ExternalId),
+    /// Either of those, by the address that this slot holds.
     Pointer(Slot),
 }
 
+/// The operands of an [`Op::Call`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CallSite {
+    /// It need not have the signature that the call assumes.
     pub callee: Callee,
     /// One slot for each word of each argument.
     pub arguments: Vec<Slot>,
@@ -317,7 +307,9 @@ pub struct CallSite {
     pub variadic: Vec<VariadicArgument>,
     /// The offsets in that layout of the integer and vector registers that follow the fixed ones.
     pub first_free_registers: [u8; 2],
+    /// The first slot that gets the result.
     pub result: Slot,
+    /// Zero if there is none.
     pub result_words: u32,
     /// The width of a one-word result, to which the environment's answer is cut.
     pub result_bits: u8,
@@ -343,11 +335,14 @@ impl CallSite {
     }
 }
 
+/// Where a call goes on if an exception passes through it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LandingPad {
+    /// In the function of the call.
     pub target: Site,
     /// Gets the exception, and the slot after it gets the selector.
     pub payload: Slot,
+    /// In the order in which they are tried.
     pub clauses: Vec<Clause>,
     /// Whether it is entered, with the selector zero, even if no clause applies.
     pub is_cleanup: bool,
@@ -358,14 +353,18 @@ pub struct LandingPad {
 pub struct Clause {
     /// The addresses of type descriptions. Null matches every exception.
     pub types: Vec<u64>,
+    /// A filter stands for an exception specification, such as `throw()`.
     pub is_filter: bool,
+    /// What the pad gets if this is the clause that applies.
     pub selector: i32,
 }
 
+/// How one argument past the fixed ones gets to where `va_arg` looks for it, by the System V ABI.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct VariadicArgument {
     /// Where it starts in [`CallSite::arguments`].
     pub first: u32,
+    /// In bytes.
     pub size: u32,
     /// Where it goes in the callee's area, which starts with the saved registers.
     pub offset: u32,
@@ -374,14 +373,20 @@ pub struct VariadicArgument {
 }
 
 impl VariadicArgument {
+    /// The offset in the area at which the six integer registers end.
     pub const INTEGERS_END: u32 = 6 * 8;
+    /// And that at which the eight vector registers end.
     pub const VECTORS_END: u32 = Self::INTEGERS_END + 8 * 16;
+    /// Where the arguments begin that a native call would pass on the stack.
     pub const STACK_START: u32 = Self::VECTORS_END + 16;
 }
 
+/// Why a thread cannot get past an [`Op::Trap`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Trap {
+    /// LLVM's `unreachable`.
     Unreachable,
+    /// An instruction that stops a native process, such as `__builtin_trap`.
     Abort,
     /// Bitcode that could not be lowered. It is an error only if it runs.
     Unsupported(String),

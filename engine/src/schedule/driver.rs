@@ -14,6 +14,10 @@ use crate::thread::ThreadId;
 /// Loops that count as they wait are looked for after this much work, and each time it doubles.
 const FIRST_LOOP_CHECK: u64 = 20_000;
 
+/// Makes the moves of one run, and keeps its accounts.
+///
+/// It passes over a thread that spins, so that any scheduler is fair in the end. And it ends a run
+/// that is proved endless, or has used up its work.
 #[derive(Clone)]
 pub struct Driver<'a> {
     stride: Stride<'a>,
@@ -26,9 +30,13 @@ pub struct Driver<'a> {
     next_loop_check: u64,
     /// A proof that failed is not tried again before this much work is done.
     next_proof: u64,
+    /// The sum of [`Progress::work`], and what looking for loops has cost. This is what is limited.
     pub work: u64,
+    /// The sum of [`Progress::instructions`].
     pub instructions: u64,
+    /// How many it has made or been told of.
     pub moves: u64,
+    /// The sum of [`Progress::points_passed`].
     pub points_passed: u64,
 }
 
@@ -62,6 +70,7 @@ impl<'a> Driver<'a> {
         self.reprieve = moves;
     }
 
+    /// Makes the moves that `scheduler` chooses, until [`Machine::ending`] has an answer.
     pub fn finish<E: Environment, O: Observer>(
         &mut self,
         machine: &mut Machine<E, O>,
@@ -128,6 +137,7 @@ impl<'a> Driver<'a> {
         (!self.candidates.is_empty()).then(|| scheduler.choose(&self.candidates))
     }
 
+    /// Makes one move with the driver's stride, and accounts for it. No scheduler is told.
     pub fn make<E: Environment, O: Observer>(
         &mut self,
         machine: &mut Machine<E, O>,
@@ -180,6 +190,7 @@ impl<'a> Driver<'a> {
                 || machine.enabled().all(|t| self.spin.is_spinning(t)))
     }
 
+    /// Also true once it has been stopped. The next [`Driver::choose`] then ends the run.
     pub fn is_out_of_work(&self) -> bool {
         self.work >= self.max_work || self.is_stopped()
     }

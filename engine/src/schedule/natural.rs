@@ -7,6 +7,7 @@ use crate::machine::{Move, Progress};
 use crate::stride::Pause;
 use crate::thread::ThreadId;
 
+/// The scheduler of `forebode run`, and of the first run of an analysis. It uses no randomness.
 #[derive(Clone, Debug)]
 pub struct Natural {
     current: ThreadId,

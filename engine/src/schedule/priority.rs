@@ -12,6 +12,7 @@ use crate::machine::{Move, Progress};
 use crate::stride::Pause;
 use crate::thread::ThreadId;
 
+/// The PCT scheduler. It is good at bugs that need one thread to be held back for a long time.
 #[derive(Clone, Debug)]
 pub struct Priority {
     rng: Xoshiro256PlusPlus,
@@ -61,11 +62,13 @@ impl Priority {
         self
     }
 
+    /// Lets this thread run whenever it can, until it drops.
     pub fn with_highest(mut self, thread: ThreadId) -> Priority {
         *self.priority(thread) = i64::MAX;
         self
     }
 
+    /// Lets this thread run only when no other can, until another drops below it.
     pub fn with_lowest(mut self, thread: ThreadId) -> Priority {
         self.drop_to_lowest(thread);
         self

@@ -8,6 +8,7 @@ use crate::machine::{Move, Progress};
 use crate::stride::Pause;
 use crate::thread::ThreadId;
 
+/// Draws a thread uniformly now and then, and whenever the present one blocks or yields.
 #[derive(Clone, Debug)]
 pub struct Random {
     rng: Xoshiro256PlusPlus,

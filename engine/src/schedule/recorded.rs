@@ -5,6 +5,8 @@ use crate::machine::{Move, Progress};
 use crate::thread::{Position, ThreadId};
 use crate::trace::Segment;
 
+/// Prefers the thread whose next steps came first in a recorded run. Unlike a
+/// [`Replayer`](crate::trace::Replayer), it never fails.
 #[derive(Clone, Debug)]
 pub struct Recorded {
     /// For each thread, where its segments end and which place they have in the schedule.
@@ -13,6 +15,7 @@ pub struct Recorded {
 }
 
 impl Recorded {
+    /// `afterwards` chooses once no thread that may move has any of the schedule left.
     pub fn new(schedule: &[Segment], afterwards: Natural) -> Recorded {
         let mut segments: Vec<Vec<_>> = Vec::new();
         for (place, Segment { thread, until }) in schedule.iter().enumerate() {

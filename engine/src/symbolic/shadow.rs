@@ -25,19 +25,25 @@ pub enum Reason {
     Pin,
 }
 
+/// Something about the input that a run has relied on. An input that breaks it takes another path.
 #[derive(Clone, Debug)]
 pub struct Constraint {
     /// True for this run's input.
     pub condition: Term,
+    /// Where the run first relied on it.
     pub site: Site,
+    /// Ranks it among those to break.
     pub reason: Reason,
 }
 
 /// A piece of output that is a function of the input: one byte, or one formatted number.
 #[derive(Clone, Debug)]
 pub struct Printed {
+    /// Where it was printed.
     pub stream: Stream,
+    /// Of its first byte in that stream.
     pub offset: usize,
+    /// The byte itself, or the number before it was spelled.
     pub value: Value,
     /// Equal for pieces that spell equal values alike.
     pub format: u64,
@@ -46,13 +52,16 @@ pub struct Printed {
 /// The symbolic bytes of one address space.
 pub(crate) type Terms = im::OrdMap<u64, Term>;
 
+/// The terms that follow a concrete run. They never change what that run does.
 #[derive(Clone, Debug, Default)]
 pub struct Shadow {
     bytes: Terms,
     known: im::HashSet<Term>,
     pub(super) throttle: Throttle,
     has_dropped_constraints: bool,
+    /// In the order of the run, each once. A long run keeps only its first.
     pub path: im::Vector<Constraint>,
+    /// In the order of the run.
     pub printed: im::Vector<Printed>,
 }
 

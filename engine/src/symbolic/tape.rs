@@ -78,6 +78,8 @@ impl Tape {
 }
 
 impl Term {
+    /// Its value for this input, zero-extended. Missing bytes are zero, and so is a division by
+    /// zero.
     pub fn evaluate(&self, input: &[u8]) -> u64 {
         Tape::of([self]).evaluate(input, &mut Vec::new()).sum()
     }

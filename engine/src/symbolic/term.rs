@@ -84,6 +84,7 @@ impl Term {
         Term(Arc::new(Node { kind, bits, depth, hash }))
     }
 
+    /// The low `bits` of `value`.
     pub fn constant(bits: u8, value: u64) -> Term {
         Term::new(Kind::Constant(value & mask(bits)), bits)
     }
@@ -101,6 +102,7 @@ impl Term {
         &self.0.kind
     }
 
+    /// Its width, from 1 to 64.
     pub fn bits(&self) -> u8 {
         self.0.bits
     }
@@ -109,6 +111,7 @@ impl Term {
         self.0.depth
     }
 
+    /// `None` may also be a constant that simplification has not recognised.
     pub fn as_constant(&self) -> Option<u64> {
         match self.kind() {
             Kind::Constant(value) => Some(*value),
@@ -118,7 +121,7 @@ impl Term {
 
     /// If this compares two terms, or is the opposite of that: the predicate, the terms, and
     /// whether the comparison is to hold.
-    pub fn as_comparison(&self) -> Option<(Predicate, &Term, &Term, bool)> {
+    pub(crate) fn as_comparison(&self) -> Option<(Predicate, &Term, &Term, bool)> {
         match self.kind() {
             Kind::Binary(IntOp::Xor, inner, one) if one.as_constant() == Some(1) => {
                 inner.as_comparison().map(|(predicate, a, b, holds)| (predicate, a, b, !holds))
@@ -138,10 +141,12 @@ impl Term {
         }
     }
 
+    /// The opposite of a truth value.
     pub fn negated(&self) -> Term {
         self.binary(IntOp::Xor, &Term::constant(1, 1))
     }
 
+    /// The two have one width, which the result has too.
     pub fn binary(&self, op: IntOp, other: &Term) -> Term {
         use IntOp::{Add, And, Mul, Or, Sub, Xor};
         let bits = self.bits();
@@ -167,6 +172,7 @@ impl Term {
         }
     }
 
+    /// A truth value. The two have one width.
     pub fn compare(&self, predicate: Predicate, other: &Term) -> Term {
         let truth = |holds: bool| Term::constant(1, holds.into());
         match (predicate, self.as_constant(), other.as_constant()) {
@@ -179,6 +185,8 @@ impl Term {
         }
     }
 
+    /// A truth value. `value` is compared with the term's zero-extension, so a wider one is never
+    /// equal.
     pub fn equals(&self, value: u64) -> Term {
         let never = Term::constant(1, 0);
         match self.kind() {
@@ -199,6 +207,7 @@ impl Term {
         }
     }
 
+    /// `then` if this truth value is one. The two alternatives have one width.
     pub fn select(&self, then: &Term, otherwise: &Term) -> Term {
         match self.as_constant() {
             Some(0) => otherwise.clone(),
@@ -240,6 +249,7 @@ impl Term {
         }
     }
 
+    /// To a width of `bits`. If that is narrower, it truncates.
     pub fn sign_extend(&self, bits: u8) -> Term {
         match self.kind() {
             _ if bits <= self.bits() => self.extract(0, bits),

@@ -10,6 +10,7 @@ const MAX_DEPTH: u32 = 600;
 /// One zero-extended word. Code written with these operations works on symbolic data for free.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Value {
+    /// What it is in this run.
     pub word: u64,
     /// It may be narrower than an operation that uses it, and then stands for its zero-extension.
     pub term: Option<Term>,
@@ -22,15 +23,19 @@ impl From<u64> for Value {
 }
 
 impl Value {
+    /// `word` must be what `term` gives for this run's input. A constant or very deep term is
+    /// dropped.
     pub fn symbolic(word: u64, term: Term) -> Value {
         let is_useful = term.as_constant().is_none() && term.depth() <= MAX_DEPTH;
         Value { word, term: is_useful.then_some(term) }
     }
 
+    /// False only says that no term is kept. The word may still have come from the input.
     pub fn is_symbolic(&self) -> bool {
         self.term.is_some()
     }
 
+    /// Its term, cut or zero-extended to `bits`, or else a constant.
     pub fn to_term(&self, bits: u8) -> Term {
         self.term.as_ref().map_or_else(|| Term::constant(bits, self.word), |term| term.resize(bits))
     }
@@ -57,6 +62,7 @@ impl Value {
         })
     }
 
+    /// One if it is this word, and zero if not.
     pub fn equals(&self, word: u64) -> Value {
         Value::derive((self.word == word).into(), &[self], || self.to_term(64).equals(word))
     }
@@ -85,10 +91,12 @@ impl Value {
         Value::derive(self.word, &[self], || self.to_term(64).as_numeral(base))
     }
 
+    /// Keeps the low `bits`.
     pub fn truncate(&self, bits: u8) -> Value {
         Value::derive(self.word & mask(bits), &[self], || self.to_term(bits))
     }
 
+    /// Reads the low `from` bits as signed, and widens them to `to` bits.
     pub fn sign_extend(&self, from: u8, to: u8) -> Value {
         let word = sign_extend(self.word, from) as u64 & mask(to);
         Value::derive(word, &[self], || self.to_term(from).sign_extend(to))
@@ -98,6 +106,7 @@ impl Value {
 /// A run of bytes, some of which may be symbolic.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Bytes {
+    /// What they are in this run. Changing a byte here leaves its term as it was.
     pub data: Vec<u8>,
     /// May be shorter than `data`: it is empty if all bytes are concrete.
     terms: Vec<Option<Term>>,
@@ -149,18 +158,22 @@ impl Bytes {
         }
     }
 
+    /// Concrete and symbolic ones alike.
     pub fn len(&self) -> usize {
         self.data.len()
     }
 
+    /// Whether [`Bytes::len`] is zero.
     pub fn is_empty(&self) -> bool {
         self.data.is_empty()
     }
 
+    /// Whether any byte has a term.
     pub fn is_symbolic(&self) -> bool {
         !self.terms.is_empty()
     }
 
+    /// Appends the low 8 bits of a value, with their term.
     pub fn push(&mut self, byte: Value) {
         self.data.push(byte.word as u8);
         if let Some(term) = byte.truncate(8).term {
@@ -168,12 +181,14 @@ impl Bytes {
         }
     }
 
+    /// Copies `more` to the end, with its terms.
     pub fn append(&mut self, more: &Bytes) {
         let start = self.data.len();
         self.data.extend_from_slice(&more.data);
         more.terms().for_each(|(index, term)| self.set_term(start + index, term.clone()));
     }
 
+    /// A copy, with its terms. Panics if the range goes past the end.
     pub fn slice(&self, range: std::ops::Range<usize>) -> Bytes {
         if self.is_symbolic() {
             range.map(|index| self.value(index)).collect()
@@ -182,10 +197,12 @@ impl Bytes {
         }
     }
 
+    /// One byte, with its term. Panics past the end.
     pub fn value(&self, index: usize) -> Value {
         Value { word: self.data[index].into(), term: self.terms.get(index).cloned().flatten() }
     }
 
+    /// Each byte, with its term.
     pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator {
         (0..self.len()).map(|index| self.value(index))
     }

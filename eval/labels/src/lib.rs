@@ -1,5 +1,7 @@
 //! Programs that carry their right verdicts, in the format that `programs/README.md` describes.
 
+#![warn(missing_docs)]
+
 mod padding;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,6 +15,7 @@ use forebode_evidence::report::{Access, Verdict};
 /// The worst verdict for each tag.
 pub type Labels = BTreeMap<String, Verdict>;
 
+/// A source file, and what its comments say that forebode must find in it.
 pub struct Labelled {
     /// Without its folder.
     pub file: String,
@@ -26,6 +29,7 @@ pub struct Labelled {
 }
 
 impl Labelled {
+    /// Fails unless the file has an `// expect:` line, and all such lines can be understood.
     pub fn read(path: &Path) -> anyhow::Result<Labelled> {
         let text = fs::read_to_string(path).with_context(|| path.display().to_string())?;
         let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -62,6 +66,7 @@ impl Labelled {
         shlex::split(&line).with_context(|| format!("a quote is not closed in {line:?}"))
     }
 
+    /// The text of the first `// stdin:` line, with a line feed.
     pub fn stdin(&self) -> Option<String> {
         self.header("stdin").next().map(|line| format!("{line}\n"))
     }

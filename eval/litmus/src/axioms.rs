@@ -6,17 +6,24 @@ use crate::executions::{self, Event, Execution};
 use crate::relation::Relation;
 use crate::test::{Action, Order, Test};
 
+/// The models that have axioms here. It shares no code with forebode's type of this name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Model {
+    /// Sequential consistency.
     Sc,
+    /// x86's total store order.
     Tso,
+    /// SPARC's partial store order.
     Pso,
+    /// RC11.
     C11,
 }
 
 impl Model {
+    /// Strongest first. Arrays with an entry for each model are in this order.
     pub const ALL: [Model; 4] = [Model::Sc, Model::Tso, Model::Pso, Model::C11];
 
+    /// As `--memory-model` spells it.
     pub fn name(self) -> &'static str {
         ["sc", "tso", "pso", "c11"][self as usize]
     }
@@ -31,6 +38,7 @@ pub struct Allowed {
 }
 
 impl Test {
+    /// Tries every candidate execution, which takes time exponential in the number of accesses.
     pub fn allowed(&self) -> Allowed {
         let mut allowed = Allowed { outcomes: Default::default(), is_robust: true };
         executions::for_each(self, |execution| {

@@ -10,6 +10,7 @@ use crate::test::{Action, Instruction, LOCATIONS, Order, Test};
 
 const MAX_ACCESSES: usize = 8;
 
+/// A test of two to four threads and at most eight accesses. The same seed gives the same test.
 pub fn generate(seed: u64) -> Test {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
     let count = [2, 2, 2, 3, 3, 3, 4][rng.random_range(..7usize)];

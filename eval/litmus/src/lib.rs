@@ -3,6 +3,8 @@
 //! forebode's models are operational. This lists every candidate execution of a litmus test by
 //! brute force, and keeps those that a model's axioms allow.
 
+#![warn(missing_docs)]
+
 mod axioms;
 mod executions;
 mod generate;

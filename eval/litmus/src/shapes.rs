@@ -68,6 +68,7 @@ const STYLES: [Style; 10] = [
     },
 ];
 
+/// Each named shape, such as store buffering, with each style of access.
 pub fn classics() -> Vec<Test> {
     SHAPES.iter().flat_map(|shape| STYLES.iter().map(|style| styled(*shape, style))).collect()
 }

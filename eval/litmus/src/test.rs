@@ -66,6 +66,7 @@ impl Instruction {
 /// It prints what each instruction has read, and then what each location holds.
 #[derive(Clone, Debug)]
 pub struct Test {
+    /// For messages only.
     pub name: String,
     pub(crate) threads: Vec<Vec<Instruction>>,
 }
@@ -77,6 +78,7 @@ impl Test {
         self.threads.iter().flatten().all(|own| own.order != Order::Plain)
     }
 
+    /// A whole C program, which prints the outcome on one line.
     pub fn source(&self) -> String {
         let (mut bodies, mut printed) = (String::new(), Vec::new());
         for (number, thread) in self.threads.iter().enumerate() {

@@ -10,11 +10,15 @@ use serde_json::Value;
 
 use crate::{Model, Test};
 
+/// The two programs that a trial runs.
 pub struct Checker {
+    /// The executable under test.
     pub forebode: PathBuf,
+    /// Compiles each test once, for all models.
     pub clang: PathBuf,
 }
 
+/// What has come of one test.
 pub struct Trial {
     /// For each of [`Model::ALL`], whether it allows an outcome that `sc` does not.
     pub is_weak: [bool; 4],
@@ -25,6 +29,7 @@ pub struct Trial {
 }
 
 impl Checker {
+    /// In parallel, with a trial for each test in order. A disagreement is a result, and no error.
     pub fn try_all(&self, tests: &[Test]) -> anyhow::Result<Vec<Trial>> {
         tests.par_iter().map(|test| self.try_one(test).with_context(|| test.source())).collect()
     }

@@ -12,6 +12,7 @@ use super::{Access, Failure, Race, Report, SourceFrame, Verdict, Violation, Viol
 pub struct Bug<'a> {
     /// The cause is first, and the others are worst first.
     pub races: Vec<&'a Race>,
+    /// Those that no race explains, but that belong to this bug.
     pub failures: Vec<&'a Failure>,
 }
 

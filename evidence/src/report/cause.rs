@@ -7,6 +7,7 @@ use super::SourceFrame;
 /// What is left of a failing schedule once it has been shrunk.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Cause {
+    /// What the interruptions look like.
     pub pattern: Pattern,
     /// In their order. The failure does not happen if the thread of any one goes on instead.
     pub interruptions: Vec<Interruption>,
@@ -17,8 +18,11 @@ pub struct Cause {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Pattern {
+    /// Threads take locks in opposite orders.
     LockCycle,
+    /// A thread is interrupted just before its wait, and the program deadlocks.
     LostWakeUp,
+    /// A thread is interrupted after it has released a lock, and before it takes that lock again.
     SplitSection,
     /// Threads only have to run in a certain order, or memory is used after its end.
     Order,
@@ -29,6 +33,7 @@ pub enum Pattern {
 /// A place where a thread could go on, and others run instead.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Interruption {
+    /// The one that is kept waiting, numbered as in the failing run.
     pub thread: u32,
     /// What the thread does next.
     pub before: SourceFrame,

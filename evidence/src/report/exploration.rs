@@ -7,10 +7,14 @@ use serde::Serialize;
 
 use super::{Kept, StaleAccess, Violation};
 
+/// The ways in which a small program can end under one memory model.
 #[derive(Clone, Debug, Serialize)]
 pub struct Exploration {
+    /// Always `forebode-outcomes`.
     pub format: &'static str,
+    /// Of that format.
     pub version: u32,
+    /// As `--memory-model` spells it.
     pub memory_model: &'static str,
     /// Whether there are no other outcomes.
     pub exhaustive: bool,
@@ -18,6 +22,7 @@ pub struct Exploration {
     pub problems: BTreeSet<String>,
     /// Failures first, and then by their output.
     pub outcomes: Vec<Explored>,
+    /// How many the search has visited.
     pub states: usize,
     /// What the evidence holds of the host.
     #[serde(skip_serializing_if = "Kept::is_empty")]
@@ -40,15 +45,20 @@ impl Exploration {
     }
 }
 
+/// One way to end, which any number of runs may share.
 #[derive(Clone, Debug, Serialize)]
 pub struct Explored {
     /// For a failure, that of one run which ends in it.
     pub stdout: String,
+    /// As `stdout`.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub stderr: String,
+    /// The exit status. A failure has that of a process which aborts.
     pub exit: u8,
+    /// `None` if the program exits.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub violation: Option<Violation>,
+    /// Where the failing run deviates from sequential consistency.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stale_accesses: Vec<StaleAccess>,
     /// The trace of a failure.

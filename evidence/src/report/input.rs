@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::escape;
 use crate::Record;
 
+/// An input other than the given one, which a finding needs. Its texts have C's escapes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Input {
     /// With escapes, and without the program's name.
@@ -29,16 +30,21 @@ pub struct Input {
     pub marks: Vec<NamedInput>,
 }
 
+/// What one scripted client sends instead of what its script says.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ClientInput {
     /// From 1, in the order of the `--client` flags.
     pub client: usize,
+    /// All of its messages in one row, with escapes.
     pub sends: String,
 }
 
+/// The contents of a file or of a marked value.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NamedInput {
+    /// The path as the user spelled it, or the name that the program gave the mark.
     pub name: String,
+    /// Text with escapes, or an integer in decimal.
     pub value: String,
 }
 

@@ -45,14 +45,18 @@ pub const FORMAT: &str = "forebode-report";
 #[doc(hidden)]
 pub const VERSION: u32 = 1;
 
+/// All that one analysis of one program has found.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Report {
+    /// Always `forebode-report`.
     pub format: String,
+    /// Of that format. Fields can be added without a new one.
     pub version: u32,
     /// False if a race is unclassified, or there are `problems`.
     pub complete: bool,
     /// Why recorded runs did not reach their end, or the analysis did not do all that was asked.
     pub problems: Vec<String>,
+    /// As `--memory-model` spells it, or `all` if the models were compared.
     pub memory_model: String,
     /// `None` in the reports of releases that did not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -64,8 +68,10 @@ pub struct Report {
     pub races: Vec<Race>,
     /// The violations that no race explains.
     pub failures: Vec<Failure>,
+    /// Present if the races come from another tool's log.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub triage: Option<Triage>,
+    /// Present if races were predicted as well as detected.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prediction: Option<Prediction>,
     /// What the evidence holds of the host.
@@ -74,6 +80,7 @@ pub struct Report {
     /// `None` in the reports of releases that did not keep it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
+    /// What the analysis cost.
     pub stats: Stats,
 }
 
@@ -119,14 +126,22 @@ impl Report {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
+    /// It can make the program fail: crash, misuse memory, break an assertion or hang.
     SpecViolated,
+    /// It can change what the program prints or writes, or its exit status.
     OutputDiffers,
+    /// It could not be decided, and [`Race::reason`] says why.
     Unclassified,
+    /// Both orders ran alike in [`Race::k`] combinations of input and schedule. [`Race::bounds`]
+    /// says how far that is a proof.
     KWitnessHarmless,
+    /// Its accesses can only happen in one order, though nothing that the language knows orders
+    /// them.
     SingleOrdering,
 }
 
 impl Verdict {
+    /// Worst first, which is also how verdicts compare.
     pub const ALL: [Verdict; 5] = [
         Self::SpecViolated,
         Self::OutputDiffers,
@@ -135,6 +150,7 @@ impl Verdict {
         Self::SingleOrdering,
     ];
 
+    /// As reports and flags spell it, such as `spec-violated`.
     pub fn name(self) -> &'static str {
         match self {
             Self::SpecViolated => "spec-violated",
@@ -145,17 +161,21 @@ impl Verdict {
         }
     }
 
+    /// Whether harm has been shown. False is no acquittal, since it includes `Unclassified`.
     pub fn is_harmful(self) -> bool {
         self <= Self::OutputDiffers
     }
 }
 
+/// Two places in the code whose accesses to one object can happen with nothing to order them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Race {
+    /// It survives another seed, another folder, and edits that only move lines.
     pub id: String,
     /// The id of the finding that causes the bug of which this is a part.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bug: Option<String>,
+    /// The memory as the source would name it, such as `queue->head`.
     pub variable: String,
     /// `None` if races were only detected.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -163,19 +183,23 @@ pub struct Race {
     /// For how many combinations of input and schedule both orders ran alike.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub k: Option<usize>,
+    /// How often the recorded runs met it, and at least 1.
     pub instances: u64,
     /// In the primary run, the first goes first.
     pub accesses: Vec<Access>,
     /// The memory, if it is a global.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub global: Option<Symbol>,
+    /// How the program fails, if the verdict is `spec-violated`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub violation: Option<Violation>,
     /// What else the race can cause.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_violations: Vec<Failure>,
+    /// What changes, if the verdict is `output-differs`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub difference: Option<Difference>,
+    /// Present for a harmful verdict.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub control: Option<Control>,
     /// The input that shows the harm, if it is not the given one.
@@ -187,8 +211,10 @@ pub struct Race {
     /// `-O2` if the evidence is of the optimised build, and the unoptimised one does better.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub build: Option<String>,
+    /// Present for `k-witness-harmless`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bounds: Option<Bounds>,
+    /// Present for most `single-ordering` verdicts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ordered_by: Option<OrderedBy>,
     /// The plain flag that the verdict rests on, if a compiler may hoist it out of its loop.
@@ -200,10 +226,13 @@ pub struct Race {
     /// The race whose verdict and evidence this one takes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub depends_on: Option<String>,
+    /// The traces that show the verdict. Absent if there are none, or they could not be saved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Evidence>,
+    /// Present if the race stands for entries of another tool's log.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub triage: Option<Triaged>,
+    /// Present for a harmful race if native runs were asked to confirm it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub native: Option<NativeRun>,
     /// Where the run that shows the harm deviates from sequential consistency.
@@ -214,12 +243,16 @@ pub struct Race {
     pub verdicts: BTreeMap<String, Verdict>,
 }
 
+/// One side of a race.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Access {
     /// `read` or `write`.
     pub kind: String,
+    /// At most one side of a data race is.
     pub atomic: bool,
+    /// Threads are numbered in the order of their creation, and `main` is 0.
     pub thread: u32,
+    /// In bytes.
     pub size: u64,
     /// The library function that makes the access, or `return` for the end of a stack frame.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -230,24 +263,34 @@ pub struct Access {
     /// A signal handler makes it, and the other access is by the code that the signal interrupts.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_handler: bool,
+    /// Innermost first, with inlined frames and without those of the standard library.
     pub stack: Vec<SourceFrame>,
+    /// Those that its thread holds, oldest first.
     pub locks: Vec<Lock>,
     /// The stack as a native build has it, for suppressions.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub symbols: Vec<Symbol>,
 }
 
+/// A lock that is held during an access.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Lock {
+    /// As the source would name it, such as `pool->mutex`.
     pub name: String,
+    /// The program's own call that took it.
     pub taken_at: SourceFrame,
 }
 
+/// How a run fails, in the terms of the source.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Violation {
+    /// Scripts should go by this, and not by `detail`.
     pub kind: ViolationKind,
+    /// A clause for people, such as "read of 4 bytes through a null pointer".
     pub detail: String,
+    /// The thread that fails. Of a deadlock, one of those that are to blame.
     pub thread: u32,
+    /// Of that thread, innermost first.
     pub stack: Vec<SourceFrame>,
     /// If it was seen only where a thread that could run was kept waiting: for how many seconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -280,9 +323,12 @@ pub struct Difference {
     /// `stdout`, `stderr`, `syslog`, `exit status`, `client` and its number, or `file` or `mode of` and
     /// a path.
     pub stream: String,
+    /// Of the first byte that differs, from the start of the stream.
     pub offset: usize,
-    /// The line around the offset, with escapes; `None` where there is no such file.
+    /// The line around the offset in the primary run, with escapes; `None` where there is no such
+    /// file.
     pub primary: Option<String>,
+    /// The same in the alternate run.
     pub alternate: Option<String>,
     /// Of the call that wrote the differing byte.
     pub stack: Vec<SourceFrame>,
@@ -293,14 +339,19 @@ pub struct Difference {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Control {
+    /// The two runs take the same threads through the same events, and differ only in this race's
+    /// order.
     Twin,
+    /// The other order was searched in full, and cannot end this way.
     Exhaustive,
+    /// The other order did not end this way in the runs that the budget allowed.
     Bounded,
 }
 
 /// What a harmless verdict covers.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Bounds {
+    /// How many were tried, the given one included.
     pub inputs: usize,
     /// Whether every schedule was tried for each of them.
     pub all_schedules: bool,
@@ -322,41 +373,55 @@ pub enum Basis {
     Sampled,
 }
 
+/// A plain variable that a loop reads again and again while it waits.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Flag {
+    /// As the source would name it.
     pub variable: String,
+    /// The read in the loop.
     pub read_at: SourceFrame,
 }
 
 /// What keeps the accesses of a single-ordering race apart.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct OrderedBy {
+    /// The flag or home-made lock, as the source would name it.
     pub variable: String,
+    /// The write to it after the first access, if that is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub set_at: Option<SourceFrame>,
+    /// The read of it before the second access.
     pub awaited_at: SourceFrame,
 }
 
+/// The paths of the traces that show a finding, for `forebode replay`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Evidence {
+    /// The run in which the first of [`Race::accesses`] goes first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub primary: Option<PathBuf>,
+    /// The run in which the second does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub alternate: Option<PathBuf>,
+    /// The run that fails. For a race, it is the same path as one of the other two.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failing: Option<PathBuf>,
 }
 
+/// A way for the program to fail that no data race explains, or a further one that a race causes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
+    /// As [`Race::id`].
     pub id: String,
     /// The id of the finding that causes the bug of which this is a part.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bug: Option<String>,
+    /// What happens, and where.
     pub violation: Violation,
     /// What the failure needs of the schedule, if that could be worked out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<Cause>,
+    /// The input that shows it, if that is not the given one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input: Option<Input>,
     /// The name of the system's habit that the evidence needs, such as `spurious-wake-ups`.
@@ -367,8 +432,10 @@ pub struct Failure {
     pub build: Option<String>,
     /// Empty if races were only detected.
     pub evidence: Evidence,
+    /// Present if a native run was asked to confirm it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub native: Option<NativeRun>,
+    /// Where the failing run deviates from sequential consistency.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stale_accesses: Vec<StaleAccess>,
     /// If memory models were compared, those under which no race explains it.
@@ -379,8 +446,11 @@ pub struct Failure {
 /// The only part that can differ between two analyses with the same seed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Stats {
+    /// By the wall clock.
     pub seconds: f64,
+    /// How many runs of the program were made.
     pub runs: u64,
+    /// How many different inputs they had.
     pub inputs: usize,
     /// IR instructions, and other work priced in them.
     pub work: u64,

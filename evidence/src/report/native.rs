@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+/// Whether real threads, following the evidence, do what the interpreter did.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NativeRun {
     /// Whether each of its traces ended natively as recorded.
@@ -12,6 +13,7 @@ pub struct NativeRun {
 }
 
 impl NativeRun {
+    /// It is confirmed unless there is a `reason` against that.
     pub fn new(reason: Option<String>) -> NativeRun {
         NativeRun { confirmed: reason.is_none(), reason }
     }

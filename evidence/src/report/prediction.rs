@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 /// recorded run has as a race.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Prediction {
+    /// The relation that predicted them, such as `wdp`.
     pub detector: String,
     /// How many recorded runs were analysed.
     pub runs: u64,

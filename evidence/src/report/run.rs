@@ -10,6 +10,7 @@ const STDERR_BYTES: usize = 1000;
 /// The natural run of the given input.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
+    /// Decides which of the next two fields is there.
     pub ending: RunEnding,
     /// If it exits.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -21,6 +22,7 @@ pub struct Run {
     pub threads: usize,
     /// Its last lines.
     pub stderr: String,
+    /// What it asked for and was not given, which is the usual reason for an early exit.
     pub refused: Vec<Refused>,
     /// The environment variables that it asked for in vain.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -33,6 +35,7 @@ pub struct Run {
 pub enum RunEnding {
     /// Also that of a server which only waits any more.
     Exit,
+    /// The program fails.
     Violation,
     /// An assumption is false.
     Excluded,
@@ -43,7 +46,9 @@ pub enum RunEnding {
 /// Something that the program might have had natively, and was not given.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Refused {
+    /// Also says what to do about it.
     pub kind: RefusedKind,
+    /// The path or the address.
     pub name: String,
 }
 
@@ -59,6 +64,7 @@ pub enum RefusedKind {
     SpecialFile,
     /// A host name or a network address.
     Address,
+    /// Standard input that was piped to forebode, and not given with `--stdin`.
     Stdin,
 }
 

@@ -16,22 +16,28 @@ const MAX_LISTED: usize = 6;
 pub struct StaleAccess {
     /// `read`, `write` or `update`.
     pub kind: String,
+    /// The one that makes the access.
     pub thread: u32,
+    /// `None` where only a trace is at hand, since traces store no places.
     pub at: Option<SourceFrame>,
     /// What it read, if that has at most 8 bytes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<i64>,
     /// `None` for a value that all threads had.
     pub saw: Option<Write>,
+    /// The first write that it comes before.
     pub missed: Write,
     /// It is the race's second access, and the two runs differ in nothing else.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub racing: bool,
 }
 
+/// The write that a [`StaleAccess`] saw or missed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Write {
+    /// The one that made it.
     pub thread: u32,
+    /// `None` where only a trace is at hand.
     pub at: Option<SourceFrame>,
 }
 

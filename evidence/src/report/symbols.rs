@@ -18,6 +18,7 @@ const CXX_RUNTIME: &str = "/lib/x86_64-linux-gnu/libstdc++.so.6";
 pub struct Symbol {
     /// Mangled.
     pub name: String,
+    /// The source file, if the debug information has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
     /// The executable or shared library, if that is known.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Race, Verdict};
 
+/// The totals of the logs. What became of each entry is in [`Race::triage`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Triage {
     /// How many entries of the log report races, duplicates included.
@@ -19,9 +20,11 @@ pub struct Triage {
 /// How one race stands to the log.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Triaged {
+    /// The entries that report it.
     pub mentions: Vec<Mention>,
     /// Whether a run had the race.
     pub reproduced: bool,
+    /// Whether it is a false alarm: the accesses are ordered in a way that the tool misses.
     pub not_a_race: bool,
     /// What keeps the accesses apart, if it is not a race.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -38,6 +41,7 @@ pub struct Triaged {
     /// The ids of races that fit an entry as well, and are no worse.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub also_fits: BTreeSet<String>,
+    /// What else a reader should know of its entries, in sentences.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
 }
@@ -52,7 +56,9 @@ impl Race {
 /// Where an entry starts.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Mention {
+    /// The name under which the log was given.
     pub log: String,
+    /// From 1.
     pub line: usize,
     /// `None` for a plain pair of locations.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -64,6 +70,7 @@ pub struct Mention {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Fit {
+    /// The entry's source lines are those of the race.
     Line,
     /// The log has no line for an access, or one that does not suit these sources.
     Function,

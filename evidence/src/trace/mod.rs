@@ -72,10 +72,14 @@ struct Layout {
 /// Where a thread is just before its racing access, and which bytes that touches.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Poised {
+    /// Numbered as in the traced run.
     pub thread: ThreadId,
+    /// Its next action from here is the access.
     #[serde(flatten)]
     pub position: Position,
+    /// Of the first byte.
     pub address: u64,
+    /// In bytes.
     pub size: u64,
 }
 

@@ -18,6 +18,7 @@ const OWN_KEYS: [&str; 7] =
     ["name", "inputs", "args", "logs", "parts", "time_limit", "memory_limit"];
 const MAX_PARTS: usize = 10_000;
 
+/// The targets of a farm, each with its inputs and settings. `docs/farm.md` has the keys.
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
     /// The manifest's folder, in which its targets run. It is absolute.

@@ -19,6 +19,7 @@ use crate::{Farm, evidence};
 use changes::Sighting;
 pub use test_results::TestResults;
 
+/// Which findings an [`Overview`] has, and which of them decide the exit status.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
     /// All that is not known to be fixed.
@@ -29,6 +30,7 @@ pub enum Scope {
     Tests,
 }
 
+/// What `farm status` and `farm diff` show, in any format. It only reads the database.
 pub struct Overview {
     history: History,
     folder: PathBuf,
@@ -228,11 +230,14 @@ impl Overview {
         items.filter(|item| self.scope == Scope::Status || item.change <= Change::Undecided)
     }
 
+    /// Whether the exit status is to be 1: a finding that counts in this scope is at `fail_on` or
+    /// worse.
     pub fn has_finding(&self, fail_on: Verdict) -> bool {
         let is_open = |item: &&Item| self.scope == Scope::Status || item.change.is_regression();
         self.counted().filter(is_open).any(|item| item.severity.fails(Some(fail_on)))
     }
 
+    /// False if a target has failed or has problems, or a finding that counts is still undecided.
     pub fn is_complete(&self) -> bool {
         let is_open = |sighting: &Sighting| {
             sighting.now == Some(Severity::Race(Verdict::Unclassified))

@@ -96,6 +96,8 @@ impl Overview {
         self.items.iter().filter_map(|item| Some((item, item.finding(&self.reports)?)))
     }
 
+    /// A table with a row for each finding, and how to replay the harmful ones that are new or
+    /// worse.
     pub fn text(&self) -> String {
         let shown = || self.findings().filter(|(item, _)| item.suppressed_by.is_none());
         let row = |(item, finding): (&Item, Finding)| {
@@ -135,6 +137,7 @@ impl Overview {
         printable(&parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n"))
     }
 
+    /// In the format `forebode-farm`, which `docs/formats.md` describes.
     pub fn json(&self) -> anyhow::Result<String> {
         let finding = |(item, finding): (&Item, Finding)| {
             json!({

@@ -18,6 +18,7 @@ const MAX_NAMED_TESTS: usize = 3;
 
 /// What has become of a project's tests.
 pub struct TestResults {
+    /// The same findings by id, and not by test.
     pub overview: Overview,
     tests: Vec<TestResult>,
     fail_on: Verdict,
@@ -94,10 +95,12 @@ impl TestResults {
         Ok(TestResults { overview, tests, fail_on })
     }
 
+    /// Whether some test has failed by a finding, so that the exit status is to be 1.
     pub fn has_finding(&self) -> bool {
         self.overview.has_finding(self.fail_on)
     }
 
+    /// As [`Overview::is_complete`], but also false if no test starts a thread.
     pub fn is_complete(&self) -> bool {
         self.overview.is_complete() && self.vacuity().is_none()
     }

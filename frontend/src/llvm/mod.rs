@@ -3,6 +3,7 @@
 //! They are written in safe code, over the checked bindings in `api`. A view is a plain handle into
 //! a verified module, and must not outlive the pass that got it: `lower::lower` and
 //! `executable::rewrite` borrow the module for that long.
+#![warn(missing_docs)]
 
 mod api;
 mod declarations;

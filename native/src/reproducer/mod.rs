@@ -29,11 +29,16 @@ const FLAGS: [&str; 4] = ["-O0", "-fsanitize=address", "-Wl,--wrap=main", "-lm"]
 /// How a reproducer ends if it follows its trace.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Expected {
+    /// It exits, and has printed just what the interpreter did.
     Exit {
+        /// As its parent sees it.
         status: u8,
+        /// The whole stream.
         stdout: Vec<u8>,
+        /// The whole stream too.
         stderr: Vec<u8>,
     },
+    /// It fails in this way, and then aborts.
     Failure(ViolationKind),
     /// The trace has no end.
     Cut,

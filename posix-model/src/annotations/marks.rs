@@ -44,13 +44,19 @@ pub(crate) fn is_marking(name: &str) -> bool {
 /// It is known by its thread and its turn there, which no schedule changes, and by its name and size.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mark {
+    /// The name of the thread that made it, which unlike its number does not depend on the
+    /// schedule.
     pub thread: u32,
+    /// Counts the marks of that thread.
     pub turn: u32,
+    /// What the program calls it, for reports.
     pub name: String,
+    /// Its value.
     pub bytes: Vec<u8>,
 }
 
 impl Mark {
+    /// Whether the two are the same mark of the program, whatever their values.
     pub fn is_same(&self, other: &Mark) -> bool {
         (self.thread, self.turn, &self.name, self.bytes.len())
             == (other.thread, other.turn, &other.name, other.bytes.len())

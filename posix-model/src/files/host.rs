@@ -24,7 +24,9 @@ pub struct Files {
 /// for the other bytes, and may end after the last that is known.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Excerpt {
+    /// Of the whole file, in bytes.
     pub size: u64,
+    /// The offsets whose bytes the trace has.
     pub known: Ranges,
 }
 
@@ -33,13 +35,17 @@ pub struct Excerpt {
 pub struct HeldFile {
     /// As the user spelled it.
     pub name: String,
+    /// What the program finds in it. A search may change the bytes, but not their number.
     pub contents: Arc<[u8]>,
     pub(super) path: String,
 }
 
+/// What a path leads to before the run has changed anything.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum HostEntry {
+    /// A regular file, with its contents.
     File(Arc<[u8]>),
+    /// That it is one. Its names are in a `Listing`, if a run has asked for them.
     Directory,
     /// What the directory holds, under its path with a slash at the end. The names of
     /// directories end in a slash too.
@@ -115,6 +121,7 @@ impl Files {
         Some(host.working_directory.join(path::shortened(path)))
     }
 
+    /// The files that are input, in the order in which they were made so.
     pub fn held(&self) -> &[HeldFile] {
         &self.held
     }
@@ -147,6 +154,8 @@ impl Files {
         Ok(())
     }
 
+    /// `None` if nothing is there that the program may see. The host is asked once for each path,
+    /// so all runs get the same answer.
     pub fn get(&self, path: &str) -> Result<Option<HostEntry>, Fault> {
         if let Some(file) = self.held.iter().find(|file| file.path == path) {
             return Ok(Some(HostEntry::File(file.contents.clone())));

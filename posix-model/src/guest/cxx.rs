@@ -7,6 +7,7 @@ type File = (&'static str, &'static str);
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct CxxUnit {
+    /// For messages, and for the cache of compiled units.
     pub name: &'static str,
     /// As for `-std`.
     pub standard: &'static str,

@@ -17,12 +17,15 @@ pub(crate) const FUNCTIONS: &[&[Function]] = &[support::FUNCTIONS, unseen::FUNCT
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct GuestSource {
+    /// A file name, for the compiler's messages.
     pub name: &'static str,
+    /// The source, which is embedded in forebode.
     pub text: &'static str,
     /// All are weak, so that the program may define some itself.
     pub defines: &'static [&'static str],
 }
 
+/// All of the C library that is guest code. A loader must be given these, and [`CXX_UNITS`].
 pub const GUEST_SOURCES: &[GuestSource] = &[
     GuestSource {
         name: "sort.c",

@@ -22,6 +22,7 @@ pub struct SourceLine {
 }
 
 impl SourceLine {
+    /// Whether the program calls anything on this line. If not, it cannot take a lock there.
     pub fn has_call(&self, program: &Program) -> bool {
         program.calls_at(&self.file, self.line).next().is_some()
     }

@@ -13,6 +13,7 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 const SUPPRESSED: &str = "suppressed";
 const FIXED: &str = "fixed";
 
+/// The document as one page, with no script and no other file.
 pub fn html(document: &Document) -> String {
     let mut cards: Vec<&Card> = document.cards.iter().collect();
     cards.sort_by_key(|card| (is_settled(card), card.severity, card.change, !card.is_cause()));

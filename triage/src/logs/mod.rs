@@ -43,15 +43,28 @@ const NO_LOGS: [(&[u8], &str); 6] = [
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// The file is no log that we know.
     #[error("`{log}` {cause}")]
-    Unreadable { log: String, cause: String },
+    Unreadable {
+        /// Its name.
+        log: String,
+        /// The rest of a sentence about it, such as "is compressed with gzip".
+        cause: String,
+    },
+    /// The executable cannot give names to the log's addresses.
     #[error("cannot look addresses up in `{}`: {cause}", path.display())]
-    Symbols { path: PathBuf, cause: String },
+    Symbols {
+        /// The executable.
+        path: PathBuf,
+        /// Why not.
+        cause: String,
+    },
 }
 
 /// What one or more logs report.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Log {
+    /// Log by log, and in each by line. Duplicates are kept.
     pub warnings: Vec<Warning>,
     /// How many entries there are of each kind that is not a race.
     pub others: BTreeMap<String, usize>,
@@ -60,10 +73,15 @@ pub struct Log {
 /// What wrote an entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tool {
+    /// That of clang, of gcc or of rustc.
     ThreadSanitizer,
+    /// The runtime that `forebode instrument` links in.
     Ifrit,
+    /// Valgrind's, as text or as XML.
     Helgrind,
+    /// Valgrind's other detector.
     Drd,
+    /// Rust's interpreter.
     Miri,
     /// Whatever gave a pair of locations.
     Unnamed,
@@ -72,20 +90,25 @@ pub enum Tool {
 /// One entry that reports a race.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Warning {
+    /// Decides what a false alarm can be put down to.
     pub tool: Tool,
-    /// The name of its log, and the line where it starts.
+    /// The name of its log.
     pub log: String,
+    /// Where it starts there, from 1.
     pub line: usize,
     /// One that the log does not give has no stack.
     pub sides: [Side; 2],
+    /// Narrows down which races of the program it can be.
     pub memory: Memory,
     /// Of the address, in a global.
     pub offset: Option<u64>,
     /// In a heap block: the offset of the address, and the block's size.
     pub place_in_block: Option<(u64, u64)>,
+    /// Whether the tool calls it that, and not a race. One side is then the `free`.
     pub is_use_after_free: bool,
     /// The stacks that started its threads.
     pub spawns: Vec<Vec<Frame>>,
+    /// The log ends, or goes on with something else, before the entry is whole.
     pub is_cut_off: bool,
     /// Its addresses were looked up in another build than the one that wrote them.
     pub is_from_other_build: bool,
@@ -94,8 +117,11 @@ pub struct Warning {
 /// One of the two accesses of an entry.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Side {
+    /// `None` if the log does not say.
     pub writes: Option<bool>,
+    /// False also if the tool cannot tell. See [`Tool::knows_atomics`].
     pub is_atomic: bool,
+    /// In bytes, if the log says.
     pub size: Option<u64>,
     /// The main thread is 0.
     pub thread: Option<u32>,
@@ -106,22 +132,31 @@ pub struct Side {
 /// What an entry says of the memory that was accessed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Memory {
+    /// It says nothing.
     #[default]
     Unknown,
+    /// With its name.
     Global(String),
     /// With the stack that allocated it.
     Heap(Vec<Frame>),
+    /// A local of some thread.
     Stack,
+    /// No memory, but a file descriptor.
     Descriptor,
 }
 
 /// One line of a stack. A tool may leave out any part.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Frame {
+    /// As the tool prints it, which may be with its parameters.
     pub function: Option<String>,
+    /// As the tool prints it: a path on another machine, or only a file's name.
     pub file: Option<String>,
+    /// From 1.
     pub line: Option<u32>,
+    /// From 1 too.
     pub column: Option<u32>,
+    /// Lets a frame with no names be looked up in the executable.
     pub code: Option<Code>,
 }
 
@@ -132,6 +167,7 @@ pub struct Code {
     pub module: String,
     /// As the module was linked, or for Valgrind as it was loaded.
     pub address: u64,
+    /// In hexadecimal. It tells whether an executable is the one that wrote the log.
     pub build_id: Option<String>,
 }
 

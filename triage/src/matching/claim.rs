@@ -15,7 +15,9 @@ use crate::logs::{self, Frame, Log, Memory, Tool, Warning};
 
 /// The entries of a log that say the same.
 pub struct Claim<'a> {
+    /// There is at least one.
     pub warnings: Vec<&'a Warning>,
+    /// Where each of the two accesses can be.
     pub targets: [Target; 2],
     pub(super) object: Object,
     /// Whether the source has been edited since the log was written, if that shows.

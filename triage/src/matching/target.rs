@@ -17,9 +17,11 @@ const BUILT_IN: [&str; 3] = ["memcpy", "memset", "memcmp"];
 /// One access of an entry, and the instructions that it may be.
 #[derive(Clone, Debug)]
 pub struct Target {
+    /// What the entry says of it.
     pub logged: logs::Side,
     /// The index in its stack of the innermost frame that is the program's own.
     own: Option<usize>,
+    /// How closely `sites` could be narrowed down.
     pub fit: Fit,
     /// Empty if the log does not say where it is, or the program has no such place.
     pub sites: BTreeSet<Site>,

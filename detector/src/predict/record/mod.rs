@@ -27,6 +27,7 @@ use words::{WORD, WordId, Words};
 /// taken to hold in every run.
 #[derive(Clone, Copy, Debug)]
 pub struct LockChannels {
+    /// Those of locks that one thread holds at a time, such as mutexes.
     pub exclusive: &'static [u8],
     /// Released by the writers of a read-write lock, and acquired by all who take it.
     pub after_writers: u8,
@@ -34,6 +35,8 @@ pub struct LockChannels {
     pub after_readers: u8,
 }
 
+/// An observer that notes what prediction needs of a run. Its memory is bounded, so it may keep
+/// only the beginning.
 pub struct Recorder {
     channels: LockChannels,
     dependences: Dependences,
@@ -54,6 +57,7 @@ pub struct Recorder {
 }
 
 impl Recorder {
+    /// For a run of `program` that has not started.
     pub fn new(program: Arc<Program>, channels: LockChannels) -> Recorder {
         Recorder {
             channels,
@@ -80,6 +84,7 @@ impl Recorder {
         self.journal.make_room(&mut self.words)
     }
 
+    /// Drops what cannot race, and turns the rest into events.
     pub fn finish(mut self) -> Observed {
         let mut observed =
             translate::translate(&self.journal.entries, &self.words, &mut self.dependences);

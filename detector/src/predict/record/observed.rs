@@ -21,8 +21,10 @@ impl Label {
     pub const END: u64 = u64::MAX - 1;
 }
 
+/// A recorded run, from which races can be predicted and then scripted for the engine.
 #[derive(Debug, Default)]
 pub struct Observed {
+    /// It has no addresses and no sites, so it can be reordered as the paper does.
     pub trace: Trace,
     /// False if the run was too long, and this is only its beginning.
     pub is_whole: bool,
@@ -36,7 +38,9 @@ pub struct Observed {
 /// A thread runs until it has done this step.
 #[derive(Clone, Copy, Debug)]
 pub struct Goal {
+    /// Numbered as in the recorded run.
     pub thread: ThreadId,
+    /// Counted from the start of the thread.
     pub step: u64,
     /// It is enough that the step begins: a wait on a condition releases its mutex, and blocks.
     pub may_block: bool,
@@ -47,6 +51,7 @@ pub struct Goal {
 pub struct Script {
     /// How many moves of the recorded run come first.
     pub turns: u32,
+    /// What follows those moves, in order. After the last, both accesses are next.
     pub goals: Vec<Goal>,
     /// The two accesses.
     pub race: [Goal; 2],
@@ -75,6 +80,7 @@ impl Observed {
         sides[0].1.conflicts_with(sides[1].1).then_some(SitePair { sides, origin })
     }
 
+    /// Turns the witness for `race` into steps that the engine can be driven through.
     pub fn script(&self, witness: &Witness, race: [EventId; 2]) -> Script {
         let turn = self.label(witness.from).turn;
         let first = self.labels.partition_point(|label| label.turn < turn) as EventId;

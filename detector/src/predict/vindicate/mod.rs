@@ -14,8 +14,10 @@ use needs::Needs;
 
 use super::trace::{EventId, Trace};
 
+/// Whether a predicted race can be brought about by reordering its trace.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Vindication {
+    /// It can, as far as the trace tells. Only running it proves that.
     Witness(Witness),
     /// No reordering of this trace has the race.
     Refuted,
@@ -26,7 +28,9 @@ pub enum Vindication {
 /// What leads up to a race: all events before `from` as they were, and then those of `order`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Witness {
+    /// The first event that may have moved.
     pub from: EventId,
+    /// Those from there on that the race needs. The two accesses come next.
     pub order: Vec<EventId>,
 }
 

@@ -42,12 +42,22 @@ pub(super) enum Directive {
     Close,
 }
 
+/// Why [`Client::new`] has refused its arguments.
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
+    /// This is nothing that a client could connect to.
     #[error("`{0}` is neither a port from 1 to 65535 nor the path of a Unix socket")]
     Address(String),
+    /// A line of the script cannot be understood.
     #[error("{name}:{line}: {problem}")]
-    Script { name: String, line: usize, problem: String },
+    Script {
+        /// What the script was called.
+        name: String,
+        /// From 1.
+        line: usize,
+        /// What is wrong there.
+        problem: String,
+    },
 }
 
 impl Client {
@@ -67,14 +77,17 @@ impl Client {
         Ok(Client { sent: script.sent.clone(), script: Arc::new(script) })
     }
 
+    /// Where it connects to, as it was given.
     pub fn address(&self) -> &str {
         &self.script.address
     }
 
+    /// What messages call its script.
     pub fn name(&self) -> &str {
         &self.script.name
     }
 
+    /// The text as it was given, whatever [`Client::with_sent`] has changed.
     pub fn script(&self) -> &[u8] {
         &self.script.text
     }

@@ -9,9 +9,6 @@ use anyhow::{Context, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::outcome::Outcome;
-use crate::task::Task;
-
 /// The batch of all that does not go through Slurm.
 pub(crate) const CURRENT: &str = "current";
 
@@ -83,14 +80,6 @@ impl Batch {
     /// The last merged result of each task.
     pub fn previous(&self) -> PathBuf {
         self.farm.join("previous")
-    }
-
-    /// That of this batch, or else the last one that was merged.
-    pub fn latest_outcome(&self, task: Task<'_>) -> anyhow::Result<Option<Outcome>> {
-        if let Some(tonight) = Outcome::read(&task.file_in(&self.results()))? {
-            return Ok(Some(tonight));
-        }
-        Ok(Outcome::read(&task.file_in(&self.previous()))?.map(Outcome::reused))
     }
 
     pub fn create(&self) -> anyhow::Result<()> {

@@ -7,7 +7,8 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::folder::{self, Header, cannot};
+use crate::folder::{self, Batch, Header, cannot};
+use crate::task::Task;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Outcome {
@@ -77,6 +78,16 @@ impl Outcome {
 
     pub fn read(path: &Path) -> anyhow::Result<Option<Outcome>> {
         folder::read(path, &header())
+    }
+}
+
+impl Batch {
+    /// That of this batch, or else the last one that was merged.
+    pub fn latest_outcome(&self, task: Task<'_>) -> anyhow::Result<Option<Outcome>> {
+        if let Some(tonight) = Outcome::read(&task.file_in(&self.results()))? {
+            return Ok(Some(tonight));
+        }
+        Ok(Outcome::read(&task.file_in(&self.previous()))?.map(Outcome::reused))
     }
 }
 

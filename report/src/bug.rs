@@ -7,7 +7,7 @@ use forebode_evidence::report::{Race, Verdict};
 
 use crate::render::{render, title};
 use crate::snippet::own_frame;
-use crate::wording::{self, action, count};
+use crate::wording::{self, count};
 use crate::{Finding, summary};
 
 /// Of the other findings of a bug, and of the lines of a variable. The table has them all.
@@ -39,27 +39,6 @@ pub(crate) fn companions(others: &[Finding<'_>]) -> Option<String> {
         }
     }
     (!others.is_empty()).then(|| format!("these are part of the same bug:{note}"))
-}
-
-/// A change that is likely to mend a harmful race. Nothing has checked it.
-pub(crate) fn suggestion(race: &Race) -> Option<String> {
-    let [one, other] = &race.accesses[..] else { return None };
-    race.verdict.filter(|verdict| verdict.is_harmful())?;
-    let missing = [(one, other), (other, one)].into_iter().find_map(|(holder, bare)| {
-        let lock = holder.locks.last().filter(|_| bare.locks.is_empty())?;
-        Some(format!("hold `{}` at {} too", lock.name, own_frame(&bare.stack)?))
-    });
-    let release = [(one, other), (other, one)].into_iter().find_map(|(release, user)| {
-        ["free", "delete", "end of the frame"].contains(&action(release).as_str()).then_some(())?;
-        Some(format!("wait for thread {} before {}", user.thread, own_frame(&release.stack)?))
-    });
-    let general = || format!("guard `{}` with one lock, or make it atomic", race.variable);
-    let change = missing.or(release).unwrap_or_else(general);
-    let file = own_frame(&one.stack)?.file.as_deref()?;
-    Some(match file.ends_with(".rs") {
-        true => format!("to mend it: {change}"),
-        false => format!("to mend it: {change}; `forebode fix` looks for a patch and checks it"),
-    })
 }
 
 /// One line for the harmless races of one variable.

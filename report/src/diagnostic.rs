@@ -2,16 +2,15 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level};
 use forebode_evidence::report::{
-    Access, Basis, Cause, Control, Difference, Failure, Flag, Habit, Interruption, Race, Verdict,
-    Violation,
+    Access, Basis, Bounds, Cause, Control, Difference, Failure, Flag, Habit, Interruption,
+    OrderedBy, Race, Verdict, Violation,
 };
 use forebode_evidence::{Report, Subject};
 
-use crate::Indexed;
 use crate::render::{help, note, render, title};
 use crate::snippet::{self, Mark, own_frame};
-use crate::weak::stale_access;
-use crate::wording::{self, action, count};
+use crate::wording::{self, action, count, stale_access};
+use crate::{Indexed, summary, triage};
 
 pub(crate) fn problem(problem: &str) -> String {
     render(Group::with_title(title(
@@ -107,7 +106,7 @@ pub(crate) fn race(
     subject: &Subject,
     more: Vec<String>,
 ) -> String {
-    if let Some(diagnostic) = crate::triage::without_race(race, subject) {
+    if let Some(diagnostic) = without_race(race, subject) {
         return diagnostic;
     }
     let level = match race.verdict {
@@ -123,8 +122,25 @@ pub(crate) fn race(
     let notes = stacks.chain(notes(race, report)).chain(more);
     let group = Group::with_title(title).elements(snippet::elements(marks(race), subject));
     let group = group.elements(notes.map(note));
-    let helps = advice(race).into_iter().chain(crate::bug::suggestion(race));
+    let helps = advice(race).into_iter().chain(suggestion(race));
     render(group.elements(helps.map(help)))
+}
+
+/// The diagnostic for an entry of a log whose race no run has had.
+fn without_race(race: &Race, subject: &Subject) -> Option<String> {
+    let ((headline, notes), triaged) = triage::unmet(race).zip(race.triage.as_ref())?;
+    let title =
+        title(if triage::is_no_race(race) { Level::NOTE } else { Level::WARNING }, headline);
+    let mut marks = marks(race);
+    if triaged.fit.is_none() {
+        for (mark, access) in marks.iter_mut().zip(&race.accesses) {
+            mark.label = format!("reported {}", action(access));
+        }
+        marks.retain(|mark| mark.frame.is_some());
+    }
+    let group = Group::with_title(title.id(wording::verdict(race)));
+    let group = group.elements(snippet::elements(marks, subject));
+    Some(render(group.elements(notes.into_iter().map(note))))
 }
 
 pub(crate) fn headline(race: &Race) -> String {
@@ -217,7 +233,7 @@ pub(crate) fn context(access: &Access) -> String {
 pub(crate) fn notes(race: &Race, report: &Indexed<'_>) -> Vec<String> {
     let notes = consequences(race, report).into_iter().chain(caveats(race, report));
     let native = race.native.iter().map(ToString::to_string);
-    notes.chain(crate::triage::notes(race)).chain(native).collect()
+    notes.chain(triage::notes(race)).chain(native).collect()
 }
 
 /// What sets the primary run (0) or the alternate one (1) apart.
@@ -230,91 +246,84 @@ pub(crate) fn order_of(race: &Race, order: usize) -> String {
     first.map_or(String::new(), |own| format!("thread {}'s {} goes first", own.thread, action(own)))
 }
 
+/// What the race does, and what its verdict rests on.
 fn consequences(race: &Race, report: &Indexed<'_>) -> Vec<String> {
     if let Some(root) = &race.depends_on {
         let root_race = report.root_of(race);
         let places =
-            root_race.map_or(String::new(), |root| format!(" ({})", crate::summary::places(root)));
+            root_race.map_or(String::new(), |root| format!(" ({})", summary::places(root)));
         return vec![format!(
             "these two are only ever both next after race {root}{places}, so they are part of that bug"
         )];
     }
-    let first = |order| format!("if {}", order_of(race, order));
-    let mut notes: Vec<String> = race
-        .input
-        .iter()
-        .map(|input| format!("the given input hides this; it shows {}", wording::input(input)))
-        .collect();
+    let hidden = |input| format!("the given input hides this; it shows {}", wording::input(input));
+    let mut notes = Vec::from_iter(race.input.iter().map(hidden));
     notes.extend(conditions(&race.habit, &race.build));
     notes.extend(race.violation.iter().filter_map(starvation));
     notes.extend(race.stale_accesses.iter().map(stale_access));
-    if let Some(violation) = &race.violation {
-        let stack = if violation.stack.len() > 1 {
-            wording::stack(&violation.stack)
-        } else {
-            String::new()
-        };
-        let order = race.evidence.as_ref().map(|own| usize::from(own.failing != own.primary));
-        let order = order.map_or("in one order".to_owned(), first);
-        notes.push(format!("{order}: {}{stack}", violation.detail));
-    }
-    if let Some(difference) = &race.difference {
-        let shown = |text: &Option<String>| {
-            text.as_ref().map_or("no such file".to_owned(), |text| format!("\"{text}\""))
-        };
-        let (primary, alternate) = (shown(&difference.primary), shown(&difference.alternate));
-        let from = if difference.stream == "exit status" || difference.stream.starts_with("mode of")
-        {
-            String::new()
-        } else {
-            format!(" from byte {}", difference.offset)
-        };
-        notes.push(format!(
-            "{} differs{from}\n  {}: {primary}\n  {}: {alternate}",
-            channel(difference),
-            first(0),
-            first(1)
-        ));
-    }
-    for other in &race.other_violations {
-        let place =
-            own_frame(&other.violation.stack).map_or(String::new(), |frame| format!(" at {frame}"));
-        let replay = other
-            .evidence
-            .failing
-            .as_ref()
-            .map_or(String::new(), |trace| format!(" ({})", wording::replay_command(trace)));
-        notes.push(format!("it can also end in: {}{place}{replay}", other.violation.kind));
-    }
+    notes.extend(race.violation.iter().map(|violation| failing_order(race, violation)));
+    notes.extend(race.difference.iter().map(|difference| both_outputs(race, difference)));
+    notes.extend(race.other_violations.iter().map(other_ending));
     if race.control == Some(Control::Bounded) {
         notes.push("the control was bounded: the other order did not do the same in the runs that the budget allowed".to_owned());
     }
-    if let Some(bounds) = &race.bounds {
-        let schedules = match bounds.basis {
-            _ if bounds.all_schedules => "no schedule was left out",
-            Some(Basis::Inert) => "in the runs that were tried, the difference reaches nothing",
-            _ => "schedules were sampled",
-        };
-        let (k, inputs) = (race.k.unwrap_or(0), count(bounds.inputs, "input"));
-        notes.push(format!(
-            "both orders ran alike for k = {k}, over {inputs}, under {}; {schedules}",
-            report.memory_model
-        ));
-    }
+    notes.extend(race.bounds.iter().map(|bounds| extent(race, bounds, report)));
     if race.verdict == Some(Verdict::SingleOrdering) {
-        notes.push(race.ordered_by.as_ref().map_or(
-            "no schedule has both accesses next".to_owned(),
-            |order| {
-                format!(
-                    "`{}` keeps the two apart, though it gives no happens-before order",
-                    order.variable
-                )
-            },
-        ));
+        notes.push(separation(race.ordered_by.as_ref()));
     }
     notes.extend(race.reason.clone());
     notes.extend(harmful_neighbour(race, report));
     notes
+}
+
+fn failing_order(race: &Race, violation: &Violation) -> String {
+    let stack =
+        if violation.stack.len() > 1 { wording::stack(&violation.stack) } else { String::new() };
+    let order = match &race.evidence {
+        Some(own) => format!("if {}", order_of(race, usize::from(own.failing != own.primary))),
+        None => "in one order".to_owned(),
+    };
+    format!("{order}: {}{stack}", violation.detail)
+}
+
+fn both_outputs(race: &Race, difference: &Difference) -> String {
+    let Difference { stream, offset, primary, alternate, .. } = difference;
+    let line = |order, text: &Option<String>| {
+        let text = text.as_ref().map_or("no such file".to_owned(), |text| format!("\"{text}\""));
+        format!("\n  if {}: {text}", order_of(race, order))
+    };
+    let is_number = stream == "exit status" || stream.starts_with("mode of");
+    let from = if is_number { String::new() } else { format!(" from byte {offset}") };
+    format!("{} differs{from}{}{}", channel(difference), line(0, primary), line(1, alternate))
+}
+
+fn other_ending(Failure { violation, evidence, .. }: &Failure) -> String {
+    let place = own_frame(&violation.stack).map_or(String::new(), |frame| format!(" at {frame}"));
+    let replay = (evidence.failing.as_ref())
+        .map_or(String::new(), |trace| format!(" ({})", wording::replay_command(trace)));
+    format!("it can also end in: {}{place}{replay}", violation.kind)
+}
+
+/// What a harmless verdict covers.
+fn extent(race: &Race, bounds: &Bounds, report: &Report) -> String {
+    let schedules = match bounds.basis {
+        _ if bounds.all_schedules => "no schedule was left out",
+        Some(Basis::Inert) => "in the runs that were tried, the difference reaches nothing",
+        _ => "schedules were sampled",
+    };
+    let (k, inputs) = (race.k.unwrap_or(0), count(bounds.inputs, "input"));
+    let model = &report.memory_model;
+    format!("both orders ran alike for k = {k}, over {inputs}, under {model}; {schedules}")
+}
+
+/// Why a race has only one order.
+fn separation(order: Option<&OrderedBy>) -> String {
+    match order {
+        Some(OrderedBy { variable, .. }) => {
+            format!("`{variable}` keeps the two apart, though it gives no happens-before order")
+        }
+        None => "no schedule has both accesses next".to_owned(),
+    }
 }
 
 /// Races on one variable can mask each other, so a harmless pair must not vouch for its variable.
@@ -368,5 +377,26 @@ pub(crate) fn advice(race: &Race) -> Option<String> {
                 commands.map(|command| format!("\n  {command}")).collect::<String>()
             )
         }
+    })
+}
+
+/// A change that is likely to mend a harmful race. Nothing has checked it.
+pub(crate) fn suggestion(race: &Race) -> Option<String> {
+    let [one, other] = &race.accesses[..] else { return None };
+    race.verdict.filter(|verdict| verdict.is_harmful())?;
+    let missing = [(one, other), (other, one)].into_iter().find_map(|(holder, bare)| {
+        let lock = holder.locks.last().filter(|_| bare.locks.is_empty())?;
+        Some(format!("hold `{}` at {} too", lock.name, own_frame(&bare.stack)?))
+    });
+    let release = [(one, other), (other, one)].into_iter().find_map(|(release, user)| {
+        ["free", "delete", "end of the frame"].contains(&action(release).as_str()).then_some(())?;
+        Some(format!("wait for thread {} before {}", user.thread, own_frame(&release.stack)?))
+    });
+    let general = || format!("guard `{}` with one lock, or make it atomic", race.variable);
+    let change = missing.or(release).unwrap_or_else(general);
+    let file = own_frame(&one.stack)?.file.as_deref()?;
+    Some(match file.ends_with(".rs") {
+        true => format!("to mend it: {change}"),
+        false => format!("to mend it: {change}; `forebode fix` looks for a patch and checks it"),
     })
 }

@@ -167,8 +167,9 @@ impl Card {
                 self.notes
                     .extend(run.and_then(|run| steps::of_replay(race, &variables, &run.replay)));
                 let others = Vec::from_iter(bug.races[1..].iter().copied().map(Finding::Race));
-                self.notes
-                    .extend(bug::companions(&others).into_iter().chain(bug::suggestion(race)));
+                self.notes.extend(
+                    bug::companions(&others).into_iter().chain(diagnostic::suggestion(race)),
+                );
             }
             Finding::Failure(_) => {}
         }

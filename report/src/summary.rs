@@ -1,7 +1,9 @@
 //! The table and the totals that end a report.
 
-use forebode_evidence::Report;
+use std::collections::HashMap;
+
 use forebode_evidence::report::{Bug, Kept, Race, Verdict};
+use forebode_evidence::{Model, Report};
 
 use crate::snippet::own_frame;
 use crate::wording::{self, count};
@@ -19,15 +21,9 @@ pub(crate) fn places(race: &Race) -> String {
 }
 
 pub(crate) fn summary(report: &Report) -> String {
-    let races =
-        crate::text::by_variable(report, report.races.iter().collect()).into_iter().map(|race| {
-            [
-                race.id.clone(),
-                wording::verdict(race).to_owned(),
-                race.variable.clone(),
-                places(race),
-            ]
-        });
+    let races = by_variable(report, report.races.iter().collect()).into_iter().map(|race| {
+        [race.id.clone(), wording::verdict(race).to_owned(), race.variable.clone(), places(race)]
+    });
     let failures = report.failures.iter().map(|failure| {
         let place = own_frame(&failure.violation.stack)
             .map_or(String::new(), |frame| format!(" at {frame}"));
@@ -44,7 +40,7 @@ pub(crate) fn summary(report: &Report) -> String {
     } else {
         table(["id", "verdict", "variable", "where"], rows) + "\n"
     };
-    text += &crate::weak::verdicts_by_model(report);
+    text += &verdicts_by_model(report);
     let mut real = report.races.iter().filter(|race| !crate::triage::is_no_race(race));
     if real.any(|race| race.verdict >= Some(Verdict::KWitnessHarmless)) {
         text += UNDEFINED;
@@ -123,4 +119,37 @@ pub fn table<const N: usize>(header: [&str; N], rows: Vec<[String; N]>) -> Strin
         cells.trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()
+}
+
+/// The races of each variable together, and the variables in the order of their worst races.
+pub(crate) fn by_variable<'a>(report: &Report, mut races: Vec<&'a Race>) -> Vec<&'a Race> {
+    let numbered = report.races.iter().enumerate().rev();
+    let first: HashMap<&str, usize> = numbered.map(|(at, race)| (&race.variable[..], at)).collect();
+    races.sort_by_cached_key(|race| first[&race.variable[..]]);
+    races
+}
+
+/// Empty unless the models were compared.
+fn verdicts_by_model(report: &Report) -> String {
+    let [a, b, c, d, e] = Model::ALL.map(Model::name);
+    let row = |id: &str, variable: &str, cell: &dyn Fn(&str) -> Option<&'static str>| {
+        let [a, b, c, d, e] = [a, b, c, d, e].map(|model| cell(model).unwrap_or("-"));
+        [id, variable, a, b, c, d, e].map(str::to_owned)
+    };
+    let races = by_variable(report, report.races.iter().collect())
+        .into_iter()
+        .filter(|race| !race.verdicts.is_empty());
+    let races = races.map(|race| {
+        row(&race.id, &race.variable, &|model| race.verdicts.get(model).copied().map(Verdict::name))
+    });
+    let failures = report.failures.iter().filter(|failure| !failure.models.is_empty());
+    let failures = failures.map(|own| {
+        row(&own.id, "-", &|model| own.models.iter().any(|name| name == model).then_some("failure"))
+    });
+    let rows: Vec<_> = races.chain(failures).collect();
+    if rows.is_empty() {
+        String::new()
+    } else {
+        table(["id", "variable", a, b, c, d, e], rows) + "\n"
+    }
 }

@@ -91,7 +91,8 @@ impl Writer<'_> {
             *counts.entry(&race.variable).and_modify(|count| *count += 1).or_insert(1)
                 <= MAX_DESCRIBED[0]
         });
-        let described = by_variable(&self.report, described.take(MAX_DESCRIBED[1]).collect());
+        let described =
+            summary::by_variable(&self.report, described.take(MAX_DESCRIBED[1]).collect());
         let left = shown.len() - described.len();
         let rest = (left > 0).then(|| {
             format!(
@@ -110,12 +111,4 @@ fn harmless(mut races: Vec<&Race>) -> Option<String> {
         races.chunk_by(|a, b| without_indices(&a.variable) == without_indices(&b.variable));
     let lines = Vec::from_iter(variables.take(MAX_DESCRIBED[1]).map(bug::harmless));
     (!lines.is_empty()).then(|| lines.join("\n") + "\n--all-races describes each race in full.")
-}
-
-/// The races of each variable together, and the variables in the order of their worst races.
-pub(crate) fn by_variable<'a>(report: &Report, mut races: Vec<&'a Race>) -> Vec<&'a Race> {
-    let numbered = report.races.iter().enumerate().rev();
-    let first: HashMap<&str, usize> = numbered.map(|(at, race)| (&race.variable[..], at)).collect();
-    races.sort_by_cached_key(|race| first[&race.variable[..]]);
-    races
 }

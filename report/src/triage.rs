@@ -1,13 +1,9 @@
 //! What the text of a report says about a triaged log.
 
-use annotate_snippets::{Group, Level};
+use forebode_evidence::Report;
 use forebode_evidence::report::{Fit, Mention, Race, Triaged};
-use forebode_evidence::{Report, Subject};
 
-use crate::diagnostic::marks;
-use crate::render::{note, render, title};
-use crate::snippet;
-use crate::wording::{action, count};
+use crate::wording::count;
 
 /// The others are in the JSON report.
 const MAX_MENTIONS: usize = 12;
@@ -31,22 +27,6 @@ pub(crate) fn unmet(race: &Race) -> Option<(String, Vec<String>)> {
     };
     let why = triaged.false_alarm.iter().chain(&triaged.resolution).chain(&race.reason).cloned();
     Some((headline, why.chain(notes(race)).collect()))
-}
-
-/// Its diagnostic.
-pub(crate) fn without_race(race: &Race, subject: &Subject) -> Option<String> {
-    let ((headline, notes), triaged) = unmet(race).zip(race.triage.as_ref())?;
-    let title = title(if is_no_race(race) { Level::NOTE } else { Level::WARNING }, headline);
-    let mut marks = marks(race);
-    if triaged.fit.is_none() {
-        for (mark, access) in marks.iter_mut().zip(&race.accesses) {
-            mark.label = format!("reported {}", action(access));
-        }
-        marks.retain(|mark| mark.frame.is_some());
-    }
-    let group = Group::with_title(title.id(crate::wording::verdict(race)));
-    let group = group.elements(snippet::elements(marks, subject));
-    Some(render(group.elements(notes.into_iter().map(note))))
 }
 
 pub(crate) fn notes(race: &Race) -> Vec<String> {

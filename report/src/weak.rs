@@ -1,61 +1,14 @@
-//! Weak memory as text: stale accesses, verdicts by model, outcomes and robustness.
+//! The text of `explore` and of `robust`.
 
 use annotate_snippets::{AnnotationKind, Group, Level};
-use forebode_evidence::report::{
-    Exploration, Explored, Fix, Robust, SourceFrame, StaleAccess, Verdict, Weakness, Write, escape,
-};
-use forebode_evidence::{Model, Report, Subject};
+use forebode_evidence::Subject;
+use forebode_evidence::report::{Exploration, Explored, Fix, Robust, Weakness, escape};
 
 use crate::diagnostic;
 use crate::render::{help, note, render, title};
 use crate::snippet::{self, Mark, own_frame};
 use crate::summary::table;
-use crate::wording::{self, action, count};
-
-fn at(frame: &Option<SourceFrame>) -> String {
-    frame.as_ref().map_or(String::new(), |frame| format!(" at {frame}"))
-}
-
-/// Names the access, the write that it saw and the write that it missed.
-pub(crate) fn stale_access(stale: &StaleAccess) -> String {
-    let write = |write: &Write| format!("thread {}'s write{}", write.thread, at(&write.at));
-    let (access, missed) = (
-        format!("thread {}'s {}{}", stale.thread, stale.kind, at(&stale.at)),
-        write(&stale.missed),
-    );
-    if stale.kind == "write" {
-        return format!("{access} takes effect before {missed}, which was made first");
-    }
-    let value = stale.value.map_or("an old value".to_owned(), wording::value);
-    let source =
-        stale.saw.as_ref().map_or("from before".to_owned(), |saw| format!("from {}", write(saw)));
-    format!("{access} sees {value}, {source}, and misses {missed}")
-}
-
-/// Empty unless the models were compared.
-pub(crate) fn verdicts_by_model(report: &Report) -> String {
-    let [a, b, c, d, e] = Model::ALL.map(Model::name);
-    let row = |id: &str, variable: &str, cell: &dyn Fn(&str) -> Option<&'static str>| {
-        let [a, b, c, d, e] = [a, b, c, d, e].map(|model| cell(model).unwrap_or("-"));
-        [id, variable, a, b, c, d, e].map(str::to_owned)
-    };
-    let races = crate::text::by_variable(report, report.races.iter().collect())
-        .into_iter()
-        .filter(|race| !race.verdicts.is_empty());
-    let races = races.map(|race| {
-        row(&race.id, &race.variable, &|model| race.verdicts.get(model).copied().map(Verdict::name))
-    });
-    let failures = report.failures.iter().filter(|failure| !failure.models.is_empty());
-    let failures = failures.map(|own| {
-        row(&own.id, "-", &|model| own.models.iter().any(|name| name == model).then_some("failure"))
-    });
-    let rows: Vec<_> = races.chain(failures).collect();
-    if rows.is_empty() {
-        String::new()
-    } else {
-        table(["id", "variable", a, b, c, d, e], rows) + "\n"
-    }
-}
+use crate::wording::{self, action, at, count, stale_access};
 
 /// What `forebode explore` prints: a diagnostic for each failure, and a table of all outcomes.
 pub fn exploration_text(exploration: &Exploration, subject: &Subject) -> String {

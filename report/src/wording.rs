@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use forebode_evidence::report::{Access, Input, Race, SourceFrame, Verdict};
+use forebode_evidence::report::{Access, Input, Race, SourceFrame, StaleAccess, Verdict, Write};
 
 use crate::printable;
 
@@ -84,4 +84,25 @@ pub(crate) fn shell_word(word: &str) -> String {
     let is_plain =
         !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:,+@%".contains(c));
     if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
+/// ` at queue.c:31`, or nothing.
+pub(crate) fn at(frame: &Option<SourceFrame>) -> String {
+    frame.as_ref().map_or(String::new(), |frame| format!(" at {frame}"))
+}
+
+/// Names the access, the write that it saw and the write that it missed.
+pub(crate) fn stale_access(stale: &StaleAccess) -> String {
+    let write = |write: &Write| format!("thread {}'s write{}", write.thread, at(&write.at));
+    let (access, missed) = (
+        format!("thread {}'s {}{}", stale.thread, stale.kind, at(&stale.at)),
+        write(&stale.missed),
+    );
+    if stale.kind == "write" {
+        return format!("{access} takes effect before {missed}, which was made first");
+    }
+    let value = stale.value.map_or("an old value".to_owned(), self::value);
+    let source =
+        stale.saw.as_ref().map_or("from before".to_owned(), |saw| format!("from {}", write(saw)));
+    format!("{access} sees {value}, {source}, and misses {missed}")
 }

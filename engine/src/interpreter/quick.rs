@@ -4,7 +4,7 @@
 use super::Interpreter;
 use crate::number::sign_extend;
 use crate::observer::{Access, AccessKind, Actor, Observer};
-use crate::program::quick::{Located, Operands, Quick, Weight};
+use crate::program::quick::{Operands, Quick, Weight};
 use crate::program::{Callee, Op, Site};
 use crate::thread::Thread;
 use crate::unchecked::Cursor;
@@ -110,7 +110,10 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
     }
 
     /// `total` is what has been done since the thread's counts were brought up to date.
+    ///
+    /// It is one function so that the cursor and the counts stay in registers.
     #[inline(always)]
+    #[allow(unsafe_code)]
     fn run_frame<const GUARDED: bool>(&mut self, total: &mut Weight, most: Weight) -> Leaving {
         let Thread { frames, slots, section, steps, .. } = &mut *self.thread;
         let enclosure = self.landmarks.enclosure_at(frames.len());
@@ -165,7 +168,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
             }
             macro_rules! access {
                 ($kind:ident, $size:literal, $at:expr, |$address:ident| $perform:expr) => {{
-                    let $address = locate(&cursor, $at);
+                    let $address = cursor.locate($at);
                     let (step, site) = (steps + with_this.steps(), charged_to.unwrap_or(site));
                     let may_pause =
                         GUARDED && (step > stride.limit.step || stride.watch.covers(site));
@@ -192,115 +195,120 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
             }
             let double = f64::from_bits;
 
-            match entry.op {
-                Quick::General => break Leaving::Other,
-                Quick::Move(dst, src) => cursor.set(dst, cursor.get(src)),
-                Quick::MoveTwice([first, second]) => {
-                    cursor.set(first.0, cursor.get(first.1));
-                    cursor.set(second.0, cursor.get(second.1));
-                    cursor.advance();
+            // SAFETY: each register and target is `entry`'s own, or that of the switch at its site.
+            // The cursor only advances past what falls through, as all other arms break or jump.
+            unsafe {
+                match entry.op {
+                    Quick::General => break Leaving::Other,
+                    Quick::Move(dst, src) => cursor.set(dst, cursor.get(src)),
+                    Quick::MoveTwice([first, second]) => {
+                        cursor.set(first.0, cursor.get(first.1));
+                        cursor.set(second.0, cursor.get(second.1));
+                        cursor.advance();
+                    }
+                    Quick::MoveAndJump(dst, src, target) => {
+                        cursor.set(dst, cursor.get(src));
+                        cursor.advance();
+                        jump!(cursor.site(), target);
+                    }
+                    Quick::Add(of, mask) => compute!(of, |a, b| a.wrapping_add(b) & mask),
+                    Quick::Sub(of, mask) => compute!(of, |a, b| a.wrapping_sub(b) & mask),
+                    Quick::Mul(of, mask) => compute!(of, |a, b| a.wrapping_mul(b) & mask),
+                    Quick::And(of) => compute!(of, |a, b| a & b),
+                    Quick::Or(of) => compute!(of, |a, b| a | b),
+                    Quick::Xor(of) => compute!(of, |a, b| a ^ b),
+                    Quick::ShiftLeft { count_mask, of, mask } => {
+                        compute!(of, |a, b| a.wrapping_shl((b as u8 & count_mask).into()) & mask);
+                    }
+                    Quick::ShiftRight { count_mask, of } => {
+                        compute!(of, |a, b| a.wrapping_shr((b as u8 & count_mask).into()));
+                    }
+                    Quick::Binary(op, bits, Operands { dst, a, b }) => {
+                        let Some(word) = op.apply(bits, cursor.get(a), cursor.get(b)) else {
+                            break Leaving::Other;
+                        };
+                        cursor.set(dst, word);
+                    }
+                    Quick::Bits(op, bits, dst, src) => {
+                        cursor.set(dst, op.apply(bits, cursor.get(src)))
+                    }
+                    Quick::SignExtend { unused, dst, src, mask } => {
+                        cursor.set(dst, sign_extend(cursor.get(src), 64 - unused) as u64 & mask);
+                    }
+                    Quick::Equal { is_negated, of } => {
+                        compute!(of, |a, b| ((a == b) != is_negated).into());
+                    }
+                    Quick::Below { is_negated, of, sign } => {
+                        compute!(of, |a, b| ((a ^ sign < b ^ sign) != is_negated).into());
+                    }
+                    Quick::Select(condition, of) => {
+                        let holds = cursor.get(condition) != 0;
+                        compute!(of, |a, b| std::hint::select_unpredictable(holds, a, b));
+                    }
+                    Quick::AddDoubles(of) => compute!(of, |a, b| (double(a) + double(b)).to_bits()),
+                    Quick::SubDoubles(of) => compute!(of, |a, b| (double(a) - double(b)).to_bits()),
+                    Quick::MulDoubles(of) => compute!(of, |a, b| (double(a) * double(b)).to_bits()),
+                    Quick::DivideDoubles(of) => {
+                        compute!(of, |a, b| (double(a) / double(b)).to_bits())
+                    }
+                    Quick::Float(op, format, of) => {
+                        compute!(of, |a, b| op.apply(format, a.into(), b.into()) as u64);
+                    }
+                    Quick::FloatCompare(predicate, format, of) => {
+                        compute!(of, |a, b| predicate.holds(format, a.into(), b.into()).into());
+                    }
+                    Quick::Convert(conversion, dst, src) => {
+                        cursor.set(dst, conversion.apply(cursor.get(src).into()) as u64);
+                    }
+                    Quick::Address(at) => cursor.set(at.value, cursor.locate(at)),
+                    Quick::ExtendAndAddress {
+                        wide,
+                        of: Operands { dst, a: base, b: narrow },
+                        scale,
+                    } => {
+                        let index = cursor.get(narrow) as i32 as u64;
+                        cursor.set(wide, index);
+                        cursor.set(
+                            dst,
+                            cursor.get(base).wrapping_add(index.wrapping_mul(scale.into())),
+                        );
+                        cursor.advance();
+                    }
+                    Quick::Load1(at) => load!(1, at),
+                    Quick::Load2(at) => load!(2, at),
+                    Quick::Load4(at) => load!(4, at),
+                    Quick::Load8(at) => load!(8, at),
+                    Quick::Store1(at) => store!(1, at),
+                    Quick::Store2(at) => store!(2, at),
+                    Quick::Store4(at) => store!(4, at),
+                    Quick::Store8(at) => store!(8, at),
+                    Quick::ExpectBelow(a, b) if cursor.get(a) < cursor.get(b) => {}
+                    Quick::ExpectBelow(..) => break Leaving::Other,
+                    Quick::Jump(target) => jump!(site, target),
+                    Quick::IfEqual { a, b, then, otherwise } => {
+                        branch!(cursor.get(a) == cursor.get(b), then, otherwise);
+                    }
+                    Quick::IfBelow { a, b, then, otherwise } => {
+                        branch!(cursor.get(a) < cursor.get(b), then, otherwise);
+                    }
+                    Quick::IfLess { unused, a, b, then, otherwise } => {
+                        let signed =
+                            |register| cursor.get(register).wrapping_shl(unused.into()) as i64;
+                        branch!(signed(a) < signed(b), then, otherwise);
+                    }
+                    Quick::Call => break Leaving::Call(with_this),
+                    Quick::Return(value) => break Leaving::Return(with_this, cursor.get(value)),
+                    Quick::Switch(value) => {
+                        let Op::Switch(switch) = program.op(site) else { break Leaving::Other };
+                        jump!(site, switch.target(cursor.get(value)));
+                    }
                 }
-                Quick::MoveAndJump(dst, src, target) => {
-                    cursor.set(dst, cursor.get(src));
-                    cursor.advance();
-                    jump!(cursor.site(), target);
-                }
-                Quick::Add(of, mask) => compute!(of, |a, b| a.wrapping_add(b) & mask),
-                Quick::Sub(of, mask) => compute!(of, |a, b| a.wrapping_sub(b) & mask),
-                Quick::Mul(of, mask) => compute!(of, |a, b| a.wrapping_mul(b) & mask),
-                Quick::And(of) => compute!(of, |a, b| a & b),
-                Quick::Or(of) => compute!(of, |a, b| a | b),
-                Quick::Xor(of) => compute!(of, |a, b| a ^ b),
-                Quick::ShiftLeft { count_mask, of, mask } => {
-                    compute!(of, |a, b| a.wrapping_shl((b as u8 & count_mask).into()) & mask);
-                }
-                Quick::ShiftRight { count_mask, of } => {
-                    compute!(of, |a, b| a.wrapping_shr((b as u8 & count_mask).into()));
-                }
-                Quick::Binary(op, bits, Operands { dst, a, b }) => {
-                    let Some(word) = op.apply(bits, cursor.get(a), cursor.get(b)) else {
-                        break Leaving::Other;
-                    };
-                    cursor.set(dst, word);
-                }
-                Quick::Bits(op, bits, dst, src) => cursor.set(dst, op.apply(bits, cursor.get(src))),
-                Quick::SignExtend { unused, dst, src, mask } => {
-                    cursor.set(dst, sign_extend(cursor.get(src), 64 - unused) as u64 & mask);
-                }
-                Quick::Equal { is_negated, of } => {
-                    compute!(of, |a, b| ((a == b) != is_negated).into());
-                }
-                Quick::Below { is_negated, of, sign } => {
-                    compute!(of, |a, b| ((a ^ sign < b ^ sign) != is_negated).into());
-                }
-                Quick::Select(condition, of) => {
-                    let holds = cursor.get(condition) != 0;
-                    compute!(of, |a, b| std::hint::select_unpredictable(holds, a, b));
-                }
-                Quick::AddDoubles(of) => compute!(of, |a, b| (double(a) + double(b)).to_bits()),
-                Quick::SubDoubles(of) => compute!(of, |a, b| (double(a) - double(b)).to_bits()),
-                Quick::MulDoubles(of) => compute!(of, |a, b| (double(a) * double(b)).to_bits()),
-                Quick::DivideDoubles(of) => compute!(of, |a, b| (double(a) / double(b)).to_bits()),
-                Quick::Float(op, format, of) => {
-                    compute!(of, |a, b| op.apply(format, a.into(), b.into()) as u64);
-                }
-                Quick::FloatCompare(predicate, format, of) => {
-                    compute!(of, |a, b| predicate.holds(format, a.into(), b.into()).into());
-                }
-                Quick::Convert(conversion, dst, src) => {
-                    cursor.set(dst, conversion.apply(cursor.get(src).into()) as u64);
-                }
-                Quick::Address(at) => cursor.set(at.value, locate(&cursor, at)),
-                Quick::ExtendAndAddress {
-                    wide,
-                    of: Operands { dst, a: base, b: narrow },
-                    scale,
-                } => {
-                    let index = cursor.get(narrow) as i32 as u64;
-                    cursor.set(wide, index);
-                    cursor
-                        .set(dst, cursor.get(base).wrapping_add(index.wrapping_mul(scale.into())));
-                    cursor.advance();
-                }
-                Quick::Load1(at) => load!(1, at),
-                Quick::Load2(at) => load!(2, at),
-                Quick::Load4(at) => load!(4, at),
-                Quick::Load8(at) => load!(8, at),
-                Quick::Store1(at) => store!(1, at),
-                Quick::Store2(at) => store!(2, at),
-                Quick::Store4(at) => store!(4, at),
-                Quick::Store8(at) => store!(8, at),
-                Quick::ExpectBelow(a, b) if cursor.get(a) < cursor.get(b) => {}
-                Quick::ExpectBelow(..) => break Leaving::Other,
-                Quick::Jump(target) => jump!(site, target),
-                Quick::IfEqual { a, b, then, otherwise } => {
-                    branch!(cursor.get(a) == cursor.get(b), then, otherwise);
-                }
-                Quick::IfBelow { a, b, then, otherwise } => {
-                    branch!(cursor.get(a) < cursor.get(b), then, otherwise);
-                }
-                Quick::IfLess { unused, a, b, then, otherwise } => {
-                    let signed = |register| cursor.get(register).wrapping_shl(unused.into()) as i64;
-                    branch!(signed(a) < signed(b), then, otherwise);
-                }
-                Quick::Call => break Leaving::Call(with_this),
-                Quick::Return(value) => break Leaving::Return(with_this, cursor.get(value)),
-                Quick::Switch(value) => {
-                    let Op::Switch(switch) = program.op(site) else { break Leaving::Other };
-                    jump!(site, switch.target(cursor.get(value)));
-                }
+                done = with_this;
+                cursor.advance();
             }
-            done = with_this;
-            cursor.advance();
         };
 
         (frame.site, *total) = (cursor.site(), done);
         leaving
     }
-}
-
-#[inline(always)]
-fn locate(cursor: &Cursor<'_>, at: Located) -> u64 {
-    let scaled = cursor.get(at.index).wrapping_mul(at.scale.into());
-    cursor.get(at.base).wrapping_add(scaled).wrapping_add_signed(at.offset.into())
 }

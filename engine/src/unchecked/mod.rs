@@ -1,5 +1,6 @@
-//! All of the engine's `unsafe`: two look-ups that every instruction or access would otherwise
-//! check again. Builds with debug assertions, as the tests are, check the first all the same.
+//! Two look-ups that every instruction or access would otherwise check again. With the quick
+//! loop's use of the first, this is all of the engine's `unsafe`. Builds with debug assertions, as
+//! the tests are, check the first all the same.
 #![allow(unsafe_code)]
 
 mod cursor;

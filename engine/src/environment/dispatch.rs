@@ -1,7 +1,8 @@
 //! Takes a thread through a call of the environment, and acts on the reply.
 
-use super::{Call, Environment, Reply, Transfer};
+use super::{Call, Continuation, Environment, Reply, Transfer};
 use crate::fault::{Ending, Fault, Violation};
+use crate::interpreter::Interpreter;
 use crate::machine::{Machine, Turn};
 use crate::memory::Origin;
 use crate::memory::layout::{AREA_SIZE, function_address};
@@ -118,119 +119,120 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         pending: PendingCall,
         turn: &mut Turn<'_>,
     ) -> Result<Option<Pause>, Fault> {
-        let (program, id, stride) = (&*self.program, turn.thread, &turn.stride);
-        let (state, observer) = (&mut self.state, &mut self.observer);
-        let Op::Call(site) = program.op(state.thread(id).top().site) else { return Ok(None) };
-        Ok(match reply {
-            Reply::Copy { .. } => None,
-            // From the frame that an interrupt put on top.
-            Reply::Return(result) => {
-                let depth = state.thread(id).frames.len() - 1;
-                state.interpreter(program, observer, id, stride, &mut turn.work).unwind_to(depth);
-                let latest = state.thread_mut(id).pending.last_mut();
-                if let Some(interrupted) = latest.filter(|call| call.depth == depth) {
-                    interrupted.interruption |= result.word;
-                }
-                None
-            }
-            Reply::ReturnPair(low, high) => {
-                finish_call(state, id, site, low.into(), high);
-                None
-            }
+        let (id, state) = (turn.thread, &mut self.state);
+        let Op::Call(site) = self.program.op(state.thread(id).top().site) else { return Ok(None) };
+        let pause = |pause| Ok(Some(pause));
+        match reply {
+            Reply::Copy { .. } => {}
+            Reply::Return(result) => self.return_from_interrupt(result.word, turn),
+            Reply::ReturnPair(low, high) => finish_call(state, id, site, low.into(), high),
             Reply::Yield => {
                 finish_call(state, id, site, Value::default(), 0);
-                Some(Pause::Yielded)
+                return pause(Pause::Yielded);
             }
-            Reply::Block(_) if state.thread(id).takes_interrupt() => {
-                state.thread_mut(id).pending.push(pending);
-                None
-            }
-            Reply::Continue => {
-                state.thread_mut(id).pending.push(pending);
-                None
-            }
-            Reply::Block(wait) => {
+            Reply::Block(wait) if !state.thread(id).takes_interrupt() => {
                 state.thread_mut(id).pending.push(pending);
                 state.statuses[id.index()] = Status::Waiting(wait);
-                Some(Pause::Blocked)
+                return pause(Pause::Blocked);
             }
+            Reply::Block(_) | Reply::Continue => state.thread_mut(id).pending.push(pending),
             Reply::Invoke { function, arguments } => {
                 state.thread_mut(id).pending.push(pending);
-                (state.interpreter(program, observer, id, stride, &mut turn.work))
-                    .invoke(function, &arguments)?;
-                None
+                self.frames(turn).invoke(function, &arguments)?;
             }
             Reply::Unwind(value) => {
-                state.interpreter(program, observer, id, stride, &mut turn.work).unwind_to(1);
-                state.thread_mut(id).pending.iter_mut().for_each(|root| root.returned = value);
-                None
+                self.frames(turn).unwind_to(1);
+                self.state.thread_mut(id).pending.iter_mut().for_each(|root| root.returned = value);
             }
             Reply::Land { depth, exception, selector } => {
-                state.interpreter(program, observer, id, stride, &mut turn.work).unwind_to(depth);
-                let thread = state.thread_mut(id);
-                thread.pending.pop_if(|call| call.depth == depth);
-                if let Op::Call(site) = program.op(thread.top().site)
-                    && let Some(pad) = &site.landing
-                {
-                    thread.set(pad.payload, exception.into());
-                    thread.set(pad.payload.plus(1), u64::from(selector as u32).into());
-                    thread.top_mut().site = pad.target;
-                }
-                None
+                self.land(depth, exception, selector, turn)
             }
             Reply::Begin { stack, size, function, argument } => {
-                state.thread_mut(id).switch_stack(program, stack);
-                let mut frames = state.interpreter(program, observer, id, stride, &mut turn.work);
+                state.thread_mut(id).switch_stack(&self.program, stack);
+                let mut frames = self.frames(turn);
                 frames.unwind_to(1);
                 frames.thread.stack_left = size;
                 frames.invoke(function, &[argument])?;
-                None
             }
-            Reply::Resume { at, result } => {
-                state.thread_mut(id).switch_stack(program, at.stack);
-                let mut frames = state.interpreter(program, observer, id, stride, &mut turn.work);
-                frames.unwind_to(at.depth as usize);
-                frames.keep_locals(at.locals as usize);
-                frames.thread.pending.pop_if(|call| call.depth == at.depth as usize);
-                frames.thread.top_mut().site = at.site;
-                if let Op::Call(site) = program.op(at.site) {
-                    finish_call(state, id, site, result.into(), 0);
-                }
-                None
-            }
-            Reply::FinishThread => {
-                for (object, _) in thread_locals(program, state.thread(id).locals_region) {
-                    state.bus(program, observer).release(actor, object, Release::Expire);
-                }
-                let thread = state.thread_mut(id);
-                thread.slots.truncate(program.function(thread.top().function).slots as usize);
-                thread.slots.shrink_to_fit();
-                state.statuses[id.index()] = Status::Finished;
-                state.wake(WaitKey::Thread(id));
-                Some(Pause::Finished)
-            }
+            Reply::Resume { at, result } => self.resume(at, result, turn),
+            Reply::FinishThread => return pause(self.finish_thread(actor)),
             Reply::FinishSpace { exits } => {
                 if let Some(leak) = exits.then(|| self.leak_at_exit(actor, pending)).flatten() {
-                    self.end(Ending::Violation(leak));
-                    return Ok(Some(Pause::Ended));
+                    return pause(self.end_with(Ending::Violation(leak)));
                 }
                 self.state.finish_space();
-                Some(Pause::Finished)
+                return pause(Pause::Finished);
             }
             Reply::Exit(status) => {
                 let leak = self.leak_at_exit(actor, pending);
-                self.end(leak.map_or(Ending::Exit(status), Ending::Violation));
-                Some(Pause::Ended)
+                return pause(self.end_with(leak.map_or(Ending::Exit(status), Ending::Violation)));
             }
-            Reply::Exclude => {
-                self.end(Ending::Excluded);
-                Some(Pause::Ended)
-            }
+            Reply::Exclude => return pause(self.end_with(Ending::Excluded)),
             Reply::Idle => {
-                self.end(self.deadlock_among_idle().map_or(Ending::Exit(0), Ending::Violation));
-                Some(Pause::Ended)
+                let ending = self.deadlock_among_idle().map_or(Ending::Exit(0), Ending::Violation);
+                return pause(self.end_with(ending));
             }
-        })
+        }
+        Ok(None)
+    }
+
+    /// The interpreter of the turn's thread, for pushing and dropping its frames.
+    fn frames<'a>(&'a mut self, turn: &'a mut Turn<'_>) -> Interpreter<'a, O> {
+        let (program, observer) = (&*self.program, &mut self.observer);
+        self.state.interpreter(program, observer, turn.thread, &turn.stride, &mut turn.work)
+    }
+
+    fn end_with(&mut self, ending: Ending) -> Pause {
+        self.end(ending);
+        Pause::Ended
+    }
+
+    /// Drops the frame that an interrupt put on top, and tells the call below, if there is one.
+    fn return_from_interrupt(&mut self, result: u64, turn: &mut Turn<'_>) {
+        let depth = self.state.thread(turn.thread).frames.len() - 1;
+        self.frames(turn).unwind_to(depth);
+        let latest = self.state.thread_mut(turn.thread).pending.last_mut();
+        if let Some(interrupted) = latest.filter(|call| call.depth == depth) {
+            interrupted.interruption |= result;
+        }
+    }
+
+    fn land(&mut self, depth: usize, exception: u64, selector: i32, turn: &mut Turn<'_>) {
+        self.frames(turn).unwind_to(depth);
+        let thread = self.state.thread_mut(turn.thread);
+        thread.pending.pop_if(|call| call.depth == depth);
+        if let Op::Call(site) = self.program.op(thread.top().site)
+            && let Some(pad) = &site.landing
+        {
+            thread.set(pad.payload, exception.into());
+            thread.set(pad.payload.plus(1), u64::from(selector as u32).into());
+            thread.top_mut().site = pad.target;
+        }
+    }
+
+    fn resume(&mut self, at: Continuation, result: u64, turn: &mut Turn<'_>) {
+        self.state.thread_mut(turn.thread).switch_stack(&self.program, at.stack);
+        let mut frames = self.frames(turn);
+        frames.unwind_to(at.depth as usize);
+        frames.keep_locals(at.locals as usize);
+        frames.thread.pending.pop_if(|call| call.depth == at.depth as usize);
+        frames.thread.top_mut().site = at.site;
+        if let Op::Call(site) = self.program.op(at.site) {
+            finish_call(&mut self.state, turn.thread, site, result.into(), 0);
+        }
+    }
+
+    fn finish_thread(&mut self, actor: Actor) -> Pause {
+        let (program, state, id) = (&*self.program, &mut self.state, actor.thread);
+        for (object, _) in thread_locals(program, state.thread(id).locals_region) {
+            state.bus(program, &mut self.observer).release(actor, object, Release::Expire);
+        }
+        let thread = state.thread_mut(id);
+        thread.slots.truncate(program.function(thread.top().function).slots as usize);
+        thread.slots.shrink_to_fit();
+        state.statuses[id.index()] = Status::Finished;
+        state.wake(WaitKey::Thread(id));
+        Pause::Finished
     }
 
     /// Notes the leaks, and returns the fatal one. The call's arguments and frames are still roots.

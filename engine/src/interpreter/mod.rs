@@ -13,11 +13,11 @@ use crate::bus::Bus;
 use crate::environment::Manner;
 use crate::fault::{Fault, ViolationKind};
 use crate::memory::Object;
-use crate::memory::layout::split_at_pages;
+use crate::memory::layout::{heap_of, split_at_pages};
 use crate::number::{IntOp, mask, sign_extend, wide};
 use crate::observer::{Access, AccessKind, Actor, Observer, SyncEvent};
 use crate::program::quick::Code;
-use crate::program::{Callee, ExternalId, Instruction, Op, Site, Slot, Trap, WideKind};
+use crate::program::{Callee, ExternalId, Instruction, Op, Site, Slot, Trap, Wide, WideKind};
 use crate::stretch::Landmarks;
 use crate::stride::{Pause, Stride};
 use crate::symbolic::{Bytes, Tracker};
@@ -205,45 +205,13 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
                 let access = access(AccessKind::Write, at.resolve(slots), size);
                 self.store(self.get(src), access)?;
             }
-            Op::Wide(ref op) => {
-                let words = |slot: Slot| {
-                    &self.thread.slots[first + slot.index()..][..op.bits.div_ceil(64) as usize]
-                };
-                match (wide::apply(op.kind, op.bits, words(op.a), words(op.b)), op.kind) {
-                    (None, WideKind::Binary(op)) => return Err(division_fault(op, true)),
-                    (result, _) => {
-                        self.set_words(
-                            op.dst,
-                            op.result_bits().div_ceil(64),
-                            result.unwrap_or_default(),
-                        );
-                    }
-                }
-            }
+            Op::Wide(ref op) => self.compute_wide(op)?,
             Op::ThreadLocal { dst, offset } => {
-                self.set(
-                    dst,
-                    crate::memory::layout::heap_of(self.thread.locals_region).start + offset,
-                );
+                self.set(dst, heap_of(self.thread.locals_region).start + offset);
             }
-            Op::LoadWide { size, dst, address } => {
-                let address = self.get(address);
-                let access = Access { actor, kind: AccessKind::Read, address, size: size.into() };
-                if !self.bus.memory.contains(address, access.size) {
-                    return self.load_past_end(dst, access).and(Ok(None));
-                }
-                let mut bytes = self.bus.read(actor, access.kind, address, access.size)?;
-                self.load_unwritten(dst, &self.bus.memory.unwritten_bits(address, access.size));
-                self.bus.age(actor, address, &mut bytes, self.stride.watch.covers(actor.site));
-                let words = bytes.data.chunks(8).map(|word| Bytes::from(word).to_value().word);
-                self.set_words(dst, size.div_ceil(8), words);
-            }
+            Op::LoadWide { size, dst, address } => self.load_wide(dst, self.get(address), size)?,
             Op::StoreWide { size, src, address } => {
-                let words = src.span(size.div_ceil(8)).map(|slot| self.get(slot));
-                let bytes: Vec<u8> = words.flat_map(u64::to_le_bytes).take(size as usize).collect();
-                let address = self.get(address);
-                self.bus.buffer(actor, address, &bytes, self.stride.watch.covers(actor.site));
-                self.overwrite(AccessKind::Write, address, &bytes)?;
+                self.store_wide(src, self.get(address), size)?
             }
             Op::Atomic(ref atomic) => self.atomic(atomic)?,
             Op::Fence(order) => self.bus.synchronise(actor, SyncEvent::Fence(order)),
@@ -286,6 +254,40 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         }
         self.bus.observer.access(access, self.bus.memory);
         self.bus.check_scope(access)
+    }
+
+    fn compute_wide(&mut self, op: &Wide) -> Result<(), Fault> {
+        let count = op.bits.div_ceil(64) as usize;
+        let words = |slot: Slot| &self.thread.slots[self.thread.locate(slot)..][..count];
+        match (wide::apply(op.kind, op.bits, words(op.a), words(op.b)), op.kind) {
+            (None, WideKind::Binary(op)) => Err(division_fault(op, true)),
+            (result, _) => {
+                self.set_words(op.dst, op.result_bits().div_ceil(64), result.unwrap_or_default());
+                Ok(())
+            }
+        }
+    }
+
+    fn load_wide(&mut self, dst: Slot, address: u64, size: u32) -> Result<(), Fault> {
+        let actor = self.actor();
+        let access = Access { actor, kind: AccessKind::Read, address, size: size.into() };
+        if !self.bus.memory.contains(address, access.size) {
+            return self.load_past_end(dst, access);
+        }
+        let mut bytes = self.bus.read(actor, access.kind, address, access.size)?;
+        self.load_unwritten(dst, &self.bus.memory.unwritten_bits(address, access.size));
+        self.bus.age(actor, address, &mut bytes, self.stride.watch.covers(actor.site));
+        let words = bytes.data.chunks(8).map(|word| Bytes::from(word).to_value().word);
+        self.set_words(dst, size.div_ceil(8), words);
+        Ok(())
+    }
+
+    fn store_wide(&mut self, src: Slot, address: u64, size: u32) -> Result<(), Fault> {
+        let actor = self.actor();
+        let words = src.span(size.div_ceil(8)).map(|slot| self.get(slot));
+        let bytes: Vec<u8> = words.flat_map(u64::to_le_bytes).take(size as usize).collect();
+        self.bus.buffer(actor, address, &bytes, self.stride.watch.covers(actor.site));
+        self.overwrite(AccessKind::Write, address, &bytes)
     }
 
     /// What lies beyond the object may be anything.

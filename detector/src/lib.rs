@@ -157,8 +157,9 @@ impl Observer for Detector {
     }
 
     fn release(&mut self, actor: Actor, object: Object, how: Release) {
-        let Object { base: address, size, origin } = object;
-        let later = Access { actor, kind: AccessKind::Write, address, size: size.max(1) };
+        // Two frees of an empty block conflict too.
+        let later = Access { size: object.size.max(1), ..Access::to_whole(actor, object) };
+        let origin = object.origin;
         if let Some(handlers) = &mut self.handlers {
             if how == Release::Free {
                 handlers.compare(later, &self.shadow, || origin);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::thread::ThreadId;
+use crate::position::ThreadId;
 
 /// How long after the start of the run.
 pub type Time = Duration;

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::position::ThreadId;
 use crate::program::Site;
-use crate::thread::ThreadId;
 
 /// The ways in which a program can be wrong. Reports and traces store these names.
 ///

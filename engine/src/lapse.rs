@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use crate::fault::{Fault, ViolationKind};
 use crate::fingerprint::fingerprint_of;
 use crate::observer::Actor;
+use crate::position::ThreadId;
 use crate::program::Site;
-use crate::thread::ThreadId;
 
 /// What is the same of a lapse in every run that has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -161,6 +161,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     ) -> Progress {
         let mut skipper = stretches.map(Skipper::new);
         let (thread, mut turn) = (next.thread, Turn::new(next, *stride));
+        debug_assert_eq!(self.state.threads.len(), self.state.statuses.len());
         self.enter_space_of(thread);
         if let Status::Waiting(Wait { deadline: Some(deadline), .. }) = self.status(thread) {
             turn.timed_out = true;

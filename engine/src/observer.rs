@@ -2,11 +2,11 @@
 
 use crate::consistency::WriteId;
 use crate::memory::{Memory, Object, Origin};
+use crate::position::ThreadId;
 use crate::program::{MemoryOrder, Site};
 use crate::spaces::{SpaceId, Switch};
 use crate::stretch::Trail;
 use crate::stride::SiteSet;
-use crate::thread::ThreadId;
 
 /// Who does something, when and where.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

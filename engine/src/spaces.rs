@@ -13,10 +13,11 @@ use crate::fingerprint::fingerprint_of;
 use crate::machine::Machine;
 use crate::memory::{Memory, Object, layout};
 use crate::observer::{Access, Observer};
+use crate::position::ThreadId;
 use crate::program::index;
 use crate::state::State;
 use crate::symbolic::Terms;
-use crate::thread::{Status, ThreadId};
+use crate::thread::Status;
 
 index!(
     /// An address space. It is named after its first thread, so the schedule does not decide it.

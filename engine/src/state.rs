@@ -27,8 +27,9 @@ pub(crate) struct State {
     /// That of the current address space.
     pub memory: Memory,
     pub spaces: Spaces,
+    /// By [`ThreadId`]. None is ever removed.
     pub threads: Vec<Arc<Thread>>,
-    /// Apart from the threads, so that waking one does not copy it.
+    /// One for each thread. They are kept apart, so that waking one does not copy it.
     pub statuses: Vec<Status>,
     pub clock: Clock,
     pub output: Output,

@@ -5,8 +5,8 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
 use crate::memory::{Memory, Origin};
+use crate::position::Position;
 use crate::program::Site;
-use crate::thread::Position;
 
 /// Sites to pause at. A call into the library is one site however much it does, so there only the
 /// accesses to objects of the listed origins count.

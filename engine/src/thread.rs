@@ -2,56 +2,17 @@
 
 use std::hash::{Hash, Hasher};
 
-use serde::{Deserialize, Serialize};
-
 use crate::clock::Time;
 use crate::environment::Transfer;
 use crate::fault::Fault;
 use crate::fingerprint::{self, Memo, fingerprint_of};
 use crate::memory::{Memory, Object, Ring, layout};
-use crate::program::{FunctionId, Program, Site, Slot, index};
+pub(crate) use crate::position::{Position, ThreadId};
+use crate::program::{FunctionId, Program, Site, Slot};
 use crate::spaces::SpaceId;
 use crate::stacks::Stacks;
 use crate::stride::Watch;
 use crate::symbolic::{Term, Value};
-
-index!(
-    /// Threads are numbered in the order of their creation in one run.
-    ThreadId
-);
-
-impl ThreadId {
-    /// The thread that a run starts with.
-    pub const MAIN: ThreadId = ThreadId(0);
-}
-
-impl std::fmt::Display for ThreadId {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.fmt(out)
-    }
-}
-
-/// How far a thread has got. Parts count what happens after a step has begun and before the next:
-/// each retry or callback of a library call, each byte that it copies, the end of a frame that has
-/// objects, and a failure.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
-pub struct Position {
-    /// How many steps it has begun. Steps are loads, stores, atomics and calls of the bitcode.
-    pub step: u64,
-    /// Starts again from zero with each step.
-    pub part: u64,
-}
-
-impl Position {
-    /// After every position that a thread can have, so as a limit it is none.
-    pub const END: Position = Position { step: u64::MAX, part: u64::MAX };
-
-    pub(crate) fn plus_parts(self, parts: u64) -> Position {
-        Position { part: self.part + parts, ..self }
-    }
-}
 
 /// What a blocked thread waits for. Waking a key wakes all who wait for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

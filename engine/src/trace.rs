@@ -72,6 +72,7 @@ impl Log {
 }
 
 impl<E: Environment, O: Observer> Machine<E, O> {
+    /// Those of the run so far. A [`Replayer`] of them comes to this very state.
     pub fn decisions(&self) -> Decisions {
         let log = &self.state.log;
         Decisions {

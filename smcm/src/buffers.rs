@@ -63,7 +63,8 @@ impl StoreBuffers {
             return;
         };
         let position = |buffer: &[Store]| buffer.iter().position(|store| store.address == address);
-        let place = position(self.buffer(owner)).unwrap_or(0);
+        let place =
+            position(self.buffer(owner)).expect("a write that waits is in its owner's buffer");
         self.drain_groups(owner, place);
         let buffer = self.buffer(owner);
         if let Some(place) = position(buffer) {

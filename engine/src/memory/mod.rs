@@ -294,6 +294,7 @@ impl Memory {
 
     /// Creates an object at a fixed address, starting with `image`.
     pub(crate) fn map(&mut self, object: Object, image: &[u8]) {
+        debug_assert!(object.base.is_multiple_of(PAGE_SIZE), "an address must find its object");
         let whole = object.size.saturating_sub(1) / PAGE_SIZE * PAGE_SIZE;
         if whole > 0 {
             self.pages.fill(object.base, whole, Page::zeroed(object, PAGE_SIZE));

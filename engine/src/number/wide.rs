@@ -1,9 +1,25 @@
 //! Integers of any width, held as little-endian words.
 
 use num_bigint::{BigInt, BigUint};
+use serde::{Deserialize, Serialize};
 
-use super::{BitOp, IntOp};
-use crate::program::WideKind;
+use super::{BitOp, IntOp, Predicate};
+
+/// The operations that wide integers have.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum WideKind {
+    /// As [`Op::Binary`](crate::program::Op::Binary).
+    Binary(IntOp),
+    /// As [`Op::Bits`](crate::program::Op::Bits).
+    Bits(BitOp),
+    /// As [`Op::Compare`](crate::program::Op::Compare).
+    Compare(Predicate),
+    /// As [`Op::SignExtend`](crate::program::Op::SignExtend).
+    SignExtend {
+        /// The width of the result, in bits.
+        to: u32,
+    },
+}
 
 /// The result's words, less leading zeros, or `None` for a zero divisor.
 pub(crate) fn apply(kind: WideKind, bits: u32, a: &[u64], b: &[u64]) -> Option<Vec<u64>> {

@@ -22,10 +22,11 @@ pub use debug::{
 pub use demangle::{demangle, short_name};
 pub use op::{
     Address, Atomic, AtomicKind, CallSite, Callee, Clause, Instruction, LandingPad, MemoryOrder,
-    Op, Switch, Trap, Update, VariadicArgument, Wide, WideKind,
+    Op, Switch, Trap, Update, VariadicArgument, Wide,
 };
 
 use crate::memory::layout;
+pub use crate::number::wide::WideKind;
 
 /// Declares a `u32` newtype that indexes one table.
 macro_rules! index {

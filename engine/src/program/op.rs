@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{ExternalId, FunctionId, Site, Slot};
+use crate::number::wide::WideKind;
 use crate::number::{BitOp, Conversion, FloatFormat, FloatOp, FloatPredicate, IntOp, Predicate};
 
 /// An operation, with the weight of the bitcode that was folded into it.
@@ -140,22 +141,6 @@ pub struct Wide {
     pub a: Slot,
     /// The first slot of the right operand, if there is one.
     pub b: Slot,
-}
-
-/// The operations that wide integers have.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub enum WideKind {
-    /// As [`Op::Binary`].
-    Binary(IntOp),
-    /// As [`Op::Bits`].
-    Bits(BitOp),
-    /// As [`Op::Compare`].
-    Compare(Predicate),
-    /// As [`Op::SignExtend`].
-    SignExtend {
-        /// The width of the result, in bits.
-        to: u32,
-    },
 }
 
 impl Wide {

@@ -21,6 +21,8 @@ pub enum Purpose {
     Survey,
     /// Trying every schedule of the whole program.
     Enumeration,
+    /// Trying every schedule of each of its scenes.
+    Scenes,
     /// Trying the races that one run predicts.
     Prediction,
     /// The races on one object.
@@ -40,6 +42,7 @@ impl Purpose {
             Purpose::Recording => (2 * MILLION, 6),
             Purpose::Survey => (32 * MILLION, 6),
             Purpose::Enumeration => (12 * MILLION, 0),
+            Purpose::Scenes => (48 * MILLION, 16),
             Purpose::Prediction => (MILLION, 2),
             Purpose::Experiment => (16 * MILLION, 8),
             Purpose::Control => (3 * MILLION, 8),
@@ -50,7 +53,10 @@ impl Purpose {
 
     /// A false blame costs more than time, so the control is as thorough for any input.
     fn is_less_for_invented_input(self) -> bool {
-        !matches!(self, Purpose::Enumeration | Purpose::Control | Purpose::Tracing)
+        !matches!(
+            self,
+            Purpose::Enumeration | Purpose::Scenes | Purpose::Control | Purpose::Tracing
+        )
     }
 }
 

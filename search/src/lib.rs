@@ -11,6 +11,7 @@
 //! | Find a program's races | [`survey`], and [`predict`] for those that its runs hide |
 //! | Bring both accesses of a race to be next | [`Ambush`] |
 //! | Try every schedule | [`Graph`] |
+//! | Try every schedule of one round, or without bystanders | [`Scenes`] |
 //! | Go back to a place in an earlier run | [`Rerun`] |
 //! | Find other inputs | [`InputSearch`] |
 //!
@@ -34,6 +35,7 @@ mod pace;
 mod prediction;
 mod rerun;
 mod scenario;
+mod scenes;
 mod schedules;
 mod states;
 pub mod survey;
@@ -53,6 +55,7 @@ pub use pace::Pace;
 pub use prediction::{Fate, Forecast, observe, predict};
 pub use rerun::Rerun;
 pub use scenario::{Scenario, Setup};
+pub use scenes::{Scene, Scenes};
 pub use schedules::{natural, random_scheduler};
 pub use states::{Edge, Found, Graph, Node, NodeId, Step, state_key};
 pub use walk::Walk;

@@ -2,10 +2,10 @@
 
 use forebode_engine::ViolationKind::{self, BrokenInvariant, EndlessLoop, StackOverflow};
 use forebode_engine::program::Site;
-use forebode_engine::{Ending, Machine, Observer, fingerprint_of};
+use forebode_engine::{Ending, Machine, Observer, Output, fingerprint_of};
 use forebode_posix_model::Posix;
 
-use crate::Ignored;
+use crate::{Ignored, Run};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Outcome {
@@ -62,6 +62,18 @@ impl Outcome {
         let output = run.output();
         let streams = Vec::from_iter(output.streams().map(|own| (own, words(output.bytes(own)))));
         Outcome::finished(run, ignored, (status, fingerprint_of(streams)), words)
+    }
+
+    /// The same, without what the run had `printed` at some earlier point.
+    pub(crate) fn after(printed: &Output, run: &Run, ignored: &Ignored) -> Outcome {
+        let Some(&Ending::Exit(status)) = run.ending() else { return Outcome::of(run, ignored) };
+        let output = run.output();
+        let rest = |stream| {
+            let bytes = output.bytes(stream);
+            (stream, fingerprint_of(bytes.get(printed.len(stream)..)))
+        };
+        let streams = Vec::from_iter(output.streams().map(rest));
+        Outcome::finished(run, ignored, (status, fingerprint_of(streams)), |bytes| bytes)
     }
 
     /// `streams` is a fingerprint, and each file counts as `reduce` leaves it.

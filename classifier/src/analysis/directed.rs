@@ -8,7 +8,8 @@ use forebode_posix_model::World;
 use forebode_search::{Aim, InputSearch, Purpose, RaceKey, Scenario};
 use forebode_triage::logs::Log;
 
-use super::investigate::{enumerate, investigate};
+use super::investigate::investigate;
+use super::schedules::{Listing, enumerate};
 use super::{Analysis, other_inputs};
 use crate::report::{Fit, Report};
 use crate::triage::{Answers, Claim, Mending, Pursuit, claims, matches, probe, survey};
@@ -31,8 +32,8 @@ pub(crate) fn triage(
     given.leads.clear();
     pursue(&mut analysis, &mut given, &mut cases);
     if !given.leads.is_empty() {
-        let graph = enumerate(&mut analysis, &mut given);
-        let pairs = investigate(&mut analysis, &mut given, graph, progress);
+        let listing = Listing { graph: enumerate(&mut analysis, &mut given), ..Listing::default() };
+        let pairs = investigate(&mut analysis, &mut given, listing, progress);
         other_inputs::try_all(&mut analysis, &mut given, pairs);
     }
     if given.has_input() {

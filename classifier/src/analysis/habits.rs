@@ -6,6 +6,7 @@ use forebode_search::{Purpose, RaceKey, Scenario, survey};
 
 use super::Analysis;
 use super::investigate::investigate;
+use super::schedules::{Listing, explore};
 
 pub(super) fn try_all(analysis: &mut Analysis<'_>, given: &Scenario) {
     for habit in analysis.settings.ledger.habits() {
@@ -37,11 +38,12 @@ pub(super) fn try_all(analysis: &mut Analysis<'_>, given: &Scenario) {
                 }
             };
         let is_dear = scenario.bounds.runs(Purpose::Survey) <= 1;
-        let graph = if is_dear { None } else { analysis.explore(&mut scenario) };
+        let listing = if is_dear { Listing::default() } else { explore(analysis, &mut scenario) };
         let has_news = analysis.campaign.failures.len() > failures
+            || scenario.lapses.occasional().next().is_some()
             || scenario.leads.keys().any(|race| !analysis.results.races.contains_key(race));
         if bears_on_race || has_news {
-            investigate(analysis, &mut scenario, graph, &|_, _| {});
+            investigate(analysis, &mut scenario, listing, &|_, _| {});
         }
     }
 }

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use forebode_engine::schedule::FORK_WORK;
-use forebode_search::{Cut, Graph, Lead, Purpose, RaceKey, Scenario, describe_leads};
+use forebode_search::{Graph, Lead, Purpose, RaceKey, Scenario, describe_leads};
 
+use super::schedules::Listing;
 use super::urgency::{Group, groups};
 use super::{Analysis, Entry, causes, handlers};
 use crate::Progress;
@@ -27,32 +27,11 @@ pub(super) type Found = BTreeMap<RaceKey, Findings>;
 /// The two orders of a race, for the search for other inputs to learn from.
 pub(super) type Lesson = (RaceKey, [Record; 2]);
 
-/// All schedules of the whole program, if they are few. A new race is a new event, so then the
-/// search starts again.
-pub(super) fn enumerate(analysis: &mut Analysis<'_>, scenario: &mut Scenario) -> Option<Graph> {
-    let (allowance, run) = (scenario.bounds.allowance(Purpose::Enumeration), scenario.bounds.run);
-    let has_chance = run.moves * FORK_WORK <= allowance && run.cost <= allowance / 8;
-    let (mut graph, mut left) = (Graph::default(), allowance);
-    let mut explored =
-        Err(if analysis.is_enumerable && has_chance { Cut::NewRace } else { Cut::Allowance });
-    while explored == Err(Cut::NewRace) {
-        let (begun, watched) = (analysis.campaign.cost, analysis.campaign.watched.clone());
-        explored =
-            analysis.campaign.alone(scenario, |lab| graph.explore(lab, &lab.scenario.start, left));
-        let cost = analysis.campaign.cost - begun;
-        tracing::info!(?explored, states = graph.states(), cost, "enumerated schedules");
-        assert!(explored != Err(Cut::NewRace) || watched != analysis.campaign.watched);
-        left = left.saturating_sub(cost / 2);
-    }
-    analysis.is_enumerable &= explored.is_ok() || !scenario.is_given();
-    explored.ok().and(Some(graph))
-}
-
 /// Examines each race of one input. Returns the pairs of runs to learn from.
 pub(super) fn investigate(
     analysis: &mut Analysis<'_>,
     scenario: &mut Scenario,
-    graph: Option<Graph>,
+    Listing { graph, found: in_scenes, has_each_round }: Listing,
     progress: Progress<'_>,
 ) -> Vec<Lesson> {
     let allowance = scenario.bounds.allowance(Purpose::Inputs);
@@ -62,9 +41,16 @@ pub(super) fn investigate(
     let max_cost =
         if scenario.is_given() { u64::MAX } else { analysis.campaign.cost + share * allowance };
     let is_sampled = graph.is_none() && !analysis.settings.ablation.has_one_fork;
-    let mut own =
-        Investigation { analysis, graph, found: Found::new(), traced: BTreeSet::new(), progress };
-    let (mut todo, mut reopenings) = (Vec::from_iter(scenario.leads.keys().copied()), 0);
+    let decided = decided_by_scenes(analysis, scenario, &in_scenes, has_each_round);
+    let found = decided
+        .iter()
+        .map(|race| (*race, in_scenes.get(race).cloned().unwrap_or_default()))
+        .collect();
+    let mut own = Investigation { analysis, graph, found, traced: BTreeSet::new(), progress };
+    let undecided = |scenario: &Scenario| {
+        Vec::from_iter(scenario.leads.keys().copied().filter(|race| !decided.contains(race)))
+    };
+    let (mut todo, mut reopenings) = (undecided(scenario), 0);
     let (mut conflicts, mut in_handlers) = (BTreeSet::new(), Vec::new());
     while !todo.is_empty() || conflicts.len() < scenario.handler_conflicts.len() {
         let watched = own.analysis.campaign.watched.clone();
@@ -86,11 +72,13 @@ pub(super) fn investigate(
                 is_reopened.then(|| findings.reopen()).is_some()
             })
         };
-        todo = scenario.leads.keys().copied().filter(is_due).collect();
+        todo = undecided(scenario).into_iter().filter(is_due).collect();
         own.analysis.share.skip_foreign_races(&mut todo, &own.found, &own.analysis.campaign);
         todo.retain(|race| own.can_afford(race, max_cost));
     }
-    for (race, findings) in in_handlers {
+    for (race, findings) in
+        in_scenes.into_iter().filter(|own| !decided.contains(&own.0)).chain(in_handlers)
+    {
         own.found.entry(race).or_default().merge(findings);
     }
     if is_sampled {
@@ -98,6 +86,25 @@ pub(super) fn investigate(
         causes::trace_failures(own.analysis, scenario, &mut own.found, &mut own.traced);
     }
     own.conclude(scenario)
+}
+
+/// The races that need no sampling: those that a scene has shown to be violated and, for an input
+/// that we made up, those that have been sampled with another and have had each round tried with this.
+fn decided_by_scenes(
+    analysis: &Analysis<'_>,
+    scenario: &Scenario,
+    in_scenes: &Found,
+    has_each_round: bool,
+) -> BTreeSet<RaceKey> {
+    let is_sampled = |race: &RaceKey| {
+        let entry = analysis.results.races.get(race).filter(|_| !scenario.is_given());
+        entry.is_some_and(|entry| entry.findings.harms.iter().all(|harm| !harm.is_harsh()))
+    };
+    let is_decided = |race: &RaceKey| {
+        in_scenes.get(race).is_some_and(Findings::is_certainly_violated)
+            || has_each_round && is_sampled(race)
+    };
+    scenario.leads.keys().copied().filter(is_decided).collect()
 }
 
 struct Investigation<'i, 'a> {
@@ -175,6 +182,7 @@ impl Investigation<'_, '_> {
             (scenario.leads.len(), batch.iter().map(|own| own.races.len()).sum::<usize>());
         let finished = AtomicUsize::new(self.found.len().min(total - count));
         let whole = scenario.bounds.allowance(Purpose::Experiment);
+        let watched = campaign.watched.clone();
         let done = campaign.in_parallel(scenario, &batch, |lab, Group { races, rivals, is_inert }| {
             let allowance = whole / rivals.isqrt() as u64 / if *is_inert { INERT_SHARE } else { 1 };
             let (graph, unexplained) = (self.graph.as_ref(), &unexplained);
@@ -184,6 +192,8 @@ impl Investigation<'_, '_> {
             (self.progress)(finished.fetch_add(races.len(), Ordering::Relaxed) + races.len(), total);
             findings
         });
+        // Its moves end at the events that there were.
+        self.graph.take_if(|_| watched != campaign.watched);
         let races = batch.iter().flat_map(|group| &group.races);
         for (race, findings) in races.zip(done.into_iter().flatten()) {
             self.found.entry(*race).or_default().merge(findings);

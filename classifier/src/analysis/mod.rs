@@ -8,6 +8,7 @@ mod investigate;
 mod other_inputs;
 mod part;
 mod plain;
+mod schedules;
 mod shrink;
 mod urgency;
 
@@ -17,12 +18,10 @@ use std::time::Instant;
 
 use forebode_engine::trace::Decisions;
 use forebode_posix_model::{SourceLine, World};
-use forebode_search::{
-    Campaign, Failure, Forecast, Graph, Purpose, RaceKey, Scenario, predict, survey,
-};
+use forebode_search::{Campaign, Failure, Forecast, Purpose, RaceKey, Scenario, predict, survey};
 
 pub(crate) use directed::triage;
-use investigate::{describe_races, enumerate, investigate};
+use investigate::{describe_races, investigate};
 use part::Share;
 
 use crate::evidence::{Record, Trace};
@@ -69,6 +68,8 @@ pub(crate) struct Analysis<'a> {
     results: Results,
     /// Whether all schedules of the given input could be tried.
     is_enumerable: bool,
+    /// Whether those of its scenes could, as far as is known.
+    has_scenes: bool,
     /// Whether any run has kept all of the program's assumptions.
     has_real_run: bool,
     /// The lines whose locks are to be dropped, and on which no recorded run took one.
@@ -96,6 +97,7 @@ impl<'a> Analysis<'a> {
             settings,
             campaign,
             is_enumerable: settings.enumerate,
+            has_scenes: settings.enumerate,
             has_real_run: false,
             unused_drops: dropped_locks.clone(),
             results: Results {
@@ -137,25 +139,22 @@ impl<'a> Analysis<'a> {
         if self.settings.detector.is_none() {
             self.predict(given, Relation::Wdp);
         }
-        let graph = self.explore(given);
-        if let (Some(_), Some((_, forecast))) = (&graph, &mut self.results.forecast) {
+        let listing = schedules::explore(self, given);
+        if let (true, Some((_, forecast))) = (self.is_enumerable, &mut self.results.forecast) {
             // Once all schedules are tried, every race that the input has is known.
             forecast.refute_the_unconfirmed();
         }
         self.share = Share::of(self.settings.part, given);
-        let pairs = investigate(self, given, graph, progress);
+        let pairs = investigate(self, given, listing, progress);
         habits::try_all(self, given);
         other_inputs::try_all(self, given, pairs);
         plain::simplify_evidence(self, given);
     }
 
-    /// Tries all schedules if they are few, and returns their graph. Otherwise it samples more.
-    fn explore(&mut self, scenario: &mut Scenario) -> Option<Graph> {
-        let graph = enumerate(self, scenario);
-        if graph.is_none() {
-            self.widen_survey(scenario);
-        }
-        graph
+    /// Whether the given input's schedules could be listed, as a whole or round by round. Then the
+    /// small values of its numbers are part of the plan.
+    fn is_listed(&self) -> bool {
+        self.is_enumerable || self.has_scenes
     }
 
     fn widen_survey(&mut self, scenario: &mut Scenario) {

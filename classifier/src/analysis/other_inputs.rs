@@ -6,6 +6,7 @@ use forebode_search::{Aim, InputSearch, Purpose, Scenario};
 
 use super::Analysis;
 use super::investigate::{Lesson, investigate};
+use super::schedules::{Listing, explore};
 
 /// An input whose runs are longer than this share of the allowance, and than so many of the given
 /// one's, is used only for the races that no other has.
@@ -30,7 +31,10 @@ pub(super) fn try_all(analysis: &mut Analysis<'_>, given: &mut Scenario, pairs: 
     while paths < analysis.settings.paths
         && !analysis.settings.is_stopped()
         && let aim = aim(analysis, given)
-        && let Some(world) = search.next_world(aim, max_cost.saturating_sub(analysis.campaign.cost))
+        && let Some(world) =
+            search.next_world(aim, max_cost.saturating_sub(analysis.campaign.cost)).or_else(|| {
+                (aim == Aim::Harm && analysis.is_listed()).then(|| search.next_neighbour())?
+            })
     {
         let Some(mut scenario) = survey_other(analysis, given, world, aim) else { continue };
         let pairs = examine_other(analysis, given, &mut scenario);
@@ -66,8 +70,8 @@ pub(super) fn survey_other(
     world: World,
     aim: Aim,
 ) -> Option<Scenario> {
-    // Enumeration will find the rest.
-    let schedules = analysis.is_enumerable.then_some(1);
+    // The listing will find the rest.
+    let schedules = analysis.is_listed().then_some(1);
     let given_up = match survey::begin_other(&mut analysis.campaign, given, world, schedules) {
         Ok(scenario) => return Some(scenario),
         Err(given_up) => given_up,
@@ -94,8 +98,8 @@ pub(super) fn examine_other(
     if is_dear {
         scenario.leads.retain(|race, _| !analysis.results.races.contains_key(race));
     }
-    let graph = if is_dear { None } else { analysis.explore(scenario) };
-    let pairs = investigate(analysis, scenario, graph, &|_, _| {});
+    let listing = if is_dear { Listing::default() } else { explore(analysis, scenario) };
+    let pairs = investigate(analysis, scenario, listing, &|_, _| {});
     forgive_certain_failure(analysis, scenario);
     pairs
 }

@@ -9,6 +9,7 @@ use forebode_posix_model::World;
 use forebode_search::{Scenario, survey};
 
 use super::investigate::investigate;
+use super::schedules::explore;
 use super::{Analysis, Entry};
 use crate::evidence::Record;
 use crate::{Model, Settings};
@@ -51,10 +52,10 @@ fn search_again(
         let begun = survey::begin_other(&mut analysis.campaign, given, World::clone(world), None);
         // The evidence that there is will do.
         let Ok(mut scenario) = begun else { continue };
-        let graph = analysis.explore(&mut scenario);
+        let listing = explore(analysis, &mut scenario);
         let is_wanted = |entry| harsh_world(entry).is_some_and(|own| Arc::ptr_eq(&own, world));
         scenario.leads.retain(|race, _| analysis.results.races.get(race).is_some_and(is_wanted));
-        investigate(analysis, &mut scenario, graph, &|_, _| {});
+        investigate(analysis, &mut scenario, listing, &|_, _| {});
     }
     analysis.campaign.setup = usual;
 }

@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 use super::fork::Fork;
 use super::judge::{Judge, Pools};
 use super::witness::Witness;
-use super::{Basis, Case, Order};
+use super::{Basis, Case, Harm, Order};
 
 /// What looking at one pair of nodes costs.
 const PAIR_WORK: u64 = 15;
@@ -53,7 +53,7 @@ pub(super) struct Comparisons<'j, 'a, 'c> {
     acquittals: u32,
 }
 
-/// `graph` has all schedules of the program.
+/// `graph` has all schedules of the program, or of a scene.
 pub(super) fn compare_all_forks(lab: &mut Lab<'_>, case: &mut Case<'_>, graph: &Graph) {
     let is_real = |&&(node, conflict): &&(NodeId, Conflict)| {
         conflict.race == case.race && !has_excluded_order(graph, node, conflict)
@@ -62,13 +62,14 @@ pub(super) fn compare_all_forks(lab: &mut Lab<'_>, case: &mut Case<'_>, graph: &
     // Real runs are evidence, and the search for other inputs learns from them.
     let sample_interval = poised.len().div_ceil(super::pairs_wanted(lab).max(2) - 1).max(1);
     case.findings.forks += poised.len();
+    let start = graph.start(lab).fingerprint();
     let mut comparisons = Comparisons::new(lab, case);
     for (index, &&(node, conflict)) in poised.iter().enumerate() {
         let Some((nodes, fails_unlike)) = both_orders(graph, node, conflict) else { continue };
         let is_sampled = index % sample_interval == 0 || index + 1 == poised.len();
-        let key = fingerprint_of((node, conflict.threads()));
+        let key = fingerprint_of((start, node, conflict.threads()));
         comparisons.compare(graph, Orders { nodes, fails_unlike, key, is_sampled }, |lab, case| {
-            let run = graph.reach(lab, &lab.scenario.start, node);
+            let run = graph.reach(lab, graph.start(lab), node);
             let mut found = conflicts(lab, &run, conflict.threads()).into_iter();
             Fork::new(lab, case, &run, found.find(|found| found.race == conflict.race)?)
         });
@@ -90,6 +91,7 @@ impl<'j, 'a, 'c> Comparisons<'j, 'a, 'c> {
         Orders { nodes, fails_unlike, key, is_sampled }: Orders,
         make_fork: impl FnOnce(&mut Lab<'a>, &mut Case<'c>) -> Option<F>,
     ) {
+        let is_sampled = is_sampled && self.case.wants_exhibit;
         let mut suspects = Vec::new();
         if nodes[0] != nodes[1] && self.acquittals < MAX_ACQUITTALS {
             suspects.extend(self.twins(graph, nodes, fails_unlike));
@@ -107,8 +109,7 @@ impl<'j, 'a, 'c> Comparisons<'j, 'a, 'c> {
                 .filter(|_| nodes[0] != nodes[1] && self.case.findings.doubt.is_none())
                 .map(|o| to(o, Outcome::Unknown)),
         );
-        if is_sampled || self.case.findings.pairs.is_empty() && self.case.findings.harms.is_empty()
-        {
+        if is_sampled || self.case.lacks_exhibit() {
             others.extend(finish_of(graph, nodes[0]).map(|outcome| to(Order::Primary, outcome)));
         }
         // The graph knows no time, and only the slower order's follower shows a missed deadline.
@@ -133,7 +134,9 @@ impl<'j, 'a, 'c> Comparisons<'j, 'a, 'c> {
         let fork: &Fork = fork.borrow();
         let reached = nodes.map(|node| graph[node].outcomes.iter().copied().collect());
         let lapses = nodes.map(|node| graph[node].lapses.iter().copied().collect());
-        let mut pools = Pools { reached, lapses, is_complete: true, ..Pools::default() };
+        let reached = if graph.has_real_outcomes() { reached } else { Default::default() };
+        let is_complete = graph.has_all_schedules();
+        let mut pools = Pools { reached, lapses, is_complete, ..Pools::default() };
         let count = suspects.len();
         for (index, Suspect { order, moves, failure, is_hanging_twin }) in
             suspects.into_iter().chain(others).enumerate()
@@ -145,7 +148,9 @@ impl<'j, 'a, 'c> Comparisons<'j, 'a, 'c> {
                 index < count && (leader.end.has_read_clock() || !leader.end.is_relaxed());
             Judge { lab: self.lab, case: self.case, fork, pools: &mut pools }
                 .compare(order, leader);
-            self.acquittals += u32::from(is_counted && self.case.findings.harm(failure).is_none());
+            let is_shown = |harm: &Harm| is_complete || harm.basis == Basis::Twin;
+            self.acquittals +=
+                u32::from(is_counted && !self.case.findings.harm(failure).is_some_and(is_shown));
         }
     }
 
@@ -158,6 +163,8 @@ impl<'j, 'a, 'c> Comparisons<'j, 'a, 'c> {
     /// Ways to end that only one order has.
     fn one_sided_outcomes(&self, graph: &Graph, nodes: [NodeId; 2]) -> Vec<Suspect> {
         let mut suspects = Vec::new();
+        let basis =
+            if graph.has_all_schedules() { Basis::ExhaustiveSearch } else { Basis::BoundedSearch };
         for order in Order::BOTH {
             let [own, other] = order.arrange(nodes[0], nodes[1]);
             let unmatched = |outcome: &Outcome| !graph[other].can_reach(*outcome);
@@ -176,7 +183,7 @@ impl<'j, 'a, 'c> Comparisons<'j, 'a, 'c> {
             let instead =
                 if graph[other].can_finish() { None } else { graph[other].outcomes[0].failure() };
             for &outcome in violations {
-                if self.wants(outcome.failure(), Basis::ExhaustiveSearch) {
+                if self.wants(outcome.failure(), basis) {
                     suspects.push(Suspect::new(
                         order,
                         graph.path_to(own, outcome),
@@ -184,7 +191,7 @@ impl<'j, 'a, 'c> Comparisons<'j, 'a, 'c> {
                     ));
                 }
             }
-            if self.wants(instead, Basis::ExhaustiveSearch) {
+            if self.wants(instead, basis) {
                 suspects.extend(finish.map(|(moves, _)| Suspect::new(order, moves, instead)));
             }
         }

@@ -45,6 +45,11 @@ impl Harm {
         self.pair.records.iter().find(|run| run.is_stale())
     }
 
+    /// Whether it was shown with a stale access or a starved thread, which it may not need.
+    pub fn is_harsh(&self) -> bool {
+        self.pair.records.iter().any(|run| run.is_stale() || run.starvation().is_some())
+    }
+
     fn is_better_than(&self, other: &Harm) -> bool {
         let is_plainer = |own: &Harm, other: &Harm| {
             let beats = |theirs| own.pair.records.iter().all(|run| run.is_plainer_than(theirs));

@@ -49,7 +49,7 @@ const MAX_INERT_EXHIBITS: usize = 4;
 /// What an experiment is told.
 pub(crate) struct Brief<'a> {
     pub settings: &'a Settings,
-    /// All schedules of the program, if they are few.
+    /// All schedules of the program, or all but those of its bystanders, if they are few.
     pub graph: Option<&'a Graph>,
     /// Violations that some run has met and no race explains yet. The search for harm goes on while
     /// a race might.
@@ -87,7 +87,12 @@ pub(crate) fn examine(lab: &mut Lab<'_>, races: &[RaceKey], brief: &Brief<'_>) -
             cases.iter_mut().for_each(|case| baselines::compare(lab, case, brief.settings));
         }
         Some(graph) => cases.iter_mut().for_each(|case| {
-            case.findings.coverage = Some(report::Basis::Exhaustive);
+            let basis = if graph.has_all_schedules() {
+                report::Basis::Exhaustive
+            } else {
+                report::Basis::Sampled
+            };
+            case.findings.coverage = Some(basis);
             enumerate::compare_all_forks(lab, case, graph);
             stale::compare_all_forks(lab, case, graph);
         }),
@@ -99,6 +104,28 @@ pub(crate) fn examine(lab: &mut Lab<'_>, races: &[RaceKey], brief: &Brief<'_>) -
         }
     }
     cases.into_iter().map(|case| case.close(lab)).collect()
+}
+
+/// Compares the two orders over all schedules of a scene. It does not look again for the harm that
+/// is `known` from other scenes and inputs.
+pub(crate) fn examine_scene<'f>(
+    lab: &mut Lab<'_>,
+    race: RaceKey,
+    graph: &Graph,
+    known: impl Iterator<Item = &'f Findings>,
+) -> Findings {
+    let unexplained = BTreeSet::new();
+    let mut case = Case { wants_exhibit: false, ..Case::new(race, &[], &unexplained) };
+    for findings in known {
+        let plain = findings.harms.iter().filter(|harm| !harm.is_harsh());
+        plain.for_each(|harm| case.findings.add_harm(harm.clone()));
+        if findings.coverage == Some(report::Basis::Exhaustive) {
+            case.findings.coverage = Some(report::Basis::Sampled);
+        }
+    }
+    enumerate::compare_all_forks(lab, &mut case, graph);
+    stale::compare_all_forks(lab, &mut case, graph);
+    case.close(lab)
 }
 
 /// Forks at the very instance that a lead names, and keeps to the rest of its run. Only runs whose

@@ -128,7 +128,7 @@ impl Writes {
 
 /// `graph` has all schedules of the program.
 pub(super) fn compare_all_forks(lab: &mut Lab<'_>, case: &mut Case<'_>, graph: &Graph) {
-    let (start, race) = (&lab.scenario.start, case.race);
+    let (start, race) = (graph.start(lab), case.race);
     let is_wanted = |own: &&(_, Move, Deviation, _)| {
         own.3 == Some(race.origin) && is_own(race, start.program(), &own.2)
     };

@@ -152,7 +152,8 @@ impl Trial {
         let flag = checker.mode.flag().map(|flag| format!(" {flag}")).unwrap_or_default();
         let (seed, input) = (self.seed, self.case.program.given_input);
         let mut text = self.case.source.text();
-        text += &format!("\n// From seed {seed}: forebode check FILE{flag} -- {input}\n");
+        text += &format!("\n// From seed {seed}, in {:.1} s: ", self.seconds);
+        text += &format!("forebode check FILE -O0 --memory-model sc{flag} -- {input}\n");
         text.extend(self.disputes().map(|dispute| format!("// {dispute}\n")));
         text
     }

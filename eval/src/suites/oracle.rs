@@ -29,6 +29,9 @@ pub struct Options {
     /// Shrink the programs that have a disagreement before saving them
     #[arg(long)]
     shrink: bool,
+    /// Also save the programs that have no disagreement
+    #[arg(long)]
+    keep: bool,
     /// How many programs to check at once [default: all cores]
     #[arg(long, short, default_value_t = 0, hide_default_value = true)]
     jobs: usize,
@@ -61,6 +64,10 @@ pub fn run(options: &Options) -> anyhow::Result<bool> {
     let flags = length.or(options.rich.then(|| "--rich".to_owned())).unwrap_or_default();
     let folder = cache::root()?.join(format!("oracle{flags}{}", mode.flag().unwrap_or_default()));
     save_disputes(&checker, &trials, &folder, options.shrink)?;
+    for trial in trials.iter().filter(|_| options.keep) {
+        fs::create_dir_all(&folder)?;
+        fs::write(folder.join(format!("{}.c", trial.seed)), trial.listing(&checker))?;
+    }
     Ok(tally.meets_targets())
 }
 

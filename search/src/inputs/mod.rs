@@ -138,8 +138,7 @@ impl InputSearch {
             });
             let best = wanted.map(|index| (self.rank(&self.questions[index]), index)).min();
             if aim == Aim::Harm && best.is_none_or(|(rank, _)| rank > NEIGHBOUR_RANK) {
-                let mut untried = std::iter::from_fn(|| self.neighbours.next());
-                if let Some(world) = untried.find(|world| self.inputs.insert(world.input())) {
+                if let Some(world) = self.next_neighbour() {
                     return Some(world);
                 }
             }
@@ -157,6 +156,12 @@ impl InputSearch {
             }
         }
         None
+    }
+
+    /// A world in which one number is a little different, and that has not been tried. It needs no solver.
+    pub fn next_neighbour(&mut self) -> Option<World> {
+        std::iter::from_fn(|| self.neighbours.next())
+            .find(|world| self.inputs.insert(world.input()))
     }
 
     fn leads_to_new_code(&self, question: &Question) -> bool {

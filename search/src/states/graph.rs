@@ -13,8 +13,9 @@ use rustc_hash::FxHashMap;
 
 use super::Step;
 use super::reduction::Habits;
+use super::sequel::Sequels;
 use super::traversal::{Found, Halt, Quest, Traversal};
-use crate::{Conflict, Cut, Lab, Outcome, Run};
+use crate::{Conflict, Cut, Lab, Outcome, Run, Scene};
 
 pub type NodeId = usize;
 
@@ -23,6 +24,9 @@ pub struct Graph {
     pub(super) nodes: Vec<Node>,
     pub(super) by_state: FxHashMap<u64, NodeId>,
     pub(super) habits: Habits,
+    /// If it has only the schedules of a scene.
+    pub(super) scene: Option<Scene>,
+    pub(super) sequels: Sequels,
     /// The nodes in which both accesses of a race are next.
     pub poised: Vec<(NodeId, Conflict)>,
     /// The moves in which an access misses a write, and the object that it is to.
@@ -44,6 +48,8 @@ pub struct Node {
     pub(super) is_expanded: bool,
     /// Whether it has been given all moves, to get out of a cycle.
     pub(super) is_exhausted: bool,
+    /// How often a scene's opener had come to its place, on the way by which the search came here.
+    pub(super) arrivals: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -61,6 +67,40 @@ impl std::ops::Index<NodeId> for Graph {
 }
 
 impl Graph {
+    /// One that is to have only the schedules of a scene.
+    pub fn of_scene(scene: Scene) -> Graph {
+        Graph { scene: Some(scene), ..Graph::default() }
+    }
+
+    /// One for the same schedules, with no states.
+    pub fn emptied(self) -> Graph {
+        Graph { scene: self.scene, ..Graph::default() }
+    }
+
+    /// Adds all that the start of its scene, or else of the program, can reach.
+    pub fn explore_all(&mut self, lab: &mut Lab<'_>, max_cost: u64) -> Result<(), Cut> {
+        let start = self.start(lab).clone();
+        self.explore(lab, &start, max_cost)?;
+        let fits = self.scene.as_ref().is_none_or(|scene| scene.fits(&self.habits));
+        fits.then_some(()).ok_or(Cut::Allowance)
+    }
+
+    /// The state from which [`Graph::explore_all`] begins.
+    pub fn start<'a>(&'a self, lab: &Lab<'a>) -> &'a Run {
+        self.scene.as_ref().map_or(&lab.scenario.start, |scene| &scene.start)
+    }
+
+    /// Whether an outcome that a node does not have is one that its state cannot reach.
+    pub fn has_all_schedules(&self) -> bool {
+        self.scene.is_none()
+    }
+
+    /// Whether the outcomes of its nodes are those of whole runs, and not only comparable with each other.
+    pub fn has_real_outcomes(&self) -> bool {
+        self.scene.as_ref().is_none_or(Scene::is_whole_run)
+    }
+
+    /// How many it has.
     pub fn states(&self) -> usize {
         self.nodes.len()
     }
@@ -196,6 +236,7 @@ impl Node {
             lapses,
             is_expanded: false,
             is_exhausted: false,
+            arrivals: 0,
         }
     }
 

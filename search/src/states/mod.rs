@@ -2,10 +2,11 @@
 
 mod graph;
 mod reduction;
+mod sequel;
 mod traversal;
 
 pub use graph::{Edge, Graph, Node, NodeId};
-pub(crate) use reduction::Habits;
+pub(crate) use reduction::{Habits, Name};
 pub use traversal::Found;
 
 use forebode_engine::program::Site;

@@ -23,7 +23,7 @@ use crate::contact::{Contact, Resource, contact};
 use crate::{Lab, Run};
 
 /// A thread, by a number that does not depend on the schedule.
-type Name = u32;
+pub(crate) type Name = u32;
 
 /// What each thread has been seen to do while others were alive.
 #[derive(Clone, Default)]
@@ -34,6 +34,8 @@ pub(crate) struct Habits {
     racers: BTreeSet<Name>,
     /// Each thread that was seen to be started, and by whom.
     parents: FxHashMap<Name, SmallVec<[Name; 1]>>,
+    /// The threads that have used the world outside memory for more than printing.
+    worldly: BTreeSet<Name>,
     /// Whether this pass has left any thread out.
     has_reduced: bool,
     /// Whether a set has been chosen on an assumption that has since turned out wrong.
@@ -66,6 +68,11 @@ impl<'a> Choice<'a> {
         self.idle.push((thread, status));
     }
 
+    /// The enabled threads that may get anywhere.
+    pub fn active(&self) -> Vec<ThreadId> {
+        self.enabled.iter().copied().filter(|&own| !self.is_idle(own)).collect()
+    }
+
     pub fn is_idle(&self, thread: ThreadId) -> bool {
         self.idle.iter().any(|own| own.0 == thread)
     }
@@ -90,8 +97,7 @@ impl Habits {
     /// The smallest stubborn set of enabled threads, with the doomed ones, in ascending order.
     pub(super) fn choose(&mut self, lab: &mut Lab<'_>, state: &mut Choice<'_>) -> Vec<ThreadId> {
         let run = state.run;
-        let active =
-            Vec::from_iter(state.enabled.iter().copied().filter(|&own| !state.is_idle(own)));
+        let active = state.active();
         let (mut best, is_doomed) = (active.clone(), |thread| run.fault(thread).is_some());
         // Invariants relate accesses to different objects.
         if best.len() <= 1
@@ -200,6 +206,7 @@ impl Habits {
         if can_reduce(lab) {
             let contact = state.contact(lab, thread);
             self.note(lab, state.run, thread, &contact);
+            self.note_effect(name, &contact, [state.run, after]);
         }
     }
 
@@ -219,7 +226,42 @@ impl Habits {
         }
     }
 
+    /// The thread has made a move with this contact, between these states.
+    pub fn note_effect(&mut self, name: Name, contact: &Contact, [before, after]: [&Run; 2]) {
+        let has_printed = after.output().total_len() > before.output().total_len();
+        if !has_printed && contact.iter().any(|own| own.0 == Resource::World) {
+            self.worldly.insert(name);
+        }
+    }
+
+    /// The threads that share nothing but the output with the racers and those that start them.
+    pub fn bystanders(&self) -> BTreeSet<Name> {
+        if self.racers.is_empty() || self.users.contains_key(&Resource::Threads) {
+            return BTreeSet::new();
+        }
+        let mut partners = FxHashMap::<Name, Vec<Name>>::default();
+        for (resource, users) in &self.users {
+            let is_shared = *resource != Resource::World && users.iter().any(|user| user.1);
+            for pair in users.windows(2).filter(|_| is_shared) {
+                partners.entry(pair[0].0).or_default().push(pair[1].0);
+                partners.entry(pair[1].0).or_default().push(pair[0].0);
+            }
+        }
+        let mut rest = BTreeSet::from_iter(self.parents.keys().copied());
+        let mut todo = Vec::from_iter(self.racers.union(&self.worldly).copied());
+        let mut cast = BTreeSet::new();
+        while let Some(name) = todo.pop() {
+            if cast.insert(name) {
+                rest.remove(&name);
+                todo.extend(partners.get(&name).into_iter().flatten());
+                todo.extend(self.parents.get(&name).into_iter().flatten());
+            }
+        }
+        rest
+    }
+
     pub fn absorb(&mut self, other: Habits) {
+        self.worldly.extend(other.worldly);
         self.racers.extend(other.racers);
         for (child, parents) in other.parents {
             parents.into_iter().for_each(|parent| self.add_parent(child, parent));

@@ -8,6 +8,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::graph::{Edge, Graph, Node, NodeId};
 use super::reduction::Choice;
+use super::sequel::Sequel;
 use super::{Step, state_key};
 use crate::{Cut, Lab, Outcome, Pace, Run, Walk, conflicts, natural};
 
@@ -95,10 +96,11 @@ impl Traversal<'_, '_> {
         let (forks, mut must_choose) = (conflicts(self.lab, &run, run.enabled()), is_first);
         loop {
             if std::mem::take(&mut must_choose) {
-                needed.extend(match self.quest.rules_out {
+                needed.extend(match (&self.graph.scene, self.quest.rules_out) {
+                    (Some(scene), _) => scene.movers(&run, state.active()),
                     // What lies beyond a state that is ruled out would never be learnt.
-                    Some(_) => run.enabled().collect(),
-                    None => self.graph.habits.choose(self.lab, &mut state),
+                    (_, Some(_)) => run.enabled().collect(),
+                    _ => self.graph.habits.choose(self.lab, &mut state),
                 });
             }
             needed.retain(|&own| self.graph.edge(node, own).is_none() && state.is_enabled(own));
@@ -115,7 +117,7 @@ impl Traversal<'_, '_> {
             needed.extend(&rivals);
             let ends = self.add_edges((node, &mut state), thread, &rivals, stack)?;
             // An exit takes every other thread's move away.
-            if ends && run.fault(thread).is_none() {
+            if ends && run.fault(thread).is_none() && self.graph.scene.is_none() {
                 needed.extend(run.enabled());
             }
             has_ended |= ends;
@@ -145,7 +147,7 @@ impl Traversal<'_, '_> {
                 self.graph.deviating.push((node, made, deviation, origin));
             }
             let status = next.status(thread);
-            let to = self.intern(next, Some((node, made)), rivals.to_vec(), stack)?;
+            let to = self.intern(next, Some((node, step)), rivals.to_vec(), stack)?;
             self.graph.nodes[node].edges.push(Edge { step, to });
             if to == node && alternatives == 1 {
                 state.note_idle(thread, status);
@@ -159,7 +161,7 @@ impl Traversal<'_, '_> {
     fn intern(
         &mut self,
         mut run: Run,
-        parent: Option<(NodeId, Move)>,
+        parent: Option<(NodeId, Step)>,
         needed: Vec<ThreadId>,
         stack: &mut Vec<Visit>,
     ) -> Result<NodeId, Halt> {
@@ -170,20 +172,38 @@ impl Traversal<'_, '_> {
             None => None,
         };
         self.lab.insist_on_end(&run);
-        let Graph { nodes, by_state, .. } = &mut *self.graph;
         let is_finished = end.is_some_and(Outcome::is_finished);
         let lapses = if is_finished { run.lapses().collect() } else { Arc::default() };
+        let (arrivals, sequel) =
+            parent.filter(|_| end.is_none()).map_or((0, None), |own| self.follow_scene(&run, own));
+        let (end, lapses) = sequel.map_or((end, lapses), |(end, lapses)| (Some(end), lapses));
+        let Graph { nodes, by_state, .. } = &mut *self.graph;
         let key = end.map_or_else(|| state_key(&run), |end| fingerprint_of((end, &lapses)));
         let node = *by_state.entry(key).or_insert(nodes.len());
         let is_new = node == nodes.len();
         if is_new {
+            let parent = parent.map(|(parent, step)| (parent, step.made));
             nodes.push(Node::new(parent, run.output().clone(), end, lapses));
+            nodes[node].arrivals = arrivals;
         }
         let lacks_edges = needed.iter().any(|&thread| self.graph.edge(node, thread).is_none());
         if end.is_none() && (is_new || lacks_edges && self.graph.nodes[node].outcomes.is_empty()) {
             stack.push(Visit { node, run, needed });
         }
         self.check_quest(node).map(|()| node)
+    }
+
+    /// Counts the arrivals up to a run that has come from `parent` by this `step`. If its scene ends
+    /// there, it also says what becomes of the run.
+    fn follow_scene(&mut self, run: &Run, (parent, step): (NodeId, Step)) -> (u32, Option<Sequel>) {
+        let Graph { scene, sequels, nodes, .. } = &mut *self.graph;
+        let Some(curtain) = scene.as_ref().and_then(|scene| scene.curtain) else {
+            return (0, None);
+        };
+        let thread = step.made.thread;
+        let has_arrived = step.pause == Pause::BeforeAction && curtain.is_arrival(run, thread);
+        let arrivals = nodes[parent].arrivals + u32::from(has_arrived);
+        (arrivals, (arrivals == curtain.arrivals).then(|| sequels.of(self.lab, run, thread)))
     }
 
     fn check_quest(&self, node: NodeId) -> Result<(), Halt> {
@@ -218,7 +238,7 @@ impl Traversal<'_, '_> {
             component.binary_search(&edge.to).is_ok() || edge.step.pause == Pause::Ended
         };
         let is_cycle = component.len() > 1 || graph[node].edges.iter().any(|edge| edge.to == node);
-        if !is_cycle || graph[node].is_exhausted || !edges.all(stays) {
+        if !is_cycle || graph.scene.is_some() || graph[node].is_exhausted || !edges.all(stays) {
             return None;
         }
         let run = graph.reach(self.lab, self.root, node);

@@ -15,7 +15,7 @@ use crate::{Lab, Run};
 
 /// A thread's stack, and whether the thread has already waited in the call at its top.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Place(u64, bool);
+pub(crate) struct Place(u64, bool);
 
 impl Place {
     pub fn of(run: &Run, thread: ThreadId) -> Place {

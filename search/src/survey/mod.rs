@@ -13,7 +13,7 @@ use forebode_engine::trace::{Decisions, Divergence, Replayer};
 use forebode_posix_model::World;
 use rand::RngExt;
 
-pub(crate) use coverage::Coverage;
+pub(crate) use coverage::{Coverage, Place};
 use runs::{Surveyed, first_run, holding_run, scheduled_run};
 
 use crate::{

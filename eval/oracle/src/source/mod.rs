@@ -23,7 +23,7 @@ static struct seat {
 static void *serve(void *own) {
     struct seat *seat = own;
     for (sem_wait(&seat->start); seat->job; sem_wait(&seat->start)) {
-        seat->job(NULL);
+        seat->job((void *)(seat - seats));
         sem_post(&seat->end);
     }
     return NULL;
@@ -64,8 +64,8 @@ impl Source {
         writer.variables();
         writer.helpers();
         for (index, body) in program.workers.iter().enumerate() {
-            writer.function(&format!("static void *worker{index}(void *unused)"), |writer| {
-                writer.locals();
+            writer.function(&format!("static void *worker{index}(void *number)"), |writer| {
+                writer.locals("(long)number");
                 writer.block(1, body);
                 writer.line(1, "return NULL;");
             });
@@ -75,7 +75,7 @@ impl Source {
                 if !writer.has_pool() {
                     writer.line(1, THREADS);
                 }
-                writer.locals();
+                writer.locals("0");
                 writer.block(1, &program.main);
             });
         }
@@ -225,7 +225,7 @@ impl Writer<'_> {
     fn main(&mut self) {
         if self.additions.rounds.is_none() {
             self.line(1, THREADS);
-            self.locals();
+            self.locals("0");
         }
         self.work(1, Place::StartOfMain);
         match self.program.input {
@@ -276,11 +276,10 @@ impl Writer<'_> {
         seats.iter().for_each(|seat| self.line(1, format!("close_seat({seat});")));
     }
 
-    fn locals(&mut self) {
-        self.line(
-            1,
-            if self.uses_heap() { "int r = 0, s = 0, *p = NULL;" } else { "int r = 0, s = 0;" },
-        );
+    /// `number` is that of the thread.
+    fn locals(&mut self, number: &str) {
+        let for_heap = format!(", *p = NULL, self = {number}");
+        self.line(1, format!("int r = 0, s = 0{};", if self.uses_heap() { &for_heap } else { "" }));
     }
 
     fn block(&mut self, depth: usize, block: &[Statement]) {

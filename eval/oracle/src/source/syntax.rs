@@ -3,7 +3,7 @@
 use crate::program::{DIVIDEND, Expression, Local, Mutex, Operator, Statement, Variable};
 
 /// The enumerator knows neither leaks nor addresses that come back. So each block is also kept in a
-/// private variable, and is made by a call that glibc does not serve from its cache of freed blocks.
+/// list of its thread's, and is made by a call that glibc does not serve from its cache of freed blocks.
 pub const ALLOCATION: &str = "aligned_alloc(32, 32)";
 
 pub fn first_line(statement: &Statement) -> String {
@@ -21,7 +21,8 @@ pub fn first_line(statement: &Statement) -> String {
         Statement::Signal => "pthread_cond_signal(&changed);".to_owned(),
         Statement::Broadcast => "pthread_cond_broadcast(&changed);".to_owned(),
         Statement::Allocate(value) => {
-            format!("{{ static int *kept; p = kept = {ALLOCATION}, *p = {}; }}", expression(value))
+            let kept = "static int *kept[4][512], count[4]; p = kept[self][count[self]++]";
+            format!("{{ {kept} = {ALLOCATION}, *p = {}; }}", expression(value))
         }
         Statement::ReadBlock(to) => format!("{} = *p;", local_name(*to)),
         Statement::WriteBlock(value) => format!("*p = {};", expression(value)),
@@ -35,7 +36,7 @@ pub fn first_line(statement: &Statement) -> String {
         Statement::If(condition, ..) => format!("if ({}) {{", expression(condition)),
         Statement::Locked(mutex, _) => format!("pthread_mutex_lock(&{});", mutex_name(*mutex)),
         Statement::Spawn { thread, worker } => {
-            format!("pthread_create(&t{thread}, NULL, worker{worker}, NULL);")
+            format!("pthread_create(&t{thread}, NULL, worker{worker}, (void *){thread});")
         }
         Statement::Join { thread } => format!("pthread_join(t{thread}, NULL);"),
     }

@@ -182,6 +182,52 @@ fn a_copy_may_begin_with_its_last_word() {
 }
 
 #[test]
+fn a_string_call_can_be_overtaken_as_it_reads() {
+    let text = r#"_Alignas(16) char text[64] = "0123456789abcdef0123456789abcdef01234567";"#;
+    // The string is whole after each write, and no longer than it was.
+    let shorten = "text[4] = 0; text[40] = 'x'";
+    for read in [
+        "assert(strlen(text) <= 40)",
+        "assert(!strchr(text, 'x'))",
+        "char copy[41]; strncpy(copy, text, 41); assert(!copy[40])",
+    ] {
+        let scratch = two_threads(text, shorten, read, "");
+        assert_eq!(violated(&scratch, "-O0", "assertion-failure")["habit"], "slow-reads");
+    }
+    // One vector is read at once.
+    let short = r#"_Alignas(16) char text[64] = "0123456789";"#;
+    assert_harmless(&two_threads(
+        short,
+        "text[4] = 0; text[10] = 'x'",
+        "assert(strlen(text) <= 10)",
+        "",
+    ));
+}
+
+#[test]
+fn a_block_may_come_back_to_another_thread() {
+    let scratch = two_threads(
+        "void *key; __attribute__((constructor)) void make(void) { key = malloc(2000); }",
+        "free(key); key = 0",
+        "void *new = malloc(2000); assert(new != key); free(new)",
+        "",
+    );
+    assert_eq!(violated(&scratch, "-O0", "assertion-failure")["habit"], "reused-addresses");
+}
+
+#[test]
+fn harm_may_need_two_habits() {
+    let scratch = two_threads(
+        "struct pair { long data, gap, flag; } shared, filled = {1, 1, 1};",
+        "shared = filled",
+        "void *old = malloc(4); free(old); void *new = malloc(4);
+         if (shared.flag && new == old) assert(shared.data); free(new)",
+        "",
+    );
+    assert_eq!(violated(&scratch, "-O0", "assertion-failure")["habit"], "all-at-once");
+}
+
+#[test]
 fn a_freed_address_may_come_back() {
     let scratch = two_threads(
         "void *key;",

@@ -206,6 +206,19 @@ fn a_race_in_a_plug_in_is_found_and_replays_without_it() {
 }
 
 #[test]
+fn unloading_a_plug_in_under_a_thread_is_not_passed() {
+    let with_ending = |ending: &str| {
+        with_plug_ins(&format!(
+            r#"void *one = dlopen("./libone.so", RTLD_NOW); pthread_t other;
+            pthread_create(&other, 0, dlsym(one, "add"), 0); {ending}"#
+        ))
+    };
+    let report = with_ending("dlclose(one), pthread_join(other, 0)").check("");
+    assert!(report["complete"] == false && report.to_string().contains("`dlclose`"), "{report}");
+    assert_clean(&with_ending("pthread_join(other, 0), dlclose(one)").check(""));
+}
+
+#[test]
 fn a_plug_in_that_only_some_runs_want_is_named() {
     let scratch = with_plug_ins(
         r#"void *set(void *); pthread_t other; extern atomic_int is_set;

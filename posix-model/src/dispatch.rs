@@ -10,6 +10,7 @@ use crate::files::{self, DescriptorUse};
 use crate::posix::Posix;
 use crate::signals::{self, Interruption};
 use crate::table::{self, Function, Outcome, not_modelled, waits_for};
+use crate::text::Reader;
 use crate::threads::{Sharing, cancellation};
 
 /// Which of these concern a function.
@@ -19,6 +20,7 @@ pub(crate) struct Rules {
     descriptors: DescriptorUse,
     reads_environment: bool,
     sharing: Sharing,
+    reader: Option<Reader>,
     pub ends_process: bool,
 }
 
@@ -29,6 +31,7 @@ impl Rules {
             descriptors: DescriptorUse::of(function),
             reads_environment: environ::is_read_by(function),
             sharing: Sharing::of(function),
+            reader: Reader::of(function),
             ends_process: crate::reach::ends_process(function),
         }
     }
@@ -39,8 +42,11 @@ pub(crate) fn enter(
     posix: &mut Posix,
     call: &mut Call<'_>,
     function: &Function,
-    Rules { blocking, descriptors, reads_environment, sharing, .. }: Rules,
+    Rules { blocking, descriptors, reads_environment, sharing, reader, .. }: Rules,
 ) -> Outcome {
+    if let Some(reader) = reader {
+        return reader.enter(posix, call, function.handler);
+    }
     if reads_environment
         && posix.process.can_environ_move
         && let Some(reply) = environ::begin_reading(posix, call)?

@@ -1,8 +1,8 @@
 //! What a real system may do, and the model does only when it is asked to.
 //!
 //! Each habit shows some harm and hides other harm. A block that is handed out again, say, can no
-//! longer be seen to be used after its `free`. So a run has at most one, and an analysis tries each
-//! that the program gives occasion for.
+//! longer be seen to be used after its `free`. So an analysis tries each that the program gives
+//! occasion for on its own, and then all of them at once.
 
 use std::hash::{Hash, Hasher};
 
@@ -11,23 +11,40 @@ use forebode_engine::{Call, ThreadId};
 
 use crate::digest_map::DigestMap;
 use crate::posix::Posix;
+use crate::world::World;
 
 /// A way of the system's that a [`crate::World`] can have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Habit {
-    /// A thread gets back the block that it has last freed, and the id that it has last joined.
+    /// A thread gets back the block that it has last freed, and the id that it has last joined. If
+    /// it has none, it gets another thread's.
     ReusesAddresses,
     /// A copy begins with its last word.
     CopiesDownward,
     /// A thread's first wait at each place, on a condition or a futex, ends for no reason.
     WakesSpuriously,
+    /// A call that reads a string can be overtaken after each 16 bytes.
+    ReadsSlowly,
+    /// All of the others.
+    AllAtOnce,
+}
+
+impl World {
+    pub(crate) fn has_habit(&self, habit: Habit) -> bool {
+        self.habit.is_some_and(|own| own == habit || own == Habit::AllAtOnce)
+    }
 }
 
 impl Habit {
-    /// Each is tried on its own.
-    pub const ALL: [Habit; 3] =
-        [Self::ReusesAddresses, Self::CopiesDownward, Self::WakesSpuriously];
+    /// In the order in which they are tried.
+    pub const ALL: [Habit; 5] = [
+        Self::ReusesAddresses,
+        Self::CopiesDownward,
+        Self::WakesSpuriously,
+        Self::ReadsSlowly,
+        Self::AllAtOnce,
+    ];
 
     /// As traces and reports have it.
     pub fn name(self) -> &'static str {
@@ -35,6 +52,8 @@ impl Habit {
             Self::ReusesAddresses => "reused-addresses",
             Self::CopiesDownward => "downward-copies",
             Self::WakesSpuriously => "spurious-wake-ups",
+            Self::ReadsSlowly => "slow-reads",
+            Self::AllAtOnce => "all-at-once",
         }
     }
 
@@ -51,6 +70,10 @@ impl Habit {
             }
             Self::CopiesDownward => "a copy begins with its last word",
             Self::WakesSpuriously => "a wait ends with no signal (a spurious wake-up)",
+            Self::ReadsSlowly => "a call is overtaken as it reads a string",
+            Self::AllAtOnce => {
+                "addresses are reused, waits end with no signal, copies go downward and string calls are overtaken"
+            }
         }
     }
 }
@@ -81,18 +104,21 @@ const MAX_SPARES: usize = 7;
 
 #[derive(Clone, Default)]
 pub(crate) struct Habits {
-    /// Oldest first.
-    spares: DigestMap<(ThreadId, Spare), Vec<u64>>,
+    /// Oldest first. No list is empty.
+    spares: DigestMap<(Spare, ThreadId), Vec<u64>>,
     woken: DigestMap<(ThreadId, Site), ()>,
+    /// What the call that a thread has at this depth has read of its operands.
+    pub read_so_far: DigestMap<(ThreadId, usize), [Vec<u8>; 2]>,
     /// The rest changes no answer. This has a bit for each kind of spare that was given back.
     given_back: u64,
     could_reuse: bool,
     has_waited: bool,
+    pub has_read_string: bool,
 }
 
 impl Hash for Habits {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        (&self.spares, &self.woken).hash(hasher);
+        (&self.spares, &self.woken, &self.read_so_far).hash(hasher);
     }
 }
 
@@ -100,7 +126,8 @@ impl Habits {
     pub fn has_occasion_for(&self, habit: Habit) -> bool {
         match habit {
             Habit::ReusesAddresses => self.could_reuse,
-            Habit::CopiesDownward => true,
+            Habit::CopiesDownward | Habit::AllAtOnce => true,
+            Habit::ReadsSlowly => self.has_read_string,
             Habit::WakesSpuriously => self.has_waited,
         }
     }
@@ -108,8 +135,8 @@ impl Habits {
 
 pub(crate) fn give_back(posix: &mut Posix, call: &Call<'_>, spare: Spare, address: u64) {
     posix.habits.given_back |= spare.bit();
-    if posix.world.habit == Some(Habit::ReusesAddresses) {
-        let key = (call.thread(), spare);
+    if posix.world.has_habit(Habit::ReusesAddresses) {
+        let key = (spare, call.thread());
         let mut kept = posix.habits.spares.remove(&key).unwrap_or_default();
         kept.drain(..(kept.len() + 1).saturating_sub(MAX_SPARES));
         kept.push(address);
@@ -117,19 +144,31 @@ pub(crate) fn give_back(posix: &mut Posix, call: &Call<'_>, spare: Spare, addres
     }
 }
 
-/// The last that the caller has given back, if the world reuses any.
+/// The last that the caller has given back, or else another thread of its process, if the world
+/// reuses any.
 pub(crate) fn take_spare(posix: &mut Posix, call: &Call<'_>, spare: Spare) -> Option<u64> {
     let habits = &mut posix.habits;
     habits.could_reuse |= habits.given_back & spare.bit() != 0;
-    habits.spares.update(&(call.thread(), spare), Vec::pop)?
+    let own = (spare, call.thread());
+    let of_its_kind = habits.spares.range((spare, ThreadId::MAIN)..).map(|entry| *entry.0);
+    let mut others = of_its_kind.take_while(|key| key.0 == spare);
+    let key = match habits.spares.contains_key(&own) {
+        true => own,
+        false => others.find(|key| call.space_of(key.1) == call.space_of(own.1))?,
+    };
+    let mut kept = habits.spares.remove(&key)?;
+    let address = kept.pop();
+    if !kept.is_empty() {
+        habits.spares.insert(key, kept);
+    }
+    address
 }
 
 /// Whether the wait that the caller begins ends at once. Later ones are real, so a hang still shows.
 pub(crate) fn wakes_spuriously(posix: &mut Posix, call: &Call<'_>) -> bool {
     let (habits, key) = (&mut posix.habits, (call.thread(), call.site()));
     habits.has_waited = true;
-    let wakes =
-        posix.world.habit == Some(Habit::WakesSpuriously) && !habits.woken.contains_key(&key);
+    let wakes = posix.world.has_habit(Habit::WakesSpuriously) && !habits.woken.contains_key(&key);
     if wakes {
         habits.woken.insert(key, ());
     }

@@ -52,7 +52,7 @@ fn allocate_unwritten(call: &mut Call<'_>, size: u64, alignment: u64) -> Result<
     allocate(call, size, alignment).inspect(|&block| call.leave_unwritten(block))
 }
 
-/// In the place of one that the caller has freed, if the world has that habit.
+/// In the place of one that was freed, if the world has that habit.
 fn allocate_ordinary(posix: &mut Posix, call: &mut Call<'_>, size: u64) -> Result<u64> {
     let (size, origin) = (check_request(posix, size, MEMORY)?, Origin::Heap(call.site()));
     let spare = habits::take_spare(posix, call, Spare::block(size));

@@ -1,5 +1,5 @@
 //! The dynamic loader. What `dlopen` opens is linked already, and only has to be constructed. It is
-//! never unloaded, as under `RTLD_NODELETE`.
+//! never unloaded, so a `dlclose` that would unload it under other threads is not supported.
 
 use forebode_engine::memory::layout::{external_address, function_address};
 use forebode_engine::program::ExternalId;
@@ -47,6 +47,7 @@ const FIRST_HANDLE: u64 = 3 << 28;
 const LOCK: u64 = FIRST_HANDLE;
 const RTLD_NOLOAD: i32 = 4;
 const RTLD_GLOBAL: i32 = 0x100;
+const RTLD_NODELETE: i32 = 0x1000;
 const RTLD_NEXT: u64 = u64::MAX;
 
 /// What one process has opened.
@@ -54,6 +55,8 @@ const RTLD_NEXT: u64 = u64::MAX;
 pub(crate) struct Loader {
     /// For each handle, the images in which it finds symbols.
     scopes: DigestMap<u64, Vec<usize>>,
+    /// For each handle, how often it is open. One that can never be unloaded counts once more.
+    references: DigestMap<u64, u64>,
     /// The images that were opened with `RTLD_GLOBAL`.
     global: DigestMap<usize, ()>,
     /// For each image, how many of its constructors have been started.
@@ -89,6 +92,9 @@ fn open(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     }
     let loader = &mut posix.process.loader;
     loader.scopes.insert(handle, images.clone());
+    let is_kept = is_linked || flags & RTLD_NODELETE != 0;
+    let references = loader.references.get(&handle).copied().unwrap_or(0);
+    loader.references.insert(handle, references + 1 + u64::from(is_kept));
     images.iter().filter(|_| flags & RTLD_GLOBAL != 0).for_each(|&it| loader.global.insert(it, ()));
     returns(handle)
 }
@@ -123,6 +129,15 @@ fn construct(posix: &mut Posix, call: &mut Call<'_>, images: &[usize]) -> Result
 
 fn close(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let handle = call.word(0);
+    let left = posix.process.loader.references.update(&handle, |count| {
+        *count = count.saturating_sub(1);
+        *count
+    });
+    if left == Some(0) && !call.is_last_thread() {
+        return Err(not_modelled(
+            "unloading a library with `dlclose` while other threads are alive",
+        ));
+    }
     match handle == FIRST_HANDLE || posix.process.loader.scopes.contains_key(&handle) {
         true => returns(0),
         false => fail(posix, call, "shared object not open", u64::MAX),

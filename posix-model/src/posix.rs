@@ -78,7 +78,7 @@ impl Posix {
         Posix {
             functions: program.externals.iter().map(|name| table::find(name)).collect(),
             rules: program.externals.iter().map(|name| Rules::of(name)).collect(),
-            reaches: program.externals.iter().map(|name| reach::of(name)).collect(),
+            reaches: program.externals.iter().map(|name| reach::in_world(name, &world)).collect(),
             process: Process::default(),
             family: Family::default(),
             failed_expectation: None,
@@ -278,7 +278,7 @@ impl Environment for Posix {
     fn manner(&self) -> Manner {
         Manner {
             fails_over_reads: self.world.edition == crate::Edition::First,
-            copies_downward: self.world.habit == Some(Habit::CopiesDownward),
+            copies_downward: self.world.has_habit(Habit::CopiesDownward),
         }
     }
 

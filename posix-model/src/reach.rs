@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 use forebode_engine::{Program, Reach};
 
 use crate::table::{self, Function};
-use crate::{family, math, signals};
+use crate::text::Reader;
+use crate::{Habit, World, family, math, signals};
 
 const PURE: &str = "memcpy memmove mempcpy memset memcmp bcmp memchr strlen strnlen strcmp strncmp \
     strchr strrchr strcpy strncpy abs labs llabs";
@@ -45,6 +46,12 @@ pub(crate) fn of(name: &str) -> Reach {
     static BY_NAME: LazyLock<BTreeMap<&str, Reach>> =
         LazyLock::new(|| table::entries().map(|(name, it)| (name, classify(name, it))).collect());
     BY_NAME.get(name).copied().unwrap_or(Reach::Local)
+}
+
+/// A call that is entered piece by piece keeps what it has read, and so is not pure.
+pub(crate) fn in_world(name: &str, world: &World) -> Reach {
+    let is_slow = world.has_habit(Habit::ReadsSlowly) && Reader::of(name).is_some();
+    if is_slow { Reach::Local } else { of(name) }
 }
 
 fn classify(name: &str, function: &Function) -> Reach {

@@ -1,5 +1,8 @@
-//! Tries the given input again under each habit of a real system that could change its runs.
+//! Tries an input again under each habit of a real system that could change its runs.
 
+use std::collections::BTreeSet;
+
+use forebode_engine::Access;
 use forebode_engine::program::Op;
 use forebode_posix_model::{Habit, World};
 use forebode_search::{Purpose, RaceKey, Scenario, survey};
@@ -8,56 +11,71 @@ use super::Analysis;
 use super::investigate::investigate;
 use super::schedules::{Listing, explore};
 
-pub(super) fn try_all(analysis: &mut Analysis<'_>, given: &Scenario) {
+/// `races` are those of the `input` for which this is done.
+pub(super) fn try_all(analysis: &mut Analysis<'_>, input: &Scenario, races: &BTreeSet<RaceKey>) {
+    let mut bearing = 0;
     for habit in analysis.settings.ledger.habits() {
-        let bears_on_race = bears_on_open_race(analysis, given, habit);
-        // The direction of a copy shows only in a race.
-        if analysis.settings.is_stopped() || !bears_on_race && habit == Habit::CopiesDownward {
-            continue;
+        let bears_on_race = bears_on_open_race(analysis, input, races, habit);
+        let is_due = match habit {
+            // These can lead to failures that need no race.
+            Habit::ReusesAddresses | Habit::WakesSpuriously => bears_on_race || input.is_given(),
+            Habit::AllAtOnce => bears_on_race && bearing > 1,
+            _ => bears_on_race,
+        };
+        if is_due && !analysis.settings.is_stopped() {
+            try_one(analysis, input, habit, bears_on_race);
         }
-        let mut world = World::clone(given.world());
-        world.habit = Some(habit);
-        let (failures, schedules) =
-            (analysis.campaign.failures.len(), (!bears_on_race).then_some(1));
-        let mut scenario =
-            match survey::begin_other(&mut analysis.campaign, given, world, schedules) {
-                Ok(scenario) => scenario,
-                // Then the given input has its own problem.
-                Err(_)
-                    if analysis.settings.is_stopped() || !analysis.campaign.problems.is_empty() =>
-                {
-                    continue;
-                }
-                Err(given_up) => {
-                    let (habit, reason) = (habit.describe(), given_up.reason);
-                    analysis
-                        .results
-                        .problems
-                        .insert(format!("if {habit}, a run is given up: {reason}"));
-                    continue;
-                }
-            };
-        let is_dear = scenario.bounds.runs(Purpose::Survey) <= 1;
-        let listing = if is_dear { Listing::default() } else { explore(analysis, &mut scenario) };
-        let has_news = analysis.campaign.failures.len() > failures
-            || scenario.lapses.occasional().next().is_some()
-            || scenario.leads.keys().any(|race| !analysis.results.races.contains_key(race));
-        if bears_on_race || has_news {
-            investigate(analysis, &mut scenario, listing, &|_, _| {});
-        }
+        bearing += usize::from(bears_on_race);
     }
 }
 
-fn bears_on_open_race(analysis: &Analysis<'_>, given: &Scenario, habit: Habit) -> bool {
-    let is_open = |race: &RaceKey| {
+fn try_one(analysis: &mut Analysis<'_>, input: &Scenario, habit: Habit, bears_on_race: bool) {
+    let mut world = World::clone(input.world());
+    world.habit = Some(habit);
+    let (failures, schedules) = (analysis.campaign.failures.len(), (!bears_on_race).then_some(1));
+    let mut scenario = match survey::begin_other(&mut analysis.campaign, input, world, schedules) {
+        Ok(scenario) => scenario,
+        // Then the input has its own problem.
+        Err(_) if analysis.settings.is_stopped() || !analysis.campaign.problems.is_empty() => {
+            return;
+        }
+        Err(given_up) => {
+            let (habit, reason) = (habit.describe(), given_up.reason);
+            analysis.results.problems.insert(format!("if {habit}, a run is given up: {reason}"));
+            return;
+        }
+    };
+    let is_dear = scenario.bounds.runs(Purpose::Survey) <= 1;
+    let listing = if is_dear { Listing::default() } else { explore(analysis, &mut scenario) };
+    let has_news = analysis.campaign.failures.len() > failures
+        || scenario.lapses.occasional().next().is_some()
+        || scenario.leads.keys().any(|race| !analysis.results.races.contains_key(race));
+    if bears_on_race || has_news {
+        investigate(analysis, &mut scenario, listing, &|_, _| {});
+    }
+    if !input.is_given() {
+        super::other_inputs::forgive_certain_failure(analysis, &scenario);
+    }
+}
+
+fn bears_on_open_race(
+    analysis: &Analysis<'_>,
+    input: &Scenario,
+    races: &BTreeSet<RaceKey>,
+    habit: Habit,
+) -> bool {
+    let is_open = |race: &&RaceKey| {
         let entry = analysis.results.races.get(race);
         !race.is_with_frame_end && entry.is_some_and(|own| !own.findings.is_violated())
     };
-    let mut leads = given.leads.iter().filter(|own| is_open(own.0)).flat_map(|own| own.1);
-    leads.any(|lead| {
-        habit != Habit::CopiesDownward
-            || [lead.instance.earlier, lead.instance.later]
-                .iter()
-                .any(|access| matches!(given.program().op(access.actor.site), Op::Call(_)))
-    })
+    let is_affected = |access: &Access| {
+        let is_call = matches!(input.program().op(access.actor.site), Op::Call(_));
+        match habit {
+            Habit::CopiesDownward => is_call,
+            Habit::ReadsSlowly => is_call && !access.kind.writes(),
+            _ => true,
+        }
+    };
+    let mut leads = races.iter().filter(is_open).flat_map(|race| &input.leads[race]);
+    leads.any(|lead| [lead.instance.earlier, lead.instance.later].iter().any(is_affected))
 }

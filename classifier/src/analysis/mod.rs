@@ -68,8 +68,11 @@ pub(crate) struct Analysis<'a> {
     results: Results,
     /// Whether all schedules of the given input could be tried.
     is_enumerable: bool,
-    /// Whether those of its scenes could, as far as is known.
-    has_scenes: bool,
+    /// Whether scenes are worth trying: they are, unless those of the given input have proved too large.
+    tries_scenes: bool,
+    /// Whether some input's schedules could be listed, as a whole or round by round. Another input then
+    /// costs little, so the small values of its numbers are part of the plan.
+    has_listed: bool,
     /// Whether any run has kept all of the program's assumptions.
     has_real_run: bool,
     /// The lines whose locks are to be dropped, and on which no recorded run took one.
@@ -97,7 +100,8 @@ impl<'a> Analysis<'a> {
             settings,
             campaign,
             is_enumerable: settings.enumerate,
-            has_scenes: settings.enumerate,
+            tries_scenes: settings.enumerate && !settings.ablation.has_one_fork,
+            has_listed: false,
             has_real_run: false,
             unused_drops: dropped_locks.clone(),
             results: Results {
@@ -146,15 +150,9 @@ impl<'a> Analysis<'a> {
         }
         self.share = Share::of(self.settings.part, given);
         let pairs = investigate(self, given, listing, progress);
-        habits::try_all(self, given);
+        habits::try_all(self, given, &given.leads.keys().copied().collect());
         other_inputs::try_all(self, given, pairs);
         plain::simplify_evidence(self, given);
-    }
-
-    /// Whether the given input's schedules could be listed, as a whole or round by round. Then the
-    /// small values of its numbers are part of the plan.
-    fn is_listed(&self) -> bool {
-        self.is_enumerable || self.has_scenes
     }
 
     fn widen_survey(&mut self, scenario: &mut Scenario) {

@@ -1,12 +1,14 @@
 //! Gives each input that the search finds the whole experiment.
 
+use std::collections::BTreeSet;
+
 use forebode_posix_model::{Posix, World};
 use forebode_search::survey::{self, GivenUp};
 use forebode_search::{Aim, InputSearch, Purpose, Scenario};
 
-use super::Analysis;
 use super::investigate::{Lesson, investigate};
 use super::schedules::{Listing, explore};
+use super::{Analysis, habits};
 
 /// An input whose runs are longer than this share of the allowance, and than so many of the given
 /// one's, is used only for the races that no other has.
@@ -33,7 +35,7 @@ pub(super) fn try_all(analysis: &mut Analysis<'_>, given: &mut Scenario, pairs: 
         && let aim = aim(analysis, given)
         && let Some(world) =
             search.next_world(aim, max_cost.saturating_sub(analysis.campaign.cost)).or_else(|| {
-                (aim == Aim::Harm && analysis.is_listed()).then(|| search.next_neighbour())?
+                (aim == Aim::Harm && analysis.has_listed).then(|| search.next_neighbour())?
             })
     {
         let Some(mut scenario) = survey_other(analysis, given, world, aim) else { continue };
@@ -71,7 +73,7 @@ pub(super) fn survey_other(
     aim: Aim,
 ) -> Option<Scenario> {
     // The listing will find the rest.
-    let schedules = analysis.is_listed().then_some(1);
+    let schedules = analysis.has_listed.then_some(1);
     let given_up = match survey::begin_other(&mut analysis.campaign, given, world, schedules) {
         Ok(scenario) => return Some(scenario),
         Err(given_up) => given_up,
@@ -99,8 +101,11 @@ pub(super) fn examine_other(
         scenario.leads.retain(|race, _| !analysis.results.races.contains_key(race));
     }
     let listing = if is_dear { Listing::default() } else { explore(analysis, scenario) };
+    let known = BTreeSet::from_iter(analysis.results.races.keys().copied());
     let pairs = investigate(analysis, scenario, listing, &|_, _| {});
     forgive_certain_failure(analysis, scenario);
+    let new_races = scenario.leads.keys().copied().filter(|race| !known.contains(race)).collect();
+    habits::try_all(analysis, scenario, &new_races);
     pairs
 }
 

@@ -31,13 +31,14 @@ impl Listing {
 /// Lists the schedules, and widens the survey unless the listing makes that needless.
 pub(super) fn explore(analysis: &mut Analysis<'_>, scenario: &mut Scenario) -> Listing {
     if let Some(graph) = enumerate(analysis, scenario) {
+        analysis.has_listed = true;
         return Listing { graph: Some(graph), ..Listing::default() };
     }
     if scenario.is_given() {
         analysis.widen_survey(scenario);
     }
     let mut scenes = Scenes::default();
-    if analysis.has_scenes && !analysis.settings.ablation.has_one_fork {
+    if analysis.tries_scenes {
         scenes = analysis.campaign.alone(scenario, Scenes::find);
     }
     // No scene has the schedules of bystanders among themselves.
@@ -45,11 +46,13 @@ pub(super) fn explore(analysis: &mut Analysis<'_>, scenario: &mut Scenario) -> L
     if needs_survey && !scenario.is_given() {
         analysis.widen_survey(scenario);
     }
+    let has_scenes = !scenes.all.is_empty();
     let listing = play(analysis, scenario, scenes);
     if !needs_survey && !listing.is_complete() && !scenario.is_given() {
         analysis.widen_survey(scenario);
     }
-    analysis.has_scenes &= listing.is_complete() || !scenario.is_given();
+    analysis.tries_scenes &= listing.is_complete() || !has_scenes || !scenario.is_given();
+    analysis.has_listed |= listing.is_complete();
     listing
 }
 

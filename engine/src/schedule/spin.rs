@@ -31,6 +31,7 @@ pub(super) struct SpinWatch {
     now: Moment,
     /// The last move that came to a new state, or that may have since it was not sampled.
     last_advance: Moment,
+    last_stall: Moment,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,6 +51,11 @@ impl SpinWatch {
         if !self.is_spinning(thread) {
             self.spinning.push(thread);
         }
+    }
+
+    /// Notes that all threads seem to spin, and says whether the run has got nowhere since they last did.
+    pub fn is_stalled_again(&mut self) -> bool {
+        self.last_advance < std::mem::replace(&mut self.last_stall, self.now)
     }
 
     /// Gives all spinning threads another chance.

@@ -10,9 +10,12 @@ mod float;
 mod integer;
 mod locale;
 mod multibyte;
+mod overtaken;
 mod search;
 mod truth;
 mod wide;
+
+pub(crate) use overtaken::Reader;
 
 use crate::table::Function;
 

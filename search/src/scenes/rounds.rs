@@ -3,6 +3,7 @@
 //! A round begins when the only thread that can move wakes or starts another. Of the places at which
 //! that happens again and again, the oldest thread's first is taken to start the program's rounds.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
@@ -27,15 +28,23 @@ const MAX_SCENES: usize = 32;
 
 /// One move.
 struct Entry {
-    made: Move,
+    thread: ThreadId,
     name: Name,
+    is_aside: bool,
     /// Where the thread was before it, if it woke another from there while all were at rest.
     opens_round: Option<Place>,
-    /// Where the thread came to, unless it blocked.
-    arrival: Option<Place>,
-    /// Fingerprints of its path, and of the values that it left in racing memory and its length.
-    /// A bystander's move has none.
-    looks: Option<[u64; 2]>,
+    /// Unless the thread has blocked or ended.
+    leg: Option<Leg>,
+}
+
+/// The way of a thread from one event to its next, however often it was blocked on that.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Leg {
+    places: [Place; 2],
+    is_racing: bool,
+    steps: u64,
+    /// A fingerprint of what the first event has left in racing memory.
+    values: u64,
 }
 
 /// A run under [`Turns`], in which bystanders move first.
@@ -43,6 +52,8 @@ pub(super) struct Recording {
     entries: Vec<Entry>,
     /// The state before each entry that may open a round.
     states: BTreeMap<usize, Run>,
+    /// The last event that each thread has come to, and after how many steps.
+    latest: BTreeMap<ThreadId, (Place, u64)>,
 }
 
 impl Recording {
@@ -55,7 +66,7 @@ impl Recording {
         (lab.bounds().run.moves <= MAX_MOVES).then_some(())?;
         let start = lab.copy(&lab.scenario.start);
         let states = BTreeMap::from([(0, start.clone())]);
-        let mut recording = Recording { entries: Vec::new(), states };
+        let mut recording = Recording { entries: Vec::new(), states, latest: BTreeMap::new() };
         let (mut walk, mut turns) = (Walk::at(Pace::EveryEvent, lab, start), Turns::default());
         while walk.moves() <= MAX_MOVES {
             let run = &walk.run;
@@ -82,8 +93,7 @@ impl Recording {
         let cast = |run: &Run| {
             run.enabled().filter(|&own| !bystanders.contains(&run.thread_name(own))).count()
         };
-        let (name, site, step) =
-            (run.thread_name(thread), run.site(thread), run.position(thread).step);
+        let (name, site) = (run.thread_name(thread), run.site(thread));
         let is_aside = bystanders.contains(&name);
         let may_open = !is_aside
             && cast(run) == 1
@@ -104,15 +114,14 @@ impl Recording {
         let before = before.filter(|_| may_open && cast(run) > 1);
         let values =
             Vec::from_iter(accesses.iter().map(|own| value_at(run, own.address, own.size)));
-        let length = run.position(thread).step - step;
-        let goes_on = matches!(progress.pause, Pause::BeforeAction);
-        self.entries.push(Entry {
-            made,
-            name,
-            opens_round: before.as_ref().map(|before| Place::of(before, thread)),
-            arrival: goes_on.then(|| Place::of(run, thread)),
-            looks: (!is_aside).then(|| [fingerprint_of(site), fingerprint_of((values, length))]),
+        let leg = (progress.pause == Pause::BeforeAction).then(|| {
+            let (to, steps) = (Place::of(run, thread), run.position(thread).step);
+            let (from, earlier) = self.latest.insert(thread, (to, steps)).unwrap_or((to, 0));
+            let (is_racing, values) = (!values.is_empty(), fingerprint_of(values));
+            Leg { places: [from, to], is_racing, steps: steps - earlier, values }
         });
+        let opens_round = before.as_ref().map(|before| Place::of(before, thread));
+        self.entries.push(Entry { thread, name, is_aside, opens_round, leg });
         self.states.extend(before.map(|before| (self.entries.len() - 1, before)));
     }
 
@@ -136,16 +145,17 @@ impl Recording {
         let rounds = [0].iter().chain(&starts).zip(ends).map(|(&start, end)| start..end);
         let rounds = Vec::from_iter(rounds.filter(|round| !round.is_empty()));
         let mut kinds = self.one_of_each_kind(&rounds);
+        tracing::debug!(rounds = rounds.len(), ?kinds, "found rounds");
         let count = kinds.len();
         kinds.retain(|round| self.is_short(round.clone()));
         kinds.truncate(MAX_SCENES);
-        let is_arrival = |own: &&Entry| own.name == thread && own.arrival == Some(place);
+        let is_arrival =
+            |own: &&Entry| own.name == thread && own.leg.is_some_and(|leg| leg.places[1] == place);
         let curtain = |round: &Range<usize>| {
+            let arrivals = self.entries[round.clone()].iter().filter(is_arrival).count();
             // The run may have failed in its last round, which other schedules get through.
             let is_last = round.end == self.entries.len();
-            let model = if is_last { &rounds[rounds.len() - 2] } else { round };
-            let arrivals = self.entries[model.clone()].iter().filter(is_arrival).count();
-            Curtain { thread, place, arrivals: (arrivals as u32).max(1) }
+            Curtain { thread, place, arrivals: (arrivals as u32 + u32::from(is_last)).max(1) }
         };
         let all =
             Vec::from_iter(kinds.iter().map(|own| scene(own.start, Some(curtain(own)), false)));
@@ -157,7 +167,7 @@ impl Recording {
         let mut openings = BTreeMap::<(ThreadId, Place), Vec<usize>>::new();
         for (index, entry) in self.entries.iter().enumerate() {
             if let Some(place) = entry.opens_round {
-                openings.entry((entry.made.thread, place)).or_default().push(index);
+                openings.entry((entry.thread, place)).or_default().push(index);
             }
         }
         let repeated = openings.into_iter().filter(|(_, starts)| starts.len() >= MIN_ROUNDS);
@@ -166,24 +176,39 @@ impl Recording {
         Some((self.entries[starts[0]].name, place, starts))
     }
 
-    /// Rounds that take a path of their own come first, and among the rest the rarest.
+    /// Rounds that have all the legs of the run between them. Those with a new path come first, and
+    /// among the rest the rarest. Setting up and tearing down count only for their racing accesses.
     fn one_of_each_kind(&self, rounds: &[Range<usize>]) -> Vec<Range<usize>> {
-        let mut kinds = BTreeMap::<[u64; 2], (usize, Range<usize>)>::new();
-        for round in rounds {
-            let looks = self.entries[round.clone()].iter().filter_map(|entry| entry.looks);
-            let kind =
-                looks.fold([0; 2], |sum, own| [0, 1].map(|at| fingerprint_of((sum[at], own[at]))));
+        let legs = |moves: Range<usize>| {
+            self.entries[moves].iter().filter(|entry| !entry.is_aside).filter_map(|entry| entry.leg)
+        };
+        let middle = rounds[1].start..rounds[rounds.len() - 1].start;
+        let usual = BTreeSet::from_iter(legs(middle).flat_map(|leg| leg.places));
+        let counts = |leg: &Leg| leg.is_racing || leg.places.iter().all(|own| usual.contains(own));
+        let mut kinds = BTreeMap::<BTreeSet<Leg>, (usize, Range<usize>)>::new();
+        for round in rounds[1..].iter().chain(&rounds[..1]) {
+            let kind = legs(round.clone()).filter(counts).collect();
             kinds.entry(kind).or_insert((0, round.clone())).0 += 1;
         }
         let mut kinds = Vec::from_iter(kinds);
-        kinds.sort_by_key(|(_, (count, round))| (*count, round.start));
-        let mut paths = BTreeSet::new();
-        kinds.sort_by_cached_key(|([path, _], _)| !paths.insert(*path));
-        kinds.into_iter().map(|(_, (_, round))| round).collect()
+        kinds.sort_by_key(|(_, (count, round))| (Reverse(*count), round.start == 0, round.start));
+        let (mut known, mut paths, mut chosen) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+        for (kind, (count, round)) in kinds {
+            let before = (known.len(), paths.len());
+            paths.extend(kind.iter().map(|leg| leg.places));
+            known.extend(kind);
+            chosen.extend((known.len() > before.0).then_some((
+                paths.len() == before.1,
+                count,
+                round,
+            )));
+        }
+        chosen.sort_by_key(|&(is_old_path, count, _)| (is_old_path, count));
+        chosen.into_iter().map(|own| own.2).collect()
     }
 
     fn is_short(&self, moves: Range<usize>) -> bool {
-        self.entries[moves].iter().filter(|entry| entry.looks.is_some()).count() <= MAX_ROUND
+        self.entries[moves].iter().filter(|entry| !entry.is_aside).count() <= MAX_ROUND
     }
 }
 

@@ -196,12 +196,9 @@ fn a_string_call_can_be_overtaken_as_it_reads() {
     }
     // One vector is read at once.
     let short = r#"_Alignas(16) char text[64] = "0123456789";"#;
-    assert_harmless(&two_threads(
-        short,
-        "text[4] = 0; text[10] = 'x'",
-        "assert(strlen(text) <= 10)",
-        "",
-    ));
+    let scratch =
+        two_threads(short, "text[4] = 0; text[10] = 'x'", "assert(strlen(text) <= 10)", "");
+    assert_eq!(scratch.forebode("check program.c").status, 0);
 }
 
 #[test]

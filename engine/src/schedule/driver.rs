@@ -104,10 +104,7 @@ impl<'a> Driver<'a> {
         if let Some((_, sleeper)) = sleeper {
             return Some(sleeper.into());
         }
-        if self.spin.is_stalled_again()
-            && self.work >= self.next_proof
-            && self.end_if_endless(machine)
-        {
+        if self.work >= self.next_proof && self.end_if_endless(machine) {
             return None;
         }
         self.spin.pardon();

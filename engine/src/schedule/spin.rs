@@ -1,7 +1,7 @@
 //! Notices threads that come back to where they were with nothing changed.
 //!
-//! A worker in a pool also comes back to the same state, after each job. It differs from a thread
-//! that spins in that it has been blocked meanwhile, and the run as a whole has got further.
+//! A worker in a pool also comes back to the same state, after each job. So a thread counts as
+//! spinning only if no other has got anywhere during its lap.
 
 use rustc_hash::FxHashMap;
 
@@ -27,18 +27,12 @@ pub(super) struct SpinWatch {
     seen: FxHashMap<u64, Moment>,
     spinning: Vec<ThreadId>,
     fruitless_samples: u32,
-    threads: Vec<Watched>,
+    /// For each thread, how many of its moves are still to be skipped.
+    countdowns: Vec<u32>,
     now: Moment,
-    /// The last move that came to a new state, or that may have since it was not sampled.
-    last_advance: Moment,
-    last_stall: Moment,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-struct Watched {
-    /// How many of its moves are still to be skipped.
-    countdown: u32,
-    last_block: Moment,
+    /// The last two threads to come to a new state, the latest first, and when they did. A move that
+    /// is not sampled may have.
+    advances: [Option<(ThreadId, Moment)>; 2],
 }
 
 impl SpinWatch {
@@ -53,11 +47,6 @@ impl SpinWatch {
         }
     }
 
-    /// Notes that all threads seem to spin, and says whether the run has got nowhere since they last did.
-    pub fn is_stalled_again(&mut self) -> bool {
-        self.last_advance < std::mem::replace(&mut self.last_stall, self.now)
-    }
-
     /// Gives all spinning threads another chance.
     pub fn pardon(&mut self) {
         self.spinning.clear();
@@ -70,15 +59,10 @@ impl SpinWatch {
         thread: ThreadId,
     ) -> bool {
         self.now += 1;
-        self.threads.resize(self.threads.len().max(thread.index() + 1), Watched::default());
-        let watched = &mut self.threads[thread.index()];
-        let is_blocked = machine.status(thread).due().is_none();
-        if is_blocked {
-            watched.last_block = self.now;
-        }
-        if watched.countdown > 0 && self.spinning.is_empty() {
-            watched.countdown -= 1;
-            self.last_advance = self.now;
+        self.countdowns.resize(self.countdowns.len().max(thread.index() + 1), 0);
+        if self.countdowns[thread.index()] > 0 && self.spinning.is_empty() {
+            self.countdowns[thread.index()] -= 1;
+            self.note_advance(thread);
             return false;
         }
         if self.seen.len() > MAX_REMEMBERED {
@@ -92,17 +76,30 @@ impl SpinWatch {
         match last_time {
             None => {
                 self.fruitless_samples += 1;
-                watched.countdown =
+                self.countdowns[thread.index()] =
                     (self.fruitless_samples / SAMPLES_PER_INTERVAL).min(MAX_INTERVAL);
-                self.last_advance = self.now;
+                self.note_advance(thread);
                 self.pardon();
             }
-            Some(then) if is_blocked || then < watched.last_block.min(self.last_advance) => {}
+            Some(then)
+                if machine.status(thread).due().is_none()
+                    || self.has_another_advanced(thread, then) => {}
             Some(_) => {
                 self.fruitless_samples /= 2;
                 self.mark(thread);
             }
         }
         true
+    }
+
+    fn note_advance(&mut self, thread: ThreadId) {
+        let latest = self.advances[0].replace((thread, self.now));
+        if latest.is_some_and(|latest| latest.0 != thread) {
+            self.advances[1] = latest;
+        }
+    }
+
+    fn has_another_advanced(&self, thread: ThreadId, since: Moment) -> bool {
+        self.advances.iter().flatten().any(|&(other, moment)| other != thread && moment > since)
     }
 }

@@ -23,6 +23,7 @@ const MAX_SAMPLES: usize = 2000;
 /// What a shell reports for a program that aborted.
 const ABORTED: u8 = 134;
 
+/// Lists every outcome of a small program for one input, or a sample if its states are too many.
 /// Saves a trace of each failure in the folder `out`.
 pub fn explore(
     subject: &Subject,

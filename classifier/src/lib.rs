@@ -1,8 +1,36 @@
 //! Finds a program's races and decides whether each matters.
 //!
-//! This follows Portend+ (sections 4.2 to 4.4), but as a controlled experiment: the two runs of a
-//! pair differ in the order of the two accesses and in nothing else, and an outcome is blamed on a
-//! race only if the other order cannot reach it. `docs/verdicts.md` has the definitions.
+//! [`check`] runs the program until both accesses of a race are next, a moment called a *fork*. It
+//! copies the run there, lets each access go first in one copy, and compares how the two end. It
+//! repeats that with other forks, schedules and inputs. `docs/verdicts.md` has the definitions.
+//!
+//! ```no_run
+//! use forebode_classifier::{Error, Settings, Subject, check};
+//! use forebode_posix_model::World;
+//!
+//! // `forebode::load` makes a subject from sources or bitcode.
+//! fn print_races(subject: &Subject) -> Result<(), Error> {
+//!     let world = World::new(vec![b"program".to_vec()]);
+//!     let report = check(subject, world, &Settings::default(), "out".as_ref(), &|_, _| {})?;
+//!     report.races.iter().for_each(|race| println!("{}", race.variable));
+//!     Ok(())
+//! }
+//! ```
+//!
+//! This crate cannot load a program. `examples/verdicts.rs` is a whole example that can be run.
+//!
+//! # Why it is right
+//!
+//! The method is that of Portend+ (sections 4.2 to 4.4), made into a controlled experiment. A race
+//! is blamed for an outcome in two cases only: the two runs do the same things apart from the order
+//! of its accesses, or a search of the other order does not find that outcome. So harm that another
+//! race does is not laid on this one, unless that search was cut short, and then the report says so.
+//! The harm itself is always that of a real run, which is saved as evidence.
+//!
+//! A harmless verdict is weaker. It holds for the inputs and schedules that were tried, and the
+//! report says whether those were all the schedules or a sample.
+
+#![warn(missing_docs)]
 
 mod ablation;
 mod analysis;
@@ -49,6 +77,9 @@ pub use updates::LostUpdate;
 pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
 /// Finds and classifies the races, and saves their evidence in the folder `out`.
+///
+/// `world` is the program's input. A limit or an early stop is no error: the report lists it among
+/// its problems.
 pub fn check(
     subject: &Subject,
     world: World,
@@ -63,7 +94,7 @@ pub fn check(
     Ok(ledger::with_report(subject, settings, analyse)?.0)
 }
 
-/// The same, with a saved run as the first recorded one.
+/// As [`check`], with a saved run as the first recorded one.
 pub fn classify(
     subject: &Subject,
     trace: &Trace,

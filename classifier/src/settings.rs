@@ -14,6 +14,8 @@ use crate::{Ablation, Error, Ignored, Model, Part, Relation, Subject};
 /// The problem of a report once [`Settings::stop`] is set.
 pub(crate) const STOPPED: &str = "it was stopped early, by its budget, its memory or an interrupt";
 
+/// How an analysis is made. Start from [`Settings::default`], which has the defaults of `forebode
+/// check`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Settings {
@@ -25,6 +27,7 @@ pub struct Settings {
     pub paths: usize,
     /// The most schedules under which each fork is continued: the paper's Ma.
     pub alternates: usize,
+    /// Decides every random choice, so the same seed gives the same report.
     pub seed: u64,
     /// Zero for all cores. The results do not depend on it.
     pub jobs: usize,
@@ -40,7 +43,9 @@ pub struct Settings {
     pub enumerate: bool,
     /// What may be varied. By default it is the arguments, stdin and what clients send.
     pub symbolic: Option<Vec<Source>>,
+    /// Output that does not count when two runs are compared.
     pub ignored: Ignored,
+    /// Decides which writes a read may see. By default it is x86's.
     pub memory_model: Model,
     /// Classify only this part of the races; other analyses take the other parts.
     #[doc(hidden)]

@@ -18,7 +18,9 @@ use rustc_hash::FxHashMap;
 pub struct LostUpdate {
     /// As the write spells it.
     pub variable: String,
+    /// Where the value that went out of date was read.
     pub read_at: SourceFrame,
+    /// Where the other thread's update is overwritten.
     pub written_at: SourceFrame,
 }
 

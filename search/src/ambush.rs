@@ -23,6 +23,7 @@ pub type Arrivals = BTreeMap<(Spot, AccessKind), BTreeMap<ThreadId, u64>>;
 /// Who goes on when two threads have met.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Release {
+    /// Either of them, by lot.
     #[default]
     Any,
     /// The one that is not at this place, or else came last. So the other meets all its rounds.
@@ -37,7 +38,9 @@ pub enum Release {
 /// How one run lies in wait for some races, which are all on objects of one origin.
 #[derive(Default)]
 pub struct Ambush<'a> {
+    /// The races whose accesses are waited at, in ascending order.
     pub races: &'a [RaceKey],
+    /// Which thread goes on after a meeting.
     pub release: Release,
     /// What an earlier run had.
     pub expected: Option<&'a Arrivals>,

@@ -12,24 +12,33 @@ use rayon::prelude::*;
 
 use crate::{Failure, Lab, Lead, Notes, Scenario, Setup};
 
+/// The state of one analysis, across all its inputs. Only [`Lab`]s make runs, and what they find is
+/// collected here.
 pub struct Campaign {
+    /// The program, and the settings that every run has.
     pub setup: Arc<Setup>,
     /// The accesses of all races that are known. They are events.
     pub watched: SiteSet,
+    /// The long computations between two events that some run has made, and that later runs can
+    /// skip.
     pub stretches: Stretches,
     /// The first run that had each.
     pub failures: BTreeMap<Failure, Record>,
     /// Why a plan was not carried out.
     pub problems: BTreeSet<String>,
+    /// What all tasks so far have cost, in the unit of [`crate::Bounds`].
     pub cost: u64,
+    /// How many runs those tasks have made.
     pub runs: u64,
     /// How many scenarios have been surveyed, and the keys of their inputs.
     pub(crate) scenarios: usize,
+    /// The [`Scenario::input_key`] of each input that has been surveyed.
     pub inputs: BTreeSet<u64>,
     pub(crate) rng: Xoshiro256PlusPlus,
 }
 
 impl Campaign {
+    /// One that has made no run. All its random choices follow from `seed`.
     pub fn new(setup: Setup, seed: u64) -> Campaign {
         Campaign {
             stretches: Stretches::until(setup.stop.clone()),

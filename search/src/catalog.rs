@@ -15,11 +15,21 @@ use forebode_engine::{AccessKind, Program};
 /// A place in the source. Inlining and unrolling give one place many sites.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Spot {
-    Source { file: FileId, line: u32, column: u32 },
+    /// A position that the debug information gives.
+    Source {
+        /// The file of the innermost scope, which may be a header.
+        file: FileId,
+        /// Counted from 1.
+        line: u32,
+        /// Zero if the compiler gave none.
+        column: u32,
+    },
+    /// An instruction that has no line in the debug information, and so stands for itself.
     Unknown(Site),
 }
 
 impl Spot {
+    /// The place of an instruction. For inlined code, that is in the function that was inlined.
     pub fn of(program: &Program, site: Site) -> Spot {
         let debug = &program.debug;
         match program.location(site) {
@@ -33,10 +43,12 @@ impl Spot {
     }
 }
 
+/// What makes a race one race: two places in the source, and where their object comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RaceKey {
     /// In ascending order.
     pub sides: [(Spot, AccessKind); 2],
+    /// Which variable or allocation the accesses are to.
     pub origin: Origin,
     /// One side is the end of a stack frame. Other detectors do not count that as an access, so
     /// such a race is reported only if it is harmful.
@@ -44,6 +56,7 @@ pub struct RaceKey {
 }
 
 impl RaceKey {
+    /// The race that these two instructions have. Several pairs can give one key.
     pub fn of(program: &Program, pair: SitePair) -> RaceKey {
         let mut sides = pair.sides.map(|(site, kind)| (Spot::of(program, site), kind));
         sides.sort_unstable();
@@ -66,6 +79,8 @@ pub fn may_be_on_pointer(instance: &Instance) -> bool {
 /// A run that has a race, and where.
 #[derive(Clone, Debug)]
 pub struct Lead {
+    /// The two accesses, as that run made them.
     pub instance: Instance,
+    /// What a [`crate::Rerun`] needs to make the run again.
     pub decisions: Arc<Decisions>,
 }

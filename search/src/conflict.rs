@@ -6,9 +6,13 @@ use forebode_engine::{Access, Status, ThreadId};
 
 use crate::{Lab, RaceKey, Run};
 
+/// Two accesses that are both next in a run, and whose order matters. The manual calls that moment
+/// a fork.
 #[derive(Clone, Copy, Debug)]
 pub struct Conflict {
+    /// The race of which this is an instance.
     pub race: RaceKey,
+    /// Neither has been made yet, so either can go first.
     pub accesses: [Access; 2],
     pub(crate) pair: SitePair,
 }
@@ -32,6 +36,7 @@ impl Conflict {
         [a.min(b), a.max(b)]
     }
 
+    /// The two threads, in the order of [`Conflict::accesses`].
     pub fn threads(&self) -> [ThreadId; 2] {
         self.accesses.map(|access| access.actor.thread)
     }

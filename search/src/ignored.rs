@@ -3,6 +3,7 @@
 use forebode_engine::{Filter, Stream};
 use regex::bytes::{Regex, RegexBuilder};
 
+/// The output that does not count when two runs are compared. By default, all of it counts.
 #[derive(Clone, Debug, Default)]
 pub struct Ignored {
     channels: Vec<Channel>,
@@ -51,14 +52,17 @@ impl Ignored {
         Ok(())
     }
 
+    /// Whether all output counts.
     pub fn is_empty(&self) -> bool {
         self.channels.is_empty() && self.patterns.is_empty()
     }
 
+    /// Whether runs that differ only in their exit status have different outcomes.
     pub fn keeps_exit_status(&self) -> bool {
         !self.channels.contains(&Channel::ExitStatus)
     }
 
+    /// Whether what the program writes to this file counts.
     pub fn keeps_file(&self, path: &str) -> bool {
         !self.channels.iter().any(|channel| match channel {
             Channel::File(ignored) => ignored == path,
@@ -75,6 +79,7 @@ impl Ignored {
         lines.filter(|(_, kept)| !kept.is_empty())
     }
 
+    /// The whole of `text`, without what the patterns match.
     pub fn mask_all(&self, text: Vec<u8>) -> Vec<u8> {
         if self.patterns.is_empty() {
             text

@@ -19,6 +19,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use crate::lapses::Lapses;
 use crate::{Bounds, Cut, Failure, Lead, Outcome, Scenario};
 
+/// One execution of the program, with the race detector on. A clone can go on in another way.
 pub type Run = Machine<Posix, Detector>;
 
 /// An observer that searches can run with.
@@ -40,24 +41,35 @@ impl Onlooker for Detector {
 /// The by-products of a task.
 #[derive(Default)]
 pub struct Notes {
+    /// A run for each pair of racing instructions that was not known before.
     pub leads: Vec<Lead>,
     /// As [`Scenario::handler_conflicts`].
     pub handler_conflicts: BTreeMap<SitePair, Lead>,
+    /// Each violation that a run ended in, with the first such run.
     pub failures: BTreeMap<Failure, Record>,
     /// As [`Scenario::endings`].
     pub endings: BTreeSet<Option<Failure>>,
     pub(crate) lapses: Lapses,
+    /// Why the task could not do all that it had to. Any entry makes the analysis incomplete.
     pub problems: BTreeSet<String>,
+    /// What the task has cost so far. It is held against the task's allowance.
     pub cost: u64,
+    /// How many runs the task has made.
     pub runs: u64,
     pub(crate) stretches: Stretches,
 }
 
+/// One task's means of making runs of one input. A [`crate::Campaign`] hands it out, and collects
+/// its notes afterwards.
 pub struct Lab<'a> {
+    /// The input, and what was known of it when the task began.
     pub scenario: &'a Scenario,
     /// The sites of all races known so far.
     pub watched: &'a SiteSet,
+    /// The task's own source of chance. Using any other would make reports depend on the number of
+    /// jobs.
     pub rng: Xoshiro256PlusPlus,
+    /// What the task has met and spent so far.
     pub notes: Notes,
     /// The races that have a lead in the notes.
     noted: BTreeSet<SitePair>,
@@ -96,10 +108,12 @@ impl<'a> Lab<'a> {
         result
     }
 
+    /// The allowances and limits for this input.
     pub fn bounds(&self) -> &'a Bounds {
         &self.scenario.bounds
     }
 
+    /// Whether the user, the budget or the limit on memory has ended the analysis.
     pub fn is_stopped(&self) -> bool {
         self.scenario.setup.is_stopped()
     }
@@ -113,6 +127,7 @@ impl<'a> Lab<'a> {
         }
     }
 
+    /// Whether the task must end, because it has cost `max_cost` or the analysis was stopped.
     pub fn has_passed(&self, max_cost: u64) -> bool {
         self.check(max_cost).is_err()
     }
@@ -185,7 +200,7 @@ impl<'a> Lab<'a> {
     }
 
     /// Makes it a problem if a run of the given input was given up.
-    pub fn insist_on_end(&mut self, run: &Run) {
+    pub(crate) fn insist_on_end(&mut self, run: &Run) {
         if let Some(Ending::Unknown { reason, .. }) = run.ending()
             && self.scenario.is_given()
             && !self.is_stopped()
@@ -227,6 +242,7 @@ impl<'a> Lab<'a> {
         !self.scenario.pairs.contains(&pair) && !self.noted.contains(&pair)
     }
 
+    /// Whether threads pause before both accesses, so that a search can choose their order.
     pub fn is_watched(&self, instance: &Instance) -> bool {
         let is_at_watched_sites =
             instance.pair().sides.iter().all(|side| self.watched.contains(side.0));

@@ -9,15 +9,25 @@
 //! |---|---|
 //! | Make one run, and hold threads in it | [`Walk`] |
 //! | Find a program's races | [`survey`], and [`predict`] for those that its runs hide |
-//! | Bring both accesses of a race to be next | [`Ambush`] |
+//! | Bring two threads to the accesses of a race at once | [`Ambush`] |
 //! | Try every schedule | [`Graph`] |
-//! | Try every schedule of one round, or without bystanders | [`Scenes`] |
+//! | Try every schedule of one round, or of the racing threads alone | [`Scenes`] |
 //! | Go back to a place in an earlier run | [`Rerun`] |
 //! | Find other inputs | [`InputSearch`] |
 //!
 //! A [`Campaign`] gives each task a [`Lab`] with a seed of its own, and takes in what the tasks have
 //! met in a fixed order. So results do not depend on how many run at once. [`Bounds`] says how far
 //! each search goes.
+//!
+//! # Why it is right
+//!
+//! A search only chooses among the moves that the program could make, so every race and violation
+//! that it finds is in a real run, which can be made again. It can err only by missing something.
+//! A [`Graph`] of the whole program misses no outcome: it merges only equal states, and leaves out
+//! only orders of threads that cannot affect each other. The other searches sample, so finding
+//! nothing with them proves nothing. One that ends before it is done says why, as a [`Cut`].
+
+#![warn(missing_docs)]
 
 mod ambush;
 mod bounds;

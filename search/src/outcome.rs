@@ -7,19 +7,23 @@ use forebode_posix_model::Posix;
 
 use crate::{Ignored, Run};
 
+/// How a run ended. Two runs with equal outcomes look the same to the program's user.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Outcome {
+    /// It crashed, failed a check or hung.
     Violation(Failure),
     /// A fingerprint of the exit status, the streams, the written files and their modes.
     Finished(u64),
     /// By an assumption. It is no outcome, and so differs from none.
     Excluded,
+    /// It has not ended yet, or was given up at a limit or at something unsupported.
     Unknown,
 }
 
 /// A violation, without the output that came before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Failure {
+    /// What went wrong, such as a null dereference.
     pub kind: ViolationKind,
     /// `None` where it is a matter of chance which instruction is current.
     pub site: Option<Site>,
@@ -28,6 +32,8 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// Keeps only what tells one violation from another, so that equal ones in different runs
+    /// compare equal.
     pub fn of(violation: &forebode_engine::Violation) -> Failure {
         let kind = violation.kind;
         let has_site = !matches!(kind, EndlessLoop | StackOverflow | BrokenInvariant);
@@ -94,10 +100,12 @@ impl Outcome {
         Outcome::Finished(fingerprint_of((status, streams, files, modes)))
     }
 
+    /// Whether the program exited, with any status.
     pub fn is_finished(self) -> bool {
         matches!(self, Outcome::Finished(_))
     }
 
+    /// The violation that it ended in, if any.
     pub fn failure(self) -> Option<Failure> {
         match self {
             Outcome::Violation(failure) => Some(failure),

@@ -16,6 +16,7 @@ const LOOP_FUEL: u64 = 1 << 18;
 /// For how many instructions the natural run pauses wherever another thread could go on.
 const CLOSELY_WATCHED: u64 = 2_000_000;
 
+/// How often the threads of a [`crate::Walk`] pause, so that another can be chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pace {
     /// At each event, until its site is busy.

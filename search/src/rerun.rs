@@ -12,6 +12,7 @@ use crate::{Bounds, Lab, Lead, Run};
 /// A replay, which its user stops where it wants. One that departs from its decisions ends there,
 /// and is a problem of the analysis.
 pub struct Rerun<'a, O = Detector> {
+    /// The state that the replay has come to.
     pub run: Machine<Posix, O>,
     decisions: &'a Decisions,
     replayer: Replayer<'a>,
@@ -50,12 +51,13 @@ impl<'a, O: Observer> Rerun<'a, O> {
 }
 
 impl<'a> Rerun<'a> {
+    /// Begins at [`crate::Scenario::start`], and so does not repeat the program's start-up.
     pub fn new(lab: &mut Lab<'_>, decisions: &'a Decisions) -> Rerun<'a> {
         Rerun::of(lab.copy(&lab.scenario.start), decisions)
     }
 
     /// Replays, with no pauses on the way, until the thread has nearly come to this step.
-    pub fn skip_to(self, lab: &mut Lab<'_>, thread: ThreadId, step: u64) -> Rerun<'a> {
+    pub(crate) fn skip_to(self, lab: &mut Lab<'_>, thread: ThreadId, step: u64) -> Rerun<'a> {
         let mut part = self.decisions.clone();
         let is_it = |segment: &Segment| segment.thread == thread && segment.until.step >= step;
         let Some(last) = part.schedule.iter().position(is_it) else { return self };

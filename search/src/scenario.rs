@@ -20,17 +20,23 @@ const MAX_LEADS: usize = 12;
 
 /// What all runs of one analysis have in common.
 pub struct Setup {
+    /// The code that is run, with the library's parts linked in.
     pub program: Arc<Program>,
     /// Each run starts with a copy.
     pub detector: Detector,
+    /// Decides which writes a read may see.
     pub memory_model: Model,
+    /// Output that is left out of every [`crate::Outcome`].
     pub ignored: Ignored,
+    /// How much virtual time may pass while a thread that could run does not.
     pub starvation_bound: Time,
+    /// A run is given up once it has had more threads, finished ones included.
     pub max_threads: usize,
     /// No run gets more.
     pub max_instructions: u64,
     /// Multiplies every allowance.
     pub effort: u64,
+    /// Set from outside to end all searches early.
     pub stop: Arc<AtomicBool>,
     /// For what a report needs even after a stop.
     pub patience: Patience,
@@ -52,6 +58,7 @@ impl Setup {
         run
     }
 
+    /// Whether [`Setup::stop`] has been set.
     pub fn is_stopped(&self) -> bool {
         self.stop.load(Ordering::Relaxed)
     }
@@ -63,14 +70,17 @@ pub struct Scenario {
     pub number: usize,
     /// Equal for scenarios that differ only in how the system behaves.
     pub input_key: u64,
+    /// The same for all scenarios of a campaign.
     pub setup: Arc<Setup>,
     /// All runs are alike up to here, since there has been only one thread.
     pub start: Run,
+    /// How far searches go, which depends on how large this input's runs are.
     pub bounds: Bounds,
     /// The virtual time of the longest recorded run.
     pub duration: Time,
     /// The races that have been met with this input, by their sites and by their places in the source.
     pub pairs: BTreeSet<SitePair>,
+    /// A few runs that have each race, from which an experiment can find its way back to it.
     pub leads: BTreeMap<RaceKey, Vec<Lead>>,
     /// Accesses of a signal handler and of its own thread, which race if the signal can come between.
     pub handler_conflicts: BTreeMap<SitePair, Lead>,
@@ -82,6 +92,7 @@ pub struct Scenario {
     pub richest: Option<(usize, Record)>,
     /// How its runs have ended. `None` stands for those that finished.
     pub endings: BTreeSet<Option<Failure>>,
+    /// The faults that its finished runs carried on after, such as leaks.
     pub lapses: Lapses,
     /// The lines whose locks are to be dropped, and on which no recorded run took one.
     pub unused_drops: Vec<SourceLine>,
@@ -118,18 +129,22 @@ impl Scenario {
         self.setup.start(self.world().clone()).observed_by(observer)
     }
 
+    /// The code that all scenarios run.
     pub fn program(&self) -> &Program {
         self.start.program()
     }
 
+    /// The input itself, and how the system behaves towards the program.
     pub fn world(&self) -> &Arc<World> {
         self.start.environment.world()
     }
 
+    /// Whether this is the first scenario, which has the user's own input.
     pub fn is_given(&self) -> bool {
         self.number == 0
     }
 
+    /// Whether there is anything that a search for other inputs could vary.
     pub fn has_input(&self) -> bool {
         Posix::can_mark(self.program()) || !self.world().input().is_empty()
     }

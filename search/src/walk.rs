@@ -12,7 +12,9 @@ use forebode_posix_model::Posix;
 use crate::pace::{Pauses, natural_stride};
 use crate::{Bounds, Lab, Onlooker, Outcome, Pace, RunSize};
 
+/// A run that is being made move by move, in which threads can be held back.
 pub struct Walk<'a, O = Detector> {
+    /// The present state. Move it only through the walk, which counts the moves and their cost.
     pub run: Machine<Posix, O>,
     /// While this is set, no time passes if a thread can move without it, be that thread held.
     pub is_brisk: bool,
@@ -33,10 +35,13 @@ pub struct Walk<'a, O = Detector> {
 }
 
 impl<'a, O: Onlooker> Walk<'a, O> {
+    /// Goes on from `run` at the usual pace, [`Pace::Events`].
     pub fn new(lab: &Lab<'a>, run: Machine<Posix, O>) -> Walk<'a, O> {
         Walk::at(Pace::Events, lab, run)
     }
 
+    /// Goes on from `run`, within the limits of the lab's input. With invariants, any pace but the
+    /// natural one becomes [`Pace::EveryEvent`].
     pub fn at(pace: Pace, lab: &Lab<'a>, run: Machine<Posix, O>) -> Walk<'a, O> {
         let (setup, bounds) = (&*lab.scenario.setup, lab.bounds());
         // An invariant is evaluated only after a write that is an event.
@@ -59,7 +64,7 @@ impl<'a, O: Onlooker> Walk<'a, O> {
     }
 
     /// Lets the other threads go on for a while before a failure ends the run.
-    pub fn postpone_failures(&mut self) {
+    pub(crate) fn postpone_failures(&mut self) {
         self.driver.postpone_failures(self.bounds.patience());
     }
 
@@ -76,10 +81,12 @@ impl<'a, O: Onlooker> Walk<'a, O> {
         self.pauses.favour(site);
     }
 
+    /// Undoes [`Walk::hold`]. It does nothing to a thread that is not held.
     pub fn let_go(&mut self, thread: ThreadId) {
         self.holds.retain(|hold| hold.0 != thread);
     }
 
+    /// Whether [`Walk::hold`] still keeps this thread back.
     pub fn is_held(&self, thread: ThreadId) -> bool {
         self.holds.iter().any(|hold| hold.0 == thread)
     }
@@ -90,7 +97,7 @@ impl<'a, O: Onlooker> Walk<'a, O> {
     }
 
     /// Holding has been of use, so it may go on for as long again.
-    pub fn renew_patience(&mut self) {
+    pub(crate) fn renew_patience(&mut self) {
         self.holds.iter_mut().for_each(|hold| hold.1 = self.driver.moves);
     }
 
@@ -229,6 +236,7 @@ impl<'a, O: Onlooker> Walk<'a, O> {
             && !self.run.threads().any(|thread| self.run.is_awake(thread))
     }
 
+    /// The pace in force, which may be closer than the one that [`Walk::at`] was given.
     pub fn pace(&self) -> Pace {
         self.pauses.pace
     }
@@ -243,6 +251,7 @@ impl<'a, O: Onlooker> Walk<'a, O> {
         4 * self.saved > self.driver.instructions as i64
     }
 
+    /// How many moves this walk has made. Those that the run had made before do not count.
     pub fn moves(&self) -> u64 {
         self.driver.moves
     }

@@ -22,6 +22,7 @@ use crate::{Error, Model, Robust, Settings, Subject};
 
 type Run = Machine<Posix, Robustness>;
 
+/// Finds atomics whose orderings allow an execution that is not sequentially consistent.
 /// Saves a trace of each weak execution in the folder `out`.
 pub fn check_robustness(
     subject: &Subject,

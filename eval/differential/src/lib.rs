@@ -3,6 +3,8 @@
 //!
 //! `docs/differential.md` has the method and its limits.
 
+#![warn(missing_docs)]
+
 mod check;
 mod generate;
 mod judge;

@@ -10,20 +10,27 @@ use serde::Deserialize;
 use crate::enumerate::{Class, Pair};
 use crate::source::Source;
 
+/// Which of the two ways of searching `check` is measured in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
+    /// It tries all schedules where they are few, as they mostly are in a tiny program.
     Default,
+    /// It only samples schedules, as it must in a large program.
     NoEnumeration,
 }
 
 impl Mode {
+    /// What selects this mode on the command line.
     pub fn flag(self) -> Option<&'static str> {
         (self == Mode::NoEnumeration).then_some("--no-enumeration")
     }
 }
 
+/// The `forebode check` that is under test.
 pub struct Checker {
+    /// The executable to start.
     pub forebode: PathBuf,
+    /// Whether it may try all schedules.
     pub mode: Mode,
 }
 
@@ -38,6 +45,7 @@ pub struct Reported {
 /// A violation, as closely as the oracle and a report can be held to agree on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {
+    /// A crash or a failed assertion, on this line of the C source.
     AtLine(usize),
     /// A deadlock or an endless loop, anywhere.
     Hang,
@@ -51,7 +59,9 @@ pub struct Findings {
 }
 
 impl Checker {
-    pub fn check(&self, source: &Source, input: i32) -> anyhow::Result<Findings> {
+    /// Checks the program in a scratch folder, with `input` as its argument. It fails only if there
+    /// is no usable report.
+    pub(crate) fn check(&self, source: &Source, input: i32) -> anyhow::Result<Findings> {
         let folder = tempfile::tempdir()?;
         std::fs::write(folder.path().join("program.c"), source.text())?;
         let output = Command::new(std::path::absolute(&self.forebode)?)

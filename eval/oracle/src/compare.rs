@@ -10,16 +10,21 @@ use crate::source::Source;
 /// What `check` said of a race.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Answer {
+    /// It put the race in this class.
     Verdict(Class),
+    /// It reported the race, and could not decide.
     Unclassified,
+    /// The report does not have the race.
     Absent,
 }
 
 impl Answer {
+    /// Whether it blames the race for a violation or for different output.
     pub fn is_harmful(self) -> bool {
         matches!(self, Answer::Verdict(class) if class.is_harmful())
     }
 
+    /// Its heading in the table of results.
     pub fn name(self) -> &'static str {
         match self {
             Self::Verdict(class) => class.name(),
@@ -29,22 +34,31 @@ impl Answer {
     }
 }
 
+/// How an answer departs from the truth.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Disagreement {
+    /// A harmless or single-ordering race is called harmful.
     FalseBlame,
+    /// The report has two lines that do not race under any input.
     NoSuchRace,
+    /// A harmful race is called harmless or single-ordering.
     Miss,
+    /// A harmful race is not in the report, although the given input has races.
     Unreported,
     /// A known limit: `check` tries no other input if the given one shows no race.
     HiddenByInput,
     /// A known limit: the race only decides in which loop a run spins for ever.
     PlaceOfLoop,
+    /// A harmful race is left without a verdict.
     Unclassified,
+    /// `spec-violated` is taken for `output-differs`, or the reverse.
     WrongHarm,
+    /// `k-witness-harmless` is taken for `single-ordering`, or the reverse.
     WrongHarmlessness,
 }
 
 impl Disagreement {
+    /// The words under which the results count it.
     pub fn name(self) -> &'static str {
         match self {
             Self::FalseBlame => "false blame",
@@ -63,10 +77,13 @@ impl Disagreement {
 /// One race that the oracle knows, that the report has, or both.
 #[derive(Clone, Copy, Debug)]
 pub struct Comparison {
+    /// Where its two accesses are in the C source.
     pub lines: Pair<usize>,
     /// `None` if these lines do not race.
     pub class: Option<Class>,
+    /// What the report says of it.
     pub answer: Answer,
+    /// `None` if the answer is right, or makes no claim about a race that does no harm.
     pub disagreement: Option<Disagreement>,
 }
 

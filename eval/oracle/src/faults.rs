@@ -10,16 +10,22 @@ use crate::source::Source;
 /// What it takes for a violation to happen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
+    /// Some schedule has it with the input that `check` is given.
     GivenInput,
+    /// Only another input has it.
     OtherInput,
+    /// No input or schedule has it, so the report is wrong.
     Never,
 }
 
 /// One violation that the oracle knows, that the report has, or both.
 #[derive(Clone, Copy, Debug)]
 pub struct FaultComparison {
+    /// Which violation it is.
     pub fault: Fault,
+    /// What the oracle says of it.
     pub reach: Reach,
+    /// Whether the report has it, under a race or under `failures`.
     pub is_reported: bool,
 }
 

@@ -4,6 +4,8 @@
 //! `forebode check` is given the same program as C, which may be made long first.
 //! `docs/oracle.md` describes the method.
 
+#![warn(missing_docs)]
+
 mod check;
 mod compare;
 mod enumerate;

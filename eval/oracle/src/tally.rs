@@ -8,6 +8,8 @@ use crate::enumerate::Class;
 use crate::faults::{FaultComparison, Reach};
 use crate::trial::{Kind, Trial};
 
+/// The results of many trials. It displays as a table of answers against true classes, and the
+/// figures that have targets.
 pub struct Tally {
     mode: Mode,
     kind: Kind,
@@ -49,6 +51,7 @@ fn is_harmful(race: &Comparison) -> bool {
 }
 
 impl Tally {
+    /// Counts the trials. The `mode` and `kind` that they were run with decide the targets.
     pub fn new(mode: Mode, kind: Kind, trials: &[Trial]) -> Tally {
         let comparisons = trials.iter().flat_map(|trial| &trial.comparisons).copied().collect();
         let faults = trials.iter().flat_map(|trial| &trial.faults).copied().collect();

@@ -19,7 +19,9 @@ use crate::source::Source;
 /// Which program a seed stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
+    /// A tiny one in [`Vocabulary::Basic`].
     Basic,
+    /// A tiny one in [`Vocabulary::Rich`].
     Rich,
     /// The rich one, made to run for about this many instructions.
     Long(u64),
@@ -31,11 +33,14 @@ pub struct Case {
     tiny: Program,
     /// The one whose sites `source` and `truth` speak of.
     pub program: Program,
+    /// What `check` is given.
     pub source: Source,
+    /// What its report is held against.
     pub truth: Truth,
 }
 
 impl Case {
+    /// Generates the program and enumerates it. The same seed and kind always give the same case.
     pub fn of_seed(seed: u64, kind: Kind) -> Case {
         let vocabulary = if kind == Kind::Basic { Vocabulary::Basic } else { Vocabulary::Rich };
         let (tiny, _) = generate(seed, vocabulary);
@@ -52,11 +57,15 @@ impl Case {
     }
 }
 
+/// One case that has been checked, with the report set beside the truth.
 pub struct Trial {
+    /// With the kind, it makes the program again through [`Case::of_seed`].
     pub seed: u64,
     kind: Kind,
     case: Case,
+    /// One for each race, whether or not the two agree on it.
     pub comparisons: Vec<Comparison>,
+    /// The same for each violation.
     pub faults: Vec<FaultComparison>,
     /// As the report gives them.
     pub seconds: f64,
@@ -65,11 +74,15 @@ pub struct Trial {
 /// Something on which the oracle and `check` disagree.
 #[derive(Clone, Copy)]
 pub enum Dispute {
+    /// Whether two lines race, or what that race can do.
     Race(Comparison),
+    /// Whether a violation can happen.
     Fault(FaultComparison),
 }
 
 impl Dispute {
+    /// The kind of disagreement, in a few words. It panics if the comparison inside is an
+    /// agreement.
     pub fn name(self) -> &'static str {
         let name = match self {
             Self::Race(race) => race.disagreement.map(Disagreement::name),

@@ -36,11 +36,14 @@ const NEIGHBOUR_RANK: u32 = 18;
 /// What other inputs are wanted for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Aim {
+    /// To make a race harmful. Every question is asked, and nearby numbers are tried too.
     Harm,
     /// Only to take branches that no run has taken, behind which there may be more races.
     NewCode,
 }
 
+/// Proposes inputs. Give it runs to [`study`](Self::study), and take its proposals from
+/// [`next_world`](Self::next_world).
 #[derive(Default)]
 pub struct InputSearch {
     solver: Solver,

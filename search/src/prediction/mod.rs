@@ -34,26 +34,33 @@ const EVENT_WORK: u64 = 16;
 pub enum Fate {
     /// No instance that was tried is a race in any reordering of its run, or no schedule has it.
     Refuted,
+    /// A reordering may have the race, but none was found and followed within the allowance.
     Unconfirmed,
+    /// A real run has had the race.
     Confirmed,
 }
 
+/// What prediction made of its candidates: the pairs of accesses that might race in a reordered
+/// run.
 #[derive(Default)]
 pub struct Forecast {
     /// Of the candidates that were not known to be races.
     pub fates: BTreeMap<RaceKey, Fate>,
+    /// How many recorded runs were analysed.
     pub runs: u64,
     /// Whether a run was too long to be analysed to its end.
     pub is_cut_off: bool,
 }
 
 impl Forecast {
+    /// Adds the forecast from other runs. Each candidate keeps its more conclusive fate.
     pub fn merge(&mut self, other: Forecast) {
         other.fates.into_iter().for_each(|(race, fate)| self.note(race, fate));
         self.runs += other.runs;
         self.is_cut_off |= other.is_cut_off;
     }
 
+    /// Settles the open candidates, once every schedule has been tried and none had them.
     pub fn refute_the_unconfirmed(&mut self) {
         let unconfirmed = self.fates.values_mut().filter(|fate| **fate == Fate::Unconfirmed);
         unconfirmed.for_each(|fate| *fate = Fate::Refuted);

@@ -17,8 +17,11 @@ use super::sequel::Sequels;
 use super::traversal::{Found, Halt, Quest, Traversal};
 use crate::{Conflict, Cut, Lab, Outcome, Run, Scene};
 
+/// Indexes a [`Graph`]. Nodes are numbered in the order in which they were found.
 pub type NodeId = usize;
 
+/// The states that have been explored, and the moves between them. It keeps no runs:
+/// [`Graph::reach`] makes one again.
 #[derive(Default)]
 pub struct Graph {
     pub(super) nodes: Vec<Node>,
@@ -33,10 +36,14 @@ pub struct Graph {
     pub deviating: Vec<(NodeId, Move, Deviation, Option<Origin>)>,
 }
 
+/// One state, however many schedules lead to it.
 pub struct Node {
+    /// The moves that were made from here. Those that the reduction shows to be needless are left
+    /// out.
     pub edges: Vec<Edge>,
     /// The move by which the search first came here.
     parent: Option<(NodeId, Move)>,
+    /// What the program had printed when the search first came here.
     pub output: Output,
     /// How the run ends, or hangs, here.
     pub end: Option<Outcome>,
@@ -52,9 +59,12 @@ pub struct Node {
     pub(super) arrivals: u32,
 }
 
+/// A move from one state to another.
 #[derive(Clone, Copy)]
 pub struct Edge {
+    /// Which thread moves, from where, and why it pauses again.
     pub step: Step,
+    /// The state after the move. It is the same node if the move changes nothing.
     pub to: NodeId,
 }
 
@@ -176,6 +186,7 @@ impl Graph {
         run
     }
 
+    /// The first move that this thread has from a node. `None` if it was not moved there.
     pub fn edge(&self, from: NodeId, thread: ThreadId) -> Option<Edge> {
         self.nodes[from].edges.iter().find(|edge| edge.step.made.thread == thread).copied()
     }
@@ -240,18 +251,22 @@ impl Node {
         }
     }
 
+    /// Whether some schedule from here has this outcome.
     pub fn can_reach(&self, outcome: Outcome) -> bool {
         self.outcomes.binary_search(&outcome).is_ok()
     }
 
+    /// The outcomes that it can reach, apart from runs that an assumption excludes.
     pub fn real_outcomes(&self) -> impl Iterator<Item = Outcome> {
         self.outcomes.iter().copied().filter(|&outcome| outcome != Outcome::Excluded)
     }
 
+    /// Whether every schedule from here ends in a deadlock or an endless loop.
     pub fn must_hang(&self) -> bool {
         self.outcomes.iter().all(|outcome| outcome.failure().is_some_and(|f| f.kind.is_hang()))
     }
 
+    /// Whether the program exits under some schedule from here.
     pub fn can_finish(&self) -> bool {
         self.outcomes.iter().any(|outcome| outcome.is_finished())
     }

@@ -27,8 +27,11 @@ pub fn state_key(run: &Run) -> u64 {
 /// A move, as two runs are compared by it.
 #[derive(Clone, Copy, Debug)]
 pub struct Step {
+    /// The thread, and which of its alternatives it took.
     pub made: Move,
+    /// The instruction that the move began with.
     pub site: Site,
+    /// Why the move ended.
     pub pause: Pause,
     /// The thread is back in the same state, as one that polls would be.
     pub repeats: bool,

@@ -16,6 +16,7 @@ use crate::{Cut, Lab, Outcome, Pace, Run, Walk, conflicts, natural};
 pub enum Found {
     /// By these moves.
     Path(Vec<Move>),
+    /// No schedule leads there.
     Nothing,
 }
 

@@ -36,6 +36,7 @@ const INPUT_COST: u64 = 100_000;
 
 /// Why the first run of an input that we made up was not taken to its end.
 pub struct GivenUp {
+    /// The limit or the unsupported call that it met, in words for the report.
     pub reason: String,
     /// Whether it was only too long, and had met a race by then.
     pub has_raced: bool,

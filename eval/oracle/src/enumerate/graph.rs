@@ -11,6 +11,7 @@ pub const THREADS: std::ops::Range<usize> = 0..MAX_THREADS;
 /// Keeps both the enumeration and `check` quick.
 const MAX_STATES: usize = 3000;
 
+/// How a run can end.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outcome {
     /// With what is written from the state on.

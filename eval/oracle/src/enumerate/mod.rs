@@ -20,16 +20,22 @@ use crate::program::{Program, Site};
 /// Worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Class {
+    /// The order of the accesses can decide whether or how the program fails.
     SpecViolated,
+    /// It can decide what the program prints, and nothing worse.
     OutputDiffers,
+    /// Both orders can happen, and it never matters which does.
     Harmless,
+    /// Nothing that a detector knows orders the accesses, but they are never both next.
     SingleOrdering,
 }
 
 impl Class {
+    /// Worst first, as they compare.
     pub const ALL: [Class; 4] =
         [Self::SpecViolated, Self::OutputDiffers, Self::Harmless, Self::SingleOrdering];
 
+    /// Whether the program's user could notice the race.
     pub fn is_harmful(self) -> bool {
         self <= Class::OutputDiffers
     }
@@ -50,6 +56,7 @@ impl Class {
 pub struct Pair<T>(pub T, pub T);
 
 impl<T: Ord> Pair<T> {
+    /// Sorts them, so that a race is the same pair whichever access comes first.
     pub fn new(one: T, other: T) -> Pair<T> {
         if one <= other { Pair(one, other) } else { Pair(other, one) }
     }
@@ -58,15 +65,21 @@ impl<T: Ord> Pair<T> {
 /// Each race has the worst class that any input gives it.
 pub type Races = BTreeMap<Pair<Site>, Class>;
 
+/// What all schedules of a program show, under all its inputs.
 #[derive(Default)]
 pub struct Truth {
+    /// Every pair of statements that races, with its class.
     pub races: Races,
     /// What they would be if all endless loops were one outcome, as they are to forebode.
     pub races_with_loops_alike: Races,
     /// Every outcome under any input that is not a finished run.
     pub violations: BTreeSet<Outcome>,
+    /// Those of the violations that the given input can have.
     pub given_input_violations: BTreeSet<Outcome>,
+    /// Whether the given input has any race. If it has none, `check` has no race to seek other
+    /// inputs for.
     pub given_input_races: bool,
+    /// Whether some schedule of the given input ends without a violation.
     pub given_input_can_finish: bool,
 }
 
@@ -83,7 +96,7 @@ impl Truth {
     /// and ends with a line that marks it. So no pair races across rounds, and what follows a
     /// round adds the same outcomes to both orders of a fork in it. As quiet rounds always finish,
     /// they hide no outcome of the live one. A race thus has the worse of its two classes.
-    pub fn of_rounds(program: &Program) -> Option<Truth> {
+    pub(crate) fn of_rounds(program: &Program) -> Option<Truth> {
         let quiet = Truth::of_round(program, Round::Quiet)?;
         if !quiet.violations.is_empty() || quiet.races.values().any(|class| class.is_harmful()) {
             return None;
@@ -123,6 +136,7 @@ impl Truth {
         Some(truth)
     }
 
+    /// Whether some input and schedule lead to a deadlock or an endless loop.
     pub fn can_hang(&self) -> bool {
         self.violations.iter().any(|outcome| matches!(outcome, Outcome::Hang(_)))
     }

@@ -45,6 +45,7 @@ static void close_seat(int seat) {
     pthread_join(seats[seat].thread, NULL);
 }";
 
+/// A program as C, which knows the line of each statement.
 #[derive(Default)]
 pub struct Source {
     lines: Vec<String>,
@@ -53,6 +54,7 @@ pub struct Source {
 }
 
 impl Source {
+    /// Writes the program as it is, with nothing added to make it long.
     pub fn of(program: &Program) -> Source {
         Source::with(program, &Additions::default())
     }
@@ -83,10 +85,12 @@ impl Source {
         writer.source
     }
 
+    /// The contents of the C file.
     pub fn text(&self) -> String {
         self.lines.join("\n")
     }
 
+    /// Counted from 1, as in a report. It panics for a site that the program does not have.
     pub fn line_of(&self, site: Site) -> usize {
         self.statement_lines[site.0]
     }

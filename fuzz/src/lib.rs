@@ -1,5 +1,7 @@
 //! What the targets share. `fuzz/run` starts one.
 
+#![warn(missing_docs)]
+
 pub mod json;
 
 use std::io::Write;

@@ -140,10 +140,11 @@ impl InputSearch {
                 aim == Aim::Harm || self.leads_to_new_code(&self.questions[index])
             });
             let best = wanted.map(|index| (self.rank(&self.questions[index]), index)).min();
-            if aim == Aim::Harm && best.is_none_or(|(rank, _)| rank > NEIGHBOUR_RANK) {
-                if let Some(world) = self.next_neighbour() {
-                    return Some(world);
-                }
+            if aim == Aim::Harm
+                && best.is_none_or(|(rank, _)| rank > NEIGHBOUR_RANK)
+                && let Some(world) = self.next_neighbour()
+            {
+                return Some(world);
             }
             let question = self.questions.remove(best?.1);
             let answer = question.answer(&mut self.solver);

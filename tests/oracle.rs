@@ -10,7 +10,7 @@ fn checker(mode: Mode) -> Checker {
 
 fn assert_targets_are_met(mode: Mode, kind: Kind, programs: u64) {
     let checker = checker(mode);
-    let trials = run_trials(&checker, kind, 1..programs + 1, || ()).unwrap();
+    let trials = run_trials(&checker, kind, 1..programs + 1, |_| ()).unwrap();
     let tally = Tally::new(mode, kind, &trials);
     let disputed = trials.iter().filter(|trial| trial.disputes().next().is_some());
     let listings: Vec<String> = disputed.map(|trial| trial.listing(&checker)).collect();
@@ -59,7 +59,7 @@ fn hard_programs_match_the_oracle() {
         (954, "another input matters in one rare schedule"),
         (3919, "a twin only puts its failure off"),
     ] {
-        let trial = run_trials(&checker, Kind::Basic, seed..seed + 1, || ()).unwrap().remove(0);
+        let trial = run_trials(&checker, Kind::Basic, seed..seed + 1, |_| ()).unwrap().remove(0);
         assert_eq!(trial.disagreements().count(), 0, "{difficulty}:\n{}", trial.listing(&checker));
     }
 }

@@ -109,15 +109,15 @@ impl fmt::Display for Dispute {
     }
 }
 
-/// One trial for each seed, on rayon's threads. `progress` is called after each.
+/// One trial for each seed, on rayon's threads. `progress` is shown each as it ends.
 pub fn run_trials(
     checker: &Checker,
     kind: Kind,
     seeds: Range<u64>,
-    progress: impl Fn() + Sync,
+    progress: impl Fn(&Trial) + Sync,
 ) -> anyhow::Result<Vec<Trial>> {
     let trial_of =
-        |seed| Trial::run(checker, seed, kind, Case::of_seed(seed, kind)).inspect(|_| progress());
+        |seed| Trial::run(checker, seed, kind, Case::of_seed(seed, kind)).inspect(&progress);
     seeds.into_par_iter().map(trial_of).collect()
 }
 

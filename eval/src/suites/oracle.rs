@@ -46,13 +46,22 @@ pub fn run(options: &Options) -> anyhow::Result<bool> {
     let kind = options.length.map_or(short, Kind::Long);
     let (first, programs) = (u64::from(options.first), u64::from(options.programs));
 
+    let length = options.length.map(|length| format!("--length-{length}"));
+    let flags = length.or(options.rich.then(|| "--rich".to_owned())).unwrap_or_default();
+    let folder = cache::root()?.join(format!("oracle{flags}{}", mode.flag().unwrap_or_default()));
+    fs::create_dir_all(&folder)?;
     let bar = ProgressBar::new(programs);
-    let trials = run_trials(&checker, kind, first..first + programs, || bar.inc(1))?;
+    // A long evaluation may be interrupted, so each result is given at once.
+    let show = |trial: &Trial| {
+        bar.inc(1);
+        bar.suspend(|| trial.disputes().for_each(|own| println!("seed {}: {own}", trial.seed)));
+        let path = folder.join(format!("{}.c", trial.seed));
+        if let Some(Err(error)) = options.keep.then(|| fs::write(&path, trial.listing(&checker))) {
+            eprintln!("cannot write {}: {error}", path.display());
+        }
+    };
+    let trials = run_trials(&checker, kind, first..first + programs, show)?;
     bar.finish_and_clear();
-
-    for trial in &trials {
-        trial.disputes().for_each(|dispute| println!("seed {}: {dispute}", trial.seed));
-    }
     let tally = Tally::new(mode, kind, &trials);
     println!("\n{tally}");
     if let Some(slowest) = trials.iter().max_by(|a, b| a.seconds.total_cmp(&b.seconds)) {
@@ -60,14 +69,7 @@ pub fn run(options: &Options) -> anyhow::Result<bool> {
         let Trial { seed, seconds, .. } = slowest;
         println!("seconds of analysis: {mean:.2} on average, and {seconds:.2} for seed {seed}");
     }
-    let length = options.length.map(|length| format!("--length-{length}"));
-    let flags = length.or(options.rich.then(|| "--rich".to_owned())).unwrap_or_default();
-    let folder = cache::root()?.join(format!("oracle{flags}{}", mode.flag().unwrap_or_default()));
     save_disputes(&checker, &trials, &folder, options.shrink)?;
-    for trial in trials.iter().filter(|_| options.keep) {
-        fs::create_dir_all(&folder)?;
-        fs::write(folder.join(format!("{}.c", trial.seed)), trial.listing(&checker))?;
-    }
     Ok(tally.meets_targets())
 }
 
@@ -89,7 +91,6 @@ fn save_disputes(
         return Ok(());
     }
 
-    fs::create_dir_all(folder)?;
     examples.into_par_iter().try_for_each(|(trial, dispute)| {
         let shrunk = shrinks.then(|| trial.shrunk(checker, dispute)).transpose()?;
         let name = format!("{}-{}.c", dispute.name().replace(' ', "-"), trial.seed);

@@ -53,7 +53,7 @@ pub struct Classification {
     /// The most schedules to try after each fork
     #[arg(long, value_name = "MA", default_value_t = Settings::default().alternates)]
     alternates: usize,
-    /// Multiply every budget by this
+    /// Multiply every allowance by this
     #[arg(long, value_name = "N", default_value = "1")]
     effort: NonZeroU64,
     /// Always sample schedules, even where all could be tried

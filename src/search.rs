@@ -24,7 +24,7 @@ pub struct Search {
     /// The folder for evidence
     #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT)]
     pub out: PathBuf,
-    /// Multiply every budget by this
+    /// Multiply every allowance by this
     #[arg(long, value_name = "N", default_value = "1")]
     effort: NonZeroU64,
     #[command(flatten)]

@@ -29,6 +29,7 @@ mod projects;
 mod reports;
 mod reproduce;
 mod resolved;
+mod rounds;
 mod search;
 mod servers;
 mod signals;

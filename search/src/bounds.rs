@@ -5,7 +5,7 @@
 //! is then told. So a long program gets a smaller sample than a short one, but never a smaller plan.
 //!
 //! Allowances are in *cost*, which does not depend on the machine. Its unit is one IR instruction
-//! between two events that are close together. A move, a fork and a library call have fixed prices,
+//! between two events that are close together. A move, a copy of a run and a library call have fixed prices,
 //! a stretch that is known costs next to nothing, and a new one costs a fraction of its length.
 
 use forebode_engine::Progress;
@@ -63,16 +63,20 @@ impl Purpose {
 /// Why a search ended before it was done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cut {
+    /// It had spent what it was given.
     Allowance,
     /// It met a race whose accesses are not yet events, so its schedules were too coarse.
     NewRace,
+    /// The user or the budget has stopped the analysis.
     Stopped,
 }
 
 /// How large a typical run is.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RunSize {
+    /// In the unit of allowances.
     pub cost: u64,
+    /// How many events it has.
     pub moves: u64,
     /// Whether or not they were skipped.
     pub instructions: u64,
@@ -81,6 +85,7 @@ pub struct RunSize {
 /// The allowances and limits for one input.
 #[derive(Clone, Copy, Debug)]
 pub struct Bounds {
+    /// A typical run of this input.
     pub run: RunSize,
     effort: u64,
     max_instructions: u64,
@@ -126,6 +131,7 @@ impl Bounds {
         self.runs(Purpose::Experiment) >= 64
     }
 
+    /// What may be spent on this beyond the plan.
     pub fn allowance(&self, purpose: Purpose) -> u64 {
         let (least, runs) = purpose.allowance();
         let whole = least.max(runs * self.run.cost.min(Self::DEAREST_RUN));

@@ -41,8 +41,9 @@ pub(super) fn explore(analysis: &mut Analysis<'_>, scenario: &mut Scenario) -> L
     if analysis.tries_scenes {
         scenes = analysis.campaign.alone(scenario, Scenes::find);
     }
-    // No scene has the schedules of bystanders among themselves.
-    let needs_survey = !scenes.is_complete || scenes.all.iter().any(Scene::has_bystanders);
+    // No scene has the schedules of bystanders among themselves, which are worth a few cheap runs.
+    let has_bystanders = scenes.all.iter().any(Scene::has_bystanders);
+    let needs_survey = !scenes.is_complete || has_bystanders && scenario.bounds.is_cheap();
     if needs_survey && !scenario.is_given() {
         analysis.widen_survey(scenario);
     }

@@ -1,7 +1,7 @@
 //! Looks for other inputs that may make a race harmful: Portend+'s multipath analysis and
 //! symbolic output comparison (section 4.3, Algorithm 2).
 //!
-//! The paper forks symbolic states along the recorded schedule, and trusts the comparison of their
+//! The paper splits symbolic states along the recorded schedule, and trusts the comparison of their
 //! outputs. We replay both orders with symbolic input and only *ask* for inputs: ones under which
 //! the outputs differ, the orders part ways, a check fails or a branch goes the other way. Each
 //! then gets the whole experiment, so every verdict rests on concrete runs.

@@ -10,6 +10,7 @@
 //! not show may still happen under a schedule that overlaps two rounds.
 
 mod rounds;
+mod sequel;
 mod turns;
 
 use std::collections::BTreeSet;
@@ -21,6 +22,7 @@ use crate::states::{Habits, Name};
 use crate::survey::Place;
 use crate::{Lab, Run};
 use rounds::Recording;
+pub(crate) use sequel::{Sequel, Sequels};
 
 /// A part of the program's schedules.
 #[derive(Clone)]
@@ -33,6 +35,7 @@ pub struct Scene {
     pub(crate) bystanders_wait: bool,
     /// Where it ends, unless that is the end of the program.
     pub(crate) curtain: Option<Curtain>,
+    pub(crate) sequels: Sequels,
 }
 
 /// The moment at which the thread that starts each round is about to start the next.
@@ -65,7 +68,7 @@ impl Scenes {
             };
             let confirmed = &bystanders & &habits.bystanders();
             if confirmed == bystanders {
-                return recording.into_scenes(Arc::new(bystanders));
+                return recording.into_scenes(lab, Arc::new(bystanders));
             }
             bystanders = confirmed;
         }

@@ -12,7 +12,7 @@ use forebode_engine::schedule::Scheduler;
 use forebode_engine::{Move, Pause, ThreadId, fingerprint_of};
 
 use super::turns::Turns;
-use super::{Curtain, Scene, Scenes};
+use super::{Curtain, Scene, Scenes, Sequels};
 use crate::contact::contact;
 use crate::states::{Habits, Name};
 use crate::survey::Place;
@@ -50,7 +50,7 @@ struct Leg {
 /// A run under [`Turns`], in which bystanders move first.
 pub(super) struct Recording {
     entries: Vec<Entry>,
-    /// The state before each entry that may open a round.
+    /// The state at the start, before each entry that may open a round, and at the end.
     states: BTreeMap<usize, Run>,
     /// The last event that each thread has come to, and after how many steps.
     latest: BTreeMap<ThreadId, (Place, u64)>,
@@ -78,7 +78,9 @@ impl Recording {
             recording.add(lab, &mut walk, next, (bystanders, habits), &mut turns);
         }
         walk.conclude(lab);
-        walk.run.ending().is_some().then_some(recording)
+        walk.run.ending()?;
+        recording.states.insert(recording.entries.len(), walk.run);
+        Some(recording)
     }
 
     fn add(
@@ -125,16 +127,19 @@ impl Recording {
         self.states.extend(before.map(|before| (self.entries.len() - 1, before)));
     }
 
-    pub fn into_scenes(self, bystanders: Arc<BTreeSet<Name>>) -> Scenes {
-        let scene = |start: usize, curtain, bystanders_wait| Scene {
-            start: self.states[&start].clone(),
+    pub fn into_scenes(self, lab: &Lab<'_>, bystanders: Arc<BTreeSet<Name>>) -> Scenes {
+        let end = &self.states[&self.entries.len()];
+        let scene = |moves: Range<usize>, curtain, bystanders_wait| Scene {
+            start: self.states[&moves.start].clone(),
+            sequels: Sequels::knowing(lab, &self.states[&moves.end], end),
             bystanders: bystanders.clone(),
             bystanders_wait,
             curtain,
         };
         let Some((thread, place, starts)) = self.openings() else {
             let is_of_use = !bystanders.is_empty() && self.is_short(0..self.entries.len());
-            let all = [false, true].map(|bystanders_wait| scene(0, None, bystanders_wait));
+            let all = [false, true]
+                .map(|bystanders_wait| scene(0..self.entries.len(), None, bystanders_wait));
             return if is_of_use {
                 Scenes { all: all.into(), is_complete: true }
             } else {
@@ -158,7 +163,7 @@ impl Recording {
             Curtain { thread, place, arrivals: (arrivals as u32 + u32::from(is_last)).max(1) }
         };
         let all =
-            Vec::from_iter(kinds.iter().map(|own| scene(own.start, Some(curtain(own)), false)));
+            Vec::from_iter(kinds.iter().map(|own| scene(own.clone(), Some(curtain(own)), false)));
         Scenes { is_complete: all.len() == count, all }
     }
 

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::Step;
 use super::reduction::Habits;
-use super::sequel::Sequels;
+
 use super::traversal::{Found, Halt, Quest, Traversal};
 use crate::{Conflict, Cut, Lab, Outcome, Run, Scene};
 
@@ -29,7 +29,7 @@ pub struct Graph {
     pub(super) habits: Habits,
     /// If it has only the schedules of a scene.
     pub(super) scene: Option<Scene>,
-    pub(super) sequels: Sequels,
+
     /// The nodes in which both accesses of a race are next.
     pub poised: Vec<(NodeId, Conflict)>,
     /// The moves in which an access misses a write, and the object that it is to.

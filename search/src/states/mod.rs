@@ -2,7 +2,7 @@
 
 mod graph;
 mod reduction;
-mod sequel;
+
 mod traversal;
 
 pub use graph::{Edge, Graph, Node, NodeId};

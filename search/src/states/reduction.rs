@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use forebode_engine::{Status, ThreadId, Wait, WaitKey};
 use forebode_smcm::Model;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::contact::{Contact, Resource, contact};
@@ -135,6 +135,7 @@ impl Habits {
         seed: ThreadId,
     ) -> Option<Vec<ThreadId>> {
         let (run, mut members, mut done) = (state.run, vec![seed], 0);
+        let (mut met, mut has_racers) = (FxHashSet::from_iter([seed]), false);
         while let Some(&thread) = members.get(done) {
             done += 1;
             lab.notes.cost += 20;
@@ -162,14 +163,13 @@ impl Habits {
                     }
                 }
             }
-            if self.racers.contains(&run.thread_name(thread)) {
+            if !has_racers && self.racers.contains(&run.thread_name(thread)) {
+                has_racers = true;
                 self.racers.iter().for_each(|&name| self.add_stand_ins(state, name, &mut rivals));
             }
-            for rival in rivals {
-                if !members.contains(&rival) {
-                    members.push(rival);
-                }
-            }
+            lab.notes.cost += rivals.len() as u64;
+            let is_alive = |&rival: &ThreadId| run.status(rival) != Status::Finished;
+            members.extend(rivals.into_iter().filter(is_alive).filter(|&rival| met.insert(rival)));
         }
         Some(members)
     }

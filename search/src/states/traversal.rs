@@ -8,9 +8,10 @@ use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::graph::{Edge, Graph, Node, NodeId};
 use super::reduction::Choice;
-use super::sequel::Sequel;
+
 use super::{Step, state_key};
-use crate::{Cut, Lab, Outcome, Pace, Run, Walk, conflicts, natural};
+use crate::scenes::Sequel;
+use crate::{Cut, Lab, Outcome, Pace, Run, Scene, Walk, conflicts, natural};
 
 /// What a search for one outcome comes to, unless it is cut short.
 pub enum Found {
@@ -197,8 +198,8 @@ impl Traversal<'_, '_> {
     /// Counts the arrivals up to a run that has come from `parent` by this `step`. If its scene ends
     /// there, it also says what becomes of the run.
     fn follow_scene(&mut self, run: &Run, (parent, step): (NodeId, Step)) -> (u32, Option<Sequel>) {
-        let Graph { scene, sequels, nodes, .. } = &mut *self.graph;
-        let Some(curtain) = scene.as_ref().and_then(|scene| scene.curtain) else {
+        let Graph { scene, nodes, .. } = &mut *self.graph;
+        let Some(Scene { curtain: Some(curtain), sequels, .. }) = scene else {
             return (0, None);
         };
         let thread = step.made.thread;

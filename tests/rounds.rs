@@ -1,0 +1,81 @@
+//! A verdict holds however many harmless rounds and bystanders surround the race.
+
+use serde_json::Value;
+
+use crate::common::{Scratch, list, text};
+
+/// Two workers of a pool do their jobs 150 times. The globals are zero at the start of each round.
+fn pool(first: &str, second: &str) -> Scratch {
+    Scratch::with_program(&format!(
+        r#"#include <semaphore.h>
+        int input, is_live, x, y;
+        pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+        sem_t start[2], end[2];
+        void *first(void *_) {{ for (;;) {{ sem_wait(&start[0]); {first}; sem_post(&end[0]); }} }}
+        void *second(void *_) {{ for (;;) {{ sem_wait(&start[1]); {second}; sem_post(&end[1]); }} }}
+        int main(int argc, char **argv) {{
+            pthread_t workers[2];
+            input = atoi(argv[1]);
+            for (int n = 0; n < 2; n++) sem_init(&start[n], 0, 0), sem_init(&end[n], 0, 0);
+            pthread_create(&workers[0], 0, first, 0); pthread_create(&workers[1], 0, second, 0);
+            for (int round = 0; round < 150; round++) {{
+                is_live = round == 97, x = y = 0;
+                for (int n = 0; n < 2; n++) sem_post(&start[n]);
+                for (int n = 0; n < 2; n++) sem_wait(&end[n]);
+            }}
+        }}"#
+    ))
+}
+
+fn verdicts_on<'a>(report: &'a Value, variable: &str) -> Vec<&'a str> {
+    let races = list(report, "races").iter().filter(|race| race["variable"] == variable);
+    races.map(|race| text(race, "verdict")).collect()
+}
+
+#[test]
+fn one_round_that_is_harmful_under_one_small_input() {
+    // Only an order that no plain schedule has gets as far as the test of the input.
+    let reader = "int before = x, after = x; if (before == 0 && after == 5) assert(input != 6)";
+    let report = pool("x = is_live ? 5 : 0", reader).check("-O0 -- 1");
+    assert_eq!(verdicts_on(&report, "x"), ["spec-violated"; 2], "{report:#}");
+}
+
+#[test]
+fn one_round_in_which_a_split_section_fails() {
+    let locked = |code| format!("pthread_mutex_lock(&lock); {code}; pthread_mutex_unlock(&lock)");
+    let reader = format!("int a, b; {}; {}; assert(a == b)", locked("a = x"), locked("b = y"));
+    let report = pool(&locked("x = y = is_live"), &reader).check("-O0 -- 1");
+    assert_eq!(list(&report, "failures")[0]["violation"]["kind"], "assertion-failure");
+}
+
+#[test]
+fn a_difference_that_the_next_round_wipes_out_is_harmless() {
+    let report = pool("x = is_live + 1", "y = x").check("-O0 -- 1");
+    assert_eq!(verdicts_on(&report, "x"), ["k-witness-harmless"], "{report:#}");
+}
+
+#[test]
+fn the_output_of_bystanders_gets_no_race_blamed() {
+    let scratch = Scratch::with_program(
+        r#"int done, ready;
+        pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER, own = PTHREAD_MUTEX_INITIALIZER;
+        void *bystander(void *name) {
+            static int ledger;
+            for (int turn = 0; turn < 20; turn++) {
+                pthread_mutex_lock(&own); int entry = ledger++; pthread_mutex_unlock(&own);
+                printf("%ld: %d
+", (long)name, entry);
+            }
+            return 0;
+        }
+        void *finish(void *_) { pthread_mutex_lock(&lock); done = 1; pthread_mutex_unlock(&lock); return 0; }
+        int main(void) {
+            pthread_t threads[4];
+            for (long n = 0; n < 4; n++) pthread_create(&threads[n], 0, n < 3 ? bystander : finish, (void *)n);
+            while (!ready && !done) { pthread_mutex_lock(&lock); ready = done; pthread_mutex_unlock(&lock); }
+            puts("done");
+            for (int n = 0; n < 4; n++) pthread_join(threads[n], 0);
+        }"#,
+    );
+    assert_eq!(verdicts_on(&scratch.check("-O0"), "done"), ["k-witness-harmless"]);
+}

@@ -122,7 +122,12 @@ impl<'j, 'a, 'c> Comparisons<'j, 'a, 'c> {
         }
         if suspects.is_empty() && others.is_empty() {
             let [primary, alternate] = nodes.map(|node| &graph[node]);
-            if nodes[0] == nodes[1]
+            // Accesses that fail in either order say nothing for the race.
+            let is_doomed = || {
+                primary.edges.iter().any(|edge| edge.step.pause == Pause::Ended)
+                    && !primary.can_finish()
+            };
+            if nodes[0] == nodes[1] && !is_doomed()
                 || primary.real_outcomes().eq(alternate.real_outcomes()) && primary.can_finish()
             {
                 self.case.add_witness(self.lab, key);

@@ -80,9 +80,12 @@ impl Fork {
     }
 
     pub fn of(sides: [Side; 2], runs: [Run; 2], fails_unlike: bool, key: u64) -> Fork {
-        let leaves_equal_states = runs.iter().all(|run| run.ending().is_none())
-            && state_key(&runs[0]) == state_key(&runs[1]);
         let movers = sides.each_ref().map(|side| side.access.actor.thread);
+        let goes_on = |run: &Run| {
+            run.ending().is_none() && movers.iter().all(|&own| run.fault(own).is_none())
+        };
+        let leaves_equal_states =
+            runs.iter().all(goes_on) && state_key(&runs[0]) == state_key(&runs[1]);
         Fork { sides, movers, runs, fails_unlike, leaves_equal_states, key, recorded: None }
     }
 

@@ -113,9 +113,15 @@ fn compare_lines(
     given_input_races: bool,
     report: &[Reported],
 ) -> Vec<Comparison> {
-    let reported = report.iter().map(|race| {
-        (race.lines, race.root, race.verdict.map_or(Answer::Unclassified, Answer::Verdict))
-    });
+    let answer = |race: &Reported| race.verdict.map_or(Answer::Unclassified, Answer::Verdict);
+    // Two lines can race on blocks from several allocations, and the oracle knows only their worst class.
+    let is_outranked = |race: &Reported| {
+        let is_worse =
+            |other: &Reported| answer(other).is_harmful() && answer(other) < answer(race);
+        report.iter().any(|other| other.lines == race.lines && is_worse(other))
+    };
+    let worst = report.iter().filter(|race| !is_outranked(race));
+    let reported = worst.map(|race| (race.lines, race.root, answer(race)));
     let absent = classes
         .keys()
         .filter(|lines| report.iter().all(|race| race.lines != **lines))
@@ -213,6 +219,14 @@ mod tests {
             |verdict| disagreements_if(Class::Harmless, true, &[said(HARMFUL, verdict, None)]);
         assert_eq!(judged(Class::Harmless), [PlaceOfLoop]);
         assert_eq!(judged(Class::OutputDiffers), []);
+    }
+
+    #[test]
+    fn lines_that_race_on_several_objects_are_judged_by_the_worst() {
+        let both =
+            |lines| [Class::OutputDiffers, Class::Harmless].map(|class| said(lines, class, None));
+        assert_eq!(disagreements(true, &both(HARMFUL)), []);
+        assert_eq!(disagreements(true, &both(HARMLESS)), [FalseBlame, Unreported]);
     }
 
     #[test]

@@ -25,9 +25,8 @@ fn forks(graph: &Graph) -> BTreeMap<Pair<Site>, Vec<Orders>> {
         for (index, &(one, a)) in next.iter().enumerate() {
             for &(other, b) in next[..index].iter().filter(|(_, b)| a.conflicts_with(*b)) {
                 // If the block is freed already, either access ends the run, and there is no order.
-                if let Some(orders) = run(one, other).zip(run(other, one)) {
-                    forks.entry(Pair::new(a.site, b.site)).or_default().push(orders);
-                }
+                let orders = run(one, other).zip(run(other, one));
+                forks.entry(Pair::new(a.site, b.site)).or_default().extend(orders);
             }
         }
     }

@@ -13,7 +13,7 @@ use crate::llvm::{self, Opcode, edit};
 pub(crate) const INVARIANT_ATTRIBUTE: &str = "forebode-invariant";
 
 /// Programs define these as stand-ins, for builds that no tool watches.
-const STAND_INS: [&str; 7] = [
+pub(crate) const STAND_INS: [&str; 7] = [
     "reach_error",
     "assume_abort_if_not",
     "__VERIFIER_assume",

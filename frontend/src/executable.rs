@@ -33,6 +33,10 @@ pub fn rewrite(bitcode: &[u8], pass: impl FnOnce(&Editor<'_>)) -> Result<Vec<u8>
     llvm::keep_errors_recoverable(&context);
     let unit = Unit { path: PathBuf::from("program.bc"), contents: bitcode.to_vec() };
     let module = link::parse(&context, &unit)?;
+    if module.get_global(forebode_translate::names::ROUTINES).is_some() {
+        let what = "building a native program from machine code that has no bitcode";
+        return Err(Error::Unsupported(what.to_owned()));
+    }
     pass(&Editor::new(&module));
     module.verify().map_err(|cause| {
         Error::Unsupported(format!("instrumenting this program ({})", cause.to_string().trim()))

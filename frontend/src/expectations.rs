@@ -2,8 +2,9 @@
 //! reported at that line. The calls stay in the saved bitcode.
 
 use forebode_engine::program::demangle;
+use forebode_translate::names;
 
-use crate::llvm::{Editor, Opcode, Value};
+use crate::llvm::{Editor, Opcode};
 
 /// A function that every failed expectation goes through, and the model's function that it is to call.
 struct Hook {
@@ -34,7 +35,9 @@ const PANIC_HOOK: &str = "__forebode_test_panicked";
 
 pub(crate) fn add_hooks(editor: &Editor<'_>) {
     let defined = editor.module.functions().filter(|function| !function.is_declaration());
-    let defined: Vec<(Value, String)> = defined.map(|own| (own, own.name())).collect();
+    // A bridge to a translated function has its name.
+    let defined = defined.filter(|own| !names::is_bridge(&own.name()));
+    let defined = Vec::from_iter(defined.map(|own| (own, names::shown(&own.name()).to_owned())));
     // Outside a test, a panic that is caught has no bearing on the exit status.
     let is_libtest =
         |name: &str| name.contains("test_main") && demangle(name).starts_with("test::");

@@ -84,6 +84,8 @@ pub enum Error {
         path.display()
     )]
     NoBitcode { path: PathBuf },
+    #[error("`{}` has no bitcode, and cannot be translated: {cause}", path.display())]
+    Untranslatable { path: PathBuf, cause: String },
     #[error(
         "`{}` needs {library}, which was not found; give it as an input, or set LD_LIBRARY_PATH",
         path.display()

@@ -2,6 +2,7 @@
 
 mod archives;
 pub(crate) mod late;
+pub(crate) mod machine;
 mod producer;
 mod symbols;
 mod wide;
@@ -25,7 +26,11 @@ pub(crate) fn link<'c>(
     build: &Build,
 ) -> Result<Module<'c>, Error> {
     llvm::keep_errors_recoverable(context);
-    let module = link_inputs(context, inputs)?;
+    let (module, mut members) = link_bitcode(context, inputs)?;
+    let has_machine_code = !library::is_linked(&module) && machine::is_needed(&module, inputs, library);
+    let host = has_machine_code.then(|| machine::Bitcode::new(context, &module, library)).transpose()?;
+    let translate = |host| Ok::<_, Error>(machine::translate(host, inputs, &mut members)?.map(|own| (host, own)));
+    let translation = host.as_ref().map(translate).transpose()?.flatten();
     build.invariants.iter().try_for_each(|name| annotations::mark_invariant(&module, name))?;
     if !library::is_linked(&module) {
         late::link(context, &module, inputs, library)?;
@@ -35,12 +40,31 @@ pub(crate) fn link<'c>(
             edit::optimise(&module);
         }
         wide::split_accesses(&llvm::Editor::new(&module));
+        // Optimising drops the declarations that only machine code needs.
+        translation.iter().for_each(|(host, translator)| host.declare(translator));
         library.link_into(context, &module)?;
     }
+    translation.into_iter().try_for_each(|(host, translator)| machine::link(host, translator))?;
+    drop(host);
     Ok(module)
 }
 
+/// For a use that has no place for translated machine code.
 pub(crate) fn link_inputs<'c>(context: &'c Context, inputs: &Inputs) -> Result<Module<'c>, Error> {
+    let (module, _) = link_bitcode(context, inputs)?;
+    match inputs.without_bitcode.first() {
+        Some(path) if !symbols::defines(&module, "main") => {
+            Err(Error::NoBitcode { path: path.clone() })
+        }
+        _ => Ok(module),
+    }
+}
+
+/// Also returns the members of static libraries that are not needed so far.
+fn link_bitcode<'c, 'a>(
+    context: &'c Context,
+    inputs: &'a Inputs,
+) -> Result<(Module<'c>, archives::Members<'a>), Error> {
     let executables =
         (inputs.executables.iter()).map(|units| Ok((&units[0], link_image(context, units)?)));
     let units = inputs.units.iter().map(|unit| Ok((unit, parse(context, unit)?)));
@@ -62,13 +86,7 @@ pub(crate) fn link_inputs<'c>(context: &'c Context, inputs: &Inputs) -> Result<M
         add(context, &module, &library.units[0], addition)?;
     }
     members.link_needed(context, &module)?;
-
-    match inputs.without_bitcode.first() {
-        Some(path) if !symbols::defines(&module, "main") => {
-            Err(Error::NoBitcode { path: path.clone() })
-        }
-        _ => Ok(module),
-    }
+    Ok((module, members))
 }
 
 /// The units of one executable or shared library, of which there is at least one. Its linker

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use forebode_translate::Role;
 use object::archive::{MAGIC, THIN_MAGIC};
 use object::read::archive::ArchiveFile;
 
@@ -51,6 +52,7 @@ impl Inputs {
                 let (units, definitions) = (object.units()?, object.definitions()?);
                 if units.is_empty() {
                     self.natives.add(path, definitions);
+                    self.machine.add(&own_path, Role::Member, Some(&contents));
                 } else {
                     let definitions = Some(definitions.map(str::to_owned).collect());
                     self.members.push(Member { units, definitions });

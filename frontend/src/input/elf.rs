@@ -81,7 +81,8 @@ impl<'d, R: ReadRef<'d>> Elf<'d, R> {
     }
 
     pub fn has_constructors(&self) -> bool {
-        self.sections.iter().any(|section| section.sh_type(Endian) == elf::SHT_INIT_ARRAY)
+        let kinds = [elf::SHT_PREINIT_ARRAY, elf::SHT_INIT_ARRAY, elf::SHT_FINI_ARRAY];
+        self.sections.iter().any(|section| kinds.contains(&section.sh_type(Endian)))
     }
 
     pub fn units(&self) -> Result<Vec<Unit>, Error> {

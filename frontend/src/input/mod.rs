@@ -5,6 +5,7 @@ mod bitstream;
 mod elf;
 mod googletest;
 mod libtool;
+mod machine;
 mod natives;
 mod requested;
 mod shared;
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use forebode_engine::program::late::Request;
+use forebode_translate::Role;
 
 use crate::compiler::Unit;
 use crate::{Build, Compiler, Dialect, Error, Rustc, header, openmp};
@@ -37,6 +39,9 @@ pub(crate) struct Inputs {
     /// Those that have bitcode, in the order in which the dynamic linker searches them.
     pub shared: Vec<SharedLibrary>,
     pub natives: Natives,
+    pub machine: machine::MachineCode,
+    /// Whether some of that runs even if no bitcode refers to it: `main`, or a constructor.
+    pub runs_machine_code: bool,
     /// The inputs that gave nothing to link.
     pub without_bitcode: Vec<PathBuf>,
     /// The first `#pragma omp` of each source that was compiled without OpenMP.
@@ -96,24 +101,22 @@ impl Inputs {
     fn add_elf(&mut self, path: &Path, contents: &[u8]) -> Result<(), Error> {
         let file = Elf::parse(path, contents)?;
         let units = file.units()?;
-        // Assembly may go without bitcode, but not code that would run without being called.
-        let runs_by_itself = match file.kind {
-            Kind::Object => file.has_constructors(),
-            kind => kind == Kind::Executable,
-        };
-        if units.is_empty() {
-            if runs_by_itself {
-                return Err(Error::NoBitcode { path: path.to_owned() });
-            }
-            self.without_bitcode.push(path.to_owned());
-        }
+        self.without_bitcode.extend(units.is_empty().then(|| path.to_owned()));
         match file.kind {
-            Kind::Object if units.is_empty() => self.natives.add(path, file.definitions()?),
+            Kind::Object if units.is_empty() => {
+                self.natives.add(path, file.definitions()?);
+                self.machine.add(path, Role::Object, Some(contents));
+                self.runs_machine_code |= file.has_constructors();
+            }
             Kind::Object => self.units.extend(units),
             Kind::Executable => {
                 self.natives.add_executable(path, file.definitions()?);
                 self.dependencies.add_executable(path, file.dynamic()?);
-                self.executables.push(units);
+                let role = if units.is_empty() { Role::Executable } else { Role::Remainder };
+                self.machine.add(path, role, None);
+                self.runs_machine_code |= units.is_empty();
+                self.natives.without_bitcode.extend(units.is_empty().then(|| path.to_owned()));
+                self.executables.extend((!units.is_empty()).then_some(units));
             }
             Kind::SharedLibrary => self.dependencies.add_library(path, file.dynamic()?),
         }
@@ -126,6 +129,7 @@ impl Hash for Inputs {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         (&self.units, &self.executables, &self.members, &self.shared, &self.requested).hash(hasher);
         (&self.without_bitcode, &self.natives.absent, &self.dropped_pragmas).hash(hasher);
+        self.machine.hash(hasher);
     }
 }
 

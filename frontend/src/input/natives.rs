@@ -40,6 +40,8 @@ pub(crate) struct Natives {
     objects: FxHashMap<String, String>,
     executables: FxHashMap<String, String>,
     shared: Vec<PathBuf>,
+    /// The executables that have none.
+    pub(super) without_bitcode: Vec<PathBuf>,
     pub(super) absent: Option<Absent>,
 }
 
@@ -72,9 +74,22 @@ impl Natives {
     /// Whether the runtime, or a shared library that the program needs, has the symbol natively.
     pub fn has(&self, symbol: &str) -> bool {
         let mut search = Search::new([symbol].into_iter());
-        search.in_files(self.shared.iter().cloned());
+        search.in_files(self.shared.iter().chain(&self.without_bitcode).cloned());
         search.runtime();
         search.wanted.is_empty()
+    }
+
+    /// Whether the inputs, or the shared libraries that they need, have any of the symbols.
+    pub fn has_any<'a>(&self, symbols: impl Iterator<Item = &'a str>) -> bool {
+        let mut search = Search::new(symbols);
+        search.among(&self.objects);
+        search.among(&self.executables);
+        search.in_files(self.shared.iter().cloned());
+        !search.found.is_empty()
+    }
+
+    pub fn is_in_executable(&self, symbol: &str) -> bool {
+        self.executables.contains_key(symbol)
     }
 
     /// The library of each symbol for which one can be found, unless it is part of the runtime.

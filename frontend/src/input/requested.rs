@@ -55,11 +55,9 @@ fn read(path: &Path, sought: Sought, build: &Build) -> Result<Finding, Error> {
         return unusable("that is no executable or shared library");
     }
     let library_path = build.library_path.clone();
-    let inputs = match Inputs::read(&Build { library_path, ..Build::new(vec![path.to_owned()]) }) {
-        Err(Error::NoBitcode { .. }) => return unusable(rebuild),
-        inputs => inputs?,
-    };
+    let inputs = Inputs::read(&Build { library_path, ..Build::new(vec![path.to_owned()]) })?;
     match (sought, inputs.executables.is_empty()) {
+        _ if inputs.runs_machine_code => unusable(rebuild),
         (Sought::Library, false) => unusable("that is an executable"),
         (Sought::Program, true) => unusable("that is no executable"),
         _ if !inputs.without_bitcode.is_empty() => unusable(rebuild),

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use forebode_translate::Role;
 use object::ReadCache;
 
 use super::Inputs;
@@ -153,6 +154,8 @@ impl Inputs {
             if library.kind == Kind::SharedLibrary && !units.is_empty() {
                 let exports = library.definitions()?.map(str::to_owned).collect();
                 self.shared.push(SharedLibrary { units, exports, depth });
+            } else if library.kind == Kind::SharedLibrary {
+                self.machine.add(path, Role::Shared { depth }, None);
             }
         }
         Ok(())

@@ -77,7 +77,7 @@ fn missing_in(module: &Module<'_>, provides: fn(&str) -> bool) -> Vec<String> {
 }
 
 /// Judges by the ABI's rules for names, so that no other language ever needs C++ headers.
-fn belongs_to_runtime(symbol: &str) -> bool {
+pub(crate) fn belongs_to_runtime(symbol: &str) -> bool {
     let Some(mangled) = symbol.strip_prefix("_Z") else {
         return symbol.starts_with("__cxa_")
             || ["__dynamic_cast", "__once_proxy"].contains(&symbol);

@@ -14,6 +14,7 @@ use inkwell::values::GlobalValue;
 use crate::compiler::{Compiler, Unit};
 use crate::llvm::edit;
 use crate::{Error, link};
+pub(crate) use cxx::belongs_to_runtime;
 
 /// Marks the functions of the guest library, in a way that the saved bitcode keeps.
 pub(crate) const LIBRARY_ATTRIBUTE: &str = "forebode-library";

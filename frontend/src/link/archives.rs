@@ -20,6 +20,10 @@ impl<'a> Members<'a> {
         members.iter().map(with_definitions).collect::<Result<_, _>>().map(Members)
     }
 
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn link_needed<'c>(
         &mut self,
         context: &'c Context,

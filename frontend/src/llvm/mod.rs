@@ -10,6 +10,7 @@ mod declarations;
 pub(crate) mod edit;
 mod editor;
 pub(crate) mod linking;
+pub(crate) mod machine;
 mod metadata;
 mod records;
 mod types;

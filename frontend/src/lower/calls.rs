@@ -11,7 +11,11 @@ use crate::llvm::{TypeKind, Value, ValueKind};
 impl FunctionLowering<'_> {
     pub fn call(&mut self, instruction: Value) -> Lowered {
         let target = instruction.callee();
-        let callee = match as_function(target) {
+        if self.is_machine_code && let Some(lowered) = self.request_of_translation(instruction) {
+            return lowered;
+        }
+        let adapter = self.direct_adapter(instruction)?;
+        let callee = match adapter.or(as_function(target)) {
             Some(function) if function.is_declaration() => {
                 if let Some(name) = function.name().strip_prefix("llvm.") {
                     return self.intrinsic(instruction, name);
@@ -35,7 +39,8 @@ impl FunctionLowering<'_> {
         let ty = instruction.ty();
         let (result_words, result_bits) = (shape::words(ty), shape::word_bits(ty));
         let mut call = CallSite { result_words, result_bits, ..CallSite::new(callee, Vec::new()) };
-        let stack_mark = self.add_arguments(instruction, &mut call)?;
+        let stack_mark = self.add_arguments(instruction, adapter.is_some(), &mut call)?;
+        self.adapt_if_translated(instruction, &mut call)?;
         let result = self.result(instruction);
         // The environment answers as a native function would, with a vector packed.
         let is_packed = matches!((callee, ty.kind()), (Callee::External(_), TypeKind::Vector(..)));
@@ -61,8 +66,8 @@ impl FunctionLowering<'_> {
     }
 
     /// If copies were made on the stack, returns the mark to go back to after the call.
-    fn add_arguments(&mut self, instruction: Value, call: &mut CallSite) -> Lowered<Option<Slot>> {
-        let mut fixed = instruction.call_type().fixed_parameters();
+    fn add_arguments(&mut self, instruction: Value, are_all_fixed: bool, call: &mut CallSite) -> Lowered<Option<Slot>> {
+        let mut fixed = if are_all_fixed { u32::MAX } else { instruction.call_type().fixed_parameters() };
         // A call with no prototype takes every argument for a fixed one.
         if let Some(ty) = as_function(instruction.callee()).map(Value::value_type) {
             fixed = if ty.is_variadic() { fixed.min(ty.fixed_parameters()) } else { fixed };

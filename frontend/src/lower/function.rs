@@ -1,6 +1,7 @@
 //! Lowers one function, and keeps track of where its values are.
 
 use forebode_engine::program::{Address, Callee, Function, Op, Place, Site, Slot, Trap, Variable};
+use forebode_translate::names;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::declarations::Records;
@@ -17,6 +18,8 @@ pub(super) struct FunctionLowering<'a> {
     pub shared: &'a mut Lowering,
     pub module: Module,
     pub out: Emitter,
+    /// It was translated from machine code, or is a bridge to such code.
+    pub is_machine_code: bool,
     usage: Usage,
     slots: FxHashMap<Value, Slot>,
     /// The slots of the allocas that are promoted.
@@ -50,6 +53,7 @@ pub(super) fn lower(shared: &mut Lowering, function: Value) -> Function {
         shared,
         module,
         out: Emitter::default(),
+        is_machine_code: function.has_function_attribute(names::MACHINE),
         usage: Usage::of(module, function),
         slots: FxHashMap::default(),
         locals: FxHashMap::default(),
@@ -308,7 +312,7 @@ impl FunctionLowering<'_> {
             false => self.out.assembly.iter().map(placed).collect(),
         };
         Function {
-            name: function.name(),
+            name: names::shown(&function.name()).to_owned(),
             code,
             parameters: function.parameters().map(|parameter| shape::words(parameter.ty())).sum(),
             slots: self.out.first_preset + self.out.preset.len() as u32,

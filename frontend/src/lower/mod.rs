@@ -15,6 +15,7 @@ mod function;
 mod images;
 mod intrinsics;
 mod locals;
+mod machine;
 mod members;
 mod memory;
 mod outlined;
@@ -60,6 +61,8 @@ struct Lowering {
     /// The types that are caught anywhere. One's selector is its place here, counted from 1.
     caught_types: Vec<u64>,
     provides: fn(&str) -> bool,
+    /// Only if the module has translated machine code.
+    entries: Option<machine::Entries>,
 }
 
 pub(crate) fn lower(
@@ -78,6 +81,7 @@ pub(crate) fn lower(
         declarations: build.is_for_debugger.then(Default::default),
         caught_types: Vec::new(),
         provides: library.provides,
+        entries: None,
     };
     lowering.lower_from(main).map_err(|Unsupported(what)| Error::Unsupported(what))?;
     lowering.debug.info.declarations = lowering.finish_declarations();
@@ -87,6 +91,7 @@ pub(crate) fn lower(
 impl Lowering {
     fn lower_from(&mut self, main: Value) -> Lowered {
         self.add_engine_frames();
+        self.add_entries()?;
         self.program.main = self.function_id(main);
         [self.program.constructors, self.program.destructors] = self.startup_functions("");
         self.add_images()?;

@@ -4,6 +4,7 @@
 use std::path::Path;
 
 use forebode_engine::program::demangle;
+use forebode_translate::names;
 
 use super::symbols::as_function;
 use crate::library::LIBRARY_ATTRIBUTE;
@@ -41,10 +42,11 @@ pub(super) fn is_library_file(path: &str, directory: &str) -> bool {
 /// line of the program inlined is the program's.
 pub(super) fn is_library_function(function: Value, has_own_lines: Option<bool>) -> bool {
     let has_library_name = || {
-        let name = demangle(&function.name());
+        let name = demangle(names::shown(&function.name()));
         LIBRARY_NAMES.iter().any(|prefix| name.trim_start_matches('<').starts_with(prefix))
     };
     function.has_function_attribute(LIBRARY_ATTRIBUTE)
+        || function.has_function_attribute(names::LIBRARY)
         || has_own_lines.map_or_else(|| has_library_name() || starts_rust(function), |own| !own)
 }
 

@@ -1,0 +1,79 @@
+//! The files whose machine code may have to be translated.
+
+use std::hash::{Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+use forebode_translate::{Image, Role};
+
+use crate::Error;
+
+/// Where distributions install separate debug information.
+const DEBUG_FOLDER: &str = "/usr/lib/debug";
+/// These work on what the model stands for, and it has its own.
+const NEVER_TRANSLATED: [&str; 8] =
+    ["libomp.", "libiomp5.", "libgomp.", "libtsan.", "libasan.", "libubsan.", "liblsan.", "libclang_rt."];
+
+/// In the order in which they were given or found.
+#[derive(Default, Hash)]
+pub(crate) struct MachineCode(Vec<File>);
+
+struct File {
+    path: PathBuf,
+    role: Role,
+    /// Those of a linked file are read only if some of it is needed.
+    contents: Option<Vec<u8>>,
+}
+
+impl Hash for File {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        use std::os::unix::fs::MetadataExt;
+        let file = self.path.metadata().ok().filter(|_| self.contents.is_none());
+        let identity = file.map(|own| (own.ino(), own.len(), own.ctime(), own.ctime_nsec()));
+        (&self.path, self.role, &self.contents, identity).hash(hasher);
+    }
+}
+
+impl MachineCode {
+    pub(super) fn add(&mut self, path: &Path, role: Role, contents: Option<&[u8]>) {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let is_runtime = super::natives::is_runtime(&name);
+        if !is_runtime && !NEVER_TRANSLATED.iter().any(|own| name.starts_with(own)) {
+            self.0.push(File { path: path.to_owned(), role, contents: contents.map(<[u8]>::to_vec) });
+        }
+    }
+
+    pub fn has(&self, role: Role) -> bool {
+        self.0.iter().any(|file| file.role == role)
+    }
+
+    /// A library that cannot be translated is left out, so it stops only a run that calls it.
+    pub fn images(&self) -> Result<Vec<Image>, Error> {
+        self.0.iter().filter_map(|file| file.image().transpose()).collect()
+    }
+}
+
+impl File {
+    fn image(&self) -> Result<Option<Image>, Error> {
+        let read = self.contents.is_none().then(|| super::read(&self.path)).transpose()?;
+        let contents = self.contents.as_deref().or(read.as_deref()).unwrap_or_default();
+        let path = self.path.clone();
+        let mut image = match Image::parse(&self.path.to_string_lossy(), contents, self.role) {
+            Ok(image) => image,
+            Err(forebode_translate::Error::Damaged(cause)) => return Err(Error::Damaged { path, cause }),
+            Err(cause) if matches!(self.role, Role::Executable | Role::Object) => {
+                return Err(Error::Untranslatable { path, cause: cause.to_string() });
+            }
+            Err(cause) => {
+                tracing::info!("`{}` cannot be translated: {cause}", path.display());
+                return Ok(None);
+            }
+        };
+        let separate = image.debug_file().map(|name| Path::new(DEBUG_FOLDER).join(name));
+        if let Some(contents) = separate.and_then(|path| std::fs::read(path).ok())
+            && let Err(cause) = image.add_debug_file(&contents)
+        {
+            tracing::info!("the debug information of `{}` is not used: {cause}", path.display());
+        }
+        Ok(Some(image))
+    }
+}

@@ -1,0 +1,116 @@
+//! Has the machine code that the program needs translated, and links the result.
+//!
+//! That takes two steps, since the guest library comes between them: it is linked for what the
+//! machine code imports, and its functions' types then decide how they are called.
+
+mod host;
+mod prototypes;
+pub(crate) mod signatures;
+
+use forebode_translate::{Crossings, Role, Translator, names};
+use inkwell::memory_buffer::MemoryBuffer;
+use inkwell::module::Module;
+
+use super::archives::Members;
+use super::symbols;
+use crate::compiler::Unit;
+use crate::input::Inputs;
+use crate::llvm::{self, Value, ValueKind, edit};
+use crate::{Error, Library, expectations};
+pub(super) use host::Bitcode;
+
+/// The symbols that the bitcode lacks, and that the model does not stand for.
+fn lacking(module: &Module<'_>, inputs: &Inputs, library: &Library) -> Vec<String> {
+    let undefined = edit::symbols(module).into_iter().filter(|symbol| symbol.is_declaration());
+    let mut names = Vec::from_iter(undefined.map(symbols::name_of));
+    names.extend((!symbols::defines(module, "main")).then(|| "main".to_owned()));
+    // An executable may have its own copy of the C++ runtime.
+    let is_of_runtime = |name: &str| {
+        inputs.natives.is_in_executable(name) && crate::library::belongs_to_runtime(name)
+    };
+    names.retain(|name| {
+        !(name.starts_with("llvm.") || (library.provides)(name) || host::is_replaced(name))
+            && (!is_of_runtime(name) || inputs.machine.has(Role::Executable))
+    });
+    names
+}
+
+/// Whether any machine code is part of the program. If not, loading pays nothing for it.
+pub(super) fn is_needed(module: &Module<'_>, inputs: &Inputs, library: &Library) -> bool {
+    let lacking = lacking(module, inputs, library);
+    inputs.runs_machine_code || inputs.natives.has_any(lacking.iter().map(String::as_str))
+}
+
+/// Translates what the module lacks, and links the `members` that the translation lacks in turn.
+pub(super) fn translate<'h>(
+    host: &'h Bitcode<'_, '_>,
+    inputs: &Inputs,
+    members: &mut Members<'_>,
+) -> Result<Option<Translator<'h>>, Error> {
+    let (context, module) = (host.context, host.module);
+    if inputs.machine.has(Role::Executable) {
+        // Its functions come before those of the libraries that have bitcode.
+        let offered = Vec::from_iter(edit::offered(module).map(symbols::name_of));
+        let interposed = offered.iter().filter(|name| inputs.natives.is_in_executable(name));
+        interposed.for_each(|name| edit::drop_body(module, name));
+    }
+    let mut translator = Translator::new(inputs.machine.images()?, host);
+    loop {
+        lacking(module, inputs, host.library).iter().for_each(|name| _ = translator.require(name));
+        host.declare(&translator);
+        let unlinked = members.count();
+        members.link_needed(context, module)?;
+        if members.count() == unlinked {
+            return Ok((!translator.is_empty()).then_some(translator));
+        }
+    }
+}
+
+pub(super) fn link(host: &Bitcode<'_, '_>, translator: Translator<'_>) -> Result<(), Error> {
+    let (context, module, view) = (host.context, host.module, llvm::Module::new(host.module));
+    let mut text = translator.finish(&crossings(view)).into_bytes();
+    let unit = Unit { path: "<translated machine code>".into(), contents: Vec::new() };
+    let broken = |cause: String| Error::Link { path: unit.path.clone(), cause };
+    text.push(0);
+    let buffer = MemoryBuffer::create_from_memory_range(&text, "machine code");
+    let addition = context.create_module_from_ir(buffer).map_err(|own| broken(own.to_string()))?;
+    drop(text);
+    llvm::machine::promote_registers(&addition);
+    addition.verify().map_err(|cause| broken(cause.to_string()))?;
+    expectations::add_hooks(&llvm::Editor::new(&addition));
+    super::add(context, module, &unit, addition)?;
+
+    let view = llvm::Module::new(module);
+    let callbacks = view.functions().filter(|&function| can_be_called_back(function));
+    let pairs = callbacks.filter_map(|function| {
+        let entry = view.function(&names::callback(&signatures::of_function(view, function)?))?;
+        Some([function, entry])
+    });
+    view.add_list(names::CALLBACKS, Vec::from_iter(pairs).as_flattened());
+    Ok(())
+}
+
+/// A variadic function of the model has no address that an entry could follow.
+fn can_be_called_back(function: Value) -> bool {
+    let is_taken_by = |user: Value| !user.is_call() || user.arguments().any(|own| own == function);
+    let is_of_model = function.is_declaration() && function.value_type().is_variadic();
+    !is_of_model && !function.has_function_attribute(names::MACHINE) && function.users().any(is_taken_by)
+}
+
+fn crossings(module: llvm::Module) -> Crossings {
+    let mut crossings = Crossings::default();
+    for function in module.functions() {
+        let signature = can_be_called_back(function).then(|| signatures::of_function(module, function));
+        crossings.callbacks.extend(signature.flatten());
+        for call in function.instructions().filter(|own| own.is_call()) {
+            let callee = call.callee();
+            let name = match callee.kind() {
+                ValueKind::LLVMFunctionValueKind if callee.is_declaration() => Some(callee.name()),
+                ValueKind::LLVMFunctionValueKind | ValueKind::LLVMInlineAsmValueKind => continue,
+                _ => None,
+            };
+            crossings.calls.insert((name, signatures::of_call(module, call)));
+        }
+    }
+    crossings
+}

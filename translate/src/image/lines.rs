@@ -1,0 +1,58 @@
+//! Source lines, from DWARF.
+
+use addr2line::Context;
+use addr2line::gimli::{self, Dwarf, EndianSlice, LittleEndian};
+
+use super::Image;
+
+pub(crate) struct Lines<'a>(Context<EndianSlice<'a, LittleEndian>>);
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct SourceFrame {
+    /// As the linker would know it.
+    pub function: Option<String>,
+    pub path: String,
+    /// Where the compiler ran.
+    pub directory: String,
+    pub line: u32,
+    pub column: u32,
+}
+
+impl Image {
+    pub(crate) fn has_lines(&self) -> bool {
+        self.debug.contains_key(".debug_line")
+    }
+
+    /// `None` if it has none, or they are damaged.
+    pub(crate) fn lines(&self) -> Option<Lines<'_>> {
+        self.has_lines().then_some(())?;
+        let section = |id: gimli::SectionId| {
+            let bytes = self.debug.get(id.name()).map_or(&[][..], Vec::as_slice);
+            Ok::<_, ()>(EndianSlice::new(bytes, LittleEndian))
+        };
+        Context::from_dwarf(Dwarf::load(section).ok()?).ok().map(Lines)
+    }
+}
+
+impl Lines<'_> {
+    /// The place of an instruction, and then those at which that was inlined.
+    pub fn frames_at(&self, address: u64) -> Vec<SourceFrame> {
+        let unit = self.0.find_dwarf_and_unit(address).skip_all_loads();
+        let directory = unit.and_then(|unit| unit.comp_dir).map(|own| own.to_string_lossy());
+        let directory = directory.unwrap_or_default().into_owned();
+        let Ok(mut found) = self.0.find_frames(address).skip_all_loads() else { return Vec::new() };
+        let frames = std::iter::from_fn(|| found.next().ok()?).filter_map(|frame| {
+            let (place, name) = (frame.location?, frame.function);
+            let whole = place.file?;
+            let relative = whole.strip_prefix(&directory).and_then(|own| own.strip_prefix('/'));
+            Some(SourceFrame {
+                function: name.and_then(|name| Some(name.raw_name().ok()?.into_owned())),
+                path: relative.unwrap_or(whole).to_owned(),
+                directory: directory.clone(),
+                line: place.line.unwrap_or(0),
+                column: place.column.unwrap_or(0).min(u16::MAX.into()),
+            })
+        });
+        frames.collect()
+    }
+}

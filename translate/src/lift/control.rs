@@ -1,0 +1,179 @@
+//! How a block ends: jumps, calls and returns.
+
+use iced_x86::Mnemonic as M;
+
+use super::Lifter;
+use crate::block::Block;
+use crate::flow::{Exit, Fact, Node, Unwinding};
+use crate::image::{Action, Reference, Slot};
+use crate::ir::{Value, effect};
+use crate::linker::Callee;
+use crate::registers::{RAX, RCX, RDI, Register};
+
+/// Blocks are named by their numbers.
+pub(crate) enum Ending {
+    Jump(usize),
+    Branch(Value, usize, usize),
+    Switch { value: Value, cases: Vec<(u64, usize)>, default: usize },
+    Call(Box<Call>),
+    Return,
+    /// The block has already ended the run.
+    Stop,
+}
+
+pub(crate) struct Call {
+    pub callee: Callee,
+    /// Where any arguments on the stack are.
+    pub stack: Stack,
+    pub after: After,
+    pub landing: Option<Landing>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Stack {
+    Empty,
+    /// Those that this function was given.
+    Inherited,
+    /// At the stack pointer, and at most so many words if the callee is variadic.
+    Top(u32),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum After {
+    Block(usize),
+    Return,
+    /// It was taken never to return.
+    Never,
+}
+
+pub(crate) struct Landing {
+    /// With none, the exception ends the program.
+    pub block: Option<usize>,
+    pub cleans_up: bool,
+    pub catches: Vec<Catch>,
+}
+
+/// A clause, with its types as constants of the IR, and the number by which the pad knows it.
+pub(crate) enum Catch {
+    Only(String, i64),
+    AllBut(Vec<String>, i64),
+}
+
+impl Call {
+    pub fn tail(callee: Callee) -> Ending {
+        Ending::Call(Box::new(Call { callee, stack: Stack::Inherited, after: After::Return, landing: None }))
+    }
+}
+
+impl Lifter<'_, '_> {
+    pub(super) fn leave(&self, node: &Node, address: u64) -> Option<Ending> {
+        let (function, next) = (self.function, self.instruction.next_ip());
+        let block = |address: &u64| function.starts[address];
+        self.has_plain_operands().then_some(())?;
+        if !matches!(node.exit, Exit::Jump(_) | Exit::Branch(_) | Exit::Computed(_)) {
+            self.check_rounding();
+        }
+        Some(match &node.exit {
+            Exit::Next => unreachable!("an instruction that goes on does not end its block"),
+            Exit::Jump(to) => Ending::Jump(block(to)),
+            Exit::Branch(to) => Ending::Branch(self.is_taken()?, block(to), block(&next)),
+            Exit::Computed(labels) => self.computed_jump(labels)?,
+            Exit::Return => self.check_leaving().map(|()| Ending::Return)?,
+            Exit::TailCall(callee) => {
+                self.check_leaving()?;
+                Call::tail(function.linker.callee(function.id, *callee))
+            }
+            Exit::Call { callee: Some(callee), .. }
+                if function.image.imported_name(*callee) == Some("__tls_get_addr") =>
+            {
+                self.write(RAX, self.to_word(self.address_of(self.thread_local_in(RDI)?)));
+                Ending::Jump(*function.starts.get(&next)?)
+            }
+            Exit::Call { callee, returns, unwinding } => Ending::Call(Box::new(Call {
+                callee: match callee {
+                    Some(callee) => function.linker.callee(function.id, *callee),
+                    None => Callee::Pointer(self.get(0)?),
+                },
+                stack: match function.frame.can_pass_arguments_at(self.facts.stack_pointer()) {
+                    true => Stack::Top(self.facts.fresh_words()),
+                    false => Stack::Empty,
+                },
+                after: if *returns { After::Block(block(&next)) } else { After::Never },
+                landing: self.landing(unwinding),
+            })),
+            Exit::Fault => {
+                effect!(self, "call void @llvm.trap()");
+                Ending::Stop
+            }
+            Exit::Stop(what) => self.refuse(what, address),
+        })
+    }
+
+    fn is_taken(&self) -> Option<Value> {
+        match self.instruction.mnemonic() {
+            M::Jrcxz => Some(self.is("eq", self.read(RCX), 0)),
+            M::Jecxz => Some(self.is("eq", self.low(RCX, 32), 0)),
+            M::Loop if self.instruction.code() == iced_x86::Code::Loop_rel8_64_RCX => {
+                self.write(RCX, self.with("sub", self.read(RCX), 1));
+                Some(self.is("ne", self.read(RCX), 0))
+            }
+            _ if self.instruction.is_jcc_short_or_near() => {
+                self.condition(self.instruction.condition_code())
+            }
+            _ => None,
+        }
+    }
+
+    fn thread_local_in(&self, register: Register) -> Option<Reference> {
+        let Fact::Address(entry) = self.facts.of(register) else { return None };
+        match self.function.image.slots.get(&entry.into())? {
+            Slot::ThreadIndex(variable) => Some(*variable),
+            _ => None,
+        }
+    }
+
+    /// The address of a label is its place among the image's constants, as it is natively.
+    fn computed_jump(&self, labels: &[u64]) -> Option<Ending> {
+        let (function, target) = (self.function, self.get(0)?);
+        if labels.is_empty() && self.facts.stack_pointer() == Some(0) {
+            return Some(Call::tail(Callee::Pointer(target)));
+        }
+        let default = function.starts.len() + function.departures.borrow().len();
+        let block = Block::new(default as u32);
+        block.location.set(self.location.get());
+        let elsewhere = Lifter { block: &block, ..*self };
+        elsewhere.recall_frame_addresses();
+        let is_case = crate::flow::whole_register(self.instruction, 0)
+            .is_some_and(|own| matches!(self.facts.of(own), Fact::Case(_)));
+        let ending = match (!is_case || labels.is_empty()).then(|| elsewhere.check_leaving()).flatten() {
+            Some(()) => Call::tail(Callee::Pointer(target)),
+            None => elsewhere.refuse("a jump to a place that was not foreseen", self.instruction.ip()),
+        };
+        function.departures.borrow_mut().push((block, ending));
+        let start = function.image.constants.range.start;
+        let base = self.to_word(self.locate(function.linker.data_address(function.id, start)));
+        let cases = labels.iter().map(|label| (label - start, function.starts[label])).collect();
+        Some(Ending::Switch { value: self.binary("sub", target, base), cases, default })
+    }
+
+    fn landing(&self, unwinding: &Unwinding) -> Option<Landing> {
+        let (linker, id) = (self.function.linker, self.function.id);
+        let pad = match unwinding {
+            Unwinding::Passes => return None,
+            Unwinding::Terminates => {
+                linker.model_function(crate::names::TERMINATE);
+                let catches = vec![Catch::Only("null".to_owned(), 0)];
+                return Some(Landing { block: None, cleans_up: false, catches });
+            }
+            Unwinding::Lands(pad) => pad,
+        };
+        let constant = |ty: &Reference| linker.constant(id, *ty);
+        let catches = pad.actions.iter().filter_map(|(number, action)| match action {
+            Action::CleanUp => None,
+            Action::Catch(ty) => Some(Catch::Only(ty.as_ref().map_or("null".into(), constant), *number)),
+            Action::Allow(types) => Some(Catch::AllBut(types.iter().map(constant).collect(), *number)),
+        });
+        let cleans_up = pad.actions.iter().any(|own| matches!(own.1, Action::CleanUp));
+        Some(Landing { block: Some(self.function.starts[&pad.address]), cleans_up, catches: catches.collect() })
+    }
+}

@@ -1,0 +1,146 @@
+//! Finds the plain moves that are part of synchronisation.
+//!
+//! On x86 a load that acquires and a store that releases are plain moves, so machine code does not
+//! say which they are. Taking all for atomics would hide every race, and taking none would report
+//! races under every spin lock. We take only those that work together with a locked instruction:
+//!
+//! - a load of a word that locked instructions change, or of the guard of a C++ static;
+//! - a store of zero to a word that this thread's own `xchg`, `cmpxchg` or `bts` changed from zero.
+//!
+//! Every other store stays plain, and so races with any access that nothing orders, atomic or not.
+
+use iced_x86::{Instruction, Mnemonic as M, Register as Named};
+
+use super::Lifter;
+use super::atomic::is_locked;
+use super::operands::Place;
+use crate::flow::{Exit, Fact, Facts, Nodes};
+use crate::image::{Image, Reference};
+use crate::ir::{Type, Value, effect, value};
+use crate::registers::RDI;
+
+/// Spreads the addresses of locks over a thread's table of those that it holds.
+const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
+const TABLE_BITS: u64 = 5;
+/// A function that only unlocks is no longer than this.
+const SMALL_FUNCTION: usize = 24;
+
+/// What one pass over all of an image's code shows.
+pub(crate) struct ImageLocks {
+    /// The variables that locked instructions name.
+    variables: Vec<Reference>,
+    /// Whether any of its code could take a spin lock.
+    can_lock: bool,
+}
+
+/// What an operand is known by.
+#[derive(Clone, Copy, PartialEq)]
+enum Key {
+    Variable(Reference),
+    Member(Named, u64),
+}
+
+pub(super) struct Locks<'a> {
+    of_image: &'a ImageLocks,
+    keys: Vec<Key>,
+    is_small: bool,
+}
+
+impl ImageLocks {
+    /// How many words a thread's table of the locks that it holds has.
+    pub const TABLE_WORDS: u64 = 1 << TABLE_BITS;
+
+    pub fn of(image: &Image) -> ImageLocks {
+        let mut locks = ImageLocks { variables: Vec::new(), can_lock: false };
+        for own in image.code.iter().flat_map(|range| image.sweep(range.clone())).filter(is_locked) {
+            locks.can_lock |= matches!(own.mnemonic(), M::Xchg | M::Cmpxchg | M::Bts);
+            let variable = image.reference_to(own.ip_rel_memory_address());
+            let is_new = own.is_ip_rel_memory_operand() && !locks.variables.contains(&variable);
+            locks.variables.extend(is_new.then_some(variable));
+        }
+        locks
+    }
+}
+
+/// An entry of the global offset table stands for what it points to.
+fn variable_at(image: &Image, address: u64) -> Key {
+    Key::Variable(match image.slots.get(&address) {
+        Some(&crate::image::Slot::Address(reference)) => reference,
+        _ => image.reference_to(address),
+    })
+}
+
+fn key_of(image: &Image, instruction: &Instruction, facts: &Facts) -> Key {
+    let member = Key::Member(instruction.memory_base(), instruction.memory_displacement64());
+    facts.operand_address(instruction).map_or(member, |address| variable_at(image, address))
+}
+
+impl<'a> Locks<'a> {
+    pub fn of(image: &Image, of_image: &'a ImageLocks, nodes: &Nodes) -> Locks<'a> {
+        let keys = nodes.values().filter_map(|node| match (&node.exit, node.facts.of(RDI)) {
+            (&Exit::Call { callee: Some(callee), .. }, Fact::Address(guard)) => {
+                let is_guard = image.imported_name(callee) == Some("__cxa_guard_acquire");
+                is_guard.then(|| variable_at(image, guard.into()))
+            }
+            _ => is_locked(&node.instruction).then(|| key_of(image, &node.instruction, &node.facts)),
+        });
+        Locks { of_image, keys: keys.collect(), is_small: nodes.len() <= SMALL_FUNCTION }
+    }
+
+    fn has(&self, key: Key) -> bool {
+        self.keys.contains(&key)
+            || matches!(key, Key::Variable(own) if self.of_image.variables.contains(&own))
+    }
+}
+
+impl Lifter<'_, '_> {
+    /// Loads an integer operand that the instruction does not also write.
+    pub(super) fn load_shared(&self, place: Place, ty: Type) -> Option<Value> {
+        let (image, own) = (self.function.image, self.instruction);
+        let is_in_table = image.callee_in_table(own).is_some();
+        let acquires = !matches!(place, Place::Frame(_))
+            && !is_in_table
+            && self.function.locks.has(key_of(image, own, self.facts));
+        if acquires { Some(self.load_acquiring(place, ty)) } else { self.load_at(place, ty) }
+    }
+
+    /// The word of the thread's table that holds the address `at` while the thread has that lock.
+    fn table_entry(&self, at: Value) -> Value {
+        let (address, table) = (self.to_word(at), self.function.linker.table_of_locks());
+        let index = self.with("lshr", self.with("mul", address, SPREAD), 64 - TABLE_BITS);
+        value!(self, Type::Pointer, "getelementptr i64, ptr {table}, {index:#}")
+    }
+
+    /// After a locked instruction that could take a lock has changed `old` to `new`.
+    pub(super) fn note_taken(&self, at: Value, old: Value, new: Value) {
+        // What these instructions change from another value is a count or a pointer.
+        self.when(self.binary("and", self.is("eq", old, 0), self.is("ne", new, 0)), || {
+            self.store_own(at, self.table_entry(at));
+        });
+    }
+
+    /// A move to memory.
+    pub(super) fn store_shared(&self, value: Value) -> Option<()> {
+        let (place, locks) = (self.operand_place()?, &self.function.locks);
+        let can_be_zero = value.as_constant().map_or(locks.is_small, |known| known == 0);
+        if matches!(place, Place::Frame(_)) || !locks.of_image.can_lock || !can_be_zero {
+            return self.store_at(place, value);
+        }
+        let (at, size) = (self.pointer_to(place), value.bits() / 8);
+        let entry = self.table_entry(at);
+        let mut unlocks = self.compare("eq", self.load_own(Type::Pointer, entry), at);
+        if value.as_constant().is_none() {
+            unlocks = self.binary("and", unlocks, self.is("eq", value, 0));
+        }
+        let (release, plain, after) = (self.label(), self.label(), self.label());
+        effect!(self, "br {unlocks:#}, label {release}, label {plain}");
+        self.place(release);
+        self.store_own(Value::word(0), entry);
+        effect!(self, "store atomic volatile {value:#}, {at:#} release, align {size}");
+        effect!(self, "br label {after}");
+        self.place(plain);
+        self.store_at(Place::Pointer(at), value)?;
+        effect!(self, "br label {after}");
+        Some(self.place(after))
+    }
+}

@@ -1,0 +1,109 @@
+//! The x87, which has `long double`.
+//!
+//! Its registers are numbered from the top of its stack, so a push renames them all. Which are
+//! empty is not followed, since compiled code never reads one that is.
+
+mod arithmetic;
+mod rounding;
+
+use iced_x86::{ConditionCode, MemorySize, Mnemonic as M};
+
+use super::Lifter;
+use crate::ir::{EXTENDED, Type, Value, value};
+use crate::registers::Register;
+pub(crate) use rounding::{CONTROL, DEFAULT_CONTROL};
+
+impl Lifter<'_, '_> {
+    pub(super) fn x87(&self) -> Option<()> {
+        use M::*;
+        let mnemonic = self.instruction.mnemonic();
+        match mnemonic {
+            Fld | Fild => Some(self.push_float(self.last_float_operand()?)),
+            Fldz => Some(self.push_float(Value::zero(EXTENDED))),
+            Fld1 => Some(self.push_float(value!(self, EXTENDED, "sitofp i32 1 to {EXTENDED}"))),
+            Fst | Fstp => {
+                self.store_float(self.st(0))?;
+                Some(self.pop_floats((mnemonic == Fstp).into()))
+            }
+            Fist | Fistp | Fisttp => {
+                let whole = if mnemonic == Fisttp { self.st(0) } else { self.rounded(self.st(0)) };
+                self.set(0, self.truncate(whole, self.bits_of(0)))?;
+                Some(self.pop_floats((mnemonic != Fist).into()))
+            }
+            Fxch => {
+                let (other, top) = (self.st_number(1), self.st(0));
+                self.set_st(0, self.st(other));
+                Some(self.set_st(other, top))
+            }
+            Fcomi | Fucomi | Fcomip | Fucomip => {
+                self.set_flags_of_floats(self.st(0), self.st(self.st_number(1)));
+                Some(self.pop_floats(matches!(mnemonic, Fcomip | Fucomip).into()))
+            }
+            Fcmovb => self.move_float_if(ConditionCode::b),
+            Fcmove => self.move_float_if(ConditionCode::e),
+            Fcmovbe => self.move_float_if(ConditionCode::be),
+            Fcmovu => self.move_float_if(ConditionCode::p),
+            Fcmovnb => self.move_float_if(ConditionCode::ae),
+            Fcmovne => self.move_float_if(ConditionCode::ne),
+            Fcmovnbe => self.move_float_if(ConditionCode::a),
+            Fcmovnu => self.move_float_if(ConditionCode::np),
+            _ => self.x87_arithmetic().or_else(|| self.x87_control()),
+        }
+    }
+
+    fn st(&self, number: usize) -> Value {
+        self.read(Register::x87(number))
+    }
+
+    fn set_st(&self, number: usize, value: Value) {
+        self.write(Register::x87(number), value);
+    }
+
+    fn st_number(&self, operand: u32) -> usize {
+        self.instruction.op_register(operand).number()
+    }
+
+    fn push_float(&self, value: Value) {
+        self.turn.set((self.turn.get() + 7) % 8);
+        self.set_st(0, value);
+    }
+
+    fn pop_floats(&self, count: usize) {
+        for _ in 0..count {
+            self.set_st(0, Value::zero(EXTENDED));
+            self.turn.set((self.turn.get() + 1) % 8);
+        }
+    }
+
+    fn last_float_operand(&self) -> Option<Value> {
+        let operand = self.instruction.op_count() - 1;
+        if !self.is_memory(operand) {
+            return Some(self.st(self.st_number(operand)));
+        }
+        let bits = self.bits_of(operand);
+        Some(match self.instruction.memory_size() {
+            MemorySize::Float80 => self.load_at(self.operand_place()?, EXTENDED)?,
+            MemorySize::Float32 | MemorySize::Float64 => {
+                self.cast("fpext", self.view(self.get(operand)?, Type::Float(bits)), EXTENDED)
+            }
+            _ => self.cast("sitofp", self.get(operand)?, EXTENDED),
+        })
+    }
+
+    fn store_float(&self, value: Value) -> Option<()> {
+        match self.bits_of(0) {
+            _ if !self.is_memory(0) => Some(self.set_st(self.st_number(0), value)),
+            80 => self.store_at(self.operand_place()?, value),
+            bits => {
+                self.check_rounding();
+                let narrow = self.cast("fptrunc", value, Type::Float(bits));
+                self.set(0, self.view(narrow, Type::Int(bits)))
+            }
+        }
+    }
+
+    fn move_float_if(&self, code: ConditionCode) -> Option<()> {
+        let chosen = self.select(self.condition(code)?, self.st(self.st_number(1)), self.st(0));
+        Some(self.set_st(0, chosen))
+    }
+}

@@ -2,8 +2,6 @@
 
 use crate::common::{Finished, Scratch, list, project_path, text};
 
-const REBUILD: &str = "rebuild it from clean with CC=\"forebode cc\"";
-
 /// With the files of a program whose library has a race.
 fn tally() -> Scratch {
     let scratch = Scratch::new();
@@ -23,13 +21,13 @@ fn shell(scratch: &Scratch, script: &str) -> Finished {
     scratch.execute("sh", "script.sh")
 }
 
-fn build(scratch: &Scratch, script: &str) -> String {
+pub fn build(scratch: &Scratch, script: &str) -> String {
     let built = shell(scratch, script);
     assert_eq!(built.status, 0, "{script}\n{}{}", built.stdout, built.stderr);
     built.stdout
 }
 
-fn assert_runs_as_native(scratch: &Scratch, inputs: &str, executable: &str) {
+pub fn assert_runs_as_native(scratch: &Scratch, inputs: &str, executable: &str) {
     let native = scratch.execute(scratch.path(executable), "");
     let ours = scratch.forebode(&format!("run {inputs}"));
     assert!(!native.stdout.is_empty(), "{executable}: {}", native.stderr);
@@ -49,7 +47,7 @@ fn assert_finds_the_race(scratch: &Scratch, inputs: &str) {
     assert!(text(frame, "file").ends_with("tally.c"), "{frame}");
 }
 
-fn assert_stops(scratch: &Scratch, line: &str, status: i32, message: &str) {
+pub fn assert_stops(scratch: &Scratch, line: &str, status: i32, message: &str) {
     let run = scratch.forebode(line);
     assert_eq!(run.status, status, "{line}: {}", run.stderr);
     assert!(run.stderr.contains(message), "{line}: no `{message}` in\n{}", run.stderr);
@@ -179,7 +177,7 @@ fn symbols_resolve_as_they_do_natively() {
 }
 
 #[test]
-fn code_without_bitcode_is_named() {
+fn code_without_bitcode_is_translated_or_named() {
     let scratch = tally();
     let script = "
         $CLANG -c -fPIC main.c tally.c name.cpp unused.c
@@ -189,12 +187,10 @@ fn code_without_bitcode_is_named() {
         $CC main.c libtally.so.1 -Wl,-rpath,'$ORIGIN' -o dynamic
         $CC main.c libtally.a -o static";
     build(&scratch, script);
-    for inputs in ["plain", "main.o", "libtally.a", "main.c tally.c name.cpp unused.o"] {
-        assert_stops(&scratch, &format!("check {inputs}"), 2, REBUILD);
+    for inputs in ["plain", "dynamic", "static", "main.c libtally.a", "main.o tally.c name.cpp"] {
+        assert_runs_as_native(&scratch, inputs, "plain");
     }
-    assert_stops(&scratch, "run dynamic", 3, "`tally_add` is in libtally, which has no bitcode");
-    assert_stops(&scratch, "run main.c libtally.a", 3, "`tally_add` is in libtally.a, which");
-    assert_stops(&scratch, "run static", 3, "a static library or assembly file of static");
+    assert_stops(&scratch, "run libtally.a", 2, "no input defines `main`");
 
     // zlib is among the packages that building forebode needs.
     scratch.write("zip.c", "int zlibCompileFlags(void); int main() { return zlibCompileFlags(); }");

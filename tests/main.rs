@@ -18,6 +18,7 @@ mod library_races;
 mod limits;
 mod litmus;
 mod machine;
+mod machine_code;
 mod native;
 mod openmp;
 mod optimisers;

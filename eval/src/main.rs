@@ -23,6 +23,7 @@ use suites::cxx_threads::CxxThreads;
 use suites::drd::Drd;
 use suites::fixing::Fixing;
 use suites::labelled::Labelled;
+use suites::machine_code::MachineCode;
 use suites::open_posix::OpenPosix;
 use suites::openmp::{Archer, Libomp};
 use suites::reproduce::Reproduce;
@@ -59,6 +60,14 @@ enum Evaluation {
         /// How many to compare
         #[arg(long, default_value_t = 500)]
         programs: usize,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Run executables that gcc has built: torture tests, random programs and the system's libraries
+    MachineCode {
+        /// How many seeds of csmith to take, of which some give programs that run too long
+        #[arg(long, default_value_t = 580)]
+        seeds: usize,
         #[command(flatten)]
         options: Options,
     },
@@ -155,6 +164,7 @@ impl Evaluation {
             Self::Sqlite => programs::sqlite::run(),
             Self::Torture(options) => suite::run(&Torture, &options),
             Self::Csmith { programs, options } => suite::run(&Csmith { programs }, &options),
+            Self::MachineCode { seeds, options } => suite::run(&MachineCode { seeds }, &options),
             Self::OpenPosix(options) => suite::run(&OpenPosix::new()?, &options),
             Self::CxxThreads(options) => suite::run(&CxxThreads::new()?, &options),
             Self::Tsan(options) => suite::run(&Tsan::new()?, &options),

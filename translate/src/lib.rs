@@ -27,6 +27,7 @@ mod linker;
 mod liveness;
 pub mod names;
 mod print;
+mod probe;
 mod registers;
 mod signature;
 
@@ -40,6 +41,7 @@ pub use ir::Type;
 use lift::{Body, Call, ImageLocks};
 use linker::{Callee, ImageId, Linker, Origin};
 pub use print::Crossings;
+pub use probe::{Alone, is_translated};
 pub use signature::{Parameter, Signature};
 
 /// Why a file cannot be used. Each text ends a sentence about the file.

@@ -83,22 +83,27 @@ impl Recipe<'_> {
     }
 
     fn run_natively(&self, bitcode: &Path) -> anyhow::Result<Result<Vec<u8>, String>> {
-        const KILLED: i32 = 128 + 9;
         let scratch = tempfile::tempdir()?;
         let linker = Process::clang(scratch.path())?.arg(bitcode).line("-o test");
         if !linker.line(self.linker_flags).finish()?.is_success() {
             return Ok(Err("does not link".to_owned()));
         }
+        run_test(scratch.path(), self.cpu_seconds)
+    }
+}
+
+/// What the executable `test` in `folder` prints, or why it is not usable.
+pub fn run_test(folder: &Path, cpu_seconds: u32) -> anyhow::Result<Result<Vec<u8>, String>> {
+    const KILLED: i32 = 128 + 9;
         // A limit on CPU time does not depend on how busy the machine is.
-        let limits = format!("--core=0 --cpu={} ./test", self.cpu_seconds);
-        let test = Process::new(scratch.path(), "prlimit").line(&limits);
+        let limits = format!("--core=0 --cpu={cpu_seconds} ./test");
+        let test = Process::new(folder, "prlimit").line(&limits);
         let run = test.within(NATIVE_LIMIT).finish()?;
         Ok(match run.status {
             Some(0) => Ok(run.stdout),
             None | Some(KILLED) => Err("runs too long natively".to_owned()),
             Some(_) => Err("fails natively".to_owned()),
         })
-    }
 }
 
 impl Passing {

@@ -1,5 +1,6 @@
 //! Random programs test the lowering: each prints a checksum of everything that it computed.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::ensure;
@@ -43,18 +44,21 @@ impl Suite for Csmith {
 
     fn prepare(&self, test: &Test<usize>) -> Prepared<Passing> {
         let name = format!("{}/{}", Self::NAME, test.name);
-        let line = format!("--seed {} --output random.c", test.data);
-        let (folder, ()) = cache::entry(&format!("sources/{name}"), &line, |folder| {
-            Process::new(folder, "csmith").line(&line).succeed().map(drop)
-        })?;
         let flags = format!("{} -g -I/usr/include/csmith", level_of(test.data));
-        let (source, compiler_flags) = (folder.join("random.c"), native::words(&flags));
+        let (source, compiler_flags) = (source(test.data)?, native::words(&flags));
         Recipe { source, compiler_flags, linker_flags: "", cpu_seconds: 1 }.prepare(&name, |_| None)
     }
 
     fn judge(&self, test: Passing, limit: Duration) -> anyhow::Result<Outcome> {
         test.judge_output(limit)
     }
+}
+
+pub(super) fn source(seed: usize) -> anyhow::Result<PathBuf> {
+    let line = format!("--seed {seed} --output random.c");
+    let name = format!("sources/{}/seed-{seed}{}", Csmith::NAME, level_of(seed));
+    let generate = |folder: &_| Process::new(folder, "csmith").line(&line).succeed().map(drop);
+    Ok(cache::entry(&name, &line, generate)?.0.join("random.c"))
 }
 
 fn level_of(seed: usize) -> &'static str {

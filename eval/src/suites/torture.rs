@@ -12,14 +12,18 @@ const LEVELS: [Group; 2] = [Group { title: "-O0", target: 98 }, Group { title: "
 
 pub struct Torture;
 
+pub(super) fn folder() -> anyhow::Result<PathBuf> {
+    let tarball = "usr/src/gcc-12/gcc-12*.tar.xz";
+    Ok(sources::shipped("gcc-12-source", tarball, &[FOLDER])?.join(FOLDER))
+}
+
 impl Suite for Torture {
     const NAME: &str = "torture";
     type Data = PathBuf;
     type Ready = Passing;
 
     fn tests(&self) -> anyhow::Result<Vec<Test<PathBuf>>> {
-        let tarball = "usr/src/gcc-12/gcc-12*.tar.xz";
-        let folder = sources::shipped("gcc-12-source", tarball, &[FOLDER])?.join(FOLDER);
+        let folder = folder()?;
         let mut tests = Vec::new();
         for file in sources::matches(&folder, "*.c")? {
             for group in LEVELS {

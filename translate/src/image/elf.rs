@@ -139,7 +139,7 @@ pub(super) fn import_of(name: String, symbol: &RawSymbol) -> Import {
         elf::STT_TLS => Some(SymbolKind::ThreadLocal),
         _ => None,
     };
-    Import { name, version: None, is_weak: symbol.is_weak(), kind }
+    Import { name, version: None, is_weak: symbol.is_weak() && symbol.is_undefined(Endian), kind }
 }
 
 impl Image {

@@ -162,6 +162,15 @@ impl Image {
         Ok(image)
     }
 
+    /// An object that has nothing but this code.
+    pub(crate) fn of_main(bytes: Vec<u8>) -> Image {
+        let (range, mut image) = (0..bytes.len() as u64, Image::default());
+        image.code.push(range.clone());
+        image.constants = Area { range, bytes };
+        image.exports.insert("main".to_owned(), Export { reference: Reference::Local(0), is_weak: false });
+        image
+    }
+
     /// Where in a folder of debug information its own would be, if it has no lines itself.
     pub fn debug_file(&self) -> Option<String> {
         let (first, rest) = self.build_id.split_first().filter(|_| !self.has_lines())?;

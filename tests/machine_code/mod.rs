@@ -1,0 +1,139 @@
+//! Code that has no bitcode, and is translated: executables, objects and libraries from gcc.
+
+mod forms;
+mod processor;
+
+use crate::builds::{assert_runs_as_native, assert_stops, build};
+use crate::common::{Scratch, list, project_path, text, verdicts};
+
+fn with_programs() -> Scratch {
+    let scratch = Scratch::new();
+    for entry in project_path("tests/machine_code/programs").read_dir().unwrap().map(Result::unwrap) {
+        std::fs::copy(entry.path(), scratch.path("").join(entry.file_name())).unwrap();
+    }
+    scratch
+}
+
+#[test]
+fn calls_cross_in_both_directions() {
+    let scratch = with_programs();
+    let script = "
+        gcc -O2 -fPIC -shared -s crossing_library.c -o libcrossing.so
+        gcc -O0 -c crossing_library.c -o plain.o
+        gcc -O2 -c -fPIC -fstack-clash-protection -fstack-protector-all crossing_library.c -o hardened.o
+        ar rc libcrossing.a hardened.o
+        gcc -O2 -c crossing.c
+        gcc -O2 -s crossing.o plain.o -lm -o stripped
+        gcc -O2 crossing.c -L. -lcrossing -lm -Wl,-rpath,'$ORIGIN' -o dynamic
+        $CC crossing.c libcrossing.a -lm -o mixed";
+    build(&scratch, script);
+    for inputs in [
+        "crossing.c libcrossing.so",
+        "crossing.c plain.o",
+        "crossing.c libcrossing.a",
+        "crossing.o plain.o",
+        "stripped",
+        "dynamic",
+        "mixed",
+    ] {
+        assert_runs_as_native(&scratch, inputs, "dynamic");
+    }
+}
+
+#[test]
+fn exceptions_pass_through_translated_frames() {
+    let scratch = with_programs();
+    let script = "
+        g++ -O2 -fPIC -shared -s throwing_library.cpp -o libthrowing.so
+        g++ -O0 -c throwing_library.cpp
+        g++ -O2 throwing.cpp throwing_library.o -o whole";
+    build(&scratch, script);
+    for inputs in ["whole", "throwing.cpp libthrowing.so", "throwing.cpp throwing_library.o"] {
+        assert_runs_as_native(&scratch, inputs, "whole");
+    }
+}
+
+#[test]
+fn a_librarys_own_synchronisation_is_no_race() {
+    let scratch = with_programs();
+    for level in ["-O0", "-O2"] {
+        build(&scratch, &format!("gcc {level} -fPIC -shared locking_library.c -o liblocking.so"));
+        let run = scratch.forebode("check locking.c liblocking.so --format json");
+        assert_eq!((run.status, verdicts(&run.json())), (0, vec![]), "{level}: {}", run.stdout);
+        let run = scratch.forebode("check locking.c liblocking.so -DRESETTING --format json");
+        assert!(run.status == 1 && verdicts(&run.json()).contains(&"output-differs"), "{}", run.stdout);
+    }
+}
+
+#[test]
+fn a_race_in_a_library_is_named_and_replays_without_it() {
+    let scratch = with_programs();
+    for (flags, variable, file, line) in [
+        ("-g", "liblocking.total", "locking_library.c", 17),
+        ("", "liblocking.total", "locking.c", 15),
+        ("-s", "liblocking", "locking.c", 15),
+    ] {
+        build(&scratch, &format!("gcc -O2 {flags} -fPIC -shared locking_library.c -o liblocking.so"));
+        let report = scratch.forebode("check locking.c liblocking.so -DCARELESS --format json").json();
+        let race = &list(&report, "races")[0];
+        let frame = &race["accesses"][0]["stack"][0];
+        assert_eq!((text(race, "verdict"), text(race, "variable")), ("output-differs", variable));
+        assert_eq!((text(frame, "file"), &frame["line"]), (file, &line.into()), "{flags}");
+
+        std::fs::remove_file(scratch.path("liblocking.so")).unwrap();
+        let replay = |order| scratch.forebode(&format!("replay forebode-out/{}/{order}.json", text(race, "id")));
+        let (primary, alternate) = (replay("primary"), replay("alternate"));
+        assert_eq!((primary.status, alternate.status), (0, 0), "{}", primary.stderr);
+        assert_ne!(primary.stdout, alternate.stdout);
+    }
+}
+
+#[test]
+fn a_heap_error_in_machine_code_is_a_violation() {
+    let scratch = Scratch::with_program("int main(int count, char **) { volatile char *block = malloc(4); return block[3 + count]; }");
+    build(&scratch, "gcc -O2 -g -std=gnu2x program.c -o program");
+    let run = scratch.forebode("run program");
+    assert!(run.status != 0 && run.stderr.contains("4-byte block allocated at program.c"), "{}", run.stderr);
+}
+
+#[test]
+fn what_is_not_translated_stops_only_the_run_that_reaches_it() {
+    let scratch = Scratch::with_program(
+        r#"int main(int count, char **words) {
+            if (count == 2) __asm__ volatile("vzeroall");
+            if (count == 3) __asm__ volatile("lea 1f(%%rip), %%rax; push %%rax; ret; 1:" ::: "rax");
+            return 0;
+        }"#,
+    );
+    build(&scratch, "gcc -O1 program.c -o program; gcc -no-pie program.c -o fixed; gcc -static-pie program.c -o static");
+    assert_eq!(scratch.forebode("run program").status, 0);
+    assert_stops(&scratch, "run program -- 1", 3, "the instruction `vzeroall`, at program+0x");
+    assert_stops(&scratch, "run program -- 1 2", 3, "the instruction `ret`, at program+0x");
+    assert_stops(&scratch, "check program -- 1", 3, "");
+    assert_stops(&scratch, "run fixed", 2, "build it with -fPIE -pie");
+    assert_stops(&scratch, "run static", 2, "it is linked statically");
+    assert_stops(&scratch, "instrument program -o instrumented", 2, "holds no bitcode");
+}
+
+#[test]
+fn the_systems_zlib_runs_and_has_no_race() {
+    let scratch = Scratch::with_copy_of("eval/workloads/libraries/zlib.c");
+    build(&scratch, "$CC -O1 program.c -lz -o program");
+    assert_runs_as_native(&scratch, "program", "program");
+    let report = scratch.forebode("detect program --format json").json();
+    assert!(list(&report, "races").is_empty() && list(&report, "problems").is_empty(), "{report}");
+}
+
+#[test]
+fn a_damaged_executable_gets_a_message() {
+    let scratch = with_programs();
+    build(&scratch, "gcc -O1 locking.c locking_library.c -o program");
+    let original = std::fs::read(scratch.path("program")).unwrap();
+    let unwind_tables = original.windows(4).rposition(|bytes| bytes == b"\x01zR\0").unwrap();
+    let mut damaged = original.clone();
+    damaged[unwind_tables] = 9;
+    scratch.write("damaged", damaged);
+    assert_stops(&scratch, "run damaged", 2, "`damaged` is damaged: its unwind tables");
+    scratch.write("damaged", &original[..original.len() / 2]);
+    assert_stops(&scratch, "run damaged", 2, "`damaged` is damaged");
+}

@@ -45,6 +45,7 @@ pub fn lacking(program: &Program) -> BTreeMap<Origin, Vec<Lack>> {
     for site in (0..program.code.len() as u32).map(Site) {
         if let Op::Trap(trap) = program.op(site)
             && let Trap::Unsupported(what) = &**trap
+            && !what.starts_with(forebode_frontend::GUARD)
         {
             traps.entry(what.clone()).or_insert(site);
         }

@@ -30,6 +30,8 @@ use forebode_engine::program::late::Request;
 #[doc(hidden)]
 pub use compiler::as_argument;
 pub use compiler::{Compiler, Dialect};
+#[doc(hidden)]
+pub use forebode_translate::names::GUARD;
 pub use header::HEADER;
 pub use input::runtime_libraries;
 pub use library::Library;

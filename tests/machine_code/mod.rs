@@ -71,13 +71,13 @@ fn a_race_in_a_library_is_named_and_replays_without_it() {
     for (flags, variable, file, line) in [
         ("-g", "liblocking.total", "locking_library.c", 17),
         ("", "liblocking.total", "locking.c", 15),
-        ("-s", "liblocking", "locking.c", 15),
+        ("-s", "liblocking.0x", "locking.c", 15),
     ] {
         build(&scratch, &format!("gcc -O2 {flags} -fPIC -shared locking_library.c -o liblocking.so"));
         let report = scratch.forebode("check locking.c liblocking.so -DCARELESS --format json").json();
         let race = &list(&report, "races")[0];
         let frame = &race["accesses"][0]["stack"][0];
-        assert_eq!((text(race, "verdict"), text(race, "variable")), ("output-differs", variable));
+        assert!(text(race, "verdict") == "output-differs" && text(race, "variable").starts_with(variable), "{race}");
         assert_eq!((text(frame, "file"), &frame["line"]), (file, &line.into()), "{flags}");
 
         std::fs::remove_file(scratch.path("liblocking.so")).unwrap();

@@ -31,7 +31,11 @@ fn defined_flags(instruction: &Instruction) -> u32 {
     // The carry is undefined once the count reaches the width, which only these can.
     let bytes = instruction.op0_register().size().max(instruction.memory_size().size());
     let is_shift = matches!(instruction.mnemonic(), Mnemonic::Shl | Mnemonic::Sal | Mnemonic::Shr);
-    let undefined = instruction.rflags_undefined() | if is_shift && bytes < 4 { F::CF } else { 0 };
+    // And the overflow is after a rotation that comes full circle.
+    let is_rotation = matches!(instruction.mnemonic(), Mnemonic::Rcl | Mnemonic::Rcr);
+    let mut undefined = instruction.rflags_undefined();
+    undefined |= if is_shift && bytes < 4 { F::CF } else { 0 };
+    undefined |= if is_rotation && bytes < 4 && instruction.immediate8() % 32 > 1 { F::OF } else { 0 };
     places.iter().filter(|own| undefined & own.0 == 0).map(|own| 1 << own.1).sum()
 }
 

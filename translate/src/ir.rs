@@ -228,6 +228,16 @@ impl Writer {
         effect!(self, "call void asm sideeffect \"{}{}\", \"\"()", crate::names::STOP, escaped(what));
     }
 
+    /// The same, for what is not expected to happen.
+    pub fn guard(&self, what: &str) {
+        self.stop(&format!("{}{what}", crate::names::GUARD));
+    }
+
+    /// The same, if `condition` holds.
+    pub fn stop_if(&self, condition: Value, what: &str) {
+        self.when(condition, || self.guard(what));
+    }
+
     pub fn binary(&self, operator: &str, a: Value, b: Value) -> Value {
         assert_eq!(a.ty, b.ty, "the operands of `{operator}`");
         value!(self, a.ty, "{operator} {a:#}, {b}")

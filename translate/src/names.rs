@@ -12,6 +12,8 @@ pub const LIBRARY: &str = "forebode-machine-library";
 pub const SEPARATOR: &str = "@machine.";
 /// Begins the text of inline assembly that ends a run. The rest names what is not supported.
 pub const STOP: &str = "forebode.stop ";
+/// Begins what is named by a check that nearly every run passes, and so is no sign of a lack.
+pub const GUARD: &str = "in machine code, ";
 /// An array of pairs: a translated function whose address is taken, and its *entry*. An entry takes
 /// all registers that can hold arguments, and so can be called without knowing the function's type.
 pub const ROUTINES: &str = "forebode.machine.routines";

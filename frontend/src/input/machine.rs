@@ -9,6 +9,8 @@ use crate::Error;
 
 /// Where distributions install separate debug information.
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
+/// It has what gcc's code calls for wide division and for counting bits.
+const SUPPORT: &str = "libgcc_s.so.1";
 /// These work on what the model stands for, and it has its own.
 const NEVER_TRANSLATED: [&str; 8] =
     ["libomp.", "libiomp5.", "libgomp.", "libtsan.", "libasan.", "libubsan.", "liblsan.", "libclang_rt."];
@@ -48,7 +50,10 @@ impl MachineCode {
 
     /// A library that cannot be translated is left out, so it stops only a run that calls it.
     pub fn images(&self) -> Result<Vec<Image>, Error> {
-        self.0.iter().filter_map(|file| file.image().transpose()).collect()
+        let mut places = super::natives::HOST_FOLDERS.iter().map(|own| Path::new(own).join(SUPPORT));
+        let support = places.find(|path| path.is_file());
+        let support = support.map(|path| File { path, role: Role::Support, contents: None });
+        self.0.iter().chain(&support).filter_map(|file| file.image().transpose()).collect()
     }
 }
 

@@ -43,6 +43,7 @@ int main(void) {
     for (int number = 0; number < 8; number++)
         printf("%d ", classify(number));
     printf("%d %d %d %d\n", interpret("121220"), add_up(5), add_up(3000), chosen(4));
+    printf("%d\n", in_large_frame(1, 2, 3, 4, 5, 6, 7));
 
     pthread_t thread;
     void *result;

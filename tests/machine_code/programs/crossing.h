@@ -28,6 +28,7 @@ float (*choose(int which))(float, int);
 int classify(int number);
 int interpret(const char *steps);
 int add_up(int count);
+int in_large_frame(int a, int b, int c, int d, int e, int f, int g);
 int chosen(int number);
 int bump_local(void);
 void escape(jmp_buf to, int depth);

@@ -97,6 +97,12 @@ int add_up(int count) {
     return total + aligned[0] + (long)aligned % 64;
 }
 
+int in_large_frame(int a, int b, int c, int d, int e, int f, int g) {
+    volatile char bytes[40000];
+    bytes[a] = b + c + d + e + f;
+    return bytes[a] + g;
+}
+
 static int triple(int number) { return 3 * number; }
 static int (*resolve(void))(int) { return triple; }
 int chosen(int number) __attribute__((ifunc("resolve")));

@@ -136,6 +136,18 @@ impl Facts {
         *self != before
     }
 
+    /// The operands of `comparison`, if that is one and ends at `end`, have turned out equal. A loop
+    /// that touches each page of a large frame ends so, and the stack pointer is then known again.
+    pub fn note_equal(&mut self, comparison: &Instruction, end: u64) {
+        if comparison.mnemonic() == Mnemonic::Cmp
+            && comparison.next_ip() == end
+            && let (Some(RSP), Some(limit)) = (whole_register(comparison, 0), whole_register(comparison, 1))
+            && let Fact::Frame(_) = self.of(limit)
+        {
+            self.registers[RSP.index()] = self.of(limit);
+        }
+    }
+
     /// After a call that may change these registers and pops so many bytes.
     pub fn after_call(&self, changed: Set, popped: u64) -> Facts {
         let mut after = Facts { fresh: 0, ..self.clone() };

@@ -34,6 +34,8 @@ pub(crate) struct Frame {
     /// It may find its return address again from the address of its arguments, as gcc's code does
     /// that aligns the stack and also calls `alloca`.
     pub realigns_from_arguments: bool,
+    /// It takes the address of something above the frame.
+    takes_address_above: bool,
     /// Whether an address above the frame is that of an argument. Otherwise it only ends a loop.
     has_arguments: bool,
     /// The offsets that it writes to, or takes the address of.
@@ -87,6 +89,7 @@ impl Frame {
             let is_access = !is_address && instruction.memory_index() == Named::None;
             self.has_arguments |= offset == ARGUMENTS || offset > ARGUMENTS && is_access;
             self.realigns_from_arguments |= is_address && offset == ARGUMENTS;
+            self.takes_address_above |= is_address && offset >= ARGUMENTS;
             let is_filled = is_address || instruction.op0_kind() == OpKind::Memory;
             self.filled.extend(is_filled.then_some(offset));
         }
@@ -100,6 +103,13 @@ impl Frame {
     /// How far among the arguments on the stack this offset is, if it is there.
     pub fn among_arguments(&self, offset: i64) -> Option<i64> {
         (self.has_arguments && offset >= ARGUMENTS).then(|| offset - ARGUMENTS)
+    }
+
+    /// The same for an address that is only taken. A loop down through the first argument ends
+    /// where the return address is.
+    pub fn taken_among_arguments(&self, offset: i64) -> Option<i64> {
+        let is_end = self.has_arguments && self.takes_address_above && offset >= 0;
+        is_end.then(|| offset - ARGUMENTS).or(self.among_arguments(offset))
     }
 
     /// Whether a call with this stack pointer can have arguments on the stack.

@@ -19,6 +19,9 @@ use crate::registers::Set;
 pub(crate) use facts::{Fact, Facts, whole_register};
 pub(crate) use frame::Frame;
 
+/// Of two whole registers.
+const COMPARISON_BYTES: u64 = 3;
+
 pub(crate) struct Node {
     pub instruction: Instruction,
     /// Before the instruction.
@@ -135,7 +138,12 @@ impl Explorer {
             return back.into_iter().chain([(pad.address, facts.after_call(changed, popped))]).collect();
         }
         let after = facts.after(&self.image, instruction, self.info.info(instruction));
-        node.successors().into_iter().map(|to| (to, after.clone())).collect()
+        let mut edges = Vec::from_iter(node.successors().into_iter().map(|to| (to, after.clone())));
+        if let (Exit::Branch(_), Mnemonic::Jne) = (exit, instruction.mnemonic()) {
+            let before = self.image.decode(instruction.ip().wrapping_sub(COMPARISON_BYTES));
+            edges[1].1.note_equal(&before, instruction.ip());
+        }
+        edges
     }
 
     fn exit_of(&mut self, address: u64, node: &Node, can_leave_for: impl Fn(u64) -> bool) -> Exit {

@@ -1,7 +1,7 @@
 //! What linked files and objects have in common: sections, symbols and relocations.
 
 use object::elf::{self, FileHeader64, SectionHeader64};
-use object::read::elf::{ElfFile64, Rela, SectionHeader, Sym, SymbolTable};
+use object::read::elf::{ElfFile64, ProgramHeader, Rela, SectionHeader, Sym, SymbolTable};
 use object::{LittleEndian as Endian, Object, ObjectSection, SectionIndex};
 
 use super::{Area, DEFAULT_PRIORITY, Image, Import, Symbol};
@@ -93,6 +93,14 @@ impl<'d> File<'d> {
             addend: entry.r_addend(Endian),
         };
         Ok(entries.iter().map(read).collect())
+    }
+
+    pub fn runs_its_stack(&self) -> bool {
+        let by_segment = self.elf.elf_program_headers().iter().any(|own| {
+            own.p_type(Endian) == elf::PT_GNU_STACK && own.p_flags(Endian).contains(elf::PF_X)
+        });
+        let is_code = |own: &Section<'_>| own.header.sh_flags(Endian).contains(elf::SHF_EXECINSTR);
+        by_segment || self.sections.iter().any(|own| own.name == ".note.GNU-stack" && is_code(own))
     }
 
     /// The contents of a section of DWARF. Lines are only a help, so damage here is no error.

@@ -18,7 +18,7 @@ pub(super) fn read(file: &File<'_>, image: &mut Image) -> Result<(), Error> {
              build it with -fPIE -pie",
         ));
     }
-    let is_executable = !matches!(image.role, Role::Shared { .. });
+    let is_executable = matches!(image.role, Role::Executable | Role::Remainder);
     if is_executable && !file.sections.iter().any(|section| section.name == ".interp") {
         return Err(Error::Unsupported("it is linked statically, with a C library of its own"));
     }

@@ -38,6 +38,8 @@ pub enum Role {
         /// The longest chain of needs that leads to it.
         depth: usize,
     },
+    /// The compiler's shared library of arithmetic, which is used only for what nothing else has.
+    Support,
 }
 
 /// An executable, shared library or object that has been read.
@@ -70,6 +72,8 @@ pub struct Image {
     /// Each with its priority, in the order of the file.
     pub(crate) constructors: Vec<(i64, Reference)>,
     pub(crate) destructors: Vec<(i64, Reference)>,
+    /// It asks for a stack that can be run, as nested functions need.
+    pub(crate) runs_its_stack: bool,
     build_id: Vec<u8>,
     /// DWARF's sections, by name.
     debug: FxHashMap<String, Vec<u8>>,
@@ -158,6 +162,7 @@ impl Image {
             Role::Object | Role::Member => relocatable::read(&file, &mut image)?,
             _ => linked::read(&file, &mut image)?,
         }
+        image.runs_its_stack = file.runs_its_stack();
         image.add_extents_of_symbols();
         Ok(image)
     }

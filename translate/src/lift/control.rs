@@ -147,7 +147,11 @@ impl Lifter<'_, '_> {
             .is_some_and(|own| matches!(self.facts.of(own), Fact::Case(_)));
         let ending = match (!is_case || labels.is_empty()).then(|| elsewhere.check_leaving()).flatten() {
             Some(()) => Call::tail(Callee::Pointer(target)),
-            None => elsewhere.refuse("a jump to a place that was not foreseen", self.instruction.ip()),
+            None => {
+                let place = function.place_of(self.instruction.ip());
+                block.guard(&format!("a jump to a place that was not foreseen, at {place},"));
+                Ending::Stop
+            }
         };
         function.departures.borrow_mut().push((block, ending));
         let start = function.image.constants.range.start;

@@ -5,14 +5,18 @@ use iced_x86::{ConditionCode, Mnemonic as M};
 use super::Lifter;
 use super::flags::Sum;
 use super::operands::Place;
+use crate::flow::whole_register;
 use crate::ir::{BOOL, Type, Value};
-use crate::registers::{CARRY, RAX, RDX, Set};
+use crate::registers::{ARGUMENTS, CARRY, RAX, RDX, RSP, Register, Set, ZERO};
 
 impl Lifter<'_, '_> {
     pub(super) fn integer(&self) -> Option<()> {
         let mnemonic = self.instruction.mnemonic();
         match mnemonic {
             M::Mov | M::Movnti if self.is_memory(0) => self.store_shared(self.get(1)?),
+            M::Mov if whole_register(self.instruction, 1) == Some(RSP) && self.facts.stack_pointer() == Some(0) => {
+                self.set(0, self.to_word(self.taken_in_frame(0)))
+            }
             M::Mov | M::Movzx => self.set(0, self.resize(self.get(1)?, self.bits_of(0))),
             M::Movsx | M::Movsxd => self.set(0, self.sign_extend(self.get(1)?, self.bits_of(0))),
             M::Lea => self.set(0, self.resize(self.to_word(self.taken_address()?), self.bits_of(0))),
@@ -53,8 +57,16 @@ impl Lifter<'_, '_> {
     fn taken_address(&self) -> Option<Value> {
         Some(match self.operand_place()? {
             Place::Fixed(address) => self.address_of(self.function.image.address_taken(address)),
+            Place::Frame(offset) => self.taken_in_frame(offset),
             place => self.pointer_to(place),
         })
+    }
+
+    fn taken_in_frame(&self, offset: i64) -> Value {
+        match self.function.frame.taken_among_arguments(offset) {
+            Some(offset) => self.advance(self.to_pointer(self.read(ARGUMENTS)), offset),
+            None => self.pointer_to(Place::Frame(offset)),
+        }
     }
 
     /// The result of an operation, which also sets its flags. With one operand, `b` is 1.
@@ -91,7 +103,7 @@ impl Lifter<'_, '_> {
     /// `xadd` and `cmpxchg` without a lock.
     fn exchange(&self) -> Option<()> {
         let (given, is_sum) = (self.get(1)?, self.instruction.mnemonic() == M::Xadd);
-        let whole = crate::registers::Register::of(self.instruction.op0_register());
+        let whole = Register::of(self.instruction.op0_register());
         let before = whole.filter(|_| !is_sum && given.bits() == 32).map(|own| (own, self.read(own)));
         self.update(|old| {
             if is_sum {
@@ -102,7 +114,7 @@ impl Lifter<'_, '_> {
         })?;
         // A register that is not replaced keeps its high half.
         if let Some((register, before)) = before {
-            let is_replaced = self.read(crate::registers::ZERO);
+            let is_replaced = self.read(ZERO);
             self.write(register, self.select(is_replaced, self.read(register), before));
         }
         Some(())

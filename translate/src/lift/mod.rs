@@ -29,7 +29,7 @@ use crate::flow::{Exit, Facts, Frame, Node, Nodes};
 use crate::image::Image;
 use crate::ir::Value;
 use crate::linker::{ImageId, Linker};
-use crate::registers::Register;
+use crate::registers::{RSP, Register};
 pub(crate) use control::{After, Call, Catch, Ending, Landing, Stack};
 pub(crate) use locks::ImageLocks;
 pub(crate) use x87::{CONTROL, DEFAULT_CONTROL};
@@ -161,7 +161,9 @@ impl Lifter<'_, '_> {
     /// then leaves no trace, and LLVM can keep the whole frame in values.
     fn recall_frame_addresses(&self) {
         for register in (0..16).map(Register) {
-            if let Some(offset @ ..8) = self.facts.offset_in(register) {
+            if let Some(offset @ ..8) = self.facts.offset_in(register)
+                && (register == RSP || self.function.frame.taken_among_arguments(offset).is_none())
+            {
                 self.hold(register, Held::Frame(offset));
             }
         }

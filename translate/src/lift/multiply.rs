@@ -85,9 +85,7 @@ impl Lifter<'_, '_> {
         // A division faults whether or not its result is used.
         self.keep(quotient);
         if !is_narrow {
-            self.when(self.compare("ne", widen(self, quotient, is_signed), whole), || {
-                self.stop("a division whose quotient does not fit");
-            });
+            self.stop_if(self.compare("ne", widen(self, quotient, is_signed), whole), "a division whose quotient does not fit");
         }
         self.set_pair(quotient, self.resize(self.binary(modulo, a, b), bits));
         self.set_flags_of_logic(quotient);

@@ -27,9 +27,7 @@ impl Lifter<'_, '_> {
             M::Pop if is_whole => self.set(0, self.pop()?),
             M::Popfq => {
                 let word = self.pop()?;
-                self.when(self.is("ne", self.with("and", word, CONTROL_FLAGS), 0), || {
-                    self.stop("setting the direction flag");
-                });
+                self.stop_if(self.is("ne", self.with("and", word, CONTROL_FLAGS), 0), "setting the direction flag");
                 Some(self.set_flags_word(word))
             }
             M::Leave if own.code() == Code::Leaveq => {
@@ -106,11 +104,8 @@ impl Lifter<'_, '_> {
             && after.stack_pointer().is_none()
             && matches!(own.mnemonic(), M::Mov | M::Lea | M::Sub | M::Add | M::And);
         if is_computed {
-            let bottom = self.to_word(self.advance(TOP, -(self.function.frame.size as i64)));
-            let below = self.binary("sub", bottom, self.read(RSP));
-            self.when(self.is("ult", below, FAR), || {
-                self.stop(&format!("so large a frame, at {},", self.function.place_of(own.ip())));
-            });
+            let below = self.binary("sub", self.with("sub", self.floor(), 1), self.read(RSP));
+            self.stop_if(self.is("ult", below, FAR), &format!("so large a frame, at {},", self.function.place_of(own.ip())));
         }
     }
 
@@ -126,7 +121,7 @@ impl Lifter<'_, '_> {
             is_elsewhere = self.binary("and", is_elsewhere, self.compare("ne", top, other));
         }
         let place = self.function.place_of(self.instruction.ip());
-        self.when(is_elsewhere, || self.stop(&format!("returning on another stack, at {place},")));
+        self.stop_if(is_elsewhere, &format!("returning on another stack, at {place},"));
         Some(())
     }
 

@@ -59,6 +59,8 @@ impl Linker<'_> {
             let export = *exact.or_else(|| image.exports.get(name))?;
             let rank = match image.role {
                 Role::Remainder | Role::Shared { .. } if self.host.provides(name) => return None,
+                Role::Support if self.host.provides(name) || self.host.replaces(name) => return None,
+                Role::Support => (3, false),
                 Role::Member if !is_in_use && import.is_weak => return None,
                 Role::Member if !is_in_use => (1, false),
                 Role::Shared { .. } => (2, false),

@@ -7,6 +7,7 @@
 mod binding;
 
 use std::cell::{Cell, Ref, RefCell};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -79,6 +80,8 @@ pub(crate) struct Reached {
     pub images: Vec<ImageId>,
     /// Those whose code is also read as data.
     pub read_as_data: FxHashSet<ImageId>,
+    /// The addresses among their variables that something refers to.
+    pub variables: BTreeSet<(ImageId, u64)>,
     pub routines: Vec<Routine>,
     routine_ids: FxHashMap<Origin, RoutineId>,
     pub imports: Vec<Import>,
@@ -102,7 +105,7 @@ impl<'h> Linker<'h> {
         let is_in_use = |&id: &ImageId| match images[id].role {
             Role::Executable | Role::Object => true,
             Role::Shared { .. } => is_all_native,
-            Role::Remainder | Role::Member => false,
+            Role::Remainder | Role::Member | Role::Support => false,
         };
         let in_use = (0..images.len()).filter(is_in_use).collect();
         let reached = RefCell::new(Reached { images: in_use, ..Reached::default() });
@@ -258,6 +261,7 @@ impl<'h> Linker<'h> {
             true => (Part::Variables, variables),
             false => (Part::Constants, constants),
         };
+        self.reached.borrow_mut().variables.extend(variables.range.contains(&address).then_some((id, address)));
         (self.part(id, part), address.wrapping_sub(area.range.start / ALIGNMENT * ALIGNMENT) as i64)
     }
 

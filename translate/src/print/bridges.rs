@@ -11,7 +11,7 @@ use crate::block::Block;
 use crate::ir::{Type, Value, WORD, effect, global, listed, value};
 use crate::linker::Part;
 use crate::names::{self, FIND_ENTRY, ROUTINES, SEPARATOR};
-use crate::registers::{ARGUMENTS, INTEGER_ARGUMENTS, RAX, RDI, Register, Set, VECTOR_ARGUMENTS};
+use crate::registers::{ARGUMENTS, INTEGER_ARGUMENTS, R10, RAX, RDI, Register, Set, VECTOR_ARGUMENTS};
 use crate::signature::{Location, Parameter};
 
 /// A variadic function of the bitcode gets at most so many words from the stack.
@@ -26,7 +26,7 @@ pub(super) fn entry_of(function: &str) -> String {
 }
 
 /// The entry of whatever has none.
-pub(super) fn stray() -> String {
+fn stray() -> String {
     entry_of("a call through a pointer")
 }
 
@@ -36,6 +36,28 @@ fn reserve(block: &Block, bytes: u64) -> Value {
 
 fn copy(block: &Block, to: Value, from: Value, size: Value) {
     effect!(block, "call void @llvm.memcpy.p0.p0.i64({to:#}, {from:#}, {size:#}, i1 false)");
+}
+
+/// For the address of a nested function, gcc writes `movabs $function, %r11; movabs $frame, %r10;
+/// jmp *%r11` on the stack.
+fn call_trampoline(block: &Block, target: Value) {
+    let field = |ty, offset| block.load_own(ty, block.advance(block.to_pointer(target), offset));
+    let is_other = block.is("ne", field(Type::Int(16), 0), 0xbb49);
+    block.stop_if(is_other, "running code that the program has written");
+    block.write(R10, field(WORD, 12));
+    call_through(block, Extras { words: Value::word(0), target: field(WORD, 2) });
+}
+
+/// Calls a function's entry with the registers of `block`, which then has the results.
+fn call_through(block: &Block, extras: Extras) {
+    let text = abi::entry_call(&find_entry(block, extras.target), |own| block.read(own), extras);
+    let outputs = abi::call(block, &text, &abi::types_of(Set::RESULTS), None);
+    Set::RESULTS.iter().zip(outputs).for_each(|(register, value)| block.write(register, value));
+}
+
+pub(super) fn find_entry(block: &Block, target: Value) -> String {
+    let (find, stray) = (global(FIND_ENTRY), global(&stray()));
+    value!(block, Type::Pointer, "call ptr {find}({target:#}, ptr {stray})").to_string()
 }
 
 impl Printer<'_, '_> {
@@ -69,7 +91,7 @@ impl Printer<'_, '_> {
     fn call_stray(&self, block: &Block, Extras { target, .. }: Extras) {
         let stop_within = |start: Value, size: u64| {
             let is_inside = block.is("ult", block.binary("sub", target, start), size);
-            block.when(is_inside, || block.stop("a call from machine code of a function that was not foreseen"));
+            block.stop_if(is_inside, "a call of a function that was not foreseen");
         };
         stop_within(Value::word(FUNCTIONS.start), FUNCTIONS.end - FUNCTIONS.start);
         for &id in &self.linker.reached().images {
@@ -77,6 +99,9 @@ impl Printer<'_, '_> {
             let range = &self.linker.images[id].constants.range;
             let size = range.end - range.start + range.start % crate::linker::ALIGNMENT;
             stop_within(value!(block, WORD, "ptrtoint ptr {constants} to i64"), size);
+        }
+        if self.linker.reached().images.iter().any(|&id| self.linker.images[id].runs_its_stack) {
+            return call_trampoline(block, target);
         }
         effect!(block, "call void {}()", block.to_pointer(target));
     }
@@ -120,7 +145,7 @@ impl Printer<'_, '_> {
     pub(super) fn adapter(&mut self, callee: Option<&str>, signature: Option<&Signature>) {
         let (name, block) = (names::adapter(callee, signature), Block::alone());
         let Some(signature) = signature else {
-            block.stop("passing arguments of these types to machine code");
+            block.guard("taking arguments of these types");
             effect!(block, "unreachable");
             return self.bridge("void", &name, &[], &block);
         };
@@ -131,11 +156,7 @@ impl Printer<'_, '_> {
             None => block.fresh(WORD),
         };
         parameters.extend(callee.is_none().then_some(target));
-        let (find, stray) = (global(FIND_ENTRY), global(&stray()));
-        let entry = value!(block, Type::Pointer, "call ptr {find}({target:#}, ptr {stray})");
-        let text = abi::entry_call(&entry.to_string(), |own| block.read(own), Extras { words, target });
-        let outputs = abi::call(&block, &text, &abi::types_of(Set::RESULTS), None);
-        Set::RESULTS.iter().zip(outputs).for_each(|(register, value)| block.write(register, value));
+        call_through(&block, Extras { words, target });
         let results = signature.results.iter().zip(signature.result_registers());
         abi::give_back(&block, &Vec::from_iter(results.map(|(&ty, own)| abi::gather(&block, ty, &own))));
         self.bridge(&abi::result_type(&signature.results), &name, &parameters, &block);
@@ -173,7 +194,7 @@ fn all_other_arguments(block: &Block, signature: &Signature, words: Value) -> Ve
     let mut arguments = Vec::from_iter(integers.chain(vectors).map(|own| format!("{own:#}")));
     let (room, fixed) = (8 * MAX_STACK_WORDS, layout.stack_bytes);
     let bytes = block.intrinsic("usub.sat", &[block.with("shl", words, 3), Value::word(fixed)]);
-    block.when(block.is("uge", bytes, room), || block.stop("passing so many variadic arguments"));
+    block.stop_if(block.is("uge", bytes, room), "passing so many variadic arguments");
     let (copied, from) = (reserve(block, room), block.to_pointer(block.read(ARGUMENTS)));
     block.when(block.is("ne", bytes, 0), || copy(block, copied, block.advance(from, fixed as i64), bytes));
     arguments.push(format!("ptr byval([{room} x i8]) align 16 {copied}"));

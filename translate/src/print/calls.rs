@@ -9,7 +9,7 @@ use crate::ir::{Type, Value, WORD, effect, global, listed, value};
 use crate::lift::{After, Call, Catch, Landing, Stack};
 use crate::linker::Callee;
 use crate::liveness::Usage;
-use crate::names::{self, FIND_ENTRY, TERMINATE};
+use crate::names::{self, TERMINATE};
 use crate::registers::{ARGUMENTS, INTEGER_ARGUMENTS, RAX, RDI, RDX, RSP, Register, Set};
 use crate::{Signature, signature::Parameter};
 
@@ -39,7 +39,7 @@ impl Printer<'_, '_> {
             After::Block(next) => jump(usage, &after, next),
             After::Return => abi::give_back_registers(&after, usage.outputs()),
             After::Never => {
-                after.stop("returning from a call after which the function has no more code");
+                after.guard("returning from a call after which the function has no more code");
                 effect!(after, "unreachable");
             }
         }
@@ -71,9 +71,7 @@ impl Printer<'_, '_> {
                 abi::call(block, &text, &abi::types_of(Set::RESULTS), None)[0]
             }
         };
-        let (find, stray) = (global(FIND_ENTRY), global(&bridges::stray()));
-        let entry = value!(block, Type::Pointer, "call ptr {find}({target:#}, ptr {stray})");
-        site.call_entry(&entry.to_string(), target);
+        site.call_entry(&bridges::find_entry(block, target), target);
     }
 
     fn call_import(&mut self, site: &Site<'_>, name: &str, manner: &Manner) {
@@ -86,7 +84,7 @@ impl Printer<'_, '_> {
                 signature.parameters.resize(count.max(fixed.parameters.len()), Parameter::Plain(WORD));
                 if name.starts_with("error") {
                     let has_floats = site.before.is("ne", site.before.resize(site.read(RAX), 8), 0);
-                    site.before.when(has_floats, || site.before.stop(&format!("a float given to `{name}`")));
+                    site.before.stop_if(has_floats, &format!("a float given to `{name}`"));
                 }
                 site.call_typed(name, &signature);
             }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
@@ -105,15 +106,12 @@ impl<'a> Tables<'a> {
 
     /// Describes the variables of an image as one structure, with a member for each symbol.
     pub fn variables(&mut self, id: ImageId) -> u32 {
-        let (image, host) = (&self.linker.images[id], self.linker.host);
+        let image = &self.linker.images[id];
         let (range, mut members) = (image.variables.range.clone(), Vec::new());
         let start = range.start / ALIGNMENT * ALIGNMENT;
-        for (address, symbol) in image.symbols.range(range.clone()).filter(|own| own.1.size > 0) {
-            let (size, offset) = (8 * symbol.size.min(range.end - address), 8 * (address - start));
+        for (own, name) in names_of_variables(self.linker, id) {
+            let (size, offset, name) = (8 * (own.end - own.start), 8 * (own.start - start), escaped(name));
             let ty = self.share(format!("!DIBasicType(name: \"bytes\", size: {size})"));
-            // gcc numbers the statics of functions.
-            let name = symbol.name.trim_end_matches(|own: char| own.is_ascii_digit()).strip_suffix('.');
-            let name = escaped(host.source_name(name.unwrap_or(&symbol.name)));
             members.push(self.add(&format!(
                 "!DIDerivedType(tag: DW_TAG_member, name: \"{name}\", baseType: !{ty}, size: {size}, offset: {offset})"
             )));
@@ -136,4 +134,28 @@ impl<'a> Tables<'a> {
             self.text
         )
     }
+}
+
+/// A variable that has no symbol is called by its address, and reaches to the next that is known.
+fn names_of_variables(linker: &Linker<'_>, id: ImageId) -> Vec<(Range<u64>, String)> {
+    let (image, reached) = (&linker.images[id], linker.reached());
+    let range = image.variables.range.clone();
+    let symbols = image.symbols.range(range.clone()).filter(|own| own.1.size > 0);
+    let mut starts = BTreeMap::from_iter(reached.variables.range((id, 0)..(id + 1, 0)).map(|own| (own.1, None)));
+    starts.extend(symbols.map(|(&address, symbol)| (address, Some(symbol))));
+    let mut names: Vec<(Range<u64>, String)> = Vec::new();
+    for (&start, symbol) in &starts {
+        let next = starts.range(start + 1..).next().map_or(range.end, |own| *own.0);
+        match symbol {
+            _ if names.last().is_some_and(|last| last.0.contains(&start)) => {}
+            None => names.push((start..next, format!("{start:#x}"))),
+            Some(symbol) => {
+                // gcc numbers the statics of functions.
+                let name = symbol.name.trim_end_matches(|own: char| own.is_ascii_digit()).strip_suffix('.');
+                let end = start.saturating_add(symbol.size).min(range.end);
+                names.push((start..end, linker.host.source_name(name.unwrap_or(&symbol.name))));
+            }
+        }
+    }
+    names
 }

@@ -15,13 +15,14 @@ use crate::{Error, Library};
 /// Marks a declaration whose type is only a guess.
 const UNTYPED_ATTRIBUTE: &str = "forebode-untyped";
 /// The runtimes that walk or instrument a real process, and that an executable may hold.
-const REPLACED_PREFIXES: [&str; 13] = [
+const REPLACED_PREFIXES: [&str; 14] = [
     "Annotate",
     "GOMP_",
     "_Unwind_",
     "__VERIFIER_",
     "__asan_",
     "__cxa_",
+    "__gcc_personality",
     "__kmpc_",
     "__llvm_",
     "__msan_",

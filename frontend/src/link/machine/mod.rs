@@ -68,13 +68,12 @@ pub(super) fn translate<'h>(
 
 pub(super) fn link(host: &Bitcode<'_, '_>, translator: Translator<'_>) -> Result<(), Error> {
     let (context, module, view) = (host.context, host.module, llvm::Module::new(host.module));
-    let mut text = translator.finish(&crossings(view)).into_bytes();
+    let text = translator.finish(&crossings(view));
     let unit = Unit { path: "<translated machine code>".into(), contents: Vec::new() };
     let broken = |cause: String| Error::Link { path: unit.path.clone(), cause };
-    text.push(0);
-    let buffer = MemoryBuffer::create_from_memory_range(&text, "machine code");
-    let addition = context.create_module_from_ir(buffer).map_err(|own| broken(own.to_string()))?;
+    let buffer = MemoryBuffer::create_from_memory_range_copy(text.as_bytes(), "machine code");
     drop(text);
+    let addition = context.create_module_from_ir(buffer).map_err(|own| broken(own.to_string()))?;
     llvm::machine::promote_registers(&addition);
     addition.verify().map_err(|cause| broken(cause.to_string()))?;
     expectations::add_hooks(&llvm::Editor::new(&addition));

@@ -9,9 +9,20 @@ mod rounding;
 use iced_x86::{ConditionCode, MemorySize, Mnemonic as M};
 
 use super::Lifter;
-use crate::ir::{EXTENDED, Type, Value, value};
+use crate::ir::{EXTENDED, Type, Value};
 use crate::registers::Register;
 pub(crate) use rounding::{CONTROL, DEFAULT_CONTROL};
+
+/// Rounded to nearest.
+const CONSTANTS: [(M, &str); 7] = [
+    (M::Fldz, "0xK00000000000000000000"),
+    (M::Fld1, "0xK3FFF8000000000000000"),
+    (M::Fldpi, "0xK4000C90FDAA22168C235"),
+    (M::Fldl2t, "0xK4000D49A784BCD1B8AFE"),
+    (M::Fldl2e, "0xK3FFFB8AA3B295C17F0BC"),
+    (M::Fldlg2, "0xK3FFD9A209A84FBCFF799"),
+    (M::Fldln2, "0xK3FFEB17217F7D1CF79AC"),
+];
 
 impl Lifter<'_, '_> {
     pub(super) fn x87(&self) -> Option<()> {
@@ -19,8 +30,9 @@ impl Lifter<'_, '_> {
         let mnemonic = self.instruction.mnemonic();
         match mnemonic {
             Fld | Fild => Some(self.push_float(self.last_float_operand()?)),
-            Fldz => Some(self.push_float(Value::zero(EXTENDED))),
-            Fld1 => Some(self.push_float(value!(self, EXTENDED, "sitofp i32 1 to {EXTENDED}"))),
+            _ if let Some(own) = CONSTANTS.iter().find(|own| own.0 == mnemonic) => {
+                Some(self.push_float(Value::named(EXTENDED, own.1)))
+            }
             Fst | Fstp => {
                 self.store_float(self.st(0))?;
                 Some(self.pop_floats((mnemonic == Fstp).into()))

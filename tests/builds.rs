@@ -302,6 +302,22 @@ fn locked_instructions_are_atomic_and_others_are_not() {
 }
 
 #[test]
+fn assembly_can_compare_and_move() {
+    let scratch = Scratch::with_program(
+        r#"int main(void) {
+            for (unsigned index = 4; index < 7; index++) {
+                const char *above = "not above", *below = "below";
+                __asm__("cmp %1, %2; cmova %3, %0" : "+r"(above) : "r"(5u), "r"(index), "r"("above"));
+                __asm__("cmpl $5, %1; cmovae %2, %0" : "+r"(below) : "r"(index), "r"("not below"));
+                printf("%s, %s\n", above, below);
+            }
+        }"#,
+    );
+    build(&scratch, "$CLANG program.c -o program");
+    assert_runs_as_native(&scratch, "program.c", "program");
+}
+
+#[test]
 fn other_assembly_is_named() {
     for (assembly, message) in [
         (r#""syscall" : "=a"(word) : "a"(39)"#, "the inline assembly `syscall`"),

@@ -27,9 +27,13 @@ pub(crate) fn link<'c>(
 ) -> Result<Module<'c>, Error> {
     llvm::keep_errors_recoverable(context);
     let (module, mut members) = link_bitcode(context, inputs)?;
-    let has_machine_code = !library::is_linked(&module) && machine::is_needed(&module, inputs, library);
-    let host = has_machine_code.then(|| machine::Bitcode::new(context, &module, library)).transpose()?;
-    let translate = |host| Ok::<_, Error>(machine::translate(host, inputs, &mut members)?.map(|own| (host, own)));
+    let has_machine_code =
+        !library::is_linked(&module) && machine::is_needed(&module, inputs, library);
+    let host =
+        has_machine_code.then(|| machine::Bitcode::new(context, &module, library)).transpose()?;
+    let translate = |host| {
+        Ok::<_, Error>(machine::translate(host, inputs, &mut members)?.map(|own| (host, own)))
+    };
     let translation = host.as_ref().map(translate).transpose()?.flatten();
     build.invariants.iter().try_for_each(|name| annotations::mark_invariant(&module, name))?;
     if !library::is_linked(&module) {

@@ -40,7 +40,11 @@ fn stands_alone(code: Code) -> bool {
     let is_usual = code.encoding() == EncodingKind::Legacy && code.op_code().mode64();
     // Later processors give meanings to what is reserved.
     let is_fixed = code.op_code().is_instruction() && code.mnemonic() != M::Reservednop;
-    is_usual && is_fixed && !is_special && !code.is_stack_instruction() && code.flow_control() == FlowControl::Next
+    is_usual
+        && is_fixed
+        && !is_special
+        && !code.is_stack_instruction()
+        && code.flow_control() == FlowControl::Next
 }
 
 fn operands_of(code: Code) -> Operands {
@@ -56,26 +60,43 @@ fn operands_of(code: Code) -> Operands {
     }
 }
 
-fn set_operand(instruction: &mut Instruction, index: u32, in_memory: bool, random: &mut Xoshiro256PlusPlus) -> Option<()> {
+fn set_operand(
+    instruction: &mut Instruction,
+    index: u32,
+    in_memory: bool,
+    random: &mut Xoshiro256PlusPlus,
+) -> Option<()> {
     use Kind::*;
     let code = instruction.code();
     let choices = if matches!(code.mnemonic(), M::Div | M::Idiv) { 5 } else { GENERAL.len() };
     let number = GENERAL[random.random_range(..choices)];
     let kind = code.op_code().op_kind(index);
     let register = match kind {
-        mem | r8_or_mem | r16_or_mem | r32_or_mem | r64_or_mem | xmm_or_mem if in_memory || kind == mem => {
+        mem | r8_or_mem | r16_or_mem | r32_or_mem | r64_or_mem | xmm_or_mem
+            if in_memory || kind == mem =>
+        {
             // `r10` points into the state, and `r9` is 8.
             let is_address = code.mnemonic() == M::Lea;
             instruction.set_op_kind(index, OpKind::Memory);
-            instruction.set_memory_base(if is_address { Register::RAX + number } else { Register::R10 });
+            instruction.set_memory_base(if is_address {
+                Register::RAX + number
+            } else {
+                Register::R10
+            });
             instruction.set_memory_index(if is_address { Register::RSI } else { Register::R9 });
-            instruction.set_memory_index_scale(if is_address { 1 << random.random_range(..4u32) } else { 2 });
+            instruction.set_memory_index_scale(if is_address {
+                1 << random.random_range(..4u32)
+            } else {
+                2
+            });
             instruction.set_memory_displ_size(1);
             instruction.set_memory_displacement64(-16i64 as u64);
             return Some(());
         }
         r8_or_mem | r8_reg | r8_opcode if number < 4 && random.random() => Register::AH + number,
-        r8_or_mem | r8_reg | r8_opcode => Register::AL + if number < 4 { number } else { number + 4 },
+        r8_or_mem | r8_reg | r8_opcode => {
+            Register::AL + if number < 4 { number } else { number + 4 }
+        }
         r16_or_mem | r16_reg | r16_rm | r16_opcode => Register::AX + number,
         r32_or_mem | r32_reg | r32_rm | r32_opcode => Register::EAX + number,
         r64_or_mem | r64_reg | r64_rm | r64_opcode => Register::RAX + number,
@@ -94,7 +115,12 @@ fn set_operand(instruction: &mut Instruction, index: u32, in_memory: bool, rando
     Some(())
 }
 
-fn set_constant(instruction: &mut Instruction, index: u32, kind: Kind, random: &mut Xoshiro256PlusPlus) -> Option<()> {
+fn set_constant(
+    instruction: &mut Instruction,
+    index: u32,
+    kind: Kind,
+    random: &mut Xoshiro256PlusPlus,
+) -> Option<()> {
     let own = match kind {
         Kind::seg_rSI => OpKind::MemorySegRSI,
         Kind::es_rDI => OpKind::MemoryESRDI,
@@ -120,14 +146,22 @@ fn set_constant(instruction: &mut Instruction, index: u32, kind: Kind, random: &
 }
 
 /// `None` if it has operands that the state has no room for, or these do not go together.
-fn make(code: Code, in_memory: bool, is_prefixed: bool, random: &mut Xoshiro256PlusPlus) -> Option<Form> {
+fn make(
+    code: Code,
+    in_memory: bool,
+    is_prefixed: bool,
+    random: &mut Xoshiro256PlusPlus,
+) -> Option<Form> {
     let mut instruction = Instruction::default();
     instruction.set_code(code);
-    (0..instruction.op_count()).try_for_each(|own| set_operand(&mut instruction, own, in_memory, random))?;
+    (0..instruction.op_count())
+        .try_for_each(|own| set_operand(&mut instruction, own, in_memory, random))?;
     match code.op_code() {
         _ if !is_prefixed => {}
         own if own.can_use_lock_prefix() && in_memory => instruction.set_has_lock_prefix(true),
-        own if own.can_use_repne_prefix() && random.random() => instruction.set_has_repne_prefix(true),
+        own if own.can_use_repne_prefix() && random.random() => {
+            instruction.set_has_repne_prefix(true)
+        }
         own if own.can_use_rep_prefix() => instruction.set_has_rep_prefix(true),
         _ => return None,
     }
@@ -143,7 +177,8 @@ pub fn translated_forms(seed: u64) -> Vec<Form> {
     for code in Code::values().filter(|&code| stands_alone(code)) {
         let mut own: Vec<Form> = Vec::new();
         for (in_memory, is_prefixed) in [(false, false), (true, false), (true, true)] {
-            let attempts = (0..8 * CHOICES).filter_map(|_| make(code, in_memory, is_prefixed, &mut random));
+            let attempts =
+                (0..8 * CHOICES).filter_map(|_| make(code, in_memory, is_prefixed, &mut random));
             own.extend(attempts.take(CHOICES));
         }
         own.sort_by(|a, b| a.bytes.cmp(&b.bytes));

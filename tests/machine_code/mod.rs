@@ -8,7 +8,8 @@ use crate::common::{Scratch, list, project_path, text, verdicts};
 
 fn with_programs() -> Scratch {
     let scratch = Scratch::new();
-    for entry in project_path("tests/machine_code/programs").read_dir().unwrap().map(Result::unwrap) {
+    for entry in project_path("tests/machine_code/programs").read_dir().unwrap().map(Result::unwrap)
+    {
         std::fs::copy(entry.path(), scratch.path("").join(entry.file_name())).unwrap();
     }
     scratch
@@ -61,7 +62,11 @@ fn a_librarys_own_synchronisation_is_no_race() {
         let run = scratch.forebode("check locking.c liblocking.so --format json");
         assert_eq!((run.status, verdicts(&run.json())), (0, vec![]), "{level}: {}", run.stdout);
         let run = scratch.forebode("check locking.c liblocking.so -DRESETTING --format json");
-        assert!(run.status == 1 && verdicts(&run.json()).contains(&"output-differs"), "{}", run.stdout);
+        assert!(
+            run.status == 1 && verdicts(&run.json()).contains(&"output-differs"),
+            "{}",
+            run.stdout
+        );
     }
 }
 
@@ -73,15 +78,25 @@ fn a_race_in_a_library_is_named_and_replays_without_it() {
         ("", "liblocking.total", "locking.c", 15),
         ("-s", "liblocking.0x", "locking.c", 15),
     ] {
-        build(&scratch, &format!("gcc -O2 {flags} -fPIC -shared locking_library.c -o liblocking.so"));
-        let report = scratch.forebode("check locking.c liblocking.so -DCARELESS --format json").json();
+        build(
+            &scratch,
+            &format!("gcc -O2 {flags} -fPIC -shared locking_library.c -o liblocking.so"),
+        );
+        let report =
+            scratch.forebode("check locking.c liblocking.so -DCARELESS --format json").json();
         let race = &list(&report, "races")[0];
         let frame = &race["accesses"][0]["stack"][0];
-        assert!(text(race, "verdict") == "output-differs" && text(race, "variable").starts_with(variable), "{race}");
+        assert!(
+            text(race, "verdict") == "output-differs"
+                && text(race, "variable").starts_with(variable),
+            "{race}"
+        );
         assert_eq!((text(frame, "file"), &frame["line"]), (file, &line.into()), "{flags}");
 
         std::fs::remove_file(scratch.path("liblocking.so")).unwrap();
-        let replay = |order| scratch.forebode(&format!("replay forebode-out/{}/{order}.json", text(race, "id")));
+        let replay = |order| {
+            scratch.forebode(&format!("replay forebode-out/{}/{order}.json", text(race, "id")))
+        };
         let (primary, alternate) = (replay("primary"), replay("alternate"));
         assert_eq!((primary.status, alternate.status), (0, 0), "{}", primary.stderr);
         assert_ne!(primary.stdout, alternate.stdout);
@@ -90,10 +105,50 @@ fn a_race_in_a_library_is_named_and_replays_without_it() {
 
 #[test]
 fn a_heap_error_in_machine_code_is_a_violation() {
-    let scratch = Scratch::with_program("int main(int count, char **) { volatile char *block = malloc(4); return block[3 + count]; }");
+    let scratch = Scratch::with_program(
+        "int main(int count, char **) { volatile char *block = malloc(4); return block[3 + count]; }",
+    );
     build(&scratch, "gcc -O2 -g -std=gnu2x program.c -o program");
     let run = scratch.forebode("run program");
-    assert!(run.status != 0 && run.stderr.contains("4-byte block allocated at program.c"), "{}", run.stderr);
+    assert!(
+        run.status != 0 && run.stderr.contains("4-byte block allocated at program.c"),
+        "{}",
+        run.stderr
+    );
+}
+
+#[test]
+fn harmful_races_are_found_in_an_executable() {
+    for name in ["ring_cursor", "texture_release"] {
+        let scratch = Scratch::with_copy_of(format!("programs/basic/{name}.c"));
+        build(&scratch, "gcc -g program.c -o program");
+        let run = scratch.forebode("check program --format json");
+        assert!(
+            run.status == 1 && verdicts(&run.json()).contains(&"spec-violated"),
+            "{}",
+            run.stdout
+        );
+    }
+}
+
+#[test]
+fn shared_pointers_and_local_statics_have_no_race() {
+    let scratch = Scratch::new();
+    let program = r#"#include <cstdio>
+        #include <memory>
+        #include <thread>
+        static int &once() { static int number = std::puts("made"); return number; }
+        int main() {
+            auto shared = std::make_shared<int>(0);
+            std::thread other([shared] { std::printf("%d", *shared * once()); });
+            int result = *shared * once();
+            shared.reset(), other.join();
+            return result;
+        }"#;
+    scratch.write("program.cpp", program);
+    build(&scratch, "g++ -O2 -g program.cpp -o program");
+    let run = scratch.forebode("detect program --format json");
+    assert_eq!((run.status, list(&run.json(), "races").len()), (0, 0), "{}", run.stdout);
 }
 
 #[test]
@@ -105,7 +160,10 @@ fn what_is_not_translated_stops_only_the_run_that_reaches_it() {
             return 0;
         }"#,
     );
-    build(&scratch, "gcc -O1 program.c -o program; gcc -no-pie program.c -o fixed; gcc -static-pie program.c -o static");
+    build(
+        &scratch,
+        "gcc -O1 program.c -o program; gcc -no-pie program.c -o fixed; gcc -static-pie program.c -o static",
+    );
     assert_eq!(scratch.forebode("run program").status, 0);
     assert_stops(&scratch, "run program -- 1", 3, "the instruction `vzeroall`, at program+0x");
     assert_stops(&scratch, "run program -- 1 2", 3, "the instruction `ret`, at program+0x");

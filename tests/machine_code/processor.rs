@@ -35,7 +35,8 @@ fn defined_flags(instruction: &Instruction) -> u32 {
     let is_rotation = matches!(instruction.mnemonic(), Mnemonic::Rcl | Mnemonic::Rcr);
     let mut undefined = instruction.rflags_undefined();
     undefined |= if is_shift && bytes < 4 { F::CF } else { 0 };
-    undefined |= if is_rotation && bytes < 4 && instruction.immediate8() % 32 > 1 { F::OF } else { 0 };
+    undefined |=
+        if is_rotation && bytes < 4 && instruction.immediate8() % 32 > 1 { F::OF } else { 0 };
     places.iter().filter(|own| undefined & own.0 == 0).map(|own| 1 << own.1).sum()
 }
 
@@ -83,7 +84,8 @@ fn sequences() -> Vec<Case> {
         ("mov %ecx, %eax; mov %dl, %ah; mov %si, %cx; adc %rax, %rcx; sbb %edx, %edx", Any),
     ];
     let all = jumps.chain(rounding).chain(others.map(|own| (own.0.to_owned(), own.1)));
-    all.map(|(code, operands)| Case { name: code.clone(), code, operands, flags: 0, depth: DEPTH }).collect()
+    all.map(|(code, operands)| Case { name: code.clone(), code, operands, flags: 0, depth: DEPTH })
+        .collect()
 }
 
 fn assembly(cases: &[Case]) -> String {

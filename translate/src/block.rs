@@ -111,12 +111,18 @@ impl Block {
             Held::Frame(offset) => self.to_word(self.advance(TOP, *offset)),
             Held::Later(recipe) => recipe(self, register),
             Held::Incoming if !self.has_variables => Value::zero(register.ty()),
-            Held::Incoming => *self.incoming.borrow_mut()[register.index()].get_or_insert_with(|| {
-                let (value, ty) = (self.fresh(register.ty()), register.ty());
-                self.reads.set(self.reads.get() | register);
-                _ = writeln!(self.head.borrow_mut(), "{value} = load {ty}, ptr %r{}", register.0);
-                value
-            }),
+            Held::Incoming => {
+                *self.incoming.borrow_mut()[register.index()].get_or_insert_with(|| {
+                    let (value, ty) = (self.fresh(register.ty()), register.ty());
+                    self.reads.set(self.reads.get() | register);
+                    _ = writeln!(
+                        self.head.borrow_mut(),
+                        "{value} = load {ty}, ptr %r{}",
+                        register.0
+                    );
+                    value
+                })
+            }
         }
     }
 

@@ -225,7 +225,12 @@ impl Writer {
 
     /// Ends a run that gets here, saying that `what` is not supported.
     pub fn stop(&self, what: &str) {
-        effect!(self, "call void asm sideeffect \"{}{}\", \"\"()", crate::names::STOP, escaped(what));
+        effect!(
+            self,
+            "call void asm sideeffect \"{}{}\", \"\"()",
+            crate::names::STOP,
+            escaped(what)
+        );
     }
 
     /// The same, for what is not expected to happen.

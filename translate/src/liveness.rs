@@ -104,11 +104,17 @@ impl Usage {
 }
 
 fn calls(body: &Body) -> impl Iterator<Item = &Call> {
-    body.blocks.iter().filter_map(|own| if let Ending::Call(call) = &own.1 { Some(&**call) } else { None })
+    body.blocks
+        .iter()
+        .filter_map(|own| if let Ending::Call(call) = &own.1 { Some(&**call) } else { None })
 }
 
 impl<'a> Liveness<'a> {
-    pub fn of(bodies: &[Body], is_exposed: impl Fn(RoutineId) -> bool, imports: &'a [Effect]) -> Self {
+    pub fn of(
+        bodies: &[Body],
+        is_exposed: impl Fn(RoutineId) -> bool,
+        imports: &'a [Effect],
+    ) -> Self {
         let mut callers = vec![BTreeSet::new(); bodies.len()];
         for (id, body) in bodies.iter().enumerate() {
             for call in calls(body) {
@@ -118,11 +124,15 @@ impl<'a> Liveness<'a> {
             }
         }
         let usage = |(id, body): (usize, &Body)| Usage {
-            wanted: Live { perhaps: if is_exposed(id) { Set::RESULTS } else { Set::NONE }, ..Live::default() },
+            wanted: Live {
+                perhaps: if is_exposed(id) { Set::RESULTS } else { Set::NONE },
+                ..Live::default()
+            },
             live: vec![Live::default(); body.blocks.len()],
             ..Usage::default()
         };
-        let mut liveness = Liveness { usages: bodies.iter().enumerate().map(usage).collect(), imports };
+        let mut liveness =
+            Liveness { usages: bodies.iter().enumerate().map(usage).collect(), imports };
         let mut open = BTreeSet::from_iter(0..bodies.len());
         while let Some(id) = open.pop_last() {
             if liveness.find_changes(id, &bodies[id]) {
@@ -150,10 +160,11 @@ impl<'a> Liveness<'a> {
     /// Returns whether it found more than was known.
     fn find_changes(&mut self, id: RoutineId, body: &Body) -> bool {
         let own = body.blocks.iter().fold(Set::NONE, |set, (block, _)| set | block.changed());
-        let (writes, destroys) = calls(body).map(|call| self.effect_of(call.callee)).fold(
-            (own, own),
-            |(writes, destroys), callee| (writes | callee.writes, destroys | callee.destroys),
-        );
+        let (writes, destroys) = calls(body)
+            .map(|call| self.effect_of(call.callee))
+            .fold((own, own), |(writes, destroys), callee| {
+                (writes | callee.writes, destroys | callee.destroys)
+            });
         let [writes, destroys] = [writes, destroys].map(|set| set - body.frame.preserved - RSP);
         let effect = &mut self.usages[id].effect;
         let is_new = (effect.writes, effect.destroys) != (writes, destroys);
@@ -170,7 +181,8 @@ impl<'a> Liveness<'a> {
                 let mut after = self.at_end(&self.usages[id], ending);
                 after.perhaps = after.perhaps - (Set::RARE_PARAMETERS - own);
                 let before = through(block, after);
-                is_settled &= std::mem::replace(&mut self.usages[id].live[number], before) == before;
+                is_settled &=
+                    std::mem::replace(&mut self.usages[id].live[number], before) == before;
             }
         }
         let usage = &mut self.usages[id];
@@ -181,9 +193,13 @@ impl<'a> Liveness<'a> {
     fn at_end(&self, usage: &Usage, ending: &Ending) -> Live {
         let call = match ending {
             Ending::Jump(to) => return usage.live[*to],
-            Ending::Branch(_, then, otherwise) => return usage.live[*then].or(usage.live[*otherwise]),
+            Ending::Branch(_, then, otherwise) => {
+                return usage.live[*then].or(usage.live[*otherwise]);
+            }
             Ending::Switch { cases, default, .. } => {
-                return cases.iter().fold(usage.live[*default], |all, own| all.or(usage.live[own.1]));
+                return cases
+                    .iter()
+                    .fold(usage.live[*default], |all, own| all.or(usage.live[own.1]));
             }
             Ending::Return => return usage.wanted.map(|set| set & usage.effect.writes),
             Ending::Stop => return Live::default(),

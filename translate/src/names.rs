@@ -21,6 +21,10 @@ pub const ROUTINES: &str = "forebode.machine.routines";
 pub const CALLBACKS: &str = "forebode.machine.callbacks";
 /// The function `ptr (i64 function, ptr otherwise)`, which finds an entry in those arrays.
 pub const FIND_ENTRY: &str = "forebode.machine.entry";
+/// The function `void (i64 index, i64 length)`, which notes a lapse if the index is out of bounds.
+pub const CHECK_INDEX: &str = "forebode.machine.index";
+/// The attribute that says how many bytes of the stack a function takes natively.
+pub const FRAME_BYTES: &str = "forebode-machine-frame";
 pub(crate) const PERSONALITY: &str = "forebode.machine.personality";
 pub(crate) const TERMINATE: &str = "_ZSt9terminatev";
 

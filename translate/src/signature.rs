@@ -110,7 +110,8 @@ impl Signature {
     pub fn is_passable(&self) -> bool {
         let types = self.parameters.iter().map(|own| own.ty()).chain(self.results.iter().copied());
         let fits = |(ty, own): (&Type, Vec<Register>)| {
-            (own.len() == words(*ty) || *ty == Type::Float(80)) && own.iter().all(|&own| Set::RESULTS.has(own))
+            (own.len() == words(*ty) || *ty == Type::Float(80))
+                && own.iter().all(|&own| Set::RESULTS.has(own))
         };
         types.into_iter().all(|ty| (1..=128).contains(&ty.bits()))
             && self.results.iter().zip(self.result_registers()).all(fits)
@@ -130,7 +131,8 @@ impl Layout {
         let count = words(ty);
         match ty {
             Type::Int(_) | Type::Pointer => {
-                if let Some(registers) = INTEGER_ARGUMENTS.get(self.integers..self.integers + count) {
+                if let Some(registers) = INTEGER_ARGUMENTS.get(self.integers..self.integers + count)
+                {
                     self.integers += count;
                     return Location::Registers(registers.to_vec());
                 }

@@ -95,15 +95,15 @@ impl Recipe<'_> {
 /// What the executable `test` in `folder` prints, or why it is not usable.
 pub fn run_test(folder: &Path, cpu_seconds: u32) -> anyhow::Result<Result<Vec<u8>, String>> {
     const KILLED: i32 = 128 + 9;
-        // A limit on CPU time does not depend on how busy the machine is.
-        let limits = format!("--core=0 --cpu={cpu_seconds} ./test");
-        let test = Process::new(folder, "prlimit").line(&limits);
-        let run = test.within(NATIVE_LIMIT).finish()?;
-        Ok(match run.status {
-            Some(0) => Ok(run.stdout),
-            None | Some(KILLED) => Err("runs too long natively".to_owned()),
-            Some(_) => Err("fails natively".to_owned()),
-        })
+    // A limit on CPU time does not depend on how busy the machine is.
+    let limits = format!("--core=0 --cpu={cpu_seconds} ./test");
+    let test = Process::new(folder, "prlimit").line(&limits);
+    let run = test.within(NATIVE_LIMIT).finish()?;
+    Ok(match run.status {
+        Some(0) => Ok(run.stdout),
+        None | Some(KILLED) => Err("runs too long natively".to_owned()),
+        Some(_) => Err("fails natively".to_owned()),
+    })
 }
 
 impl Passing {

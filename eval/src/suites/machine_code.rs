@@ -39,7 +39,11 @@ pub enum Source {
 
 pub enum Ready {
     /// It exits with 0 natively, and prints this.
-    Passing { executable: PathBuf, stdout: Vec<u8>, has_threads: bool },
+    Passing {
+        executable: PathBuf,
+        stdout: Vec<u8>,
+        has_threads: bool,
+    },
     Labelled(forebode_labels::Labelled),
 }
 
@@ -59,7 +63,11 @@ impl Suite for MachineCode {
         }
         tests.extend((1..=self.seeds).map(|seed| {
             let level = TORTURE[seed % 2].0;
-            Test { name: format!("csmith/{seed}{level}"), group: CSMITH, data: Source::Random(seed, level) }
+            Test {
+                name: format!("csmith/{seed}{level}"),
+                group: CSMITH,
+                data: Source::Random(seed, level),
+            }
         }));
         tests.extend(WORKLOADS.map(|(file, libraries)| {
             let source = sources::own("workloads/libraries").join(file);
@@ -77,9 +85,13 @@ impl Suite for MachineCode {
 
     fn prepare(&self, test: &Test<Source>) -> Prepared<Ready> {
         let (source, flags, cpu_seconds) = match &test.data {
-            Source::Labelled(path) => return Ok(Ok(Ready::Labelled(forebode_labels::Labelled::read(path)?))),
+            Source::Labelled(path) => {
+                return Ok(Ok(Ready::Labelled(forebode_labels::Labelled::read(path)?)));
+            }
             Source::File(path, flags) => (path.clone(), flags.clone(), 10),
-            Source::Random(seed, level) => (csmith::source(*seed)?, format!("{level} -I/usr/include/csmith"), 1),
+            Source::Random(seed, level) => {
+                (csmith::source(*seed)?, format!("{level} -I/usr/include/csmith"), 1)
+            }
         };
         let recipe = format!("{flags} {}", sources::read(&source)?);
         let (folder, stdout) = cache::entry(&format!("gcc/{}", test.name), &recipe, |folder| {
@@ -89,30 +101,49 @@ impl Suite for MachineCode {
             }
         })?;
         let (executable, has_threads) = (folder.join(EXECUTABLE), test.group == LIBRARIES);
-        Ok(stdout.map(|stdout| Ready::Passing { executable, stdout, has_threads }).map_err(Outcome::LeftOut))
+        Ok(stdout
+            .map(|stdout| Ready::Passing { executable, stdout, has_threads })
+            .map_err(Outcome::LeftOut))
     }
 
     fn judge(&self, ready: Ready, limit: Duration) -> anyhow::Result<Outcome> {
         let scratch = tempfile::tempdir()?;
-        let forebode = |line| Ok::<_, anyhow::Error>(Process::forebode(scratch.path())?.line(line).within(limit));
+        let forebode = |line| {
+            Ok::<_, anyhow::Error>(Process::forebode(scratch.path())?.line(line).within(limit))
+        };
         let (executable, stdout, has_threads) = match ready {
             Ready::Passing { executable, stdout, has_threads } => (executable, stdout, has_threads),
             Ready::Labelled(program) => {
                 let mut words = program.set_up(scratch.path())?;
                 compiler(scratch.path(), program.file.as_ref()).line("-O0 -g -lm").succeed()?;
-                words.iter_mut().filter(|own| **own == program.file).for_each(|own| *own = EXECUTABLE.into());
+                words
+                    .iter_mut()
+                    .filter(|own| **own == program.file)
+                    .for_each(|own| *own = EXECUTABLE.into());
                 let run = forebode("check --format json --jobs 1")?.args(words).finish()?;
-                let score = |report| program.mistake_in(&report).map_or(Ok(()), |own| Err(Cause::WrongResult.with(own)));
+                let score = |report| {
+                    program
+                        .mistake_in(&report)
+                        .map_or(Ok(()), |own| Err(Cause::WrongResult.with(own)))
+                };
                 return Ok(failure::report_of(&run).and_then(score).into());
             }
         };
         let run = forebode("run")?.arg(&executable).finish()?;
-        let mut result = if run.is_success() { native::compare(&run.stdout, &stdout) } else { Err(Failure::of_process(&run)) };
+        let mut result = if run.is_success() {
+            native::compare(&run.stdout, &stdout)
+        } else {
+            Err(Failure::of_process(&run))
+        };
         if has_threads && result.is_ok() {
             let run = forebode("detect --format json")?.arg(&executable).finish()?;
             result = failure::report_of(&run).and_then(|report| match &report.races[..] {
                 [] => Ok(()),
-                races @ [first, ..] => Err(Cause::WrongResult.with(format!("{} races, one on `{}`", races.len(), first.variable))),
+                races @ [first, ..] => Err(Cause::WrongResult.with(format!(
+                    "{} races, one on `{}`",
+                    races.len(),
+                    first.variable
+                ))),
             });
         }
         Ok(result.into())
@@ -121,5 +152,8 @@ impl Suite for MachineCode {
 
 fn compiler(folder: &Path, source: &Path) -> Process {
     let is_cxx = source.extension().is_some_and(|extension| extension == "cpp");
-    Process::new(folder, if is_cxx { "g++" } else { "gcc" }).line("-w -fPIE -pie -o").arg(EXECUTABLE).arg(source)
+    Process::new(folder, if is_cxx { "g++" } else { "gcc" })
+        .line("-w -fPIE -pie -o")
+        .arg(EXECUTABLE)
+        .arg(source)
 }

@@ -12,8 +12,16 @@ const DEBUG_FOLDER: &str = "/usr/lib/debug";
 /// It has what gcc's code calls for wide division and for counting bits.
 const SUPPORT: &str = "libgcc_s.so.1";
 /// These work on what the model stands for, and it has its own.
-const NEVER_TRANSLATED: [&str; 8] =
-    ["libomp.", "libiomp5.", "libgomp.", "libtsan.", "libasan.", "libubsan.", "liblsan.", "libclang_rt."];
+const NEVER_TRANSLATED: [&str; 8] = [
+    "libomp.",
+    "libiomp5.",
+    "libgomp.",
+    "libtsan.",
+    "libasan.",
+    "libubsan.",
+    "liblsan.",
+    "libclang_rt.",
+];
 
 /// In the order in which they were given or found.
 #[derive(Default, Hash)]
@@ -40,7 +48,11 @@ impl MachineCode {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let is_runtime = super::natives::is_runtime(&name);
         if !is_runtime && !NEVER_TRANSLATED.iter().any(|own| name.starts_with(own)) {
-            self.0.push(File { path: path.to_owned(), role, contents: contents.map(<[u8]>::to_vec) });
+            self.0.push(File {
+                path: path.to_owned(),
+                role,
+                contents: contents.map(<[u8]>::to_vec),
+            });
         }
     }
 
@@ -50,7 +62,8 @@ impl MachineCode {
 
     /// A library that cannot be translated is left out, so it stops only a run that calls it.
     pub fn images(&self) -> Result<Vec<Image>, Error> {
-        let mut places = super::natives::HOST_FOLDERS.iter().map(|own| Path::new(own).join(SUPPORT));
+        let mut places =
+            super::natives::HOST_FOLDERS.iter().map(|own| Path::new(own).join(SUPPORT));
         let support = places.find(|path| path.is_file());
         let support = support.map(|path| File { path, role: Role::Support, contents: None });
         self.0.iter().chain(&support).filter_map(|file| file.image().transpose()).collect()
@@ -64,7 +77,9 @@ impl File {
         let path = self.path.clone();
         let mut image = match Image::parse(&self.path.to_string_lossy(), contents, self.role) {
             Ok(image) => image,
-            Err(forebode_translate::Error::Damaged(cause)) => return Err(Error::Damaged { path, cause }),
+            Err(forebode_translate::Error::Damaged(cause)) => {
+                return Err(Error::Damaged { path, cause });
+            }
             Err(cause) if matches!(self.role, Role::Executable | Role::Object) => {
                 return Err(Error::Untranslatable { path, cause: cause.to_string() });
             }

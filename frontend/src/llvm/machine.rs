@@ -1,5 +1,8 @@
 //! What linking translated machine code needs of the C API.
 
+use std::ptr::NonNull;
+
+use inkwell::llvm_sys::LLVMAttributeFunctionIndex;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::LLVMAttributeRef;
 use inkwell::values::AsValueRef;
@@ -46,6 +49,22 @@ impl Value {
         // SAFETY: the value is a call or a function, and each getter is for its kind.
         let attribute = unsafe { get(self.0, index + 1, attribute_kind(name)) };
         (!attribute.is_null()).then_some(attribute)
+    }
+
+    /// The value of an attribute of a function, if it is a number.
+    pub(crate) fn number_in_attribute(self, name: &str) -> Option<u64> {
+        let (index, mut length) = (LLVMAttributeFunctionIndex, name.len() as u32);
+        // SAFETY: the value is a function, and an attribute's text lives as long as its context.
+        let text = unsafe {
+            let attribute =
+                LLVMGetStringAttributeAtIndex(self.0, index, name.as_ptr().cast(), length);
+            let start = LLVMGetStringAttributeValue(NonNull::new(attribute)?.as_ptr(), &mut length);
+            std::slice::from_raw_parts(
+                NonNull::new(start.cast_mut())?.as_ptr().cast(),
+                length as usize,
+            )
+        };
+        str::from_utf8(text).ok()?.parse().ok()
     }
 
     /// Whether a call extends the sign of this argument.

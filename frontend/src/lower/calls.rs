@@ -11,7 +11,9 @@ use crate::llvm::{TypeKind, Value, ValueKind};
 impl FunctionLowering<'_> {
     pub fn call(&mut self, instruction: Value) -> Lowered {
         let target = instruction.callee();
-        if self.is_machine_code && let Some(lowered) = self.request_of_translation(instruction) {
+        if self.is_machine_code
+            && let Some(lowered) = self.request_of_translation(instruction)
+        {
             return lowered;
         }
         let adapter = self.direct_adapter(instruction)?;
@@ -66,8 +68,14 @@ impl FunctionLowering<'_> {
     }
 
     /// If copies were made on the stack, returns the mark to go back to after the call.
-    fn add_arguments(&mut self, instruction: Value, are_all_fixed: bool, call: &mut CallSite) -> Lowered<Option<Slot>> {
-        let mut fixed = if are_all_fixed { u32::MAX } else { instruction.call_type().fixed_parameters() };
+    fn add_arguments(
+        &mut self,
+        instruction: Value,
+        are_all_fixed: bool,
+        call: &mut CallSite,
+    ) -> Lowered<Option<Slot>> {
+        let mut fixed =
+            if are_all_fixed { u32::MAX } else { instruction.call_type().fixed_parameters() };
         // A call with no prototype takes every argument for a fixed one.
         if let Some(ty) = as_function(instruction.callee()).map(Value::value_type) {
             fixed = if ty.is_variadic() { fixed.min(ty.fixed_parameters()) } else { fixed };

@@ -317,7 +317,8 @@ impl FunctionLowering<'_> {
             parameters: function.parameters().map(|parameter| shape::words(parameter.ty())).sum(),
             slots: self.out.first_preset + self.out.preset.len() as u32,
             preset: self.out.preset,
-            frame_bytes: (FRAME_OVERHEAD + local_bytes.sum::<u64>())
+            frame_bytes: super::machine::native_frame_bytes(function)
+                .unwrap_or_else(|| FRAME_OVERHEAD + local_bytes.sum::<u64>())
                 .next_multiple_of(FRAME_OVERHEAD),
             is_variadic: function.value_type().is_variadic(),
             is_library,

@@ -5,14 +5,14 @@
 
 use forebode_engine::memory::layout::function_address;
 use forebode_engine::number::{IntOp, Predicate};
-use forebode_engine::program::{CallSite, Callee, FunctionId, Slot};
+use forebode_engine::program::{CallSite, Callee, FunctionId, Op, Slot};
 use forebode_translate::names;
 
 use super::function::FunctionLowering;
 use super::symbols::{Body, as_function};
 use super::{Lowered, Lowering, unsupported};
 use crate::link::machine::signatures;
-use crate::llvm::{Value, ValueKind};
+use crate::llvm::{Opcode, Value, ValueKind};
 
 /// The addresses of the functions that have entries. The translated ones come first.
 #[derive(Clone, Copy)]
@@ -22,13 +22,20 @@ pub(super) struct Entries {
     end: u64,
 }
 
+/// What a translated function takes of the stack, if none of its frame is left in memory.
+pub(super) fn native_frame_bytes(function: Value) -> Option<u64> {
+    let bytes = function.number_in_attribute(names::FRAME_BYTES)?;
+    function.instructions().all(|own| own.opcode() != Opcode::LLVMAlloca).then_some(bytes)
+}
+
 impl Lowering {
     /// Must come before any function of the module gets its number.
     pub fn add_entries(&mut self) -> Lowered {
         if self.module.global(names::ROUTINES).is_some() {
             let start = self.next_address();
             let end_of_translated = self.add_pairs(names::ROUTINES)?;
-            self.entries = Some(Entries { start, end_of_translated, end: self.add_pairs(names::CALLBACKS)? });
+            self.entries =
+                Some(Entries { start, end_of_translated, end: self.add_pairs(names::CALLBACKS)? });
         }
         Ok(())
     }
@@ -61,11 +68,19 @@ impl FunctionLowering<'_> {
             ValueKind::LLVMInlineAsmValueKind => {
                 let text = callee.assembly().0;
                 // What is empty only kept a value alive while the translation was tidied.
-                if text.is_empty() { Some(Ok(())) } else { text.strip_prefix(names::STOP).map(unsupported) }
+                if text.is_empty() {
+                    Some(Ok(()))
+                } else {
+                    text.strip_prefix(names::STOP).map(unsupported)
+                }
             }
             ValueKind::LLVMFunctionValueKind if callee.name() == names::FIND_ENTRY => {
                 Some(self.find_entry(call, self.shared.entries?))
             }
+            ValueKind::LLVMFunctionValueKind if callee.name() == names::CHECK_INDEX => Some(
+                self.operands(call)
+                    .map(|[index, length]| self.out.emit(Op::CheckIndex { index, length })),
+            ),
             _ => None,
         }
     }
@@ -102,7 +117,9 @@ impl FunctionLowering<'_> {
     /// Makes a call through a pointer go to an adapter, if the pointer is to translated code.
     pub fn adapt_if_translated(&mut self, instruction: Value, call: &mut CallSite) -> Lowered {
         let entries = self.shared.entries.filter(|_| !self.is_machine_code);
-        let (Some(entries), Callee::Pointer(target)) = (entries, call.callee) else { return Ok(()) };
+        let (Some(entries), Callee::Pointer(target)) = (entries, call.callee) else {
+            return Ok(());
+        };
         let adapter = self.adapter(instruction, None)?;
         let (adapter, chosen) = (self.operand(adapter)?, self.out.scratch(1));
         let is_translated = self.is_between(target, entries.start, entries.end_of_translated);

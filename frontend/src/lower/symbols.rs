@@ -167,7 +167,8 @@ impl Lowering {
         let name =
             variable.map(|variable| variable.variable_name()).filter(|name| !name.is_empty());
         let ty = variable.and_then(|variable| self.debug.type_id(variable.variable_type()?));
-        let name = name.unwrap_or_else(|| demangle(forebode_translate::names::shown(&global.name())));
+        let name =
+            name.unwrap_or_else(|| demangle(forebode_translate::names::shown(&global.name())));
         let (symbol, module) = (global.name(), self.module.image_of(global));
         self.program.globals.push(Global {
             name,

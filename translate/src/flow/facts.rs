@@ -16,6 +16,11 @@ pub(crate) enum Fact {
     Incoming(Register),
     /// So far from the return address.
     Frame(i32),
+    /// It began as the `Frame` of `origin`, and was `first` after its steps in the first round.
+    Stepped {
+        origin: i32,
+        first: i32,
+    },
     /// An address of the image.
     Address(u32),
     /// Probably an entry of the table of offsets at this address, plus that address.
@@ -29,6 +34,22 @@ pub(crate) struct Facts {
     saved: [i32; 16],
     /// A bit for each word from the stack pointer up that was written since the last call.
     fresh: u64,
+}
+
+impl Fact {
+    /// Of a pointer into the stack: the offset that it was made from, and the first that it has here.
+    pub fn steps(self) -> Option<(i32, i32)> {
+        match self {
+            Fact::Frame(offset) => Some((offset, offset)),
+            Fact::Stepped { origin, first } => Some((origin, first)),
+            _ => None,
+        }
+    }
+
+    fn stepped(self, by: i64) -> Option<Fact> {
+        let (origin, first) = self.steps()?;
+        Some(Fact::Stepped { origin, first: first.checked_add(by.try_into().ok()?)? })
+    }
 }
 
 fn in_frame(offset: i64) -> Fact {
@@ -112,7 +133,9 @@ impl Facts {
 
     /// The callee-saved register whose incoming value is at this place in the frame.
     pub fn saved_at(&self, offset: i64) -> Option<Register> {
-        Set::CALLEE_SAVED.iter().find(|own| offset != 0 && i64::from(self.saved[own.index()]) == offset)
+        Set::CALLEE_SAVED
+            .iter()
+            .find(|own| offset != 0 && i64::from(self.saved[own.index()]) == offset)
     }
 
     /// How many words a call here may take from the stack. One may be left out for alignment.
@@ -125,9 +148,14 @@ impl Facts {
     pub fn meet(&mut self, other: &Facts) -> bool {
         let before = self.clone();
         for index in 0..16 {
-            if self.registers[index] != other.registers[index] {
-                self.registers[index] = Fact::Unknown;
-            }
+            let (own, other_fact) = (self.registers[index], other.registers[index]);
+            self.registers[index] = match (own.steps(), other_fact.steps()) {
+                _ if own == other_fact => own,
+                (Some((origin, first)), Some((same, _))) if origin == same => {
+                    Fact::Stepped { origin, first }
+                }
+                _ => Fact::Unknown,
+            };
             if self.saved[index] != other.saved[index] {
                 self.saved[index] = 0;
             }
@@ -141,7 +169,8 @@ impl Facts {
     pub fn note_equal(&mut self, comparison: &Instruction, end: u64) {
         if comparison.mnemonic() == Mnemonic::Cmp
             && comparison.next_ip() == end
-            && let (Some(RSP), Some(limit)) = (whole_register(comparison, 0), whole_register(comparison, 1))
+            && let (Some(RSP), Some(limit)) =
+                (whole_register(comparison, 0), whole_register(comparison, 1))
             && let Fact::Frame(_) = self.of(limit)
         {
             self.registers[RSP.index()] = self.of(limit);
@@ -189,7 +218,10 @@ impl Facts {
             after.fresh |= 1;
             after.note_store(top, 8);
         } else if instruction.op0_kind() == OpKind::Memory && writes(info.op0_access()) {
-            after.note_store(self.exact_offset(instruction), instruction.memory_size().size() as i64);
+            after.note_store(
+                self.exact_offset(instruction),
+                instruction.memory_size().size() as i64,
+            );
         }
         if let Some((register, offset)) = self.saved_by(instruction) {
             after.saved[register.index()] = offset as i32;
@@ -221,7 +253,14 @@ impl Facts {
         let to = whole_register(instruction, 0)?;
         let from = whole_register(instruction, 1).map(|from| self.of(from));
         let address = |own: u64| u32::try_from(own).map_or(Fact::Unknown, Fact::Address);
-        let immediate = || instruction.try_immediate(1).ok().filter(|_| to == RSP);
+        let moved = |sign: i64| {
+            let by = (instruction.try_immediate(1).ok()? as i64).wrapping_mul(sign);
+            if to == RSP {
+                Some(in_frame(self.stack_pointer()?.wrapping_add(by)))
+            } else {
+                self.of(to).stepped(by)
+            }
+        };
         let fact = match (instruction.mnemonic(), from) {
             (Mnemonic::Pop, _) => restored(self.stack_pointer()),
             (Mnemonic::Mov, Some(fact)) => fact,
@@ -238,10 +277,12 @@ impl Facts {
             (Mnemonic::Lea, _) => in_frame(self.exact_offset(instruction)?),
             (Mnemonic::Add, Some(other)) => match (self.of(to), other) {
                 (Fact::Address(table), _) | (_, Fact::Address(table)) => Fact::Case(table),
+                // Unoptimised code adds the frame pointer to an index.
+                (_, Fact::Frame(_)) if to != RSP => other.stepped(0)?,
                 _ => return None,
             },
-            (Mnemonic::Add, _) => in_frame(self.stack_pointer()?.wrapping_add(immediate()? as i64)),
-            (Mnemonic::Sub, _) => in_frame(self.stack_pointer()?.wrapping_sub(immediate()? as i64)),
+            (Mnemonic::Add, _) => moved(1)?,
+            (Mnemonic::Sub, _) => moved(-1)?,
             _ => return None,
         };
         Some((to, fact))

@@ -3,12 +3,14 @@
 //! Each frame is an object of its own, which ends when its function returns. Arguments on the stack
 //! stay in the caller's, and the callee is told where they are.
 
-use iced_x86::{InstructionInfoFactory, Mnemonic, OpAccess, OpKind, Register as Named};
+use iced_x86::{
+    Instruction, InstructionInfoFactory, Mnemonic, OpAccess, OpKind, Register as Named,
+};
 use rustc_hash::FxHashSet;
 
 use super::{Exit, Fact, Node, Nodes, whole_register};
 use crate::image::Image;
-use crate::registers::{RSP, Register, Set};
+use crate::registers::{R9, RSP, Register, Set};
 
 /// What a function may use below its stack pointer.
 const RED_ZONE: u64 = 128;
@@ -23,6 +25,8 @@ const ARGUMENTS: i64 = 8;
 pub(crate) struct Frame {
     /// The bytes below the return address.
     pub size: u64,
+    /// How far its stack pointer is known to go below that.
+    pub depth: u64,
     /// How much must be left below a stack pointer that is computed.
     pub margin: u64,
     /// The callee-saved registers that it gives back as it got them. Saving them is left out.
@@ -34,8 +38,6 @@ pub(crate) struct Frame {
     /// It may find its return address again from the address of its arguments, as gcc's code does
     /// that aligns the stack and also calls `alloca`.
     pub realigns_from_arguments: bool,
-    /// It takes the address of something above the frame.
-    takes_address_above: bool,
     /// Whether an address above the frame is that of an argument. Otherwise it only ends a loop.
     has_arguments: bool,
     /// The offsets that it writes to, or takes the address of.
@@ -74,7 +76,7 @@ impl Frame {
         let size = size.max(lowest_taken.unsigned_abs().min(lowest.unsigned_abs() + RED_ZONE));
         // The stack pointer is aligned before the call pushes the return address.
         frame.size = size.next_multiple_of(16) + 8;
-        frame.preserved = frame.preserved - spoiled;
+        (frame.depth, frame.preserved) = (lowest.unsigned_abs(), frame.preserved - spoiled);
         frame.has_arguments |= frame.filled.iter().all(|&offset| offset >= 0);
         frame
     }
@@ -89,7 +91,7 @@ impl Frame {
             let is_access = !is_address && instruction.memory_index() == Named::None;
             self.has_arguments |= offset == ARGUMENTS || offset > ARGUMENTS && is_access;
             self.realigns_from_arguments |= is_address && offset == ARGUMENTS;
-            self.takes_address_above |= is_address && offset >= ARGUMENTS;
+            self.has_arguments |= begins_list(instruction);
             let is_filled = is_address || instruction.op0_kind() == OpKind::Memory;
             self.filled.extend(is_filled.then_some(offset));
         }
@@ -103,13 +105,6 @@ impl Frame {
     /// How far among the arguments on the stack this offset is, if it is there.
     pub fn among_arguments(&self, offset: i64) -> Option<i64> {
         (self.has_arguments && offset >= ARGUMENTS).then(|| offset - ARGUMENTS)
-    }
-
-    /// The same for an address that is only taken. A loop down through the first argument ends
-    /// where the return address is.
-    pub fn taken_among_arguments(&self, offset: i64) -> Option<i64> {
-        let is_end = self.has_arguments && self.takes_address_above && offset >= 0;
-        is_end.then(|| offset - ARGUMENTS).or(self.among_arguments(offset))
     }
 
     /// Whether a call with this stack pointer can have arguments on the stack.
@@ -143,4 +138,13 @@ fn inputs_of(Node { instruction, facts, .. }: &Node, info: &mut InstructionInfoF
         _ => None,
     });
     inputs.collect()
+}
+
+/// Whether a store to the frame looks like one of `va_start`, which saves the last register for
+/// integers or else says that none is left.
+fn begins_list(store: &Instruction) -> bool {
+    const NO_INTEGERS_LEFT: u64 = 48;
+    let says_so = store.memory_size().size() == 4
+        && store.try_immediate(1).is_ok_and(|own| own == NO_INTEGERS_LEFT);
+    store.mnemonic() == Mnemonic::Mov && (whole_register(store, 1) == Some(R9) || says_so)
 }

@@ -38,7 +38,11 @@ pub(crate) enum Exit {
     /// To one of these labels, or else to another function.
     Computed(Rc<[u64]>),
     /// With no callee, the operand says what is called.
-    Call { callee: Option<Reference>, returns: bool, unwinding: Unwinding },
+    Call {
+        callee: Option<Reference>,
+        returns: bool,
+        unwinding: Unwinding,
+    },
     TailCall(Reference),
     Return,
     /// It always faults.
@@ -80,7 +84,8 @@ impl Node {
             Exit::Branch(to) => vec![*to, next],
             Exit::Computed(labels) => labels.to_vec(),
             Exit::Call { returns, unwinding, .. } => {
-                let pad = if let Unwinding::Lands(pad) = unwinding { Some(pad.address) } else { None };
+                let pad =
+                    if let Unwinding::Lands(pad) = unwinding { Some(pad.address) } else { None };
                 returns.then_some(next).into_iter().chain(pad).collect()
             }
             Exit::TailCall(_) | Exit::Return | Exit::Fault | Exit::Stop(_) => Vec::new(),
@@ -111,7 +116,8 @@ impl Explorer {
         while let Some(address) = open.pop_first() {
             let own = nodes.get_mut(&address).expect("an open address has a node");
             let offset = own.facts.operand_offset(&own.instruction);
-            uses_red_zone |= offset.zip(own.facts.stack_pointer()).is_some_and(|(at, top)| at < top);
+            uses_red_zone |=
+                offset.zip(own.facts.stack_pointer()).is_some_and(|(at, top)| at < top);
             // The part of a function that was moved away looks like another, but shares its frame.
             let can_leave = own.facts.stack_pointer().is_none_or(|top| top == 0) && !uses_red_zone;
             own.exit = self.exit_of(address, own, |to| to != entry && can_leave);
@@ -135,7 +141,10 @@ impl Explorer {
             let Unwinding::Lands(pad) = unwinding else { return Vec::from_iter(back) };
             let extent = self.image.extent_at(instruction.ip());
             let popped = extent.map_or(0, |own| own.pushed_arguments_at(instruction.ip()));
-            return back.into_iter().chain([(pad.address, facts.after_call(changed, popped))]).collect();
+            return back
+                .into_iter()
+                .chain([(pad.address, facts.after_call(changed, popped))])
+                .collect();
         }
         let after = facts.after(&self.image, instruction, self.info.info(instruction));
         let mut edges = Vec::from_iter(node.successors().into_iter().map(|to| (to, after.clone())));
@@ -179,7 +188,11 @@ impl Explorer {
             }
             FlowControl::ConditionalBranch => Exit::Branch(target),
             _ if instruction.code() == iced_x86::Code::Retnq => Exit::Return,
-            _ if matches!(instruction.mnemonic(), Mnemonic::Ud2 | Mnemonic::Int3 | Mnemonic::Hlt) => {
+            _ if matches!(
+                instruction.mnemonic(),
+                Mnemonic::Ud2 | Mnemonic::Int3 | Mnemonic::Hlt
+            ) =>
+            {
                 Exit::Fault
             }
             // What else there is, the translation of the instruction either knows or refuses.

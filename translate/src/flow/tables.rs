@@ -36,11 +36,13 @@ impl Explorer {
         let (image, labels) = (&*self.image, &self.labels);
         let found = self.cases.entry((jump, table)).or_insert_with(|| {
             let around = Surroundings::of(image, jump);
-            let mut found = BTreeSet::from_iter(table.iter().flat_map(|&own| around.cases(own.into())));
+            let mut found =
+                BTreeSet::from_iter(table.iter().flat_map(|&own| around.cases(own.into())));
             if found.is_empty() {
                 found.extend(around.taken.iter().flat_map(|&table| around.cases(table)));
                 let taken = labels.range(around.range.clone()).chain(&around.taken);
-                let own = taken.filter(|&&own| around.range.contains(&own) && !image.is_function(own));
+                let own =
+                    taken.filter(|&&own| around.range.contains(&own) && !image.is_function(own));
                 found.extend(own.filter(|&&label| around.can_go_to(label)));
             }
             found.into_iter().collect()
@@ -72,7 +74,9 @@ impl Surroundings<'_> {
         let offsets = entries.map_while(|entry| self.image.constant_at(entry, 4));
         let targets = offsets.map(|offset| table.wrapping_add_signed((offset as i32).into()));
         // A case that cannot happen may be given the end of the function, or of a part of it.
-        let is_end = |to: u64| self.image.extent_at(to.wrapping_sub(1)).is_some_and(|own| own.range.end == to);
+        let is_end = |to: u64| {
+            self.image.extent_at(to.wrapping_sub(1)).is_some_and(|own| own.range.end == to)
+        };
         let plausible = targets.take_while(|&to| to != table && (self.can_go_to(to) || is_end(to)));
         plausible.filter(|&to| self.can_go_to(to)).collect()
     }

@@ -62,7 +62,10 @@ impl Handlers {
                 0 => vec![(0, Action::CleanUp)],
                 _ => Cursor { image, address: actions.wrapping_add(action - 1) }.actions(types)?,
             };
-            calls.push((range, (pad != 0).then(|| Pad { address: pads.wrapping_add(pad), actions })));
+            calls.push((
+                range,
+                (pad != 0).then(|| Pad { address: pads.wrapping_add(pad), actions }),
+            ));
         }
         Some(Handlers(calls))
     }
@@ -107,7 +110,8 @@ impl<'a> Cursor<'a> {
 
     fn type_numbered(&self, number: u64, types: Types) -> Option<Option<Reference>> {
         let (end, encoding) = types?;
-        let mut entry = Cursor { image: self.image, address: end.wrapping_sub(number.wrapping_mul(4)) };
+        let mut entry =
+            Cursor { image: self.image, address: end.wrapping_sub(number.wrapping_mul(4)) };
         Some(match entry.encoded(encoding)? {
             0 => None,
             slot if encoding & IS_INDIRECT != 0 => Some(self.image.pointer_at(slot)?),

@@ -91,7 +91,10 @@ fn definition(symbol: &RawSymbol) -> Reference {
 }
 
 /// Returns what each stands for, and its size. Even a defined one may be interposed.
-fn read_dynamic_symbols(file: &File<'_>, image: &mut Image) -> Result<Vec<(Reference, u64)>, Error> {
+fn read_dynamic_symbols(
+    file: &File<'_>,
+    image: &mut Image,
+) -> Result<Vec<(Reference, u64)>, Error> {
     let table = file.elf.elf_dynamic_symbol_table();
     let versions = file.elf.elf_section_table().versions(Endian, file.data)?.unwrap_or_default();
     let mut meanings = Vec::new();
@@ -166,7 +169,9 @@ pub(super) fn read_names(file: &File<'_>, image: &mut Image) -> Result<(), Error
         image.add_symbol(symbol.st_value(Endian), unversioned, symbol);
     }
     let sections = file.sections.iter();
-    image.debug.extend(sections.filter_map(|own| Some((own.name.into(), file.debug_section(own)?))));
+    image
+        .debug
+        .extend(sections.filter_map(|own| Some((own.name.into(), file.debug_section(own)?))));
     Ok(())
 }
 
@@ -176,7 +181,8 @@ fn export_all(file: &File<'_>, image: &mut Image) -> Result<(), Error> {
     for symbol in table.iter().filter(|own| !own.is_undefined(Endian) && !own.is_local()) {
         let is_copy = image.windows.contains_key(&symbol.st_value(Endian));
         // What the linker itself defines, such as the start of a section, is not where bitcode's is.
-        let is_mark = symbol.st_type() == elf::STT_NOTYPE && !image.is_code(symbol.st_value(Endian));
+        let is_mark =
+            symbol.st_type() == elf::STT_NOTYPE && !image.is_code(symbol.st_value(Endian));
         if symbol.st_type() == elf::STT_TLS || !is_copy && !is_mark {
             let export = Export { reference: definition(symbol), is_weak: symbol.is_weak() };
             image.exports.insert(name_of(table, symbol)?, export);

@@ -172,7 +172,9 @@ impl Image {
         let (range, mut image) = (0..bytes.len() as u64, Image::default());
         image.code.push(range.clone());
         image.constants = Area { range, bytes };
-        image.exports.insert("main".to_owned(), Export { reference: Reference::Local(0), is_weak: false });
+        image
+            .exports
+            .insert("main".to_owned(), Export { reference: Reference::Local(0), is_weak: false });
         image
     }
 

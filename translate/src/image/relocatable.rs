@@ -115,9 +115,11 @@ fn read_symbols(file: &File<'_>, image: &mut Image, starts: &[u64]) -> Result<Ve
                     _ => Reference::Local(address),
                 })
             }
-            None if symbol.is_common(Endian) => {
-                Some(Reference::Local(reserve(&mut image.variables, symbol.st_size(Endian), value)?))
-            }
+            None if symbol.is_common(Endian) => Some(Reference::Local(reserve(
+                &mut image.variables,
+                symbol.st_size(Endian),
+                value,
+            )?)),
             None => None,
         };
         if let Some(Reference::Local(address) | Reference::Chosen(address)) = own {
@@ -139,10 +141,17 @@ fn read_symbols(file: &File<'_>, image: &mut Image, starts: &[u64]) -> Result<Ve
 }
 
 impl Linker<'_> {
-    fn relocate(&mut self, section: &Section<'_>, start: u64, own: &Relocation) -> Result<(), Error> {
+    fn relocate(
+        &mut self,
+        section: &Section<'_>,
+        start: u64,
+        own: &Relocation,
+    ) -> Result<(), Error> {
         let meaning = self.symbols.get(own.symbol).copied();
         let meaning = meaning.ok_or_else(|| damaged("a relocation names no symbol"))?;
-        let Some(home) = section.home else { return Ok(self.relocate_debug(section, own, meaning)) };
+        let Some(home) = section.home else {
+            return Ok(self.relocate_debug(section, own, meaning));
+        };
         if own.offset.saturating_add(4) > section.bytes.len() as u64 {
             return Err(damaged("a relocation lies outside its section"));
         }
@@ -222,7 +231,8 @@ impl Linker<'_> {
             _ => return,
         };
         let contents = self.image.debug.get_mut(section.name);
-        let field = contents.and_then(|bytes| bytes.get_mut(own.offset as usize..)?.get_mut(..size));
+        let field =
+            contents.and_then(|bytes| bytes.get_mut(own.offset as usize..)?.get_mut(..size));
         if let (Some(field), Some(Reference::Local(address))) = (field, meaning.own) {
             field.copy_from_slice(&address.wrapping_add_signed(own.addend).to_le_bytes()[..size]);
         }

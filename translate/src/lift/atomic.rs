@@ -75,7 +75,8 @@ impl Lifter<'_, '_> {
     /// Returns what it found.
     fn exchange_if(&self, at: Value, expected: Value, new: Value) -> Value {
         let ty = new.ty;
-        let both = value!(self, ty, "cmpxchg volatile {at:#}, {expected:#}, {new:#} seq_cst seq_cst");
+        let both =
+            value!(self, ty, "cmpxchg volatile {at:#}, {expected:#}, {new:#} seq_cst seq_cst");
         value!(self, ty, "extractvalue {{ {ty}, i1 }} {both}, 0")
     }
 

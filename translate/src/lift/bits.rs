@@ -11,7 +11,9 @@ impl Lifter<'_, '_> {
     pub(super) fn bits(&self) -> Option<()> {
         let mnemonic = self.instruction.mnemonic();
         match mnemonic {
-            M::Bswap if self.bits_of(0) >= 32 => self.update(|a| Some(self.intrinsic("bswap", &[a]))),
+            M::Bswap if self.bits_of(0) >= 32 => {
+                self.update(|a| Some(self.intrinsic("bswap", &[a])))
+            }
             M::Bsf | M::Bsr => {
                 let a = self.get(1)?;
                 let found = match mnemonic {

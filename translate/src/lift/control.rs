@@ -14,7 +14,11 @@ use crate::registers::{RAX, RCX, RDI, Register};
 pub(crate) enum Ending {
     Jump(usize),
     Branch(Value, usize, usize),
-    Switch { value: Value, cases: Vec<(u64, usize)>, default: usize },
+    Switch {
+        value: Value,
+        cases: Vec<(u64, usize)>,
+        default: usize,
+    },
     Call(Box<Call>),
     Return,
     /// The block has already ended the run.
@@ -61,7 +65,12 @@ pub(crate) enum Catch {
 
 impl Call {
     pub fn tail(callee: Callee) -> Ending {
-        Ending::Call(Box::new(Call { callee, stack: Stack::Inherited, after: After::Return, landing: None }))
+        Ending::Call(Box::new(Call {
+            callee,
+            stack: Stack::Inherited,
+            after: After::Return,
+            landing: None,
+        }))
     }
 }
 
@@ -145,14 +154,15 @@ impl Lifter<'_, '_> {
         elsewhere.recall_frame_addresses();
         let is_case = crate::flow::whole_register(self.instruction, 0)
             .is_some_and(|own| matches!(self.facts.of(own), Fact::Case(_)));
-        let ending = match (!is_case || labels.is_empty()).then(|| elsewhere.check_leaving()).flatten() {
-            Some(()) => Call::tail(Callee::Pointer(target)),
-            None => {
-                let place = function.place_of(self.instruction.ip());
-                block.guard(&format!("a jump to a place that was not foreseen, at {place},"));
-                Ending::Stop
-            }
-        };
+        let ending =
+            match (!is_case || labels.is_empty()).then(|| elsewhere.check_leaving()).flatten() {
+                Some(()) => Call::tail(Callee::Pointer(target)),
+                None => {
+                    let place = function.place_of(self.instruction.ip());
+                    block.guard(&format!("a jump to a place that was not foreseen, at {place},"));
+                    Ending::Stop
+                }
+            };
         function.departures.borrow_mut().push((block, ending));
         let start = function.image.constants.range.start;
         let base = self.to_word(self.locate(function.linker.data_address(function.id, start)));
@@ -174,10 +184,18 @@ impl Lifter<'_, '_> {
         let constant = |ty: &Reference| linker.constant(id, *ty);
         let catches = pad.actions.iter().filter_map(|(number, action)| match action {
             Action::CleanUp => None,
-            Action::Catch(ty) => Some(Catch::Only(ty.as_ref().map_or("null".into(), constant), *number)),
-            Action::Allow(types) => Some(Catch::AllBut(types.iter().map(constant).collect(), *number)),
+            Action::Catch(ty) => {
+                Some(Catch::Only(ty.as_ref().map_or("null".into(), constant), *number))
+            }
+            Action::Allow(types) => {
+                Some(Catch::AllBut(types.iter().map(constant).collect(), *number))
+            }
         });
         let cleans_up = pad.actions.iter().any(|own| matches!(own.1, Action::CleanUp));
-        Some(Landing { block: Some(self.function.starts[&pad.address]), cleans_up, catches: catches.collect() })
+        Some(Landing {
+            block: Some(self.function.starts[&pad.address]),
+            cleans_up,
+            catches: catches.collect(),
+        })
     }
 }

@@ -56,7 +56,11 @@ impl Sum {
 }
 
 impl Lifter<'_, '_> {
-    pub(super) fn set_flags(&self, flags: Set, recipe: impl Fn(&Block, Register) -> Value + 'static) {
+    pub(super) fn set_flags(
+        &self,
+        flags: Set,
+        recipe: impl Fn(&Block, Register) -> Value + 'static,
+    ) {
         let recipe = Held::Later(Rc::new(recipe));
         flags.iter().for_each(|flag| self.hold(flag, recipe.clone()));
     }
@@ -137,7 +141,8 @@ impl Lifter<'_, '_> {
             C::le | C::g => self.binary("or", is_less(), self.read(ZERO)),
             _ => return None,
         };
-        let is_negated = matches!(code, C::no | C::ae | C::ne | C::a | C::ns | C::np | C::ge | C::g);
+        let is_negated =
+            matches!(code, C::no | C::ae | C::ne | C::a | C::ns | C::np | C::ge | C::g);
         Some(if is_negated { self.is("eq", holds, 0) } else { holds })
     }
 }

@@ -5,31 +5,31 @@ use iced_x86::{ConditionCode, Mnemonic as M};
 use super::Lifter;
 use super::flags::Sum;
 use super::operands::Place;
-use crate::flow::whole_register;
 use crate::ir::{BOOL, Type, Value};
-use crate::registers::{ARGUMENTS, CARRY, RAX, RDX, RSP, Register, Set, ZERO};
+use crate::registers::{CARRY, RAX, RDX, Register, Set, ZERO};
 
 impl Lifter<'_, '_> {
     pub(super) fn integer(&self) -> Option<()> {
         let mnemonic = self.instruction.mnemonic();
         match mnemonic {
             M::Mov | M::Movnti if self.is_memory(0) => self.store_shared(self.get(1)?),
-            M::Mov if whole_register(self.instruction, 1) == Some(RSP) && self.facts.stack_pointer() == Some(0) => {
-                self.set(0, self.to_word(self.taken_in_frame(0)))
-            }
             M::Mov | M::Movzx => self.set(0, self.resize(self.get(1)?, self.bits_of(0))),
             M::Movsx | M::Movsxd => self.set(0, self.sign_extend(self.get(1)?, self.bits_of(0))),
-            M::Lea => self.set(0, self.resize(self.to_word(self.taken_address()?), self.bits_of(0))),
+            M::Lea => {
+                self.set(0, self.resize(self.to_word(self.taken_address()?), self.bits_of(0)))
+            }
             M::Xchg => {
                 let (a, b) = (self.get(0)?, self.get(1)?);
                 self.set(0, b).and_then(|()| self.set(1, a))
             }
             M::Cbw | M::Cwde | M::Cdqe => {
-                let bits = 16 << [M::Cbw, M::Cwde, M::Cdqe].iter().position(|&own| own == mnemonic)?;
+                let bits =
+                    16 << [M::Cbw, M::Cwde, M::Cdqe].iter().position(|&own| own == mnemonic)?;
                 Some(self.set_low(RAX, self.sign_extend(self.low(RAX, bits / 2), bits)))
             }
             M::Cwd | M::Cdq | M::Cqo => {
-                let bits = 16 << [M::Cwd, M::Cdq, M::Cqo].iter().position(|&own| own == mnemonic)?;
+                let bits =
+                    16 << [M::Cwd, M::Cdq, M::Cqo].iter().position(|&own| own == mnemonic)?;
                 let sign = self.with("ashr", self.low(RAX, bits), u64::from(bits) - 1);
                 self.recent.extension.set(Some((self.read_narrow(RAX), sign)));
                 Some(self.set_low(RDX, sign))
@@ -39,14 +39,19 @@ impl Lifter<'_, '_> {
                 let zero = Value::zero(Type::Int(self.bits_of(0)));
                 self.set(0, self.combine(mnemonic, zero, zero)?)
             }
-            M::Cmp | M::Test => self.combine(mnemonic, self.get(0)?, self.get(1)?).map(drop),
+            M::Cmp => self.combine(mnemonic, self.get(0)?, self.comparable(self.get(1)?)).map(drop),
+            M::Test => self.combine(mnemonic, self.get(0)?, self.get(1)?).map(drop),
             M::Add | M::Adc | M::Sub | M::Sbb | M::And | M::Or | M::Xor => {
                 let b = self.get(1)?;
                 self.update(|a| self.combine(mnemonic, a, b))
             }
-            M::Inc | M::Dec | M::Neg | M::Not => self.update(|a| self.combine(mnemonic, a, a.like(1))),
+            M::Inc | M::Dec | M::Neg | M::Not => {
+                self.update(|a| self.combine(mnemonic, a, a.like(1)))
+            }
             M::Xadd | M::Cmpxchg => self.exchange(),
-            M::Clc | M::Stc => Some(self.write(CARRY, Value::constant(BOOL, (mnemonic == M::Stc).into()))),
+            M::Clc | M::Stc => {
+                Some(self.write(CARRY, Value::constant(BOOL, (mnemonic == M::Stc).into())))
+            }
             M::Cmc => Some(self.write(CARRY, self.not(self.read(CARRY)))),
             M::Lahf => self.set_general(iced_x86::Register::AH, self.flags_word(8)),
             M::Sahf => Some(self.set_flags_word(self.general(iced_x86::Register::AH)?)),
@@ -57,16 +62,8 @@ impl Lifter<'_, '_> {
     fn taken_address(&self) -> Option<Value> {
         Some(match self.operand_place()? {
             Place::Fixed(address) => self.address_of(self.function.image.address_taken(address)),
-            Place::Frame(offset) => self.taken_in_frame(offset),
             place => self.pointer_to(place),
         })
-    }
-
-    fn taken_in_frame(&self, offset: i64) -> Value {
-        match self.function.frame.taken_among_arguments(offset) {
-            Some(offset) => self.advance(self.to_pointer(self.read(ARGUMENTS)), offset),
-            None => self.pointer_to(Place::Frame(offset)),
-        }
     }
 
     /// The result of an operation, which also sets its flags. With one operand, `b` is 1.
@@ -95,7 +92,8 @@ impl Lifter<'_, '_> {
         if let Some(carry) = carry {
             result = self.binary(operator, result, self.resize(carry, a.bits()));
         }
-        let flags = if matches!(mnemonic, M::Inc | M::Dec) { Set::FLAGS - CARRY } else { Set::FLAGS };
+        let flags =
+            if matches!(mnemonic, M::Inc | M::Dec) { Set::FLAGS - CARRY } else { Set::FLAGS };
         self.set_flags_of_sum(flags, Sum { subtracts: operator == "sub", a, b, carry, result });
         Some(result)
     }
@@ -104,7 +102,8 @@ impl Lifter<'_, '_> {
     fn exchange(&self) -> Option<()> {
         let (given, is_sum) = (self.get(1)?, self.instruction.mnemonic() == M::Xadd);
         let whole = Register::of(self.instruction.op0_register());
-        let before = whole.filter(|_| !is_sum && given.bits() == 32).map(|own| (own, self.read(own)));
+        let before =
+            whole.filter(|_| !is_sum && given.bits() == 32).map(|own| (own, self.read(own)));
         self.update(|old| {
             if is_sum {
                 self.set(1, old)?;

@@ -4,17 +4,19 @@
 //! say which they are. Taking all for atomics would hide every race, and taking none would report
 //! races under every spin lock. We take only those that work together with a locked instruction:
 //!
-//! - a load of a word that locked instructions change, or of the guard of a C++ static;
+//! - a load of a word that `xchg`, `cmpxchg` or `bts` changes, or of the guard of a C++ static;
+//! - a load that is wider than the count that a locked instruction changes, as in `shared_ptr`;
 //! - a store of zero to a word that this thread's own `xchg`, `cmpxchg` or `bts` changed from zero.
 //!
 //! Every other store stays plain, and so races with any access that nothing orders, atomic or not.
+//! So does a load of a count, since testing one apart from its decrement is a common bug.
 
 use iced_x86::{Instruction, Mnemonic as M, Register as Named};
 
 use super::Lifter;
 use super::atomic::is_locked;
 use super::operands::Place;
-use crate::flow::{Exit, Fact, Facts, Nodes};
+use crate::flow::{Exit, Fact, Facts, Node, Nodes};
 use crate::image::{Image, Reference};
 use crate::ir::{Type, Value, effect, value};
 use crate::registers::RDI;
@@ -27,7 +29,7 @@ const SMALL_FUNCTION: usize = 24;
 
 /// What one pass over all of an image's code shows.
 pub(crate) struct ImageLocks {
-    /// The variables that locked instructions name.
+    /// The variables that it could take as locks.
     variables: Vec<Reference>,
     /// Whether any of its code could take a spin lock.
     can_lock: bool,
@@ -42,8 +44,14 @@ enum Key {
 
 pub(super) struct Locks<'a> {
     of_image: &'a ImageLocks,
-    keys: Vec<Key>,
+    /// Each with the bits that a load of it must exceed in order to acquire.
+    keys: Vec<(Key, u32)>,
     is_small: bool,
+}
+
+/// Whether the instruction could take a spin lock.
+fn can_lock(instruction: &Instruction) -> bool {
+    is_locked(instruction) && matches!(instruction.mnemonic(), M::Xchg | M::Cmpxchg | M::Bts)
 }
 
 impl ImageLocks {
@@ -52,8 +60,8 @@ impl ImageLocks {
 
     pub fn of(image: &Image) -> ImageLocks {
         let mut locks = ImageLocks { variables: Vec::new(), can_lock: false };
-        for own in image.code.iter().flat_map(|range| image.sweep(range.clone())).filter(is_locked) {
-            locks.can_lock |= matches!(own.mnemonic(), M::Xchg | M::Cmpxchg | M::Bts);
+        for own in image.code.iter().flat_map(|range| image.sweep(range.clone())).filter(can_lock) {
+            locks.can_lock = true;
             let variable = image.reference_to(own.ip_rel_memory_address());
             let is_new = own.is_ip_rel_memory_operand() && !locks.variables.contains(&variable);
             locks.variables.extend(is_new.then_some(variable));
@@ -77,18 +85,27 @@ fn key_of(image: &Image, instruction: &Instruction, facts: &Facts) -> Key {
 
 impl<'a> Locks<'a> {
     pub fn of(image: &Image, of_image: &'a ImageLocks, nodes: &Nodes) -> Locks<'a> {
-        let keys = nodes.values().filter_map(|node| match (&node.exit, node.facts.of(RDI)) {
-            (&Exit::Call { callee: Some(callee), .. }, Fact::Address(guard)) => {
-                let is_guard = image.imported_name(callee) == Some("__cxa_guard_acquire");
-                is_guard.then(|| variable_at(image, guard.into()))
+        let keys = nodes.values().filter_map(|Node { instruction, facts, exit }| {
+            match (exit, facts.of(RDI)) {
+                (&Exit::Call { callee: Some(callee), .. }, Fact::Address(guard)) => {
+                    let is_guard = image.imported_name(callee) == Some("__cxa_guard_acquire");
+                    is_guard.then(|| (variable_at(image, guard.into()), 0))
+                }
+                _ => is_locked(instruction).then(|| {
+                    let bits = if can_lock(instruction) {
+                        0
+                    } else {
+                        8 * instruction.memory_size().size()
+                    };
+                    (key_of(image, instruction, facts), bits as u32)
+                }),
             }
-            _ => is_locked(&node.instruction).then(|| key_of(image, &node.instruction, &node.facts)),
         });
         Locks { of_image, keys: keys.collect(), is_small: nodes.len() <= SMALL_FUNCTION }
     }
 
-    fn has(&self, key: Key) -> bool {
-        self.keys.contains(&key)
+    fn acquires(&self, key: Key, bits: u32) -> bool {
+        self.keys.iter().any(|own| own.0 == key && bits > own.1)
             || matches!(key, Key::Variable(own) if self.of_image.variables.contains(&own))
     }
 }
@@ -100,7 +117,7 @@ impl Lifter<'_, '_> {
         let is_in_table = image.callee_in_table(own).is_some();
         let acquires = !matches!(place, Place::Frame(_))
             && !is_in_table
-            && self.function.locks.has(key_of(image, own, self.facts));
+            && self.function.locks.acquires(key_of(image, own, self.facts), ty.bits());
         if acquires { Some(self.load_acquiring(place, ty)) } else { self.load_at(place, ty) }
     }
 

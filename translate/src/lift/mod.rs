@@ -5,6 +5,7 @@
 
 mod atomic;
 mod bits;
+mod bounds;
 mod control;
 mod flags;
 mod integer;
@@ -12,6 +13,7 @@ mod locks;
 mod multiply;
 mod operands;
 mod shifts;
+mod sides;
 mod stack;
 mod strings;
 mod system;
@@ -29,7 +31,7 @@ use crate::flow::{Exit, Facts, Frame, Node, Nodes};
 use crate::image::Image;
 use crate::ir::Value;
 use crate::linker::{ImageId, Linker};
-use crate::registers::{RSP, Register};
+use crate::registers::Register;
 pub(crate) use control::{After, Call, Catch, Ending, Landing, Stack};
 pub(crate) use locks::ImageLocks;
 pub(crate) use x87::{CONTROL, DEFAULT_CONTROL};
@@ -125,7 +127,12 @@ fn block_starts(entry: u64, nodes: &Nodes) -> Vec<u64> {
 }
 
 impl Function<'_, '_> {
-    fn lift_block(&self, start: u64, nodes: &Nodes, places: &mut Vec<(u32, u64)>) -> (Block, Ending) {
+    fn lift_block(
+        &self,
+        start: u64,
+        nodes: &Nodes,
+        places: &mut Vec<(u32, u64)>,
+    ) -> (Block, Ending) {
         let (block, recent) = (Block::new(self.starts[&start] as u32), Recent::default());
         let mut address = start;
         loop {
@@ -134,14 +141,16 @@ impl Function<'_, '_> {
                 block.location.set(Some(self.linker.new_metadata()));
                 places.extend(block.location.get().map(|number| (number, address)));
             }
-            let lifter = Lifter { function: self, block: &block, instruction, facts, recent: &recent };
+            let lifter =
+                Lifter { function: self, block: &block, instruction, facts, recent: &recent };
             lifter.recall_frame_addresses();
             let ending = match exit {
                 Exit::Next => lifter.execute(&nodes[&instruction.next_ip()].facts).map(|()| None),
                 _ => lifter.leave(node, address).map(Some),
             };
             let next = self.starts.get(&instruction.next_ip()).map(|&next| Ending::Jump(next));
-            let ending = ending.unwrap_or_else(|| Some(lifter.refuse(&lifter.quotation(), address)));
+            let ending =
+                ending.unwrap_or_else(|| Some(lifter.refuse(&lifter.quotation(), address)));
             match ending.or(next) {
                 Some(ending) => return (block, ending),
                 None => address = instruction.next_ip(),
@@ -161,9 +170,7 @@ impl Lifter<'_, '_> {
     /// then leaves no trace, and LLVM can keep the whole frame in values.
     fn recall_frame_addresses(&self) {
         for register in (0..16).map(Register) {
-            if let Some(offset @ ..8) = self.facts.offset_in(register)
-                && (register == RSP || self.function.frame.taken_among_arguments(offset).is_none())
-            {
+            if let Some(offset @ ..8) = self.facts.offset_in(register) {
                 self.hold(register, Held::Frame(offset));
             }
         }

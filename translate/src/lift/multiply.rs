@@ -41,7 +41,9 @@ impl Lifter<'_, '_> {
                 }
                 Some(())
             }
-            (mnemonic @ (M::Div | M::Idiv), _) => Some(self.divide(self.get(0)?, mnemonic == M::Idiv)),
+            (mnemonic @ (M::Div | M::Idiv), _) => {
+                Some(self.divide(self.get(0)?, mnemonic == M::Idiv))
+            }
             _ => None,
         }
     }
@@ -85,7 +87,10 @@ impl Lifter<'_, '_> {
         // A division faults whether or not its result is used.
         self.keep(quotient);
         if !is_narrow {
-            self.stop_if(self.compare("ne", widen(self, quotient, is_signed), whole), "a division whose quotient does not fit");
+            self.stop_if(
+                self.compare("ne", widen(self, quotient, is_signed), whole),
+                "a division whose quotient does not fit",
+            );
         }
         self.set_pair(quotient, self.resize(self.binary(modulo, a, b), bits));
         self.set_flags_of_logic(quotient);

@@ -145,7 +145,7 @@ impl Lifter<'_, '_> {
         let (mut base, displacement) = match (in_frame, Register::of(own.memory_base())) {
             (Some(place), _) if own.memory_index() == Named::None => return Some(place),
             (Some(place), _) => (self.to_word(self.pointer_to(place)), 0),
-            (None, Some(base)) => (self.read(base), displacement),
+            (None, Some(base)) => (self.reaching(base, displacement), displacement),
             (None, None) => (Value::word(0), displacement),
         };
         if own.segment_prefix() == Named::FS && own.mnemonic() != Mnemonic::Lea {
@@ -153,14 +153,16 @@ impl Lifter<'_, '_> {
             base = self.binary("add", self.thread_pointer(), base);
         }
         let (base, scale) = (self.to_pointer(base), own.memory_index_scale());
-        Some(Place::Pointer(match Register::of(own.memory_index()).map(|own| self.read(own)) {
+        let pointer = match Register::of(own.memory_index()).map(|own| self.read(own)) {
             None => self.advance(base, displacement),
             Some(index) => value!(
                 self,
                 Type::Pointer,
                 "getelementptr [{scale} x i8], {base:#}, {index:#}, i64 {displacement}"
             ),
-        }))
+        };
+        self.check_bounds(pointer);
+        Some(Place::Pointer(pointer))
     }
 
     pub(super) fn beyond(&self, place: Place, bytes: i64) -> Place {
@@ -193,7 +195,9 @@ impl Lifter<'_, '_> {
                     None => self.load_own(ty, self.pointer_to(place)),
                 });
             }
-            Place::Fixed(address) if let Some(known) = self.unchanging(address, ty) => return known,
+            Place::Fixed(address) if let Some(known) = self.unchanging(address, ty) => {
+                return known;
+            }
             _ => {}
         }
         let pointer = self.pointer_to(place);

@@ -78,7 +78,8 @@ impl Lifter<'_, '_> {
         let by = self.resize(self.with("urem", count, width), 2 * bits);
         let rest = self.binary("sub", by.like(width), by);
         let (left, right) = if mnemonic == M::Rcl { (by, rest) } else { (rest, by) };
-        let turned = self.binary("or", self.binary("shl", whole, left), self.binary("lshr", whole, right));
+        let turned =
+            self.binary("or", self.binary("shl", whole, left), self.binary("lshr", whole, right));
         let result = self.resize(turned, bits);
         self.set_flags_if(count, Set::of(&[CARRY, OVERFLOW]), move |block, flag| match flag {
             CARRY => block.field(turned, bits, 1),

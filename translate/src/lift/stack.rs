@@ -27,7 +27,10 @@ impl Lifter<'_, '_> {
             M::Pop if is_whole => self.set(0, self.pop()?),
             M::Popfq => {
                 let word = self.pop()?;
-                self.stop_if(self.is("ne", self.with("and", word, CONTROL_FLAGS), 0), "setting the direction flag");
+                self.stop_if(
+                    self.is("ne", self.with("and", word, CONTROL_FLAGS), 0),
+                    "setting the direction flag",
+                );
                 Some(self.set_flags_word(word))
             }
             M::Leave if own.code() == Code::Leaveq => {
@@ -105,7 +108,13 @@ impl Lifter<'_, '_> {
             && matches!(own.mnemonic(), M::Mov | M::Lea | M::Sub | M::Add | M::And);
         if is_computed {
             let below = self.binary("sub", self.with("sub", self.floor(), 1), self.read(RSP));
-            self.stop_if(self.is("ult", below, FAR), &format!("so large a frame, at {},", self.function.place_of(own.ip())));
+            self.stop_if(
+                self.is("ult", below, FAR),
+                &format!(
+                    "moving the stack pointer out of the frame, at {},",
+                    self.function.place_of(own.ip())
+                ),
+            );
         }
     }
 

@@ -61,7 +61,9 @@ impl Lifter<'_, '_> {
             self.write(RAX, self.read(RAX));
         }
         let save = || {
-            carried.iter().for_each(|own| effect!(self, "store {:#}, ptr %r{}", self.read(own), own.0));
+            carried
+                .iter()
+                .for_each(|own| effect!(self, "store {:#}, ptr %r{}", self.read(own), own.0));
         };
         let fetch = || {
             for own in carried.iter() {
@@ -82,7 +84,8 @@ impl Lifter<'_, '_> {
         save();
         if compares {
             let is_while_equal = self.instruction.has_repe_prefix();
-            let goes_on = self.condition(if is_while_equal { ConditionCode::e } else { ConditionCode::ne })?;
+            let goes_on =
+                self.condition(if is_while_equal { ConditionCode::e } else { ConditionCode::ne })?;
             effect!(self, "br {goes_on:#}, label {head}, label {after}");
         } else {
             effect!(self, "br label {head}");

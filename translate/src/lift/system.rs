@@ -15,8 +15,10 @@ impl Lifter<'_, '_> {
     pub(super) fn is_hint(&self) -> bool {
         use M::*;
         let mnemonic = self.instruction.mnemonic();
-        matches!(mnemonic, Nop | Reservednop | Endbr64 | Pause | Lfence | Sfence | Wait | Cld | Emms)
-            || matches!(mnemonic, Prefetchnta | Prefetcht0 | Prefetcht1 | Prefetcht2 | Prefetchw)
+        matches!(
+            mnemonic,
+            Nop | Reservednop | Endbr64 | Pause | Lfence | Sfence | Wait | Cld | Emms
+        ) || matches!(mnemonic, Prefetchnta | Prefetcht0 | Prefetcht1 | Prefetcht2 | Prefetchw)
     }
 
     pub(super) fn system(&self) -> Option<()> {

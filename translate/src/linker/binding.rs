@@ -59,7 +59,9 @@ impl Linker<'_> {
             let export = *exact.or_else(|| image.exports.get(name))?;
             let rank = match image.role {
                 Role::Remainder | Role::Shared { .. } if self.host.provides(name) => return None,
-                Role::Support if self.host.provides(name) || self.host.replaces(name) => return None,
+                Role::Support if self.host.provides(name) || self.host.replaces(name) => {
+                    return None;
+                }
                 Role::Support => (3, false),
                 Role::Member if !is_in_use && import.is_weak => return None,
                 Role::Member if !is_in_use => (1, false),
@@ -88,7 +90,9 @@ impl Linker<'_> {
     /// An object does not say what its undefined symbols are.
     pub fn kind_of(&self, import: &Import) -> SymbolKind {
         let is_function = || self.host.signature(&import.name).is_some();
-        import.kind.unwrap_or_else(|| if is_function() { SymbolKind::Function } else { SymbolKind::Variable })
+        import.kind.unwrap_or_else(|| {
+            if is_function() { SymbolKind::Function } else { SymbolKind::Variable }
+        })
     }
 
     pub(super) fn is_variadic(&self, import: ImportId) -> bool {
@@ -101,7 +105,8 @@ impl Linker<'_> {
         if self.reached().exports.iter().any(|own| own.0 == name) {
             return true;
         }
-        let import = image::Import { name: name.to_owned(), version: None, is_weak: false, kind: None };
+        let import =
+            image::Import { name: name.to_owned(), version: None, is_weak: false, kind: None };
         let found = self.definition(&import).map(|_| self.bind_symbol(&import));
         let Some(Binding::Image(id, reference)) = found else { return false };
         let kind = match reference {

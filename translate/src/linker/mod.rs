@@ -257,11 +257,15 @@ impl<'h> Linker<'h> {
     /// An address between the constants and the variables belongs to the nearer.
     pub fn data_address(&self, id: ImageId, address: u64) -> (String, i64) {
         let Image { constants, variables, .. } = &*self.images[id];
-        let (part, area) = match address as i64 > constants.range.end.midpoint(variables.range.start) as i64 {
-            true => (Part::Variables, variables),
-            false => (Part::Constants, constants),
-        };
-        self.reached.borrow_mut().variables.extend(variables.range.contains(&address).then_some((id, address)));
+        let (part, area) =
+            match address as i64 > constants.range.end.midpoint(variables.range.start) as i64 {
+                true => (Part::Variables, variables),
+                false => (Part::Constants, constants),
+            };
+        self.reached
+            .borrow_mut()
+            .variables
+            .extend(variables.range.contains(&address).then_some((id, address)));
         (self.part(id, part), address.wrapping_sub(area.range.start / ALIGNMENT * ALIGNMENT) as i64)
     }
 

@@ -20,7 +20,12 @@ pub(super) fn types_of(registers: Set) -> Vec<Type> {
 }
 
 /// Makes a call, or with an `unwinding` label an invocation, and returns its results.
-pub(super) fn call(block: &Block, callee: &str, results: &[Type], unwinding: Option<Value>) -> Vec<Value> {
+pub(super) fn call(
+    block: &Block,
+    callee: &str,
+    results: &[Type],
+    unwinding: Option<Value>,
+) -> Vec<Value> {
     let (ty, whole) = (result_type(results), block.fresh(results.first().copied().unwrap_or(WORD)));
     let assigned = if results.is_empty() { String::new() } else { format!("{whole} = ") };
     match unwinding {
@@ -44,9 +49,10 @@ pub(super) fn give_back(block: &Block, values: &[Value]) {
         [] => effect!(block, "ret void"),
         [only] => effect!(block, "ret {only:#}"),
         _ => {
-            let whole = values.iter().enumerate().fold("poison".to_owned(), |whole, (index, own)| {
-                value!(block, WORD, "insertvalue {ty} {whole}, {own:#}, {index}").to_string()
-            });
+            let whole =
+                values.iter().enumerate().fold("poison".to_owned(), |whole, (index, own)| {
+                    value!(block, WORD, "insertvalue {ty} {whole}, {own:#}, {index}").to_string()
+                });
             effect!(block, "ret {ty} {whole}");
         }
     }
@@ -86,14 +92,18 @@ pub(super) const OF_ENTRY: Set = Set::PARAMETERS.with(ARGUMENTS);
 
 /// The parameters of an entry whose body is `block`.
 pub(super) fn receive_at_entry(block: &Block) -> (Vec<Value>, Extras) {
-    let (mut parameters, [words, target]) = (receive(block, OF_ENTRY), [WORD; 2].map(|ty| block.fresh(ty)));
+    let (mut parameters, [words, target]) =
+        (receive(block, OF_ENTRY), [WORD; 2].map(|ty| block.fresh(ty)));
     parameters.extend([words, target]);
     (parameters, Extras { words, target })
 }
 
 /// The text of a call of an entry, with each register's value from `read`.
 pub(super) fn entry_call(entry: &str, read: impl Fn(Register) -> Value, extras: Extras) -> String {
-    format!("{entry}({})", listed(in_order(OF_ENTRY).map(read).chain([extras.words, extras.target])))
+    format!(
+        "{entry}({})",
+        listed(in_order(OF_ENTRY).map(read).chain([extras.words, extras.target]))
+    )
 }
 
 /// A value of this type, from the words or the one x87 register that hold it.
@@ -121,14 +131,22 @@ pub(super) fn scatter(block: &Block, value: Value, registers: &[Register]) {
 }
 
 /// The arguments for a function of this signature, from the registers and from `stack`.
-pub(super) fn arguments(block: &Block, signature: &Signature, stack: impl Fn() -> Value) -> Vec<String> {
+pub(super) fn arguments(
+    block: &Block,
+    signature: &Signature,
+    stack: impl Fn() -> Value,
+) -> Vec<String> {
     let argument = |(&parameter, location): (&Parameter, Location)| {
         let at = match location {
-            Location::Registers(own) => return format!("{:#}", gather(block, parameter.ty(), &own)),
+            Location::Registers(own) => {
+                return format!("{:#}", gather(block, parameter.ty(), &own));
+            }
             Location::Stack(offset) => block.advance(block.to_pointer(stack()), offset as i64),
         };
         match parameter {
-            Parameter::Memory { size, align } => format!("ptr byval([{size} x i8]) align {align} {at}"),
+            Parameter::Memory { size, align } => {
+                format!("ptr byval([{size} x i8]) align {align} {at}")
+            }
             _ => format!("{:#}", block.load_own(parameter.ty(), at)),
         }
     };
@@ -137,7 +155,12 @@ pub(super) fn arguments(block: &Block, signature: &Signature, stack: impl Fn() -
 
 /// Puts the results of a function of this signature in the registers. `first` was its first
 /// argument: a function that returns a structure in memory gives back that pointer.
-pub(super) fn take_results(block: &Block, signature: &Signature, results: &[Value], first: Option<Value>) {
+pub(super) fn take_results(
+    block: &Block,
+    signature: &Signature,
+    results: &[Value],
+    first: Option<Value>,
+) {
     first.into_iter().for_each(|pointer| block.write(RAX, pointer));
     for (&value, registers) in results.iter().zip(signature.result_registers()) {
         scatter(block, value, &registers);

@@ -11,7 +11,9 @@ use crate::block::Block;
 use crate::ir::{Type, Value, WORD, effect, global, listed, value};
 use crate::linker::Part;
 use crate::names::{self, FIND_ENTRY, ROUTINES, SEPARATOR};
-use crate::registers::{ARGUMENTS, INTEGER_ARGUMENTS, R10, RAX, RDI, Register, Set, VECTOR_ARGUMENTS};
+use crate::registers::{
+    ARGUMENTS, INTEGER_ARGUMENTS, R10, RAX, RDI, Register, Set, VECTOR_ARGUMENTS,
+};
 use crate::signature::{Location, Parameter};
 
 /// A variadic function of the bitcode gets at most so many words from the stack.
@@ -73,17 +75,33 @@ impl Printer<'_, '_> {
 
     pub(super) fn entries(&mut self) {
         let (linker, mut pairs) = (self.linker, Vec::new());
-        for (id, routine) in linker.reached().routines.iter().enumerate().filter(|own| own.1.is_exposed) {
+        for (id, routine) in
+            linker.reached().routines.iter().enumerate().filter(|own| own.1.is_exposed)
+        {
             let (name, entry) = (global(&routine.name), entry_of(&routine.name));
             self.entry("internal ", &entry, |printer, block, _| {
-                let arguments = listed(abi::in_order(printer.parameters_of(id)).map(|own| block.read(own)));
+                let arguments =
+                    listed(abi::in_order(printer.parameters_of(id)).map(|own| block.read(own)));
                 let outputs = printer.liveness.usages[id].outputs();
-                let results = abi::call(block, &format!("{name}({arguments})"), &abi::types_of(outputs), None);
-                outputs.iter().zip(results).for_each(|(register, value)| block.write(register, value));
+                let results = abi::call(
+                    block,
+                    &format!("{name}({arguments})"),
+                    &abi::types_of(outputs),
+                    None,
+                );
+                outputs
+                    .iter()
+                    .zip(results)
+                    .for_each(|(register, value)| block.write(register, value));
             });
             pairs.extend([format!("ptr {name}"), format!("ptr {}", global(&entry))]);
         }
-        self.line(format_args!("{} = constant [{} x ptr] [{}]", global(ROUTINES), pairs.len(), pairs.join(", ")));
+        self.line(format_args!(
+            "{} = constant [{} x ptr] [{}]",
+            global(ROUTINES),
+            pairs.len(),
+            pairs.join(", ")
+        ));
         self.entry("internal ", &stray(), Self::call_stray);
     }
 
@@ -117,7 +135,8 @@ impl Printer<'_, '_> {
                     ty = format!("({}) ", listed(fixed.chain(["...".to_owned()])));
                     arguments.extend(all_other_arguments(block, &signature, extras.words));
                 }
-                let text = format!("{ty}{}({})", block.to_pointer(extras.target), arguments.join(", "));
+                let text =
+                    format!("{ty}{}({})", block.to_pointer(extras.target), arguments.join(", "));
                 let results = abi::call(block, &text, &signature.results, None);
                 abi::take_results(block, &signature, &results, first);
             });
@@ -129,14 +148,20 @@ impl Printer<'_, '_> {
         self.entry("internal ", &entry_of(name), |printer, block, _| {
             let (saved, layout) = (reserve(block, SAVED_REGISTERS + 24), signature.layout());
             let vectors = (0..VECTOR_ARGUMENTS).flat_map(Register::vector);
-            let store = |word: u64, value| block.store_own(value, block.advance(saved, 8 * word as i64));
-            (0..).zip(INTEGER_ARGUMENTS.into_iter().chain(vectors)).for_each(|own| store(own.0, block.read(own.1)));
+            let store =
+                |word: u64, value| block.store_own(value, block.advance(saved, 8 * word as i64));
+            (0..)
+                .zip(INTEGER_ARGUMENTS.into_iter().chain(vectors))
+                .for_each(|own| store(own.0, block.read(own.1)));
             let offsets = (8 * layout.integers as u64) | (48 + 16 * layout.vectors as u64) << 32;
             let stack = block.with("add", block.read(ARGUMENTS), layout.stack_bytes);
-            (SAVED_REGISTERS / 8..).zip([Value::word(offsets), stack, saved]).for_each(|own| store(own.0, own.1));
+            (SAVED_REGISTERS / 8..)
+                .zip([Value::word(offsets), stack, saved])
+                .for_each(|own| store(own.0, own.1));
             let mut arguments = abi::arguments(block, signature, || block.read(ARGUMENTS));
             arguments.push(format!("{:#}", block.advance(saved, SAVED_REGISTERS as i64)));
-            let text = format!("{}({})", printer.linker.model_function(with_list), arguments.join(", "));
+            let text =
+                format!("{}({})", printer.linker.model_function(with_list), arguments.join(", "));
             let results = abi::call(block, &text, &signature.results, None);
             abi::take_results(block, signature, &results, None);
         });
@@ -149,7 +174,8 @@ impl Printer<'_, '_> {
             effect!(block, "unreachable");
             return self.bridge("void", &name, &[], &block);
         };
-        let mut parameters = Vec::from_iter(signature.parameters.iter().map(|own| block.fresh(own.ty())));
+        let mut parameters =
+            Vec::from_iter(signature.parameters.iter().map(|own| block.fresh(own.ty())));
         let words = pass_arguments(&block, signature, &parameters);
         let target = match callee {
             Some(callee) => value!(block, WORD, "ptrtoint ptr {} to i64", global(callee)),
@@ -158,7 +184,10 @@ impl Printer<'_, '_> {
         parameters.extend(callee.is_none().then_some(target));
         call_through(&block, Extras { words, target });
         let results = signature.results.iter().zip(signature.result_registers());
-        abi::give_back(&block, &Vec::from_iter(results.map(|(&ty, own)| abi::gather(&block, ty, &own))));
+        abi::give_back(
+            &block,
+            &Vec::from_iter(results.map(|(&ty, own)| abi::gather(&block, ty, &own))),
+        );
         self.bridge(&abi::result_type(&signature.results), &name, &parameters, &block);
     }
 }
@@ -166,8 +195,14 @@ impl Printer<'_, '_> {
 /// Puts `values` where the ABI has them. Returns how many words are on the stack.
 fn pass_arguments(block: &Block, signature: &Signature, values: &[Value]) -> Value {
     let layout = signature.layout();
-    let stack = if layout.stack_bytes > 0 { reserve(block, layout.stack_bytes) } else { Value::zero(Type::Pointer) };
-    for ((&parameter, &value), location) in signature.parameters.iter().zip(values).zip(&layout.locations) {
+    let stack = if layout.stack_bytes > 0 {
+        reserve(block, layout.stack_bytes)
+    } else {
+        Value::zero(Type::Pointer)
+    };
+    for ((&parameter, &value), location) in
+        signature.parameters.iter().zip(values).zip(&layout.locations)
+    {
         let value = match (parameter, value.ty) {
             (Parameter::Signed(_), _) => block.resize(block.sign_extend(value, 32), 64),
             (_, Type::Int(..64)) => block.resize(value, 64),
@@ -178,7 +213,9 @@ fn pass_arguments(block: &Block, signature: &Signature, values: &[Value]) -> Val
             (&Location::Stack(offset), Parameter::Memory { size, .. }) => {
                 copy(block, block.advance(stack, offset as i64), value, Value::word(size));
             }
-            (&Location::Stack(offset), _) => block.store_own(value, block.advance(stack, offset as i64)),
+            (&Location::Stack(offset), _) => {
+                block.store_own(value, block.advance(stack, offset as i64))
+            }
         }
     }
     block.write(ARGUMENTS, block.to_word(stack));
@@ -190,13 +227,16 @@ fn pass_arguments(block: &Block, signature: &Signature, values: &[Value]) -> Val
 fn all_other_arguments(block: &Block, signature: &Signature, words: Value) -> Vec<String> {
     let layout = signature.layout();
     let integers = INTEGER_ARGUMENTS[layout.integers..].iter().map(|&own| block.read(own));
-    let vectors = (layout.vectors..VECTOR_ARGUMENTS).map(|own| abi::gather(block, Type::Float(128), &Register::vector(own)));
+    let vectors = (layout.vectors..VECTOR_ARGUMENTS)
+        .map(|own| abi::gather(block, Type::Float(128), &Register::vector(own)));
     let mut arguments = Vec::from_iter(integers.chain(vectors).map(|own| format!("{own:#}")));
     let (room, fixed) = (8 * MAX_STACK_WORDS, layout.stack_bytes);
     let bytes = block.intrinsic("usub.sat", &[block.with("shl", words, 3), Value::word(fixed)]);
     block.stop_if(block.is("uge", bytes, room), "passing so many variadic arguments");
     let (copied, from) = (reserve(block, room), block.to_pointer(block.read(ARGUMENTS)));
-    block.when(block.is("ne", bytes, 0), || copy(block, copied, block.advance(from, fixed as i64), bytes));
+    block.when(block.is("ne", bytes, 0), || {
+        copy(block, copied, block.advance(from, fixed as i64), bytes)
+    });
     arguments.push(format!("ptr byval([{room} x i8]) align 16 {copied}"));
     arguments
 }

@@ -27,13 +27,25 @@ struct Site<'a> {
 }
 
 impl Printer<'_, '_> {
-    pub(super) fn call(&mut self, usage: &Usage, block: &Block, call: &Call, spare: u32) -> Vec<Block> {
+    pub(super) fn call(
+        &mut self,
+        usage: &Usage,
+        block: &Block,
+        call: &Call,
+        spare: u32,
+    ) -> Vec<Block> {
         let effect = self.liveness.effect_of(call.callee);
         block.store((usage.live_after(call) - effect.destroys) | usage.live_at_pad(call));
         let [after, landed] = [spare, spare + 1].map(Block::new);
         [&after, &landed].iter().for_each(|own| own.location.set(block.location.get()));
         let pad = call.landing.as_ref().map(|_| landed.label());
-        let site = Site { before: block, after: &after, stack: call.stack, reads: effect.reads.all(), pad };
+        let site = Site {
+            before: block,
+            after: &after,
+            stack: call.stack,
+            reads: effect.reads.all(),
+            pad,
+        };
         self.make_call(&site, call.callee);
         match call.after {
             After::Block(next) => jump(usage, &after, next),
@@ -55,7 +67,8 @@ impl Printer<'_, '_> {
         let name_of = |id: usize| self.linker.reached().routines[id].name.clone();
         let target = match callee {
             Callee::Routine(id) => {
-                let arguments = listed(abi::in_order(self.parameters_of(id)).map(|own| site.read(own)));
+                let arguments =
+                    listed(abi::in_order(self.parameters_of(id)).map(|own| site.read(own)));
                 let text = format!("{}({arguments})", global(&name_of(id)));
                 return site.call_for_registers(&text, self.liveness.usages[id].outputs());
             }
@@ -77,18 +90,24 @@ impl Printer<'_, '_> {
     fn call_import(&mut self, site: &Site<'_>, name: &str, manner: &Manner) {
         let address = || value!(site.before, WORD, "ptrtoint ptr {} to i64", global(name));
         match manner {
-            Manner::Typed(signature) | Manner::Guessed(signature) => site.call_typed(name, signature),
+            Manner::Typed(signature) | Manner::Guessed(signature) => {
+                site.call_typed(name, signature)
+            }
             Manner::Words(fixed) => {
                 let count = INTEGER_ARGUMENTS.len() + site.stack_words() as usize;
                 let mut signature = Signature { is_variadic: false, ..fixed.clone() };
-                signature.parameters.resize(count.max(fixed.parameters.len()), Parameter::Plain(WORD));
+                signature
+                    .parameters
+                    .resize(count.max(fixed.parameters.len()), Parameter::Plain(WORD));
                 if name.starts_with("error") {
                     let has_floats = site.before.is("ne", site.before.resize(site.read(RAX), 8), 0);
                     site.before.stop_if(has_floats, &format!("a float given to `{name}`"));
                 }
                 site.call_typed(name, &signature);
             }
-            Manner::Listed(..) => site.call_entry(&global(&bridges::entry_of(name)), Value::word(0)),
+            Manner::Listed(..) => {
+                site.call_entry(&global(&bridges::entry_of(name)), Value::word(0))
+            }
             Manner::Variadic(signature) => {
                 self.callbacks.insert(signature.clone());
                 site.call_entry(&global(&names::callback(signature)), address());
@@ -120,7 +139,10 @@ impl Site<'_> {
 
     fn call_entry(&self, entry: &str, target: Value) {
         let extras = Extras { words: Value::word(self.stack_words().into()), target };
-        self.call_for_registers(&abi::entry_call(entry, |own| self.read(own), extras), Set::RESULTS);
+        self.call_for_registers(
+            &abi::entry_call(entry, |own| self.read(own), extras),
+            Set::RESULTS,
+        );
     }
 
     fn call_typed(&self, name: &str, signature: &Signature) {

@@ -33,7 +33,8 @@ impl Members {
             let blank = is_blank(&rest[..rest.len().min(LONG_RUN)]);
             let run = rest.chunks(LONG_RUN).take_while(|chunk| is_blank(chunk) == blank);
             let (own, later) = rest.split_at(run.map(<[u8]>::len).sum());
-            let value = if blank { "zeroinitializer".to_owned() } else { format!("c\"{}\"", escaped(own)) };
+            let value =
+                if blank { "zeroinitializer".to_owned() } else { format!("c\"{}\"", escaped(own)) };
             self.add(format!("[{} x i8]", own.len()), &value);
             rest = later;
         }
@@ -46,24 +47,41 @@ impl Members {
 impl Printer<'_, '_> {
     pub(super) fn data(&mut self, id: ImageId) {
         let image = &*self.linker.images[id];
-        let mut constants = Area { range: image.constants.range.clone(), bytes: image.constants.bytes.clone() };
+        let mut constants =
+            Area { range: image.constants.range.clone(), bytes: image.constants.bytes.clone() };
         if !self.linker.reached().read_as_data.contains(&id) {
             for code in &image.code {
-                let [start, end] = [code.start, code.end].map(|own| (own - constants.range.start) as usize);
+                let [start, end] =
+                    [code.start, code.end].map(|own| (own - constants.range.start) as usize);
                 constants.bytes.get_mut(start..end).into_iter().for_each(|bytes| bytes.fill(0));
             }
         }
         let (names, mark) = (self.debug.variables(id), self.debug.image_mark(id));
         let parts = [
             (Part::Constants, "constant", &constants, constants.range.start, String::new()),
-            (Part::Variables, "global", &image.variables, image.variables.range.start, format!(", !dbg !{names},{mark}")),
-            (Part::ThreadLocals, "thread_local global", &image.thread_locals, image.thread_image.start, String::new()),
+            (
+                Part::Variables,
+                "global",
+                &image.variables,
+                image.variables.range.start,
+                format!(", !dbg !{names},{mark}"),
+            ),
+            (
+                Part::ThreadLocals,
+                "thread_local global",
+                &image.thread_locals,
+                image.thread_image.start,
+                String::new(),
+            ),
         ];
         for (part, storage, area, start, notes) in parts {
             let Members { types, values } = self.members(id, area, start);
-            let (name, types, values) = (self.linker.part(id, part), types.join(", "), values.join(", "));
+            let (name, types, values) =
+                (self.linker.part(id, part), types.join(", "), values.join(", "));
             let align = if part == Part::ThreadLocals { 64 } else { ALIGNMENT };
-            self.line(format_args!("{name} = internal {storage} <{{ {types} }}> <{{ {values} }}>, align {align}{notes}"));
+            self.line(format_args!(
+                "{name} = internal {storage} <{{ {types} }}> <{{ {values} }}>, align {align}{notes}"
+            ));
         }
     }
 
@@ -74,13 +92,15 @@ impl Printer<'_, '_> {
         members.add_bytes(&[], area.range.start % ALIGNMENT);
         let slots = self.linker.images[id].slots.range(start..start + area.bytes.len() as u64);
         for (&place, slot) in slots {
-            let pointer = self.linker.stored_pointer(id, place, slot).filter(|_| place - start >= done);
+            let pointer =
+                self.linker.stored_pointer(id, place, slot).filter(|_| place - start >= done);
             let Some(pointer) = pointer else { continue };
             members.add_bytes(rest(done), place - start - done);
             members.add("ptr".to_owned(), &self.linker.constant(id, pointer));
             done = place - start + 8;
         }
-        members.add_bytes(rest(done), (area.range.end - area.range.start).max(1).saturating_sub(done));
+        members
+            .add_bytes(rest(done), (area.range.end - area.range.start).max(1).saturating_sub(done));
         members
     }
 
@@ -88,18 +108,31 @@ impl Printer<'_, '_> {
         for (which, list) in ["llvm.global_ctors", "llvm.global_dtors"].into_iter().enumerate() {
             let mut entries = Vec::new();
             for &id in images {
-                let depth = if let Role::Shared { depth } = self.linker.images[id].role { depth } else { 0 };
+                let depth = if let Role::Shared { depth } = self.linker.images[id].role {
+                    depth
+                } else {
+                    0
+                };
                 for &(priority, function) in &self.linker.startup_of(id)[which] {
-                    let (priority, function) = (priority - PRIORITIES * depth as i64, self.linker.startup_function(id, function));
-                    entries.push(format!("{{ i32, ptr, ptr }} {{ i32 {priority}, ptr {function}, ptr null }}"));
+                    let (priority, function) = (
+                        priority - PRIORITIES * depth as i64,
+                        self.linker.startup_function(id, function),
+                    );
+                    entries.push(format!(
+                        "{{ i32, ptr, ptr }} {{ i32 {priority}, ptr {function}, ptr null }}"
+                    ));
                 }
             }
             let (count, entries) = (entries.len(), entries.join(", "));
-            self.line(format_args!("@{list} = appending global [{count} x {{ i32, ptr, ptr }}] [{entries}]"));
+            self.line(format_args!(
+                "@{list} = appending global [{count} x {{ i32, ptr, ptr }}] [{entries}]"
+            ));
         }
         if self.linker.reached().has_table_of_locks {
             let (table, words) = (self.linker.table_of_locks(), ImageLocks::TABLE_WORDS);
-            self.line(format_args!("{table} = internal thread_local global [{words} x i64] zeroinitializer"));
+            self.line(format_args!(
+                "{table} = internal thread_local global [{words} x i64] zeroinitializer"
+            ));
         }
     }
 }

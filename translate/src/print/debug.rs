@@ -28,7 +28,13 @@ pub(super) struct Scope {
 
 impl<'a> Tables<'a> {
     pub fn new(linker: &'a Linker<'a>, lines: BTreeMap<ImageId, Lines<'a>>) -> Tables<'a> {
-        Tables { linker, lines, text: String::new(), shared: FxHashMap::default(), unit: linker.new_metadata() }
+        Tables {
+            linker,
+            lines,
+            text: String::new(),
+            shared: FxHashMap::default(),
+            unit: linker.new_metadata(),
+        }
     }
 
     fn add(&mut self, node: &str) -> u32 {
@@ -46,7 +52,11 @@ impl<'a> Tables<'a> {
     }
 
     fn file(&mut self, path: &str, directory: &str) -> u32 {
-        self.share(format!("!DIFile(filename: \"{}\", directory: \"{}\")", escaped(path), escaped(directory)))
+        self.share(format!(
+            "!DIFile(filename: \"{}\", directory: \"{}\")",
+            escaped(path),
+            escaped(directory)
+        ))
     }
 
     /// The attachment that says which file a definition came from.
@@ -68,7 +78,8 @@ impl<'a> Tables<'a> {
     pub fn function(&mut self, id: ImageId, entry: u64, locations: &[(u32, u64)]) -> Option<Scope> {
         locations.first()?;
         let image = &self.linker.images[id];
-        let frames_at = |tables: &Self, at| tables.lines.get(&id).map_or(Vec::new(), |own| own.frames_at(at));
+        let frames_at =
+            |tables: &Self, at| tables.lines.get(&id).map_or(Vec::new(), |own| own.frames_at(at));
         let outermost = frames_at(self, entry).pop();
         let file = match &outermost {
             Some(frame) => self.file(&frame.path, &frame.directory),
@@ -90,14 +101,17 @@ impl<'a> Tables<'a> {
 
     /// A place in `function` itself, or in one that was inlined at the place `outer`.
     fn location(&mut self, frame: &SourceFrame, function: u32, outer: Option<u32>) -> String {
-        let (SourceFrame { line, column, .. }, file) = (frame, self.file(&frame.path, &frame.directory));
+        let (SourceFrame { line, column, .. }, file) =
+            (frame, self.file(&frame.path, &frame.directory));
         let (scope, inlined) = match outer {
             Some(outer) => {
                 let node = self.subprogram(frame.function.as_deref().unwrap_or_default(), file);
                 (self.share(node), format!(", inlinedAt: !{outer}"))
             }
             None => {
-                let node = format!("!DILexicalBlockFile(scope: !{function}, file: !{file}, discriminator: 0)");
+                let node = format!(
+                    "!DILexicalBlockFile(scope: !{function}, file: !{file}, discriminator: 0)"
+                );
                 (self.share(node), String::new())
             }
         };
@@ -110,14 +124,18 @@ impl<'a> Tables<'a> {
         let (range, mut members) = (image.variables.range.clone(), Vec::new());
         let start = range.start / ALIGNMENT * ALIGNMENT;
         for (own, name) in names_of_variables(self.linker, id) {
-            let (size, offset, name) = (8 * (own.end - own.start), 8 * (own.start - start), escaped(name));
+            let (size, offset, name) =
+                (8 * (own.end - own.start), 8 * (own.start - start), escaped(name));
             let ty = self.share(format!("!DIBasicType(name: \"bytes\", size: {size})"));
             members.push(self.add(&format!(
                 "!DIDerivedType(tag: DW_TAG_member, name: \"{name}\", baseType: !{ty}, size: {size}, offset: {offset})"
             )));
         }
-        let (size, members) = (8 * (range.end - start), listed(members.iter().map(|own| format!("!{own}"))));
-        let ty = self.add(&format!("!DICompositeType(tag: DW_TAG_structure_type, size: {size}, elements: !{{{members}}})"));
+        let (size, members) =
+            (8 * (range.end - start), listed(members.iter().map(|own| format!("!{own}"))));
+        let ty = self.add(&format!(
+            "!DICompositeType(tag: DW_TAG_structure_type, size: {size}, elements: !{{{members}}})"
+        ));
         let name = escaped(image.name());
         let variable = self.add(&format!(
             "distinct !DIGlobalVariable(name: \"{name}\", type: !{ty}, isLocal: true, isDefinition: true)"
@@ -141,7 +159,8 @@ fn names_of_variables(linker: &Linker<'_>, id: ImageId) -> Vec<(Range<u64>, Stri
     let (image, reached) = (&linker.images[id], linker.reached());
     let range = image.variables.range.clone();
     let symbols = image.symbols.range(range.clone()).filter(|own| own.1.size > 0);
-    let mut starts = BTreeMap::from_iter(reached.variables.range((id, 0)..(id + 1, 0)).map(|own| (own.1, None)));
+    let mut starts =
+        BTreeMap::from_iter(reached.variables.range((id, 0)..(id + 1, 0)).map(|own| (own.1, None)));
     starts.extend(symbols.map(|(&address, symbol)| (address, Some(symbol))));
     let mut names: Vec<(Range<u64>, String)> = Vec::new();
     for (&start, symbol) in &starts {
@@ -151,7 +170,10 @@ fn names_of_variables(linker: &Linker<'_>, id: ImageId) -> Vec<(Range<u64>, Stri
             None => names.push((start..next, format!("{start:#x}"))),
             Some(symbol) => {
                 // gcc numbers the statics of functions.
-                let name = symbol.name.trim_end_matches(|own: char| own.is_ascii_digit()).strip_suffix('.');
+                let name = symbol
+                    .name
+                    .trim_end_matches(|own: char| own.is_ascii_digit())
+                    .strip_suffix('.');
                 let end = start.saturating_add(symbol.size).min(range.end);
                 names.push((start..end, linker.host.source_name(name.unwrap_or(&symbol.name))));
             }

@@ -29,7 +29,8 @@ pub(super) enum Manner {
 impl Manner {
     pub fn of(linker: &Linker<'_>, name: &str) -> Manner {
         let host = linker.host;
-        let with_list = name.strip_prefix("__").map_or(format!("v{name}"), |rest| format!("__v{rest}"));
+        let with_list =
+            name.strip_prefix("__").map_or(format!("v{name}"), |rest| format!("__v{rest}"));
         match host.signature(name) {
             None if host.defines(name) => Manner::Impossible,
             None => Manner::Guessed(Signature::of_integers()),
@@ -51,11 +52,17 @@ impl Manner {
     pub fn effect(&self) -> Effect {
         let Some(signature) = self.signature() else { return Effect::UNKNOWN };
         let layout = signature.layout();
-        let fixed = if layout.stack_bytes > 0 { layout.registers() | ARGUMENTS } else { layout.registers() };
+        let fixed = if layout.stack_bytes > 0 {
+            layout.registers() | ARGUMENTS
+        } else {
+            layout.registers()
+        };
         let reads = match self {
             Manner::Typed(_) => Live { surely: fixed, perhaps: Set::NONE },
             Manner::Guessed(_) => Live { surely: Set::NONE, perhaps: fixed },
-            Manner::Words(_) => Live { surely: fixed, perhaps: Set::of(&INTEGER_ARGUMENTS) | RAX | ARGUMENTS },
+            Manner::Words(_) => {
+                Live { surely: fixed, perhaps: Set::of(&INTEGER_ARGUMENTS) | RAX | ARGUMENTS }
+            }
             _ => Live { surely: fixed, ..Effect::UNKNOWN.reads },
         };
         let mut writes = Set::from_iter(signature.result_registers().concat());
@@ -96,7 +103,10 @@ impl Printer<'_, '_> {
             _ => parameter.ty().to_string(),
         });
         let parameters = listed(parameters.chain(signature.is_variadic.then(|| "...".to_owned())));
-        self.line(format_args!("declare {} {name}({parameters})", abi::result_type(&signature.results)));
+        self.line(format_args!(
+            "declare {} {name}({parameters})",
+            abi::result_type(&signature.results)
+        ));
     }
 
     pub(super) fn exports(&mut self) {
@@ -104,7 +114,11 @@ impl Printer<'_, '_> {
             let storage = if *kind == SymbolKind::ThreadLocal { "thread_local " } else { "" };
             let ty = if *kind == SymbolKind::Function { "void ()" } else { "i8" };
             // The parser takes an expression here without its type.
-            let aliasee = if constant.starts_with('@') { format!("ptr {constant}") } else { constant.clone() };
+            let aliasee = if constant.starts_with('@') {
+                format!("ptr {constant}")
+            } else {
+                constant.clone()
+            };
             self.line(format_args!("{} = {storage}alias {ty}, {aliasee}", global(name)));
         }
     }

@@ -17,7 +17,7 @@ use crate::ir::{Value, global, listed};
 use crate::lift::Body;
 use crate::linker::Linker;
 use crate::liveness::Liveness;
-use crate::names::{FIND_ENTRY, LIBRARY, MACHINE, PERSONALITY};
+use crate::names::{CHECK_INDEX, FIND_ENTRY, LIBRARY, MACHINE, PERSONALITY};
 use imports::Manner;
 
 const TARGET: &str = "\
@@ -52,7 +52,8 @@ pub(crate) fn module(linker: &Linker<'_>, bodies: Vec<Body>, crossings: &Crossin
     let is_exposed = |id: usize| linker.reached().routines[id].is_exposed;
     let liveness = Liveness::of(&bodies, is_exposed, &effects);
     let in_use = linker.reached().images.clone();
-    let lines = BTreeMap::from_iter(in_use.iter().filter_map(|&id| Some((id, linker.images[id].lines()?))));
+    let lines =
+        BTreeMap::from_iter(in_use.iter().filter_map(|&id| Some((id, linker.images[id].lines()?))));
     let mut printer = Printer {
         linker,
         liveness: &liveness,
@@ -76,6 +77,7 @@ pub(crate) fn module(linker: &Linker<'_>, bodies: Vec<Body>, crossings: &Crossin
     printer.callback_entries();
     let Printer { mut text, debug, .. } = printer;
     _ = writeln!(text, "declare ptr {}(i64, ptr)", global(FIND_ENTRY));
+    _ = writeln!(text, "declare void {}(i64, i64)", global(CHECK_INDEX));
     _ = writeln!(text, "declare i32 {}(...)", global(PERSONALITY));
     _ = writeln!(text, "attributes #0 = {{ \"{MACHINE}\" }}");
     _ = writeln!(text, "attributes #1 = {{ \"{MACHINE}\" \"{LIBRARY}\" }}");

@@ -8,7 +8,7 @@ use crate::ir::{Type, Value, effect, global, listed};
 use crate::lift::{Body, CONTROL, DEFAULT_CONTROL, Ending};
 use crate::linker::{Origin, RoutineId};
 use crate::liveness::Usage;
-use crate::names::PERSONALITY;
+use crate::names::{FRAME_BYTES, PERSONALITY};
 use crate::registers::{INTEGER_ARGUMENTS, RSP, Set};
 
 /// The model calls a function with at most so many arguments, all of them words.
@@ -29,7 +29,8 @@ impl Printer<'_, '_> {
         let (name, origin) = (reached.routines[id].name.clone(), reached.routines[id].origin);
         drop(reached);
         let count = body.blocks.len() as u32;
-        let (prologue, mut text, mut variables) = (Block::new(count), String::new(), usage.inputs() | RSP);
+        let (prologue, mut text, mut variables) =
+            (Block::new(count), String::new(), usage.inputs() | RSP);
         let mut has_pads = false;
         for (number, (block, ending)) in (0..).zip(&body.blocks) {
             has_pads |= matches!(ending, Ending::Call(call) if call.landing.is_some());
@@ -44,7 +45,9 @@ impl Printer<'_, '_> {
         begin(&prologue, &body.frame, variables, usage.inputs());
 
         let (image, scope) = match origin {
-            Origin::Code(image, entry) => (Some(image), self.debug.function(image, entry, &body.locations)),
+            Origin::Code(image, entry) => {
+                (Some(image), self.debug.function(image, entry, &body.locations))
+            }
             _ => (None, None),
         };
         // Without lines, a race in a library says most if it is charged to the program's call.
@@ -52,13 +55,17 @@ impl Printer<'_, '_> {
             |id: usize| !matches!(self.linker.images[id].role, Role::Executable | Role::Object);
         let has_lines = scope.is_some_and(|scope| scope.has_lines);
         let group = u8::from(!has_lines && name != "main" && image.is_none_or(is_of_library));
-        let mut tail = format!("#{group}");
+        let mut tail = format!("#{group} \"{FRAME_BYTES}\"=\"{}\"", body.frame.depth + 8);
         tail.extend(has_pads.then(|| format!(" personality ptr {}", global(PERSONALITY))));
         tail.extend(scope.map(|scope| format!(" !dbg !{}", scope.number)));
         tail.extend(image.map(|image| self.debug.image_mark(image)));
-        let (linkage, result) = (if name == "main" { "" } else { "internal " }, abi::types_of(usage.outputs()));
-        let (result, name, prologue) = (abi::result_type(&result), global(&name), prologue.take_text());
-        self.line(format_args!("define {linkage}{result} {name}({parameters}) {tail} {{\n{prologue}{text}}}"));
+        let (linkage, result) =
+            (if name == "main" { "" } else { "internal " }, abi::types_of(usage.outputs()));
+        let (result, name, prologue) =
+            (abi::result_type(&result), global(&name), prologue.take_text());
+        self.line(format_args!(
+            "define {linkage}{result} {name}({parameters}) {tail} {{\n{prologue}{text}}}"
+        ));
     }
 
     /// Ends a block. Returns what follows a call, in blocks numbered from `spare`.
@@ -73,7 +80,11 @@ impl Printer<'_, '_> {
                 let live = |all, own: &(u64, usize)| all | usage.live_at(own.1);
                 block.store(cases.iter().fold(usage.live_at(*default), live));
                 let cases = cases.iter().map(|(case, to)| format!("i64 {case}, label %b{to} "));
-                effect!(block, "switch {value:#}, label %b{default} [ {}]", String::from_iter(cases));
+                effect!(
+                    block,
+                    "switch {value:#}, label %b{default} [ {}]",
+                    String::from_iter(cases)
+                );
             }
             Ending::Call(call) => return self.call(usage, block, call, spare),
             Ending::Return => abi::give_back_registers(block, usage.outputs()),

@@ -44,7 +44,11 @@ pub(in crate::link) struct Bitcode<'a, 'c> {
 }
 
 impl<'a, 'c> Bitcode<'a, 'c> {
-    pub fn new(context: &'c Context, module: &'a Module<'c>, library: &'a Library) -> Result<Self, Error> {
+    pub fn new(
+        context: &'c Context,
+        module: &'a Module<'c>,
+        library: &'a Library,
+    ) -> Result<Self, Error> {
         Ok(Bitcode { context, module, library, prototypes: prototypes::read(context)? })
     }
 
@@ -100,7 +104,9 @@ impl Host for Bitcode<'_, '_> {
         let (module, function) = match (own, function_named(&self.prototypes, name)) {
             (Some(own), _) if !own.is_declaration() => (self.module, own),
             (_, Some(prototype)) => (&self.prototypes, prototype),
-            (own, None) => (self.module, own.filter(|own| !own.has_function_attribute(UNTYPED_ATTRIBUTE))?),
+            (own, None) => {
+                (self.module, own.filter(|own| !own.has_function_attribute(UNTYPED_ATTRIBUTE))?)
+            }
         };
         signatures::of_function(llvm::Module::new(module), function)
     }

@@ -93,13 +93,16 @@ pub(super) fn link(host: &Bitcode<'_, '_>, translator: Translator<'_>) -> Result
 fn can_be_called_back(function: Value) -> bool {
     let is_taken_by = |user: Value| !user.is_call() || user.arguments().any(|own| own == function);
     let is_of_model = function.is_declaration() && function.value_type().is_variadic();
-    !is_of_model && !function.has_function_attribute(names::MACHINE) && function.users().any(is_taken_by)
+    !is_of_model
+        && !function.has_function_attribute(names::MACHINE)
+        && function.users().any(is_taken_by)
 }
 
 fn crossings(module: llvm::Module) -> Crossings {
     let mut crossings = Crossings::default();
     for function in module.functions() {
-        let signature = can_be_called_back(function).then(|| signatures::of_function(module, function));
+        let signature =
+            can_be_called_back(function).then(|| signatures::of_function(module, function));
         crossings.callbacks.extend(signature.flatten());
         for call in function.instructions().filter(|own| own.is_call()) {
             let callee = call.callee();

@@ -55,8 +55,12 @@ fn compile(compiler: &Compiler) -> Result<Vec<u8>, Error> {
     command.args(FLAGS).args(["-fsyntax-only", "-fno-color-diagnostics", "-Xclang", "-ast-dump"]);
     let tree = run_compiler(command.arg(folder.path().join(FILE)), Path::new(FILE))?.stdout;
     let tree = String::from_utf8_lossy(&tree);
-    let declarations = tree.lines().filter(|line| line.get(1..).is_some_and(|own| own.starts_with("-FunctionDecl")));
-    let names = declarations.filter(|line| !line.contains(" implicit ")).filter_map(|line| line.split_once(" '")?.0.rsplit(' ').next());
+    let declarations = tree
+        .lines()
+        .filter(|line| line.get(1..).is_some_and(|own| own.starts_with("-FunctionDecl")));
+    let names = declarations
+        .filter(|line| !line.contains(" implicit "))
+        .filter_map(|line| line.split_once(" '")?.0.rsplit(' ').next());
     // A function's name may also be that of a macro.
     let uses = String::from_iter(names.map(|name| format!("#undef {name}\n{name},\n")));
     let folder = unpack(&[(FILE, &format!("{source}void *all[] = {{\n{uses}}};\n"))])?;

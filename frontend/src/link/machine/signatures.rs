@@ -17,18 +17,27 @@ fn passed(ty: Type) -> Option<Passed> {
 }
 
 /// `owner` is a function or a call, and `values` are its parameters or arguments.
-fn signature(module: Module, owner: Value, values: impl Iterator<Item = Value>, result: Type) -> Option<Signature> {
+fn signature(
+    module: Module,
+    owner: Value,
+    values: impl Iterator<Item = Value>,
+    result: Type,
+) -> Option<Signature> {
     let parameter = |(index, value): (u32, Value)| {
         Some(match (owner.copy_at(index), passed(value.ty())?) {
             (Some((ty, align)), _) => Parameter::Memory { size: module.stride(ty), align },
-            (_, Passed::Int(bits @ ..32)) if owner.extends_sign_of(index) => Parameter::Signed(bits),
+            (_, Passed::Int(bits @ ..32)) if owner.extends_sign_of(index) => {
+                Parameter::Signed(bits)
+            }
             (_, ty) => Parameter::Plain(ty),
         })
     };
     let parameters = (0..).zip(values).map(parameter).collect::<Option<_>>()?;
     let results = match result.kind() {
         TypeKind::Empty => Vec::new(),
-        TypeKind::Struct(count) => (0..count).map(|own| passed(result.field(own))).collect::<Option<_>>()?,
+        TypeKind::Struct(count) => {
+            (0..count).map(|own| passed(result.field(own))).collect::<Option<_>>()?
+        }
         _ => vec![passed(result)?],
     };
     Some(Signature { parameters, results, is_variadic: false }).filter(Signature::is_passable)

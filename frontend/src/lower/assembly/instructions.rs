@@ -8,8 +8,8 @@ use super::syntax::{Register, Statement, suffix_bits};
 use super::{Assembly, Known};
 
 /// Those that may end in a letter for their width.
-const SIZED: [&str; 19] = [
-    "add", "and", "bsf", "bsr", "bswap", "cmpxchg", "dec", "inc", "mov", "mul", "or", "pop",
+const SIZED: [&str; 20] = [
+    "add", "and", "bsf", "bsr", "bswap", "cmp", "cmpxchg", "dec", "inc", "mov", "mul", "or", "pop",
     "push", "rol", "ror", "sub", "xadd", "xchg", "xor",
 ];
 const ACCUMULATOR: Place = Place::Register(Register::AX);
@@ -39,6 +39,9 @@ impl Assembly<'_, '_> {
                 (Some(code), &[to]) => {
                     let holds = self.condition(code);
                     self.write(to, 8, holds)
+                }
+                (_, &[from, to]) if let Some(code) = mnemonic.strip_prefix("cmov") => {
+                    self.move_if(code, widths.into_iter().rev().flatten().next()?, from, to)
                 }
                 _ => self.special(mnemonic, &places),
             };
@@ -82,6 +85,11 @@ impl Assembly<'_, '_> {
                 let value = self.read(from, bits)?;
                 self.write(to, bits, value)
             }
+            ("cmp", &[from, to]) => {
+                let (a, b) = (self.read(to, bits)??, self.read(from, bits)??);
+                self.set_flags(IntOp::Sub, bits, a, b);
+                Some(())
+            }
             ("xchg", &[a, b]) => {
                 let (first, second) = (self.read(a, bits)?, self.read(b, bits)?);
                 self.write(a, bits, second).and(self.write(b, bits, first))
@@ -101,6 +109,13 @@ impl Assembly<'_, '_> {
             ("mul", &[factor]) if bits >= 16 => self.multiply(bits, factor),
             _ => None,
         }
+    }
+
+    fn move_if(&mut self, code: &str, bits: u32, from: Place, to: Place) -> Option<()> {
+        let (then, otherwise) = (self.read(from, bits)??, self.read(to, bits)??);
+        let (holds, chosen) = (self.condition(code)?, self.function.out.scratch(1));
+        self.function.out.select_to(chosen, 1, holds, then, otherwise);
+        self.write(to, bits, Some(chosen))
     }
 
     /// Returns the old value.
@@ -152,6 +167,9 @@ impl Assembly<'_, '_> {
             "e" | "z" => self.zero?,
             "s" => self.sign?,
             "b" | "c" => self.carry?,
+            "be" => self.function.out.binary(IntOp::Or, 1, self.carry?, self.zero?),
+            "a" => self.condition("nbe")?,
+            "ae" => self.condition("nb")?,
             _ => return None,
         };
         Some(self.function.out.binary_with(IntOp::Xor, 1, flag, code.starts_with('n').into()))

@@ -48,7 +48,15 @@ impl Lifter<'_, '_> {
         let (ty, from) = (Type::Int(bits), number.bits());
         let least = Value::constant(ty, 1 << (bits - 1));
         // The conversion saturates, which is right only for what is too negative.
-        let fits = self.compare("olt", number, value!(self, number.ty, "uitofp {least:#} to {}", number.ty));
-        self.select(fits, self.call(ty, &format!("llvm.fptosi.sat.i{bits}.f{from}"), &[number]), least)
+        let fits = self.compare(
+            "olt",
+            number,
+            value!(self, number.ty, "uitofp {least:#} to {}", number.ty),
+        );
+        self.select(
+            fits,
+            self.call(ty, &format!("llvm.fptosi.sat.i{bits}.f{from}"), &[number]),
+            least,
+        )
     }
 }

@@ -16,7 +16,8 @@ const OPERATIONS: [(&str, [M; 4]); 8] = [
     ("sqrt", [M::Sqrtss, M::Sqrtsd, M::Sqrtps, M::Sqrtpd]),
     ("cmp", [M::Cmpss, M::Cmpsd, M::Cmpps, M::Cmppd]),
 ];
-const TYPES: [Type; 4] = [Type::Float(32), Type::Float(64), Type::Floats(4, 32), Type::Floats(2, 64)];
+const TYPES: [Type; 4] =
+    [Type::Float(32), Type::Float(64), Type::Floats(4, 32), Type::Floats(2, 64)];
 /// By the low bits of the immediate.
 const PREDICATES: [&str; 8] = ["oeq", "olt", "ole", "uno", "une", "uge", "ugt", "ord"];
 
@@ -31,13 +32,18 @@ impl Lifter<'_, '_> {
             Some((*operation, TYPES[forms.iter().position(|&form| form == mnemonic)?]))
         })?;
         let is_scalar = matches!(ty, Type::Float(_));
-        let get = |operand| if is_scalar { self.scalar(operand, ty) } else { self.lanes(operand, ty) };
+        let get =
+            |operand| if is_scalar { self.scalar(operand, ty) } else { self.lanes(operand, ty) };
         let b = get(1)?;
         let result = match operation {
             "sqrt" => self.square_root(b),
             "min" | "max" => {
                 let a = get(0)?;
-                self.select(self.compare(if operation == "min" { "olt" } else { "ogt" }, a, b), a, b)
+                self.select(
+                    self.compare(if operation == "min" { "olt" } else { "ogt" }, a, b),
+                    a,
+                    b,
+                )
             }
             "cmp" => {
                 let holds = self.compare(PREDICATES[self.selector() as usize % 8], get(0)?, b);

@@ -78,7 +78,10 @@ impl Lifter<'_, '_> {
     /// Replaces the low bits of the destination register, and keeps the others.
     fn set_scalar(&self, value: Value) -> Option<()> {
         let (low, word) = (self.registers_of(0)?[0], self.view(value, Type::Int(value.bits())));
-        Some(self.write(low, if word.bits() == 64 { word } else { self.deposit(self.read(low), word, 0) }))
+        Some(self.write(
+            low,
+            if word.bits() == 64 { word } else { self.deposit(self.read(low), word, 0) },
+        ))
     }
 
     fn lanes(&self, operand: u32, ty: Type) -> Option<Value> {
@@ -86,9 +89,11 @@ impl Lifter<'_, '_> {
     }
 
     fn as_lanes(&self, halves @ [low, high]: [Value; 2], ty: Type) -> Value {
-        let known = self.recent.vectors.borrow().iter().rfind(|own| own.0 == halves).map(|own| own.1);
+        let known =
+            self.recent.vectors.borrow().iter().rfind(|own| own.0 == halves).map(|own| own.1);
         let whole = known.unwrap_or_else(|| {
-            let first = value!(self, HALVES, "insertelement {HALVES} zeroinitializer, {low:#}, i32 0");
+            let first =
+                value!(self, HALVES, "insertelement {HALVES} zeroinitializer, {low:#}, i32 0");
             value!(self, HALVES, "insertelement {first:#}, {high:#}, i32 1")
         });
         self.view(whole, ty)

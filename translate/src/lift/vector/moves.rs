@@ -13,7 +13,8 @@ impl Lifter<'_, '_> {
             Movaps | Movapd | Movups | Movupd | Movdqa | Movdqu | Lddqu | Movntps | Movntpd
             | Movntdq => self.set_halves(0, self.halves(1)?),
             Movd | Movq | Movss | Movsd => {
-                let value = self.scalar(1, Type::Int(if matches!(mnemonic, Movd | Movss) { 32 } else { 64 }))?;
+                let value = self
+                    .scalar(1, Type::Int(if matches!(mnemonic, Movd | Movss) { 32 } else { 64 }))?;
                 match self.registers_of(0) {
                     None => self.set(0, value),
                     Some(_) if matches!(mnemonic, Movss | Movsd) && !self.is_memory(1) => {
@@ -38,7 +39,10 @@ impl Lifter<'_, '_> {
             Pandn | Andnps | Andnpd => self.by_halves(|a, b| self.binary("and", self.not(a), b)),
             Pextrb | Pextrw | Pextrd | Pextrq => {
                 let (register, low, bits) = self.chosen_lane(1)?;
-                self.set(0, self.resize(self.field(self.read(register), low, bits), self.bits_of(0)))
+                self.set(
+                    0,
+                    self.resize(self.field(self.read(register), low, bits), self.bits_of(0)),
+                )
             }
             Pinsrb | Pinsrw | Pinsrd | Pinsrq => {
                 let (register, low, bits) = self.chosen_lane(0)?;

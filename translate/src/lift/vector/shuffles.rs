@@ -26,9 +26,10 @@ impl Lifter<'_, '_> {
             Movshdup => self.permute(32, |lane| lane | 1),
             Psrldq => self.slide(&self.halves(0)?, 8 * self.selector() as i32),
             Pslldq => self.slide(&self.halves(0)?, -8 * self.selector() as i32),
-            Palignr => {
-                self.slide([self.halves(1)?, self.halves(0)?].as_flattened(), 8 * self.selector() as i32)
-            }
+            Palignr => self.slide(
+                [self.halves(1)?, self.halves(0)?].as_flattened(),
+                8 * self.selector() as i32,
+            ),
             Pshufb => self.x86_intrinsic("ssse3.pshuf.b.128", ints(8), ints(8)),
             _ => None,
         }
@@ -40,7 +41,9 @@ impl Lifter<'_, '_> {
 
     fn interleave(&self, bits: u32, is_high: bool) -> Option<()> {
         let count = 128 / bits;
-        self.rearrange(bits, |lane| lane / 2 + lane % 2 * count + if is_high { count / 2 } else { 0 })
+        self.rearrange(bits, |lane| {
+            lane / 2 + lane % 2 * count + if is_high { count / 2 } else { 0 }
+        })
     }
 
     /// Takes each lane from the destination or, with a higher number, from the source.

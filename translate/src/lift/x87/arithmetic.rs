@@ -27,7 +27,8 @@ impl Lifter<'_, '_> {
                 self.square_root(self.st(0))
             }
             _ => {
-                let (operator, is_swapped, forms) = OPERATIONS.iter().find(|own| own.2.contains(&mnemonic))?;
+                let (operator, is_swapped, forms) =
+                    OPERATIONS.iter().find(|own| own.2.contains(&mnemonic))?;
                 let to = if self.is_memory(0) { 0 } else { self.st_number(0) };
                 let (a, b) = (self.st(to), self.last_float_operand()?);
                 let (a, b) = if *is_swapped { (b, a) } else { (a, b) };

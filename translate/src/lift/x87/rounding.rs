@@ -48,7 +48,10 @@ impl Lifter<'_, '_> {
     pub(in crate::lift) fn check_rounding(&self) {
         if self.function.frame.sets_rounding {
             let settings = self.with("and", self.load_own(SHORT, CONTROL), SETTINGS);
-            self.stop_if(self.is("ne", settings, DEFAULT_CONTROL & SETTINGS), "computing in a floating-point mode other than the default");
+            self.stop_if(
+                self.is("ne", settings, DEFAULT_CONTROL & SETTINGS),
+                "computing in a floating-point mode other than the default",
+            );
         }
     }
 

@@ -6,6 +6,7 @@ use std::process::{Command, Output, Stdio};
 
 use crate::{Error, llvm, rustc};
 
+/// The clang that compiles sources and guest code.
 #[derive(Clone, Debug)]
 pub struct Compiler {
     path: PathBuf,
@@ -14,7 +15,9 @@ pub struct Compiler {
 /// What clang stands in for: `cc` or `c++`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
+    /// For C.
     C,
+    /// For C++.
     Cxx,
 }
 
@@ -51,6 +54,7 @@ impl Compiler {
         path.map(|path| Compiler { path }).ok_or(Error::NoCompiler)
     }
 
+    /// Of its executable.
     pub fn path(&self) -> &Path {
         &self.path
     }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use crate::library::cache;
 
+/// The text of `forebode.h`, which declares the annotations.
 pub const HEADER: &str = include_str!("../include/forebode.h");
 const OPENMP_HEADER: &str = include_str!("../include/omp.h");
 

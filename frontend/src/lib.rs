@@ -3,6 +3,8 @@
 //! LLVM's reader can crash on a damaged file. Call [`load`] in a child process unless the inputs
 //! are trusted.
 
+#![warn(missing_docs)]
+
 mod annotations;
 mod compiler;
 #[doc(hidden)]
@@ -60,63 +62,147 @@ pub struct Build {
 }
 
 impl Build {
+    /// With no flags and no requests.
     pub fn new(inputs: Vec<PathBuf>) -> Build {
         Build { inputs, ..Build::default() }
     }
 }
 
+/// A program that is ready to run.
 #[non_exhaustive]
 pub struct Loaded {
+    /// What the engine runs.
     pub program: Program,
     /// The linked module. Loading it gives the same steps, here and in later releases.
     pub bitcode: Vec<u8>,
 }
 
+/// Why a program could not be loaded. Each has a message for the user.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// A file could not be read.
     #[error("cannot read `{}`: {cause}", path.display())]
-    Unreadable { path: PathBuf, cause: std::io::Error },
+    Unreadable {
+        /// The file.
+        path: PathBuf,
+        /// What went wrong.
+        cause: std::io::Error,
+    },
+    /// A file or a temporary folder could not be written.
     #[error("cannot write `{}`: {cause}", path.display())]
-    Unwritable { path: PathBuf, cause: std::io::Error },
+    Unwritable {
+        /// The file.
+        path: PathBuf,
+        /// What went wrong.
+        cause: std::io::Error,
+    },
+    /// A file is cut off or corrupt.
     #[error("`{}` is damaged: {cause}", path.display())]
-    Damaged { path: PathBuf, cause: String },
+    Damaged {
+        /// The file.
+        path: PathBuf,
+        /// What went wrong.
+        cause: String,
+    },
+    /// A native program was to be built from a file that has only machine code.
     #[error(
         "`{}` holds no bitcode; rebuild it from clean with CC=\"forebode cc\" CXX=\"forebode c++\"",
         path.display()
     )]
-    NoBitcode { path: PathBuf },
+    NoBitcode {
+        /// The file.
+        path: PathBuf,
+    },
+    /// An executable or an object has only machine code, of a kind that cannot be translated.
     #[error("`{}` has no bitcode, and cannot be translated: {cause}", path.display())]
-    Untranslatable { path: PathBuf, cause: String },
+    Untranslatable {
+        /// The file.
+        path: PathBuf,
+        /// What went wrong.
+        cause: String,
+    },
+    /// A shared library that is needed was not found.
     #[error(
         "`{}` needs {library}, which was not found; give it as an input, or set LD_LIBRARY_PATH",
         path.display()
     )]
-    AbsentLibrary { path: PathBuf, library: String },
+    AbsentLibrary {
+        /// The file.
+        path: PathBuf,
+        /// The name by which the file asks for it.
+        library: String,
+    },
+    /// A source is in Rust, and there is no compiler for it.
     #[error("no rustc was found; install Rust, or name one in FOREBODE_RUSTC")]
     NoRustc,
+    /// There is no clang.
     #[error("no clang was found; install clang-{}, or name one in FOREBODE_CLANG", llvm::MAJOR)]
     NoCompiler,
+    /// A compiler could not be started.
     #[error("cannot run `{}`: {cause}", compiler.display())]
-    CompilerFailed { compiler: PathBuf, cause: std::io::Error },
+    CompilerFailed {
+        /// Its executable.
+        compiler: PathBuf,
+        /// What went wrong.
+        cause: std::io::Error,
+    },
+    /// A compiler refused a source.
     #[error("`{}` does not compile:\n{diagnostics}", path.display())]
-    DoesNotCompile { path: PathBuf, diagnostics: String },
+    DoesNotCompile {
+        /// The file.
+        path: PathBuf,
+        /// What the compiler said.
+        diagnostics: String,
+    },
+    /// An input is of no known kind, or is invalid IR.
     #[error("`{}` is not LLVM bitcode, IR or a source: {cause}", path.display())]
-    NotBitcode { path: PathBuf, cause: String },
+    NotBitcode {
+        /// The file.
+        path: PathBuf,
+        /// What went wrong.
+        cause: String,
+    },
+    /// Bitcode is from a later LLVM than the one in use.
     #[error(
         "`{}` is bitcode of LLVM {release}, and this forebode has LLVM {}; use an older compiler",
         path.display(),
         llvm::MAJOR
     )]
-    NewerLlvm { path: PathBuf, release: u32 },
+    NewerLlvm {
+        /// The file.
+        path: PathBuf,
+        /// The major version of that LLVM.
+        release: u32,
+    },
+    /// An input is built for another machine.
     #[error("`{}` is built for {triple}, and only x86-64 Linux is supported", path.display())]
-    OtherTarget { path: PathBuf, triple: String },
+    OtherTarget {
+        /// The file.
+        path: PathBuf,
+        /// Its target.
+        triple: String,
+    },
+    /// LLVM's linker refused a unit.
     #[error("cannot link `{}`: {cause}", path.display())]
-    Link { path: PathBuf, cause: String },
+    Link {
+        /// The file.
+        path: PathBuf,
+        /// What went wrong.
+        cause: String,
+    },
+    /// A function that was named as an invariant cannot be one.
     #[error("`{name}` cannot be an invariant: {cause}")]
-    Invariant { name: String, cause: &'static str },
+    Invariant {
+        /// As it was given.
+        name: String,
+        /// What went wrong.
+        cause: &'static str,
+    },
+    /// The program has no `main`.
     #[error("no input defines `main`")]
     NoMain,
+    /// The program needs what the text names, before it can even start.
     #[error("{0} is not supported")]
     Unsupported(String),
 }

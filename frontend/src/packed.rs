@@ -38,6 +38,7 @@ pub fn load_packed(build: &Build, library: &Library) -> Result<Vec<u8>, Error> {
     Ok(packed)
 }
 
+/// The program that [`load_packed`] made these bytes of. `None` if they are something else.
 pub fn unpack(packed: &[u8]) -> Option<Loaded> {
     let (program, bitcode) = postcard::take_from_bytes::<Program>(packed).ok()?;
     Some(Loaded { program, bitcode: bitcode.to_vec() })

@@ -11,6 +11,7 @@ const DEFAULT_EDITION: &str = "2021";
 const OWN_FLAGS: [&str; 7] =
     ["-C", "-Z", "--cfg", "--extern", "--edition", "--test", "-Ldependency"];
 
+/// The compiler for sources in Rust.
 #[derive(Clone, Debug)]
 pub struct Rustc {
     path: PathBuf,
@@ -22,10 +23,12 @@ impl Rustc {
         find_tool("FOREBODE_RUSTC", &["rustc"]).map(|path| Rustc { path }).ok_or(Error::NoRustc)
     }
 
+    /// Of its executable.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
+    /// The first line of `--version`.
     pub fn version(&self) -> Result<String, Error> {
         version_of(&self.path)
     }

@@ -3,30 +3,22 @@
 
 use std::str::FromStr;
 
-use inkwell::llvm_sys::core::*;
-use inkwell::llvm_sys::debuginfo::LLVMMetadataKind::*;
-use inkwell::llvm_sys::debuginfo::*;
-
+use super::api::{self, is};
 use super::metadata::{DISCRIMINANT, ELEMENTS, TEMPLATE_ARGUMENTS};
-use super::{Metadata, Opcode, Value};
+use super::{Metadata, Value};
 
 impl Value {
     /// Whether it is an alloca whose variable is described by assignments.
     pub(crate) fn is_assigned_alloca(self) -> bool {
-        const KIND: &str = "DIAssignID";
-        self.is_instruction(Opcode::LLVMAlloca)
-            && unsafe {
-                let context = LLVMGetTypeContext(LLVMTypeOf(self.0));
-                let kind =
-                    LLVMGetMDKindIDInContext(context, KIND.as_ptr().cast(), KIND.len() as u32);
-                !LLVMGetMetadata(self.0, kind).is_null()
-            }
+        let kind =
+            || api::LLVMGetMDKindIDInContext(api::LLVMGetTypeContext(self.ty()), "DIAssignID");
+        is::alloca(self) && api::LLVMGetMetadata(self, kind()).is_some()
     }
 }
 
 impl Metadata {
     fn printed(self) -> String {
-        Value(unsafe { LLVMMetadataAsValue(self.context, self.raw) }).printed()
+        api::LLVMMetadataAsValue(self.context, self.raw).printed()
     }
 
     /// The last word after `key:` in the printed node.
@@ -46,28 +38,14 @@ impl Metadata {
         words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
     }
 
-    fn is_function(self) -> bool {
-        matches!(unsafe { LLVMGetMetadataKind(self.raw) }, LLVMDISubprogramMetadataKind)
-    }
-
-    fn is_block(self) -> bool {
-        let kind = unsafe { LLVMGetMetadataKind(self.raw) };
-        matches!(kind, LLVMDILexicalBlockMetadataKind | LLVMDILexicalBlockFileMetadataKind)
-    }
-
     /// Of a variable: its scope, if that is a function or lies in one.
     pub(crate) fn local_scope(self) -> Option<Metadata> {
-        self.node_at(0).filter(|scope| scope.is_function() || scope.is_block())
+        self.node_at(0).filter(|scope| is::local_scope(scope.raw))
     }
 
     /// Of a scope: the one around it in the same function.
     pub(crate) fn outer_scope(self) -> Option<Metadata> {
-        self.is_block().then(|| self.node_at(1))?
-    }
-
-    fn list_at(self, index: usize) -> Vec<Metadata> {
-        let list = self.node_at(index).map_or(Vec::new(), Metadata::operands);
-        list.into_iter().filter_map(|element| self.node(element)).collect()
+        is::lexical_block(self.raw).then(|| self.node_at(1))?
     }
 
     /// Of an enumeration, the names and values; `variable_name` does not fit them.
@@ -93,6 +71,6 @@ impl Metadata {
 
     /// Of a type or member: LLVM's `DIFlags`.
     pub(crate) fn flags(self) -> i32 {
-        unsafe { LLVMDITypeGetFlags(self.raw) }
+        api::LLVMDITypeGetFlags(self.raw)
     }
 }

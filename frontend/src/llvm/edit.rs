@@ -1,23 +1,14 @@
 //! The changes that linking makes to a module, where inkwell has no safe way.
 
 use std::iter::successors;
-use std::ptr::null_mut;
 
 use inkwell::attributes::AttributeLoc;
-use inkwell::llvm_sys::comdat::LLVMSetComdat;
-use inkwell::llvm_sys::core::*;
-use inkwell::llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
-use inkwell::llvm_sys::error::LLVMConsumeError;
-use inkwell::llvm_sys::prelude::*;
-use inkwell::llvm_sys::transforms::pass_builder::*;
 use inkwell::llvm_sys::{LLVMLinkage, LLVMVisibility};
 use inkwell::module::{Linkage, Module};
-use inkwell::types::AsTypeRef;
-use inkwell::values::{AsValueRef, FunctionValue, GlobalValue};
+use inkwell::values::{FunctionValue, GlobalValue};
 
 use super::Value;
-
-type Next = unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef;
+use super::api::{self, Builder, is};
 
 /// Whether it is a definition that other modules can use.
 pub(crate) fn is_offered(symbol: GlobalValue<'_>) -> bool {
@@ -27,8 +18,8 @@ pub(crate) fn is_offered(symbol: GlobalValue<'_>) -> bool {
 }
 
 pub(crate) fn is_thread_local(symbol: GlobalValue<'_>) -> bool {
-    let value = Value(symbol.as_value_ref());
-    value.kind() == super::ValueKind::LLVMGlobalVariableValueKind && value.is_thread_local()
+    let value = Value::of(symbol);
+    is::variable(value) && value.is_thread_local()
 }
 
 pub(crate) fn offered<'c>(module: &Module<'c>) -> impl Iterator<Item = GlobalValue<'c>> {
@@ -37,32 +28,27 @@ pub(crate) fn offered<'c>(module: &Module<'c>) -> impl Iterator<Item = GlobalVal
 
 /// Functions, variables, aliases and ifuncs.
 pub fn symbols<'c>(module: &Module<'c>) -> Vec<GlobalValue<'c>> {
-    let raw = module.as_mut_ptr();
-    let lists: [(LLVMValueRef, Next); 4] = unsafe {
-        [
-            (LLVMGetFirstFunction(raw), LLVMGetNextFunction),
-            (LLVMGetFirstGlobal(raw), LLVMGetNextGlobal),
-            (LLVMGetFirstGlobalAlias(raw), LLVMGetNextGlobalAlias),
-            (LLVMGetFirstGlobalIFunc(raw), LLVMGetNextGlobalIFunc),
-        ]
-    };
-    let list = |(first, next): (LLVMValueRef, Next)| {
-        successors(Value::new(first), move |symbol| Value::new(unsafe { next(symbol.0) }))
-    };
-    lists.into_iter().flat_map(list).map(|symbol| unsafe { GlobalValue::new(symbol.0) }).collect()
+    let all = symbols_of(api::Module::of(module));
+    all.map(|symbol| api::as_global(module, symbol)).collect()
+}
+
+pub(super) fn symbols_of(module: api::Module) -> impl Iterator<Item = Value> {
+    let list = |first, next: fn(Value) -> Option<Value>| successors(first, move |&last| next(last));
+    list(api::LLVMGetFirstFunction(module), api::LLVMGetNextFunction)
+        .chain(list(api::LLVMGetFirstGlobal(module), api::LLVMGetNextGlobal))
+        .chain(list(api::LLVMGetFirstGlobalAlias(module), api::LLVMGetNextGlobalAlias))
+        .chain(list(api::LLVMGetFirstGlobalIFunc(module), api::LLVMGetNextGlobalIFunc))
 }
 
 pub fn symbol_named<'c>(module: &Module<'c>, name: &str) -> Option<GlobalValue<'c>> {
     let getters = [
-        LLVMGetNamedFunctionWithLength,
-        LLVMGetNamedGlobalWithLength,
-        LLVMGetNamedGlobalAlias,
-        LLVMGetNamedGlobalIFunc,
+        api::LLVMGetNamedFunctionWithLength,
+        api::LLVMGetNamedGlobalWithLength,
+        api::LLVMGetNamedGlobalAlias,
+        api::LLVMGetNamedGlobalIFunc,
     ];
-    getters.into_iter().find_map(|get| unsafe {
-        let symbol = Value::new(get(module.as_mut_ptr(), name.as_ptr().cast(), name.len()))?;
-        Some(GlobalValue::new(symbol.0))
-    })
+    let symbol = getters.into_iter().find_map(|get| get(api::Module::of(module), name))?;
+    Some(api::as_global(module, symbol))
 }
 
 /// Notes on each function and variable that it is part of the executable or library at `path`.
@@ -77,59 +63,65 @@ pub(crate) fn mark_image(module: &Module<'_>, path: &str) {
 }
 
 pub fn make_internal(definition: GlobalValue<'_>) {
-    let raw = definition.as_value_ref();
-    unsafe {
-        LLVMSetVisibility(raw, LLVMVisibility::LLVMDefaultVisibility);
-        LLVMSetLinkage(raw, LLVMLinkage::LLVMInternalLinkage);
-        // Or it would give way to a group of the same name elsewhere.
-        if !LLVMIsAGlobalObject(raw).is_null() {
-            LLVMSetComdat(raw, null_mut());
-        }
+    hide(Value::of(definition));
+}
+
+pub(super) fn hide(definition: Value) {
+    api::LLVMSetVisibility(definition, LLVMVisibility::LLVMDefaultVisibility);
+    link_alone_as(definition, LLVMLinkage::LLVMInternalLinkage);
+}
+
+/// Also takes the definition out of its group, or it would give way to one of that name elsewhere.
+pub(super) fn link_alone_as(definition: Value, linkage: LLVMLinkage) {
+    api::LLVMSetLinkage(definition, linkage);
+    if is::object(definition) {
+        api::LLVMSetComdat(definition);
     }
 }
 
 /// Gives a definition a further name, which the module may have declared.
 pub fn add_alias<'c>(module: &Module<'c>, definition: GlobalValue<'c>, name: &str) {
-    let (raw, declared) = (definition.as_value_ref(), symbol_named(module, name));
-    unsafe {
-        let ty = LLVMGlobalGetValueType(raw);
-        let alias = LLVMAddAlias2(module.as_mut_ptr(), ty, 0, raw, c"".as_ptr());
-        if let Some(declared) = declared {
-            LLVMReplaceAllUsesWith(declared.as_value_ref(), alias);
-            declared.set_name("");
-        }
-        LLVMSetValueName2(alias, name.as_ptr().cast(), name.len());
+    let (definition, declared) = (Value::of(definition), symbol_named(module, name));
+    let alias = api::LLVMAddAlias2(api::Module::of(module), definition.value_type(), definition);
+    if let Some(declared) = declared {
+        supersede(declared, alias);
     }
+    api::LLVMSetValueName2(alias, name);
+}
+
+/// Gives the uses of a declaration to `target`, and frees its name.
+fn supersede(declared: GlobalValue<'_>, target: Value) {
+    api::LLVMReplaceAllUsesWith(Value::of(declared), target);
+    declared.set_name("");
 }
 
 pub fn top_level_assembly(module: &Module<'_>) -> String {
-    super::text(|length| unsafe { LLVMGetModuleInlineAsm(module.as_mut_ptr(), length) })
+    api::LLVMGetModuleInlineAsm(api::Module::of(module))
 }
 
 /// Adds to each priority in `llvm.global_ctors` and `llvm.global_dtors`.
 pub fn shift_priorities(module: &Module<'_>, by: i64) {
+    let elements = |whole: Value| (0..).map_while(move |index| whole.element(index));
+    let shifted = |entry: Value| {
+        let mut fields = Vec::from_iter(elements(entry));
+        let priority = fields.first_mut()?;
+        *priority = api::LLVMConstInt(priority.ty(), (priority.as_integer()? + by) as u64, true);
+        Some(api::LLVMConstNamedStruct(entry.ty(), &fields))
+    };
     let lists = ["llvm.global_ctors", "llvm.global_dtors"].map(|name| module.get_global(name));
-    for list in lists.into_iter().flatten().map(|list| Value(list.as_value_ref())) {
+    for list in lists.into_iter().flatten().map(Value::of) {
         let Some(old) = list.initializer() else { continue };
-        let shifted = |entry: Value| unsafe {
-            let mut fields: Vec<_> = (0..).map_while(|i| Some(entry.element(i)?.0)).collect();
-            let priority = Value(*fields.first()?);
-            fields[0] = LLVMConstInt(priority.ty().0, (priority.as_integer()? + by) as u64, 1);
-            Some(LLVMConstNamedStruct(entry.ty().0, fields.as_mut_ptr(), fields.len() as u32))
+        let Some(entries) = elements(old).map(shifted).collect::<Option<Vec<_>>>() else {
+            continue;
         };
-        let entries = (0..).map_while(|index| old.element(index));
-        let Some(mut entries) = entries.map(shifted).collect::<Option<Vec<_>>>() else { continue };
-        unsafe {
-            let ty = LLVMGetElementType(old.ty().0);
-            let new = LLVMConstArray2(ty, entries.as_mut_ptr(), entries.len() as u64);
-            LLVMSetInitializer(list.0, new);
-        }
+        let new = api::LLVMConstArray2(api::LLVMGetElementType(old.ty()), &entries);
+        api::LLVMSetInitializer(list, new);
     }
 }
 
 /// Removes the internal definitions that nothing refers to.
 pub fn remove_unreachable(module: &Module<'_>) {
-    run_passes(module.as_mut_ptr(), c"globaldce");
+    api::run_passes(api::Module::of(module), c"globaldce");
 }
 
 /// If some functions were compiled at `-O0`, does to the module what `-O2 -fno-finite-loops` does.
@@ -145,23 +137,11 @@ pub(crate) fn optimise(module: &Module<'_>) {
         function.remove_enum_attribute(AttributeLoc::Function, noinline);
         function.remove_enum_attribute(AttributeLoc::Function, progress);
         for branch in function.get_basic_block_iter().filter_map(|block| block.get_terminator()) {
-            // Null removes the metadata.
-            unsafe { LLVMSetMetadata(branch.as_value_ref(), loop_promises, null_mut()) };
+            api::LLVMSetMetadata(Value::of(branch), loop_promises);
         }
     }
     if !unoptimised.is_empty() {
-        run_passes(module.as_mut_ptr(), c"default<O2>");
-    }
-}
-
-pub(super) fn run_passes(module: LLVMModuleRef, passes: &std::ffi::CStr) {
-    unsafe {
-        let options = LLVMCreatePassBuilderOptions();
-        let error = LLVMRunPasses(module, passes.as_ptr(), null_mut(), options);
-        if !error.is_null() {
-            LLVMConsumeError(error);
-        }
-        LLVMDisposePassBuilderOptions(options);
+        api::run_passes(api::Module::of(module), c"default<O2>");
     }
 }
 
@@ -169,10 +149,7 @@ pub(super) fn run_passes(module: LLVMModuleRef, passes: &std::ffi::CStr) {
 pub fn redirect(module: &Module<'_>, from: &str, to: &str) {
     let Some(declared) = symbol_named(module, from).filter(|s| s.is_declaration()) else { return };
     match symbol_named(module, to) {
-        Some(target) => unsafe {
-            LLVMReplaceAllUsesWith(declared.as_value_ref(), target.as_value_ref());
-            declared.set_name("");
-        },
+        Some(target) => supersede(declared, Value::of(target)),
         None => declared.set_name(to),
     }
 }
@@ -187,10 +164,8 @@ pub fn relax_flags(module: &Module<'_>, names: &[&str]) {
         let name = name.map(|name| name.into_metadata_value());
         let text = name.as_ref().and_then(|name| name.get_string_value());
         if text.is_some_and(|text| names.iter().any(|name| name.as_bytes() == text)) {
-            unsafe {
-                let replacement = LLVMValueAsMetadata(behaviour.as_value_ref());
-                LLVMReplaceMDNodeOperandWith(flag.as_value_ref(), 0, replacement);
-            }
+            let replacement = api::LLVMValueAsMetadata(Value::of(behaviour));
+            api::LLVMReplaceMDNodeOperandWith(Value::of(flag), 0, replacement);
         }
     }
 }
@@ -202,22 +177,21 @@ pub fn drop_body(module: &Module<'_>, name: &str) {
     };
     defined.as_global_value().set_name("");
     let declared = module.add_function(name, defined.get_type(), None);
-    unsafe { LLVMReplaceAllUsesWith(defined.as_value_ref(), declared.as_value_ref()) };
+    api::LLVMReplaceAllUsesWith(Value::of(defined), Value::of(declared));
 }
 
 /// Puts calls of `before` and `after`, which take no arguments, around a call and on its line.
 pub fn surround(module: &Module<'_>, call: Value, [before, after]: [&str; 2]) {
-    let context = module.get_context();
-    let (builder, ty) = (context.create_builder(), context.void_type().fn_type(&[], false));
+    let context = api::LLVMGetModuleContext(api::Module::of(module));
+    let builder = Builder::new(context);
+    let ty = module.get_context().void_type().fn_type(&[], false);
+    let signature = api::LLVMFunctionType(api::LLVMVoidTypeInContext(context), &[], false);
     for (name, place) in [(after, call.next()), (before, Some(call))] {
         let callee =
             module.get_function(name).unwrap_or_else(|| module.add_function(name, ty, None));
-        let (builder, Some(place)) = (builder.as_mut_ptr(), place) else { continue };
-        unsafe {
-            LLVMPositionBuilderBefore(builder, place.0);
-            LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(call.0));
-            let (ty, callee) = (ty.as_type_ref(), callee.as_value_ref());
-            LLVMBuildCall2(builder, ty, callee, null_mut(), 0, c"".as_ptr());
-        }
+        let Some(place) = place else { continue };
+        api::LLVMPositionBuilderBefore(&builder, place);
+        api::LLVMSetCurrentDebugLocation2(&builder, api::LLVMInstructionGetDebugLoc(call));
+        api::LLVMBuildCall2(&builder, signature, Value::of(callee), &[]);
     }
 }

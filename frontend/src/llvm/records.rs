@@ -2,11 +2,10 @@
 
 use std::iter::successors;
 
-use inkwell::llvm_sys::core::*;
-use inkwell::llvm_sys::prelude::*;
-
+use super::api::{self, Record};
 use super::{Metadata, Module, Value};
 
+/// What the value in a debug record is to its variable.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum RecordKind {
     /// The value is the variable's address, for as long as it lives.
@@ -28,8 +27,11 @@ pub struct VariableRecord {
 
 /// Says that a value is a whole variable, or its address, with no arithmetic.
 pub struct PlainRecord {
+    /// As the source declares it.
     pub variable: Metadata,
+    /// What holds it, from the record on.
     pub value: Value,
+    /// Whether `value` points to the variable, for as long as that lives.
     pub is_address: bool,
     /// The address is of a pointer to the variable, as for an argument that was passed by one.
     pub is_indirect: bool,
@@ -37,10 +39,8 @@ pub struct PlainRecord {
 
 impl Module {
     pub(crate) fn variable_records_before(self, at: Value) -> impl Iterator<Item = VariableRecord> {
-        let present = |record: LLVMDbgRecordRef| (!record.is_null()).then_some(record);
-        let next = move |&record: &_| present(unsafe { LLVMGetNextDbgRecord(record) });
-        successors(present(reading::first_before(at)), next)
-            .filter_map(move |record| reading::read(self, record))
+        successors(api::LLVMGetFirstDbgRecord(at), |&last| api::LLVMGetNextDbgRecord(last))
+            .filter_map(move |record| read(self, record))
     }
 
     pub(crate) fn plain_records_before(self, at: Value) -> impl Iterator<Item = PlainRecord> {
@@ -55,68 +55,27 @@ impl Module {
 }
 
 #[cfg(any(feature = "llvm22", feature = "llvm23"))]
-mod reading {
+fn read(module: Module, record: Record) -> Option<VariableRecord> {
     use inkwell::llvm_sys::LLVMDbgRecordKind::*;
-
-    use super::*;
-
-    pub fn first_before(instruction: Value) -> LLVMDbgRecordRef {
-        unsafe { LLVMGetFirstDbgRecord(instruction.0) }
-    }
-
-    pub fn read(module: Module, record: LLVMDbgRecordRef) -> Option<VariableRecord> {
-        unsafe {
-            Some(VariableRecord {
-                kind: match LLVMDbgRecordGetKind(record) {
-                    LLVMDbgRecordLabel => return None,
-                    LLVMDbgRecordDeclare => RecordKind::Declare,
-                    LLVMDbgRecordValue => RecordKind::Value,
-                    LLVMDbgRecordAssign => RecordKind::Assign,
-                },
-                variable: module.metadata(LLVMDbgVariableRecordGetVariable(record))?,
-                location: module.metadata(LLVMDbgRecordGetDebugLoc(record))?,
-                value: Value::new(LLVMDbgVariableRecordGetValue(record, 0)),
-                expression: module.metadata(LLVMDbgVariableRecordGetExpression(record))?,
-            })
-        }
-    }
+    Some(VariableRecord {
+        kind: match api::LLVMDbgRecordGetKind(record) {
+            LLVMDbgRecordLabel => return None,
+            LLVMDbgRecordDeclare => RecordKind::Declare,
+            LLVMDbgRecordValue => RecordKind::Value,
+            LLVMDbgRecordAssign => RecordKind::Assign,
+        },
+        variable: module.metadata(api::LLVMDbgVariableRecordGetVariable(record))?,
+        location: module.metadata(api::LLVMDbgRecordGetDebugLoc(record))?,
+        value: api::LLVMDbgVariableRecordGetValue(record),
+        expression: module.metadata(api::LLVMDbgVariableRecordGetExpression(record))?,
+    })
 }
 
-/// Before LLVM 22 the C API cannot look inside a record. So C++ methods, which these finished
-/// releases export, turn it into the call of `llvm.dbg.*` that it stands for.
+/// These releases only show a record as the call of `llvm.dbg.*` that it stands for.
 #[cfg(any(feature = "llvm20", feature = "llvm21"))]
-mod reading {
-    use std::ptr::null_mut;
-
-    use super::*;
-
-    unsafe extern "C" {
-        #[link_name = "_ZNK4llvm11Instruction13hasDbgRecordsEv"]
-        fn has_records(instruction: LLVMValueRef) -> bool;
-        #[link_name = "_ZNK4llvm9DbgRecord20createDebugIntrinsicEPNS_6ModuleEPNS_11InstructionE"]
-        fn as_call(of: LLVMDbgRecordRef, module: LLVMModuleRef, at: LLVMValueRef) -> LLVMValueRef;
-    }
-
-    /// The C getter crashes on an instruction that never had a record.
-    pub fn first_before(instruction: Value) -> LLVMDbgRecordRef {
-        unsafe {
-            if has_records(instruction.0) {
-                LLVMGetFirstDbgRecord(instruction.0)
-            } else {
-                null_mut()
-            }
-        }
-    }
-
-    pub fn read(module: Module, record: LLVMDbgRecordRef) -> Option<VariableRecord> {
-        let call = Value(unsafe { as_call(record, module.raw, null_mut()) });
-        let found = read_call(module, call);
-        unsafe { LLVMDeleteInstruction(call.0) };
-        found
-    }
-
-    fn read_call(module: Module, call: Value) -> Option<VariableRecord> {
-        let node = |index| module.metadata(unsafe { LLVMValueAsMetadata(call.operand(index).0) });
+fn read(module: Module, record: Record) -> Option<VariableRecord> {
+    api::with_call(record, module.raw, |call| {
+        let node = |index| module.metadata(Some(api::LLVMValueAsMetadata(call.operand(index))));
         Some(VariableRecord {
             kind: match call.callee().name().as_str() {
                 "llvm.dbg.declare" => RecordKind::Declare,
@@ -126,9 +85,8 @@ mod reading {
             },
             variable: node(1)?,
             location: module.location_of(call)?,
-            value: Value::new(unsafe { LLVMIsAValueAsMetadata(call.operand(0).0) })
-                .map(|wrapped| wrapped.operand(0)),
+            value: api::LLVMIsAValueAsMetadata(call.operand(0)).map(|wrapped| wrapped.operand(0)),
             expression: node(2)?,
         })
-    }
+    })
 }

@@ -1,7 +1,6 @@
 //! What differs between the releases of LLVM that we can be built with. `records` has more.
 
-use inkwell::llvm_sys::core::*;
-
+use super::api::{self, is};
 use super::{Opcode, Value, ValueKind};
 
 pub const MAJOR: u32 = cfg_select! {
@@ -27,30 +26,23 @@ pub(super) fn usual_opcode(opcode: Opcode) -> Opcode {
 impl Value {
     /// Of an instruction: whether it is a `br`, with a condition or without.
     pub(crate) fn is_branch(self) -> bool {
-        cfg_select! {
-            feature = "llvm23" => matches!(self.opcode(), Opcode::LLVMUncondBr | Opcode::LLVMCondBr),
-            _ => self.opcode() == Opcode::LLVMBr,
-        }
+        is::branch(self)
     }
 
     /// The value that leads a switch to this successor, which is not the first.
     pub(crate) fn case_value(self, successor: u32) -> Value {
         cfg_select! {
             any(feature = "llvm20", feature = "llvm21") => self.operand(2 * successor),
-            _ => Value(unsafe { LLVMGetSwitchCaseValue(self.0, successor) }),
+            _ => api::LLVMGetSwitchCaseValue(self, successor),
         }
     }
 
     /// Of a value of at most 64 bits: its sign extension, if it is a plain number.
     pub(super) fn as_number(self) -> Option<i64> {
         match self.kind() {
-            ValueKind::LLVMConstantIntValueKind => {
-                Some(unsafe { LLVMConstIntGetSExtValue(self.0) })
-            }
+            ValueKind::LLVMConstantIntValueKind => Some(api::LLVMConstIntGetSExtValue(self)),
             #[cfg(feature = "llvm23")]
-            ValueKind::LLVMConstantByteValueKind => {
-                Some(unsafe { LLVMConstByteGetSExtValue(self.0) })
-            }
+            ValueKind::LLVMConstantByteValueKind => Some(api::LLVMConstByteGetSExtValue(self)),
             _ => None,
         }
     }

@@ -1,13 +1,9 @@
 //! Instructions.
 
-use std::ptr::null_mut;
-
 use inkwell::llvm_sys::LLVMTailCallKind;
-use inkwell::llvm_sys::core::*;
-use inkwell::llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
 
-use super::{Editor, UNNAMED, raw};
-use crate::llvm::{IntPredicate, Opcode, Type, Value};
+use super::Editor;
+use crate::llvm::{IntPredicate, Opcode, Type, Value, api};
 
 impl Editor<'_> {
     /// On the same source line.
@@ -21,19 +17,17 @@ impl Editor<'_> {
     }
 
     fn place(&self, before: Value, on_line_of: Value) -> &Self {
-        unsafe {
-            LLVMPositionBuilderBefore(self.builder, before.0);
-            LLVMSetCurrentDebugLocation2(self.builder, LLVMInstructionGetDebugLoc(on_line_of.0));
-        }
+        api::LLVMPositionBuilderBefore(&self.builder, before);
+        api::LLVMSetCurrentDebugLocation2(
+            &self.builder,
+            api::LLVMInstructionGetDebugLoc(on_line_of),
+        );
         self
     }
 
+    /// The arguments must fit the function's own signature.
     pub fn call(&self, function: Value, arguments: &[Value]) -> Value {
-        let (ty, count) = (function.value_type().0, arguments.len() as u32);
-        let arguments = &mut raw(arguments);
-        Value(unsafe {
-            LLVMBuildCall2(self.builder, ty, function.0, arguments.as_mut_ptr(), count, UNNAMED)
-        })
+        api::LLVMBuildCall2(&self.builder, function.value_type(), function, arguments)
     }
 
     /// Calls the function of this name, whose signature is what the arguments make it.
@@ -46,119 +40,130 @@ impl Editor<'_> {
     pub fn forward(&self, from: Value, to: Value) {
         let call = self.call(to, &from.parameters().collect::<Vec<_>>());
         if to.value_type().is_variadic() {
-            unsafe { LLVMSetTailCallKind(call.0, LLVMTailCallKind::LLVMTailCallKindMustTail) }
+            api::LLVMSetTailCallKind(call, LLVMTailCallKind::LLVMTailCallKindMustTail)
         }
         self.finish_with((call.ty() != self.void()).then_some(call));
     }
 
+    /// Ends the block with a `ret`.
     pub fn finish_with(&self, result: Option<Value>) {
-        unsafe { LLVMBuildRet(self.builder, result.map_or(null_mut(), |value| value.0)) };
+        api::LLVMBuildRet(&self.builder, result);
     }
 
     /// In a new function with no result. New instructions then go where the condition holds.
     pub fn return_unless(&self, condition: Value) {
-        unsafe {
-            let function = LLVMGetBasicBlockParent(LLVMGetInsertBlock(self.builder));
-            let [then, otherwise] = [(); 2]
-                .map(|()| LLVMAppendBasicBlockInContext(self.module.context, function, UNNAMED));
-            LLVMBuildCondBr(self.builder, condition.0, then, otherwise);
-            LLVMPositionBuilderAtEnd(self.builder, otherwise);
-            self.finish_with(None);
-            LLVMPositionBuilderAtEnd(self.builder, then);
-        }
+        let block = api::LLVMGetInsertBlock(&self.builder).expect("a function has been begun");
+        let function = api::LLVMGetBasicBlockParent(block);
+        let [then, otherwise] =
+            [(); 2].map(|()| api::LLVMAppendBasicBlockInContext(self.module.context, function));
+        api::LLVMBuildCondBr(&self.builder, condition, then, otherwise);
+        api::LLVMPositionBuilderAtEnd(&self.builder, otherwise);
+        self.finish_with(None);
+        api::LLVMPositionBuilderAtEnd(&self.builder, then);
     }
 
+    /// Ends a block whose end control never comes to.
     pub fn unreachable(&self) {
-        unsafe { LLVMBuildUnreachable(self.builder) };
+        api::LLVMBuildUnreachable(&self.builder);
     }
 
+    /// A local of the frame. `align` is in bytes.
     pub fn alloca(&self, ty: Type, align: u32) -> Value {
-        unsafe {
-            let local = LLVMBuildAlloca(self.builder, ty.0, UNNAMED);
-            LLVMSetAlignment(local, align);
-            Value(local)
-        }
+        let local = api::LLVMBuildAlloca(&self.builder, ty);
+        api::LLVMSetAlignment(local, align);
+        local
     }
 
+    /// The address must be aligned as `ty` is.
     pub fn load(&self, ty: Type, address: Value) -> Value {
-        Value(unsafe { LLVMBuildLoad2(self.builder, ty.0, address.0, UNNAMED) })
+        api::LLVMBuildLoad2(&self.builder, ty, address)
     }
 
     pub(crate) fn load_unaligned(&self, ty: Type, address: Value) -> Value {
         let load = self.load(ty, address);
-        unsafe { LLVMSetAlignment(load.0, 1) };
+        api::LLVMSetAlignment(load, 1);
         load
     }
 
     pub(crate) fn bit_cast(&self, value: Value, ty: Type) -> Value {
-        Value(unsafe { LLVMBuildBitCast(self.builder, value.0, ty.0, UNNAMED) })
+        api::LLVMBuildBitCast(&self.builder, value, ty)
     }
 
+    /// The address so many bytes on. They are a signed integer of any width.
     pub fn advance(&self, address: Value, bytes: Value) -> Value {
-        Value(unsafe {
-            LLVMBuildGEP2(self.builder, self.int(8).0, address.0, &mut { bytes.0 }, 1, UNNAMED)
-        })
+        api::LLVMBuildGEP2(&self.builder, self.int(8), address, &[bytes])
     }
 
     /// The address need not be aligned.
     pub fn store(&self, value: Value, address: Value) {
-        unsafe { LLVMSetAlignment(LLVMBuildStore(self.builder, value.0, address.0), 1) }
+        api::LLVMSetAlignment(api::LLVMBuildStore(&self.builder, value, address), 1)
     }
 
+    /// As `memset` does.
     pub fn fill(&self, address: Value, byte: u8, size: Value) {
         let byte = self.integer(8, byte.into());
-        unsafe { LLVMBuildMemSet(self.builder, address.0, byte.0, size.0, 1) };
+        api::LLVMBuildMemSet(&self.builder, address, byte, size, 1);
     }
 
     /// Cuts an integer, or extends it with zeros.
     pub fn resize(&self, value: Value, bits: u32) -> Value {
-        Value(unsafe { LLVMBuildIntCast2(self.builder, value.0, self.int(bits).0, 0, UNNAMED) })
+        api::LLVMBuildIntCast2(&self.builder, value, self.int(bits), false)
     }
 
+    /// `opcode` is one for two operands of one type, such as `LLVMAnd`.
     pub fn binary(&self, opcode: Opcode, a: Value, b: Value) -> Value {
-        Value(unsafe { LLVMBuildBinOp(self.builder, opcode, a.0, b.0, UNNAMED) })
+        api::LLVMBuildBinOp(&self.builder, opcode, a, b)
     }
 
+    /// Of integers or pointers. The result has one bit.
     pub fn compare(&self, predicate: IntPredicate, a: Value, b: Value) -> Value {
-        Value(unsafe { LLVMBuildICmp(self.builder, predicate, a.0, b.0, UNNAMED) })
+        api::LLVMBuildICmp(&self.builder, predicate, a, b)
     }
 
+    /// Chooses without a branch, so both values are computed.
     pub fn select(&self, condition: Value, then: Value, otherwise: Value) -> Value {
-        Value(unsafe { LLVMBuildSelect(self.builder, condition.0, then.0, otherwise.0, UNNAMED) })
+        api::LLVMBuildSelect(&self.builder, condition, then, otherwise)
     }
 
+    /// Takes one out of a structure that is a value, not in memory.
     pub fn field(&self, aggregate: Value, index: u32) -> Value {
-        Value(unsafe { LLVMBuildExtractValue(self.builder, aggregate.0, index, UNNAMED) })
+        api::LLVMBuildExtractValue(&self.builder, aggregate, index)
     }
 
+    /// A structure that is a value. The fields that are not given are zero.
     pub fn aggregate(&self, ty: Type, fields: &[Value]) -> Value {
-        (0..).zip(fields).fold(self.zero(ty), |whole, (index, field)| {
-            Value(unsafe { LLVMBuildInsertValue(self.builder, whole.0, field.0, index, UNNAMED) })
+        (0..).zip(fields).fold(self.zero(ty), |whole, (index, &field)| {
+            api::LLVMBuildInsertValue(&self.builder, whole, field, index)
         })
     }
 
+    /// Makes every use of `old` one of `new`, which has its type. `old` itself stays.
     pub fn replace(&self, old: Value, new: Value) {
-        unsafe { LLVMReplaceAllUsesWith(old.0, new.0) }
+        api::LLVMReplaceAllUsesWith(old, new)
     }
 
-    /// Nothing may use it.
+    /// Deletes it, so the handle is dead afterwards. Panics if anything uses it.
     pub fn remove(&self, instruction: Value) {
-        unsafe { LLVMInstructionEraseFromParent(instruction.0) }
+        api::LLVMInstructionEraseFromParent(instruction)
     }
 
+    /// Panics if the instruction has not so many.
     pub fn set_operand(&self, instruction: Value, index: u32, operand: Value) {
-        unsafe { LLVMSetOperand(instruction.0, index, operand.0) }
+        api::LLVMSetOperand(instruction, index, operand)
     }
 
+    /// The call keeps its signature and its attributes.
     pub fn set_callee(&self, call: Value, callee: Value) {
         self.set_operand(call, call.operands().count() as u32 - 1, callee);
     }
 
+    /// No optimisation may then drop or merge the access.
     pub fn make_volatile(&self, access: Value) {
-        unsafe { LLVMSetVolatile(access.0, 1) }
+        api::LLVMSetVolatile(access, true)
     }
 
+    /// The pad is then entered for every exception, whether or not a clause matches.
     pub fn make_cleanup(&self, landing_pad: Value) {
-        unsafe { LLVMSetCleanup(landing_pad.0, 1) }
+        api::LLVMSetCleanup(landing_pad, true)
     }
 }

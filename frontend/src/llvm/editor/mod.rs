@@ -5,92 +5,76 @@ mod symbols;
 
 use std::marker::PhantomData;
 
-use inkwell::llvm_sys::core::*;
-use inkwell::llvm_sys::prelude::*;
-
+use super::api::{self, Builder};
 use super::{Module, Type, Value};
 
-const UNNAMED: *const std::ffi::c_char = c"".as_ptr();
-
-/// New instructions go where [`Editor::before`] or the like last said.
+/// Changes a module. New instructions go where [`Editor::before`] or the like last said.
 pub struct Editor<'a> {
+    /// For reading what is being changed.
     pub module: Module,
-    builder: LLVMBuilderRef,
+    builder: Builder,
     borrowed: PhantomData<&'a ()>,
-}
-
-impl Drop for Editor<'_> {
-    fn drop(&mut self) {
-        unsafe { LLVMDisposeBuilder(self.builder) }
-    }
-}
-
-fn raw(values: &[Value]) -> Vec<LLVMValueRef> {
-    values.iter().map(|value| value.0).collect()
 }
 
 impl<'a> Editor<'a> {
     pub(crate) fn new(owner: &'a inkwell::module::Module<'_>) -> Editor<'a> {
         let module = Module::new(owner);
-        let builder = unsafe { LLVMCreateBuilderInContext(module.context) };
-        Editor { module, builder, borrowed: PhantomData }
+        Editor { module, builder: Builder::new(module.context), borrowed: PhantomData }
     }
 
+    /// The result type of a function that has no result.
     pub fn void(&self) -> Type {
-        Type(unsafe { LLVMVoidTypeInContext(self.module.context) })
+        api::LLVMVoidTypeInContext(self.module.context)
     }
 
+    /// An integer type. LLVM's have no sign.
     pub fn int(&self, bits: u32) -> Type {
-        Type(unsafe { LLVMIntTypeInContext(self.module.context, bits) })
+        api::LLVMIntTypeInContext(self.module.context, bits)
     }
 
+    /// The type of all pointers that are not relative to a segment.
     pub fn pointer(&self) -> Type {
-        Type(unsafe { LLVMPointerTypeInContext(self.module.context, 0) })
+        api::LLVMPointerTypeInContext(self.module.context, 0)
     }
 
+    /// The type of a function that is not variadic.
     pub fn signature(&self, result: Type, parameters: &[Type]) -> Type {
-        Self::function_type(result, parameters, false)
+        api::LLVMFunctionType(result, parameters, false)
     }
 
     /// Of a function with no result.
     pub fn variadic_signature(&self, parameters: &[Type]) -> Type {
-        Self::function_type(self.void(), parameters, true)
+        api::LLVMFunctionType(self.void(), parameters, true)
     }
 
-    fn function_type(result: Type, parameters: &[Type], is_variadic: bool) -> Type {
-        let mut parameters: Vec<_> = parameters.iter().map(|ty| ty.0).collect();
-        let count = parameters.len() as u32;
-        Type(unsafe {
-            LLVMFunctionType(result.0, parameters.as_mut_ptr(), count, is_variadic.into())
-        })
-    }
-
+    /// A constant, which is extended with zeros if it has more than 64 bits.
     pub fn integer(&self, bits: u32, value: u64) -> Value {
-        Value(unsafe { LLVMConstInt(self.int(bits).0, value, 0) })
+        api::LLVMConstInt(self.int(bits), value, false)
     }
 
+    /// The constant of any sized type whose bits are all zero, such as a null pointer.
     pub fn zero(&self, ty: Type) -> Value {
-        Value(unsafe { LLVMConstNull(ty.0) })
+        api::LLVMConstNull(ty)
     }
 
+    /// A constant array of just these bytes, with no terminator.
     pub fn bytes(&self, bytes: &[u8]) -> Value {
-        let context = self.module.context;
-        Value(unsafe { LLVMConstStringInContext2(context, bytes.as_ptr().cast(), bytes.len(), 1) })
+        api::LLVMConstStringInContext2(self.module.context, bytes)
     }
 
+    /// A constant array. `element` gives it a type even if it is empty.
     pub fn array(&self, element: Type, values: &[Value]) -> Value {
-        Value(unsafe { LLVMConstArray2(element.0, raw(values).as_mut_ptr(), values.len() as u64) })
+        api::LLVMConstArray2(element, values)
     }
 
+    /// A constant structure, laid out as C would.
     pub fn record(&self, fields: &[Value]) -> Value {
-        let (context, count) = (self.module.context, fields.len() as u32);
-        Value(unsafe { LLVMConstStructInContext(context, raw(fields).as_mut_ptr(), count, 0) })
+        api::LLVMConstStructInContext(self.module.context, fields)
     }
 
     /// A constant address, so many bytes after a global.
     pub fn offset(&self, global: Value, bytes: u64) -> Value {
-        let index = &mut self.integer(64, bytes).0;
-        Value(unsafe { LLVMConstGEP2(self.int(8).0, global.0, index, 1) })
+        api::LLVMConstGEP2(self.int(8), global, &[self.integer(64, bytes)])
     }
 
     /// The address of a new C string.

@@ -1,16 +1,13 @@
 //! Functions and variables.
 
 use std::ffi::{CStr, CString};
-use std::mem::ManuallyDrop;
-use std::ptr::null_mut;
 
-use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::{
     LLVMAttributeFunctionIndex, LLVMLinkage, LLVMThreadLocalMode, LLVMVisibility,
 };
 
-use super::{Editor, UNNAMED};
-use crate::llvm::{Type, Value, attribute_kind, edit};
+use super::Editor;
+use crate::llvm::{Type, Value, api, attribute_kind, edit};
 
 fn c_string(name: &str) -> CString {
     CString::new(name).unwrap_or_default()
@@ -22,35 +19,32 @@ impl Editor<'_> {
         self.module.function(name).unwrap_or_else(|| self.add_function(name, signature))
     }
 
+    /// The variable of this name, which is declared if it is new.
     pub fn declare_variable(&self, name: &str, ty: Type) -> Value {
-        let add = || unsafe { LLVMAddGlobal(self.module.raw, ty.0, c_string(name).as_ptr()) };
-        self.module.global(name).unwrap_or_else(|| Value(add()))
+        let add = || api::LLVMAddGlobal(self.module.raw, ty, &c_string(name));
+        self.module.global(name).unwrap_or_else(add)
     }
 
     /// One with no name is private.
     pub fn add_variable(&self, name: &str, contents: Value) -> Value {
-        unsafe {
-            let global = LLVMAddGlobal(self.module.raw, contents.ty().0, c_string(name).as_ptr());
-            LLVMSetInitializer(global, contents.0);
-            if name.is_empty() {
-                LLVMSetLinkage(global, LLVMLinkage::LLVMPrivateLinkage);
-            }
-            Value(global)
+        let global = api::LLVMAddGlobal(self.module.raw, contents.ty(), &c_string(name));
+        api::LLVMSetInitializer(global, contents);
+        if name.is_empty() {
+            api::LLVMSetLinkage(global, LLVMLinkage::LLVMPrivateLinkage);
         }
+        global
     }
 
     fn add_function(&self, name: &str, signature: Type) -> Value {
-        Value(unsafe { LLVMAddFunction(self.module.raw, c_string(name).as_ptr(), signature.0) })
+        api::LLVMAddFunction(self.module.raw, &c_string(name), signature)
     }
 
     /// New instructions go into its body.
     pub fn begin_function(&self, name: &str, signature: Type) -> Value {
         let function = self.add_function(name, signature);
-        unsafe {
-            let block = LLVMAppendBasicBlockInContext(self.module.context, function.0, UNNAMED);
-            LLVMPositionBuilderAtEnd(self.builder, block);
-            LLVMSetCurrentDebugLocation2(self.builder, null_mut());
-        }
+        let block = api::LLVMAppendBasicBlockInContext(self.module.context, function);
+        api::LLVMPositionBuilderAtEnd(&self.builder, block);
+        api::LLVMSetCurrentDebugLocation2(&self.builder, None);
         function
     }
 
@@ -60,72 +54,69 @@ impl Editor<'_> {
         if self.module.stride(ty) == 0 {
             return self.replace(variable, self.add_variable("", self.integer(64, 0)));
         }
-        unsafe {
-            LLVMSetInitializer(variable.0, self.zero(ty).0);
-            LLVMSetGlobalConstant(variable.0, 0);
-        }
+        api::LLVMSetInitializer(variable, self.zero(ty));
+        api::LLVMSetGlobalConstant(variable, false);
     }
 
+    /// Its uses become null pointers, and the handle is dead afterwards.
     pub fn remove_variable(&self, variable: Value) {
         self.replace(variable, self.zero(self.pointer()));
-        unsafe { LLVMDeleteGlobal(variable.0) }
+        api::LLVMDeleteGlobal(variable)
     }
 
     /// Hides the definitions from the linker, but for those that are `kept`, and removes the
     /// ones that nothing then needs.
     pub fn export_only(&self, kept: impl Fn(&str) -> bool) {
-        let module = ManuallyDrop::new(unsafe { inkwell::module::Module::new(self.module.raw) });
-        for symbol in edit::symbols(&module) {
-            let name = symbol.get_name().to_string_lossy();
+        for symbol in edit::symbols_of(self.module.raw) {
+            let name = symbol.name();
             if !symbol.is_declaration() && !name.starts_with("llvm.") && !kept(&name) {
-                edit::make_internal(symbol);
+                edit::hide(symbol);
             }
         }
-        edit::remove_unreachable(&module);
+        self.run_passes(c"globaldce");
     }
 
+    /// Names the routine that decides which landing pads of `function` an exception enters.
     pub fn set_personality(&self, function: Value, personality: Value) {
-        unsafe { LLVMSetPersonalityFn(function.0, personality.0) }
+        api::LLVMSetPersonalityFn(function, personality)
     }
 
+    /// One that LLVM defines, such as `cold`. `value` is zero for those that take none.
     pub fn add_attribute(&self, function: Value, name: &str, value: u64) {
-        unsafe {
-            let new = LLVMCreateEnumAttribute(self.module.context, attribute_kind(name), value);
-            LLVMAddAttributeAtIndex(function.0, LLVMAttributeFunctionIndex, new);
-        }
+        let new = api::LLVMCreateEnumAttribute(self.module.context, attribute_kind(name), value);
+        api::LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, new);
     }
 
     /// From a function or a call.
     pub fn remove_attribute(&self, owner: Value, name: &str) {
         let remove = match owner.is_call() {
-            true => LLVMRemoveCallSiteEnumAttribute,
-            false => LLVMRemoveEnumAttributeAtIndex,
+            true => api::LLVMRemoveCallSiteEnumAttribute,
+            false => api::LLVMRemoveEnumAttributeAtIndex,
         };
-        unsafe { remove(owner.0, LLVMAttributeFunctionIndex, attribute_kind(name)) }
+        remove(owner, LLVMAttributeFunctionIndex, attribute_kind(name))
     }
 
     /// Promises that the executable itself defines a variable, which makes it cheap to reach.
     pub fn set_in_executable(&self, variable: Value, is_thread_local: bool) {
         use LLVMThreadLocalMode::*;
         let mode = if is_thread_local { LLVMLocalExecTLSModel } else { LLVMNotThreadLocal };
-        unsafe {
-            LLVMSetThreadLocalMode(variable.0, mode);
-            LLVMSetVisibility(variable.0, LLVMVisibility::LLVMHiddenVisibility);
-        }
+        api::LLVMSetThreadLocalMode(variable, mode);
+        api::LLVMSetVisibility(variable, LLVMVisibility::LLVMHiddenVisibility);
     }
 
+    /// The linker puts the code of all functions of one section together.
     pub fn set_section(&self, function: Value, name: &str) {
-        unsafe { LLVMSetSection(function.0, c_string(name).as_ptr()) }
+        api::LLVMSetSection(function, &c_string(name))
     }
 
     /// The pass `always-inline` then leaves nothing of the function.
     pub fn make_inline_only(&self, function: Value) {
         self.add_attribute(function, "alwaysinline", 0);
-        unsafe { LLVMSetLinkage(function.0, LLVMLinkage::LLVMInternalLinkage) }
+        api::LLVMSetLinkage(function, LLVMLinkage::LLVMInternalLinkage)
     }
 
     /// As `opt -passes` does. No value from before may be used afterwards, unless they keep it.
     pub fn run_passes(&self, passes: &CStr) {
-        edit::run_passes(self.module.raw, passes);
+        api::run_passes(self.module.raw, passes);
     }
 }

@@ -26,8 +26,20 @@ const TEST_FRAMEWORKS: [&str; 10] = [
     "/catch_amalgamated.",
     "/doctest.h",
 ];
-const LIBRARY_NAMES: [&str; 7] =
-    ["std::", "__gnu_cxx::", "__clang_", "core::", "alloc::", "__rust", "rust_eh_personality"];
+const LIBRARY_NAMES: [&str; 12] = [
+    "testing::internal::",
+    "testing::Test::",
+    "testing::TestInfo::",
+    "testing::TestSuite::",
+    "testing::UnitTest::",
+    "std::",
+    "__gnu_cxx::",
+    "__clang_",
+    "core::",
+    "alloc::",
+    "__rust",
+    "rust_eh_personality",
+];
 
 pub(super) fn is_library_file(path: &str, directory: &str) -> bool {
     let whole = Path::new(directory).join(path);

@@ -80,6 +80,7 @@ fn can_return_twice(call: Value) -> bool {
         && returns_twice(&call.callee().name())
 }
 
+/// Whether nothing but plain loads and stores of its own type sees the address of a local.
 pub fn is_promotable(alloca: Value) -> bool {
     if alloca.opcode() != Opcode::LLVMAlloca || alloca.operand(0).as_integer() != Some(1) {
         return false;

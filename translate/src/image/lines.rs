@@ -37,6 +37,8 @@ impl Image {
 impl Lines<'_> {
     /// The place of an instruction, and then those at which that was inlined.
     pub fn frames_at(&self, address: u64) -> Vec<SourceFrame> {
+        // The look-up adds one to it.
+        let address = address.min(u64::MAX - 1);
         let unit = self.0.find_dwarf_and_unit(address).skip_all_loads();
         let directory = unit.and_then(|unit| unit.comp_dir).map(|own| own.to_string_lossy());
         let directory = directory.unwrap_or_default().into_owned();

@@ -19,13 +19,6 @@ pub(super) struct Tables<'a> {
     unit: u32,
 }
 
-/// The node that describes a function.
-#[derive(Clone, Copy)]
-pub(super) struct Scope {
-    pub number: u32,
-    pub has_lines: bool,
-}
-
 impl<'a> Tables<'a> {
     pub fn new(linker: &'a Linker<'a>, lines: BTreeMap<ImageId, Lines<'a>>) -> Tables<'a> {
         Tables {
@@ -74,29 +67,22 @@ impl<'a> Tables<'a> {
         )
     }
 
-    /// Describes a function, and the `locations` that its instructions name, if it has any.
-    pub fn function(&mut self, id: ImageId, entry: u64, locations: &[(u32, u64)]) -> Option<Scope> {
-        locations.first()?;
-        let image = &self.linker.images[id];
-        let frames_at =
-            |tables: &Self, at| tables.lines.get(&id).map_or(Vec::new(), |own| own.frames_at(at));
-        let outermost = frames_at(self, entry).pop();
-        let file = match &outermost {
-            Some(frame) => self.file(&frame.path, &frame.directory),
-            None => self.file(&image.path, ""),
-        };
-        let name = outermost.as_ref().and_then(|frame| frame.function.clone());
-        let node = self.subprogram(&name.unwrap_or_else(|| image.name_at(entry)), file);
+    /// Describes a function and the `locations` that its instructions name, if it has lines.
+    pub fn function(&mut self, id: ImageId, entry: u64, locations: &[(u32, u64)]) -> Option<u32> {
+        let outermost = self.lines.get(&id)?.frames_at(entry).pop()?;
+        let file = self.file(&outermost.path, &outermost.directory);
+        let name = outermost.function.unwrap_or_else(|| self.linker.images[id].name_at(entry));
+        let node = self.subprogram(&name, file);
         let function = self.add(&node);
         for &(number, address) in locations {
             let mut place = format!("!DILocation(line: 0, scope: !{function})");
-            for (depth, frame) in frames_at(self, address).iter().rev().enumerate() {
+            for (depth, frame) in self.lines[&id].frames_at(address).iter().rev().enumerate() {
                 let outer = (depth > 0).then(|| self.share(place));
                 place = self.location(frame, function, outer);
             }
             _ = writeln!(self.text, "!{number} = {place}");
         }
-        Some(Scope { number: function, has_lines: outermost.is_some() })
+        Some(function)
     }
 
     /// A place in `function` itself, or in one that was inlined at the place `outer`.

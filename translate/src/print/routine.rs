@@ -50,14 +50,16 @@ impl Printer<'_, '_> {
             }
             _ => (None, None),
         };
+        if scope.is_none() && !body.locations.is_empty() {
+            text = without_locations(&text);
+        }
         // Without lines, a race in a library says most if it is charged to the program's call.
         let is_of_library =
             |id: usize| !matches!(self.linker.images[id].role, Role::Executable | Role::Object);
-        let has_lines = scope.is_some_and(|scope| scope.has_lines);
-        let group = u8::from(!has_lines && name != "main" && image.is_none_or(is_of_library));
+        let group = u8::from(scope.is_none() && name != "main" && image.is_none_or(is_of_library));
         let mut tail = format!("#{group} \"{FRAME_BYTES}\"=\"{}\"", body.frame.depth + 8);
         tail.extend(has_pads.then(|| format!(" personality ptr {}", global(PERSONALITY))));
-        tail.extend(scope.map(|scope| format!(" !dbg !{}", scope.number)));
+        tail.extend(scope.map(|scope| format!(" !dbg !{scope}")));
         tail.extend(image.map(|image| self.debug.image_mark(image)));
         let (linkage, result) =
             (if name == "main" { "" } else { "internal " }, abi::types_of(usage.outputs()));
@@ -92,6 +94,13 @@ impl Printer<'_, '_> {
         }
         Vec::new()
     }
+}
+
+/// For a function that has no lines, in a file where others do.
+fn without_locations(text: &str) -> String {
+    text.lines()
+        .flat_map(|line| [line.rsplit_once(", !dbg !").map_or(line, |own| own.0), "\n"])
+        .collect()
 }
 
 pub(super) fn jump(usage: &Usage, block: &Block, to: usize) {

@@ -132,6 +132,17 @@ fn harmful_races_are_found_in_an_executable() {
 }
 
 #[test]
+fn a_log_of_helgrind_and_its_executable_are_enough_for_triage() {
+    let scratch = Scratch::new();
+    for name in ["till.c", "till.helgrind.log"] {
+        std::fs::copy(project_path("tests/triage").join(name), scratch.path(name)).unwrap();
+    }
+    build(&scratch, "gcc -g till.c -o till");
+    let run = scratch.forebode("triage --report till.helgrind.log till");
+    assert!(run.stdout.contains("6 distinct: 6 reproduced"), "{}", run.stdout);
+}
+
+#[test]
 fn shared_pointers_and_local_statics_have_no_race() {
     let scratch = Scratch::new();
     let program = r#"#include <cstdio>
@@ -146,9 +157,11 @@ fn shared_pointers_and_local_statics_have_no_race() {
             return result;
         }"#;
     scratch.write("program.cpp", program);
-    build(&scratch, "g++ -O2 -g program.cpp -o program");
-    let run = scratch.forebode("detect program --format json");
-    assert_eq!((run.status, list(&run.json(), "races").len()), (0, 0), "{}", run.stdout);
+    for level in ["-O0", "-O2"] {
+        build(&scratch, &format!("g++ {level} -g program.cpp -o program"));
+        let run = scratch.forebode("detect program --format json");
+        assert_eq!((run.status, list(&run.json(), "races").len()), (0, 0), "{}", run.stdout);
+    }
 }
 
 #[test]

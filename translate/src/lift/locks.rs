@@ -5,7 +5,7 @@
 //! races under every spin lock. We take only those that work together with a locked instruction:
 //!
 //! - a load of a word that `xchg`, `cmpxchg` or `bts` changes, or of the guard of a C++ static;
-//! - a load that is wider than the count that a locked instruction changes, as in `shared_ptr`;
+//! - the load by which `shared_ptr` asks whether both of its counts are 1;
 //! - a store of zero to a word that this thread's own `xchg`, `cmpxchg` or `bts` changed from zero.
 //!
 //! Every other store stays plain, and so races with any access that nothing orders, atomic or not.
@@ -16,7 +16,7 @@ use iced_x86::{Instruction, Mnemonic as M, Register as Named};
 use super::Lifter;
 use super::atomic::is_locked;
 use super::operands::Place;
-use crate::flow::{Exit, Fact, Facts, Node, Nodes};
+use crate::flow::{Exit, Fact, Facts, Node, Nodes, whole_register};
 use crate::image::{Image, Reference};
 use crate::ir::{Type, Value, effect, value};
 use crate::registers::RDI;
@@ -26,6 +26,11 @@ const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
 const TABLE_BITS: u64 = 5;
 /// A function that only unlocks is no longer than this.
 const SMALL_FUNCTION: usize = 24;
+
+/// Both counts of a `shared_ptr` at 1, as one word.
+const ONLY_OWNER: u64 = 1 << 32 | 1;
+/// Within so many instructions of their load, those counts are compared.
+const NEAR: usize = 4;
 
 /// What one pass over all of an image's code shows.
 pub(crate) struct ImageLocks {
@@ -44,8 +49,9 @@ enum Key {
 
 pub(super) struct Locks<'a> {
     of_image: &'a ImageLocks,
-    /// Each with the bits that a load of it must exceed in order to acquire.
-    keys: Vec<(Key, u32)>,
+    keys: Vec<Key>,
+    /// Their addresses.
+    loads_of_counts: Vec<u64>,
     is_small: bool,
 }
 
@@ -83,29 +89,60 @@ fn key_of(image: &Image, instruction: &Instruction, facts: &Facts) -> Key {
     facts.operand_address(instruction).map_or(member, |address| variable_at(image, address))
 }
 
+/// What a locked instruction or a call names as a lock or as a guard.
+fn locks_of(image: &Image, Node { instruction, facts, exit }: &Node, nodes: &Nodes) -> Vec<Key> {
+    if let (&Exit::Call { callee: Some(callee), .. }, Fact::Address(guard)) = (exit, facts.of(RDI))
+        && image.imported_name(callee) == Some("__cxa_guard_acquire")
+    {
+        return vec![variable_at(image, guard.into())];
+    }
+    if !can_lock(instruction) {
+        return Vec::new();
+    }
+    // gcc often puts the address of a member in a register of its own for this instruction.
+    let is_its_address = |own: &&Node| {
+        own.instruction.mnemonic() == M::Lea
+            && own.instruction.op0_register() == instruction.memory_base()
+    };
+    let earlier = nodes.range(..instruction.ip()).map(|own| own.1).rfind(is_its_address);
+    let member = earlier.map(|own| key_of(image, &own.instruction, &own.facts));
+    [key_of(image, instruction, facts)].into_iter().chain(member).collect()
+}
+
+/// The loads of whole words that are soon compared with a register, in a function that has the
+/// number which says that a `shared_ptr` is the only one.
+fn loads_of_counts(nodes: &Nodes) -> Vec<u64> {
+    let all = || nodes.values().map(|node| &node.instruction);
+    if !all().any(|own| {
+        own.mnemonic() == M::Mov && own.try_immediate(1).is_ok_and(|own| own == ONLY_OWNER)
+    }) {
+        return Vec::new();
+    }
+    let is_compared = |load: &&Instruction| {
+        let loaded = whole_register(load, 0).filter(|_| load.mnemonic() == M::Mov);
+        let mut next = nodes.range(load.next_ip()..).take(NEAR).map(|own| &own.1.instruction);
+        let operands = next
+            .find(|own| own.mnemonic() == M::Cmp)
+            .map(|own| [0, 1].map(|operand| whole_register(own, operand)));
+        operands.is_some_and(|own| !own.contains(&None) && own.contains(&loaded))
+    };
+    all().filter(is_compared).map(Instruction::ip).collect()
+}
+
 impl<'a> Locks<'a> {
     pub fn of(image: &Image, of_image: &'a ImageLocks, nodes: &Nodes) -> Locks<'a> {
-        let keys = nodes.values().filter_map(|Node { instruction, facts, exit }| {
-            match (exit, facts.of(RDI)) {
-                (&Exit::Call { callee: Some(callee), .. }, Fact::Address(guard)) => {
-                    let is_guard = image.imported_name(callee) == Some("__cxa_guard_acquire");
-                    is_guard.then(|| (variable_at(image, guard.into()), 0))
-                }
-                _ => is_locked(instruction).then(|| {
-                    let bits = if can_lock(instruction) {
-                        0
-                    } else {
-                        8 * instruction.memory_size().size()
-                    };
-                    (key_of(image, instruction, facts), bits as u32)
-                }),
-            }
-        });
-        Locks { of_image, keys: keys.collect(), is_small: nodes.len() <= SMALL_FUNCTION }
+        let keys = nodes.values().flat_map(|node| locks_of(image, node, nodes)).collect();
+        Locks {
+            of_image,
+            keys,
+            loads_of_counts: loads_of_counts(nodes),
+            is_small: nodes.len() <= SMALL_FUNCTION,
+        }
     }
 
-    fn acquires(&self, key: Key, bits: u32) -> bool {
-        self.keys.iter().any(|own| own.0 == key && bits > own.1)
+    fn acquires(&self, load: &Instruction, key: Key) -> bool {
+        self.keys.contains(&key)
+            || self.loads_of_counts.contains(&load.ip())
             || matches!(key, Key::Variable(own) if self.of_image.variables.contains(&own))
     }
 }
@@ -117,7 +154,7 @@ impl Lifter<'_, '_> {
         let is_in_table = image.callee_in_table(own).is_some();
         let acquires = !matches!(place, Place::Frame(_))
             && !is_in_table
-            && self.function.locks.acquires(key_of(image, own, self.facts), ty.bits());
+            && self.function.locks.acquires(own, key_of(image, own, self.facts));
         if acquires { Some(self.load_acquiring(place, ty)) } else { self.load_at(place, ty) }
     }
 

@@ -109,7 +109,7 @@ impl Lifter<'_, '_> {
         if is_computed {
             let below = self.binary("sub", self.with("sub", self.floor(), 1), self.read(RSP));
             self.stop_if(
-                self.is("ult", below, FAR),
+                self.binary("and", self.is("ult", below, FAR), self.is_away_from_return()),
                 &format!(
                     "moving the stack pointer out of the frame, at {},",
                     self.function.place_of(own.ip())
@@ -118,19 +118,27 @@ impl Lifter<'_, '_> {
         }
     }
 
+    /// Whether the stack pointer is anywhere but at the return address.
+    fn is_away_from_return(&self) -> Value {
+        let top = self.read(RSP);
+        let is_away = self.compare("ne", top, self.to_word(TOP));
+        if !self.function.frame.realigns_from_arguments {
+            return is_away;
+        }
+        let other = self.with("sub", self.read(ARGUMENTS), 8);
+        self.binary("and", is_away, self.compare("ne", top, other))
+    }
+
     /// Control goes back to the caller only if the stack pointer is at the return address.
     pub(super) fn check_leaving(&self) -> Option<()> {
         if let Some(top) = self.facts.stack_pointer() {
             return (top == 0).then_some(());
         }
-        let top = self.read(RSP);
-        let mut is_elsewhere = self.compare("ne", top, self.to_word(TOP));
-        if self.function.frame.realigns_from_arguments {
-            let other = self.with("sub", self.read(ARGUMENTS), 8);
-            is_elsewhere = self.binary("and", is_elsewhere, self.compare("ne", top, other));
-        }
         let place = self.function.place_of(self.instruction.ip());
-        self.stop_if(is_elsewhere, &format!("returning on another stack, at {place},"));
+        self.stop_if(
+            self.is_away_from_return(),
+            &format!("returning on another stack, at {place},"),
+        );
         Some(())
     }
 

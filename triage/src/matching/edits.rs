@@ -12,6 +12,7 @@ use forebode_evidence::report::Fit;
 
 use super::atlas::Atlas;
 use super::claim::{Claim, Object};
+use super::names::identifier;
 use super::target::Target;
 use crate::logs::{self, Memory};
 
@@ -159,7 +160,15 @@ impl<'a> Claim<'a> {
         let member =
             |offset| super::names::without_brackets(&program.describe_global(id, offset, 1));
         let fits = |logged| own.contains(&logged) || member(logged) == member(own.start);
-        self.warnings.iter().any(|warning| warning.offset.is_none_or(fits))
+        // The variables of a file that has no bitcode are the members of one global.
+        let is_logged_variable = |memory: &Memory| match (memory, member(own.start).split_once('.'))
+        {
+            (Memory::Global(logged), Some((_, name))) => identifier(logged) == identifier(name),
+            _ => false,
+        };
+        self.warnings
+            .iter()
+            .any(|own| own.offset.is_none_or(fits) || is_logged_variable(&own.memory))
     }
 }
 

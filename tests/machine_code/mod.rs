@@ -119,7 +119,7 @@ fn a_heap_error_in_machine_code_is_a_violation() {
 
 #[test]
 fn harmful_races_are_found_in_an_executable() {
-    for name in ["ring_cursor", "texture_release"] {
+    for name in ["host_label", "ring_cursor", "texture_release"] {
         let scratch = Scratch::with_copy_of(format!("programs/basic/{name}.c"));
         build(&scratch, "gcc -g program.c -o program");
         let run = scratch.forebode("check program --format json");

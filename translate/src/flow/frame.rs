@@ -25,6 +25,9 @@ const ARGUMENTS: i64 = 8;
 pub(crate) struct Frame {
     /// The bytes below the return address.
     pub size: u64,
+    /// The offset at which its object ends. Where that is known, the saved registers and the return
+    /// address are left out, so that an overflow into them is seen.
+    pub end: i64,
     /// How far its stack pointer is known to go below that.
     pub depth: u64,
     /// How much must be left below a stack pointer that is computed.
@@ -42,6 +45,8 @@ pub(crate) struct Frame {
     has_arguments: bool,
     /// The offsets that it writes to, or takes the address of.
     filled: FxHashSet<i64>,
+    /// Those that it writes to.
+    stored: FxHashSet<i64>,
 }
 
 impl Frame {
@@ -77,8 +82,21 @@ impl Frame {
         // The stack pointer is aligned before the call pushes the return address.
         frame.size = size.next_multiple_of(16) + 8;
         (frame.depth, frame.preserved) = (lowest.unsigned_abs(), frame.preserved - spoiled);
+        frame.end = if room == 0 { frame.start_of_saved(nodes) } else { ARGUMENTS };
         frame.has_arguments |= frame.filled.iter().all(|&offset| offset >= 0);
         frame
+    }
+
+    /// The lowest of the words below the return address that only ever hold preserved registers.
+    fn start_of_saved(&self, nodes: &Nodes) -> i64 {
+        let saves = nodes.values().filter_map(|node| node.facts.saved_by(&node.instruction));
+        let (kept, stored): (Vec<_>, Vec<_>) = saves.partition(|own| self.preserved.has(own.0));
+        let is_free = |word: &i64| {
+            kept.iter().any(|own| own.1 == *word)
+                && stored.iter().all(|own| own.1 != *word)
+                && !self.stored.iter().any(|own| (*word..word + 8).contains(own))
+        };
+        (1..).map(|count| -8 * count).take_while(is_free).last().unwrap_or(0)
     }
 
     fn note_operands(&mut self, Node { instruction, facts, .. }: &Node) {
@@ -94,9 +112,12 @@ impl Frame {
             self.has_arguments |= begins_list(instruction);
             let is_filled = is_address || instruction.op0_kind() == OpKind::Memory;
             self.filled.extend(is_filled.then_some(offset));
+            self.stored.extend((is_filled && is_access).then_some(offset));
         }
-        if instruction.mnemonic() == Mnemonic::Push {
-            self.filled.extend(facts.stack_pointer().map(|top| top - 8));
+        if matches!(instruction.mnemonic(), Mnemonic::Push | Mnemonic::Pushfq) {
+            let word = facts.stack_pointer().map(|top| top - 8);
+            self.filled.extend(word);
+            self.stored.extend(word);
         } else if whole_register(instruction, 1) == Some(RSP) {
             self.filled.extend(facts.stack_pointer());
         }

@@ -187,6 +187,9 @@ impl Lifter<'_, '_> {
     pub(super) fn load_at(&self, place: Place, ty: Type) -> Option<Value> {
         match place {
             Place::Frame(0) if ty == WORD => return Some(self.return_address()),
+            Place::Frame(offset @ ..0) if offset >= self.function.frame.end => {
+                return Some(Value::zero(ty));
+            }
             Place::Frame(offset @ ..0) => {
                 let saved = self.facts.saved_at(offset).filter(|_| ty == WORD);
                 return Some(match saved.filter(|&own| self.function.frame.preserved.has(own)) {

@@ -115,8 +115,11 @@ fn begin(prologue: &Block, frame: &Frame, variables: Set, inputs: Set) {
     }
     effect!(prologue, "%scratch = alloca i64\n{CONTROL} = alloca i16");
     prologue.store_own(Value::constant(Type::Int(16), DEFAULT_CONTROL), CONTROL);
-    // With the word of the return address, so that the end of the last local lies inside.
-    effect!(prologue, "%frame = alloca [{} x i8], align 16", frame.size + 8);
+    effect!(
+        prologue,
+        "%frame = alloca [{} x i8], align 16",
+        frame.size.saturating_add_signed(frame.end)
+    );
     effect!(prologue, "{TOP} = getelementptr i8, ptr %frame, i64 {}", frame.size);
     if frame.is_reentered {
         prologue.keep(TOP);

@@ -255,6 +255,12 @@ impl FunctionLowering<'_> {
         variables
     }
 
+    fn frame_bytes(&self, function: Value) -> u64 {
+        let locals = self.usage.promoted.iter().map(|own| self.module.stride(own.allocated_type()));
+        let native = super::machine::native_frame_bytes(function);
+        native.unwrap_or(FRAME_OVERHEAD + locals.sum::<u64>()).next_multiple_of(FRAME_OVERHEAD)
+    }
+
     fn finish(mut self, function: Value) -> Function {
         let info = &self.shared.debug.info;
         let locations = self.out.locations.iter().flat_map(|&innermost| info.chain(innermost));
@@ -301,8 +307,7 @@ impl FunctionLowering<'_> {
                 promoted.or_else(|| Some((*self.slots.get(&value)?, false)))
             });
         }
-        let local_bytes =
-            self.usage.promoted.iter().map(|l| self.module.stride(l.allocated_type()));
+        let frame_bytes = self.frame_bytes(function);
         let code = start as u32..self.shared.program.code.len() as u32;
         let placed =
             |own: &std::ops::Range<usize>| (start + own.start) as u32..(start + own.end) as u32;
@@ -317,9 +322,7 @@ impl FunctionLowering<'_> {
             parameters: function.parameters().map(|parameter| shape::words(parameter.ty())).sum(),
             slots: self.out.first_preset + self.out.preset.len() as u32,
             preset: self.out.preset,
-            frame_bytes: super::machine::native_frame_bytes(function)
-                .unwrap_or_else(|| FRAME_OVERHEAD + local_bytes.sum::<u64>())
-                .next_multiple_of(FRAME_OVERHEAD),
+            frame_bytes,
             is_variadic: function.value_type().is_variadic(),
             is_library,
             result_type,

@@ -1,6 +1,7 @@
 //! Lowers one function, and keeps track of where its values are.
 
 use forebode_engine::program::{Address, Callee, Function, Op, Place, Site, Slot, Trap, Variable};
+use forebode_translate::names;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::declarations::Records;
@@ -17,6 +18,8 @@ pub(super) struct FunctionLowering<'a> {
     pub shared: &'a mut Lowering,
     pub module: Module,
     pub out: Emitter,
+    /// It was translated from machine code, or is a bridge to such code.
+    pub is_machine_code: bool,
     usage: Usage,
     slots: FxHashMap<Value, Slot>,
     /// The slots of the allocas that are promoted.
@@ -50,6 +53,7 @@ pub(super) fn lower(shared: &mut Lowering, function: Value) -> Function {
         shared,
         module,
         out: Emitter::default(),
+        is_machine_code: function.has_function_attribute(names::MACHINE),
         usage: Usage::of(module, function),
         slots: FxHashMap::default(),
         locals: FxHashMap::default(),
@@ -251,6 +255,12 @@ impl FunctionLowering<'_> {
         variables
     }
 
+    fn frame_bytes(&self, function: Value) -> u64 {
+        let locals = self.usage.promoted.iter().map(|own| self.module.stride(own.allocated_type()));
+        let native = super::machine::native_frame_bytes(function);
+        native.unwrap_or(FRAME_OVERHEAD + locals.sum::<u64>()).next_multiple_of(FRAME_OVERHEAD)
+    }
+
     fn finish(mut self, function: Value) -> Function {
         let info = &self.shared.debug.info;
         let locations = self.out.locations.iter().flat_map(|&innermost| info.chain(innermost));
@@ -297,8 +307,7 @@ impl FunctionLowering<'_> {
                 promoted.or_else(|| Some((*self.slots.get(&value)?, false)))
             });
         }
-        let local_bytes =
-            self.usage.promoted.iter().map(|l| self.module.stride(l.allocated_type()));
+        let frame_bytes = self.frame_bytes(function);
         let code = start as u32..self.shared.program.code.len() as u32;
         let placed =
             |own: &std::ops::Range<usize>| (start + own.start) as u32..(start + own.end) as u32;
@@ -308,13 +317,12 @@ impl FunctionLowering<'_> {
             false => self.out.assembly.iter().map(placed).collect(),
         };
         Function {
-            name: function.name(),
+            name: names::shown(&function.name()).to_owned(),
             code,
             parameters: function.parameters().map(|parameter| shape::words(parameter.ty())).sum(),
             slots: self.out.first_preset + self.out.preset.len() as u32,
             preset: self.out.preset,
-            frame_bytes: (FRAME_OVERHEAD + local_bytes.sum::<u64>())
-                .next_multiple_of(FRAME_OVERHEAD),
+            frame_bytes,
             is_variadic: function.value_type().is_variadic(),
             is_library,
             result_type,

@@ -4,6 +4,7 @@
 use std::path::Path;
 
 use forebode_engine::program::demangle;
+use forebode_translate::names;
 
 use super::symbols::as_function;
 use crate::library::LIBRARY_ATTRIBUTE;
@@ -25,8 +26,20 @@ const TEST_FRAMEWORKS: [&str; 10] = [
     "/catch_amalgamated.",
     "/doctest.h",
 ];
-const LIBRARY_NAMES: [&str; 7] =
-    ["std::", "__gnu_cxx::", "__clang_", "core::", "alloc::", "__rust", "rust_eh_personality"];
+const LIBRARY_NAMES: [&str; 12] = [
+    "testing::internal::",
+    "testing::Test::",
+    "testing::TestInfo::",
+    "testing::TestSuite::",
+    "testing::UnitTest::",
+    "std::",
+    "__gnu_cxx::",
+    "__clang_",
+    "core::",
+    "alloc::",
+    "__rust",
+    "rust_eh_personality",
+];
 
 pub(super) fn is_library_file(path: &str, directory: &str) -> bool {
     let whole = Path::new(directory).join(path);
@@ -41,10 +54,11 @@ pub(super) fn is_library_file(path: &str, directory: &str) -> bool {
 /// line of the program inlined is the program's.
 pub(super) fn is_library_function(function: Value, has_own_lines: Option<bool>) -> bool {
     let has_library_name = || {
-        let name = demangle(&function.name());
+        let name = demangle(names::shown(&function.name()));
         LIBRARY_NAMES.iter().any(|prefix| name.trim_start_matches('<').starts_with(prefix))
     };
     function.has_function_attribute(LIBRARY_ATTRIBUTE)
+        || function.has_function_attribute(names::LIBRARY)
         || has_own_lines.map_or_else(|| has_library_name() || starts_rust(function), |own| !own)
 }
 

@@ -117,6 +117,10 @@ pub fn symbol(value: Value) -> bool {
     object(value) || alias(value)
 }
 
+pub fn text_attribute(attribute: Attribute) -> bool {
+    LLVMIsStringAttribute(attribute)
+}
+
 pub fn terminator(value: Value) -> bool {
     LLVMIsATerminatorInst(value).is_some()
 }

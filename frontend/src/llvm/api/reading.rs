@@ -144,6 +144,7 @@ bind! {
         => (value.raw(), index, name.as_ptr().cast(), name.len() as u32);
     LLVMGetCallSiteEnumAttribute(value: Value = call, index: u32, kind: u32) -> Option<Attribute>;
     LLVMIsEnumAttribute(attribute: Attribute) -> bool;
+    LLVMIsStringAttribute(attribute: Attribute) -> bool;
     LLVMIsTypeAttribute(attribute: Attribute) -> bool;
     LLVMGetEnumAttributeValue(attribute: Attribute) -> u64 where LLVMIsEnumAttribute(attribute);
     LLVMGetTypeAttributeValue(attribute: Attribute) -> Type where LLVMIsTypeAttribute(attribute);
@@ -193,6 +194,7 @@ bind_bytes! {
     LLVMGetInlineAsmAsmString(value: Value = assembly) -> String;
     LLVMGetInlineAsmConstraintString(value: Value = assembly) -> String;
     LLVMGetModuleInlineAsm(module: Module) -> String;
+    LLVMGetStringAttributeValue(attribute: Attribute = text_attribute) -> String;
     LLVMGetMDString(value: Value) -> String;
     LLVMDIFileGetFilename(node: Node = file) -> String;
     LLVMDIFileGetDirectory(node: Node = file) -> String;

@@ -30,7 +30,11 @@ fn sampled_verdicts_match_the_oracle() {
 #[test]
 
 fn verdicts_on_long_programs_match_the_oracle() {
-    assert_targets_are_met(Mode::Default, Kind::Long(10_000_000), 7);
+    // So few programs say nothing about shares, so each race is held to its class.
+    let checker = checker(Mode::Default);
+    for trial in run_trials(&checker, Kind::Long(10_000_000), 1..8, |_| ()).unwrap() {
+        assert!(trial.disputes().next().is_none(), "{}", trial.listing(&checker));
+    }
 }
 
 #[test]

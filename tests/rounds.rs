@@ -7,8 +7,7 @@ use crate::common::{Scratch, list, text};
 /// Two workers of a pool do their jobs 150 times. The globals are zero at the start of each round.
 fn pool(first: &str, second: &str) -> Scratch {
     Scratch::with_program(&format!(
-        r#"#include <semaphore.h>
-        int input, is_live, x, y;
+        r#"int input, is_live, x, y;
         pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
         sem_t start[2], end[2];
         void *first(void *_) {{ for (;;) {{ sem_wait(&start[0]); {first}; sem_post(&end[0]); }} }}
@@ -63,8 +62,7 @@ fn the_output_of_bystanders_gets_no_race_blamed() {
             static int ledger;
             for (int turn = 0; turn < 20; turn++) {
                 pthread_mutex_lock(&own); int entry = ledger++; pthread_mutex_unlock(&own);
-                printf("%ld: %d
-", (long)name, entry);
+                printf("%ld: %d\n", (long)name, entry);
             }
             return 0;
         }

@@ -72,7 +72,13 @@ impl Judge<'_, '_, '_> {
             lapses::compare(self, &runs, kinship == Kinship::Twin && primary == alternate);
         }
         let is_witness = if primary == Outcome::Unknown || alternate == Outcome::Unknown {
-            return self.doubt(&runs, primary == alternate);
+            // A twin that has got past the other's failure need not come to its end.
+            let failing = failing_order(&runs)
+                .filter(|_| fork.fails_unlike || kinship == Kinship::FailingTwin);
+            return match failing {
+                Some(order) => self.blame(runs.each_ref(), Some(order), Basis::Twin),
+                None => self.doubt(&runs, primary == alternate),
+            };
         } else if primary != alternate
             && is_bystander(self.lab, race, fork, &runs, |a, b| a.outcome == b.outcome)
         {

@@ -18,6 +18,8 @@ pub(super) struct Neighbours {
     /// Where those numbers start.
     varied: BTreeSet<usize>,
     untried: VecDeque<World>,
+    /// For numbers that no replayed run has tested, though another schedule may.
+    unproven: Option<VecDeque<World>>,
 }
 
 impl Neighbours {
@@ -25,6 +27,7 @@ impl Neighbours {
     pub fn learn(&mut self, scenario: &Scenario, run: &Plain) {
         let Some(shadow) = run.shadow().filter(|_| self.varied.len() < MAX_NUMBERS) else { return };
         let world = run.environment.world();
+        self.unproven.get_or_insert_with(|| with_other_small_numbers(world));
         let racing = scenario.leads.values().flatten().map(|lead| lead.instance.later.address);
         for (start, inputs) in shadow.nearby_inputs(racing, &world.input(), MAX_NUMBERS) {
             if self.varied.len() < MAX_NUMBERS && self.varied.insert(start) {
@@ -34,6 +37,33 @@ impl Neighbours {
     }
 
     pub fn next(&mut self) -> Option<World> {
-        self.untried.pop_front()
+        self.untried.pop_front().or_else(|| self.unproven.as_mut()?.pop_front())
     }
+}
+
+/// Worlds in which one of the first marks or, if there are none, of the first arguments that hold a
+/// number from 0 to 9 holds another.
+fn with_other_small_numbers(world: &World) -> VecDeque<World> {
+    let is_small = |bytes: &[u8]| match bytes {
+        [low, high @ ..] => *low <= 9 && high.len() < 8 && high.iter().all(|&byte| byte == 0),
+        [] => false,
+    };
+    let marks = (0..world.marks.len()).filter(|&index| is_small(&world.marks[index].bytes));
+    let arguments = (1..world.arguments.len()).filter(|&index| {
+        world.marks.is_empty() && matches!(world.arguments[index][..], [b'0'..=b'9'])
+    });
+    let changed = |change: &dyn Fn(&mut World)| {
+        let mut other = world.clone();
+        change(&mut other);
+        // What the user has not made input stays as it is.
+        world.with_input(&other.input())
+    };
+    let mut worlds = VecDeque::new();
+    for index in marks.take(MAX_NUMBERS) {
+        worlds.extend((0..=9).map(|value| changed(&|own| own.marks[index].bytes[0] = value)));
+    }
+    for index in arguments.take(MAX_NUMBERS) {
+        worlds.extend((b'0'..=b'9').map(|digit| changed(&|own| own.arguments[index][0] = digit)));
+    }
+    worlds
 }

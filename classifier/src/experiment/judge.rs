@@ -73,7 +73,9 @@ impl Judge<'_, '_, '_> {
         }
         let is_witness = if primary == Outcome::Unknown || alternate == Outcome::Unknown {
             // A twin that has got past the other's failure need not come to its end.
+            let length = |order: Order| runs[order as usize].steps.len();
             let failing = failing_order(&runs)
+                .filter(|&order| length(order) < length(order.other()))
                 .filter(|_| fork.fails_unlike || kinship == Kinship::FailingTwin);
             return match failing {
                 Some(order) => self.blame(runs.each_ref(), Some(order), Basis::Twin),

@@ -65,6 +65,7 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<u8> {
+    forebode_engine::Compiling::from_environment().map_err(anyhow::Error::msg)?;
     if cli.supervised {
         stdin::reserve();
         forebode_farm::end_with_supervisor();

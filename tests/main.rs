@@ -4,6 +4,7 @@ mod bugs;
 mod builds;
 mod command;
 mod common;
+mod compiled;
 mod cxx;
 mod debugger;
 mod evidence;

@@ -43,7 +43,7 @@ use forebode_engine::consistency::WriteId;
 use forebode_engine::memory::{Memory, Object, Origin};
 use forebode_engine::program::Site;
 use forebode_engine::{Access, AccessKind, Actor, Observer, Release, SiteSet, SyncEvent, ThreadId};
-use forebode_engine::{SpaceId, Switch};
+use forebode_engine::{Action, Attention, Batch, SpaceId, Switch};
 use forebode_smcm::{HappensBefore, Model, Releases};
 
 use handlers::Handlers;
@@ -133,6 +133,33 @@ impl Detector {
 }
 
 impl Observer for Detector {
+    #[inline(always)]
+    fn attention(&self) -> Attention {
+        Attention::Batched
+    }
+
+    fn batch(&mut self, batch: Batch<'_>, memory: &Memory) {
+        let site_of = |action| match action {
+            Action::Access(Access { actor: Actor { site, .. }, .. }) | Action::Call(site) => site,
+        };
+        if self.reached.is_kept() {
+            batch.actions().for_each(|action| self.reached.insert(site_of(action)));
+        }
+        let mut accesses = batch.actions().filter_map(|action| match action {
+            Action::Access(access) => Some(access),
+            Action::Call(_) => None,
+        });
+        if self.handlers.is_some() {
+            accesses.for_each(|access| self.access(access, memory));
+        } else if !self.order.is_sequential() {
+            while let Some(unusual) =
+                self.shadow.try_record_all(&mut accesses, self.order.past_of(batch.thread))
+            {
+                self.any_access(unusual, memory);
+            }
+        }
+    }
+
     #[inline(always)]
     fn access(&mut self, access: Access, memory: &Memory) {
         let Access { actor, kind, address, size } = access;

@@ -17,6 +17,10 @@ impl Reached {
         Reached(program.code.iter().map(|_| AtomicBool::new(false)).collect())
     }
 
+    pub(crate) fn is_kept(&self) -> bool {
+        !self.0.is_empty()
+    }
+
     /// It writes only the first time, so that cores do not take the flags from each other's caches.
     #[inline(always)]
     pub(crate) fn insert(&self, site: Site) {

@@ -1,8 +1,8 @@
 //! Shadow memory: a cell for each word that threads have touched, in copy-on-write pages.
 
-use forebode_engine::Access;
 use forebode_engine::memory::layout::{PAGE_SIZE, split_at_pages};
 use forebode_engine::memory::{Object, PageTable};
+use forebode_engine::{Access, AccessKind};
 use forebode_smcm::Past;
 use smallvec::SmallVec;
 
@@ -62,6 +62,19 @@ impl Shadow {
             page.streak.remember(access);
         }
         is_recorded
+    }
+
+    /// The same for each of these plain accesses, up to the first that it fails for, which it returns.
+    #[inline(never)]
+    pub fn try_record_all(
+        &mut self,
+        accesses: &mut impl Iterator<Item = Access>,
+        past: Past<'_>,
+    ) -> Option<Access> {
+        accesses.find(|&access| !match access.kind.writes() {
+            true => self.try_record(Access { kind: AccessKind::Write, ..access }, past),
+            false => self.try_record(Access { kind: AccessKind::Read, ..access }, past),
+        })
     }
 
     /// Remembers any access, and calls `report` with each earlier one that races with it.

@@ -8,8 +8,8 @@
 //!
 //! A run is a function of its program, its environment and its [`trace::Decisions`]. The engine reads
 //! no clock, no file and no random number of the host, so a run can always be made again. One piece
-//! of code says what each instruction means. The faster loop and the skipping of known stretches
-//! leave all that is unusual to it, and tests compare both with it move by move. What the engine
+//! of code says what each instruction means. The faster loop, compiled code and the skipping of known
+//! stretches leave all that is unusual to it, and tests compare them move by move. What the engine
 //! cannot run ends as [`Ending::Unknown`], and never as a [`Violation`].
 //!
 //! # Example
@@ -34,6 +34,7 @@
 
 mod bus;
 mod clock;
+mod compiled;
 pub mod consistency;
 mod deadlock;
 mod endless;
@@ -66,6 +67,7 @@ pub mod trace;
 mod unchecked;
 
 pub use clock::{Imitation, Reading, Time};
+pub use compiled::Compiling;
 pub use environment::{Call, Continuation, Environment, HeldLock, Manner, Reach, Reply, Source};
 pub use fault::{Ending, Fault, Violation, ViolationKind};
 pub use fingerprint::fingerprint_of;
@@ -73,7 +75,9 @@ pub use lapse::{Lapse, Occasion};
 pub use machine::{
     DEFAULT_MAX_THREADS, DEFAULT_STARVATION_BOUND, MOST_THREADS, Machine, Move, Progress,
 };
-pub use observer::{Access, AccessKind, Actor, Observer, Release, SyncEvent, SyncKey};
+pub use observer::{
+    Access, AccessKind, Action, Actor, Attention, Batch, Observer, Release, SyncEvent, SyncKey,
+};
 pub use output::{Filter, Output, Stream};
 pub use position::{Position, ThreadId};
 pub use program::Program;

@@ -7,6 +7,7 @@ use crate::program::{MemoryOrder, Site};
 use crate::spaces::{SpaceId, Switch};
 use crate::stretch::Trail;
 use crate::stride::SiteSet;
+use crate::unchecked::workspace::Note;
 
 /// Who does something, when and where.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,8 +131,83 @@ pub enum Release {
     Expire,
 }
 
+/// How soon an observer must be told of plain accesses and of calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Attention {
+    /// Not at all.
+    None,
+    /// Before any other event. The bytes of memory may have changed by then, but not its objects.
+    Batched,
+    /// As each is made, which only the interpreter can do.
+    Prompt,
+}
+
+/// What a note of compiled code is about.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Topic {
+    Access { site: Site, kind: AccessKind, size: u8 },
+    Call(Site),
+}
+
+/// One item of a [`Batch`].
+#[derive(Clone, Copy, Debug)]
+pub enum Action {
+    /// As for [`Observer::access`].
+    Access(Access),
+    /// As for [`Observer::call`].
+    Call(Site),
+}
+
+/// Plain accesses and calls that one thread has made in a row.
+#[derive(Clone, Copy)]
+pub struct Batch<'a> {
+    pub(crate) notes: &'a [Note],
+    pub(crate) topics: &'a [Topic],
+    /// Who has made them.
+    pub thread: ThreadId,
+    /// The notes count their steps from here.
+    pub(crate) steps: u64,
+    pub(crate) charged_to: Option<Site>,
+}
+
+impl Batch<'_> {
+    /// In the order in which they were made.
+    #[inline(always)]
+    pub fn actions(self) -> impl Iterator<Item = Action> {
+        self.notes.iter().map(move |&Note { address, step, topic }| {
+            match self.topics[topic as usize] {
+                Topic::Access { site, kind, size } => {
+                    let (step, site) =
+                        (self.steps + u64::from(step), self.charged_to.unwrap_or(site));
+                    Action::Access(Access {
+                        actor: Actor { thread: self.thread, step, site },
+                        kind,
+                        address,
+                        size: size.into(),
+                    })
+                }
+                Topic::Call(site) => Action::Call(site),
+            }
+        })
+    }
+}
+
 /// Watches a run. It is part of the state, and is cloned with it.
 pub trait Observer {
+    /// A run is far quicker if its observer can wait.
+    #[inline(always)]
+    fn attention(&self) -> Attention {
+        Attention::Prompt
+    }
+
+    /// Takes the place of [`Observer::access`] and [`Observer::call`] for what compiled code has done.
+    fn batch(&mut self, batch: Batch<'_>, memory: &Memory) {
+        batch.actions().for_each(|action| match action {
+            Action::Access(access) => self.access(access, memory),
+            Action::Call(site) => self.call(site),
+        });
+    }
+
     /// An access that succeeded, or that failed only because the object was freed.
     fn access(&mut self, _access: Access, _memory: &Memory) {}
 
@@ -204,7 +280,14 @@ pub trait Observer {
     }
 }
 
-impl Observer for () {}
+impl Observer for () {
+    #[inline(always)]
+    fn attention(&self) -> Attention {
+        Attention::None
+    }
+
+    fn batch(&mut self, _batch: Batch<'_>, _memory: &Memory) {}
+}
 
 /// Lists the accesses.
 impl Observer for Vec<Access> {

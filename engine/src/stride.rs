@@ -64,13 +64,23 @@ pub enum Watch<'a> {
     Everything,
 }
 
-impl Watch<'_> {
+impl<'a> Watch<'a> {
     #[inline(always)]
     pub(crate) fn covers(self, site: Site) -> bool {
         match self {
             Watch::Nothing => false,
             Watch::Sites(sites) | Watch::Contested(sites) => sites.contains(site),
             Watch::Everything => true,
+        }
+    }
+
+    /// The sites that it covers, unless that is all.
+    #[inline(always)]
+    pub(crate) fn sites(self) -> Option<&'a FixedBitSet> {
+        match self {
+            Watch::Nothing => Some(&SiteSet::empty().sites),
+            Watch::Sites(set) | Watch::Contested(set) => Some(&set.sites),
+            Watch::Everything => None,
         }
     }
 

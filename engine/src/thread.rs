@@ -232,10 +232,9 @@ impl Thread {
         &mut self.frames[top]
     }
 
-    /// Puts a frame on top, unless the stack is exhausted. Parameters beyond the `arguments`, which
-    /// are the caller's slots, are zero.
+    /// Puts a frame on top, unless the stack is exhausted. Its slots are left as they are.
     #[inline(always)]
-    pub fn enter(&mut self, program: &Program, id: FunctionId, arguments: &[Slot]) -> Option<()> {
+    pub fn push_frame(&mut self, program: &Program, id: FunctionId) -> Option<()> {
         let (function, caller) = (program.function(id), self.frames.last()?);
         let calling = program.function(caller.function);
         let is_charged =
@@ -250,13 +249,23 @@ impl Thread {
             callers: Memo::default(),
         };
         self.stack_left = self.stack_left.checked_sub(function.frame_bytes)?;
-        let (below, end) =
-            (caller.first_slot as usize, (frame.first_slot + function.slots) as usize);
+        let end = (frame.first_slot + function.slots) as usize;
         self.frames.push(frame);
         if self.slots.len() < end {
             self.slots.resize(end, 0);
         }
-        let (theirs, own) = self.slots[below..end].split_at_mut(calling.slots as usize);
+        Some(())
+    }
+
+    /// The same, with its slots filled. Parameters beyond the `arguments`, which are the caller's
+    /// slots, are zero.
+    #[inline(always)]
+    pub fn enter(&mut self, program: &Program, id: FunctionId, arguments: &[Slot]) -> Option<()> {
+        let (function, below) = (program.function(id), self.locate(Slot::ZERO));
+        self.push_frame(program, id)?;
+        let first = self.locate(Slot::ZERO);
+        let (theirs, own) =
+            self.slots[below..first + function.slots as usize].split_at_mut(first - below);
         let (own, preset) = own.split_at_mut(own.len() - function.preset.len());
         own[Slot::ZERO.index()] = 0;
         let parameters = &mut own[Slot::FIRST_PARAMETER.index()..][..function.parameters as usize];

@@ -23,6 +23,7 @@ use suites::cxx_threads::CxxThreads;
 use suites::drd::Drd;
 use suites::fixing::Fixing;
 use suites::labelled::Labelled;
+use suites::lockstep::Lockstep;
 use suites::machine_code::MachineCode;
 use suites::open_posix::OpenPosix;
 use suites::openmp::{Archer, Libomp};
@@ -60,6 +61,14 @@ enum Evaluation {
         /// How many to compare
         #[arg(long, default_value_t = 500)]
         programs: usize,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Compare runs with and without compiled code, move by move
+    Lockstep {
+        /// How many seeds of csmith to take
+        #[arg(long, default_value_t = 300)]
+        seeds: usize,
         #[command(flatten)]
         options: Options,
     },
@@ -164,6 +173,7 @@ impl Evaluation {
             Self::Sqlite => programs::sqlite::run(),
             Self::Torture(options) => suite::run(&Torture, &options),
             Self::Csmith { programs, options } => suite::run(&Csmith { programs }, &options),
+            Self::Lockstep { seeds, options } => suite::run(&Lockstep { seeds }, &options),
             Self::MachineCode { seeds, options } => suite::run(&MachineCode { seeds }, &options),
             Self::OpenPosix(options) => suite::run(&OpenPosix::new()?, &options),
             Self::CxxThreads(options) => suite::run(&CxxThreads::new()?, &options),

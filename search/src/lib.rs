@@ -67,5 +67,5 @@ pub use rerun::Rerun;
 pub use scenario::{Scenario, Setup};
 pub use scenes::{Scene, Scenes};
 pub use schedules::{natural, random_scheduler};
-pub use states::{Edge, Found, Graph, Node, NodeId, Step, state_key};
+pub use states::{Edge, Foresight, Found, Graph, Node, NodeId, Step, state_key};
 pub use walk::Walk;

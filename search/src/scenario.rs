@@ -100,6 +100,11 @@ pub struct Scenario {
 }
 
 impl Scenario {
+    /// Whether this is a run of its input, so that it can be repeated here.
+    pub fn has_made(&self, record: &Record) -> bool {
+        Arc::ptr_eq(&record.world, self.world())
+    }
+
     /// One of which no run is recorded yet. Its runs are expected to be of this size.
     pub(crate) fn new(number: usize, setup: Arc<Setup>, world: World, run: RunSize) -> Scenario {
         let mut bounds = Bounds::new(setup.effort, setup.max_instructions, run);

@@ -12,6 +12,7 @@ use forebode_engine::{Actor, Switch, SyncEvent, SyncKey, ThreadId, unshare};
 use triomphe::Arc;
 
 use crate::Model;
+use crate::page_filter::PageFilter;
 use crate::vector_clock::{Components, VectorClock};
 
 /// The channel of an atomic location, apart from any that the environment uses.
@@ -26,6 +27,8 @@ const WIDEST: u64 = 16;
 pub struct HappensBefore {
     threads: Vec<Arc<ThreadClocks>>,
     released: im::OrdMap<SyncKey, Arc<Released>>,
+    /// Has the pages of all those keys, in any process.
+    pages: PageFilter,
     /// How many threads nobody has joined.
     unjoined: usize,
     can_miss_writes: bool,
@@ -91,7 +94,13 @@ impl HappensBefore {
     /// sets [`Past::can_miss_writes`].
     pub fn under(model: Model) -> HappensBefore {
         let (threads, released) = (vec![Arc::default()], im::OrdMap::new());
-        HappensBefore { threads, released, unjoined: 1, can_miss_writes: model != Model::Sc }
+        HappensBefore {
+            threads,
+            released,
+            pages: PageFilter::default(),
+            unjoined: 1,
+            can_miss_writes: model != Model::Sc,
+        }
     }
 
     /// Panics for a thread whose `Spawn` has not been applied.
@@ -155,7 +164,8 @@ impl HappensBefore {
 
     /// Drops the clocks of the locks and atomics in memory that is gone.
     pub fn forget(&mut self, start: u64, end: u64) {
-        while let Some((&key, _)) = self.released.get_next(&SyncKey(start, 0))
+        while self.pages.may_have_any(&(start..end))
+            && let Some((&key, _)) = self.released.get_next(&SyncKey(start, 0))
             && key.0 < end
         {
             self.released.remove(&key);
@@ -185,6 +195,7 @@ impl HappensBefore {
     }
 
     pub(crate) fn set_released_at(&mut self, address: u64, clock: Option<Arc<Released>>) {
+        self.pages.add(address);
         match clock {
             Some(clock) => self.released.insert(SyncKey(address, ATOMIC), clock),
             None => self.released.remove(&SyncKey(address, ATOMIC)),
@@ -244,6 +255,7 @@ impl HappensBefore {
                 known_to: up_to_now.then_some(actor.thread),
                 size,
             };
+            self.pages.add(key.0);
             self.released.insert(key, Arc::new(released));
         }
     }

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use forebode_engine::consistency::{Location, Operation, Version};
 use forebode_engine::{Actor, fingerprint_of};
 
+use crate::page_filter::PageFilter;
+
 /// The oldest write of a longer history reaches all threads.
 pub const MAX_WRITES: usize = 16;
 /// With more locations than this, all writes do.
@@ -37,6 +39,7 @@ struct History<T> {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Histories<T> {
     by_address: im::OrdMap<u64, Arc<History<T>>>,
+    pages: PageFilter,
     /// The sum of theirs.
     fingerprint: u64,
 }
@@ -69,6 +72,7 @@ impl<T: Clone + Default + Hash> Histories<T> {
     pub fn begin(&mut self, operation: &Operation) {
         let Location { address, size } = operation.location;
         self.remove(address);
+        self.pages.add(address);
         let writes = vec![Write { value: operation.newest, ..Write::default() }];
         self.by_address.insert(address, Arc::new(History { size, writes, fingerprint: 0 }));
     }
@@ -90,6 +94,7 @@ impl<T: Clone + Default + Hash> Histories<T> {
 
     /// The first location in these bytes.
     pub fn first_in(&self, bytes: &Range<u64>) -> Option<u64> {
+        self.pages.may_have_any(bytes).then_some(())?;
         self.by_address
             .get_next(&bytes.start)
             .map(|(&own, _)| own)

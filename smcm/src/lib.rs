@@ -30,6 +30,7 @@ mod c11;
 mod happens_before;
 mod history;
 mod model;
+mod page_filter;
 mod release_history;
 mod repair;
 mod vector_clock;

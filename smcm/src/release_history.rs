@@ -8,6 +8,7 @@ use forebode_engine::consistency::WriteId;
 
 use crate::HappensBefore;
 use crate::history::MAX_WRITES;
+use crate::page_filter::PageFilter;
 
 type Released = Option<triomphe::Arc<crate::happens_before::Released>>;
 
@@ -16,6 +17,7 @@ type Released = Option<triomphe::Arc<crate::happens_before::Released>>;
 pub struct ReleaseHistory {
     /// Each location's last writes in modification order, with what was released there before each.
     by_address: im::OrdMap<u64, Arc<Vec<(Actor, Released)>>>,
+    pages: PageFilter,
     /// During an access: what the newest write released, and the place of the one that is missed.
     newest: Released,
     missed: Option<usize>,
@@ -38,6 +40,7 @@ impl ReleaseHistory {
     pub fn leave(&mut self, order: &mut HappensBefore, address: u64, writer: Option<Actor>) {
         let (newest, missed) = (self.newest.take(), self.missed.take());
         if let Some(writer) = writer {
+            self.pages.add(address);
             let writes = Arc::make_mut(self.by_address.entry(address).or_default());
             let before = match missed {
                 Some(place) => std::mem::replace(&mut writes[place].1, order.released_at(address)),
@@ -53,7 +56,8 @@ impl ReleaseHistory {
 
     /// Drops the histories of the atomics in memory that is gone.
     pub fn forget(&mut self, start: u64, end: u64) {
-        while let Some((&address, _)) = self.by_address.get_next(&start)
+        while self.pages.may_have_any(&(start..end))
+            && let Some((&address, _)) = self.by_address.get_next(&start)
             && address < end
         {
             self.by_address.remove(&address);

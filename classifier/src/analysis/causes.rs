@@ -127,6 +127,7 @@ fn keep_harms(found: &mut Found, tried: Vec<Vec<(RaceKey, Findings)>>) {
 /// Instances of the races of a run, the likeliest causes of its end first: the last thread's last
 /// races, and then, for a failure that comes long after its cause, races on pointers.
 fn suspects(lab: &mut Lab<'_>, record: &Record) -> Vec<(RaceKey, Lead)> {
+    assert!(lab.scenario.has_made(record), "a run is repeated only with its own input");
     let mut run = Rerun::new(lab, &record.decisions).finish(lab, Watch::Nothing);
     let failing = record.decisions.schedule.last().map(|segment| segment.thread);
     let sightings = run.observer.sightings().clone();

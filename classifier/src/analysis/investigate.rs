@@ -11,7 +11,7 @@ use super::urgency::{Group, groups};
 use super::{Analysis, Entry, causes, handlers};
 use crate::Progress;
 use crate::evidence::Record;
-use crate::experiment::{Basis, Brief, Findings, examine, inert_races};
+use crate::experiment::{Basis, Brief, Findings, Harm, examine, inert_races};
 
 /// How often experiments are taken up again because new races have made more schedules.
 const MAX_REOPENINGS: usize = 3;
@@ -90,19 +90,22 @@ pub(super) fn investigate(
 
 /// The races that need no sampling: those that a scene has shown to be violated and, for an input
 /// that we made up, those that have been sampled with another and have had each round tried with this.
+/// The harm of a habit often takes two rounds, as when a block of one comes back in the next.
 fn decided_by_scenes(
     analysis: &Analysis<'_>,
     scenario: &Scenario,
     in_scenes: &Found,
     has_each_round: bool,
 ) -> BTreeSet<RaceKey> {
-    let is_sampled = |race: &RaceKey| {
-        let entry = analysis.results.races.get(race).filter(|_| !scenario.is_given());
-        entry.is_some_and(|entry| entry.findings.harms.iter().all(|harm| !harm.is_harsh()))
-    };
+    let is_only_new_input =
+        has_each_round && !scenario.is_given() && scenario.world().habit.is_none();
     let is_decided = |race: &RaceKey| {
-        in_scenes.get(race).is_some_and(Findings::is_certainly_violated)
-            || has_each_round && is_sampled(race)
+        let (own, known) = (in_scenes.get(race), analysis.results.races.get(race));
+        let is_sampled = known.is_some_and(|Entry { findings, .. }| {
+            (findings.forks > 0 || own.is_none_or(|own| own.forks == 0))
+                && !findings.harms.iter().any(Harm::is_harsh)
+        });
+        own.is_some_and(Findings::is_certainly_violated) || is_only_new_input && is_sampled
     };
     scenario.leads.keys().copied().filter(is_decided).collect()
 }

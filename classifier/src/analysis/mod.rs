@@ -205,8 +205,7 @@ impl<'a> Analysis<'a> {
         let harms = self.results.races.values().flat_map(|race| &race.findings.harms);
         let explained: BTreeSet<Failure> = harms.filter_map(|harm| harm.failure()).collect();
         let failures = self.campaign.failures.iter();
-        let own =
-            failures.filter(|(_, record)| std::sync::Arc::ptr_eq(&record.world, scenario.world()));
+        let own = failures.filter(|(_, record)| scenario.has_made(record));
         own.map(|(&failure, _)| failure).filter(|failure| !explained.contains(failure)).collect()
     }
 

@@ -5,7 +5,9 @@
 
 use forebode_engine::Imitation;
 use forebode_engine::schedule::FORK_WORK;
-use forebode_search::{Found, Graph, Lab, Outcome, Purpose, Run, natural, random_scheduler};
+use forebode_search::{
+    Foresight, Found, Graph, Lab, Outcome, Purpose, Run, natural, random_scheduler,
+};
 
 use super::guide::{Guide, Likeness};
 use super::witness::Witness;
@@ -99,9 +101,11 @@ fn all_schedules(
     if lab.notes.cost + 8 * moves * FORK_WORK > max_cost {
         return Control::OutOfWork;
     }
-    let strays = like.map(|like| |run: &Run| !run.output().is_prefix_of(like.end.output()));
-    let rules_out = strays.as_ref().map(|strays| strays as &dyn Fn(&Run) -> bool);
-    match Graph::find(lab, start, &|outcome| goal.is_met_by(outcome), rules_out, max_cost) {
+    let strays = like.map(|like| {
+        |run: &Run| (!run.output().is_prefix_of(like.end.output())).then_some(Outcome::Excluded)
+    });
+    let foresee = strays.as_ref().map(|strays| strays as &Foresight<'_>);
+    match Graph::find(lab, start, &|outcome| goal.is_met_by(outcome), foresee, max_cost) {
         Ok(Found::Path(moves)) => Control::Found(Box::new(Witness::along(lab, start, &moves))),
         Ok(Found::Nothing) => Control::Exhausted,
         Err(_) => Control::OutOfWork,

@@ -9,6 +9,7 @@ use forebode_search::{Lab, Outcome};
 use super::bystander::is_bystander;
 use super::control::{self, Control, Goal};
 use super::fork::Fork;
+use super::rejoin::can_rejoin;
 use super::witness::{Kinship, Witness};
 use super::{Basis, Case, Harm, Order, Pair, lapses};
 use crate::evidence::Record;
@@ -162,7 +163,7 @@ impl Judge<'_, '_, '_> {
             return false;
         }
         let is_complete = pools.is_complete;
-        let mut search = |goal| match control::search(self.lab, start, goal) {
+        let search = |lab: &mut Lab<'_>, goal| match control::search(lab, start, goal) {
             Control::Found(found) => Ok(*found),
             Control::Exhausted => Err(Basis::ExhaustiveSearch),
             Control::OutOfWork if is_complete => Err(Basis::ExhaustiveSearch),
@@ -171,9 +172,12 @@ impl Judge<'_, '_, '_> {
         let searched = if pools.is_complete {
             Err(Basis::ExhaustiveSearch)
         } else {
-            search(Goal::Like(witness))
+            search(self.lab, Goal::Like(witness))
         };
-        let Err(basis) = searched else {
+        let starts = [self.fork.run(order), start];
+        let has_rejoined =
+            matches!(searched, Err(Basis::BoundedSearch)) && can_rejoin(self.lab, witness, starts);
+        let Some(basis) = searched.err().filter(|_| !has_rejoined) else {
             pools.reached[order.other() as usize].insert(witness.outcome);
             return true;
         };
@@ -183,7 +187,7 @@ impl Judge<'_, '_, '_> {
             self.blame(order.arrange(witness, other), None, basis);
         } else {
             // The other run failed. Either that order finishes differently, or it never does.
-            match search(Goal::AnyFinish) {
+            match search(self.lab, Goal::AnyFinish) {
                 Ok(found) if found.outcome == witness.outcome => return true,
                 Ok(found) => self.blame(order.arrange(witness, &found), None, basis),
                 Err(_) if other.outcome == Outcome::Excluded => {}

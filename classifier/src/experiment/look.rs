@@ -73,7 +73,7 @@ impl Kind {
         let threads = [fork.thread(reader), fork.thread(1 - reader)];
         let mut look = Look::new(lab, fork, Order::Primary);
         let sight =
-            look.go_on(lab, fork, &mut Turns { threads, moves: 0 }, (2 * TRIAL_MOVES, false));
+            look.go_on(lab, fork, &mut Trial { threads, moves: 0 }, (2 * TRIAL_MOVES, false));
         let [ours, theirs] = look.walks.each_ref().map(|walk| &walk.run);
         let detour = |own| ours.position(own).step.abs_diff(theirs.position(own).step);
         let detour = (1 + detour(threads[0]) + detour(threads[1])).ilog2().div_ceil(3);
@@ -226,12 +226,12 @@ fn goes_on<O: Onlooker>(run: &Machine<Posix, O>) -> bool {
 }
 
 /// Moves the first thread for a trial's moves and then the second, as far as they can move.
-struct Turns {
+struct Trial {
     threads: [ThreadId; 2],
     moves: u64,
 }
 
-impl Scheduler for Turns {
+impl Scheduler for Trial {
     fn choose(&mut self, candidates: &[Candidate]) -> Move {
         self.moves += 1;
         let first = usize::from(self.moves > TRIAL_MOVES);

@@ -22,6 +22,7 @@ mod lapses;
 mod look;
 mod ordering;
 mod poise;
+mod rejoin;
 mod sample;
 mod stale;
 mod witness;
@@ -125,6 +126,8 @@ pub(crate) fn examine_scene<'f>(
     }
     enumerate::compare_all_forks(lab, &mut case, graph);
     stale::compare_all_forks(lab, &mut case, graph);
+    // What was known stays with its own input, whose runs cannot be repeated with this one.
+    case.findings.harms.retain(|harm| lab.scenario.has_made(&harm.pair.records[0]));
     case.close(lab)
 }
 

@@ -46,6 +46,7 @@ pub(super) fn examine(lab: &mut Lab<'_>, case: &mut Case<'_>, brief: &Brief<'_>)
              raise --max-starvation to try the other order"
         ));
     } else if !has_forks {
+        // Bystanders, which a graph may lack, have no say in whether two accesses are both next.
         let fallback = if brief.graph.is_some() { Ordering::Exhaustive } else { Ordering::Unknown };
         let ordering = explain(lab, case, &leads[0]).unwrap_or(fallback);
         // A variable keeps nothing apart if its own race does harm, as that of a plain reference

@@ -149,7 +149,7 @@ pub(super) fn compare_all_forks(lab: &mut Lab<'_>, case: &mut Case<'_>, graph: &
         let orders = Orders {
             nodes: [primary.to, alternate.to],
             fails_unlike: primary.step.fails_unlike(alternate.step),
-            key: fingerprint_of((node, made)),
+            key: fingerprint_of((start.fingerprint(), node, made)),
             is_sampled: index == 0 || index + 1 == misses.len(),
         };
         comparisons.compare(graph, orders, |lab, _| {

@@ -72,6 +72,10 @@ impl Relaxed {
         &rest[..rest.partition_point(|own| (own.thread, own.step) == key)]
     }
 
+    pub fn has_script(&self) -> bool {
+        !self.script.is_empty()
+    }
+
     /// For an access of at most 16 readable bytes. One that `may_deviate` is indivisible.
     pub(super) fn resolve(
         &mut self,

@@ -1,11 +1,15 @@
 //! The hot loop. It runs what is concrete, cannot fail and is not watched, and stops before
 //! anything else, so the general code alone decides about faults, pauses and terms.
 
+use std::mem::replace;
+
 use super::Interpreter;
+use crate::compiled::{Compiled, Compiling, Form, Guards, Mark};
 use crate::number::sign_extend;
-use crate::observer::{Access, AccessKind, Actor, Observer};
+use crate::observer::{Access, AccessKind, Actor, Attention, Observer};
 use crate::program::quick::{Operands, Quick, Weight};
 use crate::program::{Callee, Op, Site};
+use crate::stride::Watch;
 use crate::thread::Thread;
 use crate::unchecked::Cursor;
 
@@ -21,6 +25,8 @@ pub(super) enum Stop {
 enum Leaving {
     /// It has gone back along a loop's edge, with too much done or to an anchor.
     Edge,
+    /// Compiled code can take over.
+    Entry,
     Call(Weight),
     Return(Weight, u64),
     Other,
@@ -33,9 +39,35 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
     pub(super) fn run_quickly<const GUARDED: bool>(&mut self) -> Stop {
         let most = Weight::up_to(self.stride.fuel.saturating_sub(*self.work));
         let (mut done, has_fuel) = (Weight::default(), *self.work <= self.stride.fuel);
+        let (form, mut may_enter) = (self.form::<GUARDED>().filter(|_| has_fuel), true);
+        // Most turns are shorter than the interval, so the first sample must fall anywhere in it.
+        let phase = (self.thread.steps ^ *self.work).wrapping_mul(0x9e37_79b9) >> 16;
+        let mut next_sample = form.map_or(Weight::MAX_WORK, |_| phase % Compiled::SAMPLE_INTERVAL);
         let is_at_edge = loop {
-            let changed_frame = match self.run_frame::<GUARDED>(&mut done, most) {
-                Leaving::Edge => break true,
+            let entry = form.map_or(Mark::NONE, |form| self.entry_mark::<GUARDED>(form));
+            let slice = most.min(Weight::up_to(next_sample));
+            let leaving =
+                self.run_frame::<GUARDED>(&mut done, slice, (entry, replace(&mut may_enter, true)));
+            if let Some(form) = form.filter(|_| done.work() > next_sample) {
+                let samples = (done.work() - next_sample).div_ceil(Compiled::SAMPLE_INTERVAL);
+                self.code.compiled.sample(
+                    self.bus.program,
+                    self.thread.top().function,
+                    form,
+                    samples as u32,
+                );
+                next_sample += samples * Compiled::SAMPLE_INTERVAL;
+            }
+            let changed_frame = match leaving {
+                Leaving::Edge if done > most || GUARDED && self.is_at_anchor() => break true,
+                Leaving::Edge => continue,
+                Leaving::Entry => {
+                    let before = done.work();
+                    self.run_compiled(form.expect("only a form has entries"), &mut done, most);
+                    // The instruction at an exit is the interpreter's, even if it is at an entry.
+                    (next_sample, may_enter) = (next_sample + done.work() - before, false);
+                    continue;
+                }
                 _ if done > most || !has_fuel => None,
                 Leaving::Call(with_it) | Leaving::Return(with_it, _)
                     if GUARDED && self.thread.steps + with_it.steps() > self.stride.limit.step =>
@@ -65,6 +97,49 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         } else {
             Stop::BeforeOther
         }
+    }
+
+    /// The form of compiled code that this turn can use, if any.
+    #[inline(always)]
+    fn form<const GUARDED: bool>(&self) -> Option<Form> {
+        match self.bus.observer.attention() {
+            _ if self.code.compiled.when() == Compiling::Never => None,
+            _ if GUARDED && self.stride.watch.sites().is_none() => None,
+            Attention::None if !GUARDED => Some(Form::Bare),
+            Attention::None | Attention::Batched => Some(Form::Guarded),
+            Attention::Prompt => None,
+        }
+    }
+
+    /// The mark of the sites at which the top frame may enter compiled code. That cannot tell the
+    /// watched objects from others, or keep to a recording of one call.
+    #[inline(always)]
+    fn entry_mark<const GUARDED: bool>(&self, form: Form) -> Mark {
+        if self.code.compiled.when() == Compiling::Always {
+            self.code.compiled.sample(self.bus.program, self.thread.top().function, form, 0);
+        }
+        let enclosure = || self.landmarks.enclosure_at(self.thread.frames.len());
+        let is_barred = GUARDED
+            && (self.thread.charged_to().is_some_and(|site| self.stride.watch.covers(site))
+                || enclosure().is_some_and(|own| own.first == own.last));
+        if is_barred { Mark::NONE } else { Mark::entry(form) }
+    }
+
+    #[inline(never)]
+    fn run_compiled(&mut self, form: Form, done: &mut Weight, most: Weight) -> Option<()> {
+        let unit = self.code.compiled.unit(self.thread.top().function, form)?;
+        let watch =
+            if self.thread.charged_to().is_some() { Watch::Nothing } else { self.stride.watch };
+        let guards = Guards {
+            most,
+            steps_left: self.stride.limit.step.saturating_sub(self.thread.steps),
+            watched: watch.sites()?,
+            anchors: self.landmarks.anchors,
+            enclosure: self.landmarks.enclosure_at(self.thread.frames.len()),
+            has_script: self.bus.relaxed.as_ref().is_some_and(|own| own.has_script()),
+        };
+        let bus = &mut self.bus;
+        unit.run((bus.program, self.id, self.thread), (bus.memory, bus.observer), &guards, done)
     }
 
     #[inline(always)]
@@ -109,12 +184,18 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         Some(())
     }
 
-    /// `total` is what has been done since the thread's counts were brought up to date.
+    /// `total` is what has been done since the thread's counts were brought up to date. It leaves at a
+    /// site that has the `mark`, and at the first one only if it `may_enter` there.
     ///
     /// It is one function so that the cursor and the counts stay in registers.
     #[inline(always)]
     #[allow(unsafe_code)]
-    fn run_frame<const GUARDED: bool>(&mut self, total: &mut Weight, most: Weight) -> Leaving {
+    fn run_frame<const GUARDED: bool>(
+        &mut self,
+        total: &mut Weight,
+        most: Weight,
+        (mark, may_enter): (Mark, bool),
+    ) -> Leaving {
         let Thread { frames, slots, section, steps, .. } = &mut *self.thread;
         let enclosure = self.landmarks.enclosure_at(frames.len());
         let (first, span) =
@@ -125,10 +206,15 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
         let Some(frame) = frames.last_mut().filter(|frame| !is_outside(frame.site)) else {
             return Leaving::Other;
         };
+        let compiled = &self.code.compiled;
+        if compiled.reach(frame.site, mark) && may_enter {
+            return Leaving::Entry;
+        }
         let slots = &mut slots[frame.first_slot as usize..];
         let Some(mut cursor) = Cursor::new(self.code, frame.function, frame.site, slots) else {
             return Leaving::Other;
         };
+        let is_in_library = frame.charged_to.is_some() && self.stride.watch.sites().is_some();
         let charged_to = section.map(|section| section.site).or(frame.charged_to);
         let (memory, observer) = (&mut *self.bus.memory, &mut *self.bus.observer);
         let (program, steps, thread, stride) = (self.bus.program, *steps, self.id, self.stride);
@@ -155,6 +241,9 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
                     if is_outside(target) {
                         break Leaving::Other;
                     }
+                    if compiled.reach(target, mark) {
+                        break Leaving::Entry;
+                    }
                     continue;
                 }};
             }
@@ -170,8 +259,11 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
                 ($kind:ident, $size:literal, $at:expr, |$address:ident| $perform:expr) => {{
                     let $address = cursor.locate($at);
                     let (step, site) = (steps + with_this.steps(), charged_to.unwrap_or(site));
-                    let may_pause =
-                        GUARDED && (step > stride.limit.step || stride.watch.covers(site));
+                    let is_watched = || {
+                        stride.watch.covers(site)
+                            && (!is_in_library || stride.watch.covers_object($address, memory))
+                    };
+                    let may_pause = GUARDED && (step > stride.limit.step || is_watched());
                     if may_pause || $perform.is_none() {
                         break Leaving::Other;
                     }

@@ -17,6 +17,7 @@ use unwritten::Unwritten;
 
 use crate::fingerprint::fingerprint_of;
 use crate::program::Site;
+use crate::unchecked::Lease;
 
 /// How much freed address space is remembered, so that a late use can name the `free`.
 const QUARANTINE: u64 = 256 << 20;
@@ -78,11 +79,37 @@ impl Memory {
     /// `None` also if the size is odd, or the bytes straddle two pages or are not all written.
     #[inline(always)]
     pub(crate) fn load_usual(&mut self, address: u64, size: u8) -> Option<u64> {
-        let (page, offset) = (self.pages.visit(address)?, (address % PAGE_SIZE) as usize);
-        if !page.unwritten.is_none() && !page.unwritten.within(offset, size.into()).is_empty() {
-            return None;
+        let (bytes, _) = self.page_to_read(address, size.into())?;
+        word_at(bytes.get((address % PAGE_SIZE) as usize..)?, size)
+    }
+
+    /// The bytes of the page at `address`, and whether all are written. `None` unless those are that
+    /// it has of the `size` from there.
+    #[inline(always)]
+    pub(crate) fn page_to_read(&mut self, address: u64, size: usize) -> Option<(&[u8], bool)> {
+        let Page { bytes, unwritten, .. } = self.pages.visit(address)?;
+        let is_all_written = unwritten.is_none();
+        (is_all_written || !unwritten.has_any((address % PAGE_SIZE) as usize, size))
+            .then_some((bytes, is_all_written))
+    }
+
+    /// The same for a write. If the page has all `size` bytes, they count as written from now on.
+    #[inline(always)]
+    pub(crate) fn page_to_write(&mut self, address: u64, size: usize) -> Option<(&mut [u8], bool)> {
+        let Page { bytes, unwritten, .. } = self.writable_page(address)?;
+        if !unwritten.is_none() {
+            if unwritten.is_out_of_scope {
+                return None;
+            }
+            unwritten.clear((address % PAGE_SIZE) as usize, size);
         }
-        word_at(page.bytes.get(offset..)?, size)
+        Some((bytes, unwritten.is_none()))
+    }
+
+    /// By this, compiled code learns which pages are no longer what those two have given it.
+    #[inline]
+    pub(crate) fn lease(&mut self) -> &mut Lease {
+        self.pages.lease()
     }
 
     #[cold]
@@ -101,14 +128,8 @@ impl Memory {
     /// As [`Memory::load_usual`].
     #[inline(always)]
     pub(crate) fn store_usual(&mut self, address: u64, size: u8, value: u64) -> Option<()> {
-        let (page, offset) = (self.writable_page(address)?, (address % PAGE_SIZE) as usize);
-        if !page.unwritten.is_none() {
-            if page.unwritten.is_out_of_scope {
-                return None;
-            }
-            page.unwritten.clear(offset, size.into());
-        }
-        let bytes = page.bytes.get_mut(offset..)?;
+        let (bytes, _) = self.page_to_write(address, size.into())?;
+        let bytes = bytes.get_mut((address % PAGE_SIZE) as usize..)?;
         match size {
             8 => *bytes.first_chunk_mut()? = value.to_le_bytes(),
             4 => *bytes.first_chunk_mut()? = (value as u32).to_le_bytes(),
@@ -206,6 +227,7 @@ impl Memory {
     pub(crate) fn set_unwritten_bits(&mut self, address: u64, mut bits: &[u8]) {
         for (start, size) in split_at_pages(address, bits.len() as u64) {
             let piece = bits.split_off(..size).expect("the pieces add up");
+            self.lease().change(start);
             if let Some(page) =
                 self.writable_page(start).filter(|own| !own.unwritten.is_out_of_scope)
             {
@@ -230,6 +252,7 @@ impl Memory {
 
     /// The block of the local that has this page begins or ends. Either leaves the page unwritten.
     pub(crate) fn set_scope(&mut self, address: u64, is_in_scope: bool) {
+        self.lease().change(address);
         if let Some(page) = self.writable_page(address) {
             page.unwritten = Unwritten::all(page.bytes.len(), !is_in_scope);
         }
@@ -305,6 +328,7 @@ impl Memory {
 
     pub(crate) fn protect(&mut self, object: Object, protection: Protection) {
         for (start, _) in split_at_pages(object.base, object.size) {
+            self.lease().change(start);
             if let Some(page) = self.pages.get_mut(start) {
                 page.protect(protection);
             }

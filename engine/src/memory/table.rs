@@ -5,7 +5,7 @@ use triomphe::Arc;
 use super::layout::{AREA_BITS, AREA_SIZE, PAGE_BITS};
 use crate::fingerprint::{Memo, fingerprint_of};
 use crate::sharing::unshare;
-use crate::unchecked::PageCache;
+use crate::unchecked::{Lease, PageCache};
 
 const FANOUT_BITS: u32 = 6;
 const FANOUT: usize = 1 << FANOUT_BITS;
@@ -167,8 +167,17 @@ impl<P: Clone> PageTable<P> {
         Some(self.recent.own(address, page))
     }
 
+    #[inline]
+    pub(crate) fn lease(&mut self) -> &mut Lease {
+        &mut self.recent.lease
+    }
+
     /// As [`PageTable::get_mut`], with a new page if there is none.
+    #[inline]
     pub fn get_or_insert_with(&mut self, address: u64, make: impl FnOnce() -> P) -> &mut P {
+        if self.recent.get_mut(address).is_some() {
+            return self.recent.get_mut(address).expect("it was just found");
+        }
         let page = place_for(&mut self.areas, address).get_or_insert_with(|| Arc::new(make()));
         self.recent.own(address, page)
     }

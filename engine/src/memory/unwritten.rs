@@ -34,7 +34,13 @@ impl Unwritten {
         if bits.iter().any(|&bits| bits != 0) { bits } else { &[] }
     }
 
-    #[inline(never)]
+    /// Whether any of these bytes is partly unwritten. Those beyond the page count as such.
+    #[inline(always)]
+    pub fn has_any(&self, offset: usize, size: usize) -> bool {
+        self.bits.get(offset..offset + size).is_none_or(|bits| count_of(bits) > 0)
+    }
+
+    #[inline]
     pub fn clear(&mut self, offset: usize, size: usize) {
         let Some(bits) = self.bits.get_mut(offset..offset + size) else { return };
         let cleared = count_of(bits);
@@ -63,9 +69,17 @@ impl Unwritten {
     }
 }
 
-#[inline]
+/// How many are not zero. Most accesses are of a word or of half of one, which is quicker whole.
+#[inline(always)]
 fn count_of(bits: &[u8]) -> u16 {
-    bits.iter().map(|&bits| u16::from(bits != 0)).sum()
+    const LOW: u64 = u64::from_le_bytes([0x7f; 8]);
+    let word = match *bits {
+        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+        [a, b, c, d, e, f, g, h] => u64::from_le_bytes([a, b, c, d, e, f, g, h]),
+        _ => return bits.iter().map(|&bits| u16::from(bits != 0)).sum(),
+    };
+    let flags = ((((word & LOW) + LOW) | word) >> 7) & u64::from_le_bytes([1; 8]);
+    (flags.wrapping_mul(u64::from_le_bytes([1; 8])) >> 56) as u16
 }
 
 /// `SmallVec` clones element by element, which is slow for bytes.

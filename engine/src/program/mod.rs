@@ -157,12 +157,23 @@ pub struct Function {
     /// Which slots matter at each site. It is computed on first use.
     #[serde(skip)]
     pub liveness: OnceLock<liveness::Liveness>,
-    /// For each head of a loop, the last site that jumps back to it.
+    /// Its loops, which are found on first use.
     #[serde(skip)]
     pub loops: OnceLock<BTreeMap<Site, Site>>,
 }
 
 impl Function {
+    /// For each head of a loop, the last site that jumps back to it.
+    pub(crate) fn loops(&self, program: &Program) -> &BTreeMap<Site, Site> {
+        self.loops.get_or_init(|| {
+            let back_edges = |from: Site| {
+                let targets = program.op(from).targets(Site(from.0 + 1)).unwrap_or_default();
+                targets.into_iter().filter(move |&to| to <= from).map(move |to| (to, from))
+            };
+            self.code.clone().map(Site).flat_map(back_edges).collect()
+        })
+    }
+
     /// Whether sanitizers leave this instruction of its own alone.
     pub fn is_unsanitized_at(&self, site: Site) -> bool {
         self.unsanitized.iter().any(|code| code.contains(&site.0))

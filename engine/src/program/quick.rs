@@ -3,6 +3,7 @@
 //! and the general one anywhere.
 
 use super::{Address, Callee, Function, FunctionId, Instruction, Op, Program, Site, Slot};
+use crate::compiled::{Compiled, Compiling};
 use crate::number::{
     BitOp, Conversion, FloatFormat, FloatOp, FloatPredicate, IntOp, Predicate, mask,
 };
@@ -20,11 +21,21 @@ impl Register {
 
 /// Work and steps in one word, so that one addition counts both.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(transparent)]
 pub(crate) struct Weight(u64);
 
 impl Weight {
     /// No function weighs more, so adding one to as much again cannot carry into the work.
     pub const MAX_WORK: u64 = 1 << 30;
+
+    pub fn of(instruction: &Instruction) -> Weight {
+        Weight(u64::from(instruction.work) << 32 | u64::from(instruction.steps))
+    }
+
+    /// Adding these adds the weights.
+    pub fn bits(self) -> u64 {
+        self.0
+    }
 
     /// The greatest that has this much work.
     #[inline(always)]
@@ -172,11 +183,23 @@ pub(crate) struct Code {
     entries: Vec<Entry>,
     /// For each function, its sites and how many slots it needs. One that fails the check has no sites.
     checked: Vec<(std::ops::Range<u32>, u32)>,
+    pub compiled: Compiled,
 }
 
 impl Program {
     pub(crate) fn quick_code(&self) -> &Code {
-        self.quick.0.get_or_init(|| Code::of(self))
+        self.quick
+            .0
+            .get_or_init(|| Code::of(self, Compiling::from_environment().unwrap_or_default()))
+    }
+
+    /// Overrides [`Compiling::from_environment`].
+    ///
+    /// # Panics
+    ///
+    /// If the program has run already.
+    pub fn compile_when(&self, when: Compiling) {
+        assert!(self.quick.0.set(Code::of(self, when)).is_ok(), "the program has run already");
     }
 }
 
@@ -185,7 +208,7 @@ impl Program {
 pub struct Quickened(std::sync::OnceLock<Code>);
 
 impl Code {
-    pub fn of(program: &Program) -> Code {
+    fn of(program: &Program, when: Compiling) -> Code {
         let mut entries = Vec::with_capacity(program.code.len());
         let check = |function: &Function| {
             let sites = function.code.start as usize..function.code.end as usize;
@@ -198,7 +221,8 @@ impl Code {
             fuse(&mut entries[sites]);
             (function.code.clone(), function.slots)
         };
-        Code { checked: program.functions.iter().map(check).collect(), entries }
+        let checked = program.functions.iter().map(check).collect();
+        Code { checked, entries, compiled: Compiled::new(program, when) }
     }
 
     /// All entries, if a frame of `function` that has so many `slots` may run them from `site`.
@@ -227,8 +251,7 @@ fn entry(function: &Function, instruction: &Instruction) -> Entry {
     let Instruction { ref op, steps, work } = *instruction;
     // Fuel bounds the work alone, so it must bound the steps too.
     let op = Translator { function }.translate(op).filter(|_| steps <= work);
-    let weight = Weight(u64::from(work) << 32 | u64::from(steps));
-    Entry { op: op.unwrap_or(Quick::General), weight }
+    Entry { op: op.unwrap_or(Quick::General), weight: Weight::of(instruction) }
 }
 
 /// Phis make runs of moves that end in a jump, and unoptimised code extends every index. No thread

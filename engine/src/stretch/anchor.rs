@@ -1,10 +1,10 @@
 //! The loops and calls at which effects start, and how the interpreter notices them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use fixedbitset::FixedBitSet;
 
-use crate::program::{Function, Op, Program, Site, Slot};
+use crate::program::{Op, Program, Site, Slot};
 use crate::thread::Thread;
 
 /// In deep recursion, the frames below these are not looked at.
@@ -42,7 +42,7 @@ impl Anchor {
 pub(super) fn enclosing(program: &Program, thread: &Thread, most: usize) -> Vec<(Site, Site)> {
     let mut found = Vec::new();
     for (height, frame) in thread.frames[1..].iter().rev().take(MAX_FRAMES).enumerate() {
-        let loops = loops_of(program, program.function(frame.function));
+        let loops = program.function(frame.function).loops(program);
         let is_call = height > 0 && !loops.contains_key(&frame.site);
         let around = loops.range(..=frame.site).rev().filter(|(_, last)| frame.site <= **last);
         let call = is_call.then_some((frame.site, frame.site));
@@ -61,23 +61,13 @@ pub(super) fn enclosing(program: &Program, thread: &Thread, most: usize) -> Vec<
 /// The head of the outermost loop that a thread is in. It is the same wherever in that the thread is.
 pub(crate) fn outermost_loop(program: &Program, thread: &Thread) -> Option<Site> {
     thread.frames[1..].iter().find_map(|frame| {
-        let loops = loops_of(program, program.function(frame.function));
+        let loops = program.function(frame.function).loops(program);
         // Loops that overlap count as one.
         let merged =
             loops.range(..=frame.site).map(|(&first, &last)| (first, last)).reduce(|open, next| {
                 if next.0 <= open.1 { (open.0, open.1.max(next.1)) } else { next }
             });
         merged.filter(|&(_, last)| frame.site <= last).map(|(first, _)| first)
-    })
-}
-
-fn loops_of<'a>(program: &Program, function: &'a Function) -> &'a BTreeMap<Site, Site> {
-    function.loops.get_or_init(|| {
-        let back_edges = |from: Site| {
-            let targets = program.op(from).targets(Site(from.0 + 1)).unwrap_or_default();
-            targets.into_iter().filter(move |&to| to <= from).map(move |to| (to, from))
-        };
-        function.code.clone().map(Site).flat_map(back_edges).collect()
     })
 }
 

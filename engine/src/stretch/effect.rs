@@ -91,12 +91,12 @@ impl Effect {
     pub fn new(
         (program, state, id): (&Program, &State, ThreadId),
         (anchor, start): (&Anchor, &Start),
-        mut trail: Trail,
+        trail: Trail,
         instructions: u64,
     ) -> Effect {
         let thread = state.thread(id);
         let (own, locals) = (&thread.frames[start.depth - 1], &thread.objects[start.locals..]);
-        trail.inputs.retain(|input| !locals.iter().any(|local| local.contains(input.address)));
+
         let (mut bytes, mut unwritten, mut out_of_scope) = (Vec::new(), Vec::new(), Vec::new());
         for run in &trail.written {
             let bits = state.memory.unwritten_bits(run.start, run.end - run.start);

@@ -21,7 +21,7 @@ use std::sync::atomic::AtomicBool;
 use fixedbitset::FixedBitSet;
 
 use anchor::Anchor;
-pub(crate) use anchor::{Landmarks, outermost_loop};
+pub(crate) use anchor::{Enclosure, Landmarks, outermost_loop};
 use effect::{Effect, Start};
 pub(crate) use skip::Skipper;
 pub use tape::Trail;

@@ -220,13 +220,14 @@ impl<'a> Skipper<'a> {
         self.watch.overhead += RECORDING_WORK;
         let (effort_before, lapses) = (self.effort(before), machine.state.lapses.count);
         let unwritten = machine.state.thread(id).unwritten.len();
-        let skipped = self.watch.skipped;
+        let (skipped, memory) = (self.watch.skipped, machine.state.memory.clone());
         let (pause, tape) = self.run_on_tape(machine, turn, anchor, start.depth);
         if self.nesting == 0 {
             self.stretches
                 .earn((self.watch.skipped - skipped) as i64 - (turn.work - before) as i64);
         }
-        let trail = tape.into_trail(start.steps);
+        let trail = tape.into_trail(start.steps, &memory);
+        drop(memory);
         machine.observer.stretch(&trail, id, start.steps, &machine.state.memory);
         let pause = pause?;
 
@@ -263,7 +264,7 @@ impl<'a> Skipper<'a> {
             program: machine.program.clone(),
             state: std::mem::take(&mut machine.state),
             environment: machine.environment.clone(),
-            observer: Tape::default(),
+            observer: Tape::new(),
             starvation_bound: machine.starvation_bound,
             max_threads: machine.max_threads,
         };

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use crate::memory::layout::{PAGE_SIZE, split_at_pages};
 use crate::memory::{Memory, Object, Origin};
-use crate::observer::{Access, AccessKind, Actor, Observer, Release};
+use crate::observer::{Access, AccessKind, Action, Actor, Attention, Batch, Observer, Release};
 use crate::program::Site;
 use crate::thread::ThreadId;
 
@@ -46,23 +47,26 @@ impl Trail {
 struct Bits([u64; PAGE_SIZE as usize / 64]);
 
 impl Bits {
-    #[inline]
-    fn has(&self, byte: usize) -> bool {
-        self.0[byte / 64] >> (byte % 64) & 1 != 0
+    /// The words that have these bytes, each with their bits in it.
+    #[inline(always)]
+    fn words(bytes: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
+        let mut start = bytes.start;
+        std::iter::from_fn(move || {
+            let count = bytes.end.checked_sub(start + 1)?.min(63 - start % 64) + 1;
+            let word = (start / 64, u64::MAX >> (64 - count) << (start % 64));
+            start += count;
+            Some(word)
+        })
     }
 
     /// Returns whether any was new.
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, bytes: Range<usize>) -> bool {
-        let (mut start, mut is_new) = (bytes.start, false);
-        while start < bytes.end {
-            let count = (bytes.end - start).min(64 - start % 64);
-            let mask = u64::MAX >> (64 - count) << (start % 64);
-            is_new |= mask & !self.0[start / 64] != 0;
-            self.0[start / 64] |= mask;
-            start += count;
-        }
-        is_new
+        Bits::words(bytes).fold(false, |is_new, (word, mask)| {
+            let known = self.0[word];
+            self.0[word] |= mask;
+            is_new || mask & !known != 0
+        })
     }
 
     /// The first byte from `start` on whose bit is `wanted`, or the end of the page.
@@ -87,41 +91,41 @@ impl Bits {
 
 #[derive(Default)]
 struct Page {
+    /// The bytes that were read before they were written.
     inputs: Bits,
-    /// What the `inputs` held, by their places in the page.
-    initial: Vec<u8>,
-    /// And which of their bits were unwritten. It ends with the last that had any.
-    unwritten: Vec<u8>,
     written: Bits,
-    /// For each site and kind, its first actor and all its bytes.
-    touches: Vec<(Actor, AccessKind, Bits)>,
+    /// Places in [`Tape::touches`].
+    touches: SmallVec<[u32; 4]>,
 }
 
-impl Page {
-    fn input(&self, base: u64, run: Range<usize>) -> Input {
-        let bits = run.clone().map(|byte| self.unwritten.get(byte).copied().unwrap_or(0));
-        let unwritten = if bits.clone().any(|own| own != 0) { bits.collect() } else { Vec::new() };
-        Input { address: base + run.start as u64, values: self.initial[run].to_vec(), unwritten }
-    }
+/// What one site has done to one page.
+struct Touch {
+    /// The page's address, or [`Touch::SPARE`].
+    base: u64,
+    /// The first to do so.
+    actor: Actor,
+    kind: AccessKind,
+    bytes: Bits,
+}
 
-    fn note_read(&mut self, start: usize, values: &[u8], unwritten: &[u8]) {
-        self.initial.resize(self.initial.len().max(start + values.len()), 0);
-        for (byte, &value) in (start..).zip(values) {
-            if !self.written.has(byte) && self.inputs.add(byte..byte + 1) {
-                self.initial[byte] = value;
-                if let Some(&bits) = unwritten.get(byte - start) {
-                    self.unwritten.resize(self.unwritten.len().max(byte + 1), 0);
-                    self.unwritten[byte] = bits;
-                }
-            }
-        }
+impl Touch {
+    /// No page lies there.
+    const SPARE: u64 = 1;
+
+    #[inline(always)]
+    fn is_of(&self, base: u64, access: Access) -> bool {
+        (self.base, self.actor.site, self.kind) == (base, access.actor.site, access.kind)
     }
 }
 
 /// The observer of a recording. Locals that end within it leave no trace but their sites.
-#[derive(Default)]
 pub(super) struct Tape {
     pages: FxHashMap<u64, Page>,
+    touches: Vec<Touch>,
+    /// The places of those whose pages have ended.
+    spare: Vec<u32>,
+    /// By site, the touch that was last used there, which is likely to be the next.
+    recent: [u32; 128],
     sites: FxHashSet<(Site, Origin)>,
     calls: FxHashSet<Site>,
 }
@@ -134,17 +138,33 @@ fn locate(address: u64, size: usize) -> (u64, Range<usize>) {
 }
 
 impl Tape {
-    /// The recording began when its thread had made so many `steps`.
-    pub fn into_trail(self, steps: u64) -> Trail {
+    pub fn new() -> Tape {
+        let (pages, touches, spare, sites, calls) = Default::default();
+        Tape { pages, touches, spare, recent: [0; _], sites, calls }
+    }
+
+    /// The recording began when its thread had made so many `steps`, and memory was as `before`.
+    pub fn into_trail(self, steps: u64, before: &Memory) -> Trail {
         let (sites, calls) = (self.sites.into_iter().collect(), self.calls.into_iter().collect());
         let mut trail = Trail { sites, calls, ..Trail::default() };
         let mut pages = Vec::from_iter(self.pages);
         pages.sort_unstable_by_key(|(base, _)| *base);
         for (base, page) in pages {
             let at = |byte: usize| base + byte as u64;
-            trail.inputs.extend(page.inputs.runs().map(|run| page.input(base, run)));
+            // What was not there before is a local of the recording's own.
+            let input = |run: Range<usize>| {
+                let (address, size) = (at(run.start), run.len());
+                let values = before.readable_from(address)?.get(..size)?.to_vec();
+                Some(Input {
+                    address,
+                    values,
+                    unwritten: before.unwritten_bits(address, size as u64),
+                })
+            };
+            trail.inputs.extend(page.inputs.runs().filter_map(input));
             trail.written.extend(page.written.runs().map(|run| at(run.start)..at(run.end)));
-            for (actor, kind, bytes) in page.touches {
+            for index in page.touches {
+                let Touch { actor, kind, bytes, .. } = self.touches[index as usize];
                 let actor = Actor { step: actor.step - steps, ..actor };
                 trail.accesses.extend(bytes.runs().map(|run| Access {
                     actor,
@@ -158,34 +178,75 @@ impl Tape {
         trail
     }
 
-    #[inline]
+    #[inline(always)]
     fn touch(&mut self, access: Access, (address, size): (u64, usize), memory: &Memory) {
-        let (Access { actor, kind, .. }, (base, bytes)) = (access, locate(address, size));
-        let page = self.pages.entry(base).or_default();
-        let known = page.touches.iter().position(|own| own.0.site == actor.site && own.1 == kind);
-        let index = known.unwrap_or_else(|| {
-            self.sites.extend(memory.object_at(address).map(|object| (actor.site, object.origin)));
-            page.touches.push((actor, kind, Bits::default()));
-            page.touches.len() - 1
-        });
-        if !page.touches[index].2.add(bytes.clone()) {
-            return;
+        let ((base, bytes), recent) =
+            (locate(address, size), access.actor.site.index() % self.recent.len());
+        if !self
+            .touches
+            .get(self.recent[recent] as usize)
+            .is_some_and(|own| own.is_of(base, access))
+        {
+            self.recent[recent] = self.find_touch(access, address, memory);
         }
-        if kind.writes() {
-            page.written.add(bytes);
-        } else if let Some(values) = memory.readable_from(address).and_then(|all| all.get(..size)) {
-            page.note_read(bytes.start, values, &memory.unwritten_bits(address, size as u64));
+        if self.touches[self.recent[recent] as usize].bytes.add(bytes.clone()) {
+            let page = self.pages.get_mut(&base).expect("a touch has its page");
+            if access.kind.writes() { _ = page.written.add(bytes) } else { page.note_read(bytes) }
         }
     }
-}
 
-impl Observer for Tape {
     #[inline(never)]
-    fn access(&mut self, access: Access, memory: &Memory) {
+    fn find_touch(&mut self, access: Access, address: u64, memory: &Memory) -> u32 {
+        let (Access { actor, kind, .. }, (base, _)) = (access, locate(address, 0));
+        let page = self.pages.entry(base).or_default();
+        if let Some(&known) =
+            page.touches.iter().find(|&&own| self.touches[own as usize].is_of(base, access))
+        {
+            return known;
+        }
+        self.sites.extend(memory.object_at(address).map(|object| (actor.site, object.origin)));
+        let touch = Touch { base, actor, kind, bytes: Bits::default() };
+        let index = self.spare.pop().unwrap_or(self.touches.len() as u32);
+        match self.touches.get_mut(index as usize) {
+            Some(spare) => *spare = touch,
+            None => self.touches.push(touch),
+        }
+        page.touches.push(index);
+        index
+    }
+
+    #[inline(always)]
+    fn note(&mut self, access: Access, memory: &Memory) {
         if access.address % PAGE_SIZE + access.size <= PAGE_SIZE {
             return self.touch(access, (access.address, access.size as usize), memory);
         }
         split_at_pages(access.address, access.size).for_each(|at| self.touch(access, at, memory));
+    }
+}
+
+impl Page {
+    #[inline(always)]
+    fn note_read(&mut self, bytes: Range<usize>) {
+        Bits::words(bytes)
+            .for_each(|(word, mask)| self.inputs.0[word] |= mask & !self.written.0[word]);
+    }
+}
+
+impl Observer for Tape {
+    fn attention(&self) -> Attention {
+        Attention::Batched
+    }
+
+    fn batch(&mut self, batch: Batch<'_>, memory: &Memory) {
+        batch.actions().for_each(|action| match action {
+            Action::Access(access) => self.note(access, memory),
+            Action::Call(site) => self.call(site),
+        });
+    }
+
+    #[inline(never)]
+    fn access(&mut self, access: Access, memory: &Memory) {
+        self.note(access, memory);
     }
 
     fn call(&mut self, site: Site) {
@@ -194,7 +255,12 @@ impl Observer for Tape {
 
     fn release(&mut self, actor: Actor, object: Object, _how: Release) {
         self.sites.insert((actor.site, object.origin));
-        split_at_pages(object.base, object.size).for_each(|(base, _)| _ = self.pages.remove(&base));
+        let pages = split_at_pages(object.base, object.size)
+            .filter_map(|(base, _)| self.pages.remove(&base));
+        for index in pages.flat_map(|page| page.touches) {
+            self.touches[index as usize].base = Touch::SPARE;
+            self.spare.push(index);
+        }
     }
 
     fn poked(&mut self, address: u64, size: u64) {
@@ -203,11 +269,11 @@ impl Observer for Tape {
         }
     }
 
-    /// Memory has changed already, so the inputs come from the trail.
+    /// The accesses do not say which came first on a byte, so the inputs come from the trail.
     fn stretch(&mut self, trail: &Trail, thread: ThreadId, steps: u64, memory: &Memory) {
-        for Input { address, values, unwritten } in &trail.inputs {
+        for Input { address, values, .. } in &trail.inputs {
             let (base, bytes) = locate(*address, values.len());
-            self.pages.entry(base).or_default().note_read(bytes.start, values, unwritten);
+            self.pages.entry(base).or_default().note_read(bytes);
         }
         trail.written.iter().for_each(|bytes| self.poked(bytes.start, bytes.end - bytes.start));
         trail.accesses(thread, steps).for_each(|access| self.access(access, memory));

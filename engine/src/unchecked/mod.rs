@@ -1,10 +1,13 @@
-//! Two look-ups that every instruction or access would otherwise check again. With the quick
-//! loop's use of the first, this is all of the engine's `unsafe`. Builds with debug assertions, as
-//! the tests are, check the first all the same.
+//! Look-ups that every instruction or access would otherwise check again, and the way into compiled
+//! code. With their uses by the quick loop and by a compiled unit, this is all of the engine's `unsafe`.
+
 #![allow(unsafe_code)]
 
 mod cursor;
+mod lease;
 mod page_cache;
+pub(crate) mod workspace;
 
 pub(crate) use cursor::Cursor;
+pub(crate) use lease::Lease;
 pub(crate) use page_cache::PageCache;

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use triomphe::Arc;
 
+use super::Lease;
 use crate::memory::layout::PAGE_SIZE;
 use crate::sharing::unshare;
 
@@ -31,6 +32,8 @@ pub(crate) struct PageCache<P> {
     writable: AtomicU64,
     generation: u64,
     misses: usize,
+    /// The same rules keep it true.
+    pub lease: Lease,
 }
 
 #[derive(Debug)]
@@ -48,7 +51,14 @@ unsafe impl<P: Send + Sync> Sync for PageCache<P> {}
 impl<P> Default for PageCache<P> {
     fn default() -> Self {
         let writable = AtomicU64::new(REVOKED);
-        PageCache { lines: Vec::new(), shift: 0, writable, generation: READ_ONLY, misses: 0 }
+        PageCache {
+            lines: Vec::new(),
+            shift: 0,
+            writable,
+            generation: READ_ONLY,
+            misses: 0,
+            lease: Lease::default(),
+        }
     }
 }
 
@@ -92,6 +102,9 @@ impl<P> PageCache<P> {
             }
             *self.writable.get_mut() = self.generation;
         }
+        if !page.is_unique() {
+            self.lease.change(address);
+        }
         unshare(page);
         self.put(address, page, self.generation);
         unshare(page)
@@ -117,6 +130,7 @@ impl<P> PageCache<P> {
 
     #[inline]
     pub fn forget(&mut self, address: u64) {
+        self.lease.change(address);
         let index = self.index(address);
         if let Some(line) = self.lines.get_mut(index) {
             line.page = None;
@@ -124,6 +138,7 @@ impl<P> PageCache<P> {
     }
 
     pub fn revoke_writes(&self) {
+        self.lease.end();
         // Many jobs fork one state, and should not fight over its cache line.
         if self.writable.load(Ordering::Relaxed) != REVOKED {
             self.writable.store(REVOKED, Ordering::Relaxed);

@@ -9,6 +9,7 @@ pub mod fixing;
 pub mod ifrit;
 pub mod labelled;
 pub mod litmus;
+pub mod lockstep;
 pub mod machine_code;
 pub mod open_posix;
 pub mod openmp;

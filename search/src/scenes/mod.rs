@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use forebode_engine::ThreadId;
 
-use crate::states::{Habits, Name};
+use crate::states::{Name, Usage};
 use crate::survey::Place;
 use crate::{Lab, Run};
 use rounds::Recording;
@@ -59,14 +59,14 @@ pub struct Scenes {
 impl Scenes {
     /// Finds them in one more run.
     pub fn find(lab: &mut Lab<'_>) -> Scenes {
-        let mut habits = lab.scenario.coverage.habits.clone();
+        let mut usage = lab.scenario.coverage.usage.clone();
         // The run may show that a bystander is none, and each time there are fewer.
-        let mut bystanders = habits.bystanders();
+        let mut bystanders = usage.bystanders();
         loop {
-            let Some(recording) = Recording::make(lab, &bystanders, &mut habits) else {
+            let Some(recording) = Recording::make(lab, &bystanders, &mut usage) else {
                 return Scenes::default();
             };
-            let confirmed = &bystanders & &habits.bystanders();
+            let confirmed = &bystanders & &usage.bystanders();
             if confirmed == bystanders {
                 return recording.into_scenes(lab, Arc::new(bystanders));
             }
@@ -91,8 +91,8 @@ impl Scene {
     }
 
     /// Whether its bystanders are still that, given all that threads have been seen to do.
-    pub(crate) fn fits(&self, habits: &Habits) -> bool {
-        !self.has_bystanders() || self.bystanders.is_subset(&habits.bystanders())
+    pub(crate) fn fits(&self, usage: &Usage) -> bool {
+        !self.has_bystanders() || self.bystanders.is_subset(&usage.bystanders())
     }
 
     /// Which of the threads that can get anywhere are to move.

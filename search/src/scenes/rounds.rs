@@ -9,12 +9,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use forebode_engine::schedule::Scheduler;
-use forebode_engine::{Move, Pause, ThreadId, fingerprint_of};
+use forebode_engine::{Ending, Move, Pause, ThreadId, fingerprint_of};
 
 use super::turns::Turns;
 use super::{Curtain, Scene, Scenes, Sequels};
 use crate::contact::contact;
-use crate::states::{Habits, Name};
+use crate::states::{Name, Usage};
 use crate::survey::Place;
 use crate::{Lab, Pace, Run, Walk};
 
@@ -57,11 +57,11 @@ pub(super) struct Recording {
 }
 
 impl Recording {
-    /// `None` if the run is too long. What its threads do is added to the `habits`.
+    /// `None` if the run is too long. What its threads do is added to the `usage`.
     pub fn make(
         lab: &mut Lab<'_>,
         bystanders: &BTreeSet<Name>,
-        habits: &mut Habits,
+        usage: &mut Usage,
     ) -> Option<Recording> {
         (lab.bounds().run.moves <= MAX_MOVES).then_some(())?;
         let start = lab.copy(&lab.scenario.start);
@@ -75,7 +75,7 @@ impl Recording {
             let first =
                 aside.and_then(|own| walk.choose_among(&mut Turns::default(), |it| it == own));
             let Some(next) = first.or_else(|| walk.choose(&mut turns)) else { break };
-            recording.add(lab, &mut walk, next, (bystanders, habits), &mut turns);
+            recording.add(lab, &mut walk, next, (bystanders, usage), &mut turns);
         }
         walk.conclude(lab);
         walk.run.ending()?;
@@ -88,7 +88,7 @@ impl Recording {
         lab: &mut Lab<'_>,
         walk: &mut Walk<'_>,
         made: Move,
-        (bystanders, habits): (&BTreeSet<Name>, &mut Habits),
+        (bystanders, usage): (&BTreeSet<Name>, &mut Usage),
         scheduler: &mut dyn Scheduler,
     ) {
         let (thread, run) = (made.thread, &walk.run);
@@ -103,7 +103,7 @@ impl Recording {
             && run.next_call(thread).is_some();
         let before = (may_open || is_aside).then(|| lab.copy(run));
         let touched = (!bystanders.is_empty()).then(|| contact(lab, run, thread));
-        touched.iter().for_each(|contact| habits.note(lab, run, thread, contact));
+        touched.iter().for_each(|contact| usage.note(lab, run, thread, contact));
         let accesses =
             if lab.watched.contains(site) { lab.next_accesses(run, thread) } else { Vec::new() };
 
@@ -111,7 +111,7 @@ impl Recording {
         scheduler.moved(thread, &progress);
         let run = &walk.run;
         if let Some((before, contact)) = before.as_ref().zip(touched.as_ref()) {
-            habits.note_effect(name, contact, [before, run]);
+            usage.note_effect(name, contact, [before, run]);
         }
         let before = before.filter(|_| may_open && cast(run) > 1);
         let values =
@@ -209,7 +209,11 @@ impl Recording {
             )));
         }
         chosen.sort_by_key(|&(is_old_path, count, _)| (is_old_path, count));
-        chosen.into_iter().map(|own| own.2).collect()
+        // A round that was cut short has only some of its legs, which may all be usual ones.
+        let ending = self.states[&self.entries.len()].ending();
+        let failing = rounds.last().filter(|_| matches!(ending, Some(Ending::Violation(_))));
+        let others = chosen.into_iter().map(|own| own.2).filter(|own| Some(own) != failing);
+        failing.cloned().into_iter().chain(others).collect()
     }
 
     fn is_short(&self, moves: Range<usize>) -> bool {

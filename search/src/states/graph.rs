@@ -12,9 +12,9 @@ use forebode_engine::{Lapse, Move, Output, ThreadId};
 use rustc_hash::FxHashMap;
 
 use super::Step;
-use super::reduction::Habits;
+use super::reduction::Usage;
 
-use super::traversal::{Found, Halt, Quest, Traversal};
+use super::traversal::{Foresight, Found, Halt, Quest, Traversal};
 use crate::{Conflict, Cut, Lab, Outcome, Run, Scene};
 
 /// Indexes a [`Graph`]. Nodes are numbered in the order in which they were found.
@@ -26,7 +26,7 @@ pub type NodeId = usize;
 pub struct Graph {
     pub(super) nodes: Vec<Node>,
     pub(super) by_state: FxHashMap<u64, NodeId>,
-    pub(super) habits: Habits,
+    pub(super) usage: Usage,
     /// If it has only the schedules of a scene.
     pub(super) scene: Option<Scene>,
 
@@ -91,7 +91,7 @@ impl Graph {
     pub fn explore_all(&mut self, lab: &mut Lab<'_>, max_cost: u64) -> Result<(), Cut> {
         let start = self.start(lab).clone();
         self.explore(lab, &start, max_cost)?;
-        let fits = self.scene.as_ref().is_none_or(|scene| scene.fits(&self.habits));
+        let fits = self.scene.as_ref().is_none_or(|scene| scene.fits(&self.usage));
         fits.then_some(()).ok_or(Cut::Allowance)
     }
 
@@ -121,17 +121,15 @@ impl Graph {
         self.traverse(lab, root, Quest::default(), max_cost)
     }
 
-    /// Looks for a schedule from `root` to an outcome that `is_wanted`. It does not go beyond a state
-    /// that `rules_out` says cannot lead there.
+    /// Looks for a schedule from `root` to an outcome that `is_wanted`.
     pub fn find(
         lab: &mut Lab<'_>,
         root: &Run,
         is_wanted: &dyn Fn(Outcome) -> bool,
-        rules_out: Option<&dyn Fn(&Run) -> bool>,
+        foresee: Option<&Foresight<'_>>,
         max_cost: u64,
     ) -> Result<Found, Cut> {
-        let (mut graph, quest) =
-            (Graph::default(), Quest { is_wanted: Some(is_wanted), rules_out });
+        let (mut graph, quest) = (Graph::default(), Quest { is_wanted: Some(is_wanted), foresee });
         let node = graph.traverse(lab, root, quest, max_cost)?;
         match graph[node].end {
             Some(end) if is_wanted(end) => Ok(Found::Path(graph.moves_to(node))),
@@ -151,10 +149,10 @@ impl Graph {
     ) -> Result<NodeId, Cut> {
         let (first, poised) = (self.nodes.len(), self.poised.len());
         if first == 0 {
-            self.habits.absorb(lab.scenario.coverage.habits.clone());
+            self.usage.absorb(lab.scenario.coverage.usage.clone());
         }
         loop {
-            self.habits.begin_pass();
+            self.usage.begin_pass();
             let halt = match (Traversal { graph: self, lab, root, quest, max_cost }).explore() {
                 Ok(node) | Err(Halt::Found(node)) => return Ok(node),
                 Err(halt) => halt,

@@ -6,8 +6,8 @@ mod reduction;
 mod traversal;
 
 pub use graph::{Edge, Graph, Node, NodeId};
-pub(crate) use reduction::{Habits, Name};
-pub use traversal::Found;
+pub(crate) use reduction::{Name, Usage};
+pub use traversal::{Foresight, Found};
 
 use forebode_engine::program::Site;
 use forebode_engine::{Move, Pause, fingerprint_of};

@@ -27,7 +27,7 @@ pub(crate) type Name = u32;
 
 /// What each thread has been seen to do while others were alive.
 #[derive(Clone, Default)]
-pub(crate) struct Habits {
+pub(crate) struct Usage {
     /// Who uses each resource, and whether they change it.
     users: FxHashMap<Resource, SmallVec<[(Name, bool); 4]>>,
     /// The threads that have made a racing access or, with store buffers, an atomic one.
@@ -93,7 +93,7 @@ fn can_reduce(lab: &Lab<'_>) -> bool {
     matches!(lab.scenario.setup.memory_model, Model::Sc | Model::Tso)
 }
 
-impl Habits {
+impl Usage {
     /// The smallest stubborn set of enabled threads, with the doomed ones, in ascending order.
     pub(super) fn choose(&mut self, lab: &mut Lab<'_>, state: &mut Choice<'_>) -> Vec<ThreadId> {
         let run = state.run;
@@ -260,7 +260,7 @@ impl Habits {
         rest
     }
 
-    pub fn absorb(&mut self, other: Habits) {
+    pub fn absorb(&mut self, other: Usage) {
         self.worldly.extend(other.worldly);
         self.racers.extend(other.racers);
         for (child, parents) in other.parents {

@@ -21,12 +21,15 @@ pub enum Found {
     Nothing,
 }
 
+/// Spares a search the states beyond one. It gives the outcome that is wanted for a state that is known
+/// to lead there, and [`Outcome::Excluded`] for one that is not worth following.
+pub type Foresight<'a> = dyn Fn(&Run) -> Option<Outcome> + 'a;
+
 /// What is looked for, if not everything is.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Quest<'a> {
     pub is_wanted: Option<&'a dyn Fn(Outcome) -> bool>,
-    /// Says of a state that it cannot lead there.
-    pub rules_out: Option<&'a dyn Fn(&Run) -> bool>,
+    pub foresee: Option<&'a Foresight<'a>>,
 }
 
 /// Why a pass ends before all is explored.
@@ -71,14 +74,14 @@ impl Traversal<'_, '_> {
             while let Some(visit) = stack.pop() {
                 let has_ended = self.expand(visit, &mut stack)?;
                 let cost = self.lab.notes.cost;
-                if self.graph.habits.is_stale
+                if self.graph.usage.is_stale
                     && cost >= *restart_at.get_or_insert(2 * cost - begun)
                     && has_ended
                 {
                     return Err(Halt::Stale);
                 }
             }
-            if self.graph.habits.is_stale {
+            if self.graph.usage.is_stale {
                 return Err(Halt::Stale);
             }
             let components = self.components(first);
@@ -98,11 +101,11 @@ impl Traversal<'_, '_> {
         let (forks, mut must_choose) = (conflicts(self.lab, &run, run.enabled()), is_first);
         loop {
             if std::mem::take(&mut must_choose) {
-                needed.extend(match (&self.graph.scene, self.quest.rules_out) {
+                needed.extend(match (&self.graph.scene, self.quest.foresee) {
                     (Some(scene), _) => scene.movers(&run, state.active()),
-                    // What lies beyond a state that is ruled out would never be learnt.
+                    // What lies beyond a state that is foreseen would never be learnt.
                     (_, Some(_)) => run.enabled().collect(),
-                    _ => self.graph.habits.choose(self.lab, &mut state),
+                    _ => self.graph.usage.choose(self.lab, &mut state),
                 });
             }
             needed.retain(|&own| self.graph.edge(node, own).is_none() && state.is_enabled(own));
@@ -143,7 +146,7 @@ impl Traversal<'_, '_> {
             let step;
             (step, alternatives) = Step::make(self.lab, &mut next, made);
             self.lab.notes.cost += 8 * run.depth(thread) as u64;
-            self.graph.habits.learn(self.lab, state, thread, &next);
+            self.graph.usage.learn(self.lab, state, thread, &next);
             for deviation in next.deviations(run.deviation_count()) {
                 let origin = run.memory().object_at(deviation.address).map(|own| own.origin);
                 self.graph.deviating.push((node, made, deviation, origin));
@@ -170,8 +173,7 @@ impl Traversal<'_, '_> {
         self.lab.take_watched_races(&mut run)?;
         let end = match run.ending() {
             Some(_) => Some(self.lab.inspect(&mut run)),
-            None if self.quest.rules_out.is_some_and(|it| it(&run)) => Some(Outcome::Excluded),
-            None => None,
+            None => self.quest.foresee.and_then(|foresee| foresee(&run)),
         };
         self.lab.insist_on_end(&run);
         let is_finished = end.is_some_and(Outcome::is_finished);

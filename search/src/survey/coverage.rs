@@ -10,7 +10,7 @@ use forebode_engine::ThreadId;
 use rustc_hash::FxHashMap;
 
 use crate::contact::{Resource, contact};
-use crate::states::Habits;
+use crate::states::Usage;
 use crate::{Lab, Run};
 
 /// A thread's stack, and whether the thread has already waited in the call at its top.
@@ -30,7 +30,7 @@ pub(super) struct Handovers {
     latest: FxHashMap<Resource, [Option<(ThreadId, Place)>; 2]>,
     pairs: FxHashMap<[Place; 2], [ThreadId; 2]>,
     visits: FxHashMap<Place, u64>,
-    habits: Habits,
+    usage: Usage,
     /// The thread that has moved last, and how many threads there were before that.
     last: Option<(ThreadId, usize)>,
 }
@@ -42,11 +42,11 @@ impl Handovers {
         *self.visits.entry(place).or_default() += 1;
         if let Some((parent, threads)) = self.last.replace((thread, run.threads().count())) {
             for child in run.threads().skip(threads) {
-                self.habits.add_parent(run.thread_name(child), run.thread_name(parent));
+                self.usage.add_parent(run.thread_name(child), run.thread_name(parent));
             }
         }
         let contact = contact(lab, run, thread);
-        self.habits.note(lab, run, thread, &contact);
+        self.usage.note(lab, run, thread, &contact);
         for (resource, writes) in contact {
             let [last, last_write] = self.latest.entry(resource).or_default();
             let rival = if writes { *last } else { *last_write };
@@ -76,14 +76,14 @@ pub(crate) struct Coverage {
     handovers: BTreeSet<[Place; 2]>,
     targets: BTreeMap<Place, Target>,
     /// A search over states starts from these, and so seldom has to start again.
-    pub habits: Habits,
+    pub usage: Usage,
 }
 
 impl Coverage {
     /// Returns whether the run had a new handover.
     pub(super) fn add(&mut self, run: Handovers) -> bool {
         let known = self.handovers.len();
-        self.habits.absorb(run.habits);
+        self.usage.absorb(run.usage);
         for (places, threads) in BTreeMap::from_iter(run.pairs) {
             self.handovers.insert(places);
             for (place, thread) in places.into_iter().zip(threads) {

@@ -102,7 +102,7 @@ pub fn begin_other(
     let mut scenario =
         Scenario::new(campaign.scenarios, campaign.setup.clone(), world, given.bounds.run);
     campaign.cost += INPUT_COST;
-    scenario.coverage.habits = given.coverage.habits.clone();
+    scenario.coverage.usage = given.coverage.usage.clone();
     let run = scenario.start.clone();
     let (first, start) = campaign.alone(&mut scenario, |lab| first_run(lab, run, Pace::Events));
     if let Some(Ending::Unknown { reason, is_limit }) = first.ending {

@@ -1,0 +1,48 @@
+//! The control's last resort in a long run: can the other order come to a state that the witness has
+//! been in? From there it can do all that the witness did, however far off the end is.
+
+use forebode_search::{Found, Graph, Lab, Outcome, Purpose, Run, state_key};
+use rustc_hash::FxHashSet;
+
+use super::witness::Witness;
+
+/// For how many of the witness's moves its states are looked for, in one search after the other.
+const WINDOWS: [usize; 2] = [48, 384];
+
+/// `starts` are those of the `witness` and of the other order.
+pub(super) fn can_rejoin(lab: &mut Lab<'_>, witness: &Witness, starts: [&Run; 2]) -> bool {
+    // A state leaves out the time, which may be all that the outcomes differ by.
+    !witness.end.has_read_clock()
+        && WINDOWS.into_iter().any(|moves| rejoins_within(lab, witness, starts, moves))
+}
+
+fn rejoins_within(
+    lab: &mut Lab<'_>,
+    witness: &Witness,
+    [own, other]: [&Run; 2],
+    moves: usize,
+) -> bool {
+    let (mut again, mut states) = (witness.recorder(lab, own), FxHashSet::default());
+    for moved in witness.steps.iter().take(moves) {
+        if moved.moves() > 1 || !again.walk.can_move(moved.step.made.thread) {
+            break;
+        }
+        again.make(moved.step.made);
+        let run = &again.walk.run;
+        states.extend(run.ending().is_none().then(|| state_key(run)));
+    }
+    let last = again.walk.run;
+    let steps = |run: &Run| run.threads().map(|thread| run.position(thread).step).sum::<u64>();
+    let max_steps = 2 * steps(&last) - steps(own);
+    let foresee = |run: &Run| {
+        if states.contains(&state_key(run)) {
+            return Some(witness.outcome);
+        }
+        let has_strayed = steps(run) > max_steps || !run.output().is_prefix_of(last.output());
+        has_strayed.then_some(Outcome::Excluded)
+    };
+    let max_cost = lab.notes.cost + lab.bounds().allowance(Purpose::Control);
+    let found =
+        Graph::find(lab, other, &|outcome| outcome == witness.outcome, Some(&foresee), max_cost);
+    matches!(found, Ok(Found::Path(_)))
+}

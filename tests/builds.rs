@@ -214,7 +214,7 @@ fn doctor_lists_what_a_program_lacks() {
     );
     let doctor = scratch.forebode("doctor lacking.cpp");
     let expected = "\
-In libz, which has no bitcode (rebuild it with `forebode cc`):
+In libz, which was not given (add it as another input):
   the function `zlibCompileFlags`, in `main` at lacking.cpp:7
 
 In libc, and not modelled:

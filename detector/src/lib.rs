@@ -124,12 +124,22 @@ impl Detector {
         if access.kind.is_atomic() && self.shadow.try_record(access, past) {
             return;
         }
-        self.shadow.record(access, past, |earlier| {
-            let origin = memory.object_at(access.address).map_or(Origin::Library, |o| o.origin);
-            self.sightings.add(Instance { earlier, later: access, origin });
-            self.relaxed.iter_mut().for_each(|own| own.note_race([earlier, access], origin));
+        let Detector { shadow, sightings, relaxed, .. } = self;
+        shadow.record(access, past, |earlier| {
+            note_race(sightings, relaxed, [earlier, access], memory)
         });
     }
+}
+
+fn note_race(
+    sightings: &mut Sightings,
+    relaxed: &mut Option<Box<Relaxed>>,
+    [earlier, later]: [Access; 2],
+    memory: &Memory,
+) {
+    let origin = memory.object_at(later.address).map_or(Origin::Library, |object| object.origin);
+    sightings.add(Instance { earlier, later, origin });
+    relaxed.iter_mut().for_each(|own| own.note_race([earlier, later], origin));
 }
 
 impl Observer for Detector {
@@ -139,24 +149,19 @@ impl Observer for Detector {
     }
 
     fn batch(&mut self, batch: Batch<'_>, memory: &Memory) {
-        let site_of = |action| match action {
-            Action::Access(Access { actor: Actor { site, .. }, .. }) | Action::Call(site) => site,
-        };
-        if self.reached.is_kept() {
-            batch.actions().for_each(|action| self.reached.insert(site_of(action)));
+        if !self.reached.has_all(batch.possible_sites(), batch.actions().len()) {
+            batch.actions().for_each(|action| self.reached.insert(action.site()));
         }
-        let mut accesses = batch.actions().filter_map(|action| match action {
+        let accesses = batch.actions().filter_map(|action| match action {
             Action::Access(access) => Some(access),
             Action::Call(_) => None,
         });
         if self.handlers.is_some() {
             accesses.for_each(|access| self.access(access, memory));
         } else if !self.order.is_sequential() {
-            while let Some(unusual) =
-                self.shadow.try_record_all(&mut accesses, self.order.past_of(batch.thread))
-            {
-                self.any_access(unusual, memory);
-            }
+            let Detector { shadow, order, sightings, relaxed, .. } = self;
+            let report = |earlier, later| note_race(sightings, relaxed, [earlier, later], memory);
+            shadow.record_all(accesses, order.past_of(batch.thread), report);
         }
     }
 

@@ -17,8 +17,14 @@ impl Reached {
         Reached(program.code.iter().map(|_| AtomicBool::new(false)).collect())
     }
 
-    pub(crate) fn is_kept(&self) -> bool {
-        !self.0.is_empty()
+    /// Whether none of these sites would be news. It looks at no more than `most` of them.
+    #[inline]
+    pub(crate) fn has_all(
+        &self,
+        mut sites: impl ExactSizeIterator<Item = Site>,
+        most: usize,
+    ) -> bool {
+        self.0.is_empty() || sites.len() <= most && sites.all(|site| self.contains(site))
     }
 
     /// It writes only the first time, so that cores do not take the flags from each other's caches.
@@ -32,6 +38,7 @@ impl Reached {
     }
 
     /// Whether some run has accessed memory or come to a call there.
+    #[inline]
     pub fn contains(&self, site: Site) -> bool {
         self.0.get(site.index()).is_some_and(|flag| flag.load(Ordering::Relaxed))
     }

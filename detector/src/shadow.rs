@@ -2,7 +2,7 @@
 
 use forebode_engine::memory::layout::{PAGE_SIZE, split_at_pages};
 use forebode_engine::memory::{Object, PageTable};
-use forebode_engine::{Access, AccessKind};
+use forebode_engine::{Access, AccessKind, Actor};
 use forebode_smcm::Past;
 use smallvec::SmallVec;
 
@@ -64,20 +64,32 @@ impl Shadow {
         is_recorded
     }
 
-    /// The same for each of these plain accesses, up to the first that it fails for, which it returns.
-    #[inline(never)]
-    pub fn try_record_all(
+    /// As [`Shadow::record`], for plain accesses of one thread. `report` is given the later access too.
+    #[inline(always)]
+    pub fn record_all(
         &mut self,
-        accesses: &mut impl Iterator<Item = Access>,
+        accesses: impl Iterator<Item = Access>,
         past: Past<'_>,
-    ) -> Option<Access> {
-        accesses.find(|&access| !match access.kind.writes() {
-            true => self.try_record(Access { kind: AccessKind::Write, ..access }, past),
-            false => self.try_record(Access { kind: AccessKind::Read, ..access }, past),
-        })
+        mut report: impl FnMut(Access, Access),
+    ) {
+        for Access { actor: Actor { thread, step, site }, kind, address, size } in accesses {
+            // Only the rare path is to build one in memory.
+            let access = |kind| Access { actor: Actor { thread, step, site }, kind, address, size };
+            // Each kind gets code of its own, without the other's tests.
+            let is_done = match kind.writes() {
+                true => self.try_record(access(AccessKind::Write), past),
+                false => self.try_record(access(AccessKind::Read), past),
+            };
+            if !is_done {
+                std::hint::cold_path();
+                let later = access(kind);
+                self.record(later, past, |earlier| report(earlier, later));
+            }
+        }
     }
 
     /// Remembers any access, and calls `report` with each earlier one that races with it.
+    #[inline(never)]
     pub fn record(&mut self, access: Access, past: Past<'_>, mut report: impl FnMut(Access)) {
         for (start, size) in split_at_pages(access.address, access.size) {
             let page = self.pages.get_or_insert_with(start, || {

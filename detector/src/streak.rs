@@ -35,29 +35,46 @@ impl Streak {
     /// `access` is plain, and within one word.
     #[inline(always)]
     pub fn has_seen(&self, access: Access, past: Past<'_>) -> bool {
-        self.seen.as_ref().is_some_and(|seen| {
-            let known = seen[usize::from(access.kind.writes())][index_of(access.address)];
-            bytes_of(access.address, access.size) & !known == 0 && self.is_of(access, past)
-        })
+        self.length >= HOT
+            && self.is_of(access, past)
+            && self.seen.as_ref().is_some_and(|seen| {
+                let known = seen[usize::from(access.kind.writes())][index_of(access.address)];
+                bytes_of(access.address, access.size) & !known == 0
+            })
     }
 
     /// To be told of every access to the page that is not skipped.
     #[inline(always)]
     pub fn extend(&mut self, access: Access, past: Past<'_>) {
         if !self.is_of(access, past) {
-            let (thread, last_release) = (access.actor.thread, past.last_release);
-            *self = Streak { thread, length: 0, last_release, seen: None };
+            (self.thread, self.last_release) = (access.actor.thread, past.last_release);
+            if std::mem::take(&mut self.length) >= HOT {
+                self.forget();
+            }
         }
-        self.length = self.length.saturating_add(1);
+        self.length += u32::from(self.length < HOT);
+    }
+
+    /// A page that was hot is likely to be so again, so it keeps the room.
+    #[cold]
+    #[inline(never)]
+    fn forget(&mut self) {
+        self.seen.iter_mut().for_each(|seen| **seen = [[0; _]; _]);
     }
 
     /// `access` is as for `has_seen`, has extended the streak, and has raced with nothing.
     #[inline(always)]
     pub fn remember(&mut self, access: Access) {
         if self.length >= HOT {
-            let seen = self.seen.get_or_insert_with(|| Box::new([[0; _]; _]));
+            let seen = self.seen.get_or_insert_with(no_bytes);
             seen[usize::from(access.kind.writes())][index_of(access.address)] |=
                 bytes_of(access.address, access.size);
         }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn no_bytes() -> Box<Bitmaps> {
+    Box::new([[0; _]; _])
 }

@@ -32,6 +32,7 @@
 
 #![warn(missing_docs)]
 
+mod batch;
 mod bus;
 mod clock;
 mod compiled;
@@ -66,6 +67,7 @@ mod thread;
 pub mod trace;
 mod unchecked;
 
+pub use batch::{Action, Batch};
 pub use clock::{Imitation, Reading, Time};
 pub use compiled::Compiling;
 pub use environment::{Call, Continuation, Environment, HeldLock, Manner, Reach, Reply, Source};
@@ -75,9 +77,7 @@ pub use lapse::{Lapse, Occasion};
 pub use machine::{
     DEFAULT_MAX_THREADS, DEFAULT_STARVATION_BOUND, MOST_THREADS, Machine, Move, Progress,
 };
-pub use observer::{
-    Access, AccessKind, Action, Actor, Attention, Batch, Observer, Release, SyncEvent, SyncKey,
-};
+pub use observer::{Access, AccessKind, Actor, Attention, Observer, Release, SyncEvent, SyncKey};
 pub use output::{Filter, Output, Stream};
 pub use position::{Position, ThreadId};
 pub use program::Program;

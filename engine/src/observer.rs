@@ -1,5 +1,6 @@
 //! What a run tells those who watch it.
 
+use crate::batch::{Action, Batch};
 use crate::consistency::WriteId;
 use crate::memory::{Memory, Object, Origin};
 use crate::position::ThreadId;
@@ -7,7 +8,6 @@ use crate::program::{MemoryOrder, Site};
 use crate::spaces::{SpaceId, Switch};
 use crate::stretch::Trail;
 use crate::stride::SiteSet;
-use crate::unchecked::workspace::Note;
 
 /// Who does something, when and where.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,11 +74,13 @@ pub struct Access {
 
 impl Access {
     /// The write that making or ending an object counts as.
+    #[inline]
     pub fn to_whole(actor: Actor, object: Object) -> Access {
         Access { actor, kind: AccessKind::Write, address: object.base, size: object.size }
     }
 
     /// The address just past it. A wild access saturates instead of wrapping.
+    #[inline]
     pub fn end(&self) -> u64 {
         self.address.saturating_add(self.size)
     }
@@ -140,56 +142,6 @@ pub enum Attention {
     Batched,
     /// As each is made, which only the interpreter can do.
     Prompt,
-}
-
-/// What a note of compiled code is about.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Topic {
-    Access { site: Site, kind: AccessKind, size: u8 },
-    Call(Site),
-}
-
-/// One item of a [`Batch`].
-#[derive(Clone, Copy, Debug)]
-pub enum Action {
-    /// As for [`Observer::access`].
-    Access(Access),
-    /// As for [`Observer::call`].
-    Call(Site),
-}
-
-/// Plain accesses and calls that one thread has made in a row.
-#[derive(Clone, Copy)]
-pub struct Batch<'a> {
-    pub(crate) notes: &'a [Note],
-    pub(crate) topics: &'a [Topic],
-    /// Who has made them.
-    pub thread: ThreadId,
-    /// The notes count their steps from here.
-    pub(crate) steps: u64,
-    pub(crate) charged_to: Option<Site>,
-}
-
-impl Batch<'_> {
-    /// In the order in which they were made.
-    #[inline(always)]
-    pub fn actions(self) -> impl Iterator<Item = Action> {
-        self.notes.iter().map(move |&Note { address, step, topic }| {
-            match self.topics[topic as usize] {
-                Topic::Access { site, kind, size } => {
-                    let (step, site) =
-                        (self.steps + u64::from(step), self.charged_to.unwrap_or(site));
-                    Action::Access(Access {
-                        actor: Actor { thread: self.thread, step, site },
-                        kind,
-                        address,
-                        size: size.into(),
-                    })
-                }
-                Topic::Call(site) => Action::Call(site),
-            }
-        })
-    }
 }
 
 /// Watches a run. It is part of the state, and is cloned with it.

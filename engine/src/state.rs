@@ -66,6 +66,7 @@ impl State {
         (memory, Thread { space: SpaceId(region), runs_main: true, ..thread })
     }
 
+    #[inline]
     pub fn thread(&self, id: ThreadId) -> &Thread {
         &self.threads[id.index()]
     }

@@ -137,6 +137,7 @@ impl<'a> Stride<'a> {
     }
 
     /// Whether it may make a thread pause before a plain load or store.
+    #[inline]
     pub(crate) fn can_pause_at_access(&self) -> bool {
         self.limit != Position::END
             || match self.watch {

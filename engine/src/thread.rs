@@ -212,6 +212,7 @@ impl Thread {
         (self.fault, self.section, self.is_interrupted) = (None, None, false);
     }
 
+    #[inline]
     pub fn position(&self) -> Position {
         self.last_part.max(Position { step: self.steps, part: 0 })
     }
@@ -331,6 +332,7 @@ impl Thread {
     }
 
     /// The site that the next action is charged to.
+    #[inline]
     pub fn site(&self) -> Site {
         self.charged_to().unwrap_or(self.top().site)
     }
@@ -355,11 +357,13 @@ impl Thread {
     }
 
     /// The library call that the top frame is in the middle of.
+    #[inline]
     pub fn pending_call(&self) -> Option<&PendingCall> {
         self.pending.last().filter(|call| call.depth == self.frames.len())
     }
 
     /// A thread that is in its root frame has not begun, or has ended, and nothing interrupts it.
+    #[inline]
     pub fn takes_interrupt(&self) -> bool {
         self.is_interrupted && self.frames.len() > 1
     }

@@ -164,6 +164,11 @@ pub(crate) fn take_spare(posix: &mut Posix, call: &Call<'_>, spare: Spare) -> Op
     address
 }
 
+/// Runs that differ only in where an ended thread has waited are in the same state.
+pub(crate) fn forget_thread(posix: &mut Posix, thread: ThreadId) {
+    posix.habits.woken.remove_where(|key| key.0 == thread);
+}
+
 /// Whether the wait that the caller begins ends at once. Later ones are real, so a hang still shows.
 pub(crate) fn wakes_spuriously(posix: &mut Posix, call: &Call<'_>) -> bool {
     let (habits, key) = (&mut posix.habits, (call.thread(), call.site()));

@@ -311,7 +311,7 @@ fn undefined(program: &Program, function: ExternalId) -> Fault {
     }
     Fault::unsupported(match program.libraries.get(symbol) {
         Some(library) => format!(
-            "the function `{name}` is in {library}, which has no bitcode: rebuild that with `forebode cc`, or give a source that defines the function as another input"
+            "the function `{name}` is in {library}, which was not given: add that library as another input, or a source that defines the function"
         ),
         None => format!(
             "the function `{name}` is not modelled; give a source that defines it as another input"

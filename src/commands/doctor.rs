@@ -47,7 +47,7 @@ fn examine_program(program: &Program) -> (String, bool) {
     for (origin, lacks) in groups {
         text += &match origin {
             Origin::Library(name) => {
-                format!("In {name}, which has no bitcode (rebuild it with `forebode cc`):\n")
+                format!("In {name}, which was not given (add it as another input):\n")
             }
             Origin::Runtime(name) => format!("In {name}, and not modelled:\n"),
             Origin::Unknown => "In no library that was found (is an input missing?):\n".to_owned(),

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use forebode_engine::memory::{Memory, Origin};
 use forebode_engine::schedule::{Recorded, Scheduler};
 use forebode_engine::trace::Decisions;
-use forebode_engine::{Access, Observer, SiteSet, Watch};
+use forebode_engine::{Access, Attention, Observer, SiteSet, Watch};
 use forebode_search::{
     Ambush, Arrivals, Conflict, Lab, Purpose, RaceKey, Release, Rerun, Run, Walk, natural,
     random_scheduler,
@@ -274,6 +274,10 @@ struct OtherReads<'a> {
 }
 
 impl Observer for OtherReads<'_> {
+    fn attention(&self) -> Attention {
+        Attention::Batched
+    }
+
     fn access(&mut self, access: Access, memory: &Memory) {
         let is_wanted = !access.kind.writes() && !self.watched.contains(access.actor.site);
         if is_wanted

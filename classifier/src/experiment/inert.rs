@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use forebode_engine::memory::{Memory, Origin};
 use forebode_engine::program::{Address, Op, Site, Slot};
-use forebode_engine::{Access, Observer, Program, Watch};
+use forebode_engine::{Access, Attention, Observer, Program, Watch};
 use forebode_search::{Lab, Purpose, RaceKey, Rerun, Spot};
 
 /// Those of the `races` that are on such memory.
@@ -88,6 +88,10 @@ fn only_feeds_itself(program: &Program, site: Site) -> bool {
 struct Uses(BTreeMap<Origin, BTreeMap<(Site, bool), Range<u64>>>);
 
 impl Observer for Uses {
+    fn attention(&self) -> Attention {
+        Attention::Batched
+    }
+
     fn access(&mut self, access: Access, memory: &Memory) {
         let Some(object) = memory.object_at(access.address) else { return };
         if let Some(sites) = self.0.get_mut(&object.origin) {

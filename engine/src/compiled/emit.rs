@@ -17,8 +17,9 @@ use super::arithmetic::{self, Operands, narrow_type};
 use super::backend::Backend;
 use super::path::{Content, Path, add, constant};
 use super::plan::{Plan, Point};
+use crate::batch::Topic;
 use crate::memory::layout::PAGE_SIZE;
-use crate::observer::{AccessKind, Topic};
+use crate::observer::AccessKind;
 use crate::program::quick::Weight;
 use crate::program::{CallSite, Op, Site, Slot};
 use crate::unchecked::workspace::{self, Bits, Note, Window, Workspace};
@@ -295,7 +296,7 @@ impl Emitter<'_, '_> {
         self.exit_if_beyond_fuel(self.path.done.1);
         if self.form == Form::Guarded {
             self.exit_at_anchor(self.point.site);
-            self.take_note(Topic::Call(self.point.site), self.workspace);
+            self.take_note(Topic { site: self.point.site, writes: false, size: 0 }, self.workspace);
         }
         let (callee, base) = (self.plan.function(start), self.plan.scopes[start.scope].base);
         let mut contents = vec![(Slot::ZERO, Content::Constant(0))];
@@ -446,7 +447,7 @@ impl Emitter<'_, '_> {
             }
         }
         if self.form == Form::Guarded {
-            self.take_note(Topic::Access { site, kind, size: size as u8 }, address);
+            self.take_note(Topic { site, writes: kind.writes(), size: size as u8 }, address);
         }
     }
 

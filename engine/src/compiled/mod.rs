@@ -67,6 +67,7 @@ impl Mark {
     const REACHED: Mark = Mark(1);
 
     /// Code of this form can be entered there.
+    #[inline]
     pub fn entry(form: Form) -> Mark {
         Mark(2 << form as u8)
     }
@@ -123,6 +124,7 @@ impl Compiled {
         }
     }
 
+    #[inline]
     pub fn when(&self) -> Compiling {
         self.when
     }

@@ -2,8 +2,8 @@
 
 use super::Interpreter;
 use crate::fault::{Fault, ViolationKind};
+use crate::memory::Object;
 use crate::memory::layout::NULL_END;
-use crate::memory::{Object, Origin};
 use crate::observer::{Observer, Release};
 use crate::program::{CallSite, Callee, FunctionId, Op, Slot};
 use crate::symbolic::Value;
@@ -180,10 +180,9 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
     pub(super) fn allocate_local(&mut self, size: u64, align: u64) -> Result<u64, Fault> {
         self.thread.stack_left =
             self.thread.stack_left.checked_sub(size).ok_or_else(stack_overflow)?;
-        let origin = Origin::Stack(self.site());
-        let object = (self.bus.memory.allocate(&mut self.thread.stack, size, align, origin))
+        let site = self.site();
+        let object = (self.bus.memory.allocate_local(&mut self.thread.stack, size, align, site))
             .ok_or_else(stack_overflow)?;
-        self.bus.memory.leave_unwritten(object);
         self.thread.objects.push(object);
         Ok(object.base)
     }

@@ -28,7 +28,7 @@ impl Memory {
             let name = crate::program::demangle(&global.name);
             return Fault::unsupported(match program.libraries.get(&global.name) {
                 Some(library) => format!(
-                    "the variable `{name}` is in {library}, which has no bitcode: rebuild that with `forebode cc`"
+                    "the variable `{name}` is in {library}, which was not given: add that library as another input"
                 ),
                 None => format!("the variable `{name}` is not defined or modelled"),
             });

@@ -53,6 +53,7 @@ pub(crate) fn callee_at(address: u64) -> Option<Callee> {
 }
 
 /// The room that an object takes, with the gap after it.
+#[inline]
 pub fn footprint(size: u64) -> u64 {
     size.max(1).next_multiple_of(PAGE_SIZE) + PAGE_SIZE
 }
@@ -75,6 +76,7 @@ pub(crate) fn is_stack(address: u64) -> bool {
 }
 
 /// Cuts a range of bytes at page boundaries, into starts and lengths.
+#[inline]
 pub fn split_at_pages(address: u64, size: u64) -> impl Iterator<Item = (u64, usize)> {
     let end = address.saturating_add(size);
     let next_page = |start: u64| (start | (PAGE_SIZE - 1)).saturating_add(1);

@@ -302,11 +302,13 @@ impl Memory {
     }
 
     /// The object whose pages hold `address`, even if it is freed or ends before it.
+    #[inline]
     pub fn object_at(&self, address: u64) -> Option<Object> {
         self.live_object_at(address).or_else(|| Some(self.graves.get(address)?.object))
     }
 
     /// As [`Memory::object_at`], but `None` for one that is freed.
+    #[inline]
     pub fn live_object_at(&self, address: u64) -> Option<Object> {
         self.pages.get(address).map(|page| page.object)
     }
@@ -348,6 +350,39 @@ impl Memory {
         align: u64,
         origin: Origin,
     ) -> Option<Object> {
+        let object = Object { base: self.find_room(ring, size, align)?, size, origin };
+        self.map(object, &[]);
+        Some(object)
+    }
+
+    /// The same for a local, which is left unwritten.
+    pub(crate) fn allocate_local(
+        &mut self,
+        ring: &mut Ring,
+        size: u64,
+        align: u64,
+        site: Site,
+    ) -> Option<Object> {
+        let object =
+            Object { base: self.find_room(ring, size, align)?, size, origin: Origin::Stack(site) };
+        self.map_local(object);
+        Some(object)
+    }
+
+    pub(crate) fn map_local(&mut self, local: Object) {
+        if local.size <= PAGE_SIZE {
+            let unwritten = Unwritten::all(local.size as usize, false);
+            return self.pages.fill(
+                local.base,
+                1,
+                Page { unwritten, ..Page::zeroed(local, local.size) },
+            );
+        }
+        self.map(local, &[]);
+        self.leave_unwritten(local);
+    }
+
+    fn find_room(&self, ring: &mut Ring, size: u64, align: u64) -> Option<u64> {
         if size.max(align) > ring.range.end - ring.range.start {
             return None;
         }
@@ -367,9 +402,7 @@ impl Memory {
                 continue;
             }
             ring.next = base + room;
-            let object = Object { base, size, origin };
-            self.map(object, &[]);
-            return Some(object);
+            return Some(base);
         }
     }
 

@@ -106,7 +106,7 @@ pub(super) struct Page {
 impl Page {
     pub fn zeroed(object: Object, size: u64) -> Page {
         Page {
-            bytes: SmallVec::from_elem(0, size as usize),
+            bytes: filled(0, size as usize),
             protection: Protection::ReadWrite,
             object,
             fingerprint: Memo::default(),
@@ -126,6 +126,12 @@ impl Page {
             self.hidden = Some(std::mem::take(&mut self.bytes).as_slice().into());
         }
     }
+}
+
+/// As `SmallVec::from_elem`, which fills a short one byte by byte.
+#[inline]
+pub(super) fn filled(byte: u8, size: usize) -> SmallVec<[u8; 32]> {
+    if size <= 32 { SmallVec::from_buf_and_len([byte; 32], size) } else { vec![byte; size].into() }
 }
 
 /// `SmallVec` clones element by element, which is slow for bytes.

@@ -16,7 +16,11 @@ pub struct PageTable<P> {
     areas: Vec<Area<P>>,
     /// Its rules are kept by `clone`, `insert` and `remove`.
     recent: PageCache<P>,
+    spares: Spares<P>,
 }
+
+/// The last nodes to become empty. The next local is likely to need them again.
+type Spares<P> = (Option<Arc<Directory<P>>>, Option<Arc<Node<P>>>);
 
 type Area<P> = Vec<Option<Arc<Directory<P>>>>;
 type Directory<P> = Node<Node<P>>;
@@ -51,14 +55,14 @@ impl Route {
 
 impl<P> Default for PageTable<P> {
     fn default() -> Self {
-        PageTable { areas: Vec::new(), recent: PageCache::default() }
+        PageTable { areas: Vec::new(), recent: PageCache::default(), spares: (None, None) }
     }
 }
 
 impl<P> Clone for PageTable<P> {
     fn clone(&self) -> Self {
         self.recent.revoke_writes();
-        PageTable { areas: self.areas.clone(), recent: PageCache::default() }
+        PageTable { areas: self.areas.clone(), ..PageTable::default() }
     }
 }
 
@@ -110,7 +114,11 @@ fn find<P>(areas: &[Area<P>], address: u64) -> Option<&Arc<P>> {
 }
 
 /// The caller must leave a page there.
-fn place_for<P>(areas: &mut Vec<Area<P>>, address: u64) -> &mut Option<Arc<P>> {
+fn place_for<'a, P>(
+    areas: &'a mut Vec<Area<P>>,
+    spares: &mut Spares<P>,
+    address: u64,
+) -> &'a mut Option<Arc<P>> {
     let route = Route::to(address);
     if areas.len() <= route.area {
         areas.resize(route.area + 1, Vec::new());
@@ -119,9 +127,13 @@ fn place_for<P>(areas: &mut Vec<Area<P>>, address: u64) -> &mut Option<Arc<P>> {
     if area.len() <= route.directory {
         area.resize(route.directory + 1, None);
     }
-    let directory = Node::edit(area[route.directory].get_or_insert_default());
+    let directory = Node::edit(
+        area[route.directory].get_or_insert_with(|| spares.0.take().unwrap_or_default()),
+    );
     directory.occupied |= 1 << route.leaf;
-    let leaf = Node::edit(directory.children[route.leaf].get_or_insert_default());
+    let leaf = Node::edit(
+        directory.children[route.leaf].get_or_insert_with(|| spares.1.take().unwrap_or_default()),
+    );
     leaf.occupied |= 1 << route.page;
     &mut leaf.children[route.page]
 }
@@ -178,7 +190,8 @@ impl<P: Clone> PageTable<P> {
         if self.recent.get_mut(address).is_some() {
             return self.recent.get_mut(address).expect("it was just found");
         }
-        let page = place_for(&mut self.areas, address).get_or_insert_with(|| Arc::new(make()));
+        let page = place_for(&mut self.areas, &mut self.spares, address)
+            .get_or_insert_with(|| Arc::new(make()));
         self.recent.own(address, page)
     }
 
@@ -194,7 +207,7 @@ impl<P: Clone> PageTable<P> {
 
     fn insert(&mut self, address: u64, page: Arc<P>) {
         self.recent.forget(address);
-        *place_for(&mut self.areas, address) = Some(page);
+        *place_for(&mut self.areas, &mut self.spares, address) = Some(page);
     }
 
     /// Removes every page of a range that starts on a page boundary.
@@ -225,11 +238,11 @@ impl<P: Clone> PageTable<P> {
         leaf.children[route.page] = None;
         leaf.occupied &= !(1 << route.page);
         if leaf.occupied == 0 {
-            directory.children[route.leaf] = None;
+            self.spares.1 = directory.children[route.leaf].take();
             directory.occupied &= !(1 << route.leaf);
         }
         if directory.occupied == 0 {
-            area[route.directory] = None;
+            self.spares.0 = area[route.directory].take();
         }
         Some(())
     }

@@ -7,6 +7,8 @@ use std::hash::{Hash, Hasher};
 
 use smallvec::SmallVec;
 
+use super::object::filled;
+
 #[derive(Debug, Default)]
 pub(super) struct Unwritten {
     /// How many of the `bits` are not zero. Accesses look no further while none is.
@@ -19,7 +21,7 @@ pub(super) struct Unwritten {
 
 impl Unwritten {
     pub fn all(size: usize, is_out_of_scope: bool) -> Unwritten {
-        Unwritten { count: size as u16, is_out_of_scope, bits: SmallVec::from_elem(u8::MAX, size) }
+        Unwritten { count: size as u16, is_out_of_scope, bits: filled(u8::MAX, size) }
     }
 
     #[inline(always)]
@@ -53,7 +55,7 @@ impl Unwritten {
     /// `page_size` is how many bytes the page has.
     pub fn set(&mut self, offset: usize, new: &[u8], page_size: usize) {
         if self.is_none() {
-            self.bits = SmallVec::from_elem(0, page_size);
+            self.bits = filled(0, page_size);
         }
         let bits = &mut self.bits[offset..][..new.len()];
         let count = self.count - count_of(bits) + count_of(new);

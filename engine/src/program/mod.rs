@@ -225,11 +225,13 @@ impl Program {
     pub const INTERRUPT: &str = "__forebode_interrupt";
 
     /// Panics on an id of another program.
+    #[inline]
     pub fn function(&self, id: FunctionId) -> &Function {
         &self.functions[id.index()]
     }
 
     /// The instruction at a site, without its weight.
+    #[inline]
     pub fn op(&self, site: Site) -> &Op {
         &self.code[site.index()].op
     }
@@ -245,6 +247,7 @@ impl Program {
     }
 
     /// The function that a pointer designates, if any.
+    #[inline]
     pub fn callee_at(&self, address: u64) -> Option<Callee> {
         layout::callee_at(address).filter(|callee| match callee {
             Callee::Function(id) => id.index() < self.functions.len(),

@@ -187,6 +187,7 @@ pub(crate) struct Code {
 }
 
 impl Program {
+    #[inline]
     pub(crate) fn quick_code(&self) -> &Code {
         self.quick
             .0

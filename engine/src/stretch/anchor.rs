@@ -92,6 +92,7 @@ impl Landmarks<'_> {
         Landmarks { anchors: &NO_ANCHORS, enclosure: None }
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.anchors.is_empty() && self.enclosure.is_none()
     }

@@ -193,8 +193,7 @@ impl Effect {
 
     pub fn apply(&self, program: &Program, state: &mut State, id: ThreadId, anchor: &Anchor) {
         for &local in &self.locals {
-            state.memory.map(local, &[]);
-            state.memory.leave_unwritten(local);
+            state.memory.map_local(local);
         }
         let mut bytes = self.bytes.as_slice();
         for run in &self.trail.written {

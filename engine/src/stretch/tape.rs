@@ -6,9 +6,10 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use crate::batch::{Action, Batch};
 use crate::memory::layout::{PAGE_SIZE, split_at_pages};
 use crate::memory::{Memory, Object, Origin};
-use crate::observer::{Access, AccessKind, Action, Actor, Attention, Batch, Observer, Release};
+use crate::observer::{Access, AccessKind, Actor, Attention, Observer, Release};
 use crate::program::Site;
 use crate::thread::ThreadId;
 

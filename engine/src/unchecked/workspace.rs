@@ -61,6 +61,7 @@ impl Bits {
     /// How many sites a word has.
     pub const WORD: u32 = 64;
 
+    #[inline]
     pub fn of(sites: &FixedBitSet) -> Bits {
         Bits { words: sites.as_slice().as_ptr(), count: sites.as_slice().len() }
     }
@@ -100,6 +101,7 @@ impl Window {
     pub const SHIFT: u32 = 32 - WINDOWS.ilog2();
     const CLOSED: Window = Window { start: 0, bytes: null_mut(), readable: 0, writable: 0 };
 
+    #[inline]
     fn index(address: u64) -> usize {
         (((address / PAGE_SIZE) as u32).wrapping_mul(Self::MULTIPLIER) >> Self::SHIFT) as usize
     }

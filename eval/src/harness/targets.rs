@@ -14,9 +14,21 @@ impl Targets {
         self.show(what, figure, "at least", least, figure >= least);
     }
 
+    /// Holds the geometric mean and the greatest of some figures against their bounds, if there are any.
+    pub fn mean_and_worst(&mut self, what: &str, figures: &[f64], [mean, worst]: [f64; 2]) {
+        if let Some(greatest) = figures.iter().copied().reduce(f64::max) {
+            self.at_most(
+                &format!("{what}: mean of {}", figures.len()),
+                geometric_mean(figures),
+                mean,
+            );
+            self.at_most("  the worst", greatest, worst);
+        }
+    }
+
     fn show(&mut self, what: &str, figure: f64, relation: &str, bound: f64, is_met: bool) {
         let mark = if is_met { "" } else { "  MISSED" };
-        println!("  {what:64} {figure:8.2}  ({relation} {bound:.1}){mark}");
+        println!("  {what:64} {figure:8.2}  ({relation} {bound:.2}){mark}");
         self.missed += usize::from(!is_met);
     }
 

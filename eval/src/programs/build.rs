@@ -2,14 +2,17 @@
 //!
 //! The executables run natively too, which gives the right answers.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use anyhow::Context;
 use forebode_frontend::Compiler;
 
 use crate::harness::process::{Process, forebode_path};
 use crate::harness::{cache, sources};
 
 const FLAGS: &str = "-O1 -g";
+const RUSTC: &str = "rustc --edition 2024 -Copt-level=2 -g";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Toolchain {
@@ -18,10 +21,23 @@ pub enum Toolchain {
     Sanitizer,
 }
 
-/// One of `eval/workloads/`. `flags` are as a shell reads them.
+/// One of `eval/workloads/`. `flags` are as a shell reads them. The bitcode of one in Rust is beside
+/// its executable.
 pub fn own(name: &str, flags: &str, toolchain: Toolchain) -> anyhow::Result<PathBuf> {
-    let source = sources::own("workloads").join(name).with_extension("c");
-    let script = format!(r#"$CC $CFLAGS {flags} -pthread "{}" -o {name}"#, source.display());
+    let folder = sources::own("workloads");
+    let file = sources::matches(&folder, &format!("{name}.*"))?.pop();
+    let source = folder.join(file.with_context(|| format!("there is no workload `{name}`"))?);
+    let compiler = match source.extension().and_then(OsStr::to_str) {
+        Some("rs") if toolchain == Toolchain::Sanitizer => {
+            format!(
+                "RUSTC_BOOTSTRAP=1 {RUSTC} -Zsanitizer=thread -Cunsafe-allow-abi-mismatch=sanitizer"
+            )
+        }
+        Some("rs") => format!("{RUSTC} -Clto=fat --emit=link,llvm-bc={name}.bc"),
+        Some("cpp") => "$CXX $CXXFLAGS -pthread".to_owned(),
+        _ => "$CC $CFLAGS -pthread".to_owned(),
+    };
+    let script = format!(r#"{compiler} {flags} "{}" -o {name}"#, source.display());
     let recipe = format!("{script}\n{}", sources::read(&source)?);
     let entry = format!("{name}-{:016x}", forebode_engine::fingerprint_of(flags));
     let folder =

@@ -3,8 +3,9 @@
 use anyhow::ensure;
 use forebode_classifier::Report;
 
-use super::single_runs::{DETECT, RUNS};
-use super::workload::{KERNELS, Size, Workload};
+use super::Options;
+use super::single_runs::RUNS;
+use super::workload::{KERNELS, PROGRAMS, Size, Workload};
 use crate::harness::cost::Cost;
 use crate::harness::sources;
 use crate::harness::targets::Targets;
@@ -13,25 +14,28 @@ pub const CHECK: &str = "check --jobs 2";
 /// About 50 lines.
 const SMALL_FILE: &str = "../programs/apps/bounded_buffer.c";
 
-pub fn measure(targets: &mut Targets) -> anyhow::Result<()> {
+pub fn measure(options: &Options, targets: &mut Targets) -> anyhow::Result<()> {
     println!("`{CHECK}`: seconds on the clock; CPU time and peak memory");
-    for name in KERNELS {
+    let mut ratios = Vec::new();
+    for name in options.among(&KERNELS) {
         let kernel = Workload::new(name, Size::ForCheck)?;
-        let (detect, _) = Cost::least(RUNS, || kernel.forebode(DETECT))?;
-        let (cost, report) = check(name, &kernel, targets)?;
+        let ((cost, report), helgrind) = (check(name, &kernel, targets)?, kernel.with_helgrind()?);
         ensure!(report.races.len() == 1, "{name} should have one race");
-        targets.at_most("  over `detect`", cost.wall / detect.wall, 10.0);
+        println!("    Helgrind: {helgrind}");
+        ratios.push(cost.cpu / helgrind.cpu);
     }
-    for (name, most) in [("sqlite", 20.0), ("memcached", 60.0)] {
+    targets.mean_and_worst("`check` over Helgrind, kernels", &ratios, [1.0, 2.0]);
+    for name in options.among(&PROGRAMS) {
         let program = Workload::new(name, Size::ForCheck)?;
         let (cost, _) = check(name, &program, targets)?;
-        targets.at_most("  seconds", cost.wall, most);
-        let (alone, _) = program.analyse("check --jobs 1")?;
-        targets.at_least("  `--jobs 1` over `--jobs 2`", alone.wall / cost.wall, 1.7);
+        if let Some(release) =
+            options.release.as_ref().filter(|_| ["sqlite", "memcached"].contains(&name))
+        {
+            let (earlier, _) = program.with_release(&std::path::absolute(release)?, CHECK)?;
+            targets.at_most("  CPU time over the release's", cost.cpu / earlier.cpu, 0.25);
+        }
     }
-    for name in ["pbzip2", "xz"] {
-        check(name, &Workload::new(name, Size::ForCheck)?, targets)?;
-    }
+
     let small = Workload::of("small", sources::own(SMALL_FILE))?;
     let (cost, _) = Cost::least(RUNS, || small.analyse(CHECK))?;
     targets.at_most("seconds for a small C file, compiling included", cost.wall, 0.3);
@@ -52,5 +56,5 @@ fn check(name: &str, workload: &Workload, targets: &mut Targets) -> anyhow::Resu
 
 /// For two jobs.
 pub fn most_megabytes(heap: f64) -> f64 {
-    200.0 + 2.0 * 10.0 * heap
+    150.0 + 2.0 * 6.0 * heap
 }

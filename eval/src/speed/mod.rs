@@ -7,6 +7,8 @@ pub mod search;
 mod single_runs;
 mod workload;
 
+use std::path::PathBuf;
+
 use clap::ValueEnum;
 
 use crate::harness::targets::Targets;
@@ -15,6 +17,21 @@ use crate::harness::targets::Targets;
 pub struct Options {
     /// Only these parts
     parts: Vec<Part>,
+    /// Only these workloads
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    only: Vec<String>,
+    /// An earlier `forebode`, to compare the checks of SQLite and memcached with
+    #[arg(long, value_name = "EXECUTABLE")]
+    release: Option<PathBuf>,
+}
+
+impl Options {
+    /// Those of these workloads that are asked for.
+    fn among(&self, names: &[&'static str]) -> impl Iterator<Item = &'static str> {
+        let is_wanted =
+            |name: &&str| self.only.is_empty() || self.only.iter().any(|own| own == name);
+        names.iter().copied().filter(is_wanted)
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -33,8 +50,8 @@ pub fn run(options: &Options) -> anyhow::Result<bool> {
     let mut targets = Targets::default();
     for part in if options.parts.is_empty() { Part::value_variants() } else { &options.parts } {
         match part {
-            Part::Runs => single_runs::measure(&mut targets),
-            Part::Checks => checks::measure(&mut targets),
+            Part::Runs => single_runs::measure(options, &mut targets),
+            Part::Checks => checks::measure(options, &mut targets),
             Part::Scaling => scaling::measure(&mut targets),
             Part::Fork => fork::measure(&mut targets),
         }?;

@@ -13,7 +13,17 @@ use crate::programs::build::{self, Toolchain};
 use crate::programs::memcached::{self, Conversation};
 use crate::programs::{compressors, sqlite};
 
-pub const KERNELS: [&str; 4] = ["text", "stencil", "trees", "queue"];
+/// Each with the flags that make a native run take a tenth of a second, and those that give it a race.
+const KERNEL_FLAGS: [(&str, &str, &str); 6] = [
+    ("text", "-DSCALE=2", "-DRACE"),
+    ("stencil", "-DSCALE=5", "-DRACE"),
+    ("trees", "-DSCALE=2", "-DRACE"),
+    ("paths", "", "-DRACE"),
+    ("edits", "", "--cfg race"),
+    ("queue", "", "-DRACE"),
+];
+/// Those that compute. `queue` only locks, which would flatter a mean.
+pub const KERNELS: [&str; 5] = ["text", "stencil", "trees", "paths", "edits"];
 pub const PROGRAMS: [&str; 4] = ["sqlite", "pbzip2", "xz", "memcached"];
 /// What ThreadSanitizer exits with if it has seen a race.
 const SANITIZER_STATUS: i32 = 66;
@@ -22,6 +32,8 @@ pub struct Workload {
     name: &'static str,
     scratch: tempfile::TempDir,
     executable: PathBuf,
+    /// Of a kernel.
+    flags: String,
     arguments: Vec<String>,
     clients: Vec<Conversation>,
 }
@@ -35,12 +47,15 @@ pub enum Size {
 
 impl Workload {
     pub fn new(name: &'static str, size: Size) -> anyhow::Result<Workload> {
-        if KERNELS.contains(&name) {
-            return Workload::own(name, if size == Size::Full { "-O1" } else { "-O1 -DRACE" });
+        if let Some((_, scale, race)) = KERNEL_FLAGS.into_iter().find(|own| own.0 == name) {
+            return Workload::own(
+                name,
+                &format!("{scale} {}", if size == Size::Full { "" } else { race }),
+            );
         }
-        let mut workload = Workload::of(name, executable(name, Toolchain::Forebode)?)?;
+        let mut workload = Workload::of(name, executable(name, "", Toolchain::Forebode)?)?;
         let (rows, rounds) = match size {
-            Size::Full => (10 * sqlite::ROWS, memcached::RUN_ROUNDS),
+            Size::Full => (100 * sqlite::ROWS, memcached::RUN_ROUNDS),
             Size::ForCheck => (sqlite::ROWS, memcached::CHECK_ROUNDS),
         };
         workload.arguments = words(&match name {
@@ -56,12 +71,14 @@ impl Workload {
 
     /// One of `eval/workloads/`.
     pub fn own(name: &'static str, flags: &str) -> anyhow::Result<Workload> {
-        Workload::of(name, build::own(name, flags, Toolchain::Forebode)?)
+        let workload = Workload::of(name, build::own(name, flags, Toolchain::Forebode)?)?;
+        Ok(Workload { flags: flags.to_owned(), ..workload })
     }
 
     pub fn of(name: &'static str, executable: PathBuf) -> anyhow::Result<Workload> {
         let scratch = tempfile::tempdir()?;
-        Ok(Workload { name, scratch, executable, arguments: Vec::new(), clients: Vec::new() })
+        let (flags, arguments, clients) = Default::default();
+        Ok(Workload { name, scratch, executable, flags, arguments, clients })
     }
 
     fn folder(&self) -> &Path {
@@ -73,7 +90,11 @@ impl Workload {
     }
 
     pub fn with_sanitizer(&self) -> anyhow::Result<Cost> {
-        self.native(Cost::meter(self.folder()).arg(executable(self.name, Toolchain::Sanitizer)?))
+        self.native(Cost::meter(self.folder()).arg(executable(
+            self.name,
+            &self.flags,
+            Toolchain::Sanitizer,
+        )?))
     }
 
     /// Valgrind 3.19 cannot read clang's DWARF 5, and is only the faster for having none.
@@ -99,11 +120,20 @@ impl Workload {
 
     /// The status must say that all was done, with findings or without.
     pub fn forebode(&self, command: &str) -> anyhow::Result<(Cost, Finished)> {
-        let meter = Cost::meter(self.folder()).arg(forebode_path()?).line(command);
+        self.with_release(&forebode_path()?, command)
+    }
+
+    /// The same with another `forebode`.
+    pub fn with_release(&self, forebode: &Path, command: &str) -> anyhow::Result<(Cost, Finished)> {
+        let bitcode = Some(self.executable.with_extension("bc")).filter(|own| own.exists());
+        let meter = Cost::meter(self.folder()).arg(forebode).line(command);
         let meter = meter.args(memcached::client_flags(&self.clients, self.folder())?);
         let expected: &[i32] = if command.starts_with("run") { &[0] } else { &[0, 1] };
         Cost::of(
-            &meter.arg(&self.executable).arg("--").args(&self.arguments),
+            &meter
+                .arg(bitcode.as_ref().unwrap_or(&self.executable))
+                .arg("--")
+                .args(&self.arguments),
             self.folder(),
             expected,
         )
@@ -115,12 +145,12 @@ impl Workload {
     }
 }
 
-fn executable(name: &str, toolchain: Toolchain) -> anyhow::Result<PathBuf> {
+fn executable(name: &str, flags: &str, toolchain: Toolchain) -> anyhow::Result<PathBuf> {
     match name {
         "sqlite" => build::sqlite(toolchain),
         "pbzip2" => build::pbzip2(toolchain),
         "xz" => build::xz(toolchain),
         "memcached" => build::memcached(toolchain),
-        kernel => build::own(kernel, "-O1", toolchain),
+        kernel => build::own(kernel, flags, toolchain),
     }
 }

@@ -116,6 +116,7 @@ fn live(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 
 fn finish(posix: &mut Posix, call: &mut Call<'_>) -> Reply {
     posix.cancellation.forget(call.thread());
+    habits::forget_thread(posix, call.thread());
     signals::remove_thread(posix, call);
     mutex::abandon_robust(posix, call);
     Reply::FinishThread

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use forebode_engine::schedule::Scheduler;
 use forebode_engine::{Ending, Move, Pause, ThreadId, fingerprint_of};
 
+use super::sequel::FORGETTING_ROUNDS;
 use super::turns::Turns;
 use super::{Curtain, Scene, Scenes, Sequels};
 use crate::contact::contact;
@@ -21,7 +22,7 @@ use crate::{Lab, Pace, Run, Walk};
 /// A run that has more moves is not searched for rounds.
 const MAX_MOVES: u64 = 100_000;
 /// A round with more moves has too many schedules.
-const MAX_ROUND: usize = 400;
+pub(super) const MAX_ROUND: usize = 400;
 /// Fewer rounds than this are as well tried together.
 const MIN_ROUNDS: usize = 3;
 const MAX_SCENES: usize = 32;
@@ -129,9 +130,10 @@ impl Recording {
 
     pub fn into_scenes(self, lab: &Lab<'_>, bystanders: Arc<BTreeSet<Name>>) -> Scenes {
         let end = &self.states[&self.entries.len()];
-        let scene = |moves: Range<usize>, curtain, bystanders_wait| Scene {
-            start: self.states[&moves.start].clone(),
-            sequels: Sequels::knowing(lab, &self.states[&moves.end], end),
+        // The second state is the one whose sequel the recording knows.
+        let scene = |[start, later]: [usize; 2], curtain, bystanders_wait| Scene {
+            start: self.states[&start].clone(),
+            sequels: Sequels::knowing(lab, &self.states[&later], end),
             bystanders: bystanders.clone(),
             bystanders_wait,
             curtain,
@@ -139,7 +141,7 @@ impl Recording {
         let Some((thread, place, starts)) = self.openings() else {
             let is_of_use = !bystanders.is_empty() && self.is_short(0..self.entries.len());
             let all = [false, true]
-                .map(|bystanders_wait| scene(0..self.entries.len(), None, bystanders_wait));
+                .map(|bystanders_wait| scene([0, self.entries.len()], None, bystanders_wait));
             return if is_of_use {
                 Scenes { all: all.into(), is_complete: true }
             } else {
@@ -162,8 +164,13 @@ impl Recording {
             let is_last = round.end == self.entries.len();
             Curtain { thread, place, arrivals: (arrivals as u32 + u32::from(is_last)).max(1) }
         };
-        let all =
-            Vec::from_iter(kinds.iter().map(|own| scene(own.clone(), Some(curtain(own)), false)));
+        let later = |round: &Range<usize>| {
+            let mut onward = starts.iter().copied().filter(|&start| start >= round.end);
+            onward.nth(FORGETTING_ROUNDS as usize).unwrap_or(self.entries.len())
+        };
+        let all = Vec::from_iter(
+            kinds.iter().map(|own| scene([own.start, later(own)], Some(curtain(own)), false)),
+        );
         Scenes { is_complete: all.len() == count, all }
     }
 

@@ -207,7 +207,10 @@ impl Traversal<'_, '_> {
         let thread = step.made.thread;
         let has_arrived = step.pause == Pause::BeforeAction && curtain.is_arrival(run, thread);
         let arrivals = nodes[parent].arrivals + u32::from(has_arrived);
-        (arrivals, (arrivals == curtain.arrivals).then(|| sequels.of(self.lab, run, thread)))
+        (
+            arrivals,
+            (arrivals == curtain.arrivals).then(|| sequels.of(self.lab, run, (thread, curtain))),
+        )
     }
 
     fn check_quest(&self, node: NodeId) -> Result<(), Halt> {

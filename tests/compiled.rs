@@ -72,7 +72,7 @@ fn a_bad_access_in_a_hot_loop_is_the_violation_that_it_is_in_a_cold_one() {
         "use after free",
         "constant",
         "division by zero",
-        "invalid",
+        "in no object",
     ];
     for (case, expected) in expected.into_iter().enumerate() {
         let [never, hot] = ["never", "when-hot"]

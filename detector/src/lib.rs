@@ -43,7 +43,7 @@ use forebode_engine::consistency::WriteId;
 use forebode_engine::memory::{Memory, Object, Origin};
 use forebode_engine::program::Site;
 use forebode_engine::{Access, AccessKind, Actor, Observer, Release, SiteSet, SyncEvent, ThreadId};
-use forebode_engine::{Action, Attention, Batch, SpaceId, Switch};
+use forebode_engine::{Action, Attention, Batch, Known, SpaceId, Switch, fingerprint_of};
 use forebode_smcm::{HappensBefore, Model, Releases};
 
 use handlers::Handlers;
@@ -148,8 +148,17 @@ impl Observer for Detector {
         Attention::Batched
     }
 
-    fn batch(&mut self, batch: Batch<'_>, memory: &Memory) {
-        if !self.reached.has_all(batch.possible_sites(), batch.actions().len()) {
+    #[inline(always)]
+    fn knowledge(&self, thread: ThreadId) -> u64 {
+        // A handler's conflicts are with its own thread, so then no access is a mere repetition.
+        let streak =
+            (thread, self.order.past_of(thread).last_release, self.shadow.breaks.of(thread));
+        if self.handlers.is_some() { 0 } else { fingerprint_of(streak) | 1 }
+    }
+
+    fn batch(&mut self, batch: Batch<'_>, memory: &Memory, known: Known<'_>) {
+        let has_met_sites = self.reached.has_all(batch.possible_sites(), batch.actions().len());
+        if !has_met_sites {
             batch.actions().for_each(|action| self.reached.insert(action.site()));
         }
         let accesses = batch.actions().filter_map(|action| match action {
@@ -161,7 +170,12 @@ impl Observer for Detector {
         } else if !self.order.is_sequential() {
             let Detector { shadow, order, sightings, relaxed, .. } = self;
             let report = |earlier, later| note_race(sightings, relaxed, [earlier, later], memory);
-            shadow.record_all(accesses, order.past_of(batch.thread), report);
+            shadow.record_all(
+                accesses,
+                order.past_of(batch.thread),
+                has_met_sites.then_some(known),
+                report,
+            );
         }
     }
 
@@ -213,7 +227,7 @@ impl Observer for Detector {
     }
 
     fn forget(&mut self, object: Object) {
-        self.shadow.clear(object);
+        self.shadow.forget(object);
         self.handlers.iter_mut().for_each(|own| own.forget(object));
     }
 

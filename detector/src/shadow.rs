@@ -2,18 +2,23 @@
 
 use forebode_engine::memory::layout::{PAGE_SIZE, split_at_pages};
 use forebode_engine::memory::{Object, PageTable};
-use forebode_engine::{Access, AccessKind, Actor};
+use forebode_engine::{Access, AccessKind, Actor, Known};
 use forebode_smcm::Past;
 use smallvec::SmallVec;
 
 use crate::cell::{Cell, Entry, Lists, WORD, index_of};
-use crate::streak::Streak;
+use crate::streak::{Breaks, Streak};
+
+/// Marking a page's bytes as known costs as much as several repeated accesses. The number is odd, so
+/// that it does not always fall on the same access of a loop.
+const REPEATS_PER_MARK: u32 = 13;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Shadow {
     pages: PageTable<Page>,
     /// For each page of a block, its allocation or its `free`, which its cells start from.
     untouched: PageTable<Entry>,
+    pub breaks: Breaks,
 }
 
 #[derive(Debug, Default)]
@@ -47,15 +52,27 @@ impl Shadow {
     /// Remembers an access within one word that has a cell, if it races with nothing.
     #[inline(always)]
     pub fn try_record(&mut self, access: Access, past: Past<'_>) -> bool {
+        self.try_record_noting(access, past, |_| {})
+    }
+
+    /// The same. `on_repeat` is given the page's streak if that has seen the access.
+    #[inline(always)]
+    fn try_record_noting(
+        &mut self,
+        access: Access,
+        past: Past<'_>,
+        on_repeat: impl FnOnce(&Streak),
+    ) -> bool {
         let Access { address, size, kind, .. } = access;
         if address % WORD + size > WORD {
             return false;
         }
         let Some(page) = self.pages.get_mut(address) else { return false };
         if !kind.is_atomic() && page.streak.has_seen(access, past) {
+            on_repeat(&page.streak);
             return true;
         }
-        page.streak.extend(access, past);
+        page.streak.extend(access, past, &mut self.breaks);
         let Some(cell) = page.first_words.get_mut(index_of(address)) else { return false };
         let is_recorded = cell.try_record(&mut page.lists, Entry::new(access, address, size), past);
         if is_recorded && !kind.is_atomic() {
@@ -70,15 +87,25 @@ impl Shadow {
         &mut self,
         accesses: impl Iterator<Item = Access>,
         past: Past<'_>,
+        mut known: Option<Known<'_>>,
         mut report: impl FnMut(Access, Access),
     ) {
+        let mut repeats = 0u32;
         for Access { actor: Actor { thread, step, site }, kind, address, size } in accesses {
             // Only the rare path is to build one in memory.
             let access = |kind| Access { actor: Actor { thread, step, site }, kind, address, size };
+            let on_repeat = |streak: &Streak| {
+                repeats = repeats.wrapping_add(1);
+                if repeats.is_multiple_of(REPEATS_PER_MARK)
+                    && let Some((known, seen)) = known.as_mut().zip(streak.seen(kind.writes()))
+                {
+                    known.mark(address, kind.writes(), seen);
+                }
+            };
             // Each kind gets code of its own, without the other's tests.
             let is_done = match kind.writes() {
-                true => self.try_record(access(AccessKind::Write), past),
-                false => self.try_record(access(AccessKind::Read), past),
+                true => self.try_record_noting(access(AccessKind::Write), past, on_repeat),
+                false => self.try_record_noting(access(AccessKind::Read), past, on_repeat),
             };
             if !is_done {
                 std::hint::cold_path();
@@ -96,7 +123,7 @@ impl Shadow {
                 let other_words = self.untouched.get(start).copied().map(Cell::holding);
                 Page { other_words: other_words.unwrap_or_default(), ..Page::default() }
             });
-            page.streak.extend(access, past);
+            page.streak.extend(access, past, &mut self.breaks);
             let mut end = start + size as u64;
             if size as u64 == PAGE_SIZE {
                 end = start + page.first_words.len() as u64 * WORD;
@@ -155,6 +182,16 @@ impl Shadow {
 
     pub fn move_to(&mut self, other: &mut Shadow, object: Object) {
         self.pages.move_to(&mut other.pages, object.base, object.size);
+    }
+
+    /// As [`Shadow::clear`], for an object whose memory may live on.
+    pub fn forget(&mut self, object: Object) {
+        if split_at_pages(object.base, object.size)
+            .any(|(start, _)| self.pages.get(start).is_some())
+        {
+            self.breaks.add_for_all();
+        }
+        self.clear(object);
     }
 
     pub fn clear(&mut self, object: Object) {

@@ -4,17 +4,16 @@
 //! every racing byte is found, but a loop's other sites on that byte go unnamed in this run. The
 //! rule therefore starts only after many accesses, and short programs never meet it.
 
-use forebode_engine::memory::layout::PAGE_SIZE;
-use forebode_engine::{Access, ThreadId};
+use forebode_engine::{Access, PageBits, ThreadId};
 use forebode_smcm::Past;
 
-use crate::cell::{WORD, bytes_of, index_of};
+use crate::cell::{bytes_of, index_of};
 
 /// How many accesses in a row make a page worth its bitmaps.
 const HOT: u32 = 256;
 
 /// For reads and for writes, one bit for each byte.
-type Bitmaps = [[u8; (PAGE_SIZE / WORD) as usize]; 2];
+type Bitmaps = [PageBits; 2];
 
 /// The latest accesses to a page, which one thread made with no release between them.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +23,21 @@ pub(crate) struct Streak {
     last_release: u64,
     /// Of those that raced with nothing, since it became hot.
     seen: Option<Box<Bitmaps>>,
+}
+
+/// How often threads have had a hot streak ended by another. Several share one count.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Breaks([u64; 4]);
+
+impl Breaks {
+    #[inline(always)]
+    pub fn of(&self, thread: ThreadId) -> u64 {
+        self.0[thread.index() % self.0.len()]
+    }
+
+    pub fn add_for_all(&mut self) {
+        self.0.iter_mut().for_each(|count| *count += 1);
+    }
 }
 
 impl Streak {
@@ -43,14 +57,20 @@ impl Streak {
             })
     }
 
+    /// The bytes that [`Streak::has_seen`] an access of this kind to.
+    #[inline(always)]
+    pub fn seen(&self, writes: bool) -> Option<&PageBits> {
+        Some(&self.seen.as_ref()?[usize::from(writes)])
+    }
+
     /// To be told of every access to the page that is not skipped.
     #[inline(always)]
-    pub fn extend(&mut self, access: Access, past: Past<'_>) {
+    pub fn extend(&mut self, access: Access, past: Past<'_>, breaks: &mut Breaks) {
         if !self.is_of(access, past) {
-            (self.thread, self.last_release) = (access.actor.thread, past.last_release);
             if std::mem::take(&mut self.length) >= HOT {
-                self.forget();
+                self.forget(access.actor.thread, breaks);
             }
+            (self.thread, self.last_release) = (access.actor.thread, past.last_release);
         }
         self.length += u32::from(self.length < HOT);
     }
@@ -58,7 +78,10 @@ impl Streak {
     /// A page that was hot is likely to be so again, so it keeps the room.
     #[cold]
     #[inline(never)]
-    fn forget(&mut self) {
+    fn forget(&mut self, successor: ThreadId, breaks: &mut Breaks) {
+        if successor != self.thread {
+            breaks.0[self.thread.index() % breaks.0.len()] += 1;
+        }
         self.seen.iter_mut().for_each(|seen| **seen = [[0; _]; _]);
     }
 

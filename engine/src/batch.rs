@@ -1,9 +1,10 @@
 //! What compiled code has done, as an observer is told of it afterwards.
 
+use crate::memory::layout::PAGE_SIZE;
 use crate::observer::{Access, AccessKind, Actor};
 use crate::position::ThreadId;
 use crate::program::Site;
-use crate::unchecked::workspace::Note;
+use crate::unchecked::workspace::{Note, Windows};
 
 /// What a note of compiled code is about.
 #[derive(Clone, Copy, Debug)]
@@ -70,5 +71,26 @@ impl Batch<'_> {
     #[inline(always)]
     fn site_of(self, topic: Topic) -> Site {
         self.charged_to.filter(|_| topic.size > 0).unwrap_or(topic.site)
+    }
+}
+
+/// One bit for each byte of a page, the lowest bit for the first.
+pub type PageBits = [u8; PAGE_SIZE as usize / 8];
+
+/// Takes an observer's word that certain accesses would be no news to it, so that compiled code may
+/// leave them out of later batches.
+pub struct Known<'a> {
+    pub(crate) windows: &'a mut Windows,
+    pub(crate) unit: usize,
+}
+
+impl Known<'_> {
+    /// The observer need not hear of the batch's thread reading, or writing, only these bytes of one
+    /// aligned word in the page at `address`, from any of the batch's [`Batch::possible_sites`]. That
+    /// holds until the page ends, or its [`knowledge`](crate::Observer::knowledge) changes.
+    #[inline]
+    pub fn mark(&mut self, address: u64, writes: bool, bytes: &PageBits) {
+        self.windows.trusted_unit = self.unit;
+        self.windows.write_memo(address, writes, bytes);
     }
 }

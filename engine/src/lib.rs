@@ -67,7 +67,7 @@ mod thread;
 pub mod trace;
 mod unchecked;
 
-pub use batch::{Action, Batch};
+pub use batch::{Action, Batch, Known, PageBits};
 pub use clock::{Imitation, Reading, Time};
 pub use compiled::Compiling;
 pub use environment::{Call, Continuation, Environment, HeldLock, Manner, Reach, Reply, Source};

@@ -1,6 +1,6 @@
 //! What a run tells those who watch it.
 
-use crate::batch::{Action, Batch};
+use crate::batch::{Action, Batch, Known};
 use crate::consistency::WriteId;
 use crate::memory::{Memory, Object, Origin};
 use crate::position::ThreadId;
@@ -152,8 +152,15 @@ pub trait Observer {
         Attention::Prompt
     }
 
+    /// Changes whenever what it has marked as [`Known`] for this thread may have stopped being so.
+    /// It is zero for an observer that marks nothing.
+    #[inline(always)]
+    fn knowledge(&self, _thread: ThreadId) -> u64 {
+        0
+    }
+
     /// Takes the place of [`Observer::access`] and [`Observer::call`] for what compiled code has done.
-    fn batch(&mut self, batch: Batch<'_>, memory: &Memory) {
+    fn batch(&mut self, batch: Batch<'_>, memory: &Memory, _known: Known<'_>) {
         batch.actions().for_each(|action| match action {
             Action::Access(access) => self.access(access, memory),
             Action::Call(site) => self.call(site),
@@ -238,7 +245,7 @@ impl Observer for () {
         Attention::None
     }
 
-    fn batch(&mut self, _batch: Batch<'_>, _memory: &Memory) {}
+    fn batch(&mut self, _batch: Batch<'_>, _memory: &Memory, _known: Known<'_>) {}
 }
 
 /// Lists the accesses.

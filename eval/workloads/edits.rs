@@ -1,6 +1,6 @@
 //! Two threads find the edit distances between words of one list.
 
-const WORDS: usize = 560;
+const WORDS: usize = 250;
 const LENGTH: usize = 24;
 
 /// With `--cfg race`, the threads note their progress here, where nobody reads it.

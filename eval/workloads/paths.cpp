@@ -6,7 +6,7 @@
 
 #include "kernel.h"
 
-constexpr int NODES = 4000, DEGREE = 8, SOURCES = 120 * SCALE;
+constexpr int NODES = 4000, DEGREE = 8, SOURCES = 30 * SCALE;
 
 struct Edge {
     int to, length;

@@ -1,5 +1,5 @@
 // Hot loops with all that compiled code must leave, or take care over: calls to inline, fresh and
-// partly written memory, pages that come and go, accesses across pages, and a race.
+// partly written memory, pages that come and go, accesses across pages, and races.
 #include <math.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -14,6 +14,7 @@ struct pair { long first, second; };
 
 static _Thread_local unsigned state = 1;
 static volatile int progress;
+static int table[300];
 static struct unaligned packed[2][300];
 
 __attribute__((noinline)) static unsigned next(void) {
@@ -69,6 +70,8 @@ static void *work(void *number) {
             hash += sum_of(local, 8) + sum_of(mapped + i, 20);
         }
         hash += sum_of(values, 650) + recurse(10);
+        for (int i = 0; i < 6; i++) sum_of(table, 300 - round);
+        table[290 - round] = round;
         free(values);
         free(padded);
     }

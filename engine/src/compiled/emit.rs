@@ -17,7 +17,7 @@ use super::arithmetic::{self, Operands, narrow_type};
 use super::backend::Backend;
 use super::path::{Content, Path, add, constant};
 use super::plan::{Plan, Point};
-use crate::batch::Topic;
+use crate::batch::{PageBits, Topic};
 use crate::memory::layout::PAGE_SIZE;
 use crate::observer::AccessKind;
 use crate::program::quick::Weight;
@@ -433,7 +433,7 @@ impl Emitter<'_, '_> {
         if self.form == Form::Guarded {
             self.exit_if_watched(site);
         }
-        let bytes = self.translate(kind, address, size);
+        let (bytes, known) = self.translate(kind, address, size);
         for (slot, offset) in first.span(size.div_ceil(8)).zip((0..).step_by(8)) {
             let narrow = narrow_type(8 * (size - offset as u32).min(8) as u8);
             if kind.writes() {
@@ -449,10 +449,14 @@ impl Emitter<'_, '_> {
         if self.form == Form::Guarded {
             self.take_note(Topic { site, writes: kind.writes(), size: size as u8 }, address);
         }
+        if let Some(known) = known {
+            self.drop_note_if_known(known, size);
+        }
     }
 
-    /// Where the host keeps these bytes. It exits unless the access is a usual one.
-    fn translate(&mut self, kind: AccessKind, address: Value, size: u32) -> Value {
+    /// Where the host keeps these bytes, and the bits of the page's memo from the first of them to the
+    /// end of its word. It exits unless the access is a usual one.
+    fn translate(&mut self, kind: AccessKind, address: Value, size: u32) -> (Value, Option<Value>) {
         let page = self.code.ins().ushr_imm_s(address, i64::from(PAGE_SIZE.ilog2()));
         let page = self.code.ins().ireduce(I32, page);
         let hash = self.code.ins().imul_imm_s(page, i64::from(Window::MULTIPLIER as i32));
@@ -462,31 +466,61 @@ impl Emitter<'_, '_> {
         let window = self.code.ins().iadd(self.workspace, offset);
         let length =
             if kind.writes() { offset_of!(Window, writable) } else { offset_of!(Window, readable) };
-        let [start, length, bytes] = [offset_of!(Window, start), length, offset_of!(Window, bytes)]
-            .map(|own| {
-                self.code.ins().load(
-                    I64,
-                    OWN,
-                    window,
-                    (offset_of!(Workspace, windows) + own) as i32,
-                )
-            });
+        let field = |own: usize| (offset_of!(Workspace, windows.all) + own) as i32;
+        let start = self.code.ins().load(I64, OWN, window, field(offset_of!(Window, start)));
+        let length = self.code.ins().uload32(OWN, window, field(length));
         let first = self.code.ins().isub(address, start);
         let last = add(self.code, first, u64::from(size) - 1);
         let is_inside = self.code.ins().icmp(IntCC::UnsignedLessThan, last, length);
-        let inside = self.code.ins().iadd(bytes, first);
+        let (exit, [inside, outside]) = (self.exit(), [(); 2].map(|()| self.code.create_block()));
+        let has_memo = self.form == Form::Guarded && size <= 8;
+        let onward = block_with(self.code, 1 + usize::from(has_memo));
+        self.code.ins().brif(is_inside, inside, &[], outside, &[]);
 
-        let (exit, outside, onward) =
-            (self.exit(), self.code.create_block(), block_with(self.code, 1));
-        self.code.ins().brif(is_inside, onward, &[inside.into()], outside, &[]);
+        let arguments = |bytes, known: Option<Value>| {
+            Vec::from_iter([bytes].into_iter().chain(known).map(BlockArg::from))
+        };
+        self.code.switch_to_block(inside);
+        let bytes = self.code.ins().load(I64, OWN, window, field(offset_of!(Window, bytes)));
+        let bytes = self.code.ins().iadd(bytes, first);
+        let known = has_memo.then(|| {
+            let memo = self.code.ins().uload32(OWN, window, field(offset_of!(Window, memo)));
+            self.read_memo(memo, kind, first)
+        });
+        self.code.ins().jump(onward, &arguments(bytes, known));
+
         self.code.set_cold_block(outside);
         self.code.switch_to_block(outside);
         let request = constant(self.code, workspace::request(kind, size));
         self.backend.call_opener(self.code, [self.workspace, address, request]);
-        let granted = self.field(offset_of!(Workspace, granted));
-        self.code.ins().brif(granted, onward, &[granted.into()], exit, &[]);
+        let (granted, none) =
+            (self.field(offset_of!(Workspace, granted)), has_memo.then(|| constant(self.code, 0)));
+        self.code.ins().brif(granted, onward, &arguments(granted, none), exit, &[]);
         self.code.switch_to_block(onward);
-        self.code.block_params(onward)[0]
+        (self.code.block_params(onward)[0], self.code.block_params(onward).get(1).copied())
+    }
+
+    /// `offset` is within the page.
+    fn read_memo(&mut self, memo: Value, kind: AccessKind, offset: Value) -> Value {
+        let (word, byte) =
+            (self.code.ins().ushr_imm_s(offset, 3), self.code.ins().band_imm_s(offset, 7));
+        let memo = self.code.ins().iadd(self.workspace, memo);
+        let place = self.code.ins().iadd(memo, word);
+        let half = offset_of!(Workspace, windows.memos)
+            + usize::from(kind.writes()) * size_of::<PageBits>();
+        let bits = self.code.ins().uload8(I64, OWN, place, half as i32);
+        self.code.ins().ushr(bits, byte)
+    }
+
+    /// The next note then takes its place. A branch here would often be mispredicted.
+    fn drop_note_if_known(&mut self, known: Value, size: u32) {
+        let heeds_memos = self.field(offset_of!(Workspace, heeds_memos));
+        let known = self.code.ins().band(known, heeds_memos);
+        let all = constant(self.code, (1 << size) - 1);
+        let missing = self.code.ins().band_not(all, known);
+        let next_note = self.path.notes.0;
+        let back = add(self.code, next_note, (size_of::<Note>() as u64).wrapping_neg());
+        self.path.notes.0 = self.code.ins().select(missing, next_note, back);
     }
 
     fn take_note(&mut self, topic: Topic, address: Value) {

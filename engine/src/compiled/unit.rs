@@ -7,7 +7,7 @@ use super::Form;
 use super::backend::Backend;
 use super::emit::{Legend, emit};
 use super::plan::{Plan, Point, Scope};
-use crate::batch::Batch;
+use crate::batch::{Batch, Known};
 use crate::memory::Memory;
 use crate::memory::layout::heap_of;
 use crate::observer::Observer;
@@ -137,15 +137,24 @@ impl Unit {
                 .map_or([0, u64::MAX], |own| [own.first.0.into(), own.last.0.into()]);
             workspace.thread_locals = heap_of(thread.locals_region).start;
             workspace.has_script = guards.has_script.into();
+            let (unit, knowledge) = (std::ptr::from_ref(self).addr(), observer.knowledge(id));
+            if std::mem::replace(&mut workspace.windows.knowledge, knowledge) != knowledge {
+                workspace.windows.drop_memos();
+            }
+            // In the library, the same code may be charged to a site that the observer has not met.
+            let unit = unit ^ thread.charged_to().map_or(0, |site| site.index().rotate_right(24));
+            workspace.heeds_memos =
+                if workspace.windows.trusted_unit == unit { u64::MAX } else { 0 };
             let slots = &mut thread.slots[first..first + self.slots];
             // SAFETY: `emit` has written the code for this workspace and for so many slots, which
             // are all that its plan names. The two sets of bits are borrowed until it has returned.
-            let (exit, notes) = unsafe { workspace.run(&self.code, entry, slots, memory) };
+            let (exit, notes, windows) = unsafe { workspace.run(&self.code, entry, slots, memory) };
             if !notes.is_empty() {
                 let (topics, charged_to) = (&self.legend.topics[..], thread.charged_to());
                 observer.batch(
                     Batch { notes, topics, thread: id, steps: thread.steps, charged_to },
                     memory,
+                    Known { windows, unit },
                 );
             }
             *done = workspace.done;

@@ -83,19 +83,22 @@ impl Memory {
         word_at(bytes.get((address % PAGE_SIZE) as usize..)?, size)
     }
 
-    /// The bytes of the page at `address`, and whether all are written. `None` unless those are that
-    /// it has of the `size` from there.
+    /// The bytes of the page at `address`, and how many at their start are all written. `None` if
+    /// any of the `size` from there is not.
     #[inline(always)]
-    pub(crate) fn page_to_read(&mut self, address: u64, size: usize) -> Option<(&[u8], bool)> {
+    pub(crate) fn page_to_read(&mut self, address: u64, size: usize) -> Option<(&[u8], usize)> {
         let Page { bytes, unwritten, .. } = self.pages.visit(address)?;
-        let is_all_written = unwritten.is_none();
-        (is_all_written || !unwritten.has_any((address % PAGE_SIZE) as usize, size))
-            .then_some((bytes, is_all_written))
+        (unwritten.is_none() || !unwritten.has_any((address % PAGE_SIZE) as usize, size))
+            .then_some((bytes, unwritten.written_prefix(bytes.len())))
     }
 
     /// The same for a write. If the page has all `size` bytes, they count as written from now on.
     #[inline(always)]
-    pub(crate) fn page_to_write(&mut self, address: u64, size: usize) -> Option<(&mut [u8], bool)> {
+    pub(crate) fn page_to_write(
+        &mut self,
+        address: u64,
+        size: usize,
+    ) -> Option<(&mut [u8], usize)> {
         let Page { bytes, unwritten, .. } = self.writable_page(address)?;
         if !unwritten.is_none() {
             if unwritten.is_out_of_scope {
@@ -103,7 +106,8 @@ impl Memory {
             }
             unwritten.clear((address % PAGE_SIZE) as usize, size);
         }
-        Some((bytes, unwritten.is_none()))
+        let written = unwritten.written_prefix(bytes.len());
+        Some((bytes, written))
     }
 
     /// By this, compiled code learns which pages are no longer what those two have given it.

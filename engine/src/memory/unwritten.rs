@@ -13,6 +13,9 @@ use super::object::filled;
 pub(super) struct Unwritten {
     /// How many of the `bits` are not zero. Accesses look no further while none is.
     count: u16,
+    /// While there are any, the place of the first. Buffers fill from their start, and padding
+    /// mostly comes last, so most accesses lie before it.
+    first: u16,
     /// The page is of a local whose block has ended. Writes then leave it unwritten.
     pub is_out_of_scope: bool,
     /// One byte for each of the page's, or none at all if `count` is zero.
@@ -21,12 +24,18 @@ pub(super) struct Unwritten {
 
 impl Unwritten {
     pub fn all(size: usize, is_out_of_scope: bool) -> Unwritten {
-        Unwritten { count: size as u16, is_out_of_scope, bits: filled(u8::MAX, size) }
+        Unwritten { count: size as u16, first: 0, is_out_of_scope, bits: filled(u8::MAX, size) }
     }
 
     #[inline(always)]
     pub fn is_none(&self) -> bool {
         self.count == 0
+    }
+
+    /// How many bytes at the start of a page of this size are all written.
+    #[inline(always)]
+    pub fn written_prefix(&self, size: usize) -> usize {
+        if self.is_none() { size } else { self.first.into() }
     }
 
     /// Of these bytes, or nothing if all of them are written.
@@ -55,8 +64,9 @@ impl Unwritten {
     /// `page_size` is how many bytes the page has.
     pub fn set(&mut self, offset: usize, new: &[u8], page_size: usize) {
         if self.is_none() {
-            self.bits = filled(0, page_size);
+            (self.bits, self.first) = (filled(0, page_size), offset as u16);
         }
+        self.first = self.first.min(offset as u16);
         let bits = &mut self.bits[offset..][..new.len()];
         let count = self.count - count_of(bits) + count_of(new);
         bits.copy_from_slice(new);
@@ -67,6 +77,9 @@ impl Unwritten {
         self.count = count;
         if count == 0 {
             self.bits = SmallVec::new();
+        } else {
+            let written = self.bits[self.first.into()..].iter().take_while(|&&bits| bits == 0);
+            self.first += written.count() as u16;
         }
     }
 }
@@ -106,19 +119,20 @@ mod tests {
     use super::*;
 
     proptest! {
-        #[test]
-        fn it_agrees_with_a_plain_array(edits: Vec<(bool, u8, [u8; 4])>) {
-            let (mut unwritten, mut plain) = (Unwritten::all(12, false), [u8::MAX; 12]);
-            for (is_cleared, offset, bits) in edits {
-                let (offset, bits) = (usize::from(offset % 9), bits.map(|bits| bits & 0x11));
-                match is_cleared {
-                    true => unwritten.clear(offset, 4),
-                    false => unwritten.set(offset, &bits, 12),
+            #[test]
+            fn it_agrees_with_a_plain_array(edits: Vec<(bool, u8, [u8; 4])>) {
+                let (mut unwritten, mut plain) = (Unwritten::all(12, false), [u8::MAX; 12]);
+                for (is_cleared, offset, bits) in edits {
+                    let (offset, bits) = (usize::from(offset % 9), bits.map(|bits| bits & 0x11));
+                    match is_cleared {
+                        true => unwritten.clear(offset, 4),
+                        false => unwritten.set(offset, &bits, 12),
+                    }
+                    plain[offset..][..4].copy_from_slice(&if is_cleared { [0; 4] } else { bits });
+                    prop_assert_eq!(unwritten.is_none(), plain == [0; 12]);
+    prop_assert_eq!(unwritten.written_prefix(12), plain.iter().take_while(|&&bits| bits == 0).count());
+                    prop_assert!(unwritten.is_none() || unwritten.within(0, 12) == plain);
                 }
-                plain[offset..][..4].copy_from_slice(&if is_cleared { [0; 4] } else { bits });
-                prop_assert_eq!(unwritten.is_none(), plain == [0; 12]);
-                prop_assert!(unwritten.is_none() || unwritten.within(0, 12) == plain);
             }
         }
-    }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::batch::{Action, Batch};
+use crate::batch::{Action, Batch, Known};
 use crate::memory::layout::{PAGE_SIZE, split_at_pages};
 use crate::memory::{Memory, Object, Origin};
 use crate::observer::{Access, AccessKind, Actor, Attention, Observer, Release};
@@ -238,7 +238,7 @@ impl Observer for Tape {
         Attention::Batched
     }
 
-    fn batch(&mut self, batch: Batch<'_>, memory: &Memory) {
+    fn batch(&mut self, batch: Batch<'_>, memory: &Memory, _known: Known<'_>) {
         batch.actions().for_each(|action| match action {
             Action::Access(access) => self.note(access, memory),
             Action::Call(site) => self.call(site),

@@ -11,6 +11,7 @@ use std::ptr::{null, null_mut};
 use fixedbitset::FixedBitSet;
 
 use super::lease::{LeaseId, Renewal};
+use crate::batch::PageBits;
 use crate::memory::Memory;
 use crate::memory::layout::PAGE_SIZE;
 use crate::observer::AccessKind;
@@ -22,6 +23,8 @@ pub(crate) const MAX_UNIT_SIZE: usize = 8192;
 pub(crate) const BATCH: usize = 1024;
 
 const WINDOWS: usize = 1 << 14;
+/// For how many pages at once an observer can say what it knows.
+const MEMOS: usize = 1 << 12;
 
 /// There is one for each of the host's threads.
 #[repr(C)]
@@ -37,18 +40,37 @@ pub(crate) struct Workspace {
     /// The address of the thread's block of those.
     pub thread_locals: u64,
     pub has_script: u64,
+    /// All ones if the memos count, and zero if each access is to be noted.
+    pub heeds_memos: u64,
     /// Where the bytes are that [`open`] was last asked for, or null if it has refused.
     pub granted: *mut u8,
     pub end_of_notes: *const Note,
     /// Borrowed while compiled code runs.
     memory: *mut Memory,
     lease: LeaseId,
-    /// The first so many of `opened` are the windows that may be open.
-    open_count: usize,
+
     pub notes: [Note; BATCH + MAX_UNIT_SIZE],
-    pub windows: [Window; WINDOWS],
-    opened: [u16; WINDOWS],
+    pub windows: Windows,
 }
+
+#[repr(C)]
+pub(crate) struct Windows {
+    pub all: [Window; WINDOWS],
+    /// The first is always empty. The next `memo_count` are in use, by the windows in `memo_owners`.
+    pub memos: [Memo; MEMOS],
+    memo_owners: [u16; MEMOS],
+    memo_count: usize,
+    /// The first `open_count` are those that may be open.
+    opened: [u16; WINDOWS],
+    open_count: usize,
+    /// The [`crate::Observer::knowledge`] that the memos rest on.
+    pub knowledge: u64,
+    /// Names the unit, with the site that it was charged to, in whose batch one was last written.
+    pub trusted_unit: usize,
+}
+
+/// For reads and for writes, the bytes of a page at which they need no note.
+pub(crate) type Memo = [PageBits; 2];
 
 /// A set of sites.
 #[repr(C)]
@@ -88,8 +110,10 @@ pub(crate) struct Window {
     /// The guest address of the page.
     pub start: u64,
     pub bytes: *mut u8,
-    pub readable: u64,
-    pub writable: u64,
+    pub readable: u32,
+    pub writable: u32,
+    /// Where its memo begins among all, in bytes.
+    pub memo: u32,
 }
 
 const _: () = assert!(size_of::<Window>().is_power_of_two());
@@ -99,7 +123,8 @@ const _: () = assert!(1 < Window::MULTIPLIER.wrapping_neg() >> Window::SHIFT);
 impl Window {
     pub const MULTIPLIER: u32 = 0x9e37_79b1;
     pub const SHIFT: u32 = 32 - WINDOWS.ilog2();
-    const CLOSED: Window = Window { start: 0, bytes: null_mut(), readable: 0, writable: 0 };
+    const CLOSED: Window =
+        Window { start: 0, bytes: null_mut(), readable: 0, writable: 0, memo: 0 };
 
     #[inline]
     fn index(address: u64) -> usize {
@@ -131,7 +156,7 @@ impl Workspace {
         entry: u16,
         slots: &mut [u64],
         memory: &mut Memory,
-    ) -> (usize, &[Note]) {
+    ) -> (usize, &[Note], &mut Windows) {
         type Code = unsafe extern "C" fn(*mut Workspace, *mut u64, u64) -> usize;
         self.close_stale_windows(memory);
         (self.memory, self.end_of_notes) = (memory, null());
@@ -146,29 +171,23 @@ impl Workspace {
         };
         self.memory = null_mut();
         let count = (self.end_of_notes.addr() - self.notes.as_ptr().addr()) / size_of::<Note>();
-        (exit, &self.notes[..count])
+        (exit, &self.notes[..count], &mut self.windows)
     }
 
     #[inline]
     fn close_stale_windows(&mut self, memory: &mut Memory) {
         match memory.lease().renew(self.lease) {
             Renewal::Kept { changed } => {
-                changed.for_each(|page| self.windows[Window::index(page)] = Window::CLOSED)
+                changed.for_each(|page| self.windows.all[Window::index(page)] = Window::CLOSED)
             }
             Renewal::New(lease) => {
-                self.close_all_windows();
+                self.windows.close_all();
                 self.lease = lease;
             }
         }
     }
 
-    fn close_all_windows(&mut self) {
-        for &index in &self.opened[..std::mem::take(&mut self.open_count)] {
-            self.windows[usize::from(index)] = Window::CLOSED;
-        }
-    }
-
-    /// A page that is partly unwritten gets no window, so that each access to it is checked.
+    /// A window ends before the first byte that is unwritten, so that each access beyond is checked.
     #[inline]
     fn grant(
         &mut self,
@@ -177,31 +196,73 @@ impl Workspace {
         size: usize,
         writes: bool,
     ) -> Option<*mut u8> {
-        let (bytes, length, is_all_written) = match writes {
+        let (bytes, length, written) = match writes {
             true => memory
                 .page_to_write(address, size)
-                .map(|(own, all)| (own.as_mut_ptr(), own.len(), all)),
+                .map(|(own, written)| (own.as_mut_ptr(), own.len(), written)),
             false => memory
                 .page_to_read(address, size)
-                .map(|(own, all)| (own.as_ptr().cast_mut(), own.len(), all)),
+                .map(|(own, written)| (own.as_ptr().cast_mut(), own.len(), written)),
         }
-        .unwrap_or((null_mut(), 0, false));
+        .unwrap_or((null_mut(), 0, 0));
         // A write may have had to copy the page.
         self.close_stale_windows(memory);
-        let (index, offset) = (Window::index(address), (address % PAGE_SIZE) as usize);
-        if is_all_written {
-            if self.windows[index].bytes.is_null() {
-                if self.open_count == WINDOWS {
-                    self.close_all_windows();
-                }
-                self.opened[self.open_count] = index as u16;
-                self.open_count += 1;
-            }
-            let (start, readable) = (address - offset as u64, length as u64);
-            self.windows[index] =
-                Window { start, bytes, readable, writable: if writes { readable } else { 0 } };
+        let offset = (address % PAGE_SIZE) as usize;
+        if offset + size <= written {
+            let (start, readable) = (address - offset as u64, written as u32);
+            let writable = if writes { readable } else { 0 };
+            self.windows.open(Window { start, bytes, readable, writable, memo: 0 });
         }
         (offset + size <= length).then(|| bytes.wrapping_add(offset))
+    }
+}
+
+impl Windows {
+    #[inline]
+    fn open(&mut self, window: Window) {
+        let index = Window::index(window.start);
+        if self.all[index].bytes.is_null() {
+            if self.open_count == WINDOWS {
+                self.close_all();
+            }
+            self.opened[self.open_count] = index as u16;
+            self.open_count += 1;
+        }
+        // A page that is first read and then written keeps what is known of it.
+        let memo = if self.all[index].start == window.start { self.all[index].memo } else { 0 };
+        self.all[index] = Window { memo, ..window };
+    }
+
+    fn close_all(&mut self) {
+        for &index in &self.opened[..std::mem::take(&mut self.open_count)] {
+            self.all[usize::from(index)] = Window::CLOSED;
+        }
+        (self.memo_count, self.trusted_unit) = (0, 0);
+    }
+
+    /// It does nothing for a page that has no window.
+    #[inline]
+    pub fn write_memo(&mut self, address: u64, writes: bool, bits: &PageBits) {
+        let index = Window::index(address);
+        if self.all[index].start != address - address % PAGE_SIZE {
+            return;
+        } else if self.all[index].memo == 0 {
+            if self.memo_count + 1 == MEMOS {
+                self.drop_memos();
+            }
+            self.memo_count += 1;
+            (self.memos[self.memo_count], self.memo_owners[self.memo_count]) =
+                ([[0; _]; _], index as u16);
+            self.all[index].memo = (self.memo_count * size_of::<Memo>()) as u32;
+        }
+        self.memos[self.all[index].memo as usize / size_of::<Memo>()][usize::from(writes)] = *bits;
+    }
+
+    pub fn drop_memos(&mut self) {
+        self.trusted_unit = 0;
+        for &index in &self.memo_owners[1..=std::mem::take(&mut self.memo_count)] {
+            self.all[usize::from(index)].memo = 0;
+        }
     }
 }
 

@@ -9,12 +9,13 @@
 use std::sync::Arc;
 
 use anyhow::ensure;
+use forebode_detector::Detector;
 use forebode_engine::memory::{Memory, Object, Origin};
 use forebode_engine::program::{Op, Site};
 use forebode_engine::schedule::{Driver, Random};
 use forebode_engine::{
-    Access, Action, Actor, Attention, Batch, Compiling, Machine, Observer, Position, Program,
-    Release, SiteSet, Stretches, Stride, SyncEvent, Watch, fingerprint_of,
+    Access, Action, Actor, Attention, Batch, Compiling, Known, Machine, Observer, Position,
+    Program, Release, SiteSet, Stretches, Stride, SyncEvent, Watch, fingerprint_of,
 };
 use forebode_posix_model::{Posix, World};
 use rand::rngs::Xoshiro256PlusPlus;
@@ -48,17 +49,30 @@ pub fn compare(program: &Program, when: Compiling, runs: u64, seed: u64) -> anyh
     for number in 0..runs {
         let mut pair = starts.clone();
         pair.iter_mut().for_each(|run| run.observer.is_deaf = number % 4 == 1);
-        compare_pair(&mut pair, (number % 4 >= 2).then_some(&mut stretches), &mut rng)?;
+        compare_pair(
+            &mut pair,
+            |own| own.digest,
+            (number % 4 >= 2).then_some(&mut stretches),
+            &mut rng,
+        )?;
+        if number % 4 == 0 {
+            // It lets compiled code leave out the accesses that it has seen before.
+            let mut pair = starts.each_ref().map(|start| start.observed_by(Detector::default()));
+            let races = |own: &mut Detector| {
+                fingerprint_of(format!("{:?}", Vec::from_iter(own.take_sightings().iter())))
+            };
+            compare_pair(&mut pair, races, None, &mut rng)?;
+        }
         share.all += pair[1].observer.share.all;
         share.compiled += pair[1].observer.share.compiled;
     }
     Ok(share)
 }
 
-type Run = Machine<Posix, Listener>;
-
-fn compare_pair(
-    [reference, compiled]: &mut [Run; 2],
+/// `heard` gives a fingerprint of what an observer has been told.
+fn compare_pair<O: Observer + Clone>(
+    [reference, compiled]: &mut [Machine<Posix, O>; 2],
+    heard: fn(&mut O) -> u64,
     mut stretches: Option<&mut [Stretches; 2]>,
     rng: &mut impl Rng,
 ) -> anyhow::Result<()> {
@@ -76,7 +90,7 @@ fn compare_pair(
         let progress = compiled.run_skipping(next, &stride, theirs);
         driver.note(reference, next.thread, &expected);
         let [expected, found] =
-            [(&*reference, expected), (&*compiled, progress)].map(|(run, progress)| {
+            [(&mut *reference, expected), (&mut *compiled, progress)].map(|(run, progress)| {
                 let counts = (progress.instructions, progress.effort, run.position(next.thread));
                 let stack = run.ending().is_none().then(|| run.whole_stack(next.thread));
                 (
@@ -84,7 +98,7 @@ fn compare_pair(
                     counts,
                     stack,
                     run.thread_fingerprint(next.thread),
-                    run.observer.digest,
+                    heard(&mut run.observer),
                 )
             });
         ensure!(
@@ -162,7 +176,7 @@ impl Observer for Listener {
         if self.is_deaf { Attention::None } else { Attention::Batched }
     }
 
-    fn batch(&mut self, batch: Batch<'_>, memory: &Memory) {
+    fn batch(&mut self, batch: Batch<'_>, memory: &Memory, _: Known<'_>) {
         for action in batch.actions() {
             self.share.compiled += u64::from(!self.is_deaf);
             match action {

@@ -28,12 +28,25 @@ fn sampled_verdicts_match_the_oracle() {
 }
 
 #[test]
-
 fn verdicts_on_long_programs_match_the_oracle() {
     // So few programs say nothing about shares, so each race is held to its class.
     let checker = checker(Mode::Default);
     for trial in run_trials(&checker, Kind::Long(10_000_000), 1..8, |_| ()).unwrap() {
         assert!(trial.disputes().next().is_none(), "{}", trial.listing(&checker));
+    }
+}
+
+#[test]
+fn hard_long_programs_match_the_oracle() {
+    let checker = checker(Mode::Default);
+    for (seed, difficulty) in [
+        (700_119, "the other order prints the same only under one schedule of a late round"),
+        (700_241, "the harmful round fails before it looks unlike the others"),
+        (700_253, "a race is known to be harmful from an input whose runs are of another length"),
+    ] {
+        let trial =
+            run_trials(&checker, Kind::Long(10_000_000), seed..seed + 1, |_| ()).unwrap().remove(0);
+        assert_eq!(trial.disagreements().count(), 0, "{difficulty}:\n{}", trial.listing(&checker));
     }
 }
 

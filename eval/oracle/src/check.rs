@@ -85,6 +85,8 @@ impl Checker {
 struct Report {
     races: Vec<Race>,
     failures: Vec<Failure>,
+    #[serde(default)]
+    problems: Vec<String>,
     stats: Stats,
 }
 
@@ -132,6 +134,11 @@ fn line_of(stack: &[Frame]) -> usize {
 
 fn read_report(json: &[u8]) -> anyhow::Result<Findings> {
     let report: Report = serde_json::from_slice(json)?;
+    if let Some(fault) =
+        report.problems.iter().find(|problem| problem.contains("please report this"))
+    {
+        bail!("forebode has noticed a fault of its own: {fault}");
+    }
     let reported = |race: &Race| {
         let root = race.depends_on.is_some().then(|| report.root_of(race)).transpose()?;
         Ok(Reported { lines: race.lines(), verdict: race.class()?, root: root.map(Race::lines) })

@@ -17,7 +17,13 @@ pub fn can_optimising_matter(report: &Report, subject: &Subject) -> bool {
         || program.functions.iter().any(|own| own.name.starts_with("__VERIFIER_atomic_"));
     let is_stopped =
         report.problems.iter().any(|problem| problem.ends_with(crate::settings::STOPPED));
-    let is_open = |race: &Race| race.verdict != Some(Verdict::SpecViolated) && race.has_happened();
+    // An unclassified race is no claim, and is mostly classified once the violated ones are mended.
+    let is_violated = report.races.iter().any(|race| race.verdict == Some(Verdict::SpecViolated));
+    let is_open = |race: &Race| match race.verdict {
+        Some(Verdict::SpecViolated) => false,
+        Some(Verdict::Unclassified) if is_violated => false,
+        _ => race.has_happened(),
+    };
     !is_about_source && !is_stopped && report.races.iter().any(is_open)
 }
 

@@ -395,7 +395,7 @@ impl Thread {
         let is_yet_to_run =
             self.frames.get(depth).is_none_or(|above| above.function == Program::INTERRUPTED);
         if is_yet_to_run || self.pending.iter().any(|call| call.depth == depth) {
-            program.op(frame.site).for_each_use(visit);
+            program.for_each_live_use(function, frame.site, visit);
         }
     }
 

@@ -49,6 +49,15 @@ static uint64_t mix(uint64_t hash, unsigned choice) {
     }
 }
 
+// The count is never read, and is the first thing in its loop.
+static void count_in_vain(int rounds) {
+    for (unsigned long count = 0;;) {
+        count++;
+        if (rounds % 2) state ^= 1;
+        if (--rounds == 0) break;
+    }
+}
+
 static void *work(void *number) {
     uint64_t hash = state = (uintptr_t)number + 1;
     struct unaligned *own = packed[(uintptr_t)number];
@@ -72,6 +81,7 @@ static void *work(void *number) {
         hash += sum_of(values, 650) + recurse(10);
         for (int i = 0; i < 6; i++) sum_of(table, 300 - round);
         table[290 - round] = round;
+        count_in_vain(1500);
         free(values);
         free(padded);
     }

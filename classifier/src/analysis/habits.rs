@@ -7,9 +7,9 @@ use forebode_engine::program::Op;
 use forebode_posix_model::{Habit, World};
 use forebode_search::{Purpose, RaceKey, Scenario, survey};
 
-use super::Analysis;
 use super::investigate::investigate;
 use super::schedules::{Listing, explore};
+use super::{Analysis, Entry, Results};
 
 /// `races` are those of the `input` for which this is done.
 pub(super) fn try_all(analysis: &mut Analysis<'_>, input: &Scenario, races: &BTreeSet<RaceKey>) {
@@ -64,10 +64,6 @@ fn bears_on_open_race(
     races: &BTreeSet<RaceKey>,
     habit: Habit,
 ) -> bool {
-    let is_open = |race: &&RaceKey| {
-        let entry = analysis.results.races.get(race);
-        !race.is_with_frame_end && entry.is_some_and(|own| !own.findings.is_violated())
-    };
     let is_affected = |access: &Access| {
         let is_call = matches!(input.program().op(access.actor.site), Op::Call(_));
         match habit {
@@ -76,6 +72,25 @@ fn bears_on_open_race(
             _ => true,
         }
     };
-    let mut leads = races.iter().filter(is_open).flat_map(|race| &input.leads[race]);
+    let mut leads = races
+        .iter()
+        .filter(|race| is_open(&analysis.results, race))
+        .flat_map(|race| &input.leads[race]);
     leads.any(|lead| [lead.instance.earlier, lead.instance.later].iter().any(is_affected))
+}
+
+/// Whether the race may be about to get too mild a verdict. One that takes the verdict of a violated
+/// race is not, and nor is one that gets none because another race has corrupted its memory by then.
+fn is_open(results: &Results, race: &RaceKey) -> bool {
+    let is_violated =
+        |race: &RaceKey| results.races.get(race).is_some_and(|own| own.findings.is_violated());
+    results.races.get(race).is_some_and(|Entry { findings, .. }| {
+        let always_fails =
+            findings.forks > 0 && findings.witnesses.is_empty() && findings.harms.is_empty();
+        let mut on_its_memory = results.races.keys().filter(|other| other.origin == race.origin);
+        let is_part_of_bug = findings.harms.is_empty()
+            && findings.prerequisites.iter().flatten().any(is_violated)
+            || always_fails && on_its_memory.any(is_violated);
+        !race.is_with_frame_end && !findings.is_violated() && !is_part_of_bug
+    })
 }

@@ -167,6 +167,10 @@ impl<'a> Plan<'a> {
             _ if !is_sound(self.program, function, point.site) => false,
             Op::Return { .. } => point.scope > 0,
             Op::Call(_) if self.callees.contains_key(&point) => true,
+            // It ends a loop, which a thread must not leave unseen while that is being recorded.
+            Op::Call(call) if call.landing.as_ref().is_some_and(|pad| pad.target <= point.site) => {
+                false
+            }
             Op::Call(call) => {
                 let depth =
                     std::iter::successors(Some(point), |own| self.scopes[own.scope].called_at)
@@ -273,7 +277,7 @@ impl<'a> Plan<'a> {
             frames.find(|own| self.scopes[own.scope].base <= slot).expect("the first has 0");
         let (function, slot) = (self.function(owner), Slot(slot - self.scopes[owner.scope].base));
         let mut is_used = false;
-        self.program.op(owner.site).for_each_use(|own| is_used |= own == slot);
+        self.program.for_each_live_use(function, owner.site, |own| is_used |= own == slot);
         slot.0 < function.slots
             && (is_used
                 || !function.reentries.is_empty()

@@ -1,7 +1,8 @@
 //! Which slots can still matter, so that states that differ only in dead ones compare equal.
 //!
-//! This is strong liveness: a counter that feeds nothing but itself is dead. It is computed for a
-//! function when a thread is first fingerprinted inside it.
+//! This is strong liveness: a counter that feeds nothing but itself is dead. Compiled code need not
+//! store what is dead, so nothing that decides a result may look at it. It is computed for a function
+//! when a thread is first fingerprinted inside it.
 
 use std::sync::OnceLock;
 
@@ -13,7 +14,16 @@ use super::{Function, Instruction, Op, Program, Site, Slot};
 pub struct Liveness {
     /// In code order.
     blocks: Vec<Block>,
-    across: Vec<OnceLock<Box<[Slot]>>>,
+    across: Vec<OnceLock<Across>>,
+}
+
+/// What matters after one instruction.
+#[derive(Debug)]
+struct Across {
+    /// Those that it does not define.
+    slots: Box<[Slot]>,
+    /// It only computes a result, which is dead.
+    is_idle: bool,
 }
 
 #[derive(Debug)]
@@ -27,6 +37,22 @@ struct Block {
 impl Program {
     /// The slots whose present values can matter after the instruction at `site` has run.
     pub fn live_across<'a>(&self, function: &'a Function, site: Site) -> &'a [Slot] {
+        &self.across(function, site).slots
+    }
+
+    /// Calls `visit` on each slot that the instruction reads, unless nothing can come of that.
+    pub(crate) fn for_each_live_use(
+        &self,
+        function: &Function,
+        site: Site,
+        visit: impl FnMut(Slot),
+    ) {
+        if !self.across(function, site).is_idle {
+            self.op(site).for_each_use(visit);
+        }
+    }
+
+    fn across<'a>(&self, function: &'a Function, site: Site) -> &'a Across {
         let liveness = function.liveness.get_or_init(|| Liveness::of(function, &self.code));
         liveness.across[(site.0 - function.code.start) as usize]
             .get_or_init(|| liveness.slots_across(site.index(), &self.code))
@@ -65,11 +91,11 @@ impl Liveness {
         live
     }
 
-    fn slots_across(&self, site: usize, code: &[Instruction]) -> Box<[Slot]> {
+    fn slots_across(&self, site: usize, code: &[Instruction]) -> Across {
         let block = &self.blocks[self.blocks.partition_point(|block| block.end <= site)];
         let mut live = self.live_before(site + 1, block, code);
-        kill_definition(&code[site].op, &mut live);
-        live.ones().map(|index| Slot(index as u32)).collect()
+        let is_idle = !kill_definition(&code[site].op, &mut live) && code[site].op.is_pure();
+        Across { slots: live.ones().map(|index| Slot(index as u32)).collect(), is_idle }
     }
 }
 

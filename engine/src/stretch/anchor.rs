@@ -32,7 +32,7 @@ impl Anchor {
         for &site in [first].iter().chain(&function.reentries) {
             live.extend(program.live_across(function, site));
         }
-        program.op(first).for_each_use(|slot| _ = live.insert(slot));
+        program.for_each_live_use(function, first, |slot| _ = live.insert(slot));
         live.retain(|slot| used.contains(slot) || defined.contains(slot));
         Anchor { first, last, inputs: Vec::from_iter(live), outputs: Vec::from_iter(defined) }
     }

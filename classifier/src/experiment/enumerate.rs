@@ -131,6 +131,9 @@ impl<'j, 'a, 'c> Comparisons<'j, 'a, 'c> {
                 || primary.real_outcomes().eq(alternate.real_outcomes()) && primary.can_finish()
             {
                 self.case.add_witness(self.lab, key);
+            } else if is_sampled {
+                // Making it shows which races had to come first, and so may be the cause of both failures.
+                make_fork(self.lab, self.case);
             }
             return;
         }

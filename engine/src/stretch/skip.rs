@@ -40,7 +40,7 @@ pub(crate) struct Skipper<'a> {
     watch: Stopwatch,
     /// An anchor was of no use, so none counts until the next look.
     is_deaf: bool,
-    /// Where nothing is recorded, the anchors but for those that have had no effect since the last look or
+    /// The anchors, but for those that could be neither skipped nor recorded since the last look or
     /// skip. Were it deaf to all, it would pass the start of the next loop, and lose that one too.
     promising: Option<FixedBitSet>,
 }
@@ -179,6 +179,13 @@ impl<'a> Skipper<'a> {
             return Ok(None);
         }
         let anchor = self.stretches.anchors[&thread.top().site].0.clone();
+        // Loops can overlap. The effect of one that leads out of the code that is being recorded would
+        // read and change slots that the recording knows nothing of.
+        let enclosure = self.enclosure.filter(|own| own.depth == thread.frames.len());
+        if enclosure.is_some_and(|own| anchor.last > own.last) {
+            self.pass_over(&anchor);
+            return Ok(None);
+        }
         let start = Start::of(thread, &anchor);
         let is_concrete = machine.state.shadow.is_none()
             || anchor.inputs.iter().all(|&slot| thread.terms[thread.locate(slot)].is_none());
@@ -203,11 +210,16 @@ impl<'a> Skipper<'a> {
         }
         // Whether it reads a symbol is known only afterwards, so a symbolic run records nothing.
         if machine.state.shadow.is_some() || !self.stretches.can_afford_recording() {
-            let all = || FixedBitSet::clone(&self.stretches.sites);
-            self.promising.get_or_insert_with(all).remove(anchor.first.index());
+            self.pass_over(&anchor);
             return Ok(None);
         }
         self.record(machine, turn, (&anchor, &start)).map(Some)
+    }
+
+    /// Until the next look or skip.
+    fn pass_over(&mut self, anchor: &Anchor) {
+        let all = || FixedBitSet::clone(&self.stretches.sites);
+        self.promising.get_or_insert_with(all).remove(anchor.first.index());
     }
 
     fn record<E: Environment, O: Observer>(

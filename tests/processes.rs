@@ -69,6 +69,43 @@ fn a_shared_mapping_races_unless_a_wait_or_a_pipe_orders_it() {
     assert_clean(&sharing("read(ends[0], &byte, 1)"));
 }
 
+const MAPPING: &str = "volatile int *shared = mmap(0, 4096, 3, MAP_SHARED | MAP_ANONYMOUS, -1, 0)";
+
+#[test]
+fn a_kill_can_land_between_two_writes_to_a_shared_mapping() {
+    let killing = |victim: &str, check: &str| {
+        let body = format!(
+            "{MAPPING}; pid_t child = fork(); if (!child) {{ {victim}; }}
+            kill(child, SIGKILL), wait(0), assert({check})"
+        );
+        program("#include <signal.h>", &body).check("")
+    };
+    for victim in ["shared[0] = 1, shared[1] = 1, pause()", "for (;;) shared[0]++, shared[1]++"] {
+        let report = killing(victim, "shared[0] == shared[1]");
+        assert_eq!(report["failures"][0]["violation"]["kind"], "assertion-failure", "{report}");
+    }
+    assert_clean(&killing("shared[0] = 1, shared[1] = 1, pause()", "shared[0] >= shared[1]"));
+}
+
+#[test]
+fn stores_to_a_shared_mapping_wait_in_buffers() {
+    let entering = |fence: &str| {
+        let body = format!(
+            "{MAPPING}; int own = !fork();
+            shared[own] = 1; {fence}; shared[2 + own] = !shared[1 - own];
+            if (own) _exit(0);
+            wait(0), assert(!shared[2] || !shared[3])"
+        );
+        program("", &body)
+    };
+    let is_violated = |report: Value| verdicts(&report).contains(&"spec-violated");
+    let unfenced = entering("");
+    let report = unfenced.check("");
+    assert_first(&unfenced, &report, text(&report["races"][0], "variable"), "spec-violated");
+    assert!(!is_violated(unfenced.check("--memory-model sc")));
+    assert!(!is_violated(entering("__sync_synchronize()").check("")));
+}
+
 #[test]
 fn a_race_that_crashes_a_child_is_harmful_though_nobody_notices() {
     let body = "if (!fork()) { in_two_threads(add); assert(count == 2); _exit(0); } wait(0)";

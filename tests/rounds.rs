@@ -40,6 +40,34 @@ fn one_round_that_is_harmful_under_one_small_input() {
 }
 
 #[test]
+fn a_count_of_workers_is_raised_though_the_given_one_has_no_race() {
+    let with_starts = |starts: &str| {
+        Scratch::with_program(&format!(
+            "int total;
+            void *add(void *_) {{
+                for (volatile int turn = 0; turn < 5000; turn++);
+                total++;
+                return 0;
+            }}
+            int main(int argc, char **argv) {{
+                int count = atoi(argv[1]);
+                for (int round = 0; round < 100; round++) {{
+                    pthread_t threads[10];
+                    int started = total = 0;
+                    {starts} pthread_create(&threads[started++], 0, add, 0);
+                    for (int n = 0; n < started; n++) pthread_join(threads[n], 0);
+                    assert(total == started);
+                }}
+            }}"
+        ))
+    };
+    for starts in ["while (started < count)", "while (started < 1 + (count == 7))"] {
+        let report = with_starts(starts).check("-O0 -- 1");
+        assert!(verdicts_on(&report, "total").contains(&"spec-violated"), "{report:#}");
+    }
+}
+
+#[test]
 fn one_round_in_which_a_split_section_fails() {
     let locked = |code| format!("pthread_mutex_lock(&lock); {code}; pthread_mutex_unlock(&lock)");
     let reader = format!("int a, b; {}; {}; assert(a == b)", locked("a = x"), locked("b = y"));

@@ -37,6 +37,11 @@ impl Reached {
         }
     }
 
+    /// How many sites have been reached.
+    pub fn count(&self) -> usize {
+        self.0.iter().filter(|flag| flag.load(Ordering::Relaxed)).count()
+    }
+
     /// Whether some run has accessed memory or come to a call there.
     #[inline]
     pub fn contains(&self, site: Site) -> bool {

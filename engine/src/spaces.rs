@@ -96,8 +96,7 @@ impl State {
             shadow.swap_terms(&mut other.terms);
             self.memory.shared().iter().for_each(|own| shadow.clear(own.base, own.size));
         }
-        // A memory model has one history for each address.
-        self.relaxed.iter_mut().for_each(|relaxed| relaxed.settle());
+        self.relaxed.iter_mut().for_each(|relaxed| relaxed.switch_space(self.memory.shared()));
         let left = std::mem::replace(&mut self.spaces.current, space);
         if is_live {
             self.spaces.parked.insert(left, Arc::new(other));

@@ -76,6 +76,8 @@ pub struct Scenario {
     pub start: Run,
     /// How far searches go, which depends on how large this input's runs are.
     pub bounds: Bounds,
+    /// Whether its first run has had no second thread, so that there is no other schedule to try.
+    pub has_one_thread: bool,
     /// The virtual time of the longest recorded run.
     pub duration: Time,
     /// The races that have been met with this input, by their sites and by their places in the source.
@@ -116,6 +118,7 @@ impl Scenario {
             start: setup.start(Arc::new(world)),
             bounds,
             setup,
+            has_one_thread: false,
             duration: Time::ZERO,
             pairs: BTreeSet::new(),
             leads: BTreeMap::new(),

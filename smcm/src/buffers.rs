@@ -12,6 +12,7 @@
 use std::ops::Range;
 
 use forebode_engine::consistency::{Effect, Location, MemoryModel, Operation, Version};
+use forebode_engine::memory::Object;
 use forebode_engine::program::MemoryOrder;
 use forebode_engine::{SyncEvent, ThreadId, fingerprint_of};
 
@@ -216,6 +217,16 @@ impl MemoryModel for StoreBuffers {
 
     fn settle(&mut self) {
         *self = StoreBuffers::new(self.draining);
+    }
+
+    /// A location is known by its address, so only stores to shared memory can go on waiting.
+    fn switch_space(&mut self, shared: &[Object]) {
+        let waiting = self.buffers.iter().flatten().map(|store| store.address);
+        let is_private =
+            |&address: &u64| !shared.iter().any(|own| (own.base..own.end()).contains(&address));
+        for address in Vec::from_iter(waiting.filter(is_private)) {
+            self.commit_all_but(address, 0);
+        }
     }
 
     fn fingerprint(&self) -> u64 {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use forebode_engine::Access;
+use forebode_engine::memory::Origin;
 use forebode_engine::program::Op;
 use forebode_posix_model::{Habit, World};
 use forebode_search::{Purpose, RaceKey, Scenario, survey};
@@ -13,6 +14,9 @@ use super::{Analysis, Entry, Results};
 
 /// `races` are those of the `input` for which this is done.
 pub(super) fn try_all(analysis: &mut Analysis<'_>, input: &Scenario, races: &BTreeSet<RaceKey>) {
+    if input.has_one_thread {
+        return;
+    }
     let mut bearing = 0;
     for habit in analysis.settings.ledger.habits() {
         let bears_on_race = bears_on_open_race(analysis, input, races, habit);
@@ -72,25 +76,25 @@ fn bears_on_open_race(
             _ => true,
         }
     };
-    let mut leads = races
-        .iter()
-        .filter(|race| is_open(&analysis.results, race))
-        .flat_map(|race| &input.leads[race]);
+    let violated = analysis.results.races.iter().filter(|race| race.1.findings.is_violated());
+    let corrupted = BTreeSet::from_iter(violated.map(|race| race.0.origin));
+    let open = races.iter().filter(|race| is_open(&analysis.results, &corrupted, race));
+    let mut leads = open.flat_map(|race| &input.leads[race]);
     leads.any(|lead| [lead.instance.earlier, lead.instance.later].iter().any(is_affected))
 }
 
 /// Whether the race may be about to get too mild a verdict. One that takes the verdict of a violated
 /// race is not, and nor is one that gets none because another race has corrupted its memory by then.
-fn is_open(results: &Results, race: &RaceKey) -> bool {
+fn is_open(results: &Results, corrupted: &BTreeSet<Origin>, race: &RaceKey) -> bool {
     let is_violated =
         |race: &RaceKey| results.races.get(race).is_some_and(|own| own.findings.is_violated());
     results.races.get(race).is_some_and(|Entry { findings, .. }| {
         let always_fails =
             findings.forks > 0 && findings.witnesses.is_empty() && findings.harms.is_empty();
-        let mut on_its_memory = results.races.keys().filter(|other| other.origin == race.origin);
+
         let is_part_of_bug = findings.harms.is_empty()
             && findings.prerequisites.iter().flatten().any(is_violated)
-            || always_fails && on_its_memory.any(is_violated);
+            || always_fails && corrupted.contains(&race.origin);
         !race.is_with_frame_end && !findings.is_violated() && !is_part_of_bug
     })
 }

@@ -140,7 +140,7 @@ impl<'a> Analysis<'a> {
     }
 
     fn examine_given(&mut self, given: &mut Scenario, progress: Progress<'_>) {
-        if self.settings.detector.is_none() {
+        if self.settings.detector.is_none() && !given.has_one_thread {
             self.predict(given, Relation::Wdp);
         }
         let listing = schedules::explore(self, given);
@@ -156,7 +156,7 @@ impl<'a> Analysis<'a> {
     }
 
     fn widen_survey(&mut self, scenario: &mut Scenario) {
-        if self.settings.schedules.is_none() {
+        if self.settings.schedules.is_none() && !scenario.has_one_thread {
             // Its plan is the recorded runs, so the end of its allowance leaves nothing undone.
             _ = survey::widen(&mut self.campaign, scenario);
         }

@@ -1,9 +1,12 @@
 //! Gives each input that the search finds the whole experiment.
+//!
+//! The solver works for as long as the allowance lasts. The small values of the input's first numbers
+//! are part of the plan, since such a number is often a count of threads, and hides races while it is low.
 
 use std::collections::BTreeSet;
 
 use forebode_posix_model::{Posix, World};
-use forebode_search::survey::{self, GivenUp};
+use forebode_search::survey::{self, GivenUp, KnownHandovers};
 use forebode_search::{Aim, InputSearch, Purpose, Scenario};
 
 use super::investigate::{Lesson, investigate};
@@ -29,17 +32,24 @@ pub(super) fn try_all(analysis: &mut Analysis<'_>, given: &mut Scenario, pairs: 
     let least = if aim(analysis, given) == Aim::Harm { for_harm } else { 0 };
     let max_cost =
         analysis.campaign.cost.saturating_add(given.bounds.allowance(Purpose::Inputs).max(least));
-    let mut paths = 1;
-    while paths < analysis.settings.paths
-        && !analysis.settings.is_stopped()
-        && let aim = aim(analysis, given)
-        && let Some(world) =
+    let (mut paths, mut handovers) = (1, KnownHandovers::default());
+    handovers.add(given);
+    while paths < analysis.settings.paths && !analysis.settings.is_stopped() {
+        let aim = aim(analysis, given);
+        let promising =
             search.next_world(aim, max_cost.saturating_sub(analysis.campaign.cost)).or_else(|| {
                 (aim == Aim::Harm && analysis.has_listed).then(|| search.next_neighbour())?
-            })
-    {
-        let Some(mut scenario) = survey_other(analysis, given, world, aim) else { continue };
+            });
+        let surveyed = if let Some(world) = promising {
+            survey_other(analysis, given, world, aim)
+        } else if let Some(world) = search.next_small_neighbour() {
+            survey_if_novel(analysis, given, world, &mut handovers)
+        } else {
+            break;
+        };
+        let Some(mut scenario) = surveyed else { continue };
         let pairs = examine_other(analysis, given, &mut scenario);
+        handovers.add(&scenario);
         tracing::info!(races = scenario.leads.len(), "tried another input");
         tracing::debug!(input = %scenario.world().input().escape_ascii());
         if analysis.campaign.cost < max_cost {
@@ -86,6 +96,26 @@ pub(super) fn survey_other(
         ));
     }
     None
+}
+
+/// Makes a few runs of an input that nothing speaks for. `None` if they do nothing that others have not.
+fn survey_if_novel(
+    analysis: &mut Analysis<'_>,
+    given: &Scenario,
+    world: World,
+    handovers: &mut KnownHandovers,
+) -> Option<Scenario> {
+    let seen = |analysis: &Analysis<'_>| {
+        (analysis.settings.ledger.reached.count(), analysis.campaign.failures.len())
+    };
+    let before = seen(analysis);
+    let scenario = survey::begin_other(&mut analysis.campaign, given, world, None).ok()?;
+    // Any run of a large program has some handover of its own.
+    let is_small = analysis.has_listed || scenario.bounds.is_cheap();
+    let is_novel = handovers.add(&scenario) && is_small
+        || seen(analysis) != before
+        || scenario.leads.keys().any(|race| !analysis.results.races.contains_key(race));
+    is_novel.then_some(scenario)
 }
 
 /// Returns the pairs of runs to learn from.

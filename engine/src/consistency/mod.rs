@@ -17,6 +17,7 @@ use std::ops::Range;
 pub use deviation::{Deviation, WriteId};
 pub(crate) use relaxed::{Relaxed, Resolution};
 
+use crate::memory::Object;
 use crate::observer::{Actor, SyncEvent};
 use crate::program::MemoryOrder;
 use crate::thread::ThreadId;
@@ -128,6 +129,11 @@ pub trait MemoryModel: std::fmt::Debug + Send + Sync {
 
     /// All writes so far reach all threads.
     fn settle(&mut self);
+
+    /// Another process is about to move, in which only the `shared` objects are at the same addresses.
+    fn switch_space(&mut self, _shared: &[Object]) {
+        self.settle();
+    }
 
     /// Equal for models that allow the same futures.
     fn fingerprint(&self) -> u64;

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::{Deviation, Effect, Location, MemoryModel, Operation, Version, WriteId};
-use crate::memory::Memory;
+use crate::memory::{Memory, Object};
 use crate::observer::{Access, Actor, SyncEvent};
 use crate::program::{MemoryOrder, Site};
 
@@ -60,6 +60,10 @@ impl Relaxed {
 
     pub fn settle(&mut self) {
         self.model.iter_mut().for_each(|model| model.settle());
+    }
+
+    pub fn switch_space(&mut self, shared: &[Object]) {
+        self.model.iter_mut().for_each(|model| model.switch_space(shared));
     }
 
     pub(super) fn synchronise(&mut self, actor: Actor, event: SyncEvent) {

@@ -168,6 +168,12 @@ impl InputSearch {
             .find(|world| self.inputs.insert(world.input()))
     }
 
+    /// The same, but only for a number from 0 to 9, so there are few.
+    pub fn next_small_neighbour(&mut self) -> Option<World> {
+        std::iter::from_fn(|| self.neighbours.next_small())
+            .find(|world| self.inputs.insert(world.input()))
+    }
+
     fn leads_to_new_code(&self, question: &Question) -> bool {
         matches!(question.topic, Topic::Break(reason @ Reason::Branch(_))
             if self.covered.count(question.site, opposite(reason)) == 0)

@@ -37,7 +37,12 @@ impl Neighbours {
     }
 
     pub fn next(&mut self) -> Option<World> {
-        self.untried.pop_front().or_else(|| self.unproven.as_mut()?.pop_front())
+        self.untried.pop_front().or_else(|| self.next_small())
+    }
+
+    /// One in which a number from 0 to 9 is another of those.
+    pub fn next_small(&mut self) -> Option<World> {
+        self.unproven.as_mut()?.pop_front()
     }
 }
 

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::contact::{Resource, contact};
 use crate::states::Usage;
-use crate::{Lab, Run};
+use crate::{Lab, Run, Scenario};
 
 /// A thread's stack, and whether the thread has already waited in the call at its top.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -105,5 +105,18 @@ impl Coverage {
     /// In how many runs each contested place has been held, at least.
     pub(super) fn least_holds(&self) -> u32 {
         self.targets.values().map(|target| target.holds).min().unwrap_or(u32::MAX)
+    }
+}
+
+/// The handovers of several inputs. One that adds to them makes its threads meet in a new way.
+#[derive(Default)]
+pub struct KnownHandovers(BTreeSet<[Place; 2]>);
+
+impl KnownHandovers {
+    /// Adds those that the runs of an input have had so far. Returns whether any was new.
+    pub fn add(&mut self, input: &Scenario) -> bool {
+        let known = self.0.len();
+        self.0.extend(&input.coverage.handovers);
+        self.0.len() > known
     }
 }

@@ -5,6 +5,7 @@
 //! until runs have long shown nothing new.
 
 mod coverage;
+mod kills;
 mod runs;
 
 use forebode_engine::Ending;
@@ -13,6 +14,7 @@ use forebode_engine::trace::{Decisions, Divergence, Replayer};
 use forebode_posix_model::World;
 use rand::RngExt;
 
+pub use coverage::KnownHandovers;
 pub(crate) use coverage::{Coverage, Place};
 use runs::{Surveyed, first_run, holding_run, scheduled_run};
 
@@ -76,7 +78,8 @@ pub fn begin(
     }
 
     // A run that hit its limit would only be followed by more of the same.
-    let schedules = if first.has_hit_limit { Some(1) } else { schedules };
+    scenario.has_one_thread = first.has_one_thread;
+    let schedules = if first.has_hit_limit || first.has_one_thread { Some(1) } else { schedules };
     // Time slices end within long stretches, so no replay of the natural run can skip those. The
     // same order of events is run again, which records them all, and stands in for it.
     if campaign.stretches.has_anchors() && saved.is_none() && schedules != Some(1) {
@@ -111,7 +114,8 @@ pub fn begin_other(
     }
     campaign.scenarios += 1;
     campaign.inputs.insert(scenario.input_key);
-    scenario.bounds.run = first.size;
+    (scenario.bounds.run, scenario.has_one_thread) = (first.size, first.has_one_thread);
+    let schedules = if first.has_one_thread { Some(1) } else { schedules };
     if let Some(start) = start {
         scenario.start = start;
     }
@@ -204,6 +208,9 @@ fn take_in(campaign: &mut Campaign, scenario: &mut Scenario, run: Surveyed, is_r
             campaign.add_lead(scenario, lead);
         }
         *scenario.instances.entry(race).or_default() += count;
+    }
+    if run.has_killed_child {
+        kills::watch_shared_writes(campaign, scenario, &record.decisions);
     }
     scenario.coverage.add(run.handovers);
     scenario.unused_drops.retain(|line| run.unused_drops.contains(line));

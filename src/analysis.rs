@@ -50,7 +50,7 @@ pub struct Classification {
     /// The most inputs to try that reach a race, the given one included
     #[arg(long, value_name = "MP", default_value_t = Settings::default().paths)]
     paths: usize,
-    /// The most schedules to try after each fork
+    /// The most schedules under which to go on from each place where a race is tried
     #[arg(long, value_name = "MA", default_value_t = Settings::default().alternates)]
     alternates: usize,
     /// Multiply every allowance by this

@@ -19,7 +19,7 @@ pub struct Limits {
     /// Threads to work with [default: all cores]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// Give the natural run up after this many IR instructions
+    /// Give a run up after this many IR instructions
     #[arg(long, value_name = "N", default_value_t = Settings::default().max_instructions)]
     max_instructions: u64,
     #[command(flatten)]

@@ -41,6 +41,7 @@ mod steering;
 mod stretches;
 mod triage;
 mod triage_sight;
+mod unoptimised;
 mod verdicts;
 mod violations;
 mod walkthroughs;

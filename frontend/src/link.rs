@@ -4,6 +4,7 @@ mod archives;
 pub(crate) mod late;
 pub(crate) mod machine;
 mod producer;
+mod streamline;
 mod symbols;
 mod wide;
 
@@ -43,6 +44,7 @@ pub(crate) fn link<'c>(
         if build.optimises_bitcode {
             edit::optimise(&module);
         }
+        streamline::streamline(&llvm::Editor::new(&module));
         wide::split_accesses(&llvm::Editor::new(&module));
         // Optimising drops the declarations that only machine code needs.
         translation.iter().for_each(|(host, translator)| host.declare(translator));

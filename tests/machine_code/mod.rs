@@ -55,6 +55,30 @@ fn exceptions_pass_through_translated_frames() {
 }
 
 #[test]
+fn a_function_may_allow_no_exception_in_the_old_way() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "old.cpp",
+        r#"#include <cstdio>
+        void greet() throw() { std::printf("hello"); }
+        int main() { greet(); }"#,
+    );
+    build(&scratch, "g++ -std=c++03 old.cpp -o old");
+    assert_runs_as_native(&scratch, "old", "old");
+}
+
+#[test]
+fn a_library_that_nothing_refers_to_is_still_constructed() {
+    let scratch = Scratch::with_program(r#"int main(void) { puts("main"); }"#);
+    scratch.write(
+        "unasked.c",
+        r#"int puts(const char *); __attribute__((constructor)) static void begin(void) { puts("library"); }"#,
+    );
+    build(&scratch, "gcc -O2 -fPIC -shared -s unasked.c -o libunasked.so");
+    assert_eq!(scratch.forebode("run program.c libunasked.so").stdout, "library\nmain\n");
+}
+
+#[test]
 fn a_librarys_own_synchronisation_is_no_race() {
     let scratch = with_programs();
     for level in ["-O0", "-O2"] {

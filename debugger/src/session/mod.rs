@@ -19,7 +19,7 @@ use forebode_evidence::Playback;
 use crate::history::{Direction, History, Moment, Outcome, Time};
 use crate::lines::{Line, Lines};
 use crate::stack::{self, Frame};
-use crate::values::{Expression, Place, Scene, Types, Value};
+use crate::values::{Expression, Scene, Types, Value};
 use crate::{Evidence, Run};
 pub use breakpoints::{Breakpoint, Trigger, WatchKind};
 pub use motion::{Motion, Stop};
@@ -213,7 +213,7 @@ impl<'a> Session<'a> {
 
     /// Keeps a value as it is now, and returns the `N` of its name `$N`.
     pub fn remember(&mut self, value: &Value) -> usize {
-        let place = self.scene().capture(value).map_or(Place::OptimisedOut, Place::Computed);
+        let place = self.scene().snapshot(value);
         self.printed.push(Value::new(value.ty, place));
         self.printed.len()
     }

@@ -33,6 +33,7 @@ impl Storage {
             Place::Memory(address) => Storage::Memory(bytes(address)),
             Place::Slots(frame, at) => Storage::Slots(frame, at / 8..bytes(at).end.div_ceil(8)),
             Place::Computed(_) => bail!("that is no variable, field or element"),
+            Place::Pieces(_) => bail!("it is kept in pieces, which move"),
             Place::OptimisedOut => bail!("it is optimised out"),
         })
     }

@@ -7,6 +7,8 @@ mod parts;
 mod show;
 mod types;
 
+use std::ops::Range;
+
 use anyhow::{Context, Result, bail};
 use forebode_engine::consistency::Deviation;
 use forebode_engine::number::{Conversion, FloatFormat, Number as Format};
@@ -37,6 +39,8 @@ pub enum Place {
     /// A local whose address the program never takes. It is this many bytes into a frame's slots.
     Slots(Activation, u64),
     Computed(Vec<u8>),
+    /// A local that was split, with the place of each range of its bytes that is known.
+    Pieces(Vec<(Range<u64>, Place)>),
     OptimisedOut,
 }
 
@@ -89,6 +93,13 @@ impl Place {
             Place::Slots(frame, offset) => Place::Slots(*frame, offset.wrapping_add(bytes)),
             Place::Computed(all) => {
                 Place::Computed(all.get(bytes as usize..).unwrap_or_default().to_vec())
+            }
+            Place::Pieces(all) => {
+                let rest = all.iter().filter(|(own, _)| own.end > bytes).map(|(own, place)| {
+                    let place = place.plus(bytes.saturating_sub(own.start));
+                    (own.start.saturating_sub(bytes)..own.end - bytes, place)
+                });
+                Place::Pieces(rest.collect())
             }
             Place::OptimisedOut => Place::OptimisedOut,
         }
@@ -157,6 +168,18 @@ impl<'s> Scene<'s> {
             Place::Computed(ref bytes) => {
                 Ok(bytes.get(..size).context("that lies outside the value")?.to_vec())
             }
+            Place::Pieces(ref pieces) => {
+                let mut bytes = Vec::new();
+                while let done = bytes.len() as u64
+                    && bytes.len() < size
+                {
+                    let piece = pieces.iter().find(|(own, _)| own.contains(&done));
+                    let (own, place) = piece.context("optimised out")?;
+                    let length = own.end.min(size as u64) - done;
+                    bytes.extend(self.read(&place.plus(done - own.start), length)?);
+                }
+                Ok(bytes)
+            }
             Place::OptimisedOut => bail!("optimised out"),
         }
     }
@@ -179,6 +202,20 @@ impl<'s> Scene<'s> {
         match value.bits {
             Some(_) => Ok(self.raw(value)?.0.to_le_bytes().to_vec()),
             None => self.read(&value.place, self.extent(value)),
+        }
+    }
+
+    /// A place that keeps what the value is now.
+    pub fn snapshot(&self, value: &Value) -> Place {
+        let kept = |bytes: Result<Vec<u8>>| bytes.map_or(Place::OptimisedOut, Place::Computed);
+        let keep = |(own, place): &(Range<u64>, Place)| {
+            (own.clone(), kept(self.read(place, own.end - own.start)))
+        };
+        match &value.place {
+            Place::Pieces(all) if value.bits.is_none() => {
+                Place::Pieces(all.iter().map(keep).collect())
+            }
+            _ => kept(self.capture(value)),
         }
     }
 

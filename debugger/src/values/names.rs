@@ -115,11 +115,25 @@ impl<'s> Scene<'s> {
     }
 
     fn place_of(&self, local: &Local, frame: &Frame<'_>) -> Option<Place> {
-        match &local.homes.iter().find(|(sites, _)| sites.contains(&frame.site.0))?.1 {
+        let mut pieces = Vec::new();
+        for (_, home) in local.homes.iter().filter(|(sites, _)| sites.contains(&frame.site.0)) {
+            let Home::Piece(bytes, home) = home else {
+                return self.place_at(home, self.types.size(local.ty), frame);
+            };
+            let place = self.place_at(home, bytes.end - bytes.start, frame);
+            pieces.extend(place.map(|place| (bytes.clone(), place)));
+        }
+        (!pieces.is_empty()).then_some(Place::Pieces(pieces))
+    }
+
+    /// For so many bytes that are all in one `home`.
+    fn place_at(&self, home: &Home, size: u64, frame: &Frame<'_>) -> Option<Place> {
+        match home {
             Home::Constant(word) => {
                 let bytes = word.to_le_bytes().to_vec();
-                (self.types.size(local.ty) <= bytes.len() as u64).then_some(Place::Computed(bytes))
+                (size <= bytes.len() as u64).then_some(Place::Computed(bytes))
             }
+            Home::Piece(..) => None,
             Home::Slot(slot, hops) => {
                 hops.iter().try_fold(Place::in_slot(frame, *slot), |place, hop| match *hop {
                     Hop::Follow => self.word_at(&place).ok().map(Place::Memory),

@@ -42,7 +42,7 @@ impl Scene<'_> {
 
     /// For `print`: a pointer has its type before it, and a value that cannot be read is an error.
     pub fn show_alone(&self, value: &Value, style: Style) -> Result<String> {
-        if !matches!(value.place, Place::OptimisedOut) {
+        if !matches!(value.place, Place::OptimisedOut | Place::Pieces(_)) {
             self.read(&value.place, self.extent(value).min(1))?;
         }
         let shown = self.show(value, style);

@@ -143,6 +143,8 @@ pub enum Home {
     Constant(u64),
     /// In the slots from this one on, or where the hops lead from there.
     Slot(Slot, Vec<Hop>),
+    /// Only these of its bytes are there. The others have homes of their own, or none.
+    Piece(Range<u64>, Box<Home>),
 }
 
 /// One step from a slot towards the bytes of a variable.

@@ -85,6 +85,13 @@ impl<'d, R: ReadRef<'d>> Elf<'d, R> {
         self.sections.iter().any(|section| kinds.contains(&section.sh_type(Endian)))
     }
 
+    /// For a linked file, in which the C runtime has put one function into each of these lists.
+    pub fn has_own_constructors(&self) -> bool {
+        let kinds = [elf::SHT_INIT_ARRAY, elf::SHT_FINI_ARRAY];
+        let mut lists = self.sections.iter().filter(|own| kinds.contains(&own.sh_type(Endian)));
+        lists.any(|list| list.sh_size(Endian) > size_of::<u64>() as u64)
+    }
+
     pub fn units(&self) -> Result<Vec<Unit>, Error> {
         let mut units = Vec::new();
         for section in BITCODE_SECTIONS.iter().flat_map(|name| self.sections_named(name)) {

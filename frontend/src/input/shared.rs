@@ -155,7 +155,11 @@ impl Inputs {
                 let exports = library.definitions()?.map(str::to_owned).collect();
                 self.shared.push(SharedLibrary { units, exports, depth });
             } else if library.kind == Kind::SharedLibrary {
-                self.machine.add(path, Role::Shared { depth }, None);
+                // The system's libraries prepare only for their own calls, and may be slow to translate.
+                let is_of_system = HOST_FOLDERS.iter().any(|folder| path.starts_with(folder));
+                let acts_unasked = !is_of_system && library.has_own_constructors();
+                self.runs_machine_code |= acts_unasked;
+                self.machine.add(path, Role::Shared { depth, acts_unasked }, None);
             }
         }
         Ok(())

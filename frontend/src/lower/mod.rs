@@ -38,7 +38,9 @@ use crate::llvm::{Module, Value};
 use crate::{Build, Error, Library};
 pub use constants::constant_offset;
 use debug::DebugTables;
+pub(crate) use ownership::is_library_file;
 use symbols::{Body, Symbols};
+pub(crate) use unwinding::returns_twice;
 pub use usage::is_promotable;
 
 /// Names the construct that we cannot lower.

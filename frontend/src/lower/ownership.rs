@@ -41,7 +41,7 @@ const LIBRARY_NAMES: [&str; 12] = [
     "rust_eh_personality",
 ];
 
-pub(super) fn is_library_file(path: &str, directory: &str) -> bool {
+pub(crate) fn is_library_file(path: &str, directory: &str) -> bool {
     let whole = Path::new(directory).join(path);
     LIBRARY_ROOTS.iter().any(|root| whole.starts_with(root))
         || LIBRARY_FOLDERS

@@ -20,7 +20,7 @@ const RETURNING_TWICE: [&str; 8] = [
     "llvm.eh.sjlj.setjmp",
 ];
 
-pub(super) fn returns_twice(callee: &str) -> bool {
+pub(crate) fn returns_twice(callee: &str) -> bool {
     RETURNING_TWICE.contains(&callee)
 }
 

@@ -37,6 +37,8 @@ pub enum Role {
     Shared {
         /// The longest chain of needs that leads to it.
         depth: usize,
+        /// Whether its constructors or destructors matter even if no bitcode refers to it.
+        acts_unasked: bool,
     },
     /// The compiler's shared library of arithmetic, which is used only for what nothing else has.
     Support,

@@ -100,11 +100,11 @@ impl<'h> Linker<'h> {
                 definers.entry(name.to_owned()).or_default().push(id);
             }
         }
-        // Beside bitcode, a library that nothing refers to is left out, constructors and all.
+
         let is_all_native = images.iter().any(|image| image.role == Role::Executable);
         let is_in_use = |&id: &ImageId| match images[id].role {
             Role::Executable | Role::Object => true,
-            Role::Shared { .. } => is_all_native,
+            Role::Shared { acts_unasked, .. } => is_all_native || acts_unasked,
             Role::Remainder | Role::Member | Role::Support => false,
         };
         let in_use = (0..images.len()).filter(is_in_use).collect();

@@ -158,6 +158,10 @@ impl Site<'_> {
 fn land(usage: &Usage, block: &Block, landing: &Landing) {
     let clauses = String::from_iter(landing.catches.iter().map(|catch| match catch {
         Catch::Only(ty, _) => format!(" catch ptr {ty}"),
+        // LLVM reads an empty list as `poison`, which is no filter.
+        Catch::AllBut(types, _) if types.is_empty() => {
+            " filter [0 x ptr] zeroinitializer".to_owned()
+        }
         Catch::AllBut(types, _) => {
             let types = Vec::from_iter(types.iter().map(|ty| format!("ptr {ty}")));
             format!(" filter [{} x ptr] [{}]", types.len(), types.join(", "))

@@ -108,7 +108,7 @@ impl Printer<'_, '_> {
         for (which, list) in ["llvm.global_ctors", "llvm.global_dtors"].into_iter().enumerate() {
             let mut entries = Vec::new();
             for &id in images {
-                let depth = if let Role::Shared { depth } = self.linker.images[id].role {
+                let depth = if let Role::Shared { depth, .. } = self.linker.images[id].role {
                     depth
                 } else {
                     0

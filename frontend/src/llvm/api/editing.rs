@@ -58,6 +58,7 @@ bind! {
     LLVMSetPersonalityFn(value: Value = function, personality: Value = constant);
     LLVMCreateEnumAttribute(context: Context, kind: u32, value: u64) -> Attribute where kind != 0;
     LLVMAddAttributeAtIndex(value: Value = function, index: u32, attribute: Attribute);
+    LLVMAddCallSiteAttribute(value: Value = call, index: u32, attribute: Attribute);
     LLVMRemoveEnumAttributeAtIndex(value: Value = function, index: u32, kind: u32);
     LLVMRemoveCallSiteEnumAttribute(value: Value = call, index: u32, kind: u32);
 }

@@ -6,6 +6,8 @@ use inkwell::llvm_sys::{
     LLVMAttributeFunctionIndex, LLVMLinkage, LLVMThreadLocalMode, LLVMVisibility,
 };
 
+use rustc_hash::FxHashSet;
+
 use super::Editor;
 use crate::llvm::{Type, Value, api, attribute_kind, edit};
 
@@ -81,10 +83,15 @@ impl Editor<'_> {
         api::LLVMSetPersonalityFn(function, personality)
     }
 
-    /// One that LLVM defines, such as `cold`. `value` is zero for those that take none.
-    pub fn add_attribute(&self, function: Value, name: &str, value: u64) {
+    /// To a function or a call. It is one that LLVM defines, such as `cold`, and `value` is zero for
+    /// those that take none.
+    pub fn add_attribute(&self, owner: Value, name: &str, value: u64) {
         let new = api::LLVMCreateEnumAttribute(self.module.context, attribute_kind(name), value);
-        api::LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, new);
+        let add = match owner.is_call() {
+            true => api::LLVMAddCallSiteAttribute,
+            false => api::LLVMAddAttributeAtIndex,
+        };
+        add(owner, LLVMAttributeFunctionIndex, new);
     }
 
     /// From a function or a call.
@@ -118,5 +125,21 @@ impl Editor<'_> {
     /// As `opt -passes` does. No value from before may be used afterwards, unless they keep it.
     pub fn run_passes(&self, passes: &CStr) {
         api::run_passes(self.module.raw, passes);
+    }
+
+    /// The same for passes that each work on one function, and only on these, optimised or not.
+    pub(crate) fn run_passes_on(&self, functions: &[Value], passes: &CStr) {
+        // Passes skip the functions that have this.
+        const SKIPPED: &str = "optnone";
+        let chosen = FxHashSet::from_iter(functions);
+        let is_wrong = |own: &Value| own.has_keyword_attribute(SKIPPED) == chosen.contains(own);
+        let wrong = Vec::from_iter(self.module.functions().filter(is_wrong));
+        let toggle = |&function: &Value| match function.has_keyword_attribute(SKIPPED) {
+            true => self.remove_attribute(function, SKIPPED),
+            false => self.add_attribute(function, SKIPPED, 0),
+        };
+        wrong.iter().for_each(toggle);
+        self.run_passes(passes);
+        wrong.iter().for_each(toggle);
     }
 }

@@ -17,6 +17,8 @@ const MAX_ALIASES: usize = 64;
 
 /// A variable, and the call at which its function was inlined.
 pub(super) type Instance = (Metadata, Option<Metadata>);
+/// The bytes of an instance that some records are about, unless that is all of them.
+type Piece = Option<Range<u64>>;
 pub(super) type Homes = Vec<(Range<u32>, Home)>;
 
 /// What a record says of a variable.
@@ -29,7 +31,8 @@ enum Claim {
 
 /// The records of one function's own variables, in the order of its code.
 pub(in crate::lower) struct Records {
-    instances: Vec<Instance>,
+    /// An instance that was split has an entry for each of its pieces.
+    instances: Vec<(Instance, Piece)>,
     /// For each instance, the address that it has throughout.
     declared: Vec<Option<Claim>>,
     blocks: Vec<Block>,
@@ -47,7 +50,7 @@ struct Change {
 impl Records {
     pub fn of(module: Module, function: Value) -> Records {
         let (mut instances, mut declared) = (Vec::new(), Vec::new());
-        let mut numbers: FxHashMap<Instance, Option<usize>> = FxHashMap::default();
+        let mut numbers: FxHashMap<(Instance, Piece), Option<usize>> = FxHashMap::default();
         let mut changes: FxHashMap<Block, Vec<Change>> = FxHashMap::default();
         for block in function.blocks() {
             let mut previous: Option<Value> = None;
@@ -56,16 +59,17 @@ impl Records {
                     // The C API hides the address in an assignment, but an alloca's first one
                     // follows it. Their values are no use, since a callee may overwrite them.
                     let alloca = previous.take().filter(|made| made.is_assigned_alloca());
-                    let key = (record.variable, record.location.position().3);
-                    let number = numbers.entry(key).or_insert_with(|| {
+                    let (piece, hops) = parse(record.expression);
+                    let key = ((record.variable, record.location.position().3), piece);
+                    let number = numbers.entry(key).or_insert_with_key(|key| {
                         is_own(record.variable).then(|| {
-                            instances.push(key);
+                            instances.push(key.clone());
                             declared.push(None);
                             instances.len() - 1
                         })
                     });
                     let Some(instance) = *number else { continue };
-                    let (value, hops) = (record.value, hops_of(record.expression));
+                    let value = record.value;
                     let address = match record.kind {
                         RecordKind::Declare => value,
                         RecordKind::Assign => {
@@ -88,6 +92,9 @@ impl Records {
                 previous = Some(before);
             }
         }
+        changes
+            .values_mut()
+            .for_each(|own| *own = with_overlaps_ended(std::mem::take(own), &instances));
         let blocks = function.blocks().collect();
         Records { instances, declared, blocks, changes, starts: FxHashMap::default() }
     }
@@ -110,6 +117,9 @@ impl Records {
         slot_of: impl Fn(Value) -> Option<(Slot, bool)>,
     ) -> impl Iterator<Item = (Instance, Homes)> {
         let home = |claim: &Claim| match *claim {
+            Claim::Value(value) if value.is_constant() && value.is_zero() => {
+                Some(Home::Constant(0))
+            }
             Claim::Value(value) => match (slot_of(value), value.as_integer()) {
                 (_, Some(constant)) => Some(Home::Constant(constant as u64)),
                 (Some((slot, false)), _) => Some(Home::Slot(slot, Vec::new())),
@@ -153,7 +163,17 @@ impl Records {
                 add(instance, since[instance]..end, claim);
             }
         }
-        self.instances.iter().copied().zip(homes)
+        let mut merged = Vec::<(Instance, Homes)>::new();
+        let mut places = FxHashMap::default();
+        for ((instance, piece), own) in self.instances.iter().zip(homes) {
+            let place = *places.entry(instance).or_insert(merged.len());
+            merged.extend((place == merged.len()).then(|| (*instance, Homes::new())));
+            merged[place].1.extend(own.into_iter().map(|(sites, home)| match piece {
+                Some(bytes) => (sites, Home::Piece(bytes.clone(), Box::new(home))),
+                None => (sites, home),
+            }));
+        }
+        merged.into_iter()
     }
 
     fn changes_in(&self, block: &Block) -> &[Change] {
@@ -198,9 +218,40 @@ fn fits(module: Module, alloca: Value, variable: Metadata) -> bool {
     bits == Some(8 * module.stride(alloca.allocated_type()))
 }
 
-/// `None` for an expression that does more than follow pointers and add offsets.
-fn hops_of(expression: Metadata) -> Option<Vec<Hop>> {
-    let (mut words, mut hops) = (expression.operations().into_iter(), Vec::new());
+/// What is said of some bytes of a variable ends what was known of any piece that overlaps them.
+fn with_overlaps_ended(changes: Vec<Change>, instances: &[(Instance, Piece)]) -> Vec<Change> {
+    let overlap = |a: &Piece, b: &Piece| {
+        a.as_ref().zip(b.as_ref()).is_none_or(|(a, b)| a.start < b.end && b.start < a.end)
+    };
+    let mut all = Vec::new();
+    for change in changes {
+        let (whole, piece) = &instances[change.instance];
+        let others =
+            instances.iter().enumerate().filter(|(_, own)| own.0 == *whole && own.1 != *piece);
+        let ended = others.filter(|(_, own)| overlap(&own.1, piece));
+        all.extend(ended.map(|(instance, _)| Change { instance, claim: None, ..change }));
+        all.push(change);
+    }
+    all
+}
+
+/// There are no hops if the expression does more than follow pointers and add offsets, or is about
+/// part of a byte.
+fn parse(expression: Metadata) -> (Piece, Option<Vec<Hop>>) {
+    let words = expression.operations();
+    let [path @ .., fragment, first, size] = &words[..] else { return (None, hops_of(&words)) };
+    let bits = first.parse::<u64>().ok().zip(size.parse::<u64>().ok());
+    match bits.filter(|_| fragment == "DW_OP_LLVM_fragment") {
+        Some((first, size)) => (
+            Some(first / 8..(first + size).div_ceil(8)),
+            hops_of(path).filter(|_| first % 8 == 0 && size % 8 == 0),
+        ),
+        None => (None, hops_of(&words)),
+    }
+}
+
+fn hops_of(words: &[String]) -> Option<Vec<Hop>> {
+    let (mut words, mut hops) = (words.iter(), Vec::new());
     while let Some(operator) = words.next() {
         hops.push(match operator.as_str() {
             "DW_OP_deref" => Hop::Follow,

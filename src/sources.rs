@@ -12,7 +12,7 @@ use crate::requests::Requests;
 
 #[derive(Clone, clap::Args)]
 pub struct Sources {
-    /// C, C++ or Rust sources, LLVM IR, a Cargo package, or objects, libraries and executables; they are linked together
+    /// C, C++, Rust or assembly sources, LLVM IR, a Cargo package, or objects, libraries and executables; they are linked together
     #[arg(required = true, value_name = "INPUTS")]
     pub files: Vec<PathBuf>,
 

@@ -207,7 +207,7 @@ fn doctor_lists_what_a_program_lacks() {
          int (*volatile later)();
          int unreachable() { return shop::open(shop::close()) + vhangup(); }
          int main(int count, char **) {
-             if (count > 1) asm(\"vzeroall\");
+             if (count > 1) asm(\"mov %rsp, %rax\");
              later = zlibCompileFlags;
              return puts(\"\") + shop::open(shop::stock) + vhangup();
          }",
@@ -225,7 +225,7 @@ In no library that was found (is an input missing?):
   the variable `shop::stock`, in `main` at lacking.cpp:8
 
 Code that is not supported:
-  the inline assembly `vzeroall`, in `main` at lacking.cpp:6
+  the inline assembly `mov %rsp, %rax`, in `main` at lacking.cpp:6
 
 Each of these stops a run only if the run gets to it.
 ";
@@ -320,10 +320,9 @@ fn assembly_can_compare_and_move() {
 #[test]
 fn other_assembly_is_named() {
     for (assembly, message) in [
-        (r#""syscall" : "=a"(word) : "a"(39)"#, "the inline assembly `syscall`"),
+        (r#""vzeroall""#, "the instruction `vzeroall`"),
         (r#""mov %%rsp, %0" : "=r"(word)"#, "`mov %rsp, $0`"),
         (r#""mov %%r12, %0" : "=r"(word)"#, "`mov %r12, $0`"),
-        (r#""1: dec %0\n\tjnz 1b" : "+r"(word)"#, "`1: dec $0; jnz 1b`"),
         (r#""fldcw %0" : : "m"(word)"#, "the floating-point mode 0xf7f"),
     ] {
         let program =

@@ -56,7 +56,7 @@ pub fn frames<'a>(
         (1..=depth).rev().filter_map(move |depth| Some((depth, run.frame_at(thread, depth)?)));
     let is_own = move |function| {
         ![Program::ROOT, Program::INTERRUPTED].contains(&function)
-            && !program.function(function).is_library
+            && program.function(function).is_own()
     };
     real.filter(move |&(_, (function, _))| is_own(function)).flat_map(
         move |(depth, (function, site))| {

@@ -55,7 +55,11 @@ impl Switch<'_> {
     /// memory, by which the environment names its own things.
     pub fn common_addresses(&self) -> impl Iterator<Item = Range<u64>> {
         let shared = self.shared.iter().map(|object| object.base..object.end());
-        shared.chain([0..layout::GLOBALS, layout::END..u64::MAX])
+        shared.chain([
+            0..layout::FIXED.start,
+            layout::FIXED.end..layout::GLOBALS,
+            layout::END..u64::MAX,
+        ])
     }
 
     /// Whether the address lies in a shared object.

@@ -217,7 +217,10 @@ impl Moment {
     fn into_event(self, deviations: &[Deviation]) -> Event {
         let Moment { number, mut run, thread, access, is_racing } = self;
         let (site, program) = (run.site(thread), run.program().clone());
-        let call = program.library_call(site);
+        let stack = run.stack(thread);
+        let foreign = program.foreign_call(&stack);
+        let caller = foreign.as_ref().and_then(|_| program.source_stack(&stack).into_iter().next());
+        let call = program.library_call(site).or(foreign);
         let deviation = access.and_then(|Access { actor, address, .. }| {
             deviations
                 .iter()
@@ -251,7 +254,7 @@ impl Moment {
             None if run.position(thread).step == 0 => EventKind::Start,
             None => EventKind::End,
         };
-        let (place, is_stale) = (program.source_frame(site), deviation.is_some());
-        Event { number, thread: thread.0, place, kind, is_racing, is_stale }
+        let place = caller.unwrap_or_else(|| program.source_frame(site));
+        Event { number, thread: thread.0, place, kind, is_racing, is_stale: deviation.is_some() }
     }
 }

@@ -78,6 +78,17 @@ impl Compiler {
         Ok(self.compile_with_warnings(source, flags)?.stdout)
     }
 
+    /// Makes an object of assembly or of IR.
+    pub(crate) fn assemble(
+        &self,
+        source: &Path,
+        flags: &[impl AsRef<OsStr>],
+    ) -> Result<Vec<u8>, Error> {
+        let mut command = self.command(Dialect::C);
+        command.args(["-c", "-fPIC", "-o", "-"]).args(flags).arg(as_argument(source));
+        Ok(run_compiler(&mut command, source)?.stdout)
+    }
+
     /// The bitcode is its standard output.
     pub(crate) fn compile_with_warnings(
         &self,

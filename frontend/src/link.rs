@@ -1,6 +1,7 @@
 //! Parses and checks units, and links them into one module.
 
 mod archives;
+mod assembly;
 pub(crate) mod late;
 pub(crate) mod machine;
 mod producer;
@@ -28,28 +29,33 @@ pub(crate) fn link<'c>(
 ) -> Result<Module<'c>, Error> {
     llvm::keep_errors_recoverable(context);
     let (module, mut members) = link_bitcode(context, inputs)?;
-    let has_machine_code =
-        !library::is_linked(&module) && machine::is_needed(&module, inputs, library);
+    if library::is_linked(&module) {
+        build.invariants.iter().try_for_each(|name| annotations::mark_invariant(&module, name))?;
+        return Ok(module);
+    }
+    let mut needs = machine::Needs::of(inputs);
+    late::link(context, &module, inputs, library, &mut needs)?;
+    assembly::assemble(&module, inputs, library)?.iter().for_each(|own| needs.add_assembly(own));
+    let has_machine_code = needs.are_real(&module, inputs, library);
     let host =
         has_machine_code.then(|| machine::Bitcode::new(context, &module, library)).transpose()?;
     let translate = |host| {
-        Ok::<_, Error>(machine::translate(host, inputs, &mut members)?.map(|own| (host, own)))
+        Ok::<_, Error>(
+            machine::translate(host, inputs, &needs, &mut members)?.map(|own| (host, own)),
+        )
     };
     let translation = host.as_ref().map(translate).transpose()?.flatten();
     build.invariants.iter().try_for_each(|name| annotations::mark_invariant(&module, name))?;
-    if !library::is_linked(&module) {
-        late::link(context, &module, inputs, library)?;
-        annotations::honour_conventions(&module);
-        expectations::add_hooks(&llvm::Editor::new(&module));
-        if build.optimises_bitcode {
-            edit::optimise(&module);
-        }
-        streamline::streamline(&llvm::Editor::new(&module));
-        wide::split_accesses(&llvm::Editor::new(&module));
-        // Optimising drops the declarations that only machine code needs.
-        translation.iter().for_each(|(host, translator)| host.declare(translator));
-        library.link_into(context, &module)?;
+    annotations::honour_conventions(&module);
+    expectations::add_hooks(&llvm::Editor::new(&module));
+    if build.optimises_bitcode {
+        edit::optimise(&module);
     }
+    streamline::streamline(&llvm::Editor::new(&module));
+    wide::split_accesses(&llvm::Editor::new(&module));
+    // Optimising drops the declarations that only machine code needs.
+    translation.iter().for_each(|(host, translator)| host.declare(translator));
+    library.link_into(context, &module)?;
     translation.into_iter().try_for_each(|(host, translator)| machine::link(host, translator))?;
     drop(host);
     Ok(module)
@@ -142,7 +148,7 @@ pub(crate) fn parse<'c>(context: &'c Context, unit: &Unit) -> Result<Module<'c>,
     if !is_text && !input::is_bitcode(&unit.contents) {
         return Err(refuse(
             "it does not start as bitcode, an object or an archive does, and its name does not end \
-             in .c, .cc, .cpp, .cxx, .rs or .ll",
+             in .c, .cc, .cpp, .cxx, .rs, .s or .ll",
         ));
     }
     let text = is_text.then(|| encoding_rs::UTF_8.decode(&unit.contents).0);

@@ -8,8 +8,8 @@ use crate::compiler::{as_argument, find_tool, run_compiler, version_of};
 
 const DEFAULT_EDITION: &str = "2021";
 /// The starts of the flags that are for rustc, and which clang would refuse or misread.
-const OWN_FLAGS: [&str; 7] =
-    ["-C", "-Z", "--cfg", "--extern", "--edition", "--test", "-Ldependency"];
+const OWN_FLAGS: [&str; 8] =
+    ["-C", "-Z", "--cfg", "--extern", "--edition", "--test", "-Ldependency", "--remap-path-prefix"];
 
 /// The compiler for sources in Rust.
 #[derive(Clone, Debug)]

@@ -4,7 +4,7 @@ mod forms;
 mod processor;
 
 use crate::builds::{assert_runs_as_native, assert_stops, build};
-use crate::common::{Scratch, list, project_path, text, verdicts};
+use crate::common::{Scratch, list, project_path, text, two_threads, verdicts};
 
 fn with_programs() -> Scratch {
     let scratch = Scratch::new();
@@ -26,6 +26,8 @@ fn calls_cross_in_both_directions() {
         gcc -O2 -c crossing.c
         gcc -O2 -s crossing.o plain.o -lm -o stripped
         gcc -O2 crossing.c -L. -lcrossing -lm -Wl,-rpath,'$ORIGIN' -o dynamic
+        gcc -O2 -fno-pie -no-pie -s crossing.c crossing_library.c -lm -o fixed
+        gcc -O0 -fno-pie -no-pie crossing.c -L. -lcrossing -lm -Wl,-rpath,'$ORIGIN' -o fixed_dynamic
         $CC crossing.c libcrossing.a -lm -o mixed";
     build(&scratch, script);
     for inputs in [
@@ -35,6 +37,8 @@ fn calls_cross_in_both_directions() {
         "crossing.o plain.o",
         "stripped",
         "dynamic",
+        "fixed",
+        "fixed_dynamic",
         "mixed",
     ] {
         assert_runs_as_native(&scratch, inputs, "dynamic");
@@ -47,9 +51,12 @@ fn exceptions_pass_through_translated_frames() {
     let script = "
         g++ -O2 -fPIC -shared -s throwing_library.cpp -o libthrowing.so
         g++ -O0 -c throwing_library.cpp
-        g++ -O2 throwing.cpp throwing_library.o -o whole";
+        g++ -O2 throwing.cpp throwing_library.o -o whole
+        g++ -O2 -fno-pie -no-pie throwing.cpp throwing_library.cpp -o fixed";
     build(&scratch, script);
-    for inputs in ["whole", "throwing.cpp libthrowing.so", "throwing.cpp throwing_library.o"] {
+    for inputs in
+        ["whole", "fixed", "throwing.cpp libthrowing.so", "throwing.cpp throwing_library.o"]
+    {
         assert_runs_as_native(&scratch, inputs, "whole");
     }
 }
@@ -91,6 +98,74 @@ fn a_librarys_own_synchronisation_is_no_race() {
             "{}",
             run.stdout
         );
+    }
+}
+
+#[test]
+fn atomics_that_are_plain_moves_are_no_races() {
+    let scratch = with_programs();
+    for flags in ["-O2 -s", "-O0 -g"] {
+        build(&scratch, &format!("gcc {flags} -fPIC -shared handover_library.c -o libhandover.so"));
+        let check = |publish: &str| {
+            scratch.forebode(&format!(
+                "check handover.c libhandover.so -DPUBLISH={publish} --format json"
+            ))
+        };
+        let (sound, early) = (check("publish"), check("publish_early"));
+        assert_eq!(
+            (sound.status, verdicts(&sound.json())),
+            (0, vec![]),
+            "{flags}: {}",
+            sound.stdout
+        );
+        assert_eq!((early.status, verdicts(&early.json())[0]), (1, "output-differs"), "{flags}");
+    }
+}
+
+#[test]
+fn assembly_of_every_kind_runs() {
+    let scratch = with_programs();
+    build(&scratch, "$CLANG assembly.c assembly_file.S -o native");
+    for level in ["-O0", "-O2"] {
+        assert_runs_as_native(&scratch, &format!("assembly.c assembly_file.S {level}"), "native");
+    }
+}
+
+#[test]
+fn translated_assembly_races_at_its_own_line() {
+    let shift = r#"__asm__("shlq $1, %0" : "+m"(mask))"#;
+    let scratch = two_threads("long mask = 1;", shift, shift, "assert(mask == 4)");
+    let report = scratch.check("");
+    let race = &list(&report, "races")[0];
+    assert_eq!((text(race, "verdict"), text(race, "variable")), ("spec-violated", "mask"));
+    assert_eq!(text(&race["accesses"][0]["stack"][0], "file"), "program.c");
+}
+
+#[test]
+fn plug_ins_without_bitcode_can_be_opened() {
+    let scratch = Scratch::with_program(
+        r#"#include <dlfcn.h>
+        int main(void) {
+            for (const char **name = (const char *[]){"./one.so", "./two.so", 0}; *name; name++) {
+                puts(*name);
+                void *own = dlopen(*name, RTLD_NOW);
+                double (*scaled)(double) = dlsym(own, "scaled");
+                printf("%g %d %d\n", scaled(1.5), *(int *)dlsym(own, "factor"), !dlsym(own, "absent"));
+            }
+        }"#,
+    );
+    scratch.write(
+        "plug.c",
+        r#"int puts(const char *), before = 1, factor = FACTOR;
+        int get(void) { return factor; }
+        double scaled(double by) { return by * get(); }
+        __attribute__((constructor)) static void begin(void) { puts("opened"); }"#,
+    );
+    let script = "gcc -O1 -fPIC -shared -DFACTOR=2 plug.c -o one.so
+        gcc -O1 -fPIC -shared -DFACTOR=3 plug.c -o two.so; gcc program.c -o program";
+    build(&scratch, script);
+    for inputs in ["program.c", "program"] {
+        assert_runs_as_native(&scratch, inputs, "program");
     }
 }
 
@@ -143,9 +218,11 @@ fn a_heap_error_in_machine_code_is_a_violation() {
 
 #[test]
 fn harmful_races_are_found_in_an_executable() {
-    for name in ["host_label", "ring_cursor", "texture_release"] {
+    for (name, flags) in
+        [("host_label", ""), ("ring_cursor", "-fno-pie -no-pie"), ("texture_release", "")]
+    {
         let scratch = Scratch::with_copy_of(format!("programs/basic/{name}.c"));
-        build(&scratch, "gcc -g program.c -o program");
+        build(&scratch, &format!("gcc -g {flags} program.c -o program"));
         let run = scratch.forebode("check program --format json");
         assert!(
             run.status == 1 && verdicts(&run.json()).contains(&"spec-violated"),
@@ -197,15 +274,12 @@ fn what_is_not_translated_stops_only_the_run_that_reaches_it() {
             return 0;
         }"#,
     );
-    build(
-        &scratch,
-        "gcc -O1 program.c -o program; gcc -no-pie program.c -o fixed; gcc -static-pie program.c -o static",
-    );
+    build(&scratch, "gcc -O1 program.c -o program;  gcc -static-pie program.c -o static");
     assert_eq!(scratch.forebode("run program").status, 0);
     assert_stops(&scratch, "run program -- 1", 3, "the instruction `vzeroall`, at program+0x");
     assert_stops(&scratch, "run program -- 1 2", 3, "the instruction `ret`, at program+0x");
     assert_stops(&scratch, "check program -- 1", 3, "");
-    assert_stops(&scratch, "run fixed", 2, "build it with -fPIE -pie");
+
     assert_stops(&scratch, "run static", 2, "it is linked statically");
     assert_stops(&scratch, "instrument program -o instrumented", 2, "holds no bitcode");
 }

@@ -111,16 +111,16 @@ impl<'h> Translator<'h> {
     /// Translates all that `symbol` can reach. Returns whether the machine code defines it.
     pub fn require(&mut self, symbol: &str) -> bool {
         let is_defined = self.linker.export(symbol);
-        loop {
-            if let Some(image) = self.linker.image_in_use(self.followed) {
-                self.followed += 1;
-                self.linker.follow(image);
-            } else if let Some(origin) = self.linker.origin_of(self.bodies.len()) {
-                let body = self.translate(origin);
-                self.bodies.push(body);
-            } else {
-                return is_defined;
-            }
+        self.catch_up();
+        is_defined
+    }
+
+    /// Translates all that a library exports, for a program that opens it as it runs. The names of
+    /// its pointers to those symbols, and of its lists of constructors, begin with `prefix`.
+    pub fn open(&mut self, path: &str, prefix: &str) {
+        if let Some(id) = self.linker.images.iter().position(|image| image.path == path) {
+            self.linker.open(id, prefix);
+            self.catch_up();
         }
     }
 
@@ -138,6 +138,21 @@ impl<'h> Translator<'h> {
     /// The module of IR, as text. The [`Host`] must by now have all that it will ever define.
     pub fn finish(self, crossings: &Crossings) -> String {
         print::module(&self.linker, self.bodies, crossings)
+    }
+
+    /// Translates what has been reached, and what that reaches.
+    fn catch_up(&mut self) {
+        loop {
+            if let Some(image) = self.linker.image_in_use(self.followed) {
+                self.followed += 1;
+                self.linker.follow(image);
+            } else if let Some(origin) = self.linker.origin_of(self.bodies.len()) {
+                let body = self.translate(origin);
+                self.bodies.push(body);
+            } else {
+                return;
+            }
+        }
     }
 
     fn translate(&mut self, origin: Origin) -> Body {

@@ -6,8 +6,15 @@ use crate::Signature;
 
 /// The attribute of every function in the module. Calls among them need no bridge.
 pub const MACHINE: &str = "forebode-machine";
-/// The attribute of those whose accesses are charged to their callers.
+/// The attribute of those that only pass a call on, and whose accesses are charged to their callers.
 pub const LIBRARY: &str = "forebode-machine-library";
+/// The attribute of a library's functions that have no lines.
+pub const FOREIGN: &str = "forebode-machine-foreign";
+/// Begins the section of a global that must lie at a fixed address, which follows in decimal.
+pub const FIXED_AT: &str = "forebode.machine.at.";
+/// Comes between the prefix of a library that is opened at run time, and the name of a symbol. The
+/// global of that name points to the symbol.
+pub const EXPORT: &str = ".export.";
 /// Comes between the name to show for a symbol and what makes it unique.
 pub const SEPARATOR: &str = "@machine.";
 /// Begins the text of inline assembly that ends a run. The rest names what is not supported.

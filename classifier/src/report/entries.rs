@@ -49,7 +49,7 @@ pub(crate) fn access(program: &Program, side: &Side) -> Access {
         call: if ends_frame(program, site) {
             Some("return".to_owned())
         } else {
-            program.library_call(site)
+            program.library_call(site).or_else(|| program.foreign_call(&side.stack))
         },
         invented: is_invented(program, site),
         in_handler: side.is_in_handler,

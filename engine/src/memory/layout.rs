@@ -1,7 +1,8 @@
 //! Where things lie in the address space.
 //!
-//! The space is cut into areas of 8 GiB. Area 0 is never mapped: it holds null and the addresses of
-//! functions. Area 1 holds the globals. Each thread has a *region* of two more, a heap (which
+//! The space is cut into areas of 8 GiB. Area 0 holds null, the addresses of functions, and an
+//! executable that was linked at a fixed address. Area 1 holds the globals.
+//! Each thread has a *region* of two more, a heap (which
 //! starts with its thread-locals) and a stack. Every object starts on a page of its own and is
 //! followed by an unmapped page, so that an address alone finds its object.
 
@@ -20,6 +21,8 @@ const FUNCTIONS: u64 = 1 << 28;
 const EXTERNALS: u64 = 2 << 28;
 const FUNCTION_STRIDE: u64 = 16;
 
+/// Where an executable may lie that was linked at a fixed address.
+pub const FIXED: Range<u64> = NULL_END..FUNCTIONS;
 /// The address of the first global.
 pub const GLOBALS: u64 = (1 << AREA_BITS) + PAGE_SIZE;
 /// The room for globals, and for one thread's heap.

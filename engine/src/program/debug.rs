@@ -185,7 +185,8 @@ impl DebugInfo {
 }
 
 impl Program {
-    fn locations(&self, site: Site) -> impl Iterator<Item = &Location> + Clone {
+    /// The place of an instruction, and then those that it was inlined at.
+    pub fn locations(&self, site: Site) -> impl Iterator<Item = &Location> + Clone {
         self.debug.chain(self.debug.location_of[site.index()])
     }
 
@@ -208,7 +209,7 @@ impl Program {
     /// library's only if there are no others.
     pub fn source_stack(&self, sites: &[Site]) -> Vec<SourceFrame> {
         let mut stack = Vec::new();
-        for &site in sites.iter().filter(|&&site| !self.function_at(site).is_library) {
+        for &site in sites.iter().filter(|&&site| self.function_at(site).is_own()) {
             let own = self.locations(site).filter(|location| self.debug.is_own(location));
             stack.extend(own.map(|location| self.debug.frame(location)));
             stack.extend(self.location(site).is_none().then(|| self.source_frame(site)));
@@ -229,6 +230,13 @@ impl Program {
         sites.filter(move |&site| {
             matches!(self.op(site), Op::Call(_)) && self.locations(site).any(is_there)
         })
+    }
+
+    /// The function by which the program entered a library without lines, if a stack ends in one. The
+    /// sites are given innermost first.
+    pub fn foreign_call(&self, sites: &[Site]) -> Option<String> {
+        let functions = sites.iter().map(|&site| self.function_at(site));
+        Some(short_name(&functions.take_while(|function| function.is_foreign).last()?.name))
     }
 
     /// The library function that the program calls here, or that was inlined here.

@@ -138,6 +138,11 @@ pub struct Function {
     pub is_variadic: bool,
     /// Part of a language's standard library: its accesses are charged to the call that entered it.
     pub is_library: bool,
+    /// It was translated from machine code, whose loads and stores may have been atomics in the source.
+    pub is_machine_code: bool,
+    /// Part of a library that has neither bitcode nor lines. Stack traces leave it out, but its accesses
+    /// keep their own sites, since one call of it can synchronise on one variable and race on another.
+    pub is_foreign: bool,
     /// Its calls that can return a second time, as `setjmp` does.
     pub reentries: Vec<Site>,
     /// The loads and stores that a compiler may neither drop nor hoist.
@@ -163,6 +168,11 @@ pub struct Function {
 }
 
 impl Function {
+    /// Whether it is the program's own, and so is shown in stack traces.
+    pub fn is_own(&self) -> bool {
+        !self.is_library && !self.is_foreign
+    }
+
     /// For each head of a loop, the last site that jumps back to it.
     pub(crate) fn loops(&self, program: &Program) -> &BTreeMap<Site, Site> {
         self.loops.get_or_init(|| {

@@ -9,9 +9,10 @@ use crate::harness::process::Process;
 use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
 use crate::harness::{cache, native, sources};
 
-const TORTURE: [(&str, Group); 2] = [
+const TORTURE: [(&str, Group); 3] = [
     ("-O0", Group { title: "torture at -O0", target: 98 }),
     ("-O2", Group { title: "torture at -O2", target: 98 }),
+    ("-O1 -fno-pie -no-pie", Group { title: "torture at -O1 and a fixed address", target: 98 }),
 ];
 const CSMITH: Group = Group { title: "random programs", target: 100 };
 const LIBRARIES: Group = Group { title: "the system's libraries, with no race", target: 100 };
@@ -56,7 +57,7 @@ impl Suite for MachineCode {
         let (mut tests, folder) = (Vec::new(), torture::folder()?);
         for file in sources::matches(&folder, "*.c")? {
             tests.extend(TORTURE.map(|(level, group)| Test {
-                name: format!("torture/{}{level}", file.trim_end_matches(".c")),
+                name: format!("torture/{}{}", file.trim_end_matches(".c"), level.replace(' ', "")),
                 group,
                 data: Source::File(folder.join(&file), format!("{level} -std=gnu89 -lm")),
             }));
@@ -136,7 +137,7 @@ impl Suite for MachineCode {
             Err(Failure::of_process(&run))
         };
         if has_threads && result.is_ok() {
-            let run = forebode("detect --format json")?.arg(&executable).finish()?;
+            let run = forebode("check --format json")?.arg(&executable).finish()?;
             result = failure::report_of(&run).and_then(|report| match &report.races[..] {
                 [] => Ok(()),
                 races @ [first, ..] => Err(Cause::WrongResult.with(format!(

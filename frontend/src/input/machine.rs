@@ -24,9 +24,10 @@ const NEVER_TRANSLATED: [&str; 8] = [
 ];
 
 /// In the order in which they were given or found.
-#[derive(Default, Hash)]
+#[derive(Clone, Default, Hash)]
 pub(crate) struct MachineCode(Vec<File>);
 
+#[derive(Clone)]
 struct File {
     path: PathBuf,
     role: Role,
@@ -44,7 +45,7 @@ impl Hash for File {
 }
 
 impl MachineCode {
-    pub(super) fn add(&mut self, path: &Path, role: Role, contents: Option<&[u8]>) {
+    pub fn add(&mut self, path: &Path, role: Role, contents: Option<&[u8]>) {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let is_runtime = super::natives::is_runtime(&name);
         if !is_runtime && !NEVER_TRANSLATED.iter().any(|own| name.starts_with(own)) {
@@ -58,6 +59,20 @@ impl MachineCode {
 
     pub fn has(&self, role: Role) -> bool {
         self.0.iter().any(|file| file.role == role)
+    }
+
+    /// The shared libraries, each with the longest chain of needs that leads to it.
+    pub fn libraries(&self) -> impl Iterator<Item = (&Path, usize)> {
+        self.0.iter().filter_map(|file| match file.role {
+            Role::Shared { depth, .. } => Some((file.path.as_path(), depth)),
+            _ => None,
+        })
+    }
+
+    /// Whether it has this file, and can translate it.
+    pub fn can_translate(&self, path: &Path) -> Result<bool, Error> {
+        let file = self.0.iter().find(|file| file.path == path);
+        Ok(file.map(File::image).transpose()?.flatten().is_some())
     }
 
     /// A library that cannot be translated is left out, so it stops only a run that calls it.

@@ -24,6 +24,7 @@ use elf::{Elf, Kind};
 
 pub(crate) use archive::Member;
 pub(crate) use bitstream::is_bitcode;
+pub(crate) use machine::MachineCode;
 pub(crate) use natives::Natives;
 pub use natives::runtime_libraries;
 pub(crate) use requested::Finding;
@@ -39,7 +40,7 @@ pub(crate) struct Inputs {
     /// Those that have bitcode, in the order in which the dynamic linker searches them.
     pub shared: Vec<SharedLibrary>,
     pub natives: Natives,
-    pub machine: machine::MachineCode,
+    pub machine: MachineCode,
     /// Whether some of that runs even if no bitcode refers to it: `main`, or a constructor.
     pub runs_machine_code: bool,
     /// The inputs that gave nothing to link.
@@ -51,7 +52,7 @@ pub(crate) struct Inputs {
     dependencies: shared::Dependencies,
 }
 
-/// The bitcode of a source, or the contents of any other file.
+/// The bitcode of a source, the object for assembly, or the contents of any other file.
 struct Compiled {
     contents: Vec<u8>,
     dropped_pragma: Option<String>,
@@ -158,6 +159,17 @@ fn compile(path: &Path, build: &Build) -> Result<Compiled, Error> {
         }
         None if is_rust(path) => {
             Ok(Compiled { contents: Rustc::find()?.compile(path, flags)?, dropped_pragma: None })
+        }
+        None if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("s")) => {
+            let own = flags
+                .iter()
+                .map(String::as_str)
+                .filter(|flag| flag.starts_with("-I") || flag.starts_with("-D"));
+            let flags = Vec::from_iter(own.chain(["-w", "-g", "-fdebug-compilation-dir=."]));
+            Ok(Compiled {
+                contents: Compiler::find()?.assemble(path, &flags)?,
+                dropped_pragma: None,
+            })
         }
         None => Ok(Compiled { contents, dropped_pragma: None }),
     }

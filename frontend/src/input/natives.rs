@@ -88,6 +88,11 @@ impl Natives {
         !search.found.is_empty()
     }
 
+    /// Whether the program's own machine code defines the symbol.
+    pub fn has_own(&self, symbol: &str) -> bool {
+        self.has_any([symbol].into_iter()) && Search::new([symbol].into_iter()).runtime().is_empty()
+    }
+
     pub fn is_in_executable(&self, symbol: &str) -> bool {
         self.executables.contains_key(symbol)
     }

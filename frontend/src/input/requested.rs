@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use forebode_engine::program::late::{Request, Sought};
 
+use forebode_translate::Role;
+
 use super::natives::is_runtime;
 use super::{Inputs, elf};
 use crate::{Build, Error};
@@ -57,10 +59,18 @@ fn read(path: &Path, sought: Sought, build: &Build) -> Result<Finding, Error> {
     let library_path = build.library_path.clone();
     let inputs = Inputs::read(&Build { library_path, ..Build::new(vec![path.to_owned()]) })?;
     match (sought, inputs.executables.is_empty()) {
-        _ if inputs.runs_machine_code => unusable(rebuild),
-        (Sought::Library, false) => unusable("that is an executable"),
+        (Sought::Program, _) if inputs.runs_machine_code => unusable(rebuild),
         (Sought::Program, true) => unusable("that is no executable"),
-        _ if !inputs.without_bitcode.is_empty() => unusable(rebuild),
+        (Sought::Library, _)
+            if inputs.machine.has(Role::Executable) || !inputs.executables.is_empty() =>
+        {
+            unusable("that is an executable")
+        }
+        (Sought::Library, _)
+            if !inputs.without_bitcode.is_empty() && !inputs.machine.can_translate(path)? =>
+        {
+            unusable("that has no bitcode and cannot be translated: rebuild it with `forebode cc`")
+        }
         _ => Ok(Finding::Files(Box::new(inputs))),
     }
 }

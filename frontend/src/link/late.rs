@@ -5,13 +5,16 @@
 //! requests are metadata. All of that is in the saved bitcode, so evidence needs no other file.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use forebode_engine::program::late::{Answer, Request, Sought};
+use forebode_translate::Role;
+use forebode_translate::names::EXPORT;
 use inkwell::context::Context;
 use inkwell::module::{Linkage, Module};
 use inkwell::values::GlobalValue;
 
+use super::machine::Needs;
 use super::{add, link_image, link_inputs, symbols};
 use crate::input::{Finding, Inputs, SharedLibrary};
 use crate::llvm::edit;
@@ -22,8 +25,6 @@ const KINDS: [(Sought, &str); 3] =
     [(Sought::Library, "library"), (Sought::Program, "program"), (Sought::Symbol, "symbol")];
 /// The part of an image's names that says that the program was linked with it.
 pub(crate) const IS_LINKED: &str = ".is-linked";
-/// And the part that comes before the name of an export.
-pub(crate) const EXPORT: &str = ".export.";
 
 /// How the names of all that belongs to an image begin.
 pub(crate) fn prefix(image: usize) -> String {
@@ -34,6 +35,7 @@ struct Linker<'a, 'c> {
     context: &'c Context,
     module: &'a Module<'c>,
     inputs: &'a Inputs,
+    machine: &'a mut Needs,
     /// Of the libraries that have one, by their real paths.
     numbers: BTreeMap<PathBuf, usize>,
     image_count: usize,
@@ -44,8 +46,10 @@ pub(super) fn link<'c>(
     module: &Module<'c>,
     inputs: &Inputs,
     library: &Library,
+    machine: &mut Needs,
 ) -> Result<(), Error> {
-    let mut linker = Linker { context, module, inputs, numbers: BTreeMap::new(), image_count: 1 };
+    let mut linker =
+        Linker { context, module, inputs, machine, numbers: BTreeMap::new(), image_count: 1 };
     // Symbols are sought in the program alone, so they come before anything is added to it.
     let (of_symbols, of_files): (Vec<_>, Vec<_>) =
         inputs.requested.iter().partition(|own| matches!(own.1, Finding::Symbol));
@@ -79,7 +83,9 @@ impl<'c> Linker<'_, 'c> {
         };
         let symbol = match edit::symbol_named(self.module, name) {
             Some(symbol) if edit::is_offered(symbol) => symbol,
-            known if (library.provides)(name) => known.unwrap_or_else(declare),
+            known if (library.provides)(name) || self.inputs.natives.has_own(name) => {
+                known.unwrap_or_else(declare)
+            }
             _ if self.inputs.natives.has(name) => {
                 return Answer::Unusable("that is not modelled".to_owned());
             }
@@ -110,7 +116,37 @@ impl<'c> Linker<'_, 'c> {
     fn add_libraries(&mut self, files: &Inputs) -> Result<Vec<usize>, Error> {
         let mut libraries = Vec::from_iter(&files.shared);
         libraries.sort_by_key(|library| library.depth);
-        libraries.into_iter().map(|library| self.add_library(library)).collect()
+        let mut images = Vec::new();
+        for library in libraries {
+            images.push((library.depth, self.add_library(library)?));
+        }
+        images.extend(
+            files.machine.libraries().map(|(path, depth)| (depth, self.add_translated(path))),
+        );
+        images.sort_by_key(|own| own.0);
+        Ok(images.into_iter().map(|own| own.1).collect())
+    }
+
+    /// A library without bitcode gets its names when it is translated.
+    fn add_translated(&mut self, path: &Path) -> usize {
+        let real = path.canonicalize().unwrap_or_default();
+        if let Some(&image) = self.numbers.get(&real) {
+            return image;
+        }
+        let (image, mut linked) =
+            (self.new_image(), self.inputs.machine.libraries().map(|own| own.0));
+        let linked = linked.find(|own| own.canonicalize().is_ok_and(|own| own == real));
+        match linked {
+            Some(_) => self.mark_as_linked(image),
+            None => self.machine.code.add(path, Role::PlugIn, None),
+        }
+        self.machine.opened.push((linked.unwrap_or(path).to_owned(), prefix(image)));
+        self.numbers.insert(real, image);
+        image
+    }
+
+    fn mark_as_linked(&self, image: usize) {
+        self.module.add_global(self.context.i8_type(), None, &(prefix(image) + IS_LINKED));
     }
 
     fn add_library(&mut self, library: &SharedLibrary) -> Result<usize, Error> {
@@ -128,7 +164,7 @@ impl<'c> Linker<'_, 'c> {
         };
         if self.inputs.shared.iter().any(|own| path_of(own) == path_of(library)) {
             export_all(self.module);
-            self.module.add_global(self.context.i8_type(), None, &(prefix(image) + IS_LINKED));
+            self.mark_as_linked(image);
             return Ok(image);
         }
         let addition = link_image(self.context, &library.units)?;

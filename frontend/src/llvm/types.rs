@@ -47,6 +47,10 @@ impl Type {
         }
     }
 
+    pub(crate) fn array_of(self, length: u64) -> Type {
+        api::LLVMArrayType2(self, length)
+    }
+
     /// Not one that is relative to a segment.
     pub fn is_plain_pointer(self) -> bool {
         is::pointer_type(self) && api::LLVMGetPointerAddressSpace(self) == 0

@@ -289,9 +289,13 @@ impl Block {
         successors(api::LLVMGetFirstInstruction(self), |value| value.next())
     }
 
+    /// The one that it is part of.
+    pub fn function(self) -> Value {
+        api::LLVMGetBasicBlockParent(self)
+    }
+
     /// Its place in its function.
     pub fn number(self) -> usize {
-        let function = api::LLVMGetBasicBlockParent(self);
-        function.blocks().take_while(|&block| block != self).count()
+        self.function().blocks().take_while(|&block| block != self).count()
     }
 }

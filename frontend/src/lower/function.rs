@@ -325,6 +325,8 @@ impl FunctionLowering<'_> {
             frame_bytes,
             is_variadic: function.value_type().is_variadic(),
             is_library,
+            is_machine_code: self.is_machine_code,
+            is_foreign: !is_library && function.has_function_attribute(names::FOREIGN),
             result_type,
             reentries,
             volatile_accesses: self

@@ -3,9 +3,11 @@
 use forebode_engine::program::FunctionId;
 use forebode_engine::program::late::{Answer, Image};
 
+use forebode_translate::names::EXPORT;
+
 use super::symbols::as_function;
 use super::{Lowered, Lowering, startup};
-use crate::link::late::{EXPORT, IS_LINKED, prefix};
+use crate::link::late::{IS_LINKED, prefix};
 use crate::llvm::ValueKind;
 
 impl Lowering {
@@ -40,6 +42,9 @@ impl Lowering {
                     ValueKind::LLVMFunctionValueKind | ValueKind::LLVMGlobalVariableValueKind
                 ) {
                     image.symbols.insert(name.to_owned(), self.address_of(target)?);
+                } else if target.is_element_pointer() {
+                    // All variables of a translated library are one global.
+                    image.symbols.insert(name.to_owned(), self.constant_words(target)?[0]);
                 }
                 // A program that stands in for a function of the library looks for the next one.
                 if number == 0 && !target.is_declaration() && (self.provides)(name) {

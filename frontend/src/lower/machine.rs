@@ -9,7 +9,7 @@ use forebode_engine::program::{CallSite, Callee, FunctionId, Op, Slot};
 use forebode_translate::names;
 
 use super::function::FunctionLowering;
-use super::symbols::{Body, as_function};
+use super::symbols::{Body, as_function, fixed_address};
 use super::{Lowered, Lowering, unsupported};
 use crate::link::machine::signatures;
 use crate::llvm::{Opcode, Value, ValueKind};
@@ -36,6 +36,10 @@ impl Lowering {
             let end_of_translated = self.add_pairs(names::ROUTINES)?;
             self.entries =
                 Some(Entries { start, end_of_translated, end: self.add_pairs(names::CALLBACKS)? });
+            // Nothing need name these, since their addresses are plain numbers.
+            for global in self.module.globals().filter(|&own| fixed_address(own).is_some()) {
+                self.address_of(global)?;
+            }
         }
         Ok(())
     }

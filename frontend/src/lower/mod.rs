@@ -31,10 +31,10 @@ use std::collections::BTreeMap;
 
 use forebode_engine::Program;
 use forebode_engine::program::Function;
-use forebode_engine::program::late::{Answer, Late, Request};
+use forebode_engine::program::late::{Answer, Request};
 
 use crate::annotations::INVARIANT_ATTRIBUTE;
-use crate::llvm::{Module, Value};
+use crate::llvm::{Module, Value, ValueKind};
 use crate::{Build, Error, Library};
 pub use constants::constant_offset;
 use debug::DebugTables;
@@ -65,6 +65,8 @@ struct Lowering {
     provides: fn(&str) -> bool,
     /// Only if the module has translated machine code.
     entries: Option<machine::Entries>,
+    /// Only for [`unread_assembly`], which wants to know of all and so goes on after each.
+    unread_assembly: Option<Vec<Value>>,
 }
 
 pub(crate) fn lower(
@@ -75,22 +77,47 @@ pub(crate) fn lower(
 ) -> Result<Program, Error> {
     let main =
         module.function("main").filter(|main| !main.is_declaration()).ok_or(Error::NoMain)?;
-    let mut lowering = Lowering {
-        module,
-        program: Program { late: Late { answers, images: Vec::new() }, ..Program::default() },
-        symbols: Symbols::default(),
-        debug: DebugTables::new(module),
-        declarations: build.is_for_debugger.then(Default::default),
-        caught_types: Vec::new(),
-        provides: library.provides,
-        entries: None,
-    };
+    let mut lowering = Lowering::new(module, library);
+    lowering.program.late.answers = answers;
+    lowering.declarations = build.is_for_debugger.then(Default::default);
     lowering.lower_from(main).map_err(|Unsupported(what)| Error::Unsupported(what))?;
     lowering.debug.info.declarations = lowering.finish_declarations();
     Ok(Program { debug: lowering.debug.finish(), ..lowering.program })
 }
 
+/// The calls of inline assembly that lowering cannot spell out, and that must so be translated.
+pub(crate) fn unread_assembly(module: Module, library: &Library) -> Vec<Value> {
+    let is_assembly = |own: Value| {
+        own.is_call()
+            && own.callee().kind() == ValueKind::LLVMInlineAsmValueKind
+            && !own.callee().assembly().0.is_empty()
+    };
+    let functions =
+        Vec::from_iter(module.functions().filter(|own| own.instructions().any(is_assembly)));
+    if functions.is_empty() {
+        return Vec::new();
+    }
+    let mut trial =
+        Lowering { unread_assembly: Some(Vec::new()), ..Lowering::new(module, library) };
+    functions.into_iter().for_each(|function| _ = function::lower(&mut trial, function));
+    trial.unread_assembly.unwrap_or_default()
+}
+
 impl Lowering {
+    fn new(module: Module, library: &Library) -> Lowering {
+        Lowering {
+            module,
+            program: Program::default(),
+            symbols: Symbols::default(),
+            debug: DebugTables::new(module),
+            declarations: None,
+            caught_types: Vec::new(),
+            provides: library.provides,
+            entries: None,
+            unread_assembly: None,
+        }
+    }
+
     fn lower_from(&mut self, main: Value) -> Lowered {
         self.add_engine_frames();
         self.add_entries()?;

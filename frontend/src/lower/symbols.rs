@@ -41,6 +41,11 @@ pub(super) struct Forward {
     result_bits: u8,
 }
 
+/// Of a part of an executable that was linked at a fixed address.
+pub(super) fn fixed_address(global: Value) -> Option<u64> {
+    global.section().strip_prefix(forebode_translate::names::FIXED_AT)?.parse().ok()
+}
+
 pub(super) fn as_function(value: Value) -> Option<Value> {
     match value.kind() {
         ValueKind::LLVMFunctionValueKind => Some(value),
@@ -160,8 +165,14 @@ impl Lowering {
         if size.saturating_add(*used) > layout::AREA_SIZE / 2 {
             return unsupported(format!("more than 4 GiB of globals, with `{}`,", global.name()));
         }
-        let address = (base + *used).next_multiple_of(global.alignment().max(1).into());
-        *used = address - base + layout::footprint(size);
+        let address = match fixed_address(global) {
+            Some(address) => self.claim_fixed(address, size)?,
+            None => {
+                let address = (base + *used).next_multiple_of(global.alignment().max(1).into());
+                *used = address - base + layout::footprint(size);
+                address
+            }
+        };
 
         let variable = self.module.variable_of(global);
         let name =
@@ -183,6 +194,20 @@ impl Lowering {
         self.symbols.globals.push(global);
         self.symbols.addresses.insert(global, address);
         Ok(address)
+    }
+
+    fn claim_fixed(&self, address: u64, size: u64) -> Lowered<u64> {
+        let (end, globals) = (address.saturating_add(size), &self.program.globals);
+        let is_in_way = |own: &Global| {
+            own.storage != Storage::ThreadLocal
+                && own.address < end
+                && address < own.address + own.size
+        };
+        let fits = layout::FIXED.contains(&address) && end <= layout::FIXED.end;
+        match fits && address.is_multiple_of(layout::PAGE_SIZE) && !globals.iter().any(is_in_way) {
+            true => Ok(address),
+            false => unsupported("linking executables whose fixed addresses overlap"),
+        }
     }
 
     /// Returns whether there was a global left to do.

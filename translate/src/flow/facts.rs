@@ -1,7 +1,7 @@
 //! What is known before an instruction on every path to it: above all, which registers point where
 //! in the frame.
 
-use iced_x86::{Instruction, InstructionInfo, Mnemonic, OpAccess, OpKind, Register as Named};
+use iced_x86::{Code, Instruction, InstructionInfo, Mnemonic, OpAccess, OpKind, Register as Named};
 
 use crate::image::Image;
 use crate::registers::{RBP, RSP, Register, Set};
@@ -249,6 +249,12 @@ impl Facts {
         };
         if instruction.mnemonic() == Mnemonic::Leave {
             return Some((RBP, restored(self.offset_in(RBP))));
+        }
+        if instruction.code() == Code::Mov_r32_imm32
+            && image.may_be_address(instruction.immediate(1))
+        {
+            let address = Fact::Address(instruction.immediate32());
+            return Some((Register::of(instruction.op0_register())?, address));
         }
         let to = whole_register(instruction, 0)?;
         let from = whole_register(instruction, 1).map(|from| self.of(from));

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use iced_x86::Mnemonic;
 
 use super::{Explorer, Fact, Node, whole_register};
-use crate::image::Image;
+use crate::image::{Image, Reference};
 
 /// How far code is taken to reach around a jump, if nothing says where its function ends.
 const UNKNOWN_REACH: u64 = 1 << 14;
@@ -62,6 +62,9 @@ impl Surroundings<'_> {
             starts.insert(own.ip());
             if own.mnemonic() == Mnemonic::Lea && own.is_ip_rel_memory_operand() {
                 taken.insert(own.ip_rel_memory_address());
+            } else if !own.is_ip_rel_memory_operand() {
+                let numbers = own.try_immediate(1).into_iter().chain([own.memory_displacement64()]);
+                taken.extend(numbers.filter(|&number| image.may_be_address(number)));
             }
         }
         Surroundings { image, jump, range, starts: extent.and(Some(starts)), taken }
@@ -70,9 +73,13 @@ impl Surroundings<'_> {
     /// A table does not say how long it is. It ends where the next begins, or stops making sense.
     fn cases(&self, table: u64) -> Vec<u64> {
         let next = self.taken.range(table.saturating_add(1)..).next();
-        let entries = (table..next.copied().unwrap_or(u64::MAX)).step_by(4);
-        let offsets = entries.map_while(|entry| self.image.constant_at(entry, 4));
-        let targets = offsets.map(|offset| table.wrapping_add_signed((offset as i32).into()));
+        let is_absolute = self.image.is_fixed && self.image.pointer_at(table).is_some();
+        let entries =
+            (table..next.copied().unwrap_or(u64::MAX)).step_by(if is_absolute { 8 } else { 4 });
+        let targets = entries.map_while(|entry| match self.image.pointer_at(entry) {
+            Some(Reference::Local(to)) if is_absolute => Some(to),
+            _ => Some(table.wrapping_add_signed((self.image.constant_at(entry, 4)? as i32).into())),
+        });
         // A case that cannot happen may be given the end of the function, or of a part of it.
         let is_end = |to: u64| {
             self.image.extent_at(to.wrapping_sub(1)).is_some_and(|own| own.range.end == to)

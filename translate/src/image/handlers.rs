@@ -115,7 +115,7 @@ impl<'a> Cursor<'a> {
         Some(match entry.encoded(encoding)? {
             0 => None,
             slot if encoding & IS_INDIRECT != 0 => Some(self.image.pointer_at(slot)?),
-            address => Some(Reference::Local(address)),
+            address => Some(self.image.reference_to(address)),
         })
     }
 

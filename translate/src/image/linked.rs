@@ -5,19 +5,14 @@ use object::read::elf::{FileHeader, SectionHeader, Sym};
 use object::{LittleEndian as Endian, Object, SymbolIndex, elf};
 
 use super::elf::{File, Home, MAX_AREA, RawSymbol, Relocation, damaged, import_of, name_of};
-use super::{Area, DEFAULT_PRIORITY, Export, Image, Import, Reference, Role, Slot};
+use super::{Area, DEFAULT_PRIORITY, Export, Image, Import, Reference, Role, Slot, fixed};
 use crate::Error;
 
 /// The entry point finds `main` within so many bytes.
 const STARTUP_BYTES: u64 = 64;
 
 pub(super) fn read(file: &File<'_>, image: &mut Image) -> Result<(), Error> {
-    if file.elf.elf_header().e_type(Endian) != elf::ET_DYN {
-        return Err(Error::Unsupported(
-            "it is linked at a fixed address, so its pointers cannot be told from its numbers; \
-             build it with -fPIE -pie",
-        ));
-    }
+    image.is_fixed = file.elf.elf_header().e_type(Endian) == elf::ET_EXEC;
     let is_executable = matches!(image.role, Role::Executable | Role::Remainder);
     if is_executable && !file.sections.iter().any(|section| section.name == ".interp") {
         return Err(Error::Unsupported("it is linked statically, with a C library of its own"));
@@ -35,6 +30,9 @@ pub(super) fn read(file: &File<'_>, image: &mut Image) -> Result<(), Error> {
             let pointer = Slot::Pointer(Reference::Local(u64::from_le_bytes(*target)));
             image.slots.insert(address, pointer);
         }
+    }
+    if image.is_fixed {
+        fixed::add_pointers(file, image, &symbols)?;
     }
     read_names(file, image)?;
     for (name, list) in [(".init", &mut image.constructors), (".fini", &mut image.destructors)] {
@@ -195,6 +193,7 @@ fn export_all(file: &File<'_>, image: &mut Image) -> Result<(), Error> {
         drop(startup);
         let main = load.and_then(|load| match load.mnemonic() {
             Mnemonic::Lea => Some(Reference::Local(load.ip_rel_memory_address())),
+            _ if let Ok(address) = load.try_immediate(1) => Some(Reference::Local(address)),
             _ => image.pointer_at(load.ip_rel_memory_address()),
         });
         let export = |reference| ("main".to_owned(), Export { reference, is_weak: false });

@@ -4,6 +4,7 @@
 //! alone, so that the rest of the crate sees one kind of file.
 
 mod elf;
+mod fixed;
 mod handlers;
 mod lines;
 mod linked;
@@ -40,6 +41,8 @@ pub enum Role {
         /// Whether its constructors or destructors matter even if no bitcode refers to it.
         acts_unasked: bool,
     },
+    /// A shared library that the program opens as it runs, or that such a one needs.
+    PlugIn,
     /// The compiler's shared library of arithmetic, which is used only for what nothing else has.
     Support,
 }
@@ -49,6 +52,8 @@ pub enum Role {
 pub struct Image {
     pub(crate) path: String,
     pub(crate) role: Role,
+    /// It is an executable that must lie at the addresses that it was linked at.
+    pub(crate) is_fixed: bool,
     /// Code and constants.
     pub(crate) constants: Area,
     pub(crate) variables: Area,

@@ -20,9 +20,10 @@ impl Lifter<'_, '_> {
         let bytes = own.memory_size().size() as u64;
         (self.facts.offset_in(RBP).is_some() && own.mnemonic() != Mnemonic::Lea).then_some(())?;
         let fact = |named| Register::of(named).map(|register| self.facts.of(register));
-        let start = match (fact(own.memory_base())?, fact(own.memory_index())) {
-            (Fact::Address(start), Some(_)) | (Fact::Case(start), None) => start,
-            (_, Some(Fact::Address(start))) if own.memory_index_scale() == 1 => start,
+        let start = match (fact(own.memory_base()), fact(own.memory_index())) {
+            _ if image.may_be_address(own.memory_displacement64()) => own.memory_displacement32(),
+            (Some(Fact::Address(start)), Some(_)) | (Some(Fact::Case(start)), None) => start,
+            (Some(_), Some(Fact::Address(start))) if own.memory_index_scale() == 1 => start,
             _ => return None,
         };
         let array = image.symbols.get(&start.into()).filter(|symbol| !symbol.is_function)?;

@@ -221,6 +221,7 @@ impl Lifter<'_, '_> {
         }
         // Each group knows its own mnemonics, and declines the others before it writes anything.
         let groups = [
+            Self::move_of_address,
             Self::stack,
             Self::integer,
             Self::conditional,

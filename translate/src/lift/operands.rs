@@ -1,6 +1,6 @@
 //! Reads and writes registers, immediates and memory.
 
-use iced_x86::{Mnemonic, OpKind, Register as Named};
+use iced_x86::{Code, Mnemonic, OpKind, Register as Named};
 
 use super::Lifter;
 use crate::block::TOP;
@@ -84,9 +84,22 @@ impl Lifter<'_, '_> {
             _ => {
                 let immediate = self.instruction.try_immediate(operand).ok()?;
                 let bits = if operand == 0 { 64 } else { self.bits_of(0) };
-                Some(Value::constant(Type::Int(bits), immediate))
+                let pointer = (bits == 64).then(|| self.pointer_in(immediate)).flatten();
+                Some(pointer.unwrap_or(Value::constant(Type::Int(bits), immediate)))
             }
         }
+    }
+
+    /// What a number in the code of an executable at a fixed address points to, if that lies elsewhere.
+    pub(super) fn pointer_in(&self, number: u64) -> Option<Value> {
+        Some(self.to_word(self.address_of(self.function.image.meaning_of(number)?)))
+    }
+
+    /// Such code puts an address into a register by way of its low half, which is too narrow for ours.
+    pub(super) fn move_of_address(&self) -> Option<()> {
+        let own = self.instruction;
+        (own.code() == Code::Mov_r32_imm32).then_some(())?;
+        Some(self.write(Register::of(own.op0_register())?, self.pointer_in(own.immediate(1))?))
     }
 
     pub(super) fn set(&self, operand: u32, value: Value) -> Option<()> {
@@ -142,12 +155,18 @@ impl Lifter<'_, '_> {
             return Some(Place::Fixed(own.ip_rel_memory_address()));
         }
         let in_frame = self.facts.operand_offset(own).map(Place::Frame);
-        let (mut base, displacement) = match (in_frame, Register::of(own.memory_base())) {
+        let (mut base, mut displacement) = match (in_frame, Register::of(own.memory_base())) {
             (Some(place), _) if own.memory_index() == Named::None => return Some(place),
+            (Some(Place::Frame(offset @ 8..)), _) if own.mnemonic() != Mnemonic::Lea => {
+                (self.indexed_from_above(offset)?, offset)
+            }
             (Some(place), _) => (self.to_word(self.pointer_to(place)), 0),
             (None, Some(base)) => (self.reaching(base, displacement), displacement),
             (None, None) => (Value::word(0), displacement),
         };
+        if let Some(variable) = self.pointer_in(displacement as u64) {
+            (base, displacement) = (self.binary("add", base, variable), 0);
+        }
         if own.segment_prefix() == Named::FS && own.mnemonic() != Mnemonic::Lea {
             (!self.is_absolute() || displacement < 0).then_some(())?;
             base = self.binary("add", self.thread_pointer(), base);

@@ -36,6 +36,15 @@ impl Lifter<'_, '_> {
         }
     }
 
+    /// What stands for the return address in an operand that adds an index to an `offset` above it. Only
+    /// the sum tells whether it is an argument or a local.
+    pub(super) fn indexed_from_above(&self, offset: i64) -> Option<Value> {
+        let index = self.read(Register::of(self.instruction.memory_index())?);
+        let scaled = self.with("mul", index, self.instruction.memory_index_scale().into());
+        let is_argument = self.is("sge", self.with("add", scaled, offset as u64), 8);
+        Some(self.select(is_argument, self.with("sub", self.read(ARGUMENTS), 8), self.to_word(TOP)))
+    }
+
     /// The second operand of a comparison, for the object that the first was made from.
     pub(super) fn comparable(&self, second: Value) -> Value {
         let origin =

@@ -4,6 +4,7 @@ use super::{ImageId, Import, ImportId, Linker, Origin};
 use crate::SymbolKind;
 use crate::image::{self, Export, Reference, Role};
 use crate::ir::global;
+use crate::names::EXPORT;
 
 #[derive(Clone, Copy)]
 pub(super) enum Binding {
@@ -21,6 +22,12 @@ impl Linker<'_> {
             Reference::Symbol(import, offset) => (&self.images[image].imports[import], offset),
             _ => return Binding::Image(image, reference),
         };
+        // Plug-ins all define the same entry points, and each gets its own.
+        let own = (self.images[image].role == Role::PlugIn)
+            .then(|| self.images[image].exports.get(&import.name));
+        if let Some(export) = own.flatten().filter(|export| !export.is_weak) {
+            return Binding::Image(image, export.reference.plus(offset));
+        }
         match self.bind_symbol(import) {
             Binding::Image(id, reference) => Binding::Image(id, reference.plus(offset)),
             Binding::Host(import, _) => Binding::Host(import, offset),
@@ -35,8 +42,7 @@ impl Linker<'_> {
         }
         let binding = match self.definition(import) {
             Some((id, export)) => {
-                let in_use = &mut self.reached.borrow_mut().images;
-                in_use.extend((!in_use.contains(&id)).then_some(id));
+                self.put_in_use(id);
                 Binding::Image(id, export.reference)
             }
             None if import.is_weak && !self.host.defines(name) && !self.host.provides(name) => {
@@ -46,6 +52,11 @@ impl Linker<'_> {
         };
         self.reached.borrow_mut().bindings.insert(key, binding);
         binding
+    }
+
+    fn put_in_use(&self, image: ImageId) {
+        let in_use = &mut self.reached.borrow_mut().images;
+        in_use.extend((!in_use.contains(&image)).then_some(image));
     }
 
     /// Bitcode comes first. The model comes before shared libraries, since it stands for them.
@@ -58,11 +69,17 @@ impl Linker<'_> {
             let exact = versioned.as_ref().and_then(|own| image.exports.get(own));
             let export = *exact.or_else(|| image.exports.get(name))?;
             let rank = match image.role {
-                Role::Remainder | Role::Shared { .. } if self.host.provides(name) => return None,
+                Role::Remainder | Role::Shared { .. } | Role::PlugIn
+                    if self.host.provides(name) =>
+                {
+                    return None;
+                }
                 Role::Support if self.host.provides(name) || self.host.replaces(name) => {
                     return None;
                 }
-                Role::Support => (3, false),
+                Role::Support => (4, false),
+                Role::PlugIn if import.is_weak && !is_in_use => return None,
+                Role::PlugIn => (3, false),
                 Role::Member if !is_in_use && import.is_weak => return None,
                 Role::Member if !is_in_use => (1, false),
                 Role::Shared { .. } => (2, false),
@@ -98,6 +115,20 @@ impl Linker<'_> {
     pub(super) fn is_variadic(&self, import: ImportId) -> bool {
         let name = &self.imports()[import].name;
         !self.host.defines(name) && self.host.signature(name).is_some_and(|own| own.is_variadic)
+    }
+
+    /// Makes a pointer to each symbol of a library. A thread-local has no one address, and gets none.
+    pub fn open(&self, id: ImageId, prefix: &str) {
+        self.put_in_use(id);
+        let exports = self.images[id].exports.iter().filter(|(name, export)| {
+            !name.contains('@') && !matches!(export.reference, Reference::ThreadLocal(_))
+        });
+        let pointers = Vec::from_iter(exports.map(|(name, export)| {
+            (format!("{prefix}{EXPORT}{name}"), self.constant(id, export.reference))
+        }));
+        let reached = &mut *self.reached.borrow_mut();
+        reached.pointers.extend(pointers);
+        reached.opened.push((id, prefix.to_owned()));
     }
 
     /// Offers a symbol to the bitcode, if an image defines it.

@@ -89,6 +89,10 @@ pub(crate) struct Reached {
     bindings: FxHashMap<(String, Option<String>), Binding>,
     /// The symbols that bitcode gets, each with a constant.
     pub exports: Vec<(String, SymbolKind, String)>,
+    /// The libraries that the program opens as it runs, each with the prefix of its names.
+    pub opened: Vec<(ImageId, String)>,
+    /// For each symbol of those, the name of a global and the constant that it holds.
+    pub pointers: Vec<(String, String)>,
     pub has_table_of_locks: bool,
 }
 
@@ -105,7 +109,7 @@ impl<'h> Linker<'h> {
         let is_in_use = |&id: &ImageId| match images[id].role {
             Role::Executable | Role::Object => true,
             Role::Shared { acts_unasked, .. } => is_all_native || acts_unasked,
-            Role::Remainder | Role::Member | Role::Support => false,
+            Role::Remainder | Role::Member | Role::PlugIn | Role::Support => false,
         };
         let in_use = (0..images.len()).filter(is_in_use).collect();
         let reached = RefCell::new(Reached { images: in_use, ..Reached::default() });

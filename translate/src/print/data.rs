@@ -2,9 +2,10 @@
 
 use super::Printer;
 use crate::image::{Area, Role};
-use crate::ir::escaped;
+use crate::ir::{escaped, global};
 use crate::lift::ImageLocks;
 use crate::linker::{ALIGNMENT, ImageId, Part};
+use crate::names::FIXED_AT;
 
 /// How many priorities the constructors of one executable or library can have.
 const PRIORITIES: i64 = 1 << 16;
@@ -49,7 +50,7 @@ impl Printer<'_, '_> {
         let image = &*self.linker.images[id];
         let mut constants =
             Area { range: image.constants.range.clone(), bytes: image.constants.bytes.clone() };
-        if !self.linker.reached().read_as_data.contains(&id) {
+        if !image.is_fixed && !self.linker.reached().read_as_data.contains(&id) {
             for code in &image.code {
                 let [start, end] =
                     [code.start, code.end].map(|own| (own - constants.range.start) as usize);
@@ -79,8 +80,13 @@ impl Printer<'_, '_> {
             let (name, types, values) =
                 (self.linker.part(id, part), types.join(", "), values.join(", "));
             let align = if part == Part::ThreadLocals { 64 } else { ALIGNMENT };
+            // One at a fixed address may be used by number alone, so linking must not drop it.
+            let (linkage, place) = match image.is_fixed && part != Part::ThreadLocals {
+                true => ("", format!(", section \"{FIXED_AT}{}\"", start / ALIGNMENT * ALIGNMENT)),
+                false => ("internal ", String::new()),
+            };
             self.line(format_args!(
-                "{name} = internal {storage} <{{ {types} }}> <{{ {values} }}>, align {align}{notes}"
+                "{name} = {linkage}{storage} <{{ {types} }}> <{{ {values} }}>{place}, align {align}{notes}"
             ));
         }
     }
@@ -104,30 +110,44 @@ impl Printer<'_, '_> {
         members
     }
 
+    /// Those of the program, and those that run when it opens a library.
     pub(super) fn startup_lists(&mut self, images: &[ImageId]) {
+        let mut at_start = Vec::new();
+        for &id in images {
+            let opened = self.linker.reached().opened.iter().find(|own| own.0 == id).cloned();
+            match opened.filter(|_| self.linker.images[id].role == Role::PlugIn) {
+                Some((_, prefix)) => self.startup_list(&[id], &prefix, "constant"),
+                None => at_start.push(id),
+            }
+        }
+        self.startup_list(&at_start, "", "appending global");
+    }
+
+    fn startup_list(&mut self, images: &[ImageId], prefix: &str, storage: &str) {
         for (which, list) in ["llvm.global_ctors", "llvm.global_dtors"].into_iter().enumerate() {
             let mut entries = Vec::new();
             for &id in images {
-                let depth = if let Role::Shared { depth, .. } = self.linker.images[id].role {
-                    depth
-                } else {
-                    0
+                let depth = match self.linker.images[id].role {
+                    Role::Shared { depth, .. } => depth,
+                    _ => 0,
                 };
                 for &(priority, function) in &self.linker.startup_of(id)[which] {
-                    let (priority, function) = (
-                        priority - PRIORITIES * depth as i64,
-                        self.linker.startup_function(id, function),
-                    );
+                    let priority = priority - PRIORITIES * depth as i64;
+                    let function = self.linker.startup_function(id, function);
                     entries.push(format!(
                         "{{ i32, ptr, ptr }} {{ i32 {priority}, ptr {function}, ptr null }}"
                     ));
                 }
             }
-            let (count, entries) = (entries.len(), entries.join(", "));
+            let (name, count, entries) =
+                (global(&format!("{prefix}{list}")), entries.len(), entries.join(", "));
             self.line(format_args!(
-                "@{list} = appending global [{count} x {{ i32, ptr, ptr }}] [{entries}]"
+                "{name} = {storage} [{count} x {{ i32, ptr, ptr }}] [{entries}]"
             ));
         }
+    }
+
+    pub(super) fn table_of_locks(&mut self) {
         if self.linker.reached().has_table_of_locks {
             let (table, words) = (self.linker.table_of_locks(), ImageLocks::TABLE_WORDS);
             self.line(format_args!(

@@ -110,6 +110,9 @@ impl Printer<'_, '_> {
     }
 
     pub(super) fn exports(&mut self) {
+        for (name, constant) in &self.linker.reached().pointers {
+            self.line(format_args!("{} = constant ptr {constant}", global(name)));
+        }
         for (name, kind, constant) in &self.linker.reached().exports {
             let storage = if *kind == SymbolKind::ThreadLocal { "thread_local " } else { "" };
             let ty = if *kind == SymbolKind::Function { "void ()" } else { "i8" };

@@ -17,7 +17,7 @@ use crate::ir::{Value, global, listed};
 use crate::lift::Body;
 use crate::linker::Linker;
 use crate::liveness::Liveness;
-use crate::names::{CHECK_INDEX, FIND_ENTRY, LIBRARY, MACHINE, PERSONALITY};
+use crate::names::{CHECK_INDEX, FIND_ENTRY, FOREIGN, LIBRARY, MACHINE, PERSONALITY};
 use imports::Manner;
 
 const TARGET: &str = "\
@@ -72,6 +72,7 @@ pub(crate) fn module(linker: &Linker<'_>, bodies: Vec<Body>, crossings: &Crossin
     }
     in_use.iter().for_each(|&id| printer.data(id));
     printer.startup_lists(&in_use);
+    printer.table_of_locks();
     printer.exports();
     printer.imports();
     printer.callback_entries();
@@ -81,6 +82,7 @@ pub(crate) fn module(linker: &Linker<'_>, bodies: Vec<Body>, crossings: &Crossin
     _ = writeln!(text, "declare i32 {}(...)", global(PERSONALITY));
     _ = writeln!(text, "attributes #0 = {{ \"{MACHINE}\" }}");
     _ = writeln!(text, "attributes #1 = {{ \"{MACHINE}\" \"{LIBRARY}\" }}");
+    _ = writeln!(text, "attributes #2 = {{ \"{MACHINE}\" \"{FOREIGN}\" }}");
     text + &debug.finish()
 }
 

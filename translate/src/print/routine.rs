@@ -53,10 +53,14 @@ impl Printer<'_, '_> {
         if scope.is_none() && !body.locations.is_empty() {
             text = without_locations(&text);
         }
-        // Without lines, a race in a library says most if it is charged to the program's call.
+        // Without lines, a race in a library says most if it is shown at the program's call.
         let is_of_library =
             |id: usize| !matches!(self.linker.images[id].role, Role::Executable | Role::Object);
-        let group = u8::from(scope.is_none() && name != "main" && image.is_none_or(is_of_library));
+        let group = match image {
+            None => 1,
+            Some(image) if scope.is_none() && name != "main" && is_of_library(image) => 2,
+            Some(_) => 0,
+        };
         let mut tail = format!("#{group} \"{FRAME_BYTES}\"=\"{}\"", body.frame.depth + 8);
         tail.extend(has_pads.then(|| format!(" personality ptr {}", global(PERSONALITY))));
         tail.extend(scope.map(|scope| format!(" !dbg !{scope}")));

@@ -65,7 +65,7 @@ fn positions_by_function(
     reached: &Reached,
 ) -> BTreeMap<String, BTreeMap<Position, bool>> {
     let program = subject.program();
-    let own = program.functions.iter().filter(|function| !function.is_library);
+    let own = program.functions.iter().filter(|function| function.is_own());
     let sites = own.flat_map(|function| function.code.clone().map(Site));
     let mut by_symbol: BTreeMap<&str, Vec<(Position, Site)>> = BTreeMap::new();
     for site in sites.filter(|&site| is_spot(program.op(site))) {

@@ -7,6 +7,8 @@ mod host;
 mod prototypes;
 pub(crate) mod signatures;
 
+use std::path::PathBuf;
+
 use forebode_translate::{Crossings, Role, Translator, names};
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
@@ -14,10 +16,37 @@ use inkwell::module::Module;
 use super::archives::Members;
 use super::symbols;
 use crate::compiler::Unit;
-use crate::input::Inputs;
+use crate::input::{Inputs, MachineCode};
 use crate::llvm::{self, Value, ValueKind, edit};
 use crate::{Error, Library, expectations};
 pub(super) use host::Bitcode;
+
+/// The machine code that a program may need: that of its inputs, and what linking adds.
+pub(super) struct Needs {
+    pub code: MachineCode,
+    /// The libraries that it opens as it runs, each with the prefix of its names.
+    pub opened: Vec<(PathBuf, String)>,
+    has_assembly: bool,
+}
+
+impl Needs {
+    pub fn of(inputs: &Inputs) -> Needs {
+        Needs { code: inputs.machine.clone(), opened: Vec::new(), has_assembly: false }
+    }
+
+    /// An object that was made of the bitcode's own assembly.
+    pub fn add_assembly(&mut self, object: &[u8]) {
+        self.code.add("assembly".as_ref(), Role::Member, Some(object));
+        self.has_assembly = true;
+    }
+
+    /// Whether any of it is part of the program. If not, loading pays nothing for it.
+    pub fn are_real(&self, module: &Module<'_>, inputs: &Inputs, library: &Library) -> bool {
+        let is_certain = inputs.runs_machine_code || self.has_assembly || !self.opened.is_empty();
+        is_certain
+            || inputs.natives.has_any(lacking(module, inputs, library).iter().map(String::as_str))
+    }
+}
 
 /// The symbols that the bitcode lacks, and that the model does not stand for.
 fn lacking(module: &Module<'_>, inputs: &Inputs, library: &Library) -> Vec<String> {
@@ -35,16 +64,11 @@ fn lacking(module: &Module<'_>, inputs: &Inputs, library: &Library) -> Vec<Strin
     names
 }
 
-/// Whether any machine code is part of the program. If not, loading pays nothing for it.
-pub(super) fn is_needed(module: &Module<'_>, inputs: &Inputs, library: &Library) -> bool {
-    let lacking = lacking(module, inputs, library);
-    inputs.runs_machine_code || inputs.natives.has_any(lacking.iter().map(String::as_str))
-}
-
 /// Translates what the module lacks, and links the `members` that the translation lacks in turn.
 pub(super) fn translate<'h>(
     host: &'h Bitcode<'_, '_>,
     inputs: &Inputs,
+    needs: &Needs,
     members: &mut Members<'_>,
 ) -> Result<Option<Translator<'h>>, Error> {
     let (context, module) = (host.context, host.module);
@@ -54,7 +78,8 @@ pub(super) fn translate<'h>(
         let interposed = offered.iter().filter(|name| inputs.natives.is_in_executable(name));
         interposed.for_each(|name| edit::drop_body(module, name));
     }
-    let mut translator = Translator::new(inputs.machine.images()?, host);
+    let mut translator = Translator::new(needs.code.images()?, host);
+    needs.opened.iter().for_each(|(path, prefix)| translator.open(&path.to_string_lossy(), prefix));
     loop {
         lacking(module, inputs, host.library).iter().for_each(|name| _ = translator.require(name));
         host.declare(&translator);

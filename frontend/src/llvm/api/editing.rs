@@ -20,6 +20,7 @@ bind! {
     LLVMVoidTypeInContext(context: Context) -> Type;
     LLVMIntTypeInContext(context: Context, bits: u32) -> Type where bits > 0;
     LLVMPointerTypeInContext(context: Context, address_space: u32) -> Type;
+    LLVMArrayType2(element: Type = sized, length: u64) -> Type;
     LLVMFunctionType(result: Type, parameters: &[Type], is_variadic: bool) -> Type
         => (result.raw(), parameters.raw(), parameters.len() as u32, is_variadic.raw());
     LLVMConstInt(ty: Type = integer_type, bits: u64, is_signed: bool) -> Value;

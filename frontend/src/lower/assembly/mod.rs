@@ -2,7 +2,8 @@
 //! operations. That covers barriers, atomics, bit tricks and questions to the processor.
 //!
 //! What a register held before is unknown, unless it is an input. It can be saved and restored, but
-//! assembly that lets it out is unsupported.
+//! assembly that lets it out is unsupported. What else is not read here has been assembled and
+//! translated by then, which makes it a call.
 
 mod instructions;
 mod operands;
@@ -41,6 +42,7 @@ impl FunctionLowering<'_> {
         let (text, constraints) = assembly.assembly();
         let before = self.out.mark();
         self.out.begin_step();
+        let mut is_read = false;
         let lowered = syntax::parse(&text, assembly.is_intel_syntax()).and_then(|statements| {
             let mut state = Assembly {
                 function: self,
@@ -53,11 +55,17 @@ impl FunctionLowering<'_> {
             };
             let outputs = state.bind_operands(call, &constraints)?;
             statements.iter().try_for_each(|statement| state.execute(statement))?;
+            is_read = true;
             state.pushed.is_empty().then_some(())?;
             state.deliver(call, &outputs)
         });
         lowered.map(Ok).unwrap_or_else(|| {
             self.out.rewind(before);
+            if let Some(unread) = &mut self.shared.unread_assembly {
+                unread.extend((!is_read).then_some(call));
+                self.result(call);
+                return Ok(());
+            }
             let words: Vec<&str> = text.split([' ', '\t']).filter(|w| !w.is_empty()).collect();
             let lines = words.join(" ").lines().map(str::trim).collect::<Vec<_>>().join("; ");
             unsupported(format!("the inline assembly `{}`", lines.escape_debug()))

@@ -145,6 +145,9 @@ impl Classification {
         settings.paths = if self.paths == 1 { 1 } else { self.paths.saturating_mul(factor) };
         settings.alternates = self.alternates.saturating_mul(factor);
         settings.part = self.part;
+        settings.former_harms.extend(
+            self.detection.reporting.baseline().iter().flat_map(|own| own.harms().to_vec()),
+        );
         settings.effort = self.effort.get().saturating_mul(factor as u64);
         settings.enumerate = !self.no_enumeration;
         settings.symbolic = Some(self.symbolic.clone()).filter(|sources| !sources.is_empty());

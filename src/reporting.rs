@@ -66,6 +66,10 @@ impl Reporting {
         Review::new(report, self.baseline.as_ref(), self.suppressing.all().as_ref())
     }
 
+    pub fn baseline(&self) -> Option<&Baseline> {
+        self.baseline.as_ref()
+    }
+
     /// What SARIF is made from, if that format was asked for.
     pub fn sarif_document(&self, report: &Report, subject: &Subject) -> Option<Document> {
         (self.format == Format::Sarif)

@@ -9,6 +9,7 @@ use forebode_posix_model::{MUTEX_CHANNEL, Source};
 use forebode_search::Setup;
 
 use crate::ledger::Ledger;
+use crate::report::SourceFrame;
 use crate::{Ablation, Error, Ignored, Model, Part, Relation, Subject};
 
 /// The problem of a report once [`Settings::stop`] is set.
@@ -47,6 +48,8 @@ pub struct Settings {
     pub ignored: Ignored,
     /// Decides which writes a read may see. By default it is x86's.
     pub memory_model: Model,
+    /// Runs are first steered towards these pairs of stacks, at which an earlier version came to harm.
+    pub former_harms: Vec<[Vec<SourceFrame>; 2]>,
     /// Classify only this part of the races; other analyses take the other parts.
     #[doc(hidden)]
     pub part: Option<Part>,
@@ -75,6 +78,7 @@ impl Default for Settings {
             symbolic: None,
             ignored: Ignored::default(),
             memory_model: Model::Tso,
+            former_harms: Vec::new(),
             part: None,
             stop: Arc::default(),
             ablation: Ablation::default(),

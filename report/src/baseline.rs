@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use forebode_evidence::Report;
-use forebode_evidence::report::{Coverage, FORMAT, SourceFrame, VERSION, Verdict};
+use forebode_evidence::report::{Coverage, FORMAT, Interruption, SourceFrame, VERSION, Verdict};
 use serde::Deserialize;
 
 use crate::{Change, Finding, Severity};
@@ -14,6 +14,7 @@ pub struct Baseline {
     /// By id.
     findings: BTreeMap<String, Known>,
     coverage: Option<Coverage>,
+    harms: Vec<[Vec<SourceFrame>; 2]>,
 }
 
 #[derive(Clone)]
@@ -45,6 +46,31 @@ struct Entry {
     #[serde(default)]
     accesses: Vec<Located>,
     violation: Option<Located>,
+    cause: Option<Cause>,
+}
+
+#[derive(Deserialize)]
+struct Cause {
+    #[serde(default)]
+    interruptions: Vec<Interruption>,
+}
+
+impl Entry {
+    /// The accesses of a harmful race; or where a failure needs a thread to wait, and where it happens.
+    fn harms(&self) -> Vec<[Vec<SourceFrame>; 2]> {
+        if let [first, second] = &self.accesses[..] {
+            let is_harmful = self.verdict.is_some_and(Verdict::is_harmful);
+            return Vec::from_iter(is_harmful.then(|| [first.stack.clone(), second.stack.clone()]));
+        }
+        let (Some(cause), Some(violation)) = (&self.cause, &self.violation) else {
+            return Vec::new();
+        };
+        cause
+            .interruptions
+            .iter()
+            .map(|own| [vec![own.before.clone()], violation.stack.clone()])
+            .collect()
+    }
 }
 
 #[derive(Deserialize)]
@@ -78,11 +104,17 @@ impl Baseline {
             ));
         }
         let Stored { races, failures, coverage } = serde_json::from_str(json).map_err(malformed)?;
+        let harms = races.iter().chain(&failures).flat_map(Entry::harms).collect();
         let races = (races.into_iter())
             .map(|race| (race.id, Known::new(Severity::of_race(race.verdict), race.accesses)));
         let failures = (failures.into_iter())
             .map(|failure| (failure.id, Known::new(Severity::Failure, failure.violation)));
-        Ok(Baseline { findings: races.chain(failures).collect(), coverage })
+        Ok(Baseline { findings: races.chain(failures).collect(), coverage, harms })
+    }
+
+    /// The pairs of stacks between which a thread had to run for its harm to happen.
+    pub fn harms(&self) -> &[[Vec<SourceFrame>; 2]] {
+        &self.harms
     }
 
     pub(crate) fn severities(&self) -> impl Iterator<Item = (&str, Severity)> {

@@ -76,7 +76,7 @@ fn open<'c, 'a>(analysis: &Analysis<'_>, cases: &'c mut [Case<'a>]) -> Vec<&'c m
 }
 
 /// Adds leads to the scenario for the races that steered runs of it have.
-fn pursue(analysis: &mut Analysis<'_>, scenario: &mut Scenario, cases: &mut [Case<'_>]) {
+pub(super) fn pursue(analysis: &mut Analysis<'_>, scenario: &mut Scenario, cases: &mut [Case<'_>]) {
     let open = open(analysis, cases);
     tracing::info!(entries = open.len(), "steering runs at the entries that are left");
     let allowance =
@@ -87,7 +87,11 @@ fn pursue(analysis: &mut Analysis<'_>, scenario: &mut Scenario, cases: &mut [Cas
 }
 
 /// Asks first for the branches in the functions of the logged stacks.
-fn pursue_other_inputs(analysis: &mut Analysis<'_>, given: &mut Scenario, cases: &mut [Case<'_>]) {
+pub(super) fn pursue_other_inputs(
+    analysis: &mut Analysis<'_>,
+    given: &mut Scenario,
+    cases: &mut [Case<'_>],
+) {
     let claims: Vec<&Claim> = open(analysis, cases).into_iter().map(|case| case.0).collect();
     if claims.is_empty() {
         return;

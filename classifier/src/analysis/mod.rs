@@ -2,13 +2,17 @@
 
 mod causes;
 mod directed;
+mod failures;
+mod former;
 mod habits;
 mod handlers;
 mod investigate;
+mod moves;
 mod other_inputs;
 mod part;
 mod plain;
 mod schedules;
+mod shorter;
 mod shrink;
 mod urgency;
 
@@ -124,6 +128,7 @@ impl<'a> Analysis<'a> {
         handlers::list(&mut self, &mut given);
         self.take_in(&given);
         describe_races(&mut self, &mut given);
+        moves::forget_atomics(self.subject, &mut self.results);
         self.close_books();
         let trace = report::trace_of(self.subject, given.richest(), self.settings)?;
         Ok((report::build(self.subject, &self.results, None, self.started)?, trace))
@@ -135,7 +140,8 @@ impl<'a> Analysis<'a> {
         out: &Path,
         progress: Progress<'_>,
     ) -> Result<Report, Error> {
-        self.examine_given(&mut given, progress);
+        former::examine_with_steering(&mut self, &mut given, progress);
+        moves::forget_atomics(self.subject, &mut self.results);
         self.conclude(&mut given, out)
     }
 
@@ -210,7 +216,8 @@ impl<'a> Analysis<'a> {
     }
 
     fn conclude(mut self, given: &mut Scenario, out: &Path) -> Result<Report, Error> {
-        shrink::explain_failures(&mut self, given);
+        shorter::shorten_evidence(&mut self, given);
+        failures::explain(&mut self, given);
         self.close_books();
         self.share.forget_foreign_races(&mut self.results);
         let classified = Classified { out, given: given.world(), settings: self.settings };

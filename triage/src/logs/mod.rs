@@ -17,6 +17,8 @@ mod valgrind_xml;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use forebode_evidence::report::SourceFrame;
+
 pub use symbols::{Executable, is_linked};
 
 /// A regular expression that is compiled once.
@@ -216,6 +218,28 @@ impl Log {
             *self.others.entry(kind).or_default() += count;
         }
         Ok(())
+    }
+
+    /// One that reports a race between each pair of stacks of an earlier version of the program. Their
+    /// lines may have moved, so each pair also stands for the whole of its functions.
+    pub fn of_stacks(pairs: &[[Vec<SourceFrame>; 2]]) -> Log {
+        let side = |stack: &[SourceFrame], has_lines: bool| {
+            let frames = stack.iter().map(|frame| Frame {
+                function: Some(frame.function.clone()),
+                file: frame.file.clone(),
+                line: frame.line.filter(|_| has_lines),
+                column: frame.column.filter(|_| has_lines),
+                code: None,
+            });
+            Side { stack: frames.collect(), ..Side::default() }
+        };
+        let warnings = [true, false].into_iter().flat_map(|has_lines| {
+            pairs.iter().map(move |pair| Warning {
+                sides: pair.each_ref().map(|stack| side(stack, has_lines)),
+                ..Warning::new(Tool::Unnamed, 1)
+            })
+        });
+        Log { warnings: warnings.collect(), ..Log::default() }
     }
 
     /// Whether it gives stacks, and in each of them the program's innermost frame has no name.

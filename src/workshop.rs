@@ -2,6 +2,7 @@
 //!
 //! The patched files go into a temporary folder, and clang is told to read them in place of the
 //! originals. So paths, includes and the program's own view of its working directory stay the same.
+//! Rustc cannot be told that, so it gets a copy of all its files, and the names that they had.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -24,7 +25,7 @@ pub struct Overlay<'a> {
 }
 
 impl Overlay<'_> {
-    /// The inputs, with the flags that make clang see the patched files.
+    /// The inputs, with the flags that make the compilers see the patched files.
     fn patched_inputs(&self, sources: &Sources) -> anyhow::Result<Inputs> {
         let mut files = Vec::new();
         for (number, (path, text)) in sources.edited().enumerate() {
@@ -37,7 +38,24 @@ impl Overlay<'_> {
         std::fs::write(&overlay, map.to_string()).context("cannot write a patched file")?;
         let mut inputs = self.inputs.clone();
         inputs.sources.add_compiler_flag(format!("-ivfsoverlay{}", overlay.display()));
+        self.copy_rust(sources, &mut inputs).context("cannot write a patched file")?;
         Ok(inputs)
+    }
+
+    fn copy_rust(&self, sources: &Sources, inputs: &mut Inputs) -> std::io::Result<()> {
+        let tree = self.scratch.join("rust");
+        for (name, text) in sources.rust_files() {
+            let copy = tree.join(name);
+            std::fs::create_dir_all(copy.parent().unwrap_or(&tree))?;
+            std::fs::write(copy, text)?;
+        }
+        for input in &mut inputs.sources.files {
+            if let Some(name) = sources.name_of(input).filter(|name| name.ends_with(".rs")) {
+                *input = tree.join(name);
+            }
+        }
+        inputs.sources.add_compiler_flag(format!("--remap-path-prefix={}/=", tree.display()));
+        Ok(())
     }
 }
 

@@ -262,3 +262,31 @@ fn one_bug_can_be_mended_alone_and_sarif_carries_its_patch() {
         assert!(!fix.contains("(&a"), "{fix}");
     }
 }
+
+#[test]
+fn a_relaxed_flag_gets_release_and_acquire() {
+    let scratch = Scratch::with_copy_of("programs/lang/relaxed_handoff.cpp");
+    mend(&scratch, "program.cpp --fail-on single-ordering");
+    let patched = scratch.read("program.cpp");
+    assert!(patched.contains("store(true, std::memory_order_release)"), "{patched}");
+    assert!(patched.contains("load(std::memory_order_acquire)"), "{patched}");
+}
+
+#[test]
+fn a_rust_counter_in_a_module_becomes_an_atomic() {
+    let scratch = Scratch::new();
+    let main = "mod hits;\n\nfn main() {\n    let other = std::thread::spawn(hits::add);\n    hits::add();\n    \
+        other.join().unwrap();\n    println!(\"{}\", hits::count());\n}\n";
+    let hits = "static mut HITS: u32 = 0;\n\npub fn add() {\n    unsafe {\n        HITS += 1;\n    }\n}\n\n\
+        pub fn count() -> u32 {\n    unsafe { HITS }\n}\n";
+    scratch.write("main.rs", main);
+    scratch.write("hits.rs", hits);
+    mend(&scratch, "main.rs -O0");
+    let expected = "use std::sync::atomic::{AtomicU32, Ordering};\n\nstatic HITS: AtomicU32 = AtomicU32::new(0);\n\n\
+        pub fn add() {\n    HITS.fetch_add(1, Ordering::Relaxed);\n}\n\n\
+        pub fn count() -> u32 {\n    HITS.load(Ordering::Relaxed)\n}\n";
+    assert_eq!(
+        (scratch.read("hits.rs").as_str(), scratch.read("main.rs").as_str()),
+        (expected, main)
+    );
+}

@@ -102,7 +102,7 @@ enum Evaluation {
         #[command(flatten)]
         options: Options,
     },
-    /// Count the harmful C and C++ programs that `fix` mends
+    /// Count the harmful programs that `fix` mends
     Fixing {
         /// The effort with which each patched program must pass `check`
         #[arg(long, default_value_t = 10)]

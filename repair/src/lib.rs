@@ -1,4 +1,4 @@
-//! Finds a patch for the bugs of a report, in C or C++.
+//! Finds a patch for the bugs of a report, in C, C++ or Rust.
 //!
 //! The work is split so that guessing can do no harm. `candidates` proposes what a maintainer might
 //! write, from syntax trees and without knowing types, so many of its proposals are wrong. `trial`

@@ -40,7 +40,7 @@ impl Fix {
             .context("cannot read the sources")?;
         if sources.is_empty() {
             return Ok(give_up(
-                "`fix` rebuilds the program from its C or C++ sources, and no input is such a file below the working directory",
+                "`fix` rebuilds the program from its C, C++ or Rust sources, and no input is such a file below the working directory",
             ));
         }
         let settings = &classification.settings()?;

@@ -1,4 +1,4 @@
-//! Asks for a patch for each harmful C and C++ program, applies it, and checks the result.
+//! Asks for a patch for each harmful program, applies it, and checks the result.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -9,8 +9,11 @@ use super::labelled::programs_in;
 use crate::harness::failure::{self, Cause};
 use crate::harness::process::Process;
 use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
+use crate::harness::{native, sources};
 
 const GROUP: Group = Group { title: "harmful programs that get a patch", target: 80 };
+
+const NATIVE_LIMIT: Duration = Duration::from_secs(20);
 
 pub struct Fixing {
     pub folder: PathBuf,
@@ -25,7 +28,7 @@ impl Suite for Fixing {
 
     fn tests(&self) -> anyhow::Result<Vec<Test<PathBuf>>> {
         let mut tests = Vec::new();
-        for name in programs_in(&self.folder)?.into_iter().filter(|name| !name.ends_with(".rs")) {
+        for name in programs_in(&self.folder)? {
             let path = self.folder.join(&name);
             let program = Labelled::read(&path)?;
             if program.fails || program.labels.values().any(|verdict| verdict.is_harmful()) {
@@ -57,7 +60,10 @@ impl Suite for Fixing {
             _ => return Ok(Outcome::Failed(failure::Failure::of_process(&fix))),
         }
         Process::new(folder, "patch").line("-p1 --binary -i fix.diff").succeed()?;
-        self.check_patched(folder, &arguments, limit)
+        match self.check_patched(folder, &arguments, limit)? {
+            Outcome::Passed => run_sanitized(&program, folder, &fix.stderr),
+            other => Ok(other),
+        }
     }
 }
 
@@ -83,4 +89,37 @@ impl Fixing {
         };
         Ok(failure::report_of(&run).and_then(score).into())
     }
+}
+
+/// Runs the patched program under ThreadSanitizer, which must report no race on a line with a
+/// variable that the `account` of the patch names. Servers and Rust are left out.
+fn run_sanitized(program: &Labelled, folder: &Path, account: &str) -> anyhow::Result<Outcome> {
+    if program.file.ends_with(".rs") || program.clients().next().is_some() {
+        return Ok(Outcome::Passed);
+    }
+    let flags = program
+        .words("flags")?
+        .into_iter()
+        .filter(|own| own.starts_with("-D") || own.starts_with("--std="));
+    let compiler = if program.file.ends_with(".c") { "clang-22" } else { "clang++-22" };
+    let build =
+        Process::new(folder, compiler).line("-w -g -fsanitize=thread -o sanitized").args(flags);
+    let header = native::include(&sources::own("../frontend/include"));
+    build.arg(header).arg(&program.file).arg("-lm").succeed()?;
+    std::fs::write(folder.join("stdin.txt"), program.stdin().unwrap_or_default())?;
+    let run = Process::new(folder, "sh").args(["-c", "./sanitized \"$@\" < stdin.txt", "sh"]);
+    let run = run.args(program.words("args")?).within(NATIVE_LIMIT).finish()?;
+    let patches = account.lines().filter(|line| line.starts_with("patch: "));
+    let variables = Vec::from_iter(patches.flat_map(|line| line.split('`').skip(1).step_by(2)));
+    let text = sources::read(&folder.join(&program.file))?;
+    let is_on_variable = |summary: &&str| {
+        let place = summary.split_once(&format!("{}:", program.file)).map_or("", |own| own.1);
+        let number = place.split([':', ' ']).next().and_then(|own| own.parse::<usize>().ok());
+        let line = number.and_then(|own| text.lines().nth(own - 1)).unwrap_or_default();
+        line.split(|own: char| !own.is_alphanumeric() && own != '_')
+            .any(|word| variables.contains(&word))
+    };
+    let mut races =
+        run.stderr.lines().filter(|line| line.starts_with("SUMMARY: ThreadSanitizer: data race"));
+    Ok(races.find(is_on_variable).map_or(Ok(()), |race| Err(Cause::WrongResult.with(race))).into())
 }

@@ -9,10 +9,12 @@ mod loops;
 mod nesting;
 mod new_lock;
 mod once;
+mod orders;
 mod points;
 mod regions;
 mod reorder;
 mod sections;
+mod statics;
 
 use forebode_classifier::Report;
 
@@ -52,10 +54,19 @@ pub(crate) fn for_target<'a>(
     report: &'a Report,
 ) -> impl Iterator<Item = Candidate> + 'a {
     type Kind<'a> = Box<dyn Fn() -> Vec<Candidate> + 'a>;
+    let mut frames = target.accesses().flat_map(|access| &access.stack);
+    let is_rust = frames.find_map(|frame| sources.find(frame)).is_some_and(|own| own.0.is_rust());
     let kinds: Vec<Kind<'a>> = match target.races.is_empty() {
+        false if is_rust => vec![
+            Box::new(|| orders::candidates(sources, target)),
+            Box::new(|| statics::atomics(sources, target)),
+            Box::new(|| statics::mutexes(sources, target)),
+            Box::new(|| statics::new_locks(sources, target)),
+        ],
         false => vec![
             Box::new(|| once::candidates(sources, target)),
             Box::new(|| held_lock::candidates(sources, target)),
+            Box::new(|| orders::candidates(sources, target)),
             Box::new(|| reorder::joins_before_last_use(sources, target)),
             Box::new(|| reorder::initialisations(sources, target, report)),
             Box::new(|| atomic::candidates(sources, target, report)),

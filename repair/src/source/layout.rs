@@ -141,11 +141,11 @@ impl File {
         self.bytes[self.line_start(node.start_byte())..node.start_byte()].trim_ascii().is_empty()
     }
 
-    /// The start of the node's line, or of the comments that stand directly above it.
+    /// The start of the node's line, or of the comments and attributes that stand directly above it.
     pub fn start_with_comments(&self, node: Node<'_>) -> usize {
         let mut first = node;
         while let Some(above) = first.prev_sibling()
-            && above.kind() == "comment"
+            && (above.kind().ends_with("comment") || above.kind() == "attribute_item")
             && above.end_position().row + 1 == first.start_position().row
             && self.starts_line(above)
         {

@@ -1,6 +1,7 @@
 //! The source files that a patch may change. They are bytes, so their encoding is never touched.
 
 mod layout;
+pub(crate) mod rust;
 pub(crate) mod syntax;
 
 use std::collections::BTreeMap;
@@ -14,7 +15,7 @@ use tree_sitter::{Node, Parser, Tree};
 const CXX_EXTENSIONS: [&str; 10] =
     ["cc", "cp", "cpp", "cxx", "c++", "C", "hh", "hpp", "hxx", "ipp"];
 
-/// A version of the program's own C and C++ files. Cloning it copies no text.
+/// A version of the program's own source files. Cloning it copies no text.
 #[derive(Clone)]
 pub struct Sources {
     /// The working directory, without symbolic links.
@@ -64,7 +65,7 @@ impl Edit {
 }
 
 impl Sources {
-    /// Reads the C and C++ files among `inputs` and the headers that they include, as far as those
+    /// Reads the sources among `inputs` and their headers and modules, as far as those
     /// are below the working directory `root`. Headers are also looked for in `include_folders`.
     pub fn read(
         root: &Path,
@@ -72,8 +73,9 @@ impl Sources {
         include_folders: &[PathBuf],
     ) -> std::io::Result<Sources> {
         let mut sources = Sources { root: root.canonicalize()?, files: BTreeMap::new() };
-        let is_source =
-            |path: &&PathBuf| is_cxx(path) || path.extension().is_some_and(|own| own == "c");
+        let is_source = |path: &&PathBuf| {
+            is_cxx(path) || path.extension().is_some_and(|own| own == "c" || own == "rs")
+        };
         let mut open = Vec::from_iter(
             inputs.iter().filter(is_source).map(|own| (sources.locate(own), is_cxx(own))),
         );
@@ -109,6 +111,16 @@ impl Sources {
     pub fn edited(&self) -> impl Iterator<Item = (&Path, &[u8])> {
         let edited = self.files.iter().filter(|(_, file)| file.is_edited);
         edited.map(|(path, file)| (path.as_path(), &*file.bytes))
+    }
+
+    /// The text of each Rust file, by its path from the working directory.
+    pub fn rust_files(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.files().filter(|file| file.is_rust()).map(|file| (&*file.name, &*file.bytes))
+    }
+
+    /// The path from the working directory of an input that is among these.
+    pub fn name_of(&self, input: &Path) -> Option<&str> {
+        self.files.get(&self.locate(input)).map(|file| &*file.name)
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = &File> {
@@ -154,7 +166,11 @@ fn is_cxx(path: &Path) -> bool {
 
 impl File {
     pub fn parse(name: Rc<str>, bytes: Rc<[u8]>, is_cxx: bool) -> File {
-        let language = if is_cxx { tree_sitter_cpp::LANGUAGE } else { tree_sitter_c::LANGUAGE };
+        let language = match () {
+            _ if name.ends_with(".rs") => tree_sitter_rust::LANGUAGE,
+            _ if is_cxx => tree_sitter_cpp::LANGUAGE,
+            _ => tree_sitter_c::LANGUAGE,
+        };
         let mut parser = Parser::new();
         parser.set_language(&language.into()).expect("the grammars suit their library");
         let tree =
@@ -195,8 +211,15 @@ impl File {
         self.name.rsplit('.').next().is_some_and(|own| own.starts_with(['h', 'i']))
     }
 
-    /// The names in its `#include` lines.
+    pub fn is_rust(&self) -> bool {
+        self.name.ends_with(".rs")
+    }
+
+    /// The names in its `#include` lines, or the paths at which its modules can be.
     pub fn includes(&self) -> Vec<String> {
+        if self.is_rust() {
+            return rust::module_paths(self);
+        }
         let lines =
             syntax::descendants(self.root()).filter(|node| node.kind() == "preproc_include");
         let paths = lines.filter_map(|line| line.child_by_field_name("path"));

@@ -16,7 +16,9 @@ const WAITS: [&str; 5] =
 
 /// Its named children, without comments.
 pub fn children(node: Node<'_>) -> Vec<Node<'_>> {
-    node.named_children(&mut node.walk()).filter(|child| child.kind() != "comment").collect()
+    node.named_children(&mut node.walk())
+        .filter(|child| !child.kind().ends_with("comment"))
+        .collect()
 }
 
 /// The node and all named ones below it, in the order of the source.

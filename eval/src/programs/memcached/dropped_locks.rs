@@ -88,6 +88,15 @@ impl Suite for DroppedLocks {
             failure::describe(race),
             harm(race)
         );
+        let bugs = report.bugs();
+        for bug in &bugs {
+            let cause = bug.races.first().map(|race| failure::describe(race));
+            println!(
+                "  a bug of {} findings: {}",
+                bug.ids().count(),
+                cause.as_deref().unwrap_or("a failure")
+            );
+        }
         replay(folder, race)
     }
 }

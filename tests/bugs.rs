@@ -72,3 +72,22 @@ fn a_failure_with_no_race_gets_its_cause() {
         "lock-cycle"
     );
 }
+
+#[test]
+fn the_evidence_of_a_race_has_few_switches() {
+    let rounds = "for (int i = 0; i < 40; i++) { pthread_mutex_lock(&m); turns++; pthread_mutex_unlock(&m); }";
+    let (reader, clearer) =
+        (format!("{rounds} if (slot) turns = *slot"), format!("{rounds} slot = 0"));
+    let scratch = two_threads(
+        "pthread_mutex_t m; _Atomic int turns; int value, *slot = &value;",
+        &reader,
+        &clearer,
+        "return 0",
+    );
+    for seed in 1..=3 {
+        let report = scratch.check(&format!("--no-enumeration --seed {seed}"));
+        let path = text(&list(&report, "races")[0]["evidence"], "failing");
+        let trace: serde_json::Value = serde_json::from_str(&scratch.read(path)).unwrap();
+        assert!(list(&trace, "schedule").len() <= 8, "{}", trace["schedule"]);
+    }
+}

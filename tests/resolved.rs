@@ -124,3 +124,24 @@ fn a_wake_up_that_is_still_lost_fails_the_triage() {
         "{race:#}"
     );
 }
+
+#[test]
+fn a_baseline_steers_the_search_towards_its_harm() {
+    // In the natural run, the lock happens to order the two accesses.
+    let touch = "pthread_mutex_lock(&m); pthread_mutex_unlock(&m)";
+    let scratch = Scratch::with_program(&format!(
+        "pthread_mutex_t m; int value, *slot = &value;
+        void *late(void *p) {{ usleep(100); {touch}; slot = 0; return p; }}
+        int main(void) {{
+            pthread_t t; pthread_create(&t, 0, late, 0);
+            int seen = *slot; {touch};
+            return pthread_join(t, 0) + seen;
+        }}"
+    ));
+    scratch.write("old.json", scratch.check("").to_string());
+    scratch.write("program.c", format!("\n\n{}", scratch.read("program.c")));
+    let blind = "--schedules 1 --detector hb --no-enumeration";
+    assert!(list(&scratch.check(blind), "races").is_empty());
+    let steered = scratch.check(&format!("{blind} --baseline old.json"));
+    assert_eq!(text(&list(&steered, "races")[0], "verdict"), "spec-violated");
+}

@@ -130,6 +130,8 @@ enum Evaluation {
     DropLock(Options),
     /// Triage fresh ThreadSanitizer logs of SQLite and memcached
     Triage(programs::triage::Options),
+    /// Triage old logs against the releases of crates that mend their races, and those that do not
+    Releases(Options),
     /// Count the races that each detector finds in one run of the real programs, and time it
     Detectors {
         /// Any of sqlite, memcached, pbzip2 and xz [default: all]
@@ -197,6 +199,7 @@ impl Evaluation {
             Self::Memcached(options) => suite::run(&Memcached, &options),
             Self::DropLock(options) => suite::run(&DroppedLocks, &options),
             Self::Triage(options) => programs::triage::run(&options),
+            Self::Releases(options) => suite::run(&programs::releases::Releases, &options),
             Self::Detectors { programs } => programs::detectors::run(&programs),
             Self::Ifrit { runs, generated, options } => {
                 suite::run(&suites::ifrit::Alarms { runs, generated }, &options)

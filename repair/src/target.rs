@@ -61,7 +61,13 @@ impl<'a> Target<'a> {
 
     /// Its variables, for a sentence.
     pub fn variables(&self) -> String {
-        list(&self.names())
+        let mut names = self.names();
+        // Those end the name of a tuple's field, or of a block that only its line describes.
+        names.retain(|name| !name.starts_with(|first: char| first.is_ascii_digit()));
+        match self.races.first().filter(|_| names.is_empty()) {
+            Some(race) => list(&[&race.variable]),
+            None => list(&names),
+        }
     }
 
     pub fn accesses(&self) -> impl Iterator<Item = &'a Access> {

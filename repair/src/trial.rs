@@ -50,10 +50,9 @@ impl<'a> Judge<'a> {
         target: &Target<'_>,
         before: &Report,
     ) -> Result<Version, Objection> {
-        let sources = candidate.sources.clone();
-        let subject = self
-            .workshop
-            .build(&sources)
+        let build = |sources: &Sources| Ok((sources.clone(), self.workshop.build(sources)?));
+        let (sources, subject) = build(&candidate.sources)
+            .or_else(|cause: String| candidate.fallback.as_ref().map_or(Err(cause), build))
             .map_err(|cause| format!("it does not compile: {cause}"))?;
         let mut settings = self.patient.settings.clone();
         let report = self.workshop.check(&sources, &subject, &settings)?;

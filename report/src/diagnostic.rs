@@ -223,10 +223,19 @@ pub(crate) fn context(access: &Access) -> String {
         .collect();
     let locks = if locks.is_empty() { "no lock".to_owned() } else { locks.join(", ") };
     format!(
-        ", of {}, holds {locks}{}",
+        ", of {}, holds {locks}{}{}",
         count(access.size as usize, "byte"),
+        place_in_library(access).unwrap_or_default(),
         wording::stack(&access.stack)
     )
+}
+
+/// The innermost line of a stack that ends in a library without lines, which stacks leave out.
+fn place_in_library(access: &Access) -> Option<String> {
+    let innermost =
+        access.symbols.first().filter(|own| own.file.is_none() && access.call.is_some())?;
+    let library = innermost.module.as_ref()?.rsplit('/').next()?;
+    Some(format!("\n  in {} of {library}", forebode_engine::program::demangle(&innermost.name)))
 }
 
 /// For every format.

@@ -5,6 +5,7 @@ pub mod compressors;
 pub mod detectors;
 pub mod memcached;
 pub mod projects;
+pub mod releases;
 pub mod sqlite;
 pub mod triage;
 pub mod weak_memory;

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use forebode_classifier::report::{Access, Race, Verdict};
+
 use super::{csmith, torture};
 use crate::harness::failure::{self, Cause, Failure};
 use crate::harness::process::Process;
@@ -15,7 +17,7 @@ const TORTURE: [(&str, Group); 3] = [
     ("-O1 -fno-pie -no-pie", Group { title: "torture at -O1 and a fixed address", target: 98 }),
 ];
 const CSMITH: Group = Group { title: "random programs", target: 100 };
-const LIBRARIES: Group = Group { title: "the system's libraries, with no race", target: 100 };
+const LIBRARIES: Group = Group { title: "the system's libraries, with no false race", target: 100 };
 const WORKLOADS: [(&str, &str); 5] = [
     ("zlib.c", "-lz"),
     ("sqlite.c", "-lsqlite3"),
@@ -138,17 +140,27 @@ impl Suite for MachineCode {
         };
         if has_threads && result.is_ok() {
             let run = forebode("check --format json")?.arg(&executable).finish()?;
-            result = failure::report_of(&run).and_then(|report| match &report.races[..] {
-                [] => Ok(()),
-                races @ [first, ..] => Err(Cause::WrongResult.with(format!(
-                    "{} races, one on `{}`",
-                    races.len(),
-                    first.variable
-                ))),
+            result = failure::report_of(&run).and_then(|mut report| {
+                report.races.retain(|race| !is_known_to_be_real(race));
+                match &report.races[..] {
+                    [] => Ok(()),
+                    races @ [first, ..] => Err(Cause::WrongResult.with(format!(
+                        "{} races, one on `{}`",
+                        races.len(),
+                        first.variable
+                    ))),
+                }
             });
         }
         Ok(result.into())
     }
+}
+
+/// OpenSSL's `CRYPTO_malloc` tests and clears a plain `int`, `allow_customize`, with no lock.
+fn is_known_to_be_real(race: &Race) -> bool {
+    let is_there =
+        |access: &Access| access.symbols.first().is_some_and(|own| own.name == "CRYPTO_malloc");
+    race.verdict == Some(Verdict::KWitnessHarmless) && race.accesses.iter().all(is_there)
 }
 
 fn compiler(folder: &Path, source: &Path) -> Process {

@@ -65,9 +65,8 @@ pub(super) fn candidates(
             let Some(patched) = chosen.iter().try_fold(sources.clone(), make) else { break };
             let summary = format!("make {} atomic{}", list(&chosen), order.describe());
             candidates.push(Candidate {
-                summary,
-                sources: patched,
                 has_weak_atomics: order != Order::Sequential,
+                ..Candidate::new(summary, patched)
             });
         }
     }

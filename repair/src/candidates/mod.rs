@@ -29,11 +29,13 @@ pub(crate) struct Candidate {
     pub sources: Sources,
     /// Whether it has atomics that are weaker than sequentially consistent.
     pub has_weak_atomics: bool,
+    /// A less tidy form, for when `sources` do not compile.
+    pub fallback: Option<Sources>,
 }
 
 impl Candidate {
     fn new(summary: String, sources: Sources) -> Candidate {
-        Candidate { summary, sources, has_weak_atomics: false }
+        Candidate { summary, sources, has_weak_atomics: false, fallback: None }
     }
 
     /// One that changes a single file.

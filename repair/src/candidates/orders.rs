@@ -50,7 +50,7 @@ pub(super) fn candidates(sources: &Sources, target: &Target<'_>) -> Vec<Candidat
             "order {} by release and acquire, where atomics were relaxed",
             target.variables()
         );
-        Some(Candidate { summary, sources: patched, has_weak_atomics: true })
+        Some(Candidate { has_weak_atomics: true, ..Candidate::new(summary, patched) })
     };
     reaches.into_iter().filter_map(candidate).collect()
 }

@@ -29,7 +29,8 @@ struct Change<'a> {
 
 pub(super) fn atomics(sources: &Sources, target: &Target<'_>) -> Vec<Candidate> {
     let mut candidates = Vec::new();
-    for name in target.names() {
+    let is_one_step = |name: &String| !sources.files().any(|file| is_read_and_set(file, name));
+    for name in target.names().into_iter().filter(is_one_step) {
         let Some(ty) = type_of(sources, &name).and_then(atomic_for) else { continue };
         let change = Change { name: &name, module: "std::sync::atomic", maker: ty.clone(), ty };
         for (description, orders) in ORDERS {
@@ -38,30 +39,41 @@ pub(super) fn atomics(sources: &Sources, target: &Target<'_>) -> Vec<Candidate> 
                     rust::uses(file, &name).into_iter().map(|own| atomic_access(file, own, orders));
                 Some(edits.collect::<Option<Vec<_>>>()?.concat())
             };
-            candidates.extend(change.apply(sources, &["Ordering"], rewrite).into_iter().map(
-                |sources| Candidate {
-                    summary: format!("make `{name}` atomic{description}"),
-                    sources,
-                    has_weak_atomics: !description.is_empty(),
-                },
-            ));
+            let summary = format!("make `{name}` atomic{description}");
+            let candidate = change.candidate(summary, sources, &["Ordering"], rewrite);
+            let has_weak_atomics = !description.is_empty();
+            candidates.extend(candidate.map(|own| Candidate { has_weak_atomics, ..own }));
         }
     }
     candidates
+}
+
+/// Whether one `unsafe` block reads the static and then assigns to it, which no atomic makes one step.
+fn is_read_and_set(file: &File, name: &str) -> bool {
+    let uses = rust::uses(file, name);
+    let is_set = |place: &&Node<'_>| {
+        let write = place.parent().filter(|own| own.kind() == "assignment_expression");
+        write.is_some_and(|own| {
+            own.child_by_field_name("left") == Some(**place) && self_update(file, own).is_none()
+        })
+    };
+    uses.iter().filter(is_set).any(|&write| {
+        let is_before = |own: &&Node<'_>| own.start_byte() < write.start_byte() && !is_set(own);
+        uses.iter()
+            .filter(is_before)
+            .any(|&read| unsafe_block_around(read) == unsafe_block_around(write))
+    })
 }
 
 pub(super) fn mutexes(sources: &Sources, target: &Target<'_>) -> Vec<Candidate> {
     let for_name = |name: &String| {
         let ty = format!("Mutex<{}>", type_of(sources, name)?);
         let change = Change { name, module: "std::sync", ty, maker: "Mutex".to_owned() };
-        let versions = change.apply(sources, &[], |file| locked_accesses(file, name));
-        Some(Vec::from_iter(
-            versions
-                .into_iter()
-                .map(|own| Candidate::new(format!("put `{name}` into a `Mutex`"), own)),
-        ))
+        change.candidate(format!("put `{name}` into a `Mutex`"), sources, &[], |file| {
+            locked_accesses(file, name)
+        })
     };
-    target.names().iter().filter_map(for_name).flatten().collect()
+    target.names().iter().filter_map(for_name).collect()
 }
 
 /// Takes a new lock in the functions that make the accesses, in their `unsafe` blocks, or in their callers.
@@ -96,14 +108,15 @@ fn atomic_for(ty: &str) -> Option<String> {
 }
 
 impl Change<'_> {
-    /// First without the `unsafe` blocks that seem needless afterwards, and then with them. A file whose
-    /// uses `rewrite` changes also imports the `helpers`.
-    fn apply(
+    /// It drops the `unsafe` blocks that seem needless afterwards, unless the compiler disagrees. A file
+    /// whose uses `rewrite` changes also imports the `helpers`.
+    fn candidate(
         &self,
+        summary: String,
         sources: &Sources,
         helpers: &[&str],
         rewrite: impl Fn(&File) -> Option<Vec<Edit>>,
-    ) -> Vec<Sources> {
+    ) -> Option<Candidate> {
         let version = |is_tidy: bool| {
             let mut patched = sources.clone();
             for file in sources.files().filter(|file| file.is_rust()) {
@@ -123,7 +136,11 @@ impl Change<'_> {
             }
             Some(patched)
         };
-        [true, false].into_iter().filter_map(version).collect()
+        let (tidy, plain) = (version(true), version(false)?);
+        Some(Candidate {
+            fallback: Some(plain.clone()),
+            ..Candidate::new(summary, tidy.unwrap_or(plain))
+        })
     }
 
     fn retype(&self, item: Node<'_>) -> Option<[Edit; 4]> {

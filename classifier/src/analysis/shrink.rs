@@ -6,16 +6,17 @@
 
 use forebode_engine::program::Site;
 use forebode_engine::schedule::Recorded;
-use forebode_engine::{Environment, Move, ThreadId};
+use forebode_engine::{Environment, Move, Position, ThreadId};
 use forebode_search::{Lab, Purpose, Run, Walk, natural};
 
 use crate::evidence::Record;
 
-/// A thread makes so many moves, or fewer if it has to wait.
+/// A thread goes on until it has to wait, or has come to a position. Unlike a count of its moves, that
+/// stays the same when it finds a lock free that was taken.
 #[derive(Clone, Copy)]
 struct Turn {
     thread: ThreadId,
-    moves: u64,
+    until: Option<Position>,
 }
 
 /// Where a thread was when its turn was interrupted.
@@ -71,18 +72,13 @@ pub(super) fn shrink(
 /// The turns in `part` last until their threads have to wait.
 fn prolonged(turns: &[Turn], part: std::ops::Range<usize>) -> Vec<Turn> {
     let mut turns = turns.to_vec();
-    turns[part].iter_mut().for_each(|turn| turn.moves = u64::MAX);
+    turns[part].iter_mut().for_each(|turn| turn.until = None);
     turns
 }
 
 /// The turns in `part` are put off until their threads' next ones.
 fn postponed(turns: &[Turn], part: std::ops::Range<usize>) -> Vec<Turn> {
-    let mut later = turns[part.end..].to_vec();
-    for turn in &turns[part.clone()] {
-        let next = later.iter_mut().find(|own| own.thread == turn.thread);
-        next.into_iter().for_each(|next| next.moves += turn.moves);
-    }
-    [&turns[..part.start], &later].concat()
+    [&turns[..part.start], &turns[part.end..]].concat()
 }
 
 fn play(lab: &mut Lab<'_>, record: &Record, turns: &[Turn]) -> Played {
@@ -107,32 +103,36 @@ impl<'a> Player<'a> {
         Player { walk, turns: Vec::new(), stops: Vec::new(), released: Vec::new() }
     }
 
-    fn take_turn(&mut self, lab: &mut Lab<'_>, Turn { thread, moves }: Turn) {
-        for made in 0..moves {
+    fn take_turn(&mut self, lab: &mut Lab<'_>, Turn { thread, until }: Turn) {
+        for made in 0u64.. {
             self.walk.end_if_hopeless();
-            // A thread that sleeps has given up its turn.
-            let has_rested = made > 0 && moves == u64::MAX && !self.walk.run.is_awake(thread);
+            let run = &self.walk.run;
+            let is_over = made > 0
+                && match until {
+                    Some(until) => run.position(thread) >= until,
+                    // A thread that sleeps has given up its turn.
+                    None => !run.is_awake(thread),
+                };
             match self.walk.choose_among(&mut natural(), |own| own == thread) {
-                Some(next) if !has_rested => self.make(lab, next),
+                Some(next) if !is_over => self.make(lab, next),
                 _ => break,
             }
         }
     }
 
     fn make(&mut self, lab: &mut Lab<'_>, next: Move) {
-        match self.turns.last_mut() {
-            Some(turn) if turn.thread == next.thread => turn.moves += 1,
-            last => {
-                let interrupted = last.map(|turn| turn.thread);
-                self.stops.extend(interrupted.and_then(|thread| self.stop_of(thread)));
-                self.turns.push(Turn { thread: next.thread, moves: 1 });
-            }
+        let last = self.turns.last().map(|turn| turn.thread);
+        if last != Some(next.thread) {
+            self.stops.extend(last.and_then(|thread| self.stop_of(thread)));
         }
         let held = |run: &Run| {
             Vec::from_iter(run.environment.locks_held(next.thread).iter().map(|own| own.address))
         };
         self.released = held(&self.walk.run);
         self.walk.make(lab, next);
+        self.turns.pop_if(|turn| turn.thread == next.thread);
+        self.turns
+            .push(Turn { thread: next.thread, until: Some(self.walk.run.position(next.thread)) });
         let kept = held(&self.walk.run);
         self.released.retain(|lock| !kept.contains(lock));
     }
@@ -151,7 +151,7 @@ impl<'a> Player<'a> {
         while let Some(next) = self.walk.choose(&mut natural()) {
             self.make(lab, next);
             if self.walk.run.is_awake(next.thread) {
-                self.take_turn(lab, Turn { thread: next.thread, moves: u64::MAX });
+                self.take_turn(lab, Turn { thread: next.thread, until: None });
             }
         }
         Played { run: self.walk.run, turns: self.turns, stops: self.stops }

@@ -136,7 +136,7 @@ impl<'a> Claim<'a> {
                 let own = name(site);
                 let is_namesake = own.is_some() && names.contains(&own);
                 match is_call {
-                    true => is_namesake && (is_edited || is_on_line),
+                    true => is_namesake && (is_on_line || is_edited && !is_cleanup(program, site)),
                     false => is_on_line || is_edited && (is_namesake || distance.strangers > 0),
                 }
             };
@@ -178,6 +178,24 @@ pub struct Distance {
     /// How many of the accesses are in another function, or of another kind.
     strangers: u8,
     lines: u32,
+}
+
+/// Whether it is a destructor that only unwinding calls. Every local has one, and no ordinary run gets there.
+fn is_cleanup(program: &Program, call: Site) -> bool {
+    let is_destructor = |name: String| name.contains("drop_in_place") || name.contains("::~");
+    if !program.library_call(call).is_some_and(is_destructor) {
+        return false;
+    }
+    let code = &program.function_at(call).code;
+    let (mut seen, mut open) = (BTreeSet::new(), vec![Site(code.start)]);
+    while let Some(site) = open.pop() {
+        if code.contains(&site.0) && seen.insert(site) {
+            let next = Site(site.0 + 1);
+            let jump = Some(program.op(site)).filter(|op| !matches!(op, Op::Call(_)));
+            open.extend(jump.and_then(|op| op.targets(next)).unwrap_or_else(|| vec![next]));
+        }
+    }
+    !seen.contains(&call)
 }
 
 /// `head` for `queue->head[i]`. Two expressions that end alike may name the same memory.

@@ -192,9 +192,10 @@ fn an_atomic_is_refused_if_a_half_made_value_is_still_printed() {
 #[test]
 fn a_lock_that_deadlocks_is_refused() {
     let globals = "int x; pthread_mutex_t m;
-        int one(void) { pthread_mutex_lock(&m); pthread_mutex_unlock(&m); return 1; }";
+        int one(void) { pthread_mutex_lock(&m); pthread_mutex_unlock(&m); return 1; }
+int (*hook)(void) = one;";
     let locked = "pthread_mutex_lock(&m); x++; pthread_mutex_unlock(&m)";
-    let said = mend(&two_threads(globals, locked, "x += one()", "assert(x == 2)"), "program.c");
+    let said = mend(&two_threads(globals, locked, "x += hook()", "assert(x == 2)"), "program.c");
     assert!(
         said.starts_with("refused: hold `m` at every access to `x`\n  it can fail: deadlock"),
         "{said}"
@@ -288,5 +289,41 @@ fn a_rust_counter_in_a_module_becomes_an_atomic() {
     assert_eq!(
         (scratch.read("hits.rs").as_str(), scratch.read("main.rs").as_str()),
         (expected, main)
+    );
+}
+
+#[test]
+fn a_lock_that_a_path_without_a_run_would_misuse_is_refused() {
+    for (detour, hazard) in
+        [("CHECK(n > 0)", "return while"), ("if (n < 0) add(-n)", "wait for itself while")]
+    {
+        let globals = format!(
+            "#define CHECK(x) if (!(x)) return -1\nint items[4], count;\nint add(int n) {{\n  int at = count;\n  {detour};\n  \
+            items[at] = n;\n  count = at + 1;\n  return 0;\n}}"
+        );
+        let said =
+            mend(&two_threads(&globals, "add(1)", "add(2)", "assert(count == 2)"), "program.c");
+        assert!(said.contains(&format!("`add` can {hazard} it holds")), "{said}");
+    }
+}
+
+#[test]
+fn a_thread_that_is_a_member_is_started_last() {
+    let scratch = Scratch::new();
+    let class = |list: &str, members: &str| {
+        format!(
+            "#include <thread>\nstruct Worker {{\n  Worker() : {list} {{}}\n  ~Worker() {{ thread.join(); }}\n{members}}};\n\
+            int main() {{ Worker worker; }}\n"
+        )
+    };
+    let start = "thread([this] { limit = 6 / limit; })";
+    scratch.write(
+        "program.cpp",
+        class(&format!("{start}, limit(3)"), "  std::thread thread;\n  int limit;\n"),
+    );
+    mend(&scratch, "program.cpp");
+    assert_eq!(
+        scratch.read("program.cpp"),
+        class(&format!("limit(3), {start}"), "  int limit;\n  std::thread thread;\n")
     );
 }

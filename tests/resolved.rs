@@ -145,3 +145,38 @@ fn a_baseline_steers_the_search_towards_its_harm() {
     let steered = scratch.check(&format!("{blind} --baseline old.json"));
     assert_eq!(text(&list(&steered, "races")[0], "verdict"), "spec-violated");
 }
+
+#[test]
+fn a_fix_that_leaves_the_wrong_output_fails() {
+    let program = |declaration: &str, test: &str, early: &str| {
+        format!(
+            "#include <pthread.h>\n#include <stdio.h>\n{declaration} ready;
+            void *load(void *p) {{
+                if ({test}) {{ puts(\"loading\");
+                    ready = 1; }}
+                return p;
+            }}
+            int main(void) {{ pthread_t t; {early} pthread_create(&t, 0, load, 0); load(0); pthread_join(t, 0); }}"
+        )
+    };
+    let scratch = Scratch::new();
+    scratch.write("program.c", program("int", "!ready", ""));
+    scratch.write("old.json", scratch.check("").to_string());
+    for (mended, status) in [
+        (program("_Atomic int", "!ready", ""), 1),
+        (program("_Atomic int", "!ready++", ""), 0),
+        (program("int", "!ready", "load(0);"), 0),
+    ] {
+        scratch.write("program.c", &mended);
+        for command in ["check --baseline old.json", "triage --report program.c:5,program.c:6"] {
+            let run = scratch.forebode(&format!("{command} program.c"));
+            let says_so = run.stdout.contains("the race is gone, but not its harm");
+            assert_eq!(
+                (run.status, says_so),
+                (status, status == 1),
+                "{command}: {mended}\n{}",
+                run.stdout
+            );
+        }
+    }
+}

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use forebode_engine::program::{Site, demangle};
 use forebode_engine::schedule::Scheduler;
-use forebode_engine::{Ending, Machine, Status, Stream, ThreadId};
+use forebode_engine::{Ending, Machine, Observer, Status, Stream, ThreadId};
 use forebode_posix_model::{Posix, World};
 use forebode_search::{Campaign, Ignored, Lab, Outcome, Walk, random_scheduler, survey};
 
@@ -158,20 +158,10 @@ impl Behaviour {
         self.lost_updates.extend(run.observer.lost());
         let Some(&Ending::Exit(status)) = run.ending() else { return };
         self.outcomes.add(Outcome::of(run, ignored), self.runs);
-        let streams = run.output().streams().map(|own| (name_of(own), run.output().bytes(own)));
-        let files = run.environment.written_files(run.memory()).into_iter();
-        let files = files.filter(|(path, _)| ignored.keeps_file(path));
-        let files = files.map(|(path, bytes)| {
-            (format!("`{path}`"), ignored.mask_all(bytes.unwrap_or_default()))
-        });
-        for (channel, bytes) in streams.chain(files) {
-            for line in bytes.split_inclusive(|&byte| byte == b'\n') {
-                let shape =
-                    Vec::from_iter(line.iter().copied().filter(|byte| !byte.is_ascii_digit()));
-                self.lines.add(format!("{channel} has \"{}\"", escape(line)), self.runs);
-                self.shapes
-                    .add(format!("{channel} has a line like \"{}\"", escape(&shape)), self.runs);
-            }
+        for (channel, line) in lines_of(run, ignored) {
+            let shape = Vec::from_iter(line.iter().copied().filter(|byte| !byte.is_ascii_digit()));
+            self.lines.add(format!("{channel} has \"{}\"", escape(&line)), self.runs);
+            self.shapes.add(format!("{channel} has a line like \"{}\"", escape(&shape)), self.runs);
         }
         let status = Some(status).filter(|_| ignored.keeps_exit_status());
         let ending =
@@ -179,6 +169,27 @@ impl Behaviour {
         self.lines.add(ending.clone(), self.runs);
         self.shapes.add(ending, self.runs);
     }
+}
+
+/// Each line that a run has written, with the name of its stream or file.
+pub(crate) fn lines_of<O: Observer>(
+    run: &Machine<Posix, O>,
+    ignored: &Ignored,
+) -> Vec<(String, Vec<u8>)> {
+    let streams = run.output().streams().map(|own| (name_of(own), run.output().bytes(own)));
+    let files = run.environment.written_files(run.memory()).into_iter();
+    let files = files.filter(|(path, _)| ignored.keeps_file(path));
+    let files = files
+        .map(|(path, bytes)| (format!("`{path}`"), ignored.mask_all(bytes.unwrap_or_default())));
+    let mut lines = Vec::new();
+    for (channel, bytes) in streams.chain(files) {
+        lines.extend(
+            bytes
+                .split_inclusive(|&byte| byte == b'\n')
+                .map(|line| (channel.clone(), line.to_vec())),
+        );
+    }
+    lines
 }
 
 fn name_of(stream: Stream) -> String {

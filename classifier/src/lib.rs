@@ -40,6 +40,8 @@ mod experiment;
 mod explore;
 mod ledger;
 mod models;
+mod nature;
+mod remains;
 pub mod report;
 mod robust;
 mod settings;
@@ -88,10 +90,18 @@ pub fn check(
     progress: Progress<'_>,
 ) -> Result<Report, Error> {
     let analyse = |settings: &Settings| {
-        let (analysis, given) = Analysis::new(subject, world, settings, None)?;
+        let (analysis, given) = Analysis::new(subject, world.clone(), settings, None)?;
         Ok((analysis.classify(given, out, progress)?, ()))
     };
-    Ok(ledger::with_report(subject, settings, analyse)?.0)
+    let mut report = ledger::with_report(subject, settings, analyse)?.0;
+    let former = settings.former_harms.iter().flatten().filter_map(|stack| stack.first());
+    remains::look_for(
+        &mut report,
+        subject,
+        (world, settings),
+        former.map(|own| own.function.clone()).collect(),
+    )?;
+    Ok(report)
 }
 
 /// As [`check`], with a saved run as the first recorded one.
@@ -122,10 +132,16 @@ pub fn triage(
     progress: Progress<'_>,
 ) -> Result<Report, Error> {
     let analyse = |settings: &Settings| {
-        let begun = Analysis::new(subject, world, settings, None)?;
+        let begun = Analysis::new(subject, world.clone(), settings, None)?;
         Ok((analysis::triage(begun, log, out, progress)?, ()))
     };
-    Ok(ledger::with_report(subject, settings, analyse)?.0)
+    let mut report = ledger::with_report(subject, settings, analyse)?.0;
+    let resolved =
+        report.races.iter().filter(|race| race.is_resolved()).flat_map(|race| &race.accesses);
+    let functions =
+        resolved.filter_map(|access| Some(access.stack.first()?.function.clone())).collect();
+    remains::look_for(&mut report, subject, (world, settings), functions)?;
+    Ok(report)
 }
 
 /// Finds the races only. The trace is that of the run which showed the most.

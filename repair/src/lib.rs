@@ -9,6 +9,7 @@
 
 mod candidates;
 mod diff;
+mod discipline;
 mod search;
 mod source;
 mod target;

@@ -9,6 +9,7 @@ use forebode_classifier::{Behaviour, Model, Preemption, Report, Settings, Subjec
 use forebode_posix_model::World;
 
 use crate::candidates::Candidate;
+use crate::discipline::hazards;
 use crate::target::{Target, functions_of, is_on, names_in};
 use crate::{Patient, Sources, Workshop};
 
@@ -34,13 +35,21 @@ pub(crate) struct Judge<'a> {
     workshop: &'a dyn Workshop,
     /// All that is to go from the original program.
     goal: Target<'a>,
+    /// How the original program may misuse its locks, which is no fault of a patch.
+    hazards: BTreeSet<String>,
     /// Each input, and what the original program does with it.
     references: OnceCell<Vec<(World, Behaviour)>>,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(patient: Patient<'a>, workshop: &'a dyn Workshop, goal: Target<'a>) -> Judge<'a> {
-        Judge { patient, workshop, goal, references: OnceCell::new() }
+        Judge {
+            patient,
+            workshop,
+            goal,
+            hazards: hazards(patient.subject.program()),
+            references: OnceCell::new(),
+        }
     }
 
     /// Builds and checks a candidate for `target`, which is in the report `before`.
@@ -54,6 +63,9 @@ impl<'a> Judge<'a> {
         let (sources, subject) = build(&candidate.sources)
             .or_else(|cause: String| candidate.fallback.as_ref().map_or(Err(cause), build))
             .map_err(|cause| format!("it does not compile: {cause}"))?;
+        if let Some(hazard) = hazards(subject.program()).difference(&self.hazards).next() {
+            return Err(hazard.clone());
+        }
         let mut settings = self.patient.settings.clone();
         let report = self.workshop.check(&sources, &subject, &settings)?;
         compare(before, target, &report)?;

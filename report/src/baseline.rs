@@ -126,7 +126,8 @@ impl Baseline {
         let if_absent = |known: &Known| {
             let places = Vec::from_iter(&known.places);
             let is_tested = |own: &Coverage| own.has_tested(&places, self.coverage.as_ref());
-            if !report.problems.is_empty() || !report.coverage.as_ref().is_some_and(is_tested) {
+            let is_sure = report.problems.is_empty() && report.remaining_harm.is_empty();
+            if !is_sure || !report.coverage.as_ref().is_some_and(is_tested) {
                 return Some(Change::Undecided);
             }
             // A triage leaves out the races that its log lacks, so it says nothing of them.

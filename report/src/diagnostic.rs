@@ -362,7 +362,10 @@ fn caveats(race: &Race, report: &Report) -> impl Iterator<Item = String> {
     });
     let dropped = (!report.dropped_locks.is_empty())
         .then(|| format!("this is without the lock at {}", report.dropped_locks.join(" and at ")));
-    invented.chain(hoistable).chain(dropped)
+    let moves = race.accesses.iter().any(|access| access.may_be_atomic).then(|| {
+        "machine code does not show whether a move is an atomic; if the source has atomics on both sides, this is no data race".to_owned()
+    });
+    invented.chain(hoistable).chain(dropped).chain(moves)
 }
 
 pub(crate) fn advice(race: &Race) -> Option<String> {

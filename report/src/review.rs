@@ -74,9 +74,10 @@ impl<'a> Review<'a> {
     }
 
     /// Whether the exit status is to be 1: a finding is at `fail_on` or worse, is not suppressed,
-    /// and is new or worse than in the baseline.
+    /// and is new or worse than in the baseline; or an old race has left its harm behind.
     pub fn has_finding(&self, fail_on: Option<Verdict>) -> bool {
-        Finding::all(self.report).any(|finding| self.counts(finding, fail_on))
+        !self.report.remaining_harm.is_empty()
+            || Finding::all(self.report).any(|finding| self.counts(finding, fail_on))
     }
 
     /// The ids of the findings that make a check fail, or leave it incomplete.
@@ -121,7 +122,10 @@ impl<'a> Review<'a> {
             warnings.iter().cloned().chain(unused).collect()
         };
         let untested = Vec::from_iter(self.untested().map(|(id, _)| id)).join(", ");
-        let untested = (!untested.is_empty() && self.report.problems.is_empty()).then(|| {
+        let untested = (!untested.is_empty()
+            && self.report.problems.is_empty()
+            && self.report.remaining_harm.is_empty())
+        .then(|| {
             format!(
                 "no run reached the code of {untested} of the baseline, so it is not known to be \
                  fixed; give the program input that reaches it, or make a new baseline"
@@ -155,7 +159,15 @@ impl<'a> Review<'a> {
         let hidden = (!hidden.is_empty()).then(|| {
             format!("suppressed: {} ({})", count(hidden.len(), "finding"), hidden.join(", "))
         });
-        compared.into_iter().chain(hidden).collect()
+        let atomics = &self.report.taken_for_atomics;
+        let atomics = (!atomics.is_empty()).then(|| {
+            format!(
+                "moves in machine code were taken for atomics on {}",
+                count(atomics.len(), "variable")
+            )
+        });
+        let remaining = self.report.remaining_harm.iter().map(|harm| format!("error: {harm}"));
+        compared.into_iter().chain(hidden).chain(atomics).chain(remaining).collect()
     }
 
     /// Replays the evidence, which must be where the report says.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use forebode_evidence::report::{Race, without_indices};
+use forebode_evidence::report::{Race, ViolationKind, without_indices};
 use forebode_evidence::{Event, EventKind, Patience, Replay, Subject, Trace};
 
 use crate::{printable, wording};
@@ -36,6 +36,9 @@ pub(crate) fn of_evidence(
 pub(crate) fn of_replay(race: &Race, variables: &[&str], replay: &Replay) -> Option<String> {
     let mut steps = Vec::from_iter(select(&replay.events, variables)?.into_iter().filter_map(tell));
     match (&replay.violation, &race.difference) {
+        (Some(violation), _) if violation.kind == ViolationKind::Leak => {
+            steps.push(violation.detail.clone())
+        }
         (Some(violation), _) => {
             let place = violation.stack.first().map_or(String::new(), |at| format!(" at {at}"));
             steps.push(format!("thread {} fails{place}: {}", violation.thread, violation.kind));

@@ -21,7 +21,15 @@ pub fn describe_leads(lab: &mut Lab<'_>, leads: &[&Lead]) -> Vec<Option<[Side; 2
         awaited.add(index, instance.earlier);
     }
     let Some(first) = leads.first() else { return Vec::new() };
-    let mut run = lab.scenario.start.observed_by(());
+    // Accesses that are ordered, and so no race, can come before the first thread is started.
+    let is_early = |lead: &&Lead| {
+        let actor = lead.instance.earlier.actor;
+        actor.thread == ThreadId(0) && actor.step <= lab.scenario.start.position(actor.thread).step
+    };
+    let mut run = match leads.iter().any(is_early) {
+        true => lab.scenario.origin(()),
+        false => lab.scenario.start.observed_by(()),
+    };
     let mut replayer = Replayer::new(&first.decisions, &mut run);
     while !awaited.0.is_empty()
         && !patience.is_over()

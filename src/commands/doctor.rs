@@ -56,9 +56,9 @@ fn examine_program(program: &Program) -> (String, bool) {
         for Lack { what, user } in lacks {
             text += &match user.map(|site| program.source_frame(site)) {
                 Some(at) if at.line.is_some() => {
-                    format!("  {what}, in `{}` at {at}\n", at.function)
+                    format!("  {}, in `{}` at {at}\n", what.trim_end_matches(','), at.function)
                 }
-                Some(at) => format!("  {what}, in `{}`\n", at.function),
+                Some(at) => format!("  {}, in `{}`\n", what.trim_end_matches(','), at.function),
                 None => format!("  {what}, in the initial value of a variable\n"),
             };
         }

@@ -20,6 +20,7 @@ fn calls_cross_in_both_directions() {
     let scratch = with_programs();
     let script = "
         gcc -O2 -fPIC -shared -s crossing_library.c -o libcrossing.so
+        gcc -O2 -fPIC -mtls-dialect=gnu2 -shared crossing_library.c -o libdescribed.so
         gcc -O0 -c crossing_library.c -o plain.o
         gcc -O2 -c -fPIC -fstack-clash-protection -fstack-protector-all crossing_library.c -o hardened.o
         ar rc libcrossing.a hardened.o
@@ -32,6 +33,7 @@ fn calls_cross_in_both_directions() {
     build(&scratch, script);
     for inputs in [
         "crossing.c libcrossing.so",
+        "crossing.c libdescribed.so",
         "crossing.c plain.o",
         "crossing.c libcrossing.a",
         "crossing.o plain.o",
@@ -123,11 +125,60 @@ fn atomics_that_are_plain_moves_are_no_races() {
 }
 
 #[test]
+fn a_load_that_may_be_plain_is_blamed_for_its_harm() {
+    let take = |id| format!("__sync_fetch_and_add(&next, 1); {id} = next");
+    let scratch = two_threads(
+        "int next, x, y;",
+        &take("x"),
+        &take("y"),
+        r#"puts(x == y ? "same" : "unique")"#,
+    );
+    build(&scratch, "gcc -O2 -s program.c -o program");
+    let report = scratch.forebode("check program --format json").json();
+    let race = &list(&report, "races")[0];
+    assert_eq!(text(race, "verdict"), "output-differs");
+    assert!(list(race, "accesses").iter().any(|own| own["may_be_atomic"] == true), "{race}");
+}
+
+#[test]
+fn inlined_atomics_are_known_by_their_lines() {
+    let scratch = Scratch::new();
+    let program = r#"#include <future>
+        int main() {
+            std::promise<int> answer;
+            auto later = answer.get_future();
+            std::thread other([&] { answer.set_value(0); });
+            int result = later.get();
+            return other.join(), result;
+        }"#;
+    scratch.write("program.cpp", program);
+    build(&scratch, "g++ -O2 -g program.cpp -o program");
+    let run = scratch.forebode("detect program --format json");
+    assert_eq!((run.status, list(&run.json(), "races").len()), (0, 0), "{}", run.stdout);
+}
+
+#[test]
+fn a_log_of_helgrind_can_name_a_library_without_lines() {
+    let scratch = with_programs();
+    let script = "gcc -O2 -fPIC -shared locking_library.c -o liblocking.so
+        gcc -g -DCARELESS locking.c -L. -llocking -Wl,-rpath,'$ORIGIN' -o program";
+    build(&scratch, script);
+    let stack = "==1==    at 0x10: add_carelessly (in /a/liblocking.so)\n==1==    by 0x20: work (locking.c:15)\n";
+    let log = format!(
+        "==1== Helgrind, a thread error detector\n==1== Possible data race during read of size 8 at 0x40 by thread #1\n\
+        {stack}==1== \n==1== This conflicts with a previous write of size 8 by thread #2\n{stack}==1== \n"
+    );
+    scratch.write("helgrind.log", log);
+    let run = scratch.forebode("triage --report helgrind.log program");
+    assert!(run.status == 1 && run.stdout.contains("1 reproduced"), "{}", run.stdout);
+}
+
+#[test]
 fn assembly_of_every_kind_runs() {
     let scratch = with_programs();
-    build(&scratch, "$CLANG assembly.c assembly_file.S -o native");
-    for level in ["-O0", "-O2"] {
-        assert_runs_as_native(&scratch, &format!("assembly.c assembly_file.S {level}"), "native");
+    build(&scratch, "$CLANG assembly.c assembly_file.S -o native; gcc -c assembly_file.S");
+    for inputs in ["assembly.c assembly_file.S", "assembly.c assembly_file.o -O2"] {
+        assert_runs_as_native(&scratch, inputs, "native");
     }
 }
 

@@ -124,6 +124,12 @@ impl<'h> Translator<'h> {
         }
     }
 
+    /// For a variadic function of the model, such as `printf`, whose address the bitcode takes.
+    pub fn expect_callback(&mut self, function: &str) {
+        self.linker.expect_callback(function);
+        self.catch_up();
+    }
+
     /// The symbols that the code translated so far needs from the [`Host`].
     pub fn imports(&self) -> Vec<(String, SymbolKind)> {
         let imports = self.linker.imports();

@@ -57,6 +57,8 @@ pub(crate) struct Results {
     pub causes: BTreeMap<Failure, report::Cause>,
     /// Why the analysis is not complete.
     pub problems: BTreeSet<String>,
+    /// The variables of the races that have been left out as atomics of machine code.
+    pub taken_for_atomics: BTreeSet<String>,
     pub dropped_locks: Vec<SourceLine>,
     pub forecast: Option<(Relation, Forecast)>,
     pub memory_model: crate::Model,
@@ -128,7 +130,7 @@ impl<'a> Analysis<'a> {
         handlers::list(&mut self, &mut given);
         self.take_in(&given);
         describe_races(&mut self, &mut given);
-        moves::forget_atomics(self.subject, &mut self.results);
+        moves::forget_atomics(self.subject, &mut self.results, false);
         self.close_books();
         let trace = report::trace_of(self.subject, given.richest(), self.settings)?;
         Ok((report::build(self.subject, &self.results, None, self.started)?, trace))
@@ -141,7 +143,7 @@ impl<'a> Analysis<'a> {
         progress: Progress<'_>,
     ) -> Result<Report, Error> {
         former::examine_with_steering(&mut self, &mut given, progress);
-        moves::forget_atomics(self.subject, &mut self.results);
+        moves::forget_atomics(self.subject, &mut self.results, true);
         self.conclude(&mut given, out)
     }
 

@@ -96,6 +96,8 @@ pub(crate) fn build(
         coverage: None,
         races,
         failures,
+        remaining_harm: Vec::new(),
+        taken_for_atomics: results.taken_for_atomics.iter().cloned().collect(),
         triage: None,
         prediction: prediction(results),
         kept: archive.as_ref().map(Archive::kept).unwrap_or_default(),

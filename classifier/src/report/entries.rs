@@ -17,6 +17,7 @@ use crate::analysis::Entry;
 use crate::evidence::Poised;
 use crate::evidence::Record;
 use crate::experiment::{Basis, Findings, Order, Ordering, Pair, Side};
+use crate::nature::Nature;
 use crate::{Error, Settings, Subject};
 
 const ORDERS: [&str; 2] = ["primary.json", "alternate.json"];
@@ -53,6 +54,7 @@ pub(crate) fn access(program: &Program, side: &Side) -> Access {
         },
         invented: is_invented(program, site),
         in_handler: side.is_in_handler,
+        may_be_atomic: false,
         stack: program.source_stack(&side.stack),
         locks: side.locks.iter().map(lock).collect(),
         symbols: Symbol::stack_of(program, side),
@@ -78,6 +80,10 @@ impl Builder<'_> {
             global: Symbol::global_of(program, &sides[0]),
             ..Race::default()
         };
+        let natures = Nature::of_both(self.subject, sides);
+        for (access, nature) in race.accesses.iter_mut().zip(natures) {
+            access.may_be_atomic = nature == Nature::Either && !natures.contains(&Nature::Plain);
+        }
         if let Some(variable) = unions::respell(self.subject, &race) {
             race.variable = variable;
         }

@@ -68,6 +68,12 @@ pub struct Report {
     pub races: Vec<Race>,
     /// The violations that no race explains.
     pub failures: Vec<Failure>,
+    /// For the races of a log or a baseline that are gone, what shows that their harm is not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remaining_harm: Vec<String>,
+    /// The variables on which pairs of moves in machine code were taken for atomics, and so for no races.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub taken_for_atomics: Vec<String>,
     /// Present if the races come from another tool's log.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub triage: Option<Triage>,
@@ -97,6 +103,8 @@ impl Report {
             dropped_locks: Vec::new(),
             races: Vec::new(),
             failures: Vec::new(),
+            remaining_harm: Vec::new(),
+            taken_for_atomics: Vec::new(),
             triage: None,
             prediction: None,
             run: None,
@@ -263,6 +271,9 @@ pub struct Access {
     /// A signal handler makes it, and the other access is by the code that the signal interrupts.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_handler: bool,
+    /// It is a move in machine code, which the source may have as an atomic.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_be_atomic: bool,
     /// Innermost first, with inlined frames and without those of the standard library.
     pub stack: Vec<SourceFrame>,
     /// Those that its thread holds, oldest first.

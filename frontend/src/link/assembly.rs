@@ -2,7 +2,8 @@
 //! machine code is.
 //!
 //! A piece of inline assembly becomes a function of its own, which finds its operands in a buffer and
-//! leaves its result there. Clang chooses its registers. A naked function is assembled whole, and so
+//! leaves its result there. It returns the number of the label that an `asm goto` has jumped to.
+//! Clang chooses its registers. A naked function is assembled whole, and so
 //! is assembly at file scope if it defines something. What clang refuses stays as it is, and stops the
 //! run that reaches it.
 
@@ -78,7 +79,7 @@ fn pieces(editor: &Editor<'_>, library: &Library) -> Vec<Piece> {
         let (function, text) = (call.block().function(), call.callee().assembly().0);
         if function.has_keyword_attribute("naked") {
             naked.insert(function.name());
-        } else if call.opcode() == Opcode::LLVMCall
+        } else if call.opcode() != Opcode::LLVMInvoke
             && !READS_OF_FRAME.iter().any(|own| text.contains(own))
         {
             by_body.entry(body_for(editor, call)).or_default().push(call);
@@ -87,14 +88,14 @@ fn pieces(editor: &Editor<'_>, library: &Library) -> Vec<Piece> {
     let inline = (1..).zip(by_body).map(|(number, (body, calls)): (u32, _)| {
         let name = format!("{NAME}{number}");
         Piece {
-            definition: format!("define void @{name}(ptr %buffer) nounwind {{\n{body}}}\n"),
+            definition: format!("define i32 @{name}(ptr %buffer) nounwind {{\n{body}}}\n"),
             name,
             calls,
         }
     });
     let whole = naked.into_iter().filter_map(|name| {
         let calls = editor.module.function(&name)?.instructions().filter(|own| own.is_call());
-        let lines = calls.map(|call| call_text(editor, call, |_| None) + "\n");
+        let lines = calls.map(|call| format!("call {}\n", call_text(editor, call, |_| None)));
         let body = String::from_iter(lines);
         let definition =
             format!("define void @{name:?}() naked noinline nounwind {{\n{body}unreachable\n}}\n");
@@ -126,13 +127,21 @@ fn body_for(editor: &Editor<'_>, call: Value) -> String {
         }));
     }
     let text = call_text(editor, call, |index| offsets[index].map(|_| format!("%a{index}")));
-    body + &match call.ty() {
-        ty if ty == editor.void() => format!("{text}\nret void\n"),
-        ty => format!("%result = {text}\nstore {ty} %result, ptr %buffer, align 1\nret void\n"),
+    let (assigned, stored) = match call.ty() {
+        ty if ty == editor.void() => ("", String::new()),
+        ty => ("%result = ", format!("store {ty} %result, ptr %buffer, align 1\n")),
+    };
+    if call.opcode() != Opcode::LLVMCallBr {
+        return format!("{body}{assigned}call {text}\n{stored}ret i32 0\n");
     }
+    let labels = 0..call.successors().count();
+    let others =
+        Vec::from_iter(labels.clone().skip(1).map(|own| format!("label %to{own}"))).join(", ");
+    let ends = String::from_iter(labels.map(|own| format!("to{own}:\n{stored}ret i32 {own}\n")));
+    format!("{body}{assigned}callbr {text} to label %to0 [{others}]\n{ends}")
 }
 
-/// The same call, with other names for those of its arguments that `renamed` gives one.
+/// What follows the keyword of the same call, with other names for those of its arguments that `renamed` gives one.
 fn call_text(
     editor: &Editor<'_>,
     call: Value,
@@ -151,7 +160,7 @@ fn call_text(
         format!("{} {}{name}", argument.ty(), pointee.unwrap_or_default())
     });
     let (assembly, arguments) = (call.callee().printed(), Vec::from_iter(arguments).join(", "));
-    format!("call {} {}({arguments})", call.ty(), assembly.trim_start_matches("ptr "))
+    format!("{} {}({arguments})", call.ty(), assembly.trim_start_matches("ptr "))
 }
 
 impl Piece {
@@ -169,9 +178,12 @@ impl Piece {
                     editor.store(argument, editor.advance(buffer, editor.integer(64, offset)));
                 }
             }
-            editor.call_named(&self.name, editor.void(), &[buffer]);
+            let label = editor.call_named(&self.name, editor.int(32), &[buffer]);
             if call.ty() != editor.void() {
                 editor.replace(call, editor.load_unaligned(call.ty(), buffer));
+            }
+            if call.opcode() == Opcode::LLVMCallBr {
+                editor.switch(label, &Vec::from_iter(call.successors()));
             }
             editor.remove(call);
         }

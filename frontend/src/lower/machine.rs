@@ -3,7 +3,7 @@
 //! Each function that a pointer can carry across has an *entry*, which takes its arguments in
 //! registers. An entry gets the number after its function's, so its address is one step further.
 
-use forebode_engine::memory::layout::function_address;
+use forebode_engine::memory::layout::{AREA_SIZE, GLOBALS, function_address};
 use forebode_engine::number::{IntOp, Predicate};
 use forebode_engine::program::{CallSite, Callee, FunctionId, Op, Slot};
 use forebode_translate::names;
@@ -127,7 +127,10 @@ impl FunctionLowering<'_> {
         let adapter = self.adapter(instruction, None)?;
         let (adapter, chosen) = (self.operand(adapter)?, self.out.scratch(1));
         let is_translated = self.is_between(target, entries.start, entries.end_of_translated);
-        self.out.select_to(chosen, 1, is_translated, adapter, target);
+        // Hand-written code that has no name has its address among the constants of its file.
+        let is_in_memory = self.is_between(target, GLOBALS, GLOBALS + AREA_SIZE);
+        let crosses = self.out.binary(IntOp::Or, 1, is_translated, is_in_memory);
+        self.out.select_to(chosen, 1, crosses, adapter, target);
         call.callee = Callee::Pointer(chosen);
         // Any other callee has no parameter for it.
         call.arguments.push(target);

@@ -58,10 +58,3 @@ pub(super) fn item_of(node: Node<'_>) -> Node<'_> {
         .unwrap_or(node);
     syntax::ancestors(outside).find(|own| own.parent().is_none_or(is_scope)).unwrap_or(outside)
 }
-
-/// Whether the file is written with the C++ library, and not only with the C library.
-pub(super) fn uses_cxx_library(file: &File) -> bool {
-    file.is_cxx
-        && syntax::descendants(file.root())
-            .any(|own| own.kind().ends_with("identifier") && file.text(own) == "std")
-}

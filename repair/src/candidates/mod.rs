@@ -6,6 +6,7 @@ mod declarations;
 mod held_lock;
 mod locks;
 mod loops;
+mod members;
 mod nesting;
 mod new_lock;
 mod once;
@@ -70,6 +71,7 @@ pub(crate) fn for_target<'a>(
             Box::new(|| held_lock::candidates(sources, target)),
             Box::new(|| orders::candidates(sources, target)),
             Box::new(|| reorder::joins_before_last_use(sources, target)),
+            Box::new(|| members::thread_last(sources, target)),
             Box::new(|| reorder::initialisations(sources, target, report)),
             Box::new(|| atomic::candidates(sources, target, report)),
             Box::new(|| new_lock::candidates(sources, target)),

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::Candidate;
-use super::declarations::{Declared, declarations_of, item_of, uses_cxx_library};
+use super::declarations::{Declared, declarations_of, item_of};
 use super::held_lock::{place, suspects};
 use super::locks::{Form, Lock};
 use super::points::{Point, Points, Reach, Width};
@@ -78,7 +78,7 @@ fn guard(
 ) -> Vec<Candidate> {
     let stem = variable.map_or("step", |name| name.trim_matches('_'));
     let name = sources.files().fold(format!("{stem}_lock"), |name, file| file.fresh_name(&name));
-    let lock = Lock::new(&name, points.keys().all(|own| uses_cxx_library(sources.named(own))));
+    let lock = Lock::new(&name, points.keys().all(|own| sources.named(own).is_cxx));
     let guarding = Guarding { lock_at: &|_, _| lock.clone(), width, merges: false };
     let Some(guarded) = guarding.apply(sources, points.clone()) else { return Vec::new() };
     let member = variable.and_then(|own| declare_member(&guarded, &lock, own));

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::Candidate;
-use super::declarations::{Declared, declarations_of, item_of, uses_cxx_library};
+use super::declarations::{Declared, declarations_of, item_of};
 use super::held_lock::statement_at;
 use crate::Sources;
 use crate::source::{Edit, File, syntax};
@@ -51,8 +51,11 @@ fn candidate(sources: &Sources, file: &File, test: Node<'_>) -> Option<Candidate
     if writes.is_empty() || !writes.iter().all(is_inside) || jumps {
         return None;
     }
-    let (once, item, end) =
-        (file.fresh_name(&format!("{flag}_once")), item_of(test), file.line_end());
+    let (once, item, end) = (
+        file.fresh_name(&format!("{}_once", flag.trim_end_matches('_'))),
+        item_of(test),
+        file.line_end(),
+    );
     let block = |indent: &str| match body.kind() {
         "compound_statement" => file.reindented(body.byte_range(), file.indent_of(test), indent),
         _ => [
@@ -62,14 +65,22 @@ fn candidate(sources: &Sources, file: &File, test: Node<'_>) -> Option<Candidate
         ]
         .concat(),
     };
-    let (header, above, call) = if uses_cxx_library(file) {
+    let (header, above, call) = if file.is_cxx {
         let call = [
             format!("std::call_once({once}, [&] ").as_bytes(),
             &block(file.indent_of(test)),
             b");",
         ]
         .concat();
-        ("mutex", format!("static std::once_flag {once};").into_bytes(), call)
+        (
+            "mutex",
+            format!(
+                "{} std::once_flag {once};",
+                if file.is_header() { "inline" } else { "static" }
+            )
+            .into_bytes(),
+            call,
+        )
     } else {
         let routine = file.fresh_name(&format!("init_{flag}"));
         let head = format!(

@@ -71,7 +71,12 @@ fn strengthened<'f>(file: &'f File, within: impl Iterator<Item = Node<'f>>) -> O
     }
     let edited = file.edited(&edits)?;
     match file.is_rust() {
-        true => rust::importing(&edited, "std::sync::atomic::Ordering", &Vec::from_iter(imports)),
+        true if imports.is_empty() => Some(edited),
+        true => {
+            let importing =
+                rust::importing(&edited, "std::sync::atomic::Ordering", &Vec::from_iter(imports))?;
+            rust::without_unused_import(&importing, "Relaxed")
+        }
         false => Some(edited),
     }
 }

@@ -11,7 +11,7 @@ use super::once::writes_to;
 use super::{Candidate, atomic};
 use crate::Sources;
 use crate::source::{Edit, File, syntax};
-use crate::target::{Target, names_in, words};
+use crate::target::{Target, functions_of, names_in, words};
 
 /// Calls that end the life of something that a thread may still use.
 const RELEASES: [&str; 8] = [
@@ -112,7 +112,11 @@ pub(super) fn initialisations(
     target: &Target<'_>,
     report: &Report,
 ) -> Vec<Candidate> {
-    let writes = target.accesses().filter(|access| access.kind == "write" && !is_release(access));
+    // A function that races with itself stays unsafe, in whatever order its callers come.
+    let races = target.races.iter().filter(|race| functions_of(race).len() > 1);
+    let writes = races
+        .flat_map(|race| &race.accesses)
+        .filter(|access| access.kind == "write" && !is_release(access));
     let mut writes = Vec::from_iter(
         writes.flat_map(|own| &own.stack).filter_map(|own| statement_at(sources, own)),
     );

@@ -222,6 +222,7 @@ fn locked_accesses(file: &File, name: &str) -> Option<Vec<Edit>> {
             .push(place);
     }
     let (guard, mut edits) = (file.fresh_name(&name.to_lowercase()), Vec::new());
+    let guard = if guard == name.to_lowercase() { guard } else { file.fresh_name("guard") };
     for places in by_block.into_values() {
         let mut holder = format!("{}.lock().unwrap()", file.text(places[0]));
         if places.len() > 1 {

@@ -76,6 +76,15 @@ pub fn importing(file: &File, module: &str, names: &[&str]) -> Option<File> {
     file.edited(&[edit])
 }
 
+/// The same file, without a `use` of this name alone if nothing else has the name.
+pub fn without_unused_import(file: &File, name: &str) -> Option<File> {
+    let [only] = syntax::mentions(file, file.root(), &[name])[..] else {
+        return Some(file.clone());
+    };
+    let import = only.parent()?.parent().filter(|own| own.kind() == "use_declaration");
+    file.edited(&Vec::from_iter(import.map(|own| file.remove(own))))
+}
+
 /// The same file, without the `unsafe` of the blocks that name `name` and seem not to need it any more.
 pub fn without_unsafe(file: &File, name: &str) -> Option<File> {
     let others = Vec::from_iter(mutable_statics(file).map(|own| field(file, own, "name")));
@@ -121,12 +130,16 @@ fn unwrapped(file: &File, unsafe_block: Node<'_>) -> Option<Edit> {
     let ends_block = outer
         .parent()
         .is_some_and(|own| own.kind() == "block" && syntax::children(own).last() == Some(&outer));
+    let is_ended = statement.is_some() && file.bytes.get(unsafe_block.end_byte()) == Some(&b';');
     let inside = block.start_byte() + 1..block.end_byte() - 1;
     let parts = syntax::children(block);
     let text =
         file.reindented(inside, file.indent_of(*parts.first()?), file.indent_of(unsafe_block));
     let text = text.trim_ascii();
     Some(match parts[..] {
+        [only] if is_ended && only.kind() != "let_declaration" => {
+            Edit::replace(unsafe_block, text.strip_suffix(b";").unwrap_or(text))
+        }
         [only]
             if matches!(only.kind(), "call_expression" | "unary_expression")
                 && outer == unsafe_block =>
@@ -134,12 +147,10 @@ fn unwrapped(file: &File, unsafe_block: Node<'_>) -> Option<Edit> {
             Edit::replace(unsafe_block, text)
         }
         [only] if only.kind() != "let_declaration" && statement.is_some() => {
-            let has_end = text.ends_with(b";")
-                || text.ends_with(b"}")
-                || ends_block && !file.text(outer).ends_with(';');
+            let has_end = text.ends_with(b";") || text.ends_with(b"}") || ends_block;
             Edit::replace(outer, [text, if has_end { b"" } else { b";" }].concat())
         }
-        _ if ends_block && !file.text(outer).ends_with(';') => Edit::replace(outer, text),
+        _ if ends_block && !is_ended => Edit::replace(outer, text),
         _ => Edit { range: unsafe_block.start_byte()..block.start_byte(), text: Vec::new() },
     })
 }

@@ -4,7 +4,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-long twice(long), from_file(long);
+long twice(long), from_file(long), by_table(long), (*nameless(void))(void);
+void greet(int (*print)(const char *, ...));
 __asm__(".text; .globl twice; twice: lea (%rdi,%rdi), %rax; ret");
 
 __attribute__((naked)) static long third(long a, long b, long c) { __asm__("mov %rdx, %rax; ret"); }
@@ -29,4 +30,12 @@ int main(void) {
     printf("%ld %lu %lu %s %d %d %g %d\n", sum, wide.low, wide.high, copy, overflows,
            _mm_cvtsi128_si32(lanes), root, id == getpid());
     printf("%ld %ld %ld\n", twice(21), third(1, 2, 3), from_file(4));
+    printf("%ld %ld %ld\n", by_table(0), by_table(1), nameless()());
+    greet(printf);
+    for (long turn = 0; turn < 2; turn++) {
+        __asm__ goto("test %0, %0; jz %l1" : : "r"(turn) : "cc" : skipped);
+        printf("not ");
+    skipped:
+        puts("skipped");
+    }
 }

@@ -16,7 +16,7 @@ static void *produce(void *unused) {
 int main(void) {
     pthread_t thread;
     pthread_create(&thread, NULL, produce, NULL);
-    printf("%d so far\n", hits(box));
+    printf("%s\n", hits(box) < 2 ? "few" : "many");
     add(box, 2);
     printf("%d\n", await(box));
     pthread_join(thread, NULL);

@@ -78,7 +78,10 @@ impl Surroundings<'_> {
             (table..next.copied().unwrap_or(u64::MAX)).step_by(if is_absolute { 8 } else { 4 });
         let targets = entries.map_while(|entry| match self.image.pointer_at(entry) {
             Some(Reference::Local(to)) if is_absolute => Some(to),
-            _ => Some(table.wrapping_add_signed((self.image.constant_at(entry, 4)? as i32).into())),
+            // Hand-written code may keep its table among its variables.
+            _ => Some(table.wrapping_add_signed(
+                i32::from_le_bytes(*self.image.bytes_from(entry).first_chunk()?).into(),
+            )),
         });
         // A case that cannot happen may be given the end of the function, or of a part of it.
         let is_end = |to: u64| {

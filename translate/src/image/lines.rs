@@ -1,9 +1,13 @@
 //! Source lines, from DWARF.
 
+use std::ops::Range;
+
 use addr2line::Context;
 use addr2line::gimli::{self, Dwarf, EndianSlice, LittleEndian};
 
 use super::Image;
+
+const ATOMICS: [&str; 2] = ["/bits/atomic_base.h", "/core/src/sync/atomic.rs"];
 
 pub(crate) struct Lines<'a>(Context<EndianSlice<'a, LittleEndian>>);
 
@@ -35,6 +39,18 @@ impl Image {
 }
 
 impl Lines<'_> {
+    /// The code that comes from the atomics of the C++ library or of Rust's, in ascending order.
+    pub fn code_of_atomics(&self) -> Vec<Range<u64>> {
+        let rows = self.0.find_location_range(0, u64::MAX - 1).into_iter().flatten();
+        let own = rows.filter(|(.., place)| {
+            place.file.is_some_and(|file| ATOMICS.iter().any(|own| file.ends_with(own)))
+        });
+        let mut code =
+            Vec::from_iter(own.map(|(start, size, _)| start..start.saturating_add(size)));
+        code.sort_by_key(|range| range.start);
+        code
+    }
+
     /// The place of an instruction, and then those at which that was inlined.
     pub fn frames_at(&self, address: u64) -> Vec<SourceFrame> {
         // The look-up adds one to it.

@@ -142,6 +142,7 @@ fn relocate(
             Slot::ThreadIndex(Reference::ThreadLocal(u64::from_le_bytes(word)))
         }
         elf::R_X86_64_DTPMOD64 => Slot::ThreadIndex(target),
+        elf::R_X86_64_TLSDESC => Slot::ThreadDescriptor(target.plus(addend)),
         elf::R_X86_64_COPY => {
             // The copy is left unused, and the code gets the original.
             let is_copy = |own: &Export| own.reference == Reference::Local(offset);

@@ -115,6 +115,8 @@ pub(crate) enum Slot {
     ThreadOffset(Reference),
     /// Likewise, with what `__tls_get_addr` takes.
     ThreadIndex(Reference),
+    /// Likewise, with a function that gives that distance.
+    ThreadDescriptor(Reference),
 }
 
 #[derive(Clone, Debug)]

@@ -152,6 +152,10 @@ impl Linker<'_> {
         let Some(home) = section.home else {
             return Ok(self.relocate_debug(section, own, meaning));
         };
+        // It only marks a call that a linker may shorten.
+        if own.kind == elf::R_X86_64_TLSDESC_CALL {
+            return Ok(());
+        }
         if own.offset.saturating_add(4) > section.bytes.len() as u64 {
             return Err(damaged("a relocation lies outside its section"));
         }
@@ -164,15 +168,22 @@ impl Linker<'_> {
         let is_table = section.name == ".eh_frame" || section.name.starts_with(".gcc_except_table");
         let value = match (home, meaning.own) {
             (Home::Code, _) => self.value(own, meaning, place),
-            (Home::Constants, Some(bound)) => self.value(own, Meaning { bound, ..meaning }, place),
+            (Home::Constants | Home::Variables, Some(bound)) => {
+                self.value(own, Meaning { bound, ..meaning }, place)
+            }
             (Home::Constants, None) if is_table => self.value(own, meaning, place),
             _ => None,
         };
         let what = "an address that is not position-independent (build it with -fPIC)";
         match value {
             Some(value) => {
-                let offset = (place - CONSTANTS) as usize;
-                self.image.constants.bytes[offset..][..4].copy_from_slice(&value.to_le_bytes());
+                let area = if home == Home::Variables {
+                    &mut self.image.variables
+                } else {
+                    &mut self.image.constants
+                };
+                let offset = (place - area.range.start) as usize;
+                area.bytes[offset..][..4].copy_from_slice(&value.to_le_bytes());
             }
             None if own.kind == elf::R_X86_64_NONE => {}
             None if home == Home::Code => _ = self.image.unrelocated.insert(place, what),
@@ -205,6 +216,9 @@ impl Linker<'_> {
             elf::R_X86_64_TLSGD => relative(self.entry(Slot::ThreadIndex(meaning.bound))),
             elf::R_X86_64_TLSLD => {
                 relative(self.entry(Slot::ThreadIndex(Reference::ThreadLocal(0))))
+            }
+            elf::R_X86_64_GOTPC32_TLSDESC => {
+                relative(self.entry(Slot::ThreadDescriptor(meaning.bound)))
             }
             elf::R_X86_64_DTPOFF32 => offset?,
             elf::R_X86_64_TPOFF32 => offset?.wrapping_sub(self.image.thread_locals.range.end),

@@ -92,6 +92,14 @@ impl Lifter<'_, '_> {
         self.write(ZERO, is_equal);
     }
 
+    pub(super) fn store_releasing(&self, at: Value, value: Value) {
+        effect!(
+            self,
+            "store atomic volatile {value:#}, {at:#} release, align {}",
+            value.bits() / 8
+        );
+    }
+
     pub(super) fn load_acquiring(&self, place: Place, ty: Type) -> Value {
         let (at, size) = (self.pointer_to(place), ty.bits() / 8);
         value!(self, ty, "load atomic volatile {ty}, {at:#} acquire, align {size}")

@@ -4,7 +4,7 @@ use iced_x86::Mnemonic as M;
 
 use super::Lifter;
 use crate::block::Block;
-use crate::flow::{Exit, Fact, Node, Unwinding};
+use crate::flow::{Exit, Fact, Node, Unwinding, whole_register};
 use crate::image::{Action, Reference, Slot};
 use crate::ir::{Value, effect};
 use crate::linker::Callee;
@@ -98,6 +98,12 @@ impl Lifter<'_, '_> {
                 self.write(RAX, self.to_word(self.address_of(self.thread_local_in(RDI)?)));
                 Ending::Jump(*function.starts.get(&next)?)
             }
+            Exit::Call { callee: None, .. }
+                if let Some(variable) = self.described_thread_local() =>
+            {
+                self.write(RAX, self.distance_to(variable));
+                Ending::Jump(*function.starts.get(&next)?)
+            }
             Exit::Call { callee, returns, unwinding } => Ending::Call(Box::new(Call {
                 callee: match callee {
                     Some(callee) => function.linker.callee(function.id, *callee),
@@ -133,6 +139,14 @@ impl Lifter<'_, '_> {
         }
     }
 
+    /// For a call through the descriptor of a thread-local, which changes no register but `rax`.
+    fn described_thread_local(&self) -> Option<Reference> {
+        match self.function.image.slots.get(&self.facts.operand_address(self.instruction)?)? {
+            Slot::ThreadDescriptor(variable) => Some(*variable),
+            _ => None,
+        }
+    }
+
     fn thread_local_in(&self, register: Register) -> Option<Reference> {
         let Fact::Address(entry) = self.facts.of(register) else { return None };
         match self.function.image.slots.get(&entry.into())? {
@@ -152,21 +166,30 @@ impl Lifter<'_, '_> {
         block.location.set(self.location.get());
         let elsewhere = Lifter { block: &block, ..*self };
         elsewhere.recall_frame_addresses();
-        let is_case = crate::flow::whole_register(self.instruction, 0)
-            .is_some_and(|own| matches!(self.facts.of(own), Fact::Case(_)));
-        let ending =
-            match (!is_case || labels.is_empty()).then(|| elsewhere.check_leaving()).flatten() {
-                Some(()) => Call::tail(Callee::Pointer(target)),
-                None => {
-                    let place = function.place_of(self.instruction.ip());
-                    block.guard(&format!("a jump to a place that was not foreseen, at {place},"));
-                    Ending::Stop
-                }
-            };
+        let table = whole_register(self.instruction, 0).and_then(|own| match self.facts.of(own) {
+            Fact::Case(table) => Some(u64::from(table)),
+            _ => None,
+        });
+        let ending = match (table.is_none() || labels.is_empty())
+            .then(|| elsewhere.check_leaving())
+            .flatten()
+        {
+            Some(()) => Call::tail(Callee::Pointer(target)),
+            None => {
+                let place = function.place_of(self.instruction.ip());
+                block.guard(&format!("a jump to a place that was not foreseen, at {place},"));
+                Ending::Stop
+            }
+        };
         function.departures.borrow_mut().push((block, ending));
-        let start = function.image.constants.range.start;
+        // A distance from a table among the variables leads into their object, not into the constants'.
+        let among_variables = table.filter(|own| function.image.variables.range.contains(own));
+        let start = among_variables.unwrap_or(function.image.constants.range.start);
         let base = self.to_word(self.locate(function.linker.data_address(function.id, start)));
-        let cases = labels.iter().map(|label| (label - start, function.starts[label])).collect();
+        let cases = labels
+            .iter()
+            .map(|label| (label.wrapping_sub(start), function.starts[label]))
+            .collect();
         Some(Ending::Switch { value: self.binary("sub", target, base), cases, default })
     }
 

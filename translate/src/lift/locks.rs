@@ -2,7 +2,8 @@
 //!
 //! On x86 a load that acquires and a store that releases are plain moves, so machine code does not
 //! say which they are. Taking all for atomics would hide every race, and taking none would report
-//! races under every spin lock. We take only those that work together with a locked instruction:
+//! races under every spin lock. We take only those that the debug information puts into a library's
+//! atomics, and those that work together with a locked instruction:
 //!
 //! - a load of a word that `xchg`, `cmpxchg` or `bts` changes, or of the guard of a C++ static;
 //! - the load by which `shared_ptr` asks whether both of its counts are 1;
@@ -10,6 +11,8 @@
 //!
 //! Every other store stays plain, and so races with any access that nothing orders, atomic or not.
 //! So does a load of a count, since testing one apart from its decrement is a common bug.
+
+use std::ops::Range;
 
 use iced_x86::{Instruction, Mnemonic as M, Register as Named};
 
@@ -38,6 +41,8 @@ pub(crate) struct ImageLocks {
     variables: Vec<Reference>,
     /// Whether any of its code could take a spin lock.
     can_lock: bool,
+    /// In ascending order.
+    code_of_atomics: Vec<Range<u64>>,
 }
 
 /// What an operand is known by.
@@ -65,7 +70,9 @@ impl ImageLocks {
     pub const TABLE_WORDS: u64 = 1 << TABLE_BITS;
 
     pub fn of(image: &Image) -> ImageLocks {
-        let mut locks = ImageLocks { variables: Vec::new(), can_lock: false };
+        let code_of_atomics =
+            image.lines().map(|lines| lines.code_of_atomics()).unwrap_or_default();
+        let mut locks = ImageLocks { variables: Vec::new(), can_lock: false, code_of_atomics };
         for own in image.code.iter().flat_map(|range| image.sweep(range.clone())).filter(can_lock) {
             locks.can_lock = true;
             let variable = image.reference_to(own.ip_rel_memory_address());
@@ -73,6 +80,11 @@ impl ImageLocks {
             locks.variables.extend(is_new.then_some(variable));
         }
         locks
+    }
+
+    fn is_of_atomics(&self, instruction: &Instruction) -> bool {
+        let after = self.code_of_atomics.partition_point(|code| code.start <= instruction.ip());
+        self.code_of_atomics[..after].last().is_some_and(|code| code.contains(&instruction.ip()))
     }
 }
 
@@ -142,6 +154,7 @@ impl<'a> Locks<'a> {
 
     fn acquires(&self, load: &Instruction, key: Key) -> bool {
         self.keys.contains(&key)
+            || self.of_image.is_of_atomics(load)
             || self.loads_of_counts.contains(&load.ip())
             || matches!(key, Key::Variable(own) if self.of_image.variables.contains(&own))
     }
@@ -176,11 +189,14 @@ impl Lifter<'_, '_> {
     /// A move to memory.
     pub(super) fn store_shared(&self, value: Value) -> Option<()> {
         let (place, locks) = (self.operand_place()?, &self.function.locks);
+        if !matches!(place, Place::Frame(_)) && locks.of_image.is_of_atomics(self.instruction) {
+            return Some(self.store_releasing(self.pointer_to(place), value));
+        }
         let can_be_zero = value.as_constant().map_or(locks.is_small, |known| known == 0);
         if matches!(place, Place::Frame(_)) || !locks.of_image.can_lock || !can_be_zero {
             return self.store_at(place, value);
         }
-        let (at, size) = (self.pointer_to(place), value.bits() / 8);
+        let at = self.pointer_to(place);
         let entry = self.table_entry(at);
         let mut unlocks = self.compare("eq", self.load_own(Type::Pointer, entry), at);
         if value.as_constant().is_none() {
@@ -190,7 +206,7 @@ impl Lifter<'_, '_> {
         effect!(self, "br {unlocks:#}, label {release}, label {plain}");
         self.place(release);
         self.store_own(Value::word(0), entry);
-        effect!(self, "store atomic volatile {value:#}, {at:#} release, align {size}");
+        self.store_releasing(at, value);
         effect!(self, "br label {after}");
         self.place(plain);
         self.store_at(Place::Pointer(at), value)?;

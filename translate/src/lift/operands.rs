@@ -140,6 +140,11 @@ impl Lifter<'_, '_> {
         self.to_word(self.address_of(end))
     }
 
+    /// How far a thread-local lies from the thread pointer.
+    pub(super) fn distance_to(&self, variable: Reference) -> Value {
+        self.binary("sub", self.to_word(self.address_of(variable)), self.thread_pointer())
+    }
+
     pub(super) fn address_of(&self, reference: Reference) -> Value {
         self.locate(self.function.linker.address(self.function.id, reference))
     }
@@ -236,10 +241,8 @@ impl Lifter<'_, '_> {
             }
             None | Some(Slot::Pointer(_)) => return None,
             Some(&Slot::Address(own)) => self.to_word(self.address_of(own)),
-            Some(&Slot::ThreadOffset(own)) => {
-                self.binary("sub", self.to_word(self.address_of(own)), self.thread_pointer())
-            }
-            Some(Slot::ThreadIndex(_)) => return Some(None),
+            Some(&Slot::ThreadOffset(own)) => self.distance_to(own),
+            Some(Slot::ThreadIndex(_) | Slot::ThreadDescriptor(_)) => return Some(None),
         };
         Some((ty == WORD).then_some(word))
     }

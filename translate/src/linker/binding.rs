@@ -117,6 +117,12 @@ impl Linker<'_> {
         !self.host.defines(name) && self.host.signature(name).is_some_and(|own| own.is_variadic)
     }
 
+    /// Lets machine code call a variadic function of the model by the address that bitcode has for it.
+    pub fn expect_callback(&self, name: &str) {
+        let routine = self.exposed(Origin::Forward(self.import(name, Some(SymbolKind::Function))));
+        self.reached.borrow_mut().strays.insert(global(name), routine);
+    }
+
     /// Makes a pointer to each symbol of a library. A thread-local has no one address, and gets none.
     pub fn open(&self, id: ImageId, prefix: &str) {
         self.put_in_use(id);

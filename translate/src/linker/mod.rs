@@ -7,7 +7,7 @@
 mod binding;
 
 use std::cell::{Cell, Ref, RefCell};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -93,6 +93,8 @@ pub(crate) struct Reached {
     pub opened: Vec<(ImageId, String)>,
     /// For each symbol of those, the name of a global and the constant that it holds.
     pub pointers: Vec<(String, String)>,
+    /// Constants that are no addresses of routines and may yet be called, each with the routine to run.
+    pub strays: BTreeMap<String, RoutineId>,
     pub has_table_of_locks: bool,
 }
 
@@ -240,7 +242,13 @@ impl<'h> Linker<'h> {
             Binding::Image(id, Reference::Local(at)) => {
                 let is_code = self.images[id].is_code(at);
                 self.reached.borrow_mut().read_as_data.extend(is_code.then_some(id));
-                return self.data_address(id, at);
+                let address = self.data_address(id, at);
+                // In a stripped file, nothing tells a hand-written function from a table.
+                if is_code && self.images[id].extent_at(at).is_none() {
+                    let routine = self.exposed(Origin::Code(id, at));
+                    self.reached.borrow_mut().strays.insert(as_constant(address.clone()), routine);
+                }
+                return address;
             }
             Binding::Image(id, Reference::ThreadLocal(offset)) => {
                 return (self.part(id, Part::ThreadLocals), offset as i64);
@@ -252,10 +260,7 @@ impl<'h> Linker<'h> {
     }
 
     pub fn constant(&self, image: ImageId, reference: Reference) -> String {
-        match self.address(image, reference) {
-            (symbol, 0) => symbol,
-            (symbol, offset) => format!("getelementptr (i8, ptr {symbol}, i64 {offset})"),
-        }
+        as_constant(self.address(image, reference))
     }
 
     /// An address between the constants and the variables belongs to the nearer.
@@ -281,5 +286,12 @@ impl<'h> Linker<'h> {
     pub fn table_of_locks(&self) -> String {
         self.reached.borrow_mut().has_table_of_locks = true;
         global(&format!("the locks that a thread holds{SEPARATOR}table"))
+    }
+}
+
+fn as_constant((symbol, offset): (String, i64)) -> String {
+    match offset {
+        0 => symbol,
+        _ => format!("getelementptr (i8, ptr {symbol}, i64 {offset})"),
     }
 }

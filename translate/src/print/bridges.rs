@@ -106,7 +106,28 @@ impl Printer<'_, '_> {
     }
 
     /// A call of code that was not foreseen is not the program's fault. Any other is.
-    fn call_stray(&self, block: &Block, Extras { target, .. }: Extras) {
+    fn call_stray(&self, block: &Block, Extras { target, words }: Extras) {
+        let reached = self.linker.reached();
+        let known = reached.strays.iter().fold(
+            Value::zero(Type::Pointer),
+            |known, (constant, &routine)| {
+                let is_it = block.compare(
+                    "eq",
+                    target,
+                    value!(block, WORD, "ptrtoint ptr {constant} to i64"),
+                );
+                let entry = global(&entry_of(&reached.routines[routine].name));
+                value!(block, Type::Pointer, "select {is_it:#}, ptr {entry}, {known:#}")
+            },
+        );
+        let (is_known, unknown) = (block.label(), block.label());
+        effect!(block, "br {:#}, label {is_known}, label {unknown}", block.is("ne", known, 0));
+        block.place(is_known);
+        let text =
+            abi::entry_call(&known.to_string(), |own| block.read(own), Extras { target, words });
+        abi::give_back(block, &abi::call(block, &text, &abi::types_of(Set::RESULTS), None));
+        block.place(unknown);
+
         let stop_within = |start: Value, size: u64| {
             let is_inside = block.is("ult", block.binary("sub", target, start), size);
             block.stop_if(is_inside, "a call of a function that was not foreseen");

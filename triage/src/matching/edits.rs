@@ -136,12 +136,25 @@ impl<'a> Claim<'a> {
                 let own = name(site);
                 let is_namesake = own.is_some() && names.contains(&own);
                 match is_call {
-                    true => is_namesake && (is_on_line || is_edited && !is_cleanup(program, site)),
+                    true => is_namesake && (is_edited || is_on_line),
                     false => is_on_line || is_edited && (is_namesake || distance.strangers > 0),
                 }
             };
             let rivals: BTreeSet<Site> = Target::new(&atlas, &target.logged, true).sites;
-            if let Some(site) = rivals.into_iter().filter(may_be_meant).find(|&s| !is_reached(s)) {
+            // Unwinding runs destructors, and copies of statements, that no ordinary run gets to.
+            let is_cleanup = |site: Site| {
+                let is_destructor =
+                    |name: String| name.contains("drop_in_place") || name.contains("::~");
+                let is_copy = |&own: &Site| {
+                    is_reached(own) && program.source_frame(own) == program.source_frame(site)
+                };
+                (program.library_call(site).is_some_and(is_destructor)
+                    || rivals.iter().any(is_copy))
+                    && needs_unwinding(program, site)
+            };
+            let mut unreached =
+                rivals.iter().copied().filter(may_be_meant).filter(|&site| !is_reached(site));
+            if let Some(site) = unreached.find(|&site| !is_cleanup(site)) {
                 return Some(format!("no run made the access at {}", program.source_frame(site)));
             }
         }
@@ -180,13 +193,9 @@ pub struct Distance {
     lines: u32,
 }
 
-/// Whether it is a destructor that only unwinding calls. Every local has one, and no ordinary run gets there.
-fn is_cleanup(program: &Program, call: Site) -> bool {
-    let is_destructor = |name: String| name.contains("drop_in_place") || name.contains("::~");
-    if !program.library_call(call).is_some_and(is_destructor) {
-        return false;
-    }
-    let code = &program.function_at(call).code;
+/// Whether only an exception or a panic leads there.
+fn needs_unwinding(program: &Program, wanted: Site) -> bool {
+    let code = &program.function_at(wanted).code;
     let (mut seen, mut open) = (BTreeSet::new(), vec![Site(code.start)]);
     while let Some(site) = open.pop() {
         if code.contains(&site.0) && seen.insert(site) {
@@ -195,7 +204,7 @@ fn is_cleanup(program: &Program, call: Site) -> bool {
             open.extend(jump.and_then(|op| op.targets(next)).unwrap_or_else(|| vec![next]));
         }
     }
-    !seen.contains(&call)
+    !seen.contains(&wanted)
 }
 
 /// `head` for `queue->head[i]`. Two expressions that end alike may name the same memory.

@@ -182,5 +182,9 @@ impl Target {
 }
 
 pub(super) fn functions(program: &Program, side: &Side) -> Vec<String> {
-    program.source_stack(&side.stack).iter().map(|frame| identifier(&frame.function)).collect()
+    // A log has the frames of a library without lines, which our stacks leave out.
+    let foreign = side.stack.iter().take_while(|&&site| program.function_at(site).is_foreign);
+    let frames =
+        foreign.map(|&site| program.source_frame(site)).chain(program.source_stack(&side.stack));
+    frames.map(|frame| identifier(&frame.function)).collect()
 }

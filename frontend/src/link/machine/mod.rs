@@ -80,6 +80,13 @@ pub(super) fn translate<'h>(
     }
     let mut translator = Translator::new(needs.code.images()?, host);
     needs.opened.iter().for_each(|(path, prefix)| translator.open(&path.to_string_lossy(), prefix));
+    let is_passed_on = |own: &Value| {
+        is_variadic_of_model(*own) && is_taken(*own) && (host.library.provides)(&own.name())
+    };
+    llvm::Module::new(module)
+        .functions()
+        .filter(is_passed_on)
+        .for_each(|own| translator.expect_callback(&own.name()));
     loop {
         lacking(module, inputs, host.library).iter().for_each(|name| _ = translator.require(name));
         host.declare(&translator);
@@ -116,11 +123,17 @@ pub(super) fn link(host: &Bitcode<'_, '_>, translator: Translator<'_>) -> Result
 
 /// A variadic function of the model has no address that an entry could follow.
 fn can_be_called_back(function: Value) -> bool {
-    let is_taken_by = |user: Value| !user.is_call() || user.arguments().any(|own| own == function);
-    let is_of_model = function.is_declaration() && function.value_type().is_variadic();
-    !is_of_model
+    !is_variadic_of_model(function)
         && !function.has_function_attribute(names::MACHINE)
-        && function.users().any(is_taken_by)
+        && is_taken(function)
+}
+
+fn is_variadic_of_model(function: Value) -> bool {
+    function.is_declaration() && function.value_type().is_variadic()
+}
+
+fn is_taken(function: Value) -> bool {
+    function.users().any(|user| !user.is_call() || user.arguments().any(|own| own == function))
 }
 
 fn crossings(module: llvm::Module) -> Crossings {

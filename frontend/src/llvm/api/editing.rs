@@ -94,6 +94,10 @@ bind! {
         where node.is_none_or(is::location);
     LLVMBuildRet(builder: &Builder = placed, result: Option<Value>) -> Value;
     LLVMBuildCondBr(builder: &Builder = placed, condition: Value, then: Block, otherwise: Block) -> Value;
+    LLVMBuildSwitch(builder: &Builder = placed, value: Value, default: Block, cases: u32) -> Value;
+    LLVMAddCase(switch: Value = instruction, case: Value = constant, target: Block)
+        where LLVMGetInstructionOpcode(switch) == LLVMOpcode::LLVMSwitch
+            && LLVMGetValueKind(case) == LLVMValueKind::LLVMConstantIntValueKind;
     LLVMBuildUnreachable(builder: &Builder = placed) -> Value;
     LLVMBuildCall2(builder: &Builder = placed, ty: Type = signature, callee: Value, arguments: &[Value]) -> Value
         => (builder.raw(), ty.raw(), callee.raw(), arguments.raw(), arguments.len() as u32, UNNAMED);

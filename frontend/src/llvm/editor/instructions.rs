@@ -3,7 +3,7 @@
 use inkwell::llvm_sys::LLVMTailCallKind;
 
 use super::Editor;
-use crate::llvm::{IntPredicate, Opcode, Type, Value, api};
+use crate::llvm::{Block, IntPredicate, Opcode, Type, Value, api};
 
 impl Editor<'_> {
     /// On the same source line.
@@ -60,6 +60,14 @@ impl Editor<'_> {
         api::LLVMPositionBuilderAtEnd(&self.builder, otherwise);
         self.finish_with(None);
         api::LLVMPositionBuilderAtEnd(&self.builder, then);
+    }
+
+    /// Ends the block with a jump to the one of the `targets` that a number of 32 bits counts to.
+    pub(crate) fn switch(&self, number: Value, targets: &[Block]) {
+        let switch = api::LLVMBuildSwitch(&self.builder, number, targets[0], targets.len() as u32);
+        for (case, &target) in (0..).zip(targets).skip(1) {
+            api::LLVMAddCase(switch, self.integer(32, case), target);
+        }
     }
 
     /// Ends a block whose end control never comes to.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::common::{Scratch, list, text};
+use crate::common::{Scratch, list, text, two_threads};
 
 const LOCKED: &str = "pthread_mutex_lock(&m);\n total++;\n pthread_mutex_unlock(&m);";
 
@@ -179,4 +179,18 @@ fn a_fix_that_leaves_the_wrong_output_fails() {
             );
         }
     }
+}
+
+#[test]
+fn output_that_other_critical_sections_decide_is_no_remaining_harm() {
+    let with_add = |add: &str| {
+        let work = format!("LOCKED(if (++active > peak) peak = active); {add}; LOCKED(active--)");
+        let globals = "pthread_mutex_t m; int active, peak, total;
+            #define LOCKED(code) pthread_mutex_lock(&m); code; pthread_mutex_unlock(&m)";
+        two_threads(globals, &work, &work, r#"assert(total == 2); printf("%d", peak)"#)
+    };
+    let mended = with_add("LOCKED(total++)");
+    mended.write("old.json", with_add("total++").check("").to_string());
+    let run = mended.forebode("check program.c --baseline old.json");
+    assert_eq!(run.status, 0, "{}{}", run.stdout, run.stderr);
 }

@@ -72,3 +72,22 @@ fn a_temporary_that_is_made_late_lives_as_long_as_ever() {
     let run = scratch.forebode("run program.cpp");
     assert_eq!((run.status, run.stdout.as_str()), (0, "5"), "{}", run.stderr);
 }
+
+#[test]
+fn a_rust_union_can_be_read_before_it_is_written() {
+    let scratch = Scratch::new();
+    let program = r#"static mut LATE: bool = false;
+        #[derive(Clone, Copy)] union Row { none: (), cells: [i32; 2] }
+        fn main() {
+            let other = std::thread::spawn(|| unsafe { LATE = true });
+            let mut row = Row { none: () };
+            unsafe {
+                if !LATE { row.cells[1] = 0 }
+                if row.cells[1] == 7 { println!("seven") }
+            }
+            other.join().unwrap();
+        }"#;
+    scratch.write("program.rs", program);
+    let report = scratch.forebode("check program.rs -O0 --format json").json();
+    assert_eq!(report["races"][0]["violation"]["kind"], "uninitialised-read", "{report}");
+}

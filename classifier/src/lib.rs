@@ -94,13 +94,10 @@ pub fn check(
         Ok((analysis.classify(given, out, progress)?, ()))
     };
     let mut report = ledger::with_report(subject, settings, analyse)?.0;
-    let former = settings.former_harms.iter().flatten().filter_map(|stack| stack.first());
-    remains::look_for(
-        &mut report,
-        subject,
-        (world, settings),
-        former.map(|own| own.function.clone()).collect(),
-    )?;
+    let former = settings.former_harms.iter().flat_map(|(variable, stacks)| {
+        stacks.iter().filter_map(|stack| Some((stack.first()?.function.clone(), variable.clone())))
+    });
+    remains::look_for(&mut report, subject, (world, settings), former.collect())?;
     Ok(report)
 }
 
@@ -136,11 +133,12 @@ pub fn triage(
         Ok((analysis::triage(begun, log, out, progress)?, ()))
     };
     let mut report = ledger::with_report(subject, settings, analyse)?.0;
-    let resolved =
-        report.races.iter().filter(|race| race.is_resolved()).flat_map(|race| &race.accesses);
-    let functions =
-        resolved.filter_map(|access| Some(access.stack.first()?.function.clone())).collect();
-    remains::look_for(&mut report, subject, (world, settings), functions)?;
+    let resolved = report.races.iter().filter(|race| race.is_resolved()).flat_map(|race| {
+        let frames = race.accesses.iter().filter_map(|access| access.stack.first());
+        frames.map(|frame| (frame.function.clone(), race.variable.clone()))
+    });
+    let mended = resolved.collect();
+    remains::look_for(&mut report, subject, (world, settings), mended)?;
     Ok(report)
 }
 

@@ -39,8 +39,13 @@ impl Nature {
         let line = source.lines().nth((place.line as usize).wrapping_sub(1)).unwrap_or_default();
         let spelled = line.get((place.column as usize).wrapping_sub(1)..).unwrap_or_default();
         let call = if access.kind.writes() { "atomic_store" } else { "atomic_load" };
+        let name = spelled.split_once('(').map_or("", |own| own.0.trim_end());
+        let suffix = name.trim_start_matches('_').strip_prefix(call);
+        // A macro of that name may stand for a plain access, and may come from a header that we have not seen.
+        let is_standard = name.starts_with("__")
+            || source.contains("<stdatomic.h>") && !source.contains(&format!("define {name}"));
         match () {
-            _ if spelled.trim_start_matches('_').starts_with(call) => Nature::Atomic,
+            _ if is_standard && matches!(suffix, Some("" | "_explicit" | "_n")) => Nature::Atomic,
             _ if source.contains("atomic") || source.contains("_Atomic") => Nature::Either,
             _ => Nature::Plain,
         }

@@ -1,20 +1,20 @@
 //! Looks for the harm that a mended race has left in the output.
 //!
 //! A lazy initialisation whose flag is made atomic still runs twice. That is no race and no violation,
-//! and nothing says which output is right. But if the program always writes the same lines while each
-//! call of the functions that raced is one step, and others once a thread can come between their
-//! synchronised accesses, then the fix has kept the bug.
+//! and nothing says which output is right. But if the program always writes the same lines while a
+//! function's accesses to the variable that raced are one step, and others once a thread can come
+//! between them, then the fix has kept the bug.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use forebode_engine::program::{Op, Site, demangle};
-use forebode_engine::{Ending, ThreadId};
+use forebode_engine::program::{Function, Op, Site, demangle};
+use forebode_engine::{Ending, Program, ThreadId};
 use forebode_posix_model::World;
 use forebode_search::{Campaign, Lab, Run, Walk, random_scheduler, survey};
 
 use crate::behaviour::lines_of;
-use crate::report::escape;
+use crate::report::{escape, without_indices};
 use crate::{Error, Model, Report, Settings, Subject};
 
 /// Output counts as constant only after so many runs.
@@ -25,23 +25,33 @@ const ALLOWANCE: u64 = 60_000_000;
 /// The lines of a run and its exit status, in words and in no particular order.
 type Lines = Vec<String>;
 
-/// Adds to the report what is left of the races between these `functions`, unless they still have one.
+/// Adds to the report what is left of the races that `mended` functions had on these variables.
 pub(crate) fn look_for(
     report: &mut Report,
     subject: &Subject,
     (world, settings): (World, &Settings),
-    mut functions: BTreeSet<String>,
+    mut mended: BTreeSet<(String, String)>,
 ) -> Result<(), Error> {
     let live = report.races.iter().filter(|race| race.has_happened() && !race.is_resolved());
     for frame in live.flat_map(|race| &race.accesses).filter_map(|access| access.stack.first()) {
-        functions.remove(&frame.function);
+        mended.retain(|own| own.0 != frame.function);
     }
-    if functions.is_empty() || !report.problems.is_empty() {
+    if mended.is_empty() || !report.problems.is_empty() {
         return Ok(());
     }
-    let mended =
-        subject.program().functions.iter().filter(|own| functions.contains(&demangle(&own.name)));
-    let code = Vec::from_iter(mended.map(|function| function.code.clone()));
+    let (program, mut code, mut functions) = (subject.program(), Vec::new(), BTreeSet::new());
+    for function in program.functions.iter().filter(|own| own.is_own()) {
+        let name = demangle(&function.name);
+        let variables =
+            Vec::from_iter(mended.iter().filter(|own| own.0 == name).map(|own| last_word(&own.1)));
+        if let Some(span) = span_of(program, function, &variables) {
+            code.push(span);
+            functions.insert(name);
+        }
+    }
+    if code.is_empty() {
+        return Ok(());
+    }
     let settings = Settings { memory_model: Model::Sc, ..settings.clone() };
     let compare = |settings: &Settings| {
         let mut campaign = Campaign::new(settings.setup(subject), settings.seed);
@@ -60,7 +70,33 @@ pub(crate) fn look_for(
     Ok(())
 }
 
-/// What is written only if the functions with this `code` are interrupted.
+fn last_word(variable: &str) -> String {
+    let plain = without_indices(variable);
+    let mut words = plain.split(|own: char| !own.is_alphanumeric() && own != '_');
+    words.rfind(|word| !word.is_empty()).unwrap_or_default().to_owned()
+}
+
+/// The function's code from its first access to these variables to its last, with the locks around those.
+fn span_of(program: &Program, function: &Function, variables: &[String]) -> Option<Range<u32>> {
+    let is_access = |&site: &u32| {
+        !variables.is_empty()
+            && program
+                .describe_access(Site(site), 0, 1)
+                .is_some_and(|own| variables.contains(&last_word(&own)))
+    };
+    let (first, last) =
+        (function.code.clone().find(is_access)?, function.code.clone().rfind(is_access)?);
+    // For a call that takes or releases a lock: whether it releases.
+    let as_lock = |site| {
+        let name = program.library_call(Site(site)).filter(|name| name.contains("lock"))?;
+        Some((site, name.contains("unlock") || name.contains('~')))
+    };
+    let taken = (function.code.start..first).rev().find_map(as_lock).filter(|own| !own.1);
+    let released = (last..function.code.end).find_map(as_lock).filter(|own| own.1);
+    Some(taken.map_or(first, |own| own.0)..released.map_or(last, |own| own.0) + 1)
+}
+
+/// What is written only if these spans of `code` are interrupted.
 fn compare(lab: &mut Lab<'_>, code: &[Range<u32>], allowance: u64) -> Option<String> {
     let sample = |lab: &mut Lab<'_>, code, max_cost| {
         lab.check(max_cost).ok().map(|()| lines_of_run(lab, code))
@@ -82,7 +118,7 @@ fn compare(lab: &mut Lab<'_>, code: &[Range<u32>], allowance: u64) -> Option<Str
     })
 }
 
-/// Makes a random run, in which a call of a function with this `code` is not interrupted once it has
+/// Makes a random run, in which a thread in a span of this `code` is not interrupted once it has
 /// synchronised, unless it has to wait or its loop comes round. `None` unless the run exits.
 fn lines_of_run(lab: &mut Lab<'_>, code: &[Range<u32>]) -> Option<Lines> {
     let mut scheduler = random_scheduler(&mut lab.rng, lab.scenario.bounds.run.moves);
@@ -112,7 +148,7 @@ fn lines_of_run(lab: &mut Lab<'_>, code: &[Range<u32>]) -> Option<Lines> {
     Some(lines)
 }
 
-/// A call that is being made as one step.
+/// A span that is being run as one step.
 struct Step {
     thread: ThreadId,
     code: Range<u32>,
@@ -122,7 +158,7 @@ struct Step {
 }
 
 impl Step {
-    /// If the thread is about to take a lock or to use an atomic, in a function with this `code`.
+    /// If the thread is about to take a lock or to use an atomic, in a span of this `code`.
     fn begun_by(run: &Run, thread: ThreadId, code: &[Range<u32>]) -> Option<Step> {
         let call = run.program().library_call(run.site(thread)).unwrap_or_default();
         (matches!(run.next_op(thread), Op::Atomic(_)) || call.contains("lock")).then_some(())?;

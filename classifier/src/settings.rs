@@ -49,7 +49,8 @@ pub struct Settings {
     /// Decides which writes a read may see. By default it is x86's.
     pub memory_model: Model,
     /// Runs are first steered towards these pairs of stacks, at which an earlier version came to harm.
-    pub former_harms: Vec<[Vec<SourceFrame>; 2]>,
+    /// Each comes with the name of its variable, which is empty for a failure.
+    pub former_harms: Vec<(String, [Vec<SourceFrame>; 2])>,
     /// Classify only this part of the races; other analyses take the other parts.
     #[doc(hidden)]
     pub part: Option<Part>,

@@ -2,10 +2,12 @@
 //!
 //! A check sees only the code that runs, and a new critical section most often goes wrong on an error
 //! path: a macro returns from it, a callee throws, or a retry takes the lock again. The compiled program
-//! shows those, with its macros expanded. Locks are told apart only by the last word of their names.
+//! shows those, with its macros expanded. Locks that are reached through pointers are told apart only by the
+//! last word of their names.
 
 use std::collections::BTreeSet;
 
+use forebode_classifier::report::without_indices;
 use forebode_engine::Program;
 use forebode_engine::program::{Callee, Function, FunctionId, Op, Site, demangle};
 
@@ -86,8 +88,26 @@ fn follow(program: &Program, taken_at: Site, lock: &str, is_guarded: bool) -> Op
     None
 }
 
+/// Those of the C++ library that throw for a bad argument. That memory may run out is left aside.
+fn is_throwing_method(name: &str) -> bool {
+    let endings = [
+        "::at",
+        "::substr",
+        "::value",
+        "future::get",
+        "function::operator()",
+        "::rethrow_exception",
+    ];
+    name.starts_with("std::")
+        && (name.starts_with("std::sto") || endings.iter().any(|own| name.ends_with(own)))
+}
+
 fn takes(action: &Action, lock: &str) -> bool {
-    matches!(action, Action::Take(name, _) if name == lock)
+    // A member that is reached through a pointer may be that of any structure.
+    let is_member_of = |member: &str, whole: &str| {
+        whole.strip_suffix(member).is_some_and(|own| own.ends_with('.'))
+    };
+    matches!(action, Action::Take(name, _) if name == lock || is_member_of(name, lock) || is_member_of(lock, name))
 }
 
 /// The action itself, and those of all the program's own functions that it can lead to.
@@ -116,7 +136,10 @@ fn action(program: &Program, site: Site) -> Option<Action> {
         Callee::Function(id) if program.function(id).is_own() => return Some(Action::Call(id)),
         _ => program.library_call(site)?,
     };
-    let lock = |argument| names_in(&program.describe_access(site, argument, 32)?).pop();
+    let lock = |argument| {
+        let whole = program.describe_access(site, argument, 32)?;
+        if whole.contains("->") { names_in(&whole).pop() } else { Some(without_indices(&whole)) }
+    };
     let method = name.rsplit("::").next()?;
     match () {
         _ if LOCKS.contains(&name.as_str()) => Some(Action::Take(lock(0)?, false)),
@@ -125,6 +148,6 @@ fn action(program: &Program, site: Site) -> Option<Action> {
             (method.starts_with('~') || method == "unlock").then_some(Action::Release(None))
         }
         _ if method.ends_with("unlock") => Some(Action::Release(Some(lock(0)?))),
-        _ => THROWS.contains(&method).then_some(Action::Throw),
+        _ => (THROWS.contains(&method) || is_throwing_method(&name)).then_some(Action::Throw),
     }
 }

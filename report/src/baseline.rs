@@ -14,7 +14,7 @@ pub struct Baseline {
     /// By id.
     findings: BTreeMap<String, Known>,
     coverage: Option<Coverage>,
-    harms: Vec<[Vec<SourceFrame>; 2]>,
+    harms: Vec<(String, [Vec<SourceFrame>; 2])>,
 }
 
 #[derive(Clone)]
@@ -42,6 +42,8 @@ struct Stored {
 #[derive(Deserialize)]
 struct Entry {
     id: String,
+    #[serde(default)]
+    variable: String,
     verdict: Option<Verdict>,
     #[serde(default)]
     accesses: Vec<Located>,
@@ -104,7 +106,13 @@ impl Baseline {
             ));
         }
         let Stored { races, failures, coverage } = serde_json::from_str(json).map_err(malformed)?;
-        let harms = races.iter().chain(&failures).flat_map(Entry::harms).collect();
+        let harms = races
+            .iter()
+            .chain(&failures)
+            .flat_map(|entry| {
+                entry.harms().into_iter().map(|stacks| (entry.variable.clone(), stacks))
+            })
+            .collect();
         let races = (races.into_iter())
             .map(|race| (race.id, Known::new(Severity::of_race(race.verdict), race.accesses)));
         let failures = (failures.into_iter())
@@ -112,8 +120,8 @@ impl Baseline {
         Ok(Baseline { findings: races.chain(failures).collect(), coverage, harms })
     }
 
-    /// The pairs of stacks between which a thread had to run for its harm to happen.
-    pub fn harms(&self) -> &[[Vec<SourceFrame>; 2]] {
+    /// The pairs of stacks between which a thread had to run for its harm to happen, each with its variable.
+    pub fn harms(&self) -> &[(String, [Vec<SourceFrame>; 2])] {
         &self.harms
     }
 

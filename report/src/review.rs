@@ -76,8 +76,9 @@ impl<'a> Review<'a> {
     /// Whether the exit status is to be 1: a finding is at `fail_on` or worse, is not suppressed,
     /// and is new or worse than in the baseline; or an old race has left its harm behind.
     pub fn has_finding(&self, fail_on: Option<Verdict>) -> bool {
-        !self.report.remaining_harm.is_empty()
-            || Finding::all(self.report).any(|finding| self.counts(finding, fail_on))
+        let has_remains = !self.report.remaining_harm.is_empty()
+            && Severity::Race(Verdict::OutputDiffers).fails(fail_on);
+        has_remains || Finding::all(self.report).any(|finding| self.counts(finding, fail_on))
     }
 
     /// The ids of the findings that make a check fail, or leave it incomplete.
@@ -189,7 +190,10 @@ impl<'a> Review<'a> {
                 .chain(self.totals())
                 .chain(crate::summary::kept(&self.report.kept))
                 .collect(),
-            warnings: problems.chain(self.warnings()).collect(),
+            warnings: problems
+                .chain(self.warnings())
+                .chain(self.report.remaining_harm.iter().cloned())
+                .collect(),
             runs: crate::run::paragraph(self.report).into_iter().collect(),
             has_failed: !self.report.problems.iter().all(|problem| is_early_stop(problem)),
             cards: Finding::all(self.report).map(card).collect(),

@@ -158,6 +158,24 @@ fn inlined_atomics_are_known_by_their_lines() {
 }
 
 #[test]
+fn what_a_compare_exchange_expects_is_plain() {
+    let scratch = Scratch::new();
+    let program = r#"#include <atomic>
+        #include <cstdio>
+        #include <thread>
+        std::atomic<int> word{1};
+        int expected;
+        int main() {
+            std::thread other([] { word.compare_exchange_strong(expected, 2); });
+            std::printf("%d", word.compare_exchange_strong(expected, 3));
+            other.join();
+        }"#;
+    scratch.write("program.cpp", program);
+    build(&scratch, "g++ -O2 -g program.cpp -o program");
+    assert_eq!(scratch.forebode("check program").status, 1);
+}
+
+#[test]
 fn a_log_of_helgrind_can_name_a_library_without_lines() {
     let scratch = with_programs();
     let script = "gcc -O2 -fPIC -shared locking_library.c -o liblocking.so

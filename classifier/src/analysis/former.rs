@@ -21,7 +21,7 @@ pub(super) fn examine_with_steering(
     if harms.is_empty() {
         return analysis.examine_given(given, progress);
     }
-    let log = Log::of_stacks(harms);
+    let log = Log::of_stacks(&Vec::from_iter(harms.iter().map(|own| own.1.clone())));
     let claims = claims(analysis.subject.program(), &log);
     let mut cases = Vec::from_iter(claims.iter().map(|claim| (claim, Pursuit::new())));
     // What the recorded runs have met needs no steering.

@@ -19,8 +19,6 @@ use crate::{Compiler, Error, Library, lower};
 
 /// Begins the names of the functions that are made here.
 const NAME: &str = "__asm__";
-/// In a function of their own, the stack and frame pointers are not the ones that are asked for.
-const READS_OF_FRAME: [&str; 2] = ["%rsp,", "%rbp,"];
 
 /// The IR of one function, and what it stands for.
 struct Piece {
@@ -79,9 +77,7 @@ fn pieces(editor: &Editor<'_>, library: &Library) -> Vec<Piece> {
         let (function, text) = (call.block().function(), call.callee().assembly().0);
         if function.has_keyword_attribute("naked") {
             naked.insert(function.name());
-        } else if call.opcode() != Opcode::LLVMInvoke
-            && !READS_OF_FRAME.iter().any(|own| text.contains(own))
-        {
+        } else if call.opcode() != Opcode::LLVMInvoke && !reads_frame(&text) {
             by_body.entry(body_for(editor, call)).or_default().push(call);
         }
     }
@@ -102,6 +98,13 @@ fn pieces(editor: &Editor<'_>, library: &Library) -> Vec<Piece> {
         Some(Piece { name, definition, calls: Vec::new() })
     });
     inline.chain(whole).collect()
+}
+
+/// In a function of its own, the stack and frame pointers are not the ones that it asks for. It may
+/// still use room that it makes on the stack.
+fn reads_frame(text: &str) -> bool {
+    let has = |parts: &[&str]| parts.iter().any(|own| text.contains(own));
+    has(&["%rsp,", "%rbp,", "(%rbp"]) || has(&["(%rsp"]) && !has(&["push", ", %rsp", ",%rsp"])
 }
 
 /// For each argument, its offset in the buffer, unless it is a number that the assembly may need as an

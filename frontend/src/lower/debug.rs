@@ -12,7 +12,7 @@ use super::outlined::Outlined;
 use super::ownership::is_library_file;
 use crate::llvm::{Metadata, Module};
 
-pub(super) mod tag {
+pub(crate) mod tag {
     pub const ARRAY: u16 = 0x01;
     pub const CLASS: u16 = 0x02;
     pub const MEMBER: u16 = 0x0d;
@@ -21,6 +21,8 @@ pub(super) mod tag {
     pub const STRUCT: u16 = 0x13;
     pub const UNION: u16 = 0x17;
     pub const INHERITANCE: u16 = 0x1c;
+    /// Those of a Rust enum.
+    pub const VARIANTS: u16 = 0x33;
     pub const RVALUE_REFERENCE: u16 = 0x42;
     /// `typedef`, `const`, `volatile`, `restrict` and `_Atomic`.
     pub const TRANSPARENT: [u16; 5] = [0x16, 0x26, 0x35, 0x37, 0x47];

@@ -38,6 +38,7 @@ use crate::llvm::{Module, Value, ValueKind};
 use crate::{Build, Error, Library};
 pub use constants::constant_offset;
 use debug::DebugTables;
+pub(crate) use debug::tag;
 pub(crate) use ownership::is_library_file;
 use symbols::{Body, Symbols};
 pub(crate) use unwinding::returns_twice;

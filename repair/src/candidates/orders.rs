@@ -86,15 +86,17 @@ fn stronger(file: &File, name: Node<'_>) -> Option<&'static str> {
     let [load, store, update] = SPELLINGS.iter().find(|own| own.0 == file.text(name))?.1;
     let call = syntax::ancestors(name).find(|own| own.kind() == "call_expression")?;
     let operation = words(file.text(call.child_by_field_name("function")?)).last()?;
-    let orders = syntax::arguments(call).into_iter().filter(|own| {
-        SPELLINGS.iter().any(|(relaxed, others)| {
-            words(file.text(*own))
-                .last()
-                .is_some_and(|word| word == *relaxed || others.contains(&word))
+    // The last order of a compare-and-swap that has two is that of its failure, which only reads.
+    let is_order = |own: &&Node<'_>| {
+        let word = words(file.text(**own)).last().filter(|_| own.kind().ends_with("identifier"));
+        word.is_some_and(|word| {
+            SPELLINGS.iter().any(|(relaxed, others)| word == *relaxed || others.contains(&word))
         })
-    });
-    // The second order of a compare-and-swap is that of its failure, which only reads.
-    let is_second = orders.take_while(|own| own.end_byte() <= name.start_byte()).count() > 0;
+    };
+    let is_second = syntax::arguments(call)
+        .iter()
+        .filter(is_order)
+        .any(|own| own.end_byte() <= name.start_byte());
     Some(match () {
         _ if is_second || operation.contains("load") => load,
         _ if operation.contains("store") || operation.contains("clear") => store,

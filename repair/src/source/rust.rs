@@ -107,7 +107,14 @@ pub fn without_unsafe(file: &File, name: &str) -> Option<File> {
             .filter(|own| node.kind() == "token_tree" && file.text(*own) == "unsafe");
         match keyword {
             Some(keyword) if is_needless(node) => {
-                let inside = file.text(node).trim_start_matches('{').trim_end_matches('}').trim();
+                let is_edge = |own: Option<Node<'_>>| {
+                    own.is_some_and(|it| [",", "(", ")"].contains(&file.text(it)))
+                };
+                let whole = file.text(node);
+                let is_argument = is_edge(keyword.prev_sibling())
+                    && is_edge(node.next_sibling())
+                    && !whole.contains(';');
+                let inside = if is_argument { whole[1..whole.len() - 1].trim() } else { whole };
                 edits.push(Edit {
                     range: keyword.start_byte()..node.end_byte(),
                     text: inside.into(),
@@ -131,6 +138,9 @@ fn unwrapped(file: &File, unsafe_block: Node<'_>) -> Option<Edit> {
         .parent()
         .is_some_and(|own| own.kind() == "block" && syntax::children(own).last() == Some(&outer));
     let is_ended = statement.is_some() && file.bytes.get(unsafe_block.end_byte()) == Some(&b';');
+    let is_alone = unsafe_block
+        .parent()
+        .is_some_and(|own| matches!(own.kind(), "let_declaration" | "arguments" | "block"));
     let inside = block.start_byte() + 1..block.end_byte() - 1;
     let parts = syntax::children(block);
     let text =
@@ -141,8 +151,9 @@ fn unwrapped(file: &File, unsafe_block: Node<'_>) -> Option<Edit> {
             Edit::replace(unsafe_block, text.strip_suffix(b";").unwrap_or(text))
         }
         [only]
-            if matches!(only.kind(), "call_expression" | "unary_expression")
-                && outer == unsafe_block =>
+            if outer == unsafe_block
+                && (only.kind() == "call_expression"
+                    || only.kind() == "unary_expression" && is_alone) =>
         {
             Edit::replace(unsafe_block, text)
         }

@@ -41,9 +41,11 @@ pub(super) fn add_pointers(
         let is_data = section.home.is_some_and(|home| home != Home::Code)
             && kinds.contains(&section.header.sh_type(Endian))
             && !section.name.starts_with(".eh_frame");
-        let start = section.address().next_multiple_of(8);
-        let aligned = section.bytes.get((start - section.address()) as usize..).filter(|_| is_data);
-        for (place, word) in (start..).step_by(8).zip(aligned.unwrap_or_default().as_chunks().0) {
+        let Some(start) = section.address().checked_next_multiple_of(8).filter(|_| is_data) else {
+            continue;
+        };
+        let aligned = section.bytes.get((start - section.address()) as usize..).unwrap_or_default();
+        for (place, word) in (start..u64::MAX).step_by(8).zip(aligned.as_chunks().0) {
             let number = u64::from_le_bytes(*word);
             if whole.contains(&number) {
                 image.slots.entry(place).or_insert(Slot::Pointer(Reference::Local(number)));

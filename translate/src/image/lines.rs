@@ -39,11 +39,20 @@ impl Image {
 }
 
 impl Lines<'_> {
-    /// The code that comes from the atomics of the C++ library or of Rust's, in ascending order.
+    /// The code that comes from the atomic loads and stores of the C++ library or of Rust's, in ascending order.
     pub fn code_of_atomics(&self) -> Vec<Range<u64>> {
         let rows = self.0.find_location_range(0, u64::MAX - 1).into_iter().flatten();
         let own = rows.filter(|(.., place)| {
             place.file.is_some_and(|file| ATOMICS.iter().any(|own| file.ends_with(own)))
+        });
+        // The others also touch plain memory, as `compare_exchange` does with what it expects.
+        let is_move =
+            |function: &str| ["load", "store", "clear"].iter().any(|own| function.contains(own));
+        let own = own.filter(|&(start, ..)| {
+            self.frames_at(start)
+                .first()
+                .and_then(|frame| frame.function.as_deref())
+                .is_some_and(is_move)
         });
         let mut code =
             Vec::from_iter(own.map(|(start, size, _)| start..start.saturating_add(size)));

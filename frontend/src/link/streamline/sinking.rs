@@ -67,15 +67,29 @@ impl Flow {
 
     /// The last block that runs at most once, and comes before all uses of the local.
     fn latest_block_for(&self, local: Value) -> Option<Block> {
-        let mut common: Option<Vec<NodeIndex>> = None;
+        let mut common = None;
         for user in local.users() {
             // Its use lies on an edge.
             (user.opcode() != Opcode::LLVMPHI).then_some(())?;
-            let mut before = Vec::from_iter(self.dominators.dominators(self.nodes[&user.block()])?);
-            before.reverse();
-            let known = common.get_or_insert_with(|| before.clone());
-            known.truncate(known.iter().zip(&before).take_while(|(a, b)| a == b).count());
+            let own = self.nodes[&user.block()];
+            common = Some(self.common_dominator(common.unwrap_or(own), own)?);
         }
-        common?.into_iter().rfind(|own| !self.in_loops.contains(own)).map(|own| self.graph[own])
+        self.dominators
+            .dominators(common?)?
+            .find(|own| !self.in_loops.contains(own))
+            .map(|own| self.graph[own])
+    }
+
+    /// It climbs from both at once, so it goes no further than twice the distance to the answer.
+    fn common_dominator(&self, one: NodeIndex, other: NodeIndex) -> Option<NodeIndex> {
+        let mut climbs = [self.dominators.dominators(one)?, self.dominators.dominators(other)?];
+        let mut seen = FxHashSet::default();
+        loop {
+            let mut steps = climbs.iter_mut().filter_map(Iterator::next).peekable();
+            steps.peek()?;
+            if let Some(met) = steps.find(|&block| !seen.insert(block)) {
+                return Some(met);
+            }
+        }
     }
 }

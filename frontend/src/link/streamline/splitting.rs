@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{fixed_locals, variables};
 use crate::llvm::{AtomicOrdering, Editor, Metadata, Module, Opcode, Value, ValueKind};
-use crate::lower::{constant_offset, is_promotable};
+use crate::lower::{constant_offset, is_promotable, tag};
 
 const PIN: &str = "forebode.pin";
 /// Each round can make private the locals whose addresses those of the last one held.
@@ -17,7 +17,10 @@ const MAX_ROUNDS: usize = 4;
 const MAX_SIZE: u64 = 256;
 
 pub(super) fn split_locals(editor: &Editor<'_>, mut functions: Vec<Value>) {
-    functions.iter().for_each(|&function| give_variables_their_types(editor, function));
+    for &function in &functions {
+        leave_unwritten(editor, function);
+        give_variables_their_types(editor, function);
+    }
     for _ in 0..MAX_ROUNDS {
         functions.retain(|&function| pin_all_but_private_locals(editor, function));
         let Some(pin) = editor.module.function(PIN).filter(|_| !functions.is_empty()) else {
@@ -91,9 +94,33 @@ fn private_locals(module: Module, function: Value) -> FxHashSet<Value> {
     partners.into_keys().collect()
 }
 
-/// Rust can read no other variable before it is written.
+/// Rust can read a variable before it is written only through a union, such as `MaybeUninit`.
 fn may_be_unwritten(variable: Metadata) -> bool {
-    variable.variable_type().is_some_and(|ty| ty.type_name().starts_with("MaybeUninit<"))
+    variable.variable_type().is_some_and(has_union)
+}
+
+fn has_union(ty: Metadata) -> bool {
+    match ty.tag() {
+        tag::UNION => true,
+        tag::STRUCT | tag::VARIANTS => ty.members().into_iter().any(has_union),
+        tag::ARRAY | tag::MEMBER => ty.base_type().is_some_and(has_union),
+        _ => false,
+    }
+}
+
+/// Rust makes a `MaybeUninit` by storing `undef`, which would count as writing it.
+fn leave_unwritten(editor: &Editor<'_>, function: Value) {
+    let unions = variables(editor.module, function, may_be_unwritten);
+    let is_blank = |own: &Value| {
+        own.opcode() == Opcode::LLVMStore
+            && own.operand(0).is_undefined()
+            && unions.contains(&base_of(own.operand(1)))
+    };
+    if !unions.is_empty() {
+        Vec::from_iter(function.instructions().filter(is_blank))
+            .into_iter()
+            .for_each(|own| editor.remove(own));
+    }
 }
 
 fn base_of(mut address: Value) -> Value {

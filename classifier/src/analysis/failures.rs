@@ -47,8 +47,15 @@ pub(super) fn explain(analysis: &mut Analysis<'_>, given: &mut Scenario) {
 fn cause(shrunk: &Played, failure: Failure) -> Option<Cause> {
     let (program, stops) = (shrunk.run.program(), &shrunk.stops);
     let Some(Ending::Violation(violation)) = shrunk.run.ending() else { return None };
-    let is_before_wait =
-        |stop: &Stop| program.library_call(stop.site).is_some_and(|own| own.contains("wait"));
+    let is_wait = |site| program.library_call(site).is_some_and(|own| own.contains("wait"));
+    let wait = violation.stack.first().copied().filter(|&site| is_wait(site));
+    // Other calls can stand between a test and its wait.
+    let is_before_wait = |stop: &Stop| {
+        let is_on_way = |wait| {
+            stop.thread == violation.thread && program.function_at(wait).code.contains(&stop.site.0)
+        };
+        is_wait(stop.site) || wait.is_some_and(is_on_way) && !stop.is_between_sections
+    };
     let pattern = match failure.kind {
         ViolationKind::Deadlock
             if violation.detail.contains("in a cycle")

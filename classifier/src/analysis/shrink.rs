@@ -11,6 +11,9 @@ use forebode_search::{Lab, Purpose, Run, Walk, natural};
 
 use crate::evidence::Record;
 
+/// How many of the last interruptions of a run are tried without all the others.
+const LAST_STOPS: usize = 6;
+
 /// A thread goes on until it has to wait, or has come to a position. Unlike a count of its moves, that
 /// stays the same when it finds a lock free that was taken.
 #[derive(Clone, Copy)]
@@ -46,11 +49,22 @@ pub(super) fn shrink(
     while let Some(next) = player.walk.choose(&mut same) {
         player.make(lab, next);
     }
-    let mut best = Some(player.finish(lab)).filter(|own| is_wanted(&own.run))?;
+    let mut best = Some(player.finish(lab, &[])).filter(|own| is_wanted(&own.run))?;
     let allowance = lab.bounds().allowance(Purpose::Tracing);
+    // Most runs need only their last interruptions. Leaving out the others can change how many steps a
+    // thread has made by then, so those are first tried by their sites alone.
+    let last_stops = |count| {
+        Vec::from_iter(best.stops.iter().rev().take(count).map(|own| (own.thread, own.site)))
+    };
+    let mut tries = (1..=LAST_STOPS.min(best.stops.len()))
+        .map(|count| Player::new(lab, record).finish(lab, &last_stops(count)));
+    if let Some(better) = tries.find(|own| own.size() < best.size() && is_wanted(&own.run)) {
+        best = better;
+    }
     let mut width = best.turns.len();
     while width > 0 {
         let (size, mut start) = (best.size(), 0);
+        tracing::debug!(?size, width, cost = lab.notes.cost, allowance, "shrinking");
         while start < best.turns.len() {
             if lab.has_passed(allowance) {
                 return Some((best, false));
@@ -86,7 +100,7 @@ fn play(lab: &mut Lab<'_>, record: &Record, turns: &[Turn]) -> Played {
     for &turn in turns {
         player.take_turn(lab, turn);
     }
-    player.finish(lab)
+    player.finish(lab, &[])
 }
 
 struct Player<'a> {
@@ -146,13 +160,27 @@ impl<'a> Player<'a> {
         Some(Stop { thread, site: run.site(thread), is_between_sections })
     }
 
-    /// Takes the run to its end, and interrupts no thread on the way.
-    fn finish(mut self, lab: &mut Lab<'_>) -> Played {
-        while let Some(next) = self.walk.choose(&mut natural()) {
+    /// Takes the run to its end, and interrupts a thread only as it comes to one of its `breaks`.
+    fn finish(mut self, lab: &mut Lab<'_>, breaks: &[(ThreadId, Site)]) -> Played {
+        // The thread whose turn it is, and whether it has come to a break.
+        let mut last: Option<(ThreadId, bool)> = None;
+        loop {
+            self.walk.end_if_hopeless();
+            let preferred = last.and_then(|(thread, is_over)| {
+                // A thread that sleeps has given up its turn.
+                (is_over || self.walk.run.is_awake(thread)).then_some(())?;
+                self.walk.choose_among(&mut natural(), |own| (own == thread) != is_over)
+            });
+            let Some(next) = preferred.or_else(|| self.walk.choose(&mut natural())) else { break };
+            let before = self.walk.run.site(next.thread);
             self.make(lab, next);
-            if self.walk.run.is_awake(next.thread) {
-                self.take_turn(lab, Turn { thread: next.thread, until: None });
-            }
+            let is_there = |&(thread, site): &(ThreadId, Site)| {
+                thread == next.thread
+                    && site != before
+                    && self.walk.can_move(thread)
+                    && self.walk.run.site(thread) == site
+            };
+            last = Some((next.thread, breaks.iter().any(is_there)));
         }
         Played { run: self.walk.run, turns: self.turns, stops: self.stops }
     }

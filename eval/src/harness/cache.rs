@@ -34,7 +34,8 @@ pub fn entry<T: Serialize + DeserializeOwned>(
         return Ok((folder, value));
     }
     fs::remove_dir_all(&folder)?;
-    fs::create_dir(&folder)?;
+    // Another process may have made it again on its way to the lock.
+    fs::create_dir_all(&folder)?;
     let value = make(&folder)?;
     write(&record, &(recipe, &value))?;
     Ok((folder, value))

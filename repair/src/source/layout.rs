@@ -76,6 +76,9 @@ impl File {
         let rest = &self.bytes[node.end_byte()..];
         let range = match self.own_lines(node) {
             Some(lines) => lines.start..(lines.end + self.line_end().len()).min(self.bytes.len()),
+            None if rest.first().is_none_or(|byte| b"\r\n".contains(byte)) => {
+                self.bytes[..node.start_byte()].trim_ascii_end().len()..node.end_byte()
+            }
             None => node.start_byte()..node.end_byte() + usize::from(rest.starts_with(b" ")),
         };
         Edit { range, text: Vec::new() }

@@ -50,7 +50,10 @@ impl Report {
         let is_harmful = |race: &&Race| race.verdict.is_some_and(Verdict::is_harmful);
         let (mut harmful, others): (Vec<_>, Vec<_>) = self.races.iter().partition(is_harmful);
         harmful.sort_by_key(|race| (race.verdict, race.depends_on.is_some()));
-        let of_failures = self.failures.iter().map(|own| Vec::from_iter(tie_of(&own.violation)));
+        let of_failures = self.failures.iter().map(|own| {
+            let suspect = suspect_of(own, &harmful).map(|race| Tie::Id(&race.id));
+            Vec::from_iter(tie_of(&own.violation).into_iter().chain(suspect))
+        });
         let ties = Vec::from_iter(harmful.iter().map(|race| ties_of(race)).chain(of_failures));
         let (leaders, owners) = connect(&ties);
 
@@ -127,6 +130,19 @@ fn memory_of(race: &Race) -> impl Iterator<Item = Tie<'_>> {
 
 fn tie_of(violation: &Violation) -> Option<Tie<'_>> {
     Some(Tie::Failure(violation.kind, violation.stack.first()?))
+}
+
+/// A structure that a race corrupts fails in more ways than are traced back to it. So a failure of no
+/// known cause goes with a race that can cause another, and has an access in the same function.
+fn suspect_of<'a>(failure: &Failure, harmful: &[&'a Race]) -> Option<&'a Race> {
+    let place = failure
+        .violation
+        .stack
+        .first()
+        .filter(|_| failure.cause.is_none() && failure.habit.is_none())?;
+    let is_there =
+        |race: &&Race| race.accesses.iter().any(|access| function_of(access) == place.function);
+    harmful.iter().copied().filter(|race| race.violation.is_some()).find(is_there)
 }
 
 fn ties_of(race: &Race) -> Vec<Tie<'_>> {

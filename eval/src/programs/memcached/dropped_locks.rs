@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use forebode_classifier::report::{Race, Verdict};
+use forebode_classifier::report::{Bug, Race, Verdict};
 
 use super::{OPTIONS, PORT};
 use crate::harness::failure::{self, Cause};
@@ -12,6 +12,9 @@ use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
 use crate::programs::build::{self, Toolchain};
 
 const GROUP: Group = Group { title: "dropped locks whose harm is shown", target: 100 };
+
+/// How many bugs the races of one dropped lock may be.
+const MAX_BUGS: usize = 2;
 
 #[derive(Clone, Copy)]
 pub struct WhatIf {
@@ -89,13 +92,14 @@ impl Suite for DroppedLocks {
             harm(race)
         );
         let bugs = report.bugs();
-        for bug in &bugs {
-            let cause = bug.races.first().map(|race| failure::describe(race));
-            println!(
-                "  a bug of {} findings: {}",
-                bug.ids().count(),
-                cause.as_deref().unwrap_or("a failure")
-            );
+        bugs.iter().for_each(|bug| {
+            println!("  a bug of {} findings: {}", bug.ids().count(), cause_of(bug))
+        });
+        let count = bugs.iter().filter(|bug| !bug.races.is_empty()).count();
+        if count > MAX_BUGS {
+            return Ok(Outcome::Failed(
+                Cause::WrongResult.with(format!("its races are {count} bugs")),
+            ));
         }
         replay(folder, race)
     }
@@ -127,6 +131,11 @@ impl WhatIf {
         race.verdict.is_some_and(|verdict| verdict <= self.at_least)
             && frames.any(|frame| frame.function.starts_with(self.function))
     }
+}
+
+fn cause_of(bug: &Bug<'_>) -> String {
+    let failure = || bug.failures.first().map(|own| own.violation.detail.clone());
+    bug.races.first().map(|race| failure::describe(race)).or_else(failure).unwrap_or_default()
 }
 
 fn harm(race: &Race) -> String {

@@ -24,7 +24,7 @@ fn calling(statements: &str) -> Scratch {
 fn no_call_pretends_to_fail_or_to_succeed() {
     let cases = [
         (r#"dlsym(RTLD_DEFAULT, "system")"#, "`system` with `dlsym`"),
-        (r#"dlopen("libz.so.1", RTLD_NOW)"#, "`libz.so.1` with `dlopen`"),
+        (r#"dlopen("./program.c", RTLD_NOW)"#, "`./program.c` with `dlopen`"),
         ("dl_iterate_phdr(0, 0)", "`dl_iterate_phdr`"),
         ("dladdr(main, &(Dl_info){0})", "`dladdr`"),
         ("syscall(SYS_openat2, 0, 0)", "`openat2`"),

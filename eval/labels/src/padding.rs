@@ -42,7 +42,7 @@ impl Drop for Pad {
     }
 }
 ",
-    turn: 17,
+    turn: 16,
 };
 
 /// Adds about `instructions` if each thread function runs once. `None` if no `main` is found.

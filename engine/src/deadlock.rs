@@ -8,8 +8,9 @@ use crate::fault::{Violation, ViolationKind};
 use crate::machine::Machine;
 use crate::memory::{Object, Origin};
 use crate::observer::Observer;
+use crate::position::ThreadId;
 use crate::program::Site;
-use crate::thread::{Status, ThreadId, Wait, WaitKey};
+use crate::status::{Status, Wait, WaitKey};
 
 /// From each waiter to those that it waits for.
 type WaitGraph = DiGraphMap<ThreadId, ()>;
@@ -23,7 +24,7 @@ fn cycle_in(graph: &WaitGraph) -> Option<Vec<ThreadId>> {
 impl<E: Environment, O: Observer> Machine<E, O> {
     /// The program's threads that wait with no deadline.
     fn waiters(&self) -> Vec<(ThreadId, WaitKey)> {
-        let waiters = self.threads().filter_map(|thread| match self.status(thread) {
+        let waiters = self.unfinished().filter_map(|thread| match self.status(thread) {
             Status::Waiting(Wait { key, deadline: None }) => Some((thread, key)),
             _ => None,
         });

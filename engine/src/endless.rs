@@ -15,10 +15,11 @@ use crate::fault::{Violation, ViolationKind};
 use crate::fingerprint::fingerprint_of;
 use crate::machine::{Machine, Move};
 use crate::observer::{Access, Observer};
+use crate::position::ThreadId;
+use crate::status::Status;
 use crate::stretch::outermost_loop;
 use crate::stride::{Pause, Stride, Watch};
 use crate::symbolic::{Bytes, Term, Value};
-use crate::thread::{Status, ThreadId};
 
 const MAX_STATES: usize = 1500;
 /// Each move copies its thread, so a proof in a deep recursion is given up after fewer states.
@@ -44,9 +45,9 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             .map(|&t| format!("thread {t} at {}", self.program.source_frame(self.site(t))))
             .collect();
         let detail = format!("nothing can end the loop of {}", places.join(" and of "));
-        let unfinished = self.threads().filter(|&own| self.status(own) != Status::Finished);
-        let loops =
-            unfinished.filter_map(|own| outermost_loop(&self.program, self.state.thread(own)));
+        let loops = self
+            .unfinished()
+            .filter_map(|own| outermost_loop(&self.program, self.state.thread(own)));
         Some(Violation {
             loops: fingerprint_of(BTreeSet::from_iter(loops)),
             kind: ViolationKind::EndlessLoop,
@@ -57,7 +58,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     }
 
     fn movers(&self) -> impl Iterator<Item = ThreadId> {
-        self.threads().filter(|&thread| self.status(thread).due().is_some())
+        self.unfinished().filter(|&thread| self.status(thread).due().is_some())
     }
 
     fn is_closed(&self, work: &mut u64) -> bool {

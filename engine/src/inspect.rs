@@ -4,8 +4,8 @@ use crate::environment::Environment;
 use crate::machine::Machine;
 use crate::memory::layout;
 use crate::observer::Observer;
+use crate::position::ThreadId;
 use crate::program::{FunctionId, Site, Slot};
-use crate::thread::ThreadId;
 
 impl<E: Environment, O: Observer> Machine<E, O> {
     /// The function and site of a thread's frame. The root frame has depth 1.

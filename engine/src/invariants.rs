@@ -9,10 +9,11 @@ use crate::interpreter::Exit;
 use crate::machine::{Machine, Turn};
 use crate::memory::layout::function_address;
 use crate::observer::Observer;
+use crate::position::ThreadId;
 use crate::program::{FunctionId, Op, demangle};
 use crate::schedule::FORK_WORK;
 use crate::stride::{Checks, Pause, Stride, Watch};
-use crate::thread::{PendingCall, Status, ThreadId};
+use crate::thread::PendingCall;
 
 const STACK_SIZE: u64 = 8 << 20;
 const MAX_WORK: u64 = 10_000_000;
@@ -39,7 +40,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         let is_copying =
             self.state.thread(id).pending_call().is_some_and(|call| call.transfer.is_some());
         let is_due = is_watched_write && !is_copying || is_atomic || turn.has_synchronised;
-        let has_begun = self.state.threads.len() > 1;
+        let has_begun = self.state.threads.count() > 1;
         if (is_due && has_begun || whole.checks == Checks::Confirm)
             && !matches!(pause, Pause::Ended | Pause::Finished)
             && let Err(fault) = self.evaluate_invariants(id, &mut turn.library_work)
@@ -54,8 +55,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     }
 
     fn evaluate_invariants(&mut self, id: ThreadId, work: &mut u64) -> Result<(), Fault> {
-        let is_alone =
-            self.threads().all(|other| other == id || self.status(other) == Status::Finished);
+        let is_alone = self.unfinished().all(|other| other == id);
         for &function in &self.program.clone().invariants {
             let mut fork = self.settled(());
             let result = fork.evaluate(id, function, work);

@@ -11,7 +11,7 @@ use crate::lapse::Lapse;
 use crate::machine::Machine;
 use crate::memory::{Memory, Object, Origin, layout};
 use crate::observer::{Actor, Observer};
-use crate::thread::Status;
+use crate::status::Status;
 
 /// Programs keep tags in the bits above these.
 const ADDRESS_BITS: u64 = (1 << 48) - 1;

@@ -34,6 +34,7 @@
 
 mod batch;
 mod bus;
+mod chunked;
 mod clock;
 mod compiled;
 pub mod consistency;
@@ -60,6 +61,7 @@ mod sharing;
 mod spaces;
 mod stacks;
 mod state;
+mod status;
 mod stretch;
 mod stride;
 pub mod symbolic;
@@ -68,6 +70,7 @@ pub mod trace;
 mod unchecked;
 
 pub use batch::{Action, Batch, Known, PageBits};
+pub use chunked::Chunked;
 pub use clock::{Imitation, Reading, Time};
 pub use compiled::Compiling;
 pub use environment::{Call, Continuation, Environment, HeldLock, Manner, Reach, Reply, Source};
@@ -83,6 +86,6 @@ pub use position::{Position, ThreadId};
 pub use program::Program;
 pub use sharing::unshare;
 pub use spaces::{SpaceId, Switch};
+pub use status::{Status, Wait, WaitKey};
 pub use stretch::{Stretches, Trail};
 pub use stride::{Checks, Pause, SiteSet, Stride, Watch};
-pub use thread::{Status, Wait, WaitKey};

@@ -12,13 +12,14 @@ use crate::lapse::{Lapse, Occasion};
 use crate::memory::{Memory, layout};
 use crate::observer::{Access, Observer};
 use crate::output::{Filter, Output, Stream};
+use crate::position::{Position, ThreadId};
 use crate::program::{AtomicKind, Callee, Op, Program, Site};
 use crate::schedule::MOVE_WORK;
 use crate::state::State;
+use crate::status::{Status, Wait, WaitKey};
 use crate::stretch::{Skipper, Stretches};
 use crate::stride::{Checks, Pause, SiteSet, Stride, Watch};
 use crate::symbolic::Shadow;
-use crate::thread::{Position, Status, ThreadId, Wait, WaitKey};
 
 /// For new runs. See [`Machine::starvation_bound`].
 pub const DEFAULT_STARVATION_BOUND: Duration = Duration::from_secs(5);
@@ -161,33 +162,33 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     ) -> Progress {
         let mut skipper = stretches.map(Skipper::new);
         let (thread, mut turn) = (next.thread, Turn::new(next, *stride));
-        debug_assert_eq!(self.state.threads.len(), self.state.statuses.len());
+
         self.enter_space_of(thread);
         if let Status::Waiting(Wait { deadline: Some(deadline), .. }) = self.status(thread) {
             turn.timed_out = true;
-            let others = self.threads().filter(|&own| !self.is_agent(own));
+            let others = self.unfinished().filter(|&own| !self.is_agent(own));
             let due = others.filter_map(|own| self.status(own).due()).min().unwrap_or(deadline);
             let clock = &mut self.state.clock;
             clock.starvation = clock.starvation.max(deadline.saturating_sub(due));
             clock.now = clock.now.max(deadline);
         }
-        self.state.statuses[thread.index()] = Status::Ready { since: self.state.clock.now };
+        self.state.statuses.set(thread, Status::Ready { since: self.state.clock.now });
 
         self.begin_relaxed_move(next, stride.watch);
         let mut pause = self.take_turn(&mut turn, skipper.as_mut()).unwrap_or_else(|fault| {
             self.state.thread_mut(thread).fault = Some(fault);
-            self.state.statuses[thread.index()] = Status::Ready { since: self.now() };
+            self.state.statuses.set(thread, Status::Ready { since: self.now() });
             Pause::Doomed
         });
-        if let Status::Ready { since } = &mut self.state.statuses[thread.index()] {
-            *since = self.state.clock.now;
+        if let Status::Ready { .. } = self.status(thread) {
+            self.state.statuses.set(thread, Status::Ready { since: self.now() });
         }
         self.state.log.extend(thread, self.position(thread));
         if matches!(pause, Pause::Blocked | Pause::Finished) && self.next_due().is_none() {
             self.end(Ending::Violation(self.diagnose_deadlock()));
             pause = Pause::Ended;
         }
-        if self.state.threads.len() > self.max_threads && self.ending().is_none() {
+        if self.state.threads.count() > self.max_threads && self.ending().is_none() {
             let reason = "the program starts too many threads; raise --max-threads".to_owned();
             self.end(Ending::Unknown { reason, is_limit: true });
             pause = Pause::Ended;
@@ -270,7 +271,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     /// Leaves out the pauses that nobody could make use of.
     fn stride_for<'a>(&self, id: ThreadId, stride: Stride<'a>) -> Stride<'a> {
         let is_alone =
-            || self.threads().all(|other| other == id || self.status(other).due().is_none());
+            || self.unfinished().all(|other| other == id || self.status(other).due().is_none());
         match stride.watch {
             _ if self.state.thread(id).section.is_some() => {
                 Stride { watch: Watch::Nothing, fuel: Self::SECTION_FUEL, ..stride }
@@ -315,7 +316,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     }
 
     fn next_due(&self) -> Option<Time> {
-        self.state.statuses.iter().filter_map(|status| status.due()).min()
+        self.state.statuses.unfinished().filter_map(|(_, status)| status.due()).min()
     }
 
     /// The threads that may move: those that are ready, and those whose deadline can pass without
@@ -323,15 +324,16 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     pub fn enabled(&self) -> impl Iterator<Item = ThreadId> {
         let next_due = self.next_due();
         let horizon = next_due.map(|due| due.saturating_add(self.starvation_bound));
-        let may_move = move |status: &Status| match status {
+        let may_move = move |status: Status| match status {
             Status::Ready { .. } => true,
             Status::Waiting(Wait { key: WaitKey::Idle, .. }) => false,
             status => status.due().is_some_and(|due| Some(due) <= horizon),
         };
-        let is_idle = next_due.is_some() && !self.state.statuses.iter().any(may_move);
-        self.threads().filter(move |&thread| match self.status(thread) {
-            status if is_idle => status.due() == next_due,
-            status => may_move(&status),
+        let statuses = &self.state.statuses;
+        let is_idle = next_due.is_some() && !statuses.unfinished().any(|own| may_move(own.1));
+        statuses.unfinished().filter_map(move |(thread, status)| {
+            let is_enabled = if is_idle { status.due() == next_due } else { may_move(status) };
+            is_enabled.then_some(thread)
         })
     }
 
@@ -355,8 +357,9 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     /// Equal for states that have the same future. It leaves out the observer, the output so far,
     /// the time and the step counts.
     pub fn fingerprint(&self) -> u64 {
-        self.threads().fold(self.shared_fingerprint() ^ self.model_fingerprint(), |hash, thread| {
-            fingerprint_of((hash, self.thread_fingerprint(thread)))
+        let shared = self.shared_fingerprint() ^ self.model_fingerprint();
+        self.unfinished().fold(fingerprint_of((shared, self.thread_count())), |hash, thread| {
+            fingerprint_of((hash, thread, self.thread_fingerprint(thread)))
         })
     }
 
@@ -447,9 +450,19 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.state.thread_ids()
     }
 
+    /// How many there are of [`Machine::threads`].
+    pub fn thread_count(&self) -> usize {
+        self.state.threads.count()
+    }
+
+    /// Those of [`Machine::threads`] that may yet move. The others add nothing to its cost.
+    pub fn unfinished(&self) -> impl Iterator<Item = ThreadId> {
+        self.state.statuses.unfinished().map(|own| own.0)
+    }
+
     /// Whether it has been created yet. The methods that take a thread panic if not.
     pub fn has_thread(&self, thread: ThreadId) -> bool {
-        thread.index() < self.state.threads.len()
+        thread.index() < self.state.threads.count()
     }
 
     /// Whether the thread stands for something outside the program, such as a client.
@@ -465,7 +478,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
 
     /// A doomed thread still counts as ready, since its next move is to fail.
     pub fn status(&self, thread: ThreadId) -> Status {
-        self.state.statuses[thread.index()]
+        self.state.statuses.of(thread)
     }
 
     /// Whether the thread can move without time passing.

@@ -17,7 +17,6 @@ use crate::position::ThreadId;
 use crate::program::index;
 use crate::state::State;
 use crate::symbolic::Terms;
-use crate::thread::Status;
 
 index!(
     /// An address space. It is named after its first thread, so the schedule does not decide it.
@@ -91,7 +90,7 @@ impl State {
     /// Returns the space that is left, unless it has ended.
     fn switch_to(&mut self, space: SpaceId) -> Option<SpaceId> {
         let is_live =
-            self.threads_of_current_space().any(|id| self.statuses[id.index()] != Status::Finished);
+            self.statuses.unfinished().any(|(id, _)| self.thread(id).space == self.spaces.current);
         let entered = self.spaces.parked.remove(&space).expect("a thread that moves has a space");
         let mut other = Arc::unwrap_or_clone(entered);
         self.memory.move_shared_to(&mut other.memory);

@@ -4,6 +4,7 @@ use fixedbitset::FixedBitSet;
 use triomphe::Arc;
 
 use crate::bus::Bus;
+use crate::chunked::Chunked;
 use crate::clock::Clock;
 use crate::consistency::Relaxed;
 use crate::environment::Manner;
@@ -13,13 +14,15 @@ use crate::lapse::Lapses;
 use crate::machine::MOST_THREADS;
 use crate::memory::{Memory, Object, Origin, Protection, Ring, layout};
 use crate::output::Output;
+use crate::position::ThreadId;
 use crate::program::{Global, GlobalId, Program, Site, Storage};
 use crate::sharing::unshare;
 use crate::spaces::{SpaceId, Spaces};
+use crate::status::{Status, Statuses, WaitKey};
 use crate::stretch::Landmarks;
 use crate::stride::Stride;
 use crate::symbolic::{Shadow, Terms};
-use crate::thread::{Frame, Status, Thread, ThreadId, WaitKey};
+use crate::thread::{Frame, Thread};
 use crate::trace::Log;
 
 #[derive(Clone, Debug, Default)]
@@ -28,9 +31,9 @@ pub(crate) struct State {
     pub memory: Memory,
     pub spaces: Spaces,
     /// By [`ThreadId`]. None is ever removed.
-    pub threads: Vec<Arc<Thread>>,
+    pub threads: Chunked<Arc<Thread>>,
     /// One for each thread. They are kept apart, so that waking one does not copy it.
-    pub statuses: Vec<Status>,
+    pub statuses: Statuses,
     pub clock: Clock,
     pub output: Output,
     pub shadow: Option<Box<Shadow>>,
@@ -77,7 +80,7 @@ impl State {
     }
 
     pub fn thread_ids(&self) -> impl Iterator<Item = ThreadId> + use<> {
-        (0..self.threads.len() as u32).map(ThreadId)
+        (0..self.threads.count() as u32).map(ThreadId)
     }
 
     pub fn bus<'a, O: ?Sized>(
@@ -150,7 +153,7 @@ impl State {
     pub fn finish_space(&mut self) {
         for id in Vec::from_iter(self.threads_of_current_space()) {
             self.thread_mut(id).abandon();
-            self.statuses[id.index()] = Status::Finished;
+            self.statuses.set(id, Status::Finished);
         }
     }
 
@@ -162,7 +165,7 @@ impl State {
             ThreadId::MAIN => 2 * spawner.children,
             _ => 2 * ((spawner.region * 7 + spawner.children) % 64) + 1,
         };
-        if self.threads.len() > MOST_THREADS {
+        if self.threads.count() > MOST_THREADS {
             return Err(Fault::limit(format!(
                 "the program starts more than {MOST_THREADS} threads"
             )));
@@ -178,24 +181,18 @@ impl State {
             thread.terms.resize(thread.slots.len(), None);
         }
         self.threads.push(Arc::new(thread));
-        self.statuses.push(Status::Ready { since: self.clock.now });
-        ThreadId(self.threads.len() as u32 - 1)
+        self.statuses.add(self.clock.now)
     }
 
     pub fn wake(&mut self, key: WaitKey) {
-        for status in &mut self.statuses {
-            if matches!(status, Status::Waiting(wait) if wait.key == key) {
-                *status = Status::Ready { since: self.clock.now };
-            }
-        }
+        self.statuses.wake(key, self.clock.now);
     }
 
     /// Turns on symbolic tracking.
     pub fn add_shadow(&mut self) {
         self.shadow = Some(Box::default());
         for id in self.thread_ids() {
-            let thread = self.thread_mut(id);
-            thread.begin_terms();
+            self.thread_mut(id).begin_terms();
         }
     }
 }

@@ -2,67 +2,16 @@
 
 use std::hash::{Hash, Hasher};
 
-use crate::clock::Time;
 use crate::environment::Transfer;
 use crate::fault::Fault;
 use crate::fingerprint::{self, Memo, fingerprint_of};
 use crate::memory::{Memory, Object, Ring, layout};
-pub(crate) use crate::position::{Position, ThreadId};
+use crate::position::Position;
 use crate::program::{FunctionId, Program, Site, Slot};
 use crate::spaces::SpaceId;
 use crate::stacks::Stacks;
 use crate::stride::Watch;
 use crate::symbolic::{Term, Value};
-
-/// What a blocked thread waits for. Waking a key wakes all who wait for it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum WaitKey {
-    /// Only the deadline ends the wait.
-    Sleep,
-    /// A change to the object at this address.
-    Object(u64),
-    /// The end of this thread.
-    Thread(ThreadId),
-    /// A change to something that the environment keeps, and numbers as it likes.
-    Channel(u64),
-    /// As `Sleep`, but the deadline passes only when no other thread may move. So by then, others
-    /// have done all that falls due up to the starvation bound after it.
-    Idle,
-}
-
-/// Being woken only makes a thread try its call again, so a needless wake-up does no harm.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Wait {
-    /// What wakes it.
-    pub key: WaitKey,
-    /// From this time on it can move without being woken, and its call then sees a timeout.
-    pub deadline: Option<Time>,
-}
-
-/// Whether a thread can move.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    /// It can.
-    Ready {
-        /// When it last moved or was woken, from which its starvation is measured.
-        since: Time,
-    },
-    /// It is in a library call, which it enters again when it is woken or times out.
-    Waiting(Wait),
-    /// It never moves again, but keeps its number.
-    Finished,
-}
-
-impl Status {
-    /// From when the thread can move without another's help.
-    pub fn due(self) -> Option<Time> {
-        match self {
-            Status::Ready { since } => Some(since),
-            Status::Waiting(wait) => wait.deadline,
-            Status::Finished => None,
-        }
-    }
-}
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Frame {

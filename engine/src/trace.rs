@@ -11,9 +11,9 @@ use crate::environment::Environment;
 use crate::lapse::Occasion;
 use crate::machine::{Machine, Progress};
 use crate::observer::Observer;
+use crate::position::{Position, ThreadId};
 use crate::stretch::Stretches;
 use crate::stride::{Checks, Stride, Watch};
-use crate::thread::{Position, ThreadId};
 
 /// A thread runs until it is at this position. Waits that it meets on the way time out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

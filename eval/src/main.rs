@@ -124,6 +124,8 @@ enum Evaluation {
     Compressors(Options),
     /// Build memcached with libevent, let four clients talk to it, and check it
     Memcached(Options),
+    /// Check SQLite and memcached under other seeds and with more effort, and compare the verdicts
+    Steadiness(programs::steadiness::Options),
     /// Check the tests of real projects; the time limit is the budget of each
     Projects(Options),
     /// Check memcached without each of three locks
@@ -197,6 +199,7 @@ impl Evaluation {
             Self::Compressors(options) => suite::run(&Compressors, &options),
             Self::Projects(options) => suite::run(&programs::projects::Projects, &options),
             Self::Memcached(options) => suite::run(&Memcached, &options),
+            Self::Steadiness(options) => programs::steadiness::run(&options),
             Self::DropLock(options) => suite::run(&DroppedLocks, &options),
             Self::Triage(options) => programs::triage::run(&options),
             Self::Releases(options) => suite::run(&programs::releases::Releases, &options),

@@ -123,6 +123,10 @@ impl Hash for Habits {
 }
 
 impl Habits {
+    pub fn forget_spurious_wake_ups(&mut self) {
+        self.woken = DigestMap::default();
+    }
+
     pub fn has_occasion_for(&self, habit: Habit) -> bool {
         match habit {
             Habit::ReusesAddresses => self.could_reuse,

@@ -177,6 +177,12 @@ impl Posix {
         self.habits.has_occasion_for(habit)
     }
 
+    /// Makes states equal that differ only in which waits have ended for no reason so far. A real
+    /// system keeps no such record, and may end any wait.
+    pub fn forget_spurious_wake_ups(&mut self) {
+        self.habits.forget_spurious_wake_ups();
+    }
+
     /// Zeroes what [`Posix::written_files`] have kept of the host's bytes without the program
     /// reading it, which leaves what a replay can know of them.
     pub fn blank_unread(&self, written: &mut BTreeMap<String, Option<Vec<u8>>>) {

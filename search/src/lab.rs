@@ -154,13 +154,13 @@ impl<'a> Lab<'a> {
         stride: &Stride<'_>,
     ) -> Progress {
         let progress = run.run_skipping(next, stride, Some(&mut self.notes.stretches));
-        self.notes.cost += self.bounds().price(&progress, run.threads().count());
+        self.notes.cost += self.bounds().price(&progress, run.thread_count());
         progress
     }
 
     /// A copy of a run, to go on in another way.
     pub fn copy<O: Onlooker>(&mut self, run: &Machine<Posix, O>) -> Machine<Posix, O> {
-        self.notes.cost += FORK_WORK + 8 * run.threads().count() as u64;
+        self.notes.cost += FORK_WORK + 8 * run.thread_count() as u64;
         run.clone()
     }
 

@@ -38,7 +38,7 @@ impl<'a, O: Observer> Rerun<'a, O> {
         let progress = advanced.map_err(|cause| diverged(lab, &cause)).ok()??;
         // Unlike a stretch, a move that does not pause at events is no cheaper for being long.
         let events = if watch.covers_synchronisation() { 0 } else { progress.points_passed };
-        let cost = lab.bounds().price(&progress, self.run.threads().count());
+        let cost = lab.bounds().price(&progress, self.run.thread_count());
         lab.notes.cost += cost + (events * Bounds::SHORT_MOVE).min(progress.effort);
         Some(progress)
     }

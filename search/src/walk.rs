@@ -233,7 +233,7 @@ impl<'a, O: Onlooker> Walk<'a, O> {
     pub fn has_come_to_rest(&self) -> bool {
         self.is_brisk
             && 8 * self.cost >= self.bounds.run.cost
-            && !self.run.threads().any(|thread| self.run.is_awake(thread))
+            && !self.run.unfinished().any(|thread| self.run.is_awake(thread))
     }
 
     /// The pace in force, which may be closer than the one that [`Walk::at`] was given.

@@ -8,7 +8,7 @@
 //! before the acquirer too. The letter of the standard does not, which would make every reference
 //! count that is dropped behind a fence race with the final `free`.
 
-use forebode_engine::{Actor, Switch, SyncEvent, SyncKey, ThreadId, unshare};
+use forebode_engine::{Actor, Chunked, Switch, SyncEvent, SyncKey, ThreadId, unshare};
 use triomphe::Arc;
 
 use crate::Model;
@@ -25,7 +25,7 @@ const WIDEST: u64 = 16;
 /// A clone shares them until one changes.
 #[derive(Clone, Debug)]
 pub struct HappensBefore {
-    threads: Vec<Arc<ThreadClocks>>,
+    threads: Chunked<Arc<ThreadClocks>>,
     released: im::OrdMap<SyncKey, Arc<Released>>,
     /// Has the pages of all those keys, in any process.
     pages: PageFilter,
@@ -93,7 +93,8 @@ impl HappensBefore {
     /// For a run that has only its main thread. The order is the same under every model, which only
     /// sets [`Past::can_miss_writes`].
     pub fn under(model: Model) -> HappensBefore {
-        let (threads, released) = (vec![Arc::default()], im::OrdMap::new());
+        let (mut threads, released) = (Chunked::default(), im::OrdMap::new());
+        threads.push(Arc::default());
         HappensBefore {
             threads,
             released,

@@ -137,9 +137,10 @@ fn pursue_input(
     }
     scenario.leads.retain(|race, _| !known.contains(race));
     if scenario.leads.is_empty() {
-        other_inputs::forgive_certain_failure(analysis, &scenario);
+        analysis.forgive_certain_failure(&scenario);
     } else {
-        other_inputs::examine_other(analysis, given, &mut scenario);
+        let is_dear = other_inputs::is_dear(given, &scenario);
+        other_inputs::examine_other(analysis, &mut scenario, is_dear);
     }
     study_richest(analysis, search, &mut scenario);
     is_promising

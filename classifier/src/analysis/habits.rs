@@ -58,7 +58,7 @@ fn try_one(analysis: &mut Analysis<'_>, input: &Scenario, habit: Habit, bears_on
         investigate(analysis, &mut scenario, listing, &|_, _| {});
     }
     if !input.is_given() {
-        super::other_inputs::forgive_certain_failure(analysis, &scenario);
+        analysis.forgive_certain_failure(&scenario);
     }
 }
 

@@ -76,8 +76,8 @@ pub(crate) struct Analysis<'a> {
     is_enumerable: bool,
     /// Whether scenes are worth trying: they are, unless those of the given input have proved too large.
     tries_scenes: bool,
-    /// Whether some input's schedules could be listed, as a whole or round by round. Another input then
-    /// costs little, so the small values of its numbers are part of the plan.
+    /// Whether the schedules of the given input, or of one that races, could be listed as a whole or
+    /// round by round. Another input then costs little, so the small values of its numbers are part of the plan.
     has_listed: bool,
     /// Whether any run has kept all of the program's assumptions.
     has_real_run: bool,
@@ -215,6 +215,15 @@ impl<'a> Analysis<'a> {
         let failures = self.campaign.failures.iter();
         let own = failures.filter(|(_, record)| scenario.has_made(record));
         own.map(|(&failure, _)| failure).filter(|failure| !explained.contains(failure)).collect()
+    }
+
+    /// A program need not survive every input. A failure that no schedule escapes is none of our business.
+    fn forgive_certain_failure(&mut self, scenario: &Scenario) {
+        if scenario.endings.len() == 1 {
+            for failure in self.unexplained_failures(scenario) {
+                self.campaign.failures.remove(&failure);
+            }
+        }
     }
 
     fn conclude(mut self, given: &mut Scenario, out: &Path) -> Result<Report, Error> {

@@ -16,6 +16,8 @@ use super::{Analysis, habits};
 /// An input whose runs are longer than this share of the allowance, and than so many of the given
 /// one's, is used only for the races that no other has.
 const DEAREST_INPUT: (u64, u64) = (4, 4);
+/// So is an input that nothing speaks for, if the given one has more events than this.
+const MANY_EVENTS: u64 = 25_000;
 /// While a race is open, the search may cost so many runs, each counted up to the second figure.
 const RUNS_FOR_HARM: (u64, u64) = (128, 4_000_000);
 
@@ -40,6 +42,7 @@ pub(super) fn try_all(analysis: &mut Analysis<'_>, given: &mut Scenario, pairs: 
             search.next_world(aim, max_cost.saturating_sub(analysis.campaign.cost)).or_else(|| {
                 (aim == Aim::Harm && analysis.has_listed).then(|| search.next_neighbour())?
             });
+        let is_promising = promising.is_some();
         let surveyed = if let Some(world) = promising {
             survey_other(analysis, given, world, aim)
         } else if let Some(world) = search.next_small_neighbour() {
@@ -48,7 +51,9 @@ pub(super) fn try_all(analysis: &mut Analysis<'_>, given: &mut Scenario, pairs: 
             break;
         };
         let Some(mut scenario) = surveyed else { continue };
-        let pairs = examine_other(analysis, given, &mut scenario);
+        let is_dear =
+            is_dear(given, &scenario) || !is_promising && given.bounds.run.moves > MANY_EVENTS;
+        let pairs = examine_other(analysis, &mut scenario, is_dear);
         handovers.add(&scenario);
         tracing::info!(races = scenario.leads.len(), "tried another input");
         tracing::debug!(input = %scenario.world().input().escape_ascii());
@@ -118,34 +123,28 @@ fn survey_if_novel(
     is_novel.then_some(scenario)
 }
 
-/// Returns the pairs of runs to learn from.
-pub(super) fn examine_other(
-    analysis: &mut Analysis<'_>,
-    given: &Scenario,
-    scenario: &mut Scenario,
-) -> Vec<Lesson> {
+pub(super) fn is_dear(given: &Scenario, other: &Scenario) -> bool {
     let (share, runs) = DEAREST_INPUT;
     let most = (given.bounds.allowance(Purpose::Inputs) / share).max(runs * given.bounds.run.cost);
-    let is_dear = scenario.bounds.run.cost > most;
+    other.bounds.run.cost > most
+}
+
+/// Returns the pairs of runs to learn from. An input that `is_dear` is used only for its new races.
+pub(super) fn examine_other(
+    analysis: &mut Analysis<'_>,
+    scenario: &mut Scenario,
+    is_dear: bool,
+) -> Vec<Lesson> {
     if is_dear {
         scenario.leads.retain(|race, _| !analysis.results.races.contains_key(race));
     }
     let listing = if is_dear { Listing::default() } else { explore(analysis, scenario) };
     let known = BTreeSet::from_iter(analysis.results.races.keys().copied());
     let pairs = investigate(analysis, scenario, listing, &|_, _| {});
-    forgive_certain_failure(analysis, scenario);
+    analysis.forgive_certain_failure(scenario);
     let new_races = scenario.leads.keys().copied().filter(|race| !known.contains(race)).collect();
     habits::try_all(analysis, scenario, &new_races);
     pairs
-}
-
-/// A program need not survive every input. A failure that no schedule escapes is none of our business.
-pub(super) fn forgive_certain_failure(analysis: &mut Analysis<'_>, scenario: &Scenario) {
-    if scenario.endings.len() == 1 {
-        for failure in analysis.unexplained_failures(scenario) {
-            analysis.campaign.failures.remove(&failure);
-        }
-    }
 }
 
 /// Replays as many of the pairs symbolically as their share of the allowance pays for, and at least one.

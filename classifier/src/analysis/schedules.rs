@@ -30,8 +30,15 @@ impl Listing {
 
 /// Lists the schedules, and widens the survey unless the listing makes that needless.
 pub(super) fn explore(analysis: &mut Analysis<'_>, scenario: &mut Scenario) -> Listing {
+    let listing = list(analysis, scenario);
+    // Even the largest program has inputs with which it only prints its usage.
+    let is_telling = scenario.is_given() || !scenario.leads.is_empty();
+    analysis.has_listed |= listing.is_complete() && is_telling;
+    listing
+}
+
+fn list(analysis: &mut Analysis<'_>, scenario: &mut Scenario) -> Listing {
     if let Some(graph) = enumerate(analysis, scenario) {
-        analysis.has_listed = true;
         return Listing { graph: Some(graph), ..Listing::default() };
     }
     if scenario.is_given() {
@@ -53,7 +60,6 @@ pub(super) fn explore(analysis: &mut Analysis<'_>, scenario: &mut Scenario) -> L
         analysis.widen_survey(scenario);
     }
     analysis.tries_scenes &= listing.is_complete() || !has_scenes || !scenario.is_given();
-    analysis.has_listed |= listing.is_complete();
     listing
 }
 

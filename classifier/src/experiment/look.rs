@@ -222,7 +222,7 @@ fn have_met([ours, theirs]: [&Run; 2]) -> bool {
 }
 
 fn goes_on<O: Onlooker>(run: &Machine<Posix, O>) -> bool {
-    run.ending().is_none() && run.threads().all(|thread| run.fault(thread).is_none())
+    run.ending().is_none() && run.unfinished().all(|thread| run.fault(thread).is_none())
 }
 
 /// Moves the first thread for a trial's moves and then the second, as far as they can move.

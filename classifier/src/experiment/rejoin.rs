@@ -29,13 +29,13 @@ fn rejoins_within(
         }
         again.make(moved.step.made);
         let run = &again.walk.run;
-        states.extend(run.ending().is_none().then(|| state_key(run)));
+        states.extend(run.ending().is_none().then(|| real_state_key(run)));
     }
     let last = again.walk.run;
     let steps = |run: &Run| run.threads().map(|thread| run.position(thread).step).sum::<u64>();
     let max_steps = 2 * steps(&last) - steps(own);
     let foresee = |run: &Run| {
-        if states.contains(&state_key(run)) {
+        if states.contains(&real_state_key(run)) {
             return Some(witness.outcome);
         }
         let has_strayed = steps(run) > max_steps || !run.output().is_prefix_of(last.output());
@@ -45,4 +45,15 @@ fn rejoins_within(
     let found =
         Graph::find(lab, other, &|outcome| outcome == witness.outcome, Some(&foresee), max_cost);
     matches!(found, Ok(Found::Path(_)))
+}
+
+/// An order that has waited once more has used up a spurious wake-up of its habit, for good. But a real
+/// system could still wake it wherever the witness was woken.
+fn real_state_key(run: &Run) -> u64 {
+    if run.environment.world().habit.is_none() {
+        return state_key(run);
+    }
+    let mut real = run.clone();
+    real.environment.forget_spurious_wake_ups();
+    state_key(&real)
 }

@@ -11,10 +11,11 @@ use crate::batch::{Batch, Known};
 use crate::memory::Memory;
 use crate::memory::layout::heap_of;
 use crate::observer::Observer;
+use crate::position::ThreadId;
 use crate::program::quick::Weight;
 use crate::program::{Program, Site, Slot};
 use crate::stretch::Enclosure;
-use crate::thread::{Thread, ThreadId};
+use crate::thread::Thread;
 use crate::unchecked::workspace::{Bits, Workspace};
 
 /// More slots than this would not be within reach of an instruction's offset.

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::observer::Actor;
+use crate::position::ThreadId;
 use crate::program::Site;
-use crate::thread::ThreadId;
 
 /// An access that comes, in modification order, before a write that was made earlier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,10 +5,10 @@ use super::{Deviation, Effect, MemoryModel, Operation, Version};
 use crate::environment::{Environment, Reply, Source};
 use crate::machine::{Machine, Move};
 use crate::observer::{Actor, Observer};
+use crate::position::ThreadId;
 use crate::program::Op;
 use crate::state::State;
 use crate::stride::Watch;
-use crate::thread::ThreadId;
 
 impl<E: Environment, O: Observer> Machine<E, O> {
     /// From now on, watched and atomic accesses may deviate as `model` allows.

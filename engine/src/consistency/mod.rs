@@ -19,8 +19,8 @@ pub(crate) use relaxed::{Relaxed, Resolution};
 
 use crate::memory::Object;
 use crate::observer::{Actor, SyncEvent};
+use crate::position::ThreadId;
 use crate::program::MemoryOrder;
-use crate::thread::ThreadId;
 
 /// At most 16 bytes that have one history. The first access to them gives it its extent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

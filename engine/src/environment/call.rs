@@ -6,11 +6,13 @@ use crate::clock::Time;
 use crate::fault::{Fault, ViolationKind};
 use crate::observer::{Actor, Observer, SyncEvent};
 use crate::output::{Output, Stream};
+use crate::position::ThreadId;
 use crate::program::{ExternalId, Program, Site, Slot};
 use crate::spaces::SpaceId;
 use crate::state::State;
+use crate::status::{Status, Wait, WaitKey};
 use crate::symbolic::{Bytes, Printed, Reason, Term, Value};
-use crate::thread::{PendingCall, Section, Status, ThreadId, Wait, WaitKey};
+use crate::thread::{PendingCall, Section};
 
 /// One entry into a library function, by one thread. No other thread moves while it lasts.
 ///
@@ -243,12 +245,12 @@ impl<'a> Call<'a> {
 
     /// When a thread finishes, those who wait for its [`WaitKey::Thread`] are woken.
     pub fn has_finished(&self, thread: ThreadId) -> bool {
-        self.state.statuses[thread.index()] == Status::Finished
+        self.state.statuses.of(thread) == Status::Finished
     }
 
     /// What a thread is blocked on.
     pub fn wait_of(&self, thread: ThreadId) -> Option<Wait> {
-        match self.state.statuses[thread.index()] {
+        match self.state.statuses.of(thread) {
             Status::Waiting(wait) => Some(wait),
             _ => None,
         }
@@ -269,8 +271,8 @@ impl<'a> Call<'a> {
     /// not waiting, and orders no access.
     pub fn wake_thread(&mut self, thread: ThreadId) {
         let since = self.now();
-        if let status @ Status::Waiting(_) = &mut self.state.statuses[thread.index()] {
-            *status = Status::Ready { since };
+        if self.wait_of(thread).is_some() {
+            self.state.statuses.set(thread, Status::Ready { since });
             self.observer.wake(self.actor, thread);
         }
     }

@@ -8,11 +8,13 @@ use crate::memory::Origin;
 use crate::memory::layout::{AREA_SIZE, function_address};
 use crate::number::mask;
 use crate::observer::{Actor, Observer, Release};
+use crate::position::{Position, ThreadId};
 use crate::program::{CallSite, ExternalId, Op, Program, Slot};
 use crate::state::{State, thread_locals};
+use crate::status::{Status, WaitKey};
 use crate::stride::{Pause, Stride, Watch};
 use crate::symbolic::Value;
-use crate::thread::{PendingCall, Position, Status, ThreadId, WaitKey};
+use crate::thread::PendingCall;
 
 /// What a call costs in a budget, beside one unit for each `BYTES_PER_WORK` that it copies.
 const CALL_WORK: u64 = 20;
@@ -132,7 +134,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             }
             Reply::Block(wait) if !state.thread(id).takes_interrupt() => {
                 state.thread_mut(id).pending.push(pending);
-                state.statuses[id.index()] = Status::Waiting(wait);
+                state.statuses.set(id, Status::Waiting(wait));
                 return pause(Pause::Blocked);
             }
             Reply::Block(_) | Reply::Continue => state.thread_mut(id).pending.push(pending),
@@ -230,7 +232,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         let thread = state.thread_mut(id);
         thread.slots.truncate(program.function(thread.top().function).slots as usize);
         thread.slots.shrink_to_fit();
-        state.statuses[id.index()] = Status::Finished;
+        state.statuses.set(id, Status::Finished);
         state.wake(WaitKey::Thread(id));
         Pause::Finished
     }

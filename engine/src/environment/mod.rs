@@ -13,10 +13,11 @@ pub(crate) use transfer::Transfer;
 
 use crate::fault::Fault;
 use crate::memory::Memory;
+use crate::position::ThreadId;
 use crate::program::{ExternalId, Site};
 use crate::spaces::Switch;
+use crate::status::{Wait, WaitKey};
 use crate::symbolic::Value;
-use crate::thread::{ThreadId, Wait, WaitKey};
 
 /// Answers the calls that the program does not define. It is part of the state, and cloned with it.
 pub trait Environment: Clone {

@@ -16,12 +16,13 @@ use crate::memory::Object;
 use crate::memory::layout::{heap_of, split_at_pages};
 use crate::number::{IntOp, mask, sign_extend, wide};
 use crate::observer::{Access, AccessKind, Actor, Observer, SyncEvent};
+use crate::position::{Position, ThreadId};
 use crate::program::quick::Code;
 use crate::program::{Callee, ExternalId, Instruction, Op, Site, Slot, Trap, Wide, WideKind};
 use crate::stretch::Landmarks;
 use crate::stride::{Pause, Stride};
 use crate::symbolic::{Bytes, Tracker};
-use crate::thread::{Position, Thread, ThreadId};
+use crate::thread::Thread;
 
 pub(crate) enum Exit {
     Pause(Pause),

@@ -3,6 +3,7 @@
 use triomphe::Arc;
 
 use super::layout::{AREA_BITS, AREA_SIZE, PAGE_BITS};
+use crate::chunked::Chunked;
 use crate::fingerprint::{Memo, fingerprint_of};
 use crate::sharing::unshare;
 use crate::unchecked::{Lease, PageCache};
@@ -13,7 +14,7 @@ const FANOUT: usize = 1 << FANOUT_BITS;
 /// Maps addresses to pages. Cloning costs one pointer for each 4 MiB of addresses in use.
 #[derive(Debug)]
 pub struct PageTable<P> {
-    areas: Vec<Area<P>>,
+    areas: Chunked<Area<P>>,
     /// Its rules are kept by `clone`, `insert` and `remove`.
     recent: PageCache<P>,
     spares: Spares<P>,
@@ -55,7 +56,7 @@ impl Route {
 
 impl<P> Default for PageTable<P> {
     fn default() -> Self {
-        PageTable { areas: Vec::new(), recent: PageCache::default(), spares: (None, None) }
+        PageTable { areas: Chunked::default(), recent: PageCache::default(), spares: (None, None) }
     }
 }
 
@@ -107,7 +108,7 @@ impl<C> Node<C> {
 }
 
 #[inline(always)]
-fn find<P>(areas: &[Area<P>], address: u64) -> Option<&Arc<P>> {
+fn find<P>(areas: &Chunked<Area<P>>, address: u64) -> Option<&Arc<P>> {
     let route = Route::to(address);
     let directory = areas.get(route.area)?.get(route.directory)?.as_ref()?;
     directory.children[route.leaf].as_ref()?.children[route.page].as_ref()
@@ -115,13 +116,13 @@ fn find<P>(areas: &[Area<P>], address: u64) -> Option<&Arc<P>> {
 
 /// The caller must leave a page there.
 fn place_for<'a, P>(
-    areas: &'a mut Vec<Area<P>>,
+    areas: &'a mut Chunked<Area<P>>,
     spares: &mut Spares<P>,
     address: u64,
 ) -> &'a mut Option<Arc<P>> {
     let route = Route::to(address);
-    if areas.len() <= route.area {
-        areas.resize(route.area + 1, Vec::new());
+    while areas.count() <= route.area {
+        areas.push(Vec::new());
     }
     let area = &mut areas[route.area];
     if area.len() <= route.directory {
@@ -243,13 +244,15 @@ impl<P: Clone> PageTable<P> {
         }
         if directory.occupied == 0 {
             self.spares.0 = area[route.directory].take();
+            // An empty area is cloned without an allocation.
+            while area.pop_if(|last| last.is_none()).is_some() {}
         }
         Some(())
     }
 
     /// Calls `visit` with each page and its address, in ascending order.
     pub(crate) fn for_each(&self, mut visit: impl FnMut(u64, &P)) {
-        for (area, directories) in (0u64..).zip(&self.areas) {
+        for (area, directories) in (0u64..).zip(self.areas.iter()) {
             for (index, directory) in (0u64..).zip(directories) {
                 for (at, leaf) in directory.iter().flat_map(|own| own.present()) {
                     let first = (index << FANOUT_BITS | at) << FANOUT_BITS;
@@ -268,7 +271,7 @@ impl<P: Clone> PageTable<P> {
         self.recent.revoke_writes();
         let placed = |key, page: &P| fingerprint_of((key, of_page(page)));
         let mut sum = 0u64;
-        for (area, directories) in (0u64..).zip(&self.areas) {
+        for (area, directories) in (0u64..).zip(self.areas.iter()) {
             for (index, directory) in (0u64..).zip(directories) {
                 let Some(directory) = directory else { continue };
                 let of_leaf = |key, leaf: &Node<P>| leaf.fingerprint(key, placed);

@@ -8,8 +8,8 @@ use crate::environment::Environment;
 use crate::fault::Ending;
 use crate::machine::{Machine, Move, Progress};
 use crate::observer::Observer;
+use crate::position::ThreadId;
 use crate::stride::{Checks, Pause, Stride};
-use crate::thread::ThreadId;
 
 /// Loops that count as they wait are looked for after this much work, and each time it doubles.
 const FIRST_LOOP_CHECK: u64 = 20_000;
@@ -99,7 +99,7 @@ impl<'a> Driver<'a> {
             return Some(doomed.into());
         }
         // All that may move are spinning, so they wait for a sleeper, or for ever.
-        let waiters = machine.threads().filter(|&thread| !self.spin.is_spinning(thread));
+        let waiters = machine.unfinished().filter(|&thread| !self.spin.is_spinning(thread));
         let sleeper = waiters.filter_map(|t| Some((machine.status(t).due()?, t))).min();
         if let Some((_, sleeper)) = sleeper {
             return Some(sleeper.into());

@@ -16,7 +16,7 @@ pub use recorded::Recorded;
 
 use crate::clock::Time;
 use crate::machine::{Move, Progress};
-use crate::thread::{Position, ThreadId};
+use crate::position::{Position, ThreadId};
 
 /// What choosing and starting a move costs, in IR instructions.
 pub(crate) const MOVE_WORK: u64 = 30;

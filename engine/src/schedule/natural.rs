@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::{Candidate, Scheduler};
 use crate::machine::{Move, Progress};
+use crate::position::ThreadId;
 use crate::stride::Pause;
-use crate::thread::ThreadId;
 
 /// The scheduler of `forebode run`, and of the first run of an analysis. It uses no randomness.
 #[derive(Clone, Debug)]

@@ -9,8 +9,8 @@ use rand::{RngExt, SeedableRng};
 
 use super::{Candidate, Scheduler};
 use crate::machine::{Move, Progress};
+use crate::position::ThreadId;
 use crate::stride::Pause;
-use crate::thread::ThreadId;
 
 /// The PCT scheduler. It is good at bugs that need one thread to be held back for a long time.
 #[derive(Clone, Debug)]

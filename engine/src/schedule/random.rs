@@ -5,8 +5,8 @@ use rand::{RngExt, SeedableRng};
 
 use super::{Candidate, Scheduler};
 use crate::machine::{Move, Progress};
+use crate::position::ThreadId;
 use crate::stride::Pause;
-use crate::thread::ThreadId;
 
 /// Draws a thread uniformly now and then, and whenever the present one blocks or yields.
 #[derive(Clone, Debug)]

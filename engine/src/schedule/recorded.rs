@@ -2,7 +2,7 @@
 
 use super::{Candidate, Natural, Scheduler};
 use crate::machine::{Move, Progress};
-use crate::thread::{Position, ThreadId};
+use crate::position::{Position, ThreadId};
 use crate::trace::Segment;
 
 /// Prefers the thread whose next steps came first in a recorded run. Unlike a

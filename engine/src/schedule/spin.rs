@@ -9,7 +9,7 @@ use crate::environment::Environment;
 use crate::fingerprint::fingerprint_of;
 use crate::machine::Machine;
 use crate::observer::Observer;
-use crate::thread::ThreadId;
+use crate::position::ThreadId;
 
 /// Fingerprints are sampled, and more sparsely the longer they show nothing. A cycle repeats under
 /// any fixed sampling interval, so this delays the discovery but does not prevent it.

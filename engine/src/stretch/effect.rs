@@ -6,10 +6,11 @@ use super::anchor::Anchor;
 use super::tape::{Input, Trail};
 use crate::fingerprint::{self, Memo};
 use crate::memory::{Memory, Object, Protection, Ring};
+use crate::position::{Position, ThreadId};
 use crate::program::{Op, Program, Site};
 use crate::state::State;
 use crate::stride::Watch;
-use crate::thread::{Frame, Position, Thread, ThreadId};
+use crate::thread::{Frame, Thread};
 
 /// A thread at an anchor, as far as an effect is measured from it.
 pub(super) struct Start {

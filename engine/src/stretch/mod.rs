@@ -26,9 +26,9 @@ use effect::{Effect, Start};
 pub(crate) use skip::Skipper;
 pub use tape::Trail;
 
+use crate::position::ThreadId;
 use crate::program::{Program, Site};
 use crate::state::State;
-use crate::thread::ThreadId;
 
 /// Fewer instructions than this are quicker to run than to record.
 const LONG: u64 = 2048;

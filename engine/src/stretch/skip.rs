@@ -14,8 +14,8 @@ use crate::fault::Fault;
 use crate::interpreter::{Exit, Interpreter};
 use crate::machine::{Machine, Turn};
 use crate::observer::Observer;
+use crate::position::Position;
 use crate::stride::{Pause, SiteSet, Stride, Watch};
-use crate::thread::Position;
 
 /// A thread is looked at whenever its stretch has doubled, and at least this often.
 const MAX_INTERVAL: u64 = 1 << 22;

@@ -10,8 +10,8 @@ use crate::batch::{Action, Batch, Known};
 use crate::memory::layout::{PAGE_SIZE, split_at_pages};
 use crate::memory::{Memory, Object, Origin};
 use crate::observer::{Access, AccessKind, Actor, Attention, Observer, Release};
+use crate::position::ThreadId;
 use crate::program::Site;
-use crate::thread::ThreadId;
 
 /// What a stretch did to memory, with each byte listed once for each site that touched it.
 #[derive(Default)]

@@ -56,7 +56,7 @@ pub fn compare_faults(
     reported: &BTreeSet<Fault>,
 ) -> Vec<FaultComparison> {
     let fault_of = |outcome: &Outcome| match *outcome {
-        Outcome::Failure(site) => Some(Fault::AtLine(source.line_of(site))),
+        Outcome::Failure(site, _) => Some(Fault::AtLine(source.line_of(site))),
         Outcome::Hang(_) => Some(Fault::Hang),
         Outcome::Finished(_) => None,
     };

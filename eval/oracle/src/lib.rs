@@ -20,7 +20,7 @@ mod trial;
 
 pub use check::{Checker, Fault, Mode};
 pub use compare::{Answer, Comparison, Disagreement};
-pub use enumerate::{Class, Outcome, Pair, Truth, outcomes};
+pub use enumerate::{Class, Crash, Outcome, Pair, Truth, outcomes};
 pub use faults::{FaultComparison, Reach};
 pub use generate::{Vocabulary, generate};
 pub use source::Source;

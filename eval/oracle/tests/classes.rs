@@ -159,7 +159,7 @@ fn assert_violations(program: &Program, expected: &[&str]) {
     let source = Source::of(program);
     let text = source.text();
     let line = |outcome| match outcome {
-        Outcome::Failure(site) | Outcome::Hang(site) => {
+        Outcome::Failure(site, _) | Outcome::Hang(site) => {
             text.lines().nth(source.line_of(site) - 1).unwrap().trim()
         }
         Outcome::Finished(_) => unreachable!("a finished run is no violation"),
@@ -233,6 +233,15 @@ fn a_use_after_free_needs_no_race() {
     let locked = on_block(vec![Locked(A, vec![Free])], vec![Locked(A, vec![ReadBlock(R)])]);
     assert_races(&locked, &[]);
     assert_violations(&locked, &["r = *p;"]);
+}
+
+#[test]
+fn two_kinds_of_crash_on_one_line_are_two_outcomes() {
+    // The block is freed before the workers start, so the reader crashes whichever pointer it gets.
+    let mut doomed = on_block(vec![], vec![ReadBlock(R)]);
+    doomed.workers[0] = vec![set(Slot, 0)];
+    doomed.main.splice(0..0, [Load(P, Slot), Free]);
+    assert_races(&doomed, &[("slot = NULL;", "p = slot;", SpecViolated)]);
 }
 
 #[test]

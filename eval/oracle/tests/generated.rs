@@ -63,7 +63,7 @@ fn ends_as(run: &Output, outcome: &Outcome, case: &Case) -> bool {
         Outcome::Finished(output) => {
             run.status.success() && live_output(run, &case.source.text()) == *output
         }
-        Outcome::Failure(site) => match case.program.statements()[site.0] {
+        Outcome::Failure(site, _) => match case.program.statements()[site.0] {
             Statement::Divide(_) => run.status.signal() == Some(SIGFPE),
             Statement::Dereference(_) => run.status.signal() == Some(SIGSEGV),
             _ => {
@@ -80,7 +80,7 @@ fn ends_as(run: &Output, outcome: &Outcome, case: &Case) -> bool {
 fn shows_natively(outcome: &Outcome, program: &Program) -> bool {
     match outcome {
         Outcome::Finished(_) => true,
-        Outcome::Failure(site) => !program.statements()[site.0].uses_heap(),
+        Outcome::Failure(site, _) => !program.statements()[site.0].uses_heap(),
         Outcome::Hang(_) => false,
     }
 }

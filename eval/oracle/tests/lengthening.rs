@@ -44,7 +44,7 @@ fn bystanders_change_no_class_and_no_violation() {
             alone.races.iter().map(|(&Pair(a, b), &class)| (Pair(moved(a), moved(b)), class));
         assert_eq!(truth.races, races.collect(), "seed {seed}");
         let violations = alone.violations.iter().map(|outcome| match *outcome {
-            Outcome::Failure(site) => Outcome::Failure(moved(site)),
+            Outcome::Failure(site, crash) => Outcome::Failure(moved(site), crash),
             Outcome::Hang(site) => Outcome::Hang(moved(site)),
             Outcome::Finished(_) => unreachable!("a finished run is no violation"),
         });

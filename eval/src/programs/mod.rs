@@ -7,5 +7,6 @@ pub mod memcached;
 pub mod projects;
 pub mod releases;
 pub mod sqlite;
+pub mod steadiness;
 pub mod triage;
 pub mod weak_memory;

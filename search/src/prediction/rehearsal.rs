@@ -42,7 +42,8 @@ impl<'a, 'b> Rehearsal<'a, 'b> {
     /// Returns the races that happens-before sees on the way.
     pub fn perform(mut self) -> Vec<Instance> {
         self.follow_script();
-        if let Some(doomed) = self.run.threads().find(|&thread| self.run.fault(thread).is_some()) {
+        let doomed = self.run.unfinished().find(|&thread| self.run.fault(thread).is_some());
+        if let Some(doomed) = doomed {
             self.make(doomed, Position::END);
         }
         self.lab.notes.runs += 1;

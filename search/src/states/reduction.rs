@@ -12,7 +12,8 @@
 //! wrong. This is sound: up to the first action that breaks the assumption, the reduction loses no
 //! state of any thread, so it comes to that action too.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 use forebode_engine::{Status, ThreadId, Wait, WaitKey};
 use forebode_smcm::Model;
@@ -49,15 +50,20 @@ pub(super) struct Choice<'a> {
     /// state does not tell one that has yet to try for a lock from one that is blocked.
     idle: Vec<(ThreadId, Status)>,
     enabled: Vec<ThreadId>,
-    by_name: BTreeMap<Name, ThreadId>,
-    contacts: Vec<Option<Contact>>,
+    /// Made when it is first needed, since it has the finished threads too.
+    by_name: OnceCell<FxHashMap<Name, ThreadId>>,
+    contacts: FxHashMap<ThreadId, Contact>,
 }
 
 impl<'a> Choice<'a> {
     pub fn new(run: &'a Run) -> Choice<'a> {
-        let by_name = run.threads().map(|thread| (run.thread_name(thread), thread)).collect();
-        let contacts = vec![None; run.threads().count()];
-        Choice { run, idle: Vec::new(), enabled: run.enabled().collect(), by_name, contacts }
+        let (idle, by_name, contacts) = Default::default();
+        Choice { run, idle, enabled: run.enabled().collect(), by_name, contacts }
+    }
+
+    fn thread_named(&self, name: Name) -> Option<ThreadId> {
+        let all = || self.run.threads().map(|own| (self.run.thread_name(own), own)).collect();
+        self.by_name.get_or_init(all).get(&name).copied()
     }
 
     pub fn is_enabled(&self, thread: ThreadId) -> bool {
@@ -83,7 +89,7 @@ impl<'a> Choice<'a> {
     }
 
     fn contact(&mut self, lab: &mut Lab<'_>, thread: ThreadId) -> Contact {
-        self.contacts[thread.index()].get_or_insert_with(|| contact(lab, self.run, thread)).clone()
+        self.contacts.entry(thread).or_insert_with(|| contact(lab, self.run, thread)).clone()
     }
 }
 
@@ -179,7 +185,7 @@ impl Usage {
         let (mut names, mut done) = (SmallVec::<[Name; 4]>::from_slice(&[name]), 0);
         while let Some(name) = names.get(done).copied() {
             done += 1;
-            if let Some(&thread) = state.by_name.get(&name) {
+            if let Some(thread) = state.thread_named(name) {
                 threads.push(thread);
                 continue;
             }
@@ -200,7 +206,7 @@ impl Usage {
         after: &Run,
     ) {
         let name = state.run.thread_name(thread);
-        for child in after.threads().skip(state.contacts.len()) {
+        for child in after.threads().skip(state.run.thread_count()) {
             self.add_parent(after.thread_name(child), name);
         }
         if can_reduce(lab) {

@@ -40,7 +40,7 @@ impl Handovers {
     pub fn note(&mut self, lab: &mut Lab<'_>, run: &Run, thread: ThreadId) {
         let place = Place::of(run, thread);
         *self.visits.entry(place).or_default() += 1;
-        if let Some((parent, threads)) = self.last.replace((thread, run.threads().count())) {
+        if let Some((parent, threads)) = self.last.replace((thread, run.thread_count())) {
             for child in run.threads().skip(threads) {
                 self.usage.add_parent(run.thread_name(child), run.thread_name(parent));
             }

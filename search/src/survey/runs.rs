@@ -41,7 +41,7 @@ impl Surveyed {
             failure,
             has_hit_limit: walk.is_out_of_work(),
             has_one_thread: !run.has_thread(ThreadId(1)),
-            has_too_many_threads: run.threads().count() > run.max_threads,
+            has_too_many_threads: run.thread_count() > run.max_threads,
             has_killed_child: run.environment.killed_children() != 0,
             unused_drops: run.environment.unused_drops().cloned().collect(),
             duration: run.now(),

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::iter::successors;
 
 use super::code::Action;
-use super::machine::{MAIN, Machine, State, Step};
+use super::machine::{Crash, MAIN, Machine, State, Step};
 use crate::program::{MAX_THREADS, Site};
 
 pub const THREADS: std::ops::Range<usize> = 0..MAX_THREADS;
@@ -17,7 +17,7 @@ pub enum Outcome {
     /// With what is written from the state on.
     Finished(String),
     /// A failed assertion, a division by zero, or a bad dereference or `free`.
-    Failure(Site),
+    Failure(Site, Crash),
     /// A spin loop that nothing ends, a lock in a cycle of waits, or a wait that nobody signals.
     Hang(Site),
 }
@@ -113,7 +113,8 @@ impl<'p> Graph<'p> {
                     }));
                 }
                 Step::Fails => {
-                    outcomes.extend(self.machine.next_site(state, thread).map(Outcome::Failure));
+                    let site = self.machine.next_site(state, thread);
+                    outcomes.extend(site.map(|site| Outcome::Failure(site, state.crash())));
                 }
                 // Scheduling is fair, so spinning adds no outcome while another thread can move.
                 Step::Moves { .. } | Step::Rests => {}

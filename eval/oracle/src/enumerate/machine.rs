@@ -63,10 +63,25 @@ impl State {
         self.threads[thread].position
     }
 
+    /// For a state in which some thread's next step fails.
+    pub fn crash(&self) -> Crash {
+        let has_block = self.doomed.is_some_and(|thread| self.threads[thread].block() != NULL);
+        if has_block { Crash::FreedBlock } else { Crash::Zero }
+    }
+
     /// On the condition variable, and not yet woken.
     pub fn is_waiting(&self, thread: usize) -> bool {
         self.threads[thread].is_waiting
     }
+}
+
+/// The ways in which one statement can fail. Each is a violation of its own kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Crash {
+    /// It uses or frees a block that has been freed.
+    FreedBlock,
+    /// It has a zero where it must not: as a condition, a divisor or a pointer.
+    Zero,
 }
 
 pub enum Step<S> {

@@ -13,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use graph::Outcome;
 use graph::{Graph, Loops};
+pub use machine::Crash;
 use machine::{Machine, Round};
 
 use crate::program::{Program, Site};

@@ -6,9 +6,12 @@ use std::process::Command;
 use crate::common::{Scratch, project_path, sources_in};
 use forebode_labels::Labelled;
 
-/// Each kind of verdict, each language, and races that need another input or a client.
-const PADDED_SAMPLE: [&str; 10] = [
+/// Each kind of verdict, each language, races that need another input or a client, and loops that
+/// count while they wait.
+const PADDED_SAMPLE: [&str; 12] = [
     "apps/bounded_buffer.c",
+    "basic/burn_in.c",
+    "basic/detached_uploads.c",
     "basic/job_list.c",
     "basic/polled_mailbox.c",
     "blame/pool_shutdown.c",

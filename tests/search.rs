@@ -209,3 +209,58 @@ fn a_small_input_is_tried_though_no_replayed_schedule_asks_for_it() {
     assert_eq!(on_y.len(), 1);
     assert_eq!(on_y[0]["verdict"], "output-differs");
 }
+
+#[test]
+fn a_racing_value_that_matters_in_one_state_of_another_thread() {
+    let scratch = |round: u32| {
+        Scratch::with_program(&format!(
+            r#"pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+            int position, beats, mode;
+            #define LOCKED(step) pthread_mutex_lock(&lock), step, pthread_mutex_unlock(&lock)
+            void *scan(void *_) {{ for (int i = 0; i < 400; i++) LOCKED(position = i); return 0; }}
+            void *beat(void *_) {{ for (int i = 0; i < 100; i++) LOCKED(beats++); return 0; }}
+            void *watch(void *_) {{
+                int seen = mode, at;
+                LOCKED(at = position);
+                if (at == {round} && seen) puts("checkpoint");
+                return 0;
+            }}
+            int main() {{
+                pthread_t threads[3];
+                void *(*jobs[])(void *) = {{scan, beat, watch}};
+                for (int n = 0; n < 3; n++) pthread_create(&threads[n], 0, jobs[n], 0);
+                mode = 1;
+                for (int n = 0; n < 3; n++) pthread_join(threads[n], 0);
+            }}"#
+        ))
+    };
+    assert_worst(&scratch(137), "-O0", "output-differs");
+    assert_worst(&scratch(400), "-O0", "k-witness-harmless");
+}
+
+#[test]
+fn workers_whose_results_are_read_after_a_join_are_no_bystanders() {
+    for (harm, verdict) in [("assert(!seen)", "spec-violated"), ("putchar(seen)", "output-differs")]
+    {
+        let scratch = Scratch::with_program(&format!(
+            r#"pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+            int next, taken[2], tie_break;
+            void *work(void *count) {{
+                for (;; ++*(int *)count) {{
+                    pthread_mutex_lock(&lock); int job = next++; pthread_mutex_unlock(&lock);
+                    if (job >= 100) return 0;
+                }}
+            }}
+            void *configure(void *_) {{ tie_break = 1; return 0; }}
+            int main() {{
+                pthread_t threads[3];
+                pthread_create(&threads[2], 0, configure, 0);
+                int seen = tie_break;
+                for (int n = 0; n < 2; n++) pthread_create(&threads[n], 0, work, &taken[n]);
+                for (int n = 0; n < 3; n++) pthread_join(threads[n], 0);
+                if (taken[0] == taken[1]) {harm};
+            }}"#
+        ));
+        assert_worst(&scratch, "-O0", verdict);
+    }
+}

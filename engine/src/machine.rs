@@ -363,7 +363,9 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         })
     }
 
-    pub(crate) fn shared_fingerprint(&self) -> u64 {
+    /// Covers memory, the environment and the lapses. So it leaves out the threads, and which writes
+    /// they could still miss.
+    pub fn shared_fingerprint(&self) -> u64 {
         let State { memory, spaces, lapses, .. } = &self.state;
         fingerprint_of((
             memory.fingerprint() ^ spaces.fingerprint(),

@@ -8,7 +8,7 @@
 //! between two events that are close together. A move, a copy of a run and a library call have fixed prices,
 //! a stretch that is known costs next to nothing, and a new one costs a fraction of its length.
 
-use forebode_engine::Progress;
+use forebode_engine::{Progress, Stride};
 
 const MILLION: u64 = 1_000_000;
 
@@ -151,7 +151,9 @@ impl Bounds {
 
     /// The same for its moves.
     pub fn max_moves(&self) -> u64 {
+        // A busy loop is passed in moves of one quantum each.
         self.overrun(MILLION / 4, self.run.moves)
+            .saturating_add(2 * self.run.instructions / Stride::QUANTUM)
     }
 
     fn overrun(&self, least: u64, typical: u64) -> u64 {

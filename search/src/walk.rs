@@ -32,6 +32,8 @@ pub struct Walk<'a, O = Detector> {
     saved: i64,
     /// Whether the last move passed racing accesses without a pause.
     was_thinned: bool,
+    /// How many moves of a natural run have ended only because their fuel did.
+    slices: u64,
 }
 
 impl<'a, O: Onlooker> Walk<'a, O> {
@@ -60,6 +62,7 @@ impl<'a, O: Onlooker> Walk<'a, O> {
             cost: 0,
             saved: 0,
             was_thinned: false,
+            slices: 0,
         }
     }
 
@@ -168,7 +171,10 @@ impl<'a, O: Onlooker> Walk<'a, O> {
         self.cost += lab.notes.cost - cost;
         self.saved += progress.work as i64 - progress.effort as i64;
         match progress.pause {
-            _ if self.pauses.pace == Pace::Natural => return progress,
+            pause if self.pauses.pace == Pace::Natural => {
+                self.slices += u64::from(pause == Pause::OutOfFuel);
+                return progress;
+            }
             Pause::OutOfFuel if !self.was_thinned => self.driver.put_last(next.thread),
             _ => {}
         }
@@ -256,10 +262,10 @@ impl<'a, O: Onlooker> Walk<'a, O> {
         self.driver.moves
     }
 
-    /// Of what it has done. Events that it passed without a pause count as moves.
+    /// Of what it has done. Events that it passed without a pause count as moves, and time slices do not.
     pub fn size(&self) -> RunSize {
         let Driver { moves, points_passed, instructions, .. } = self.driver;
-        RunSize { cost: self.cost, moves: moves + points_passed, instructions }
+        RunSize { cost: self.cost, moves: moves + points_passed - self.slices, instructions }
     }
 }
 

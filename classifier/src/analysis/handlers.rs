@@ -23,7 +23,14 @@ pub(super) fn examine(
     while let Some(leads) = watch_new(analysis, scenario, done) {
         let (settings, unexplained) = (analysis.settings, &analysis.unexplained_failures(scenario));
         let allowance = scenario.bounds.allowance(Purpose::Experiment) / leads.len().isqrt() as u64;
-        let brief = Brief { settings, graph: None, unexplained, allowance, is_inert: false };
+        let brief = Brief {
+            settings,
+            graph: None,
+            unexplained,
+            allowance,
+            is_inert: false,
+            is_first: true,
+        };
         let examined = analysis.campaign.in_parallel(scenario, leads, |lab, lead| {
             let (program, pair) = (lab.scenario.program(), lead.instance.pair());
             let findings = handlers::examine(lab, &lead, &brief);

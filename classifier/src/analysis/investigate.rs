@@ -40,7 +40,8 @@ pub(super) fn investigate(
     // and in any case on those that only it has.
     let max_cost =
         if scenario.is_given() { u64::MAX } else { analysis.campaign.cost + share * allowance };
-    let is_sampled = graph.is_none() && !analysis.settings.ablation.has_one_fork;
+    let is_sampled = !graph.as_ref().is_some_and(Graph::has_all_schedules)
+        && !analysis.settings.ablation.has_one_fork;
     let decided = decided_by_scenes(analysis, scenario, &in_scenes, has_each_round);
     let found = decided
         .iter()
@@ -189,7 +190,8 @@ impl Investigation<'_, '_> {
         let done = campaign.in_parallel(scenario, &batch, |lab, Group { races, rivals, is_inert }| {
             let allowance = whole / rivals.isqrt() as u64 / if *is_inert { INERT_SHARE } else { 1 };
             let (graph, unexplained) = (self.graph.as_ref(), &unexplained);
-            let brief = Brief { settings, graph, unexplained, allowance, is_inert: *is_inert };
+            let is_first = lab.scenario.is_given() || races.iter().any(|own| !results.races.contains_key(own));
+let brief = Brief { settings, graph, unexplained, allowance, is_inert: *is_inert, is_first };
             let findings = examine(lab, races, &brief);
             tracing::debug!(first = ?races[0].sides, races = races.len(), cost = lab.notes.cost, "experimented");
             (self.progress)(finished.fetch_add(races.len(), Ordering::Relaxed) + races.len(), total);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use forebode_engine::{ThreadId, fingerprint_of};
 use forebode_search::{Conflict, Lab, Run, state_key};
 use rand::RngExt;
 use rustc_hash::FxHashSet;
@@ -25,6 +26,8 @@ pub(super) struct Collection {
     catch: BTreeMap<Kind, Catch>,
     states: FxHashSet<u64>,
     novelties: FxHashSet<[u64; 2]>,
+    /// The situations that the forks were in.
+    situations: FxHashSet<u64>,
 }
 
 /// A fork, and what has been done with it.
@@ -65,8 +68,19 @@ impl Collection {
         (run, conflict): (&Run, Conflict),
     ) -> Option<Fork> {
         let [a, b] = conflict.threads();
-        let key = forebode_engine::fingerprint_of((state_key(run), a.min(b), a.max(b)));
+        let key = fingerprint_of((state_key(run), a.min(b), a.max(b)));
+        self.situations.insert(situation(run, &[a.min(b), a.max(b)]));
         self.states.insert(key).then(|| Fork::new(lab, case, run, conflict))?
+    }
+
+    /// How many different ones its forks have been in.
+    pub fn situations(&self) -> usize {
+        self.situations.len()
+    }
+
+    /// Whether it has forks, and the two orders of each have left no trace.
+    pub fn is_unchanged(&self) -> bool {
+        self.kinds.keys().eq([&Kind::Nothing])
     }
 
     /// Adds a fork of the run in progress.
@@ -123,5 +137,38 @@ impl Collection {
 
     pub fn is_empty(&self) -> bool {
         self.kinds.is_empty()
+    }
+}
+
+/// All that the next moves of these threads depend on. Where the others are makes no difference to
+/// those, so a race whose orders leave no trace has far fewer situations to try than states.
+pub(super) fn situation(run: &Run, threads: &[ThreadId]) -> u64 {
+    let own = threads.iter().map(|&thread| run.thread_fingerprint(thread));
+    own.fold(run.shared_fingerprint(), |all, own| fingerprint_of((all, own)))
+}
+
+/// Says when runs have long brought up no new situation.
+#[derive(Default)]
+pub(super) struct Plateau {
+    runs: usize,
+    last_news: usize,
+    situations: usize,
+}
+
+impl Plateau {
+    /// So many runs are made in any case.
+    const LEAST: usize = 12;
+
+    /// Counts a run, after which so many `situations` are known.
+    pub fn add_run(&mut self, situations: usize) {
+        self.runs += 1;
+        if std::mem::replace(&mut self.situations, situations) < situations {
+            self.last_news = self.runs;
+        }
+    }
+
+    /// Whether the later half of the runs has had none.
+    pub fn is_reached(&self) -> bool {
+        self.runs >= Self::LEAST.max(2 * self.last_news)
     }
 }

@@ -11,6 +11,7 @@ use super::fork::Fork;
 use super::judge::{Judge, Pools};
 use super::look::{Kind, Look, Sight};
 use super::poise::{Aim, poise};
+use super::sweep::telling_schedules;
 use super::witness::Witness;
 use super::{Case, Order};
 
@@ -131,6 +132,21 @@ pub(super) fn continue_fork(lab: &mut Lab<'_>, case: &mut Case<'_>, specimen: &m
             None => {
                 judge(lab, case, (fork, pools), order, &mut *policy.scheduler(fork, seed, moves))
             }
+        }
+    }
+}
+
+/// Continues a fork under the schedules that a sweep finds, which may cost until `max_cost`.
+pub(super) fn continue_where_telling(
+    lab: &mut Lab<'_>,
+    case: &mut Case<'_>,
+    specimen: &mut Specimen,
+    max_cost: u64,
+) {
+    for decisions in telling_schedules(lab, &specimen.fork, max_cost) {
+        if case.is_open(lab) {
+            let mut recorded = Recorded::new(&decisions.schedule, natural());
+            judge(lab, case, (&specimen.fork, &mut specimen.pools), Order::Primary, &mut recorded);
         }
     }
 }

@@ -3,7 +3,8 @@
 //! The plan is three ambushes: one in which a thread stays at the common access while the others go
 //! through all their rounds, the reverse, and one in which both sides go through theirs together.
 //! A race that has no fork by then is tried at its recorded instance, in the end with no limit to
-//! our patience. Random ambushes add variety for as long as they find new forks.
+//! our patience. Random ambushes add variety for as long as they find new forks or, if no order has
+//! left a trace so far, new situations.
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
@@ -20,15 +21,15 @@ use forebode_search::{
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use super::collection::Collection;
+use super::collection::{Collection, Plateau};
 use super::continuation::continue_new_kinds;
 use super::fork::Fork;
-use super::look::Kind;
+
 use super::poise::{Aim, poise};
 use super::{Brief, Case, stale};
 
 /// Random ambushes end after so many in a row have found nothing new.
-const PLATEAU: usize = 384;
+const MAX_FRUITLESS: usize = 384;
 const MAX_AMBUSHES: usize = 1024;
 const MAX_TELLING_READS: usize = 16;
 
@@ -80,8 +81,7 @@ pub(super) fn gather(
     }
     own.poise_missing(0, Aim::Near);
     // Where every order has left the same state, other forks are the least likely to be of use.
-    let is_unchanged = |own: &Collection| own.kinds.keys().eq([&Kind::Nothing]);
-    if own.lab.bounds().is_cheap() || !own.collections.iter().all(is_unchanged) {
+    if own.lab.bounds().is_cheap() || !own.is_unchanged() {
         own.vary(brief.allowance);
     }
     own.poise_missing(0, Aim::LastTry);
@@ -128,6 +128,10 @@ impl<'g> Gathering<'g, '_, '_> {
         has_given
     }
 
+    fn is_unchanged(&self) -> bool {
+        self.collections.iter().all(Collection::is_unchanged)
+    }
+
     fn lacks_forks(&self) -> bool {
         self.collections.iter().any(Collection::is_empty)
     }
@@ -135,9 +139,12 @@ impl<'g> Gathering<'g, '_, '_> {
     /// Random ambushes, between which the recorded instances get their turns.
     fn vary(&mut self, allowance: u64) {
         let (begun, mut fruitless, mut reads) = (self.lab.notes.cost, 0, None);
+        let mut plateau = Plateau::default();
         for attempt in 0..MAX_AMBUSHES {
             let share = if self.lacks_forks() { allowance } else { allowance / 3 };
-            if self.lab.has_passed(begun + share) || fruitless >= PLATEAU || self.is_done() {
+            let is_exhausted =
+                fruitless >= MAX_FRUITLESS || plateau.is_reached() && self.is_unchanged();
+            if self.lab.has_passed(begun + share) || is_exhausted || self.is_done() {
                 break;
             }
             if attempt % 4 == 2 && self.lacks_forks() {
@@ -154,6 +161,7 @@ impl<'g> Gathering<'g, '_, '_> {
             };
             let (_, has_given) = self.ambush(plan, None, allowance / 32);
             fruitless = if has_given { 0 } else { fruitless + 1 };
+            plateau.add_run(self.collections.iter().map(Collection::situations).sum());
         }
     }
 

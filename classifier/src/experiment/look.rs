@@ -65,7 +65,7 @@ impl Kind {
     }
 
     pub fn of(lab: &mut Lab<'_>, fork: &Fork) -> Kind {
-        if fork.leaves_equal_states {
+        if fork.leaves_no_trace {
             return Kind::Nothing;
         }
         // It is in the reader that the difference is.
@@ -169,7 +169,7 @@ impl<'a> Look<'a> {
 }
 
 /// How the two runs differ in what the thread has just done or, unless it `may_stray`, does next.
-fn parting(runs: [&Run; 2], thread: ThreadId, may_stray: bool) -> Option<Kind> {
+pub(super) fn parting(runs: [&Run; 2], thread: ThreadId, may_stray: bool) -> Option<Kind> {
     let [ours, theirs] = runs.map(|run| (run.fault(thread).is_some(), run.ending().is_some()));
     let [here, there] = runs.map(|run| run.next_instruction(thread));
     let output = |run: &Run| (amount_of_output(run), run.output().digest());

@@ -25,6 +25,7 @@ mod poise;
 mod rejoin;
 mod sample;
 mod stale;
+mod sweep;
 mod witness;
 
 use std::collections::BTreeSet;
@@ -59,6 +60,8 @@ pub(crate) struct Brief<'a> {
     pub allowance: u64,
     /// Whether the racing memory is known to feed nothing but itself.
     pub is_inert: bool,
+    /// Whether the input is the given one, or the first to have one of the races.
+    pub is_first: bool,
 }
 
 /// One race in an experiment.
@@ -87,16 +90,20 @@ pub(crate) fn examine(lab: &mut Lab<'_>, races: &[RaceKey], brief: &Brief<'_>) -
         _ if brief.settings.ablation.has_one_fork => {
             cases.iter_mut().for_each(|case| baselines::compare(lab, case, brief.settings));
         }
-        Some(graph) => cases.iter_mut().for_each(|case| {
-            let basis = if graph.has_all_schedules() {
-                report::Basis::Exhaustive
-            } else {
-                report::Basis::Sampled
-            };
-            case.findings.coverage = Some(basis);
-            enumerate::compare_all_forks(lab, case, graph);
-            stale::compare_all_forks(lab, case, graph);
-        }),
+        Some(graph) => {
+            for case in &mut cases {
+                let is_whole = graph.has_all_schedules();
+                case.findings.coverage =
+                    Some(if is_whole { report::Basis::Exhaustive } else { report::Basis::Sampled });
+                enumerate::compare_all_forks(lab, case, graph);
+                stale::compare_all_forks(lab, case, graph);
+            }
+            // What bystanders have made of their own schedules can be read once they are joined.
+            let is_open = |case: &Case<'_>| case.findings.forks > 0 && case.is_open(lab);
+            if !graph.has_all_schedules() && brief.is_first && cases.iter().any(is_open) {
+                sample::compare(lab, &mut cases, brief);
+            }
+        }
         None => sample::compare(lab, &mut cases, brief),
     }
     for case in &mut cases {

@@ -8,6 +8,7 @@ use super::witness::Witness;
 
 /// For how many of the witness's moves its states are looked for, in one search after the other.
 const WINDOWS: [usize; 2] = [48, 384];
+const MOST_ENUMERATIONS: u64 = 4;
 
 /// `starts` are those of the `witness` and of the other order.
 pub(super) fn can_rejoin(lab: &mut Lab<'_>, witness: &Witness, starts: [&Run; 2]) -> bool {
@@ -41,7 +42,9 @@ fn rejoins_within(
         let has_strayed = steps(run) > max_steps || !run.output().is_prefix_of(last.output());
         has_strayed.then_some(Outcome::Excluded)
     };
-    let max_cost = lab.notes.cost + lab.bounds().allowance(Purpose::Control);
+    // The search keeps a run for each step of its path, so dear runs must not buy it any depth.
+    let most = MOST_ENUMERATIONS * lab.bounds().allowance(Purpose::Enumeration);
+    let max_cost = lab.notes.cost + lab.bounds().allowance(Purpose::Control).min(most);
     let found =
         Graph::find(lab, other, &|outcome| outcome == witness.outcome, Some(&foresee), max_cost);
     matches!(found, Ok(Found::Path(_)))

@@ -1,14 +1,14 @@
 //! The experiment on a program whose schedules are too many to try.
 //!
 //! The plan is to continue every kind of fork twice, with each of its two threads held in turn.
-//! The allowance then goes to more forks and schedules, in equal turns for each kind, so a rare kind
+//! The allowance then goes to [sweeps](super::sweep), and to more forks and schedules, in equal turns for each kind, so a rare kind
 //! gets as many runs as a common one.
 
 use forebode_engine::schedule::FORK_WORK;
 use forebode_search::{Graph, Lab};
 
 use super::collection::{Collection, Specimen};
-use super::continuation::{continue_fork, continue_unchanged};
+use super::continuation::{continue_fork, continue_unchanged, continue_where_telling};
 use super::enumerate::{Comparisons, Orders};
 use super::fork::Fork;
 use super::gather::gather;
@@ -18,6 +18,8 @@ use crate::report::Basis;
 
 /// Random schedules of a short run often repeat, and only distinct ones count.
 const DRAWS_PER_SCHEDULE: usize = 3;
+/// Sweeps get this fraction of the allowance.
+const SWEEP_SHARE: u64 = 3;
 /// Enumeration is not tried again after it has proved too dear this often.
 const MAX_FAILED_ENUMERATIONS: u32 = 2;
 
@@ -48,7 +50,24 @@ pub(super) fn go_beyond_plan(
         }
         all.extend(collection.kinds.into_values().map(|specimens| (index, specimens)));
     }
+    sweep_earliest_forks(lab, cases, &mut all, brief.allowance / SWEEP_SHARE);
     spend_allowance(lab, cases, all, brief);
+}
+
+/// The earlier a fork, the more the other threads have left to do.
+fn sweep_earliest_forks(
+    lab: &mut Lab<'_>,
+    cases: &mut [Case<'_>],
+    all: &mut [Series],
+    allowance: u64,
+) {
+    let max_cost = lab.notes.cost + allowance;
+    for (case, specimens) in all {
+        let earliest = specimens.iter_mut().min_by_key(|own| own.fork.steps());
+        if let Some(earliest) = earliest.filter(|_| cases[*case].is_open(lab)) {
+            continue_where_telling(lab, &mut cases[*case], earliest, max_cost);
+        }
+    }
 }
 
 fn spend_allowance(
@@ -96,10 +115,7 @@ fn enumerate_where_cheap(
     let (mut graph, mut failures) = (Graph::default(), 0);
     for (case, specimens) in all {
         // The later a fork, the fewer its continuations.
-        specimens.sort_by_cached_key(|Specimen { fork, .. }| {
-            let run = fork.run(Order::Primary);
-            std::cmp::Reverse(run.threads().map(|thread| run.position(thread).step).sum::<u64>())
-        });
+        specimens.sort_by_cached_key(|own| std::cmp::Reverse(own.fork.steps()));
         let mut comparisons = Comparisons::new(lab, &mut cases[*case]);
         specimens.retain(|Specimen { fork, .. }| {
             let lab = &mut *comparisons.lab;

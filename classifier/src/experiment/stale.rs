@@ -16,7 +16,7 @@ use forebode_search::{
 use rand::RngExt;
 use rustc_hash::FxHashSet;
 
-use super::collection::Collection;
+use super::collection::{Collection, Plateau, situation};
 use super::enumerate::{Comparisons, Orders};
 use super::fork::Fork;
 use super::judge::{Judge, Pools};
@@ -171,18 +171,22 @@ pub(super) fn gather(
         return;
     }
     let (begun, mut seen) = (lab.notes.cost, FxHashSet::default());
+    let (mut plateau, mut situations) = (Plateau::default(), FxHashSet::default());
     for attempt in 0..MAX_RUNS {
         let share = allowance / if collection.is_empty() { 2 } else { 6 };
-        if attempt > 0 && lab.has_passed(begun + share) {
+        let is_exhausted = plateau.is_reached() && collection.is_unchanged();
+        if attempt > 0 && lab.has_passed(begun + share) || is_exhausted {
             break;
         }
         let lead = case.leads.get(attempt / 3).filter(|_| attempt % 3 == 0);
         for fork in miss_in_one_run(lab, case.race, lead, attempt % 2 == 0) {
+            situations.insert(situation(fork.run(Order::Alternate), &[fork.thread(1)]));
             if seen.insert(fork.key) {
                 collection.offer(lab, case, fork, false);
             }
         }
         collection.end_run();
+        plateau.add_run(situations.len());
     }
 }
 

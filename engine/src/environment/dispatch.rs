@@ -40,11 +40,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             true => thread.position().plus_parts(1),
             false => Position { step: thread.steps + u64::from(instruction.steps), part: 0 },
         };
-        let arguments = site.arguments.iter().map(|&slot| thread.slots[thread.locate(slot)]);
-        // An allocation has no argument that points to its block.
-        let is_watched = thread.is_watched(stride.watch, arguments, &self.state.memory)
-            || stride.watch.covers(thread.site())
-                && stride.watch.covers_origin(Origin::Heap(thread.site()));
+        let is_watched = self.is_call_watched(id, site, stride.watch);
         let is_point = turn.work > 0 && self.environment.reach(external).is_event();
         if position > stride.limit
             || is_watched && turn.work > 0
@@ -110,6 +106,15 @@ impl<E: Environment, O: Observer> Machine<E, O> {
                 self.redirect(reply, actor, pending, turn)
             }
         }
+    }
+
+    #[inline(always)]
+    fn is_call_watched(&self, id: ThreadId, call: &CallSite, watch: Watch<'_>) -> bool {
+        let thread = self.state.thread(id);
+        let arguments = call.arguments.iter().map(|&slot| thread.slots[thread.locate(slot)]);
+        // An allocation has no argument that points to its block.
+        thread.is_watched(watch, arguments, &self.state.memory)
+            || watch.covers(thread.site()) && watch.covers_origin(Origin::Heap(thread.site()))
     }
 
     /// Acts on the replies after which a thread does not simply go on.

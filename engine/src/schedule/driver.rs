@@ -11,8 +11,12 @@ use crate::observer::Observer;
 use crate::position::ThreadId;
 use crate::stride::{Checks, Pause, Stride};
 
-/// Loops that count as they wait are looked for after this much work, and each time it doubles.
+/// Loops that count as they wait are looked for after this much effort, and each time it doubles.
 const FIRST_LOOP_CHECK: u64 = 20_000;
+/// Or a loop that begins late could go on for as long as all that came before it.
+const LONGEST_INTERVAL: u64 = 2_000_000;
+/// Even so, the run gets this many times the effort that the last look for loops took.
+const RUN_PER_CHECK: u64 = 64;
 
 /// Makes the moves of one run, and keeps its accounts.
 ///
@@ -27,6 +31,9 @@ pub struct Driver<'a> {
     reprieve: u64,
     spin: SpinWatch,
     candidates: Vec<Candidate>,
+    /// The sum of [`Progress::effort`], which leaves out what was skipped.
+    effort: u64,
+    /// An amount of effort.
     next_loop_check: u64,
     /// A proof that failed is not tried again before this much work is done.
     next_proof: u64,
@@ -50,6 +57,7 @@ impl<'a> Driver<'a> {
             reprieve: 0,
             spin: SpinWatch::default(),
             candidates: Vec::new(),
+            effort: 0,
             next_loop_check: FIRST_LOOP_CHECK,
             next_proof: 0,
             work: 0,
@@ -159,6 +167,7 @@ impl<'a> Driver<'a> {
         self.points_passed += progress.points_passed;
         self.instructions += progress.instructions;
         self.work += progress.work;
+        self.effort += progress.effort;
         match progress.pause {
             Pause::Doomed | Pause::Ended => {}
             Pause::Finished => self.spin.pardon(),
@@ -205,18 +214,22 @@ impl<'a> Driver<'a> {
             machine
                 .end(Ending::Unknown { reason: "the run was stopped".to_owned(), is_limit: true });
         }
-        if machine.ending().is_some() || self.work < self.next_loop_check.min(self.max_work) {
+        let is_due = self.effort >= self.next_loop_check || self.work >= self.max_work;
+        if machine.ending().is_some() || !is_due {
             return;
         }
+        let begun = self.work;
         for thread in machine.enabled() {
             if machine.lone_loop(thread, &mut self.work).is_none() {
                 break;
             }
             self.spin.mark(thread);
         }
-        self.next_loop_check = 2 * self.work;
+
         let all_spin = machine.enabled().all(|thread| self.spin.is_spinning(thread));
         let is_over = (all_spin || self.is_out_of_work()) && self.end_if_endless(machine);
+        let longest = LONGEST_INTERVAL.max(RUN_PER_CHECK * (self.work - begun));
+        self.next_loop_check = self.effort + self.effort.min(longest);
         if self.is_out_of_work() && !is_over {
             let reason = format!("the run did not end within {} instructions", self.max_work);
             machine.end(Ending::Unknown { reason, is_limit: true });

@@ -127,7 +127,7 @@ pub fn begin_other(
 /// Adds random runs to the first, and measures a typical run by them.
 fn record(campaign: &mut Campaign, scenario: &mut Scenario, schedules: Option<usize>) {
     let [least, least_with_races, most] = RECORDED;
-    let (mut sizes, mut has_skipped_much) = (Vec::new(), false);
+    let (mut sizes, mut dearest, mut has_skipped_much) = (Vec::new(), None, false);
     while !scenario.setup.is_stopped() {
         let is_clean = scenario.leads.is_empty() && scenario.is_given();
         let affordable = scenario.bounds.runs(Purpose::Recording);
@@ -141,6 +141,7 @@ fn record(campaign: &mut Campaign, scenario: &mut Scenario, schedules: Option<us
         let is_last = batch.is_empty() || batch.iter().any(|run| run.has_hit_limit);
         for run in batch {
             has_skipped_much |= run.has_skipped_much;
+            dearest = dearest.max(Some(run.size.cost));
             sizes.extend(matches!(run.ending, Some(Ending::Exit(_))).then_some(run.size));
             take_in(campaign, scenario, run, true);
         }
@@ -148,6 +149,9 @@ fn record(campaign: &mut Campaign, scenario: &mut Scenario, schedules: Option<us
         if let Some(&median) = sizes.get(sizes.len() / 2) {
             let instructions = median.instructions.max(scenario.bounds.run.instructions);
             scenario.bounds.run = RunSize { instructions, ..median };
+        } else if let Some(dearest) = dearest {
+            // None has finished. The first run has paid in full for stretches that the others skip.
+            scenario.bounds.run.cost = scenario.bounds.run.cost.min(dearest);
         }
         if is_last {
             break;

@@ -42,9 +42,6 @@ pub(super) struct Fork {
     /// Whether one order has already failed where the other has not.
     pub fails_unlike: bool,
     pub leaves_equal_states: bool,
-    /// The same, but for which writes can still be missed. That matters only to an access that misses
-    /// one, which has forks of its own.
-    pub leaves_no_trace: bool,
     pub key: u64,
     /// The recorded run that led here, if one did.
     pub recorded: Option<Arc<Decisions>>,
@@ -87,26 +84,9 @@ impl Fork {
         let goes_on = |run: &Run| {
             run.ending().is_none() && movers.iter().all(|&own| run.fault(own).is_none())
         };
-        let both_go_on = runs.iter().all(goes_on);
-        let leaves_equal_states = both_go_on && state_key(&runs[0]) == state_key(&runs[1]);
-        let trace = |run: &Run| {
-            let threads =
-                Vec::from_iter(run.unfinished().map(|own| (own, run.thread_fingerprint(own))));
-            let output = (run.output().digest(), run.output().unfinished_digest());
-            (threads, output, run.now(), run.shared_fingerprint())
-        };
-        let leaves_no_trace = leaves_equal_states
-            || both_go_on && runs[0].is_relaxed() && trace(&runs[0]) == trace(&runs[1]);
-        Fork {
-            sides,
-            movers,
-            runs,
-            fails_unlike,
-            leaves_equal_states,
-            leaves_no_trace,
-            key,
-            recorded: None,
-        }
+        let leaves_equal_states =
+            runs.iter().all(goes_on) && state_key(&runs[0]) == state_key(&runs[1]);
+        Fork { sides, movers, runs, fails_unlike, leaves_equal_states, key, recorded: None }
     }
 
     pub fn thread(&self, side: usize) -> ThreadId {

@@ -24,7 +24,6 @@ use rand::seq::IndexedRandom;
 use super::collection::{Collection, Plateau};
 use super::continuation::continue_new_kinds;
 use super::fork::Fork;
-
 use super::poise::{Aim, poise};
 use super::{Brief, Case, stale};
 

@@ -35,7 +35,7 @@ pub(super) enum Kind {
     Lingers { detour: u32, is_in_threads: bool },
     /// The states have become equal.
     Dies { detour: u32 },
-    /// They are equal at once.
+    /// They are equal at once, or but for writes that can be missed to no effect.
     Nothing,
 }
 
@@ -65,22 +65,26 @@ impl Kind {
     }
 
     pub fn of(lab: &mut Lab<'_>, fork: &Fork) -> Kind {
-        if fork.leaves_no_trace {
+        if fork.leaves_equal_states {
             return Kind::Nothing;
         }
         // It is in the reader that the difference is.
         let reader = usize::from(fork.sides[0].access.kind.writes());
         let threads = [fork.thread(reader), fork.thread(1 - reader)];
         let mut look = Look::new(lab, fork, Order::Primary);
-        let sight =
-            look.go_on(lab, fork, &mut Trial { threads, moves: 0 }, (2 * TRIAL_MOVES, false));
+        // Only an access that misses a write can bring such a difference out.
+        let is_veiled = differ_only_in_views(fork.runs.each_ref());
+        let mut trial = Trial { threads, choice: is_veiled.into(), moves: 0 };
+        let sight = look.go_on(lab, fork, &mut trial, (2 * TRIAL_MOVES, false));
         let [ours, theirs] = look.walks.each_ref().map(|walk| &walk.run);
         let detour = |own| ours.position(own).step.abs_diff(theirs.position(own).step);
         let detour = (1 + detour(threads[0]) + detour(threads[1])).ilog2().div_ceil(3);
         let differs = |own| ours.thread_fingerprint(own) != theirs.thread_fingerprint(own);
         let kind = match sight {
-            Sight::Met => Kind::Dies { detour },
             Sight::Parted(kind) => kind,
+            Sight::Met if is_veiled => Kind::Nothing,
+            Sight::Met => Kind::Dies { detour },
+            _ if is_veiled && differ_only_in_views([ours, theirs]) => Kind::Nothing,
             _ => Kind::Lingers { detour, is_in_threads: threads.into_iter().any(differs) },
         };
         look.walks.iter_mut().for_each(|walk| _ = lab.inspect(&mut walk.run));
@@ -221,6 +225,17 @@ fn have_met([ours, theirs]: [&Run; 2]) -> bool {
         && state_key(ours) == state_key(theirs)
 }
 
+/// Whether all is equal in them, unless it be which writes the threads can still miss.
+fn differ_only_in_views(runs: [&Run; 2]) -> bool {
+    let rest = |run: &Run| {
+        let threads =
+            Vec::from_iter(run.unfinished().map(|own| (own, run.thread_fingerprint(own))));
+        let output = (run.output().digest(), run.output().unfinished_digest());
+        (threads, output, run.now(), run.shared_fingerprint())
+    };
+    runs.iter().all(|run| run.is_relaxed() && goes_on(run)) && rest(runs[0]) == rest(runs[1])
+}
+
 fn goes_on<O: Onlooker>(run: &Machine<Posix, O>) -> bool {
     run.ending().is_none() && run.unfinished().all(|thread| run.fault(thread).is_none())
 }
@@ -228,6 +243,8 @@ fn goes_on<O: Onlooker>(run: &Machine<Posix, O>) -> bool {
 /// Moves the first thread for a trial's moves and then the second, as far as they can move.
 struct Trial {
     threads: [ThreadId; 2],
+    /// Of each move. With 1, an access misses the newest write if it can.
+    choice: u32,
     moves: u64,
 }
 
@@ -237,6 +254,6 @@ impl Scheduler for Trial {
         let first = usize::from(self.moves > TRIAL_MOVES);
         let mut preferred = [self.threads[first], self.threads[1 - first]].into_iter();
         let found = preferred.find(|&thread| candidates.iter().any(|own| own.thread == thread));
-        found.unwrap_or(candidates[0].thread).into()
+        Move { thread: found.unwrap_or(candidates[0].thread), choice: self.choice }
     }
 }

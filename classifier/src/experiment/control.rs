@@ -9,7 +9,8 @@ use forebode_search::{
     Foresight, Found, Graph, Lab, Outcome, Purpose, Run, natural, random_scheduler,
 };
 
-use super::guide::{Guide, Likeness};
+use super::guide::Guide;
+use super::itinerary::Likeness;
 use super::witness::Witness;
 
 /// Guided runs are much alike, so a few are enough.

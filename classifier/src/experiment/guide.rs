@@ -1,82 +1,30 @@
 //! Steers a run towards the outcome of a witness that it cannot follow move by move.
 //!
 //! Output is the anchor: the threads must write in the witness's order. Between writes they may keep
-//! to the order of its other moves, too.
+//! to the order of its other moves, too. A thread that strays is brought back as `diff` would match
+//! two texts: at the place that takes the fewest moves added and left out.
 
 use forebode_engine::{Environment, Pause, Status, ThreadId};
 use forebode_search::Run;
 use rustc_hash::FxHashMap;
 
+use super::itinerary::{Itinerary, LONGEST_DETOUR, Likeness};
 use super::witness::{Moved, OutputSoFar, Recorder, amount_of_output};
 
-/// How many moves a thread may make at once to get back to the witness's schedule.
-const MAX_DETOUR: usize = 64;
-/// The same for one that may only be ahead, and is then put back.
-const MAX_TRIAL: usize = 8;
+/// How many moves a thread that finds no way back makes for each of its moves in the witness.
+const BLIND_MOVES: usize = 64;
 /// How many moves the next writer makes before others get a turn, in case it is polling.
 const WRITER_PATIENCE: u32 = 2000;
 /// How many moves another thread makes before the writer tries again.
 const HELPER_MOVES: u32 = 12;
 
-/// When a thread counts as being where it was in the witness.
-#[derive(Clone, Copy)]
-pub(super) enum Likeness {
-    /// Tells the rounds of a loop apart, but any lasting difference in a local defeats it.
-    State,
-    Stack,
-}
-
-impl Likeness {
-    pub const BOTH: [Likeness; 2] = [Likeness::State, Likeness::Stack];
-
-    /// A short hash, since a collision only misleads a guide.
-    pub fn place(self, run: &Run, thread: ThreadId) -> u32 {
-        let place = match self {
-            Likeness::State => run.thread_fingerprint(thread),
-            Likeness::Stack => run.place(thread),
-        };
-        (place >> 32) as u32
-    }
-}
-
-/// Where each thread of a witness is at each of its moves.
-struct Itinerary {
-    likeness: Likeness,
-    /// The moves from each place, latest first.
-    by_place: FxHashMap<(ThreadId, u32), Vec<usize>>,
-    /// For each move: its thread's next output, and how many moves that thread has left.
-    horizons: Vec<(usize, usize)>,
-}
-
-impl Itinerary {
-    fn new(steps: &[Moved], likeness: Likeness) -> Itinerary {
-        let mut itinerary = Itinerary {
-            likeness,
-            by_place: FxHashMap::default(),
-            horizons: vec![(0, 0); steps.len()],
-        };
-        let mut ahead = FxHashMap::default();
-        for (index, led) in steps.iter().enumerate().rev() {
-            let thread = led.step.made.thread;
-            let (output, moves) = ahead.entry(thread).or_insert((usize::MAX, 0));
-            (*output, *moves) = (if led.output.is_some() { index } else { *output }, *moves + 1);
-            itinerary.horizons[index] = (*output, *moves);
-            itinerary
-                .by_place
-                .entry((thread, led.places[likeness as usize]))
-                .or_default()
-                .push(index);
-        }
-        itinerary
-    }
-
-    /// How many of its moves from `index` on the thread has skipped, if it is at one of them.
-    fn skipped(&self, run: &Run, thread: ThreadId, index: usize) -> Option<usize> {
-        let latest_first = self.by_place.get(&(thread, self.likeness.place(run, thread)))?;
-        let &next = latest_first[..latest_first.partition_point(|&at| at >= index)].last()?;
-        let (output, moves_left) = self.horizons[index];
-        (next <= output).then(|| moves_left - self.horizons[next].1)
-    }
+/// What is known of a thread that has strayed. The numbers are those of moves of the witness.
+#[derive(Clone, Copy, Default)]
+struct Stray {
+    /// It is ahead, and rests until this move, unless it has had to leave the step that it was at.
+    rest: (usize, u64),
+    /// It has found no way back, and does not look far for one before this move.
+    next_search: usize,
 }
 
 pub(super) struct Guide<'g, 'l, 'a> {
@@ -101,34 +49,91 @@ impl<'g, 'l, 'a> Guide<'g, 'l, 'a> {
     /// anchor only if it `is_wanted`.
     pub fn keep_close(&mut self, steps: &[Moved], likeness: Likeness, is_wanted: bool) {
         let itinerary = Itinerary::new(steps, likeness);
-        let mut is_anchored = is_wanted;
+        let (mut is_anchored, mut strays) = (is_wanted, FxHashMap::default());
         for (index, led) in steps.iter().enumerate() {
             if let Some(output) = led.output.filter(|_| is_anchored) {
                 is_anchored = self.write_like(led, output).is_some();
-            } else if self.can_go_on() && !led.step.repeats {
-                // An attempt that came to nothing in the witness might succeed here, out of turn.
-                self.catch_up(led, &itinerary, index);
+            } else if self.can_go_on() && led.step.repeats {
+                self.repeat(led);
+            } else if self.can_go_on() {
+                let stray = strays.entry(led.step.made.thread).or_default();
+                self.catch_up((led, index), &itinerary, stray);
             }
         }
     }
 
-    /// Takes the thread to the led move and makes it. One that is at a later move of its own has
-    /// skipped this, unless a shorter detour brings it here.
-    fn catch_up(&mut self, led: &Moved, itinerary: &Itinerary, index: usize) {
-        let thread = led.step.made.thread;
-        let (mut trial, mut moves_left) = (None, MAX_DETOUR);
-        while moves_left > 0 && self.recorder.walk.can_move(thread) {
-            let skipped = itinerary.skipped(&self.recorder.walk.run, thread, index);
-            if let (Some(skipped @ 1..), None) = (skipped, &trial) {
-                (trial, moves_left) = (Some(self.recorder.mark()), skipped.min(MAX_TRIAL));
+    /// Makes a move that left its thread where it was, as a client's does when it sends a request.
+    /// An attempt that came to nothing in the witness must not succeed here, out of turn.
+    fn repeat(&mut self, led: &Moved) {
+        let (recorder, thread) = (&mut *self.recorder, led.step.made.thread);
+        if recorder.walk.can_move(thread)
+            && recorder.walk.run.next_instruction(thread) == led.step.site
+        {
+            let mark = recorder.mark();
+            if !recorder.make(led.step.made).repeats {
+                recorder.go_back(mark);
             }
-            let own = self.recorder.make(led.step.made);
-            if skipped == Some(0) {
-                return;
-            }
-            moves_left = if own.repeats { 0 } else { moves_left - 1 };
         }
-        trial.into_iter().for_each(|mark| self.recorder.go_back(mark));
+    }
+
+    /// Takes the thread to the led move and makes it, or to a later one if that is nearer.
+    fn catch_up(
+        &mut self,
+        (led, index): (&Moved, usize),
+        itinerary: &Itinerary,
+        stray: &mut Stray,
+    ) {
+        let (recorder, thread) = (&mut *self.recorder, led.step.made.thread);
+        let step = |run: &Run| run.position(thread).step;
+        if !recorder.walk.can_move(thread)
+            || index < stray.rest.0 && step(&recorder.walk.run) == stray.rest.1
+        {
+            return;
+        }
+        let reach = if index < stray.next_search { BLIND_MOVES } else { LONGEST_DETOUR };
+        // How far off the nearest junction is, its move, and the run there.
+        let (mut nearest, mut blind_end) = (None::<(usize, usize, _)>, None);
+        let mut made = 0usize;
+        while recorder.walk.can_move(thread) {
+            let limit = nearest.as_ref().map_or(usize::MAX, |own| own.0);
+            match itinerary.junction(&recorder.walk.run, thread, index) {
+                Some(junction) if junction.index == index => {
+                    self.max_moves += made.saturating_sub(BLIND_MOVES) as u64;
+                    recorder.make(led.step.made);
+                    return;
+                }
+                Some(junction) if made + junction.skipped < limit => {
+                    nearest = Some((made + junction.skipped, junction.index, recorder.mark()));
+                }
+                None if made == BLIND_MOVES && nearest.is_none() => {
+                    blind_end = Some(recorder.mark())
+                }
+                _ => {}
+            }
+            // A trial must let no time pass and write nothing, since neither would be like the witness.
+            let is_trial = nearest.is_some() || blind_end.is_some();
+            if made + 1 >= nearest.as_ref().map_or(usize::MAX, |own| own.0)
+                || made >= reach
+                || is_trial && !recorder.walk.run.is_awake(thread)
+            {
+                break;
+            }
+            let amount = amount_of_output(&recorder.walk.run);
+            made += 1;
+            if recorder.make(led.step.made).repeats
+                || is_trial && amount_of_output(&recorder.walk.run) > amount
+            {
+                break;
+            }
+        }
+        self.max_moves += made.saturating_sub(BLIND_MOVES) as u64;
+        if let Some((_, junction, mark)) = nearest {
+            recorder.go_back(mark);
+            stray.rest = (junction, step(&recorder.walk.run));
+        } else if let Some(mark) = blind_end {
+            recorder.go_back(mark);
+            stray.next_search = stray.next_search.max(index + made - BLIND_MOVES);
+        }
     }
 
     /// Runs only the thread that is to write next, and others just enough to let it.

@@ -17,6 +17,7 @@ mod guide;
 pub(crate) mod handlers;
 mod hoisting;
 mod inert;
+mod itinerary;
 mod judge;
 mod lapses;
 mod look;

@@ -6,7 +6,8 @@ use forebode_engine::schedule::Scheduler;
 use forebode_engine::{Actor, Imitation, Move, Pause, ThreadId, fingerprint_of};
 use forebode_search::{Lab, Outcome, Pace, Run, Step, Walk, natural};
 
-use super::guide::{Guide, Likeness};
+use super::guide::Guide;
+use super::itinerary::Likeness;
 
 pub(super) struct Witness {
     pub end: Run,
@@ -27,6 +28,8 @@ pub(super) struct Moved {
     pub steps_before: u64,
     /// If it has written.
     pub output: Option<OutputSoFar>,
+    /// Whether time had to pass for it.
+    pub ends_sleep: bool,
     run_up: RunUp,
     /// How many instructions it had, if it passed racing accesses without a pause.
     blind_length: u32,
@@ -112,6 +115,7 @@ impl<'l, 'a> Recorder<'l, 'a> {
     fn make_for(&mut self, made: Move, scheduler: &mut dyn Scheduler) -> Step {
         let places = Likeness::BOTH.map(|likeness| likeness.place(&self.walk.run, made.thread));
         let steps_before = self.walk.run.position(made.thread).step;
+        let ends_sleep = !self.walk.run.is_awake(made.thread);
         let (before, mut alternatives, mut blind_length) = (amount_of_output(&self.walk.run), 1, 0);
         let make = |walk: &mut Walk<'_>| {
             let progress = walk.make(self.lab, made);
@@ -128,10 +132,19 @@ impl<'l, 'a> Recorder<'l, 'a> {
             may_fold && last.step.made.thread == made.thread && last.run_up.moves < RunUp::MAX_MOVES
         });
         let run_up = folded.map_or(RunUp::default(), |last| last.run_up.then(last.step));
-        self.steps.push(Moved { step, places, steps_before, output, run_up, blind_length });
+        self.steps.push(Moved {
+            step,
+            places,
+            steps_before,
+            output,
+            ends_sleep,
+            run_up,
+            blind_length,
+        });
         self.was_uneventful = matches!(step.pause, Pause::BeforeAction | Pause::OutOfFuel)
             && !step.repeats
             && output.is_none()
+            && !ends_sleep
             && alternatives == 1
             && blind_length == 0;
         step

@@ -264,3 +264,40 @@ fn workers_whose_results_are_read_after_a_join_are_no_bystanders() {
         assert_worst(&scratch, "-O0", verdict);
     }
 }
+
+#[test]
+fn a_long_detour_is_not_blamed_for_what_the_schedule_prints() {
+    // The race decides only in which round the house is tidied, which nobody sees.
+    let scratch = Scratch::with_program(
+        r#"pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+        int epoch, checked, tidied, rounds, tickets;
+        #define LOCKED(step) pthread_mutex_lock(&lock), step, pthread_mutex_unlock(&lock)
+        void *keep_house(void *_) {
+            for (int round = 0; round < 12; round++) {
+                LOCKED(rounds++);
+                if (checked != epoch || round == 8) {
+                    for (int i = 0; i < 200; i++) LOCKED(tidied++);
+                    checked = 1;
+                }
+                usleep(100);
+            }
+            return 0;
+        }
+        void *serve(void *log) {
+            for (int i = 0; i < 20; i++) LOCKED(((int *)log)[i] = tickets++ + 100 * rounds), usleep(50);
+            return 0;
+        }
+        int main() {
+            pthread_t threads[3];
+            int logs[3][20];
+            time(0);
+            for (int n = 0; n < 3; n++) pthread_create(&threads[n], 0, n ? serve : keep_house, logs[n]);
+            epoch = 1;
+            for (int n = 0; n < 3; n++) pthread_join(threads[n], 0);
+            for (int i = 0; i < 20; i++) printf("%d %d\n", logs[1][i], logs[2][i]);
+        }"#,
+    );
+    for seed in 1..=3 {
+        assert_worst(&scratch, &format!("-O0 --seed {seed}"), "k-witness-harmless");
+    }
+}

@@ -314,3 +314,34 @@ fn following_the_advice_makes_a_program_robust() {
         assert_eq!(scratch.forebode("robust program.c").status, 0, "{first}");
     }
 }
+
+#[test]
+fn a_flag_orders_its_data_however_often_it_is_accessed() {
+    // A site that is passed hundreds of times is no longer an event at each pass.
+    for (polls, beats) in [(2000, 1), (1, 2000)] {
+        let scratch = Scratch::with_program(&format!(
+            r#"volatile int data, flag;
+            void *publish(void *_) {{
+                for (int i = 1; i <= {beats}; i++) {{
+                    if (i == {beats}) data = 1;
+                    flag = i;
+                }}
+                return 0;
+            }}
+            int main() {{
+                pthread_t thread;
+                pthread_create(&thread, 0, publish, 0);
+                int seen = 0;
+                for (int i = 0; i < {polls}; i++) seen = flag, sched_yield();
+                assert(seen < {beats} || data);
+                pthread_join(thread, 0);
+            }}"#
+        ));
+        let report = scratch.check("-O0");
+        assert!(list(&report, "failures").is_empty(), "{report}");
+        assert!(
+            list(&report, "races").iter().all(|own| own["verdict"] != "spec-violated"),
+            "{report}"
+        );
+    }
+}

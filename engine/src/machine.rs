@@ -180,6 +180,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             self.state.statuses.set(thread, Status::Ready { since: self.now() });
             Pause::Doomed
         });
+        self.end_relaxed_move(stride.watch);
         if let Status::Ready { .. } = self.status(thread) {
             self.state.statuses.set(thread, Status::Ready { since: self.now() });
         }

@@ -233,7 +233,7 @@ pub trait Observer {
     /// And this comes after them, with the `writer` if it wrote.
     fn leave_atomic(&mut self, _address: u64, _writer: Option<Actor>) {}
 
-    /// Under weak memory, whether an access that `sites` leave out has raced since the last move.
+    /// Under weak memory, whether an access that `sites` leave out has raced since it was last asked.
     fn has_raced_outside(&mut self, _sites: &SiteSet) -> bool {
         false
     }

@@ -197,6 +197,7 @@ impl<'a, O: Onlooker> Walk<'a, O> {
         let Some(stride) = thinned else { return lab.make_with(&mut self.run, next, &usual) };
         let before = is_favoured.then(|| lab.copy(&self.run));
         let progress = lab.make_with(&mut self.run, next, &stride);
+        self.run.flush_writes(next.thread);
         if progress.pause == Pause::OutOfFuel {
             self.pauses.note_long_loop(site);
         } else if let Some(before) = before {

@@ -4,9 +4,9 @@ use super::relaxed::{Turn, value_at};
 use super::{Deviation, Effect, MemoryModel, Operation, Version};
 use crate::environment::{Environment, Reply, Source};
 use crate::machine::{Machine, Move};
-use crate::observer::{Actor, Observer};
+use crate::observer::{Actor, Observer, SyncEvent};
 use crate::position::ThreadId;
-use crate::program::Op;
+use crate::program::{MemoryOrder, Op};
 use crate::state::State;
 use crate::stride::Watch;
 
@@ -99,12 +99,26 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         let thread = &self.state.threads[thread.index()];
         let is_modelled = watch.covers_synchronisation() && thread.section.is_none();
         relaxed.turn = Turn { is_modelled, site: Some(thread.site()), choice, ..Turn::default() };
-        let has_bypassed = match watch {
-            Watch::Sites(sites) | Watch::Contested(sites) => self.observer.has_raced_outside(sites),
-            Watch::Nothing | Watch::Everything => false,
-        };
-        if has_bypassed || !is_modelled {
+        if !is_modelled {
             relaxed.settle();
+        }
+    }
+
+    /// The next move may watch other sites, so only now is it known what the model was not told.
+    pub(crate) fn end_relaxed_move(&mut self, watch: Watch<'_>) {
+        if let Some(relaxed) = &mut self.state.relaxed
+            && let Watch::Sites(sites) | Watch::Contested(sites) = watch
+            && self.observer.has_raced_outside(sites)
+        {
+            relaxed.settle();
+        }
+    }
+
+    /// Makes all the thread's writes so far visible, as a full fence would. Call this after a move that
+    /// has not watched a site which other moves do, or its writes there would overtake earlier ones.
+    pub fn flush_writes(&mut self, thread: ThreadId) {
+        if let Some(model) = self.state.relaxed.as_mut().and_then(|own| own.model.as_mut()) {
+            model.synchronise(thread, SyncEvent::Fence(MemoryOrder::Sequential));
         }
     }
 

@@ -4,11 +4,11 @@
 //! to the order of its other moves, too. A thread that strays is brought back as `diff` would match
 //! two texts: at the place that takes the fewest moves added and left out.
 
-use forebode_engine::{Environment, Pause, Status, ThreadId};
+use forebode_engine::{Environment, Pause, Status, ThreadId, Wait, WaitKey};
 use forebode_search::Run;
 use rustc_hash::FxHashMap;
 
-use super::itinerary::{Itinerary, LONGEST_DETOUR, Likeness};
+use super::itinerary::{Itinerary, LONGEST_DETOUR, Likeness, is_asleep};
 use super::witness::{Moved, OutputSoFar, Recorder, amount_of_output};
 
 /// How many moves a thread that finds no way back makes for each of its moves in the witness.
@@ -25,6 +25,8 @@ struct Stray {
     rest: (usize, u64),
     /// It has found no way back, and does not look far for one before this move.
     next_search: usize,
+    /// Whether it has slept since it left the way.
+    has_slept: bool,
 }
 
 pub(super) struct Guide<'g, 'l, 'a> {
@@ -83,57 +85,79 @@ impl<'g, 'l, 'a> Guide<'g, 'l, 'a> {
         itinerary: &Itinerary,
         stray: &mut Stray,
     ) {
-        let (recorder, thread) = (&mut *self.recorder, led.step.made.thread);
-        let step = |run: &Run| run.position(thread).step;
-        if !recorder.walk.can_move(thread)
-            || index < stray.rest.0 && step(&recorder.walk.run) == stray.rest.1
-        {
+        let thread = led.step.made.thread;
+        let is_resting =
+            |run: &Run| index < stray.rest.0 && run.position(thread).step == stray.rest.1;
+        let run = &self.recorder.walk.run;
+        if !run.has_thread(thread) || is_resting(run) {
             return;
         }
         let reach = if index < stray.next_search { BLIND_MOVES } else { LONGEST_DETOUR };
-        // How far off the nearest junction is, its move, and the run there.
-        let (mut nearest, mut blind_end) = (None::<(usize, usize, _)>, None);
-        let mut made = 0usize;
-        while recorder.walk.can_move(thread) {
-            let limit = nearest.as_ref().map_or(usize::MAX, |own| own.0);
-            match itinerary.junction(&recorder.walk.run, thread, index) {
+        // The best place to go back to, which is the nearest junction if there is any.
+        let (mut best, mut distance, mut made) = (None, usize::MAX, 0usize);
+        while self.recorder.walk.can_move(thread) || self.unblock(thread) {
+            match itinerary.junction(&self.recorder.walk.run, thread, index) {
                 Some(junction) if junction.index == index => {
-                    self.max_moves += made.saturating_sub(BLIND_MOVES) as u64;
-                    recorder.make(led.step.made);
-                    return;
+                    self.recorder.make(led.step.made);
+                    (best, stray.has_slept) = (None, false);
+                    break;
                 }
-                Some(junction) if made + junction.skipped < limit => {
-                    nearest = Some((made + junction.skipped, junction.index, recorder.mark()));
+                Some(junction) if made + junction.skipped < distance => {
+                    distance = made + junction.skipped;
+                    best = Some((Some(junction.index), self.recorder.mark()));
                 }
-                None if made == BLIND_MOVES && nearest.is_none() => {
-                    blind_end = Some(recorder.mark())
+                None if made == BLIND_MOVES && best.is_none() => {
+                    best = Some((None, self.recorder.mark()))
                 }
                 _ => {}
             }
-            // A trial must let no time pass and write nothing, since neither would be like the witness.
-            let is_trial = nearest.is_some() || blind_end.is_some();
-            if made + 1 >= nearest.as_ref().map_or(usize::MAX, |own| own.0)
-                || made >= reach
-                || is_trial && !recorder.walk.run.is_awake(thread)
-            {
+            if made + 1 >= distance || made >= reach {
                 break;
             }
-            let amount = amount_of_output(&recorder.walk.run);
             made += 1;
-            if recorder.make(led.step.made).repeats
-                || is_trial && amount_of_output(&recorder.walk.run) > amount
-            {
+            if !self.make_own_move(thread, stray, best.is_some()) {
                 break;
             }
         }
         self.max_moves += made.saturating_sub(BLIND_MOVES) as u64;
-        if let Some((_, junction, mark)) = nearest {
-            recorder.go_back(mark);
-            stray.rest = (junction, step(&recorder.walk.run));
-        } else if let Some(mark) = blind_end {
-            recorder.go_back(mark);
-            stray.next_search = stray.next_search.max(index + made - BLIND_MOVES);
+        let Some((junction, mark)) = best else { return };
+        self.recorder.go_back(mark);
+        match junction {
+            Some(later) => stray.rest = (later, self.recorder.walk.run.position(thread).step),
+            None => stray.next_search = stray.next_search.max(index + made - BLIND_MOVES),
         }
+    }
+
+    /// Makes a move that the witness has not, and returns whether another may follow. A move that
+    /// `is_trial` must end no sleep and write nothing, since the witness did neither.
+    fn make_own_move(&mut self, thread: ThreadId, stray: &mut Stray, is_trial: bool) -> bool {
+        if is_asleep(&self.recorder.walk.run, thread) {
+            if is_trial {
+                return false;
+            }
+            // One that sleeps again and again is waiting for another.
+            if std::mem::replace(&mut stray.has_slept, true) {
+                self.let_another_help(thread, Run::is_awake);
+            }
+        }
+        let amount = amount_of_output(&self.recorder.walk.run);
+        let own = self.recorder.walk.can_move(thread).then(|| self.recorder.make(thread.into()));
+        own.is_some_and(|own| !own.repeats || own.pause == Pause::Blocked && self.unblock(thread))
+            && !(is_trial && amount_of_output(&self.recorder.walk.run) > amount)
+    }
+
+    /// Lets those who hold the lock that the thread waits for go on. Returns whether it has been woken.
+    fn unblock(&mut self, thread: ThreadId) -> bool {
+        let run = &self.recorder.walk.run;
+        let Status::Waiting(Wait { key: key @ WaitKey::Object(_), .. }) = run.status(thread) else {
+            return false;
+        };
+        for holder in run.environment.blockers(thread, key, run.memory()) {
+            if self.recorder.walk.can_move(holder) && self.recorder.walk.run.is_awake(holder) {
+                self.help(holder);
+            }
+        }
+        self.recorder.walk.can_move(thread) && self.recorder.walk.run.is_awake(thread)
     }
 
     /// Runs only the thread that is to write next, and others just enough to let it.
@@ -155,7 +179,7 @@ impl<'g, 'l, 'a> Guide<'g, 'l, 'a> {
             let run = &self.recorder.walk.run;
             let is_waiting = self.recorder.walk.can_move(writer)
                 && matches!(run.status(writer), Status::Waiting(_));
-            if is_waiting && self.attempt % 3 == 2 && self.let_another_help(writer) {
+            if is_waiting && self.attempt % 3 == 2 && self.let_another_help(writer, |_, _| true) {
                 continue;
             }
             streak += 1;
@@ -166,7 +190,7 @@ impl<'g, 'l, 'a> Guide<'g, 'l, 'a> {
                 matches!(own.pause, Pause::Blocked | Pause::Yielded) || streak % patience == 0
             });
             if is_stuck && amount_of_output(&self.recorder.walk.run) < output.amount {
-                (self.let_another_help(writer) || own.is_some()).then_some(())?;
+                (self.let_another_help(writer, |_, _| true) || own.is_some()).then_some(())?;
             }
         }
         self.writers.retain(|&thread| thread != writer);
@@ -174,9 +198,10 @@ impl<'g, 'l, 'a> Guide<'g, 'l, 'a> {
         output.has_bytes_of(&self.recorder.walk.run).then_some(())
     }
 
-    fn let_another_help(&mut self, writer: ThreadId) -> bool {
+    fn let_another_help(&mut self, writer: ThreadId, may_help: fn(&Run, ThreadId) -> bool) -> bool {
         let run = &self.recorder.walk.run;
-        let mut others: Vec<ThreadId> = run.enabled().filter(|&thread| thread != writer).collect();
+        let mut others: Vec<ThreadId> =
+            run.enabled().filter(|&thread| thread != writer && may_help(run, thread)).collect();
         self.turn += 1;
         let rotation = self.turn % others.len().max(1);
         others.rotate_left(rotation);

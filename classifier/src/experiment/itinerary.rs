@@ -1,6 +1,6 @@
 //! Where the threads of a witness have been, so that those of another run can be matched with them.
 
-use forebode_engine::ThreadId;
+use forebode_engine::{Status, ThreadId, fingerprint_of};
 use forebode_search::Run;
 use rustc_hash::FxHashMap;
 
@@ -24,7 +24,7 @@ impl Likeness {
     pub fn place(self, run: &Run, thread: ThreadId) -> u32 {
         let place = match self {
             Likeness::State => run.thread_fingerprint(thread),
-            Likeness::Stack => run.place(thread),
+            Likeness::Stack => fingerprint_of((run.place(thread), is_asleep(run, thread))),
         };
         (place >> 32) as u32
     }
@@ -71,4 +71,9 @@ impl Itinerary {
         let (output, weight) = self.horizons[index];
         (next <= output).then(|| Junction { index: next, skipped: weight - self.horizons[next].1 })
     }
+}
+
+/// Whether the thread is in a wait that time can end, even if that time has come.
+pub(super) fn is_asleep(run: &Run, thread: ThreadId) -> bool {
+    matches!(run.status(thread), Status::Waiting(wait) if wait.deadline.is_some())
 }

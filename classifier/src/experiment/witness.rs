@@ -7,7 +7,7 @@ use forebode_engine::{Actor, Imitation, Move, Pause, ThreadId, fingerprint_of};
 use forebode_search::{Lab, Outcome, Pace, Run, Step, Walk, natural};
 
 use super::guide::Guide;
-use super::itinerary::Likeness;
+use super::itinerary::{Likeness, is_asleep};
 
 pub(super) struct Witness {
     pub end: Run,
@@ -28,7 +28,7 @@ pub(super) struct Moved {
     pub steps_before: u64,
     /// If it has written.
     pub output: Option<OutputSoFar>,
-    /// Whether time had to pass for it.
+    /// Whether the thread was asleep before it.
     pub ends_sleep: bool,
     run_up: RunUp,
     /// How many instructions it had, if it passed racing accesses without a pause.
@@ -115,7 +115,7 @@ impl<'l, 'a> Recorder<'l, 'a> {
     fn make_for(&mut self, made: Move, scheduler: &mut dyn Scheduler) -> Step {
         let places = Likeness::BOTH.map(|likeness| likeness.place(&self.walk.run, made.thread));
         let steps_before = self.walk.run.position(made.thread).step;
-        let ends_sleep = !self.walk.run.is_awake(made.thread);
+        let ends_sleep = is_asleep(&self.walk.run, made.thread);
         let (before, mut alternatives, mut blind_length) = (amount_of_output(&self.walk.run), 1, 0);
         let make = |walk: &mut Walk<'_>| {
             let progress = walk.make(self.lab, made);

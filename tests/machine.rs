@@ -190,6 +190,10 @@ fn a_string_call_can_be_overtaken_as_it_reads() {
         "assert(strlen(text) <= 40)",
         "assert(!strchr(text, 'x'))",
         "char copy[41]; strncpy(copy, text, 41); assert(!copy[40])",
+        r#"assert(!strstr(text, "7x"))"#,
+        r#"assert(strcspn(text, "!") <= 40)"#,
+        r#"assert(snprintf(0, 0, "%s%d%.*s", "", 1, 60, text) <= 41)"#,
+        r#"assert(printf("%s", text) <= 40)"#,
     ] {
         let scratch = two_threads(text, shorten, read, "");
         assert_eq!(violated(&scratch, "-O0", "assertion-failure")["habit"], "slow-reads");
@@ -199,6 +203,44 @@ fn a_string_call_can_be_overtaken_as_it_reads() {
     let scratch =
         two_threads(short, "text[4] = 0; text[10] = 'x'", "assert(strlen(text) <= 10)", "");
     assert_eq!(scratch.forebode("check program.c").status, 0);
+}
+
+#[test]
+fn a_number_can_change_between_its_digits() {
+    let scratch = two_threads(
+        r#"union { char text[4]; int all; } number = {"19"}, next = {"20"};"#,
+        "number.all = next.all",
+        "assert(atoi(number.text) >= 19)",
+        "",
+    );
+    assert_eq!(violated(&scratch, "-O0", "assertion-failure")["habit"], "slow-reads");
+}
+
+#[test]
+fn the_strings_of_one_format_are_read_in_their_order() {
+    let scratch = two_threads(
+        r#"_Alignas(16) char flag[32] = "0123456789abcdef-", data[32] = "-123456789abcdef0";"#,
+        "data[0] = '+'; flag[16] = '+'",
+        r#"char line[64]; sprintf(line, "%s%s", flag, data); assert(line[16] == '-' || line[17] == '+')"#,
+        "",
+    );
+    assert_eq!(scratch.forebode("check -O0 program.c").status, 0);
+}
+
+#[test]
+fn a_short_copy_tears_unless_one_store_makes_it() {
+    let copy_of = |size: usize| {
+        two_threads(
+            &format!(r#"_Alignas(8) char name[8] = "aaaaaaaa"; size_t size = {size};"#),
+            r#"memcpy(name, "bbbbbbbb", size)"#,
+            "char first = name[0]; assert(first == 'a' || name[size - 1] == 'b')",
+            "",
+        )
+    };
+    for size in [3, 7] {
+        violated(&copy_of(size), "-O0", "assertion-failure");
+    }
+    assert_eq!(copy_of(4).forebode("check -O0 program.c").status, 0);
 }
 
 #[test]

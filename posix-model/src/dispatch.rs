@@ -42,11 +42,32 @@ pub(crate) fn enter(
     posix: &mut Posix,
     call: &mut Call<'_>,
     function: &Function,
-    Rules { blocking, descriptors, reads_environment, sharing, reader, .. }: Rules,
+    rules: Rules,
 ) -> Outcome {
-    if let Some(reader) = reader {
-        return reader.enter(posix, call, function.handler);
+    match rules.reader {
+        Some(reader) => enter_reader(posix, call, function, rules, reader),
+        None => answer(posix, call, function, rules),
     }
+}
+
+#[inline(never)]
+fn enter_reader(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    function: &Function,
+    rules: Rules,
+    reader: Reader,
+) -> Outcome {
+    reader.enter(posix, call, |posix, call| answer(posix, call, function, rules))
+}
+
+#[inline(always)]
+fn answer(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    function: &Function,
+    Rules { blocking, descriptors, reads_environment, sharing, .. }: Rules,
+) -> Outcome {
     if reads_environment
         && posix.process.can_environ_move
         && let Some(reply) = environ::begin_reading(posix, call)?

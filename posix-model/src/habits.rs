@@ -11,6 +11,7 @@ use forebode_engine::{Call, ThreadId};
 
 use crate::digest_map::DigestMap;
 use crate::posix::Posix;
+use crate::text::Reading;
 use crate::world::World;
 
 /// A way of the system's that a [`crate::World`] can have.
@@ -24,7 +25,8 @@ pub enum Habit {
     CopiesDownward,
     /// A thread's first wait at each place, on a condition or a futex, ends for no reason.
     WakesSpuriously,
-    /// A call that reads a string can be overtaken after each 16 bytes.
+    /// A call that reads a string can be overtaken after each 16 bytes, and one that reads a number
+    /// after each digit.
     ReadsSlowly,
     /// All of the others.
     AllAtOnce,
@@ -108,7 +110,7 @@ pub(crate) struct Habits {
     spares: DigestMap<(Spare, ThreadId), Vec<u64>>,
     woken: DigestMap<(ThreadId, Site), ()>,
     /// What the call that a thread has at this depth has read of its operands.
-    pub read_so_far: DigestMap<(ThreadId, usize), [Vec<u8>; 2]>,
+    pub readings: DigestMap<(ThreadId, usize), Vec<Reading>>,
     /// The rest changes no answer. This has a bit for each kind of spare that was given back.
     given_back: u64,
     could_reuse: bool,
@@ -118,7 +120,7 @@ pub(crate) struct Habits {
 
 impl Hash for Habits {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        (&self.spares, &self.woken, &self.read_so_far).hash(hasher);
+        (&self.spares, &self.woken, &self.readings).hash(hasher);
     }
 }
 

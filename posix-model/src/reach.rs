@@ -51,7 +51,10 @@ pub(crate) fn of(name: &str) -> Reach {
 /// A call that is entered piece by piece keeps what it has read, and so is not pure.
 pub(crate) fn in_world(name: &str, world: &World) -> Reach {
     let is_slow = world.has_habit(Habit::ReadsSlowly) && Reader::of(name).is_some();
-    if is_slow { Reach::Local } else { of(name) }
+    match of(name) {
+        Reach::Pure if is_slow => Reach::Local,
+        reach => reach,
+    }
 }
 
 fn classify(name: &str, function: &Function) -> Reach {

@@ -5,7 +5,7 @@ use crate::fault::Fault;
 use crate::observer::AccessKind;
 use crate::symbolic::{Bytes, Term, Value};
 
-/// Real copies move at least this much at once.
+/// Real copies of this size or more move at least this much at once.
 const WORD: u64 = 8;
 /// A copy tears at each word, or in about this many places if it is longer.
 const MAX_TEARS: u64 = 32;
@@ -36,8 +36,12 @@ pub(crate) struct Transfer {
 
 impl Transfer {
     /// The next place where a watched copy pauses: after the first word, before the last, and
-    /// evenly in between.
+    /// evenly in between. One that is too short for a word, and that no single store makes, is two
+    /// stores.
     pub fn next_tear(&self) -> u64 {
+        if self.size < WORD && !self.size.is_power_of_two() && self.done == 0 {
+            return self.size.checked_ilog2().map_or(0, |log| 1 << log);
+        }
         // Going down, it is as if the copy had begun at the end of the last word.
         let lead = if self.is_downward { self.size.wrapping_neg() % WORD } else { 0 };
         let (size, done) = (self.size.saturating_add(lead), self.done + lead);

@@ -43,8 +43,25 @@ impl Arguments {
         let classes = classes(pieces);
         match self {
             Arguments::Inline => Ok(inline(call, first, &classes)),
-            Arguments::InList => in_list(call, first, &classes),
+            Arguments::InList => {
+                let list = call.word(first);
+                let (arguments, rest) = in_list(call, list, &classes)?;
+                call.store_words(list, &rest)?;
+                Ok(arguments)
+            }
         }
+    }
+
+    /// As [`Arguments::fetch`], but a `va_list` stays where it is.
+    pub fn look_ahead(
+        self,
+        call: &mut Call<'_>,
+        first: usize,
+        pieces: &[Piece<'_>],
+    ) -> Result<Vec<Argument>> {
+        let Arguments::InList = self else { return self.fetch(call, first, pieces) };
+        let list = call.word(first);
+        Ok(in_list(call, list, &classes(pieces))?.0)
     }
 }
 
@@ -85,9 +102,9 @@ fn inline(call: &mut Call<'_>, mut next: usize, classes: &[Class]) -> Vec<Argume
 }
 
 /// A `va_list` holds the offsets of the next integer and vector among the saved registers, the
-/// address of the next argument on the stack, and the address of those registers.
-fn in_list(call: &mut Call<'_>, list: usize, classes: &[Class]) -> Result<Vec<Argument>> {
-    let list = call.word(list);
+/// address of the next argument on the stack, and the address of those registers. This also gives
+/// the first two words of the list that is left.
+fn in_list(call: &mut Call<'_>, list: u64, classes: &[Class]) -> Result<(Vec<Argument>, [u64; 2])> {
     let mut field = |offset, size| call.load_word(list.wrapping_add(offset), size);
     let (mut integer, mut vector) = (field(0, 4)?, field(4, 4)?);
     let (mut stack, registers) = (field(8, 8)?, field(16, 8)?);
@@ -111,6 +128,5 @@ fn in_list(call: &mut Call<'_>, list: usize, classes: &[Class]) -> Result<Vec<Ar
         let high = if class == Class::LongDouble { call.load_word(address + 8, 2)? } else { 0 };
         arguments.push(Argument { value, high });
     }
-    call.store_words(list, &[vector << 32 | integer, stack])?;
-    Ok(arguments)
+    Ok((arguments, [vector << 32 | integer, stack]))
 }

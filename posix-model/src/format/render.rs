@@ -123,14 +123,14 @@ impl Text {
 
 /// The shape of one conversion, with its stars resolved.
 #[derive(Clone, Copy, Hash)]
-struct Field {
+pub(super) struct Field {
     flags: Flags,
     width: usize,
-    precision: Option<usize>,
+    pub precision: Option<usize>,
 }
 
 impl Field {
-    fn resolve(call: &mut Call<'_>, directive: &Directive, arguments: &[Argument]) -> Field {
+    pub fn resolve(call: &mut Call<'_>, directive: &Directive, arguments: &[Argument]) -> Field {
         let mut resolve = |count| match count {
             Count::Fixed(count) => count as i32,
             Count::InArgument(index) => call.pin(&arguments[index].value.truncate(32)) as i32,

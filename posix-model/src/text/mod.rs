@@ -11,11 +11,13 @@ mod integer;
 mod locale;
 mod multibyte;
 mod overtaken;
+mod reading;
 mod search;
 mod truth;
 mod wide;
 
 pub(crate) use overtaken::Reader;
+pub(crate) use reading::Reading;
 
 use crate::table::Function;
 

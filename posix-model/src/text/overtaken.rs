@@ -7,91 +7,131 @@
 use forebode_engine::symbolic::Bytes;
 use forebode_engine::{Call, Reply};
 
+use super::reading::{End, Reading};
 use crate::call_ext::{CallExt, NO_LIMIT};
+use crate::format::Format;
 use crate::habits::Habit;
 use crate::posix::Posix;
 use crate::table::{Outcome, Result};
 
-/// The narrowest vector that glibc reads at once.
-const VECTOR: u64 = 16;
-/// A piece is at least this fraction of what came before it, so that a long string has few.
-const GROWTH: u64 = 16;
+/// No handler uses this phase.
+const READING: u32 = u32::MAX - 3;
 
-/// How a function goes through the bytes that it reads.
+/// How a function goes through the bytes that it reads. The numbers are those of its arguments.
 #[derive(Clone, Copy)]
-pub(crate) struct Reader {
-    /// The arguments that point to them. Two are compared, and read up to their first difference.
-    operands: &'static [usize],
-    /// The argument that limits their number.
-    limit: Option<usize>,
-    /// The argument that holds a byte at which it stops.
-    sought: Option<usize>,
-    stops_at_zero: bool,
+pub(crate) enum Reader {
+    One {
+        operand: usize,
+        limit: Option<usize>,
+        stop: Stop,
+    },
+    /// The first two, side by side, up to their first difference.
+    Two {
+        limit: Option<usize>,
+        stop: Stop,
+    },
+    /// The strings that a format asks for, one after another.
+    Printed(Format),
+}
+
+/// What ends the reading. All but `Never` and `Byte` stop at a terminator too.
+#[derive(Clone, Copy)]
+pub(crate) enum Stop {
+    Never,
+    Byte(usize),
+    Zero,
+    Character(usize),
+    Member(usize),
+    Stranger(usize),
+    Text(usize),
+    AfterNumber,
 }
 
 impl Reader {
     pub fn of(function: &str) -> Option<Reader> {
-        let string = Reader { operands: &[0], limit: None, sought: None, stops_at_zero: true };
-        let memory = Reader { limit: Some(2), stops_at_zero: false, ..string };
+        let first = |stop| Reader::One { operand: 0, limit: None, stop };
+        let string = |operand, limit| Reader::One { operand, limit, stop: Stop::Zero };
         Some(match function {
-            "strlen" | "strrchr" | "rindex" | "strdup" | "__strdup" => string,
-            "strnlen" | "strndup" | "__strndup" => Reader { limit: Some(1), ..string },
-            "strchr" | "index" | "strchrnul" => Reader { sought: Some(1), ..string },
-            "strcpy" | "stpcpy" | "strcat" | "strlcpy" => Reader { operands: &[1], ..string },
-            "strncpy" | "stpncpy" | "strncat" => {
-                Reader { operands: &[1], limit: Some(2), ..string }
-            }
-            "strcmp" | "strcoll" | "strcasecmp" => Reader { operands: &[0, 1], ..string },
-            "strncmp" | "strncasecmp" => Reader { operands: &[0, 1], limit: Some(2), ..string },
-            "memcmp" | "bcmp" | "__memcmpeq" => Reader { operands: &[0, 1], ..memory },
-            "memchr" => Reader { sought: Some(1), ..memory },
-            _ => return None,
+            "strlen" | "strrchr" | "rindex" | "strdup" | "__strdup" => first(Stop::Zero),
+            "puts" | "fputs" | "perror" => first(Stop::Zero),
+            "strnlen" | "strndup" | "__strndup" => string(0, Some(1)),
+            "strchr" | "index" | "strchrnul" => first(Stop::Character(1)),
+            "strcspn" | "strpbrk" | "strtok" | "strtok_r" | "__strtok_r" => first(Stop::Member(1)),
+            "strspn" => first(Stop::Stranger(1)),
+            "strstr" | "strcasestr" => first(Stop::Text(1)),
+            "atoi" | "atol" | "atoll" | "atof" | "strtod" | "strtof" | "strtold" | "strtol"
+            | "strtoll" | "strtoul" | "strtoull" | "__isoc23_strtol" | "__isoc23_strtoll"
+            | "__isoc23_strtoul" | "__isoc23_strtoull" => first(Stop::AfterNumber),
+            "strcpy" | "stpcpy" | "strcat" | "strlcpy" => string(1, None),
+            "strncpy" | "stpncpy" | "strncat" => string(1, Some(2)),
+            "strcmp" | "strcoll" | "strcasecmp" => Reader::Two { limit: None, stop: Stop::Zero },
+            "strncmp" | "strncasecmp" => Reader::Two { limit: Some(2), stop: Stop::Zero },
+            "memcmp" | "bcmp" | "__memcmpeq" => Reader::Two { limit: Some(2), stop: Stop::Never },
+            "memchr" => Reader::One { operand: 0, limit: Some(2), stop: Stop::Byte(1) },
+            "rawmemchr" => first(Stop::Byte(1)),
+            _ => Reader::Printed(Format::of(function)?),
         })
     }
 
-    /// Reads the next piece or, if that is the last, has the `handler` finish the call.
+    /// Reads the next piece or, if that is the last, has `finish` answer the call.
     pub fn enter(
         self,
         posix: &mut Posix,
         call: &mut Call<'_>,
-        handler: fn(&mut Posix, &mut Call<'_>) -> Outcome,
+        finish: impl FnOnce(&mut Posix, &mut Call<'_>) -> Outcome,
     ) -> Outcome {
         posix.habits.has_read_string = true;
         if !posix.world.has_habit(Habit::ReadsSlowly) {
-            return handler(posix, call);
+            return finish(posix, call);
         }
-        let key = (call.thread(), call.depth());
         // A signal handler may have jumped out of an earlier call at this depth.
-        let earlier = posix.habits.read_so_far.remove(&key).filter(|_| call.phase() > 0);
-        let mut seen = earlier.unwrap_or_default();
-        let starts = Vec::from_iter(self.operands.iter().map(|&index| call.word(index)));
-        let done = seen[0].len() as u64;
-        let Some(size) = self.next_piece(call, &starts, done) else {
-            return with_bytes_put_back(call, starts.into_iter().zip(seen), |call| {
-                handler(posix, call)
-            });
+        let key = (call.thread(), call.depth());
+        let mut readings = match (posix.habits.readings.remove(&key), call.phase()) {
+            (Some(earlier), READING) => earlier,
+            (_, 0) if call.saved() == 0 && call.interruption() == 0 => self.readings(call),
+            // The call has read its operands, and waited since.
+            _ => return finish(posix, call),
         };
-        for (start, seen) in starts.into_iter().zip(&mut seen) {
-            seen.extend(call.read_data(start + done, size)?.data);
+        let last = readings.len().saturating_sub(1);
+        let mut each = readings.iter_mut().enumerate();
+        if each.any(|(index, reading)| reading.read_on(call, index < last)) {
+            posix.habits.readings.insert(key, readings);
+            call.remember(READING, 0);
+            return Ok(Reply::Continue);
         }
-        posix.habits.read_so_far.insert(key, seen);
-        call.remember(1, 0);
-        Ok(Reply::Continue)
+        call.remember(0, 0);
+        let seen = readings.into_iter().flat_map(Reading::into_seen);
+        with_bytes_put_back(call, seen, |call| finish(posix, call))
     }
 
-    /// The size of the piece after so many bytes, unless the call may end in it.
-    fn next_piece(self, call: &mut Call<'_>, starts: &[u64], done: u64) -> Option<u64> {
-        let from = starts[0].checked_add(done)?;
-        let size = from.checked_add(1 + done / GROWTH)?.checked_next_multiple_of(VECTOR)? - from;
-        let limit = self.limit.map_or(NO_LIMIT, |index| call.word(index));
-        let has_room = |&start: &u64| call.room_at(start) > done + size;
-        (done + size < limit && starts.iter().all(has_room)).then_some(())?;
-        let piece =
-            |call: &mut Call<'_>, start: u64| Some(call.peek(start + done, size).ok()?.data);
-        let (first, last) = (piece(call, starts[0])?, piece(call, *starts.last()?)?);
-        let sought = self.sought.map(|index| call.word(index) as u8);
-        let stops = |&byte: &u8| Some(byte) == sought || byte == 0 && self.stops_at_zero;
-        (first == last && !first.iter().any(stops)).then_some(size)
+    /// None if an argument is bad, which the handler then finds.
+    fn readings(self, call: &mut Call<'_>) -> Vec<Reading> {
+        let (starts, limit, stop) = match self {
+            Reader::One { operand, limit, stop } => (vec![call.word(operand)], limit, stop),
+            Reader::Two { limit, stop } => (call.words::<2>().into(), limit, stop),
+            Reader::Printed(format) => {
+                let strings = format.strings(call).unwrap_or_default().into_iter();
+                let read = |(start, limit)| Reading::new(vec![start], limit, End::at(&[0]));
+                return strings.map(read).collect();
+            }
+        };
+        let limit = limit.map_or(NO_LIMIT, |index| call.word(index));
+        Vec::from_iter(stop.end(call).ok().map(|end| Reading::new(starts, limit, end)))
+    }
+}
+
+impl Stop {
+    fn end(self, call: &mut Call<'_>) -> Result<End> {
+        Ok(match self {
+            Stop::Never => End::at(&[]),
+            Stop::Byte(byte) => End::at(&[call.word(byte) as u8]),
+            Stop::Zero => End::at(&[0]),
+            Stop::Character(byte) => End::at(&[0, call.word(byte) as u8]),
+            Stop::Member(set) => End::at(&[call.string(set)?.data, vec![0]].concat()),
+            Stop::Stranger(set) => End::Outside(call.string(set)?.data),
+            Stop::Text(needle) => End::AfterText(call.string(needle)?.data),
+            Stop::AfterNumber => End::AfterNumber,
+        })
     }
 }
 

@@ -44,6 +44,8 @@ fn hard_long_programs_match_the_oracle() {
         (700_241, "the harmful round fails before it looks unlike the others"),
         (700_253, "a race is known to be harmful from an input whose runs are of another length"),
         (1_300_648, "only one order has used up a spurious wake-up"),
+        (1_401_139, "the other order must wait, and then run ahead, while bystanders print"),
+        (1_401_301, "two threads must swap their parts to print the same among bystanders"),
     ] {
         let trial =
             run_trials(&checker, Kind::Long(10_000_000), seed..seed + 1, |_| ()).unwrap().remove(0);

@@ -137,6 +137,11 @@ impl Scenario {
         self.setup.start(self.world().clone()).observed_by(observer)
     }
 
+    /// The names of the threads that have shared nothing but the output with the racing ones.
+    pub fn bystanders(&self) -> BTreeSet<u32> {
+        self.coverage.usage.bystanders()
+    }
+
     /// The code that all scenarios run.
     pub fn program(&self) -> &Program {
         self.start.program()

@@ -3,14 +3,15 @@
 //! Guided runs come first, since they find most outcomes at once. Only the last search, which is
 //! over all schedules, can show that there is none to find.
 
-use forebode_engine::Imitation;
 use forebode_engine::schedule::FORK_WORK;
+use forebode_engine::{Imitation, ThreadId};
 use forebode_search::{
     Foresight, Found, Graph, Lab, Outcome, Purpose, Run, natural, random_scheduler,
 };
 
 use super::guide::Guide;
 use super::itinerary::Likeness;
+use super::rails::Rails;
 use super::witness::Witness;
 
 /// Guided runs are much alike, so a few are enough.
@@ -71,7 +72,7 @@ pub(super) fn search(lab: &mut Lab<'_>, start: &Run, goal: Goal<'_>) -> Control 
             break;
         }
     }
-    all_schedules(lab, &start, goal, wants_output, lab.notes.cost + allowance / 2)
+    all_schedules(lab, &start, goal, wants_output, allowance / 2)
 }
 
 fn guided(lab: &mut Lab<'_>, start: &Run, witness: &Witness, attempt: usize) -> Option<Witness> {
@@ -88,27 +89,46 @@ fn guided(lab: &mut Lab<'_>, start: &Run, witness: &Witness, attempt: usize) -> 
     Some(recorder.finish(&mut natural()))
 }
 
-/// A state is left out once it has printed what the run that is `like` the goal has not.
 fn all_schedules(
     lab: &mut Lab<'_>,
     start: &Run,
     goal: Goal<'_>,
     like: Option<&Witness>,
-    max_cost: u64,
+    allowance: u64,
 ) -> Control {
     // It forks at every move, so in a long run it would hardly get past the first end.
     let moves = if let Goal::Like(witness) = goal { witness.steps.len() as u64 } else { 0 };
-    let max_cost = max_cost.min(lab.notes.cost + lab.bounds().allowance(Purpose::Enumeration));
-    if lab.notes.cost + 8 * moves * FORK_WORK > max_cost {
+    let allowance = allowance.min(lab.bounds().allowance(Purpose::Enumeration));
+    if 8 * moves * FORK_WORK > allowance {
         return Control::OutOfWork;
     }
-    let strays = like.map(|like| {
-        |run: &Run| (!run.output().is_prefix_of(like.end.output())).then_some(Outcome::Excluded)
-    });
-    let foresee = strays.as_ref().map(|strays| strays as &Foresight<'_>);
-    match Graph::find(lab, start, &|outcome| goal.is_met_by(outcome), foresee, max_cost) {
-        Ok(Found::Path(moves)) => Control::Found(Box::new(Witness::along(lab, start, &moves))),
-        Ok(Found::Nothing) => Control::Exhausted,
-        Err(_) => Control::OutOfWork,
+    let on_rails = like.map(|like| SameOutput { like, rails: Rails::of(lab, like, start) });
+    let mut find = |hint: Option<SameOutput<'_>>| {
+        let (foresight, max_cost) = (hint.as_ref().map(|own| own as _), lab.notes.cost + allowance);
+        match Graph::find(lab, start, &|outcome| goal.is_met_by(outcome), foresight, max_cost) {
+            Ok(Found::Path(moves)) => Control::Found(Box::new(Witness::along(lab, start, &moves))),
+            Ok(Found::Nothing) => Control::Exhausted,
+            Err(_) => Control::OutOfWork,
+        }
+    };
+    match on_rails.filter(|own| !own.rails.is_empty()).map(|own| find(Some(own))) {
+        Some(found @ Control::Found(_)) => found,
+        _ => find(like.map(|like| SameOutput { like, rails: Rails::default() })),
+    }
+}
+
+/// Leaves a state out once it has printed what the run that it is to be `like` has not.
+struct SameOutput<'a> {
+    like: &'a Witness,
+    rails: Rails,
+}
+
+impl Foresight for SameOutput<'_> {
+    fn foresee(&self, run: &Run) -> Option<Outcome> {
+        (!run.output().is_prefix_of(self.like.end.output())).then_some(Outcome::Excluded)
+    }
+
+    fn movers(&self, run: &Run) -> Vec<ThreadId> {
+        self.rails.movers(run)
     }
 }

@@ -23,6 +23,7 @@ mod lapses;
 mod look;
 mod ordering;
 mod poise;
+mod rails;
 mod rejoin;
 mod sample;
 mod stale;

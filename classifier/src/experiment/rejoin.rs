@@ -1,7 +1,7 @@
 //! The control's last resort in a long run: can the other order come to a state that the witness has
 //! been in? From there it can do all that the witness did, however far off the end is.
 
-use forebode_search::{Found, Graph, Lab, Outcome, Purpose, Run, state_key};
+use forebode_search::{Foresight, Found, Graph, Lab, Outcome, Purpose, Run, state_key};
 use rustc_hash::FxHashSet;
 
 use super::witness::Witness;
@@ -33,21 +33,38 @@ fn rejoins_within(
         states.extend(run.ending().is_none().then(|| real_state_key(run)));
     }
     let last = again.walk.run;
-    let steps = |run: &Run| run.threads().map(|thread| run.position(thread).step).sum::<u64>();
     let max_steps = 2 * steps(&last) - steps(own);
-    let foresee = |run: &Run| {
-        if states.contains(&real_state_key(run)) {
-            return Some(witness.outcome);
-        }
-        let has_strayed = steps(run) > max_steps || !run.output().is_prefix_of(last.output());
-        has_strayed.then_some(Outcome::Excluded)
-    };
+    let window = Window { states, last, max_steps, outcome: witness.outcome };
     // The search keeps a run for each step of its path, so dear runs must not buy it any depth.
     let most = MOST_ENUMERATIONS * lab.bounds().allowance(Purpose::Enumeration);
     let max_cost = lab.notes.cost + lab.bounds().allowance(Purpose::Control).min(most);
     let found =
-        Graph::find(lab, other, &|outcome| outcome == witness.outcome, Some(&foresee), max_cost);
+        Graph::find(lab, other, &|outcome| outcome == witness.outcome, Some(&window), max_cost);
     matches!(found, Ok(Found::Path(_)))
+}
+
+/// The first states of a witness, from each of which its `outcome` can be reached.
+struct Window {
+    states: FxHashSet<u64>,
+    last: Run,
+    /// A run that has made more steps has missed them.
+    max_steps: u64,
+    outcome: Outcome,
+}
+
+impl Foresight for Window {
+    fn foresee(&self, run: &Run) -> Option<Outcome> {
+        if self.states.contains(&real_state_key(run)) {
+            return Some(self.outcome);
+        }
+        let has_strayed =
+            steps(run) > self.max_steps || !run.output().is_prefix_of(self.last.output());
+        has_strayed.then_some(Outcome::Excluded)
+    }
+}
+
+fn steps(run: &Run) -> u64 {
+    run.threads().map(|thread| run.position(thread).step).sum()
 }
 
 /// An order that has waited once more has used up a spurious wake-up of its habit, for good. But a real

@@ -126,10 +126,11 @@ impl Graph {
         lab: &mut Lab<'_>,
         root: &Run,
         is_wanted: &dyn Fn(Outcome) -> bool,
-        foresee: Option<&Foresight<'_>>,
+        foresight: Option<&dyn Foresight>,
         max_cost: u64,
     ) -> Result<Found, Cut> {
-        let (mut graph, quest) = (Graph::default(), Quest { is_wanted: Some(is_wanted), foresee });
+        let (mut graph, quest) =
+            (Graph::default(), Quest { is_wanted: Some(is_wanted), foresight });
         let node = graph.traverse(lab, root, quest, max_cost)?;
         match graph[node].end {
             Some(end) if is_wanted(end) => Ok(Found::Path(graph.moves_to(node))),

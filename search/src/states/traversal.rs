@@ -21,15 +21,23 @@ pub enum Found {
     Nothing,
 }
 
-/// Spares a search the states beyond one. It gives the outcome that is wanted for a state that is known
-/// to lead there, and [`Outcome::Excluded`] for one that is not worth following.
-pub type Foresight<'a> = dyn Fn(&Run) -> Option<Outcome> + 'a;
+/// Spares a search for one outcome some states.
+pub trait Foresight {
+    /// The outcome that is wanted for a state that is known to lead there, and [`Outcome::Excluded`]
+    /// for one that is not worth following.
+    fn foresee(&self, run: &Run) -> Option<Outcome>;
+
+    /// The threads whose moves are tried. If any is left out, [`Found::Nothing`] proves nothing.
+    fn movers(&self, run: &Run) -> Vec<ThreadId> {
+        run.enabled().collect()
+    }
+}
 
 /// What is looked for, if not everything is.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Quest<'a> {
     pub is_wanted: Option<&'a dyn Fn(Outcome) -> bool>,
-    pub foresee: Option<&'a Foresight<'a>>,
+    pub foresight: Option<&'a dyn Foresight>,
 }
 
 /// Why a pass ends before all is explored.
@@ -101,10 +109,10 @@ impl Traversal<'_, '_> {
         let (forks, mut must_choose) = (conflicts(self.lab, &run, run.enabled()), is_first);
         loop {
             if std::mem::take(&mut must_choose) {
-                needed.extend(match (&self.graph.scene, self.quest.foresee) {
+                needed.extend(match (&self.graph.scene, self.quest.foresight) {
                     (Some(scene), _) => scene.movers(&run, state.active()),
-                    // What lies beyond a state that is foreseen would never be learnt.
-                    (_, Some(_)) => run.enabled().collect(),
+                    // The reduction would never learn what lies beyond a state that is foreseen.
+                    (_, Some(foresight)) => foresight.movers(&run),
                     _ => self.graph.usage.choose(self.lab, &mut state),
                 });
             }
@@ -173,7 +181,7 @@ impl Traversal<'_, '_> {
         self.lab.take_watched_races(&mut run)?;
         let end = match run.ending() {
             Some(_) => Some(self.lab.inspect(&mut run)),
-            None => self.quest.foresee.and_then(|foresee| foresee(&run)),
+            None => self.quest.foresight.and_then(|own| own.foresee(&run)),
         };
         self.lab.insist_on_end(&run);
         let is_finished = end.is_some_and(Outcome::is_finished);

@@ -195,6 +195,10 @@ impl<'l, 'a> Recorder<'l, 'a> {
             }
             let own = self.make(led.made);
             if own.fails_unlike(led) {
+                // Or else another thread might end this run first, and in the same way as the leader's.
+                if own.pause == Pause::Doomed && self.walk.can_move(thread) {
+                    self.make(thread.into());
+                }
                 return (index + 1, Kinship::FailingTwin);
             }
             let stops = |step: Step| {

@@ -47,6 +47,7 @@ fn hard_long_programs_match_the_oracle() {
         (1_401_139, "the other order must wait, and then run ahead, while bystanders print"),
         (1_401_301, "two threads must swap their parts to print the same among bystanders"),
         (1_401_364, "a twin fails, and another thread fails there in both orders"),
+        (1_400_421, "the other order loses a wake-up too, under few of the bystanders' schedules"),
     ] {
         let trial =
             run_trials(&checker, Kind::Long(10_000_000), seed..seed + 1, |_| ()).unwrap().remove(0);

@@ -4,7 +4,7 @@
 //! over all schedules, can show that there is none to find.
 
 use forebode_engine::schedule::FORK_WORK;
-use forebode_engine::{Imitation, ThreadId};
+use forebode_engine::{Imitation, Output, ThreadId};
 use forebode_search::{
     Foresight, Found, Graph, Lab, Outcome, Purpose, Run, natural, random_scheduler,
 };
@@ -72,7 +72,7 @@ pub(super) fn search(lab: &mut Lab<'_>, start: &Run, goal: Goal<'_>) -> Control 
             break;
         }
     }
-    all_schedules(lab, &start, goal, wants_output, allowance / 2)
+    all_schedules(lab, &start, goal, allowance / 2)
 }
 
 fn guided(lab: &mut Lab<'_>, start: &Run, witness: &Witness, attempt: usize) -> Option<Witness> {
@@ -89,43 +89,42 @@ fn guided(lab: &mut Lab<'_>, start: &Run, witness: &Witness, attempt: usize) -> 
     Some(recorder.finish(&mut natural()))
 }
 
-fn all_schedules(
-    lab: &mut Lab<'_>,
-    start: &Run,
-    goal: Goal<'_>,
-    like: Option<&Witness>,
-    allowance: u64,
-) -> Control {
+/// First with the bystanders on rails, which can only find the goal, and then with all threads free.
+fn all_schedules(lab: &mut Lab<'_>, start: &Run, goal: Goal<'_>, allowance: u64) -> Control {
+    let like = if let Goal::Like(witness) = goal { Some(witness) } else { None };
     // It forks at every move, so in a long run it would hardly get past the first end.
-    let moves = if let Goal::Like(witness) = goal { witness.steps.len() as u64 } else { 0 };
+    let moves = like.map_or(0, |witness| witness.steps.len() as u64);
     let allowance = allowance.min(lab.bounds().allowance(Purpose::Enumeration));
     if 8 * moves * FORK_WORK > allowance {
         return Control::OutOfWork;
     }
-    let on_rails = like.map(|like| SameOutput { like, rails: Rails::of(lab, like, start) });
-    let mut find = |hint: Option<SameOutput<'_>>| {
-        let (foresight, max_cost) = (hint.as_ref().map(|own| own as _), lab.notes.cost + allowance);
+    let output = like.filter(|own| own.outcome.is_finished()).map(|own| own.end.output());
+    let rails = like.map(|own| Rails::of(lab, own, start)).filter(|own| !own.is_empty());
+    let mut find = |bearing: Option<Bearing<'_>>| {
+        let (foresight, max_cost) =
+            (bearing.as_ref().map(|own| own as _), lab.notes.cost + allowance);
         match Graph::find(lab, start, &|outcome| goal.is_met_by(outcome), foresight, max_cost) {
             Ok(Found::Path(moves)) => Control::Found(Box::new(Witness::along(lab, start, &moves))),
             Ok(Found::Nothing) => Control::Exhausted,
             Err(_) => Control::OutOfWork,
         }
     };
-    match on_rails.filter(|own| !own.rails.is_empty()).map(|own| find(Some(own))) {
+    match rails.map(|rails| find(Some(Bearing { output, rails }))) {
         Some(found @ Control::Found(_)) => found,
-        _ => find(like.map(|like| SameOutput { like, rails: Rails::default() })),
+        _ => find(output.map(|_| Bearing { output, rails: Rails::default() })),
     }
 }
 
-/// Leaves a state out once it has printed what the run that it is to be `like` has not.
-struct SameOutput<'a> {
-    like: &'a Witness,
+/// What keeps a search near a witness.
+struct Bearing<'a> {
+    /// A state is left out once it has printed anything else.
+    output: Option<&'a Output>,
     rails: Rails,
 }
 
-impl Foresight for SameOutput<'_> {
+impl Foresight for Bearing<'_> {
     fn foresee(&self, run: &Run) -> Option<Outcome> {
-        (!run.output().is_prefix_of(self.like.end.output())).then_some(Outcome::Excluded)
+        self.output.filter(|own| !run.output().is_prefix_of(own)).and(Some(Outcome::Excluded))
     }
 
     fn movers(&self, run: &Run) -> Vec<ThreadId> {

@@ -1,6 +1,6 @@
 //! Keeps the threads that share nothing but the output with a race to their moves in a witness.
 //!
-//! A search for the witness's output then has only the schedules of the other threads to try, where
+//! A search for the witness's outcome then has only the schedules of the other threads to try, where
 //! it would have each of those once for every place that the bystanders can be in.
 
 use forebode_engine::{Status, ThreadId};
@@ -21,21 +21,23 @@ struct Planned {
     /// Among all moves of the witness.
     index: usize,
     steps_before: u64,
-    /// How much had been written before it, if it writes.
+    /// How much had been written before it, if it writes a part of the outcome.
     output_before: Option<u32>,
 }
 
 impl Rails {
     /// The run that is to be searched is at `start`.
     pub fn of(lab: &Lab<'_>, witness: &Witness, start: &Run) -> Rails {
-        let (bystanders, mut amount) = (lab.scenario.bystanders(), amount_of_output(start));
-        let mut moves = FxHashMap::<u32, Vec<Planned>>::default();
+        let bystanders = lab.scenario.bystanders().into_iter();
+        let mut moves = FxHashMap::from_iter(bystanders.map(|name| (name, Vec::new())));
+        let mut amount = amount_of_output(start);
         for (index, moved) in witness.steps.iter().enumerate() {
             let name = witness.end.thread_name(moved.step.made.thread);
-            if bystanders.contains(&name) && !moved.step.repeats {
+            if let Some(own) = moves.get_mut(&name).filter(|_| !moved.step.repeats) {
+                let is_in_outcome = moved.output.is_some() && witness.outcome.is_finished();
                 let (steps_before, output_before) =
-                    (moved.steps_before, moved.output.map(|_| amount));
-                moves.entry(name).or_default().push(Planned { index, steps_before, output_before });
+                    (moved.steps_before, is_in_outcome.then_some(amount));
+                own.push(Planned { index, steps_before, output_before });
             }
             amount = moved.output.map_or(amount, |own| own.amount);
         }

@@ -6,11 +6,15 @@
 use forebode_detector::Detector;
 use forebode_engine::program::Site;
 use forebode_engine::schedule::{Driver, Random, Scheduler};
-use forebode_engine::{Machine, Move, Pause, Progress, ThreadId};
+use forebode_engine::{Machine, Move, Pause, Progress, Status, ThreadId};
 use forebode_posix_model::Posix;
 
 use crate::pace::{Pauses, natural_stride};
 use crate::{Bounds, Lab, Onlooker, Outcome, Pace, RunSize};
+
+/// For so many moves after a starved thread has got its turn, sleepers do not overtake it again. A real
+/// system gives it a slice of time, and one access every few seconds would get round any bound.
+const RESPITE: u64 = 64;
 
 /// A run that is being made move by move, in which threads can be held back.
 pub struct Walk<'a, O = Detector> {
@@ -25,6 +29,8 @@ pub struct Walk<'a, O = Detector> {
     pauses: Pauses,
     /// The longest held first, each with the number of the move since which it has waited in vain.
     holds: Vec<(ThreadId, u64)>,
+    /// The thread that was last starved, and the number of the move at which its respite ends.
+    respite: Option<(ThreadId, u64)>,
     /// Takes the place of a scheduler that keeps the run from ending.
     fair: Random,
     cost: u64,
@@ -58,6 +64,7 @@ impl<'a, O: Onlooker> Walk<'a, O> {
             bounds,
             pauses: Pauses::new(if is_exact { Pace::EveryEvent } else { pace }),
             holds: Vec::new(),
+            respite: None,
             fair: Random::new(0, 2),
             cost: 0,
             saved: 0,
@@ -124,7 +131,19 @@ impl<'a, O: Onlooker> Walk<'a, O> {
         let is_free = |thread| {
             holds.iter().all(|hold| hold.0 != thread) && (!self.is_brisk || run.is_awake(thread))
         };
-        self.driver.choose_among(run, if is_unfair { &mut self.fair } else { scheduler }, is_free)
+        let scheduler = if is_unfair { &mut self.fair } else { scheduler };
+        let has_respite = self.respite.is_some_and(|(thread, end)| {
+            self.driver.moves < end && run.is_awake(thread) && is_free(thread)
+        });
+        let is_awake = |thread| is_free(thread) && run.is_awake(thread);
+        let awake = has_respite.then(|| self.driver.choose_among(run, scheduler, is_awake));
+        awake.flatten().or_else(|| self.driver.choose_among(run, scheduler, is_free))
+    }
+
+    /// Whether the thread has been kept waiting for most of the time that it may be.
+    fn is_starved(&self, thread: ThreadId) -> bool {
+        let Status::Ready { since } = self.run.status(thread) else { return false };
+        self.run.now().saturating_sub(since) > self.run.starvation_bound / 2
     }
 
     /// A move of one of these threads, held or not, unless all are known to go round in circles.
@@ -165,6 +184,9 @@ impl<'a, O: Onlooker> Walk<'a, O> {
         debug_assert!(self.run.ending().is_none() && self.run.status(next.thread).due().is_some());
         let (cost, work) = (lab.notes.cost, self.driver.work);
         self.let_go(next.thread);
+        if self.is_starved(next.thread) {
+            self.respite = Some((next.thread, self.driver.moves + RESPITE));
+        }
         let progress = self.advance(lab, next);
         self.driver.note(&self.run, next.thread, &progress);
         lab.notes.cost += self.driver.work - work - progress.work;

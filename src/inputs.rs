@@ -148,6 +148,7 @@ impl Inputs {
             World::new(arguments.map(|argument| argument.as_bytes().to_vec()).collect());
         world.environment = self.env.iter().map(|setting| setting.as_bytes().to_vec()).collect();
         world.stdin = stdin.transpose()?.unwrap_or_default();
+        world.stdin_is_file = self.stdin.as_ref().is_some_and(|path| path.is_file());
         world.files = files.with_context(|| format!("cannot read `{}`", folder.display()))?;
         world.passing = self.expect_status.clone();
         world.expected_output.required = self.expect_output.clone();

@@ -1,11 +1,12 @@
 //! What is piped to forebode is meant for the program, if that reads its standard input.
 //!
-//! It is taken only then. A shell loop may have its own use for it, and a CI job's pipe may never
-//! close. What cannot be taken is refused, and the report says so if any run asks for it.
+//! A pipe is drained only then. A shell loop may have its own use for it, and a CI job's pipe may
+//! never close. What cannot be taken is refused, and the report says so if any run asks for it.
 
-use std::io::Read;
+use std::fs::File;
+use std::io::{Read, Seek};
 use std::os::fd::AsFd;
-use std::os::unix::fs::FileTypeExt;
+use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
@@ -28,9 +29,9 @@ pub fn reserve() {
     IS_RESERVED.store(true, Ordering::Relaxed);
 }
 
-/// Gives `world` our standard input, if that is a file or a pipe and the natural run reads it.
+/// Gives `world` our standard input, if that is a file, or a pipe that the natural run reads.
 pub fn pass_on(subject: &Subject, world: &mut World, settings: &Settings) {
-    if IS_RESERVED.load(Ordering::Relaxed) || !may_hold_data() {
+    if IS_RESERVED.load(Ordering::Relaxed) || pass_on_file(world) || !may_hold_data() {
         return;
     }
     match is_read(subject, world, settings).then(|| read_whole(&settings.stop)).flatten() {
@@ -39,10 +40,29 @@ pub fn pass_on(subject: &Subject, world: &mut World, settings: &Settings) {
     }
 }
 
+/// Whether our standard input is a file that `world` now has. Its offset stays where it is.
+pub fn pass_on_file(world: &mut World) -> bool {
+    let rest = || {
+        let mut file = own_stdin()?;
+        let size = file.metadata().ok().filter(|own| own.is_file())?.len();
+        let offset = file.stream_position().ok()?;
+        let rest = Some(size.saturating_sub(offset) as usize).filter(|&own| own <= MAX_BYTES)?;
+        let mut bytes = vec![0; rest];
+        file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
+    };
+    // An empty one would hide that the program was given no input.
+    let Some(bytes) = rest().filter(|bytes| !bytes.is_empty()) else { return false };
+    (world.stdin, world.stdin_is_file) = (bytes, true);
+    true
+}
+
+fn own_stdin() -> Option<File> {
+    std::io::stdin().as_fd().try_clone_to_owned().ok().map(File::from)
+}
+
 /// Terminals and `/dev/null` are devices.
 fn may_hold_data() -> bool {
-    let file = std::io::stdin().as_fd().try_clone_to_owned().map(std::fs::File::from);
-    file.and_then(|file| file.metadata()).is_ok_and(|own| {
+    own_stdin().and_then(|file| file.metadata().ok()).is_some_and(|own| {
         own.file_type().is_fifo() || own.file_type().is_socket() || own.is_file() && own.len() > 0
     })
 }

@@ -25,7 +25,7 @@ pub struct Reading {
 }
 
 /// With a fingerprint of the stack, since most programs read the clock through a wrapper.
-type Reader = (ThreadId, u64);
+pub(crate) type Reader = (ThreadId, u64);
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Clock {
@@ -57,8 +57,8 @@ pub enum Imitation {
 }
 
 impl Imitation {
-    /// Extra readings and short polls put a clock this far ahead, and mean nothing.
-    pub const SLACK: Duration = Duration::from_millis(10);
+    /// A machine's own timing varies by this much, so a clock that is no further ahead means nothing.
+    pub const SLACK: Duration = Duration::from_millis(1);
 
     fn apply(self, theirs: Time, now: Time) -> Option<Time> {
         match self {

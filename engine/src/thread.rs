@@ -173,6 +173,12 @@ impl Thread {
         self.last_part = self.position().plus_parts(parts);
     }
 
+    /// Whether the top frame is that of the program's `main`.
+    #[inline(always)]
+    pub(crate) fn is_in_main(&self) -> bool {
+        self.runs_main && self.frames.len() == 2
+    }
+
     /// The root frame is never popped, so there always is one.
     #[inline(always)]
     pub fn top(&self) -> &Frame {

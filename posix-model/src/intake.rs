@@ -7,15 +7,15 @@ use std::sync::Arc;
 
 use forebode_engine::Fault;
 
-use crate::{HostEntry, Posix, Ranges};
+use crate::{Excerpt, HostEntry, Posix, Ranges};
 
 /// The parts of its world that a run depends on.
 #[derive(Clone, Debug)]
 pub struct Intake {
     /// What it found on the host, by the program's paths, and which bytes of each file it read.
     pub entries: BTreeMap<String, (HostEntry, Ranges)>,
-    /// How many bytes of its standard input it read.
-    pub stdin: usize,
+    /// Which bytes of its standard input it read.
+    pub stdin: Ranges,
     /// The entries of [`crate::World::environment`] that it asked for by name.
     pub variables: im::OrdSet<usize>,
     /// Where in memory the value of each entry lies. A program can find them through `environ`
@@ -27,8 +27,8 @@ pub struct Intake {
 /// has is given up. [`crate::Files`] knows the same of files.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Withheld {
-    /// How many bytes follow [`crate::World::stdin`].
-    pub stdin: usize,
+    /// What is known of [`crate::World::stdin`], unless that is all of it.
+    pub stdin: Option<Excerpt>,
     /// The entries of [`crate::World::environment`] whose values are only filler.
     pub variables: Vec<usize>,
 }
@@ -45,9 +45,11 @@ pub struct Origins {
 impl Posix {
     /// What this run has taken in so far.
     pub fn intake(&self) -> Intake {
+        let mut stdin = self.file_system.taken_of_stdin();
+        stdin.insert(0..self.descriptors.stdin_read as u64);
         Intake {
             entries: self.file_system.host_entries_seen(),
-            stdin: self.descriptors.stdin_read,
+            stdin,
             variables: self.variables.asked_for.clone(),
             values: self.variables.values.clone(),
         }

@@ -20,6 +20,8 @@ pub struct World {
     pub environment: Vec<Vec<u8>>,
     /// The whole of it. After these bytes the program reads the end of the file.
     pub stdin: Vec<u8>,
+    /// Otherwise the standard input is a pipe.
+    pub stdin_is_file: bool,
     /// What the program may read. What it writes stays in the run.
     pub files: Files,
     /// Those that connect to the program from outside, numbered from 1 in this order.
@@ -51,6 +53,12 @@ impl World {
     pub fn new(arguments: Vec<Vec<u8>>) -> World {
         World { arguments, ..World::default() }
     }
+
+    /// With what a trace has withheld of it.
+    #[doc(hidden)]
+    pub fn stdin_size(&self) -> u64 {
+        self.withheld.stdin.as_ref().map_or(self.stdin.len() as u64, |excerpt| excerpt.size)
+    }
 }
 
 impl Default for World {
@@ -59,6 +67,7 @@ impl Default for World {
             arguments: Vec::new(),
             environment: Vec::new(),
             stdin: Vec::new(),
+            stdin_is_file: false,
             files: Files::default(),
             clients: Vec::new(),
             marks: Vec::new(),

@@ -35,7 +35,9 @@ impl Run {
         let subject = self.inputs.load(&world)?;
         // A pipe may never be closed, so it is read only once the program asks for it. The run
         // then starts again, and comes to the same point in the same way.
-        let mut is_piped = !self.inputs.has_stdin() && !std::io::stdin().is_terminal();
+        let mut is_piped = !self.inputs.has_stdin()
+            && !std::io::stdin().is_terminal()
+            && !crate::stdin::pass_on_file(&mut world);
         let mut relay = Relay::default();
         let machine = loop {
             if let Some(machine) = self.interpret(&subject, world.clone(), is_piped, &mut relay)? {

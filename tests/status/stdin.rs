@@ -54,7 +54,51 @@ fn a_pipe_that_the_program_reads_and_does_not_get_is_named() {
 
     let rarely =
         two_threads("atomic_int last;", "last = 1", "last = 2", "if (last == 1) getchar()");
-    rarely.write("lines", "one\n");
-    let file = std::fs::File::open(rarely.path("lines")).unwrap();
-    incomplete(&with_stdin(&rarely, "check", file), &["piped", "--stdin"]);
+    let (pipe, mut writer) = std::io::pipe().unwrap();
+    writer.write_all(b"one\n").unwrap();
+    drop(writer);
+    incomplete(&with_stdin(&rarely, "check", pipe), &["piped", "--stdin"]);
+}
+
+#[test]
+fn a_file_can_be_sought_in_measured_and_mapped_and_a_pipe_cannot() {
+    let scratch = Scratch::with_program(
+        r#"
+        #include <stdio.h>
+        #include <sys/mman.h>
+        #include <sys/stat.h>
+        int main(void) {
+            struct stat status;
+            fstat(0, &status);
+            int first = getchar(), sought = fseek(stdin, -2, SEEK_END), later = getchar();
+            char *all = mmap(0, 4, PROT_READ, MAP_PRIVATE, 0, 0);
+            printf("%d %ld %c %d %c %ld %c %c", S_ISREG(status.st_mode), status.st_size, first, sought,
+                later, ftell(stdin), all == MAP_FAILED ? '-' : all[3], fgetc(fopen("/dev/stdin", "r")));
+        }"#,
+    );
+    scratch.write("data", "abcd");
+    let run = |stdin: Stdio| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_forebode"));
+        scratch.run_reading(command.args(["run", "program.c"]), stdin).stdout
+    };
+    assert_eq!(run(std::fs::File::open(scratch.path("data")).unwrap().into()), "1 4 a 0 c 3 d a");
+    assert_eq!(scratch.forebode("run program.c --stdin data").stdout, "1 4 a 0 c 3 d a");
+    let (pipe, mut writer) = std::io::pipe().unwrap();
+    writer.write_all(b"abcd").unwrap();
+    drop(writer);
+    assert_eq!(run(pipe.into()), "0 0 a -1 b -1 - c");
+}
+
+#[test]
+fn a_race_that_moves_within_the_file_is_harmful_and_its_evidence_has_only_what_was_read() {
+    let ending = "if (skips) fseek(stdin, -1, SEEK_END); if (getchar() == 'z') abort()";
+    let scratch = two_threads("int skips;", "skips = 1", "skips = 0", ending);
+    scratch.write("data", "a secret z");
+    let report = scratch.check("--stdin data --paths 1");
+    assert_eq!(verdicts(&report), ["spec-violated"]);
+    let failing = report["races"][0]["evidence"]["failing"].as_str().unwrap();
+    let trace: serde_json::Value = serde_json::from_str(&scratch.read(failing)).unwrap();
+    assert_eq!(trace["stdin"]["read"], serde_json::json!([[9, 10]]));
+    std::fs::remove_file(scratch.path("data")).unwrap();
+    assert_eq!(scratch.forebode(&format!("replay {failing}")).status, 0);
 }

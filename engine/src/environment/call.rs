@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::clock::Time;
+use crate::clock::{Reader, Time};
 use crate::fault::{Fault, ViolationKind};
 use crate::observer::{Access, Actor, Observer, SyncEvent};
 use crate::output::{Output, Stream};
@@ -183,14 +183,17 @@ impl<'a> Call<'a> {
     /// The same, by a caller that is held up until the `earliest` time.
     pub fn read_clock_from(&mut self, earliest: Time) -> Time {
         self.state.thread_mut(self.actor.thread).clock_readings += 1;
-        let place = self.state.thread(self.actor.thread).top().place();
-        self.state.clock.read((self.actor.thread, place), earliest)
+        let reader = self.reader();
+        self.state.clock.read(reader, earliest)
     }
 
     /// Whether the caller has not read the clock from here before, and another thread has read it last.
     pub fn is_new_to_clock(&self) -> bool {
-        let place = self.state.thread(self.actor.thread).top().place();
-        self.state.clock.is_newcomer((self.actor.thread, place))
+        self.state.clock.is_newcomer(self.reader())
+    }
+
+    fn reader(&self) -> Reader {
+        (self.actor.thread, self.state.thread(self.actor.thread).top().place())
     }
 
     /// As [`crate::Manner::clock_lead`].

@@ -150,8 +150,8 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
     /// The locals of `main` outlive it, as they do natively until the process is gone.
     #[inline(always)]
     fn frame_objects(&self) -> &[Object] {
-        let is_main = self.thread.runs_main && self.thread.frames.len() == 2;
-        if is_main { &[] } else { &self.thread.objects[self.thread.top().first_object as usize..] }
+        let first = self.thread.top().first_object as usize;
+        if self.thread.is_in_main() { &[] } else { &self.thread.objects[first..] }
     }
 
     /// The locals whose life `op` would end.

@@ -83,8 +83,7 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
     /// Before a return of `value`. What `main` returns leaves the process, as a byte.
     #[cold]
     pub(super) fn return_unwritten(&mut self, value: Slot) -> Result<(), Fault> {
-        let is_main = self.thread.runs_main && self.thread.frames.len() == 2;
-        match is_main && self.thread.unwritten_bits(value) as u8 != 0 {
+        match self.thread.is_in_main() && self.thread.unwritten_bits(value) as u8 != 0 {
             true => self.lapse_on_unwritten("the exit status"),
             false => Ok(()),
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use forebode_posix_model::{
-    Client, Files, Habit, HostEntry, Intake, Mark, Ranges, World, shortened, split_variable,
+    Client, Files, Habit, HostEntry, Intake, Mark, World, shortened, split_variable,
 };
 use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
@@ -37,6 +37,8 @@ pub(super) struct StoredWorld {
     arguments: Vec<Text>,
     environment: Vec<Variable>,
     stdin: Contents,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    stdin_is_file: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     clients: Vec<StoredClient>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -82,7 +84,7 @@ pub(crate) struct Provenance {
 
 impl Provenance {
     pub fn of(world: &World, intake: &Intake) -> Provenance {
-        let stdin = world.origins.stdin.iter().filter(|_| intake.stdin > 0);
+        let stdin = world.origins.stdin.iter().filter(|_| !intake.stdin.is_empty());
         let mut origins: Vec<PathBuf> = world.origins.others.iter().chain(stdin).cloned().collect();
         let mut kept = Kept::default();
         kept.files.extend(origins.iter().map(|path| path.display().to_string()));
@@ -96,7 +98,7 @@ impl Provenance {
             let name = String::from_utf8_lossy(split_variable(&world.environment[index]).0);
             kept.variables.insert(name.trim_end_matches('=').to_owned());
         }
-        let has_unknown_origin = intake.stdin > 0 && world.origins.stdin.is_none();
+        let has_unknown_origin = !intake.stdin.is_empty() && world.origins.stdin.is_none();
         Provenance { origins, has_unknown_origin, kept }
     }
 }
@@ -120,9 +122,7 @@ impl StoredWorld {
             }
             _ => Variable::Whole(Text(entry.clone())),
         };
-        let size = (world.stdin.len() + world.withheld.stdin) as u64;
-        let read = Ranges::from_iter(std::iter::once(0..intake.stdin as u64));
-        let stdin = Contents::of(&world.stdin, size, &read, inputs);
+        let stdin = Contents::of(&world.stdin, world.stdin_size(), &intake.stdin, inputs);
         let client = |client: &Client| StoredClient {
             address: client.address().to_owned(),
             file: client.name().to_owned(),
@@ -143,6 +143,7 @@ impl StoredWorld {
             arguments: world.arguments.iter().cloned().map(Text).collect(),
             environment: world.environment.iter().enumerate().map(variable).collect(),
             stdin,
+            stdin_is_file: world.stdin_is_file,
             clients: world.clients.iter().map(client).collect(),
             marks: marks.iter().map(StoredMark::from).collect(),
             dropped_locks: world.dropped_locks.iter().cloned().map(StoredLine).collect(),
@@ -190,9 +191,8 @@ impl StoredWorld {
                 }
             });
         }
-        let (stdin, excerpt) = self.stdin.restore(inputs)?;
-        world.withheld.stdin = excerpt.map_or(0, |own| own.size as usize - stdin.len());
-        world.stdin = stdin;
+        (world.stdin, world.withheld.stdin) = self.stdin.restore(inputs)?;
+        world.stdin_is_file = self.stdin_is_file;
 
         if self.clients.len() > MAX_CLIENTS {
             return Err(format!("it has more than {MAX_CLIENTS} clients"));

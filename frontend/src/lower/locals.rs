@@ -53,7 +53,7 @@ pub(super) fn doubtful_loads(function: Value, promoted: &[Value]) -> Vec<Value> 
     doubtful
 }
 
-/// Whether an `unreachable` comes after a call of `exit` or its kin, or of a function that ends in one.
+/// Whether an `unreachable` comes after a call that can end in `exit` or its kin.
 pub(super) fn follows_exit(unreachable: Value) -> bool {
     const EXITS: [&str; 9] =
         ["exit", "_exit", "_Exit", "quick_exit", "err", "errx", "verr", "verrx", "error"];
@@ -62,9 +62,15 @@ pub(super) fn follows_exit(unreachable: Value) -> bool {
         let is_dead_end = call.next()?.opcode() == Opcode::LLVMUnreachable;
         as_function(call.callee()).filter(|_| is_dead_end)
     };
-    let exits = |function: Value| EXITS.contains(&&*function.name());
-    last_callee(unreachable.block())
-        .is_some_and(|callee| exits(callee) || callee.blocks().filter_map(last_callee).any(exits))
+    let mut open = Vec::from_iter(last_callee(unreachable.block()));
+    let mut seen = FxHashSet::from_iter(open.iter().copied());
+    while let Some(function) = open.pop() {
+        if EXITS.contains(&&*function.name()) {
+            return true;
+        }
+        open.extend(function.blocks().filter_map(last_callee).filter(|own| seen.insert(*own)));
+    }
+    false
 }
 
 /// Whether another thread could come by the address of a local.

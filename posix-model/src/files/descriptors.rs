@@ -13,6 +13,7 @@ use crate::digest_map::DigestMap;
 use crate::errno::{EBADF, EMFILE};
 use crate::network::Channel;
 use crate::table::Result;
+use crate::world::World;
 
 /// By their names in `/dev`.
 pub(super) const DEVICES: [(&str, Target); 7] = [
@@ -31,7 +32,7 @@ pub(crate) enum Target {
     Channel(Channel),
     /// By the number of its descriptor.
     Memory(i32),
-    /// The standard streams behave as pipes.
+    /// A pipe, as the outputs are. A standard input that is a file has an inode.
     Stdin,
     Output(Stream),
     Null,
@@ -43,6 +44,14 @@ impl Target {
     pub fn device_at(path: &str) -> Option<Target> {
         let name = path.strip_prefix("/dev/")?;
         DEVICES.iter().find(|device| device.0 == name).map(|device| device.1)
+    }
+
+    /// What the name of this device opens.
+    pub(super) fn in_world(self, world: &World) -> Target {
+        match self {
+            Target::Stdin if world.stdin_is_file => Target::Inode(InodeId::STDIN),
+            device => device,
+        }
     }
 
     pub fn is_unseekable(self) -> bool {
@@ -111,9 +120,9 @@ pub(crate) struct Descriptors {
 }
 
 impl Descriptors {
-    pub fn standard() -> Descriptors {
+    pub fn standard(world: &World) -> Descriptors {
         let mut table = Descriptors::default();
-        table.install(0, Target::Stdin, O_RDONLY);
+        table.install(0, Target::Stdin.in_world(world), O_RDONLY);
         table.install(1, Target::Output(Stream::Stdout), O_WRONLY);
         table.install(2, Target::Output(Stream::Stderr), O_WRONLY);
         table.opened.clear();

@@ -121,6 +121,10 @@ impl Files {
         Files { excerpts: Arc::new(excerpts), ..self }
     }
 
+    pub(super) fn add_excerpt(&mut self, path: &str, excerpt: Excerpt) {
+        Arc::make_mut(&mut self.excerpts).insert(path.to_owned(), excerpt);
+    }
+
     /// `None` if the file is known whole.
     #[doc(hidden)]
     pub fn excerpt(&self, path: &str) -> Option<&Excerpt> {

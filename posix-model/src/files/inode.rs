@@ -7,6 +7,9 @@ use super::contents::Contents;
 pub(crate) struct InodeId(pub u64);
 
 impl InodeId {
+    /// The standard input, where that is a file. No path gives so high a number.
+    pub(super) const STDIN: InodeId = InodeId(1 << 33);
+
     /// FNV-1a, which unlike a fingerprint is the same in every build.
     pub(super) fn for_path(path: &str) -> InodeId {
         let mix = |hash: u32, byte: u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);

@@ -83,8 +83,7 @@ pub(super) fn unread_size(posix: &mut Posix, call: &mut Call<'_>, file: &OpenFil
         Target::Channel(channel) => network::unread_size(posix, call, channel),
         Target::Stdin => {
             posix.has_read_stdin = true;
-            let size = posix.world.stdin.len() + posix.world.withheld.stdin;
-            Ok((size - posix.descriptors.stdin_read) as u64)
+            Ok(posix.world.stdin_size() - posix.descriptors.stdin_read as u64)
         }
         Target::Output(_) => Ok(0),
         _ => Err(ENOTTY.into()),
@@ -103,8 +102,9 @@ fn read_file(
         posix.file_system.tell(id, happened::ACCESS);
     }
     let held = posix.world.files.held().iter().position(|file| InodeId::for_path(&file.path) == id);
-    Ok(match held.filter(|_| posix.file_system.inode(id).is_original) {
-        Some(index) => posix.world.read(call, Part::File(index), offset as usize, &bytes),
+    let part = if id == InodeId::STDIN { Some(Part::Stdin) } else { held.map(Part::File) };
+    Ok(match part.filter(|_| posix.file_system.inode(id).is_original) {
+        Some(part) => posix.world.read(call, part, offset as usize, &bytes),
         None => bytes.into(),
     })
 }
@@ -113,7 +113,7 @@ fn read_stdin(posix: &mut Posix, call: &Call<'_>, size: u64) -> Result<Bytes> {
     posix.has_read_stdin = true;
     let start = posix.descriptors.stdin_read;
     let unread = &posix.world.stdin[start..];
-    if size > unread.len() as u64 && posix.world.withheld.stdin > 0 {
+    if size > unread.len() as u64 && posix.world.withheld.stdin.is_some() {
         return Err(not_in_trace("the rest of the standard input").into());
     }
     let bytes =

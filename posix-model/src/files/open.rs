@@ -91,7 +91,9 @@ fn open_place(
     let path = place.resolve(posix, last)?;
     let number = first_free(posix, 0)?;
     let target = match Target::device_at(&path) {
-        Some(device) => require(flags & O_DIRECTORY == 0, ENOTDIR).and(Ok(device))?,
+        Some(device) => {
+            require(flags & O_DIRECTORY == 0, ENOTDIR).and(Ok(device.in_world(&posix.world)))?
+        }
         None => Target::Inode(open_inode(posix, call, &path, flags, permissions)?),
     };
     if let Target::Inode(id) = target {

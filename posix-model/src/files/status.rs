@@ -77,7 +77,10 @@ impl Naming {
 
 pub(super) fn target_at(posix: &mut Posix, place: &Place, last: Last) -> Result<Target> {
     let path = place.resolve(posix, last)?;
-    Target::device_at(&path).map_or_else(|| posix.file_system.find(&path).map(Target::Inode), Ok)
+    match Target::device_at(&path) {
+        Some(device) => Ok(device.in_world(&posix.world)),
+        None => posix.file_system.find(&path).map(Target::Inode),
+    }
 }
 
 struct Status {

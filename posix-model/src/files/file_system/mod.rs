@@ -25,10 +25,13 @@ use crate::intake::not_in_trace;
 use crate::network::SocketId;
 use crate::refusals::Refusals;
 use crate::table::{Result, not_modelled, require};
+use crate::world::World;
 
 /// They exist whatever the host has.
 const DIRECTORIES: [&str; 7] =
     ["/", "/dev", "/dev/shm", "/tmp", "/var", "/var/tmp", WORKING_DIRECTORY];
+/// Stands for the host's path of a standard input that is a file.
+const STDIN: &str = "/dev/stdin";
 
 #[derive(Clone)]
 pub(crate) struct FileSystem {
@@ -66,7 +69,19 @@ impl Hash for FileSystem {
 }
 
 impl FileSystem {
-    pub fn new(host: Files) -> FileSystem {
+    pub fn of(world: &World) -> FileSystem {
+        let mut files = FileSystem::new(world.files.clone());
+        if world.stdin_is_file {
+            let contents = Contents::from_host(STDIN, world.stdin[..].into(), world.stdin_size());
+            files.inodes.insert(InodeId::STDIN, Inode::host_file(contents));
+            if let Some(excerpt) = &world.withheld.stdin {
+                files.host.add_excerpt(STDIN, excerpt.clone());
+            }
+        }
+        files
+    }
+
+    fn new(host: Files) -> FileSystem {
         FileSystem {
             host,
             seen: im::OrdMap::new(),
@@ -89,6 +104,11 @@ impl FileSystem {
     pub fn host_entries_seen(&self) -> BTreeMap<String, (HostEntry, Ranges)> {
         let taken = |path: &str| self.taken.get(path).cloned().unwrap_or_default();
         self.seen.iter().map(|(path, entry)| (path.clone(), (entry.clone(), taken(path)))).collect()
+    }
+
+    /// Nothing, if the standard input is a pipe.
+    pub fn taken_of_stdin(&self) -> Ranges {
+        self.taken.get(STDIN).cloned().unwrap_or_default()
     }
 
     /// Zeroes the bytes of `written` files that are the host's, and that the program never read.

@@ -57,9 +57,12 @@ fn unwritten_bytes_stay_so_through_a_pipe_or_a_move() {
 
 #[test]
 fn a_block_is_lost_only_if_neither_a_local_nor_the_library_holds_it() {
-    let globals =
-        "#include <dirent.h>\n#include <syslog.h>\n_Noreturn void quit(void) { exit(0); }";
+    let globals = "#include <dirent.h>\n#include <syslog.h>\n_Noreturn void quit(void) { exit(0); }
+        __attribute__((noinline)) _Noreturn void die(void) { quit(); }";
     let sound = [
+        "char *own = seen ? malloc(8) : 0; die()",
+        r#"char *own = strdup("a"); puts(own); if (seen) exit(0); free(own)"#,
+        r#"char *own = strdup("a"); puts(own); if (seen) die(); free(own)"#,
         "char *own = seen ? malloc(8) : 0; exit(0)",
         "char *own = seen ? malloc(8) : 0; quit()",
         "if (seen) setvbuf(stdout, malloc(64), _IOFBF, 64)",

@@ -468,19 +468,6 @@ fn elapsed_time_is_no_difference_until_it_decides_something() {
         "puts(time(0) - begun > 1 ? \"late\" : \"in time\")",
     );
     assert_eq!(verdicts(&brief.check("")), ["output-differs"]);
-    let milliseconds = |last: &str| {
-        let scratch = two_threads(
-            "int is_slow; long taken; long now(void) {
-                struct timespec at; clock_gettime(CLOCK_MONOTONIC, &at);
-                return at.tv_sec * 1000000 + at.tv_nsec / 1000; }",
-            "long begun = now(); if (is_slow) usleep(7000); taken = (now() - begun) / 1000",
-            "is_slow = 1",
-            last,
-        );
-        verdicts(&scratch.check("")).concat()
-    };
-    assert_eq!(milliseconds("puts(taken > 5 ? \"late\" : \"in time\")"), "output-differs");
-    assert_eq!(milliseconds("printf(\"%ld ms\", taken)"), "k-witness-harmless");
     let merged = Scratch::with_program(
         "int is_slow; void *set(void *_) { is_slow = 1; return 0; }
         int main(void) {

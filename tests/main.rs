@@ -6,6 +6,7 @@ mod command;
 mod common;
 mod compiled;
 mod cxx;
+mod deadlines;
 mod debugger;
 mod evidence;
 mod farm;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::fingerprint::fingerprint_of;
 use crate::position::ThreadId;
 
 /// How long after the start of the run.
@@ -52,22 +53,33 @@ pub enum Imitation {
     /// As far as a real run could have them. It may be held up for this long, but cannot be quicker
     /// than its own sleeps allow.
     Plausible(Duration),
-    /// All of them, multiplied by this, whatever its own time is.
-    Forced(u32),
+    /// All of them, whatever its own time is, multiplied by the first number and divided by the second.
+    Scaled(u32, u32),
+    /// All of them, with one to three hours more between each and the next, as this seed has it.
+    Scattered(u64),
 }
 
 impl Imitation {
     /// A machine's own timing varies by this much, so a clock that is no further ahead means nothing.
     pub const SLACK: Duration = Duration::from_millis(1);
 
-    fn apply(self, theirs: Time, now: Time) -> Option<Time> {
+    /// The time to give for the other run's reading of this number.
+    fn warp(self, theirs: Time, number: usize) -> Time {
+        const HOUR: u64 = 3_600_000_000_000;
         match self {
-            Imitation::Plausible(delay) => (now.saturating_sub(Self::SLACK)
-                ..=now.saturating_add(delay))
-                .contains(&theirs)
-                .then_some(theirs),
-            Imitation::Forced(factor) => Some(theirs.saturating_mul(factor)),
+            Imitation::Plausible(_) => theirs,
+            Imitation::Scaled(times, over) => theirs.saturating_mul(times) / over,
+            Imitation::Scattered(seed) => {
+                let jitter = fingerprint_of((seed, number)) % HOUR;
+                let delay = (2 * HOUR).saturating_mul(number as u64).saturating_add(jitter);
+                theirs.saturating_add(Duration::from_nanos(delay))
+            }
         }
+    }
+
+    fn allows(self, time: Time, now: Time) -> bool {
+        let Imitation::Plausible(delay) = self else { return true };
+        (now.saturating_sub(Self::SLACK)..=now.saturating_add(delay)).contains(&time)
     }
 }
 
@@ -87,7 +99,9 @@ impl Clock {
                 .get(self.readings.len())
                 .map(|reading| Duration::from_nanos(reading.nanoseconds)),
             Some(Script::Similar { times, imitation }) => match times.get(&reader) {
-                Some(times) => times.get(turn).and_then(|&time| imitation.apply(time, self.now)),
+                Some(times) => {
+                    times.get(turn).copied().filter(|&time| imitation.allows(time, self.now))
+                }
                 // A reading that the other run never made must not push the later ones along.
                 None => (turn == 0).then_some(self.now),
             },
@@ -122,10 +136,9 @@ impl Clock {
 
     pub fn imitate(&mut self, other: &Clock, imitation: Imitation) {
         let mut times: BTreeMap<Reader, Vec<Time>> = BTreeMap::new();
-        other
-            .readings
-            .iter()
-            .for_each(|&(reader, time)| times.entry(reader).or_default().push(time));
+        for (number, &(reader, time)) in other.readings.iter().enumerate() {
+            times.entry(reader).or_default().push(imitation.warp(time, number));
+        }
         self.script = (!times.is_empty()).then(|| Arc::new(Script::Similar { times, imitation }));
     }
 }

@@ -389,10 +389,13 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     pub fn thread_fingerprint(&self, thread: ThreadId) -> u64 {
         match self.status(thread) {
             Status::Finished => 0,
-            // Of a deadline, only whether it can pass while others could run.
+            // Of a deadline, only whether it can pass while others could run. Where none can be
+            // starved, deadlines pass in their order, so it also counts how far off each is.
             Status::Waiting(Wait { deadline: Some(deadline), .. }) => {
-                let is_near = deadline.saturating_sub(self.now()) <= self.starvation_bound;
-                fingerprint_of((self.state.thread(thread).fingerprint(&self.program), is_near))
+                let (left, bound) = (deadline.saturating_sub(self.now()), self.starvation_bound);
+                let distance =
+                    (left <= bound, (bound <= Imitation::SLACK).then(|| left.as_millis()));
+                fingerprint_of((self.state.thread(thread).fingerprint(&self.program), distance))
             }
             _ => self.state.thread(thread).fingerprint(&self.program),
         }

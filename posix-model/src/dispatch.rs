@@ -12,7 +12,7 @@ use crate::habits::Habit;
 use crate::overtaken;
 use crate::posix::Posix;
 use crate::signals::{self, Interruption, LibraryLock};
-use crate::table::{self, Function, Outcome, not_modelled, waits_for};
+use crate::table::{self, Function, Outcome, not_modelled, wait_of, waits_for};
 use crate::threads::{Sharing, cancellation};
 
 /// Which of these concern a function.
@@ -103,8 +103,10 @@ fn answer(
     if posix.file_system.has_events() {
         crate::network::report_file_events(posix, call);
     }
-    if waits_for(&outcome).is_none() {
-        signals::restore_mask_after_wait(posix, call);
+    match wait_of(&outcome) {
+        None => signals::restore_mask_after_wait(posix, call),
+        Some(wait) if wait.deadline.is_some() => posix.habits.note_deadline(call.thread()),
+        Some(_) => {}
     }
     outcome
 }

@@ -35,20 +35,25 @@ pub enum Habit {
     /// The clocks go on to their next millisecond, and once to their next second, between two threads'
     /// readings.
     TurnsClocks,
-    /// All of the others.
+    /// No thread that could run is kept waiting for more than a millisecond, so deadlines pass in
+    /// their order.
+    WakesPromptly,
+    /// All of the others but that one, which only takes schedules away.
     AllAtOnce,
 }
 
 impl World {
     /// Whether it has this one, on its own or with all others.
     pub fn has_habit(&self, habit: Habit) -> bool {
-        self.habit.is_some_and(|own| own == habit || own == Habit::AllAtOnce)
+        self.habit.is_some_and(|own| {
+            own == habit || own == Habit::AllAtOnce && habit != Habit::WakesPromptly
+        })
     }
 }
 
 impl Habit {
     /// In the order in which they are tried.
-    pub const ALL: [Habit; 7] = [
+    pub const ALL: [Habit; 8] = [
         Self::ReusesAddresses,
         Self::CopiesDownward,
         Self::WakesSpuriously,
@@ -56,6 +61,7 @@ impl Habit {
         Self::BuffersStreams,
         Self::TurnsClocks,
         Self::AllAtOnce,
+        Self::WakesPromptly,
     ];
 
     /// As traces and reports have it.
@@ -67,6 +73,7 @@ impl Habit {
             Self::ReadsSlowly => "slow-reads",
             Self::BuffersStreams => "buffered-streams",
             Self::TurnsClocks => "turning-clocks",
+            Self::WakesPromptly => "prompt-wake-ups",
             Self::AllAtOnce => "all-at-once",
         }
     }
@@ -87,6 +94,7 @@ impl Habit {
             Self::ReadsSlowly => "a call is overtaken as it reads its operands",
             Self::BuffersStreams => "streams read ahead, and stdout is buffered as a pipe is",
             Self::TurnsClocks => "the clock turns between two threads' readings",
+            Self::WakesPromptly => "no thread is kept waiting for a processor",
             Self::AllAtOnce => {
                 "addresses are reused, waits end with no signal, copies go downward, calls are overtaken as they read, streams are buffered and the clock turns"
             }
@@ -134,6 +142,9 @@ pub(crate) struct Habits {
     pub early_output: EarlyOutput,
     pub read_ahead: ReadAhead,
     pub could_turn_clock: bool,
+    /// The first thread that has waited with a deadline.
+    first_to_time: Option<ThreadId>,
+    has_rival_deadlines: bool,
 }
 
 impl Hash for Habits {
@@ -147,6 +158,10 @@ impl Habits {
         self.woken = DigestMap::default();
     }
 
+    pub fn note_deadline(&mut self, thread: ThreadId) {
+        self.has_rival_deadlines |= *self.first_to_time.get_or_insert(thread) != thread;
+    }
+
     pub fn has_occasion_for(&self, habit: Habit) -> bool {
         match habit {
             Habit::ReusesAddresses => self.could_reuse,
@@ -154,6 +169,7 @@ impl Habits {
             Habit::WakesSpuriously => self.has_waited,
             Habit::BuffersStreams => self.early_output.matters || self.read_ahead.matters,
             Habit::TurnsClocks => self.could_turn_clock,
+            Habit::WakesPromptly => self.has_rival_deadlines,
         }
     }
 }

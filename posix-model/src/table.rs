@@ -174,8 +174,12 @@ pub(crate) fn not_modelled(what: impl std::fmt::Display) -> Stop {
 }
 
 pub(crate) fn waits_for(outcome: &Outcome) -> Option<WaitKey> {
-    match outcome {
-        Ok(Reply::Block(wait)) | Err(Stop::Wait(wait)) => Some(wait.key),
+    wait_of(outcome).map(|wait| wait.key)
+}
+
+pub(crate) fn wait_of(outcome: &Outcome) -> Option<Wait> {
+    match *outcome {
+        Ok(Reply::Block(wait)) | Err(Stop::Wait(wait)) => Some(wait),
         _ => None,
     }
 }

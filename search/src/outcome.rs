@@ -1,13 +1,11 @@
 //! What a run came to, reduced to what verdicts compare.
 
-use std::sync::LazyLock;
-
 use forebode_engine::ViolationKind::{self, BrokenInvariant, EndlessLoop, StackOverflow};
 use forebode_engine::program::Site;
 use forebode_engine::{Ending, Machine, Observer, Output, fingerprint_of};
 use forebode_posix_model::Posix;
-use regex::bytes::Regex;
 
+use crate::figures::words;
 use crate::{Ignored, Run};
 
 /// How a run ended. Two runs with equal outcomes look the same to the program's user.
@@ -64,12 +62,6 @@ impl Outcome {
     /// The same for runs that write the same words, whatever numbers stand between them.
     pub fn without_figures<O: Observer>(run: &Machine<Posix, O>, ignored: &Ignored) -> Outcome {
         let Some(&Ending::Exit(status)) = run.ending() else { return Outcome::of(run, ignored) };
-        // A figure may have an exponent, and a unit of time that depends on how large it is.
-        static FIGURE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?-u)[0-9]([eE][-+]?[0-9]| ?(([mnu]|\xc2\xb5)?s|min|m|h)\b)?|[ .,+-]")
-                .expect("it is valid")
-        });
-        let words = |bytes: Vec<u8>| FIGURE.replace_all(&bytes, b"").into_owned();
         let output = run.output();
         let streams = Vec::from_iter(output.streams().map(|own| (own, words(output.bytes(own)))));
         Outcome::finished(run, ignored, (status, fingerprint_of(streams)), words)

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use forebode_detector::{Detector, SitePair};
 use forebode_engine::trace::Decisions;
-use forebode_engine::{Machine, Program, Time, fingerprint_of};
+use forebode_engine::{Imitation, Machine, Program, Time, fingerprint_of};
 use forebode_evidence::{Patience, Record};
-use forebode_posix_model::{Posix, SourceLine, World};
+use forebode_posix_model::{Habit, Posix, SourceLine, World};
 use forebode_smcm::Model;
 
 use crate::lapses::Lapses;
@@ -47,12 +47,14 @@ pub struct Setup {
 impl Setup {
     /// A run that has not made its first move.
     pub fn start(&self, world: Arc<World>) -> Run {
+        let longest_wait =
+            if world.has_habit(Habit::WakesPromptly) { Imitation::SLACK } else { Time::MAX };
         let environment = Posix::new(&self.program, world);
         let mut run = Machine::new(self.program.clone(), environment, self.detector.clone());
         if !self.ignored.is_empty() {
             run.filter_output(Arc::new(self.ignored.clone()));
         }
-        run.starvation_bound = self.starvation_bound;
+        run.starvation_bound = self.starvation_bound.min(longest_wait);
         run.max_threads = self.max_threads;
         self.memory_model.plug_in().into_iter().for_each(|model| run.relax(model));
         run

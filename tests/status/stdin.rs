@@ -74,6 +74,7 @@ fn a_file_can_be_sought_in_measured_and_mapped_and_a_pipe_cannot() {
             char *all = mmap(0, 4, PROT_READ, MAP_PRIVATE, 0, 0);
             printf("%d %ld %c %d %c %ld %c %c", S_ISREG(status.st_mode), status.st_size, first, sought,
                 later, ftell(stdin), all == MAP_FAILED ? '-' : all[3], fgetc(fopen("/dev/stdin", "r")));
+            putchar(getc(freopen(NULL, "rb", stdin)));
         }"#,
     );
     scratch.write("data", "abcd");
@@ -81,12 +82,12 @@ fn a_file_can_be_sought_in_measured_and_mapped_and_a_pipe_cannot() {
         let mut command = Command::new(env!("CARGO_BIN_EXE_forebode"));
         scratch.run_reading(command.args(["run", "program.c"]), stdin).stdout
     };
-    assert_eq!(run(std::fs::File::open(scratch.path("data")).unwrap().into()), "1 4 a 0 c 3 d a");
-    assert_eq!(scratch.forebode("run program.c --stdin data").stdout, "1 4 a 0 c 3 d a");
+    assert_eq!(run(std::fs::File::open(scratch.path("data")).unwrap().into()), "1 4 a 0 c 3 d aa");
+    assert_eq!(scratch.forebode("run program.c --stdin data").stdout, "1 4 a 0 c 3 d aa");
     let (pipe, mut writer) = std::io::pipe().unwrap();
     writer.write_all(b"abcd").unwrap();
     drop(writer);
-    assert_eq!(run(pipe.into()), "0 0 a -1 b -1 - c");
+    assert_eq!(run(pipe.into()), "0 0 a -1 b -1 - cd");
 }
 
 #[test]

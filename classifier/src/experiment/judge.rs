@@ -11,7 +11,7 @@ use super::control::{self, Control, Goal};
 use super::fork::Fork;
 use super::rejoin::can_rejoin;
 use super::witness::{Kinship, Witness};
-use super::{Basis, Case, Harm, Order, Pair, lapses};
+use super::{Basis, Case, Harm, Order, Pair, lapses, timing};
 use crate::evidence::Record;
 
 /// The outcomes that each order of one fork is known to reach.
@@ -60,7 +60,7 @@ impl Judge<'_, '_, '_> {
         let (follower, kinship) = leader.follow(self.lab, fork.run(order.other()));
         let key = fork.witness_key(leader.schedule_key());
         let mut runs = order.arrange(leader, follower);
-        Witness::even_out_time(self.lab, &mut runs, &fork.runs);
+        timing::even_out(self.lab, &mut runs, &fork.runs);
         let [primary, alternate] = [runs[0].outcome, runs[1].outcome];
         self.pools.add(&runs);
         let (race, have_same_lapses) =

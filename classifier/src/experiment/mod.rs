@@ -28,6 +28,7 @@ mod rejoin;
 mod sample;
 mod stale;
 mod sweep;
+mod timing;
 mod witness;
 
 use std::collections::BTreeSet;

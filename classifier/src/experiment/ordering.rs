@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use forebode_engine::program::{Op, Site};
 use forebode_engine::schedule::Scheduler;
 use forebode_engine::{Status, ThreadId, Time, Wait, WaitKey};
+use forebode_posix_model::Habit;
 use forebode_search::{Ambush, Lab, Lead, RaceKey, Rerun, Run, Spot, Walk, natural};
 
 use super::hoisting::may_be_hoisted;
@@ -32,6 +33,10 @@ pub(crate) enum Ordering {
 /// For a race that has done no harm.
 pub(super) fn examine(lab: &mut Lab<'_>, case: &mut Case<'_>, brief: &Brief<'_>) {
     let bound = lab.scenario.setup.starvation_bound;
+    // Any sleep may keep accesses apart there, and the input has been asked without that habit.
+    if lab.scenario.world().has_habit(Habit::WakesPromptly) {
+        return;
+    }
     let max_cost = lab.notes.cost + brief.allowance / 8;
     let (has_forks, leads) = (case.findings.forks > 0, case.leads);
     // A race with the end of a frame is not reported for being ordered, so it needs no cause.

@@ -244,28 +244,7 @@ impl Witness {
         self.follow_within(lab, start, Imitation::Plausible(start.starvation_bound))
     }
 
-    /// If two runs differ only in figures that come from how long they took, gives the quicker one the
-    /// other's time. They have begun at these `starts`.
-    pub fn even_out_time(lab: &mut Lab<'_>, runs: &mut [Witness; 2], starts: &[Run; 2]) {
-        let shape = |run: &Witness| Outcome::without_figures(&run.end, &lab.scenario.setup.ignored);
-        if runs[0].outcome == runs[1].outcome
-            || !runs.iter().all(|run| run.outcome.is_finished() && run.end.has_read_clock())
-            || shape(&runs[0]) != shape(&runs[1])
-        {
-            return;
-        }
-        let quicker = usize::from(runs[1].end.now() < runs[0].end.now());
-        let slower = &runs[1 - quicker];
-        let mut with_time =
-            |factor| slower.follow_within(lab, &starts[quicker], Imitation::Forced(factor)).0;
-        let again = with_time(1);
-        // A measure of time changes with yet more of it. A count of missed deadlines does not.
-        if again.outcome == slower.outcome && with_time(7).outcome != slower.outcome {
-            runs[quicker] = again;
-        }
-    }
-
-    fn follow_within(
+    pub fn follow_within(
         &self,
         lab: &mut Lab<'_>,
         start: &Run,

@@ -376,7 +376,7 @@ impl VariadicArgument {
 pub enum Trap {
     /// LLVM's `unreachable`.
     Unreachable,
-    /// The same after a call that exits. It keeps these locals live, so that their blocks are not lost.
+    /// The same after a call that exits. It keeps these pointers live, so that their blocks are not lost.
     AfterExit(Vec<Slot>),
     /// An instruction that stops a native process, such as `__builtin_trap`.
     Abort,

@@ -9,6 +9,7 @@ mod api;
 mod declarations;
 pub(crate) mod edit;
 mod editor;
+mod flow;
 pub(crate) mod linking;
 pub(crate) mod machine;
 mod metadata;
@@ -22,6 +23,7 @@ use std::iter::successors;
 pub(crate) use api::keep_errors_recoverable;
 pub use api::{Block, Type, Value};
 pub use editor::Editor;
+pub use flow::Flow;
 pub use inkwell::llvm_sys::{
     LLVMAtomicOrdering as AtomicOrdering, LLVMAtomicRMWBinOp as AtomicOp,
     LLVMIntPredicate as IntPredicate, LLVMOpcode as Opcode, LLVMValueKind as ValueKind,

@@ -34,12 +34,9 @@ pub fn terminator(lowering: &mut FunctionLowering<'_>, instruction: Value) -> Lo
     let block = instruction.block();
     let successors: Vec<Block> = instruction.successors().collect();
     match instruction.opcode() {
-        Opcode::LLVMUnreachable if super::locals::follows_exit(instruction) => {
-            let pointers =
-                lowering.locals.iter().filter(|own| own.0.allocated_type().is_plain_pointer());
-            let mut locals = Vec::from_iter(pointers.map(|own| *own.1));
-            locals.sort_unstable();
-            lowering.out.emit(Op::Trap(Box::new(Trap::AfterExit(locals))));
+        Opcode::LLVMUnreachable if super::exits::follows_exit(instruction) => {
+            let held = super::exits::held_pointers(lowering, block);
+            lowering.out.emit(Op::Trap(Box::new(Trap::AfterExit(held))));
         }
         Opcode::LLVMUnreachable => unreachable(lowering),
         Opcode::LLVMRet => {

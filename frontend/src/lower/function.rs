@@ -11,7 +11,7 @@ use super::unwinding;
 use super::unwinding::returns_twice;
 use super::usage::Usage;
 use super::{Lowered, Lowering, Unsupported, constants, locals, ownership, shape, unsupported};
-use crate::llvm::{Block, Module, Opcode, TypeKind, Value};
+use crate::llvm::{Block, Flow, Module, Opcode, TypeKind, Value};
 
 /// A native frame holds a return address and a frame pointer, and is aligned to this.
 const FRAME_OVERHEAD: u64 = 16;
@@ -43,6 +43,8 @@ pub(super) struct FunctionLowering<'a> {
     pub block_labels: FxHashMap<Block, Site>,
     /// Where all its landing pads get their exceptions.
     pub payload: Option<Slot>,
+    /// Once that has been asked for.
+    pub flow: Option<Flow>,
     /// Only for a debugger.
     records: Option<Records>,
 }
@@ -66,6 +68,7 @@ pub(super) fn lower(shared: &mut Lowering, function: Value) -> Function {
         borrowers: Vec::new(),
         place: 0,
         payload: None,
+        flow: None,
         labels: vec![0; blocks.len()],
         block_labels: blocks.iter().copied().zip((0..).map(Site)).collect(),
     };

@@ -1,12 +1,10 @@
-//! What it takes to see a local used before it is written, or after its block has ended, and
-//! to see what it points to at exit.
+//! What it takes to see a local used before it is written, or after its block has ended.
 
 use forebode_engine::program::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Lowered;
 use super::function::FunctionLowering;
-use super::symbols::as_function;
 use crate::llvm::{Block, Opcode, Value, ValueKind};
 
 /// The loads of the `promoted` locals that some path reaches with no store before them.
@@ -51,26 +49,6 @@ pub(super) fn doubtful_loads(function: Value, promoted: &[Value]) -> Vec<Value> 
         }
     }
     doubtful
-}
-
-/// Whether an `unreachable` comes after a call that can end in `exit` or its kin.
-pub(super) fn follows_exit(unreachable: Value) -> bool {
-    const EXITS: [&str; 9] =
-        ["exit", "_exit", "_Exit", "quick_exit", "err", "errx", "verr", "verrx", "error"];
-    let last_callee = |block: Block| {
-        let call = block.instructions().filter(|own| own.opcode() == Opcode::LLVMCall).last()?;
-        let is_dead_end = call.next()?.opcode() == Opcode::LLVMUnreachable;
-        as_function(call.callee()).filter(|_| is_dead_end)
-    };
-    let mut open = Vec::from_iter(last_callee(unreachable.block()));
-    let mut seen = FxHashSet::from_iter(open.iter().copied());
-    while let Some(function) = open.pop() {
-        if EXITS.contains(&&*function.name()) {
-            return true;
-        }
-        open.extend(function.blocks().filter_map(last_callee).filter(|own| seen.insert(*own)));
-    }
-    false
 }
 
 /// Whether another thread could come by the address of a local.

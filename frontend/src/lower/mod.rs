@@ -11,6 +11,7 @@ mod control;
 mod debug;
 mod declarations;
 mod emit;
+mod exits;
 mod function;
 pub(crate) mod images;
 mod intrinsics;

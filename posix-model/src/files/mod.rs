@@ -42,6 +42,7 @@ pub(crate) use open::{
 };
 pub use path::shortened;
 pub(crate) use path::{absolute, checked, resolve};
+pub(crate) use proc::path_of;
 pub(crate) use temporary::open_unnamed;
 
 use crate::table::Function;

@@ -110,12 +110,17 @@ fn open_descriptors(posix: &Posix) -> impl Iterator<Item = (i32, Target)> {
 }
 
 fn destination_of(posix: &Posix, target: Target) -> String {
-    let device = DEVICES.iter().find(|device| device.1 == target && !target.is_unseekable());
-    let name = match target {
-        Target::Inode(id) => posix.file_system.path_of(id).map(str::to_owned),
-        _ => device.map(|device| format!("/dev/{}", device.0)),
-    };
+    let name = path_of(posix, target).filter(|_| !target.is_unseekable());
     name.unwrap_or_else(|| super::status::label_of_nameless(posix, target))
+}
+
+/// One that opens the same file or device again.
+pub(crate) fn path_of(posix: &Posix, target: Target) -> Option<String> {
+    match (DEVICES.iter().find(|device| device.1.in_world(&posix.world) == target), target) {
+        (Some(device), _) => Some(format!("/dev/{}", device.0)),
+        (None, Target::Inode(id)) => posix.file_system.path_of(id).map(str::to_owned),
+        _ => None,
+    }
 }
 
 fn of_process(posix: &Posix, call: &mut Call<'_>, file: &str) -> Option<Vec<u8>> {

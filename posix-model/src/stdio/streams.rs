@@ -82,9 +82,9 @@ fn mode_flags(call: &mut Call<'_>, index: usize) -> Result<i32> {
 }
 
 /// Opens the path in the first argument, and returns the descriptor and its flags.
-fn open_path(posix: &mut Posix, call: &mut Call<'_>) -> Result<(i32, i32)> {
-    let (path, flags) = (call.text(0)?, mode_flags(call, 1)?);
-    let descriptor = files::open(posix, call, &path, flags, 0o666)?;
+fn open_path(posix: &mut Posix, call: &mut Call<'_>, path: &[u8]) -> Result<(i32, i32)> {
+    let flags = mode_flags(call, 1)?;
+    let descriptor = files::open(posix, call, path, flags, 0o666)?;
     if flags & (O_ACCMODE | O_APPEND) == O_WRONLY | O_APPEND {
         // A pipe has no end to go to.
         _ = files::seek(posix, descriptor, 0, Whence::End);
@@ -93,7 +93,8 @@ fn open_path(posix: &mut Posix, call: &mut Call<'_>) -> Result<(i32, i32)> {
 }
 
 fn fopen(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let (descriptor, flags) = open_path(posix, call)?;
+    let path = call.text(0)?;
+    let (descriptor, flags) = open_path(posix, call, &path)?;
     returns(File::create(call, descriptor, flags)?.address)
 }
 
@@ -107,12 +108,16 @@ fn fdopen(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 
 /// The stream keeps its descriptor's number, so that redirecting `stdout` redirects 1.
 fn freopen(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    if call.word(0) == 0 {
-        return Err(not_modelled("`freopen` without a path"));
-    }
     let file = File::argument(call, 2)?;
     buffer::flush(posix, call, file)?;
-    let (old, (mut descriptor, flags)) = (file.descriptor(call)?, open_path(posix, call)?);
+    let old = file.descriptor(call)?;
+    let path = match call.word(0) {
+        0 => files::path_of(posix, posix.descriptors.get(old)?.target)
+            .ok_or_else(|| not_modelled("`freopen` of a file that has no name"))?
+            .into_bytes(),
+        _ => call.text(0)?,
+    };
+    let (mut descriptor, flags) = open_path(posix, call, &path)?;
     if old >= 0 && old != descriptor {
         files::redirect(posix, call, descriptor, old)?;
         files::close(posix, call, std::mem::replace(&mut descriptor, old))?;

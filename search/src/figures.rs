@@ -1,0 +1,77 @@
+//! Tells the numbers in a run's output from the words around them.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use forebode_engine::fingerprint_of;
+use regex::bytes::Regex;
+use rustc_hash::FxHashMap;
+
+use crate::{Ignored, Run};
+
+/// A figure may have an exponent, and a unit that depends on how large it is.
+static FIGURE: LazyLock<Regex> = LazyLock::new(|| {
+    let unit = r"([mnu]|\xc2\xb5)?s|min|m|h|([kKMGT]i?)?B";
+    Regex::new(&format!(
+        r"(?-u)[0-9]+([.,][0-9]{{3}}\b)*(\.[0-9]+)?([eE][-+]?[0-9]+)?( ?({unit})\b)?"
+    ))
+    .expect("it is valid")
+});
+
+/// What is left of a text without its figures, their signs and their padding.
+pub(crate) fn words(text: Vec<u8>) -> Vec<u8> {
+    let mut words = FIGURE.replace_all(&text, b"").into_owned();
+    words.retain(|byte| !b" .,+-".contains(byte));
+    words
+}
+
+/// Names a figure in every run that prints it: by its stream or file and the words before it in its
+/// line, and by how many such figures came earlier.
+pub type FigurePlace = (u64, usize);
+
+/// The figures that a run has written so far.
+pub fn figures(run: &Run, ignored: &Ignored) -> BTreeMap<FigurePlace, Vec<u8>> {
+    let output = run.output();
+    let streams = output.streams().map(|own| (fingerprint_of(own), output.bytes(own)));
+    let files = run.environment.written_files(run.memory()).into_iter();
+    let files = files
+        .filter(|(path, _)| ignored.keeps_file(path))
+        .filter_map(|(path, bytes)| Some((fingerprint_of(path), ignored.mask_all(bytes?))));
+    streams.chain(files).flat_map(|(channel, text)| figures_in(channel, &text)).collect()
+}
+
+fn figures_in(channel: u64, text: &[u8]) -> Vec<(FigurePlace, Vec<u8>)> {
+    let (mut found, mut counts) = (Vec::new(), FxHashMap::<u64, usize>::default());
+    for line in text.split(|&byte| byte == b'\n') {
+        let (mut context, mut end) = (channel, 0);
+        for figure in FIGURE.find_iter(line) {
+            context = fingerprint_of((context, words(line[end..figure.start()].to_vec())));
+            let count = counts.entry(context).and_modify(|count| *count += 1).or_default();
+            let is_negative = line[..figure.start()].ends_with(b"-");
+            let start = figure.start() - usize::from(is_negative);
+            found.push(((context, *count), line[start..figure.end()].to_vec()));
+            end = figure.end();
+        }
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_figure_keeps_its_place_when_others_change_their_form() {
+        let [short, long] = [
+            "took 9 us, 1 late\nat 3.5 GB/s -2",
+            "slow!\ntook 1,200.5 ms,  1 late\nat 7e3 kB/s -2",
+        ]
+        .map(|text| figures_in(0, text.as_bytes()));
+        let texts = |all: &[(FigurePlace, Vec<u8>)]| {
+            Vec::from_iter(all.iter().map(|own| own.1.escape_ascii().to_string()))
+        };
+        assert_eq!(texts(&short), ["9 us", "1", "3.5 GB", "-2"]);
+        assert_eq!(texts(&long), ["1,200.5 ms", "1", "7e3 kB", "-2"]);
+        assert!(short.iter().map(|own| own.0).eq(long.iter().map(|own| own.0)));
+    }
+}

@@ -48,8 +48,24 @@ fn durations_rates_and_shares_of_time_are_no_difference() {
         r#"printf("%.0f ms", 1000 * timed())"#,
         r#"double rate = 3 / timed(); rate < 1000 ? printf("%.1f MB/s", rate) : printf("%.1f GB/s", rate / 1000)"#,
         r#"double begun = now(), took = timed(); usleep(9000); printf("idle %.0f%%", 100 * took / (now() - begun))"#,
+        r#"long taken = 1000 * timed(); printf("%ld a second", taken ? 1000000 / taken : 0)"#,
+        r#"long taken = 1e6 * timed(); if (taken > 999) printf("%ld ms ", taken / 1000); printf("%ld us", taken % 1000)"#,
         r#"double took = timed(); assert(took < 600); printf("%f", took)"#,
     ] {
         assert_eq!(verdict(last), "k-witness-harmless", "{last}");
     }
+}
+
+#[test]
+fn the_least_of_several_durations_is_a_measure_too() {
+    let rounds = r#"long least = 1e9;
+        for (int round = 0; round < 3; round++) {
+            long begun = clock();
+            if (!flag) usleep(2000);
+            long taken = clock() - begun;
+            if (taken < least) least = taken;
+        }
+        printf("%ld", least)"#;
+    let scratch = two_threads("int flag;", "flag = 1", rounds, "");
+    assert_eq!(verdicts(&scratch.check("")), ["k-witness-harmless"]);
 }

@@ -53,7 +53,7 @@ pub enum Imitation {
     /// As far as a real run could have them. It may be held up for this long, but cannot be quicker
     /// than its own sleeps allow.
     Plausible(Duration),
-    /// All of them, whatever its own time is, multiplied by the first number and divided by the second.
+    /// All of them, with the time from now on multiplied by the first number and divided by the second.
     Scaled(u32, u32),
     /// All of them, with one to three hours more between each and the next, as this seed has it.
     Scattered(u64),
@@ -64,11 +64,13 @@ impl Imitation {
     pub const SLACK: Duration = Duration::from_millis(1);
 
     /// The time to give for the other run's reading of this number.
-    fn warp(self, theirs: Time, number: usize) -> Time {
+    fn warp(self, theirs: Time, number: usize, now: Time) -> Time {
         const HOUR: u64 = 3_600_000_000_000;
         match self {
             Imitation::Plausible(_) => theirs,
-            Imitation::Scaled(times, over) => theirs.saturating_mul(times) / over,
+            Imitation::Scaled(times, over) => theirs
+                .min(now)
+                .saturating_add(theirs.saturating_sub(now).saturating_mul(times) / over),
             Imitation::Scattered(seed) => {
                 let jitter = fingerprint_of((seed, number)) % HOUR;
                 let delay = (2 * HOUR).saturating_mul(number as u64).saturating_add(jitter);
@@ -137,7 +139,7 @@ impl Clock {
     pub fn imitate(&mut self, other: &Clock, imitation: Imitation) {
         let mut times: BTreeMap<Reader, Vec<Time>> = BTreeMap::new();
         for (number, &(reader, time)) in other.readings.iter().enumerate() {
-            times.entry(reader).or_default().push(imitation.warp(time, number));
+            times.entry(reader).or_default().push(imitation.warp(time, number, self.now));
         }
         self.script = (!times.is_empty()).then(|| Arc::new(Script::Similar { times, imitation }));
     }

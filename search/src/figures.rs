@@ -9,13 +9,12 @@ use rustc_hash::FxHashMap;
 
 use crate::{Ignored, Run};
 
-/// A figure may have an exponent, and a unit that depends on how large it is.
+/// A figure may have an exponent and a unit that depend on how large it is, or several units of time.
 static FIGURE: LazyLock<Regex> = LazyLock::new(|| {
-    let unit = r"([mnu]|\xc2\xb5)?s|min|m|h|([kKMGT]i?)?B";
-    Regex::new(&format!(
-        r"(?-u)[0-9]+([.,][0-9]{{3}}\b)*(\.[0-9]+)?([eE][-+]?[0-9]+)?( ?({unit})\b)?"
-    ))
-    .expect("it is valid")
+    let number = r"[0-9]+([.,][0-9]{3}\b)*(\.[0-9]+)?([eE][-+]?[0-9]+)?";
+    let (time, size) = (r" ?(([mnu]|\xc2\xb5)?s|min|m|h)", " ?([kKMGT]i?)?B");
+    Regex::new(&format!(r"(?-u)({number}{time} ?)*{number}{time}\b|{number}({size}\b)?"))
+        .expect("it is valid")
 });
 
 /// What is left of a text without its figures, their signs and their padding.
@@ -64,14 +63,14 @@ mod tests {
     fn a_figure_keeps_its_place_when_others_change_their_form() {
         let [short, long] = [
             "took 9 us, 1 late\nat 3.5 GB/s -2",
-            "slow!\ntook 1,200.5 ms,  1 late\nat 7e3 kB/s -2",
+            "slow!\ntook 1,200.5 ms 3 us,  1 late\nat 7e3 kB/s -2",
         ]
         .map(|text| figures_in(0, text.as_bytes()));
         let texts = |all: &[(FigurePlace, Vec<u8>)]| {
             Vec::from_iter(all.iter().map(|own| own.1.escape_ascii().to_string()))
         };
         assert_eq!(texts(&short), ["9 us", "1", "3.5 GB", "-2"]);
-        assert_eq!(texts(&long), ["1,200.5 ms", "1", "7e3 kB", "-2"]);
+        assert_eq!(texts(&long), ["1,200.5 ms 3 us", "1", "7e3 kB", "-2"]);
         assert!(short.iter().map(|own| own.0).eq(long.iter().map(|own| own.0)));
     }
 }

@@ -45,10 +45,13 @@ fn are_measures(lab: &mut Lab<'_>, [quick, slow]: [&Witness; 2], start: &Run) ->
         return false;
     }
     let far = probe(lab, slow, start, Imitation::Scattered(0));
-    // A program may give up when hours pass, and then a little more time has to tell.
-    if suspects.iter().any(|own| !far.contains_key(own)) {
+    // When hours pass, a program may give up, or a rate may fall to the zero that stood for no time.
+    // A little more time has to tell then.
+    let is_telling =
+        |place: &FigurePlace| far.get(place).is_some_and(|own| *own != of_quick[place]);
+    if !suspects.iter().all(is_telling) {
         let slower = probe(lab, slow, start, Imitation::Scaled(FACTOR, 1));
-        suspects.retain(|own| far.contains_key(own) || slower.get(own) == of_slow.get(own));
+        suspects.retain(|own| is_telling(own) || slower.get(own) == of_slow.get(own));
     }
     // It takes two, as the seconds of two durations agree once in sixty times.
     for seed in [1, 2] {

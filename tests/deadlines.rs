@@ -37,6 +37,8 @@ fn a_timeout_shows_though_a_starved_thread_could_meet_it_in_either_order() {
         "ualarm(10000, 0); if (slow) usleep(5000); usleep(7000); ualarm(0, 0)",
         r#"pthread_t other; pipe(ends); pthread_create(&other, 0, reply, 0);
            puts(poll(&(struct pollfd){ends[0], POLLIN}, 1, 10) ? "ok" : "timeout"); pthread_join(other, 0)"#,
+        "pthread_t other; pipe(ends); pthread_create(&other, 0, reply, 0);
+         int ready = poll(&(struct pollfd){ends[0], POLLIN}, 1, 10); pthread_join(other, 0); return !ready",
     ] {
         assert_eq!(verdict(last), "output-differs", "{last}");
     }
@@ -67,5 +69,12 @@ fn the_least_of_several_durations_is_a_measure_too() {
         }
         printf("%ld", least)"#;
     let scratch = two_threads("int flag;", "flag = 1", rounds, "");
+    assert_eq!(verdicts(&scratch.check("")), ["k-witness-harmless"]);
+}
+
+#[test]
+fn a_store_does_not_stay_in_its_buffer_until_a_watchdog_fires() {
+    let watchdog = "for (int misses = 0; !done; sleep(1)) if (++misses > 30) abort()";
+    let scratch = two_threads("volatile int done;", "done = 1", watchdog, "");
     assert_eq!(verdicts(&scratch.check("")), ["k-witness-harmless"]);
 }

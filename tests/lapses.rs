@@ -61,6 +61,7 @@ fn a_block_is_lost_only_if_neither_a_local_nor_the_library_holds_it() {
         __attribute__((noinline)) _Noreturn void die(void) { quit(); }";
     let sound = [
         "char *own = seen ? malloc(8) : 0; die()",
+        r#"char *own = 0; for (int i = 0; i <= !!seen; i++) own = realloc(own, 32 << i); puts(strcpy(own, ""))"#,
         r#"char *own = strdup("a"); puts(own); if (seen) exit(0); free(own)"#,
         r#"char *own = strdup("a"); puts(own); if (seen) die(); free(own)"#,
         "char *own = seen ? malloc(8) : 0; exit(0)",

@@ -36,11 +36,11 @@ impl<E: Environment, O: Observer> Machine<E, O> {
                 by_caller.entry((site, self.state.memory.birthplace(block))).or_insert(block);
             }
         }
-        let mut previous: Option<Lapse> = None;
+        let mut ranks = BTreeMap::new();
         by_caller.into_iter().find_map(|((site, _), block)| {
-            let place = Place::Site(site);
-            let rank = previous.filter(|own| own.place == place).map_or(0, |own| own.rank + 1);
-            let lapse = *previous.insert(Lapse { kind: ViolationKind::Leak, place, rank });
+            let place = Place::of(&self.program, site);
+            let rank = *ranks.entry(place).and_modify(|rank| *rank += 1).or_insert(0);
+            let lapse = Lapse { kind: ViolationKind::Leak, place, rank };
             self.state.lapses.add(lapse, exiting).then(|| {
                 let block = block.describe(&self.program);
                 let detail = format!("nothing points to {block} when the program exits");

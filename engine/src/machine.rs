@@ -175,6 +175,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             let clock = &mut self.state.clock;
             clock.starvation = clock.starvation.max(deadline.saturating_sub(due));
             clock.now = clock.now.max(deadline);
+            self.state.relaxed.iter_mut().for_each(|relaxed| relaxed.pass_time());
         }
         self.state.statuses.set(thread, Status::Ready { since: self.state.clock.now });
 

@@ -25,6 +25,7 @@ pub(crate) struct Rules {
     lock: Option<LibraryLock>,
     /// How many bytes it reads at once, if it can be overtaken.
     read_width: Option<u8>,
+    is_sleep: bool,
     pub ends_process: bool,
 }
 
@@ -37,6 +38,7 @@ impl Rules {
             sharing: Sharing::of(function),
             lock: LibraryLock::taken_by(function),
             read_width: overtaken::width_of(function),
+            is_sleep: function.ends_with("sleep"),
             ends_process: crate::reach::ends_process(function),
         }
     }
@@ -71,13 +73,16 @@ fn answer(
     posix: &mut Posix,
     call: &mut Call<'_>,
     function: &Function,
-    Rules { blocking, descriptors, reads_environment, sharing, lock, .. }: Rules,
+    Rules { blocking, descriptors, reads_environment, sharing, lock, is_sleep, .. }: Rules,
 ) -> Outcome {
     if reads_environment
         && posix.process.can_environ_move
         && let Some(reply) = environ::begin_reading(posix, call)?
     {
         return Ok(reply);
+    }
+    if call.timed_out() && !is_sleep {
+        posix.habits.timeouts.insert(call.site());
     }
     descriptors.announce(posix, call)?;
     lock.map_or(Ok(()), |lock| lock.take(posix, call))?;

@@ -145,6 +145,8 @@ pub(crate) struct Habits {
     /// The first thread that has waited with a deadline.
     first_to_time: Option<ThreadId>,
     has_rival_deadlines: bool,
+    /// The waits that have given up, and that of the timers if one has expired. A sleep is none.
+    pub timeouts: im::OrdSet<Site>,
 }
 
 impl Hash for Habits {

@@ -188,6 +188,11 @@ impl Posix {
         self.habits.has_occasion_for(habit)
     }
 
+    /// Whether both runs have met their timeouts at the same places.
+    pub fn has_same_timeouts(&self, other: &Posix) -> bool {
+        self.habits.timeouts == other.habits.timeouts
+    }
+
     /// Makes states equal that differ only in which waits have ended for no reason so far. A real
     /// system keeps no such record, and may end any wait.
     pub fn forget_spurious_wake_ups(&mut self) {

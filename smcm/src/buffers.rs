@@ -2,7 +2,7 @@
 //!
 //! Buffers drain lazily, so draining needs no decisions of its own. A store takes its place in the
 //! modification order at once, and is *committed* only when something needs that: another thread
-//! reads it, its own thread passes a barrier, or a store that must follow it is committed.
+//! reads it, its own thread passes a barrier, a store that must follow it is committed, or time passes.
 //!
 //! Atomics are mapped as compilers do for x86 and for SPARC's PSO. Loads and acquire fences cost
 //! nothing. A sequentially consistent store or fence empties the buffer. So does a
@@ -217,6 +217,11 @@ impl MemoryModel for StoreBuffers {
 
     fn settle(&mut self) {
         *self = StoreBuffers::new(self.draining);
+    }
+
+    /// A real buffer drains within nanoseconds, or else a stale flag would outlast any timeout.
+    fn pass_time(&mut self) {
+        self.settle();
     }
 
     /// A location is known by its address, so only stores to shared memory can go on waiting.

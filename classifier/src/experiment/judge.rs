@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use forebode_engine::{Ending, Lapse};
-
+use forebode_posix_model::Habit;
 use forebode_search::{Lab, Outcome};
 
 use super::bystander::is_bystander;
@@ -198,6 +198,13 @@ impl Judge<'_, '_, '_> {
     }
 
     pub fn blame(&mut self, runs: [&Witness; 2], failing: Option<Order>, basis: Basis) {
+        // With prompt wake-ups, whatever shifts a thread in time changes what a schedule prints.
+        if basis == Basis::BoundedSearch
+            && self.lab.scenario.world().has_habit(Habit::WakesPromptly)
+            && runs[0].end.environment.has_same_timeouts(&runs[1].end.environment)
+        {
+            return;
+        }
         let violation =
             failing.and_then(|order| Some((runs[order as usize].outcome.failure()?, order)));
         self.case.findings.add_harm(Harm { violation, basis, pair: pair_of(self.fork, runs) });

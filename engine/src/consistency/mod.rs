@@ -130,6 +130,9 @@ pub trait MemoryModel: std::fmt::Debug + Send + Sync {
     /// All writes so far reach all threads.
     fn settle(&mut self);
 
+    /// A sleep or a timeout has ended. A model of a language has no notion of that.
+    fn pass_time(&mut self) {}
+
     /// Another process is about to move, in which only the `shared` objects are at the same addresses.
     fn switch_space(&mut self, _shared: &[Object]) {
         self.settle();

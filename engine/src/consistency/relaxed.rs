@@ -62,6 +62,10 @@ impl Relaxed {
         self.model.iter_mut().for_each(|model| model.settle());
     }
 
+    pub fn pass_time(&mut self) {
+        self.model.iter_mut().for_each(|model| model.pass_time());
+    }
+
     pub fn switch_space(&mut self, shared: &[Object]) {
         self.model.iter_mut().for_each(|model| model.switch_space(shared));
     }

@@ -20,6 +20,7 @@ fn verdict(last: &str) -> String {
 fn a_deadline_that_one_order_misses_shows_however_it_is_printed() {
     for last in [
         r#"puts(timed() > 0.005 ? "late" : "in time")"#,
+        "long took = 1e6 * timed(); fwrite(&took, 8, 1, stdout); putchar(took > 5000)",
         r#"double took = timed(); printf("%f %d", took, took > 0.005)"#,
         r#"double took = timed(); printf("%.3f s\nstatus %d", took, took > 0.005 ? 504 : 200)"#,
         r#"int done = 0; for (double begun = now(); done < 5 && now() - begun < 0.01; done++) timed();
@@ -52,6 +53,7 @@ fn durations_rates_and_shares_of_time_are_no_difference() {
         r#"double begun = now(), took = timed(); usleep(9000); printf("idle %.0f%%", 100 * took / (now() - begun))"#,
         r#"long taken = 1000 * timed(); printf("%ld a second", taken ? 1000000 / taken : 0)"#,
         r#"long taken = 1e6 * timed(); if (taken > 999) printf("%ld ms ", taken / 1000); printf("%ld us", taken % 1000)"#,
+        "long took = 1e6 * timed(); fwrite(&took, 8, 1, stdout)",
         r#"double took = timed(); assert(took < 600); printf("%f", took)"#,
     ] {
         assert_eq!(verdict(last), "k-witness-harmless", "{last}");

@@ -17,8 +17,18 @@ static FIGURE: LazyLock<Regex> = LazyLock::new(|| {
         .expect("it is valid")
 });
 
+/// In binary output of up to this size, such as a record with a timestamp, each byte is a figure.
+const MAX_BINARY: usize = 1 << 20;
+
+fn is_all_figures(text: &[u8]) -> bool {
+    text.len() <= MAX_BINARY && text.contains(&0)
+}
+
 /// What is left of a text without its figures, their signs and their padding.
 pub(crate) fn words(text: Vec<u8>) -> Vec<u8> {
+    if is_all_figures(&text) {
+        return vec![0; text.len()];
+    }
     let mut words = FIGURE.replace_all(&text, b"").into_owned();
     words.retain(|byte| !b" .,+-".contains(byte));
     words
@@ -40,6 +50,9 @@ pub fn figures(run: &Run, ignored: &Ignored) -> BTreeMap<FigurePlace, Vec<u8>> {
 }
 
 fn figures_in(channel: u64, text: &[u8]) -> Vec<(FigurePlace, Vec<u8>)> {
+    if is_all_figures(text) {
+        return text.iter().enumerate().map(|(at, &byte)| ((channel, at), vec![byte])).collect();
+    }
     let (mut found, mut counts) = (Vec::new(), FxHashMap::<u64, usize>::default());
     for line in text.split(|&byte| byte == b'\n') {
         let (mut context, mut end) = (channel, 0);

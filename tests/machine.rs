@@ -431,6 +431,27 @@ fn endless_loops_in_different_places_differ() {
 }
 
 #[test]
+fn threads_that_would_each_loop_if_they_ran_alone_may_not_all_loop() {
+    let scratch = Scratch::with_program(
+        r#"#include <fcntl.h>
+        volatile int is_released;
+        int is_taken(char *name) { return open(name, O_CREAT | O_EXCL, 0600) < 0; }
+        void *claim(void *_) {
+            if (is_taken("first") && is_taken("second")) is_released = 1;
+            while (!is_released) ;
+            return 0;
+        }
+        int main(void) {
+            pthread_t threads[3];
+            for (int n = 0; n < 3; n++) pthread_create(&threads[n], 0, claim, 0);
+            while (!is_released) ;
+        }"#,
+    );
+    assert_eq!(scratch.forebode("run program.c").status, 0);
+    assert_eq!(scratch.forebode("check program.c").status, 0);
+}
+
+#[test]
 fn a_release_orders_only_the_acquires_that_overlap_it() {
     let races = |loaded: &str| {
         let scratch = two_threads(

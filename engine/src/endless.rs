@@ -4,7 +4,8 @@
 //! - The states that any schedule can reach are few, and none of them ends the run.
 //! - Or each thread that can move goes round a loop in which whatever changes, a counter say,
 //!   decides nothing, and writes nothing that another reads. What changes is made symbolic, and
-//!   the loop is run again to see that no constraint comes of it.
+//!   the loop is run again to see that no constraint comes of it. If there are several, none may
+//!   change the library's state on its way to its loop.
 
 use std::collections::BTreeSet;
 
@@ -95,7 +96,13 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         if movers.len() > 1 && movers.iter().any(|&t| !self.environment.locks_held(t).is_empty()) {
             return false;
         }
-        let laps: Option<Vec<_>> = movers.iter().map(|&t| self.lone_loop(t, work)).collect();
+        // On its way to its loop, one might take what only one can have, such as a byte of a pipe.
+        let lap_of = |&thread: &ThreadId| {
+            let probe = Probe::in_loop(self, thread, work)?;
+            let is_seen_whole = || probe.bytes_changed_since(&self.settled(()), 0).is_some();
+            (movers.len() == 1 || is_seen_whole()).then(|| probe.accesses_for_ever())?
+        };
+        let laps: Option<Vec<_>> = movers.iter().map(lap_of).collect();
         laps.is_some_and(|laps| {
             let accesses = || laps.iter().flatten();
             !accesses().filter(|access| access.kind.writes()).any(|write| {
@@ -128,25 +135,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
 
     /// If the thread would never leave its loop unless another helped, what it accesses from now on.
     pub fn lone_loop(&self, thread: ThreadId, work: &mut u64) -> Option<Vec<Access>> {
-        let mut probe = Probe { machine: self.settled(Vec::new()), thread, work };
-        probe.machine.track_symbols();
-        // Find a place that the thread comes back to.
-        let mut visited = FxHashSet::default();
-        while visited.insert(probe.place()) {
-            (visited.len() <= MAX_LAP_PAUSES).then(|| probe.advance())??;
-        }
-        let mut changing = Places::default();
-        for _ in 0..MAX_WIDENINGS {
-            probe.make_symbolic(&changing);
-            let changed = probe.lap()?;
-            if changed.slots.is_subset(&changing.slots) && changed.bytes.is_subset(&changing.bytes)
-            {
-                return Some(probe.machine.observer);
-            }
-            changing.slots.extend(changed.slots);
-            changing.bytes.extend(changed.bytes);
-        }
-        None
+        Probe::in_loop(self, thread, work)?.accesses_for_ever()
     }
 }
 
@@ -163,8 +152,39 @@ struct Probe<'a, E> {
     work: &'a mut u64,
 }
 
-impl<E: Environment> Probe<'_, E> {
+impl<'a, E: Environment> Probe<'a, E> {
     const MAX_WRITTEN: u64 = 256;
+
+    /// At the first place that the thread comes back to.
+    fn in_loop<O: Observer>(
+        start: &Machine<E, O>,
+        thread: ThreadId,
+        work: &'a mut u64,
+    ) -> Option<Self> {
+        let mut probe = Probe { machine: start.settled(Vec::new()), thread, work };
+        probe.machine.track_symbols();
+        let mut visited = FxHashSet::default();
+        while visited.insert(probe.place()) {
+            (visited.len() <= MAX_LAP_PAUSES).then(|| probe.advance())??;
+        }
+        Some(probe)
+    }
+
+    /// All that it has accessed and will access, unless it may leave the loop.
+    fn accesses_for_ever(mut self) -> Option<Vec<Access>> {
+        let mut changing = Places::default();
+        for _ in 0..MAX_WIDENINGS {
+            self.make_symbolic(&changing);
+            let changed = self.lap()?;
+            if changed.slots.is_subset(&changing.slots) && changed.bytes.is_subset(&changing.bytes)
+            {
+                return Some(self.machine.observer);
+            }
+            changing.slots.extend(changed.slots);
+            changing.bytes.extend(changed.bytes);
+        }
+        None
+    }
 
     fn place(&self) -> (u64, usize) {
         (self.machine.place(self.thread), self.machine.state.thread(self.thread).pending.len())
@@ -221,8 +241,13 @@ impl<E: Environment> Probe<'_, E> {
                 }
             });
         }
+        changed.bytes.extend(self.bytes_changed_since(&start, first_access)?);
+        Some(changed)
+    }
 
-        // With the changed bytes put back, all that threads share must be as it was.
+    /// By the accesses from this one on. `None` if anything else that threads share has changed too.
+    fn bytes_changed_since(&self, start: &Machine<E, ()>, first_access: usize) -> Option<Vec<u64>> {
+        let (end, mut changed) = (&self.machine, Vec::new());
         let mut restored = end.observed_by(());
         for write in end.observer[first_access..].iter().filter(|access| access.kind.writes()) {
             if !end.memory().contains(write.address, write.size) {
@@ -232,7 +257,7 @@ impl<E: Environment> Probe<'_, E> {
             for address in write.address..write.end() {
                 let old = start.memory().load(address, 1)?;
                 if Some(old) != end.memory().load(address, 1) {
-                    changed.bytes.insert(address);
+                    changed.push(address);
                     restored.state.memory.store(address, 1, old)?;
                 }
             }

@@ -12,8 +12,9 @@ const DEBUG_FOLDER: &str = "/usr/lib/debug";
 /// It has what gcc's code calls for wide division and for counting bits.
 const SUPPORT: &str = "libgcc_s.so.1";
 /// These work on what the model stands for, and it has its own.
-const NEVER_TRANSLATED: [&str; 8] = [
+const NEVER_TRANSLATED: [&str; 9] = [
     "libomp.",
+    "libomp5.",
     "libiomp5.",
     "libgomp.",
     "libtsan.",
@@ -22,6 +23,10 @@ const NEVER_TRANSLATED: [&str; 8] = [
     "liblsan.",
     "libclang_rt.",
 ];
+
+pub(super) fn is_never_translated(file_name: &str) -> bool {
+    NEVER_TRANSLATED.iter().any(|own| file_name.starts_with(own))
+}
 
 /// In the order in which they were given or found.
 #[derive(Clone, Default, Hash)]
@@ -47,8 +52,7 @@ impl Hash for File {
 impl MachineCode {
     pub fn add(&mut self, path: &Path, role: Role, contents: Option<&[u8]>) {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let is_runtime = super::natives::is_runtime(&name);
-        if !is_runtime && !NEVER_TRANSLATED.iter().any(|own| name.starts_with(own)) {
+        if !super::natives::is_runtime(&name) && !is_never_translated(&name) {
             self.0.push(File {
                 path: path.to_owned(),
                 role,

@@ -7,6 +7,7 @@ use object::ReadCache;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::elf::Elf;
+use super::machine::is_never_translated;
 use crate::Error;
 
 pub(super) const HOST_FOLDERS: [&str; 8] = [
@@ -156,6 +157,8 @@ impl<'a> Search<'a> {
 
     /// A file that cannot be read only costs a hint.
     fn in_file(&mut self, path: &Path) -> Option<()> {
+        // It would not help to give such a library.
+        (!is_never_translated(&path.file_name()?.to_string_lossy())).then_some(())?;
         (path.is_file() && self.seen.insert(path.canonicalize().ok()?)).then_some(())?;
         let data = ReadCache::new(std::fs::File::open(path).ok()?);
         for symbol in Elf::parse(path, &data).ok()?.definitions().ok()? {

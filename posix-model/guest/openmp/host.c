@@ -1,4 +1,4 @@
-// The machine as OpenMP shows it: a clock, no devices, and one kind of memory.
+// The machine as OpenMP shows it: a clock and no devices.
 
 double omp_get_wtime(void) {
     struct timespec now;
@@ -20,13 +20,3 @@ int omp_is_initial_device(void) { return 1; }
 // A `teams` construct ends the run, so no caller is in one.
 int omp_get_num_teams(void) { return 1; }
 int omp_get_team_num(void) { return 0; }
-
-// So does making an allocator, and the predefined ones all fall back to the heap.
-void *omp_alloc(size_t size, void *allocator) { return size ? malloc(size) : NULL; }
-void omp_free(void *block, void *allocator) { free(block); }
-void *__kmpc_alloc(int thread, size_t size, void *allocator) { return malloc(size); }
-void __kmpc_free(int thread, void *block, void *allocator) { free(block); }
-
-void *__kmpc_aligned_alloc(int thread, size_t alignment, size_t size, void *allocator) {
-    return aligned_alloc(alignment, size);
-}

@@ -6,6 +6,7 @@
 // does not see. Each of OpenMP's edges is then one `release` and one `acquire`.
 
 #include <limits.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -52,6 +53,8 @@ struct settings {
     int max_active_levels, thread_limit, chunk;
     enum schedule schedule;
     bool is_monotonic, is_dynamic;
+    // Null stands for that of ordinary memory.
+    struct allocator *allocator;
 };
 
 // The start of the block in which clang keeps a task's variables.
@@ -85,6 +88,8 @@ struct task {
     long link_count, blockers, children;
     // Its body, and its event if it is detached.
     long open_ends;
+    // The block of its body, if it is detached.
+    void *lasting_block;
     // One until it is complete, and one for each child that is still reachable.
     long references;
     struct task *older, *newer;

@@ -26,13 +26,11 @@ void __kmpc_omp_wait_deps(void *place, int thread, int count, struct clause *cla
     unlock(self->team);
 }
 
-static int do_nothing(int thread, struct task_body *body) { return 0; }
-
 void __kmpc_omp_taskwait_deps_51(void *place, int thread, int count, struct clause *clauses,
                                  int other_count, struct clause *others, int is_nowait) {
     if (!is_nowait)
         return __kmpc_omp_wait_deps(place, thread, count, clauses, other_count, others);
-    struct task_body *empty = __kmpc_omp_task_alloc(place, thread, 0, sizeof *empty, 0, do_nothing);
+    struct task_body *empty = __kmpc_omp_task_alloc(place, thread, 0, sizeof *empty, 0, NULL);
     __kmpc_omp_task_with_deps(place, thread, empty, count, clauses, other_count, others);
 }
 

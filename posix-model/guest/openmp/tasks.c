@@ -1,8 +1,8 @@
 // Explicit tasks, and the waits for them. A task stays on the thread that starts it, tied or not.
 
 // Clang's flags.
-enum { IS_FINAL = 2, HAS_DESTRUCTOR = 8 };
-// With so many tasks in the queue, a new one runs at once.
+enum { IS_FINAL = 2, HAS_DESTRUCTOR = 8, IS_PROXY = 16, IS_DETACHABLE = 64 };
+// With so many tasks in the queue, a new one runs at once, unless the environment forbids that.
 enum { MAX_QUEUED = 256 };
 // The room before a body, which points to its task. It keeps any variable aligned.
 enum { BODY_OFFSET = 64 };
@@ -22,19 +22,26 @@ static struct task *new_task(void) {
     return task;
 }
 
-// The body is a block of the heap, so a use of the task's variables after its end is seen.
+static int do_nothing(int thread, struct task_body *body) { return 0; }
+
+// The body is a block of the heap, so a use of the task's variables after its end is seen. That of a
+// detached task lasts until its event too, and the thread that ends it then races with nothing.
 struct task_body *__kmpc_omp_task_alloc(void *place, int thread, int flags, size_t own_size,
                                         size_t shared_size, int run(int, struct task_body *)) {
+    if (flags & IS_PROXY)
+        unsupported("an OpenMP task that a device completes");
     struct task *task = new_task();
     task->flags = flags;
     task->is_final |= (flags & IS_FINAL) != 0;
     task->own_size = divide_up(own_size, sizeof(void *)) * sizeof(void *);
     task->shared_size = shared_size;
-    char *block = aligned_alloc(BODY_OFFSET, BODY_OFFSET + task->own_size + shared_size);
+    size_t size = BODY_OFFSET + task->own_size + shared_size;
+    char *block = flags & IS_DETACHABLE ? task->lasting_block = allocate(size)
+                                        : aligned_alloc(BODY_OFFSET, size);
     struct task_body *body = task->body = (struct task_body *)(block + BODY_OFFSET);
     *header_of(body) = task;
     body->shared = (char *)body + task->own_size;
-    body->run = run;
+    body->run = run ? run : do_nothing;
     body->part = 0;
     return body;
 }
@@ -42,7 +49,8 @@ struct task_body *__kmpc_omp_task_alloc(void *place, int thread, int flags, size
 static void destroy_body(struct task *task) {
     if (task->flags & HAS_DESTRUCTOR)
         task->body->destroy(0, task->body);
-    free(header_of(task->body));
+    if (!(task->flags & IS_DETACHABLE))
+        free(header_of(task->body));
 }
 
 static void begin_task(struct task *task) {
@@ -97,6 +105,8 @@ static void close_end(struct task *task) {
         release(group);
     if (add(&task->open_ends, -1) > 0)
         return;
+    if (GET(task->lasting_block))
+        dispose(GET(task->lasting_block));
     complete_dependences(team, task);
     count_down(team, &parent->children);
     if (group)
@@ -137,6 +147,10 @@ static void end_undeferred(struct task *task) {
 
 static bool is_detached(struct task *task) { return GET(task->open_ends) > 1; }
 
+static bool is_full(struct team *team) {
+    return GET(team->queued) >= MAX_QUEUED && truth_in("KMP_ENABLE_TASK_THROTTLING", true);
+}
+
 static void submit(struct task *task, int count, struct clause *clauses) {
     struct team *team = task->team;
     bool is_included = task->parent->is_final || team->size == 1;
@@ -149,7 +163,7 @@ static void submit(struct task *task, int count, struct clause *clauses) {
     add_dependences(task, count, clauses);
     bool is_ready = task->blockers == 0;
     release(task);
-    if (is_ready && (is_included || GET(team->queued) >= MAX_QUEUED) && !is_excluded(task))
+    if (is_ready && (is_included || is_full(team)) && !is_excluded(task))
         run_counted_task(task, false);
     else if (is_ready)
         enqueue(task);

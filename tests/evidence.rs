@@ -121,6 +121,8 @@ fn a_trace_that_cannot_be_followed_is_refused() {
     }
     scratch.write(path, &original.to_string()[..100]);
     assert!(scratch.forebode(&format!("replay {path}")).stderr.contains("not a usable trace"));
+    let folder = path.rsplit_once('/').unwrap().0;
+    assert!(scratch.forebode(&format!("replay {folder}")).stderr.contains("give one of"));
 }
 
 #[test]

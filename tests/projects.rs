@@ -126,6 +126,19 @@ fn a_test_of_cmake_can_fail_by_what_it_prints() {
 }
 
 #[test]
+fn tests_that_fail_only_by_their_status_are_different_findings() {
+    let source = "#include <pthread.h>
+        _Atomic int flag;
+        void *set(void *_) { flag = 1; return 0; }
+        int main(void) { pthread_t other; pthread_create(&other, 0, set, 0); return flag; }";
+    let list_of_tests = "cmake_minimum_required(VERSION 3.20)\nproject(two C)\nenable_testing()
+        add_executable(runner runner.c)
+        add_test(NAME first COMMAND runner first)\nadd_test(NAME second COMMAND runner second)";
+    let scratch = project(&[("runner.c", source), ("CMakeLists.txt", list_of_tests)]);
+    assert_eq!(list(&scratch.forebode("test --format json").json(), "findings").len(), 2);
+}
+
+#[test]
 fn the_tests_of_meson_keep_their_settings() {
     let build = "project('counter', 'c')
 counter = executable('counter', 'counter.c', dependencies: dependency('threads'))

@@ -150,7 +150,8 @@ fn describe(outcome: Outcome, run: &Run, archive: &Archive<'_>) -> Result<Option
     };
     match (run.ending(), outcome.failure()) {
         (_, Some(failure)) => {
-            let (record, id) = (Record::of(run), report::names::failure_id(run.program(), failure));
+            let record = Record::of(run);
+            let id = report::names::failure_id(run.program(), failure, &record.world);
             let exhibit = Exhibit {
                 name: "failing.json".to_owned(),
                 record: &archive.verify(&record)?,

@@ -225,8 +225,9 @@ impl Builder<'_> {
 
     fn describe_failure(&self, failure: search::Failure, record: &Record) -> Option<Failure> {
         let program = self.subject.program();
+        let given = self.classified.map_or(&*record.world, |(classified, _)| classified.given);
         Some(Failure {
-            id: names::failure_id(program, failure),
+            id: names::failure_id(program, failure, given),
             bug: None,
             cause: None,
             violation: violation_of(program, record)?,

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use forebode_engine::memory::Origin;
 use forebode_engine::program::{AtomicKind, Op, Site};
-use forebode_engine::{Access, AccessKind, Program};
+use forebode_engine::{Access, AccessKind, Program, ViolationKind};
+use forebode_posix_model::World;
 use forebode_search::{Failure, RaceKey, Spot};
 use sha2::{Digest, Sha256};
 
@@ -127,10 +128,17 @@ pub(crate) fn race_id(program: &Program, key: &RaceKey, sides: &[Side; 2]) -> St
     Names::new(program).race_id(key, sides)
 }
 
-pub(crate) fn failure_id(program: &Program, failure: Failure) -> String {
-    id_of(&format!(
-        "{} {}",
-        failure.kind,
-        failure.site.map(|site| stable_name(program, site)).unwrap_or_default()
-    ))
+/// `given` is the input that the user gave.
+pub(crate) fn failure_id(program: &Program, failure: Failure, given: &World) -> String {
+    let place = match failure.site {
+        Some(site) => stable_name(program, site),
+        // A test that fails by what `main` returns is at no line, so its command tells it from others.
+        None if failure.kind == ViolationKind::AssertionFailure => {
+            let names =
+                given.arguments.iter().filter_map(|own| own.rsplit(|&byte| byte == b'/').next());
+            Vec::from_iter(names.map(String::from_utf8_lossy)).join(" ")
+        }
+        None => String::new(),
+    };
+    id_of(&format!("{} {place}", failure.kind))
 }

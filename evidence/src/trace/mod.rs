@@ -121,6 +121,9 @@ impl Trace {
             version: u32,
         }
         let refuse = |cause: String| Error::BadTrace { path: path.to_owned(), cause };
+        if path.is_dir() {
+            return Err(refuse("it is a folder; give one of the `.json` files in it".to_owned()));
+        }
         let bytes = std::fs::read(path).map_err(failed("read", path))?;
         let (json, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
         if is_malformed {

@@ -395,7 +395,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             Status::Waiting(Wait { deadline: Some(deadline), .. }) => {
                 let (left, bound) = (deadline.saturating_sub(self.now()), self.starvation_bound);
                 let distance =
-                    (left <= bound, (bound <= Imitation::SLACK).then(|| left.as_millis()));
+                    (left <= bound, (bound <= Imitation::SLACK).then_some(left.as_millis()));
                 fingerprint_of((self.state.thread(thread).fingerprint(&self.program), distance))
             }
             _ => self.state.thread(thread).fingerprint(&self.program),

@@ -42,10 +42,8 @@ pub type FigurePlace = (u64, usize);
 pub fn figures(run: &Run, ignored: &Ignored) -> BTreeMap<FigurePlace, Vec<u8>> {
     let output = run.output();
     let streams = output.streams().map(|own| (fingerprint_of(own), output.bytes(own)));
-    let files = run.environment.written_files(run.memory()).into_iter();
-    let files = files
-        .filter(|(path, _)| ignored.keeps_file(path))
-        .filter_map(|(path, bytes)| Some((fingerprint_of(path), ignored.mask_all(bytes?))));
+    let files =
+        ignored.files_of(run).filter_map(|(path, bytes)| Some((fingerprint_of(path), bytes?)));
     streams.chain(files).flat_map(|(channel, text)| figures_in(channel, &text)).collect()
 }
 

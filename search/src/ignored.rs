@@ -1,6 +1,7 @@
 //! Output that the user does not care about, such as a debug log or a timing.
 
-use forebode_engine::{Filter, Stream};
+use forebode_engine::{Filter, Machine, Observer, Stream};
+use forebode_posix_model::Posix;
 use regex::bytes::{Regex, RegexBuilder};
 
 /// The output that does not count when two runs are compared. By default, all of it counts.
@@ -68,6 +69,18 @@ impl Ignored {
             Channel::File(ignored) => ignored == path,
             channel => *channel == Channel::Files,
         })
+    }
+
+    /// What counts of the files that a run has written, by their paths. One that it has removed has
+    /// no contents.
+    pub(crate) fn files_of<O: Observer>(
+        &self,
+        run: &Machine<Posix, O>,
+    ) -> impl Iterator<Item = (String, Option<Vec<u8>>)> {
+        let files = run.environment.written_files(run.memory()).into_iter();
+        files
+            .filter(|(path, _)| self.keeps_file(path))
+            .map(|(path, bytes)| (path, bytes.map(|bytes| self.mask_all(bytes))))
     }
 
     /// The lines of `text` that count: where each starts, and what counts of it.

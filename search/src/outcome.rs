@@ -86,11 +86,8 @@ impl Outcome {
         (status, streams): (u8, u64),
         reduce: impl Fn(Vec<u8>) -> Vec<u8>,
     ) -> Outcome {
-        let files = run.environment.written_files(run.memory()).into_iter();
-        let files: Vec<_> = files
-            .filter(|(path, _)| ignored.keeps_file(path))
-            .map(|(path, bytes)| (path, bytes.map(|bytes| reduce(ignored.mask_all(bytes)))))
-            .collect();
+        let files =
+            Vec::from_iter(ignored.files_of(run).map(|(path, bytes)| (path, bytes.map(&reduce))));
         let mut modes = run.environment.changed_modes();
         modes.retain(|path, _| ignored.keeps_file(path));
         let status = ignored.keeps_exit_status().then_some(status);

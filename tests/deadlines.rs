@@ -1,6 +1,6 @@
 //! A race that decides whether a deadline is met is harmful. One that only changes a measure is not.
 
-use crate::common::{two_threads, verdicts};
+use crate::common::{Scratch, two_threads, verdicts};
 
 /// That of a program whose main thread ends with `last`, in which `slow` races to 0 or 1.
 fn verdict(last: &str) -> String {
@@ -26,6 +26,9 @@ fn a_deadline_that_one_order_misses_shows_however_it_is_printed() {
         r#"int done = 0; for (double begun = now(); done < 5 && now() - begun < 0.01; done++) timed();
            printf("%d of 5 jobs", done)"#,
         r#"int done = 0; for (double begun = now(); done < 5 && now() - begun < 0.01; done++) timed(), printf("%d ", done)"#,
+        r#"double over = timed() - 0.005; printf("over budget by %.3f ms", over > 0 ? 1000 * over : 0)"#,
+        r#"double left = 0.005 - timed(); printf("%.0f us to spare", left > 0 ? 1e6 * left : 0)"#,
+        r#"printf("slack %f", 0.005 - timed())"#,
     ] {
         assert_eq!(verdict(last), "output-differs", "{last}");
     }
@@ -45,6 +48,48 @@ fn a_timeout_shows_though_a_starved_thread_could_meet_it_in_either_order() {
     }
 }
 
+/// That of a program in which the main thread reads `flag` as `first` says, and prints after `last`.
+/// A rival prints after 50 ms. With a crowd, the schedules are too many to list.
+fn verdict_on_who_prints_first(first: &str, last: &str, has_crowd: bool) -> String {
+    let source = format!(
+        r#"volatile int flag, slow; _Atomic int turns;
+        void *set(void *_) {{ flag = 1; return 0; }}
+        void *rival(void *_) {{ usleep(50000); puts("rival"); return 0; }}
+        void *crowd(void *_) {{ for (int i = 0; i < 40; i++) turns += turns; return 0; }}
+        int main(void) {{
+            pthread_t threads[5];
+            pthread_create(threads, 0, set, 0); {first}; pthread_join(threads[0], 0);
+            for (int i = 1; i < {count}; i++) pthread_create(threads + i, 0, i == 1 ? rival : crowd, 0);
+            {last}; puts("main");
+            for (int i = 1; i < {count}; i++) pthread_join(threads[i], 0);
+        }}"#,
+        count = if has_crowd { 5 } else { 2 }
+    );
+    verdicts(&Scratch::with_program(&source).check("")).concat()
+}
+
+#[test]
+fn a_race_that_picks_how_long_a_thread_sleeps_decides_who_prints_first() {
+    for last in [
+        "usleep(slow ? 100000 : 10000)",
+        "if (slow) usleep(100000)",
+        "for (int i = slow ? 10 : 1; i > 0; i--) usleep(10000)",
+    ] {
+        for has_crowd in [false, true] {
+            let verdict = verdict_on_who_prints_first("slow = flag", last, has_crowd);
+            assert_eq!(verdict, "output-differs", "{last} {has_crowd}");
+        }
+    }
+}
+
+#[test]
+fn one_more_round_of_polling_decides_nothing() {
+    let poll = r#"while (!stop) usleep(10000); puts("stopped")"#;
+    let stop = r#"usleep(20000); stop = 1; usleep(5000); puts("asked")"#;
+    let scratch = two_threads("volatile int stop;", poll, stop, "");
+    assert_eq!(verdicts(&scratch.check("")), ["k-witness-harmless"]);
+}
+
 #[test]
 fn durations_rates_and_shares_of_time_are_no_difference() {
     for last in [
@@ -54,6 +99,8 @@ fn durations_rates_and_shares_of_time_are_no_difference() {
         r#"long taken = 1000 * timed(); printf("%ld a second", taken ? 1000000 / taken : 0)"#,
         r#"long taken = 1e6 * timed(); if (taken > 999) printf("%ld ms ", taken / 1000); printf("%ld us", taken % 1000)"#,
         "long took = 1e6 * timed(); fwrite(&took, 8, 1, stdout)",
+        r#"long begun = time(0); if (slow) usleep(1900000); printf("%.3f s a job", (time(0) - begun) / 3.0)"#,
+        r#"printf("%ld a second", (long)(0.005 / timed()))"#,
         r#"double took = timed(); assert(took < 600); printf("%f", took)"#,
     ] {
         assert_eq!(verdict(last), "k-witness-harmless", "{last}");

@@ -12,6 +12,9 @@ use crate::position::ThreadId;
 /// How long after the start of the run.
 pub type Time = Duration;
 
+/// Any machine keeps threads waiting for this long, so a smaller difference in time means nothing.
+pub const JITTER: Duration = Duration::from_millis(1);
+
 /// Coarse, so that a loop that waits by reading the clock soon ends.
 const TICK: Duration = Duration::from_micros(10);
 
@@ -60,9 +63,6 @@ pub enum Imitation {
 }
 
 impl Imitation {
-    /// A machine's own timing varies by this much, so a clock that is no further ahead means nothing.
-    pub const SLACK: Duration = Duration::from_millis(1);
-
     /// The time to give for the other run's reading of this number.
     fn warp(self, theirs: Time, number: usize, now: Time) -> Time {
         const HOUR: u64 = 3_600_000_000_000;
@@ -81,7 +81,7 @@ impl Imitation {
 
     fn allows(self, time: Time, now: Time) -> bool {
         let Imitation::Plausible(delay) = self else { return true };
-        (now.saturating_sub(Self::SLACK)..=now.saturating_add(delay)).contains(&time)
+        (now.saturating_sub(JITTER)..=now.saturating_add(delay)).contains(&time)
     }
 }
 

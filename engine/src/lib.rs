@@ -71,7 +71,7 @@ mod unchecked;
 
 pub use batch::{Action, Batch, Known, PageBits};
 pub use chunked::Chunked;
-pub use clock::{Imitation, Reading, Time};
+pub use clock::{Imitation, JITTER, Reading, Time};
 pub use compiled::Compiling;
 pub use environment::{Call, Continuation, Environment, HeldLock, Manner, Reach, Reply, Source};
 pub use fault::{Ending, Fault, Violation, ViolationKind};

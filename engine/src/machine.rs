@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::clock::{Imitation, Time};
+use crate::clock::{Imitation, JITTER, Time};
 use crate::environment::{Environment, Reach};
 use crate::fault::{Ending, Fault, Violation};
 use crate::fingerprint::fingerprint_of;
@@ -394,8 +394,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             // starved, deadlines pass in their order, so it also counts how far off each is.
             Status::Waiting(Wait { deadline: Some(deadline), .. }) => {
                 let (left, bound) = (deadline.saturating_sub(self.now()), self.starvation_bound);
-                let distance =
-                    (left <= bound, (bound <= Imitation::SLACK).then_some(left.as_millis()));
+                let distance = (left <= bound, (bound <= JITTER).then_some(left.as_millis()));
                 fingerprint_of((self.state.thread(thread).fingerprint(&self.program), distance))
             }
             _ => self.state.thread(thread).fingerprint(&self.program),

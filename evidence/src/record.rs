@@ -7,7 +7,7 @@ use std::sync::Arc;
 use forebode_engine::ViolationKind::{Abort, AssertionFailure, Deadlock, Panic};
 use forebode_engine::memory::Memory;
 use forebode_engine::trace::Decisions;
-use forebode_engine::{Access, Ending, Machine, Observer, Stream, ThreadId, Time, Watch};
+use forebode_engine::{Access, Ending, JITTER, Machine, Observer, Stream, ThreadId, Time, Watch};
 use forebode_posix_model::{Intake, Mark, Posix, World};
 
 use crate::rerun::rerun;
@@ -55,9 +55,6 @@ pub struct Products {
 }
 
 impl Record {
-    /// Any machine keeps threads waiting for this long.
-    pub const ORDINARY_DELAY: Time = Time::from_millis(1);
-
     /// That of a run as far as it has come.
     pub fn of<O: Observer>(run: &Machine<Posix, O>) -> Record {
         let (world, decisions) = (run.environment.world().clone(), Arc::new(run.decisions()));
@@ -113,7 +110,7 @@ impl Record {
         let Aftermath { violation, starvation, .. } = &*self.aftermath;
         let is_own_check =
             matches!(violation.as_ref()?.kind, Abort | AssertionFailure | Panic | Deadlock);
-        (is_own_check && *starvation > Self::ORDINARY_DELAY).then_some(*starvation)
+        (is_own_check && *starvation > JITTER).then_some(*starvation)
     }
 
     /// Whether it would be better evidence than `other` for the same input, by needing no weak memory

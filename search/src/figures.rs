@@ -9,13 +9,38 @@ use rustc_hash::FxHashMap;
 
 use crate::{Ignored, Run};
 
+const NUMBER: &str = r"[0-9]+(?:[.,][0-9]{3}\b)*(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?";
+
 /// A figure may have an exponent and a unit that depend on how large it is, or several units of time.
 static FIGURE: LazyLock<Regex> = LazyLock::new(|| {
-    let number = r"[0-9]+([.,][0-9]{3}\b)*(\.[0-9]+)?([eE][-+]?[0-9]+)?";
     let (time, size) = (r" ?(([mnu]|\xc2\xb5)?s|min|m|h)", " ?([kKMGT]i?)?B");
-    Regex::new(&format!(r"(?-u)({number}{time} ?)*{number}{time}\b|{number}({size}\b)?"))
+    Regex::new(&format!(r"(?-u)({NUMBER}{time} ?)*{NUMBER}{time}\b|{NUMBER}({size}\b)?"))
         .expect("it is valid")
 });
+
+/// What a figure comes to, in seconds or bytes if it has a unit. `None` for a byte of binary output.
+pub fn amount(figure: &[u8]) -> Option<f64> {
+    static TERM: LazyLock<regex::Regex> = LazyLock::new(|| {
+        regex::Regex::new(&format!(r"({NUMBER}) ?(\p{{L}}*)")).expect("it is valid")
+    });
+    let term = |found: regex::Captures<'_>| {
+        let unit = match &found[2] {
+            "ns" => 1e-9,
+            "us" | "µs" => 1e-6,
+            "ms" => 1e-3,
+            "m" | "min" => 60.0,
+            "h" => 3600.0,
+            size => size
+                .get(..1)
+                .and_then(|own| "BKMGT".find(&own.to_uppercase()))
+                .map_or(1.0, |power| 1e3f64.powi(power as i32)),
+        };
+        Some(unit * found[1].replace(',', "").parse::<f64>().ok()?)
+    };
+    let text = str::from_utf8(figure).ok().filter(|text| TERM.is_match(text))?;
+    let size: f64 = TERM.captures_iter(text).map(term).sum::<Option<_>>()?;
+    Some(if text.starts_with('-') { -size } else { size })
+}
 
 /// In binary output of up to this size, such as a record with a timestamp, each byte is a figure.
 const MAX_BINARY: usize = 1 << 20;
@@ -69,6 +94,13 @@ fn figures_in(channel: u64, text: &[u8]) -> Vec<(FigurePlace, Vec<u8>)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_amount_takes_in_signs_and_units() {
+        let amounts =
+            ["1,200.5", "-2", "2min 3s", "250 ms", "7e3 kB", "\0"].map(str::as_bytes).map(amount);
+        assert_eq!(amounts, [Some(1200.5), Some(-2.0), Some(123.0), Some(0.25), Some(7e6), None]);
+    }
 
     #[test]
     fn a_figure_keeps_its_place_when_others_change_their_form() {

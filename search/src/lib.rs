@@ -58,7 +58,7 @@ pub use campaign::Campaign;
 pub use catalog::{Lead, RaceKey, Spot, ends_frame, may_be_on_pointer};
 pub use conflict::{Conflict, conflicts};
 pub use describe::describe_leads;
-pub use figures::{FigurePlace, figures};
+pub use figures::{FigurePlace, amount, figures};
 pub use ignored::Ignored;
 pub use inputs::{Aim, InputSearch};
 pub use lab::{Lab, Notes, Onlooker, Run};

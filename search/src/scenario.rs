@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use forebode_detector::{Detector, SitePair};
 use forebode_engine::trace::Decisions;
-use forebode_engine::{Imitation, Machine, Program, Time, fingerprint_of};
+use forebode_engine::{JITTER, Machine, Program, Time, fingerprint_of};
 use forebode_evidence::{Patience, Record};
 use forebode_posix_model::{Habit, Posix, SourceLine, World};
 use forebode_smcm::Model;
@@ -47,8 +47,7 @@ pub struct Setup {
 impl Setup {
     /// A run that has not made its first move.
     pub fn start(&self, world: Arc<World>) -> Run {
-        let longest_wait =
-            if world.has_habit(Habit::WakesPromptly) { Imitation::SLACK } else { Time::MAX };
+        let longest_wait = if world.has_habit(Habit::WakesPromptly) { JITTER } else { Time::MAX };
         let environment = Posix::new(&self.program, world);
         let mut run = Machine::new(self.program.clone(), environment, self.detector.clone());
         if !self.ignored.is_empty() {

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use forebode_engine::JITTER;
 use forebode_posix_model::World;
 use forebode_search::{Scenario, survey};
 
@@ -18,7 +19,7 @@ use crate::{Model, Settings};
 pub(super) fn simplify_evidence(analysis: &mut Analysis<'_>, given: &Scenario) {
     let strict = Settings { memory_model: Model::Sc, ..analysis.settings.clone() };
     search_again(analysis, given, &strict, Record::is_stale);
-    let fair = Settings { starvation_bound: Record::ORDINARY_DELAY, ..strict };
+    let fair = Settings { starvation_bound: JITTER, ..strict };
     search_again(analysis, given, &fair, |run| run.starvation().is_some());
 }
 

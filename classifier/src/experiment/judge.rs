@@ -11,7 +11,7 @@ use super::control::{self, Control, Goal};
 use super::fork::Fork;
 use super::rejoin::can_rejoin;
 use super::witness::{Kinship, Witness};
-use super::{Basis, Case, Harm, Order, Pair, lapses, timing};
+use super::{Basis, Case, Harm, Order, Pair, lapses, timing, waits};
 use crate::evidence::Record;
 
 /// The outcomes that each order of one fork is known to reach.
@@ -60,13 +60,17 @@ impl Judge<'_, '_, '_> {
         let (follower, kinship) = leader.follow(self.lab, fork.run(order.other()));
         let key = fork.witness_key(leader.schedule_key());
         let mut runs = order.arrange(leader, follower);
-        timing::even_out(self.lab, &mut runs, &fork.runs);
+        timing::even_out(self.lab, &mut runs, &fork.runs, &mut self.case.fading);
         let [primary, alternate] = [runs[0].outcome, runs[1].outcome];
         self.pools.add(&runs);
         let (race, have_same_lapses) =
             (self.case.race, |a: &Witness, b: &Witness| a.end.lapses().eq(b.end.lapses()));
+        // What is not due to a wait is judged where threads can be starved, and so take any order.
+        let is_only_shifted = self.lab.scenario.world().has_habit(Habit::WakesPromptly)
+            && !waits::differ(fork, &runs);
         if primary.is_finished()
             && alternate.is_finished()
+            && !is_only_shifted
             && (have_same_lapses(&runs[0], &runs[1])
                 || !is_bystander(self.lab, race, fork, &runs, have_same_lapses))
         {
@@ -87,7 +91,7 @@ impl Judge<'_, '_, '_> {
         {
             true
         } else {
-            !self.blame_twin(&runs, order, kinship) && self.is_explained(&runs)
+            !self.blame_twin(&runs, order, kinship) && (is_only_shifted || self.is_explained(&runs))
         };
         if is_witness && (primary.is_finished() || alternate.is_finished()) {
             self.case.add_witness(self.lab, key);
@@ -198,13 +202,6 @@ impl Judge<'_, '_, '_> {
     }
 
     pub fn blame(&mut self, runs: [&Witness; 2], failing: Option<Order>, basis: Basis) {
-        // With prompt wake-ups, whatever shifts a thread in time changes what a schedule prints.
-        if basis == Basis::BoundedSearch
-            && self.lab.scenario.world().has_habit(Habit::WakesPromptly)
-            && runs[0].end.environment.has_same_timeouts(&runs[1].end.environment)
-        {
-            return;
-        }
         let violation =
             failing.and_then(|order| Some((runs[order as usize].outcome.failure()?, order)));
         self.case.findings.add_harm(Harm { violation, basis, pair: pair_of(self.fork, runs) });

@@ -6,7 +6,7 @@
 
 use forebode_engine::program::Site;
 use forebode_engine::schedule::{Candidate, FORK_WORK, Scheduler};
-use forebode_engine::{Imitation, Machine, Move, Pause, ThreadId, fingerprint_of};
+use forebode_engine::{JITTER, Machine, Move, Pause, ThreadId, fingerprint_of};
 use forebode_posix_model::Posix;
 use forebode_search::{Lab, Onlooker, Outcome, Pace, Run, Walk, natural, state_key};
 
@@ -215,7 +215,7 @@ fn rejoin(lab: &mut Lab<'_>, walks: [&mut Walk<'_>; 2], thread: ThreadId) -> boo
 
 /// A state leaves the time out, but a program that has read the clock may compare it.
 pub(super) fn have_drifted([ours, theirs]: [&Run; 2]) -> bool {
-    ours.has_read_clock() && ours.now().abs_diff(theirs.now()) >= Imitation::SLACK
+    ours.has_read_clock() && ours.now().abs_diff(theirs.now()) >= JITTER
 }
 
 fn have_met([ours, theirs]: [&Run; 2]) -> bool {

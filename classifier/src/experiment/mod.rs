@@ -29,6 +29,7 @@ mod sample;
 mod stale;
 mod sweep;
 mod timing;
+mod waits;
 mod witness;
 
 use std::collections::BTreeSet;
@@ -78,6 +79,7 @@ struct Case<'a> {
     forked: BTreeSet<[u64; 2]>,
     /// Whether its orders are run, and kept as evidence, even though its memory is inert.
     wants_exhibit: bool,
+    fading: timing::Fading,
 }
 
 /// Examines races that are in ascending order, and have an object and their first access in common.
@@ -168,8 +170,8 @@ fn pairs_wanted(lab: &Lab<'_>) -> usize {
 
 impl<'a> Case<'a> {
     fn new(race: RaceKey, leads: &'a [Lead], unexplained: &'a BTreeSet<Failure>) -> Case<'a> {
-        let (findings, forked) = (Findings::default(), BTreeSet::new());
-        Case { race, leads, unexplained, findings, forked, wants_exhibit: true }
+        let (findings, forked, fading) = Default::default();
+        Case { race, leads, unexplained, findings, forked, wants_exhibit: true, fading }
     }
 
     /// Whether nothing that could still be found would change the report.

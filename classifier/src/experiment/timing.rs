@@ -2,12 +2,13 @@
 //!
 //! A duration, a rate or a timestamp keeps changing as a run gets ever slower or ever quicker. A flag
 //! for a missed deadline, or a count of the jobs that have met one, comes to rest at both ends. So each
-//! figure in which two orders differ is watched under other clocks.
+//! figure in which two orders differ is watched under other clocks. An amount by which a deadline is
+//! missed keeps changing too, but it reaches zero at the deadline, where a measure only fades away.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use forebode_engine::Imitation;
-use forebode_search::{FigurePlace, Lab, Outcome, Run, figures};
+use forebode_search::{FigurePlace, Lab, Outcome, Run, amount, figures};
 
 use super::witness::Witness;
 
@@ -16,11 +17,25 @@ const FACTOR: u32 = 7;
 /// With more, a tick of the clock would be no microseconds, by which a program may divide.
 const SPEED_UPS: [u32; 2] = [3, 9];
 
+/// Where a figure vanishes is looked for among clocks up to so many octaves apart, and found to
+/// within a fraction of an octave.
+const OCTAVES: f64 = 20.0;
+const PRECISION: f64 = 1.0 / 16.0;
+/// An octave from where it vanishes, a measure has doubled, and rounding can double it again.
+const MAX_GROWTH: f64 = 4.5;
+
+/// The kinds of figure that are known to vanish as measures do.
+pub(super) type Fading = BTreeSet<u64>;
 type Figures = BTreeMap<FigurePlace, Vec<u8>>;
 
 /// If two runs differ only in figures that measure how long they took, gives the quicker one the
 /// other's time. They have begun at these `starts`.
-pub(super) fn even_out(lab: &mut Lab<'_>, runs: &mut [Witness; 2], starts: &[Run; 2]) {
+pub(super) fn even_out(
+    lab: &mut Lab<'_>,
+    runs: &mut [Witness; 2],
+    starts: &[Run; 2],
+    fading: &mut Fading,
+) {
     let shape = |run: &Witness| Outcome::without_figures(&run.end, &lab.scenario.setup.ignored);
     if runs[0].outcome == runs[1].outcome
         || !runs.iter().all(|run| run.outcome.is_finished() && run.end.has_read_clock())
@@ -31,7 +46,10 @@ pub(super) fn even_out(lab: &mut Lab<'_>, runs: &mut [Witness; 2], starts: &[Run
     let quicker = usize::from(runs[1].end.now() < runs[0].end.now());
     let (quick, slow, start) = (&runs[quicker], &runs[1 - quicker], &starts[quicker]);
     let (again, _) = slow.follow_within(lab, start, Imitation::Scaled(1, 1));
-    if again.outcome == slow.outcome && are_measures(lab, [quick, slow], start) {
+    if again.outcome == slow.outcome
+        && are_measures(lab, [quick, slow], start)
+        && !passes_limit(lab, [quick, slow], start, fading)
+    {
         runs[quicker] = again;
     }
 }
@@ -66,6 +84,48 @@ fn are_measures(lab: &mut Lab<'_>, [quick, slow]: [&Witness; 2], start: &Run) ->
         changes(&near, &nearer).for_each(|place| _ = suspects.remove(&place));
     }
     suspects.is_empty()
+}
+
+/// Whether a figure is on both sides of a limit in the two runs: its sign turns, or it is zero in one
+/// and does not fade away as the other's clock draws near.
+fn passes_limit(lab: &mut Lab<'_>, runs: [&Witness; 2], start: &Run, fading: &mut Fading) -> bool {
+    let [of_quick, of_slow] = runs.map(|run| figures(&run.end, &lab.scenario.setup.ignored));
+    changes(&of_quick, &of_slow).any(|place| {
+        let Some((quick, slow)) = amount(&of_quick[&place]).zip(amount(&of_slow[&place])) else {
+            return false;
+        };
+        if quick * slow != 0.0 || quick == slow || fading.contains(&place.0) {
+            return quick * slow < 0.0;
+        }
+        let (leader, direction) = if quick == 0.0 { (runs[1], -1.0) } else { (runs[0], 1.0) };
+        let fades = fades_away(|octaves| {
+            let seen = probe(lab, leader, start, scaled(direction * octaves));
+            seen.get(&place).and_then(|own| amount(own)).map(f64::abs)
+        });
+        fading.extend(fades.then_some(place.0));
+        !fades
+    })
+}
+
+/// `size_at` gives a figure's size with a clock that is so many octaves nearer to where it is zero.
+fn fades_away(mut size_at: impl FnMut(f64) -> Option<f64>) -> bool {
+    let (mut there, mut gone, mut last) = (0.0, OCTAVES, None);
+    while gone - there > PRECISION {
+        let middle = f64::midpoint(there, gone);
+        match size_at(middle) {
+            Some(size) if size > 0.0 => (there, last) = (middle, Some(size)),
+            _ => gone = middle,
+        }
+    }
+    let sizes = last.or_else(|| size_at(there)).zip(size_at(there - 1.0));
+    sizes.is_none_or(|(last, before)| before <= MAX_GROWTH * last)
+}
+
+/// A clock that is so many octaves slower.
+fn scaled(octaves: f64) -> Imitation {
+    const UNIT: u32 = 1000;
+    let factor = (f64::from(UNIT) * octaves.abs().exp2()) as u32;
+    if octaves < 0.0 { Imitation::Scaled(UNIT, factor) } else { Imitation::Scaled(factor, UNIT) }
 }
 
 /// No real run has such a clock, so whatever else this one meets is left out of the report.

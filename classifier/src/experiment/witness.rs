@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use forebode_engine::schedule::Scheduler;
-use forebode_engine::{Actor, Imitation, Move, Pause, ThreadId, fingerprint_of};
+use forebode_engine::{Actor, Imitation, Move, Pause, ThreadId, Time, fingerprint_of};
 use forebode_search::{Lab, Outcome, Pace, Run, Step, Walk, natural};
 
 use super::guide::Guide;
@@ -30,6 +30,8 @@ pub(super) struct Moved {
     pub output: Option<OutputSoFar>,
     /// Whether the thread was asleep before it.
     pub ends_sleep: bool,
+    /// When it began, which for a sleeper is its deadline.
+    pub time: Time,
     run_up: RunUp,
     /// How many instructions it had, if it passed racing accesses without a pause.
     blind_length: u32,
@@ -116,6 +118,8 @@ impl<'l, 'a> Recorder<'l, 'a> {
         let places = Likeness::BOTH.map(|likeness| likeness.place(&self.walk.run, made.thread));
         let steps_before = self.walk.run.position(made.thread).step;
         let ends_sleep = is_asleep(&self.walk.run, made.thread);
+        let deadline = self.walk.run.status(made.thread).due().filter(|_| ends_sleep);
+        let time = deadline.unwrap_or(self.walk.run.now());
         let (before, mut alternatives, mut blind_length) = (amount_of_output(&self.walk.run), 1, 0);
         let make = |walk: &mut Walk<'_>| {
             let progress = walk.make(self.lab, made);
@@ -138,6 +142,7 @@ impl<'l, 'a> Recorder<'l, 'a> {
             steps_before,
             output,
             ends_sleep,
+            time,
             run_up,
             blind_length,
         });

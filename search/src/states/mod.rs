@@ -10,7 +10,7 @@ pub(crate) use reduction::{Name, Usage};
 pub use traversal::{Foresight, Found};
 
 use forebode_engine::program::Site;
-use forebode_engine::{Move, Pause, fingerprint_of};
+use forebode_engine::{Move, Pause, Status, fingerprint_of};
 
 use crate::Run;
 
@@ -20,8 +20,17 @@ pub fn state_key(run: &Run) -> u64 {
     // for up to the bound, so smaller differences are none.
     let period = run.starvation_bound.as_nanos().max(1);
     let era = run.has_read_clock().then(|| run.now().as_nanos() / period);
-    let output = run.output();
-    fingerprint_of((run.fingerprint(), era, output.digest(), output.unfinished_digest()))
+    let output = (run.output().digest(), run.output().unfinished_digest());
+    fingerprint_of((run.fingerprint(), era, output, threads_holding_up_time(run)))
+}
+
+/// A fingerprint does not tell a blocked thread from one that is about to block. That matters while a
+/// sleeper is too far off to wake before all are blocked.
+fn threads_holding_up_time(run: &Run) -> Option<u64> {
+    let horizon = run.now().saturating_add(run.starvation_bound);
+    let is_far = |thread| run.status(thread).due().is_some_and(|due| due > horizon);
+    let ready = run.unfinished().filter(|&own| matches!(run.status(own), Status::Ready { .. }));
+    run.unfinished().any(is_far).then(|| ready.fold(0, |key, own| fingerprint_of((key, own))))
 }
 
 /// A move, as two runs are compared by it.

@@ -1,0 +1,64 @@
+//! Tells a race that decides how long a thread waits from one that only shifts a thread in time.
+//!
+//! Where nobody is starved, any shift can change who prints first. But a thread that polls is late by
+//! up to a round whatever it polls, so no program can rely on that round. It can rely on a timeout,
+//! or on the length of a sleep.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use forebode_engine::{Actor, JITTER, ThreadId, Time};
+use forebode_search::{Run, Spot};
+
+use super::fork::Fork;
+use super::witness::{Moved, Witness};
+
+/// What one thread has done since a fork.
+#[derive(Default)]
+struct Diary {
+    slept: Time,
+    last_moved: Option<Time>,
+    /// How often it has acted at each place, other than to sleep or to try again.
+    visits: BTreeMap<Spot, u32>,
+}
+
+impl Diary {
+    fn has_same_rounds(&self, other: &Diary) -> bool {
+        self.visits.iter().all(|(at, count)| other.visits.get(at).is_none_or(|own| own == count))
+    }
+}
+
+/// Whether only one of the two `runs` meets a timeout, or a thread sleeps for longer in one although
+/// neither it nor a racing thread goes round a loop more often.
+pub(super) fn differ(fork: &Fork, runs: &[Witness; 2]) -> bool {
+    let [ours, theirs] = [0, 1].map(|order| diaries(fork, &fork.runs[order], &runs[order]));
+    let mut both = ours.iter().filter_map(|(id, own)| Some((id, own, theirs.get(id)?)));
+    let is_polled = both
+        .clone()
+        .any(|(id, own, other)| fork.movers.contains(id) && !own.has_same_rounds(other));
+    let sleeps_longer = both.any(|(_, own, other)| {
+        own.slept.abs_diff(other.slept) > JITTER && own.has_same_rounds(other)
+    });
+    sleeps_longer && !is_polled
+        || !runs[0].end.environment.has_same_timeouts(&runs[1].end.environment)
+}
+
+fn diaries(fork: &Fork, start: &Run, run: &Witness) -> BTreeMap<ThreadId, Diary> {
+    let spot = |site| Spot::of(start.program(), site);
+    let (mut diaries, mut sleeps) = (BTreeMap::<ThreadId, Diary>::new(), BTreeSet::new());
+    for Actor { thread, site, .. } in fork.sides.iter().map(|side| side.access.actor) {
+        diaries.entry(thread).or_default().visits.insert(spot(site), 1);
+    }
+    for &Moved { step, ends_sleep, time, .. } in &run.steps {
+        let diary = diaries.entry(step.made.thread).or_default();
+        let since = diary.last_moved.replace(time).unwrap_or(start.now());
+        if ends_sleep {
+            diary.slept += time.saturating_sub(since);
+            sleeps.insert(spot(step.site));
+        }
+        *diary.visits.entry(spot(step.site)).or_default() += u32::from(!step.repeats);
+    }
+    for diary in diaries.values_mut() {
+        diary.visits.retain(|at, _| !sleeps.contains(at));
+    }
+    diaries
+}

@@ -12,7 +12,7 @@ use crate::compiler::{Compiler, Dialect, Unit};
 use crate::input::Inputs;
 use crate::library::{cache, unpack};
 use crate::llvm::{self, Editor};
-pub use crate::lower::{constant_offset, is_promotable};
+pub use crate::lower::{checks, constant_offset, is_promotable};
 use crate::tools::cannot_start;
 use crate::{Build, Error, link};
 

@@ -139,7 +139,8 @@ impl Value {
         is::element_pointer(self)
     }
 
-    pub(crate) fn is_instruction(self, opcode: Opcode) -> bool {
+    /// Whether it is an instruction, and has this opcode.
+    pub fn is_instruction(self, opcode: Opcode) -> bool {
         self.kind() == ValueKind::LLVMInstructionValueKind && self.opcode() == opcode
     }
 

@@ -3,10 +3,10 @@
 use forebode_engine::program::{CallSite, Callee, Op, Slot, VariadicArgument};
 
 use super::assembly;
+use super::checks;
 use super::function::FunctionLowering;
 use super::intrinsics;
 use super::machine;
-use super::members;
 use super::symbols::as_function;
 use super::variadic::Placement;
 use super::{Lowered, shape, unsupported};
@@ -46,11 +46,7 @@ impl FunctionLowering<'_> {
         let (result_words, result_bits) = (shape::words(ty), shape::word_bits(ty));
         let mut call = CallSite { result_words, result_bits, ..CallSite::new(callee, Vec::new()) };
         let stack_mark = self.add_arguments(instruction, adapter.is_some(), &mut call)?;
-        if let Some(function) = as_function(target).filter(|own| own.is_declaration()) {
-            let name = function.name();
-            call.members = self
-                .member_arrays(instruction, name.starts_with("str") || name.ends_with("printf"))?;
-        }
+        call.members = self.member_arrays(instruction)?;
         machine::adapt_if_translated(self, instruction, &mut call)?;
         let result = self.result(instruction);
         // The environment answers as a native function would, with a vector packed.
@@ -68,12 +64,9 @@ impl FunctionLowering<'_> {
         Ok(())
     }
 
-    /// For [`CallSite::members`]. A call writes to its first or its second argument.
-    pub fn member_arrays(&mut self, call: Value, takes_text: bool) -> Lowered<Vec<(Slot, u64)>> {
-        let module = self.module;
-        let pointers = call.arguments().take(2).filter(|own| own.ty().is_plain_pointer());
-        let arrays =
-            pointers.filter_map(|own| Some((own, members::array_size(module, own, takes_text)?)));
+    /// For [`CallSite::members`].
+    pub fn member_arrays(&mut self, call: Value) -> Lowered<Vec<(Slot, u64)>> {
+        let arrays = checks::member_arrays(self.module, call).into_iter();
         arrays.map(|(pointer, size)| Ok((self.operand(pointer)?, size))).collect()
     }
 

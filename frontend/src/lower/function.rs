@@ -130,7 +130,7 @@ impl FunctionLowering<'_> {
             LLVMAlloca => self.alloca(instruction),
             LLVMGetElementPtr => self.element_pointer(instruction),
             LLVMLoad | LLVMStore | LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMFence => {
-                self.check_vector_alignment(instruction)?;
+                self.check_alignment(instruction)?;
                 self.out.begin_step();
                 self.access(instruction)
             }

@@ -7,11 +7,8 @@ use super::constants::Displacement;
 use super::emit::is_packed;
 use super::function::FunctionLowering;
 use super::shape::{self, Lanes};
-use super::{Lowered, members, unsupported};
-use crate::llvm::{AtomicOp, AtomicOrdering, Opcode, Type, TypeKind, Value};
-
-/// The size of an SSE register, in bytes.
-const VECTOR: u64 = 16;
+use super::{Lowered, checks, unsupported};
+use crate::llvm::{AtomicOp, AtomicOrdering, Opcode, Type, Value};
 
 /// `None` for an access that is not atomic.
 fn order_of(ordering: AtomicOrdering) -> Option<MemoryOrder> {
@@ -68,7 +65,7 @@ impl FunctionLowering<'_> {
     }
 
     pub fn element_pointer(&mut self, instruction: Value) -> Lowered {
-        for (index, length) in members::bounded_indices(self.module, instruction) {
+        for (index, length) in checks::bounded_indices(self.module, instruction) {
             let (narrow, bits) = self.lane_of(index, 0)?;
             let (index, length) =
                 (self.out.resize(narrow, bits, 64, true), self.out.constant(&[length]));
@@ -138,36 +135,11 @@ impl FunctionLowering<'_> {
         Ok((self.operand(value)?.plus(lane % lanes.count * lanes.words()), lanes.bits))
     }
 
-    /// x86 moves a vector that is declared as aligned by an instruction that faults if it is not.
-    pub fn check_vector_alignment(&mut self, access: Value) -> Lowered {
-        let (pointer, ty) = match access.opcode() {
-            Opcode::LLVMLoad => (access.operand(0), access.ty()),
-            Opcode::LLVMStore => (access.operand(1), access.operand(0).ty()),
-            _ => return Ok(()),
-        };
-        let is_vector = matches!(ty.kind(), TypeKind::Vector(..));
-        if is_vector && u64::from(access.alignment()).min(self.module.store_size(ty)) >= VECTOR {
-            self.check_alignment(pointer)?;
-        }
-        Ok(())
-    }
-
-    /// For the operands of a copy or a fill, which is made of such moves if its size is constant.
-    pub fn check_copy_alignment(&mut self, call: Value) -> Lowered {
-        let has_vectors = call.operand(2).as_integer().is_some_and(|size| size as u64 >= VECTOR);
-        let is_aligned = |&index: &u32| {
-            call.argument_alignment(index).is_some_and(|own| u64::from(own) >= VECTOR)
-        };
-        (0..2)
-            .filter(|_| has_vectors)
-            .filter(is_aligned)
-            .try_for_each(|index| self.check_alignment(call.operand(index)))
-    }
-
-    fn check_alignment(&mut self, pointer: Value) -> Lowered {
-        if !pointer.is_constant() && !pointer.is_instruction(Opcode::LLVMAlloca) {
+    pub fn check_alignment(&mut self, instruction: Value) -> Lowered {
+        for pointer in checks::aligned_pointers(self.module, instruction) {
             let address = self.pointer(pointer)?;
-            let remainder = self.out.binary_with(IntOp::And, 64, address, VECTOR as i64 - 1);
+            let remainder =
+                self.out.binary_with(IntOp::And, 64, address, checks::VECTOR as i64 - 1);
             self.out.emit(Op::CheckAligned { remainder });
         }
         Ok(())

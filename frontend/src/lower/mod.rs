@@ -6,6 +6,7 @@
 mod arithmetic;
 mod assembly;
 mod calls;
+pub mod checks;
 mod constants;
 mod control;
 mod debug;
@@ -17,7 +18,6 @@ pub(crate) mod images;
 mod intrinsics;
 mod locals;
 mod machine;
-mod members;
 mod memory;
 mod outlined;
 mod ownership;

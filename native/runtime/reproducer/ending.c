@@ -51,8 +51,8 @@ NO_RETURN static void fail(void) {
 }
 
 // An access can jump AddressSanitizer's guards. The debugger should stop there all the same.
-NO_RETURN static void survive(bool is_memory_error) {
-    if (!is_memory_error)
+NO_RETURN static void survive(bool can_go_unseen) {
+    if (!can_go_unseen)
         leave("it does not fail, and the trace does (%s)", failure);
     __sanitizer_print_stack_trace();
     dprintf(STDERR_FILENO, "\nforebode: AddressSanitizer does not see the trace's %s\n", failure);

@@ -189,6 +189,7 @@ static void follow(struct call *call) {
         case OpProbe: probe(); break;
         case OpCheckInvariants: check_invariants(); break;
         case OpCheckLeaks: check_leaks(); break;
+        case OpCheckLock: check_lock_call(call); break;
         case OpAbort: fail();
         case OpSurvived: survive(number());
         case OpExit: _exit(number());

@@ -48,11 +48,35 @@ void *__forebode_access(void *address) {
     return access.address;
 }
 
+// These check nothing before the run is to fail.
+void __forebode_check_index(word index, word length) {
+    if (failure && index >= length)
+        fail();
+}
+
+void __forebode_check_alignment(const void *vector) {
+    if (failure && (word)vector % 16 != 0)
+        fail();
+}
+
+void __forebode_check_overlap(word to, word from, word size) {
+    if (failure && to != from && (to > from ? to - from : from - to) < size)
+        fail();
+}
+
+// AddressSanitizer can forbid only the end of a group of eight bytes.
+void __forebode_guard_member(const char *array, word size) {
+    if (failure)
+        __asan_poison_memory_region(array + size, 8 - (word)(array + size) % 8);
+}
+
 static void make_call(struct call *call) {
     call->name = entering.function->name;
     call->count = entering.count;
     memcpy(call->arguments, __forebode_arguments, call->count * sizeof(word));
+    call->misuses_lock = enter_lock_call(call);
     follow(call);
+    leave_lock_call(call);
 }
 
 struct pair {

@@ -7,6 +7,7 @@
 
 #include "ending.c"
 #include "errno.c"
+#include "locks.c"
 #include "threads.c"
 #include "unwinding.c"
 

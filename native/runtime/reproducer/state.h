@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sanitizer/asan_interface.h>
+#include <search.h>
 #include <semaphore.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -44,6 +45,7 @@ struct call {
     // Of an access.
     void *address;
     word result[2];
+    bool misuses_lock;
 };
 
 struct thread {

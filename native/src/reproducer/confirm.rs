@@ -7,9 +7,7 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use forebode_engine::ViolationKind::{
-    LockMisuse, MisalignedAccess, OverlappingCopy, UninitialisedRead,
-};
+use forebode_engine::ViolationKind::UninitialisedRead;
 use forebode_evidence::report::{Evidence, NativeRun, Report};
 use forebode_evidence::{Playback, Subject, Trace};
 use rustc_hash::FxHashMap;
@@ -65,14 +63,8 @@ fn doubt_about(
         build_playback(playback, subject, fresh_byte, &executable, stop)?
             .doubt_until(&executable, stop)
     };
-    // At these the reproducer stops because its plan says so, which confirms nothing.
     match Expected::of(&playback) {
-        Expected::Failure(LockMisuse) => {
-            Ok(Some("a native run does not check the use of locks".to_owned()))
-        }
-        Expected::Failure(OverlappingCopy | MisalignedAccess) => {
-            Ok(Some("a native run does not check the addresses of a copy".to_owned()))
-        }
+        // The reproducer stops there because its plan says so, which confirms nothing.
         Expected::Failure(UninitialisedRead) => {
             let onward = playback.past_lapse()?;
             let fails_anyway = matches!(Expected::of(&onward), Expected::Failure(_));

@@ -20,9 +20,9 @@ use crate::Error;
 pub use confirm::confirm;
 pub use plan::LEFT_THE_TRACE;
 
-const RUNTIME: [(&str, &str); 8] = runtime!(
+const RUNTIME: [(&str, &str); 9] = runtime!(
     "reproducer": "reproducer.c", "state.h", "ending.c", "errno.c", "threads.c",
-    "unwinding.c", "follow.c", "hooks.c"
+    "unwinding.c", "locks.c", "follow.c", "hooks.c"
 );
 const FLAGS: [&str; 4] = ["-O0", "-fsanitize=address", "-Wl,--wrap=main", "-lm"];
 
@@ -63,7 +63,7 @@ fn build_playback(
     let bitcode = executable::rewrite(subject.bitcode(), |editor| {
         instrument::instrument(editor, &plan, subject.program())
     })?;
-    let header = plan::header(fresh_byte);
+    let header = plan::header(&plan);
     let runtime = [&RUNTIME[..], &[("plan.h", &header)]].concat();
     Executable { bitcode: &bitcode, runtime: &runtime, flags: &FLAGS.map(String::from) }
         .link_until(path, stop)?;

@@ -3,6 +3,7 @@
 //! An operation is its code and its operands. Numbers are LEB128, and a text is its length, its
 //! bytes and a zero. Plans exist only inside executables, beside the runtime that they were made for.
 
+use forebode_engine::ViolationKind;
 use forebode_engine::memory::layout::AREA_SIZE;
 
 /// How many words of arguments the runtime keeps of a call.
@@ -101,8 +102,10 @@ operations! {
     CheckInvariants,
     /// Fails if LeakSanitizer finds a lost block.
     CheckLeaks,
+    /// Fails if the call misuses a lock.
+    CheckLock,
     Abort,
-    /// `is_memory_error`: the run has got past its failure.
+    /// `can_go_unseen`: the run has got past its failure.
     Survived,
     /// `status`
     Exit,
@@ -111,11 +114,13 @@ operations! {
 }
 
 /// What the runtime must agree on, in C.
-pub fn header(fresh_byte: u8) -> String {
+pub fn header(&Plan { fresh_byte, failure, .. }: &Plan) -> String {
+    let checks_locks = failure == Some(ViolationKind::LockMisuse);
     format!(
         "enum op {{ Op{} }};\n\
          enum {{ MAX_ARGUMENTS = {MAX_ARGUMENTS}, RETURNED = {RETURNED} }};\n\
          enum {{ LEFT_THE_TRACE = {LEFT_THE_TRACE}, ERRNO_SLOTS = {ERRNO_SLOTS} }};\n\
+         #define CHECKS_LOCKS {checks_locks}\n\
          #define FRESH_BYTE \"{fresh_byte}\"\n\
          #define FAILED_AS_RECORDED \"{FAILED_AS_RECORDED}\"\n",
         OP_NAMES.join(", Op")
@@ -158,6 +163,10 @@ pub struct Plan {
     pub has_deviations: bool,
     /// What new blocks and locals are filled with.
     pub fresh_byte: u8,
+    /// The violation at which the trace ends.
+    pub failure: Option<ViolationKind>,
+    /// Whether that is a local's use after its block, and no earlier such use has to be got past.
+    pub checks_scopes: bool,
 }
 
 impl Plan {

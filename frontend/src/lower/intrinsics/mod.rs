@@ -68,15 +68,12 @@ pub fn lower(lowering: &mut FunctionLowering<'_>, call: Value, full_name: &str) 
             lowering.out.copy(result, stamp, 1);
         }
         "memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline" => {
-            lowering.check_copy_alignment(call)?;
+            lowering.check_alignment(call)?;
             let arguments = lowering.operands::<3>(call)?.to_vec();
             let callee =
                 Callee::External(lowering.shared.external_id(name.trim_end_matches(".inline")));
-            let mut copy = CallSite::new(callee, arguments);
-            // A size that is spelt out may be meant to cover several members.
-            if !call.operand(2).is_constant() {
-                copy.members = lowering.member_arrays(call, false)?;
-            }
+            let members = lowering.member_arrays(call)?;
+            let copy = CallSite { members, ..CallSite::new(callee, arguments) };
             lowering.out.emit(Op::Call(Box::new(copy)));
         }
         "stacksave" => {

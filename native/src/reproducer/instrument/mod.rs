@@ -3,6 +3,7 @@
 //! `runtime/reproducer/hooks.c` has the other side.
 
 mod calls;
+mod checks;
 mod locals;
 mod steps;
 mod symbols;

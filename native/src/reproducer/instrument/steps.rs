@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::calls::Library;
 use super::unwinding::Unwinding;
-use super::{locals, symbols};
+use super::{checks, locals, symbols};
 use crate::ir;
 use crate::library::TIME_STAMP;
 use crate::reproducer::plan::Plan;
@@ -48,6 +48,7 @@ impl<'a> Hooks<'a> {
                 self.plan.fresh_byte,
                 self.slots.contains(&instruction),
             ),
+            LLVMGetElementPtr => checks::add(self.editor, instruction, self.plan),
             LLVMFence => self.hook(STEP, instruction),
             LLVMLandingPad => unwinding.land(self.editor, instruction),
             LLVMResume => {
@@ -70,6 +71,7 @@ impl<'a> Hooks<'a> {
 
     fn access(&self, instruction: Value, operand: u32) {
         let (editor, address) = (self.editor, instruction.operand(operand));
+        checks::add(editor, instruction, self.plan);
         self.hook(STEP, instruction);
         if self.slots.contains(&address) {
             return;
@@ -109,6 +111,7 @@ impl<'a> Hooks<'a> {
             self.hook(STEP, call);
         }
         if callee.is_some() {
+            checks::add(self.editor, call, self.plan);
             library.divert(self.editor, call);
         }
     }
@@ -127,10 +130,13 @@ impl<'a> Hooks<'a> {
         }
     }
 
-    /// AddressSanitizer is not told of it, since a run carries on after a use out of scope.
     fn scope_marker(&self, marker: Value, name: &str) {
-        if name.starts_with("lifetime.end") {
+        let is_end = name.starts_with("lifetime.end");
+        if is_end {
             self.hook(STEP, marker);
+        }
+        if self.plan.checks_scopes {
+            checks::mark_scope(self.editor, marker, is_end);
         }
         self.editor.remove(marker);
     }
@@ -147,6 +153,7 @@ impl<'a> Hooks<'a> {
         }
         match family {
             "memcpy" | "memmove" | "memset" => {
+                checks::add(editor, call, self.plan);
                 library.call_memory_function(editor, family, [0, 1, 2].map(|at| call.operand(at)));
                 editor.remove(call);
             }

@@ -21,9 +21,11 @@ pub struct Doom {
     refused: Option<(Twin, Access)>,
 }
 
-fn is_memory_error(kind: ViolationKind) -> bool {
+/// Whether a debugger should stop at the fault even if the sanitizers miss it.
+fn can_go_unseen(kind: ViolationKind) -> bool {
     use ViolationKind::*;
     matches!(kind, OutOfBounds | UseAfterFree | UseAfterReturn | ReadOnlyWrite | StackOverflow)
+        || matches!(kind, LockMisuse | OverlappingCopy | MisalignedAccess)
 }
 
 pub(super) fn finish(run: &mut Run, ending: Option<&Ending>) {
@@ -100,6 +102,9 @@ impl Recorder {
 
     fn fail(&mut self, violation: &Violation, run: &Run) {
         let Violation { kind, thread, .. } = *violation;
+        self.plan.failure = Some(kind);
+        self.plan.checks_scopes = kind == ViolationKind::UseAfterReturn
+            && run.lapses().filter(|lapse| lapse.kind == kind).count() == 1;
         let description = format!("{kind} in thread {thread}: {}", violation.detail);
         // A test fails as it exits, whichever thread had the failed expectation.
         let thread = if self.thread().doom.is_some() { self.current } else { thread };
@@ -122,28 +127,22 @@ impl Recorder {
         self.plan.add(Op::Arm).text(description);
         match (self.thread().mode, refused) {
             _ if kind == ViolationKind::BrokenInvariant => _ = self.plan.add(Op::CheckInvariants),
-            // A machine carries on after these, so the plan stops there for the debugger's sake.
-            _ if matches!(
-                kind,
-                ViolationKind::UninitialisedRead
-                    | ViolationKind::LockMisuse
-                    | ViolationKind::OverlappingCopy
-                    | ViolationKind::MisalignedAccess
-            ) =>
-            {
-                _ = self.plan.add(Op::Abort)
+            // A machine carries on, so the plan stops there for the debugger's sake.
+            _ if kind == ViolationKind::UninitialisedRead => _ = self.plan.add(Op::Abort),
+            (Mode::InCall, _) if kind == ViolationKind::LockMisuse => {
+                self.plan.add(Op::CheckLock);
             }
             (Mode::InCall, Some((address, access))) => {
                 let plan = self.plan.add(Op::Probe).twin(address);
                 plan.number(access.size).number(access.kind.writes().into());
             }
             // The call itself is the failure, as `abort` is.
-            (Mode::InCall, None) if !is_memory_error(kind) => _ = self.plan.add(Op::Abort),
+            (Mode::InCall, None) if !can_go_unseen(kind) => _ = self.plan.add(Op::Abort),
             (Mode::InCall, None) => {}
             // Native frames have other sizes.
             _ if kind == ViolationKind::StackOverflow => self.pause(step << 6, ALL_FRAMES),
             _ => self.pause(step, ALL_FRAMES),
         }
-        self.plan.add(Op::Survived).number(is_memory_error(kind).into());
+        self.plan.add(Op::Survived).number(can_go_unseen(kind).into());
     }
 }

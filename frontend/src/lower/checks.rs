@@ -1,0 +1,177 @@
+//! Finds what an instruction promises of its addresses, beyond staying inside their objects.
+//!
+//! An index can leave its array and stay inside a structure, or go on into the next row. A last member is
+//! left alone, since programs allocate more of it than they declare.
+
+use super::constants::constant_offset;
+use super::symbols::as_function;
+use crate::llvm::{Module, Opcode, Type, TypeKind, Value, ValueKind};
+
+/// The size of an SSE register, in bytes.
+pub(super) const VECTOR: u64 = 16;
+
+/// The addresses that must be multiples of 16. x86 moves a vector that is declared as aligned by an
+/// instruction that faults if it is not, and a copy or fill of constant size is made of such moves.
+pub fn aligned_pointers(module: Module, instruction: Value) -> Vec<Value> {
+    let is_aligned_vector = |ty: Type| {
+        matches!(ty.kind(), TypeKind::Vector(..))
+            && u64::from(instruction.alignment()).min(module.store_size(ty)) >= VECTOR
+    };
+    let has_vectors =
+        || instruction.operand(2).as_integer().is_some_and(|own| own as u64 >= VECTOR);
+    let is_aligned =
+        |&at: &u32| instruction.argument_alignment(at).is_some_and(|own| u64::from(own) >= VECTOR);
+    let operands = match instruction.opcode() {
+        Opcode::LLVMLoad if is_aligned_vector(instruction.ty()) => vec![0],
+        Opcode::LLVMStore if is_aligned_vector(instruction.operand(0).ty()) => vec![1],
+        _ if is_copy_or_fill(instruction) && has_vectors() => (0..2).filter(is_aligned).collect(),
+        _ => Vec::new(),
+    };
+    let pointers = operands.into_iter().map(|at| instruction.operand(at));
+    pointers.filter(|own| !own.is_constant() && !own.is_instruction(Opcode::LLVMAlloca)).collect()
+}
+
+/// The member arrays that a call of the library may write to and must not leave, with their sizes.
+pub fn member_arrays(module: Module, call: Value) -> Vec<(Value, u64)> {
+    let Some(name) = library_function(call) else { return Vec::new() };
+    // A size that is spelt out may be meant to cover several members.
+    if name.starts_with("llvm.") && (!is_copy_or_fill(call) || call.operand(2).is_constant()) {
+        return Vec::new();
+    }
+    let takes_text = name.starts_with("str") || name.ends_with("printf");
+    let pointers = call.arguments().take(2).filter(|own| own.ty().is_plain_pointer());
+    pointers.filter_map(|own| Some((own, array_size(module, own, takes_text)?))).collect()
+}
+
+fn library_function(call: Value) -> Option<String> {
+    let callee = call.is_call().then(|| call.callee()).and_then(as_function)?;
+    callee.is_declaration().then(|| callee.name())
+}
+
+fn is_copy_or_fill(call: Value) -> bool {
+    let families = ["llvm.memcpy.", "llvm.memmove.", "llvm.memset."];
+    library_function(call).is_some_and(|name| families.iter().any(|own| name.starts_with(own)))
+}
+
+/// The variable indices of an address that must be below a length, with those lengths.
+pub fn bounded_indices(module: Module, gep: Value) -> Vec<(Value, u64)> {
+    let is_address = gep.is_instruction(Opcode::LLVMGetElementPtr) && gep.ty().is_plain_pointer();
+    if !is_address || !is_accessed(gep) {
+        return Vec::new();
+    }
+    let (mut ty, mut bounded) = (gep.indexed_type(), Vec::new());
+    // From optimised code, the array's own type may be gone.
+    let array = member_at(module, gep.operand(0)).map(|own| own.array);
+    let first = gep.operand(1);
+    let mut is_followed = first.is_zero() && (array == Some(ty) || is_row(gep.operand(0), ty));
+    if let Some(TypeKind::Array(element, length)) = array.map(Type::kind)
+        && element == ty
+        && module.stride(ty) > 1
+        && !first.is_constant()
+    {
+        bounded.push((first, length));
+    }
+    for index in gep.operands().skip(2) {
+        ty = match (ty.kind(), index.as_integer()) {
+            (TypeKind::Array(element, length), constant) => {
+                bounded.extend((is_followed && constant.is_none()).then_some((index, length)));
+                element
+            }
+            (TypeKind::Struct(_), Some(field)) => {
+                is_followed |= has_member_after(ty, field as u32);
+                ty.field(field as u32)
+            }
+            _ => break,
+        };
+    }
+    bounded.retain(|&(_, length)| length > 0);
+    bounded
+}
+
+/// The size of the member array that a library call is given. A structure has the address of its first
+/// member, so unless the call `takes_text`, the code must show that it means the array.
+fn array_size(module: Module, pointer: Value, takes_text: bool) -> Option<u64> {
+    let has_decayed = pointer.is_instruction(Opcode::LLVMGetElementPtr)
+        && matches!(pointer.indexed_type().kind(), TypeKind::Array(..))
+        && pointer.operands().skip(1).all(Value::is_zero);
+    let member = match has_decayed {
+        true => {
+            member_at(module, pointer.operand(0)).filter(|own| own.array == pointer.indexed_type())
+        }
+        false => member_at(module, pointer).filter(|own| takes_text || !own.is_first),
+    };
+    Some(module.stride(member?.array)).filter(|&size| size > 0)
+}
+
+/// Whether the address is that of an element of this type in an array.
+fn is_row(address: Value, row: Type) -> bool {
+    let table = match address.kind() {
+        ValueKind::LLVMGlobalVariableValueKind => address.value_type(),
+        _ if address.is_instruction(Opcode::LLVMGetElementPtr) => address.indexed_type(),
+        _ => return false,
+    };
+    matches!(table.kind(), TypeKind::Array(element, _) if element == row)
+        && matches!(row.kind(), TypeKind::Array(..))
+}
+
+/// An address just past an array is fine as long as it is only compared or passed on.
+fn is_accessed(address: Value) -> bool {
+    address.users().all(|user| match user.opcode() {
+        Opcode::LLVMLoad => true,
+        Opcode::LLVMStore | Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg => {
+            (user.operand(0) == address) != (user.opcode() == Opcode::LLVMStore)
+        }
+        Opcode::LLVMGetElementPtr => {
+            user.operand(0) == address && user.operand(1).is_zero() && is_accessed(user)
+        }
+        _ => false,
+    } && user.block() == address.block())
+}
+
+/// Clang ends a structure with an array of bytes where it needs padding.
+fn has_member_after(structure: Type, field: u32) -> bool {
+    let TypeKind::Struct(count) = structure.kind() else { return false };
+    let may_be_padding = matches!(structure.field(count - 1).kind(),
+        TypeKind::Array(element, _) if matches!(element.kind(), TypeKind::Integer(8)));
+    field + 1 + u32::from(may_be_padding) < count
+}
+
+struct Member {
+    array: Type,
+    /// Whether it begins its structure.
+    is_first: bool,
+}
+
+/// The array that starts at an address, if that is a member and not the last of its structure.
+fn member_at(module: Module, address: Value) -> Option<Member> {
+    let declared = |base: Value| match base.kind() {
+        ValueKind::LLVMGlobalVariableValueKind => Some(base.value_type()),
+        _ => base.is_instruction(Opcode::LLVMAlloca).then(|| base.allocated_type()),
+    };
+    let (mut ty, mut offset) = match constant_offset(module, address) {
+        Some(offset) if is_named(address.indexed_type()) => (address.indexed_type(), offset as u64),
+        Some(offset) => (declared(address.operand(0))?, offset as u64),
+        None => (declared(address)?, 0),
+    };
+    let (mut is_followed, mut is_first) = (false, true);
+    loop {
+        match ty.kind() {
+            TypeKind::Struct(count) if is_named(ty) && offset < module.stride(ty) => {
+                let field = (0..count).rfind(|&field| module.field_offset(ty, field) <= offset)?;
+                is_followed |= has_member_after(ty, field);
+                is_first = field == 0;
+                (offset, ty) = (offset - module.field_offset(ty, field), ty.field(field));
+            }
+            TypeKind::Array(..) => {
+                return (is_followed && offset == 0).then_some(Member { array: ty, is_first });
+            }
+            _ => return None,
+        }
+    }
+}
+
+/// The type of a union is that of one member, and the literal type of a constant follows its values.
+fn is_named(ty: Type) -> bool {
+    ty.structure_name()
+        .is_some_and(|name| name.starts_with("struct.") || name.starts_with("class."))
+}

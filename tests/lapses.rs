@@ -101,6 +101,30 @@ fn a_copy_may_not_overlap_its_source() {
 }
 
 #[test]
+fn an_index_or_a_string_must_stay_in_its_row() {
+    let globals = r#"int grid[3][4], (*rows)[4] = grid, one = 1; char names[3][4], *text = "abcd";
+        struct { int before, cells[2][4], after; } board; struct { int items[4], count; } lists[2];"#;
+    let flawed = [
+        "grid[1][3 + seen] = 0",
+        "grid[one][3 + seen] = 0",
+        "rows[1][3 + seen] = 0",
+        "board.cells[0][3 + seen] = 0",
+        "lists[0].items[3 + seen] = 0",
+        "lists[1].items[3 + seen] = 0",
+        "strcpy(names[1], text + !seen)",
+        "strcpy(names[one], text + !seen)",
+    ];
+    let sound = [
+        "grid[1][2 + seen] = 0",
+        "((int *) grid)[3 + seen] = 0",
+        "memset(grid[one], 0, 16 + 16 * seen)",
+        "memset(lists[1].items, 0, 16 * seen)",
+        "memset(lists, 0, 20 + 20 * seen)",
+    ];
+    assert_blamed(globals, "out-of-bounds", &flawed, &sound);
+}
+
+#[test]
 fn a_vector_must_lie_where_its_type_says() {
     let globals = "#include <emmintrin.h>
         _Alignas(16) char arena[64]; __m128i vector; struct { _Alignas(16) long low, high; } pair;";

@@ -116,7 +116,7 @@ fn a_handler_may_save_and_restore_errno() {
     let careful =
         crate::common::Scratch::with_program(&format!("{globals} int main(void) {{ {reader}; }}"));
     assert!(verdicts(&careful.check("")).is_empty());
-    let careless = globals.replace("errno = saved;", "errno = 1;");
+    let careless = globals.replace("errno = saved;", "");
     let report =
         crate::common::Scratch::with_program(&format!("{careless} int main(void) {{ {reader}; }}"))
             .check("");

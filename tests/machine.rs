@@ -547,6 +547,23 @@ fn native_runs_confirm_the_faults_that_a_machine_survives() {
 }
 
 #[test]
+fn a_native_run_confirms_a_loop_that_the_optimiser_has_emptied() {
+    let scratch = two_threads("int stop;", "stop = 1", "while (!stop) {}", "");
+    assert_eq!(violated(&scratch, "--confirm", "endless-loop")["native"]["confirmed"], true);
+}
+
+#[test]
+fn a_quick_timer_starves_nobody() {
+    let scratch = Scratch::with_program(
+        "#include <signal.h>
+        volatile sig_atomic_t ticks;
+        void tick(int _) { ticks++; }
+        int main(void) { signal(SIGALRM, tick); ualarm(1000, 1000); while (ticks < 3) pause(); }",
+    );
+    assert_eq!(scratch.forebode("check program.c").status, 0);
+}
+
+#[test]
 fn native_runs_confirm_leaks_and_reads_of_unwritten_bytes() {
     let native =
         |scratch: Scratch, kind| violated(&scratch, "-O0 --confirm", kind)["native"].clone();
@@ -556,6 +573,7 @@ fn native_runs_confirm_leaks_and_reads_of_unwritten_bytes() {
     for (write, read, is_confirmed) in [
         ("cell->value = 0", "printf(\"%d\", cell->value)", true),
         ("seen = 1", "int local; if (seen) local = 0; if (local) abort()", true),
+        ("cell->value = 0", "if (cell->value > 1024) abort()", true),
         ("cell->value = 0", "if (cell->value == 7) abort()", false),
     ] {
         let native = native(two_threads(FRESH, write, read, ""), "uninitialised-read");

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::common::{Scratch, list, text};
+use crate::common::{Scratch, list, text, two_threads};
 
 /// Two workers of a pool do their jobs 150 times. The globals are zero at the start of each round.
 fn pool(first: &str, second: &str) -> Scratch {
@@ -104,4 +104,63 @@ fn the_output_of_bystanders_gets_no_race_blamed() {
         }"#,
     );
     assert_eq!(verdicts_on(&scratch.check("-O0"), "done"), ["k-witness-harmless"]);
+}
+
+/// The kinds of violation in a program whose two threads run `first` and `second`, and have no pool.
+fn violations(globals: &str, first: &str, second: &str) -> Vec<String> {
+    let globals = format!(
+        "pthread_mutex_t lock;
+        #define LOCKED(what) pthread_mutex_lock(&lock); what; pthread_mutex_unlock(&lock)
+        #define ROUNDS(count) for (int round = 0; round < count; round++)
+        {globals}"
+    );
+    let report = two_threads(&globals, first, second, "").check("-O0");
+    assert_eq!(report["complete"], true, "{report:#}");
+    let findings = list(&report, "races").iter().chain(list(&report, "failures"));
+    findings.filter_map(|own| own["violation"]["kind"].as_str()).map(str::to_owned).collect()
+}
+
+#[test]
+fn threads_meet_in_the_one_round_that_is_unlike_the_others() {
+    let cache = "char slots[1401];
+        void fill(int key) { LOCKED(int has = slots[key]); if (!has) { LOCKED(assert(!slots[key]++)); } }";
+    // Each is harmless with a round that never comes.
+    for (globals, first, second) in [
+        (
+            "int is_up = 1;",
+            "ROUNDS(100) { LOCKED(assert(is_up)); }",
+            "ROUNDS(700) { LOCKED(is_up = round != ODD); if (!is_up) { LOCKED(is_up = 1); } }",
+        ),
+        (
+            "int version, value;",
+            "ROUNDS(700) { LOCKED(value++; if (round != ODD) version++); }",
+            "LOCKED(int then = version; int old = value); LOCKED(assert(version != then || value == old))",
+        ),
+        (
+            cache,
+            "ROUNDS(700) fill(round == 200 ? 1400 : round)",
+            "ROUNDS(700) fill(round == ODD ? 1400 : 700 + round)",
+        ),
+    ] {
+        let with = |odd| violations(&format!("enum {{ ODD = {odd} }};\n{globals}"), first, second);
+        assert_eq!(with(530), ["assertion-failure"], "{second}");
+        assert_eq!(with(-1), [""; 0], "{second}");
+    }
+}
+
+#[test]
+fn a_cycle_of_locks_is_closed_whichever_rounds_it_takes() {
+    let accounts = "pthread_mutex_t accounts[100];
+        void move(int from, int to) {
+            pthread_mutex_lock(accounts + from); pthread_mutex_lock(accounts + to);
+            pthread_mutex_unlock(accounts + to); pthread_mutex_unlock(accounts + from);
+        }";
+    let second = "ROUNDS(700) move(round == 611 ? 18 : 90, round == 611 ? 17 : 91)";
+    assert_eq!(violations(accounts, "ROUNDS(80) move(round, round + 1)", second), ["deadlock"]);
+}
+
+#[test]
+fn a_wait_with_no_race_is_seen_to_give_up_after_any_number_of_polls() {
+    let waiter = "int polls = 0; while (!is_ready) { sched_yield(); assert(++polls < 50000); }";
+    assert_eq!(violations("_Atomic int is_ready;", "is_ready = 1", waiter), ["assertion-failure"]);
 }

@@ -58,6 +58,14 @@ impl Playback {
         while replayer.advance(&mut end, Watch::Nothing)?.is_some() {}
         end.leave_trace();
         let stride = Stride::new(Watch::Sites(SiteSet::empty()));
+        // The step that was taken back may be the very read, which no other thread must overtake now.
+        if let Some(last) = decisions
+            .schedule
+            .last()
+            .filter(|own| end.ending().is_none() && end.is_awake(own.thread))
+        {
+            end.run(last.thread.into(), &stride);
+        }
         Driver::new(stride, MAX_ONWARD_WORK).finish(&mut end, &mut Natural::new(1));
         Ok(Playback {
             start: self.start.clone(),

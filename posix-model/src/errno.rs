@@ -1,6 +1,6 @@
 //! Error numbers, each thread's `errno`, and the messages.
 
-use forebode_engine::{Call, Fault};
+use forebode_engine::{AccessKind, Call, Fault};
 
 use crate::call_ext::{CallExt, terminated};
 use crate::posix::Posix;
@@ -82,12 +82,19 @@ impl Errno {
         self.0 as u64
     }
 
-    pub fn get(posix: &Posix, call: &Call<'_>) -> Result<Errno, Fault> {
-        Ok(Errno(call.peek_word(posix.threads.errno_address(call), 4)? as i32))
+    pub fn get(posix: &Posix, call: &mut Call<'_>) -> Result<Errno, Fault> {
+        let address = posix.threads.errno_address(call);
+        call.touch(AccessKind::Read, address, 4)?;
+        Ok(Errno(call.peek_word(address, 4)? as i32))
     }
 
+    /// Only a signal handler can do so behind its thread's back, so only there is it an access.
     pub fn set(self, posix: &Posix, call: &mut Call<'_>) -> Result<(), Fault> {
-        call.poke_word(posix.threads.errno_address(call), 4, self.code())
+        let address = posix.threads.errno_address(call);
+        if crate::signals::is_in_any_handler(posix, call) {
+            call.touch(AccessKind::Write, address, 4)?;
+        }
+        call.poke_word(address, 4, self.code())
     }
 
     pub fn message(self) -> Vec<u8> {

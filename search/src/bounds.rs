@@ -19,6 +19,10 @@ pub enum Purpose {
     Recording,
     /// Further runs that look for races and failures.
     Survey,
+    /// Letting threads poll for one that is held, in case they give up.
+    Standoffs,
+    /// Having threads meet in their unusual rounds.
+    Rendezvous,
     /// Trying every schedule of the whole program.
     Enumeration,
     /// Trying every schedule of each of its scenes.
@@ -41,6 +45,8 @@ impl Purpose {
         match self {
             Purpose::Recording => (2 * MILLION, 6),
             Purpose::Survey => (32 * MILLION, 6),
+            Purpose::Standoffs => (64 * MILLION, 0),
+            Purpose::Rendezvous => (12 * MILLION, 4),
             Purpose::Enumeration => (12 * MILLION, 0),
             Purpose::Scenes => (48 * MILLION, 16),
             Purpose::Prediction => (MILLION, 2),
@@ -154,6 +160,11 @@ impl Bounds {
         // A busy loop is passed in moves of one quantum each.
         self.overrun(MILLION / 4, self.run.moves)
             .saturating_add(2 * self.run.instructions / Stride::QUANTUM)
+    }
+
+    /// The same for a run in which threads are meant to poll until they give up.
+    pub(crate) fn max_moves_of_polling(&self) -> u64 {
+        self.max_moves().max(MILLION.saturating_mul(self.effort))
     }
 
     fn overrun(&self, least: u64, typical: u64) -> u64 {

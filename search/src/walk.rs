@@ -75,6 +75,15 @@ impl<'a, O: Onlooker> Walk<'a, O> {
         self.driver.postpone_failures(self.bounds.patience());
     }
 
+    /// From now on a hold lasts until the others can do no more, and they may poll for longer than a
+    /// run usually may.
+    pub fn hold_for_good(&mut self) {
+        self.patience = u64::MAX;
+        if self.pauses.pace != Pace::Natural {
+            self.driver = self.driver.clone().within_moves(self.bounds.max_moves_of_polling());
+        }
+    }
+
     /// Keeps a thread from being chosen until it is moved, or until the others can do no more.
     pub fn hold(&mut self, thread: ThreadId) {
         debug_assert!(!self.is_held(thread));

@@ -114,7 +114,8 @@ fn survey_if_novel(
         (analysis.settings.ledger.reached.count(), analysis.campaign.failures.len())
     };
     let before = seen(analysis);
-    let scenario = survey::begin_other(&mut analysis.campaign, given, world, None).ok()?;
+    let mut scenario = survey::begin_other(&mut analysis.campaign, given, world, None).ok()?;
+    survey::try_lock_cycles(&mut analysis.campaign, &mut scenario);
     // Any run of a large program has some handover of its own.
     let is_small = analysis.has_listed || scenario.bounds.is_cheap();
     let is_novel = handovers.add(&scenario) && is_small

@@ -51,7 +51,7 @@ pub(super) fn first_meeting(
 ) -> Option<Poised> {
     let (mut walk, mut poised) = (Walk::new(lab, run), None);
     if aim == Aim::LastTry {
-        walk.patience = u64::MAX;
+        walk.hold_for_good();
     }
     ambush.spring(lab, &mut walk, scheduler, |lab, run, conflict| {
         poised = Some((lab.copy(run), conflict));

@@ -60,11 +60,15 @@ pub fn bounded_indices(module: Module, gep: Value) -> Vec<(Value, u64)> {
         return Vec::new();
     }
     let (mut ty, mut bounded) = (gep.indexed_type(), Vec::new());
-    // From optimised code, the array's own type may be gone.
-    let array = member_at(module, gep.operand(0)).map(|own| own.array);
-    let first = gep.operand(1);
-    let mut is_followed = first.is_zero() && (array == Some(ty) || is_row(gep.operand(0), ty));
-    if let Some(TypeKind::Array(element, length)) = array.map(Type::kind)
+    let (base, first) = (gep.operand(0), gep.operand(1));
+    let arrays = inner_arrays(module, base);
+    let is_row_of_pointer =
+        base.is_element_pointer() && base.operands().count() == 2 && base.indexed_type() == ty;
+    let is_inner = arrays.iter().any(|own| own.ty == ty) || is_row_of_pointer && is_array(ty);
+    let mut is_followed = first.is_zero() && is_inner;
+    // From optimised code, the array's own type may be gone, and its rows may be run through as one.
+    if let Some(TypeKind::Array(element, length)) =
+        arrays.iter().find(|own| !own.is_row).map(|own| own.ty.kind())
         && element == ty
         && module.stride(ty) > 1
         && !first.is_constant()
@@ -88,30 +92,22 @@ pub fn bounded_indices(module: Module, gep: Value) -> Vec<(Value, u64)> {
     bounded
 }
 
-/// The size of the member array that a library call is given. A structure has the address of its first
-/// member, so unless the call `takes_text`, the code must show that it means the array.
+/// The size of the array that a library call is given. A structure has the address of its first
+/// member, and a table is often copied as one row. So only a call that `takes_text` surely means those.
 fn array_size(module: Module, pointer: Value, takes_text: bool) -> Option<u64> {
     let has_decayed = pointer.is_instruction(Opcode::LLVMGetElementPtr)
-        && matches!(pointer.indexed_type().kind(), TypeKind::Array(..))
+        && is_array(pointer.indexed_type())
         && pointer.operands().skip(1).all(Value::is_zero);
-    let member = match has_decayed {
-        true => {
-            member_at(module, pointer.operand(0)).filter(|own| own.array == pointer.indexed_type())
-        }
-        false => member_at(module, pointer).filter(|own| takes_text || !own.is_first),
-    };
-    Some(module.stride(member?.array)).filter(|&size| size > 0)
+    let mut arrays = inner_arrays(module, if has_decayed { pointer.operand(0) } else { pointer });
+    arrays.retain(|own| match has_decayed {
+        true => own.ty == pointer.indexed_type() && (takes_text || !own.is_row),
+        false => takes_text || !own.is_row && !own.is_first,
+    });
+    Some(module.stride(arrays.last()?.ty)).filter(|&size| size > 0)
 }
 
-/// Whether the address is that of an element of this type in an array.
-fn is_row(address: Value, row: Type) -> bool {
-    let table = match address.kind() {
-        ValueKind::LLVMGlobalVariableValueKind => address.value_type(),
-        _ if address.is_instruction(Opcode::LLVMGetElementPtr) => address.indexed_type(),
-        _ => return false,
-    };
-    matches!(table.kind(), TypeKind::Array(element, _) if element == row)
-        && matches!(row.kind(), TypeKind::Array(..))
+fn is_array(ty: Type) -> bool {
+    matches!(ty.kind(), TypeKind::Array(..))
 }
 
 /// An address just past an array is fine as long as it is only compared or passed on.
@@ -136,37 +132,61 @@ fn has_member_after(structure: Type, field: u32) -> bool {
     field + 1 + u32::from(may_be_padding) < count
 }
 
-struct Member {
-    array: Type,
+/// An array inside a larger object, which is not the last member of a structure.
+struct InnerArray {
+    ty: Type,
+    /// Whether it is an element of another array.
+    is_row: bool,
     /// Whether it begins its structure.
     is_first: bool,
 }
 
-/// The array that starts at an address, if that is a member and not the last of its structure.
-fn member_at(module: Module, address: Value) -> Option<Member> {
-    let declared = |base: Value| match base.kind() {
-        ValueKind::LLVMGlobalVariableValueKind => Some(base.value_type()),
-        _ => base.is_instruction(Opcode::LLVMAlloca).then(|| base.allocated_type()),
-    };
-    let (mut ty, mut offset) = match constant_offset(module, address) {
-        Some(offset) if is_named(address.indexed_type()) => (address.indexed_type(), offset as u64),
-        Some(offset) => (declared(address.operand(0))?, offset as u64),
-        None => (declared(address)?, 0),
-    };
-    let (mut is_followed, mut is_first) = (false, true);
-    loop {
+/// Those that start at an address, outermost first.
+fn inner_arrays(module: Module, address: Value) -> Vec<InnerArray> {
+    let Some((mut ty, mut offset)) = surroundings(module, address) else { return Vec::new() };
+    let (mut arrays, mut is_followed, mut is_row, mut is_first) = (Vec::new(), false, false, true);
+    while offset < module.stride(ty) {
         match ty.kind() {
-            TypeKind::Struct(count) if is_named(ty) && offset < module.stride(ty) => {
-                let field = (0..count).rfind(|&field| module.field_offset(ty, field) <= offset)?;
+            TypeKind::Struct(count) if is_named(ty) => {
+                let starts_before = |&field: &u32| module.field_offset(ty, field) <= offset;
+                let Some(field) = (0..count).rfind(starts_before) else { break };
                 is_followed |= has_member_after(ty, field);
-                is_first = field == 0;
+                (is_row, is_first) = (false, field == 0);
                 (offset, ty) = (offset - module.field_offset(ty, field), ty.field(field));
             }
-            TypeKind::Array(..) => {
-                return (is_followed && offset == 0).then_some(Member { array: ty, is_first });
+            TypeKind::Array(element, _) => {
+                if offset == 0 && (is_followed || is_row) {
+                    arrays.push(InnerArray { ty, is_row, is_first });
+                }
+                (offset, ty, is_row) = (offset % module.stride(element), element, true);
             }
-            _ => return None,
+            _ => break,
         }
+    }
+    arrays
+}
+
+/// A type that the code says lies around an address, and the address's offset in it.
+fn surroundings(module: Module, address: Value) -> Option<(Type, u64)> {
+    if address.kind() == ValueKind::LLVMGlobalVariableValueKind {
+        return Some((address.value_type(), 0));
+    } else if !address.is_element_pointer() {
+        return address.is_instruction(Opcode::LLVMAlloca).then(|| (address.allocated_type(), 0));
+    }
+    let ty = address.indexed_type();
+    let is_element =
+        address.operands().count() == 3 && is_array(ty) && address.operand(1).is_zero();
+    match constant_offset(module, address) {
+        Some(offset) if is_named(ty) || is_element => Some((ty, offset as u64)),
+        Some(offset) => {
+            let (outer, start) = surroundings(module, address.operand(0))?;
+            Some((outer, start.wrapping_add_signed(offset)))
+        }
+        // Any element is like the second, which does not begin the whole array.
+        None => match ty.kind() {
+            TypeKind::Array(element, _) if is_element => Some((ty, module.stride(element))),
+            _ => None,
+        },
     }
 }
 

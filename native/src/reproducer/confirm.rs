@@ -20,8 +20,8 @@ use crate::Error;
 /// A run that follows its trace never waits, and is faster than the interpreter was.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 const POLL: Duration = Duration::from_millis(50);
-/// No pointer, size or string survives this.
-const DIRT: u8 = 0xbe;
+/// No pointer, size or string survives these. One makes numbers negative, and the other large.
+const DIRT: [u8; 2] = [0xbe, 0x5a];
 const SIGABRT: i32 = 6;
 /// Begins what the runtime says.
 const RUNTIME: &str = "forebode: ";
@@ -68,15 +68,23 @@ fn doubt_about(
         Expected::Failure(UninitialisedRead) => {
             let onward = playback.past_lapse()?;
             let fails_anyway = matches!(Expected::of(&onward), Expected::Failure(_));
-            // The dirt must get the run as far as the read, and then take it off its clean course.
-            for (playback, fresh_byte) in [(&playback, DIRT), (&onward, 0)] {
-                if let Some(doubt) = doubt(playback, fresh_byte)? {
-                    return Ok(Some(doubt));
-                }
+            let mut reason = doubt(&onward, 0)?;
+            if reason.is_some() {
+                return Ok(reason);
             }
-            let is_harmed =
-                fails_anyway || doubt(&onward, DIRT)?.is_some() && !stop.load(Ordering::Relaxed);
-            Ok((!is_harmed).then(|| "it runs alike with clean and with dirty memory".to_owned()))
+            // The dirt must get the run as far as the read, and then take it off its clean course.
+            for dirt in DIRT {
+                let early = doubt(&playback, dirt)?;
+                if early.is_none()
+                    && (fails_anyway
+                        || doubt(&onward, dirt)?.is_some() && !stop.load(Ordering::Relaxed))
+                {
+                    return Ok(None);
+                }
+                reason =
+                    early.or(Some("it runs alike with clean and with dirty memory".to_owned()));
+            }
+            Ok(reason)
         }
         _ => doubt(&playback, 0),
     }

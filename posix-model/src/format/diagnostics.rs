@@ -98,7 +98,8 @@ fn warn(
     arguments: Arguments,
     shows_errno: bool,
 ) -> Outcome {
-    let reason = shows_errno.then_some(Errno::get(posix, call)?.message().into());
+    let reason =
+        shows_errno.then(|| Errno::get(posix, call)).transpose()?.map(|own| own.message().into());
     let message = match call.word(format) {
         0 => reason.is_none().then(Bytes::default),
         _ => Some(render_bytes(posix, call, format, arguments)?),

@@ -177,8 +177,11 @@ pub(crate) fn abort(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     }
 }
 
+pub(crate) fn is_in_any_handler(posix: &Posix, call: &Call<'_>) -> bool {
+    !posix.signals.own(call).handlers.is_empty()
+}
+
 /// Whether a running handler has blocked `SIGABRT`, so that one that aborts does not recur.
 fn is_in_handler(posix: &Posix, call: &Call<'_>) -> bool {
-    let own = posix.signals.own(call);
-    !own.handlers.is_empty() && own.mask & SIGABRT.bit() != 0
+    is_in_any_handler(posix, call) && posix.signals.own(call).mask & SIGABRT.bit() != 0
 }

@@ -15,7 +15,7 @@ mod timer_calls;
 mod timers;
 mod waiting;
 
-pub(crate) use delivery::{Interruption, abort};
+pub(crate) use delivery::{Interruption, abort, is_in_any_handler};
 use forebode_engine::{Call, ThreadId};
 pub(crate) use masks::{restore_context, restore_mask_after_wait, save_context, wait_with_mask};
 pub(crate) use pending::{ARRIVAL, Info, MAX_QUEUED, is_deliverable, is_pending, take};

@@ -6,7 +6,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use forebode_engine::ThreadId;
+use forebode_engine::{Machine, Observer, ThreadId};
+use forebode_posix_model::Posix;
 use rustc_hash::FxHashMap;
 
 use crate::contact::{Resource, contact};
@@ -18,7 +19,7 @@ use crate::{Lab, Run, Scenario};
 pub(crate) struct Place(u64, bool);
 
 impl Place {
-    pub fn of(run: &Run, thread: ThreadId) -> Place {
+    pub fn of<O: Observer>(run: &Machine<Posix, O>, thread: ThreadId) -> Place {
         Place(run.place(thread), run.is_in_call(thread))
     }
 }

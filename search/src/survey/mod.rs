@@ -2,11 +2,17 @@
 //!
 //! A survey starts with the natural run and a few random ones, which are recorded. If the program's
 //! schedules then prove too many to try, [`widen`] holds threads at each contested place in turn,
-//! until runs have long shown nothing new.
+//! until runs have long shown nothing new. Last it waits out the threads that poll, and has threads
+//! meet in their unusual rounds.
 
 mod coverage;
 mod kills;
+mod moments;
+mod rendezvous;
 mod runs;
+mod standoff;
+
+use std::collections::BTreeMap;
 
 use forebode_engine::Ending;
 use forebode_engine::schedule::Recorded;
@@ -16,6 +22,7 @@ use rand::RngExt;
 
 pub use coverage::KnownHandovers;
 pub(crate) use coverage::{Coverage, Place};
+pub use rendezvous::try_lock_cycles;
 use runs::{Surveyed, first_run, holding_run, scheduled_run};
 
 use crate::{
@@ -33,6 +40,8 @@ const MIN_HOLDS: u32 = 8;
 const THREADS_OF_ENDLESS_RUN: usize = 64;
 /// How many instructions may be recorded in vain, beyond those of one run.
 const SPARE_RECORDING: u64 = 32_000_000;
+/// So many different standoffs share an allowance.
+const MAX_STANDOFFS: usize = 3;
 /// What setting an input up costs, beside its runs.
 const INPUT_COST: u64 = 100_000;
 
@@ -167,7 +176,7 @@ fn record(campaign: &mut Campaign, scenario: &mut Scenario, schedules: Option<us
 /// place has had its turns, and the later half of all runs has shown nothing new.
 pub fn widen(campaign: &mut Campaign, scenario: &mut Scenario) -> Result<(), Cut> {
     let max_cost = campaign.cost + scenario.bounds.allowance(Purpose::Survey);
-    let (mut runs, mut last_news) = (0, BATCH);
+    let (mut runs, mut last_news, mut standoffs) = (0, BATCH, BTreeMap::new());
     let ended = loop {
         if scenario.setup.is_stopped() {
             break Err(Cut::Stopped);
@@ -180,15 +189,23 @@ pub fn widen(campaign: &mut Campaign, scenario: &mut Scenario) -> Result<(), Cut
         let target = |index| (index > 0).then(|| scenario.coverage.next_target()).flatten();
         let targets: Vec<_> = (0..BATCH).map(target).collect();
         let mut is_news = false;
-        for run in campaign.in_parallel(scenario, targets, holding_run) {
+        for (run, standoff) in campaign.in_parallel(scenario, targets, holding_run) {
             is_news |= scenario.coverage.add(run);
+            if let Some(standoff) = standoff.filter(|_| standoffs.len() < MAX_STANDOFFS) {
+                standoffs.entry(standoff.key()).or_insert(standoff);
+            }
         }
         runs += BATCH;
         if is_news || known != (scenario.pairs.len(), campaign.failures.len()) {
             last_news = runs;
         }
     };
-    tracing::info!(runs, last_news, ?ended, "surveyed");
+    tracing::info!(runs, last_news, standoffs = standoffs.len(), ?ended, "surveyed");
+    if campaign.problems.is_empty() && !scenario.setup.is_stopped() {
+        let share = scenario.bounds.allowance(Purpose::Standoffs) / standoffs.len().max(1) as u64;
+        campaign.in_parallel(scenario, standoffs.into_values(), |lab, own| own.outlast(lab, share));
+        rendezvous::meet_at_rare_moments(campaign, scenario);
+    }
     ended
 }
 

@@ -8,6 +8,7 @@ use forebode_posix_model::SourceLine;
 use rand::RngExt;
 
 use super::coverage::{Handovers, Place, Target};
+use super::standoff::Standoff;
 use crate::{Failure, Lab, Pace, Run, RunSize, Walk, natural, random_scheduler};
 
 /// A whole run that may be recorded.
@@ -87,7 +88,10 @@ pub(super) fn scheduled_run(
 }
 
 /// A random run in which threads that come to the target are held there while others can go on.
-pub(super) fn holding_run(lab: &mut Lab<'_>, target: Option<Target>) -> Handovers {
+pub(super) fn holding_run(
+    lab: &mut Lab<'_>,
+    target: Option<Target>,
+) -> (Handovers, Option<Standoff>) {
     let (scenario, rng) = (lab.scenario, &mut lab.rng);
     let mut scheduler = match target {
         // The earlier a thread gets there, the more the others have left to do.
@@ -107,6 +111,7 @@ pub(super) fn holding_run(lab: &mut Lab<'_>, target: Option<Target>) -> Handover
 
     let (mut walk, mut handovers) = (Walk::new(lab, scenario.start.clone()), Handovers::default());
     walk.is_brisk = is_brisk;
+    let mut standoff = None;
     if lab.rng.random() {
         walk.postpone_failures();
     }
@@ -119,12 +124,17 @@ pub(super) fn holding_run(lab: &mut Lab<'_>, target: Option<Target>) -> Handover
         let is_there = walk.run.status(thread) != Status::Finished
             && walk.run.fault(thread).is_none()
             && target.is_some_and(|target| target.place == Place::of(&walk.run, thread));
-        if is_there && passes == 0 && walk.held().count() < most {
+        // A hold in each round can starve a thread too, as when a timer's signal is then always pending.
+        let is_fair = walk.moves() < scenario.bounds.fair_after();
+        if is_there && is_fair && passes == 0 && walk.held().count() < most {
             walk.hold(thread);
         }
         passes = passes.saturating_sub(is_there.into());
+        if standoff.is_none() && walk.is_overdue() {
+            standoff = Some(Standoff::of(lab, &walk));
+        }
     }
     walk.conclude(lab);
     lab.insist_on_end(&walk.run);
-    handovers
+    (handovers, standoff)
 }

@@ -1,6 +1,7 @@
 //! Counts steps as `docs/formats.md` defines them, and marks the other places where a thread may
 //! have to wait.
 
+use forebode_engine::ViolationKind;
 use forebode_frontend::llvm::{Editor, Opcode, Value};
 use rustc_hash::FxHashSet;
 
@@ -57,6 +58,10 @@ impl<'a> Hooks<'a> {
             }
             LLVMRet => self.leave(instruction),
             LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem => self.hook(MAY_TRAP, instruction),
+            // An optimiser can leave a loop with no step in it.
+            LLVMBr | LLVMSwitch if self.plan.failure == Some(ViolationKind::EndlessLoop) => {
+                self.hook(MAY_TRAP, instruction)
+            }
             LLVMUnreachable => {
                 self.hook(MAY_TRAP, instruction);
                 self.editor.call_named("llvm.trap", self.editor.void(), &[]);

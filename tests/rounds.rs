@@ -149,6 +149,12 @@ fn threads_meet_in_the_one_round_that_is_unlike_the_others() {
 }
 
 #[test]
+fn threads_meet_where_what_they_share_first_takes_them_another_way() {
+    let add = "ROUNDS(900) { LOCKED(int has_room = count < 1234); if (has_room) { LOCKED(assert(count++ < 1234)); } }";
+    assert_eq!(violations("int count;", add, add)[0], "assertion-failure");
+}
+
+#[test]
 fn a_cycle_of_locks_is_closed_whichever_rounds_it_takes() {
     let accounts = "pthread_mutex_t accounts[100];
         void move(int from, int to) {

@@ -9,6 +9,7 @@
 //! |---|---|
 //! | Make one run, and hold threads in it | [`Walk`] |
 //! | Find a program's races | [`survey`], and [`predict`] for those that its runs hide |
+//! | Have threads meet in their unusual rounds | [`rendezvous`] |
 //! | Bring two threads to the accesses of a race at once | [`Ambush`] |
 //! | Try every schedule | [`Graph`] |
 //! | Try every schedule of one round, or of the racing threads alone | [`Scenes`] |
@@ -44,6 +45,7 @@ pub mod lapses;
 mod outcome;
 mod pace;
 mod prediction;
+pub mod rendezvous;
 mod rerun;
 mod scenario;
 mod scenes;

@@ -22,7 +22,9 @@ use std::time::Instant;
 
 use forebode_engine::trace::Decisions;
 use forebode_posix_model::{SourceLine, World};
-use forebode_search::{Campaign, Failure, Forecast, Purpose, Scenario, predict, survey};
+use forebode_search::{
+    Campaign, Failure, Forecast, Purpose, Scenario, predict, rendezvous, survey,
+};
 
 pub(crate) use directed::triage;
 use investigate::{describe_races, investigate};
@@ -138,6 +140,9 @@ impl<'a> Analysis<'a> {
         if self.settings.schedules.is_none() && !scenario.has_one_thread {
             // Its plan is the recorded runs, so the end of its allowance leaves nothing undone.
             _ = survey::widen(&mut self.campaign, scenario);
+            if self.campaign.problems.is_empty() && !self.settings.is_stopped() {
+                rendezvous::meet_at_rare_moments(&mut self.campaign, scenario);
+            }
         }
     }
 

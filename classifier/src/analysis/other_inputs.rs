@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use forebode_posix_model::{Posix, World};
 use forebode_search::survey::{self, GivenUp, KnownHandovers};
-use forebode_search::{Aim, InputSearch, Purpose, Scenario};
+use forebode_search::{Aim, InputSearch, Purpose, Scenario, rendezvous};
 
 use super::investigate::{Lesson, investigate};
 use super::schedules::{Listing, explore};
@@ -115,7 +115,7 @@ fn survey_if_novel(
     };
     let before = seen(analysis);
     let mut scenario = survey::begin_other(&mut analysis.campaign, given, world, None).ok()?;
-    survey::try_lock_cycles(&mut analysis.campaign, &mut scenario);
+    rendezvous::close_lock_cycles(&mut analysis.campaign, &mut scenario);
     // Any run of a large program has some handover of its own.
     let is_small = analysis.has_listed || scenario.bounds.is_cheap();
     let is_novel = handovers.add(&scenario) && is_small

@@ -2,13 +2,10 @@
 //!
 //! A survey starts with the natural run and a few random ones, which are recorded. If the program's
 //! schedules then prove too many to try, [`widen`] holds threads at each contested place in turn,
-//! until runs have long shown nothing new. Last it waits out the threads that poll, and has threads
-//! meet in their unusual rounds.
+//! until runs have long shown nothing new. Last it waits out the threads that poll.
 
 mod coverage;
 mod kills;
-mod moments;
-mod rendezvous;
 mod runs;
 mod standoff;
 
@@ -22,7 +19,6 @@ use rand::RngExt;
 
 pub use coverage::KnownHandovers;
 pub(crate) use coverage::{Coverage, Place};
-pub use rendezvous::try_lock_cycles;
 use runs::{Surveyed, first_run, holding_run, scheduled_run};
 
 use crate::{
@@ -204,7 +200,6 @@ pub fn widen(campaign: &mut Campaign, scenario: &mut Scenario) -> Result<(), Cut
     if campaign.problems.is_empty() && !scenario.setup.is_stopped() {
         let share = scenario.bounds.allowance(Purpose::Standoffs) / standoffs.len().max(1) as u64;
         campaign.in_parallel(scenario, standoffs.into_values(), |lab, own| own.outlast(lab, share));
-        rendezvous::meet_at_rare_moments(campaign, scenario);
     }
     ended
 }

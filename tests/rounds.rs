@@ -155,6 +155,14 @@ fn threads_meet_where_what_they_share_first_takes_them_another_way() {
 }
 
 #[test]
+fn the_round_that_wraps_is_forked_however_late_it_comes() {
+    let writer =
+        "for (int round = 0; round < 3500; round++) {\n head++;\n if (head == 3000) head = 0; }";
+    let scratch = two_threads("volatile int head; int ring[3000];", writer, "ring[head] = 1", "");
+    assert_eq!(verdicts_on(&scratch.check("-O0"), "head"), ["spec-violated"; 2]);
+}
+
+#[test]
 fn a_cycle_of_locks_is_closed_whichever_rounds_it_takes() {
     let accounts = "pthread_mutex_t accounts[100];
         void move(int from, int to) {

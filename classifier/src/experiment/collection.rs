@@ -26,6 +26,9 @@ pub(super) struct Collection {
     catch: BTreeMap<Kind, Catch>,
     states: FxHashSet<u64>,
     novelties: FxHashSet<[u64; 2]>,
+    /// How many steps the two threads had made at the latest meeting, and have been seen to make between two.
+    steps: u64,
+    gaps: FxHashSet<u64>,
     /// The situations that the forks were in.
     situations: FxHashSet<u64>,
 }
@@ -58,6 +61,13 @@ impl Collection {
         let address = conflict.accesses[0].address.max(conflict.accesses[1].address);
         self.novelties.len() < MAX_NOVELTIES
             && (self.novelties.insert([address, 0]) | self.novelties.insert(conflict.places(run)))
+    }
+
+    /// Whether the threads have come here from their last meeting by a new way, as after a wrap or a flush.
+    pub fn ends_odd_round(&mut self, conflict: Conflict) -> bool {
+        let steps = conflict.accesses.iter().map(|own| own.actor.step).sum();
+        let gap = steps - std::mem::replace(&mut self.steps, steps).min(steps);
+        self.gaps.len() < MAX_NOVELTIES && self.gaps.insert(gap)
     }
 
     /// `None` if it has been made before, or cannot be made yet.

@@ -219,8 +219,11 @@ impl<'g> Gathering<'g, '_, '_> {
             let collection = &mut collections[index];
             let is_novel = collection.is_novel(run, conflict);
             passed += u64::from(spent >= trials);
-            if is_novel || passed == 0 || passed.is_power_of_two() {
-                untried.remove(&index);
+            let is_odd = collection.ends_odd_round(conflict);
+            if is_novel || is_odd || passed == 0 || passed.is_power_of_two() {
+                if let Some((run, conflict)) = untried.remove(&index).filter(|_| is_odd) {
+                    spent += try_meeting(lab, collection, index, (&run, conflict), false);
+                }
                 spent += try_meeting(lab, collection, index, (run, conflict), is_novel);
             } else {
                 untried.insert(index, (lab.copy(run), conflict));

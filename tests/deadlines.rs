@@ -83,6 +83,22 @@ fn a_race_that_picks_how_long_a_thread_sleeps_decides_who_prints_first() {
 }
 
 #[test]
+fn no_sleeper_is_late_where_wake_ups_are_prompt() {
+    let [sleeper, setter] =
+        [r#"usleep(length); puts("a")"#, r#"length = 400000; usleep(100000); puts("b")"#];
+    let scratch = two_threads("volatile int length = 1000;", sleeper, setter, "");
+    assert_eq!(verdicts(&scratch.check("")), ["output-differs"]);
+}
+
+#[test]
+fn the_bound_on_starvation_does_not_part_the_orders() {
+    let poll = r#"for (int round = 0; !is_up; round++) usleep(1000 << (round < 3 ? round : 3)); puts("a")"#;
+    let scratch =
+        two_threads("volatile int is_up;", poll, r#"usleep(2500); is_up = 1; puts("b")"#, "");
+    assert_eq!(verdicts(&scratch.check("")), ["k-witness-harmless"]);
+}
+
+#[test]
 fn one_more_round_of_polling_decides_nothing() {
     let poll = r#"while (!stop) usleep(10000); puts("stopped")"#;
     let stop = r#"usleep(20000); stop = 1; usleep(5000); puts("asked")"#;
@@ -101,6 +117,7 @@ fn durations_rates_and_shares_of_time_are_no_difference() {
         "long took = 1e6 * timed(); fwrite(&took, 8, 1, stdout)",
         r#"long begun = time(0); if (slow) usleep(1900000); printf("%.3f s a job", (time(0) - begun) / 3.0)"#,
         r#"printf("%ld a second", (long)(0.005 / timed()))"#,
+        r#"int asked = slow ? 3000 : 1000; double begun = now(); usleep(asked); printf("%.0f us late", 1e6 * (now() - begun) - asked)"#,
         r#"double took = timed(); assert(took < 600); printf("%f", took)"#,
     ] {
         assert_eq!(verdict(last), "k-witness-harmless", "{last}");

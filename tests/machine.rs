@@ -127,7 +127,9 @@ fn an_index_may_leave_only_a_last_member() {
         two_threads(&globals, "at = 2", "box->items[at] = 1", "")
     };
     assert_violated(&program("int items[2]; int after;"), "out-of-bounds");
+    assert_violated(&program("char items[2], after[14];"), "out-of-bounds");
     assert_harmless(&program("int before; int items[2];"));
+    assert_harmless(&program("_Alignas(16) int before; char items[1];"));
 }
 
 #[test]

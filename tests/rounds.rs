@@ -163,6 +163,22 @@ fn the_round_that_wraps_is_forked_however_late_it_comes() {
 }
 
 #[test]
+fn a_held_thread_goes_on_after_each_round_of_another() {
+    let reader = "LOCKED(int then = head); LOCKED(assert(head - then != 137))";
+    assert_eq!(
+        violations("int head;", "ROUNDS(700) { LOCKED(head++); }", reader),
+        ["assertion-failure"]
+    );
+}
+
+#[test]
+fn a_rare_state_lasts_for_all_rounds_of_another_thread() {
+    let reader = "ROUNDS(300) { LOCKED(if (!is_up) assert(round != 233)); }";
+    let writer = "ROUNDS(700) { LOCKED(is_up = round != 600); }";
+    assert_eq!(violations("int is_up = 1;", writer, reader), ["assertion-failure"]);
+}
+
+#[test]
 fn a_cycle_of_locks_is_closed_whichever_rounds_it_takes() {
     let accounts = "pthread_mutex_t accounts[100];
         void move(int from, int to) {

@@ -21,6 +21,8 @@ pub enum Purpose {
     Survey,
     /// Letting threads poll for one that is held, in case they give up.
     Standoffs,
+    /// Letting held threads go in each state that the others pass through.
+    Sweeps,
     /// Having threads meet in their unusual rounds.
     Rendezvous,
     /// Trying every schedule of the whole program.
@@ -46,6 +48,7 @@ impl Purpose {
             Purpose::Recording => (2 * MILLION, 6),
             Purpose::Survey => (32 * MILLION, 6),
             Purpose::Standoffs => (64 * MILLION, 0),
+            Purpose::Sweeps => (12 * MILLION, 0),
             Purpose::Rendezvous => (12 * MILLION, 4),
             Purpose::Enumeration => (12 * MILLION, 0),
             Purpose::Scenes => (48 * MILLION, 16),

@@ -234,6 +234,12 @@ impl<'a, O: Onlooker> Walk<'a, O> {
         Some(next)
     }
 
+    /// Goes on from an earlier state of its run. The moves since then still count towards its limits.
+    pub fn go_back(&mut self, run: Machine<Posix, O>) {
+        self.run = run;
+        self.driver.forget_states();
+    }
+
     /// Takes the run to its end.
     pub fn go_on(&mut self, lab: &mut Lab<'_>, scheduler: &mut dyn Scheduler) {
         while self.step(lab, scheduler).is_some() {}

@@ -37,6 +37,7 @@ pub(super) fn try_all(analysis: &mut Analysis<'_>, input: &Scenario, races: &BTr
 fn try_one(analysis: &mut Analysis<'_>, input: &Scenario, habit: Habit, bears_on_race: bool) {
     let mut world = World::clone(input.world());
     world.habit = Some(habit);
+    tracing::info!(?habit, "trying a habit");
     let (failures, schedules) = (analysis.campaign.failures.len(), (!bears_on_race).then_some(1));
     let mut scenario = match survey::begin_other(&mut analysis.campaign, input, world, schedules) {
         Ok(scenario) => scenario,

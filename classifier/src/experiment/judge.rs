@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use forebode_engine::{Ending, Lapse};
+use forebode_engine::{Ending, JITTER, Lapse};
 use forebode_posix_model::Habit;
-use forebode_search::{Lab, Outcome};
+use forebode_search::{Lab, Outcome, Run};
 
 use super::bystander::is_bystander;
 use super::control::{self, Control, Goal};
@@ -60,14 +60,18 @@ impl Judge<'_, '_, '_> {
         let (follower, kinship) = leader.follow(self.lab, fork.run(order.other()));
         let key = fork.witness_key(leader.schedule_key());
         let mut runs = order.arrange(leader, follower);
-        timing::even_out(self.lab, &mut runs, &fork.runs, &mut self.case.fading);
+        timing::even_out(self.lab, (&mut runs, order), &fork.runs, &mut self.case.fading);
         let [primary, alternate] = [runs[0].outcome, runs[1].outcome];
         self.pools.add(&runs);
         let (race, have_same_lapses) =
             (self.case.race, |a: &Witness, b: &Witness| a.end.lapses().eq(b.end.lapses()));
         // What is not due to a wait is judged where threads can be starved, and so take any order.
         let is_only_shifted = self.lab.scenario.world().has_habit(Habit::WakesPromptly)
-            && !waits::differ(fork, &runs);
+            && !waits::differ(
+                fork,
+                &runs,
+                self.pools.reached[0].is_disjoint(&self.pools.reached[1]),
+            );
         if primary.is_finished()
             && alternate.is_finished()
             && !is_only_shifted
@@ -161,19 +165,19 @@ impl Judge<'_, '_, '_> {
         }
         let is_between_finishes = witness.outcome.is_finished() && other.outcome.is_finished();
         let is_known = self.case.findings.harm(witness.outcome.failure()).is_some();
-        if (is_known || is_between_finishes && self.case.findings.is_violated())
-            && !pools.is_complete
-        {
+        let lenient = with_room_to_starve(start, witness);
+        let (start, is_complete) =
+            (lenient.as_ref().unwrap_or(start), pools.is_complete && lenient.is_none());
+        if (is_known || is_between_finishes && self.case.findings.is_violated()) && !is_complete {
             return false;
         }
-        let is_complete = pools.is_complete;
         let search = |lab: &mut Lab<'_>, goal| match control::search(lab, start, goal) {
             Control::Found(found) => Ok(*found),
             Control::Exhausted => Err(Basis::ExhaustiveSearch),
             Control::OutOfWork if is_complete => Err(Basis::ExhaustiveSearch),
             Control::OutOfWork => Err(Basis::BoundedSearch),
         };
-        let searched = if pools.is_complete {
+        let searched = if is_complete {
             Err(Basis::ExhaustiveSearch)
         } else {
             search(self.lab, Goal::Like(witness))
@@ -224,6 +228,17 @@ impl Judge<'_, '_, '_> {
             }
         }
     }
+}
+
+/// Where a thread has been starved for nearly as long as it may be, one more round of a wait is past
+/// that bound. A machine has none, so the control then starts with a wider one.
+fn with_room_to_starve(start: &Run, witness: &Witness) -> Option<Run> {
+    let bound = start.starvation_bound;
+    (bound > JITTER && witness.end.starvation() > bound / 2).then(|| {
+        let mut start = start.clone();
+        start.starvation_bound = bound.saturating_mul(2);
+        start
+    })
 }
 
 pub(super) fn failing_order(runs: &[Witness; 2]) -> Option<Order> {

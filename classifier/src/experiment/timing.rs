@@ -7,9 +7,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use forebode_engine::Imitation;
+use forebode_engine::{Imitation, Time};
 use forebode_search::{FigurePlace, Lab, Outcome, Run, amount, figures};
 
+use super::Order;
 use super::witness::Witness;
 
 /// A prime, so that figures which wrap around change too.
@@ -32,7 +33,7 @@ type Figures = BTreeMap<FigurePlace, Vec<u8>>;
 /// other's time. They have begun at these `starts`.
 pub(super) fn even_out(
     lab: &mut Lab<'_>,
-    runs: &mut [Witness; 2],
+    (runs, leader): (&mut [Witness; 2], Order),
     starts: &[Run; 2],
     fading: &mut Fading,
 ) {
@@ -41,6 +42,14 @@ pub(super) fn even_out(
         || !runs.iter().all(|run| run.outcome.is_finished() && run.end.has_read_clock())
         || shape(&runs[0]) != shape(&runs[1])
     {
+        return;
+    }
+    // The leader's readings may not suit a run that has asked for other sleeps.
+    let (leader, follower) = (&runs[leader as usize], leader.other() as usize);
+    let (punctual, _) =
+        leader.follow_within(lab, &starts[follower], Imitation::Plausible(Time::ZERO));
+    if punctual.outcome == leader.outcome {
+        runs[follower] = punctual;
         return;
     }
     let quicker = usize::from(runs[1].end.now() < runs[0].end.now());

@@ -28,8 +28,9 @@ impl Diary {
 }
 
 /// Whether only one of the two `runs` meets a timeout, or a thread sleeps for longer in one although
-/// neither it nor a racing thread goes round a loop more often.
-pub(super) fn differ(fork: &Fork, runs: &[Witness; 2]) -> bool {
+/// neither it nor a racing thread goes round a loop more often. A sleep decides nothing unless the orders
+/// `are_apart`, and no outcome is known to come of both.
+pub(super) fn differ(fork: &Fork, runs: &[Witness; 2], are_apart: bool) -> bool {
     let [ours, theirs] = [0, 1].map(|order| diaries(fork, &fork.runs[order], &runs[order]));
     let mut both = ours.iter().filter_map(|(id, own)| Some((id, own, theirs.get(id)?)));
     let is_polled = both
@@ -38,7 +39,7 @@ pub(super) fn differ(fork: &Fork, runs: &[Witness; 2]) -> bool {
     let sleeps_longer = both.any(|(_, own, other)| {
         own.slept.abs_diff(other.slept) > JITTER && own.has_same_rounds(other)
     });
-    sleeps_longer && !is_polled
+    sleeps_longer && are_apart && !is_polled
         || !runs[0].end.environment.has_same_timeouts(&runs[1].end.environment)
 }
 

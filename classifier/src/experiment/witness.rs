@@ -173,7 +173,8 @@ impl<'l, 'a> Recorder<'l, 'a> {
     }
 
     pub fn go_back(&mut self, (run, steps): (Run, usize)) {
-        (self.walk.run, self.was_uneventful) = (run, false);
+        self.walk.go_back(run);
+        self.was_uneventful = false;
         self.steps.truncate(steps);
     }
 

@@ -177,6 +177,11 @@ impl<'a> Driver<'a> {
         }
     }
 
+    /// For a run that has been taken back, and so may come to the same states without spinning.
+    pub fn forget_states(&mut self) {
+        self.spin.forget_states();
+    }
+
     /// Lets the others go first, as if the thread were known to spin.
     pub fn put_last(&mut self, thread: ThreadId) {
         self.spin.mark(thread);

@@ -36,6 +36,10 @@ pub(super) struct SpinWatch {
 }
 
 impl SpinWatch {
+    pub fn forget_states(&mut self) {
+        self.seen = FxHashMap::default();
+    }
+
     #[inline]
     pub fn is_spinning(&self, thread: ThreadId) -> bool {
         !self.spinning.is_empty() && self.spinning.contains(&thread)

@@ -82,7 +82,7 @@ pub fn bounded_indices(module: Module, gep: Value) -> Vec<(Value, u64)> {
                 element
             }
             (TypeKind::Struct(_), Some(field)) => {
-                is_followed |= has_member_after(ty, field as u32);
+                is_followed |= has_member_after(module, ty, field as u32);
                 ty.field(field as u32)
             }
             _ => break,
@@ -124,12 +124,19 @@ fn is_accessed(address: Value) -> bool {
     } && user.block() == address.block())
 }
 
-/// Clang ends a structure with an array of bytes where it needs padding.
-fn has_member_after(structure: Type, field: u32) -> bool {
+/// Clang ends a structure with an array of bytes where it needs padding. It does so in a class, which it
+/// then calls packed, and in a structure that asks for an alignment. That looks like any other, so
+/// there only a member that is too short to be meant as it is declared counts as the last.
+fn has_member_after(module: Module, structure: Type, field: u32) -> bool {
     let TypeKind::Struct(count) = structure.kind() else { return false };
-    let may_be_padding = matches!(structure.field(count - 1).kind(),
-        TypeKind::Array(element, _) if matches!(element.kind(), TypeKind::Integer(8)));
-    field + 1 + u32::from(may_be_padding) < count
+    let could_be_padding = match structure.field(count - 1).kind() {
+        TypeKind::Array(element, length) if matches!(element.kind(), TypeKind::Integer(8)) => {
+            module.stride(structure).is_multiple_of((length + 1).next_power_of_two())
+        }
+        _ => false,
+    };
+    let is_short = !matches!(structure.field(field).kind(), TypeKind::Array(_, 2..));
+    field + 1 + u32::from(could_be_padding && (structure.is_packed() || is_short)) < count
 }
 
 /// An array inside a larger object, which is not the last member of a structure.
@@ -150,7 +157,7 @@ fn inner_arrays(module: Module, address: Value) -> Vec<InnerArray> {
             TypeKind::Struct(count) if is_named(ty) => {
                 let starts_before = |&field: &u32| module.field_offset(ty, field) <= offset;
                 let Some(field) = (0..count).rfind(starts_before) else { break };
-                is_followed |= has_member_after(ty, field);
+                is_followed |= has_member_after(module, ty, field);
                 (is_row, is_first) = (false, field == 0);
                 (offset, ty) = (offset - module.field_offset(ty, field), ty.field(field));
             }

@@ -69,9 +69,10 @@ fn close_cycle(lab: &mut Lab<'_>, windows: Vec<Window>) {
     walk.finish(lab, &mut natural());
 }
 
-fn meet(lab: &mut Lab<'_>, &Meeting { windows, is_in_run }: &Meeting, decisions: &Decisions) {
-    let found = if is_in_run { revisit(lab, windows, decisions) } else { approach(lab, &windows) };
+fn meet(lab: &mut Lab<'_>, Meeting { windows, is_in_run }: &Meeting, decisions: &Decisions) {
+    let found = if *is_in_run { revisit(lab, windows, decisions) } else { approach(lab, windows) };
     let Some((start, ends)) = found else { return };
+    linger(lab, &start, &windows[0], &ends);
     let mut sequels = shuffle(lab, start, &ends);
     sequels.shuffle(&mut lab.rng);
     // Those in which threads are left waiting may be hangs.
@@ -81,11 +82,31 @@ fn meet(lab: &mut Lab<'_>, &Meeting { windows, is_in_run }: &Meeting, decisions:
     }
 }
 
+/// Holds the window's thread just after its moment, so that the others play all their rounds in the
+/// state which that has left.
+fn linger(lab: &mut Lab<'_>, start: &Run, window: &Window, ends: &Ends) {
+    let Some((&thread, end)) = ends.iter().find(|own| start.thread_name(*own.0) == window.name)
+    else {
+        return;
+    };
+    let (run, past) = (lab.copy(start), end - window.length + window.lead);
+    let mut walk = Walk::new(lab, run);
+    let is_inside = |run: &Run| {
+        let step = run.position(thread).step;
+        step < past || step < *end && !run.environment.locks_held(thread).is_empty()
+    };
+    while walk.can_move(thread) && is_inside(&walk.run) {
+        walk.make(lab, thread.into());
+    }
+    walk.hold(thread);
+    walk.finish(lab, &mut natural());
+}
+
 /// The state in which the run of these `decisions` opens the first window.
-fn revisit(lab: &mut Lab<'_>, windows: [Window; 2], decisions: &Decisions) -> Option<(Run, Ends)> {
+fn revisit(lab: &mut Lab<'_>, windows: &[Window], decisions: &Decisions) -> Option<(Run, Ends)> {
     let rerun = Rerun::new(lab, decisions).skip_to(lab, windows[0].thread, windows[0].step + 1);
-    let ends = windows.map(|own| (own.thread, own.step + own.length));
-    ends.iter().all(|own| rerun.run.has_thread(own.0)).then(|| (rerun.branch(lab), ends.into()))
+    let ends = Ends::from_iter(windows.iter().map(|own| (own.thread, own.step + own.length)));
+    ends.keys().all(|&own| rerun.run.has_thread(own)).then(|| (rerun.branch(lab), ends))
 }
 
 /// A state in which each thread is at its window, or as near as the others have let it stay.

@@ -23,10 +23,12 @@ const MOST: usize = 64;
 /// With so many of the threads beside it is a moment tried as it came.
 const MAX_NEIGHBOURS: usize = 2;
 
-/// Two threads, at least one of which is near a rare moment.
-#[derive(Clone, Copy)]
+/// With so many threads that have one rare moment, each gets only so many events around it.
+const CROWD: (usize, usize) = (4, 2);
+
+/// Threads of which at least the first is near a rare moment.
 pub(super) struct Meeting {
-    pub windows: [Window; 2],
+    pub windows: Vec<Window>,
     /// Whether the timeline's run has them there together. A moment that shared data brings about
     /// comes at another time in any other run.
     pub is_in_run: bool,
@@ -44,7 +46,7 @@ enum Feature {
 #[derive(Default)]
 struct Tally {
     count: usize,
-    /// Its first moment in each of the first two threads, and whether that thread had long had others.
+    /// Its first moment in each of the first few threads, and whether that thread had long had others.
     firsts: Vec<(Moment, bool)>,
 }
 
@@ -87,8 +89,8 @@ impl Rarities {
         if values.len() <= MAX_VALUES {
             let is_late = moment.1 >= RARE * REACH && values.values().any(|own| own.count >= RARE);
             let tally = values.entry(value).or_default();
-            let is_first = matches!(tally.firsts[..], [])
-                || matches!(tally.firsts[..], [(first, _)] if first.0 != moment.0);
+            let is_first =
+                tally.firsts.len() < CROWD.0 && tally.firsts.iter().all(|own| own.0.0 != moment.0);
             tally.firsts.extend(is_first.then_some((moment, is_late)));
             tally.count += 1;
         }
@@ -131,10 +133,26 @@ impl Rarities {
             }
         }
         let meeting = |(is_in_run, pair): (bool, [Moment; 2])| Meeting {
-            windows: pair.map(|own| timeline.window(own, REACH)),
+            windows: pair.map(|own| timeline.window(own, REACH)).into(),
             is_in_run,
         };
-        chosen.into_iter().map(meeting).collect()
+        let mut meetings = Vec::from_iter(chosen.into_iter().map(meeting));
+        let crowds = self.crowds(&rare).into_iter().map(|crowd| Meeting {
+            windows: crowd.iter().map(|&own| timeline.window(own, CROWD.1)).collect(),
+            is_in_run: false,
+        });
+        let place = meetings.len().min(2);
+        meetings.splice(place..place, crowds);
+        meetings
+    }
+
+    /// For the first few of the `rare` moments whose like more than two threads have, those of all.
+    fn crowds(&self, rare: &[(usize, Moment)]) -> Vec<Vec<Moment>> {
+        let tallies = self.features.values().flat_map(BTreeMap::values);
+        let few = Vec::from_iter(tallies.filter(|own| own.firsts.len() > 2 && own.count <= RARE));
+        let crowd_of = |moment| few.iter().find(|own| own.firsts[0].0 == moment);
+        let crowds = rare.iter().filter_map(|own| crowd_of(own.1)).take(MAX_NEIGHBOURS);
+        crowds.map(|tally| tally.firsts.iter().map(|own| own.0).collect()).collect()
     }
 
     /// Those at sites that use many addresses, and share few.
@@ -154,7 +172,7 @@ impl Rarities {
             let all: usize = values.values().map(|own| own.count).sum();
             for Tally { count, firsts } in values.values() {
                 for &((thread, index), is_late) in
-                    firsts.iter().filter(|own| own.1 || count * RARE <= all)
+                    firsts.iter().take(2).filter(|own| own.1 || count * RARE <= all)
                 {
                     // Every loop begins and ends once.
                     let is_at_edge =
@@ -184,7 +202,7 @@ impl Rarities {
     fn first_moments(&self) -> BTreeSet<Moment> {
         let objects = self.features.iter().filter(|own| own.0.1 == Feature::Object);
         let tallies = objects.flat_map(|own| own.1.values().take(2));
-        tallies.flat_map(|own| &own.firsts).map(|own| own.0).collect()
+        tallies.flat_map(|own| own.firsts.iter().take(2)).map(|own| own.0).collect()
     }
 }
 

@@ -47,8 +47,9 @@ pub(super) struct Window {
     pub name: Name,
     pub place: Place,
     pub visits: usize,
-    /// How many steps it has.
+    /// How many steps it has, and how many of those it takes to begin the moment's event.
     pub length: u64,
+    pub lead: u64,
 }
 
 pub(super) struct Timeline {
@@ -139,7 +140,7 @@ impl Timeline {
         let Event { name, place, step, .. } = events[first];
         let visits = events[..first].iter().filter(|own| own.place == place).count();
         let length = events[(index + reach).min(events.len() - 1)].step + 1 - step;
-        Window { thread, step, name, place, visits, length }
+        Window { thread, step, name, place, visits, length, lead: events[index].step + 1 - step }
     }
 }
 

@@ -103,6 +103,13 @@ impl Coverage {
         Some(*target)
     }
 
+    /// The rarest first.
+    pub(super) fn targets(&self) -> Vec<Target> {
+        let mut targets = Vec::from_iter(self.targets.values().copied());
+        targets.sort_by_key(|own| own.visits);
+        targets
+    }
+
     /// In how many runs each contested place has been held, at least.
     pub(super) fn least_holds(&self) -> u32 {
         self.targets.values().map(|target| target.holds).min().unwrap_or(u32::MAX)

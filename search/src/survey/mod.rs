@@ -2,12 +2,13 @@
 //!
 //! A survey starts with the natural run and a few random ones, which are recorded. If the program's
 //! schedules then prove too many to try, [`widen`] holds threads at each contested place in turn,
-//! until runs have long shown nothing new. Last it waits out the threads that poll.
+//! until runs have long shown nothing new. Last it waits out the threads that poll, and sweeps those places.
 
 mod coverage;
 mod kills;
 mod runs;
 mod standoff;
+mod sweep;
 
 use std::collections::BTreeMap;
 
@@ -200,8 +201,21 @@ pub fn widen(campaign: &mut Campaign, scenario: &mut Scenario) -> Result<(), Cut
     if campaign.problems.is_empty() && !scenario.setup.is_stopped() {
         let share = scenario.bounds.allowance(Purpose::Standoffs) / standoffs.len().max(1) as u64;
         campaign.in_parallel(scenario, standoffs.into_values(), |lab, own| own.outlast(lab, share));
+        sweep_targets(campaign, scenario);
     }
     ended
+}
+
+/// Sweeps the contested places, the rarest first, while the allowance lasts.
+fn sweep_targets(campaign: &mut Campaign, scenario: &mut Scenario) {
+    let allowance = scenario.bounds.allowance(Purpose::Sweeps);
+    let max_cost = campaign.cost + allowance;
+    for batch in scenario.coverage.targets().chunks(BATCH) {
+        if campaign.cost + 2 * scenario.bounds.run.cost < max_cost && !scenario.setup.is_stopped() {
+            let share = allowance / BATCH as u64;
+            campaign.in_parallel(scenario, batch, |lab, &own| sweep::sweep(lab, own, share));
+        }
+    }
 }
 
 /// Keeps leads from all over a run, and the run itself if it `is_recorded`.

@@ -179,6 +179,18 @@ fn a_rare_state_lasts_for_all_rounds_of_another_thread() {
 }
 
 #[test]
+fn a_check_that_finds_nothing_says_whether_it_has_tried_everything() {
+    for (rounds, basis, words) in
+        [(1, "exhaustive", "Every schedule"), (300, "sampled", "were sampled")]
+    {
+        let count = format!("for (int i = 0; i < {rounds}; i++) count += count + 1");
+        let scratch = two_threads("_Atomic unsigned count;", &count, &count, "");
+        assert_eq!(scratch.check("")["basis"], basis);
+        assert!(scratch.forebode("check program.c").stdout.contains(words));
+    }
+}
+
+#[test]
 fn a_cycle_of_locks_is_closed_whichever_rounds_it_takes() {
     let accounts = "pthread_mutex_t accounts[100];
         void move(int from, int to) {

@@ -42,6 +42,7 @@ pub(crate) struct Results {
     pub taken_for_atomics: BTreeSet<String>,
     pub dropped_locks: Vec<SourceLine>,
     pub forecast: Option<(Relation, Forecast)>,
+    pub basis: Option<crate::report::Basis>,
     pub memory_model: Model,
     pub work: u64,
     pub runs: u64,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use forebode_evidence::report::{Bug, Kept, Race, Verdict};
+use forebode_evidence::report::{Basis, Bug, Kept, Race, Verdict};
 use forebode_evidence::{Model, Report};
 
 use crate::snippet::own_frame;
@@ -44,6 +44,13 @@ pub(crate) fn summary(report: &Report) -> String {
     let mut real = report.races.iter().filter(|race| !crate::triage::is_no_race(race));
     if real.any(|race| race.verdict >= Some(Verdict::KWitnessHarmless)) {
         text += UNDEFINED;
+    }
+    if report.complete && report.races.is_empty() && report.failures.is_empty() {
+        text += match report.basis {
+            Some(Basis::Exhaustive) => "Every schedule of this input was tried.\n",
+            Some(_) => "The schedules of this input were sampled. A higher --effort tries more.\n",
+            None => "",
+        };
     }
     text += &unconfirmed(report).unwrap_or_default();
     text += &kept(&report.kept).unwrap_or_default();

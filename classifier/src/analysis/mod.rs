@@ -31,7 +31,7 @@ use investigate::{describe_races, investigate};
 use part::Share;
 
 use crate::evidence::Trace;
-use crate::report::{self, Classified, Report};
+use crate::report::{self, Basis, Classified, Report};
 use crate::results::Results;
 use crate::{Error, Progress, Relation, Settings, Subject};
 
@@ -129,6 +129,8 @@ impl<'a> Analysis<'a> {
             // Once all schedules are tried, every race that the input has is known.
             forecast.refute_the_unconfirmed();
         }
+        self.results.basis =
+            Some(if self.is_enumerable { Basis::Exhaustive } else { Basis::Sampled });
         self.share = Share::of(self.settings.part, given);
         let pairs = investigate(self, given, listing, progress);
         habits::try_all(self, given, &given.leads.keys().copied().collect());

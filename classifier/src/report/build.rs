@@ -59,6 +59,7 @@ pub(crate) fn build(
         complete: problems.is_empty()
             && races.iter().all(|race| race.verdict != Some(Verdict::Unclassified)),
         problems,
+        basis: results.basis,
         memory_model: results.memory_model.name().to_owned(),
         dropped_locks: results.dropped_locks.iter().map(ToString::to_string).collect(),
         run: None,

@@ -56,6 +56,9 @@ pub struct Report {
     pub complete: bool,
     /// Why recorded runs did not reach their end, or the analysis did not do all that was asked.
     pub problems: Vec<String>,
+    /// Whether every schedule of the given input was tried, or a sample. `None` if races were only listed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub basis: Option<Basis>,
     /// As `--memory-model` spells it, or `all` if the models were compared.
     pub memory_model: String,
     /// `None` in the reports of releases that did not say.
@@ -96,6 +99,7 @@ impl Report {
     pub fn unstarted(problem: &str, memory_model: crate::Model) -> Report {
         Report {
             format: FORMAT.to_owned(),
+            basis: None,
             version: VERSION,
             complete: false,
             problems: vec![problem.to_owned()],

@@ -15,6 +15,8 @@ use crate::{Lab, Pace, Run, Walk, natural};
 
 /// How many moves the thread makes each time that it is let go.
 const PROBE_MOVES: usize = 5;
+/// How many rounds it plays before it is held.
+const WARM_UP: u64 = 8;
 /// So many of its ways are followed to the end.
 const MAX_WAYS: usize = 6;
 
@@ -49,18 +51,25 @@ pub(super) fn sweep(lab: &mut Lab<'_>, target: Target, allowance: u64) {
     walk.conclude(lab);
 }
 
-/// A run in which the target's thread has come to its place, and the others have done little.
-fn approach<'a>(lab: &mut Lab<'a>, Target { thread, place, .. }: Target) -> Option<Walk<'a>> {
+/// A run in which the target's thread has come to its place, and the others have done little. If it
+/// comes there often, all have played a few rounds, since the first may find nothing to work on.
+fn approach<'a>(
+    lab: &mut Lab<'a>,
+    Target { thread, place, visits, .. }: Target,
+) -> Option<Walk<'a>> {
     let start = lab.copy(&lab.scenario.start);
     let (mut walk, mut abreast) = (Walk::at(Pace::EveryEvent, lab, start), Random::new(0, 1));
     walk.is_brisk = true;
+    let is_frequent = visits >= 8 * WARM_UP;
+    let mut passes = if is_frequent { WARM_UP } else { 0 };
     while walk.moves() < walk.patience {
-        let is_awake = walk.run.has_thread(thread) && walk.run.is_awake(thread);
-        if is_awake && Place::of(&walk.run, thread) == place {
-            return Some(walk);
-        }
-        let own = is_awake.then(|| walk.choose_among(&mut abreast, |own| own == thread)).flatten();
+        let is_eager = !is_frequent && walk.run.has_thread(thread) && walk.run.is_awake(thread);
+        let own = is_eager.then(|| walk.choose_among(&mut abreast, |own| own == thread)).flatten();
         let Some(next) = own.or_else(|| walk.choose(&mut abreast)) else { break };
+        if next.thread == thread && Place::of(&walk.run, thread) == place {
+            let Some(left) = passes.checked_sub(1) else { return Some(walk) };
+            passes = left;
+        }
         walk.make(lab, next.thread.into());
     }
     walk.conclude(lab);

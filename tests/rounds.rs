@@ -172,6 +172,15 @@ fn a_held_thread_goes_on_after_each_round_of_another() {
 }
 
 #[test]
+fn a_rare_round_meets_each_round_of_another_thread() {
+    let reader = "ROUNDS(800) { LOCKED(if (round == 200) assert(head != 600)); }";
+    assert_eq!(
+        violations("int head;", "ROUNDS(800) { LOCKED(head++); }", reader),
+        ["assertion-failure"]
+    );
+}
+
+#[test]
 fn a_rare_state_lasts_for_all_rounds_of_another_thread() {
     let reader = "ROUNDS(300) { LOCKED(if (!is_up) assert(round != 233)); }";
     let writer = "ROUNDS(700) { LOCKED(is_up = round != 600); }";

@@ -68,7 +68,7 @@ impl Default for Settings {
             schedules: None,
             detector: None,
             paths: 128,
-            alternates: 24,
+            alternates: 128,
             seed: 1,
             jobs: 0,
             effort: 1,

@@ -16,7 +16,7 @@ use forebode_engine::{Environment, ThreadId, fingerprint_of};
 use rand::seq::SliceRandom;
 use rustc_hash::FxHashSet;
 
-use crate::survey::Place;
+use crate::survey::{Place, sweep_from};
 use crate::{Campaign, Lab, Pace, Purpose, Rerun, Run, Scenario, Walk, natural, state_key};
 use rarities::{Meeting, Rarities};
 use timeline::{Timeline, Window};
@@ -82,22 +82,25 @@ fn meet(lab: &mut Lab<'_>, Meeting { windows, is_in_run }: &Meeting, decisions: 
     }
 }
 
-/// Holds the window's thread just after its moment, so that the others play all their rounds in the
-/// state which that has left.
+/// Tries the window's moment against all rounds of the others: its thread is swept just before it, and
+/// held just after it, so that the state which it has left lasts.
 fn linger(lab: &mut Lab<'_>, start: &Run, window: &Window, ends: &Ends) {
-    let Some((&thread, end)) = ends.iter().find(|own| start.thread_name(*own.0) == window.name)
-    else {
-        return;
-    };
-    let (run, past) = (lab.copy(start), end - window.length + window.lead);
-    let mut walk = Walk::new(lab, run);
-    let is_inside = |run: &Run| {
-        let step = run.position(thread).step;
-        step < past || step < *end && !run.environment.locks_held(thread).is_empty()
-    };
-    while walk.can_move(thread) && is_inside(&walk.run) {
+    let is_its = |own: &(&ThreadId, _)| start.thread_name(*own.0) == window.name;
+    let Some((&thread, &end)) = ends.iter().find(is_its) else { return };
+    let (run, moment) = (lab.copy(start), end - window.length + window.lead);
+    let mut walk = Walk::at(Pace::EveryEvent, lab, run);
+    let mut unlocked = lab.copy(start);
+    while walk.can_move(thread) && walk.run.position(thread).step < end {
+        let is_unlocked = walk.run.environment.locks_held(thread).is_empty();
+        if is_unlocked && walk.run.position(thread).step > moment {
+            break;
+        } else if is_unlocked {
+            unlocked = lab.copy(&walk.run);
+        }
         walk.make(lab, thread.into());
     }
+    sweep_from(lab, Walk::at(Pace::EveryEvent, lab, unlocked), thread);
+    let mut walk = Walk::new(lab, walk.run);
     walk.hold(thread);
     walk.finish(lab, &mut natural());
 }

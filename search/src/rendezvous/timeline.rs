@@ -47,7 +47,7 @@ pub(super) struct Window {
     pub name: Name,
     pub place: Place,
     pub visits: usize,
-    /// How many steps it has, and how many of those it takes to begin the moment's event.
+    /// How many steps it has, and how many of those come before its moment.
     pub length: u64,
     pub lead: u64,
 }
@@ -140,7 +140,7 @@ impl Timeline {
         let Event { name, place, step, .. } = events[first];
         let visits = events[..first].iter().filter(|own| own.place == place).count();
         let length = events[(index + reach).min(events.len() - 1)].step + 1 - step;
-        Window { thread, step, name, place, visits, length, lead: events[index].step + 1 - step }
+        Window { thread, step, name, place, visits, length, lead: events[index].step - step }
     }
 }
 

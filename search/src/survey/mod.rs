@@ -21,6 +21,7 @@ use rand::RngExt;
 pub use coverage::KnownHandovers;
 pub(crate) use coverage::{Coverage, Place};
 use runs::{Surveyed, first_run, holding_run, scheduled_run};
+pub(crate) use sweep::sweep_from;
 
 use crate::{
     Campaign, Cut, Lead, Pace, Purpose, RaceKey, RunSize, Scenario, natural, random_scheduler,
@@ -208,12 +209,11 @@ pub fn widen(campaign: &mut Campaign, scenario: &mut Scenario) -> Result<(), Cut
 
 /// Sweeps the contested places, the rarest first, while the allowance lasts.
 fn sweep_targets(campaign: &mut Campaign, scenario: &mut Scenario) {
-    let allowance = scenario.bounds.allowance(Purpose::Sweeps);
-    let max_cost = campaign.cost + allowance;
-    for batch in scenario.coverage.targets().chunks(BATCH) {
+    let max_cost = campaign.cost + scenario.bounds.allowance(Purpose::Sweeps);
+    let sweeps = Vec::from_iter(scenario.coverage.targets().into_iter().flat_map(sweep::sweeps_of));
+    for batch in sweeps.chunks(BATCH) {
         if campaign.cost + 2 * scenario.bounds.run.cost < max_cost && !scenario.setup.is_stopped() {
-            let share = allowance / BATCH as u64;
-            campaign.in_parallel(scenario, batch, |lab, &own| sweep::sweep(lab, own, share));
+            campaign.in_parallel(scenario, batch.iter().copied(), sweep::sweep);
         }
     }
 }

@@ -11,18 +11,33 @@ use forebode_engine::{Pause, ThreadId, fingerprint_of};
 
 use super::coverage::{Place, Target};
 use crate::contact::contact;
-use crate::{Lab, Pace, Run, Walk, natural};
+use crate::{Lab, Pace, Purpose, Run, Walk, natural};
 
+/// An allowance pays for about so many sweeps, or for more short ones.
+const LEAST_SWEEPS: u64 = 12;
 /// How many moves the thread makes each time that it is let go.
 const PROBE_MOVES: usize = 5;
-/// How many rounds it plays before it is held.
+/// How many rounds a thread plays before its second sweep.
 const WARM_UP: u64 = 8;
 /// So many of its ways are followed to the end.
 const MAX_WAYS: usize = 6;
 
-pub(super) fn sweep(lab: &mut Lab<'_>, target: Target, allowance: u64) {
-    let (thread, max_cost) = (target.thread, lab.notes.cost + allowance);
-    let Some(mut walk) = approach(lab, target) else { return };
+/// The sweeps of a target, each with how often its thread passes the place first. The first round may
+/// find nothing to work on, and a later one may find another thread half way through its own.
+pub(super) fn sweeps_of(target: Target) -> impl Iterator<Item = (Target, u64)> {
+    let later = (target.visits >= 8 * WARM_UP).then_some(WARM_UP);
+    [0].into_iter().chain(later).map(move |passes| (target, passes))
+}
+
+pub(super) fn sweep(lab: &mut Lab<'_>, (target, passes): (Target, u64)) {
+    if let Some(walk) = approach(lab, target, passes) {
+        sweep_from(lab, walk, target.thread);
+    }
+}
+
+/// Holds the thread where it is in the `walk`.
+pub(crate) fn sweep_from(lab: &mut Lab<'_>, mut walk: Walk<'_>, thread: ThreadId) {
+    let max_cost = lab.notes.cost + lab.bounds().allowance(Purpose::Sweeps) / LEAST_SWEEPS;
     let objects = contact(lab, &walk.run, thread);
     let (mut partners, mut ways, mut tried) = (BTreeSet::new(), BTreeSet::new(), None);
     let mut scheduler = natural();
@@ -51,20 +66,17 @@ pub(super) fn sweep(lab: &mut Lab<'_>, target: Target, allowance: u64) {
     walk.conclude(lab);
 }
 
-/// A run in which the target's thread has come to its place, and the others have done little. If it
-/// comes there often, all have played a few rounds, since the first may find nothing to work on.
-fn approach<'a>(
-    lab: &mut Lab<'a>,
-    Target { thread, place, visits, .. }: Target,
-) -> Option<Walk<'a>> {
+/// A run in which the target's thread has come to its place, and the others have done little.
+fn approach<'a>(lab: &mut Lab<'a>, target: Target, mut passes: u64) -> Option<Walk<'a>> {
+    let (Target { thread, place, .. }, is_first) = (target, passes == 0);
     let start = lab.copy(&lab.scenario.start);
     let (mut walk, mut abreast) = (Walk::at(Pace::EveryEvent, lab, start), Random::new(0, 1));
     walk.is_brisk = true;
-    let is_frequent = visits >= 8 * WARM_UP;
-    let mut passes = if is_frequent { WARM_UP } else { 0 };
     while walk.moves() < walk.patience {
-        let is_eager = !is_frequent && walk.run.has_thread(thread) && walk.run.is_awake(thread);
-        let own = is_eager.then(|| walk.choose_among(&mut abreast, |own| own == thread)).flatten();
+        // Until it is there, the oldest thread is the likeliest to start it.
+        let eager = if walk.run.has_thread(thread) { thread } else { ThreadId::MAIN };
+        let is_eager = is_first && walk.run.is_awake(eager);
+        let own = is_eager.then(|| walk.choose_among(&mut abreast, |own| own == eager)).flatten();
         let Some(next) = own.or_else(|| walk.choose(&mut abreast)) else { break };
         if next.thread == thread && Place::of(&walk.run, thread) == place {
             let Some(left) = passes.checked_sub(1) else { return Some(walk) };

@@ -48,7 +48,7 @@ impl Purpose {
             Purpose::Recording => (2 * MILLION, 6),
             Purpose::Survey => (32 * MILLION, 6),
             Purpose::Standoffs => (64 * MILLION, 0),
-            Purpose::Sweeps => (20 * MILLION, 0),
+            Purpose::Sweeps => (36 * MILLION, 0),
             Purpose::Rendezvous => (16 * MILLION, 4),
             Purpose::Enumeration => (12 * MILLION, 0),
             Purpose::Scenes => (48 * MILLION, 16),

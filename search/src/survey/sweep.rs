@@ -10,7 +10,7 @@ use forebode_engine::schedule::{FORK_WORK, Random, Scheduler};
 use forebode_engine::{Pause, ThreadId, fingerprint_of};
 
 use super::coverage::{Place, Target};
-use crate::contact::contact;
+use crate::contact::{Contact, Resource, contact};
 use crate::{Lab, Pace, Purpose, Run, Walk, natural};
 
 /// An allowance pays for about so many sweeps, or for more short ones.
@@ -38,7 +38,12 @@ pub(super) fn sweep(lab: &mut Lab<'_>, (target, passes): (Target, u64)) {
 /// Holds the thread where it is in the `walk`.
 pub(crate) fn sweep_from(lab: &mut Lab<'_>, mut walk: Walk<'_>, thread: ThreadId) {
     let max_cost = lab.notes.cost + lab.bounds().allowance(Purpose::Sweeps) / LEAST_SWEEPS;
-    let objects = contact(lab, &walk.run, thread);
+    let objects =
+        if walk.can_move(thread) { contact(lab, &walk.run, thread) } else { Contact::new() };
+    // What a thread prints next does not depend on the others.
+    if objects.is_empty() || objects.iter().any(|own| own.0 == Resource::World) {
+        return;
+    }
     let (mut partners, mut ways, mut tried) = (BTreeSet::new(), BTreeSet::new(), None);
     let mut scheduler = natural();
     walk.hold(thread);
@@ -51,7 +56,7 @@ pub(crate) fn sweep_from(lab: &mut Lab<'_>, mut walk: Walk<'_>, thread: ThreadId
             partners.extend(shares.then_some(next.thread));
         }
         scheduler.moved(next.thread, &walk.make(lab, next));
-        if partners.contains(&next.thread) && walk.run.ending().is_none() {
+        if partners.contains(&next.thread) && walk.can_move(thread) {
             lab.notes.cost += FORK_WORK / 2;
             let state = Some(walk.run.shared_fingerprint());
             if std::mem::replace(&mut tried, state) != state

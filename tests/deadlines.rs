@@ -91,6 +91,15 @@ fn no_sleeper_is_late_where_wake_ups_are_prompt() {
 }
 
 #[test]
+fn what_the_first_to_print_has_to_set_up_is_no_round_of_polling() {
+    let globals = "volatile int length = 1000; _Atomic int lines, buffer;
+        void say(char *line) { for (int left = lines++ ? 1 : 3; left > 0; left--) buffer++; puts(line); }";
+    let [sleeper, setter] =
+        [r#"usleep(length); say("a")"#, r#"length = 400000; usleep(100000); say("b")"#];
+    assert_eq!(verdicts(&two_threads(globals, sleeper, setter, "").check("")), ["output-differs"]);
+}
+
+#[test]
 fn the_bound_on_starvation_does_not_part_the_orders() {
     let poll = r#"for (int round = 0; !is_up; round++) usleep(1000 << (round < 3 ? round : 3)); puts("a")"#;
     let scratch =

@@ -422,7 +422,9 @@ fn a_local_ends_with_its_block() {
             return pthread_join(thread, 0);
         }",
     );
-    violated(&scratch, "-O2", "use-after-return");
+    for flags in ["", "-O2"] {
+        violated(&scratch, flags, "use-after-return");
+    }
 }
 
 #[test]

@@ -7,6 +7,9 @@ use std::process::{Command, Output};
 use crate::tools::{as_argument, find_tool, run_compiler, version_of};
 use crate::{Error, llvm, rustc};
 
+/// By itself this adds no sanitizer. It has clang mark where the locals of a block end, as optimising does.
+pub(crate) const MARK_SCOPES: &str = "-fsanitize-address-use-after-scope";
+
 /// The clang that compiles sources and guest code.
 #[derive(Clone, Debug)]
 pub struct Compiler {
@@ -99,6 +102,7 @@ impl Compiler {
         let mut command = self.command(Dialect::of(source).unwrap_or(Dialect::C));
         // With no compilation directory, file names stay as they were given.
         command.args(["-c", "-emit-llvm", "-O0", "-g", "-fdebug-compilation-dir=.", "-o", "-"]);
+        command.args(["-Xclang", MARK_SCOPES]);
         command.args(flags);
         if source.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"@")) {
             // Clang hands the bare name of its main file to itself, and then takes that for a file

@@ -17,13 +17,16 @@ use super::witness::{Moved, Witness};
 struct Diary {
     slept: Time,
     last_moved: Option<Time>,
-    /// How often it has acted at each place, other than to sleep or to try again.
-    visits: BTreeMap<Spot, u32>,
+    sleeps: u32,
+    /// For each place at which it has done more than sleep, how many sleeps it had behind it each time.
+    visits: BTreeMap<Spot, BTreeSet<u32>>,
 }
 
 impl Diary {
     fn has_same_rounds(&self, other: &Diary) -> bool {
-        self.visits.iter().all(|(at, count)| other.visits.get(at).is_none_or(|own| own == count))
+        self.visits
+            .iter()
+            .all(|(at, rounds)| other.visits.get(at).is_none_or(|own| own.len() == rounds.len()))
     }
 }
 
@@ -47,16 +50,19 @@ fn diaries(fork: &Fork, start: &Run, run: &Witness) -> BTreeMap<ThreadId, Diary>
     let spot = |site| Spot::of(start.program(), site);
     let (mut diaries, mut sleeps) = (BTreeMap::<ThreadId, Diary>::new(), BTreeSet::new());
     for Actor { thread, site, .. } in fork.sides.iter().map(|side| side.access.actor) {
-        diaries.entry(thread).or_default().visits.insert(spot(site), 1);
+        diaries.entry(thread).or_default().visits.insert(spot(site), BTreeSet::from([0]));
     }
     for &Moved { step, ends_sleep, time, .. } in &run.steps {
         let diary = diaries.entry(step.made.thread).or_default();
         let since = diary.last_moved.replace(time).unwrap_or(start.now());
         if ends_sleep {
             diary.slept += time.saturating_sub(since);
+            diary.sleeps += 1;
             sleeps.insert(spot(step.site));
         }
-        *diary.visits.entry(spot(step.site)).or_default() += u32::from(!step.repeats);
+        if !step.repeats {
+            diary.visits.entry(spot(step.site)).or_default().insert(diary.sleeps);
+        }
     }
     for diary in diaries.values_mut() {
         diary.visits.retain(|at, _| !sleeps.contains(at));

@@ -70,7 +70,7 @@ fn is_marker(instruction: Value) -> bool {
         && instruction.callee().name().starts_with("llvm.lifetime.")
 }
 
-/// For `llvm.lifetime.start` and `llvm.lifetime.end`, which optimised code has.
+/// For `llvm.lifetime.start` and `llvm.lifetime.end`, which sources are compiled with and optimised code has.
 pub fn scope_marker(lowering: &mut FunctionLowering<'_>, marker: Value, is_start: bool) -> Lowered {
     if !lowering.module.has_scope_steps() {
         return Ok(());

@@ -88,7 +88,7 @@ impl Job {
             if word == "-emit-obj" || word == "-S" { OsStr::new("-emit-llvm-bc") } else { word }
         });
         let mut command = Command::new(&self.0[0]);
-        command.args(arguments).arg("-o").arg(bitcode);
+        command.args(arguments).args([crate::compiler::MARK_SCOPES, "-o"]).arg(bitcode);
         command
     }
 

@@ -5,7 +5,7 @@ use std::iter::successors;
 use std::path::{Path, PathBuf};
 
 use forebode_engine::Program;
-use forebode_engine::program::{FileId, Location, Site, SourceFile, demangle, short_name};
+use forebode_engine::program::{FileId, Location, Op, Site, SourceFile, demangle, short_name};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -50,6 +50,16 @@ impl Line<'_> {
     }
 }
 
+/// The start and end of a block's locals are no code in a native build, and nor is a jump that is
+/// there only to count such an end as a step.
+fn has_machine_code(program: &Program, site: Site) -> bool {
+    match *program.op(site) {
+        Op::BeginScope { .. } | Op::EndScope { .. } => false,
+        Op::Jump { to } => to.0 != site.0 + 1 || program.code[site.index()].steps == 0,
+        _ => true,
+    }
+}
+
 impl<'a> Lines<'a> {
     pub fn new(program: &'a Program) -> Lines<'a> {
         let mut lines = Lines { program, all: Vec::new(), of_site: Vec::new() };
@@ -65,7 +75,10 @@ impl<'a> Lines<'a> {
                     LineId(lines.all.len() as u32 - 1)
                 }))
             });
-            lines.of_site.push(innermost.filter(|line| lines.all[line.index()].number != 0));
+            let is_shown = |line: &LineId| {
+                lines.all[line.index()].number != 0 && has_machine_code(program, site)
+            };
+            lines.of_site.push(innermost.filter(is_shown));
         }
         lines
     }

@@ -192,7 +192,11 @@ impl<'a, E: Environment> Probe<'a, E> {
 
     /// `None` if the thread stops, wakes another or looks at the time.
     fn advance(&mut self) -> Option<()> {
-        let others = |m: &Machine<E, _>, own| m.movers().filter(|&thread| thread != own).count();
+        // One that waits with a deadline is a mover both before it is woken and after.
+        let others = |m: &Machine<E, _>, own| {
+            let is_ready = |thread| matches!(m.status(thread), Status::Ready { .. });
+            Vec::from_iter(m.movers().filter(|&thread| thread != own).map(|it| (it, is_ready(it))))
+        };
         let before = (others(&self.machine, self.thread), self.machine.state.clock.reading_count());
         let progress = self.machine.run(self.thread.into(), &FINEST);
         *self.work += progress.work + crate::schedule::FORK_WORK / 4;

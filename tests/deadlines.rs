@@ -116,6 +116,14 @@ fn one_more_round_of_polling_decides_nothing() {
 }
 
 #[test]
+fn a_race_that_picks_the_interval_of_a_poll_decides_who_prints_first() {
+    let poll = r#"int interval = slow ? 900000 : 2000; while (!go) usleep(interval); puts("a")"#;
+    let start = r#"slow = 1; usleep(20000); go = 1; usleep(200000); puts("b")"#;
+    let scratch = two_threads("int slow; _Atomic int go;", poll, start, "");
+    assert_eq!(verdicts(&scratch.check("")), ["output-differs"]);
+}
+
+#[test]
 fn durations_rates_and_shares_of_time_are_no_difference() {
     for last in [
         r#"printf("%.0f ms", 1000 * timed())"#,

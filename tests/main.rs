@@ -5,6 +5,7 @@ mod builds;
 mod command;
 mod common;
 mod compiled;
+mod confirmation;
 mod cxx;
 mod deadlines;
 mod debugger;

@@ -212,6 +212,11 @@ fn a_cycle_of_locks_is_closed_whichever_rounds_it_takes() {
 
 #[test]
 fn a_wait_with_no_race_is_seen_to_give_up_after_any_number_of_polls() {
-    let waiter = "int polls = 0; while (!is_ready) { sched_yield(); assert(++polls < 50000); }";
-    assert_eq!(violations("_Atomic int is_ready;", "is_ready = 1", waiter), ["assertion-failure"]);
+    for waiter in [
+        "int polls = 0; while (!is_ready) { sched_yield(); assert(++polls < 50000); }",
+        "static int left = 1000000; while (!is_ready && --left) sched_yield(); assert(left);",
+    ] {
+        let found = violations("_Atomic int is_ready;", "is_ready = 1", waiter);
+        assert_eq!(found, ["assertion-failure"], "{waiter}");
+    }
 }

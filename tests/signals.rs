@@ -247,10 +247,21 @@ fn a_handler_races_with_the_code_that_it_interrupts() {
 }
 
 #[test]
+fn an_update_of_a_signal_flag_can_lose_the_handler_s_write() {
+    for (handler, body) in [("flag++", "flag++"), ("flag = 2", "flag |= 1")] {
+        let body = format!("{body}; sleep(9); printf(\"%d\", flag)");
+        let report = interrupted("volatile sig_atomic_t flag;", handler, &body).check("");
+        assert_eq!(verdicts(&report), ["output-differs"], "{report:#}");
+    }
+}
+
+#[test]
 fn a_handler_does_not_race_with_what_its_signal_cannot_interrupt() {
     let globals = "int data; volatile sig_atomic_t flag;";
     for (handler, body) in [
         ("flag = 1", "printf(\"%d\", flag); sleep(9)"),
+        ("flag = 1", "if (flag) flag = 0; sleep(9); printf(\"%d\", flag)"),
+        ("flag++", "while (!flag) usleep(50); printf(\"%d\", flag)"),
         ("data++", "mask(SIG_BLOCK); data++; mask(SIG_UNBLOCK); sleep(9)"),
         ("data = 1; flag = 1", "while (!flag) usleep(50); printf(\"%d\", data)"),
         ("data++", "ualarm(0, 0); sleep(9); data++; raise(SIGALRM); data++"),

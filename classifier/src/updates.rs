@@ -91,7 +91,7 @@ impl Observer for Updates<'_> {
 impl Onlooker for Updates<'_> {}
 
 /// Whether the value that `write` stores depends on the one that `read` loads, within one function.
-fn is_computed_from(program: &Program, write: Site, read: Site) -> bool {
+pub(crate) fn is_computed_from(program: &Program, write: Site, read: Site) -> bool {
     let code = program.function_at(write).code.clone();
     let Some(stored) = stored_value(program, write).filter(|_| code.contains(&read.0)) else {
         return false;

@@ -9,6 +9,7 @@ use forebode_search::{Lead, Purpose, RaceKey, Scenario};
 
 use super::Analysis;
 use crate::experiment::{Brief, Findings, handlers};
+use crate::updates::is_computed_from;
 
 /// The size of a `sig_atomic_t`.
 const FLAG_SIZE: u8 = 4;
@@ -73,12 +74,19 @@ fn watch_new(
 }
 
 /// C lets a handler share a `volatile sig_atomic_t`, as threads share an atomic. Such accesses are
-/// reported only as the cause of a violation.
+/// reported only as the cause of a violation. But `count++` is two accesses, and can lose a write.
 fn is_on_flag(program: &Program, pair: SitePair) -> bool {
-    pair.sides.iter().all(|&(site, _)| {
+    let is_flag_access = |&(site, _): &_| {
         matches!(
             program.op(site),
             Op::Load { size: ..=FLAG_SIZE, .. } | Op::Store { size: ..=FLAG_SIZE, .. }
         ) && program.function_at(site).volatile_accesses.contains(&site)
-    })
+    };
+    let is_update = |&(write, _): &_| {
+        let mut reads = program.function_at(write).volatile_accesses.iter();
+        reads.any(|&read| is_computed_from(program, write, read))
+    };
+    let can_lose_write =
+        pair.sides.iter().all(|side| side.1.writes()) && pair.sides.iter().any(is_update);
+    pair.sides.iter().all(is_flag_access) && !can_lose_write
 }

@@ -29,6 +29,9 @@ const MAX_GROWTH: f64 = 4.5;
 pub(super) type Fading = BTreeSet<u64>;
 type Figures = BTreeMap<FigurePlace, Vec<u8>>;
 
+/// Two runs, each with the figures that it has printed.
+type QuickAndSlow<'a> = [(&'a Witness, Figures); 2];
+
 /// If two runs differ only in figures that measure how long they took, gives the quicker one the
 /// other's time. They have begun at these `starts`.
 pub(super) fn even_out(
@@ -55,19 +58,19 @@ pub(super) fn even_out(
     let quicker = usize::from(runs[1].end.now() < runs[0].end.now());
     let (quick, slow, start) = (&runs[quicker], &runs[1 - quicker], &starts[quicker]);
     let (again, _) = slow.follow_within(lab, start, Imitation::Scaled(1, 1));
-    if again.outcome == slow.outcome
-        && are_measures(lab, [quick, slow], start)
-        && !passes_limit(lab, [quick, slow], start, fading)
-    {
+    if again.outcome != slow.outcome {
+        return;
+    }
+    let both = [quick, slow].map(|run| (run, figures(&run.end, &lab.scenario.setup.ignored)));
+    if are_measures(lab, &both, start) && !passes_limit(lab, &both, start, fading) {
         runs[quicker] = again;
     }
 }
 
 /// Whether all figures in which the two differ are measures. `start` is the quick one's.
-fn are_measures(lab: &mut Lab<'_>, [quick, slow]: [&Witness; 2], start: &Run) -> bool {
-    let [of_quick, of_slow] =
-        [quick, slow].map(|run| figures(&run.end, &lab.scenario.setup.ignored));
-    let mut suspects = BTreeSet::from_iter(changes(&of_quick, &of_slow));
+fn are_measures(lab: &mut Lab<'_>, both: &QuickAndSlow<'_>, start: &Run) -> bool {
+    let [(quick, of_quick), (slow, of_slow)] = both;
+    let mut suspects = BTreeSet::from_iter(changes(of_quick, of_slow));
     if suspects.is_empty() || !of_quick.keys().eq(of_slow.keys()) {
         return false;
     }
@@ -97,16 +100,21 @@ fn are_measures(lab: &mut Lab<'_>, [quick, slow]: [&Witness; 2], start: &Run) ->
 
 /// Whether a figure is on both sides of a limit in the two runs: its sign turns, or it is zero in one
 /// and does not fade away as the other's clock draws near.
-fn passes_limit(lab: &mut Lab<'_>, runs: [&Witness; 2], start: &Run, fading: &mut Fading) -> bool {
-    let [of_quick, of_slow] = runs.map(|run| figures(&run.end, &lab.scenario.setup.ignored));
-    changes(&of_quick, &of_slow).any(|place| {
+fn passes_limit(
+    lab: &mut Lab<'_>,
+    both: &QuickAndSlow<'_>,
+    start: &Run,
+    fading: &mut Fading,
+) -> bool {
+    let [(quicker, of_quick), (slower, of_slow)] = both;
+    changes(of_quick, of_slow).any(|place| {
         let Some((quick, slow)) = amount(&of_quick[&place]).zip(amount(&of_slow[&place])) else {
             return false;
         };
         if quick * slow != 0.0 || quick == slow || fading.contains(&place.0) {
             return quick * slow < 0.0;
         }
-        let (leader, direction) = if quick == 0.0 { (runs[1], -1.0) } else { (runs[0], 1.0) };
+        let (leader, direction) = if quick == 0.0 { (slower, -1.0) } else { (quicker, 1.0) };
         let fades = fades_away(|octaves| {
             let seen = probe(lab, leader, start, scaled(direction * octaves));
             seen.get(&place).and_then(|own| amount(own)).map(f64::abs)

@@ -18,6 +18,8 @@ struct Diary {
     slept: Time,
     last_moved: Option<Time>,
     sleeps: u32,
+    /// For each place at which it has slept, for how long each time.
+    lengths: BTreeMap<Spot, Vec<Time>>,
     /// For each place at which it has done more than sleep, how many sleeps it had behind it each time.
     visits: BTreeMap<Spot, BTreeSet<u32>>,
 }
@@ -28,21 +30,32 @@ impl Diary {
             .iter()
             .all(|(at, rounds)| other.visits.get(at).is_none_or(|own| own.len() == rounds.len()))
     }
+
+    /// Whether a poll has another interval, however many rounds it makes.
+    fn has_other_interval(&self, other: &Diary) -> bool {
+        self.lengths.iter().any(|(at, lengths)| {
+            let mut rounds = lengths.iter().zip(other.lengths.get(at).into_iter().flatten());
+            rounds.any(|(own, other)| own.abs_diff(*other) > JITTER)
+        })
+    }
 }
 
-/// Whether only one of the two `runs` meets a timeout, or a thread sleeps for longer in one although
-/// neither it nor a racing thread goes round a loop more often. A sleep decides nothing unless the orders
-/// `are_apart`, and no outcome is known to come of both.
+/// Whether only one of the two `runs` meets a timeout, a racing thread polls at another interval, or a
+/// thread sleeps for longer although neither it nor a racing thread goes round a loop more often. A sleep
+/// decides nothing unless the orders `are_apart`, and no outcome is known to come of both.
 pub(super) fn differ(fork: &Fork, runs: &[Witness; 2], are_apart: bool) -> bool {
     let [ours, theirs] = [0, 1].map(|order| diaries(fork, &fork.runs[order], &runs[order]));
     let mut both = ours.iter().filter_map(|(id, own)| Some((id, own, theirs.get(id)?)));
     let is_polled = both
         .clone()
         .any(|(id, own, other)| fork.movers.contains(id) && !own.has_same_rounds(other));
+    let has_other_interval = both
+        .clone()
+        .any(|(id, own, other)| fork.movers.contains(id) && own.has_other_interval(other));
     let sleeps_longer = both.any(|(_, own, other)| {
         own.slept.abs_diff(other.slept) > JITTER && own.has_same_rounds(other)
     });
-    sleeps_longer && are_apart && !is_polled
+    are_apart && (has_other_interval || sleeps_longer && !is_polled)
         || !runs[0].end.environment.has_same_timeouts(&runs[1].end.environment)
 }
 
@@ -58,6 +71,7 @@ fn diaries(fork: &Fork, start: &Run, run: &Witness) -> BTreeMap<ThreadId, Diary>
         if ends_sleep {
             diary.slept += time.saturating_sub(since);
             diary.sleeps += 1;
+            diary.lengths.entry(spot(step.site)).or_default().push(time.saturating_sub(since));
             sleeps.insert(spot(step.site));
         }
         if !step.repeats {

@@ -24,8 +24,17 @@ pub struct Doom {
 /// Whether a debugger should stop at the fault even if the sanitizers miss it.
 fn can_go_unseen(kind: ViolationKind) -> bool {
     use ViolationKind::*;
-    matches!(kind, OutOfBounds | UseAfterFree | UseAfterReturn | ReadOnlyWrite | StackOverflow)
-        || matches!(kind, LockMisuse | OverlappingCopy | MisalignedAccess)
+    matches!(
+        kind,
+        OutOfBounds
+            | UseAfterFree
+            | UseAfterReturn
+            | ReadOnlyWrite
+            | StackOverflow
+            | LockMisuse
+            | OverlappingCopy
+            | MisalignedAccess
+    )
 }
 
 pub(super) fn finish(run: &mut Run, ending: Option<&Ending>) {

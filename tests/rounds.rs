@@ -220,3 +220,13 @@ fn a_wait_with_no_race_is_seen_to_give_up_after_any_number_of_polls() {
         assert_eq!(found, ["assertion-failure"], "{waiter}");
     }
 }
+
+#[test]
+fn a_count_of_polls_that_is_beyond_the_limits_makes_the_check_incomplete() {
+    let status = |waiter| {
+        let scratch = two_threads("_Atomic int is_ready;", "is_ready = 1", waiter, "");
+        scratch.forebode("check program.c").status
+    };
+    assert_eq!(status("for (int polls = 0; !is_ready; polls++) assert(polls < 2000000000)"), 3);
+    assert_eq!(status("for (int polls = 0; !is_ready; polls++) if (polls > 99) sched_yield()"), 0);
+}

@@ -133,13 +133,8 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     }
 
     /// If the thread counts the rounds of a short loop, about how much work it has to do until the
-    /// count takes it another way. `None` if that is more than `max_work`.
-    pub fn work_until_count_tells(
-        &self,
-        thread: ThreadId,
-        max_work: u64,
-        work: &mut u64,
-    ) -> Option<u64> {
-        Probe::in_loop(self, thread, work)?.work_until_count_tells(max_work)
+    /// count takes it another way. A count that does so only as it overflows has no such end.
+    pub fn work_until_count_tells(&self, thread: ThreadId, work: &mut u64) -> Option<u64> {
+        Probe::in_loop(self, thread, work)?.work_until_count_tells()
     }
 }

@@ -18,6 +18,9 @@ const MAX_LAP_PAUSES: usize = 100;
 /// How often the set of changing places may grow before the proof is given up.
 const MAX_WIDENINGS: usize = 4;
 
+/// A count that goes on for more laps than this is taken to end by overflowing an `int`.
+const MAX_COUNT: u64 = 2_100_000_000;
+
 /// Pauses at every loop edge and call.
 pub(super) const FINEST: Stride<'static> = Stride { fuel: 0, ..Stride::new(Watch::Nothing) };
 
@@ -70,7 +73,7 @@ impl<'a, E: Environment> Probe<'a, E> {
 
     /// Takes each word that a lap changes to change by as much in every lap, and has the solver find the
     /// first lap that goes another way. A wrong guess costs its caller time, and proves nothing.
-    pub fn work_until_count_tells(mut self, max_work: u64) -> Option<u64> {
+    pub fn work_until_count_tells(mut self) -> Option<u64> {
         let (start, first_access) = (self.machine.observed_by(()), self.machine.observer.len());
         let lap_work = self.go_round()?.max(1);
         let laps =
@@ -79,8 +82,7 @@ impl<'a, E: Environment> Probe<'a, E> {
         self.go_round()?;
         let path = self.machine.shadow()?.path.iter().map(|own| own.condition.clone());
         let turns = path.reduce(|all, next| all.binary(IntOp::And, &next))?.negated();
-        let is_in_reach =
-            laps.resize(64).compare(Predicate::Below, &Term::constant(64, max_work / lap_work));
+        let is_in_reach = laps.resize(64).compare(Predicate::Below, &Term::constant(64, MAX_COUNT));
         let mut solver = Solver::default();
         let found = solver.solve(&turns, &[is_in_reach], &[0; 4]).found();
         *self.work += solver.effort();

@@ -35,29 +35,43 @@ impl Standoff {
 
     /// If the others come to a stop, takes the run to its end. They go on for the `allowance`, and beyond
     /// it for as long as a count needs to run out.
-    pub fn outlast(self, lab: &mut Lab<'_>, allowance: u64) {
-        let (mut walk, mut scheduler) = (Walk::at(Pace::Natural, lab, self.run), natural());
-        walk.hold_for_good();
-        self.held.into_iter().for_each(|thread| walk.hold(thread));
-        let (mut max_cost, mut extensions) = (lab.notes.cost + allowance, 0..MAX_EXTENSIONS);
-        while let Some(next) = walk.choose_free(&mut scheduler) {
-            if lab.has_passed(max_cost) {
-                let Some(more) = extensions.next().and_then(|_| work_left(lab, &walk)) else {
+    pub fn outlast(self, lab: &mut Lab<'_>, mut allowance: u64) {
+        let Standoff { mut run, held } = self;
+        for _ in 0..=MAX_EXTENSIONS {
+            let (mut walk, mut scheduler) = (Walk::at(Pace::Natural, lab, run), natural());
+            walk.hold_for_good();
+            held.iter().for_each(|&thread| walk.hold(thread));
+            let max_cost = lab.notes.cost + allowance;
+            while !lab.has_passed(max_cost) && !walk.is_out_of_work() {
+                let Some(next) = walk.choose_free(&mut scheduler) else {
+                    Walk::new(lab, walk.run).finish(lab, &mut natural());
                     return;
                 };
-                max_cost = lab.notes.cost + more;
+                scheduler.moved(next.thread, &walk.make(lab, next));
             }
-            scheduler.moved(next.thread, &walk.make(lab, next));
+            let Some(more) = work_left(lab, &walk) else { return };
+            (run, allowance) = (walk.run, more);
         }
-        Walk::new(lab, walk.run).finish(lab, &mut natural());
     }
 }
 
-/// What the free threads do until each that counts its rounds has come to its limit. `None` if none does
-/// so within the instructions of a run.
+/// What the free threads do until each that counts its rounds has come to its limit. `None` if there is
+/// none, or if that is more than a run may do, which is a problem.
 fn work_left(lab: &mut Lab<'_>, walk: &Walk<'_>) -> Option<u64> {
     let free = Vec::from_iter(walk.run.enabled().filter(|&own| !walk.is_held(own)));
-    let (max_work, cost) = (lab.scenario.setup.max_instructions, &mut lab.notes.cost);
-    let each = free.iter().filter_map(|&own| walk.run.work_until_count_tells(own, max_work, cost));
-    Some(each.max()? * free.len() as u64)
+    let work_of = |&own| Some((walk.run.work_until_count_tells(own, &mut lab.notes.cost)?, own));
+    let (work, poller) = free.iter().filter_map(work_of).max()?;
+    let work = work * free.len() as u64;
+    if work <= lab.scenario.setup.max_instructions {
+        return Some(work);
+    }
+    lab.notes.problems.extend(lab.scenario.is_given().then(|| {
+        let place = walk.run.program().source_frame(walk.run.site(poller));
+        format!(
+            "the loop at {place} counts its rounds while another thread is late, and was not followed to \
+             its end; that needs --max-instructions {}",
+            work.next_power_of_two()
+        )
+    }));
+    None
 }

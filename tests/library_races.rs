@@ -65,6 +65,10 @@ fn calls_that_can_overlap_are_never_harmless() {
     let report = check("", "", ["getchar_unlocked()"; 2]);
     assert!(verdicts(&report).iter().all(|verdict| *verdict == "unclassified"));
     assert!(text(&report["races"][0], "reason").contains("if they overlap"));
+    let open = r#"file = tmpfile(); fputs("ab", file); rewind(file)"#;
+    let take = "assert(!taken[getc_unlocked(file) - 'a']++)";
+    let report = check("FILE *file; _Atomic int taken[2];", open, [take; 2]);
+    assert_eq!(verdicts(&report)[0], "spec-violated", "{report:#}");
     let locked = "flockfile(stdout); putchar_unlocked('x'); funlockfile(stdout)";
     assert!(list(&check("", "", [locked; 2]), "races").is_empty());
 }

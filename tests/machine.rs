@@ -135,10 +135,14 @@ fn an_index_may_leave_only_a_last_member() {
 
 #[test]
 fn a_copy_may_not_leave_the_first_member_of_a_global() {
-    let globals = "struct { char name[8]; int after; } box; int length = 4;";
-    let copy = |copy| two_threads(globals, "length = 12", copy, "");
+    let globals = "#include <fcntl.h>
+        struct { char name[8]; int after; } box; int length = 4;";
+    let copy = |copy: &str| two_threads(globals, "length = 12", copy, "");
     assert_violated(&copy("memset(box.name, 0, length)"), "out-of-bounds");
+    let read = |what| format!(r#"read(open("/dev/zero", 0), {what})"#);
+    assert_violated(&copy(&read("box.name, length")), "out-of-bounds");
     assert_harmless(&copy("if (length) memset(&box, 0, sizeof box)"));
+    assert_harmless(&copy(&format!("if (length == 4) {}", read("&box, sizeof box"))));
 }
 
 #[test]

@@ -38,13 +38,17 @@ pub fn member_arrays(module: Module, call: Value) -> Vec<(Value, u64)> {
     if name.starts_with("llvm.") && (!is_copy_or_fill(call) || call.operand(2).is_constant()) {
         return Vec::new();
     }
-    let content = match name.starts_with("str") || name.ends_with("printf") {
-        true => Content::Text,
-        false if name.starts_with("llvm.") => Content::Bytes,
-        false => Content::Unknown,
+    let takes_text = name.starts_with("str") || name.ends_with("printf");
+    let integers =
+        || call.arguments().filter(|own| matches!(own.ty().kind(), TypeKind::Integer(32..)));
+    let largest_constant = integers().filter_map(Value::as_integer).max().unwrap_or(0) as u64;
+    let extent = match integers().any(|own| !own.is_constant()) {
+        _ if takes_text => Extent::Text,
+        true => Extent::Varies { largest_constant },
+        false => Extent::Fixed,
     };
     let pointers = call.arguments().take(2).filter(|own| own.ty().is_plain_pointer());
-    pointers.filter_map(|own| Some((own, array_size(module, own, content)?))).collect()
+    pointers.filter_map(|own| Some((own, array_size(module, own, extent)?))).collect()
 }
 
 fn library_function(call: Value) -> Option<String> {
@@ -96,28 +100,33 @@ pub fn bounded_indices(module: Module, gep: Value) -> Vec<(Value, u64)> {
     bounded
 }
 
-/// What a library call reads or writes.
+/// What decides how much a library call reads or writes.
 #[derive(Clone, Copy, PartialEq)]
-enum Content {
+enum Extent {
     Text,
-    /// As many as it is told at run time.
-    Bytes,
-    Unknown,
+    /// It has an integer argument that is no constant.
+    Varies {
+        largest_constant: u64,
+    },
+    Fixed,
 }
 
 /// The size of the array that a library call is given. A structure has the address of its first
 /// member, and a table is often copied as one row. So only a call that takes text surely means those.
 /// Of a global, clang spells both addresses alike, and a size that varies is seldom that of the whole.
-fn array_size(module: Module, pointer: Value, content: Content) -> Option<u64> {
-    let takes_text = content == Content::Text;
-    let may_mean_first = content == Content::Bytes && pointer.is_constant();
+fn array_size(module: Module, pointer: Value, extent: Extent) -> Option<u64> {
+    let takes_text = extent == Extent::Text;
+    let may_mean_first = |array: Type| {
+        pointer.is_constant()
+            && matches!(extent, Extent::Varies { largest_constant } if largest_constant <= module.stride(array))
+    };
     let has_decayed = pointer.is_instruction(Opcode::LLVMGetElementPtr)
         && is_array(pointer.indexed_type())
         && pointer.operands().skip(1).all(Value::is_zero);
     let mut arrays = inner_arrays(module, if has_decayed { pointer.operand(0) } else { pointer });
     arrays.retain(|own| match has_decayed {
         true => own.ty == pointer.indexed_type() && (takes_text || !own.is_row),
-        false => takes_text || !own.is_row && (may_mean_first || !own.is_first),
+        false => takes_text || !own.is_row && (!own.is_first || may_mean_first(own.ty)),
     });
     Some(module.stride(arrays.last()?.ty)).filter(|&size| size > 0)
 }

@@ -34,8 +34,10 @@ const LOCK_OWNER: u64 = 136;
 const LOCK_DEPTH: u64 = 140;
 /// The thread whose call has found the end of the buffer, with no lock, and is yet to write there.
 const WRITER: u64 = 144;
-/// The phase of that call.
-const HAS_FOUND_END: u32 = u32::MAX - 1;
+/// The same for a call that has found the next bytes, and is yet to take them.
+const READER: u64 = 148;
+/// The phase of those calls.
+const HAS_FOUND_PLACE: u32 = u32::MAX - 1;
 
 #[derive(Clone, Copy)]
 pub(super) enum Flag {
@@ -151,20 +153,57 @@ impl File {
         call: &mut Call<'_>,
         write: impl FnOnce(&mut Posix, Option<File>, &mut Call<'_>) -> Outcome,
     ) -> Outcome {
-        let is_exposed =
-            !posix.world.edition.is_gentle() && call.peek_word(self.address + LOCK_OWNER, 4)? == 0;
-        if is_exposed && (call.phase(), call.saved()) == (0, 0) {
-            call.poke_word(self.address + WRITER, 4, owner_id(call))?;
-            call.remember(HAS_FOUND_END, 0);
+        if self.finds_place(posix, call, WRITER)? {
             return Ok(Reply::Continue);
         }
         let mut is_overtaken = false;
-        if call.phase() == HAS_FOUND_END {
+        if call.phase() == HAS_FOUND_PLACE {
             is_overtaken = call.peek_word(self.address + WRITER, 4)? != owner_id(call);
             call.remember(0, 0);
         }
         let file = self.unlocked(call)?;
         write(posix, (!is_overtaken).then_some(file), call)
+    }
+
+    /// Does a `read` that takes no lock. It has two steps too, and a read that comes between them gets
+    /// the same bytes.
+    pub(super) fn read_unlocked(
+        self,
+        posix: &mut Posix,
+        call: &mut Call<'_>,
+        read: impl FnOnce(&mut Posix, File, &mut Call<'_>) -> Outcome,
+    ) -> Outcome {
+        if self.finds_place(posix, call, READER)? {
+            return Ok(Reply::Continue);
+        }
+        if call.phase() == HAS_FOUND_PLACE {
+            call.remember(0, 0);
+        }
+        if call.peek_word(self.address + READER, 4)? == owner_id(call) {
+            call.poke_word(self.address + READER, 4, 0)?;
+        }
+        read(posix, self.unlocked(call)?, call)
+    }
+
+    /// Whether a read comes between the two steps of another. Only one can.
+    pub(super) fn overtakes_read(self, call: &mut Call<'_>) -> Result<bool> {
+        let overtakes = call.peek_word(self.address + READER, 4)? != 0;
+        if overtakes {
+            call.poke_word(self.address + READER, 4, 0)?;
+        }
+        Ok(overtakes)
+    }
+
+    /// Makes the first step of a call that takes no lock, if that is due, and enters its thread in the `field`.
+    fn finds_place(self, posix: &Posix, call: &mut Call<'_>, field: u64) -> Result<bool> {
+        let is_due = !posix.world.edition.is_gentle()
+            && call.peek_word(self.address + LOCK_OWNER, 4)? == 0
+            && (call.phase(), call.saved()) == (0, 0);
+        if is_due {
+            call.poke_word(self.address + field, 4, owner_id(call))?;
+            call.remember(HAS_FOUND_PLACE, 0);
+        }
+        Ok(is_due)
     }
 
     pub(super) fn descriptor(self, call: &Call<'_>) -> Result<i32> {

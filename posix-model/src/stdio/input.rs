@@ -18,21 +18,21 @@ pub(super) const FUNCTIONS: &[Function] = &[
         get_character(posix, File::argument(call, 0)?, call)
     }),
     ordered("fgetc_unlocked getc_unlocked __uflow", |posix, call| {
-        get_character(posix, File::argument(call, 0)?.unlocked(call)?, call)
+        File::argument(call, 0)?.read_unlocked(posix, call, get_character)
     }),
     ordered("getchar", |posix, call| get_character(posix, File::stdin(posix, call)?, call)),
     ordered("getchar_unlocked", |posix, call| {
-        get_character(posix, File::stdin(posix, call)?.unlocked(call)?, call)
+        File::stdin(posix, call)?.read_unlocked(posix, call, get_character)
     }),
     ordered("ungetc", ungetc),
     ordered("fread", |posix, call| fread(posix, File::argument(call, 3)?, call)).or_null(),
     ordered("fread_unlocked", |posix, call| {
-        fread(posix, File::argument(call, 3)?.unlocked(call)?, call)
+        File::argument(call, 3)?.read_unlocked(posix, call, fread)
     })
     .or_null(),
     ordered("fgets", |posix, call| fgets(posix, File::argument(call, 2)?, call)).or_null(),
     ordered("fgets_unlocked", |posix, call| {
-        fgets(posix, File::argument(call, 2)?.unlocked(call)?, call)
+        File::argument(call, 2)?.read_unlocked(posix, call, fgets)
     })
     .or_null(),
     ordered("getline", |posix, call| getdelim(posix, call, &u64::from(b'\n').into(), 2)),
@@ -134,11 +134,27 @@ fn read_line(
             return Err(Fault::limit(format!("a line is longer than {MAX_LINE} bytes")).into());
         }
     }
+    leave_to_overtaken(posix, file, call, &line)?;
     Ok(line)
 }
 
+/// A call that has been overtaken, as [`File::read_unlocked`] explains, gets these `bytes` again.
+fn leave_to_overtaken(
+    posix: &mut Posix,
+    file: File,
+    call: &mut Call<'_>,
+    bytes: &Bytes,
+) -> Result<()> {
+    if file.overtakes_read(call)? {
+        posix.buffers.unread.put_back(file, bytes.clone());
+    }
+    Ok(())
+}
+
 fn get_character(posix: &mut Posix, file: File, call: &mut Call<'_>) -> Outcome {
-    returns(read_byte(posix, file, call)?.unwrap_or(EOF.into()))
+    let Some(byte) = read_byte(posix, file, call)? else { return returns(EOF) };
+    leave_to_overtaken(posix, file, call, &Bytes::from_iter([byte.clone()]))?;
+    returns(byte)
 }
 
 fn ungetc(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
@@ -153,6 +169,7 @@ fn ungetc(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 fn fread(posix: &mut Posix, file: File, call: &mut Call<'_>) -> Outcome {
     let (buffer, size) = call.range(0, &call.value(1).binary(IntOp::Mul, 64, &call.value(2)));
     let bytes = read(posix, file, call, size)?;
+    leave_to_overtaken(posix, file, call, &bytes)?;
     let items = (bytes.len() as u64).checked_div(call.word(1)).unwrap_or(0);
     copies(buffer, bytes, items)
 }

@@ -1,7 +1,7 @@
 //! What compiled code has done, as an observer is told of it afterwards.
 
+use crate::access::{Access, AccessKind, Actor};
 use crate::memory::layout::PAGE_SIZE;
-use crate::observer::{Access, AccessKind, Actor};
 use crate::position::ThreadId;
 use crate::program::Site;
 use crate::unchecked::workspace::{Note, Windows};

@@ -1,10 +1,11 @@
 //! Memory as a running thread meets it: checked, observed, and shadowed by terms.
 
+use crate::access::{Access, AccessKind, Actor};
 use crate::consistency::Relaxed;
 use crate::fault::{Fault, ViolationKind};
 use crate::lapse::Lapses;
 use crate::memory::{Memory, Object, layout};
-use crate::observer::{Access, AccessKind, Actor, Observer, Release};
+use crate::observer::{Observer, Release};
 use crate::program::Program;
 use crate::symbolic::{Bytes, Shadow};
 

@@ -8,9 +8,9 @@ use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 
+use crate::access::Actor;
 use crate::fault::{Fault, ViolationKind};
 use crate::fingerprint::fingerprint_of;
-use crate::observer::Actor;
 use crate::position::ThreadId;
 use crate::program::{Program, Site};
 

@@ -7,12 +7,13 @@
 
 use std::collections::BTreeMap;
 
+use crate::access::Actor;
 use crate::environment::Environment;
 use crate::fault::{Violation, ViolationKind};
 use crate::lapse::{Lapse, Place};
 use crate::machine::Machine;
 use crate::memory::{Memory, Object, Origin, layout};
-use crate::observer::{Actor, Observer};
+use crate::observer::Observer;
 use crate::status::Status;
 
 /// Programs keep tags in the bits above these.

@@ -32,6 +32,7 @@
 
 #![warn(missing_docs)]
 
+mod access;
 mod batch;
 mod bus;
 mod chunked;
@@ -59,7 +60,6 @@ mod rope;
 pub mod schedule;
 mod sharing;
 mod spaces;
-mod stacks;
 mod state;
 mod status;
 mod stretch;
@@ -69,6 +69,7 @@ mod thread;
 pub mod trace;
 mod unchecked;
 
+pub use access::{Access, AccessKind, Actor};
 pub use batch::{Action, Batch, Known, PageBits};
 pub use chunked::Chunked;
 pub use clock::{Imitation, JITTER, Reading, Time};
@@ -77,15 +78,14 @@ pub use environment::{Call, Continuation, Environment, HeldLock, Manner, Reach, 
 pub use fault::{Ending, Fault, Violation, ViolationKind};
 pub use fingerprint::fingerprint_of;
 pub use lapse::{Lapse, Occasion};
-pub use machine::{
-    DEFAULT_MAX_THREADS, DEFAULT_STARVATION_BOUND, MOST_THREADS, Machine, Move, Progress,
-};
-pub use observer::{Access, AccessKind, Actor, Attention, Observer, Release, SyncEvent, SyncKey};
+pub use machine::{DEFAULT_MAX_THREADS, DEFAULT_STARVATION_BOUND, Machine, Move, Progress};
+pub use observer::{Attention, Observer, Release, SyncEvent, SyncKey};
 pub use output::{Filter, Output, Stream};
 pub use position::{Position, ThreadId};
 pub use program::Program;
 pub use sharing::unshare;
 pub use spaces::{SpaceId, Switch};
+pub use state::MOST_THREADS;
 pub use status::{Status, Wait, WaitKey};
 pub use stretch::{Stretches, Trail};
 pub use stride::{Checks, Pause, SiteSet, Stride, Watch};

@@ -3,19 +3,21 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::access::Access;
 use crate::clock::{Imitation, JITTER, Time};
 use crate::environment::{Environment, Reach};
 use crate::fault::{Ending, Fault, Violation};
 use crate::fingerprint::fingerprint_of;
 use crate::interpreter::Exit;
 use crate::lapse::{Lapse, Occasion};
-use crate::memory::{Memory, layout};
-use crate::observer::{Access, Observer};
+use crate::memory::{Memory, Object, layout};
+use crate::observer::Observer;
 use crate::output::{Filter, Output, Stream};
 use crate::position::{Position, ThreadId};
 use crate::program::{AtomicKind, Callee, Op, Program, Site};
 use crate::schedule::MOVE_WORK;
-use crate::state::State;
+use crate::spaces::Switch;
+use crate::state::{MOST_THREADS, State};
 use crate::status::{Status, Wait, WaitKey};
 use crate::stretch::{Skipper, Stretches};
 use crate::stride::{Checks, Pause, SiteSet, Stride, Watch};
@@ -28,8 +30,6 @@ pub const DEFAULT_STARVATION_BOUND: Duration = Duration::from_secs(5);
 const RELIEF_PER_INSTRUCTION: Duration = Duration::from_millis(1);
 /// For new runs. A replay needs no limit of its own.
 pub const DEFAULT_MAX_THREADS: usize = layout::REGIONS as usize;
-/// The most that [`Machine::max_threads`] can be.
-pub const MOST_THREADS: usize = 100_000;
 
 /// One run of a program, between two moves.
 ///
@@ -409,6 +409,41 @@ impl<E: Environment, O: Observer> Machine<E, O> {
     /// That of the thread that has moved last. See [`Machine::memory_for`].
     pub fn memory(&self) -> &Memory {
         &self.state.memory
+    }
+
+    #[inline]
+    pub(crate) fn enter_space_of(&mut self, thread: ThreadId) {
+        let to = self.state.thread(thread).space;
+        if to != self.state.spaces.current() {
+            let from = self.state.switch_space(to);
+            let switch = Switch { from, to, shared: self.state.memory.shared() };
+            self.environment.switch_space(switch);
+            self.observer.switch_space(switch);
+        }
+    }
+
+    /// Whether the program has started another process, or replaced itself.
+    pub fn has_several_spaces(&self) -> bool {
+        self.state.spaces.are_several
+    }
+
+    /// The memory in which this thread finds this address. [`Machine::memory`] is that of the
+    /// thread that has moved last.
+    pub fn memory_for(&self, thread: ThreadId, address: u64) -> &Memory {
+        let parked = self.state.spaces.parked_memory(self.state.thread(thread).space);
+        let is_private = |_: &_| !self.memory().is_shared(address);
+        parked.filter(is_private).unwrap_or(self.memory())
+    }
+
+    /// The object that an access is to, even if it is freed.
+    pub fn object_of(&self, access: Access) -> Option<Object> {
+        self.memory_for(access.actor.thread, access.address).object_at(access.address)
+    }
+
+    /// Whether the address means the same byte to both threads.
+    pub fn is_common_to(&self, [first, second]: [ThreadId; 2], address: u64) -> bool {
+        self.state.thread(first).space == self.state.thread(second).space
+            || self.memory().is_shared(address)
     }
 
     /// The faults that the run has carried on after, in ascending order.

@@ -11,7 +11,6 @@ use crate::environment::Manner;
 use crate::fault::{Ending, Fault};
 use crate::interpreter::Interpreter;
 use crate::lapse::Lapses;
-use crate::machine::MOST_THREADS;
 use crate::memory::{Memory, Object, Origin, Protection, Ring, layout};
 use crate::output::Output;
 use crate::position::ThreadId;
@@ -24,6 +23,9 @@ use crate::stride::Stride;
 use crate::symbolic::{Shadow, Terms};
 use crate::thread::{Frame, Thread};
 use crate::trace::Log;
+
+/// The most that [`Machine::max_threads`](crate::Machine::max_threads) can be.
+pub const MOST_THREADS: usize = 100_000;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct State {
@@ -194,6 +196,20 @@ impl State {
         for id in self.thread_ids() {
             self.thread_mut(id).begin_terms();
         }
+    }
+
+    /// The threads that the current space has, or has had.
+    pub fn threads_of_current_space(&self) -> impl Iterator<Item = ThreadId> {
+        self.thread_ids().filter(|&id| self.thread(id).space == self.spaces.current())
+    }
+
+    /// Returns the space that is left, unless it has ended.
+    pub fn switch_space(&mut self, to: SpaceId) -> Option<SpaceId> {
+        let left = self.spaces.current();
+        let is_live = self.statuses.unfinished().any(|(id, _)| self.thread(id).space == left);
+        self.spaces.switch(to, is_live, &mut self.memory, self.shadow.as_deref_mut());
+        self.relaxed.iter_mut().for_each(|relaxed| relaxed.switch_space(self.memory.shared()));
+        is_live.then_some(left)
     }
 }
 

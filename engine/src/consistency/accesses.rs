@@ -2,9 +2,10 @@
 
 use super::relaxed::Behaviour;
 use super::{Effect, Relaxed, Resolution};
+use crate::access::{Access, AccessKind, Actor};
 use crate::bus::Bus;
 use crate::memory::{Memory, Object};
-use crate::observer::{Access, AccessKind, Actor, Observer, SyncEvent};
+use crate::observer::{Observer, SyncEvent};
 use crate::symbolic::Bytes;
 
 /// A copy has a history for each piece of this size.

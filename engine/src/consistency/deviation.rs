@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::observer::Actor;
+use crate::access::Actor;
 use crate::position::ThreadId;
 use crate::program::Site;
 

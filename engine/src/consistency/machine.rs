@@ -2,9 +2,10 @@
 
 use super::relaxed::{Turn, value_at};
 use super::{Deviation, Effect, MemoryModel, Operation, Version};
+use crate::access::Actor;
 use crate::environment::{Environment, Reply, Source};
 use crate::machine::{Machine, Move};
-use crate::observer::{Actor, Observer, SyncEvent};
+use crate::observer::{Observer, SyncEvent};
 use crate::position::ThreadId;
 use crate::program::{MemoryOrder, Op};
 use crate::state::State;

@@ -17,8 +17,9 @@ use std::ops::Range;
 pub use deviation::{Deviation, WriteId};
 pub(crate) use relaxed::{Relaxed, Resolution};
 
+use crate::access::Actor;
 use crate::memory::Object;
-use crate::observer::{Actor, SyncEvent};
+use crate::observer::SyncEvent;
 use crate::position::ThreadId;
 use crate::program::MemoryOrder;
 

@@ -4,8 +4,9 @@
 use std::sync::Arc;
 
 use super::{Deviation, Effect, Location, MemoryModel, Operation, Version, WriteId};
+use crate::access::{Access, Actor};
 use crate::memory::{Memory, Object};
-use crate::observer::{Access, Actor, SyncEvent};
+use crate::observer::SyncEvent;
 use crate::program::{MemoryOrder, Site};
 
 /// A choice below this counts versions back from the newest. Any other is taken to be random.

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use crate::access::{Access, Actor};
 use crate::clock::{Reader, Time};
 use crate::fault::{Fault, ViolationKind};
-use crate::observer::{Access, Actor, Observer, SyncEvent};
+use crate::observer::{Observer, SyncEvent};
 use crate::output::{Output, Stream};
 use crate::position::ThreadId;
 use crate::program::{ExternalId, Program, Site, Slot};

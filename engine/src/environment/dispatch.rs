@@ -1,13 +1,14 @@
 //! Takes a thread through a call of the environment, and acts on the reply.
 
 use super::{Call, Continuation, Environment, Reply, Transfer};
+use crate::access::Actor;
 use crate::fault::{Ending, Fault, Violation};
 use crate::interpreter::Interpreter;
 use crate::machine::{Machine, Turn};
 use crate::memory::Origin;
 use crate::memory::layout::{AREA_SIZE, function_address};
 use crate::number::mask;
-use crate::observer::{Actor, Observer, Release};
+use crate::observer::{Observer, Release};
 use crate::position::{Position, ThreadId};
 use crate::program::{CallSite, ExternalId, Op, Program, Slot};
 use crate::state::{State, thread_locals};

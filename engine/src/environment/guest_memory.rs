@@ -4,11 +4,12 @@
 //! `poke` are for the library's own state: they are checked, but the observer does not see them.
 
 use super::Call;
+use crate::access::{Access, AccessKind};
 use crate::bus::Bus;
 use crate::fault::{Fault, ViolationKind};
 use crate::lapse::{Lapse, Place};
 use crate::memory::{Memory, Object, Origin, Protection};
-use crate::observer::{Access, AccessKind, Observer, Release};
+use crate::observer::{Observer, Release};
 use crate::program::{GlobalId, Slot};
 use crate::symbolic::{Bytes, Value};
 

@@ -1,8 +1,8 @@
 //! The writing part of a library call, during which other threads may run, so that it can tear.
 
 use super::Call;
+use crate::access::AccessKind;
 use crate::fault::Fault;
-use crate::observer::AccessKind;
 use crate::symbolic::{Bytes, Term, Value};
 
 /// Real copies of this size or more move at least this much at once.

@@ -1,10 +1,11 @@
 //! Atomic accesses. Each acts on the newest value, unless a memory model lets it follow an older one.
 
 use super::{Interpreter, get_double_word, set_double_word};
+use crate::access::{Access, AccessKind};
 use crate::consistency::{Effect, Resolution};
 use crate::fault::Fault;
 use crate::number::{IntOp, wide};
-use crate::observer::{Access, AccessKind, Observer, SyncEvent};
+use crate::observer::{Observer, SyncEvent};
 use crate::program::{Atomic, AtomicKind, MemoryOrder, Slot, Update, WideKind};
 
 impl<O: Observer + ?Sized> Interpreter<'_, O> {

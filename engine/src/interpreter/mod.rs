@@ -9,13 +9,14 @@ mod quick;
 mod unwritten;
 mod variadic;
 
+use crate::access::{Access, AccessKind, Actor};
 use crate::bus::Bus;
 use crate::environment::Manner;
 use crate::fault::{Fault, ViolationKind};
 use crate::memory::Object;
 use crate::memory::layout::{heap_of, split_at_pages};
 use crate::number::{IntOp, mask, sign_extend, wide};
-use crate::observer::{Access, AccessKind, Actor, Observer, SyncEvent};
+use crate::observer::{Observer, SyncEvent};
 use crate::position::{Position, ThreadId};
 use crate::program::quick::Code;
 use crate::program::{Callee, ExternalId, Instruction, Op, Site, Slot, Trap, Wide, WideKind};

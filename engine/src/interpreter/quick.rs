@@ -4,9 +4,10 @@
 use std::mem::replace;
 
 use super::Interpreter;
+use crate::access::{Access, AccessKind, Actor};
 use crate::compiled::{Compiled, Compiling, Form, Guards, Mark};
 use crate::number::sign_extend;
-use crate::observer::{Access, AccessKind, Actor, Attention, Observer};
+use crate::observer::{Attention, Observer};
 use crate::program::quick::{Operands, Quick, Weight};
 use crate::program::{Callee, Op, Site};
 use crate::stride::Watch;

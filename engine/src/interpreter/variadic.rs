@@ -2,8 +2,9 @@
 //! native function would save, the offsets at which a new list starts, and the arguments on the stack.
 
 use super::Interpreter;
+use crate::access::AccessKind;
 use crate::fault::Fault;
-use crate::observer::{AccessKind, Observer};
+use crate::observer::Observer;
 use crate::program::{CallSite, VariadicArgument};
 use crate::symbolic::Bytes;
 

@@ -2,8 +2,8 @@
 
 use super::layout::{self, NULL_END, PAGE_SIZE};
 use super::{Memory, Object, Origin, Protection};
+use crate::access::AccessKind;
 use crate::fault::{Fault, ViolationKind};
-use crate::observer::AccessKind;
 use crate::program::{Program, Storage};
 
 impl Memory {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::unwritten::Unwritten;
+use super::unwritten::{Unwritten, filled};
 use crate::fingerprint::Memo;
 use crate::program::{GlobalId, Program, Site, demangle};
 
@@ -126,12 +126,6 @@ impl Page {
             self.hidden = Some(std::mem::take(&mut self.bytes).as_slice().into());
         }
     }
-}
-
-/// As `SmallVec::from_elem`, which fills a short one byte by byte.
-#[inline]
-pub(super) fn filled(byte: u8, size: usize) -> SmallVec<[u8; 32]> {
-    if size <= 32 { SmallVec::from_buf_and_len([byte; 32], size) } else { vec![byte; size].into() }
 }
 
 /// `SmallVec` clones element by element, which is slow for bytes.

@@ -7,8 +7,6 @@ use std::hash::{Hash, Hasher};
 
 use smallvec::SmallVec;
 
-use super::object::filled;
-
 #[derive(Debug, Default)]
 pub(super) struct Unwritten {
     /// How many of the `bits` are not zero. Accesses look no further while none is.
@@ -82,6 +80,12 @@ impl Unwritten {
             self.first += written.count() as u16;
         }
     }
+}
+
+/// As `SmallVec::from_elem`, which fills a short one byte by byte.
+#[inline]
+pub(super) fn filled(byte: u8, size: usize) -> SmallVec<[u8; 32]> {
+    if size <= 32 { SmallVec::from_buf_and_len([byte; 32], size) } else { vec![byte; size].into() }
 }
 
 /// How many are not zero. Most accesses are of a word or of half of one, which is quicker whole.

@@ -6,10 +6,11 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use crate::access::{Access, AccessKind, Actor};
 use crate::batch::{Action, Batch, Known};
 use crate::memory::layout::{PAGE_SIZE, split_at_pages};
 use crate::memory::{Memory, Object, Origin};
-use crate::observer::{Access, AccessKind, Actor, Attention, Observer, Release};
+use crate::observer::{Attention, Observer, Release};
 use crate::position::ThreadId;
 use crate::program::Site;
 

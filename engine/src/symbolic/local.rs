@@ -1,8 +1,7 @@
 //! Looks for inputs by trying them, which is far cheaper than Z3 where few tries are needed.
 
 use super::Term;
-use super::nearness::{Number, Numbers};
-use super::solver::is_printable;
+use super::nearness::{Number, Numbers, is_printable};
 use super::tape::Tape;
 use crate::number::{IntOp, sign_extend};
 

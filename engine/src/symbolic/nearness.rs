@@ -7,7 +7,6 @@
 use rustc_hash::FxHashSet;
 
 use super::Term;
-use super::solver::is_printable;
 use super::tape::Tape;
 use super::term::Kind;
 use crate::number::{IntOp, Predicate, mask, sign_extend};
@@ -190,6 +189,10 @@ impl Number {
         let (word, bits) = (self.tape.evaluate(input, &mut Vec::new()).sum(), self.term.bits());
         (if bits == 8 { i128::from(word) } else { sign_extend(word, bits).into() }) - self.given
     }
+}
+
+pub(super) fn is_printable(byte: u8) -> bool {
+    (b' '..=b'~').contains(&byte)
 }
 
 /// How much of `text` is white space, a sign and digits. Zero if there are no digits.

@@ -229,7 +229,3 @@ impl Solver {
         self.inputs_of.entry(term.clone()).or_insert_with(collect)
     }
 }
-
-pub(super) fn is_printable(byte: u8) -> bool {
-    (b' '..=b'~').contains(&byte)
-}

@@ -11,10 +11,10 @@ use std::ptr::{null, null_mut};
 use fixedbitset::FixedBitSet;
 
 use super::lease::{LeaseId, Renewal};
+use crate::access::AccessKind;
 use crate::batch::PageBits;
 use crate::memory::Memory;
 use crate::memory::layout::PAGE_SIZE;
-use crate::observer::AccessKind;
 use crate::program::quick::Weight;
 
 /// The most instructions of one unit. It takes at most one note for each between two edges back.

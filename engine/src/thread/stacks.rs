@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
+use super::Thread;
 use crate::program::Program;
-use crate::thread::Thread;
 
 /// The environment numbers stacks as it likes. The one that a thread begins with is 0.
 #[derive(Clone, Debug, Default)]

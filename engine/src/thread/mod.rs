@@ -1,5 +1,7 @@
 //! One guest thread: its frames, its slots, and how far it has got.
 
+mod stacks;
+
 use std::hash::{Hash, Hasher};
 
 use crate::environment::Transfer;
@@ -9,9 +11,9 @@ use crate::memory::{Memory, Object, Ring, layout};
 use crate::position::Position;
 use crate::program::{FunctionId, Program, Site, Slot};
 use crate::spaces::SpaceId;
-use crate::stacks::Stacks;
 use crate::stride::Watch;
 use crate::symbolic::{Term, Value};
+use stacks::Stacks;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Frame {

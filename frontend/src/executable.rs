@@ -10,11 +10,11 @@ use inkwell::context::Context;
 
 use crate::compiler::{Compiler, Dialect, Unit};
 use crate::input::Inputs;
-use crate::library::{cache, unpack};
+use crate::library::unpack;
 use crate::llvm::{self, Editor};
 pub use crate::lower::{checks, constant_offset, is_promotable};
 use crate::tools::cannot_start;
-use crate::{Build, Error, link};
+use crate::{Build, Error, cache, link, modules};
 
 const RUNTIME_FLAGS: [&str; 6] = ["-O2", "-g0", "-std=gnu2x", "-D_GNU_SOURCE", "-Wall", "-Wextra"];
 
@@ -24,7 +24,7 @@ pub fn link_alone(build: &Build) -> Result<Vec<u8>, Error> {
     llvm::keep_errors_recoverable(&context);
     let module = link::link_inputs(&context, &inputs)?;
     let main = module.get_function("main").filter(|main| main.count_basic_blocks() > 0);
-    main.map(|_| link::bitcode_of(&module)).ok_or(Error::NoMain)
+    main.map(|_| modules::bitcode_of(&module)).ok_or(Error::NoMain)
 }
 
 /// Lets `pass` change a module. LLVM's reader can crash on a damaged file, so the bitcode must be
@@ -33,7 +33,7 @@ pub fn rewrite(bitcode: &[u8], pass: impl FnOnce(&Editor<'_>)) -> Result<Vec<u8>
     let context = Context::create();
     llvm::keep_errors_recoverable(&context);
     let unit = Unit { path: PathBuf::from("program.bc"), contents: bitcode.to_vec() };
-    let module = link::parse(&context, &unit)?;
+    let module = modules::parse(&context, &unit)?;
     if module.get_global(forebode_translate::names::ROUTINES).is_some() {
         let what = "building a native program from machine code that has no bitcode";
         return Err(Error::Unsupported(what.to_owned()));
@@ -42,7 +42,7 @@ pub fn rewrite(bitcode: &[u8], pass: impl FnOnce(&Editor<'_>)) -> Result<Vec<u8>
     module.verify().map_err(|cause| {
         Error::Unsupported(format!("instrumenting this program ({})", cause.to_string().trim()))
     })?;
-    Ok(link::bitcode_of(&module))
+    Ok(modules::bitcode_of(&module))
 }
 
 /// An instrumented program, and what it needs in order to run.

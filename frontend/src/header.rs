@@ -1,10 +1,9 @@
 //! `forebode.h` and a stand-in for `omp.h` travel inside the executable, and are unpacked where
 //! compilers can find them.
 
+use crate::cache;
 use std::ffi::OsString;
 use std::path::PathBuf;
-
-use crate::library::cache;
 
 /// The text of `forebode.h`, which declares the annotations.
 pub const HEADER: &str = include_str!("../include/forebode.h");

@@ -6,6 +6,8 @@
 #![warn(missing_docs)]
 
 mod annotations;
+mod bitstream;
+mod cache;
 mod compiler;
 #[doc(hidden)]
 pub mod executable;
@@ -17,6 +19,7 @@ mod link;
 #[doc(hidden)]
 pub mod llvm;
 mod lower;
+mod modules;
 mod notes;
 mod openmp;
 mod packed;
@@ -231,7 +234,7 @@ fn link_and_lower(
     let imports = program.externals.iter().chain(variables.map(|global| &global.name));
     let lacking = imports.map(String::as_str).filter(|name| !(library.provides)(name));
     program.libraries = inputs.natives.libraries_of(lacking)?;
-    Ok(Loaded { program, bitcode: link::bitcode_of(&module) })
+    Ok(Loaded { program, bitcode: modules::bitcode_of(&module) })
 }
 
 /// The version of the LLVM library in use.

@@ -10,8 +10,7 @@ use std::time::{Duration, Instant, SystemTime};
 use forebode_engine::Program;
 
 use crate::input::Inputs;
-use crate::library::cache;
-use crate::{Build, Compiler, Error, Library, Loaded};
+use crate::{Build, Compiler, Error, Library, Loaded, cache};
 
 /// A program that loads faster is not worth a file.
 const SLOW: Duration = Duration::from_millis(100);

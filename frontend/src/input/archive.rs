@@ -9,9 +9,9 @@ use object::archive::{MAGIC, THIN_MAGIC};
 use object::read::archive::ArchiveFile;
 
 use super::elf::{self, Elf};
-use super::{Inputs, bitstream, read};
-use crate::Error;
+use super::{Inputs, read};
 use crate::compiler::Unit;
+use crate::{Error, bitstream};
 
 /// An object with bitcode, which is linked only if the program needs it.
 #[derive(Hash)]

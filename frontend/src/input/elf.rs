@@ -6,10 +6,9 @@ use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian as Endian, ReadRef, StringTable};
 
-use super::bitstream;
-use crate::Error;
 use crate::compiler::Unit;
 use crate::wrapper::BITCODE_SECTION;
+use crate::{Error, bitstream};
 
 pub(super) const MAGIC: &[u8] = b"\x7fELF";
 /// Ours; that of `-fembed-bitcode` and `-lto-embed-bitcode`; that of `-ffat-lto-objects`.

@@ -4,8 +4,7 @@
 use std::path::Path;
 
 use crate::compiler::Unit;
-use crate::library::cache;
-use crate::{Compiler, Error};
+use crate::{Compiler, Error, cache};
 
 const SOURCES: &str = "/usr/src/googletest";
 const FLAGS: [&str; 4] =

@@ -5,28 +5,13 @@ use std::path::{Path, PathBuf};
 
 use forebode_translate::{Image, Role};
 
+use super::host::{HOST_FOLDERS, is_never_translated, is_runtime};
 use crate::Error;
 
 /// Where distributions install separate debug information.
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
 /// It has what gcc's code calls for wide division and for counting bits.
 const SUPPORT: &str = "libgcc_s.so.1";
-/// These work on what the model stands for, and it has its own.
-const NEVER_TRANSLATED: [&str; 9] = [
-    "libomp.",
-    "libomp5.",
-    "libiomp5.",
-    "libgomp.",
-    "libtsan.",
-    "libasan.",
-    "libubsan.",
-    "liblsan.",
-    "libclang_rt.",
-];
-
-pub(super) fn is_never_translated(file_name: &str) -> bool {
-    NEVER_TRANSLATED.iter().any(|own| file_name.starts_with(own))
-}
 
 /// In the order in which they were given or found.
 #[derive(Clone, Default, Hash)]
@@ -52,7 +37,7 @@ impl Hash for File {
 impl MachineCode {
     pub fn add(&mut self, path: &Path, role: Role, contents: Option<&[u8]>) {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        if !super::natives::is_runtime(&name) && !is_never_translated(&name) {
+        if !is_runtime(&name) && !is_never_translated(&name) {
             self.0.push(File {
                 path: path.to_owned(),
                 role,
@@ -81,8 +66,7 @@ impl MachineCode {
 
     /// A library that cannot be translated is left out, so it stops only a run that calls it.
     pub fn images(&self) -> Result<Vec<Image>, Error> {
-        let mut places =
-            super::natives::HOST_FOLDERS.iter().map(|own| Path::new(own).join(SUPPORT));
+        let mut places = HOST_FOLDERS.iter().map(|own| Path::new(own).join(SUPPORT));
         let support = places.find(|path| path.is_file());
         let support = support.map(|path| File { path, role: Role::Support, contents: None });
         self.0.iter().chain(&support).filter_map(|file| file.image().transpose()).collect()

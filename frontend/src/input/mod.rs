@@ -1,9 +1,9 @@
 //! Turns inputs of every kind into bitcode, and remembers the native code that has none.
 
 mod archive;
-mod bitstream;
 mod elf;
 mod googletest;
+mod host;
 mod libtool;
 mod machine;
 mod natives;
@@ -23,7 +23,6 @@ use crate::{Build, Compiler, Dialect, Error, Rustc, header, openmp};
 use elf::{Elf, Kind};
 
 pub(crate) use archive::Member;
-pub(crate) use bitstream::is_bitcode;
 pub(crate) use machine::MachineCode;
 pub(crate) use natives::Natives;
 pub use natives::runtime_libraries;

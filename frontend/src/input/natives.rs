@@ -7,32 +7,8 @@ use object::ReadCache;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::elf::Elf;
-use super::machine::is_never_translated;
+use super::host::{HOST_FOLDERS, RUNTIME, is_never_translated};
 use crate::Error;
-
-pub(super) const HOST_FOLDERS: [&str; 8] = [
-    "/usr/local/lib/x86_64-linux-gnu",
-    "/usr/local/lib",
-    "/usr/local/lib64",
-    "/usr/lib/x86_64-linux-gnu",
-    "/lib/x86_64-linux-gnu",
-    "/usr/lib64",
-    "/lib64",
-    "/usr/lib",
-];
-
-/// What the model stands for. Rebuilding these is no remedy.
-const RUNTIME: [&str; 9] = [
-    "libc.so.6",
-    "libm.so.6",
-    "libstdc++.so.6",
-    "libgcc_s.so.1",
-    "libatomic.so.1",
-    "libpthread.so.0",
-    "libdl.so.2",
-    "librt.so.1",
-    "ld-linux-x86-64.so.2",
-];
 
 /// The native code among the inputs, and that which they need.
 #[derive(Default)]
@@ -48,10 +24,6 @@ pub(crate) struct Natives {
 
 /// A file, and a shared library that it needs but which was not found.
 pub(super) type Absent = (PathBuf, String);
-
-pub(super) fn is_runtime(soname: &str) -> bool {
-    RUNTIME.contains(&soname)
-}
 
 impl Natives {
     pub(super) fn add<'a>(&mut self, path: &Path, symbols: impl Iterator<Item = &'a str>) {

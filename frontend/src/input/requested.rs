@@ -6,7 +6,7 @@ use forebode_engine::program::late::{Request, Sought};
 
 use forebode_translate::Role;
 
-use super::natives::is_runtime;
+use super::host::is_runtime;
 use super::{Inputs, elf};
 use crate::{Build, Error};
 

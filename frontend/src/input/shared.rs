@@ -8,7 +8,8 @@ use object::ReadCache;
 
 use super::Inputs;
 use super::elf::{Dynamic, Elf, Kind};
-use super::natives::{Absent, HOST_FOLDERS, is_runtime};
+use super::host::{HOST_FOLDERS, is_runtime};
+use super::natives::Absent;
 use crate::Error;
 use crate::compiler::Unit;
 

@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use inkwell::context::Context;
 use inkwell::module::{Linkage, Module};
 
-use super::cache::Entry;
 use super::{FLAGS, SourceFile, mark_as_library, unpack};
+use crate::cache::Entry;
 use crate::compiler::{Compiler, Dialect, Unit};
 use crate::llvm::{self, edit, linking};
 use crate::tools::run_compiler;
-use crate::{Error, link};
+use crate::{Error, modules};
 
 /// The runtime works on the private members of the headers' classes. Without aliases, every
 /// definition can be taken or left on its own.
@@ -58,7 +58,7 @@ pub(super) fn link_into<'c>(
     // Each unit may add to what is missing from those before it. Its constructors come with it.
     for (unit, addition) in units.into_iter().rev() {
         if missing_in(module, provides).iter().any(|name| defines(&addition, name)) {
-            link::add(context, module, &unit, addition)?;
+            modules::add(context, module, &unit, addition)?;
         }
     }
     Ok(())
@@ -146,11 +146,11 @@ impl Toolchain {
 
         let context = Context::create();
         llvm::keep_errors_recoverable(&context);
-        let module = link::parse(&context, &source.unit(compiled))?;
+        let module = modules::parse(&context, &source.unit(compiled))?;
         mark_as_library(&context, &module);
         edit::offered(&module).for_each(linking::make_optional);
         edit::shift_priorities(&module, PRIORITY_SHIFT);
-        Ok(link::bitcode_of(&module))
+        Ok(modules::bitcode_of(&module))
     }
 }
 

@@ -1,7 +1,6 @@
 //! The parts of the C and C++ libraries that are guest code. Each is compiled on first use, and
 //! cached.
 
-pub(crate) mod cache;
 mod cxx;
 
 use std::path::{Path, PathBuf};
@@ -13,11 +12,10 @@ use inkwell::values::GlobalValue;
 
 use crate::compiler::{Compiler, Unit};
 use crate::llvm::edit;
-use crate::{Error, link};
+use crate::lower::LIBRARY_ATTRIBUTE;
+use crate::{Error, cache, modules};
 pub(crate) use cxx::belongs_to_runtime;
 
-/// Marks the functions of the guest library, in a way that the saved bitcode keeps.
-pub(crate) const LIBRARY_ATTRIBUTE: &str = "forebode-library";
 /// Marks a module that has all the guest code it will ever get, so that its steps never change.
 const LINKED_METADATA: &str = "forebode.linked";
 
@@ -86,11 +84,11 @@ impl Library {
             unlinked.iter().position(|source| source.defines.iter().any(is_undefined))
         {
             let unit = unlinked.remove(index).compile()?;
-            let addition = link::parse(context, &unit)?;
+            let addition = modules::parse(context, &unit)?;
             mark_as_library(context, &addition);
             // The program's own definitions win.
             edit::offered(&addition).for_each(|symbol| symbol.set_linkage(Linkage::WeakAny));
-            link::add(context, module, &unit, addition)?;
+            modules::add(context, module, &unit, addition)?;
         }
         let mark = |name| module.add_global_metadata(name, &context.metadata_node(&[]));
         let marked = [LINKED_METADATA, crate::llvm::SCOPES_METADATA].into_iter().try_for_each(mark);

@@ -4,9 +4,10 @@
 use inkwell::context::Context;
 use inkwell::module::Module;
 
-use super::{add, parse, symbols};
+use super::symbols;
 use crate::Error;
 use crate::input::Member;
+use crate::modules::{add, parse};
 
 /// Those that are not linked yet, with what each defines.
 pub(super) struct Members<'a>(Vec<(&'a Member, Vec<String>)>);

@@ -15,10 +15,11 @@ use inkwell::module::{Linkage, Module};
 use inkwell::values::GlobalValue;
 
 use super::machine::Needs;
-use super::{add, link_image, link_inputs, symbols};
+use super::{link_image, link_inputs, symbols};
 use crate::input::{Finding, Inputs, SharedLibrary};
 use crate::llvm::edit;
 use crate::lower::images::{IS_LINKED, prefix};
+use crate::modules::add;
 use crate::{Error, Library, notes};
 
 const ANSWERS: &str = "forebode.answers";

@@ -43,21 +43,6 @@ pub(super) fn hide_all_but(module: &Module<'_>, exports: &BTreeSet<String>) {
     offered(module).filter(|&s| !exports.contains(&name_of(s))).for_each(edit::make_internal);
 }
 
-/// `.symver foo_2, foo@@V2` makes `foo_2` what callers of `foo` get.
-pub(super) fn define_default_versions(module: &Module<'_>) {
-    let assembly = edit::top_level_assembly(module);
-    let versions = assembly.split(['\n', ';']).filter_map(|line| {
-        let (real, versioned) = line.trim().strip_prefix(".symver")?.split_once(',')?;
-        Some((real.trim(), versioned.trim().split_once("@@")?.0))
-    });
-    for (real, name) in versions {
-        let is_free = edit::symbol_named(module, name).is_none_or(GlobalValue::is_declaration);
-        if let Some(real) = edit::symbol_named(module, real).filter(|&s| is_free && is_offered(s)) {
-            edit::add_alias(module, real, name);
-        }
-    }
-}
-
 /// Redirects calls as `--wrap` did, for each `__wrap_` function that the units of one executable
 /// or shared library define.
 pub(super) fn redirect_to_wrappers(units: &[Module<'_>]) {

@@ -3,12 +3,11 @@
 use forebode_engine::number::{Conversion, FloatOp, FloatPredicate, IntOp, Number, Predicate};
 use forebode_engine::program::{Op, Slot};
 
-use super::control;
 use super::emit::Emitter;
 use super::function::FunctionLowering;
 use super::shape::{self, Lanes};
 use super::{Lowered, unsupported};
-use crate::llvm::{IntPredicate, Opcode, Value};
+use crate::llvm::{IntPredicate, Opcode, TypeKind, Value};
 
 /// Our predicate for an `icmp`, and whether its operands must be swapped.
 pub(super) fn predicate_of(compare: Value) -> (Predicate, bool) {
@@ -25,6 +24,15 @@ pub(super) fn predicate_of(compare: Value) -> (Predicate, bool) {
         LLVMIntSLE => (Predicate::LessOrEqual, false),
         LLVMIntSGE => (Predicate::LessOrEqual, true),
     }
+}
+
+pub(super) fn is_fused_with_branch(lowering: &FunctionLowering<'_>, compare: Value) -> bool {
+    compare.is_instruction(Opcode::LLVMICmp)
+        && lowering.is_short_lived(compare)
+        && matches!(compare.operand(0).ty().kind(), TypeKind::Integer(..=64))
+        && compare
+            .next()
+            .is_some_and(|branch| branch.is_branch() && lowering.on_same_line(compare, branch))
 }
 
 fn int_op(opcode: Opcode) -> Option<IntOp> {
@@ -71,7 +79,7 @@ impl FunctionLowering<'_> {
             return self.float_lanewise(instruction, op);
         }
         match opcode {
-            LLVMICmp if control::is_fused_with_branch(self, instruction) => Ok(()),
+            LLVMICmp if is_fused_with_branch(self, instruction) => Ok(()),
             LLVMICmp => {
                 let ((predicate, is_swapped), bits) = (predicate_of(instruction), source()?.bits);
                 self.lanewise(instruction, |out, dst, [a, b]| {

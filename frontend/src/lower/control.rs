@@ -3,12 +3,12 @@
 use forebode_engine::number::{Predicate, mask};
 use forebode_engine::program::{Op, Site, Slot, Switch, Trap};
 
-use super::arithmetic::predicate_of;
+use super::arithmetic::{is_fused_with_branch, predicate_of};
 use super::function::FunctionLowering;
 use super::shape::{self, Lanes};
 use super::unwinding;
 use super::{Lowered, unsupported};
-use crate::llvm::{Block, Opcode, TypeKind, Value};
+use crate::llvm::{Block, Opcode, Value};
 
 /// Moves that happen all at once, as (to, from).
 type Moves = Vec<(Slot, Slot)>;
@@ -21,15 +21,6 @@ struct Edge {
     label: Site,
 }
 
-pub fn is_fused_with_branch(lowering: &FunctionLowering<'_>, compare: Value) -> bool {
-    compare.is_instruction(Opcode::LLVMICmp)
-        && lowering.is_short_lived(compare)
-        && matches!(compare.operand(0).ty().kind(), TypeKind::Integer(..=64))
-        && compare
-            .next()
-            .is_some_and(|branch| branch.is_branch() && lowering.on_same_line(compare, branch))
-}
-
 pub fn terminator(lowering: &mut FunctionLowering<'_>, instruction: Value) -> Lowered {
     let block = instruction.block();
     let successors: Vec<Block> = instruction.successors().collect();
@@ -38,7 +29,7 @@ pub fn terminator(lowering: &mut FunctionLowering<'_>, instruction: Value) -> Lo
             let held = super::exits::held_pointers(lowering, block);
             lowering.out.emit(Op::Trap(Box::new(Trap::AfterExit(held))));
         }
-        Opcode::LLVMUnreachable => unreachable(lowering),
+        Opcode::LLVMUnreachable => lowering.out.unreachable(),
         Opcode::LLVMRet => {
             let returned = instruction.operands().next();
             let value = returned.map_or(Ok(Slot::ZERO), |value| lowering.operand(value))?;
@@ -67,10 +58,6 @@ pub fn terminator(lowering: &mut FunctionLowering<'_>, instruction: Value) -> Lo
         }
     }
     Ok(())
-}
-
-pub fn unreachable(lowering: &mut FunctionLowering<'_>) {
-    lowering.out.emit(Op::Trap(Box::new(Trap::Unreachable)));
 }
 
 /// Emits the code at an edge's label, if it needs any.

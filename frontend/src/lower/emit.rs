@@ -1,7 +1,7 @@
 //! Collects the code and the slots of one function, and spells out operations of any width.
 
 use forebode_engine::number::{BitOp, IntOp, Predicate, mask};
-use forebode_engine::program::{Instruction, LocationId, Op, Slot, Wide, WideKind};
+use forebode_engine::program::{Instruction, LocationId, Op, Slot, Trap, Wide, WideKind};
 use rustc_hash::FxHashMap;
 
 use super::shape::Field;
@@ -293,6 +293,10 @@ impl Emitter {
             }
             self.resize_to(slot, value, 64, field.bits, false);
         }
+    }
+
+    pub fn unreachable(&mut self) {
+        self.emit(Op::Trap(Box::new(Trap::Unreachable)));
     }
 }
 

@@ -1,17 +1,14 @@
-//! Lowers one function, and keeps track of where its values are.
+//! A function that is being lowered: where its values are, and the code that it has so far.
 
-use forebode_engine::program::{Address, Callee, Function, Op, Place, Site, Slot, Trap, Variable};
+use forebode_engine::program::{Address, Callee, Function, Op, Place, Site, Slot, Variable};
 use forebode_translate::names;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::control;
 use super::declarations::Records;
 use super::emit::Emitter;
-use super::unwinding;
-use super::unwinding::returns_twice;
-use super::usage::Usage;
-use super::{Lowered, Lowering, Unsupported, constants, locals, ownership, shape, unsupported};
-use crate::llvm::{Block, Flow, Module, Opcode, TypeKind, Value};
+use super::usage::{Usage, returns_twice};
+use super::{Lowered, Lowering, constants, ownership, shape, unsupported};
+use crate::llvm::{Block, Flow, Module, Opcode, Value};
 
 /// A native frame holds a return address and a frame pointer, and is aligned to this.
 const FRAME_OVERHEAD: u64 = 16;
@@ -49,38 +46,39 @@ pub(super) struct FunctionLowering<'a> {
     records: Option<Records>,
 }
 
-pub(super) fn lower(shared: &mut Lowering, function: Value) -> Function {
-    let module = shared.module;
-    let blocks: Vec<Block> = function.blocks().collect();
-    let mut lowering = FunctionLowering {
-        records: shared.declarations.is_some().then(|| Records::of(module, function)),
-        shared,
-        module,
-        out: Emitter::default(),
-        is_machine_code: function.has_function_attribute(names::MACHINE),
-        usage: Usage::of(module, function),
-        slots: FxHashMap::default(),
-        locals: FxHashMap::default(),
-        written_flags: FxHashMap::default(),
-        doubtful_loads: FxHashSet::default(),
-        escapes: FxHashMap::default(),
-        addresses: FxHashMap::default(),
-        borrowers: Vec::new(),
-        place: 0,
-        payload: None,
-        flow: None,
-        labels: vec![0; blocks.len()],
-        block_labels: blocks.iter().copied().zip((0..).map(Site)).collect(),
-    };
-    lowering.assign_slots(function);
-    for (number, &block) in blocks.iter().enumerate() {
-        lowering.labels[number] = lowering.out.code.len();
-        lowering.lower_block(block);
+impl<'a> FunctionLowering<'a> {
+    pub fn new(
+        shared: &'a mut Lowering,
+        function: Value,
+        usage: Usage,
+        doubtful_loads: FxHashSet<Value>,
+    ) -> Self {
+        let module = shared.module;
+        let blocks: Vec<Block> = function.blocks().collect();
+        let mut lowering = FunctionLowering {
+            records: shared.declarations.is_some().then(|| Records::of(module, function)),
+            shared,
+            module,
+            out: Emitter::default(),
+            is_machine_code: function.has_function_attribute(names::MACHINE),
+            usage,
+            slots: FxHashMap::default(),
+            locals: FxHashMap::default(),
+            written_flags: FxHashMap::default(),
+            doubtful_loads,
+            escapes: FxHashMap::default(),
+            addresses: FxHashMap::default(),
+            borrowers: Vec::new(),
+            place: 0,
+            payload: None,
+            flow: None,
+            labels: vec![0; blocks.len()],
+            block_labels: blocks.iter().copied().zip((0..).map(Site)).collect(),
+        };
+        lowering.assign_slots(function);
+        lowering
     }
-    lowering.finish(function)
-}
 
-impl FunctionLowering<'_> {
     fn assign_slots(&mut self, function: Value) {
         self.records.iter().for_each(|records| self.usage.keep(records.values()));
         let mut next = Slot::FIRST_PARAMETER;
@@ -92,60 +90,28 @@ impl FunctionLowering<'_> {
         for &alloca in &self.usage.promoted {
             self.locals.insert(alloca, self.out.local(shape::words(alloca.allocated_type())));
         }
-        self.doubtful_loads =
-            locals::doubtful_loads(function, &self.usage.promoted).into_iter().collect();
         let doubtful = FxHashSet::from_iter(self.doubtful_loads.iter().map(|load| load.operand(0)));
         for &alloca in self.usage.promoted.iter().filter(|alloca| doubtful.contains(alloca)) {
             self.written_flags.insert(alloca, self.out.local(1));
         }
     }
 
-    fn lower_block(&mut self, block: Block) {
+    pub fn begin_block(&mut self, number: usize) {
+        self.labels[number] = self.out.code.len();
         self.out.block_pool.reset();
         self.borrowers.clear();
-        for (place, instruction) in block.instructions().enumerate() {
-            self.place = place;
-            if let Some(records) = &mut self.records {
-                records.note_start(instruction, self.out.code.len());
-            }
-            self.out.scratch_pool.reset();
-            let location = self.module.location_of(instruction);
-            self.out.location = location.map(|location| self.shared.debug.location_id(location));
-            self.out.work += 1;
-            self.out.is_step = false;
-            if let Err(Unsupported(what)) = self.lower_instruction(instruction) {
-                return self.out.emit(Op::Trap(Box::new(Trap::Unsupported(what))));
-            }
-        }
     }
 
-    fn lower_instruction(&mut self, instruction: Value) -> Lowered {
-        use Opcode::*;
-        let ty = instruction.ty();
-        if matches!(ty.kind(), TypeKind::Unsupported) || shape::words(ty) > shape::MAX_WORDS {
-            return unsupported(format!("a value of the type `{ty}`"));
+    pub fn begin_instruction(&mut self, place: usize, instruction: Value) {
+        self.place = place;
+        if let Some(records) = &mut self.records {
+            records.note_start(instruction, self.out.code.len());
         }
-        match instruction.opcode() {
-            LLVMPHI => Ok(()),
-            LLVMAlloca => self.alloca(instruction),
-            LLVMGetElementPtr => self.element_pointer(instruction),
-            LLVMLoad | LLVMStore | LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMFence => {
-                self.check_alignment(instruction)?;
-                self.out.begin_step();
-                self.access(instruction)
-            }
-            LLVMCall => self.call(instruction),
-            LLVMInvoke | LLVMCallBr | LLVMRet | LLVMSwitch | LLVMIndirectBr | LLVMUnreachable => {
-                control::terminator(self, instruction)
-            }
-            _ if instruction.is_branch() => control::terminator(self, instruction),
-            LLVMLandingPad => {
-                unwinding::land(self, instruction);
-                Ok(())
-            }
-            LLVMResume => unwinding::resume(self, instruction),
-            _ => self.arithmetic(instruction),
-        }
+        self.out.scratch_pool.reset();
+        let location = self.module.location_of(instruction);
+        self.out.location = location.map(|location| self.shared.debug.location_id(location));
+        self.out.work += 1;
+        self.out.is_step = false;
     }
 
     /// The first slot of an operand.
@@ -263,11 +229,11 @@ impl FunctionLowering<'_> {
 
     fn frame_bytes(&self, function: Value) -> u64 {
         let locals = self.usage.promoted.iter().map(|own| self.module.stride(own.allocated_type()));
-        let native = super::machine::native_frame_bytes(function);
+        let native = native_frame_bytes(function);
         native.unwrap_or(FRAME_OVERHEAD + locals.sum::<u64>()).next_multiple_of(FRAME_OVERHEAD)
     }
 
-    fn finish(mut self, function: Value) -> Function {
+    fn is_library(&self, function: Value) -> bool {
         let info = &self.shared.debug.info;
         let locations = self.out.locations.iter().flat_map(|&innermost| info.chain(innermost));
         let subprogram = self.module.subprogram_of(function);
@@ -276,11 +242,12 @@ impl FunctionLowering<'_> {
             !ownership::is_library_file(&path, &directory)
                 || locations.into_iter().any(|location| !info.file_of(location).is_library)
         });
-        let is_library = ownership::is_library_function(function, has_own_lines);
-        let variables = if is_library { Vec::new() } else { self.variables() };
-        let result_type =
-            subprogram.and_then(|found| self.shared.debug.type_id(found.result_type()?));
-        let start = self.shared.program.code.len();
+        ownership::is_library_function(function, has_own_lines)
+    }
+
+    /// Turns labels into sites, for code that is to lie at `start`. Returns the calls that can
+    /// return twice.
+    fn resolve_labels(&mut self, start: usize) -> Vec<Site> {
         let resolve = |label: &mut Site| *label = Site((start + self.labels[label.index()]) as u32);
         let mut reentries = Vec::new();
         for (site, instruction) in (start as u32..).zip(&mut self.out.code) {
@@ -304,6 +271,17 @@ impl FunctionLowering<'_> {
                 _ => {}
             }
         }
+        reentries
+    }
+
+    pub fn finish(mut self, function: Value) -> Function {
+        let is_library = self.is_library(function);
+        let subprogram = self.module.subprogram_of(function);
+        let variables = if is_library { Vec::new() } else { self.variables() };
+        let result_type =
+            subprogram.and_then(|found| self.shared.debug.type_id(found.result_type()?));
+        let start = self.shared.program.code.len();
+        let reentries = self.resolve_labels(start);
         self.shared.program.code.append(&mut self.out.code);
         self.shared.debug.info.location_of.append(&mut self.out.locations);
         if let Some(records) = self.records.as_ref().filter(|_| !is_library) {
@@ -343,10 +321,16 @@ impl FunctionLowering<'_> {
                 .collect(),
             has_barrier: self.out.has_barrier,
             unsanitized,
-            is_of_runtime: function.has_function_attribute(crate::library::LIBRARY_ATTRIBUTE),
+            is_of_runtime: function.has_function_attribute(ownership::LIBRARY_ATTRIBUTE),
             module: self.module.image_of(function),
             variables,
             ..Function::default()
         }
     }
+}
+
+/// What a translated function takes of the stack, if none of its frame is left in memory.
+fn native_frame_bytes(function: Value) -> Option<u64> {
+    let bytes = function.number_in_attribute(names::FRAME_BYTES)?;
+    function.instructions().all(|own| own.opcode() != Opcode::LLVMAlloca).then_some(bytes)
 }

@@ -11,7 +11,7 @@ use forebode_translate::names;
 use super::function::FunctionLowering;
 use super::symbols::{Body, as_function, fixed_address};
 use super::{Lowered, Lowering, unsupported};
-use crate::llvm::{Opcode, Value, ValueKind};
+use crate::llvm::{Value, ValueKind};
 use crate::signatures;
 
 /// The addresses of the functions that have entries. The translated ones come first.
@@ -20,12 +20,6 @@ pub(super) struct Entries {
     start: u64,
     end_of_translated: u64,
     end: u64,
-}
-
-/// What a translated function takes of the stack, if none of its frame is left in memory.
-pub(super) fn native_frame_bytes(function: Value) -> Option<u64> {
-    let bytes = function.number_in_attribute(names::FRAME_BYTES)?;
-    function.instructions().all(|own| own.opcode() != Opcode::LLVMAlloca).then_some(bytes)
 }
 
 impl Lowering {

@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod assembly;
+mod body;
 mod calls;
 pub mod checks;
 mod constants;
@@ -40,10 +41,10 @@ use crate::{Build, Error, Library};
 pub use constants::constant_offset;
 use debug::DebugTables;
 pub(crate) use debug::tag;
-pub(crate) use ownership::is_library_file;
+pub(crate) use ownership::{LIBRARY_ATTRIBUTE, is_library_file};
 use symbols::{Body, Symbols};
-pub(crate) use unwinding::returns_twice;
 pub use usage::is_promotable;
+pub(crate) use usage::returns_twice;
 
 /// Names the construct that we cannot lower.
 struct Unsupported(String);
@@ -101,7 +102,7 @@ pub(crate) fn unread_assembly(module: Module, library: &Library) -> Vec<Value> {
     }
     let mut trial =
         Lowering { unread_assembly: Some(Vec::new()), ..Lowering::new(module, library) };
-    functions.into_iter().for_each(|function| _ = function::lower(&mut trial, function));
+    functions.into_iter().for_each(|function| _ = body::lower(&mut trial, function));
     trial.unread_assembly.unwrap_or_default()
 }
 
@@ -132,7 +133,7 @@ impl Lowering {
         loop {
             if let Some(&body) = self.symbols.bodies.get(self.program.functions.len()) {
                 let function: Function = match body {
-                    Body::Defined(function) => function::lower(self, function),
+                    Body::Defined(function) => body::lower(self, function),
                     Body::Forwarding(forward) => self.lower_forwarder(forward),
                 };
                 self.program.functions.push(function);

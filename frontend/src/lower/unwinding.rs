@@ -2,28 +2,13 @@
 
 use forebode_engine::program::{Clause, LandingPad, Site, Slot};
 
-use super::control;
 use super::function::FunctionLowering;
+use super::usage::BUILTIN_SETJMP;
 use super::{Lowered, Lowering, unsupported};
 use crate::llvm::{Block, Opcode, TypeKind, Value};
 
 /// An exception's address, and a selector.
 const PAYLOAD_WORDS: u32 = 2;
-const BUILTIN_SETJMP: &str = "__builtin_setjmp";
-const RETURNING_TWICE: [&str; 8] = [
-    "getcontext",
-    "swapcontext",
-    "setjmp",
-    "_setjmp",
-    "sigsetjmp",
-    "__sigsetjmp",
-    BUILTIN_SETJMP,
-    "llvm.eh.sjlj.setjmp",
-];
-
-pub(crate) fn returns_twice(callee: &str) -> bool {
-    RETURNING_TWICE.contains(&callee)
-}
 
 impl Lowering {
     fn type_address(&mut self, ty: Value) -> Lowered<u64> {
@@ -76,7 +61,7 @@ pub fn resume(lowering: &mut FunctionLowering<'_>, instruction: Value) -> Lowere
     let [exception] = lowering.operands(instruction)?;
     lowering.out.begin_step();
     lowering.call_external("_Unwind_Resume", vec![exception], Slot::ZERO, 0);
-    control::unreachable(lowering);
+    lowering.out.unreachable();
     Ok(())
 }
 

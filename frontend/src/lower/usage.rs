@@ -4,8 +4,19 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ownership::is_library_file;
 use super::shape;
-use super::unwinding::returns_twice;
 use crate::llvm::{AtomicOrdering, Module, Opcode, PlainRecord, Value, ValueKind};
+
+pub(super) const BUILTIN_SETJMP: &str = "__builtin_setjmp";
+const RETURNING_TWICE: [&str; 8] = [
+    "getcontext",
+    "swapcontext",
+    "setjmp",
+    "_setjmp",
+    "sigsetjmp",
+    "__sigsetjmp",
+    BUILTIN_SETJMP,
+    "llvm.eh.sjlj.setjmp",
+];
 
 #[derive(Default)]
 pub(super) struct Usage {
@@ -71,6 +82,10 @@ fn is_of_own_variable(record: &PlainRecord) -> bool {
     !record.value.is_constant()
         && !is_library_file(&path, &directory)
         && !record.variable.variable_name().starts_with("__")
+}
+
+pub(crate) fn returns_twice(callee: &str) -> bool {
+    RETURNING_TWICE.contains(&callee)
 }
 
 fn can_return_twice(call: Value) -> bool {

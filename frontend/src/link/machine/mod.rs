@@ -109,7 +109,7 @@ pub(super) fn link(host: &Bitcode<'_, '_>, translator: Translator<'_>) -> Result
     llvm::machine::promote_registers(&addition);
     addition.verify().map_err(|cause| broken(cause.to_string()))?;
     expectations::add_hooks(&llvm::Editor::new(&addition));
-    super::add(context, module, &unit, addition)?;
+    crate::modules::add(context, module, &unit, addition)?;
 
     let view = llvm::Module::new(module);
     let callbacks = view.functions().filter(|&function| can_be_called_back(function));

@@ -8,10 +8,10 @@ use std::path::Path;
 use inkwell::context::Context;
 use inkwell::module::Module;
 
-use crate::Error;
 use crate::compiler::{Compiler, Dialect, Unit};
-use crate::library::{cache, unpack};
+use crate::library::unpack;
 use crate::tools::run_compiler;
+use crate::{Error, cache};
 
 const FILE: &str = "prototypes.c";
 const FLAGS: [&str; 4] = ["-w", "-g0", "-fno-builtin", "-D_GNU_SOURCE"];
@@ -44,7 +44,7 @@ pub(super) fn read(context: &Context) -> Result<Module<'_>, Error> {
     let compiler = Compiler::find()?;
     let entry = cache::Entry::new("prototypes", &compiler, (FLAGS, HEADERS, IMPLICIT));
     let contents = entry.read_or(|| compile(&compiler))?;
-    crate::link::parse(context, &Unit { path: FILE.into(), contents })
+    crate::modules::parse(context, &Unit { path: FILE.into(), contents })
 }
 
 /// A declaration reaches the bitcode only if it is used, so clang is first asked what there is.

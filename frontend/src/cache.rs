@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use crate::compiler::Compiler;
-use crate::{Error, input};
+use crate::{Error, bitstream};
 
 /// The bitcode that one compiler makes of one recipe.
 pub(crate) struct Entry {
@@ -44,7 +44,7 @@ impl Entry {
     }
 
     pub fn read(&self) -> Option<Vec<u8>> {
-        std::fs::read(self.path.as_ref()?).ok().filter(|contents| input::is_bitcode(contents))
+        std::fs::read(self.path.as_ref()?).ok().filter(|contents| bitstream::is_bitcode(contents))
     }
 
     /// Processes that want the same entry wait for the first. A cache that cannot be written only

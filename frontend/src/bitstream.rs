@@ -10,7 +10,7 @@ pub(crate) fn is_bitcode(bytes: &[u8]) -> bool {
 }
 
 /// `None` if the section holds anything but whole files and padding.
-pub(super) fn split(mut section: &[u8]) -> Option<Vec<&[u8]>> {
+pub(crate) fn split(mut section: &[u8]) -> Option<Vec<&[u8]>> {
     let mut files = Vec::new();
     while let Some(start) = section.iter().position(|&byte| byte != 0) {
         let (file, rest) = section[start..].split_at_checked(length_of(&section[start..])?)?;

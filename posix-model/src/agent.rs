@@ -5,18 +5,19 @@
 
 use forebode_engine::{Call, Reply, ThreadId};
 
+use crate::catalog;
 use crate::posix::Posix;
-use crate::table::{self, Outcome, Result, not_modelled};
+use crate::table::{Outcome, Result, not_modelled};
 
 /// The function finds `argument` in its second word.
 pub(crate) fn spawn(call: &mut Call<'_>, function: &str, argument: u64) -> Result<ThreadId> {
-    let index = table::entries().position(|entry| entry.0 == function);
+    let index = catalog::entries().position(|entry| entry.0 == function);
     let index = index.ok_or_else(|| not_modelled(format!("the agent `{function}`")))?;
     Ok(call.spawn_agent([index as u64, argument])?)
 }
 
 pub(crate) fn live(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let reply = (table::nth(call.word(0) as usize).handler)(posix, call)?;
+    let reply = (catalog::nth(call.word(0) as usize).handler)(posix, call)?;
     if matches!(reply, Reply::Idle) {
         crate::stdio::buffer::flush_logs(posix, call);
     }

@@ -118,3 +118,9 @@ pub(crate) fn terminated(bytes: impl Into<Bytes>) -> Bytes {
     bytes.data.push(0);
     bytes
 }
+
+/// A new array that ends with a null pointer.
+pub(crate) fn pointer_array(call: &mut Call<'_>, mut pointers: Vec<u64>) -> Result<u64, Fault> {
+    pointers.push(0);
+    call.library_object(&bytes_of_words(&pointers))
+}

@@ -5,15 +5,15 @@ use forebode_engine::Call;
 
 use crate::blocking::{AfterHandler, Blocking, Cancellation};
 use crate::call_ext::CallExt;
-use crate::environ;
 use crate::errno::EINTR;
 use crate::files::{self, DescriptorUse};
 use crate::habits::Habit;
 use crate::overtaken;
 use crate::posix::Posix;
 use crate::signals::{self, Interruption, LibraryLock};
-use crate::table::{self, Function, Outcome, not_modelled, wait_of, waits_for};
+use crate::table::{Function, Outcome, not_modelled, wait_of, waits_for};
 use crate::threads::{Sharing, cancellation};
+use crate::{catalog, environ};
 
 /// Which of these concern a function.
 #[derive(Clone, Copy)]
@@ -121,7 +121,7 @@ pub(crate) fn forward(posix: &mut Posix, call: &mut Call<'_>, name: &str) -> Out
     let has_its_storage = |function: &&Function| {
         function.storage.is_none_or(|storage| posix.process.storage.contains_key(&storage.key()))
     };
-    let function = table::find(name).filter(has_its_storage);
+    let function = catalog::find(name).filter(has_its_storage);
     let function = function.ok_or_else(|| not_modelled(format!("the function `{name}`")))?;
     answer(posix, call, function, Rules::of(name))
 }

@@ -6,11 +6,10 @@ use std::sync::Arc;
 use forebode_engine::symbolic::Bytes;
 use forebode_engine::{AccessKind, Call, Reply};
 
-use crate::call_ext::{CallExt, NO_LIMIT, terminated};
+use crate::call_ext::{CallExt, NO_LIMIT, pointer_array, terminated};
 use crate::errno::EINVAL;
 use crate::intake::not_in_trace;
 use crate::posix::Posix;
-use crate::process::pointer_array;
 use crate::refusals::Refusal;
 use crate::table::{Function, Outcome, Result, ordered, require, returns};
 

@@ -2,16 +2,7 @@
 
 use forebode_engine::{AccessKind, Call, Fault};
 
-use crate::call_ext::{CallExt, terminated};
 use crate::posix::Posix;
-use crate::storage::Storage;
-use crate::table::{Function, Outcome, local, require, returns};
-
-pub(crate) const FUNCTIONS: &[Function] = &[
-    local("__errno_location", |posix, call| returns(posix.threads.errno_address(call))),
-    local("strerror strerror_r", strerror).using(&MESSAGE_BUFFERS),
-    local("__xpg_strerror_r", copy_message).or_code(),
-];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Errno(pub i32);
@@ -72,10 +63,6 @@ pub(crate) const ENOTRECOVERABLE: Errno = Errno(131);
 
 /// One line for each number, from zero.
 const MESSAGES: &str = include_str!("error_messages.txt");
-const KNOWN_ERRORS: usize = 134;
-const BUFFER_SIZE: usize = 64;
-/// One for each known error, and one for all others.
-const MESSAGE_BUFFERS: Storage = Storage::zeroed("strerror", (KNOWN_ERRORS + 1) * BUFFER_SIZE);
 
 impl Errno {
     pub fn code(self) -> u64 {
@@ -101,24 +88,4 @@ impl Errno {
         let known = MESSAGES.lines().nth(self.0 as usize);
         known.map_or_else(|| format!("Unknown error {}", self.0).into(), Vec::from)
     }
-}
-
-/// Also GNU's `strerror_r`, which need not use the buffer that it is given.
-fn strerror(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let errno = Errno(call.int(0));
-    let offset = (errno.0 as usize).min(KNOWN_ERRORS) * BUFFER_SIZE;
-    let buffer = MESSAGE_BUFFERS.address(posix) + offset as u64;
-    call.poke(buffer, &terminated(errno.message()))?;
-    returns(buffer)
-}
-
-fn copy_message(_: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let (errno, buffer, size) = (Errno(call.int(0)), call.word(1), call.word(2) as usize);
-    let message = errno.message();
-    if size > 0 {
-        call.write(buffer, &terminated(&message[..message.len().min(size - 1)]))?;
-    }
-    require((errno.0 as usize) < KNOWN_ERRORS, EINVAL)?;
-    require(message.len() < size, ERANGE)?;
-    returns(0)
 }

@@ -13,7 +13,6 @@ use crate::digest_map::DigestMap;
 use crate::overtaken::Reading;
 use crate::posix::Posix;
 use crate::stdio::occasions::{EarlyOutput, ReadAhead};
-use crate::world::World;
 
 /// A way of the system's that a [`crate::World`] can have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,15 +39,6 @@ pub enum Habit {
     WakesPromptly,
     /// All of the others but that one, which only takes schedules away.
     AllAtOnce,
-}
-
-impl World {
-    /// Whether it has this one, on its own or with all others.
-    pub fn has_habit(&self, habit: Habit) -> bool {
-        self.habit.is_some_and(|own| {
-            own == habit || own == Habit::AllAtOnce && habit != Habit::WakesPromptly
-        })
-    }
 }
 
 impl Habit {

@@ -2,10 +2,11 @@
 
 use forebode_engine::Call;
 
+use crate::catalog;
 use crate::dispatch::forward;
 use crate::errno::ENOSYS;
 use crate::posix::Posix;
-use crate::table::{self, Function, Outcome, not_modelled, ordered};
+use crate::table::{Function, Outcome, not_modelled, ordered};
 use crate::threads::futex;
 
 pub(crate) const FUNCTIONS: &[Function] = &[ordered("syscall", syscall)];
@@ -156,7 +157,7 @@ fn syscall(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
         return Err(ENOSYS.into());
     }
     match (name_in(WRAPPED), name_in(RECENT)) {
-        (_, Some(name)) if table::find(name).is_none() => {
+        (_, Some(name)) if catalog::find(name).is_none() => {
             posix.world.edition.refuse_to_guess(format_args!("the system call `{name}`"))?;
             Err(ENOSYS.into())
         }
@@ -169,7 +170,7 @@ fn syscall(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 mod tests {
     #[test]
     fn every_wrapper_is_modelled() {
-        let missing = super::WRAPPED.iter().filter(|own| crate::table::find(own.1).is_none());
+        let missing = super::WRAPPED.iter().filter(|own| crate::catalog::find(own.1).is_none());
         assert_eq!(Vec::from_iter(missing), [&(0, ""); 0]);
     }
 }

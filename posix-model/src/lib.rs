@@ -2,7 +2,7 @@
 //!
 //! [`Posix`] answers the calls that the program does not define. It never acts on the host, and
 //! what it does not model is an error when it is used, never a guess. Each module lists its
-//! functions at its top, and `table` joins the lists.
+//! functions at its top, and `catalog` joins the lists.
 //!
 //! The model is held to the real thing: the programs in `tests/libc/` must print the same here as
 //! they do natively. All that a run can learn from outside is in its [`World`]:
@@ -24,6 +24,7 @@ mod annotations;
 mod backtrace;
 mod blocking;
 mod call_ext;
+mod catalog;
 mod digest_map;
 mod dispatch;
 mod edition;
@@ -53,6 +54,7 @@ mod requests;
 mod signals;
 mod stdio;
 mod storage;
+mod strerror;
 mod system;
 mod table;
 #[cfg(test)]
@@ -64,6 +66,7 @@ mod unwind;
 mod world;
 
 pub use annotations::Mark;
+pub use catalog::{can_interleave, is_modelled, is_supported};
 pub use edition::Edition;
 pub use expectations::{ExpectedOutput, Passing};
 #[doc(hidden)]
@@ -83,6 +86,5 @@ pub use posix::{ERRNO, Posix};
 pub use ranges::Ranges;
 pub use refusals::Refusal;
 pub use requests::Unanswered;
-pub use table::{can_interleave, is_modelled, is_supported};
 pub use threads::{MUTEX_CHANNEL, RWLOCK_CHANNELS, SPIN_LOCK_CHANNEL, SourceLine};
 pub use world::World;

@@ -7,12 +7,11 @@ use forebode_engine::program::late::{Answer, Sought};
 use forebode_engine::{Call, Reply, SyncEvent, SyncKey, ThreadId, Wait, WaitKey};
 
 use crate::call_ext::{CallExt, terminated};
+use crate::catalog::is_modelled;
 use crate::digest_map::DigestMap;
 use crate::posix::Posix;
 use crate::storage::Storage;
-use crate::table::{
-    Function, Outcome, Result, Stop, is_modelled, local, not_modelled, ordered, returns,
-};
+use crate::table::{Function, Outcome, Result, Stop, local, not_modelled, ordered, returns};
 use crate::{environ, process, requests};
 
 pub(crate) const FUNCTIONS: &[Function] = &[

@@ -23,14 +23,14 @@ use crate::refusals::{Refusal, Refusals};
 use crate::requests::Unanswered;
 use crate::signals::Signals;
 use crate::stdio::buffer;
-use crate::table::{self, Function, OnError, Stop};
+use crate::table::{Function, OnError, Stop};
 use crate::threads::{
     Cancellation, DroppedLocks, Futexes, Keys, Locks, NamedSemaphores, Onces, SourceLine, Threads,
     Waiters,
 };
 use crate::unwind::Unwinding;
 use crate::world::World;
-use crate::{dispatch, network, reach};
+use crate::{catalog, dispatch, network, reach};
 
 /// The machine, as the running process sees it. Whatever can live in the program's memory does, and
 /// the rest is here.
@@ -76,7 +76,7 @@ impl Posix {
     /// `program`.
     pub fn new(program: &Program, world: Arc<World>) -> Posix {
         Posix {
-            functions: program.externals.iter().map(|name| table::find(name)).collect(),
+            functions: program.externals.iter().map(|name| catalog::find(name)).collect(),
             rules: program.externals.iter().map(|name| Rules::of(name)).collect(),
             reaches: program.externals.iter().map(|name| reach::in_world(name, &world)).collect(),
             process: Process::default(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use forebode_engine::symbolic::Bytes;
 use forebode_engine::{Call, Fault, Reply, SyncEvent, SyncKey, ViolationKind};
 
-use crate::call_ext::{CallExt, NO_LIMIT, bytes_of_words, terminated};
+use crate::call_ext::{CallExt, NO_LIMIT, bytes_of_words, pointer_array, terminated};
 use crate::digest_map::DigestMap;
 use crate::errno::Errno;
 use crate::family::{self, End, ForkHandlers, Launch, ProcessId};
@@ -298,12 +298,6 @@ fn place_side_by_side(call: &mut Call<'_>, strings: &[Bytes]) -> Result<Vec<u64>
     }
     let start = call.library_object(&whole)?;
     Ok(offsets.into_iter().map(|offset| start + offset).collect())
-}
-
-/// A new array that ends with a null pointer.
-pub(crate) fn pointer_array(call: &mut Call<'_>, mut pointers: Vec<u64>) -> Result<u64, Fault> {
-    pointers.push(0);
-    call.library_object(&bytes_of_words(&pointers))
 }
 
 /// Runs the next destructor of the caller's thread-locals or exit handler, or else ends the process.

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use forebode_engine::{Program, Reach};
 
-use crate::table::{self, Function};
-use crate::{Habit, World, family, math, overtaken, signals};
+use crate::table::Function;
+use crate::{Habit, World, catalog, family, math, overtaken, signals};
 
 const PURE: &str = "memcpy memmove mempcpy memset memcmp bcmp memchr strlen strnlen strcmp strncmp \
     strchr strrchr strcpy strncpy abs labs llabs";
@@ -43,7 +43,7 @@ pub(crate) fn ends_process(name: &str) -> bool {
 /// A function that is not modelled only ends the run.
 pub(crate) fn of(name: &str) -> Reach {
     static BY_NAME: LazyLock<BTreeMap<&str, Reach>> =
-        LazyLock::new(|| table::entries().map(|(name, it)| (name, classify(name, it))).collect());
+        LazyLock::new(|| catalog::entries().map(|(name, it)| (name, classify(name, it))).collect());
     BY_NAME.get(name).copied().unwrap_or(Reach::Local)
 }
 

@@ -59,6 +59,13 @@ impl World {
     pub fn stdin_size(&self) -> u64 {
         self.withheld.stdin.as_ref().map_or(self.stdin.len() as u64, |excerpt| excerpt.size)
     }
+
+    /// Whether it has this one, on its own or with all others.
+    pub fn has_habit(&self, habit: Habit) -> bool {
+        self.habit.is_some_and(|own| {
+            own == habit || own == Habit::AllAtOnce && habit != Habit::WakesPromptly
+        })
+    }
 }
 
 impl Default for World {

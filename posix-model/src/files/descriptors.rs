@@ -5,10 +5,9 @@ use std::ops::Range;
 
 use forebode_engine::{SpaceId, Stream, Switch, ThreadId};
 
+use super::flags::{O_ACCMODE, O_RDONLY, O_WRONLY};
 use super::inode::InodeId;
-use super::locks::Lock;
-use super::memory::MemoryFile;
-use super::open::flags::{O_ACCMODE, O_RDONLY, O_WRONLY};
+use super::memory_file::MemoryFile;
 use crate::digest_map::DigestMap;
 use crate::errno::{EBADF, EMFILE};
 use crate::network::Channel;
@@ -76,6 +75,13 @@ impl OpenFile {
     pub fn is_writable(&self) -> bool {
         self.flags & O_ACCMODE != O_RDONLY
     }
+}
+
+/// That of `flock`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Lock {
+    Shared = 1,
+    Exclusive = 2,
 }
 
 #[derive(Clone, Copy, Hash)]

@@ -3,7 +3,7 @@
 use forebode_engine::memory::Origin;
 use forebode_engine::{AccessKind, Call, Reply};
 
-use super::open::flags::{O_CLOEXEC, O_DIRECTORY, O_NONBLOCK, O_RDONLY};
+use super::flags::{O_CLOEXEC, O_DIRECTORY, O_NONBLOCK, O_RDONLY};
 use super::open::{close, open};
 use super::{happened, path};
 use crate::call_ext::{CallExt, bytes_of_words};

@@ -4,8 +4,8 @@ use forebode_engine::Call;
 use forebode_engine::symbolic::Bytes;
 
 use super::descriptors::{OpenFile, Target};
+use super::flags::O_APPEND;
 use super::inode::InodeId;
-use super::open::flags::O_APPEND;
 use super::path::{Last, Place};
 use super::{Buffers, FileSystem, check_size, happened, mappings, memory};
 use crate::call_ext::CallExt;

@@ -2,7 +2,7 @@
 
 use forebode_engine::{Call, SyncEvent, SyncKey, Wait, WaitKey};
 
-use super::descriptors::{OpenFile, Target};
+use super::descriptors::{Lock, OpenFile, Target};
 use super::inode::InodeId;
 use crate::call_ext::CallExt;
 use crate::errno::{EAGAIN, EINVAL};
@@ -10,12 +10,6 @@ use crate::posix::Posix;
 use crate::table::{Function, Outcome, Stop, not_modelled, ordered, require, returns};
 
 pub(super) const FUNCTIONS: &[Function] = &[ordered("flock", flock)];
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Lock {
-    Shared = 1,
-    Exclusive = 2,
-}
 
 /// Above all objects of the program.
 fn key(id: InodeId) -> u64 {

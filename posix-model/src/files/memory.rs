@@ -1,37 +1,15 @@
 //! The files behind `fmemopen` and `open_memstream`. Their descriptors are negative, so that only
 //! their streams reach them.
 
-use forebode_engine::memory::Origin;
 use forebode_engine::symbolic::Bytes;
 use forebode_engine::{AccessKind, Call};
 
-use super::check_size;
 use super::descriptors::Target;
-use super::open::flags::{O_ACCMODE, O_APPEND, O_RDWR, O_TRUNC, O_WRONLY};
-use crate::errno::{ENOMEM, ENOSPC};
+use super::flags::{O_ACCMODE, O_APPEND, O_RDWR, O_TRUNC, O_WRONLY};
+use super::memory_file::{MemoryFile, Owner, allocate};
+use crate::errno::ENOSPC;
 use crate::posix::Posix;
 use crate::table::{Result, require};
-
-#[derive(Clone, Copy, Hash)]
-pub(super) struct MemoryFile {
-    buffer: u64,
-    capacity: u64,
-    pub length: u64,
-    owner: Owner,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Owner {
-    Program,
-    Library,
-    /// The buffer grows, and a flush stores its address and size at these two addresses.
-    Shared([u64; 2]),
-}
-
-fn allocate(call: &mut Call<'_>, size: u64) -> Result<u64> {
-    check_size(size)?;
-    Ok(call.allocate(size, 16, Origin::Heap(call.site())).ok_or(ENOMEM)?)
-}
 
 fn install(posix: &mut Posix, file: MemoryFile, flags: i32) -> Result<i32> {
     let number = posix.descriptors.first_free(i32::MIN..-1)?;
@@ -77,45 +55,6 @@ pub(crate) fn open_growing(
         MemoryFile { buffer, capacity: FIRST_CAPACITY, length: 0, owner: Owner::Shared(results) },
         O_WRONLY,
     )
-}
-
-impl MemoryFile {
-    pub fn allows_offset(&self, offset: u64) -> bool {
-        offset <= self.capacity || matches!(self.owner, Owner::Shared(_))
-    }
-
-    /// The stream's lock keeps its calls from racing with each other, but not with the program.
-    fn touch(&self, call: &mut Call<'_>, kind: AccessKind, offset: u64, size: u64) -> Result<()> {
-        match self.owner {
-            Owner::Program => Ok(call.touch(kind, self.buffer.wrapping_add(offset), size)?),
-            _ => Ok(()),
-        }
-    }
-
-    pub fn read(&self, call: &mut Call<'_>, offset: u64, size: u64) -> Result<Bytes> {
-        let size = size.min(self.length.saturating_sub(offset));
-        self.touch(call, AccessKind::AtomicRead, offset, size)?;
-        Ok(call.peek(self.buffer.wrapping_add(offset), size)?)
-    }
-
-    fn store(&self, call: &mut Call<'_>, offset: u64, bytes: &Bytes) -> Result<()> {
-        self.touch(call, AccessKind::AtomicWrite, offset, bytes.len() as u64)?;
-        Ok(call.poke(self.buffer.wrapping_add(offset), bytes)?)
-    }
-
-    /// Makes room for `size` bytes and a terminator.
-    fn grow(&mut self, call: &mut Call<'_>, size: u64) -> Result<()> {
-        if matches!(self.owner, Owner::Shared(_)) && size >= self.capacity {
-            check_size(size)?;
-            let (old, kept) =
-                (call.block_to_free(self.buffer)?, call.peek(self.buffer, self.length)?);
-            self.capacity = (size + 1).next_power_of_two();
-            self.buffer = allocate(call, self.capacity)?;
-            call.poke(self.buffer, &kept)?;
-            call.free(old);
-        }
-        Ok(())
-    }
 }
 
 /// Returns where the bytes end. It fails if only some of them fit.

@@ -5,6 +5,7 @@ mod contents;
 mod descriptors;
 mod directories;
 mod file_system;
+pub(crate) mod flags;
 mod holds;
 mod host;
 mod inode;
@@ -13,6 +14,8 @@ mod lifetimes;
 mod locks;
 mod mappings;
 mod memory;
+mod memory_file;
+mod metadata;
 mod names;
 mod open;
 mod path;
@@ -37,14 +40,13 @@ pub(crate) use lifetimes::{
 pub(crate) use mappings::{fit_inherited_mappings, send_out_mappings};
 pub(crate) use memory::{flush, open_buffer, open_growing};
 pub(crate) use names::{inode_to_watch, is_directory, name_socket, socket_named};
-pub(crate) use open::{
-    close, close_where, descriptor_limit, end_file, first_free, flags, open, redirect,
-};
+pub(crate) use open::{close, close_where, descriptor_limit, end_file, first_free, open, redirect};
 pub use path::shortened;
 pub(crate) use path::{absolute, checked, resolve};
 pub(crate) use proc::path_of;
 pub(crate) use temporary::open_unnamed;
 
+use crate::posix::Posix;
 use crate::table::Function;
 
 pub(crate) const FUNCTIONS: &[&[Function]] = &[
@@ -68,5 +70,11 @@ fn check_size(size: u64) -> Result<(), Fault> {
     match size {
         ..=MAX_SIZE => Ok(()),
         _ => Err(Fault::limit(format!("a file is larger than {MAX_SIZE} bytes"))),
+    }
+}
+
+fn discard_if_unused(posix: &mut Posix, id: InodeId) {
+    if posix.descriptors.files_of(id).next().is_none() {
+        posix.file_system.discard(id);
     }
 }

@@ -2,14 +2,14 @@
 
 use std::ops::RangeInclusive;
 
-use flags::*;
 use forebode_engine::Call;
 
 use super::descriptors::{OpenFile, Target};
+use super::flags::*;
 use super::inode::{Inode, InodeId, Kind};
 use super::path::{AT, Form, Last, PLAIN, Place};
-use super::record_locks;
 use super::{FileSystem, names};
+use super::{discard_if_unused, record_locks};
 use super::{happened, io, locks, memory, proc};
 use crate::call_ext::CallExt;
 use crate::errno::{EACCES, EBADF, EEXIST, EINVAL, EISDIR, ELOOP, ENOENT, ENOTDIR, ENOTTY, ENXIO};
@@ -39,25 +39,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ordered("ioctl", ioctl),
     ordered("fcntl fcntl64", fcntl),
 ];
-
-pub(crate) mod flags {
-    pub const O_RDONLY: i32 = 0;
-    pub const O_WRONLY: i32 = 1;
-    pub const O_RDWR: i32 = 2;
-    pub const O_ACCMODE: i32 = 3;
-    pub const O_CREAT: i32 = 0o100;
-    pub const O_EXCL: i32 = 0o200;
-    pub const O_NOCTTY: i32 = 0o400;
-    pub const O_TRUNC: i32 = 0o1000;
-    pub const O_APPEND: i32 = 0o2000;
-    pub const O_NONBLOCK: i32 = 0o4000;
-    pub const O_LARGEFILE: i32 = 0o100000;
-    pub const O_DIRECTORY: i32 = 0o200000;
-    pub const O_NOFOLLOW: i32 = 0o400000;
-    pub const O_NOATIME: i32 = 0o1000000;
-    pub const O_CLOEXEC: i32 = 0o2000000;
-    pub const O_SYNC: i32 = 0o4010000;
-}
 
 /// The flags that act only while a file is being opened, and those that it keeps.
 const OPENING: i32 = O_CREAT | O_EXCL | O_NOCTTY | O_TRUNC | O_CLOEXEC;
@@ -209,12 +190,6 @@ fn close_range(
         }
     }
     returns(0)
-}
-
-pub(super) fn discard_if_unused(posix: &mut Posix, id: InodeId) {
-    if posix.descriptors.files_of(id).next().is_none() {
-        posix.file_system.discard(id);
-    }
 }
 
 fn open_argument(posix: &mut Posix, call: &mut Call<'_>, mut form: Form) -> Outcome {

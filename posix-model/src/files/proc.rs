@@ -7,8 +7,9 @@ use forebode_engine::Call;
 
 use super::contents::Contents;
 use super::descriptors::{DEVICES, Target};
+use super::discard_if_unused;
 use super::inode::{Inode, Kind};
-use super::open::discard_if_unused;
+use super::metadata::label_of_nameless;
 use super::path::{self, Last};
 use crate::call_ext::CallExt;
 use crate::posix::Posix;
@@ -111,7 +112,7 @@ fn open_descriptors(posix: &Posix) -> impl Iterator<Item = (i32, Target)> {
 
 fn destination_of(posix: &Posix, target: Target) -> String {
     let name = path_of(posix, target).filter(|_| !target.is_unseekable());
-    name.unwrap_or_else(|| super::status::label_of_nameless(posix, target))
+    name.unwrap_or_else(|| label_of_nameless(posix, target))
 }
 
 /// One that opens the same file or device again.

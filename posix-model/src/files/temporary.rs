@@ -2,9 +2,9 @@
 
 use forebode_engine::Call;
 
+use super::flags::{O_ACCMODE, O_CLOEXEC, O_CREAT, O_NOFOLLOW, O_RDWR};
 use super::inode::{Inode, Kind};
 use super::names::{Removes, remove};
-use super::open::flags::{O_ACCMODE, O_CLOEXEC, O_CREAT, O_NOFOLLOW, O_RDWR};
 use super::open::open;
 use super::path::{Last, Place};
 use crate::call_ext::{CallExt, terminated};

@@ -3,11 +3,10 @@
 use forebode_engine::Call;
 
 use super::address::{self, AF_UNSPEC, Address, Family};
-use super::channel::{self, Channel, events};
-use super::socket::{self, Kind, Link, Socket, SocketId};
+use super::channel::{self, Channel, Mode, SocketId, events};
+use super::socket::{self, Kind, Link, Socket};
 use super::sockets::address_argument;
 use super::ticket::Ticket;
-use super::transfer::Mode;
 use super::waiting::{self, notify};
 use super::{Network, clients, routing};
 use crate::call_ext::CallExt;

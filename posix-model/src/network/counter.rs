@@ -3,9 +3,8 @@
 use forebode_engine::Call;
 use forebode_engine::symbolic::{Bytes, Value};
 
-use super::channel::{self, Channel, events};
+use super::channel::{self, Channel, Mode, events};
 use super::ticket::Ticket;
-use super::transfer::Mode;
 use super::waiting::{notify, wait_for};
 use crate::call_ext::{CallExt, bytes_of_words};
 use crate::errno::EINVAL;

@@ -185,7 +185,7 @@ fn control(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
 fn wait(posix: &mut Posix, call: &mut Call<'_>, timeout: Option<Duration>) -> Outcome {
     let (id, result, room) = (argument(posix, call)?, call.word(1), call.int(2));
     require(room > 0, EINVAL)?;
-    channel::refresh(posix, call);
+    waiting::refresh(posix, call);
     let network = &mut posix.network;
     let epoll = &network.epolls[id];
     if epoll.ready.is_empty() {

@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, VecDeque};
 use forebode_engine::Call;
 use forebode_engine::symbolic::Bytes;
 
-use super::channel::{self, Channel, events};
+use super::channel::{self, Channel, Mode, events};
 use super::ticket::Ticket;
-use super::transfer::Mode;
 use super::waiting::{notify, wait_for};
 use crate::call_ext::CallExt;
 use crate::errno::{EEXIST, EINVAL};

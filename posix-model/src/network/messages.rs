@@ -3,8 +3,9 @@
 use forebode_engine::Call;
 
 use super::address::{self, Address, Family};
-use super::socket::{self, Kind, SocketId};
-use super::transfer::{self, Mode, Received};
+use super::channel::{Mode, SocketId};
+use super::socket::{self, Kind};
+use super::transfer::{self, Received};
 use super::{rights, waiting};
 use crate::call_ext::CallExt;
 use crate::files::Buffers;

@@ -7,8 +7,10 @@ mod connections;
 mod counter;
 mod epoll;
 mod inotify;
+mod kinds;
 mod messages;
 mod notation;
+mod option_calls;
 mod options;
 mod poll;
 mod queue;
@@ -27,12 +29,12 @@ use std::hash::{Hash, Hasher};
 
 use forebode_engine::ThreadId;
 
-pub(crate) use channel::{Channel, close, read, unread_size, write};
+pub(crate) use channel::{Channel, SocketId};
 pub(crate) use clients::unserved_client;
 pub use clients::{Client, ClientError, Service};
 pub(crate) use inotify::report_file_events;
+pub(crate) use kinds::{close, read, unread_size, write};
 pub(crate) use rights::drop_loose_files;
-pub(crate) use socket::SocketId;
 pub(crate) use transfer::{stays_inside, write_whole};
 
 use crate::digest_map::DigestMap;
@@ -48,7 +50,7 @@ pub(crate) const FUNCTIONS: &[&[Function]] = &[
     inotify::FUNCTIONS,
     messages::FUNCTIONS,
     notation::FUNCTIONS,
-    options::FUNCTIONS,
+    option_calls::FUNCTIONS,
     poll::FUNCTIONS,
     resolver::FUNCTIONS,
     signal_reader::FUNCTIONS,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use forebode_engine::Call;
 
-use super::channel::{self, Channel, events};
+use super::channel::{Channel, events};
 use super::timer::read_duration;
 use super::waiting;
 use crate::call_ext::CallExt;
@@ -53,7 +53,7 @@ fn gather(
     (numbers, wanted): (&[i32], &[(Target, u32)]),
     timeout: Option<Duration>,
 ) -> Result<Vec<u32>> {
-    channel::refresh(posix, call);
+    waiting::refresh(posix, call);
     let network = &posix.network;
     let found: Vec<u32> =
         wanted.iter().map(|&(target, events)| network.readiness(target) & events).collect();

@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 
 use super::Network;
 use super::address::Address;
-use super::socket::{Kind, Socket, SocketId};
+use super::channel::SocketId;
+use super::socket::{Kind, Socket};
 use crate::errno::{EADDRINUSE, EADDRNOTAVAIL, ECONNREFUSED, EINVAL, EPROTOTYPE};
 use crate::files;
 use crate::posix::Posix;

@@ -4,8 +4,7 @@ use forebode_engine::Call;
 use forebode_engine::symbolic::Bytes;
 
 use super::Network;
-use super::channel::{self, Channel, events};
-use super::transfer::Mode;
+use super::channel::{self, Channel, Mode, events};
 use super::waiting::{self, notify, wait_for};
 use crate::call_ext::{CallExt, bytes_of_words};
 use crate::errno::EINVAL;

@@ -3,7 +3,7 @@
 use forebode_engine::Call;
 
 use super::address::{Address, Family};
-use super::channel::{Channel, events};
+use super::channel::{Channel, SocketId, events};
 use super::options::Options;
 use super::queue::Queue;
 use super::ticket::Ticket;
@@ -13,8 +13,6 @@ use crate::errno::{ECONNRESET, EINVAL, ENOTSOCK, Errno};
 use crate::files::Target;
 use crate::posix::Posix;
 use crate::table::{Result, require};
-
-pub(crate) type SocketId = u32;
 
 /// A write to a pipe of up to this size is never split, and with this much room a socket is writable.
 pub(super) const PIPE_BUF: usize = 4096;

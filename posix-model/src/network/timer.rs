@@ -6,9 +6,8 @@ use std::time::Duration;
 use forebode_engine::symbolic::Bytes;
 use forebode_engine::{Call, Time};
 
-use super::channel::{self, Channel, events};
+use super::channel::{self, Channel, Mode, events};
 use super::ticket::Ticket;
-use super::transfer::Mode;
 use super::waiting::{self, notify, wait_for};
 use super::{Network, Unhashed};
 use crate::call_ext::{CallExt, bytes_of_words};

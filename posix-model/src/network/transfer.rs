@@ -1,19 +1,17 @@
 //! Moving bytes into and out of pipes and sockets. Symbolic bytes stay symbolic.
 
 use std::ops::Range;
-use std::time::Duration;
 
 use forebode_engine::Call;
 use forebode_engine::symbolic::Bytes;
 
 use super::address::{Address, Family};
-use super::channel::{Channel, events};
-use super::socket::{Kind, Link, PIPE_BUF, SocketId};
+use super::channel::{Channel, Mode, SocketId, events};
+use super::socket::{Kind, Link, PIPE_BUF};
 use super::ticket::Ticket;
 use super::waiting::{self, notify, wait_for};
 use super::{Network, clients, routing};
 use crate::errno::{ECONNREFUSED, EDESTADDRREQ, EINVAL, EMSGSIZE, ENOTCONN, EPERM, EPIPE};
-use crate::files::flags::O_NONBLOCK;
 use crate::files::{Buffers, Target};
 use crate::posix::Posix;
 use crate::signals;
@@ -22,24 +20,6 @@ use crate::table::{Result, not_modelled, require};
 const MAX_UDP_SIZE: u64 = 65507;
 /// An event of our own: a socket's full inbox has room again.
 const DRAINED: u32 = 1 << 24;
-
-#[derive(Clone, Copy)]
-pub(super) struct Mode {
-    pub may_wait: bool,
-    pub only_peeks: bool,
-    pub raises_sigpipe: bool,
-}
-
-impl Mode {
-    pub fn of_file(flags: i32) -> Mode {
-        Mode { may_wait: flags & O_NONBLOCK == 0, only_peeks: false, raises_sigpipe: true }
-    }
-
-    /// How long a call waits, given the socket's own limit.
-    pub fn timeout(self, limit: Option<Duration>) -> Option<Duration> {
-        if self.may_wait { limit } else { Some(Duration::ZERO) }
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Received {

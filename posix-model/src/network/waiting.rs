@@ -98,6 +98,12 @@ pub(super) fn stop_after(call: &mut Call<'_>, done: u64, stop: Stop) -> Result<u
     }
 }
 
+/// Timers and signals tell no channel when they come, so a call that polls looks at them first.
+pub(super) fn refresh(posix: &mut Posix, call: &mut Call<'_>) {
+    timer::expire(&mut posix.network, call);
+    signal_reader::refresh(posix, call);
+}
+
 /// A channel has changed. `happened` has the events that this brought about, if any.
 pub(super) fn notify(network: &mut Network, call: &mut Call<'_>, channel: Channel, happened: u32) {
     if happened != 0 {

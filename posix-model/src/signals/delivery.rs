@@ -5,6 +5,7 @@ use std::time::Duration;
 use forebode_engine::{Call, Program, Reply, ViolationKind};
 
 use super::actions::{Action, Disposition, SA_NODEFER, SA_ONSTACK, SA_RESTART, SA_SIGINFO};
+use super::frames::{Frame, update_handlers};
 use super::masks::set_mask;
 use super::pending::{self, Info, SI_TKILL};
 use super::set::SIGABRT;
@@ -22,26 +23,6 @@ const IN_HANDLER: u32 = 1;
 const CONTEXT_WORDS: usize = 121;
 const CONTEXT_STACK: usize = 2;
 const CONTEXT_MASK: usize = 37;
-
-/// A handler that has not returned.
-#[derive(Clone, Copy, Hash)]
-pub(super) struct Frame {
-    mask_before: u64,
-    pub is_on_alternate_stack: bool,
-    /// Another thread or a timer sent the signal, so it could have come at another time.
-    pub is_sudden: bool,
-}
-
-/// Changes which handlers the caller is in, and tells those who watch the run.
-pub(super) fn update_handlers<R>(
-    posix: &mut Posix,
-    call: &mut Call<'_>,
-    change: impl FnOnce(&mut Vec<Frame>) -> R,
-) -> Option<R> {
-    let result = posix.signals.update_own(call, |own| change(&mut own.handlers));
-    call.set_in_handler(posix.signals.own(call).handlers.iter().any(|frame| frame.is_sudden));
-    result
-}
 
 /// What a blocked call learns after a handler has run: flags, and above them the time left.
 #[derive(Clone, Copy, Default, Hash)]

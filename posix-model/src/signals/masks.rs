@@ -2,6 +2,7 @@
 
 use forebode_engine::Call;
 
+use super::frames::update_handlers;
 use super::pending;
 use super::set::{self, BLOCKABLE, Signal};
 use crate::call_ext::CallExt;
@@ -30,7 +31,7 @@ pub(crate) fn save_context(posix: &Posix, call: &Call<'_>, saves_mask: bool) -> 
 }
 
 pub(crate) fn restore_context(posix: &mut Posix, call: &mut Call<'_>, [depth, mask]: [u64; 2]) {
-    super::delivery::update_handlers(posix, call, |all| all.truncate(depth as usize));
+    update_handlers(posix, call, |all| all.truncate(depth as usize));
     if mask != NOT_SAVED {
         set_mask(posix, call, mask);
     }

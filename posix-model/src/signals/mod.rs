@@ -3,8 +3,10 @@
 //! Sending one queues it and interrupts a thread that can take it. That thread then calls
 //! `Program::INTERRUPT`, which runs the handlers. Faults raise no signals: they stay violations.
 
+mod action_calls;
 mod actions;
 mod delivery;
+mod frames;
 mod masks;
 mod pending;
 mod reentry;
@@ -28,7 +30,7 @@ use crate::posix::Posix;
 use crate::table::{Function, Result};
 
 pub(crate) const FUNCTIONS: &[&[Function]] = &[
-    actions::FUNCTIONS,
+    action_calls::FUNCTIONS,
     delivery::FUNCTIONS,
     masks::FUNCTIONS,
     senders::FUNCTIONS,
@@ -75,7 +77,7 @@ struct Receiver {
     awaited: u64,
     alternate_stack: Option<stacks::Stack>,
     /// The handlers that it is in, outermost first.
-    handlers: Vec<delivery::Frame>,
+    handlers: Vec<frames::Frame>,
     /// Room for what handlers are told, by depth. It is kept, so that states can repeat.
     records: Vec<u64>,
     /// Set from when a signal ends a wait until the thread notices.

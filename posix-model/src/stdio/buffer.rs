@@ -192,8 +192,8 @@ pub(crate) fn flush_all(posix: &mut Posix, call: &mut Call<'_>) -> Result<()> {
 /// As `exit` does. A child's can thus move its parent back in a file that both read.
 pub(crate) fn settle_all(posix: &mut Posix, call: &mut Call<'_>) -> Result<()> {
     flush_all(posix, call)?;
-    for file in posix.buffers.unread.streams() {
-        unread::synchronise(posix, file, file.descriptor(call)?);
+    for address in posix.buffers.unread.streams() {
+        unread::synchronise(posix, address, File { address }.descriptor(call)?);
     }
     Ok(())
 }

@@ -216,7 +216,7 @@ impl File {
         if call.peek_word(self.address + WRITER, 4)? != 0 {
             call.poke_word(self.address + WRITER, 4, 0)?;
         }
-        super::unread::give_up(posix, self, descriptor);
+        super::unread::give_up(posix, self.address, descriptor);
         Ok(descriptor)
     }
 

@@ -62,7 +62,7 @@ fn read(posix: &mut Posix, file: File, call: &mut Call<'_>, size: u64) -> Result
             least = given.map_or(buffer::CAPACITY as u64, |own| own.1);
         }
     }
-    let mut bytes = posix.buffers.unread.take(file, size as usize);
+    let mut bytes = posix.buffers.unread.take(file.address, size as usize);
     while (bytes.len() as u64) < size && !file.has(call, Flag::AtEnd)? {
         let wanted = least.max(size - bytes.len() as u64);
         let read =
@@ -79,7 +79,7 @@ fn read(posix: &mut Posix, file: File, call: &mut Call<'_>, size: u64) -> Result
         }
     }
     if bytes.len() as u64 > size {
-        posix.buffers.unread.put_back(file, bytes.slice(size as usize..bytes.len()));
+        posix.buffers.unread.put_back(file.address, bytes.slice(size as usize..bytes.len()));
         bytes = bytes.slice(0..size as usize);
     }
     Ok(bytes)
@@ -104,7 +104,7 @@ fn cut_short(
         _ if bytes.is_empty() => Err(stop),
         Stop::Error(errno) => errno.set(posix, call).map(|()| bytes).map_err(Stop::from),
         _ => {
-            posix.buffers.unread.put_back(file, bytes);
+            posix.buffers.unread.put_back(file.address, bytes);
             Err(stop)
         }
     }
@@ -162,7 +162,7 @@ fn ungetc(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     if call.decide(&character.compare(Predicate::Equal, 32, &EOF.into())) {
         return returns(EOF);
     }
-    posix.buffers.unread.put_back(file, Bytes::from_iter([character.clone()]));
+    posix.buffers.unread.put_back(file.address, Bytes::from_iter([character.clone()]));
     file.set(call, Flag::AtEnd, false).and(returns(character.truncate(8)))
 }
 

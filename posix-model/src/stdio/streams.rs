@@ -122,7 +122,7 @@ fn freopen(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
         files::redirect(posix, call, descriptor, old)?;
         files::close(posix, call, std::mem::replace(&mut descriptor, old))?;
     }
-    posix.buffers.unread.discard(file);
+    posix.buffers.unread.discard(file.address);
     file.attach(call, descriptor, flags)?;
     returns(file.address)
 }
@@ -152,7 +152,7 @@ fn fclose(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
         flushed => flushed,
     };
     files::announce_close(posix, call, descriptor)?;
-    posix.buffers.unread.discard(file);
+    posix.buffers.unread.discard(file.address);
     posix.habits.read_ahead.forget(posix.descriptors.get(descriptor).ok(), descriptor);
     posix.locks.forget(file.address);
     call.wake(WaitKey::Object(file.address));
@@ -174,7 +174,7 @@ fn flush(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
     let file = File::argument(call, 0)?;
     buffer::flush(posix, call, file)?;
     let descriptor = file.descriptor(call)?;
-    unread::synchronise(posix, file, descriptor);
+    unread::synchronise(posix, file.address, descriptor);
     files::flush(posix, call, descriptor).and(returns(0))
 }
 
@@ -185,7 +185,7 @@ fn tell(posix: &mut Posix, call: &mut Call<'_>) -> Result<u64> {
     let appends = unflushed > 0 && posix.descriptors.flags(descriptor)? & O_APPEND != 0;
     let whence = if appends { Whence::End } else { Whence::Current };
     let offset = files::seek(posix, descriptor, 0, whence)? + unflushed;
-    Ok(offset.saturating_sub(posix.buffers.unread.len(file) as u64))
+    Ok(offset.saturating_sub(posix.buffers.unread.len(file.address) as u64))
 }
 
 fn seek(posix: &mut Posix, call: &mut Call<'_>, distance: u64, whence: Whence) -> Outcome {
@@ -194,7 +194,7 @@ fn seek(posix: &mut Posix, call: &mut Call<'_>, distance: u64, whence: Whence) -
     buffer::flush(posix, call, file)?;
     // If the stream cannot seek, it keeps what is unread.
     files::seek(posix, descriptor, 0, Whence::Current)?;
-    unread::give_up(posix, file, descriptor);
+    unread::give_up(posix, file.address, descriptor);
     files::seek(posix, descriptor, distance as i64, whence)?;
     file.set(call, Flag::AtEnd, false).and(returns(0))
 }

@@ -8,7 +8,6 @@ use std::sync::Arc;
 use forebode_engine::fingerprint_of;
 use forebode_engine::symbolic::Bytes;
 
-use super::file::File;
 use crate::digest_map::DigestMap;
 use crate::files::{self, Whence};
 #[cfg(doc)]
@@ -33,53 +32,53 @@ impl Hash for Rest {
 }
 
 impl Unread {
-    pub fn len(&self, file: File) -> usize {
-        self.0.get(&file.address).map_or(0, |rest| rest.bytes.len() - rest.taken)
+    pub fn len(&self, stream: u64) -> usize {
+        self.0.get(&stream).map_or(0, |rest| rest.bytes.len() - rest.taken)
     }
 
-    pub fn streams(&self) -> Vec<File> {
-        self.0.keys().map(|&address| File { address }).collect()
+    pub fn streams(&self) -> Vec<u64> {
+        self.0.keys().copied().collect()
     }
 
     /// The next bytes, but at most `size`.
-    pub fn take(&mut self, file: File, size: usize) -> Bytes {
-        let Some(rest) = self.0.remove(&file.address) else { return Bytes::default() };
+    pub fn take(&mut self, stream: u64, size: usize) -> Bytes {
+        let Some(rest) = self.0.remove(&stream) else { return Bytes::default() };
         let taken = rest.bytes.len().min(rest.taken.saturating_add(size));
         let bytes = rest.bytes.slice(rest.taken..taken);
         if taken < rest.bytes.len() {
-            self.0.insert(file.address, Rest { taken, ..rest });
+            self.0.insert(stream, Rest { taken, ..rest });
         }
         bytes
     }
 
     /// Makes these the next bytes.
-    pub fn put_back(&mut self, file: File, mut bytes: Bytes) {
-        bytes.append(&self.take(file, usize::MAX));
+    pub fn put_back(&mut self, stream: u64, mut bytes: Bytes) {
+        bytes.append(&self.take(stream, usize::MAX));
         if !bytes.is_empty() {
             let digest = fingerprint_of(&bytes);
-            self.0.insert(file.address, Rest { bytes: Arc::new(bytes), digest, taken: 0 });
+            self.0.insert(stream, Rest { bytes: Arc::new(bytes), digest, taken: 0 });
         }
     }
 
-    pub fn discard(&mut self, file: File) {
-        self.0.remove(&file.address);
+    pub fn discard(&mut self, stream: u64) {
+        self.0.remove(&stream);
     }
 }
 
 /// Moves the descriptor back to where the program takes the stream to be.
-pub(super) fn give_up(posix: &mut Posix, file: File, descriptor: i32) {
-    if let size @ 1.. = posix.buffers.unread.len(file) {
-        posix.buffers.unread.discard(file);
+pub(super) fn give_up(posix: &mut Posix, stream: u64, descriptor: i32) {
+    if let size @ 1.. = posix.buffers.unread.len(stream) {
+        posix.buffers.unread.discard(stream);
         // A pipe cannot go back, nor a file to before its start.
         _ = files::seek(posix, descriptor, -(size as i64), Whence::Current);
     }
 }
 
 /// The same if the descriptor can seek, as a flush does.
-pub(super) fn synchronise(posix: &mut Posix, file: File, descriptor: i32) {
+pub(super) fn synchronise(posix: &mut Posix, stream: u64, descriptor: i32) {
     if !posix.world.edition.is_gentle()
         && files::seek(posix, descriptor, 0, Whence::Current).is_ok()
     {
-        give_up(posix, file, descriptor);
+        give_up(posix, stream, descriptor);
     }
 }

@@ -6,7 +6,7 @@ use forebode_engine::program::Slot;
 use forebode_engine::{Program, fingerprint_of};
 
 use super::script::{Script, world};
-use crate::table;
+use crate::catalog;
 
 const ROUNDS: u64 = 100;
 const NUMBERS: [u64; 14] = [
@@ -49,7 +49,7 @@ fn operands(script: &mut Script) -> Vec<Slot> {
 #[test]
 fn no_function_panics() {
     let mut panicked = Vec::new();
-    for (name, _) in table::entries().filter(|entry| entry.0 != Program::THREAD_START) {
+    for (name, _) in catalog::entries().filter(|entry| entry.0 != Program::THREAD_START) {
         let survives = |round: &u64| {
             let mut script = Script::new();
             let operands = operands(&mut script);

@@ -6,7 +6,7 @@ use forebode_engine::Call;
 use forebode_engine::memory::layout;
 use forebode_engine::number::mask;
 
-use super::registry::Thread;
+use super::registry::{Stack, Thread};
 use super::scheduling::{self, ALL_PROCESSORS};
 use crate::call_ext::CallExt;
 use crate::errno::{EINVAL, ENOTSUP};
@@ -87,7 +87,7 @@ const POLICY: Field = Field::small(3, 2);
 const PRIORITY: Field = Field::small(4, 99);
 const PROCESSORS: Field = Field { default: ALL_PROCESSORS, ..Field::small(5, 0xff) };
 const HAS_AFFINITY: u64 = 0x80;
-const STACK_SIZE: Field = Field::size(8, 16 << 10, 8 << 20);
+const STACK_SIZE: Field = Field::size(8, 16 << 10, Stack::MAIN.size);
 const GUARD_SIZE: Field = Field::size(16, 0, PAGE_SIZE);
 const STACK_TOP: Field = Field::size(24, 0, 0);
 
@@ -152,19 +152,6 @@ impl Field {
         require(self.valid.contains(&value), EINVAL)?;
         self.store(call, object, value).and(returns(0))
     }
-}
-
-/// A stack that the program supplies is only reported back: locals are objects of their own.
-#[derive(Clone, Copy, Default, Hash)]
-pub(super) struct Stack {
-    pub size: u64,
-    guard_size: u64,
-    /// Zero unless it was supplied.
-    top: u64,
-}
-
-impl Stack {
-    pub const MAIN: Stack = Stack { size: STACK_SIZE.default, guard_size: 0, top: 0 };
 }
 
 /// Sets what the object at this address, which may be null, asks of a new thread.

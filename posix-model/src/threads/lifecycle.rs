@@ -3,8 +3,8 @@
 use forebode_engine::memory::layout::function_address;
 use forebode_engine::{AccessKind, Call, Program, Reply, SyncEvent, ViolationKind, WaitKey};
 
-use super::attributes::{self, Stack};
-use super::registry::{Thread, comm, handle_of};
+use super::attributes;
+use super::registry::{Stack, Thread, comm, handle_of};
 use super::waiting::Patience;
 use super::{keys, mutex};
 use crate::call_ext::CallExt;

@@ -2,8 +2,6 @@
 
 use forebode_engine::{Call, ThreadId, ViolationKind};
 
-use super::attributes::Stack;
-use super::scheduling::Scheduling;
 use crate::call_ext::{CallExt, terminated};
 use crate::digest_map::DigestMap;
 use crate::errno::{EINVAL, ERANGE, ESRCH};
@@ -59,6 +57,26 @@ pub(super) struct Thread {
     pub name: [u8; NAME_SIZE],
     pub stack: Stack,
     pub scheduling: Scheduling,
+}
+
+/// A stack that the program supplies is only reported back: locals are objects of their own.
+#[derive(Clone, Copy, Default, Hash)]
+pub(super) struct Stack {
+    pub size: u64,
+    pub guard_size: u64,
+    /// Zero unless it was supplied.
+    pub top: u64,
+}
+
+impl Stack {
+    pub const MAIN: Stack = Stack { size: 8 << 20, guard_size: 0, top: 0 };
+}
+
+#[derive(Clone, Copy, Default, Hash)]
+pub(super) struct Scheduling {
+    pub policy: u64,
+    /// The processors that the thread may not run on.
+    pub excluded: u64,
 }
 
 impl Threads {

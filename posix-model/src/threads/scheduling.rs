@@ -83,13 +83,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 pub(super) const ALL_PROCESSORS: u64 = (1 << PROCESSORS) - 1;
 
-#[derive(Clone, Copy, Default, Hash)]
-pub(super) struct Scheduling {
-    pub policy: u64,
-    /// The processors that the thread may not run on.
-    pub excluded: u64,
-}
-
 pub(super) fn priorities(policy: u64) -> Result<RangeInclusive<u64>> {
     match policy {
         0 | 3 | 5 => Ok(0..=0),

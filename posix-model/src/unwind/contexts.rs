@@ -1,13 +1,13 @@
 //! `<ucontext.h>`. In place of registers, a context holds what a `jmp_buf` does. `makecontext` is
 //! guest code, and leaves a function to begin with instead.
 
-use forebode_engine::{AccessKind, Call, Reply};
+use forebode_engine::{Call, Reply};
 
 use super::jumps;
 use crate::call_ext::CallExt;
 use crate::posix::Posix;
 use crate::signals;
-use crate::table::{Function, Outcome, Result, local, not_modelled, returns};
+use crate::table::{Function, Outcome, Result, local, returns};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     local("getcontext", |posix, call| save(posix, call).and(returns(0))),
@@ -42,21 +42,10 @@ fn enter(posix: &mut Posix, call: &mut Call<'_>, context: u64) -> Outcome {
         jumps::jump(posix, call, context.wrapping_add(JUMP_BUFFER), 0)?
     } else {
         let (stack, size) = (field(call, STACK_END)?.wrapping_sub(1), field(call, STACK_SIZE)?);
-        leave_for(posix, call, stack)?;
+        jumps::leave_for(posix, call, stack)?;
         Reply::Begin { stack, size, function: start, argument: context }
     };
     let [handlers, _] = signals::save_context(posix, call, false);
     signals::restore_context(posix, call, [handlers, mask]);
     Ok(reply)
-}
-
-/// A stack of the program's is numbered by its last byte, which any code that runs on it uses.
-pub(super) fn leave_for(posix: &Posix, call: &mut Call<'_>, stack: u64) -> Result<()> {
-    if signals::save_context(posix, call, false)[0] != 0 {
-        return Err(not_modelled("leaving a signal handler for another stack"));
-    }
-    if stack != 0 {
-        call.touch(AccessKind::Write, stack, 1)?;
-    }
-    Ok(())
 }

@@ -1,7 +1,7 @@
 //! `setjmp` and `longjmp`.
 
 use forebode_engine::program::Site;
-use forebode_engine::{Call, Continuation, Reply, ViolationKind};
+use forebode_engine::{AccessKind, Call, Continuation, Reply, ViolationKind};
 
 use crate::call_ext::CallExt;
 use crate::posix::Posix;
@@ -73,10 +73,21 @@ pub(super) fn jump(posix: &mut Posix, call: &mut Call<'_>, buffer: u64, value: i
     let at = continuation_in(call, buffer)?;
     match at.stack == call.continuation().stack {
         true => posix.onces.abandon(call, at.depth as usize)?,
-        false => super::contexts::leave_for(posix, call, at.stack)?,
+        false => leave_for(posix, call, at.stack)?,
     }
     let handlers = call.load_word(buffer + 16, 8)? % (1 << HANDLER_BITS);
     let mask = call.load_word(buffer + 24, 8)?;
     signals::restore_context(posix, call, [handlers, mask]);
     Ok(Reply::Resume { at, result: (value as u32).into() })
+}
+
+/// A stack of the program's is numbered by its last byte, which any code that runs on it uses.
+pub(super) fn leave_for(posix: &Posix, call: &mut Call<'_>, stack: u64) -> Result<()> {
+    if signals::save_context(posix, call, false)[0] != 0 {
+        return Err(not_modelled("leaving a signal handler for another stack"));
+    }
+    if stack != 0 {
+        call.touch(AccessKind::Write, stack, 1)?;
+    }
+    Ok(())
 }

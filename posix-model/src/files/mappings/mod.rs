@@ -13,8 +13,8 @@ use forebode_engine::symbolic::Bytes;
 use forebode_engine::{AccessKind, Call};
 
 use super::descriptors::Target;
+use super::discard_if_unused;
 use super::inode::InodeId;
-use super::open::discard_if_unused;
 use crate::call_ext::CallExt;
 use crate::digest_map::DigestMap;
 use crate::errno::{EACCES, EINVAL, ENODEV, ENOMEM};

@@ -9,7 +9,7 @@ use forebode_engine::{AccessKind, Call};
 use super::{Mapping, object_at, twin_of, unmap, whole_pages};
 use crate::Ranges;
 use crate::errno::{EINVAL, ENOMEM};
-use crate::files::open::discard_if_unused;
+use crate::files::discard_if_unused;
 use crate::posix::Posix;
 use crate::system::PAGE_SIZE;
 use crate::table::{Result, not_modelled, require};

@@ -15,7 +15,7 @@ pub(super) use outside::{Outside, note_wait};
 use patience::Patience;
 pub use script::{Client, ClientError};
 
-use super::socket::SocketId;
+use super::channel::SocketId;
 use super::{Network, Unhashed};
 use crate::agent;
 use crate::posix::Posix;

@@ -13,8 +13,7 @@ use forebode_search::{
     Failure, Lab, Lead, Outcome, Purpose, RaceKey, Rerun, Scenario, may_be_on_pointer,
 };
 
-use super::Analysis;
-use super::investigate::Found;
+use super::{Analysis, Found};
 use crate::evidence::Record;
 use crate::experiment::{Findings, Order, Pair, examine_lead};
 

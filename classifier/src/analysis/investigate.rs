@@ -8,7 +8,7 @@ use forebode_search::{Graph, Lead, Purpose, RaceKey, Scenario, describe_leads};
 
 use super::schedules::Listing;
 use super::urgency::{Group, groups};
-use super::{Analysis, causes, handlers};
+use super::{Analysis, Found, causes, handlers};
 use crate::Progress;
 use crate::evidence::Record;
 use crate::experiment::{Basis, Brief, Findings, Harm, examine, inert_races};
@@ -21,9 +21,6 @@ const MAX_REOPENINGS: usize = 3;
 const FIRST_BATCH: usize = 16;
 /// Memory that is inert is looked at with this fraction of the allowance.
 const INERT_SHARE: u64 = 16;
-
-/// What the experiments have found with one input.
-pub(super) type Found = BTreeMap<RaceKey, Findings>;
 
 /// The two orders of a race, for the search for other inputs to learn from.
 pub(super) type Lesson = (RaceKey, [Record; 2]);

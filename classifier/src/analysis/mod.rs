@@ -16,14 +16,14 @@ mod shorter;
 mod shrink;
 mod urgency;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Instant;
 
 use forebode_engine::trace::Decisions;
 use forebode_posix_model::{SourceLine, World};
 use forebode_search::{
-    Campaign, Failure, Forecast, Purpose, Scenario, predict, rendezvous, survey,
+    Campaign, Failure, Forecast, Purpose, RaceKey, Scenario, predict, rendezvous, survey,
 };
 
 pub(crate) use directed::triage;
@@ -31,6 +31,7 @@ use investigate::{describe_races, investigate};
 use part::Share;
 
 use crate::evidence::Trace;
+use crate::experiment::Findings;
 use crate::report::{self, Basis, Classified, Report};
 use crate::results::Results;
 use crate::{Error, Progress, Relation, Settings, Subject};
@@ -39,6 +40,9 @@ use crate::{Error, Progress, Relation, Settings, Subject};
 const PREDICTED_RUNS: usize = 4;
 /// Prediction that is asked for gets so many times its allowance.
 const ASKED_PREDICTION: u64 = 400;
+
+/// What the experiments have found with one input.
+type Found = BTreeMap<RaceKey, Findings>;
 
 pub(crate) struct Analysis<'a> {
     subject: &'a Subject,

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use forebode_search::{Campaign, RaceKey, Scenario, Spot};
 
-use super::investigate::Found;
+use super::Found;
 use crate::Part;
 use crate::experiment::Findings;
 use crate::results::Results;

@@ -6,8 +6,7 @@ use std::collections::BTreeSet;
 use forebode_engine::schedule::FORK_WORK;
 use forebode_search::{Cut, Graph, Purpose, RaceKey, Scenario, Scene, Scenes};
 
-use super::Analysis;
-use super::investigate::Found;
+use super::{Analysis, Found};
 use crate::experiment::examine_scene;
 
 /// How far the schedules of one input have been listed.

@@ -7,12 +7,11 @@
 use forebode_engine::consistency::Deviation;
 use forebode_engine::program::{Op, Site};
 use forebode_engine::{Program, ThreadId};
-use forebode_search::{Lab, RaceKey};
+use forebode_search::{Lab, RaceKey, Spot};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Order;
 use super::fork::Fork;
-use super::stale::is_own;
 use super::witness::Witness;
 
 /// Whether the two `runs` end alike once they are given the same stale accesses after the fork.
@@ -45,6 +44,17 @@ pub(super) fn is_bystander(
         start.script_deviations(&own);
         // The model may not allow that run, so nothing that it meets is noted.
         are_alike(leader, &lab.aside(lab.watched, |lab| leader.follow(lab, &start).0))
+    })
+}
+
+/// Whether an access misses a write, and the two are this race.
+pub(super) fn is_own(race: RaceKey, program: &Program, deviation: &Deviation) -> bool {
+    let is = |side: usize, site: Option<Site>, writes: bool| {
+        let (spot, kind) = race.sides[side];
+        site.is_some_and(|site| Spot::of(program, site) == spot) && kind.writes() == writes
+    };
+    (0..2).any(|side| {
+        is(side, deviation.site, deviation.overtaken) && is(1 - side, deviation.missed.site, true)
     })
 }
 

@@ -10,8 +10,8 @@ use forebode_search::{
 };
 
 use super::guide::Guide;
-use super::itinerary::Likeness;
 use super::rails::Rails;
+use super::recorder::Likeness;
 use super::witness::Witness;
 
 /// Guided runs are much alike, so a few are enough.
@@ -86,7 +86,7 @@ fn guided(lab: &mut Lab<'_>, start: &Run, witness: &Witness, attempt: usize) -> 
     } else {
         guide.keep_close(&witness.steps, Likeness::BOTH[attempt / 2 % 2], true);
     }
-    Some(recorder.finish(&mut natural()))
+    Some(Witness::finish(recorder, &mut natural()))
 }
 
 /// First with the bystanders on rails, which can only find the goal, and then with all threads free.

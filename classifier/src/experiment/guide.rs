@@ -8,8 +8,8 @@ use forebode_engine::{Environment, Pause, Status, ThreadId, Wait, WaitKey};
 use forebode_search::Run;
 use rustc_hash::FxHashMap;
 
-use super::itinerary::{Itinerary, LONGEST_DETOUR, Likeness, is_asleep};
-use super::witness::{Moved, OutputSoFar, Recorder, amount_of_output};
+use super::itinerary::{Itinerary, LONGEST_DETOUR};
+use super::recorder::{Likeness, Moved, OutputSoFar, Recorder, amount_of_output, is_asleep};
 
 /// How many moves a thread that finds no way back makes for each of its moves in the witness.
 const BLIND_MOVES: usize = 64;

@@ -1,34 +1,12 @@
 //! Where the threads of a witness have been, so that those of another run can be matched with them.
 
-use forebode_engine::{Status, ThreadId, fingerprint_of};
+use super::recorder::{Likeness, Moved};
+use forebode_engine::ThreadId;
 use forebode_search::Run;
 use rustc_hash::FxHashMap;
 
-use super::witness::Moved;
-
 /// How many moves a thread may make at once to get back to the witness's way.
 pub(super) const LONGEST_DETOUR: usize = 1 << 15;
-
-/// When a thread counts as being where it was in the witness.
-#[derive(Clone, Copy)]
-pub(super) enum Likeness {
-    /// Tells the rounds of a loop apart, but any lasting difference in a local defeats it.
-    State,
-    Stack,
-}
-
-impl Likeness {
-    pub const BOTH: [Likeness; 2] = [Likeness::State, Likeness::Stack];
-
-    /// A short hash, since a collision only misleads a guide.
-    pub fn place(self, run: &Run, thread: ThreadId) -> u32 {
-        let place = match self {
-            Likeness::State => run.thread_fingerprint(thread),
-            Likeness::Stack => fingerprint_of((run.place(thread), is_asleep(run, thread))),
-        };
-        (place >> 32) as u32
-    }
-}
 
 /// Where each thread of a witness is at each of its moves.
 pub(super) struct Itinerary {
@@ -71,9 +49,4 @@ impl Itinerary {
         let (output, weight) = self.horizons[index];
         (next <= output).then(|| Junction { index: next, skipped: weight - self.horizons[next].1 })
     }
-}
-
-/// Whether the thread is in a wait that time can end, even if that time has come.
-pub(super) fn is_asleep(run: &Run, thread: ThreadId) -> bool {
-    matches!(run.status(thread), Status::Waiting(wait) if wait.deadline.is_some())
 }

@@ -11,7 +11,7 @@ use forebode_posix_model::Posix;
 use forebode_search::{Lab, Onlooker, Outcome, Pace, Run, Walk, natural, state_key};
 
 use super::fork::Fork;
-use super::witness::amount_of_output;
+use super::recorder::amount_of_output;
 use super::{Order, Pair};
 use crate::evidence::Record;
 

@@ -24,6 +24,7 @@ mod look;
 mod ordering;
 mod poise;
 mod rails;
+mod recorder;
 mod rejoin;
 mod sample;
 mod stale;

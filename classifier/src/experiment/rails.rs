@@ -7,7 +7,8 @@ use forebode_engine::{Status, ThreadId};
 use forebode_search::{Lab, Run};
 use rustc_hash::FxHashMap;
 
-use super::witness::{Witness, amount_of_output};
+use super::recorder::amount_of_output;
+use super::witness::Witness;
 
 #[derive(Default)]
 pub(super) struct Rails {

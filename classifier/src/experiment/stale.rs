@@ -5,10 +5,10 @@
 use std::collections::VecDeque;
 
 use forebode_engine::consistency::Deviation;
-use forebode_engine::program::{AtomicKind, Op, Site};
+use forebode_engine::program::{AtomicKind, Op};
 use forebode_engine::schedule::{Recorded, Scheduler};
 use forebode_engine::trace::Decisions;
-use forebode_engine::{Access, Move, Program, Status, ThreadId, Watch, fingerprint_of};
+use forebode_engine::{Access, Move, Status, ThreadId, Watch, fingerprint_of};
 use forebode_search::{
     Graph, Lab, Lead, Pace, RaceKey, Rerun, Run, Spot, Step, Walk, natural, random_scheduler,
     state_key,
@@ -16,6 +16,7 @@ use forebode_search::{
 use rand::RngExt;
 use rustc_hash::FxHashSet;
 
+use super::bystander::is_own;
 use super::collection::{Collection, Plateau, situation};
 use super::enumerate::{Comparisons, Orders};
 use super::fork::Fork;
@@ -31,17 +32,6 @@ const EAGER_TRIES: usize = 2048;
 /// How many of the race's writes are remembered, and how many deviations of a failed run are tried.
 const MAX_WRITES: usize = 256;
 const MAX_SUSPECTS: usize = 3;
-
-/// Whether an access misses a write, and the two are this race.
-pub(super) fn is_own(race: RaceKey, program: &Program, deviation: &Deviation) -> bool {
-    let is = |side: usize, site: Option<Site>, writes: bool| {
-        let (spot, kind) = race.sides[side];
-        site.is_some_and(|site| Spot::of(program, site) == spot) && kind.writes() == writes
-    };
-    (0..2).any(|side| {
-        is(side, deviation.site, deviation.overtaken) && is(1 - side, deviation.missed.site, true)
-    })
-}
 
 /// A race's latest writes in one run.
 struct Writes {

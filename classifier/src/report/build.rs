@@ -7,11 +7,11 @@ use forebode_posix_model::ERRNO;
 use forebode_search::{Fate, RaceKey};
 use rayon::prelude::*;
 
-use super::entries::{Builder, Classified};
+use super::entries::{Builder, Classified, verdict_of};
 use super::inherit::{Roots, inherit};
 use super::names::Names;
 use super::{Archive, Failure, Prediction, Race, Report, Stats, Verdict};
-use crate::experiment::{Findings, Harm, Ordering, Side};
+use crate::experiment::{Harm, Side};
 use crate::results::{Entry, Results};
 use crate::{Error, Subject};
 
@@ -145,18 +145,6 @@ fn prediction(results: &Results) -> Option<Prediction> {
         refuted: count(Fate::Refuted),
         unconfirmed: count(Fate::Unconfirmed),
     })
-}
-
-pub(super) fn verdict_of(findings: &Findings) -> Verdict {
-    match &findings.ordering {
-        _ if findings.is_violated() => Verdict::SpecViolated,
-        _ if !findings.harms.is_empty() => Verdict::OutputDiffers,
-        _ if findings.doubt.is_some() => Verdict::Unclassified,
-        _ if !findings.witnesses.is_empty() => Verdict::KWitnessHarmless,
-        None | Some(Ordering::Unknown) => Verdict::Unclassified,
-        Some(_) if findings.forks > 0 => Verdict::Unclassified,
-        Some(_) => Verdict::SingleOrdering,
-    }
 }
 
 /// Worst first, and within a verdict by variable, so that the races of one bug stand together.

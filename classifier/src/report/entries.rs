@@ -8,7 +8,6 @@ use forebode_engine::program::{Op, Site};
 use forebode_posix_model::World;
 use forebode_search::{self as search, ends_frame};
 
-use super::build::verdict_of;
 use super::{
     Access, Archive, Bounds, Control, Evidence, Exhibit, Failure, Flag, Input, Lock, OrderedBy,
     Race, StaleAccess, Symbol, Verdict, Violation, difference, names, unions,
@@ -239,6 +238,18 @@ impl Builder<'_> {
             stale_accesses: StaleAccess::all_in(program, record),
             models: Vec::new(),
         })
+    }
+}
+
+pub(super) fn verdict_of(findings: &Findings) -> Verdict {
+    match &findings.ordering {
+        _ if findings.is_violated() => Verdict::SpecViolated,
+        _ if !findings.harms.is_empty() => Verdict::OutputDiffers,
+        _ if findings.doubt.is_some() => Verdict::Unclassified,
+        _ if !findings.witnesses.is_empty() => Verdict::KWitnessHarmless,
+        None | Some(Ordering::Unknown) => Verdict::Unclassified,
+        Some(_) if findings.forks > 0 => Verdict::Unclassified,
+        Some(_) => Verdict::SingleOrdering,
     }
 }
 

@@ -9,8 +9,7 @@ use forebode_posix_model::Posix;
 use forebode_search::{RaceKey, natural};
 use forebode_smcm::Strengthening;
 
-use super::Run;
-use super::search::stride;
+use super::{Run, stride};
 use crate::evidence::Patience;
 use crate::evidence::Record;
 use crate::experiment::Side;

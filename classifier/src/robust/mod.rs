@@ -15,12 +15,16 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use forebode_detector::Robustness;
-use forebode_engine::Machine;
+use forebode_engine::{Machine, SiteSet, Stride, Watch};
 use forebode_posix_model::{Posix, World};
 
 use crate::{Error, Model, Robust, Settings, Subject};
 
 type Run = Machine<Posix, Robustness>;
+
+fn stride() -> Stride<'static> {
+    Stride::new(Watch::Sites(SiteSet::empty()))
+}
 
 /// Finds atomics whose orderings allow an execution that is not sequentially consistent.
 /// Saves a trace of each weak execution in the folder `out`.

@@ -9,8 +9,7 @@ use forebode_engine::schedule::FORK_WORK;
 use forebode_engine::{Move, ThreadId, fingerprint_of};
 use rustc_hash::FxHashSet;
 
-use super::Run;
-use super::search::stride;
+use super::{Run, stride};
 
 /// How far a thread is followed.
 const MAX_MOVES: usize = 48;

@@ -5,22 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use forebode_engine::consistency::Deviation;
 use forebode_engine::program::Op;
 use forebode_engine::schedule::{Driver, FORK_WORK, Scheduler};
-use forebode_engine::{Ending, Move, SiteSet, Stride, ThreadId, Watch, fingerprint_of};
+use forebode_engine::{Ending, Move, ThreadId, fingerprint_of};
 use forebode_search::{Bounds, Purpose, RunSize, Spot, natural, random_scheduler};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::{Run, retry};
+use super::{Run, retry, stride};
 use crate::Settings;
 
 /// In one sampled run, a pair of places is tried this often, and then ever more rarely.
 const EAGER_TRIALS: u64 = 16;
-
-pub(super) fn stride() -> Stride<'static> {
-    Stride::new(Watch::Sites(SiteSet::empty()))
-}
 
 /// The place of a write, and of an access that can miss it.
 pub(super) type Places = [Spot; 2];

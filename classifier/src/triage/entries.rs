@@ -9,12 +9,10 @@ use forebode_triage::{Survey, Target, identifier};
 
 use super::neighbours::{Neighbours, Place};
 use super::pursuit::Apart;
-use super::reasons::{RACING_NEARBY, why_apart, why_missing};
+use super::reasons::{RACING_NEARBY, places, why_apart, why_missing};
 use super::{Claim, Mending, Pursuit, resolved};
 use crate::experiment::Ordering;
-use crate::report::{
-    Access, Fit, Mention, OrderedBy, Race, Report, Triage, Triaged, Verdict, names,
-};
+use crate::report::{Fit, Mention, OrderedBy, Race, Report, Triage, Triaged, Verdict, names};
 use crate::results::Results;
 
 /// The races that fit the claim best.
@@ -312,14 +310,6 @@ fn mention(triaged: &mut Triaged, claim: &Claim<'_>) {
 
 fn cause_note(cause: &Race) -> String {
     format!("race {} is not in the log; it is between {}", cause.id, places(cause))
-}
-
-pub(super) fn places(race: &Race) -> String {
-    let place = |access: &Access| match access.stack.first() {
-        Some(frame) => format!("the {} at {frame}", access.kind),
-        None => format!("a {}", access.kind),
-    };
-    Vec::from_iter(race.accesses.iter().map(place)).join(" and ")
 }
 
 /// An entry with only what the log says. Its id differs from those of the `earlier` ones.

@@ -9,7 +9,7 @@ use forebode_engine::memory::Origin;
 use forebode_engine::{Access, Program};
 use forebode_triage::logs::Tool;
 
-use super::entries::places;
+use super::reasons::places;
 use crate::report::{Fit, Race, Verdict, names};
 use crate::results::Results;
 

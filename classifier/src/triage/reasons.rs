@@ -6,6 +6,7 @@ use forebode_triage::{Claim, why_unplaced};
 
 use super::Pursuit;
 use super::pursuit::Apart;
+use crate::report::{Access, Race};
 
 const ADVICE: &str =
     "give the arguments, input and clients of the logged run, or a higher --effort";
@@ -82,4 +83,13 @@ pub(super) fn why_missing(claim: &Claim<'_>, pursuit: &Pursuit, obstacle: Option
 fn extent(Pursuit { runs, inputs, .. }: &Pursuit) -> String {
     let plural = |count: u64| if count == 1 { "" } else { "s" };
     format!("{runs} directed run{} with {inputs} input{}", plural(*runs), plural(*inputs as u64))
+}
+
+/// Where the two accesses of a race are, as part of a sentence.
+pub(super) fn places(race: &Race) -> String {
+    let place = |access: &Access| match access.stack.first() {
+        Some(frame) => format!("the {} at {frame}", access.kind),
+        None => format!("a {}", access.kind),
+    };
+    Vec::from_iter(race.accesses.iter().map(place)).join(" and ")
 }

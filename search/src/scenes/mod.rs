@@ -24,6 +24,9 @@ use crate::{Lab, Run};
 use rounds::Recording;
 pub(crate) use sequel::{Sequel, Sequels};
 
+/// A round with more moves has too many schedules.
+const MAX_ROUND: usize = 400;
+
 /// A part of the program's schedules.
 #[derive(Clone)]
 pub struct Scene {

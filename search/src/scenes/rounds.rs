@@ -13,7 +13,7 @@ use forebode_engine::{Ending, Move, Pause, ThreadId, fingerprint_of};
 
 use super::sequel::FORGETTING_ROUNDS;
 use super::turns::Turns;
-use super::{Curtain, Scene, Scenes, Sequels};
+use super::{Curtain, MAX_ROUND, Scene, Scenes, Sequels};
 use crate::contact::contact;
 use crate::states::{Name, Usage};
 use crate::survey::Place;
@@ -21,8 +21,6 @@ use crate::{Lab, Pace, Run, Walk};
 
 /// A run that has more moves is not searched for rounds.
 const MAX_MOVES: u64 = 100_000;
-/// A round with more moves has too many schedules.
-pub(super) const MAX_ROUND: usize = 400;
 /// Fewer rounds than this are as well tried together.
 const MIN_ROUNDS: usize = 3;
 const MAX_SCENES: usize = 32;

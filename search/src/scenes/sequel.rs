@@ -5,9 +5,8 @@ use std::sync::Arc;
 use forebode_engine::{Lapse, Output, Pause, ThreadId, fingerprint_of};
 use rustc_hash::FxHashMap;
 
-use super::Curtain;
-use super::rounds::MAX_ROUND;
 use super::turns::Turns;
+use super::{Curtain, MAX_ROUND};
 use crate::{Lab, Outcome, Pace, Run, Walk, state_key};
 
 /// How many moves the other threads get to come to rest.

@@ -3,11 +3,8 @@
 mod graph;
 mod reduction;
 
-mod traversal;
-
-pub use graph::{Edge, Graph, Node, NodeId};
+pub use graph::{Edge, Foresight, Found, Graph, Node, NodeId};
 pub(crate) use reduction::{Name, Usage};
-pub use traversal::{Foresight, Found};
 
 use forebode_engine::program::Site;
 use forebode_engine::{Move, Pause, Status, fingerprint_of};

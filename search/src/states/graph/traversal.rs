@@ -6,11 +6,11 @@ use forebode_engine::{Move, Pause, ThreadId, fingerprint_of};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::graph::{Edge, Graph, Node, NodeId};
-use super::reduction::Choice;
+use super::{Edge, Graph, Node, NodeId};
+use crate::states::reduction::Choice;
 
-use super::{Step, state_key};
 use crate::scenes::Sequel;
+use crate::states::{Step, state_key};
 use crate::{Cut, Lab, Outcome, Pace, Run, Scene, Walk, conflicts, natural};
 
 /// What a search for one outcome comes to, unless it is cut short.

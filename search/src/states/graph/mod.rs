@@ -3,6 +3,8 @@
 //! Each node knows the outcomes that it can still reach. Scheduling is taken to be fair: a cycle is
 //! a hang only if nothing leads out of it.
 
+mod traversal;
+
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -13,9 +15,9 @@ use rustc_hash::FxHashMap;
 
 use super::Step;
 use super::reduction::Usage;
-
-use super::traversal::{Foresight, Found, Halt, Quest, Traversal};
 use crate::{Conflict, Cut, Lab, Outcome, Run, Scene};
+pub use traversal::{Foresight, Found};
+use traversal::{Halt, Quest, Traversal};
 
 /// Indexes a [`Graph`]. Nodes are numbered in the order in which they were found.
 pub type NodeId = usize;
@@ -24,11 +26,11 @@ pub type NodeId = usize;
 /// [`Graph::reach`] makes one again.
 #[derive(Default)]
 pub struct Graph {
-    pub(super) nodes: Vec<Node>,
-    pub(super) by_state: FxHashMap<u64, NodeId>,
-    pub(super) usage: Usage,
+    nodes: Vec<Node>,
+    by_state: FxHashMap<u64, NodeId>,
+    usage: Usage,
     /// If it has only the schedules of a scene.
-    pub(super) scene: Option<Scene>,
+    scene: Option<Scene>,
 
     /// The nodes in which both accesses of a race are next.
     pub poised: Vec<(NodeId, Conflict)>,
@@ -52,11 +54,11 @@ pub struct Node {
     /// Those of the runs that finish from here, sorted.
     pub lapses: Arc<[Lapse]>,
     /// Whether it has the moves that the reduction has chosen.
-    pub(super) is_expanded: bool,
+    is_expanded: bool,
     /// Whether it has been given all moves, to get out of a cycle.
-    pub(super) is_exhausted: bool,
+    is_exhausted: bool,
     /// How often a scene's opener had come to its place, on the way by which the search came here.
-    pub(super) arrivals: u32,
+    arrivals: u32,
 }
 
 /// A move from one state to another.
@@ -230,7 +232,7 @@ impl Graph {
 }
 
 impl Node {
-    pub(super) fn new(
+    fn new(
         parent: Option<(NodeId, Move)>,
         output: Output,
         end: Option<Outcome>,

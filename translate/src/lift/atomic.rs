@@ -1,19 +1,13 @@
 //! Locked instructions. Each is a sequentially consistent atomic, as it is on the processor.
 
-use iced_x86::{Instruction, Mnemonic as M, OpKind};
+use iced_x86::Mnemonic as M;
 
 use super::Lifter;
 use super::bits;
+use super::held;
 use super::integer;
-use super::locks;
-use super::operands::Place;
 use crate::ir::{Type, Value, effect, value};
 use crate::registers::{CARRY, RAX, RBX, RCX, RDX, RSP, Register, ZERO};
-
-pub(super) fn is_locked(instruction: &Instruction) -> bool {
-    instruction.has_lock_prefix()
-        || instruction.mnemonic() == M::Xchg && instruction.op0_kind() == OpKind::Memory
-}
 
 pub(super) fn lift(lifter: &Lifter<'_, '_>) -> Option<()> {
     let mnemonic = lifter.instruction.mnemonic();
@@ -26,7 +20,7 @@ pub(super) fn lift(lifter: &Lifter<'_, '_>) -> Option<()> {
         let ((operator, operand), at) =
             (bits::change_of_bit(lifter, mask)?, lifter.pointer_to(place?));
         let old = modify(lifter, operator, at, operand);
-        locks::note_taken(lifter, at, old, lifter.binary(operator, old, operand));
+        held::note_taken(lifter, at, old, lifter.binary(operator, old, operand));
         return Some(bits::note_bit(lifter, old, mask));
     }
     let (at, ty) = (lifter.pointer_to(lifter.operand_place()?), Type::Int(lifter.bits_of(0)));
@@ -37,7 +31,7 @@ pub(super) fn lift(lifter: &Lifter<'_, '_>) -> Option<()> {
         M::Cmpxchg8b | M::Cmpxchg16b => return Some(exchange_pair(lifter, at, ty.bits() / 2)),
         M::Cmpxchg => {
             let old = exchange_if(lifter, at, lifter.low(RAX, b.bits()), b);
-            locks::note_taken(
+            held::note_taken(
                 lifter,
                 at,
                 old,
@@ -47,7 +41,7 @@ pub(super) fn lift(lifter: &Lifter<'_, '_>) -> Option<()> {
         }
         M::Xchg => {
             let old = modify(lifter, "xchg", at, b);
-            locks::note_taken(lifter, at, old, b);
+            held::note_taken(lifter, at, old, b);
             return lifter.set(1, old);
         }
         M::Add | M::Inc | M::Xadd => modify(lifter, "add", at, b),
@@ -93,13 +87,4 @@ fn exchange_pair(lifter: &Lifter<'_, '_>, at: Value, bits: u32) {
         lifter.write(register, lifter.select(is_equal, lifter.read(register), found));
     }
     lifter.write(ZERO, is_equal);
-}
-
-pub(super) fn store_releasing(lifter: &Lifter<'_, '_>, at: Value, value: Value) {
-    effect!(lifter, "store atomic volatile {value:#}, {at:#} release, align {}", value.bits() / 8);
-}
-
-pub(super) fn load_acquiring(lifter: &Lifter<'_, '_>, place: Place, ty: Type) -> Value {
-    let (at, size) = (lifter.pointer_to(place), ty.bits() / 8);
-    value!(lifter, ty, "load atomic volatile {ty}, {at:#} acquire, align {size}")
 }

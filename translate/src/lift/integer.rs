@@ -4,7 +4,7 @@ use iced_x86::{ConditionCode, Mnemonic as M};
 
 use super::Lifter;
 use super::flags::Sum;
-use super::locks;
+use super::held;
 use super::operands::Place;
 use super::sides;
 use crate::ir::{BOOL, Type, Value};
@@ -13,7 +13,7 @@ use crate::registers::{CARRY, RAX, RDX, Register, Set, ZERO};
 pub(super) fn lift(lifter: &Lifter<'_, '_>) -> Option<()> {
     let mnemonic = lifter.instruction.mnemonic();
     match mnemonic {
-        M::Mov | M::Movnti if lifter.is_memory(0) => locks::store_shared(lifter, lifter.get(1)?),
+        M::Mov | M::Movnti if lifter.is_memory(0) => held::store_shared(lifter, lifter.get(1)?),
         M::Mov | M::Movzx => lifter.set(0, lifter.resize(lifter.get(1)?, lifter.bits_of(0))),
         M::Movsx | M::Movsxd => {
             lifter.set(0, lifter.sign_extend(lifter.get(1)?, lifter.bits_of(0)))

@@ -14,20 +14,14 @@
 
 use std::ops::Range;
 
-use iced_x86::{Instruction, Mnemonic as M, Register as Named};
+use iced_x86::{Instruction, Mnemonic as M, OpKind, Register as Named};
 
-use super::Lifter;
-use super::atomic;
-use super::atomic::is_locked;
-use super::operands::Place;
 use crate::flow::{Exit, Fact, Facts, Node, Nodes, whole_register};
 use crate::image::{Image, Reference};
-use crate::ir::{Type, Value, effect, value};
+use crate::ir::Value;
 use crate::registers::RDI;
 
-/// Spreads the addresses of locks over a thread's table of those that it holds.
-const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
-const TABLE_BITS: u64 = 5;
+pub(super) const TABLE_BITS: u64 = 5;
 /// A function that only unlocks is no longer than this.
 const SMALL_FUNCTION: usize = 24;
 
@@ -59,6 +53,11 @@ pub(super) struct Locks<'a> {
     /// Their addresses.
     loads_of_counts: Vec<u64>,
     is_small: bool,
+}
+
+pub(super) fn is_locked(instruction: &Instruction) -> bool {
+    instruction.has_lock_prefix()
+        || instruction.mnemonic() == M::Xchg && instruction.op0_kind() == OpKind::Memory
 }
 
 /// Whether the instruction could take a spin lock.
@@ -153,67 +152,22 @@ impl<'a> Locks<'a> {
         }
     }
 
-    fn acquires(&self, load: &Instruction, key: Key) -> bool {
+    /// Whether a plain load is part of synchronisation.
+    pub fn acquires(&self, image: &Image, load: &Instruction, facts: &Facts) -> bool {
+        let key = key_of(image, load, facts);
         self.keys.contains(&key)
             || self.of_image.is_of_atomics(load)
             || self.loads_of_counts.contains(&load.ip())
             || matches!(key, Key::Variable(own) if self.of_image.variables.contains(&own))
     }
-}
 
-/// Loads an integer operand that the instruction does not also write.
-pub(super) fn load_shared(lifter: &Lifter<'_, '_>, place: Place, ty: Type) -> Option<Value> {
-    let (image, own) = (lifter.function.image, lifter.instruction);
-    let is_in_table = image.callee_in_table(own).is_some();
-    let acquires = !matches!(place, Place::Frame(_))
-        && !is_in_table
-        && lifter.function.locks.acquires(own, key_of(image, own, lifter.facts));
-    if acquires {
-        Some(atomic::load_acquiring(lifter, place, ty))
-    } else {
-        lifter.load_at(place, ty)
+    /// Whether a plain store is one of a library's atomics.
+    pub fn always_releases(&self, store: &Instruction) -> bool {
+        self.of_image.is_of_atomics(store)
     }
-}
 
-/// The word of the thread's table that holds the address `at` while the thread has that lock.
-fn table_entry(lifter: &Lifter<'_, '_>, at: Value) -> Value {
-    let (address, table) = (lifter.to_word(at), lifter.function.linker.table_of_locks());
-    let index = lifter.with("lshr", lifter.with("mul", address, SPREAD), 64 - TABLE_BITS);
-    value!(lifter, Type::Pointer, "getelementptr i64, ptr {table}, {index:#}")
-}
-
-/// After a locked instruction that could take a lock has changed `old` to `new`.
-pub(super) fn note_taken(lifter: &Lifter<'_, '_>, at: Value, old: Value, new: Value) {
-    // What these instructions change from another value is a count or a pointer.
-    lifter.when(lifter.binary("and", lifter.is("eq", old, 0), lifter.is("ne", new, 0)), || {
-        lifter.store_own(at, table_entry(lifter, at));
-    });
-}
-
-/// A move to memory.
-pub(super) fn store_shared(lifter: &Lifter<'_, '_>, value: Value) -> Option<()> {
-    let (place, locks) = (lifter.operand_place()?, &lifter.function.locks);
-    if !matches!(place, Place::Frame(_)) && locks.of_image.is_of_atomics(lifter.instruction) {
-        return Some(atomic::store_releasing(lifter, lifter.pointer_to(place), value));
+    /// Whether storing this could give up a spin lock.
+    pub fn can_unlock(&self, value: Value) -> bool {
+        self.of_image.can_lock && value.as_constant().map_or(self.is_small, |known| known == 0)
     }
-    let can_be_zero = value.as_constant().map_or(locks.is_small, |known| known == 0);
-    if matches!(place, Place::Frame(_)) || !locks.of_image.can_lock || !can_be_zero {
-        return lifter.store_at(place, value);
-    }
-    let at = lifter.pointer_to(place);
-    let entry = table_entry(lifter, at);
-    let mut unlocks = lifter.compare("eq", lifter.load_own(Type::Pointer, entry), at);
-    if value.as_constant().is_none() {
-        unlocks = lifter.binary("and", unlocks, lifter.is("eq", value, 0));
-    }
-    let (release, plain, after) = (lifter.label(), lifter.label(), lifter.label());
-    effect!(lifter, "br {unlocks:#}, label {release}, label {plain}");
-    lifter.place(release);
-    lifter.store_own(Value::word(0), entry);
-    atomic::store_releasing(lifter, at, value);
-    effect!(lifter, "br label {after}");
-    lifter.place(plain);
-    lifter.store_at(Place::Pointer(at), value)?;
-    effect!(lifter, "br label {after}");
-    Some(lifter.place(after))
 }

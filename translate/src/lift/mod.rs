@@ -8,6 +8,7 @@ mod bits;
 mod bounds;
 mod control;
 mod flags;
+mod held;
 mod integer;
 mod locks;
 mod multiply;
@@ -214,7 +215,7 @@ impl Lifter<'_, '_> {
             return Some(());
         }
         self.has_plain_operands().then_some(())?;
-        if atomic::is_locked(self.instruction) {
+        if locks::is_locked(self.instruction) {
             return atomic::lift(self);
         }
         if self.instruction.is_string_instruction() {

@@ -4,9 +4,7 @@ use iced_x86::{Code, Mnemonic, OpKind, Register as Named};
 
 use super::Lifter;
 use super::bounds;
-use super::locks;
 use super::sides;
-use super::stack;
 use crate::block::TOP;
 use crate::image::{Reference, Slot};
 use crate::ir::{Type, Value, WORD, effect, value};
@@ -83,8 +81,7 @@ impl Lifter<'_, '_> {
             OpKind::Register => self.general(self.instruction.op_register(operand)),
             OpKind::Memory => {
                 let ty = Type::Int(self.bits_of(operand));
-                self.thread_header(ty)
-                    .or_else(|| locks::load_shared(self, self.operand_place()?, ty))
+                self.thread_header(ty).or_else(|| load_shared(self, self.operand_place()?, ty))
             }
             _ => {
                 let immediate = self.instruction.try_immediate(operand).ok()?;
@@ -215,7 +212,7 @@ impl Lifter<'_, '_> {
 
     pub(super) fn load_at(&self, place: Place, ty: Type) -> Option<Value> {
         match place {
-            Place::Frame(0) if ty == WORD => return Some(stack::return_address(self)),
+            Place::Frame(0) if ty == WORD => return Some(return_address(self)),
             Place::Frame(offset @ ..0) if offset >= self.function.frame.end => {
                 return Some(Value::zero(ty));
             }
@@ -262,4 +259,24 @@ impl Lifter<'_, '_> {
         }
         Some(())
     }
+}
+
+/// Loads an integer operand that the instruction does not also write.
+fn load_shared(lifter: &Lifter<'_, '_>, place: Place, ty: Type) -> Option<Value> {
+    let (image, own) = (lifter.function.image, lifter.instruction);
+    let is_in_table = image.callee_in_table(own).is_some();
+    let acquires = !matches!(place, Place::Frame(_))
+        && !is_in_table
+        && lifter.function.locks.acquires(image, own, lifter.facts);
+    if acquires { Some(load_acquiring(lifter, place, ty)) } else { lifter.load_at(place, ty) }
+}
+
+fn load_acquiring(lifter: &Lifter<'_, '_>, place: Place, ty: Type) -> Value {
+    let (at, size) = (lifter.pointer_to(place), ty.bits() / 8);
+    value!(lifter, ty, "load atomic volatile {ty}, {at:#} acquire, align {size}")
+}
+
+fn return_address(lifter: &Lifter<'_, '_>) -> Value {
+    let level = Value::zero(Type::Int(32));
+    lifter.to_word(lifter.call(Type::Pointer, "llvm.returnaddress", &[level]))
 }

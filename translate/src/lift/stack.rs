@@ -139,8 +139,3 @@ pub(super) fn check_leaving(lifter: &Lifter<'_, '_>) -> Option<()> {
         .stop_if(is_away_from_return(lifter), &format!("returning on another stack, at {place},"));
     Some(())
 }
-
-pub(super) fn return_address(lifter: &Lifter<'_, '_>) -> Value {
-    let level = Value::zero(Type::Int(32));
-    lifter.to_word(lifter.call(Type::Pointer, "llvm.returnaddress", &[level]))
-}

@@ -26,6 +26,7 @@
 mod error;
 mod folder;
 mod part;
+mod paths;
 mod patience;
 mod playback;
 mod record;

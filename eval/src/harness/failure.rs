@@ -104,6 +104,14 @@ pub fn check_complete(report: &Report) -> Result<(), Failure> {
     problem.or(unclassified).map_or(Ok(()), Err)
 }
 
+/// Passes a complete report with no race and no failure.
+pub fn check_silence(report: &Report) -> Result<(), Failure> {
+    match first_finding(report) {
+        Some(finding) => Err(Cause::FalseReport.with(finding)),
+        None => check_complete(report),
+    }
+}
+
 /// The first race or failure of a report, in one line.
 pub fn first_finding(report: &Report) -> Option<String> {
     report.races.first().map(describe).or_else(|| {

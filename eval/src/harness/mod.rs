@@ -6,6 +6,7 @@ pub mod failure;
 pub mod loading;
 pub mod native;
 pub mod notes;
+pub mod outcome;
 pub mod process;
 pub mod sources;
 pub mod suite;

@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::cache;
 use super::failure::{Cause, Failure};
+use super::outcome::Outcome;
 use super::process::Process;
-use super::suite::{Outcome, Prepared};
+use super::suite::Prepared;
 
 const BITCODE: &str = "test.bc";
 /// Generous, because many tests sleep.

@@ -5,9 +5,9 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::failure::{Cause, Failure};
+use super::outcome::{Group, Outcome};
 use super::summary::{self, Row};
 use super::{cache, notes};
 
@@ -32,28 +32,10 @@ pub struct Options {
     verbose: bool,
 }
 
-/// A part of a suite that has a figure of its own.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Group {
-    pub title: &'static str,
-    /// How many of a hundred usable tests must pass. In no group may a result be wrong.
-    pub target: usize,
-}
-
 pub struct Test<T> {
     pub name: String,
     pub group: Group,
     pub data: T,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub enum Outcome {
-    Passed,
-    Failed(Failure),
-    /// Not usable, for a reason that does not depend on forebode.
-    LeftOut(String),
-    /// Its label is not about data races alone, so it is named and not counted.
-    Apart(String),
 }
 
 impl From<Result<(), Failure>> for Outcome {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::failure::Failure;
-use super::suite::{Group, Outcome};
+use super::outcome::{Group, Outcome};
 
 pub struct Row {
     pub name: String,

@@ -10,9 +10,9 @@ use rand::{RngExt, SeedableRng};
 use super::build::{self, Toolchain};
 use crate::harness::failure::{self, Failure};
 use crate::harness::native;
+use crate::harness::outcome::{Group, Outcome};
 use crate::harness::process::Process;
-use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
-use crate::suites::detection::check_silence;
+use crate::harness::suite::{Prepared, Suite, Test};
 
 const OUTPUT: Group = Group { title: "`run` writes the native bytes", target: 100 };
 const RACES: Group = Group { title: "`check` reports nothing", target: 100 };
@@ -80,7 +80,7 @@ impl Suite for Compressors {
         println!("{name}: `forebode {command}` takes {:.1?}", run.time);
 
         let result = if built.is_check {
-            failure::report_of(&run).and_then(|report| check_silence(&report))
+            failure::report_of(&run).and_then(|report| failure::check_silence(&report))
         } else if run.is_success() {
             let native = Process::new(folder, &built.executable).line(&arguments).succeed()?;
             println!("{name}: the native run writes {} bytes", native.len());

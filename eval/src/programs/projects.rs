@@ -8,9 +8,10 @@ use serde_json::Value;
 
 use super::build::{self, Toolchain};
 use crate::harness::failure::Cause;
+use crate::harness::outcome::{Group, Outcome};
 use crate::harness::process::Process;
 use crate::harness::sources;
-use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
+use crate::harness::suite::{Prepared, Suite, Test};
 
 const GROUP: Group =
     Group { title: "95% of the threaded tests get a complete answer", target: 100 };

@@ -9,9 +9,10 @@ use forebode_classifier::report::Race;
 
 use crate::harness::cache;
 use crate::harness::failure::{self, Cause, Failure};
+use crate::harness::outcome::{Group, Outcome};
 use crate::harness::process::{Finished, Process};
 use crate::harness::sources::{self, NotDownloaded};
-use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
+use crate::harness::suite::{Prepared, Suite, Test};
 
 const LOGGED: Group = Group { title: "logged releases whose race is reproduced", target: 100 };
 const UNMENDED: Group = Group { title: "later racy releases that are not resolved", target: 100 };

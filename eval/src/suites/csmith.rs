@@ -8,8 +8,9 @@ use rayon::prelude::*;
 
 use crate::harness::cache;
 use crate::harness::native::{self, Passing, Recipe};
+use crate::harness::outcome::{Group, Outcome};
 use crate::harness::process::Process;
-use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
+use crate::harness::suite::{Prepared, Suite, Test};
 
 const GROUP: Group = Group { title: "random programs", target: 100 };
 const LEVELS: [&str; 3] = ["-O0", "-O1", "-O2"];

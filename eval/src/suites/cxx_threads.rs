@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::harness::native::{self, Passing, Recipe};
+use crate::harness::outcome::{Group, Outcome};
 use crate::harness::sources;
-use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
+use crate::harness::suite::{Prepared, Suite, Test};
 
 const GROUP: Group = Group { title: "C++ threads and atomics", target: 90 };
 const LIBRARIES: &str = "-pthread -lstdc++ -latomic -lm";

@@ -7,8 +7,8 @@ use forebode_classifier::Report;
 use forebode_classifier::report::ViolationKind;
 
 use crate::harness::failure::{self, Cause, Failure};
+use crate::harness::outcome::{Group, Outcome};
 use crate::harness::process::Process;
-use crate::harness::suite::{Group, Outcome};
 
 const RACY: Group = Group { title: "racy tests", target: 95 };
 /// No report is allowed. The share keeps silence from passing if the tests did not run.
@@ -37,7 +37,7 @@ impl Label {
     fn check(self, report: &Report) -> Result<(), Failure> {
         let mut violations = report.failures.iter().map(|failure| &failure.violation);
         let is_found = match self {
-            Label::RaceFree => return check_silence(report),
+            Label::RaceFree => return failure::check_silence(report),
             _ if !report.races.is_empty() => true,
             Label::Racy => false,
             Label::UsesAfterFree => violations.any(|own| own.kind == ViolationKind::UseAfterFree),
@@ -47,14 +47,6 @@ impl Label {
         }
         failure::check_complete(report)?;
         Err(Cause::Missed.with(failure::first_finding(report).unwrap_or("no report".to_owned())))
-    }
-}
-
-/// Passes a complete report with no race and no failure.
-pub fn check_silence(report: &Report) -> Result<(), Failure> {
-    match failure::first_finding(report) {
-        Some(finding) => Err(Cause::FalseReport.with(finding)),
-        None => failure::check_complete(report),
     }
 }
 

@@ -8,7 +8,8 @@ use anyhow::Context;
 use regex_lite::Regex;
 
 use super::detection::{Detection, Label, UNLABELLED};
-use crate::harness::suite::{Outcome, Prepared, Suite, Test};
+use crate::harness::outcome::Outcome;
+use crate::harness::suite::{Prepared, Suite, Test};
 use crate::harness::{native, notes, sources};
 
 const SOURCE: &str = "drd/tests/tsan_unittest.cpp";

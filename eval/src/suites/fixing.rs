@@ -7,8 +7,9 @@ use forebode_labels::Labelled;
 
 use super::labelled::programs_in;
 use crate::harness::failure::{self, Cause};
+use crate::harness::outcome::{Group, Outcome};
 use crate::harness::process::Process;
-use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
+use crate::harness::suite::{Prepared, Suite, Test};
 use crate::harness::{native, sources};
 
 const GROUP: Group = Group { title: "harmful programs that get a patch", target: 80 };

@@ -6,9 +6,10 @@ use std::time::Duration;
 use anyhow::Context;
 
 use crate::harness::failure::{self, Cause};
+use crate::harness::outcome::{Group, Outcome};
 use crate::harness::process::Process;
 use crate::harness::sources;
-use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
+use crate::harness::suite::{Prepared, Suite, Test};
 
 const GROUP: Group = Group { title: "programs with every label right", target: 100 };
 const LANGUAGES: [&str; 3] = ["c", "cpp", "rs"];

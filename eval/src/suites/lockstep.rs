@@ -8,7 +8,8 @@ use forebode_frontend::Build;
 
 use super::{csmith, torture};
 use crate::harness::failure::Cause;
-use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
+use crate::harness::outcome::{Group, Outcome};
+use crate::harness::suite::{Prepared, Suite, Test};
 use crate::harness::{loading, native, sources};
 
 const OWN: Group = Group { title: "programs/", target: 100 };

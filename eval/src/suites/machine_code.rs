@@ -7,8 +7,9 @@ use forebode_classifier::report::{Access, Race, Verdict};
 
 use super::{csmith, torture};
 use crate::harness::failure::{self, Cause, Failure};
+use crate::harness::outcome::{Group, Outcome};
 use crate::harness::process::Process;
-use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
+use crate::harness::suite::{Prepared, Suite, Test};
 use crate::harness::{cache, native, sources};
 
 const TORTURE: [(&str, Group); 3] = [

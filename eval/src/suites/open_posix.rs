@@ -6,8 +6,9 @@ use std::time::Duration;
 use regex_lite::Regex;
 
 use crate::harness::native::{self, Passing, Recipe};
+use crate::harness::outcome::{Group, Outcome};
 use crate::harness::sources;
-use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
+use crate::harness::suite::{Prepared, Suite, Test};
 
 const INTERFACES: &str = "conformance/interfaces";
 const THREADS: Group = Group { title: "threads and semaphores", target: 95 };

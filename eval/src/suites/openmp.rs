@@ -6,8 +6,9 @@ use std::time::Duration;
 use super::detection::{Detection, Label};
 use super::tsan::commands;
 use crate::harness::failure::Failure;
+use crate::harness::outcome::{Group, Outcome};
 use crate::harness::process::Process;
-use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
+use crate::harness::suite::{Prepared, Suite, Test};
 use crate::harness::{native, sources};
 
 const RUNTIME_TESTS: &str = "openmp/runtime/test";

@@ -12,8 +12,9 @@ use forebode_native::reproducer;
 use super::labelled::programs_in;
 use crate::harness::failure::{self, Cause};
 use crate::harness::loading::load_trace;
+use crate::harness::outcome::{Group, Outcome};
 use crate::harness::process::Process;
-use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
+use crate::harness::suite::{Prepared, Suite, Test};
 use crate::programs::memcached;
 
 const PROGRAMS: Group = Group { title: "harmful programs that always reproduce", target: 100 };

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::harness::native::{self, Passing, Recipe};
+use crate::harness::outcome::{Group, Outcome};
 use crate::harness::sources;
-use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
+use crate::harness::suite::{Prepared, Suite, Test};
 
 const FOLDER: &str = "gcc/testsuite/gcc.c-torture/execute";
 const LEVELS: [Group; 2] = [Group { title: "-O0", target: 98 }, Group { title: "-O2", target: 98 }];

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::detection::{Detection, Label, UNLABELLED};
-use crate::harness::suite::{Outcome, Prepared, Suite, Test};
+use crate::harness::outcome::Outcome;
+use crate::harness::suite::{Prepared, Suite, Test};
 use crate::harness::{native, notes, sources};
 
 const FILES: [&str; 5] = ["*.c", "*.cpp", "Linux/*.c", "Linux/*.cpp", "libcxx/*.cpp"];

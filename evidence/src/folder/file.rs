@@ -10,10 +10,7 @@ use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 use tempfile::NamedTempFile;
 
 use super::Readers;
-
-pub(crate) fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
+use crate::paths::folder_of;
 
 /// Makes the file, unless there is one. Returns whether it now has these contents.
 pub(super) fn create(path: &Path, contents: &[u8], readers: Readers) -> io::Result<bool> {

@@ -9,10 +9,10 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub(crate) use file::folder_of;
 use readers::Readers;
 
 use crate::error::failed;
+use crate::paths::folder_of;
 use crate::report::Kept;
 use crate::subject::{PROGRAM_PREFIX, SOURCES_EXTENSION, bitcode_name, hash_of};
 use crate::trace::{INPUT_PREFIX, input_name};

@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use world::{Provenance, StoredWorld};
 
 use crate::error::failed;
-use crate::folder::folder_of;
+use crate::paths::folder_of;
 use crate::rerun::rerun;
 use crate::subject::{bitcode_name, hash_of};
 use crate::{Error, Model, Patience, Record, Subject};

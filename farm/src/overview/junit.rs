@@ -4,7 +4,7 @@ use forebode_report::printable;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
-use super::test_results::{Status, TestResult};
+use super::outcome::{Status, TestResult};
 
 /// A test with a finding is a `failure`, one that is incomplete an `error`, and one without
 /// threads is `skipped`.

@@ -2,6 +2,7 @@
 
 mod changes;
 mod junit;
+mod outcome;
 mod show;
 mod test_results;
 

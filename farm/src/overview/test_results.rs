@@ -10,6 +10,7 @@ use forebode_report::{
     Change, Detail, Document, Finding, Severity, count, finding_text, printable, table,
 };
 
+use super::outcome::{Status, TestResult};
 use super::show::trace_of;
 use super::{INCOMPLETE, Item, Overview};
 use crate::merge::THREADLESS;
@@ -24,34 +25,6 @@ pub struct TestResults {
     pub overview: Overview,
     tests: Vec<TestResult>,
     fail_on: Verdict,
-}
-
-pub(super) struct TestResult {
-    pub name: String,
-    pub status: Status,
-    pub seconds: f64,
-    /// Its findings that count, or else what is missing.
-    pub reasons: Vec<String>,
-}
-
-/// Worst first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Status {
-    Failed,
-    Incomplete,
-    Passed,
-    NoThreads,
-}
-
-impl Status {
-    fn name(self) -> &'static str {
-        match self {
-            Status::Failed => "failed",
-            Status::Incomplete => "incomplete",
-            Status::Passed => "passed",
-            Status::NoThreads => "without threads",
-        }
-    }
 }
 
 impl TestResults {

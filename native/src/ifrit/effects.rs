@@ -11,6 +11,9 @@ use rustc_hash::FxHashMap;
 use crate::ir;
 use crate::library::{is_among, is_pure};
 
+/// That of the instrumented functions.
+pub const SECTION: &str = "ifrit_text";
+
 /// These may wait or acquire, and release nothing.
 const ACQUIRING: &str = "\
     pthread_mutex_lock pthread_mutex_trylock pthread_mutex_timedlock pthread_spin_lock \
@@ -69,7 +72,7 @@ pub fn is_instrumented(function: Value) -> bool {
     !function.is_declaration()
         && !function.is_defined_elsewhere()
         && !function.has_keyword_attribute("naked")
-        && matches!(function.section().as_str(), "" | ".text.startup" | super::hooks::SECTION)
+        && matches!(function.section().as_str(), "" | ".text.startup" | SECTION)
 }
 
 impl Effects {

@@ -8,11 +8,10 @@ use forebode_engine::program::demangle;
 use forebode_frontend::llvm::{Editor, IntPredicate, Opcode, Value};
 use rustc_hash::FxHashMap;
 
-use super::effects::{Access, Effects, Release, synchronisation};
+use super::effects::{Access, Effects, Release, SECTION, synchronisation};
 use super::regions::{Place, Start};
 use crate::ir;
 
-pub const SECTION: &str = "ifrit_text";
 /// Each thread counts the calls of this many places, beyond which places share a counter.
 const COUNTERS: u64 = 4096;
 /// A counter's value once its place has reached the cap.

@@ -7,8 +7,9 @@ use forebode_classifier::report::{Bug, Race, Verdict};
 
 use super::{OPTIONS, PORT};
 use crate::harness::failure::{self, Cause};
+use crate::harness::outcome::{Group, Outcome};
 use crate::harness::process::{Finished, Process};
-use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
+use crate::harness::suite::{Prepared, Suite, Test};
 use crate::programs::build::{self, Toolchain};
 
 const GROUP: Group = Group { title: "dropped locks whose harm is shown", target: 100 };

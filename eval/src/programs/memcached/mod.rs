@@ -14,8 +14,9 @@ use forebode_classifier::report::{Access, Race, Verdict};
 
 use super::build::{self, Toolchain};
 use crate::harness::failure::{self, Cause, Failure};
+use crate::harness::outcome::{Group, Outcome};
 use crate::harness::process::{Finished, Process};
-use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
+use crate::harness::suite::{Prepared, Suite, Test};
 
 const REPLIES: Group = Group { title: "`run` gives the right replies", target: 100 };
 const RACES: Group = Group { title: "`check` finds and classifies the races", target: 100 };

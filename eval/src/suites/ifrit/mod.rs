@@ -12,8 +12,9 @@ use forebode_labels::Labelled;
 
 use super::labelled::programs_in;
 use crate::harness::failure::{self, Cause};
+use crate::harness::outcome::{Group, Outcome};
 use crate::harness::process::Process;
-use crate::harness::suite::{Group, Outcome, Prepared, Suite, Test};
+use crate::harness::suite::{Prepared, Suite, Test};
 
 const CLEAN: Group = Group { title: "race-free programs with no report", target: 100 };
 const GENERATED: Group =

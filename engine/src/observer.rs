@@ -1,6 +1,6 @@
 //! What a run tells those who watch it.
 
-pub(crate) use crate::access::Access;
+use crate::access::Access;
 use crate::access::Actor;
 use crate::batch::{Action, Batch, Known};
 use crate::consistency::WriteId;

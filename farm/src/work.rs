@@ -11,6 +11,7 @@ use forebode_report::{count, printable};
 use crate::combine::{self, list};
 use crate::folder::{Batch, CURRENT};
 use crate::history::History;
+use crate::merge::THREADLESS;
 use crate::outcome::Outcome;
 use crate::runner::Runner;
 use crate::task::Task;
@@ -144,6 +145,7 @@ fn lowest_k(outcome: &Outcome) -> Option<u64> {
 pub(crate) fn describe(outcome: &Outcome) -> String {
     match &outcome.report {
         Ok(_) if outcome.is_reused => "unchanged".to_owned(),
+        Ok(report) if report[THREADLESS] == true => "without threads".to_owned(),
         Ok(report) => {
             let mut found = count(list(report, "races").len(), "race");
             if let failures @ 1.. = list(report, "failures").len() {

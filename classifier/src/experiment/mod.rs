@@ -19,7 +19,6 @@ mod hoisting;
 mod inert;
 mod itinerary;
 mod judge;
-mod lapses;
 mod look;
 mod ordering;
 mod poise;

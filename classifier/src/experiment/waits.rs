@@ -10,7 +10,8 @@ use forebode_engine::{Actor, JITTER, ThreadId, Time};
 use forebode_search::{Run, Spot};
 
 use super::fork::Fork;
-use super::witness::{Moved, Witness};
+use super::recorder::Moved;
+use super::witness::Witness;
 
 /// What one thread has done since a fork.
 #[derive(Default)]

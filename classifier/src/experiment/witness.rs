@@ -7,8 +7,7 @@ use forebode_engine::{Actor, Imitation, Move, ThreadId, fingerprint_of};
 use forebode_search::{Lab, Outcome, Pace, Run, natural};
 
 use super::guide::Guide;
-pub(super) use super::recorder::{Kinship, Moved};
-use super::recorder::{Likeness, Recorder};
+use super::recorder::{Kinship, Likeness, Moved, Recorder};
 
 pub(super) struct Witness {
     pub end: Run,

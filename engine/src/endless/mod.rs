@@ -13,11 +13,12 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
+use crate::access::Access;
 use crate::environment::Environment;
 use crate::fault::{Violation, ViolationKind};
 use crate::fingerprint::fingerprint_of;
 use crate::machine::{Machine, Move};
-use crate::observer::{Access, Observer};
+use crate::observer::Observer;
 use crate::position::ThreadId;
 use crate::stretch::outermost_loop;
 use crate::stride::{Pause, Stride, Watch};

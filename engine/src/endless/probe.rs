@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
+use crate::access::Access;
 use crate::environment::Environment;
 use crate::machine::Machine;
 use crate::number::{IntOp, Predicate};
-use crate::observer::{Access, Observer};
+use crate::observer::Observer;
 use crate::position::ThreadId;
 use crate::status::Status;
 use crate::stride::{Pause, Stride, Watch};

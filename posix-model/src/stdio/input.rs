@@ -146,7 +146,7 @@ fn leave_to_overtaken(
     bytes: &Bytes,
 ) -> Result<()> {
     if file.overtakes_read(call)? {
-        posix.buffers.unread.put_back(file, bytes.clone());
+        posix.buffers.unread.put_back(file.address, bytes.clone());
     }
     Ok(())
 }

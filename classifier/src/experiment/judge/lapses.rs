@@ -7,10 +7,10 @@ use forebode_engine::{Ending, Lapse, ViolationKind};
 use forebode_search::lapses::{fatal_in, run_into};
 use forebode_search::{Failure, Graph, Lab, Purpose, random_scheduler};
 
-use super::judge::{Judge, pair_of};
-use super::witness::Witness;
-use super::{Basis, Harm, Order};
+use super::{Judge, pair_of};
 use crate::evidence::Record;
+use crate::experiment::witness::Witness;
+use crate::experiment::{Basis, Harm, Order};
 
 /// How many random runs of the other order look for a lapse: at least, and at most.
 const ATTEMPTS: [usize; 2] = [3, 32];

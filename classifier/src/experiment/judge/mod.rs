@@ -1,5 +1,7 @@
 //! Runs the other order beside a witness, and decides what their difference, if any, proves.
 
+mod lapses;
+
 use std::collections::BTreeSet;
 
 use forebode_engine::{Ending, JITTER, Lapse};
@@ -9,9 +11,10 @@ use forebode_search::{Lab, Outcome, Run};
 use super::bystander::is_bystander;
 use super::control::{self, Control, Goal};
 use super::fork::Fork;
+use super::recorder::Kinship;
 use super::rejoin::can_rejoin;
-use super::witness::{Kinship, Witness};
-use super::{Basis, Case, Harm, Order, Pair, lapses, timing, waits};
+use super::witness::Witness;
+use super::{Basis, Case, Harm, Order, Pair, timing, waits};
 use crate::evidence::Record;
 
 /// The outcomes that each order of one fork is known to reach.

@@ -75,6 +75,11 @@ impl<'a> Call<'a> {
         self.hidden = words;
     }
 
+    /// The same for all after the first `count` words, so that they read as zero.
+    pub fn end_arguments_at(&mut self, count: usize) {
+        self.arguments = &self.arguments[..self.arguments.len().min(count + self.hidden.len())];
+    }
+
     /// An argument, pinned to its present value.
     #[inline]
     pub fn word(&mut self, index: usize) -> u64 {

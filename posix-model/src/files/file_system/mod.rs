@@ -50,7 +50,7 @@ pub(crate) struct FileSystem {
     pub(super) sockets: DigestMap<InodeId, SocketId>,
     /// The names that `tmpnam` has given out.
     pub(super) promised: DigestMap<String, ()>,
-    pub(super) current_directory: Arc<str>,
+    pub(crate) current_directory: Arc<str>,
     pub(super) umask: u32,
     changes: u64,
     events: Option<Vec<FileEvent>>,

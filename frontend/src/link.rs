@@ -19,6 +19,8 @@ use crate::{Build, Error, Library, annotations, expectations, library};
 
 /// How many priorities the constructors of one executable or library can have.
 const PRIORITIES: i64 = 1 << 16;
+/// How many modules are linked into one at a time.
+const GROUP: usize = 12;
 
 pub(crate) fn link<'c>(
     context: &'c Context,
@@ -106,11 +108,18 @@ fn link_image<'c>(context: &'c Context, units: &[Unit]) -> Result<Module<'c>, Er
     let parsed = units.iter().map(|unit| parse(context, unit));
     let mut modules: Vec<Module<'c>> = parsed.collect::<Result<_, _>>()?;
     symbols::redirect_to_wrappers(&modules);
-    let image = modules.remove(0);
-    for addition in modules {
-        symbols::prefer_earlier(&image, &addition, |linkage| linkage == Linkage::External);
-        add(context, &image, &units[0], addition)?;
+    // LLVM goes over all of a module whenever it adds to it, so adding each to one would take quadratic time.
+    while modules.len() > 1 {
+        let mut rest = std::mem::take(&mut modules).into_iter();
+        while let Some(group) = rest.next() {
+            for addition in rest.by_ref().take(GROUP - 1) {
+                symbols::prefer_earlier(&group, &addition, |linkage| linkage == Linkage::External);
+                add(context, &group, &units[0], addition)?;
+            }
+            modules.push(group);
+        }
     }
+    let image = modules.remove(0);
     edit::mark_image(&image, &units[0].path.to_string_lossy());
     Ok(image)
 }

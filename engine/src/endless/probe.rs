@@ -98,8 +98,8 @@ impl<'a, E: Environment> Probe<'a, E> {
         };
         let (before, machine) = (start.state.thread(self.thread), &mut self.machine);
         let after = machine.state.thread_mut(self.thread);
-        for (slot, (&old, &new)) in before.slots.iter().zip(&after.slots).enumerate() {
-            after.terms[slot] = later(old, new);
+        for ((&old, &new), term) in before.slots.iter().zip(&after.slots).zip(&mut after.terms) {
+            *term = later(old, new);
         }
         for write in machine.observer[first_access..].iter().filter(|own| own.kind.writes()) {
             let Ok(size @ ..=8) = u8::try_from(write.size) else { continue };

@@ -2,32 +2,62 @@
 //! the same states, and their observers must be told of the same bytes.
 
 use std::collections::BTreeSet;
+use std::fmt::Debug;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use forebode_engine::memory::{Memory, Origin};
+use forebode_engine::memory::{Memory, Object, Origin};
 use forebode_engine::program::Site;
 use forebode_engine::schedule::{Driver, Random};
 use forebode_engine::trace::Replayer;
-use forebode_engine::{Access, AccessKind, Machine, Observer, SiteSet, Stretches, Stride, Watch};
+use forebode_engine::{
+    Access, AccessKind, Actor, Machine, Observer, Release, SiteSet, Stretches, Stride, Watch,
+};
 use forebode_frontend::{Build, Library};
 use forebode_posix_model::{Posix, World};
 
 use crate::common::{project_path, sources_in};
 
-/// The bytes that each site has touched, but for locals, which a stretch may keep to itself.
-#[derive(Clone, Debug, Default, PartialEq)]
-struct Touched(BTreeSet<(Site, AccessKind, u64)>);
+/// What an observer is told in one move.
+#[derive(Clone, Debug, Default)]
+struct Touched {
+    bytes: BTreeSet<(Site, AccessKind, u64)>,
+    allocated: BTreeSet<(u64, Site, u64)>,
+    freed: BTreeSet<(u64, Site, u64)>,
+    forgotten: BTreeSet<u64>,
+}
 
 impl Observer for Touched {
-    fn access(&mut self, access: Access, memory: &Memory) {
-        if memory.object_at(access.address).is_some_and(|it| !matches!(it.origin, Origin::Stack(_)))
-        {
-            self.0.extend(
-                (access.address..access.end()).map(|at| (access.actor.site, access.kind, at)),
-            );
-        }
+    fn access(&mut self, access: Access, _: &Memory) {
+        let Access { actor, kind, address, .. } = access;
+        self.bytes.extend((address..access.end()).map(|at| (actor.site, kind, at)));
     }
+
+    fn allocated(&mut self, actor: Actor, block: Object) {
+        self.allocated.insert((block.base, actor.site, actor.step));
+    }
+
+    fn release(&mut self, actor: Actor, block: Object, how: Release) {
+        self.freed.extend((how == Release::Free).then_some((block.base, actor.site, actor.step)));
+    }
+
+    fn forget(&mut self, block: Object) {
+        self.forgotten.insert(block.base);
+    }
+}
+
+/// Takes what the run's observer was told, but for what a stretch may keep to itself: its locals, and
+/// the blocks that have ended.
+fn take_told(run: &mut Run) -> impl PartialEq + Debug + use<> {
+    let Touched { mut bytes, mut allocated, mut freed, mut forgotten } =
+        std::mem::take(&mut run.observer);
+    let is_live = |at| {
+        run.memory().live_object_at(at).is_some_and(|own| !matches!(own.origin, Origin::Stack(_)))
+    };
+    bytes.retain(|own| is_live(own.2));
+    allocated.retain(|own| is_live(own.0));
+    freed.retain(|own| !forgotten.remove(&own.0));
+    (bytes, allocated, freed, forgotten)
 }
 
 type Run = Machine<Posix, Touched>;
@@ -52,7 +82,11 @@ fn compare(start: &Run, watched: &SiteSet, stretches: &mut Stretches, seed: u64)
         assert_eq!((ours.pause, ours.instructions), (theirs.pause, theirs.instructions));
         assert_eq!(skipping.position(next.thread), plain.position(next.thread));
         assert_eq!(skipping.fingerprint(), plain.fingerprint());
-        assert_eq!(std::mem::take(&mut skipping.observer), std::mem::take(&mut plain.observer));
+        for &grave in plain.observer.freed.iter().map(|own| &own.0).chain(&plain.observer.forgotten)
+        {
+            assert_eq!(skipping.memory().object_at(grave), plain.memory().object_at(grave));
+        }
+        assert_eq!(take_told(&mut skipping), take_told(&mut plain));
         effort += ours.effort;
     }
     assert_eq!(skipping.output().digest(), plain.output().digest());
@@ -89,6 +123,16 @@ fn a_computation_is_paid_for_once_whatever_the_schedule() {
             assert_eq!(again.ending(), run.ending());
             assert_eq!(again.output().digest(), run.output().digest());
         }
+    }
+}
+
+#[test]
+fn so_is_one_that_allocates_and_frees() {
+    let (start, mut stretches) =
+        (start(project_path("tests/search/blocks.c"), "-O0"), Stretches::default());
+    for seed in 0..6 {
+        let (_, share) = compare(&start, SiteSet::empty(), &mut stretches, seed);
+        assert!(seed < 3 || share < 0.25, "run {seed} does {share} of its work");
     }
 }
 

@@ -263,7 +263,10 @@ impl<E: Environment, O: Observer> Machine<E, O> {
                 Exit::Pause(pause) => Some(pause),
                 Exit::External(external) => {
                     if let Some(skipper) = &mut skipper
-                        && self.environment.reach(external) != Reach::Pure
+                        && !skipper.can_hold(
+                            self.environment.reach(external),
+                            (&self.program, &self.state, id),
+                        )
                     {
                         if skipper.is_recording() {
                             return Ok(Pause::BeforeAction);

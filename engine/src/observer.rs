@@ -87,8 +87,7 @@ pub trait Observer {
 
     /// The thread, which had made so many `steps`, has been taken through a stretch in one go.
     fn stretch(&mut self, trail: &Trail, thread: ThreadId, steps: u64, memory: &Memory) {
-        trail.calls.iter().for_each(|&site| self.call(site));
-        trail.accesses(thread, steps).for_each(|access| self.access(access, memory));
+        trail.tell(self, (thread, steps), memory);
     }
 
     /// `object` is about to end, which counts as a write to all of it.

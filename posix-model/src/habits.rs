@@ -150,6 +150,14 @@ impl Habits {
         self.woken = DigestMap::default();
     }
 
+    pub fn note_giving_back(&mut self, spare: Spare) {
+        self.given_back |= spare.bit();
+    }
+
+    pub fn note_taking(&mut self, spare: Spare) {
+        self.could_reuse |= self.given_back & spare.bit() != 0;
+    }
+
     pub fn note_deadline(&mut self, thread: ThreadId) {
         self.has_rival_deadlines |= *self.first_to_time.get_or_insert(thread) != thread;
     }
@@ -167,7 +175,7 @@ impl Habits {
 }
 
 pub(crate) fn give_back(posix: &mut Posix, call: &Call<'_>, spare: Spare, address: u64) {
-    posix.habits.given_back |= spare.bit();
+    posix.habits.note_giving_back(spare);
     if posix.world.has_habit(Habit::ReusesAddresses) {
         let key = (spare, call.thread());
         let mut kept = posix.habits.spares.remove(&key).unwrap_or_default();
@@ -181,7 +189,7 @@ pub(crate) fn give_back(posix: &mut Posix, call: &Call<'_>, spare: Spare, addres
 /// reuses any.
 pub(crate) fn take_spare(posix: &mut Posix, call: &Call<'_>, spare: Spare) -> Option<u64> {
     let habits = &mut posix.habits;
-    habits.could_reuse |= habits.given_back & spare.bit() != 0;
+    habits.note_taking(spare);
     let own = (spare, call.thread());
     let of_its_kind = habits.spares.range((spare, ThreadId::MAIN)..).map(|entry| *entry.0);
     let mut others = of_its_kind.take_while(|key| key.0 == spare);

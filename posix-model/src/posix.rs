@@ -16,7 +16,7 @@ use crate::environ::Variables;
 use crate::expectations::FailedExpectation;
 use crate::family::{self, End, Family};
 use crate::files::{Descriptors, FileSystem};
-use crate::habits::{Habit, Habits};
+use crate::habits::{Habit, Habits, Spare};
 use crate::network::{Network, Service};
 use crate::process::Process;
 use crate::refusals::{Refusal, Refusals};
@@ -299,6 +299,13 @@ impl Environment for Posix {
         }
     }
 
+    fn note_skipped_block(&mut self, size: u64, has_ended: bool) {
+        self.habits.note_taking(Spare::block(size));
+        if has_ended {
+            self.habits.note_giving_back(Spare::block(size));
+        }
+    }
+
     fn fingerprint(&self) -> u64 {
         let threads = (&self.threads, &self.keys, &self.locks, &self.waiters, &self.futexes);
         let files = (&self.file_system, &self.descriptors, &self.buffers, &self.network);
@@ -319,6 +326,7 @@ impl Environment for Posix {
         Manner {
             fails_over_reads: self.world.edition == crate::Edition::First,
             copies_downward: self.world.has_habit(Habit::CopiesDownward),
+            reuses_addresses: self.world.has_habit(Habit::ReusesAddresses),
             clock_lead: crate::time::lead_in(&self.world),
         }
     }

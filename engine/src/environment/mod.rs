@@ -36,6 +36,9 @@ pub trait Environment: Clone {
     /// What a call of this function can depend on and change.
     fn reach(&self, function: ExternalId) -> Reach;
 
+    /// A stretch that was skipped has allocated a block of this size, and has freed it if it `has_ended`.
+    fn note_skipped_block(&mut self, _size: u64, _has_ended: bool) {}
+
     /// Equal for environments that will behave alike.
     fn fingerprint(&self) -> u64;
 
@@ -63,6 +66,8 @@ pub struct Manner {
     pub fails_over_reads: bool,
     /// A copy begins with its last word.
     pub copies_downward: bool,
+    /// A new block may take the place of a freed one, so what the heap gives depends on other threads.
+    pub reuses_addresses: bool,
     /// How much later than usual the run begins, by the clocks that the program sees.
     pub clock_lead: std::time::Duration,
 }
@@ -79,6 +84,10 @@ impl Manner {
 pub enum Reach {
     /// It is a function of its arguments and of the bytes that it accesses, and allocates nothing.
     Pure,
+    /// It is that, but for the blocks that it takes from its thread's heap.
+    Allocating,
+    /// The same, and it may free the block that its first argument points to.
+    Freeing,
     /// It reaches other threads only through the bytes that it accesses.
     Local,
     /// It synchronises through nothing but the objects that its first so many arguments name.

@@ -45,6 +45,9 @@ struct Grave {
     freed_at: Site,
 }
 
+/// A copy of one object's pages.
+pub(crate) struct Snapshot(Box<[Page]>);
+
 /// Hands out the addresses of a range in a ring, so that each is reused as late as possible.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Ring {
@@ -55,6 +58,11 @@ pub(crate) struct Ring {
 impl Ring {
     pub(crate) fn new(range: Range<u64>) -> Ring {
         Ring { next: range.start, range }
+    }
+
+    /// The addresses from where it is to where a `later` one is. They are none if that has wrapped.
+    pub(crate) fn up_to(&self, later: &Ring) -> Range<u64> {
+        self.next..later.next
     }
 }
 
@@ -415,10 +423,15 @@ impl Memory {
     }
 
     /// Moves an object to the quarantine, and tells `evicted` of those that this pushes out.
-    pub(crate) fn free(&mut self, object: Object, site: Site, mut evicted: impl FnMut(Object)) {
+    pub(crate) fn free(&mut self, object: Object, site: Site, evicted: impl FnMut(Object)) {
         self.unmap(object);
         self.shared.retain(|own| own.base != object.base);
         self.blocks -= u64::from(matches!(object.origin, Origin::Heap(_)));
+        self.bury(object, site, evicted);
+    }
+
+    /// The same for one that is not there.
+    pub(crate) fn bury(&mut self, object: Object, site: Site, mut evicted: impl FnMut(Object)) {
         self.graves.fill(object.base, object.size, Grave { object, freed_at: site });
         while self.quarantined > QUARANTINE
             && let Some(oldest) = self.quarantine.pop_front()
@@ -441,6 +454,24 @@ impl Memory {
         self.quarantined -= footprint(object.size);
         self.graves.clear(base, object.size);
         Some(object)
+    }
+
+    /// Whether no object, live or freed, has any of these pages.
+    pub(crate) fn is_vacant(&self, pages: Range<u64>) -> bool {
+        pages.step_by(PAGE_SIZE as usize).all(|page| self.object_at(page).is_none())
+    }
+
+    pub(crate) fn snapshot(&self, object: Object) -> Snapshot {
+        let page = |(start, _)| self.pages.get(start).expect("the object is live").clone();
+        Snapshot(split_at_pages(object.base, object.size.max(1)).map(page).collect())
+    }
+
+    /// Creates an object as it was elsewhere.
+    pub(crate) fn restore(&mut self, Snapshot(pages): &Snapshot) {
+        let object = pages[0].object;
+        let starts = (object.base..).step_by(PAGE_SIZE as usize);
+        starts.zip(pages).for_each(|(start, page)| self.pages.fill(start, 1, page.clone()));
+        self.blocks += u64::from(matches!(object.origin, Origin::Heap(_)));
     }
 
     pub(crate) fn share(&mut self, object: Object) {

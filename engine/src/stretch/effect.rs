@@ -3,23 +3,28 @@
 use std::hash::{Hash, Hasher};
 
 use super::anchor::Anchor;
+use super::blocks::Blocks;
 use super::tape::{Input, Trail};
 use crate::fingerprint::{self, Memo};
-use crate::memory::{Memory, Object, Protection, Ring};
+use crate::memory::{Memory, Object, Protection, Ring, Snapshot};
 use crate::position::{Position, ThreadId};
 use crate::program::{Op, Program, Site};
 use crate::state::State;
 use crate::stride::Watch;
 use crate::thread::{Frame, Thread};
 
+/// What making or burying a block costs, in IR instructions.
+const BLOCK_WORK: u64 = 48;
+
 /// A thread at an anchor, as far as an effect is measured from it.
 pub(super) struct Start {
-    /// Covers all of the thread that the anchor's code can depend on, but for its `stack`.
+    /// Covers all of the thread that the anchor's code can depend on, but for its `stack` and `heap`.
     pub key: u64,
     pub depth: usize,
     pub steps: u64,
     locals: usize,
     stack: Ring,
+    pub heap: Ring,
 }
 
 impl Start {
@@ -30,19 +35,20 @@ impl Start {
             .hash(&mut hasher);
         (thread.stack_left, thread.position().part).hash(&mut hasher);
         anchor.inputs.iter().for_each(|&slot| hasher.write_u64(thread.slots[thread.locate(slot)]));
-        let stack = thread.stack.clone();
-        Start { key: hasher.finish(), depth, steps: thread.steps, locals, stack }
+        let (stack, heap) = (thread.stack.clone(), thread.heap.clone());
+        Start { key: hasher.finish(), depth, steps: thread.steps, locals, stack, heap }
     }
 
-    /// Covers the key, these `inputs` and, for code that `makes_locals`, what decides where they are put.
+    /// Covers the key, these `inputs` and, for code that makes locals or blocks, what decides where they are put.
     fn cause<'a>(
         &self,
         thread: &Thread,
-        makes_locals: bool,
+        [makes_locals, makes_blocks]: [bool; 2],
         inputs: impl Iterator<Item = Option<(u64, &'a [u8], Vec<u8>)>>,
     ) -> Option<u64> {
         let mut hasher = fingerprint::hasher();
-        (self.key, makes_locals.then_some(&self.stack)).hash(&mut hasher);
+        (self.key, makes_locals.then_some(&self.stack), makes_blocks.then_some(&self.heap))
+            .hash(&mut hasher);
         let parked = thread.stacks.parked().flat_map(|stack| &stack.objects);
         let obstacles = thread.objects[..self.locals].iter().chain(parked);
         obstacles.take_while(|_| makes_locals).for_each(|local| hasher.write_u64(local.base));
@@ -78,6 +84,9 @@ pub(super) struct Effect {
     /// If it makes any locals: the stack afterwards.
     stack: Option<Ring>,
     stack_left: u64,
+    /// If it makes any blocks: the heap afterwards, and those that it leaves.
+    heap: Option<Ring>,
+    blocks: Vec<Snapshot>,
     /// With steps counted from its start.
     last_part: Option<Position>,
 }
@@ -114,7 +123,10 @@ impl Effect {
             .inputs
             .iter()
             .map(|own| Some((own.address, &own.values[..], own.unwritten.clone())));
-        let cause = start.cause(thread, stack.is_some(), inputs).expect("no input is missing");
+        let heap = (thread.heap != start.heap).then(|| thread.heap.clone());
+        let makes = [stack.is_some(), heap.is_some()];
+        let cause = start.cause(thread, makes, inputs).expect("no input is missing");
+        let blocks = trail.blocks.live.values().map(|own| state.memory.snapshot(own.1)).collect();
         Effect {
             key: start.key,
             cause,
@@ -131,20 +143,28 @@ impl Effect {
             locals: locals.to_vec(),
             stack,
             stack_left: thread.stack_left,
+            heap,
+            blocks,
             last_part: last_part.map(|step| Position { step, ..thread.last_part }),
         }
     }
 
     /// About how many bytes it takes.
     pub fn size(&self) -> usize {
-        let Trail { inputs, accesses, .. } = &self.trail;
+        let Trail { inputs, accesses, blocks, .. } = &self.trail;
         let read: usize = inputs.iter().map(|input| 32 + input.values.len()).sum();
-        512 + read + self.bytes.len() + 8 * self.slots.len() + 64 * accesses.len()
+        let heap = blocks.live_bytes() as usize + 256 * blocks.live.len() + 48 * blocks.freed.len();
+        512 + read + self.bytes.len() + 8 * self.slots.len() + 64 * accesses.len() + heap
     }
 
     /// What applying it costs, in IR instructions.
     pub fn cost(&self) -> u64 {
-        self.size() as u64 / 8
+        let Blocks { live, freed, .. } = &self.trail.blocks;
+        self.size() as u64 / 8 + BLOCK_WORK * (live.len() + freed.len()) as u64
+    }
+
+    fn makes(&self) -> [bool; 2] {
+        [self.stack.is_some(), self.heap.is_some()]
     }
 
     /// Where it takes a thread that has made so many `steps`.
@@ -156,7 +176,7 @@ impl Effect {
     /// Whether the two read the same bytes, whatever those hold.
     pub fn has_shape_of(&self, other: &Effect) -> bool {
         let bytes = |input: &Input| (input.address, input.values.len());
-        self.stack.is_some() == other.stack.is_some()
+        self.makes() == other.makes()
             && self.trail.inputs.iter().map(bytes).eq(other.trail.inputs.iter().map(bytes))
     }
 
@@ -172,7 +192,7 @@ impl Effect {
             let unwritten = state.memory.unwritten_bits(address, values.len() as u64);
             (!is_symbolic).then_some((address, present, unwritten))
         };
-        start.cause(state.thread(id), self.stack.is_some(), self.trail.inputs.iter().map(input))
+        start.cause(state.thread(id), self.makes(), self.trail.inputs.iter().map(input))
     }
 
     /// Whether a thread would pause before any of its accesses.
@@ -192,10 +212,19 @@ impl Effect {
         })
     }
 
+    /// Whether a thread at `start` would get the same blocks.
+    pub fn can_allocate(&self, state: &State, start: &Start) -> bool {
+        self.heap.as_ref().is_none_or(|end| {
+            !state.manner.reuses_addresses && state.memory.is_vacant(start.heap.up_to(end))
+        })
+    }
+
+    /// Its freed blocks are yet to be buried.
     pub fn apply(&self, program: &Program, state: &mut State, id: ThreadId, anchor: &Anchor) {
         for &local in &self.locals {
             state.memory.map_local(local);
         }
+        self.blocks.iter().for_each(|block| state.memory.restore(block));
         let mut bytes = self.bytes.as_slice();
         for run in &self.trail.written {
             let (values, rest) = bytes.split_at((run.end - run.start) as usize);
@@ -227,6 +256,9 @@ impl Effect {
         thread.objects.extend_from_slice(&self.locals);
         if let Some(stack) = &self.stack {
             thread.stack = stack.clone();
+        }
+        if let Some(heap) = &self.heap {
+            thread.heap = heap.clone();
         }
         if let Some(Position { step, part }) = self.last_part {
             thread.last_part = Position { step: thread.steps + step, part };

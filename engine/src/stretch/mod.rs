@@ -5,12 +5,14 @@
 //! first run to make it records its [`Effect`]. A later run that comes to the same place with the
 //! same values applies the effect, and is then in the very state that it would have computed, with
 //! the same step counts. Its observer is told each byte that each site touched, but only once.
+//! An effect can hold calls that only compute, or that allocate and free blocks of its own.
 //!
 //! Effects start at *anchors*, which are the loops and calls that a thread was found in after a
 //! long time without an event. A loop is the unit, and not the whole stretch, because the code
 //! around it usually depends on a racing value and the loop does not.
 
 mod anchor;
+mod blocks;
 mod effect;
 mod skip;
 mod tape;

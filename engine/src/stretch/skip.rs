@@ -6,15 +6,19 @@ use std::sync::atomic::Ordering;
 use fixedbitset::FixedBitSet;
 
 use super::anchor::{Anchor, Enclosure, Landmarks, enclosing};
+use super::blocks::Blocks;
 use super::effect::{Effect, Start};
 use super::tape::Tape;
 use super::{LONG, MAX_CREDIT, RECORDING_PRICE, Stretches};
-use crate::environment::Environment;
+use crate::environment::{Environment, Reach};
 use crate::fault::Fault;
 use crate::interpreter::{Exit, Interpreter};
 use crate::machine::{Machine, Turn};
+use crate::memory::Memory;
 use crate::observer::Observer;
-use crate::position::Position;
+use crate::position::{Position, ThreadId};
+use crate::program::{Op, Program};
+use crate::state::State;
 use crate::stride::{Pause, SiteSet, Stride, Watch};
 
 /// A thread is looked at whenever its stretch has doubled, and at least this often.
@@ -36,6 +40,8 @@ const RECORDING_WORK: u64 = 300;
 pub(crate) struct Skipper<'a> {
     stretches: &'a mut Stretches,
     enclosure: Option<Enclosure>,
+    /// As it was when the recording began.
+    earlier_memory: Option<&'a Memory>,
     nesting: u32,
     watch: Stopwatch,
     /// An anchor was of no use, so none counts until the next look.
@@ -66,7 +72,15 @@ impl Stopwatch {
 impl<'a> Skipper<'a> {
     pub fn new(stretches: &'a mut Stretches) -> Skipper<'a> {
         let watch = Stopwatch { next_look: stretches.first_look(), ..Stopwatch::default() };
-        Skipper { stretches, enclosure: None, nesting: 0, watch, is_deaf: false, promising: None }
+        Skipper {
+            stretches,
+            enclosure: None,
+            earlier_memory: None,
+            nesting: 0,
+            watch,
+            is_deaf: false,
+            promising: None,
+        }
     }
 
     /// What a move of so many instructions has really cost.
@@ -76,6 +90,27 @@ impl<'a> Skipper<'a> {
 
     pub fn is_recording(&self) -> bool {
         self.enclosure.is_some()
+    }
+
+    /// Whether an effect can hold the call that the thread is about to make.
+    pub fn can_hold(
+        &self,
+        reach: Reach,
+        (program, state, id): (&Program, &State, ThreadId),
+    ) -> bool {
+        let frees_earlier_block = |earlier: &Memory| {
+            let thread = state.thread(id);
+            let Op::Call(call) = program.op(thread.top().site) else { return false };
+            let block = call.arguments.first().map(|&slot| thread.slots[thread.locate(slot)]);
+            block.is_some_and(|block| earlier.live_object_at(block).is_some())
+        };
+        match reach {
+            Reach::Pure => true,
+            _ if state.manner.reuses_addresses => false,
+            Reach::Allocating => true,
+            Reach::Freeing => !self.earlier_memory.is_some_and(frees_earlier_block),
+            _ => false,
+        }
     }
 
     /// The thread makes a call that no effect can hold, after so many instructions of its move.
@@ -195,11 +230,13 @@ impl<'a> Skipper<'a> {
                 && effect.end(start.steps) <= stride.limit
                 && !effect.is_watched(program, stride.watch)
                 && effect.can_write(&machine.state.memory)
+                && effect.can_allocate(&machine.state, &start)
         };
         let known = self.stretches.find(&machine.state, id, &start).filter(fits);
         if let Some(effect) = known.max_by_key(|effect| effect.instructions).cloned() {
             effect.apply(program, &mut machine.state, id, &anchor);
             machine.observer.stretch(&effect.trail, id, start.steps, &machine.state.memory);
+            settle_blocks(machine, &effect.trail.blocks);
             turn.work += effect.instructions;
             self.watch.skipped += effect.instructions;
             self.stretches.earn((effect.instructions / RECORDING_PRICE) as i64);
@@ -233,14 +270,17 @@ impl<'a> Skipper<'a> {
         let (effort_before, lapses) = (self.effort(before), machine.state.lapses.count);
         let unwritten = machine.state.thread(id).unwritten.len();
         let (skipped, memory) = (self.watch.skipped, machine.state.memory.clone());
-        let (pause, tape) = self.run_on_tape(machine, turn, anchor, start.depth);
+        let (pause, mut tape, environment) =
+            self.run_on_tape(machine, turn, (anchor, start.depth), &memory);
+        let earlier = std::mem::replace(&mut machine.environment, environment);
         if self.nesting == 0 {
             self.stretches
                 .earn((self.watch.skipped - skipped) as i64 - (turn.work - before) as i64);
         }
-        let trail = tape.into_trail(start.steps, &memory);
+        let (evicted, trail) = (tape.take_evicted(), tape.into_trail(start.steps, &memory));
         drop(memory);
         machine.observer.stretch(&trail, id, start.steps, &machine.state.memory);
+        evicted.into_iter().for_each(|block| machine.observer.forget(block));
         let pause = pause?;
 
         self.is_deaf |= turn.work == before;
@@ -251,7 +291,13 @@ impl<'a> Skipper<'a> {
         }
         // Fuel and limits cut a stretch at places where no other run will.
         let is_at_event = pause == Pause::BeforeAction && turn.stride.limit == Position::END;
-        let is_clean = machine.state.lapses.count == lapses
+        let (blocks, taken) = (&trail.blocks, start.heap.up_to(&machine.state.thread(id).heap));
+        // Blocks that do not lie end to end have gone round others, and a failure to allocate sets `errno`.
+        let has_plain_blocks = taken.start + blocks.room == taken.end
+            && blocks.live_bytes() <= 2 * (turn.work - before)
+            && (blocks.room == 0 || earlier.fingerprint() == machine.environment.fingerprint());
+        let is_clean = has_plain_blocks
+            && machine.state.lapses.count == lapses
             && machine.state.thread(id).unwritten.len() == unwritten;
         if is_clean && (pause == Pause::Yielded || is_at_event) {
             let thread = (&*machine.program, &machine.state, id);
@@ -269,9 +315,9 @@ impl<'a> Skipper<'a> {
         &mut self,
         machine: &mut Machine<E, O>,
         turn: &mut Turn<'_>,
-        &Anchor { first, last, .. }: &Anchor,
-        depth: usize,
-    ) -> (Result<Pause, Fault>, Tape) {
+        (&Anchor { first, last, .. }, depth): (&Anchor, usize),
+        earlier_memory: &Memory,
+    ) -> (Result<Pause, Fault>, Tape, E) {
         let mut taped = Machine {
             program: machine.program.clone(),
             state: std::mem::take(&mut machine.state),
@@ -283,6 +329,7 @@ impl<'a> Skipper<'a> {
         let mut inner = Skipper {
             stretches: self.stretches,
             enclosure: Some(Enclosure { depth, first, last }),
+            earlier_memory: Some(earlier_memory),
             nesting: self.nesting + 1,
             watch: self.watch,
             is_deaf: false,
@@ -295,6 +342,15 @@ impl<'a> Skipper<'a> {
         }
         let pause = taped.run_to_pause(turn, Some(&mut inner));
         (turn.stride, self.watch, machine.state) = (stride, inner.watch, taped.state);
-        (pause, taped.observer)
+        (pause, taped.observer, taped.environment)
     }
+}
+
+/// Buries the freed blocks of an effect that has been applied, and tells the environment of all.
+fn settle_blocks<E: Environment, O: Observer>(machine: &mut Machine<E, O>, blocks: &Blocks) {
+    for &(actor, block) in &blocks.freed {
+        machine.state.memory.bury(block, actor.site, |old| machine.observer.forget(old));
+        machine.environment.note_skipped_block(block.size, true);
+    }
+    blocks.live.values().for_each(|own| machine.environment.note_skipped_block(own.1.size, false));
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::blocks::Blocks;
 use crate::access::{Access, AccessKind, Actor};
 use crate::batch::{Action, Batch, Known};
 use crate::memory::layout::{PAGE_SIZE, split_at_pages};
@@ -19,12 +20,15 @@ use crate::program::Site;
 pub struct Trail {
     /// The bytes that it read before it wrote them, by their addresses.
     pub(super) inputs: Vec<Input>,
+    /// Outside its own blocks.
     pub(super) written: Vec<Range<u64>>,
     /// Each has the first step at which its site touched its page, counted from the stretch's start.
     pub(super) accesses: Vec<Access>,
     /// Where it would pause, were they watched.
     pub(super) sites: BTreeSet<(Site, Origin)>,
-    pub(crate) calls: BTreeSet<Site>,
+    calls: BTreeSet<Site>,
+    /// Their steps are counted from the stretch's start too.
+    pub(super) blocks: Blocks,
 }
 
 pub(super) struct Input {
@@ -35,12 +39,22 @@ pub(super) struct Input {
 }
 
 impl Trail {
-    /// As `thread` makes them, if it has `steps` behind it when the stretch begins.
-    pub fn accesses(&self, thread: ThreadId, steps: u64) -> impl Iterator<Item = Access> {
-        self.accesses.iter().map(move |&access| Access {
-            actor: Actor { thread, step: steps + access.actor.step, site: access.actor.site },
-            ..access
-        })
+    /// Tells an observer what `thread` does, if it has `steps` behind it when the stretch begins.
+    pub(crate) fn tell<O: Observer + ?Sized>(
+        &self,
+        observer: &mut O,
+        (thread, steps): (ThreadId, u64),
+        memory: &Memory,
+    ) {
+        let actor = |own: Actor| Actor { thread, step: steps + own.step, site: own.site };
+        self.calls.iter().for_each(|&site| observer.call(site));
+        self.blocks.live.values().for_each(|&(own, block)| observer.allocated(actor(own), block));
+        for &access in &self.accesses {
+            observer.access(Access { actor: actor(access.actor), ..access }, memory);
+        }
+        for &(own, block) in &self.blocks.freed {
+            observer.release(actor(own), block, Release::Free);
+        }
     }
 }
 
@@ -120,7 +134,7 @@ impl Touch {
     }
 }
 
-/// The observer of a recording. Locals that end within it leave no trace but their sites.
+/// The observer of a recording. What is done to objects that end within it leaves no trace but its sites.
 pub(super) struct Tape {
     pages: FxHashMap<u64, Page>,
     touches: Vec<Touch>,
@@ -130,6 +144,9 @@ pub(super) struct Tape {
     recent: [u32; 128],
     sites: FxHashSet<(Site, Origin)>,
     calls: FxHashSet<Site>,
+    blocks: Blocks,
+    /// The earlier blocks that its own have pushed out of the quarantine.
+    evicted: Vec<Object>,
 }
 
 /// The page of these bytes, which lie in one, and their places in it.
@@ -141,19 +158,27 @@ fn locate(address: u64, size: usize) -> (u64, Range<usize>) {
 
 impl Tape {
     pub fn new() -> Tape {
-        let (pages, touches, spare, sites, calls) = Default::default();
-        Tape { pages, touches, spare, recent: [0; _], sites, calls }
+        let (pages, touches, spare, sites, calls, blocks, evicted) = Default::default();
+        Tape { pages, touches, spare, recent: [0; _], sites, calls, blocks, evicted }
+    }
+
+    /// The blocks that have left the quarantine, of those that an observer of its trail knows.
+    pub fn take_evicted(&mut self) -> Vec<Object> {
+        let mut all = std::mem::take(&mut self.evicted);
+        all.extend(self.blocks.evicted());
+        all
     }
 
     /// The recording began when its thread had made so many `steps`, and memory was as `before`.
     pub fn into_trail(self, steps: u64, before: &Memory) -> Trail {
         let (sites, calls) = (self.sites.into_iter().collect(), self.calls.into_iter().collect());
-        let mut trail = Trail { sites, calls, ..Trail::default() };
+        let mut trail = Trail { sites, calls, blocks: self.blocks, ..Trail::default() };
+        trail.blocks.start_at(steps);
         let mut pages = Vec::from_iter(self.pages);
         pages.sort_unstable_by_key(|(base, _)| *base);
         for (base, page) in pages {
             let at = |byte: usize| base + byte as u64;
-            // What was not there before is a local of the recording's own.
+            // What was not there before is a local or a block of the recording's own.
             let input = |run: Range<usize>| {
                 let (address, size) = (at(run.start), run.len());
                 let values = before.readable_from(address)?.get(..size)?.to_vec();
@@ -164,7 +189,9 @@ impl Tape {
                 })
             };
             trail.inputs.extend(page.inputs.runs().filter_map(input));
-            trail.written.extend(page.written.runs().map(|run| at(run.start)..at(run.end)));
+            if !trail.blocks.has_live_at(base) {
+                trail.written.extend(page.written.runs().map(|run| at(run.start)..at(run.end)));
+            }
             for index in page.touches {
                 let Touch { actor, kind, bytes, .. } = self.touches[index as usize];
                 let actor = Actor { step: actor.step - steps, ..actor };
@@ -255,8 +282,22 @@ impl Observer for Tape {
         self.calls.insert(site);
     }
 
-    fn release(&mut self, actor: Actor, object: Object, _how: Release) {
+    fn allocated(&mut self, actor: Actor, object: Object) {
         self.sites.insert((actor.site, object.origin));
+        self.blocks.allocate(actor, object);
+    }
+
+    fn forget(&mut self, object: Object) {
+        if !self.blocks.evict(object) {
+            self.evicted.push(object);
+        }
+    }
+
+    fn release(&mut self, actor: Actor, object: Object, how: Release) {
+        self.sites.insert((actor.site, object.origin));
+        if how == Release::Free {
+            self.blocks.free(actor, object);
+        }
         let pages = split_at_pages(object.base, object.size)
             .filter_map(|(base, _)| self.pages.remove(&base));
         for index in pages.flat_map(|page| page.touches) {
@@ -278,9 +319,10 @@ impl Observer for Tape {
             self.pages.entry(base).or_default().note_read(bytes);
         }
         trail.written.iter().for_each(|bytes| self.poked(bytes.start, bytes.end - bytes.start));
-        trail.accesses(thread, steps).for_each(|access| self.access(access, memory));
+        let room = self.blocks.room + trail.blocks.room;
+        trail.tell(self, (thread, steps), memory);
+        self.blocks.room = room;
         self.sites.extend(&trail.sites);
-        self.calls.extend(&trail.calls);
     }
 }
 

@@ -529,6 +529,17 @@ fn a_quick_timer_starves_nobody() {
 }
 
 #[test]
+fn nor_does_one_whose_handler_changes_nothing_any_more() {
+    let scratch = Scratch::with_program(
+        "#include <signal.h>
+        volatile sig_atomic_t left = 3;
+        void tick(int _) { if (left > 0) left--; }
+        int main(void) { signal(SIGALRM, tick); ualarm(1000, 1000); while (left) usleep(300); }",
+    );
+    assert_eq!(scratch.forebode("check program.c").status, 0);
+}
+
+#[test]
 fn a_race_that_only_decides_what_a_store_buffer_can_hide_is_not_blamed() {
     let enter = |own: usize| {
         format!(

@@ -229,4 +229,6 @@ fn a_count_of_polls_that_is_beyond_the_limits_makes_the_check_incomplete() {
     };
     assert_eq!(status("for (int polls = 0; !is_ready; polls++) assert(polls < 2000000000)"), 3);
     assert_eq!(status("for (int polls = 0; !is_ready; polls++) if (polls > 99) sched_yield()"), 0);
+    let nested = "static long a, b; while (!is_ready) { for (int i = 0; i < 10; i++) a++; assert(a == (b += 10)); }";
+    assert_eq!(status(nested), 0);
 }

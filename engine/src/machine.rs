@@ -75,6 +75,8 @@ pub struct Progress {
     pub work: u64,
     /// The work that was really done, which is less where a known stretch was skipped.
     pub effort: u64,
+    /// The part of that which went into applying known stretches.
+    pub applying: u64,
     /// How many values of [`Move::choice`] lead to different results.
     pub alternatives: u32,
     /// How many library calls and atomic accesses it passed before which a watched thread would have paused.
@@ -210,6 +212,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             pause,
             instructions: work,
             work: work + library_work,
+            applying: skipper.as_ref().map_or(0, |skipper| skipper.applying()),
             effort: skipper.map_or(work, |skipper| skipper.effort(work)) + library_work,
             alternatives: alternatives.max(self.relaxed_alternatives()),
             points_passed,

@@ -6,7 +6,7 @@
 //!
 //! Allowances are in *cost*, which does not depend on the machine. Its unit is one IR instruction
 //! between two events that are close together. A move, a copy of a run and a library call have fixed prices,
-//! a stretch that is known costs next to nothing, and a new one costs a fraction of its length.
+//! a stretch that is known costs what applying it does, and a new one costs a fraction of its length.
 
 use forebode_engine::{Progress, Stride};
 
@@ -121,8 +121,10 @@ impl Bounds {
     /// The cost of a move in a run that has so many threads. The more of a typical run is skipped,
     /// the less a new stretch costs, since it is likely to be skipped from then on.
     pub fn price(&self, progress: &Progress, threads: usize) -> u64 {
-        let (beyond, [least, most]) =
-            (progress.effort.saturating_sub(Self::SHORT_MOVE), Self::DISCOUNT);
+        let (beyond, [least, most]) = (
+            (progress.effort - progress.applying).saturating_sub(Self::SHORT_MOVE),
+            Self::DISCOUNT,
+        );
         let reuse = || self.run.instructions / self.run.cost.max(1);
         let discounted = if beyond == 0 { 0 } else { beyond / reuse().clamp(least, most) };
         progress.effort - beyond + discounted + 2 * threads as u64

@@ -190,6 +190,7 @@ impl<'g> Gathering<'g, '_, '_> {
         recorded: Option<&Arc<Decisions>>,
         trials: u64,
     ) -> (Arrivals, bool) {
+        let (is_inert, max_cost) = (self.is_inert, self.lab.notes.cost + trials);
         let Gathering { lab, cases, collections, races, .. } = self;
         let mut scheduler: Box<dyn Scheduler> = match recorded {
             Some(recorded) => Box::new(Recorded::new(&recorded.schedule, natural())),
@@ -205,7 +206,10 @@ impl<'g> Gathering<'g, '_, '_> {
                                meeting: (&Run, _),
                                is_novel| {
             let (case, begun) = (&mut cases[index], lab.notes.cost);
+            // Nothing reads inert memory, so its later forks only add to k.
+            let is_needless = is_inert && case.findings.forks > 0 && lab.has_passed(max_cost);
             if !case.is_done(lab)
+                && !is_needless
                 && let Some(fork) = collection.fork(lab, case, meeting)
             {
                 collection.offer(lab, case, Fork { recorded: recorded.cloned(), ..fork }, is_novel);

@@ -73,14 +73,17 @@ impl<'a, E: Environment> Probe<'a, E> {
     }
 
     /// Takes each word that a lap changes to change by as much in every lap, and has the solver find the
-    /// first lap that goes another way. A wrong guess costs its caller time, and proves nothing.
+    /// first lap that goes another way. That is a guess, and proves nothing.
     pub fn work_until_count_tells(mut self) -> Option<u64> {
+        let lap_work = self.go_round()?;
+        // A lap of another length has passed through an outer loop, and tells nothing of the rest.
+        let go_round_alike = |probe: &mut Self| probe.go_round().filter(|&work| work == lap_work);
         let (start, first_access) = (self.machine.observed_by(()), self.machine.observer.len());
-        let lap_work = self.go_round()?.max(1);
+        go_round_alike(&mut self)?;
         let laps =
             (0..4).map(|index| Term::input(index, false)).reduce(|low, high| high.concat(&low))?;
         self.extrapolate(&start, first_access, &laps.resize(64));
-        self.go_round()?;
+        go_round_alike(&mut self)?;
         let path = self.machine.shadow()?.path.iter().map(|own| own.condition.clone());
         let turns = path.reduce(|all, next| all.binary(IntOp::And, &next))?.negated();
         let is_in_reach = laps.resize(64).compare(Predicate::Below, &Term::constant(64, MAX_COUNT));

@@ -89,6 +89,10 @@ impl SpinWatch {
                 if machine.status(thread).due().is_none()
                     || self.has_another_advanced(thread, then) => {}
             Some(_) => {
+                // A timer's signal takes a thread through a handler and back, which is no lap of that thread's.
+                if machine.is_agent(thread) {
+                    self.note_advance(thread);
+                }
                 self.fruitless_samples /= 2;
                 self.mark(thread);
             }

@@ -1,6 +1,6 @@
 //! The loops and calls at which effects start, and how the interpreter notices them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fixedbitset::FixedBitSet;
 
@@ -44,9 +44,11 @@ pub(super) fn enclosing(program: &Program, thread: &Thread, most: usize) -> Vec<
     for (height, frame) in thread.frames[1..].iter().rev().take(MAX_FRAMES).enumerate() {
         let loops = program.function(frame.function).loops(program);
         let is_call = height > 0 && !loops.contains_key(&frame.site);
-        let around = loops.range(..=frame.site).rev().filter(|(_, last)| frame.site <= **last);
+        let before =
+            loops.range(..=frame.site).rev().map(|(&first, _)| (first, end_of(loops, first)));
+        let around = before.filter(|&(_, last)| frame.site <= last);
         let call = is_call.then_some((frame.site, frame.site));
-        for code in call.into_iter().chain(around.map(|(&first, &last)| (first, last))) {
+        for code in call.into_iter().chain(around) {
             if found.len() == most {
                 return found;
             }
@@ -58,16 +60,25 @@ pub(super) fn enclosing(program: &Program, thread: &Thread, most: usize) -> Vec<
     found
 }
 
+/// The last site of the loop that begins at `first`. An optimiser may put an inner loop after the outer
+/// one's edge back, so a loop takes in those that begin inside it.
+fn end_of(loops: &BTreeMap<Site, Site>, first: Site) -> Site {
+    let mut end = first;
+    for (&head, &last) in loops.range(first..) {
+        if head > end {
+            break;
+        }
+        end = end.max(last);
+    }
+    end
+}
+
 /// The head of the outermost loop that a thread is in. It is the same wherever in that the thread is.
 pub(crate) fn outermost_loop(program: &Program, thread: &Thread) -> Option<Site> {
     thread.frames[1..].iter().find_map(|frame| {
         let loops = program.function(frame.function).loops(program);
-        // Loops that overlap count as one.
-        let merged =
-            loops.range(..=frame.site).map(|(&first, &last)| (first, last)).reduce(|open, next| {
-                if next.0 <= open.1 { (open.0, open.1.max(next.1)) } else { next }
-            });
-        merged.filter(|&(_, last)| frame.site <= last).map(|(first, _)| first)
+        let mut heads = loops.range(..=frame.site).map(|own| *own.0);
+        heads.find(|&first| frame.site <= end_of(loops, first))
     })
 }
 

@@ -3,7 +3,6 @@
 use std::hash::{Hash, Hasher};
 
 use super::anchor::Anchor;
-use super::blocks::Blocks;
 use super::tape::{Input, Trail};
 use crate::fingerprint::{self, Memo};
 use crate::memory::{Memory, Object, Protection, Ring, Snapshot};
@@ -67,6 +66,8 @@ pub(super) struct Effect {
     pub cause: u64,
     pub trail: Trail,
     pub instructions: u64,
+    /// What applying it costs, in IR instructions.
+    pub cost: u64,
     steps: u64,
     /// The bytes of [`Trail::written`], end to end.
     bytes: Vec<u8>,
@@ -127,9 +128,10 @@ impl Effect {
         let makes = [stack.is_some(), heap.is_some()];
         let cause = start.cause(thread, makes, inputs).expect("no input is missing");
         let blocks = trail.blocks.live.values().map(|own| state.memory.snapshot(own.1)).collect();
-        Effect {
+        let mut effect = Effect {
             key: start.key,
             cause,
+            cost: 0,
             trail,
             instructions,
             steps: thread.steps - start.steps,
@@ -146,7 +148,12 @@ impl Effect {
             heap,
             blocks,
             last_part: last_part.map(|step| Position { step, ..thread.last_part }),
-        }
+        };
+        let Trail { accesses, blocks, .. } = &effect.trail;
+        let touched: u64 = accesses.iter().map(|access| access.size).sum();
+        let blocks = (blocks.live.len() + blocks.freed.len()) as u64;
+        effect.cost = (effect.size() as u64 + touched) / 8 + BLOCK_WORK * blocks;
+        effect
     }
 
     /// About how many bytes it takes.
@@ -155,12 +162,6 @@ impl Effect {
         let read: usize = inputs.iter().map(|input| 32 + input.values.len()).sum();
         let heap = blocks.live_bytes() as usize + 256 * blocks.live.len() + 48 * blocks.freed.len();
         512 + read + self.bytes.len() + 8 * self.slots.len() + 64 * accesses.len() + heap
-    }
-
-    /// What applying it costs, in IR instructions.
-    pub fn cost(&self) -> u64 {
-        let Blocks { live, freed, .. } = &self.trail.blocks;
-        self.size() as u64 / 8 + BLOCK_WORK * (live.len() + freed.len()) as u64
     }
 
     fn makes(&self) -> [bool; 2] {

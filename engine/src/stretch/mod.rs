@@ -41,6 +41,9 @@ const MAX_SHAPES: usize = 16;
 /// Recording an instruction takes about as long as running so many.
 const RECORDING_PRICE: u64 = 8;
 const MAX_BYTES: usize = 256 << 20;
+/// Half of those are kept for effects that save so many instructions for each byte. Or the effects of
+/// inner loops, which end first, would leave no room for that of the outer one.
+const RICH: u64 = 8;
 
 /// The effects that are known. A clone is cheap and learns by itself, so what a task finds here
 /// does not depend on the tasks that run beside it.
@@ -149,7 +152,9 @@ impl Stretches {
     fn learn(&mut self, effect: Arc<Effect>) {
         let shapes = self.shapes.entry(effect.key).or_default();
         let is_new_shape = !shapes.iter().any(|known| known.has_shape_of(&effect));
-        if is_new_shape && shapes.len() >= MAX_SHAPES || self.bytes + effect.size() > MAX_BYTES {
+        let is_rich = effect.instructions >= RICH * effect.size() as u64;
+        let room = if is_rich { MAX_BYTES } else { MAX_BYTES / 2 };
+        if is_new_shape && shapes.len() >= MAX_SHAPES || self.bytes + effect.size() > room {
             return;
         }
         shapes.extend(is_new_shape.then(|| effect.clone()));

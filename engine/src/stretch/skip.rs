@@ -44,7 +44,7 @@ pub(crate) struct Skipper<'a> {
     earlier_memory: Option<&'a Memory>,
     nesting: u32,
     watch: Stopwatch,
-    /// An anchor was of no use, so none counts until the next look.
+    /// The thread is in no state to start an effect, so no anchor counts until the next look.
     is_deaf: bool,
     /// The anchors, but for those that could be neither skipped nor recorded since the last look or
     /// skip. Were it deaf to all, it would pass the start of the next loop, and lose that one too.
@@ -55,17 +55,20 @@ pub(crate) struct Skipper<'a> {
 #[derive(Clone, Copy, Default)]
 struct Stopwatch {
     skipped: u64,
-    /// What applying and recording effects has cost.
+    /// What applying effects has cost.
+    applying: u64,
+    /// What recording them has, and looking for waits. It makes no stretch longer, or recordings would
+    /// call for more of their kind.
     overhead: u64,
-    /// Both are amounts of [`Stopwatch::effort`].
+    /// Both are amounts of [`Stopwatch::length`].
     begun: u64,
     next_look: u64,
     looks: usize,
 }
 
 impl Stopwatch {
-    fn effort(&self, instructions: u64) -> u64 {
-        instructions - self.skipped + self.overhead
+    fn length(&self, instructions: u64) -> u64 {
+        instructions - self.skipped + self.applying
     }
 }
 
@@ -85,7 +88,12 @@ impl<'a> Skipper<'a> {
 
     /// What a move of so many instructions has really cost.
     pub fn effort(&self, instructions: u64) -> u64 {
-        self.watch.effort(instructions)
+        self.watch.length(instructions) + self.watch.overhead
+    }
+
+    /// What the effects that it has applied have cost.
+    pub fn applying(&self) -> u64 {
+        self.watch.applying
     }
 
     pub fn is_recording(&self) -> bool {
@@ -115,7 +123,7 @@ impl<'a> Skipper<'a> {
 
     /// The thread makes a call that no effect can hold, after so many instructions of its move.
     pub fn begin_stretch(&mut self, instructions: u64) {
-        let begun = self.effort(instructions);
+        let begun = self.watch.length(instructions);
         self.watch = Stopwatch {
             begun,
             next_look: begun + self.stretches.first_look(),
@@ -136,7 +144,7 @@ impl<'a> Skipper<'a> {
             && !matches!(stride.watch, Watch::Everything)
             && !machine.is_in_atomic_section(id);
         loop {
-            let until_look = self.watch.next_look.saturating_sub(self.effort(turn.work));
+            let until_look = self.watch.next_look.saturating_sub(self.watch.length(turn.work));
             let piece = Stride { fuel: stride.fuel.min(turn.work + until_look), ..stride };
             let (program, observer) = (&*machine.program, &mut machine.observer);
             let thread = machine.state.interpreter(program, observer, id, &piece, &mut turn.work);
@@ -173,10 +181,10 @@ impl<'a> Skipper<'a> {
 
     /// The stretch has gone on for long, so what the thread is in is worth recording.
     fn look<E: Environment, O>(&mut self, machine: &Machine<E, O>, turn: &Turn<'_>) {
-        let effort = self.effort(turn.work);
-        let length = effort - self.watch.begun;
+        let now = self.watch.length(turn.work);
+        let length = now - self.watch.begun;
         self.watch.looks += 1;
-        self.watch.next_look = effort + length.min(MAX_INTERVAL);
+        self.watch.next_look = now + length.min(MAX_INTERVAL);
         (self.is_deaf, self.promising) = (false, None);
         let (program, thread) = (&*machine.program, machine.state.thread(turn.thread));
         for code in enclosing(program, thread, ANCHORS_PER_LOOK * self.watch.looks) {
@@ -191,7 +199,7 @@ impl<'a> Skipper<'a> {
         machine: &Machine<E, O>,
         turn: &Turn<'_>,
     ) -> bool {
-        let (thread, length) = (turn.thread, self.effort(turn.work) - self.watch.begun);
+        let (thread, length) = (turn.thread, self.watch.length(turn.work) - self.watch.begun);
         let cost = &mut self.watch.overhead;
         length >= FIRST_WAIT_CHECK
             && self.watch.looks.is_power_of_two()
@@ -240,7 +248,7 @@ impl<'a> Skipper<'a> {
             turn.work += effect.instructions;
             self.watch.skipped += effect.instructions;
             self.stretches.earn((effect.instructions / RECORDING_PRICE) as i64);
-            self.watch.overhead += effect.cost();
+            self.watch.applying += effect.cost;
             self.promising = None;
             self.stretches.set_credit(anchor.first, MAX_CREDIT);
             return Ok(None);
@@ -267,7 +275,7 @@ impl<'a> Skipper<'a> {
     ) -> Result<Pause, Fault> {
         let (id, before) = (turn.thread, turn.work);
         self.watch.overhead += RECORDING_WORK;
-        let (effort_before, lapses) = (self.effort(before), machine.state.lapses.count);
+        let (length_before, lapses) = (self.watch.length(before), machine.state.lapses.count);
         let unwritten = machine.state.thread(id).unwritten.len();
         let (skipped, memory) = (self.watch.skipped, machine.state.memory.clone());
         let (pause, mut tape, environment) =
@@ -283,9 +291,13 @@ impl<'a> Skipper<'a> {
         evicted.into_iter().for_each(|block| machine.observer.forget(block));
         let pause = pause?;
 
-        self.is_deaf |= turn.work == before;
         let credit = self.stretches.anchors[&anchor.first].1;
-        if self.effort(turn.work) - effort_before < LONG {
+        // One that does nothing, as at a jump back to a `return`, would be met again at once. One that
+        // has lost its credit may still be among the promising.
+        if turn.work == before || credit == 0 {
+            self.pass_over(anchor);
+        }
+        if self.watch.length(turn.work) - length_before < LONG {
             self.stretches.set_credit(anchor.first, credit.saturating_sub(1));
             return Ok(pause);
         }
@@ -302,7 +314,7 @@ impl<'a> Skipper<'a> {
         if is_clean && (pause == Pause::Yielded || is_at_event) {
             let thread = (&*machine.program, &machine.state, id);
             let effect = Effect::new(thread, (anchor, start), trail, turn.work - before);
-            if 4 * effect.cost() <= effect.instructions {
+            if 4 * effect.cost <= effect.instructions {
                 self.stretches.learn(Arc::new(effect));
                 self.stretches.set_credit(anchor.first, MAX_CREDIT);
             }

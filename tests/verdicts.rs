@@ -216,3 +216,14 @@ fn closing_a_descriptor_races_with_its_use() {
     let own = "int own = dup(1); fsync(own); close(own)";
     assert!(verdicts(&two_threads("", own, own, "").check("")).is_empty());
 }
+
+#[test]
+fn a_variable_whose_own_race_is_harmful_keeps_nothing_apart() {
+    let publish = "int *own = malloc(4); *own = 1; cell = own; free(own)";
+    let scratch =
+        two_threads("int *volatile cell;", publish, "int *own = cell; if (own) assert(*own)", "");
+    for flags in ["", "--no-enumeration"] {
+        let report = scratch.check(flags);
+        assert!(verdicts(&report).iter().all(|own| *own == "spec-violated"), "{report:#}");
+    }
+}

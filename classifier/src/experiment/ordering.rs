@@ -57,8 +57,8 @@ pub(super) fn examine(lab: &mut Lab<'_>, case: &mut Case<'_>, brief: &Brief<'_>)
         let fallback = if brief.graph.is_some() { Ordering::Exhaustive } else { Ordering::Unknown };
         let ordering = explain(lab, case, &leads[0]).unwrap_or(fallback);
         // A variable keeps nothing apart if its own race does harm, as that of a plain reference
-        // count does. Only the graph of all schedules can show that it does so all the same.
-        if let (Ordering::Variable(link), None) = (&ordering, brief.graph) {
+        // count does.
+        if let Ordering::Variable(link) = &ordering {
             case.findings.require(races_on(lab, link));
         }
         case.findings.ordering = Some(ordering);

@@ -53,8 +53,15 @@ impl Blocks {
         self.live.range(..=address).next_back().is_some_and(|own| own.1.1.contains(address))
     }
 
-    pub fn live_bytes(&self) -> u64 {
-        self.live.values().map(|own| own.1.size).sum()
+    /// About how many bytes an effect needs for them.
+    pub fn size(&self) -> usize {
+        let live: usize = self.live.values().map(|own| 256 + own.1.size as usize).sum();
+        live + 48 * self.freed.len()
+    }
+
+    /// What making and burying them costs, in IR instructions.
+    pub fn cost(&self) -> u64 {
+        self.size() as u64 / 8 + 48 * (self.live.len() + self.freed.len()) as u64
     }
 
     /// Counts the steps from this one.

@@ -12,9 +12,6 @@ use crate::state::State;
 use crate::stride::Watch;
 use crate::thread::{Frame, Thread};
 
-/// What making or burying a block costs, in IR instructions.
-const BLOCK_WORK: u64 = 48;
-
 /// A thread at an anchor, as far as an effect is measured from it.
 pub(super) struct Start {
     /// Covers all of the thread that the anchor's code can depend on, but for its `stack` and `heap`.
@@ -151,8 +148,7 @@ impl Effect {
         };
         let Trail { accesses, blocks, .. } = &effect.trail;
         let touched: u64 = accesses.iter().map(|access| access.size).sum();
-        let blocks = (blocks.live.len() + blocks.freed.len()) as u64;
-        effect.cost = (effect.size() as u64 + touched) / 8 + BLOCK_WORK * blocks;
+        effect.cost = ((effect.size() - blocks.size()) as u64 + touched) / 8 + blocks.cost();
         effect
     }
 
@@ -160,8 +156,7 @@ impl Effect {
     pub fn size(&self) -> usize {
         let Trail { inputs, accesses, blocks, .. } = &self.trail;
         let read: usize = inputs.iter().map(|input| 32 + input.values.len()).sum();
-        let heap = blocks.live_bytes() as usize + 256 * blocks.live.len() + 48 * blocks.freed.len();
-        512 + read + self.bytes.len() + 8 * self.slots.len() + 64 * accesses.len() + heap
+        512 + read + self.bytes.len() + 8 * self.slots.len() + 64 * accesses.len() + blocks.size()
     }
 
     fn makes(&self) -> [bool; 2] {

@@ -51,6 +51,8 @@ const RICH: u64 = 8;
 pub struct Stretches {
     /// Each with its credit.
     anchors: im::OrdMap<Site, (Arc<Anchor>, u64)>,
+    /// Those that do little but build or free blocks, which is as dear to apply as to compute.
+    barren: im::OrdSet<Site>,
     /// The anchors that have credit.
     sites: Arc<FixedBitSet>,
     /// For each [`Start::key`], one effect for each set of bytes that is read from there.
@@ -83,6 +85,7 @@ impl Stretches {
             is_sparing: self.is_sparing,
             funds: self.funds,
             gain: 0,
+            barren: self.barren.clone(),
             anchors,
             sites,
             shapes,
@@ -100,6 +103,9 @@ impl Stretches {
                 let ours = self.anchors.entry(site).or_insert((anchor, 0)).1;
                 self.set_credit(site, ours.max(theirs));
             }
+        }
+        if !self.barren.ptr_eq(&branch.barren) {
+            branch.barren.into_iter().for_each(|site| self.give_up(site));
         }
         self.earn(branch.gain);
         branch.learnt.into_iter().for_each(|effect| self.learn(effect));
@@ -173,7 +179,15 @@ impl Stretches {
         self.set_credit(first, known.max(credit.min(MAX_CREDIT)));
     }
 
+    fn give_up(&mut self, site: Site) {
+        self.barren.insert(site);
+        if self.anchors.contains_key(&site) {
+            self.set_credit(site, 0);
+        }
+    }
+
     fn set_credit(&mut self, site: Site, credit: u64) {
+        let credit = if self.barren.contains(&site) { 0 } else { credit };
         if self.anchors[&site].1 != credit {
             self.anchors[&site].1 = credit;
         }

@@ -33,6 +33,8 @@ const INSTRUCTIONS_PER_PROBE: u64 = 512;
 const MIN_FUEL: u64 = 8 * LONG;
 /// How many recordings can be within one another.
 const MAX_NESTING: u32 = 4;
+/// An effect is kept if it is so many times cheaper to apply than to compute.
+const LEAST_GAIN: u64 = 4;
 /// What starting a recording costs, in IR instructions.
 const RECORDING_WORK: u64 = 300;
 
@@ -306,15 +308,18 @@ impl<'a> Skipper<'a> {
         let (blocks, taken) = (&trail.blocks, start.heap.up_to(&machine.state.thread(id).heap));
         // Blocks that do not lie end to end have gone round others, and a failure to allocate sets `errno`.
         let has_plain_blocks = taken.start + blocks.room == taken.end
-            && blocks.live_bytes() <= 2 * (turn.work - before)
             && (blocks.room == 0 || earlier.fingerprint() == machine.environment.fingerprint());
+        if LEAST_GAIN * blocks.cost() > turn.work - before {
+            self.stretches.give_up(anchor.first);
+            return Ok(pause);
+        }
         let is_clean = has_plain_blocks
             && machine.state.lapses.count == lapses
             && machine.state.thread(id).unwritten.len() == unwritten;
         if is_clean && (pause == Pause::Yielded || is_at_event) {
             let thread = (&*machine.program, &machine.state, id);
             let effect = Effect::new(thread, (anchor, start), trail, turn.work - before);
-            if 4 * effect.cost <= effect.instructions {
+            if LEAST_GAIN * effect.cost <= effect.instructions {
                 self.stretches.learn(Arc::new(effect));
                 self.stretches.set_credit(anchor.first, MAX_CREDIT);
             }

@@ -56,6 +56,17 @@ fn a_native_run_confirms_a_loop_that_the_optimiser_has_emptied() {
 }
 
 #[test]
+fn a_native_run_shows_the_buffer_that_snprintf_has_cleared() {
+    let rewrite = r#"snprintf(name, 32, "the %s text", "same")"#;
+    let scratch =
+        two_threads(r#"char name[32] = "the same text";"#, rewrite, "assert(name[0])", "");
+    assert_eq!(
+        violated(&scratch, "-O0 --confirm", "assertion-failure")["native"]["confirmed"],
+        true
+    );
+}
+
+#[test]
 fn native_runs_confirm_leaks_and_reads_of_unwritten_bytes() {
     let native =
         |scratch: Scratch, kind| violated(&scratch, "-O0 --confirm", kind)["native"].clone();

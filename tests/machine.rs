@@ -331,6 +331,15 @@ fn the_strings_of_one_format_are_read_in_their_order() {
 }
 
 #[test]
+fn a_buffer_is_empty_for_a_moment_while_snprintf_writes_the_same_text_again() {
+    let rewrite = |call| {
+        two_threads(r#"char name[32] = "the same text";"#, call, "assert(strlen(name) == 13)", "")
+    };
+    assert_violated(&rewrite(r#"snprintf(name, 32, "the %s text", "same")"#), "assertion-failure");
+    assert_harmless(&rewrite(r#"sprintf(name, "the %s text", "same")"#));
+}
+
+#[test]
 fn a_short_copy_tears_unless_one_store_makes_it() {
     let copy_of = |size: usize| {
         two_threads(

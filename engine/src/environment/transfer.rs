@@ -19,8 +19,17 @@ pub enum Source {
     Memory(u64),
     /// At least as many bytes as are to be written.
     Bytes(Bytes),
+    /// The same, for a call that makes its buffer an empty string before it writes them.
+    AfterClearing(Bytes),
     /// The first of these bytes, again and again.
     Fill(Bytes),
+}
+
+impl Source {
+    /// Whether the first byte of a copy is zero for as long as just that one is done.
+    pub fn clears(&self, size: u64, is_downward: bool) -> bool {
+        matches!(self, Source::AfterClearing(_)) && size > 1 && !is_downward
+    }
 }
 
 #[derive(Clone, Debug, Hash)]
@@ -39,7 +48,10 @@ impl Transfer {
     /// evenly in between. One that is too short for a word, and that no single store makes, is two
     /// stores.
     pub fn next_tear(&self) -> u64 {
-        if self.size < WORD && !self.size.is_power_of_two() && self.done == 0 {
+        if self.clears() && self.done == 0 {
+            return 1;
+        }
+        if self.size < WORD && !self.size.is_power_of_two() && self.done == self.clears().into() {
             return self.size.checked_ilog2().map_or(0, |log| 1 << log);
         }
         // Going down, it is as if the copy had begun at the end of the last word.
@@ -51,12 +63,19 @@ impl Transfer {
         tears.into_iter().filter(|&tear| tear > done).fold(size, u64::min) - lead
     }
 
+    fn clears(&self) -> bool {
+        self.from.clears(self.size, self.is_downward)
+    }
+
     /// Copies until `until` bytes are done.
     pub fn advance(&mut self, until: u64, call: &mut Call<'_>) -> Result<(), Fault> {
         if until - self.done > MAX_CHUNK && !call.memory().contains(self.to, until) {
             return call.touch(AccessKind::Write, self.to, until);
         }
         let (actor, is_watched) = (call.actor, call.bus().is_call_watched());
+        if self.clears() && self.done == 1 && until > 1 {
+            self.done = 0;
+        }
         while self.done < until {
             let size = (until - self.done).min(MAX_CHUNK);
             let offset = if self.is_downward { self.size - self.done - size } else { self.done };
@@ -68,7 +87,10 @@ impl Transfer {
                     call.bus().age(actor, from, &mut bytes, is_watched);
                     bytes
                 }
-                Source::Bytes(bytes) => bytes.slice(offset as usize..(offset + size) as usize),
+                Source::AfterClearing(_) if self.clears() && until == 1 => vec![0].into(),
+                Source::Bytes(bytes) | Source::AfterClearing(bytes) => {
+                    bytes.slice(offset as usize..(offset + size) as usize)
+                }
                 Source::Fill(byte) if byte.is_symbolic() => {
                     (0..size).map(|_| byte.value(0)).collect()
                 }

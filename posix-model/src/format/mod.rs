@@ -8,15 +8,15 @@ mod render;
 
 use arguments::Arguments::{self, InList, Inline};
 pub(crate) use diagnostics::{FUNCTIONS as DIAGNOSTICS, Log};
-use forebode_engine::Call;
 use forebode_engine::symbolic::Bytes;
+use forebode_engine::{Call, Reply, Source};
 pub(crate) use render::check_length;
 use render::{Text, render};
 
 use crate::call_ext::{CallExt, NO_LIMIT, terminated};
 use crate::posix::Posix;
 use crate::stdio::{BUFSIZ, File, buffer};
-use crate::table::{Function, Outcome, Result, copies, local, ordered, returns};
+use crate::table::{Function, Outcome, Result, local, ordered, returns};
 use crate::{files, heap};
 
 pub(crate) const FUNCTIONS: &[Function] = &[
@@ -90,22 +90,29 @@ fn render_bytes(
 
 fn sprintf(posix: &Posix, call: &mut Call<'_>, arguments: Arguments) -> Outcome {
     let text = render(posix, call, 1, arguments)?;
-    print_to_memory(call, text, NO_LIMIT)
+    print_to_memory(call, text, NO_LIMIT, Source::Bytes)
 }
 
 fn snprintf(posix: &Posix, call: &mut Call<'_>, arguments: Arguments) -> Outcome {
     let (text, size) = (render(posix, call, 2, arguments)?, call.word(1));
-    print_to_memory(call, text, size)
+    // glibc clears the buffer first, so a reader can see it empty although the text stays the same.
+    print_to_memory(call, text, size, Source::AfterClearing)
 }
 
 /// To the buffer of this `size` that the first argument points to.
-fn print_to_memory(call: &mut Call<'_>, text: Text, size: u64) -> Outcome {
+fn print_to_memory(
+    call: &mut Call<'_>,
+    text: Text,
+    size: u64,
+    source: fn(Bytes) -> Source,
+) -> Outcome {
     let (buffer, length) = (call.word(0), text.bytes.len() as u64);
     let written = size.min(length + 1);
     text.sources.iter().try_for_each(|&from| call.keep_apart(from, (buffer, written)))?;
     let bytes = text.pin_numbers(call);
     let Some(kept) = written.checked_sub(1) else { return returns(length) };
-    copies(buffer, terminated(bytes.slice(0..kept as usize)), length)
+    let from = source(terminated(bytes.slice(0..kept as usize)));
+    Ok(Reply::Copy { to: buffer, from, size: written, result: length.into() })
 }
 
 fn asprintf(posix: &Posix, call: &mut Call<'_>, arguments: Arguments) -> Outcome {

@@ -7,7 +7,8 @@ use crate::machine::{FRESH, violated};
 fn native_runs_confirm_the_faults_that_a_machine_survives() {
     let globals = "#include <emmintrin.h>
         int flag, seen, grid[2][2], *volatile local; pthread_mutex_t mutex; pthread_cond_t changed;
-        struct { int count; char name[6]; int after; } box; _Alignas(16) char line[64] = \"abcdefghi\";";
+        struct { int count; char name[6]; int after; } box; _Alignas(16) char line[64] = \"abcdefghi\";
+        void put(char *text, int at) { text[at] = 0; }";
     for (last, kind, is_confirmed) in [
         ("if (seen) pthread_mutex_unlock(&mutex)", "lock-misuse", true),
         (
@@ -28,6 +29,9 @@ fn native_runs_confirm_the_faults_that_a_machine_survives() {
             true,
         ),
         ("box.name[5 + seen] = 0", "out-of-bounds", true),
+        ("char *at = box.name; at[5 + seen] = 0", "out-of-bounds", true),
+        ("put(box.name + 1, 4 + seen)", "out-of-bounds", true),
+        ("char *at = box.name; memset(at + 1, 0, 5 + seen)", "out-of-bounds", true),
         ("grid[0][1 + seen] = 0", "out-of-bounds", true),
         ("int row = 0; grid[row][1 + seen] = 0", "out-of-bounds", true),
         ("strcpy(box.name, line + 4 - seen)", "out-of-bounds", true),

@@ -145,6 +145,69 @@ fn a_copy_may_not_leave_the_first_member_of_a_global() {
     assert_harmless(&copy(&format!("if (length == 4) {}", read("&box, sizeof box"))));
 }
 
+const BOXES: &str = "struct box { int before, items[4], after; char name[8]; long last; } box;
+    struct { char tag[4]; int id, more; } tagged; int count = 4;
+    void fill(int *at, int count) { while (count--) *at++ = 1; }
+    void pass_on(int *at, int count) { fill(at + 1, count - 1); }
+    int *next(int *at) { return at + 1; }
+    void wipe(void *at, int size) { memset(at, 0, size); }
+    int sum(const char *at, int size) { int all = 0; while (size--) all += *at++; return all; }";
+
+#[test]
+fn a_pointer_keeps_the_bounds_of_its_member_through_locals_and_calls() {
+    for walk in [
+        "int *at = box.items; for (int left = count; left--;) *at++ = 1",
+        "struct box *own = calloc(1, sizeof box); pass_on(own->items, count); free(own)",
+        "next(box.items)[count - 2] = 1",
+        "fill(&box.items[1], count - 1)",
+        "wipe(box.name, 2 * count)",
+        "sum(tagged.tag, count)",
+    ] {
+        assert_violated(&two_threads(BOXES, "count = 5", walk, ""), "out-of-bounds");
+    }
+}
+
+#[test]
+fn the_standard_library_of_cxx_keeps_to_the_member_that_it_is_given() {
+    for walk in [
+        "std::fill_n(box.items, count, 1)",
+        "box.table[count - 1] = 1",
+        r#"std::string("a long name").copy(box.name, count)"#,
+    ] {
+        let scratch = Scratch::new();
+        scratch.write(
+            "program.cpp",
+            &format!(
+                "#include <algorithm>\n#include <array>\n#include <string>\n#include <thread>
+            struct {{ int items[4]; std::array<int, 4> table; char name[4]; long last; }} box;
+            int count = 4;
+            int main() {{ std::thread other([] {{ count = 5; }}); {walk}; other.join(); }}"
+            ),
+        );
+        let finished = scratch.forebode("check program.cpp");
+        assert!(finished.stdout.contains("-byte array within a larger object"), "{walk}");
+    }
+}
+
+#[test]
+fn a_pointer_that_means_the_whole_structure_may_leave_a_member() {
+    for walk in [
+        "sum((char *)&tagged, sizeof tagged)",
+        "int *at = box.items; *at = 0; at = &box.before; at[5] = 0",
+        "fill(box.items, 4); int own[9]; fill(own, 9)",
+        "char *at = box.name; long *last = (long *)(at - 24) + 4; *last = 0",
+        "static struct { int low[2], high[2], last; } two; int *end = two.low + 2; end[-1] = 0",
+        "void *any = &tagged; ((typeof(tagged) *)any)->more = 0",
+    ] {
+        assert_harmless(&two_threads(
+            BOXES,
+            "count = 5",
+            &format!("if (count == 5) {{ {walk}; }}"),
+            "",
+        ));
+    }
+}
+
 #[test]
 fn misusing_a_lock_in_one_order_is_a_violation() {
     let globals =

@@ -211,10 +211,34 @@ fn a_cycle_of_locks_is_closed_whichever_rounds_it_takes() {
 }
 
 #[test]
+fn one_value_meets_the_one_round_in_which_it_does_harm() {
+    let writer = "ROUNDS(2000) rate = 1 + round * 7 % 1000";
+    for (reader, kind) in [
+        ("ROUNDS(2000) sum += 1000 / (rate - (round == 1300 ? VALUE : -1))", "division-by-zero"),
+        (
+            "ROUNDS(2000) { int seen = rate; assert(round != 500 || seen != VALUE); }",
+            "assertion-failure",
+        ),
+        (
+            "ROUNDS(300) { int seen = rate; assert(seen != VALUE || round != 211); }",
+            "assertion-failure",
+        ),
+    ] {
+        let found =
+            |value| violations("int rate = 1, sum;", writer, &reader.replace("VALUE", value));
+        assert_eq!(found("638"), [kind], "{reader}");
+        assert_eq!(found("1001"), [""; 0], "{reader}");
+    }
+}
+
+#[test]
 fn a_wait_with_no_race_is_seen_to_give_up_after_any_number_of_polls() {
     for waiter in [
         "int polls = 0; while (!is_ready) { sched_yield(); assert(++polls < 50000); }",
         "static int left = 1000000; while (!is_ready && --left) sched_yield(); assert(left);",
+        "for (int i = 0; i < 3000 && !is_ready; i++) for (int j = 0; j < 1000 && !is_ready; j++); assert(is_ready);",
+        "for (int i = 0; i < 500000 && !is_ready; i++) for (int j = 0; j < 3; j++); assert(is_ready);",
+        "for (int i = 0; i < 23 && !is_ready; i++) for (int j = 0; j < 1 << i; j++); assert(is_ready);",
     ] {
         let found = violations("_Atomic int is_ready;", "is_ready = 1", waiter);
         assert_eq!(found, ["assertion-failure"], "{waiter}");

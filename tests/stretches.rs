@@ -47,14 +47,18 @@ impl Observer for Touched {
 }
 
 /// Takes what the run's observer was told, but for what a stretch may keep to itself: its locals, and
-/// the blocks that have ended.
-fn take_told(run: &mut Run) -> impl PartialEq + Debug + use<> {
+/// the blocks that have ended and either were not there `before` or are forgotten.
+fn take_told(run: &mut Run, before: &Memory) -> impl PartialEq + Debug + use<> {
     let Touched { mut bytes, mut allocated, mut freed, mut forgotten } =
         std::mem::take(&mut run.observer);
     let is_live = |at| {
         run.memory().live_object_at(at).is_some_and(|own| !matches!(own.origin, Origin::Stack(_)))
     };
-    bytes.retain(|own| is_live(own.2));
+    let was_live = |at| {
+        let block = before.live_object_at(at).filter(|own| matches!(own.origin, Origin::Heap(_)));
+        block.is_some_and(|own| !forgotten.contains(&own.base))
+    };
+    bytes.retain(|own| is_live(own.2) || was_live(own.2));
     allocated.retain(|own| is_live(own.0));
     freed.retain(|own| !forgotten.remove(&own.0));
     (bytes, allocated, freed, forgotten)
@@ -77,6 +81,7 @@ fn compare(start: &Run, watched: &SiteSet, stretches: &mut Stretches, seed: u64)
     let (mut plain, mut skipping, mut effort) = (start.clone(), start.clone(), 0);
     let (mut driver, mut scheduler) = (Driver::new(stride, 1 << 26), Random::new(seed, 2));
     while let Some(next) = driver.choose(&mut plain, &mut scheduler) {
+        let before = plain.memory().clone();
         let ours = skipping.run_skipping(next, &stride, Some(stretches));
         let theirs = driver.make(&mut plain, next);
         assert_eq!((ours.pause, ours.instructions), (theirs.pause, theirs.instructions));
@@ -86,7 +91,7 @@ fn compare(start: &Run, watched: &SiteSet, stretches: &mut Stretches, seed: u64)
         {
             assert_eq!(skipping.memory().object_at(grave), plain.memory().object_at(grave));
         }
-        assert_eq!(take_told(&mut skipping), take_told(&mut plain));
+        assert_eq!(take_told(&mut skipping, &before), take_told(&mut plain, &before));
         effort += ours.effort;
     }
     assert_eq!(skipping.output().digest(), plain.output().digest());
@@ -128,11 +133,13 @@ fn a_computation_is_paid_for_once_whatever_the_schedule() {
 
 #[test]
 fn so_is_one_that_allocates_and_frees() {
-    let start = start(project_path("tests/search/blocks.c"), "-O0");
-    let mut stretches = Stretches::default();
-    for seed in 0..4 {
-        let (_, share) = compare(&start, SiteSet::empty(), &mut stretches, seed);
-        assert!(seed < 2 || share < 0.3, "run {seed} does {share} of its work");
+    for name in ["blocks", "growing", "rebuilt"] {
+        let start = start(project_path(&format!("tests/search/{name}.c")), "-O0");
+        let mut stretches = Stretches::default();
+        for seed in 0..4 {
+            let (_, share) = compare(&start, SiteSet::empty(), &mut stretches, seed);
+            assert!(seed < 2 || share < 0.3, "run {seed} of {name} does {share} of its work");
+        }
     }
 }
 

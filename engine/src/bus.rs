@@ -143,6 +143,11 @@ impl<O: Observer + ?Sized> Bus<'_, O> {
 
     pub fn release(&mut self, actor: Actor, object: Object, how: Release) {
         self.observer.release(actor, object, how);
+        self.end(object, actor, how);
+    }
+
+    /// A release that the observer has been told of.
+    pub fn end(&mut self, object: Object, actor: Actor, how: Release) {
         self.forget_history(object);
         if let Some(shadow) = &mut self.shadow {
             shadow.clear(object.base, object.size);

@@ -8,7 +8,7 @@ use crate::clock::{Imitation, JITTER, Time};
 use crate::environment::{Environment, Reach};
 use crate::fault::{Ending, Fault, Violation};
 use crate::fingerprint::fingerprint_of;
-use crate::interpreter::Exit;
+use crate::interpreter::{Exit, Interpreter};
 use crate::lapse::{Lapse, Occasion};
 use crate::memory::{Memory, Object, layout};
 use crate::observer::Observer;
@@ -19,7 +19,7 @@ use crate::schedule::MOVE_WORK;
 use crate::spaces::Switch;
 use crate::state::{MOST_THREADS, State};
 use crate::status::{Status, Wait, WaitKey};
-use crate::stretch::{Skipper, Stretches};
+use crate::stretch::{Landmarks, Skipper, Stretches};
 use crate::stride::{Checks, Pause, SiteSet, Stride, Watch};
 use crate::symbolic::Shadow;
 
@@ -102,6 +102,8 @@ pub(crate) struct Turn<'a> {
     /// In a library call.
     pub has_synchronised: bool,
     pub points_passed: u64,
+    /// It also pauses at these, unless a skipper sets its own.
+    pub landmarks: Landmarks<'a>,
 }
 
 impl<'a> Turn<'a> {
@@ -116,6 +118,7 @@ impl<'a> Turn<'a> {
             alternatives: 1,
             has_synchronised: false,
             points_passed: 0,
+            landmarks: Landmarks::none(),
         }
     }
 }
@@ -165,9 +168,16 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         stride: &Stride<'_>,
         stretches: Option<&mut Stretches>,
     ) -> Progress {
-        let mut skipper = stretches.map(Skipper::new);
-        let (thread, mut turn) = (next.thread, Turn::new(next, *stride));
+        self.make_move(Turn::new(next, *stride), stretches.map(Skipper::new))
+    }
 
+    pub(crate) fn make_move(
+        &mut self,
+        mut turn: Turn<'_>,
+        mut skipper: Option<Skipper<'_>>,
+    ) -> Progress {
+        let (thread, stride) = (turn.thread, turn.stride);
+        let next = Move { thread, choice: turn.choice };
         self.enter_space_of(thread);
         let due_since = self.status(thread).due().unwrap_or(self.now());
         if let Status::Waiting(Wait { deadline: Some(deadline), .. }) = self.status(thread) {
@@ -260,16 +270,15 @@ impl<E: Environment, O: Observer> Machine<E, O> {
                 skipper.run(self, turn)?
             } else {
                 let (program, observer) = (&*self.program, &mut self.observer);
-                self.state.interpreter(program, observer, id, &turn.stride, &mut turn.work).run()?
+                let thread =
+                    self.state.interpreter(program, observer, id, &turn.stride, &mut turn.work);
+                Interpreter { landmarks: turn.landmarks, ..thread }.run()?
             };
             let pause = match exit {
                 Exit::Pause(pause) => Some(pause),
                 Exit::External(external) => {
                     if let Some(skipper) = &mut skipper
-                        && !skipper.can_hold(
-                            self.environment.reach(external),
-                            (&self.program, &self.state, id),
-                        )
+                        && !Skipper::can_hold(self.environment.reach(external), self.state.manner)
                     {
                         if skipper.is_recording() {
                             return Ok(Pause::BeforeAction);
@@ -278,7 +287,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
                     }
                     self.call_external(external, turn)?
                 }
-                Exit::Landmark => unreachable!("only a skipper sets landmarks, and it passes them"),
+                Exit::Landmark => Some(Pause::OutOfFuel),
             };
             if let Some(pause) = pause {
                 return Ok(pause);

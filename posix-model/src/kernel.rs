@@ -2,10 +2,10 @@
 
 use forebode_engine::{Call, Reply};
 
-use crate::call_ext::CallExt;
 use crate::catalog;
 use crate::dispatch::forward;
 use crate::errno::{EINVAL, ENOSYS};
+use crate::network;
 use crate::posix::Posix;
 use crate::table::{Function, Outcome, not_modelled, ordered, require};
 use crate::threads::futex;
@@ -257,18 +257,14 @@ fn with_result(reply: Reply, word: u64) -> Reply {
     }
 }
 
-/// The kernel writes back what is left of a timeout. Here it is all of it, or nothing once it has passed.
+/// Unlike the wrapper of this `name`, the kernel writes back what is left of the timeout.
 fn wait_with_time_left(
     posix: &mut Posix,
     call: &mut Call<'_>,
     name: &str,
-    timeout: usize,
+    index: usize,
 ) -> Outcome {
-    let (reply, address) = (forward(posix, call, name)?, call.word(timeout));
-    if call.timed_out() && address != 0 {
-        call.store_words(address, &[0, 0])?;
-    }
-    Ok(reply)
+    network::leaving_time(posix, call, (index, 1), |posix, call, _| forward(posix, call, name))
 }
 
 #[cfg(test)]

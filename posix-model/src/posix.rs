@@ -299,11 +299,12 @@ impl Environment for Posix {
         }
     }
 
-    fn note_skipped_block(&mut self, size: u64, has_ended: bool) {
+    fn note_skipped_allocation(&mut self, size: u64) {
         self.habits.note_taking(Spare::block(size));
-        if has_ended {
-            self.habits.note_giving_back(Spare::block(size));
-        }
+    }
+
+    fn note_skipped_free(&mut self, size: u64) {
+        self.habits.note_giving_back(Spare::block(size));
     }
 
     fn fingerprint(&self) -> u64 {

@@ -12,8 +12,7 @@ use crate::{Habit, World, catalog, family, math, overtaken, signals};
 const PURE: &str = "memcpy memmove mempcpy memset memcmp bcmp memchr strlen strnlen strcmp strncmp \
     strchr strrchr strcpy strncpy abs labs llabs";
 
-const ALLOCATING: &str = "malloc calloc aligned_alloc memalign posix_memalign";
-const FREEING: &str = "free realloc reallocarray";
+const HEAP: &str = "malloc calloc aligned_alloc memalign posix_memalign free realloc reallocarray";
 
 const ON_NO_OBJECT: &str = "pthread_create thrd_create sched_yield pthread_yield thrd_yield";
 
@@ -64,8 +63,7 @@ fn classify(name: &str, function: &Function) -> Reach {
     let is_in = |lists: &[&[Function]]| lists.iter().copied().flatten().any(|it| it.is_named(name));
     match function.is_scheduling_point {
         false if is_among(PURE) || is_in(math::PURE) => Reach::Pure,
-        false if is_among(ALLOCATING) => Reach::Allocating,
-        false if is_among(FREEING) => Reach::Freeing,
+        false if is_among(HEAP) => Reach::Heap,
         false => Reach::Local,
         true if name == Program::THREAD_START || is_among(ON_NO_OBJECT) => Reach::Objects(0),
         true if is_among(ON_ONE_OBJECT) => Reach::Objects(1),
@@ -86,8 +84,7 @@ mod tests {
         for (names, reach) in [
             (PURE, Reach::Pure),
             ("sqrt pow", Reach::Pure),
-            (ALLOCATING, Reach::Allocating),
-            (FREEING, Reach::Freeing),
+            (HEAP, Reach::Heap),
             ("strdup", Reach::Local),
             (ON_NO_OBJECT, Reach::Objects(0)),
             (ON_ONE_OBJECT, Reach::Objects(1)),

@@ -10,6 +10,7 @@
 #include <sys/epoll.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -32,6 +33,11 @@ static void waits(void) {
     SHOW(read(counter, &value, 8));
     SHOW(syscall(SYS_ppoll, &entry, 1, &timeout, NULL, 8));
     SHOW(timeout.tv_nsec);
+    struct pollfd timer = {timerfd_create(CLOCK_MONOTONIC, 0), POLLIN};
+    timerfd_settime(timer.fd, 0, &(struct itimerspec){.it_value.tv_nsec = 50000000}, NULL);
+    timeout.tv_sec = 100;
+    SHOW(syscall(SYS_ppoll, &timer, 1, &timeout, NULL, 8));
+    SHOW(timeout.tv_sec / 10);
     SHOW(syscall(SYS_pselect6, 0, NULL, NULL, NULL, &(struct timespec){0, 1000}, NULL));
     SHOW(syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){0, 1000}, NULL));
     SHOW(syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){0, -1}, NULL));

@@ -87,6 +87,6 @@ fn is_on_flag(program: &Program, pair: SitePair) -> bool {
         reads.any(|&read| is_computed_from(program, write, read))
     };
     let can_lose_write =
-        pair.sides.iter().all(|side| side.1.writes()) && pair.sides.iter().any(is_update);
-    pair.sides.iter().all(is_flag_access) && !can_lose_write
+        || pair.sides.iter().all(|side| side.1.writes()) && pair.sides.iter().any(is_update);
+    pair.sides.iter().all(is_flag_access) && !can_lose_write()
 }

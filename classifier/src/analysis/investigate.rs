@@ -12,6 +12,7 @@ use super::{Analysis, Found, causes, handlers};
 use crate::Progress;
 use crate::evidence::Record;
 use crate::experiment::{Basis, Brief, Findings, Harm, examine, inert_races};
+use crate::report;
 use crate::results::Entry;
 
 /// How often experiments are taken up again because new races have made more schedules.
@@ -136,6 +137,17 @@ impl Investigation<'_, '_> {
             true => campaign.alone(scenario, |lab| inert_races(lab, &races)),
             false => BTreeSet::new(),
         };
+        // A habit changes nothing that is known of memory which nobody reads with it either.
+        if scenario.world().habit.is_some() && !scenario.bounds.is_cheap() {
+            let known = &self.analysis.results.races;
+            let was_inert = |race: &RaceKey| {
+                known
+                    .get(race)
+                    .is_some_and(|own| own.findings.coverage == Some(report::Basis::Inert))
+            };
+            let settled = races.extract_if(.., |race| inert.contains(race) && was_inert(race));
+            settled.for_each(|race| _ = self.found.entry(race).or_default());
+        }
         let mut todo = groups(scenario, races, &inert);
         let mut size = if scenario.is_given() { FIRST_BATCH } else { 2 };
         loop {

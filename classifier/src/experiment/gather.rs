@@ -2,7 +2,7 @@
 //!
 //! The plan is three ambushes: one in which a thread stays at the common access while the others go
 //! through all their rounds, the reverse, and one in which both sides go through theirs together.
-//! A race that has no fork by then is tried at its recorded instance, in the end with no limit to
+//! Threads of many rounds also meet where [a value would tell](super::values). A race that has no fork by then is tried at its recorded instance, in the end with no limit to
 //! our patience. Random ambushes add variety for as long as they find new forks or, if no order has
 //! left a trace so far, new situations.
 
@@ -15,8 +15,8 @@ use forebode_engine::schedule::{Recorded, Scheduler};
 use forebode_engine::trace::Decisions;
 use forebode_engine::{Access, Attention, Observer, SiteSet, Watch};
 use forebode_search::{
-    Ambush, Arrivals, Conflict, Lab, Purpose, RaceKey, Release, Rerun, Run, Walk, natural,
-    random_scheduler,
+    Ambush, Arrivals, Conflict, Lab, Pace, Purpose, RaceKey, Release, Rerun, Run, Spot, Walk,
+    natural, random_scheduler,
 };
 use rand::RngExt;
 use rand::seq::IndexedRandom;
@@ -25,11 +25,14 @@ use super::collection::{Collection, Plateau};
 use super::continuation::continue_new_kinds;
 use super::fork::Fork;
 use super::poise::{Aim, poise};
+use super::values::telling_meetings;
 use super::{Brief, Case, stale};
 
 /// Random ambushes end after so many in a row have found nothing new.
 const MAX_FRUITLESS: usize = 384;
 const MAX_AMBUSHES: usize = 1024;
+/// With fewer rounds of a read, the other ambushes leave few pairs of rounds out.
+const MANY_ROUNDS: u64 = 8;
 const MAX_TELLING_READS: usize = 16;
 
 struct Gathering<'g, 'a, 'c> {
@@ -77,6 +80,10 @@ pub(super) fn gather(
                 own.ambush(own.plan(release), recorded, trials);
             }
         }
+    }
+    let mut reads = arrivals.iter().filter(|own| !own.0.1.writes()).flat_map(|own| own.1.values());
+    if reads.any(|&rounds| rounds >= MANY_ROUNDS) && !brief.is_inert && !own.is_done() {
+        own.meet_where_values_tell(trials);
     }
     own.poise_missing(0, Aim::Near);
     // Where every order has left the same state, other forks are the least likely to be of use.
@@ -133,6 +140,19 @@ impl<'g> Gathering<'g, '_, '_> {
 
     fn lacks_forks(&self) -> bool {
         self.collections.iter().any(Collection::is_empty)
+    }
+
+    /// The writer then stays where it is, in case the value tells in a later round of the reader.
+    fn meet_where_values_tell(&mut self, trials: u64) {
+        let (decisions, meetings) = telling_meetings(self.lab, self.races, trials);
+        let decisions = Arc::new(decisions);
+        for [read, write] in meetings {
+            let release = Release::Keep(Spot::of(self.lab.scenario.program(), write.site));
+            if !self.is_done() {
+                let plan = Ambush { from: Some([read, write]), ..self.plan(release) };
+                self.ambush(plan, Some(&decisions), trials);
+            }
+        }
     }
 
     /// Random ambushes, between which the recorded instances get their turns.
@@ -197,7 +217,8 @@ impl<'g> Gathering<'g, '_, '_> {
             None => random_scheduler(&mut lab.rng, lab.scenario.bounds.run.moves),
         };
         let start = lab.copy(&lab.scenario.start);
-        let mut walk = Walk::new(lab, start);
+        let pace = if plan.from.is_some() { Pace::EveryEvent } else { Pace::Events };
+        let mut walk = Walk::at(pace, lab, start);
         walk.is_brisk =
             recorded.is_none() && !lab.scenario.duration.is_zero() && lab.rng.random_ratio(3, 4);
         let mut try_meeting = |lab: &mut Lab<'_>,

@@ -29,6 +29,7 @@ mod sample;
 mod stale;
 mod sweep;
 mod timing;
+mod values;
 mod waits;
 mod witness;
 

@@ -16,7 +16,6 @@ use super::witness::Witness;
 /// What one thread has done since a fork.
 #[derive(Default)]
 struct Diary {
-    slept: Time,
     last_moved: Option<Time>,
     sleeps: u32,
     /// For each place at which it has slept, for how long each time.
@@ -26,6 +25,10 @@ struct Diary {
 }
 
 impl Diary {
+    fn slept(&self) -> Time {
+        self.lengths.values().flatten().sum()
+    }
+
     fn has_same_rounds(&self, other: &Diary) -> bool {
         self.visits
             .iter()
@@ -54,7 +57,7 @@ pub(super) fn differ(fork: &Fork, runs: &[Witness; 2], are_apart: bool) -> bool 
         .clone()
         .any(|(id, own, other)| fork.movers.contains(id) && own.has_other_interval(other));
     let sleeps_longer = both.any(|(_, own, other)| {
-        own.slept.abs_diff(other.slept) > JITTER && own.has_same_rounds(other)
+        own.slept().abs_diff(other.slept()) > JITTER && own.has_same_rounds(other)
     });
     are_apart && (has_other_interval || sleeps_longer && !is_polled)
         || !runs[0].end.environment.has_same_timeouts(&runs[1].end.environment)
@@ -70,7 +73,6 @@ fn diaries(fork: &Fork, start: &Run, run: &Witness) -> BTreeMap<ThreadId, Diary>
         let diary = diaries.entry(step.made.thread).or_default();
         let since = diary.last_moved.replace(time).unwrap_or(start.now());
         if ends_sleep {
-            diary.slept += time.saturating_sub(since);
             diary.sleeps += 1;
             diary.lengths.entry(spot(step.site)).or_default().push(time.saturating_sub(since));
             sleeps.insert(spot(step.site));

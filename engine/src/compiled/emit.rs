@@ -223,7 +223,7 @@ impl Emitter<'_, '_> {
                 let is_misaligned = self.code.ins().icmp_imm_s(IntCC::NotEqual, remainder, 0);
                 self.exit_if(is_misaligned);
             }
-            Op::CheckIndex { index, length } => {
+            Op::CheckIndex { index, length, .. } => {
                 let [index, length] = [index, length].map(|own| self.get(own, I64));
                 self.exit_if_above(IntCC::UnsignedGreaterThanOrEqual, index, length);
             }

@@ -20,9 +20,9 @@ use crate::fingerprint::fingerprint_of;
 use crate::machine::{Machine, Move};
 use crate::observer::Observer;
 use crate::position::ThreadId;
-use crate::stretch::outermost_loop;
+use crate::stretch::{enclosing_loops, outermost_loop};
 use crate::stride::{Pause, Stride, Watch};
-use probe::{FINEST, Probe};
+use probe::{Count, FINEST, Probe};
 
 const MAX_STATES: usize = 1500;
 /// Each move copies its thread, so a proof in a deep recursion is given up after fewer states.
@@ -133,9 +133,28 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         Probe::in_loop(self, thread, work)?.accesses_for_ever()
     }
 
-    /// If the thread counts the rounds of a short loop, about how much work it has to do until the
-    /// count takes it another way. A count that does so only as it overflows has no such end.
-    pub fn work_until_count_tells(&self, thread: ThreadId, work: &mut u64) -> Option<u64> {
-        Probe::in_loop(self, thread, work)?.work_until_count_tells()
+    /// If the thread counts the rounds of its loops, about how much work it has to do until the outermost
+    /// count takes it another way. A count that does so only as it overflows has no such end. Outer loops
+    /// are looked at if a round takes no more work than `max_lap`.
+    pub fn work_until_count_tells(
+        &self,
+        thread: ThreadId,
+        max_lap: u64,
+        work: &mut u64,
+    ) -> Option<u64> {
+        let mut heads = enclosing_loops(&self.program, self.state.thread(thread)).skip(1);
+        let (mut count, mut told) = (Probe::in_loop(self, thread, work)?.count(), None);
+        loop {
+            match count {
+                Some(Count::Idle) => return None,
+                Some(Count::Tells(until)) => told = told.max(Some(until)),
+                None => {}
+            }
+            let outer = heads
+                .next()
+                .and_then(|own| Probe::in_outer_loop(self, thread, (own, max_lap), work));
+            let Some(outer) = outer else { return told };
+            count = outer.count();
+        }
     }
 }

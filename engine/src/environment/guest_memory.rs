@@ -110,14 +110,14 @@ impl Call<'_> {
     #[inline]
     pub(super) fn keep_within(
         &mut self,
-        members: &[(Slot, u64)],
+        members: &[[Slot; 2]],
         to: u64,
         size: u64,
     ) -> Result<(), Fault> {
-        for &(slot, room) in members {
-            let offset = to.wrapping_sub(
-                self.state.thread(self.thread()).slots[self.first_slot + slot.index()],
-            );
+        for member in members {
+            let slots = &self.state.thread(self.thread()).slots[self.first_slot..];
+            let [start, room] = member.map(|slot| slots[slot.index()]);
+            let offset = to.wrapping_sub(start);
             if offset < room && size > room - offset {
                 let detail = || {
                     format!(

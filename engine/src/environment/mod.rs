@@ -36,8 +36,11 @@ pub trait Environment: Clone {
     /// What a call of this function can depend on and change.
     fn reach(&self, function: ExternalId) -> Reach;
 
-    /// A stretch that was skipped has allocated a block of this size, and has freed it if it `has_ended`.
-    fn note_skipped_block(&mut self, _size: u64, _has_ended: bool) {}
+    /// A stretch that was skipped has allocated a block of this size.
+    fn note_skipped_allocation(&mut self, _size: u64) {}
+
+    /// The same for one that it has freed.
+    fn note_skipped_free(&mut self, _size: u64) {}
 
     /// Equal for environments that will behave alike.
     fn fingerprint(&self) -> u64;
@@ -84,10 +87,8 @@ impl Manner {
 pub enum Reach {
     /// It is a function of its arguments and of the bytes that it accesses, and allocates nothing.
     Pure,
-    /// It is that, but for the blocks that it takes from its thread's heap.
-    Allocating,
-    /// The same, and it may free the block that its first argument points to.
-    Freeing,
+    /// It is that, but for the blocks that it takes from its thread's heap, or frees.
+    Heap,
     /// It reaches other threads only through the bytes that it accesses.
     Local,
     /// It synchronises through nothing but the objects that its first so many arguments name.

@@ -1,5 +1,7 @@
 //! The writing part of a library call, during which other threads may run, so that it can tear.
 
+use std::ops::Range;
+
 use super::Call;
 use crate::access::AccessKind;
 use crate::fault::Fault;
@@ -27,8 +29,19 @@ pub enum Source {
 
 impl Source {
     /// Whether the first byte of a copy is zero for as long as just that one is done.
-    pub fn clears(&self, size: u64, is_downward: bool) -> bool {
+    fn clears(&self, size: u64, is_downward: bool) -> bool {
         matches!(self, Source::AfterClearing(_)) && size > 1 && !is_downward
+    }
+
+    /// What a copy of `size` bytes writes to get from so many that are `done` to more: the part of its
+    /// bytes, counted in the order of writing, or `None` for the zero that comes before them.
+    pub fn piece(&self, size: u64, is_downward: bool, done: Range<u64>) -> Option<Range<u64>> {
+        match (done.start, done.end) {
+            _ if done.is_empty() || !self.clears(size, is_downward) => Some(done),
+            (0, 1) => None,
+            (1, end) => Some(0..end),
+            _ => Some(done),
+        }
     }
 }
 
@@ -73,9 +86,15 @@ impl Transfer {
             return call.touch(AccessKind::Write, self.to, until);
         }
         let (actor, is_watched) = (call.actor, call.bus().is_call_watched());
-        if self.clears() && self.done == 1 && until > 1 {
-            self.done = 0;
-        }
+        let write = |call: &mut Call<'_>, to, bytes: &Bytes| {
+            call.bus().buffer(actor, to, &bytes.data, is_watched);
+            call.write(to, bytes)
+        };
+        let Some(piece) = self.from.piece(self.size, self.is_downward, self.done..until) else {
+            self.done = until;
+            return write(call, self.to, &vec![0].into());
+        };
+        self.done = piece.start;
         while self.done < until {
             let size = (until - self.done).min(MAX_CHUNK);
             let offset = if self.is_downward { self.size - self.done - size } else { self.done };
@@ -87,7 +106,6 @@ impl Transfer {
                     call.bus().age(actor, from, &mut bytes, is_watched);
                     bytes
                 }
-                Source::AfterClearing(_) if self.clears() && until == 1 => vec![0].into(),
                 Source::Bytes(bytes) | Source::AfterClearing(bytes) => {
                     bytes.slice(offset as usize..(offset + size) as usize)
                 }
@@ -96,8 +114,7 @@ impl Transfer {
                 }
                 Source::Fill(byte) => vec![byte.data[0]; size as usize].into(),
             };
-            call.bus().buffer(actor, to, &bytes.data, is_watched);
-            call.write(to, &bytes)?;
+            write(call, to, &bytes)?;
             self.done += size;
         }
         Ok(())

@@ -236,10 +236,18 @@ impl<O: Observer + ?Sized> Interpreter<'_, O> {
             Op::CheckWritten { flag, local, words } if slots[flag.index()] == 0 => {
                 local.span(words).for_each(|slot| self.thread.set_unwritten_bits(slot, u64::MAX));
             }
-            Op::CheckIndex { index, length } if slots[index.index()] >= slots[length.index()] => {
+            Op::CheckIndex { index, length, is_in_bytes }
+                if slots[index.index()] >= slots[length.index()] =>
+            {
                 let (index, length) = (self.get(index) as i64, self.get(length));
-                let detail =
-                    || format!("index {index} of an array of {length} within a larger object");
+                let detail = || match is_in_bytes {
+                    true => {
+                        format!("offset {index} of a {length}-byte array within a larger object")
+                    }
+                    false => {
+                        format!("index {index} of an array of {length} within a larger object")
+                    }
+                };
                 self.bus.lapses.note(
                     self.bus.program,
                     ViolationKind::OutOfBounds,

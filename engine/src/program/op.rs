@@ -111,8 +111,9 @@ pub enum Op {
     EndScope { local: Slot },
     /// Comes before a read of a local in slots, which is unwritten while `flag` is zero.
     CheckWritten { flag: Slot, local: Slot, words: u32 },
-    /// Comes before an access to an array that has more of its object after it.
-    CheckIndex { index: Slot, length: Slot },
+    /// Comes before an access to an array that has more of its object after it. A pointer
+    /// does not know the array's elements, so its index `is_in_bytes`.
+    CheckIndex { index: Slot, length: Slot, is_in_bytes: bool },
     /// Comes before an access that faults unless `remainder`, that of its address by 16, is zero.
     CheckAligned { remainder: Slot },
 
@@ -300,8 +301,8 @@ pub struct CallSite {
     pub result_words: u32,
     /// The width of a one-word result, to which the environment's answer is cut.
     pub result_bits: u8,
-    /// For a library call, the arguments that point to an array within a structure, with its size.
-    pub members: Vec<(Slot, u64)>,
+    /// For a library call, the start and size of each array within a structure that it is given.
+    pub members: Vec<[Slot; 2]>,
     /// Where an exception that leaves the callee goes.
     pub landing: Option<Box<LandingPad>>,
 }
@@ -433,13 +434,14 @@ impl Op {
             | Op::CheckWritten { flag: slot, .. }
             | Op::CheckAligned { remainder: slot }
             | Op::VaStart { list: slot } => spans(&[slot], 1),
-            Op::CheckIndex { index, length } => spans(&[index, length], 1),
+            Op::CheckIndex { index, length, .. } => spans(&[index, length], 1),
             Op::Switch(ref switch) => spans(&[switch.value], 1),
             Op::Call(ref call) => {
                 if let Callee::Pointer(pointer) = call.callee {
                     spans(&[pointer], 1);
                 }
                 spans(&call.arguments, 1);
+                spans(call.members.as_flattened(), 1);
             }
             Op::Return { value, words } => spans(&[value], words),
         }

@@ -308,7 +308,7 @@ impl Translator<'_> {
                 Quick::ExpectBelow(self.register(Slot::ZERO)?, self.register(flag)?)
             }
             Op::CheckAligned { remainder } => Quick::ExpectZero(self.register(remainder)?),
-            Op::CheckIndex { index, length } => {
+            Op::CheckIndex { index, length, .. } => {
                 Quick::ExpectBelow(self.register(index)?, self.register(length)?)
             }
             Op::Add { bits, dst, a, b } => integer(IntOp::Add, bits, self.operands(dst, a, b)?),

@@ -9,19 +9,26 @@ use crate::thread::Thread;
 
 /// In deep recursion, the frames below these are not looked at.
 const MAX_FRAMES: usize = 256;
+/// Of loops and calls together.
+const MAX_LEVELS: usize = 12;
 
 /// A run of sites in one function: a loop from its head to its last edge back, or a single call.
+#[derive(Clone)]
 pub(super) struct Anchor {
+    /// Where its effects start. That is `first`, unless it has been [widened](Anchor::widened).
+    pub entry: Site,
     pub first: Site,
     pub last: Site,
-    /// The slots that are live at `first`, and that this code uses or may leave unchanged.
+    /// The slots that are live at `entry`, and that this code uses or may leave unchanged.
     pub inputs: Vec<Slot>,
-    /// The slots that it may define. Those that are no inputs are dead at `first`.
+    /// The slots that it may define. Those that are no inputs are dead at `entry`.
     pub outputs: Vec<Slot>,
+    /// Its effects would save nothing, and it cannot be widened. It never gets credit.
+    pub is_barren: bool,
 }
 
 impl Anchor {
-    pub fn new(program: &Program, first: Site, last: Site) -> Anchor {
+    pub fn new(program: &Program, entry: Site, (first, last): (Site, Site)) -> Anchor {
         let (mut used, mut defined) = (BTreeSet::new(), BTreeSet::new());
         for op in (first.0..=last.0).map(|site| program.op(Site(site))) {
             op.for_each_use(|slot| _ = used.insert(slot));
@@ -29,12 +36,25 @@ impl Anchor {
             defined.extend(slot.span(words));
         }
         let (function, mut live) = (program.function_at(first), BTreeSet::new());
-        for &site in [first].iter().chain(&function.reentries) {
+        for &site in [entry].iter().chain(&function.reentries) {
             live.extend(program.live_across(function, site));
         }
-        program.for_each_live_use(function, first, |slot| _ = live.insert(slot));
+        program.for_each_live_use(function, entry, |slot| _ = live.insert(slot));
         live.retain(|slot| used.contains(slot) || defined.contains(slot));
-        Anchor { first, last, inputs: Vec::from_iter(live), outputs: Vec::from_iter(defined) }
+        let (inputs, outputs) = (Vec::from_iter(live), Vec::from_iter(defined));
+        Anchor { entry, first, last, inputs, outputs, is_barren: false }
+    }
+
+    /// Whether more has been learnt of this one than of another with the same entry.
+    pub fn supersedes(&self, other: &Anchor) -> bool {
+        (self.is_barren, other.first) > (other.is_barren, self.first)
+    }
+
+    /// The same entry, with all the code of the loop around this. `None` if its function has none.
+    pub fn widened(&self, program: &Program) -> Option<Anchor> {
+        let loops = program.function_at(self.entry).loops(program);
+        let mut before = loops.range(..self.first).rev().map(|(&own, _)| (own, end_of(loops, own)));
+        Some(Anchor::new(program, self.entry, before.find(|own| own.1 >= self.last)?))
     }
 }
 
@@ -58,6 +78,15 @@ pub(super) fn enclosing(program: &Program, thread: &Thread, most: usize) -> Vec<
         }
     }
     found
+}
+
+/// The heads of the innermost few loops that a thread is in, innermost first.
+pub(crate) fn enclosing_loops(
+    program: &Program,
+    thread: &Thread,
+) -> impl Iterator<Item = Site> + use<> {
+    let loops = enclosing(program, thread, MAX_LEVELS).into_iter().filter(|own| own.0 != own.1);
+    loops.map(|own| own.0)
 }
 
 /// The last site of the loop that begins at `first`. An optimiser may put an inner loop after the outer

@@ -29,7 +29,7 @@ impl Start {
         let mut hasher = fingerprint::hasher();
         (thread.region, thread.locals_region, thread.top().place(), depth, locals)
             .hash(&mut hasher);
-        (thread.stack_left, thread.position().part).hash(&mut hasher);
+        (anchor.first, anchor.last, thread.stack_left, thread.position().part).hash(&mut hasher);
         anchor.inputs.iter().for_each(|&slot| hasher.write_u64(thread.slots[thread.locate(slot)]));
         let (stack, heap) = (thread.stack.clone(), thread.heap.clone());
         Start { key: hasher.finish(), depth, steps: thread.steps, locals, stack, heap }
@@ -94,6 +94,11 @@ fn end_of(program: &Program, frame: &Frame) -> usize {
     (frame.first_slot + program.function(frame.function).slots) as usize
 }
 
+fn size_but_for_blocks(trail: &Trail, bytes: &[u8], slots: &[u64]) -> usize {
+    let read: usize = trail.inputs.iter().map(|input| 32 + input.values.len()).sum();
+    512 + read + bytes.len() + 8 * slots.len() + 64 * trail.accesses.len()
+}
+
 impl Effect {
     /// Of the recording that has taken the thread from `start` to where it is.
     pub fn new(
@@ -125,10 +130,13 @@ impl Effect {
         let makes = [stack.is_some(), heap.is_some()];
         let cause = start.cause(thread, makes, inputs).expect("no input is missing");
         let blocks = trail.blocks.live.values().map(|own| state.memory.snapshot(own.1)).collect();
-        let mut effect = Effect {
+        let slots_above = &thread.slots[end_of(program, own)..end_of(program, thread.top())];
+        let touched: u64 = trail.accesses.iter().map(|access| access.size).sum();
+        let moved = size_but_for_blocks(&trail, &bytes, slots_above) as u64 + touched;
+        Effect {
             key: start.key,
             cause,
-            cost: 0,
+            cost: moved / 8 + trail.blocks.cost(),
             trail,
             instructions,
             steps: thread.steps - start.steps,
@@ -138,25 +146,19 @@ impl Effect {
             outputs: anchor.outputs.iter().map(|slot| slots[slot.index()]).collect(),
             site: own.site,
             frames: thread.frames[start.depth..].iter().map(forget_callers).collect(),
-            slots: thread.slots[end_of(program, own)..end_of(program, thread.top())].to_vec(),
+            slots: slots_above.to_vec(),
             locals: locals.to_vec(),
             stack,
             stack_left: thread.stack_left,
             heap,
             blocks,
             last_part: last_part.map(|step| Position { step, ..thread.last_part }),
-        };
-        let Trail { accesses, blocks, .. } = &effect.trail;
-        let touched: u64 = accesses.iter().map(|access| access.size).sum();
-        effect.cost = ((effect.size() - blocks.size()) as u64 + touched) / 8 + blocks.cost();
-        effect
+        }
     }
 
     /// About how many bytes it takes.
     pub fn size(&self) -> usize {
-        let Trail { inputs, accesses, blocks, .. } = &self.trail;
-        let read: usize = inputs.iter().map(|input| 32 + input.values.len()).sum();
-        512 + read + self.bytes.len() + 8 * self.slots.len() + 64 * accesses.len() + blocks.size()
+        size_but_for_blocks(&self.trail, &self.bytes, &self.slots) + self.trail.blocks.size()
     }
 
     fn makes(&self) -> [bool; 2] {
@@ -208,14 +210,15 @@ impl Effect {
         })
     }
 
-    /// Whether a thread at `start` would get the same blocks.
-    pub fn can_allocate(&self, state: &State, start: &Start) -> bool {
-        self.heap.as_ref().is_none_or(|end| {
-            !state.manner.reuses_addresses && state.memory.is_vacant(start.heap.up_to(end))
-        })
+    /// Whether a thread at `start` would get and free the same blocks.
+    pub fn fits_heap(&self, state: &State, start: &Start) -> bool {
+        let blocks = &self.trail.blocks;
+        (blocks.is_empty() || !state.manner.reuses_addresses)
+            && self.heap.as_ref().is_none_or(|end| state.memory.is_vacant(start.heap.up_to(end)))
+            && blocks.can_free_in(&state.memory)
     }
 
-    /// Its freed blocks are yet to be buried.
+    /// Its freed blocks are yet to be ended.
     pub fn apply(&self, program: &Program, state: &mut State, id: ThreadId, anchor: &Anchor) {
         for &local in &self.locals {
             state.memory.map_local(local);

@@ -5,7 +5,7 @@
 //! first run to make it records its [`Effect`]. A later run that comes to the same place with the
 //! same values applies the effect, and is then in the very state that it would have computed, with
 //! the same step counts. Its observer is told each byte that each site touched, but only once.
-//! An effect can hold calls that only compute, or that allocate and free blocks of its own.
+//! An effect can hold calls that only compute, or that allocate and free blocks.
 //!
 //! Effects start at *anchors*, which are the loops and calls that a thread was found in after a
 //! long time without an event. A loop is the unit, and not the whole stretch, because the code
@@ -23,7 +23,7 @@ use std::sync::atomic::AtomicBool;
 use fixedbitset::FixedBitSet;
 
 use anchor::Anchor;
-pub(crate) use anchor::{Enclosure, Landmarks, outermost_loop};
+pub(crate) use anchor::{Enclosure, Landmarks, enclosing_loops, outermost_loop};
 use effect::{Effect, Start};
 pub(crate) use skip::Skipper;
 pub use tape::Trail;
@@ -51,8 +51,6 @@ const RICH: u64 = 8;
 pub struct Stretches {
     /// Each with its credit.
     anchors: im::OrdMap<Site, (Arc<Anchor>, u64)>,
-    /// Those that do little but build or free blocks, which is as dear to apply as to compute.
-    barren: im::OrdSet<Site>,
     /// The anchors that have credit.
     sites: Arc<FixedBitSet>,
     /// For each [`Start::key`], one effect for each set of bytes that is read from there.
@@ -85,7 +83,6 @@ impl Stretches {
             is_sparing: self.is_sparing,
             funds: self.funds,
             gain: 0,
-            barren: self.barren.clone(),
             anchors,
             sites,
             shapes,
@@ -100,12 +97,13 @@ impl Stretches {
     pub fn absorb(&mut self, branch: Stretches) {
         if !self.anchors.ptr_eq(&branch.anchors) {
             for (site, (anchor, theirs)) in branch.anchors {
-                let ours = self.anchors.entry(site).or_insert((anchor, 0)).1;
-                self.set_credit(site, ours.max(theirs));
+                let (known, ours) = self.anchors.entry(site).or_insert((anchor.clone(), 0));
+                if anchor.supersedes(known) {
+                    *known = anchor;
+                }
+                let credit = theirs.max(*ours);
+                self.set_credit(site, credit);
             }
-        }
-        if !self.barren.ptr_eq(&branch.barren) {
-            branch.barren.into_iter().for_each(|site| self.give_up(site));
         }
         self.earn(branch.gain);
         branch.learnt.into_iter().for_each(|effect| self.learn(effect));
@@ -174,20 +172,23 @@ impl Stretches {
 
     /// Makes the code from `first` to `last` an anchor, with at least this credit.
     fn propose(&mut self, program: &Program, (first, last): (Site, Site), credit: u64) {
-        let new = || (Arc::new(Anchor::new(program, first, last)), 0);
+        let new = || (Arc::new(Anchor::new(program, first, (first, last))), 0);
         let known = self.anchors.entry(first).or_insert_with(new).1;
         self.set_credit(first, known.max(credit.min(MAX_CREDIT)));
     }
 
-    fn give_up(&mut self, site: Site) {
-        self.barren.insert(site);
-        if self.anchors.contains_key(&site) {
-            self.set_credit(site, 0);
+    /// For an anchor that does little but build or free blocks, which is as dear to apply as to compute.
+    /// The loop around it may do both, and so leave few.
+    fn widen(&mut self, program: &Program, anchor: &Anchor) {
+        let wider = anchor.widened(program).unwrap_or(Anchor { is_barren: true, ..anchor.clone() });
+        if wider.supersedes(&self.anchors[&anchor.entry].0) {
+            self.anchors[&anchor.entry].0 = Arc::new(wider);
+            self.set_credit(anchor.entry, MAX_CREDIT);
         }
     }
 
     fn set_credit(&mut self, site: Site, credit: u64) {
-        let credit = if self.barren.contains(&site) { 0 } else { credit };
+        let credit = if self.anchors[&site].0.is_barren { 0 } else { credit };
         if self.anchors[&site].1 != credit {
             self.anchors[&site].1 = credit;
         }

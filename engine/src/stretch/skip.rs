@@ -6,19 +6,16 @@ use std::sync::atomic::Ordering;
 use fixedbitset::FixedBitSet;
 
 use super::anchor::{Anchor, Enclosure, Landmarks, enclosing};
-use super::blocks::Blocks;
+use super::blocks::{Blocks, Freed};
 use super::effect::{Effect, Start};
 use super::tape::Tape;
 use super::{LONG, MAX_CREDIT, RECORDING_PRICE, Stretches};
-use crate::environment::{Environment, Reach};
+use crate::environment::{Environment, Manner, Reach};
 use crate::fault::Fault;
 use crate::interpreter::{Exit, Interpreter};
 use crate::machine::{Machine, Turn};
-use crate::memory::Memory;
-use crate::observer::Observer;
-use crate::position::{Position, ThreadId};
-use crate::program::{Op, Program};
-use crate::state::State;
+use crate::observer::{Observer, Release};
+use crate::position::Position;
 use crate::stride::{Pause, SiteSet, Stride, Watch};
 
 /// A thread is looked at whenever its stretch has doubled, and at least this often.
@@ -42,8 +39,6 @@ const RECORDING_WORK: u64 = 300;
 pub(crate) struct Skipper<'a> {
     stretches: &'a mut Stretches,
     enclosure: Option<Enclosure>,
-    /// As it was when the recording began.
-    earlier_memory: Option<&'a Memory>,
     nesting: u32,
     watch: Stopwatch,
     /// The thread is in no state to start an effect, so no anchor counts until the next look.
@@ -77,15 +72,7 @@ impl Stopwatch {
 impl<'a> Skipper<'a> {
     pub fn new(stretches: &'a mut Stretches) -> Skipper<'a> {
         let watch = Stopwatch { next_look: stretches.first_look(), ..Stopwatch::default() };
-        Skipper {
-            stretches,
-            enclosure: None,
-            earlier_memory: None,
-            nesting: 0,
-            watch,
-            is_deaf: false,
-            promising: None,
-        }
+        Skipper { stretches, enclosure: None, nesting: 0, watch, is_deaf: false, promising: None }
     }
 
     /// What a move of so many instructions has really cost.
@@ -102,25 +89,9 @@ impl<'a> Skipper<'a> {
         self.enclosure.is_some()
     }
 
-    /// Whether an effect can hold the call that the thread is about to make.
-    pub fn can_hold(
-        &self,
-        reach: Reach,
-        (program, state, id): (&Program, &State, ThreadId),
-    ) -> bool {
-        let frees_earlier_block = |earlier: &Memory| {
-            let thread = state.thread(id);
-            let Op::Call(call) = program.op(thread.top().site) else { return false };
-            let block = call.arguments.first().map(|&slot| thread.slots[thread.locate(slot)]);
-            block.is_some_and(|block| earlier.live_object_at(block).is_some())
-        };
-        match reach {
-            Reach::Pure => true,
-            _ if state.manner.reuses_addresses => false,
-            Reach::Allocating => true,
-            Reach::Freeing => !self.earlier_memory.is_some_and(frees_earlier_block),
-            _ => false,
-        }
+    /// Whether an effect can hold a call that reaches so far.
+    pub fn can_hold(reach: Reach, manner: Manner) -> bool {
+        reach == Reach::Pure || reach == Reach::Heap && !manner.reuses_addresses
     }
 
     /// The thread makes a call that no effect can hold, after so many instructions of its move.
@@ -227,7 +198,10 @@ impl<'a> Skipper<'a> {
         // Loops can overlap. The effect of one that leads out of the code that is being recorded would
         // read and change slots that the recording knows nothing of.
         let enclosure = self.enclosure.filter(|own| own.depth == thread.frames.len());
-        if enclosure.is_some_and(|own| anchor.last > own.last) {
+        let leads_out = |own: Enclosure| {
+            anchor.last > own.last || anchor.entry != anchor.first && anchor.first <= own.first
+        };
+        if enclosure.is_some_and(leads_out) {
             self.pass_over(&anchor);
             return Ok(None);
         }
@@ -240,7 +214,7 @@ impl<'a> Skipper<'a> {
                 && effect.end(start.steps) <= stride.limit
                 && !effect.is_watched(program, stride.watch)
                 && effect.can_write(&machine.state.memory)
-                && effect.can_allocate(&machine.state, &start)
+                && effect.fits_heap(&machine.state, &start)
         };
         let known = self.stretches.find(&machine.state, id, &start).filter(fits);
         if let Some(effect) = known.max_by_key(|effect| effect.instructions).cloned() {
@@ -252,7 +226,7 @@ impl<'a> Skipper<'a> {
             self.stretches.earn((effect.instructions / RECORDING_PRICE) as i64);
             self.watch.applying += effect.cost;
             self.promising = None;
-            self.stretches.set_credit(anchor.first, MAX_CREDIT);
+            self.stretches.set_credit(anchor.entry, MAX_CREDIT);
             return Ok(None);
         }
         // Whether it reads a symbol is known only afterwards, so a symbolic run records nothing.
@@ -266,7 +240,7 @@ impl<'a> Skipper<'a> {
     /// Until the next look or skip.
     fn pass_over(&mut self, anchor: &Anchor) {
         let all = || FixedBitSet::clone(&self.stretches.sites);
-        self.promising.get_or_insert_with(all).remove(anchor.first.index());
+        self.promising.get_or_insert_with(all).remove(anchor.entry.index());
     }
 
     fn record<E: Environment, O: Observer>(
@@ -279,28 +253,26 @@ impl<'a> Skipper<'a> {
         self.watch.overhead += RECORDING_WORK;
         let (length_before, lapses) = (self.watch.length(before), machine.state.lapses.count);
         let unwritten = machine.state.thread(id).unwritten.len();
-        let (skipped, memory) = (self.watch.skipped, machine.state.memory.clone());
-        let (pause, mut tape, environment) =
-            self.run_on_tape(machine, turn, (anchor, start.depth), &memory);
+        let skipped = self.watch.skipped;
+        let (pause, mut tape, environment) = self.run_on_tape(machine, turn, (anchor, start.depth));
         let earlier = std::mem::replace(&mut machine.environment, environment);
         if self.nesting == 0 {
             self.stretches
                 .earn((self.watch.skipped - skipped) as i64 - (turn.work - before) as i64);
         }
-        let (evicted, trail) = (tape.take_evicted(), tape.into_trail(start.steps, &memory));
-        drop(memory);
+        let (evicted, trail) = (tape.take_evicted(), tape.into_trail(start.steps));
         machine.observer.stretch(&trail, id, start.steps, &machine.state.memory);
         evicted.into_iter().for_each(|block| machine.observer.forget(block));
         let pause = pause?;
 
-        let credit = self.stretches.anchors[&anchor.first].1;
+        let credit = self.stretches.anchors[&anchor.entry].1;
         // One that does nothing, as at a jump back to a `return`, would be met again at once. One that
         // has lost its credit may still be among the promising.
         if turn.work == before || credit == 0 {
             self.pass_over(anchor);
         }
         if self.watch.length(turn.work) - length_before < LONG {
-            self.stretches.set_credit(anchor.first, credit.saturating_sub(1));
+            self.stretches.set_credit(anchor.entry, credit.saturating_sub(1));
             return Ok(pause);
         }
         // Fuel and limits cut a stretch at places where no other run will.
@@ -310,7 +282,7 @@ impl<'a> Skipper<'a> {
         let has_plain_blocks = taken.start + blocks.room == taken.end
             && (blocks.room == 0 || earlier.fingerprint() == machine.environment.fingerprint());
         if LEAST_GAIN * blocks.cost() > turn.work - before {
-            self.stretches.give_up(anchor.first);
+            self.stretches.widen(&machine.program, anchor);
             return Ok(pause);
         }
         let is_clean = has_plain_blocks
@@ -321,7 +293,7 @@ impl<'a> Skipper<'a> {
             let effect = Effect::new(thread, (anchor, start), trail, turn.work - before);
             if LEAST_GAIN * effect.cost <= effect.instructions {
                 self.stretches.learn(Arc::new(effect));
-                self.stretches.set_credit(anchor.first, MAX_CREDIT);
+                self.stretches.set_credit(anchor.entry, MAX_CREDIT);
             }
         }
         Ok(pause)
@@ -333,20 +305,19 @@ impl<'a> Skipper<'a> {
         machine: &mut Machine<E, O>,
         turn: &mut Turn<'_>,
         (&Anchor { first, last, .. }, depth): (&Anchor, usize),
-        earlier_memory: &Memory,
     ) -> (Result<Pause, Fault>, Tape, E) {
+        let tape = Tape::new(machine.state.memory.clone());
         let mut taped = Machine {
             program: machine.program.clone(),
             state: std::mem::take(&mut machine.state),
             environment: machine.environment.clone(),
-            observer: Tape::new(),
+            observer: tape,
             starvation_bound: machine.starvation_bound,
             max_threads: machine.max_threads,
         };
         let mut inner = Skipper {
             stretches: self.stretches,
             enclosure: Some(Enclosure { depth, first, last }),
-            earlier_memory: Some(earlier_memory),
             nesting: self.nesting + 1,
             watch: self.watch,
             is_deaf: false,
@@ -363,11 +334,17 @@ impl<'a> Skipper<'a> {
     }
 }
 
-/// Buries the freed blocks of an effect that has been applied, and tells the environment of all.
+/// Ends the freed blocks of an effect that has been applied, and tells the environment of all.
 fn settle_blocks<E: Environment, O: Observer>(machine: &mut Machine<E, O>, blocks: &Blocks) {
-    for &(actor, block) in &blocks.freed {
-        machine.state.memory.bury(block, actor.site, |old| machine.observer.forget(old));
-        machine.environment.note_skipped_block(block.size, true);
+    let Machine { program, state, environment, observer, .. } = machine;
+    for Freed { actor, block, is_earlier } in blocks.freed() {
+        if is_earlier {
+            state.bus(program, observer).end(block, actor, Release::Free);
+        } else {
+            state.memory.bury(block, actor.site, |old| observer.forget(old));
+            environment.note_skipped_allocation(block.size);
+        }
+        environment.note_skipped_free(block.size);
     }
-    blocks.live.values().for_each(|own| machine.environment.note_skipped_block(own.1.size, false));
+    blocks.live.values().for_each(|own| environment.note_skipped_allocation(own.1.size));
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::blocks::Blocks;
+use super::blocks::{Blocks, Freed};
 use crate::access::{Access, AccessKind, Actor};
 use crate::batch::{Action, Batch, Known};
 use crate::memory::layout::{PAGE_SIZE, split_at_pages};
@@ -52,8 +52,8 @@ impl Trail {
         for &access in &self.accesses {
             observer.access(Access { actor: actor(access.actor), ..access }, memory);
         }
-        for &(own, block) in &self.blocks.freed {
-            observer.release(actor(own), block, Release::Free);
+        for own in self.blocks.freed() {
+            observer.release(actor(own.actor), own.block, Release::Free);
         }
     }
 }
@@ -134,8 +134,11 @@ impl Touch {
     }
 }
 
-/// The observer of a recording. What is done to objects that end within it leaves no trace but its sites.
+/// The observer of a recording. What is done to objects that begin and end within it leaves no trace but
+/// its sites.
 pub(super) struct Tape {
+    /// As it was when the recording began.
+    before: Memory,
     pages: FxHashMap<u64, Page>,
     touches: Vec<Touch>,
     /// The places of those whose pages have ended.
@@ -157,9 +160,9 @@ fn locate(address: u64, size: usize) -> (u64, Range<usize>) {
 }
 
 impl Tape {
-    pub fn new() -> Tape {
+    pub fn new(before: Memory) -> Tape {
         let (pages, touches, spare, sites, calls, blocks, evicted) = Default::default();
-        Tape { pages, touches, spare, recent: [0; _], sites, calls, blocks, evicted }
+        Tape { before, pages, touches, spare, recent: [0; _], sites, calls, blocks, evicted }
     }
 
     /// The blocks that have left the quarantine, of those that an observer of its trail knows.
@@ -169,8 +172,9 @@ impl Tape {
         all
     }
 
-    /// The recording began when its thread had made so many `steps`, and memory was as `before`.
-    pub fn into_trail(self, steps: u64, before: &Memory) -> Trail {
+    /// The recording began when its thread had made so many `steps`.
+    pub fn into_trail(self, steps: u64) -> Trail {
+        let before = &self.before;
         let (sites, calls) = (self.sites.into_iter().collect(), self.calls.into_iter().collect());
         let mut trail = Trail { sites, calls, blocks: self.blocks, ..Trail::default() };
         trail.blocks.start_at(steps);
@@ -205,6 +209,17 @@ impl Tape {
         }
         trail.accesses.sort_by_key(|access| access.actor.step);
         trail
+    }
+
+    fn drop_touches(&mut self, places: SmallVec<[u32; 4]>) {
+        for index in places {
+            self.touches[index as usize].base = Touch::SPARE;
+            self.spare.push(index);
+        }
+    }
+
+    fn is_earlier(&self, object: Object) -> bool {
+        self.before.live_object_at(object.base) == Some(object)
     }
 
     #[inline(always)]
@@ -287,22 +302,30 @@ impl Observer for Tape {
         self.blocks.allocate(actor, object);
     }
 
+    /// An observer could no longer tell what an access to the block was to. Any race of one is also a race of
+    /// the `free`, which then becomes an event.
     fn forget(&mut self, object: Object) {
         if !self.blocks.evict(object) {
-            self.evicted.push(object);
+            return self.evicted.push(object);
+        }
+        for (base, _) in split_at_pages(object.base, object.size) {
+            let touches = self.pages.get_mut(&base).map(|page| std::mem::take(&mut page.touches));
+            self.drop_touches(touches.unwrap_or_default());
         }
     }
 
     fn release(&mut self, actor: Actor, object: Object, how: Release) {
         self.sites.insert((actor.site, object.origin));
+        let is_earlier = how == Release::Free && self.is_earlier(object);
         if how == Release::Free {
-            self.blocks.free(actor, object);
+            self.blocks.free(Freed { actor, block: object, is_earlier });
         }
-        let pages = split_at_pages(object.base, object.size)
-            .filter_map(|(base, _)| self.pages.remove(&base));
-        for index in pages.flat_map(|page| page.touches) {
-            self.touches[index as usize].base = Touch::SPARE;
-            self.spare.push(index);
+        for (base, _) in split_at_pages(object.base, object.size) {
+            if is_earlier {
+                self.pages.entry(base).and_modify(|page| page.written = Bits::default());
+            } else if let Some(page) = self.pages.remove(&base) {
+                self.drop_touches(page.touches);
+            }
         }
     }
 
@@ -319,9 +342,8 @@ impl Observer for Tape {
             self.pages.entry(base).or_default().note_read(bytes);
         }
         trail.written.iter().for_each(|bytes| self.poked(bytes.start, bytes.end - bytes.start));
-        let room = self.blocks.room + trail.blocks.room;
         trail.tell(self, (thread, steps), memory);
-        self.blocks.room = room;
+        self.blocks.room += trail.blocks.room_of_the_freed();
         self.sites.extend(&trail.sites);
     }
 }

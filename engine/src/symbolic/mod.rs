@@ -8,6 +8,7 @@
 mod circuit;
 mod local;
 mod nearness;
+mod reliance;
 mod shadow;
 mod solver;
 mod tape;
@@ -17,6 +18,7 @@ mod track;
 mod value;
 mod z3_worker;
 
+pub use reliance::{Reliance, Test};
 pub(crate) use shadow::Terms;
 pub use shadow::{Constraint, Printed, Reason, Shadow};
 pub use solver::{Answer, Solver};

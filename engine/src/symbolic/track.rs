@@ -91,7 +91,7 @@ impl Tracker<'_> {
             }
             Op::SignExtend { from, to, src, .. } => self.get(src).sign_extend(from, to),
             Op::Address { at, .. } => self.address(at),
-            Op::CheckIndex { index, length } => {
+            Op::CheckIndex { index, length, .. } => {
                 let is_inside = self.get(index).compare(Predicate::Below, 64, &self.get(length));
                 self.shadow.observe(&is_inside, self.site, Reason::Safety);
                 Value::default()

@@ -242,6 +242,11 @@ impl Value {
         Some((ty, self.argument_alignment(index).unwrap_or(8)))
     }
 
+    /// Whether a call passes this argument as C++ passes `this` or a reference.
+    pub(crate) fn passes_reference(self, index: u32) -> bool {
+        self.argument_attribute(index, "dereferenceable").is_some()
+    }
+
     /// What a call declares of a pointer that it passes.
     pub(crate) fn argument_alignment(self, index: u32) -> Option<u32> {
         self.argument_attribute(index, "align")

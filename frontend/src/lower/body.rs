@@ -4,7 +4,9 @@ use forebode_engine::program::{Function, Op, Trap};
 
 use super::function::FunctionLowering;
 use super::usage::Usage;
-use super::{Lowered, Lowering, Unsupported, control, locals, shape, unsupported, unwinding};
+use super::{
+    Lowered, Lowering, Unsupported, bounds, control, locals, shape, unsupported, unwinding,
+};
 use crate::llvm::{Block, Opcode, TypeKind, Value};
 
 pub(super) fn lower(shared: &mut Lowering, function: Value) -> Function {
@@ -13,6 +15,9 @@ pub(super) fn lower(shared: &mut Lowering, function: Value) -> Function {
     let mut lowering = FunctionLowering::new(shared, function, usage, doubtful_loads);
     for (number, block) in function.blocks().enumerate() {
         lowering.begin_block(number);
+        if number == 0 {
+            bounds::receive(&mut lowering, function);
+        }
         lower_block(&mut lowering, block);
     }
     lowering.finish(function)
@@ -39,6 +44,7 @@ fn lower_instruction(lowering: &mut FunctionLowering<'_>, instruction: Value) ->
         LLVMGetElementPtr => lowering.element_pointer(instruction),
         LLVMLoad | LLVMStore | LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMFence => {
             lowering.check_alignment(instruction)?;
+            bounds::before_access(lowering, instruction)?;
             lowering.out.begin_step();
             lowering.access(instruction)
         }

@@ -3,7 +3,7 @@
 use forebode_engine::program::{CallSite, Callee, Op, Slot, VariadicArgument};
 
 use super::assembly;
-use super::checks;
+use super::bounds;
 use super::function::FunctionLowering;
 use super::intrinsics;
 use super::machine;
@@ -46,7 +46,7 @@ impl FunctionLowering<'_> {
         let (result_words, result_bits) = (shape::words(ty), shape::word_bits(ty));
         let mut call = CallSite { result_words, result_bits, ..CallSite::new(callee, Vec::new()) };
         let stack_mark = self.add_arguments(instruction, adapter.is_some(), &mut call)?;
-        call.members = self.member_arrays(instruction)?;
+        bounds::add_to_call(self, instruction, &mut call)?;
         machine::adapt_if_translated(self, instruction, &mut call)?;
         let result = self.result(instruction);
         // The environment answers as a native function would, with a vector packed.
@@ -62,12 +62,6 @@ impl FunctionLowering<'_> {
             self.out.emit(Op::StackRestore { mark });
         }
         Ok(())
-    }
-
-    /// For [`CallSite::members`].
-    pub fn member_arrays(&mut self, call: Value) -> Lowered<Vec<(Slot, u64)>> {
-        let arrays = checks::member_arrays(self.module, call).into_iter();
-        arrays.map(|(pointer, size)| Ok((self.operand(pointer)?, size))).collect()
     }
 
     /// Asks an ifunc's resolver which function to call.

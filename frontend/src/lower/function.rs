@@ -1,5 +1,7 @@
 //! A function that is being lowered: where its values are, and the code that it has so far.
 
+use std::cell::Cell;
+
 use forebode_engine::program::{Address, Callee, Function, Op, Place, Site, Slot, Variable};
 use forebode_translate::names;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -7,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::declarations::Records;
 use super::emit::Emitter;
 use super::usage::{Usage, returns_twice};
-use super::{Lowered, Lowering, constants, ownership, shape, unsupported};
+use super::{Lowered, Lowering, bounds, constants, ownership, shape, unsupported};
 use crate::llvm::{Block, Flow, Module, Opcode, Value};
 
 /// A native frame holds a return address and a frame pointer, and is aligned to this.
@@ -27,6 +29,10 @@ pub(super) struct FunctionLowering<'a> {
     pub written_flags: FxHashMap<Value, Slot>,
     /// The loads that may find them so.
     pub doubtful_loads: FxHashSet<Value>,
+    /// The first slots of the locals and parameters that hold [`bounds`].
+    pub held_bounds: FxHashMap<Value, Slot>,
+    /// How many slots the parameters take, with their bounds.
+    parameters: u32,
     /// For the other allocas, whether their addresses can escape, once that has been asked.
     pub escapes: FxHashMap<Value, bool>,
     /// Address arithmetic that is left to the loads and stores that use it.
@@ -66,6 +72,8 @@ impl<'a> FunctionLowering<'a> {
             locals: FxHashMap::default(),
             written_flags: FxHashMap::default(),
             doubtful_loads,
+            held_bounds: FxHashMap::default(),
+            parameters: 0,
             escapes: FxHashMap::default(),
             addresses: FxHashMap::default(),
             borrowers: Vec::new(),
@@ -81,12 +89,21 @@ impl<'a> FunctionLowering<'a> {
 
     fn assign_slots(&mut self, function: Value) {
         self.records.iter().for_each(|records| self.usage.keep(records.values()));
-        let mut next = Slot::FIRST_PARAMETER;
-        for value in function.parameters().chain(self.usage.lasting.iter().copied()) {
-            self.slots.insert(value, next);
-            next = next.plus(shape::words(value.ty()));
+        let pointers = &self.shared.member_pointers;
+        self.usage.keep(bounds::array_starts(pointers, function).into_iter());
+        let next = Cell::new(Slot::FIRST_PARAMETER);
+        let take = |words| next.replace(next.get().plus(words));
+        let with_slots = |value: Value| (value, take(shape::words(value.ty())));
+        self.slots.extend(function.parameters().map(with_slots));
+        for parameter in pointers.parameters(function) {
+            self.held_bounds.insert(parameter, take(bounds::WORDS));
         }
-        self.out.first_preset = next.0;
+        self.parameters = next.get().0 - Slot::FIRST_PARAMETER.0;
+        self.slots.extend(self.usage.lasting.iter().copied().map(with_slots));
+        self.out.first_preset = next.get().0;
+        for local in pointers.locals(function) {
+            self.held_bounds.insert(local, self.out.local(bounds::WORDS));
+        }
         for &alloca in &self.usage.promoted {
             self.locals.insert(alloca, self.out.local(shape::words(alloca.allocated_type())));
         }
@@ -303,7 +320,7 @@ impl<'a> FunctionLowering<'a> {
         Function {
             name: names::shown(&function.name()).to_owned(),
             code,
-            parameters: function.parameters().map(|parameter| shape::words(parameter.ty())).sum(),
+            parameters: self.parameters,
             slots: self.out.first_preset + self.out.preset.len() as u32,
             preset: self.out.preset,
             frame_bytes,

@@ -74,11 +74,11 @@ pub fn request_of_translation(lowering: &mut FunctionLowering<'_>, call: Value) 
         ValueKind::LLVMFunctionValueKind if callee.name() == names::FIND_ENTRY => {
             Some(find_entry(lowering, call, lowering.shared.entries?))
         }
-        ValueKind::LLVMFunctionValueKind if callee.name() == names::CHECK_INDEX => Some(
-            lowering
-                .operands(call)
-                .map(|[index, length]| lowering.out.emit(Op::CheckIndex { index, length })),
-        ),
+        ValueKind::LLVMFunctionValueKind if callee.name() == names::CHECK_INDEX => {
+            Some(lowering.operands(call).map(|[index, length]| {
+                lowering.out.emit(Op::CheckIndex { index, length, is_in_bytes: false })
+            }))
+        }
         _ => None,
     }
 }

@@ -69,7 +69,7 @@ impl FunctionLowering<'_> {
             let (narrow, bits) = self.lane_of(index, 0)?;
             let (index, length) =
                 (self.out.resize(narrow, bits, 64, true), self.out.constant(&[length]));
-            self.out.emit(Op::CheckIndex { index, length });
+            self.out.emit(Op::CheckIndex { index, length, is_in_bytes: false });
         }
         let displacement = Displacement::of(self.module, instruction)?;
         let lanes = Lanes::of(instruction.ty())?.count;
@@ -217,7 +217,7 @@ impl FunctionLowering<'_> {
     }
 
     /// An address in one slot.
-    fn pointer(&mut self, pointer: Value) -> Lowered<Slot> {
+    pub fn pointer(&mut self, pointer: Value) -> Lowered<Slot> {
         let Some(&at) = self.addresses.get(&pointer) else { return self.operand(pointer) };
         let dst = self.out.scratch(1);
         self.out.emit(Op::Address { dst, at });

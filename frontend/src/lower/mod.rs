@@ -6,6 +6,7 @@
 mod arithmetic;
 mod assembly;
 mod body;
+mod bounds;
 mod calls;
 pub mod checks;
 mod constants;
@@ -61,6 +62,7 @@ struct Lowering {
     program: Program,
     symbols: Symbols,
     debug: DebugTables,
+    member_pointers: checks::MemberPointers,
     /// Only for a debugger.
     declarations: Option<declarations::Collector>,
     /// The types that are caught anywhere. One's selector is its place here, counted from 1.
@@ -82,6 +84,7 @@ pub(crate) fn lower(
         module.function("main").filter(|main| !main.is_declaration()).ok_or(Error::NoMain)?;
     let mut lowering = Lowering::new(module, library);
     lowering.program.late.answers = answers;
+    lowering.member_pointers = checks::MemberPointers::of(module);
     lowering.declarations = build.is_for_debugger.then(Default::default);
     lowering.lower_from(main).map_err(|Unsupported(what)| Error::Unsupported(what))?;
     lowering.debug.info.declarations = lowering.finish_declarations();
@@ -113,6 +116,7 @@ impl Lowering {
             program: Program::default(),
             symbols: Symbols::default(),
             debug: DebugTables::new(module),
+            member_pointers: checks::MemberPointers::default(),
             declarations: None,
             caught_types: Vec::new(),
             provides: library.provides,

@@ -54,6 +54,11 @@ void __forebode_check_index(word index, word length) {
         fail();
 }
 
+void __forebode_check_pointer(word pointer, word array, word size) {
+    if (array)
+        __forebode_check_index(pointer - array, size);
+}
+
 void __forebode_check_alignment(const void *vector) {
     if (failure && (word)vector % 16 != 0)
         fail();
@@ -66,7 +71,7 @@ void __forebode_check_overlap(word to, word from, word size) {
 
 // AddressSanitizer can forbid only the end of a group of eight bytes.
 void __forebode_guard_member(const char *array, word size) {
-    if (failure)
+    if (failure && array)
         __asan_poison_memory_region(array + size, 8 - (word)(array + size) % 8);
 }
 

@@ -34,6 +34,7 @@ pub(crate) use clients::unserved_client;
 pub use clients::{Client, ClientError, Service};
 pub(crate) use inotify::report_file_events;
 pub(crate) use kinds::{close, read, unread_size, write};
+pub(crate) use poll::leaving_time;
 pub(crate) use rights::drop_loose_files;
 pub(crate) use transfer::{stays_inside, write_whole};
 

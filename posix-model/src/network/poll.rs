@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use forebode_engine::Call;
+use forebode_engine::{Call, Reply};
 
 use super::channel::{Channel, events};
 use super::timer::read_duration;
@@ -104,14 +104,26 @@ fn poll(posix: &mut Posix, call: &mut Call<'_>, mut timeout: Option<Duration>) -
     returns(ready)
 }
 
-/// Linux leaves the time that was not used in the timeout.
 fn select(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
-    let (timeout, at) = (pointed_timeout(call, 4, 1000)?, call.word(4));
-    let outcome = select_sets(posix, call, timeout).and_then(returns);
-    let is_over = outcome.is_ok() || call.interruption() != 0;
+    leaving_time(posix, call, (4, 1000), |posix, call, timeout| {
+        select_sets(posix, call, timeout).and_then(returns)
+    })
+}
+
+/// Waits with the timeout that an argument points to, and leaves there the time that was not used,
+/// as Linux does. Its fraction of a second counts in a `unit` of so many nanoseconds.
+pub(crate) fn leaving_time(
+    posix: &mut Posix,
+    call: &mut Call<'_>,
+    (index, unit): (usize, u64),
+    wait: impl FnOnce(&mut Posix, &mut Call<'_>, Option<Duration>) -> Outcome,
+) -> Outcome {
+    let (timeout, at) = (pointed_timeout(call, index, unit)?, call.word(index));
+    let outcome = wait(posix, call, timeout);
+    let is_over = matches!(outcome, Ok(Reply::Return(_))) || call.interruption() != 0;
     if let Some(timeout) = timeout.filter(|timeout| is_over && !timeout.is_zero()) {
         let left = waiting::time_left(&posix.network, call, timeout);
-        call.store_words(at, &[left.as_secs(), left.subsec_micros().into()])?;
+        call.store_words(at, &[left.as_secs(), u64::from(left.subsec_nanos()) / unit])?;
     }
     outcome
 }

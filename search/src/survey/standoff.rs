@@ -9,8 +9,10 @@ use forebode_engine::{ThreadId, fingerprint_of};
 
 use crate::{Lab, Pace, Run, Walk, natural};
 
-/// A loop whose count runs out again and again is an inner one, and no wait.
-const MAX_EXTENSIONS: usize = 3;
+/// A count that adds little to the wait so far, again and again, is that of some work and not of the wait.
+const MAX_SHORT_EXTENSIONS: usize = 3;
+/// The most work in a round of an outer loop whose count is looked for: at first, and at any time.
+const MAX_LAP: [u64; 2] = [1 << 12, 1 << 22];
 
 /// A state in which threads have been held for as long as a walk does that, and others still go on.
 #[derive(Clone)]
@@ -37,7 +39,8 @@ impl Standoff {
     /// it for as long as a count needs to run out.
     pub fn outlast(self, lab: &mut Lab<'_>, mut allowance: u64) {
         let Standoff { mut run, held } = self;
-        for _ in 0..=MAX_EXTENSIONS {
+        let (mut spent, mut short_extensions, mut max_lap) = (0, 0, MAX_LAP[0]);
+        while short_extensions <= MAX_SHORT_EXTENSIONS {
             let (mut walk, mut scheduler) = (Walk::at(Pace::Natural, lab, run), natural());
             walk.hold_for_good();
             held.iter().for_each(|&thread| walk.hold(thread));
@@ -49,7 +52,10 @@ impl Standoff {
                 };
                 scheduler.moved(next.thread, &walk.make(lab, next));
             }
-            let Some(more) = work_left(lab, &walk) else { return };
+            let Some(more) = work_left(lab, &walk, max_lap) else { return };
+            spent += allowance;
+            short_extensions += usize::from(more < spent / 4);
+            max_lap = (2 * spent).clamp(MAX_LAP[0], MAX_LAP[1]);
             (run, allowance) = (walk.run, more);
         }
     }
@@ -57,9 +63,10 @@ impl Standoff {
 
 /// What the free threads do until each that counts its rounds has come to its limit. `None` if there is
 /// none, or if that is more than a run may do, which is a problem.
-fn work_left(lab: &mut Lab<'_>, walk: &Walk<'_>) -> Option<u64> {
+fn work_left(lab: &mut Lab<'_>, walk: &Walk<'_>, max_lap: u64) -> Option<u64> {
     let free = Vec::from_iter(walk.run.enabled().filter(|&own| !walk.is_held(own)));
-    let work_of = |&own| Some((walk.run.work_until_count_tells(own, &mut lab.notes.cost)?, own));
+    let work_of =
+        |&own| Some((walk.run.work_until_count_tells(own, max_lap, &mut lab.notes.cost)?, own));
     let (work, poller) = free.iter().filter_map(work_of).max()?;
     let work = work * free.len() as u64;
     if work <= lab.scenario.setup.max_instructions {

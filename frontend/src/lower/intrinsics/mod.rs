@@ -72,8 +72,8 @@ pub fn lower(lowering: &mut FunctionLowering<'_>, call: Value, full_name: &str) 
             let arguments = lowering.operands::<3>(call)?.to_vec();
             let callee =
                 Callee::External(lowering.shared.external_id(name.trim_end_matches(".inline")));
-            let members = lowering.member_arrays(call)?;
-            let copy = CallSite { members, ..CallSite::new(callee, arguments) };
+            let mut copy = CallSite::new(callee, arguments);
+            super::bounds::add_to_call(lowering, call, &mut copy)?;
             lowering.out.emit(Op::Call(Box::new(copy)));
         }
         "stacksave" => {

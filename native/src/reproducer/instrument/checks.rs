@@ -25,7 +25,7 @@ pub fn add(editor: &Editor<'_>, instruction: Value, plan: &Plan) {
                 editor.call_named(CHECK_INDEX, editor.void(), &[index, length]);
             }
             for (array, size) in checks::member_arrays(module, instruction) {
-                editor.call_named(GUARD_MEMBER, editor.void(), &[array, editor.integer(64, size)]);
+                guard_member(editor, array, editor.integer(64, size));
             }
         }
         Some(MisalignedAccess) => {
@@ -42,6 +42,11 @@ pub fn add(editor: &Editor<'_>, instruction: Value, plan: &Plan) {
         }
         _ => {}
     }
+}
+
+/// Has AddressSanitizer stop the library call that comes next at the end of an array.
+pub fn guard_member(editor: &Editor<'_>, array: Value, size: Value) {
+    editor.call_named(GUARD_MEMBER, editor.void(), &[array, size]);
 }
 
 /// Makes a local inaccessible at the end of its block, and accessible at the start.

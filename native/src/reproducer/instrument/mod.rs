@@ -2,6 +2,7 @@
 //!
 //! `runtime/reproducer/hooks.c` has the other side.
 
+mod bounds;
 mod calls;
 mod checks;
 mod locals;
@@ -19,12 +20,14 @@ pub fn instrument(editor: &Editor<'_>, plan: &Plan, program: &Program) {
     symbols::close_off(editor, plan, program);
     let mut unwinding = unwinding::Unwinding::default();
     let mut library = calls::Library::default();
+    let mut holders = bounds::Holders::new(editor, plan);
     for function in ir::definitions(editor.module) {
         if function.name() == symbols::INVARIANTS {
             continue;
         }
-        let hooks = steps::Hooks::of(editor, function, plan);
-        for instruction in function.instructions().collect::<Vec<_>>() {
+        let instructions = Vec::from_iter(function.instructions());
+        let mut hooks = steps::Hooks::of(editor, function, plan, &mut holders);
+        for instruction in instructions {
             hooks.add(instruction, &mut library, &mut unwinding);
         }
         unwinding::prepare(editor, function);

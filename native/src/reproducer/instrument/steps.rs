@@ -5,6 +5,7 @@ use forebode_engine::ViolationKind;
 use forebode_frontend::llvm::{Editor, Opcode, Value};
 use rustc_hash::FxHashSet;
 
+use super::bounds::Holders;
 use super::calls::Library;
 use super::unwinding::Unwinding;
 use super::{checks, locals, symbols};
@@ -19,28 +20,40 @@ const ACCESS: &str = "__forebode_access";
 const MAIN_RETURNS: &str = "__forebode_main_returns";
 
 /// Instruments one function.
-pub struct Hooks<'a> {
+pub struct Hooks<'a, 'h> {
     editor: &'a Editor<'a>,
     function: Value,
     slots: FxHashSet<Value>,
     has_objects: bool,
     plan: &'a Plan,
+    holders: &'h mut Holders<'a>,
 }
 
-impl<'a> Hooks<'a> {
-    pub fn of(editor: &'a Editor<'a>, function: Value, plan: &'a Plan) -> Hooks<'a> {
+impl<'a, 'h> Hooks<'a, 'h> {
+    pub fn of(
+        editor: &'a Editor<'a>,
+        function: Value,
+        plan: &'a Plan,
+        holders: &'h mut Holders<'a>,
+    ) -> Self {
         let slots: FxHashSet<Value> = locals::in_slots(function).collect();
         let is_object = |own: Value| own.opcode() == Opcode::LLVMAlloca && !slots.contains(&own);
         let has_objects =
             function.value_type().is_variadic() || function.instructions().any(is_object);
-        Hooks { editor, function, slots, has_objects, plan }
+        holders.enter(function);
+        Hooks { editor, function, slots, has_objects, plan, holders }
+    }
+
+    fn check(&mut self, instruction: Value) {
+        checks::add(self.editor, instruction, self.plan);
+        self.holders.add(instruction);
     }
 
     fn hook(&self, name: &str, before: Value) {
         self.editor.before(before).call_named(name, self.editor.void(), &[]);
     }
 
-    pub fn add(&self, instruction: Value, library: &mut Library, unwinding: &mut Unwinding) {
+    pub fn add(&mut self, instruction: Value, library: &mut Library, unwinding: &mut Unwinding) {
         use Opcode::*;
         match instruction.opcode() {
             LLVMAlloca => locals::fill(
@@ -49,7 +62,7 @@ impl<'a> Hooks<'a> {
                 self.plan.fresh_byte,
                 self.slots.contains(&instruction),
             ),
-            LLVMGetElementPtr => checks::add(self.editor, instruction, self.plan),
+            LLVMGetElementPtr => self.check(instruction),
             LLVMFence => self.hook(STEP, instruction),
             LLVMLandingPad => unwinding.land(self.editor, instruction),
             LLVMResume => {
@@ -74,9 +87,9 @@ impl<'a> Hooks<'a> {
         }
     }
 
-    fn access(&self, instruction: Value, operand: u32) {
+    fn access(&mut self, instruction: Value, operand: u32) {
         let (editor, address) = (self.editor, instruction.operand(operand));
-        checks::add(editor, instruction, self.plan);
+        self.check(instruction);
         self.hook(STEP, instruction);
         if self.slots.contains(&address) {
             return;
@@ -103,7 +116,7 @@ impl<'a> Hooks<'a> {
         }
     }
 
-    fn call(&self, call: Value, library: &mut Library, unwinding: &mut Unwinding) {
+    fn call(&mut self, call: Value, library: &mut Library, unwinding: &mut Unwinding) {
         let callee = ir::declared_callee(call);
         if let Some(name) = callee.as_deref().and_then(|name| name.strip_prefix("llvm.")) {
             return self.intrinsic(call, name, library, unwinding);
@@ -115,8 +128,8 @@ impl<'a> Hooks<'a> {
         if !(call.is_forced_tail_call() && self.function.name().starts_with(symbols::FORWARDER)) {
             self.hook(STEP, call);
         }
+        self.check(call);
         if callee.is_some() {
-            checks::add(self.editor, call, self.plan);
             library.divert(self.editor, call);
         }
     }
@@ -146,7 +159,13 @@ impl<'a> Hooks<'a> {
         self.editor.remove(marker);
     }
 
-    fn intrinsic(&self, call: Value, name: &str, library: &mut Library, unwinding: &mut Unwinding) {
+    fn intrinsic(
+        &mut self,
+        call: Value,
+        name: &str,
+        library: &mut Library,
+        unwinding: &mut Unwinding,
+    ) {
         let editor = self.editor;
         let family = name.split('.').next().unwrap_or_default();
         match family {
@@ -158,7 +177,7 @@ impl<'a> Hooks<'a> {
         }
         match family {
             "memcpy" | "memmove" | "memset" => {
-                checks::add(editor, call, self.plan);
+                self.check(call);
                 library.call_memory_function(editor, family, [0, 1, 2].map(|at| call.operand(at)));
                 editor.remove(call);
             }

@@ -77,19 +77,18 @@ impl Recorder {
     }
 
     fn write_piece(&mut self, copy: &Copy, until: u64, memory: &Memory) -> Option<()> {
-        let clears = copy.from.clears(copy.size, copy.is_downward);
-        let done = if clears && copy.done == 1 { 0 } else { copy.done };
-        let start = if copy.is_downward { copy.size - until } else { done };
         let mut twins = self.twins(memory);
         let mut native = |address| twins.pointer(address, Contents::Structure);
-        let (to, size) = (native(copy.to)?.plus(start), until - done);
+        let first = native(copy.to)?;
+        let Some(piece) = copy.from.piece(copy.size, copy.is_downward, copy.done..until) else {
+            twins.plan.add(Op::Write).twin(first).text(vec![0]);
+            return Some(());
+        };
+        let start = if copy.is_downward { copy.size - piece.end } else { piece.start };
+        let (to, size) = (first.plus(start), piece.end - piece.start);
         let from = match &copy.from {
             _ if let Some(saved) = copy.saved => saved,
             &Source::Memory(from) => native(from)?,
-            Source::AfterClearing(_) if clears && until == 1 => {
-                twins.plan.add(Op::Write).twin(to).text(vec![0]);
-                return Some(());
-            }
             Source::Bytes(bytes) | Source::AfterClearing(bytes) => {
                 twins.write(to, &bytes.data[start as usize..][..size as usize], Contents::Data);
                 return Some(());

@@ -3,9 +3,12 @@
 //! An index can leave its array and stay inside a structure, or go on into the next row. A last member is
 //! left alone, since programs allocate more of it than they declare.
 
+mod pointers;
+
 use super::constants::constant_offset;
 use super::symbols::as_function;
 use crate::llvm::{Module, Opcode, Type, TypeKind, Value, ValueKind};
+pub use pointers::{Bounds, Duty, MemberPointers};
 
 /// The size of an SSE register, in bytes.
 pub(super) const VECTOR: u64 = 16;
@@ -33,22 +36,27 @@ pub fn aligned_pointers(module: Module, instruction: Value) -> Vec<Value> {
 
 /// The member arrays that a call of the library may write to and must not leave, with their sizes.
 pub fn member_arrays(module: Module, call: Value) -> Vec<(Value, u64)> {
-    let Some(name) = library_function(call) else { return Vec::new() };
+    let Some(extent) = extent_of(call) else { return Vec::new() };
+    let pointers = call.arguments().take(2).filter(|own| own.ty().is_plain_pointer());
+    pointers.filter_map(|own| Some((own, array_size(module, own, extent)?))).collect()
+}
+
+/// `None` unless it is a call of the library that could leave an array by mistake.
+fn extent_of(call: Value) -> Option<Extent> {
+    let name = library_function(call)?;
     // A size that is spelt out may be meant to cover several members.
     if name.starts_with("llvm.") && (!is_copy_or_fill(call) || call.operand(2).is_constant()) {
-        return Vec::new();
+        return None;
     }
     let takes_text = name.starts_with("str") || name.ends_with("printf");
     let integers =
         || call.arguments().filter(|own| matches!(own.ty().kind(), TypeKind::Integer(32..)));
     let largest_constant = integers().filter_map(Value::as_integer).max().unwrap_or(0) as u64;
-    let extent = match integers().any(|own| !own.is_constant()) {
+    Some(match integers().any(|own| !own.is_constant()) {
         _ if takes_text => Extent::Text,
         true => Extent::Varies { largest_constant },
         false => Extent::Fixed,
-    };
-    let pointers = call.arguments().take(2).filter(|own| own.ty().is_plain_pointer());
-    pointers.filter_map(|own| Some((own, array_size(module, own, extent)?))).collect()
+    })
 }
 
 fn library_function(call: Value) -> Option<String> {
@@ -73,7 +81,7 @@ pub fn bounded_indices(module: Module, gep: Value) -> Vec<(Value, u64)> {
     let is_row_of_pointer =
         base.is_element_pointer() && base.operands().count() == 2 && base.indexed_type() == ty;
     let is_inner = arrays.iter().any(|own| own.ty == ty) || is_row_of_pointer && is_array(ty);
-    let mut is_followed = first.is_zero() && is_inner;
+    let mut is_followed = first.is_zero() && (is_inner || begins_larger_union(module, base, ty));
     // From optimised code, the array's own type may be gone, and its rows may be run through as one.
     if let Some(TypeKind::Array(element, length)) =
         arrays.iter().find(|own| !own.is_row).map(|own| own.ty.kind())
@@ -98,6 +106,15 @@ pub fn bounded_indices(module: Module, gep: Value) -> Vec<(Value, u64)> {
     }
     bounded.retain(|&(_, length)| length > 0);
     bounded
+}
+
+/// The type of a union hides its other members, so there an array is known only by being indexed.
+fn begins_larger_union(module: Module, base: Value, ty: Type) -> bool {
+    let is_union = |own: Type| own.structure_name().is_some_and(|name| name.starts_with("union."));
+    base.kind() == ValueKind::LLVMGlobalVariableValueKind
+        && is_union(base.value_type())
+        && matches!(ty.kind(), TypeKind::Array(_, 2..))
+        && module.stride(ty) < module.stride(base.value_type())
 }
 
 /// What decides how much a library call reads or writes.
@@ -167,17 +184,28 @@ fn has_member_after(module: Module, structure: Type, field: u32) -> bool {
 /// An array inside a larger object, which is not the last member of a structure.
 struct InnerArray {
     ty: Type,
+    /// That of the address which it was found by.
+    offset: u64,
     /// Whether it is an element of another array.
     is_row: bool,
     /// Whether it begins its structure.
     is_first: bool,
+    /// The sizes of the structures and arrays around it that begin at that address.
+    begins: Vec<u64>,
 }
 
 /// Those that start at an address, outermost first.
 fn inner_arrays(module: Module, address: Value) -> Vec<InnerArray> {
-    let Some((mut ty, mut offset)) = surroundings(module, address) else { return Vec::new() };
+    let around = surroundings(module, address).map(|(ty, offset)| arrays_at(module, ty, offset));
+    around.into_iter().flatten().filter(|own| own.offset == 0).collect()
+}
+
+/// Those that hold the byte at an offset in a type, outermost first.
+fn arrays_at(module: Module, mut ty: Type, mut offset: u64) -> Vec<InnerArray> {
     let (mut arrays, mut is_followed, mut is_row, mut is_first) = (Vec::new(), false, false, true);
+    let mut begins = Vec::new();
     while offset < module.stride(ty) {
+        begins.extend((offset == 0).then(|| module.stride(ty)));
         match ty.kind() {
             TypeKind::Struct(count) if is_named(ty) => {
                 let starts_before = |&field: &u32| module.field_offset(ty, field) <= offset;
@@ -187,8 +215,14 @@ fn inner_arrays(module: Module, address: Value) -> Vec<InnerArray> {
                 (offset, ty) = (offset - module.field_offset(ty, field), ty.field(field));
             }
             TypeKind::Array(element, _) => {
-                if offset == 0 && (is_followed || is_row) {
-                    arrays.push(InnerArray { ty, is_row, is_first });
+                if is_followed || is_row {
+                    arrays.push(InnerArray {
+                        ty,
+                        offset,
+                        is_row,
+                        is_first,
+                        begins: begins.clone(),
+                    });
                 }
                 (offset, ty, is_row) = (offset % module.stride(element), element, true);
             }

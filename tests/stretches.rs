@@ -133,12 +133,13 @@ fn a_computation_is_paid_for_once_whatever_the_schedule() {
 
 #[test]
 fn so_is_one_that_allocates_and_frees() {
-    for name in ["blocks", "growing", "rebuilt"] {
+    // Burying the blocks of a list is a third of the work of making it.
+    for (name, most) in [("blocks", 0.3), ("growing", 0.3), ("rebuilt", 0.4)] {
         let start = start(project_path(&format!("tests/search/{name}.c")), "-O0");
         let mut stretches = Stretches::default();
         for seed in 0..4 {
             let (_, share) = compare(&start, SiteSet::empty(), &mut stretches, seed);
-            assert!(seed < 2 || share < 0.3, "run {seed} of {name} does {share} of its work");
+            assert!(seed < 2 || share < most, "run {seed} of {name} does {share} of its work");
         }
     }
 }

@@ -6,7 +6,7 @@
 use forebode_detector::Detector;
 use forebode_engine::program::{Op, Site};
 use forebode_engine::schedule::{Driver, Random, Scheduler};
-use forebode_engine::{Machine, Move, Pause, Progress, ThreadId};
+use forebode_engine::{Machine, Move, Pause, Progress, Stride, ThreadId};
 use forebode_posix_model::Posix;
 
 use crate::pace::{Pauses, natural_stride};
@@ -48,6 +48,9 @@ impl<'a, O: Onlooker> Walk<'a, O> {
         let (setup, bounds) = (&*lab.scenario.setup, lab.bounds());
         // An invariant is evaluated only after a write that is an event.
         let is_exact = pace != Pace::Natural && !run.program().invariants.is_empty();
+        // Where events are far apart, haste saves little, and its moves would end within known stretches.
+        let are_far_apart = bounds.run.instructions / bounds.run.moves.max(1) > Stride::QUANTUM;
+        let pace = if pace == Pace::Hasty && are_far_apart { Pace::Events } else { pace };
         let (max_work, max_moves) = match pace {
             Pace::Natural => (setup.max_instructions, u64::MAX),
             _ => (bounds.max_instructions(), bounds.max_moves()),

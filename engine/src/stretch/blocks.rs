@@ -90,6 +90,11 @@ impl Blocks {
         self.size() as u64 / 8 + 48 * (self.live.len() + self.freed_count()) as u64
     }
 
+    /// About what the calls that made and freed them have cost, in the same unit.
+    pub fn cost_of_calls(&self) -> u64 {
+        128 * (self.live.len() + 2 * self.freed_count()) as u64
+    }
+
     /// Counts the steps from this one.
     pub fn start_at(&mut self, steps: u64) {
         let freers = self.evicted.iter_mut().chain(&mut self.buried).map(|own| &mut own.actor);

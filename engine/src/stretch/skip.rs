@@ -281,7 +281,8 @@ impl<'a> Skipper<'a> {
         // Blocks that do not lie end to end have gone round others, and a failure to allocate sets `errno`.
         let has_plain_blocks = taken.start + blocks.room == taken.end
             && (blocks.room == 0 || earlier.fingerprint() == machine.environment.fingerprint());
-        if LEAST_GAIN * blocks.cost() > turn.work - before {
+        let saving = turn.work - before + blocks.cost_of_calls();
+        if LEAST_GAIN * blocks.cost() > saving {
             self.stretches.widen(&machine.program, anchor);
             return Ok(pause);
         }
@@ -291,9 +292,11 @@ impl<'a> Skipper<'a> {
         if is_clean && (pause == Pause::Yielded || is_at_event) {
             let thread = (&*machine.program, &machine.state, id);
             let effect = Effect::new(thread, (anchor, start), trail, turn.work - before);
-            if LEAST_GAIN * effect.cost <= effect.instructions {
+            if LEAST_GAIN * effect.cost <= saving {
                 self.stretches.learn(Arc::new(effect));
                 self.stretches.set_credit(anchor.entry, MAX_CREDIT);
+            } else if !effect.trail.blocks.is_empty() {
+                self.stretches.widen(&machine.program, anchor);
             }
         }
         Ok(pause)

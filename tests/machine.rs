@@ -150,6 +150,7 @@ const BOXES: &str = "struct box { int before, items[4], after; char name[8]; lon
     void fill(int *at, int count) { while (count--) *at++ = 1; }
     void pass_on(int *at, int count) { fill(at + 1, count - 1); }
     int *next(int *at) { return at + 1; }
+    char *name_of(struct box *own) { return own->name; }
     void wipe(void *at, int size) { memset(at, 0, size); }
     int sum(const char *at, int size) { int all = 0; while (size--) all += *at++; return all; }";
 
@@ -160,6 +161,7 @@ fn a_pointer_keeps_the_bounds_of_its_member_through_locals_and_calls() {
         "struct box *own = calloc(1, sizeof box); pass_on(own->items, count); free(own)",
         "next(box.items)[count - 2] = 1",
         "fill(&box.items[1], count - 1)",
+        "name_of(&box)[2 * count - 1] = 0",
         "wipe(box.name, 2 * count)",
         "sum(tagged.tag, count)",
     ] {
@@ -197,6 +199,10 @@ fn a_pointer_that_means_the_whole_structure_may_leave_a_member() {
         "fill(box.items, 4); int own[9]; fill(own, 9)",
         "char *at = box.name; long *last = (long *)(at - 24) + 4; *last = 0",
         "static struct { int low[2], high[2], last; } two; int *end = two.low + 2; end[-1] = 0",
+        "sum((char *)&box + sizeof box.before, sizeof box - sizeof box.before)",
+        "sum((char *)&tagged + sizeof tagged.tag, sizeof tagged - sizeof tagged.tag)",
+        "int *end = &box.before + 1; end[-1] = 0",
+        "long offset = 24; sum(box.name - offset, 40)",
         "void *any = &tagged; ((typeof(tagged) *)any)->more = 0",
     ] {
         assert_harmless(&two_threads(
@@ -219,6 +225,10 @@ fn misusing_a_lock_in_one_order_is_a_violation() {
         ),
         ("pthread_cond_destroy(&changed)", "pthread_cond_signal(&changed)"),
         ("flag = 1", "if (flag) pthread_mutex_unlock(&mutex)"),
+        (
+            "flag = 1",
+            "pthread_spinlock_t own; pthread_spin_init(&own, 0); if (flag) pthread_spin_destroy(&own); pthread_spin_lock(&own)",
+        ),
     ] {
         assert_violated(&two_threads(globals, first, second, ""), "lock-misuse");
     }

@@ -232,6 +232,16 @@ fn one_value_meets_the_one_round_in_which_it_does_harm() {
 }
 
 #[test]
+fn a_failure_is_traced_back_to_the_one_read_that_it_came_from() {
+    let writer = "for (int round = 1; round <= 1000; round++) version = round";
+    let reader = "for (int round = 0; round < 1000; round++) samples[round] = version";
+    let last = "assert(samples[611] < 300 || samples[611] > 700 || samples[611] % 4)";
+    let scratch = two_threads("int version, samples[1000];", writer, reader, last);
+    let report = scratch.check("-O0 --memory-model sc");
+    assert_eq!(verdicts_on(&report, "version"), ["spec-violated"], "{report:#}");
+}
+
+#[test]
 fn a_wait_with_no_race_is_seen_to_give_up_after_any_number_of_polls() {
     for waiter in [
         "int polls = 0; while (!is_ready) { sched_yield(); assert(++polls < 50000); }",

@@ -110,9 +110,16 @@ impl Rounds {
         reliances.sort_by_cached_key(|own| own.1.tests.iter().map(|test| self.tests[test]).min());
 
         let mut meetings = Vec::new();
-        for (read, reliance) in reliances {
+        // Most tests are of a limit, so all get the two extreme values before any gets the rest.
+        let turns =
+            [true, false].into_iter().flat_map(|ends| reliances.iter().map(move |own| (ends, own)));
+        for (takes_ends, (read, reliance)) in turns {
             let writes = self.written.get(&(read.address, read.size)).into_iter().flatten();
-            for (&(value, _), &write) in writes.filter(|own| own.0.1 != read.actor.thread) {
+            let mut writes = writes.filter(|own| own.0.1 != read.actor.thread);
+            let ends = [writes.next(), writes.next_back()].into_iter().flatten();
+            for (&(value, _), &write) in
+                ends.filter(|_| takes_ends).chain(writes.take_while(|_| !takes_ends))
+            {
                 if *work >= allowance || meetings.len() == MAX_MEETINGS {
                     return meetings;
                 } else if !reliance.tests.iter().any(|test| open.contains(test)) {

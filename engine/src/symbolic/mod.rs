@@ -18,7 +18,7 @@ mod track;
 mod value;
 mod z3_worker;
 
-pub use reliance::{Reliance, Test};
+pub use reliance::{Reliance, Test, inputs_of};
 pub(crate) use shadow::Terms;
 pub use shadow::{Constraint, Printed, Reason, Shadow};
 pub use solver::{Answer, Solver};

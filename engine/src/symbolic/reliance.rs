@@ -1,4 +1,4 @@
-//! Finds which values of a read would take its thread another way, without trying them one by one.
+//! Takes the value of a read for an input, to learn what it decides and which other values would decide otherwise.
 
 use super::tape::Tape;
 use super::{Bytes, Reason, Term, Value};
@@ -39,23 +39,44 @@ impl Reliance {
     }
 }
 
+/// The places of the input bytes that a term depends on.
+pub fn inputs_of(term: &Term) -> Vec<usize> {
+    Tape::of([term]).inputs().map(|own| own.0).collect()
+}
+
 impl<E: Environment, O: Observer> Machine<E, O> {
+    /// In a symbolic run, makes the bytes that a `read` is about to get the input from byte `first` on.
+    pub fn label(&mut self, read: Access, first: u32) -> Option<()> {
+        self.enter_space_of(read.actor.thread);
+        let word = self
+            .memory()
+            .load(read.address, u8::try_from(read.size).ok().filter(|&own| own <= 8)?)?;
+        let byte =
+            |at: u32| Value::symbolic(word >> (8 * at) & 0xff, Term::input(first + at, false));
+        let bytes = Bytes::from_iter((0..read.size as u32).map(byte));
+        self.state.shadow.as_mut().map(|shadow| shadow.write(read.address, &bytes))
+    }
+
+    /// For when that read has been made.
+    pub fn unlabel(&mut self, read: Access) {
+        self.state.shadow.iter_mut().for_each(|shadow| shadow.clear(read.address, read.size));
+    }
+
+    /// Empties the path of a symbolic run, which so can go on for any length. Returns its last condition.
+    pub fn take_last_condition(&mut self) -> Option<Term> {
+        let path = std::mem::take(&mut self.state.shadow.as_mut()?.path);
+        path.last().map(|own| own.condition.clone())
+    }
+
     /// For a `read` of at most 8 bytes, which its thread has paused before. `None` if nothing relies on it.
     pub fn reliance_on(&self, read: Access, work: &mut u64) -> Option<Reliance> {
         let (thread, mut probe) = (read.actor.thread, self.settled(()));
-        probe.enter_space_of(thread);
-        let word = probe.memory().load(read.address, read.size as u8)?;
-        let byte = |at: u32| Value::symbolic(word >> (8 * at) & 0xff, Term::input(at, false));
         probe.track_symbols();
-        probe
-            .state
-            .shadow
-            .as_mut()?
-            .write(read.address, &Bytes::from_iter((0..read.size as u32).map(byte)));
+        probe.label(read, 0)?;
         let first =
             probe.run(thread.into(), &Stride { fuel: REACH, ..Stride::new(Watch::Everything) });
         // The next round reads a value of its own.
-        probe.state.shadow.as_mut()?.clear(read.address, read.size);
+        probe.unlabel(read);
         let rest = Stride { fuel: REACH, ..Stride::new(Watch::Nothing) };
         let rest = (first.pause == Pause::BeforeAction).then(|| probe.run(thread.into(), &rest));
         let shadow = probe.shadow()?;

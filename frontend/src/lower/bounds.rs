@@ -21,7 +21,7 @@ const UNBOUNDED: u64 = u64::MAX;
 pub fn array_starts(pointers: &checks::MemberPointers, function: Value) -> Vec<Value> {
     let duties = function.instructions().flat_map(|own| pointers.duties(own));
     let start_of = |duty: &Duty| match duty.bounds()? {
-        Bounds::Array { inside, .. } => Some(inside),
+        Bounds::Array { start, .. } => Some(start),
         Bounds::HeldBy(_) => None,
     };
     duties.filter_map(start_of).collect()
@@ -64,8 +64,7 @@ pub fn add_to_call(
     site: &mut CallSite,
 ) -> Lowered {
     let arrays = checks::member_arrays(lowering.module, call).into_iter();
-    let guards =
-        arrays.map(|(inside, size)| Duty::Guard(Bounds::Array { inside, offset: 0, size }));
+    let guards = arrays.map(|(start, size)| Duty::Guard(Bounds::Array { start, size }));
     for duty in Vec::from_iter(guards.chain(lowering.shared.member_pointers.duties(call).to_vec()))
     {
         let slots = slots_of(lowering, duty.bounds())?;
@@ -84,12 +83,8 @@ pub fn add_to_call(
 fn slots_of(lowering: &mut FunctionLowering<'_>, bounds: Option<Bounds>) -> Lowered<[Slot; 2]> {
     Ok(match bounds {
         None => [Slot::ZERO, lowering.out.constant(&[UNBOUNDED])],
-        Some(Bounds::Array { inside, offset, size }) => {
-            let mut start = lowering.operand(inside)?;
-            if offset > 0 {
-                start = lowering.out.binary_with(IntOp::Sub, 64, start, offset as i64);
-            }
-            [start, lowering.out.constant(&[size])]
+        Some(Bounds::Array { start, size }) => {
+            [lowering.operand(start)?, lowering.out.constant(&[size])]
         }
         Some(Bounds::HeldBy(holder)) => [0, 1].map(|word| lowering.held_bounds[&holder].plus(word)),
     })

@@ -8,7 +8,8 @@ use crate::posix::Posix;
 use crate::table::{Function, Outcome, ordered, returns};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    ordered("pthread_spin_init pthread_spin_destroy", reset).or_code(),
+    ordered("pthread_spin_init", |posix, call| reset(posix, call, FREE)).or_code(),
+    ordered("pthread_spin_destroy", |posix, call| reset(posix, call, DESTROYED)).or_code(),
     ordered("pthread_spin_lock", |posix, call| lock(posix, call, Patience::Forever)).or_code(),
     ordered("pthread_spin_trylock", |posix, call| lock(posix, call, Patience::Try)).or_code(),
     ordered("pthread_spin_unlock", unlock).or_code(),
@@ -20,15 +21,17 @@ pub const SPIN_LOCK_CHANNEL: u8 = 20;
 /// As on x86-64, where a lock that was never initialised is taken.
 const FREE: u64 = 1;
 const TAKEN: u64 = 0;
+/// glibc leaves such a lock free, so it can still be taken.
+const DESTROYED: u64 = 0x0dea_d10c;
 
-fn reset(posix: &mut Posix, call: &mut Call<'_>) -> Outcome {
+fn reset(posix: &mut Posix, call: &mut Call<'_>, state: u64) -> Outcome {
     let lock = reset_object(call, 4)?;
     misuse_if(
         call,
         posix.locks.is_held(lock),
         "a lock is destroyed or initialised while it is held",
     )?;
-    call.poke_word(lock, 4, FREE)?;
+    call.poke_word(lock, 4, state)?;
     call.synchronise(SyncEvent::Reset(SyncKey(lock, SPIN_LOCK_CHANNEL)));
     posix.locks.forget(lock);
     returns(0)
@@ -39,7 +42,9 @@ fn lock(posix: &mut Posix, call: &mut Call<'_>, patience: Patience) -> Outcome {
         return returns(0);
     }
     let lock = used_object(call, 0)?;
-    if call.peek_word(lock, 4)? != FREE {
+    let state = call.peek_word(lock, 4)?;
+    misuse_if(call, state == DESTROYED, "a spin lock is used after it was destroyed")?;
+    if state != FREE && state != DESTROYED {
         return patience.wait(call, WaitKey::Object(lock));
     }
     call.poke_word(lock, 4, TAKEN)?;

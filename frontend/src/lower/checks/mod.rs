@@ -184,28 +184,17 @@ fn has_member_after(module: Module, structure: Type, field: u32) -> bool {
 /// An array inside a larger object, which is not the last member of a structure.
 struct InnerArray {
     ty: Type,
-    /// That of the address which it was found by.
-    offset: u64,
     /// Whether it is an element of another array.
     is_row: bool,
     /// Whether it begins its structure.
     is_first: bool,
-    /// The sizes of the structures and arrays around it that begin at that address.
-    begins: Vec<u64>,
 }
 
 /// Those that start at an address, outermost first.
 fn inner_arrays(module: Module, address: Value) -> Vec<InnerArray> {
-    let around = surroundings(module, address).map(|(ty, offset)| arrays_at(module, ty, offset));
-    around.into_iter().flatten().filter(|own| own.offset == 0).collect()
-}
-
-/// Those that hold the byte at an offset in a type, outermost first.
-fn arrays_at(module: Module, mut ty: Type, mut offset: u64) -> Vec<InnerArray> {
+    let Some((mut ty, mut offset)) = surroundings(module, address) else { return Vec::new() };
     let (mut arrays, mut is_followed, mut is_row, mut is_first) = (Vec::new(), false, false, true);
-    let mut begins = Vec::new();
     while offset < module.stride(ty) {
-        begins.extend((offset == 0).then(|| module.stride(ty)));
         match ty.kind() {
             TypeKind::Struct(count) if is_named(ty) => {
                 let starts_before = |&field: &u32| module.field_offset(ty, field) <= offset;
@@ -215,14 +204,8 @@ fn arrays_at(module: Module, mut ty: Type, mut offset: u64) -> Vec<InnerArray> {
                 (offset, ty) = (offset - module.field_offset(ty, field), ty.field(field));
             }
             TypeKind::Array(element, _) => {
-                if is_followed || is_row {
-                    arrays.push(InnerArray {
-                        ty,
-                        offset,
-                        is_row,
-                        is_first,
-                        begins: begins.clone(),
-                    });
+                if offset == 0 && (is_followed || is_row) {
+                    arrays.push(InnerArray { ty, is_row, is_first });
                 }
                 (offset, ty, is_row) = (offset % module.stride(element), element, true);
             }

@@ -2,15 +2,13 @@
 //!
 //! SoftBound (Nagarakatte and others, section 3) gives every pointer its bounds. Here objects have
 //! theirs already, so only the locals and parameters that a member array can reach are *holders* of
-//! bounds. A pointer that goes through memory, is cast to a structure or enters optimised code may
-//! rightly mean the whole structure from there on, and has its object's bounds.
+//! bounds. A pointer that is cast to a structure, or enters optimised code, may rightly mean the whole
+//! structure from there on. It has its object's bounds, and so has one that goes through memory or to a
+//! function whose address is taken.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{
-    Extent, arrays_at, bounded_indices, extent_of, inner_arrays, is_named, member_arrays,
-    surroundings,
-};
+use super::{Extent, bounded_indices, extent_of, inner_arrays, is_array, is_named, member_arrays};
 use crate::llvm::{Module, Opcode, Type, TypeKind, Value, ValueKind};
 use crate::lower::symbols::as_function;
 use crate::lower::{LIBRARY_ATTRIBUTE, constant_offset, is_promotable};
@@ -23,10 +21,8 @@ const MAX_SOURCES: usize = 64;
 pub enum Bounds {
     /// The pointer was taken from this array, in the same function.
     Array {
-        /// An address in it.
-        inside: Value,
-        /// How many of its bytes lie before that.
-        offset: u64,
+        /// Its address.
+        start: Value,
         /// In bytes.
         size: u64,
     },
@@ -133,13 +129,21 @@ fn is_followed_into(function: Value) -> bool {
         || function.has_function_attribute(LIBRARY_ATTRIBUTE) && function.name().starts_with("_Z")
 }
 
+/// The bounds of a function's result.
+#[derive(Clone, Copy, PartialEq)]
+enum Returned {
+    /// Those of the parameter of this number.
+    Parameter(u32),
+    /// It is the start of an array of this size.
+    Array(u64),
+}
+
 /// Traces pointers back to their bounds, as if every local and parameter were a holder.
 struct Tracer {
     module: Module,
     /// Whether a local or a function's parameters can hold bounds.
     can_hold: FxHashMap<Value, bool>,
-    /// For each function, the number of the parameter that its result is derived from.
-    returned: FxHashMap<Value, Option<u32>>,
+    returned: FxHashMap<Value, Option<Returned>>,
     /// For each function, the constants that it mentions.
     numbers: FxHashMap<Value, FxHashSet<u64>>,
 }
@@ -236,80 +240,96 @@ impl Tracer {
             return self.is_pointer_local(local).then_some(Bounds::HeldBy(local));
         }
         let function = Some(user.block().function()).filter(|&own| is_unoptimised(own))?;
-        let (offset, size) = match pointer.is_constant() {
-            true => self.array_in_global(pointer, function)?,
-            false => (0, selected_array(self.module, pointer)?),
+        let size = match pointer.kind() {
+            ValueKind::LLVMGlobalVariableValueKind => self.first_array(pointer, function)?,
+            _ if pointer.is_call() => match self.returned_by(pointer)? {
+                Returned::Array(size) => size,
+                Returned::Parameter(_) => return None,
+            },
+            _ => selected_array(self.module, pointer)?,
         };
-        (size > 0).then_some(Bounds::Array { inside: pointer, offset, size })
+        (size > 0).then_some(Bounds::Array { start: pointer, size })
     }
 
-    /// The offset of a constant address in its array, and that array's size.
-    ///
-    /// Clang spells all constants for one address alike. It may be the end of the member before, which so
-    /// counts as a part of the array. Or it may be that of a whole structure, but a function that means
-    /// this goes on to its members or mentions its size.
-    fn array_in_global(&mut self, address: Value, function: Value) -> Option<(u64, u64)> {
-        let (module, (ty, offset)) = (self.module, outer_surroundings(self.module, address)?);
-        let array_at = |offset| arrays_at(module, ty, offset).into_iter().find(|own| !own.is_row);
-        let array = array_at(offset)?;
-        let before = offset.checked_sub(1).filter(|_| array.offset == 0).and_then(array_at);
-        let [size, before] =
-            [Some(&array), before.as_ref()].map(|own| own.map_or(0, |it| module.stride(it.ty)));
+    /// The size of the array that a global structure begins with. Clang spells the addresses of the two
+    /// alike, but a function that means the structure goes on to its members or mentions its size.
+    fn first_array(&mut self, global: Value, function: Value) -> Option<u64> {
+        let whole = Some(global.value_type()).filter(|&own| is_named(own))?;
+        let array = inner_arrays(self.module, global).into_iter().next()?;
         let numbers = self.numbers.entry(function).or_insert_with(|| {
             let operands = function.instructions().flat_map(Value::operands);
             operands.filter_map(|own| Some(own.as_integer()? as u64)).collect()
         });
-        let means_whole =
-            array.begins.iter().any(|&whole| whole > size && numbers.contains(&whole));
-        (!means_whole).then_some((before + array.offset, before + size))
+        let mut around =
+            std::iter::successors(Some(whole), |&own| is_named(own).then(|| own.field(0)));
+        let size = self.module.stride(array.ty);
+        let is_meant = |own: Type| {
+            self.module.stride(own) > size && numbers.contains(&self.module.stride(own))
+        };
+        (!around.any(is_meant)).then_some(size)
     }
 
     /// The pointers whose bounds this one has. `None` if it has none.
     fn sources(&mut self, pointer: Value) -> Option<Vec<Value>> {
-        (pointer.kind() == ValueKind::LLVMInstructionValueKind).then_some(())?;
-        match pointer.opcode() {
-            Opcode::LLVMGetElementPtr if stays_in_array(pointer) => Some(vec![pointer.operand(0)]),
-            Opcode::LLVMPHI => Some(pointer.operands().collect()),
-            Opcode::LLVMSelect => Some(pointer.operands().skip(1).collect()),
-            _ if pointer.is_call() => {
-                let at = self.returned_parameter(as_function(pointer.callee())?)?;
-                Some(vec![pointer.operand(at)])
-            }
-            _ => None,
+        if pointer.is_element_pointer() {
+            return stays_in_array(pointer).then(|| vec![pointer.operand(0)]);
+        } else if pointer.is_call() {
+            let Returned::Parameter(at) = self.returned_by(pointer)? else { return None };
+            return Some(vec![pointer.operand(at)]);
         }
+        let is_choice =
+            [Opcode::LLVMPHI, Opcode::LLVMSelect].iter().any(|&own| pointer.is_instruction(own));
+        is_choice.then(|| pointer.operands().filter(|own| own.ty().is_plain_pointer()).collect())
     }
 
-    fn returned_parameter(&mut self, function: Value) -> Option<u32> {
+    fn returned_by(&mut self, call: Value) -> Option<Returned> {
+        let function = as_function(call.callee())?;
         if let Some(&known) = self.returned.get(&function) {
             return known;
         }
         // A function that calls itself finds this.
         self.returned.insert(function, None);
-        let parameter = self.takes_bounds(function).then(|| self.source_of_results(function))??;
-        let number = function.parameters().position(|own| own == parameter).map(|at| at as u32);
-        self.returned.insert(function, number);
-        number
+        let returned = self.takes_bounds(function).then(|| self.source_of_results(function))??;
+        *self.returned.entry(function).insert_entry(Some(returned)).get()
     }
 
-    /// The one parameter from which all results but null are derived, by way of any locals.
-    fn source_of_results(&mut self, function: Value) -> Option<Value> {
+    /// What all results but null are derived from, by way of any locals.
+    fn source_of_results(&mut self, function: Value) -> Option<Returned> {
         let ends = function.blocks().filter_map(|block| block.instructions().last());
         let mut open = Vec::from_iter(ends.filter(|own| own.opcode() == Opcode::LLVMRet));
         let (mut seen, mut found) = (FxHashSet::default(), None);
         // Each is a `ret` or a store, whose value comes first.
         while let Some(user) = open.pop() {
-            if user.operand(0).is_zero() {
+            let result = user.operand(0);
+            if result.is_zero() {
                 continue;
             }
-            let Bounds::HeldBy(holder) = self.bounds(user.operand(0), user)? else { return None };
-            if holder.kind() == ValueKind::LLVMArgumentValueKind {
-                (*found.get_or_insert(holder) == holder).then_some(())?;
-            } else if seen.insert(holder) {
-                open.extend(holder.users().filter(|own| own.opcode() == Opcode::LLVMStore));
-            }
+            let returned = match self.bounds(result, user)? {
+                Bounds::Array { start, size } => {
+                    let is_start =
+                        !start.is_constant() && [result, decayed(result)].contains(&start);
+                    (is_start && user.opcode() == Opcode::LLVMRet)
+                        .then_some(Returned::Array(size))?
+                }
+                Bounds::HeldBy(local) if local.is_instruction(Opcode::LLVMAlloca) => {
+                    let stores = local.users().filter(|own| own.opcode() == Opcode::LLVMStore);
+                    open.extend(stores.filter(|&own| seen.insert(own)));
+                    continue;
+                }
+                Bounds::HeldBy(parameter) => Returned::Parameter(
+                    function.parameters().position(|own| own == parameter)? as u32,
+                ),
+            };
+            (*found.get_or_insert(returned) == returned).then_some(())?;
         }
         found
     }
+}
+
+/// The array whose first element this is the address of, or else the pointer itself.
+fn decayed(pointer: Value) -> Value {
+    let is_first = pointer.is_element_pointer() && pointer.operands().skip(1).all(Value::is_zero);
+    if is_first { pointer.operand(0) } else { pointer }
 }
 
 /// The type of a structure's only member, as deep as that goes. So `std::array` is an array.
@@ -317,33 +337,28 @@ fn unwrapped(ty: Type) -> Type {
     if matches!(ty.kind(), TypeKind::Struct(1)) { unwrapped(ty.field(0)) } else { ty }
 }
 
-/// The size of the array that an instruction takes the address of, if other members follow it.
+/// The size of the array that this is the address of, if other members follow it.
 fn selected_array(module: Module, gep: Value) -> Option<u64> {
-    let is_selection = gep.is_instruction(Opcode::LLVMGetElementPtr)
-        && is_named(gep.indexed_type())
-        && gep.operands().count() == 3;
+    let is_selection =
+        gep.is_element_pointer() && is_named(gep.indexed_type()) && gep.operands().count() == 3;
     let field = is_selection.then(|| gep.operand(2).as_integer())??;
     let member = unwrapped(gep.indexed_type().field(field as u32));
     let is_followed = inner_arrays(module, gep).iter().any(|own| own.ty == member);
     is_followed.then(|| module.stride(member))
 }
 
-/// As [`surroundings`], but for an element it gives what lies around the array.
-fn outer_surroundings(module: Module, address: Value) -> Option<(Type, u64)> {
-    if !address.is_element_pointer() || is_named(address.indexed_type()) {
-        return surroundings(module, address);
-    }
-    let (ty, start) = outer_surroundings(module, address.operand(0))?;
-    Some((ty, start.wrapping_add_signed(constant_offset(module, address)?)))
-}
-
 /// Whether an address is meant to be in the array that its base is in. One that takes the base for a
-/// structure is not, and nor is the step back of `container_of`.
+/// structure is not, nor is the step back of `container_of`, nor is a constant offset in a global.
 fn stays_in_array(gep: Value) -> bool {
     let ty = unwrapped(gep.indexed_type());
-    let steps_back = gep.operands().skip(1).any(|own| own.as_integer().is_some_and(|by| by < -1));
-    let selects_member = matches!(ty.kind(), TypeKind::Struct(_)) && gep.operands().count() > 2;
-    !selects_member && !steps_back
+    let steps_back = gep.operands().skip(1).any(|by| match by.as_integer() {
+        Some(by) => by < -1,
+        None => by.is_instruction(Opcode::LLVMSub) && by.operand(0).is_zero(),
+    });
+    let is_offset = gep.is_constant()
+        && gep.operand(0).kind() == ValueKind::LLVMGlobalVariableValueKind
+        && !is_array(ty);
+    !matches!(ty.kind(), TypeKind::Struct(_)) && !steps_back && !is_offset
 }
 
 /// Whether an access needs no check here, since it names an element or has its index checked.

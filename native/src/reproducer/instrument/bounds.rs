@@ -74,8 +74,7 @@ impl<'a> Holders<'a> {
         let (editor, none) = (self.editor, self.none());
         match bounds {
             None => none,
-            Some(Bounds::Array { inside, offset, size }) => {
-                let start = editor.advance(inside, editor.integer(64, offset.wrapping_neg()));
+            Some(Bounds::Array { start, size }) => {
                 editor.aggregate(none.ty(), &[start, editor.integer(64, size)])
             }
             Some(Bounds::HeldBy(holder)) => editor.load(none.ty(), self.held[&holder]),

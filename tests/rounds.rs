@@ -220,6 +220,10 @@ fn one_value_meets_the_one_round_in_which_it_does_harm() {
             "assertion-failure",
         ),
         (
+            "int kept[900]; ROUNDS(900) kept[round] = rate; assert(kept[411] != VALUE)",
+            "assertion-failure",
+        ),
+        (
             "ROUNDS(300) { int seen = rate; assert(seen != VALUE || round != 211); }",
             "assertion-failure",
         ),
@@ -232,13 +236,23 @@ fn one_value_meets_the_one_round_in_which_it_does_harm() {
 }
 
 #[test]
+fn the_largest_value_meets_the_round_of_the_largest_offset() {
+    let (writer, reader) =
+        ("ROUNDS(1500) head = round % 1000", "ROUNDS(1500) sum += ring[head + round % 1000]");
+    assert_eq!(violations("int head, sum, ring[1998];", writer, reader), ["out-of-bounds"]);
+    assert_eq!(violations("int head, sum, ring[1999];", writer, reader), [""; 0]);
+}
+
+#[test]
 fn a_failure_is_traced_back_to_the_one_read_that_it_came_from() {
     let writer = "for (int round = 1; round <= 1000; round++) version = round";
     let reader = "for (int round = 0; round < 1000; round++) samples[round] = version";
     let last = "assert(samples[611] < 300 || samples[611] > 700 || samples[611] % 4)";
     let scratch = two_threads("int version, samples[1000];", writer, reader, last);
-    let report = scratch.check("-O0 --memory-model sc");
-    assert_eq!(verdicts_on(&report, "version"), ["spec-violated"], "{report:#}");
+    for model in ["sc", "tso"] {
+        let report = scratch.check(&format!("-O0 --memory-model {model}"));
+        assert_eq!(verdicts_on(&report, "version"), ["spec-violated"], "{report:#}");
+    }
 }
 
 #[test]

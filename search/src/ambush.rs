@@ -96,6 +96,7 @@ impl Ambush<'_> {
             meetings: 0,
         };
         self.frozen.into_iter().for_each(|thread| walk.hold(thread));
+        self.from.iter().flatten().for_each(|from| walk.favour(from.site));
         let (mut moved, begun) = (Vec::new(), walk.moves() + self.delay);
         while walk.run.ending().is_none()
             && !walk.has_come_to_rest()

@@ -4,11 +4,11 @@
 //! harm shows which do: each of its races is forked where it had it, and continued as it went on.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use forebode_detector::Instance;
 use forebode_engine::program::Op;
-use forebode_engine::symbolic::inputs_of;
+use forebode_engine::symbolic::Labels;
 use forebode_engine::{AccessKind, Lapse, ViolationKind, Watch};
 use forebode_search::lapses::run_into;
 use forebode_search::{
@@ -21,8 +21,6 @@ use crate::experiment::{Findings, Order, Pair, examine_lead};
 
 const LATEST_SUSPECTS: usize = 4;
 const LATEST_STALE_READS: usize = 16;
-/// Racing reads count as input from this byte on, beyond any that the program has.
-const FIRST_LABEL: usize = 1 << 30;
 
 /// Looks for the causes of the violations that no race explains, and that are not `traced` yet.
 pub(super) fn trace_failures(
@@ -163,28 +161,23 @@ fn suspects(lab: &mut Lab<'_>, record: &Record) -> Vec<(RaceKey, Lead)> {
 /// thousand rounds, the one that a failure goes back to is seldom among the [`suspects`].
 fn deciding_reads(lab: &mut Lab<'_>, record: &Record) -> Vec<(RaceKey, Lead)> {
     let max_cost = lab.notes.cost + lab.bounds().allowance(Purpose::Tracing);
-    let (mut rerun, mut races, mut last) = (Rerun::new(lab, &record.decisions), Vec::new(), None);
-    rerun.run.track_symbols();
+    let (mut rerun, mut races) = (Rerun::new(lab, &record.decisions), BTreeMap::new());
+    let mut labels = Labels::of(&mut rerun.run);
     while let Some(thread) = rerun.next_thread(lab) {
         let is_racing_load = matches!(rerun.run.next_op(thread), Op::Load { .. })
             && lab.watched.contains(rerun.run.site(thread));
         let read = is_racing_load.then(|| lab.next_accesses(&rerun.run, thread).pop()).flatten();
-        read.and_then(|read| rerun.run.label(read, (FIRST_LABEL + 8 * races.len()) as u32));
+        let number = read.and_then(|read| labels.add(&mut rerun.run, read));
         if rerun.advance(lab, Watch::Sites(lab.watched)).is_none() || lab.has_passed(max_cost) {
             return Vec::new();
         }
+        lab.notes.cost += labels.take_in(&mut rerun.run);
         let sightings = rerun.run.observer.take_sightings();
-        if let Some(read) = read {
-            rerun.run.unlabel(read);
-            let mut seen = sightings.iter().flat_map(|(.., samples)| samples.iter().copied());
-            races.push(seen.find(|own| own.later == read && lab.is_watched(own)));
-        }
-        last = rerun.run.take_last_condition().or(last);
+        let mut seen = sightings.iter().flat_map(|(.., samples)| samples.iter().copied());
+        races.extend(number.zip(seen.find(|own| Some(own.later) == read && lab.is_watched(own))));
     }
-    let labels = last.iter().flat_map(inputs_of).filter_map(|own| own.checked_sub(FIRST_LABEL));
-    let reads = BTreeSet::from_iter(labels.map(|own| own / 8));
-    let latest = reads.into_iter().rev().filter_map(|read| races[read]).take(LATEST_SUSPECTS);
-    latest.map(|instance| lead_to(lab, record, instance)).collect()
+    let latest = labels.deciding().filter_map(|read| races.get(&read)).take(LATEST_SUSPECTS);
+    latest.map(|&instance| lead_to(lab, record, instance)).collect()
 }
 
 /// In `if (cost < best) best = cost`, few of the reads race with a write that matters. For two racing

@@ -243,7 +243,11 @@ fn miss_in_one_run(
 pub(super) fn examine_deviations(lab: &mut Lab<'_>, case: &mut Case<'_>, lead: &Lead) {
     let (program, race, all) = (lab.scenario.program(), case.race, &lead.decisions.deviations);
     let own = (0..all.len()).rev().filter(|&index| is_own(race, program, &all[index]));
-    for index in own.take(MAX_SUSPECTS) {
+    let later = lead.instance.later.actor;
+    let is_of_lead =
+        |&index: &usize| (all[index].thread, all[index].step) == (later.thread, later.step);
+    let (of_lead, others): (Vec<_>, Vec<_>) = own.partition(is_of_lead);
+    for index in of_lead.into_iter().chain(others).take(MAX_SUSPECTS) {
         let Deviation { thread, step, site, missed, .. } = all[index];
         let is_there = |run: &Run, next| {
             next == thread

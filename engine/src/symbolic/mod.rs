@@ -6,9 +6,9 @@
 //! produce a wrong verdict.
 
 mod circuit;
+mod labels;
 mod local;
 mod nearness;
-mod reliance;
 mod shadow;
 mod solver;
 mod tape;
@@ -18,7 +18,7 @@ mod track;
 mod value;
 mod z3_worker;
 
-pub use reliance::{Reliance, Test, inputs_of};
+pub use labels::{Labels, Reliance, Test};
 pub(crate) use shadow::Terms;
 pub use shadow::{Constraint, Printed, Reason, Shadow};
 pub use solver::{Answer, Solver};

@@ -59,6 +59,8 @@ pub struct Shadow {
     known: im::HashSet<Term>,
     pub(super) throttle: Throttle,
     has_dropped_constraints: bool,
+    /// Whether it has [labels](super::Labels), of which a loop gives thousands.
+    pub(super) follows_many_values: bool,
     /// In the order of the run, each once. A long run keeps only its first.
     pub path: im::Vector<Constraint>,
     /// In the order of the run.

@@ -57,12 +57,27 @@ impl Tape {
         input: &[u8],
         values: &'a mut Vec<u64>,
     ) -> impl Iterator<Item = u64> + use<'a> {
+        self.fill(|index| input.get(index).copied().unwrap_or(0), values);
+        self.roots.iter().map(|&root| values[root])
+    }
+
+    /// The same, for an input whose bytes are far apart.
+    pub fn evaluate_with<'a>(
+        &'a self,
+        byte_at: impl Fn(usize) -> u8,
+        values: &'a mut Vec<u64>,
+    ) -> impl Iterator<Item = u64> {
+        self.fill(byte_at, values);
+        self.roots.iter().map(|&root| values[root])
+    }
+
+    fn fill(&self, byte_at: impl Fn(usize) -> u8, values: &mut Vec<u64>) {
         values.resize(self.entries.len(), 0);
         for (index, Entry { term, operands }) in self.entries.iter().enumerate() {
             let [a, b, c] = operands.map(|operand| values[operand]);
             let value = match term.kind() {
                 Kind::Constant(value) => *value,
-                Kind::Input { index, .. } => input.get(*index as usize).map_or(0, |&b| b.into()),
+                Kind::Input { index, .. } => byte_at(*index as usize).into(),
                 Kind::Binary(op, ..) => op.apply(term.bits(), a, b).unwrap_or(0),
                 Kind::Compare(predicate, left, _) => predicate.holds(left.bits(), a, b).into(),
                 Kind::Select(..) => [c, b][a as usize],
@@ -73,7 +88,6 @@ impl Tape {
             };
             values[index] = value & mask(term.bits());
         }
-        self.roots.iter().map(|&root| values[root])
     }
 }
 

@@ -6,8 +6,8 @@ use crate::number::{BitOp, IntOp, Predicate, mask};
 use crate::program::{Address, Atomic, AtomicKind, Op, Site, Slot, Update};
 
 /// A read at a symbolic index of a table up to this long becomes a choice among its entries. That
-/// covers the `<ctype.h>` tables and small automata.
-const MAX_TABLE_ENTRIES: u64 = 4096;
+/// covers the `<ctype.h>` tables and small automata. A run that follows many values has the second limit.
+const MAX_TABLE_ENTRIES: [u64; 2] = [4096, 64];
 /// Looking at this many of them costs about as much as one symbolic instruction.
 const ENTRIES_PER_OPERATION: u64 = 8;
 
@@ -174,7 +174,8 @@ impl Tracker<'_> {
     fn load(&mut self, address: &Value, size: u8) -> Value {
         let table = address.term.as_ref().and_then(|_| self.memory.live_object_at(address.word));
         let stride = u64::from(size);
-        let Some(table) = table.filter(|table| table.size / stride <= MAX_TABLE_ENTRIES) else {
+        let most = MAX_TABLE_ENTRIES[usize::from(self.shadow.follows_many_values)];
+        let Some(table) = table.filter(|table| table.size / stride <= most) else {
             let address = self.resolve(address, stride);
             return self.entry(address, size);
         };

@@ -179,7 +179,7 @@ fn the_standard_library_of_cxx_keeps_to_the_member_that_it_is_given() {
         let scratch = Scratch::new();
         scratch.write(
             "program.cpp",
-            &format!(
+            format!(
                 "#include <algorithm>\n#include <array>\n#include <string>\n#include <thread>
             struct {{ int items[4]; std::array<int, 4> table; char name[4]; long last; }} box;
             int count = 4;

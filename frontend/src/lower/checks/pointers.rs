@@ -260,8 +260,9 @@ impl Tracer {
             let operands = function.instructions().flat_map(Value::operands);
             operands.filter_map(|own| Some(own.as_integer()? as u64)).collect()
         });
-        let mut around =
-            std::iter::successors(Some(whole), |&own| is_named(own).then(|| own.field(0)));
+        let first_of =
+            |own: &Type| matches!(own.kind(), TypeKind::Struct(1..)).then(|| own.field(0));
+        let mut around = std::iter::successors(Some(whole), first_of);
         let size = self.module.stride(array.ty);
         let is_meant = |own: Type| {
             self.module.stride(own) > size && numbers.contains(&self.module.stride(own))
@@ -364,8 +365,8 @@ fn stays_in_array(gep: Value) -> bool {
 /// Whether an access needs no check here, since it names an element or has its index checked.
 fn is_seen_to(module: Module, pointer: Value) -> bool {
     let names_element = pointer.is_element_pointer()
-        && pointer.operand(1).is_zero()
         && pointer.operands().count() > 2
+        && pointer.operand(1).is_zero()
         && constant_offset(module, pointer).is_some();
     pointer.is_constant() || names_element || !bounded_indices(module, pointer).is_empty()
 }

@@ -90,6 +90,13 @@ fn the_library_accesses_more_than_its_arguments() {
 }
 
 #[test]
+fn the_library_s_own_state_is_not_named_after_an_argument() {
+    let report = check("time_t t; int year;", "", ["gmtime(&t)", "year = localtime(&t)->tm_year"]);
+    let names = Vec::from_iter(list(&report, "races").iter().map(|race| &race["variable"]));
+    assert!(!names.is_empty() && names.iter().all(|&name| name != "t"), "{names:?}");
+}
+
+#[test]
 fn registering_an_exit_handler_is_ordered_before_it() {
     let globals = "int state; pthread_t own; void last(void) { state = 2; }
                    void *work(void *_) { state = 1; atexit(last); return 0; }";

@@ -163,7 +163,8 @@ fn a_pointer_keeps_the_bounds_of_its_member_through_locals_and_calls() {
         "fill(&box.items[1], count - 1)",
         "name_of(&box)[2 * count - 1] = 0",
         "wipe(box.name, 2 * count)",
-        "sum(tagged.tag, count)",
+        "sum(box.name, 2 * count)",
+        "static struct { int items[4], after; } first; pass_on(first.items, count)",
     ] {
         assert_violated(&two_threads(BOXES, "count = 5", walk, ""), "out-of-bounds");
     }
@@ -201,6 +202,8 @@ fn a_pointer_that_means_the_whole_structure_may_leave_a_member() {
         "static struct { int low[2], high[2], last; } two; int *end = two.low + 2; end[-1] = 0",
         "sum((char *)&box + sizeof box.before, sizeof box - sizeof box.before)",
         "sum((char *)&tagged + sizeof tagged.tag, sizeof tagged - sizeof tagged.tag)",
+        "char *bytes = (char *)&tagged; bytes[6] = 0",
+        "static struct { int items[4], after; } first; void *any = &first; sum(any, 3 + 3 * count)",
         "int *end = &box.before + 1; end[-1] = 0",
         "long offset = 24; sum(box.name - offset, 40)",
         "void *any = &tagged; ((typeof(tagged) *)any)->more = 0",

@@ -104,7 +104,9 @@ pub fn variable(program: &Program, sides: &[&Side]) -> String {
     };
     let (hidden, plain): (Vec<&Side>, Vec<_>) =
         narrowest_first.iter().copied().partition(is_hidden_in_call);
-    let expression = plain.iter().chain(&hidden).find_map(|side| {
+    // The library's own state is none of a call's arguments.
+    let hidden = hidden.iter().filter(|_| object.origin != Origin::Library);
+    let expression = plain.iter().chain(hidden).find_map(|side| {
         let size =
             if program.library_call(side.access.actor.site).is_some_and(|name| name == "free") {
                 object.size
@@ -121,8 +123,6 @@ pub fn variable(program: &Program, sides: &[&Side]) -> String {
         }
         Origin::Stack(site) => (program.describe_local(site, offset, size).or(expression))
             .unwrap_or_else(|| object.describe(program)),
-        // The library's own state is none of a call's arguments.
-        Origin::Library if sides.iter().all(is_hidden_in_call) => object.describe(program),
         Origin::Descriptors => format!("descriptor {}", offset / PAGE_SIZE),
         _ => expression.unwrap_or_else(|| object.describe(program)),
     }

@@ -33,7 +33,7 @@ pub(super) fn trace_failures(
     open.retain(|&failure| {
         !found.values().any(|own| own.explains(failure)) && traced.insert(failure)
     });
-    let campaign = &mut analysis.campaign;
+    let (campaign, has_failed) = (&mut analysis.campaign, |own: Outcome| own.failure().is_some());
     let clues = Vec::from_iter(open.into_iter().map(|own| (own, campaign.failures[&own].clone())));
     let tried = campaign.in_parallel(scenario, clues, |lab, (failure, record)| {
         let (mut tried, mut causes) = (Vec::new(), Vec::new());
@@ -43,19 +43,14 @@ pub(super) fn trace_failures(
             }
             // A corrupt structure has a chain of causes, and the experiments may miss the first.
             if causes.is_empty() || may_be_on_pointer(&lead.instance) && !causes.contains(&race) {
-                let findings =
-                    examine_lead(lab, race, &lead, |outcome| outcome.failure().is_some());
+                let findings = examine_lead(lab, race, &lead, has_failed);
                 causes.extend(findings.explains(failure).then_some(race));
                 tried.push((race, findings));
             }
         }
-        for (race, lead) in
-            causes.is_empty().then(|| deciding_reads(lab, &record)).into_iter().flatten()
-        {
-            tried.push((
-                race,
-                examine_lead(lab, race, &lead, |outcome| outcome.failure().is_some()),
-            ));
+        let reads = if causes.is_empty() { deciding_reads(lab, &record) } else { Vec::new() };
+        for (race, lead) in reads {
+            tried.push((race, examine_lead(lab, race, &lead, has_failed)));
         }
         tried
     });

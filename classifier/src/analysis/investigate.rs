@@ -137,7 +137,7 @@ impl Investigation<'_, '_> {
             true => campaign.alone(scenario, |lab| inert_races(lab, &races)),
             false => BTreeSet::new(),
         };
-        // A habit changes nothing that is known of memory which nobody reads with it either.
+        // Memory that is inert both with and without a habit needs no second experiment.
         if scenario.world().habit.is_some() && !scenario.bounds.is_cheap() {
             let known = &self.analysis.results.races;
             let was_inert = |race: &RaceKey| {

@@ -41,7 +41,19 @@ pub enum Duty {
     Guard(Bounds),
 }
 
+impl Bounds {
+    /// Whether they are those of the array that a global begins with, which has the global's own address.
+    fn is_of_first_member(self) -> bool {
+        matches!(self, Bounds::Array { start, .. } if start.kind() == ValueKind::LLVMGlobalVariableValueKind)
+    }
+}
+
 impl Duty {
+    fn gift(self) -> Option<(Value, Bounds)> {
+        let Duty::Give(to, bounds) = self else { return None };
+        Some((to, bounds?))
+    }
+
     /// Those that it reads.
     pub fn bounds(self) -> Option<Bounds> {
         match self {
@@ -68,7 +80,10 @@ impl MemberPointers {
             candidates
                 .extend(tracer.duties_of(instruction).into_iter().map(|it| (instruction, it)));
         }
-        let holders = reached_from_arrays(candidates.iter().map(|own| own.1));
+        forget_whole_globals(&mut candidates, tracer.bytewise);
+        let gifts = candidates.iter().filter_map(|own| own.1.gift());
+        let of_arrays = gifts.clone().filter(|own| matches!(own.1, Bounds::Array { .. }));
+        let holders = reached(of_arrays.map(|own| own.0), handovers(gifts));
         let is_real = |own: &Bounds| !matches!(own, Bounds::HeldBy(by) if !holders.contains(by));
         let mut duties = FxHashMap::<Value, Vec<Duty>>::default();
         for (instruction, duty) in candidates {
@@ -101,19 +116,37 @@ impl MemberPointers {
     }
 }
 
-fn reached_from_arrays(duties: impl Iterator<Item = Duty>) -> FxHashSet<Value> {
-    let (mut open, mut heirs) = (Vec::new(), FxHashMap::<Value, Vec<Value>>::default());
-    for duty in duties {
-        match duty {
-            Duty::Give(to, Some(Bounds::Array { .. })) => open.push(to),
-            Duty::Give(to, Some(Bounds::HeldBy(from))) => heirs.entry(from).or_default().push(to),
-            _ => {}
+/// A pointer to a global that is taken for bytes may mean all of it, and not its first member. These
+/// holders are the ones that are stepped through by bytes.
+fn forget_whole_globals(duties: &mut [(Value, Duty)], bytewise: FxHashSet<Value>) {
+    let backwards =
+        handovers(duties.iter().filter_map(|own| own.1.gift())).map(|(from, to)| (to, from));
+    let bytewise = reached(bytewise.into_iter(), backwards);
+    for (_, duty) in duties {
+        if let Duty::Give(to, bounds) = duty {
+            bounds.take_if(|own| own.is_of_first_member() && bytewise.contains(to));
         }
     }
-    let mut reached = FxHashSet::default();
+}
+
+/// Each holder that gives its bounds to another, with that one.
+fn handovers(gifts: impl Iterator<Item = (Value, Bounds)>) -> impl Iterator<Item = (Value, Value)> {
+    gifts.filter_map(|(to, bounds)| match bounds {
+        Bounds::HeldBy(from) => Some((from, to)),
+        Bounds::Array { .. } => None,
+    })
+}
+
+fn reached(
+    starts: impl Iterator<Item = Value>,
+    edges: impl Iterator<Item = (Value, Value)>,
+) -> FxHashSet<Value> {
+    let mut onward = FxHashMap::<Value, Vec<Value>>::default();
+    edges.for_each(|(from, to)| onward.entry(from).or_default().push(to));
+    let (mut open, mut reached) = (Vec::from_iter(starts), FxHashSet::default());
     while let Some(holder) = open.pop() {
         reached.insert(holder);
-        open.extend(heirs.remove(&holder).into_iter().flatten());
+        open.extend(onward.remove(&holder).into_iter().flatten());
     }
     reached
 }
@@ -146,12 +179,14 @@ struct Tracer {
     returned: FxHashMap<Value, Option<Returned>>,
     /// For each function, the constants that it mentions.
     numbers: FxHashMap<Value, FxHashSet<u64>>,
+    /// The holders whose pointers are taken for bytes.
+    bytewise: FxHashSet<Value>,
 }
 
 impl Tracer {
     fn new(module: Module) -> Tracer {
-        let (can_hold, returned, numbers) = Default::default();
-        Tracer { module, can_hold, returned, numbers }
+        let (can_hold, returned, numbers, bytewise) = Default::default();
+        Tracer { module, can_hold, returned, numbers, bytewise }
     }
 
     fn duties_of(&mut self, instruction: Value) -> Vec<Duty> {
@@ -191,7 +226,9 @@ impl Tracer {
         let guarded = member_arrays(self.module, call);
         let is_open = |own: &Value| !own.is_constant() && guarded.iter().all(|it| it.0 != *own);
         let pointers = call.arguments().take(2).filter(is_open);
-        pointers.filter_map(|own| self.bounds(own, call)).map(Duty::Guard).collect()
+        let guard =
+            |own| self.bounds(own, call).and_then(|own| self.as_bytes(own)).map(Duty::Guard);
+        pointers.filter_map(guard).collect()
     }
 
     fn is_pointer_local(&mut self, local: Value) -> bool {
@@ -229,7 +266,17 @@ impl Tracer {
                 None => open.extend(self.sources(value)?),
             }
         }
-        found
+        let steps_by_bytes =
+            |own: &Value| own.is_element_pointer() && self.module.stride(own.indexed_type()) == 1;
+        if seen.iter().any(steps_by_bytes) { self.as_bytes(found?) } else { found }
+    }
+
+    /// What is left of the bounds of a pointer that is taken for bytes.
+    fn as_bytes(&mut self, bounds: Bounds) -> Option<Bounds> {
+        if let Bounds::HeldBy(holder) = bounds {
+            self.bytewise.insert(holder);
+        }
+        (!bounds.is_of_first_member()).then_some(bounds)
     }
 
     fn own_bounds(&mut self, pointer: Value, user: Value) -> Option<Bounds> {
@@ -252,7 +299,7 @@ impl Tracer {
     }
 
     /// The size of the array that a global structure begins with. Clang spells the addresses of the two
-    /// alike, but a function that means the structure goes on to its members or mentions its size.
+    /// alike, but a function that means the structure goes on to its members or bytes, or mentions its size.
     fn first_array(&mut self, global: Value, function: Value) -> Option<u64> {
         let whole = Some(global.value_type()).filter(|&own| is_named(own))?;
         let array = inner_arrays(self.module, global).into_iter().next()?;

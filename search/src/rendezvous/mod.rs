@@ -62,11 +62,16 @@ fn close_cycle(lab: &mut Lab<'_>, windows: Vec<Window>) {
     let Some((start, ends)) = approach(lab, &windows) else { return };
     let mut walk = Walk::at(Pace::EveryEvent, lab, start);
     for (thread, end) in ends {
-        while walk.can_move(thread) && walk.run.position(thread).step + 1 < end {
+        while can_approach(&walk, thread, end.saturating_sub(1)) {
             walk.make(lab, thread.into());
         }
     }
     walk.finish(lab, &mut natural());
+}
+
+/// An optimiser can leave a loop with no step in it, so only the walk's limits end that.
+fn can_approach(walk: &Walk<'_>, thread: ThreadId, step: u64) -> bool {
+    walk.can_move(thread) && walk.run.position(thread).step < step && !walk.is_out_of_work()
 }
 
 fn meet(lab: &mut Lab<'_>, Meeting { windows, is_in_run }: &Meeting, decisions: &Decisions) {
@@ -90,7 +95,7 @@ fn linger(lab: &mut Lab<'_>, start: &Run, window: &Window, ends: &Ends) {
     let (run, moment) = (lab.copy(start), end - window.length + window.lead);
     let mut walk = Walk::at(Pace::EveryEvent, lab, run);
     let mut unlocked = lab.copy(start);
-    while walk.can_move(thread) && walk.run.position(thread).step < end {
+    while can_approach(&walk, thread, end) {
         let is_unlocked = walk.run.environment.locks_held(thread).is_empty();
         if is_unlocked && walk.run.position(thread).step > moment {
             break;

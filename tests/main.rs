@@ -24,6 +24,7 @@ mod limits;
 mod litmus;
 mod machine;
 mod machine_code;
+mod members;
 mod native;
 mod openmp;
 mod optimisers;

@@ -66,11 +66,6 @@ impl Type {
         is::structure(self).then(|| api::structure_name(self))?
     }
 
-    /// For a structure.
-    pub(crate) fn is_packed(self) -> bool {
-        api::LLVMIsPackedStruct(self)
-    }
-
     /// For a function type.
     pub(crate) fn fixed_parameters(self) -> u32 {
         api::LLVMCountParamTypes(self)

@@ -1,4 +1,4 @@
-//! Keeps the bounds of [pointers into member arrays](checks::MemberPointers) in slots, and checks them.
+//! Keeps the bounds of [pointers into member arrays](checks::MemberChecks) in slots, and checks them.
 //!
 //! A holder has two slots, a start and a size. Those of parameters are further parameters. None of this
 //! is a step, so traces do not depend on it.
@@ -18,8 +18,8 @@ pub const WORDS: u32 = 2;
 const UNBOUNDED: u64 = u64::MAX;
 
 /// The addresses of arrays that the function's duties read, perhaps in other blocks.
-pub fn array_starts(pointers: &checks::MemberPointers, function: Value) -> Vec<Value> {
-    let duties = function.instructions().flat_map(|own| pointers.duties(own));
+pub fn array_starts(checks: &checks::MemberChecks, function: Value) -> Vec<Value> {
+    let duties = function.instructions().flat_map(|own| checks.duties(own));
     let start_of = |duty: &Duty| match duty.bounds()? {
         Bounds::Array { start, .. } => Some(start),
         Bounds::HeldBy(_) => None,
@@ -29,24 +29,31 @@ pub fn array_starts(pointers: &checks::MemberPointers, function: Value) -> Vec<V
 
 /// At a function's entry. A caller that knows of no bounds passes nothing, which arrives as zeros.
 pub fn receive(lowering: &mut FunctionLowering<'_>, function: Value) {
-    for parameter in lowering.shared.member_pointers.parameters(function) {
+    for parameter in lowering.shared.member_checks.parameters(function) {
         let (size, otherwise) =
             (lowering.held_bounds[&parameter].plus(1), lowering.out.constant(&[UNBOUNDED]));
         lowering.out.select_to(size, 1, size, size, otherwise);
     }
 }
 
-/// Before a load, a store or an atomic.
+/// Before an address is computed, and before a load, a store or an atomic.
 pub fn before_access(lowering: &mut FunctionLowering<'_>, access: Value) -> Lowered {
-    for duty in lowering.shared.member_pointers.duties(access).to_vec() {
-        let [start, size] = slots_of(lowering, duty.bounds())?;
+    for duty in lowering.shared.member_checks.duties(access).to_vec() {
         match duty {
-            Duty::Give(local, _) => {
+            Duty::Index(index, length) => {
+                let (narrow, bits) = lowering.lane_of(index, 0)?;
+                let index = lowering.out.resize(narrow, bits, 64, true);
+                let length = lowering.out.constant(&[length]);
+                lowering.out.emit(Op::CheckIndex { index, length, is_in_bytes: false });
+            }
+            Duty::Give(local, bounds) => {
+                let [start, size] = slots_of(lowering, bounds)?;
                 let held = lowering.held_bounds[&local];
                 lowering.out.copy(held, start, 1);
                 lowering.out.copy(held.plus(1), size, 1);
             }
-            Duty::Check(pointer, _) => {
+            Duty::Check(pointer, bounds) => {
+                let [start, size] = slots_of(lowering, Some(bounds))?;
                 let address = lowering.pointer(pointer)?;
                 let index = lowering.out.binary(IntOp::Sub, 64, address, start);
                 lowering.out.emit(Op::CheckIndex { index, length: size, is_in_bytes: true });
@@ -63,10 +70,7 @@ pub fn add_to_call(
     call: Value,
     site: &mut CallSite,
 ) -> Lowered {
-    let arrays = checks::member_arrays(lowering.module, call).into_iter();
-    let guards = arrays.map(|(start, size)| Duty::Guard(Bounds::Array { start, size }));
-    for duty in Vec::from_iter(guards.chain(lowering.shared.member_pointers.duties(call).to_vec()))
-    {
+    for duty in lowering.shared.member_checks.duties(call).to_vec() {
         let slots = slots_of(lowering, duty.bounds())?;
         match duty {
             Duty::Give(parameter, _) => {
@@ -74,7 +78,7 @@ pub fn add_to_call(
                 site.arguments.extend(slots);
             }
             Duty::Guard(_) => site.members.push(slots),
-            Duty::Check(..) => unreachable!("only accesses are checked"),
+            Duty::Index(..) | Duty::Check(..) => unreachable!("only accesses are checked"),
         }
     }
     Ok(())

@@ -89,7 +89,7 @@ impl<'a> FunctionLowering<'a> {
 
     fn assign_slots(&mut self, function: Value) {
         self.records.iter().for_each(|records| self.usage.keep(records.values()));
-        let pointers = &self.shared.member_pointers;
+        let pointers = &self.shared.member_checks;
         self.usage.keep(bounds::array_starts(pointers, function).into_iter());
         let next = Cell::new(Slot::FIRST_PARAMETER);
         let take = |words| next.replace(next.get().plus(words));

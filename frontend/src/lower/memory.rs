@@ -65,12 +65,7 @@ impl FunctionLowering<'_> {
     }
 
     pub fn element_pointer(&mut self, instruction: Value) -> Lowered {
-        for (index, length) in checks::bounded_indices(self.module, instruction) {
-            let (narrow, bits) = self.lane_of(index, 0)?;
-            let (index, length) =
-                (self.out.resize(narrow, bits, 64, true), self.out.constant(&[length]));
-            self.out.emit(Op::CheckIndex { index, length, is_in_bytes: false });
-        }
+        super::bounds::before_access(self, instruction)?;
         let displacement = Displacement::of(self.module, instruction)?;
         let lanes = Lanes::of(instruction.ty())?.count;
         let addresses = (0..lanes).map(|lane| self.lane_address(instruction, &displacement, lane));
@@ -130,7 +125,7 @@ impl FunctionLowering<'_> {
     }
 
     /// The slot and width of one lane of a vector, or of a scalar that serves for all lanes.
-    fn lane_of(&mut self, value: Value, lane: u32) -> Lowered<(Slot, u32)> {
+    pub fn lane_of(&mut self, value: Value, lane: u32) -> Lowered<(Slot, u32)> {
         let lanes = Lanes::of(value.ty())?;
         Ok((self.operand(value)?.plus(lane % lanes.count * lanes.words()), lanes.bits))
     }

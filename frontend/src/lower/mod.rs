@@ -62,7 +62,7 @@ struct Lowering {
     program: Program,
     symbols: Symbols,
     debug: DebugTables,
-    member_pointers: checks::MemberPointers,
+    member_checks: checks::MemberChecks,
     /// Only for a debugger.
     declarations: Option<declarations::Collector>,
     /// The types that are caught anywhere. One's selector is its place here, counted from 1.
@@ -84,7 +84,7 @@ pub(crate) fn lower(
         module.function("main").filter(|main| !main.is_declaration()).ok_or(Error::NoMain)?;
     let mut lowering = Lowering::new(module, library);
     lowering.program.late.answers = answers;
-    lowering.member_pointers = checks::MemberPointers::of(module);
+    lowering.member_checks = checks::MemberChecks::of(module);
     lowering.declarations = build.is_for_debugger.then(Default::default);
     lowering.lower_from(main).map_err(|Unsupported(what)| Error::Unsupported(what))?;
     lowering.debug.info.declarations = lowering.finish_declarations();
@@ -116,7 +116,7 @@ impl Lowering {
             program: Program::default(),
             symbols: Symbols::default(),
             debug: DebugTables::new(module),
-            member_pointers: checks::MemberPointers::default(),
+            member_checks: checks::MemberChecks::default(),
             declarations: None,
             caught_types: Vec::new(),
             provides: library.provides,

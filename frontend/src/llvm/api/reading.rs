@@ -44,7 +44,6 @@ bind! {
     LLVMGetVectorSize(ty: Type = vector_type) -> u32;
     LLVMGetArrayLength2(ty: Type = array_type) -> u64;
     LLVMCountStructElementTypes(ty: Type = structure) -> u32;
-    LLVMIsPackedStruct(ty: Type = structure) -> bool;
     LLVMStructGetTypeAtIndex(ty: Type, index: u32) -> Type
         where index < LLVMCountStructElementTypes(ty);
     LLVMCountParamTypes(ty: Type = signature) -> u32;

@@ -8,148 +8,16 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Extent, bounded_indices, extent_of, inner_arrays, is_array, is_named, member_arrays};
+use super::calls::{Extent, array_size, extent_of};
+use super::duty::{Bounds, Duty};
+use super::indices::bounded_indices;
+use super::layouts::{Layouts, is_array, is_named};
 use crate::llvm::{Module, Opcode, Type, TypeKind, Value, ValueKind};
 use crate::lower::symbols::as_function;
 use crate::lower::{LIBRARY_ATTRIBUTE, constant_offset, is_promotable};
 
 /// A pointer that is computed from more values than this is not followed, which keeps the cost linear.
 const MAX_SOURCES: usize = 64;
-
-/// Where the bounds of a pointer are found.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Bounds {
-    /// The pointer was taken from this array, in the same function.
-    Array {
-        /// Its address.
-        start: Value,
-        /// In bytes.
-        size: u64,
-    },
-    /// A local or a parameter has them, if it has any just now.
-    HeldBy(Value),
-}
-
-/// What is to be done before an instruction.
-#[derive(Clone, Copy)]
-pub enum Duty {
-    /// A local that is stored to, or a parameter of the callee, gets these bounds or none.
-    Give(Value, Option<Bounds>),
-    /// The pointer is accessed, and must lie within the bounds.
-    Check(Value, Bounds),
-    /// A library call that begins to write within the bounds must not leave them.
-    Guard(Bounds),
-}
-
-impl Bounds {
-    /// Whether they are those of the array that a global begins with, which has the global's own address.
-    fn is_of_first_member(self) -> bool {
-        matches!(self, Bounds::Array { start, .. } if start.kind() == ValueKind::LLVMGlobalVariableValueKind)
-    }
-}
-
-impl Duty {
-    fn gift(self) -> Option<(Value, Bounds)> {
-        let Duty::Give(to, bounds) = self else { return None };
-        Some((to, bounds?))
-    }
-
-    /// Those that it reads.
-    pub fn bounds(self) -> Option<Bounds> {
-        match self {
-            Duty::Give(_, bounds) => bounds,
-            Duty::Check(_, bounds) | Duty::Guard(bounds) => Some(bounds),
-        }
-    }
-}
-
-/// The holders and the duties of a whole module.
-#[derive(Default)]
-pub struct MemberPointers {
-    holders: FxHashSet<Value>,
-    duties: FxHashMap<Value, Vec<Duty>>,
-}
-
-impl MemberPointers {
-    /// The module must not have been instrumented yet.
-    pub fn of(module: Module) -> MemberPointers {
-        let mut tracer = Tracer::new(module);
-        let functions = module.functions().filter(|&own| is_followed_into(own));
-        let mut candidates = Vec::new();
-        for instruction in functions.flat_map(Value::instructions) {
-            candidates
-                .extend(tracer.duties_of(instruction).into_iter().map(|it| (instruction, it)));
-        }
-        forget_whole_globals(&mut candidates, tracer.bytewise);
-        let gifts = candidates.iter().filter_map(|own| own.1.gift());
-        let of_arrays = gifts.clone().filter(|own| matches!(own.1, Bounds::Array { .. }));
-        let holders = reached(of_arrays.map(|own| own.0), handovers(gifts));
-        let is_real = |own: &Bounds| !matches!(own, Bounds::HeldBy(by) if !holders.contains(by));
-        let mut duties = FxHashMap::<Value, Vec<Duty>>::default();
-        for (instruction, duty) in candidates {
-            let duty = match duty {
-                Duty::Give(to, bounds) if holders.contains(&to) => {
-                    Duty::Give(to, bounds.filter(is_real))
-                }
-                Duty::Check(_, bounds) | Duty::Guard(bounds) if is_real(&bounds) => duty,
-                _ => continue,
-            };
-            duties.entry(instruction).or_default().push(duty);
-        }
-        MemberPointers { holders, duties }
-    }
-
-    /// The parameters of a function that are holders, in their order.
-    pub fn parameters(&self, function: Value) -> Vec<Value> {
-        Vec::from_iter(function.parameters().filter(|own| self.holders.contains(own)))
-    }
-
-    /// The locals of a function that are holders.
-    pub fn locals(&self, function: Value) -> Vec<Value> {
-        let first = function.blocks().take(1).flat_map(|block| block.instructions());
-        Vec::from_iter(first.filter(|own| self.holders.contains(own)))
-    }
-
-    /// A call gives bounds to all [`MemberPointers::parameters`] of its callee in their order, or to none.
-    pub fn duties(&self, instruction: Value) -> &[Duty] {
-        self.duties.get(&instruction).map_or(&[], Vec::as_slice)
-    }
-}
-
-/// A pointer to a global that is taken for bytes may mean all of it, and not its first member. These
-/// holders are the ones that are stepped through by bytes.
-fn forget_whole_globals(duties: &mut [(Value, Duty)], bytewise: FxHashSet<Value>) {
-    let backwards =
-        handovers(duties.iter().filter_map(|own| own.1.gift())).map(|(from, to)| (to, from));
-    let bytewise = reached(bytewise.into_iter(), backwards);
-    for (_, duty) in duties {
-        if let Duty::Give(to, bounds) = duty {
-            bounds.take_if(|own| own.is_of_first_member() && bytewise.contains(to));
-        }
-    }
-}
-
-/// Each holder that gives its bounds to another, with that one.
-fn handovers(gifts: impl Iterator<Item = (Value, Bounds)>) -> impl Iterator<Item = (Value, Value)> {
-    gifts.filter_map(|(to, bounds)| match bounds {
-        Bounds::HeldBy(from) => Some((from, to)),
-        Bounds::Array { .. } => None,
-    })
-}
-
-fn reached(
-    starts: impl Iterator<Item = Value>,
-    edges: impl Iterator<Item = (Value, Value)>,
-) -> FxHashSet<Value> {
-    let mut onward = FxHashMap::<Value, Vec<Value>>::default();
-    edges.for_each(|(from, to)| onward.entry(from).or_default().push(to));
-    let (mut open, mut reached) = (Vec::from_iter(starts), FxHashSet::default());
-    while let Some(holder) = open.pop() {
-        reached.insert(holder);
-        open.extend(onward.remove(&holder).into_iter().flatten());
-    }
-    reached
-}
 
 /// An optimiser turns members into offsets, so only here does the code say what an address means.
 fn is_unoptimised(function: Value) -> bool {
@@ -172,21 +40,47 @@ enum Returned {
 }
 
 /// Traces pointers back to their bounds, as if every local and parameter were a holder.
-struct Tracer {
-    module: Module,
+pub struct Tracer {
+    layouts: Layouts,
     /// Whether a local or a function's parameters can hold bounds.
     can_hold: FxHashMap<Value, bool>,
     returned: FxHashMap<Value, Option<Returned>>,
-    /// For each function, the constants that it mentions.
-    numbers: FxHashMap<Value, FxHashSet<u64>>,
     /// The holders whose pointers are taken for bytes.
-    bytewise: FxHashSet<Value>,
+    pub bytewise: FxHashSet<Value>,
 }
 
 impl Tracer {
-    fn new(module: Module) -> Tracer {
-        let (can_hold, returned, numbers, bytewise) = Default::default();
-        Tracer { module, can_hold, returned, numbers, bytewise }
+    pub fn new(module: Module) -> Tracer {
+        let (can_hold, returned, bytewise) = Default::default();
+        Tracer { layouts: Layouts::new(module), can_hold, returned, bytewise }
+    }
+
+    /// Each with its instruction.
+    pub fn duties_in(&mut self, function: Value) -> Vec<(Value, Duty)> {
+        let (is_followed, mut duties) = (is_followed_into(function), Vec::new());
+        for instruction in function.instructions() {
+            let indices = bounded_indices(&self.layouts, instruction).into_iter();
+            let mut own = Vec::from_iter(indices.map(|(index, length)| Duty::Index(index, length)));
+            own.extend(self.guards(instruction, is_followed));
+            own.extend(is_followed.then(|| self.duties_of(instruction)).into_iter().flatten());
+            duties.extend(own.into_iter().map(|duty| (instruction, duty)));
+        }
+        duties
+    }
+
+    /// For the arrays that a call of the library may write to, be they named there or `is_followed` to it.
+    fn guards(&mut self, call: Value, is_followed: bool) -> Vec<Duty> {
+        let Some(extent) = extent_of(call) else { return Vec::new() };
+        let is_traced = is_followed && extent != Extent::Fixed;
+        let bounds_of = |start: Value| match array_size(&mut self.layouts, call, start, extent) {
+            Some(size) => Some(Bounds::Array { start, size }),
+            None if is_traced && !start.is_constant() => {
+                self.bounds(start, call).and_then(|own| self.as_bytes(own))
+            }
+            None => None,
+        };
+        let pointers = call.arguments().take(2).filter(|own| own.ty().is_plain_pointer());
+        pointers.filter_map(bounds_of).map(Duty::Guard).collect()
     }
 
     fn duties_of(&mut self, instruction: Value) -> Vec<Duty> {
@@ -203,32 +97,21 @@ impl Tracer {
             let is_stepped = bounds == Some(Bounds::HeldBy(pointer));
             return Vec::from_iter((!is_stepped).then_some(Duty::Give(pointer, bounds)));
         }
-        let is_open = !is_seen_to(self.module, pointer);
+        let is_open = !is_seen_to(&self.layouts, pointer);
         let bounds = is_open.then(|| self.bounds(pointer, instruction)).flatten();
         Vec::from_iter(bounds.map(|bounds| Duty::Check(pointer, bounds)))
     }
 
     fn duties_of_call(&mut self, call: Value) -> Vec<Duty> {
-        let Some(callee) = as_function(call.callee()) else { return Vec::new() };
-        if self.takes_bounds(callee) {
-            let passed = (0..).zip(callee.parameters()).filter(|own| own.1.ty().is_plain_pointer());
-            let is_whole = |at| {
-                call.by_value_argument(at).is_some()
-                    || call.passes_reference(at) && !is_unoptimised(callee)
-            };
-            let passed = passed.map(|(at, to)| (to, (!is_whole(at)).then(|| call.operand(at))));
-            return passed
-                .map(|(to, own)| Duty::Give(to, own.and_then(|own| self.bounds(own, call))))
-                .collect();
-        } else if extent_of(call).is_none_or(|extent| extent == Extent::Fixed) {
-            return Vec::new();
-        }
-        let guarded = member_arrays(self.module, call);
-        let is_open = |own: &Value| !own.is_constant() && guarded.iter().all(|it| it.0 != *own);
-        let pointers = call.arguments().take(2).filter(is_open);
-        let guard =
-            |own| self.bounds(own, call).and_then(|own| self.as_bytes(own)).map(Duty::Guard);
-        pointers.filter_map(guard).collect()
+        let callee = as_function(call.callee()).filter(|&own| self.takes_bounds(own));
+        let Some(callee) = callee else { return Vec::new() };
+        let passed = (0..).zip(callee.parameters()).filter(|own| own.1.ty().is_plain_pointer());
+        let is_whole = |at| {
+            call.by_value_argument(at).is_some()
+                || call.passes_reference(at) && !is_unoptimised(callee)
+        };
+        let passed = passed.map(|(at, to)| (to, (!is_whole(at)).then(|| call.operand(at))));
+        passed.map(|(to, own)| Duty::Give(to, own.and_then(|own| self.bounds(own, call)))).collect()
     }
 
     fn is_pointer_local(&mut self, local: Value) -> bool {
@@ -266,8 +149,9 @@ impl Tracer {
                 None => open.extend(self.sources(value)?),
             }
         }
-        let steps_by_bytes =
-            |own: &Value| own.is_element_pointer() && self.module.stride(own.indexed_type()) == 1;
+        let steps_by_bytes = |own: &Value| {
+            own.is_element_pointer() && self.layouts.module.stride(own.indexed_type()) == 1
+        };
         if seen.iter().any(steps_by_bytes) { self.as_bytes(found?) } else { found }
     }
 
@@ -293,28 +177,17 @@ impl Tracer {
                 Returned::Array(size) => size,
                 Returned::Parameter(_) => return None,
             },
-            _ => selected_array(self.module, pointer)?,
+            _ => selected_array(&self.layouts, pointer)?,
         };
         (size > 0).then_some(Bounds::Array { start: pointer, size })
     }
 
-    /// The size of the array that a global structure begins with. Clang spells the addresses of the two
-    /// alike, but a function that means the structure goes on to its members or bytes, or mentions its size.
+    /// The size of the array that a global structure begins with, unless the function may mean more.
     fn first_array(&mut self, global: Value, function: Value) -> Option<u64> {
-        let whole = Some(global.value_type()).filter(|&own| is_named(own))?;
-        let array = inner_arrays(self.module, global).into_iter().next()?;
-        let numbers = self.numbers.entry(function).or_insert_with(|| {
-            let operands = function.instructions().flat_map(Value::operands);
-            operands.filter_map(|own| Some(own.as_integer()? as u64)).collect()
-        });
-        let first_of =
-            |own: &Type| matches!(own.kind(), TypeKind::Struct(1..)).then(|| own.field(0));
-        let mut around = std::iter::successors(Some(whole), first_of);
-        let size = self.module.stride(array.ty);
-        let is_meant = |own: Type| {
-            self.module.stride(own) > size && numbers.contains(&self.module.stride(own))
-        };
-        (!around.any(is_meant)).then_some(size)
+        is_named(global.value_type()).then_some(())?;
+        let array = self.layouts.inner_arrays(global).first()?.ty;
+        let is_meant = !self.layouts.may_mean_whole(function, global, array);
+        is_meant.then(|| self.layouts.module.stride(array))
     }
 
     /// The pointers whose bounds this one has. `None` if it has none.
@@ -386,13 +259,13 @@ fn unwrapped(ty: Type) -> Type {
 }
 
 /// The size of the array that this is the address of, if other members follow it.
-fn selected_array(module: Module, gep: Value) -> Option<u64> {
+fn selected_array(layouts: &Layouts, gep: Value) -> Option<u64> {
     let is_selection =
         gep.is_element_pointer() && is_named(gep.indexed_type()) && gep.operands().count() == 3;
     let field = is_selection.then(|| gep.operand(2).as_integer())??;
     let member = unwrapped(gep.indexed_type().field(field as u32));
-    let is_followed = inner_arrays(module, gep).iter().any(|own| own.ty == member);
-    is_followed.then(|| module.stride(member))
+    let is_followed = layouts.inner_arrays(gep).iter().any(|own| own.ty == member);
+    is_followed.then(|| layouts.module.stride(member))
 }
 
 /// Whether an address is meant to be in the array that its base is in. One that takes the base for a
@@ -410,10 +283,10 @@ fn stays_in_array(gep: Value) -> bool {
 }
 
 /// Whether an access needs no check here, since it names an element or has its index checked.
-fn is_seen_to(module: Module, pointer: Value) -> bool {
+fn is_seen_to(layouts: &Layouts, pointer: Value) -> bool {
     let names_element = pointer.is_element_pointer()
         && pointer.operands().count() > 2
         && pointer.operand(1).is_zero()
-        && constant_offset(module, pointer).is_some();
-    pointer.is_constant() || names_element || !bounded_indices(module, pointer).is_empty()
+        && constant_offset(layouts.module, pointer).is_some();
+    pointer.is_constant() || names_element || !bounded_indices(layouts, pointer).is_empty()
 }

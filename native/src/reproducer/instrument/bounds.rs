@@ -1,21 +1,24 @@
-//! Carries the bounds of pointers into member arrays along, as the engine does, and checks them.
+//! Checks accesses to member arrays as the engine does, and carries the bounds of pointers along for that.
 //!
 //! Each holder has a local with a start and a size. A caller leaves them for a parameter in a
 //! thread-local, which the callee empties.
 
 use forebode_engine::ViolationKind;
-use forebode_frontend::executable::checks::{Bounds, Duty, MemberPointers};
+use forebode_frontend::executable::checks::{Bounds, Duty, MemberChecks};
 use forebode_frontend::llvm::{Editor, Value};
 use rustc_hash::FxHashMap;
 
 use crate::reproducer::plan::Plan;
 
+const CHECK_INDEX: &str = "__forebode_check_index";
+/// Has AddressSanitizer stop the library call that comes next at the end of an array.
+const GUARD_MEMBER: &str = "__forebode_guard_member";
 const CHECK_POINTER: &str = "__forebode_check_pointer";
 
 /// Those of a module, which must be found before any of it is instrumented.
 pub struct Holders<'a> {
     editor: &'a Editor<'a>,
-    pointers: MemberPointers,
+    pointers: MemberChecks,
     /// For each parameter that is a holder, where its callers leave its bounds.
     passed: FxHashMap<Value, Value>,
     /// For the holders of the function that is being instrumented.
@@ -26,8 +29,8 @@ impl<'a> Holders<'a> {
     /// Only a run that ends out of bounds needs any.
     pub fn new(editor: &'a Editor<'a>, plan: &Plan) -> Holders<'a> {
         let pointers = match plan.failure {
-            Some(ViolationKind::OutOfBounds) => MemberPointers::of(editor.module),
-            _ => MemberPointers::default(),
+            Some(ViolationKind::OutOfBounds) => MemberChecks::of(editor.module),
+            _ => MemberChecks::default(),
         };
         Holders { editor, pointers, passed: FxHashMap::default(), held: FxHashMap::default() }
     }
@@ -53,6 +56,10 @@ impl<'a> Holders<'a> {
             let bounds = self.value_of(duty.bounds());
             let [start, size] = [0, 1].map(|field| editor.field(bounds, field));
             match duty {
+                Duty::Index(index, length) => {
+                    let (index, length) = (editor.resize(index, 64), editor.integer(64, length));
+                    editor.call_named(CHECK_INDEX, editor.void(), &[index, length]);
+                }
                 Duty::Give(to, _) if instruction.is_call() => {
                     editor.store(bounds, self.place_to_pass(to));
                 }
@@ -60,7 +67,9 @@ impl<'a> Holders<'a> {
                 Duty::Check(pointer, _) => {
                     editor.call_named(CHECK_POINTER, editor.void(), &[pointer, start, size]);
                 }
-                Duty::Guard(_) => super::checks::guard_member(editor, start, size),
+                Duty::Guard(_) => {
+                    _ = editor.call_named(GUARD_MEMBER, editor.void(), &[start, size])
+                }
             }
         }
     }

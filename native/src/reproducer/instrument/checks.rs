@@ -3,31 +3,20 @@
 //! Programs carry on after these, so only the kind at which the trace ends is checked, and the runtime
 //! ignores what it finds earlier.
 
-use forebode_engine::ViolationKind::{MisalignedAccess, OutOfBounds, OverlappingCopy};
+use forebode_engine::ViolationKind::{MisalignedAccess, OverlappingCopy};
 use forebode_frontend::executable::checks;
 use forebode_frontend::llvm::{Editor, Opcode, Value};
 
 use crate::ir;
 use crate::reproducer::plan::Plan;
 
-const CHECK_INDEX: &str = "__forebode_check_index";
 const CHECK_ALIGNMENT: &str = "__forebode_check_alignment";
 const CHECK_OVERLAP: &str = "__forebode_check_overlap";
-const GUARD_MEMBER: &str = "__forebode_guard_member";
 
 /// Adds them just before the instruction.
 pub fn add(editor: &Editor<'_>, instruction: Value, plan: &Plan) {
     let module = editor.before(instruction).module;
     match plan.failure {
-        Some(OutOfBounds) => {
-            for (index, length) in checks::bounded_indices(module, instruction) {
-                let (index, length) = (editor.resize(index, 64), editor.integer(64, length));
-                editor.call_named(CHECK_INDEX, editor.void(), &[index, length]);
-            }
-            for (array, size) in checks::member_arrays(module, instruction) {
-                guard_member(editor, array, editor.integer(64, size));
-            }
-        }
         Some(MisalignedAccess) => {
             for pointer in checks::aligned_pointers(module, instruction) {
                 editor.call_named(CHECK_ALIGNMENT, editor.void(), &[pointer]);
@@ -42,11 +31,6 @@ pub fn add(editor: &Editor<'_>, instruction: Value, plan: &Plan) {
         }
         _ => {}
     }
-}
-
-/// Has AddressSanitizer stop the library call that comes next at the end of an array.
-pub fn guard_member(editor: &Editor<'_>, array: Value, size: Value) {
-    editor.call_named(GUARD_MEMBER, editor.void(), &[array, size]);
 }
 
 /// Makes a local inaccessible at the end of its block, and accessible at the start.

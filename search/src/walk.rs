@@ -171,9 +171,10 @@ impl<'a, O: Onlooker> Walk<'a, O> {
         }
     }
 
-    /// Whether some scheduler could choose this thread.
+    /// Whether some scheduler could choose this thread. Past the walk's limits none can, so a caller that
+    /// moves a thread for as long as it can comes to an end, even in a loop that has no step.
     pub fn can_move(&self, thread: ThreadId) -> bool {
-        self.driver.allows(&self.run, thread)
+        self.driver.allows(&self.run, thread) && !self.is_out_of_work()
     }
 
     /// Makes a move, and lets its thread go. The result is for a scheduler: unless the pace is the

@@ -7,13 +7,16 @@ use std::process::Command;
 use anyhow::Context;
 use serde_json::Value;
 
+/// A check that takes longer is taken to hang.
+const TIME_LIMIT: &str = "5m";
+
 /// What forebode's exit status says.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Answer {
     Harmless,
     Harmful,
     Unclassified,
-    /// It refused the program, or crashed.
+    /// It refused the program, crashed or hung.
     Error,
 }
 
@@ -27,11 +30,13 @@ pub struct Report {
 pub fn check(forebode: &Path, source: &str) -> anyhow::Result<Report> {
     let folder = tempfile::tempdir()?;
     std::fs::write(folder.path().join("x.c"), source)?;
-    let output = Command::new(forebode)
+    let output = Command::new("timeout")
+        .args(["--signal=KILL", TIME_LIMIT])
+        .arg(forebode)
         .args(["check", "x.c", "--format", "json", "--jobs", "1"])
         .current_dir(folder.path())
         .output()
-        .with_context(|| format!("cannot start {}", forebode.display()))?;
+        .context("cannot start `timeout`")?;
     let (answer, report) = match (output.status.code(), serde_json::from_slice(&output.stdout)) {
         (Some(0), Ok(report)) => (Answer::Harmless, report),
         (Some(1), Ok(report)) => (Answer::Harmful, report),

@@ -69,9 +69,8 @@ fn close_cycle(lab: &mut Lab<'_>, windows: Vec<Window>) {
     walk.finish(lab, &mut natural());
 }
 
-/// An optimiser can leave a loop with no step in it, so only the walk's limits end that.
 fn can_approach(walk: &Walk<'_>, thread: ThreadId, step: u64) -> bool {
-    walk.can_move(thread) && walk.run.position(thread).step < step && !walk.is_out_of_work()
+    walk.can_move(thread) && walk.run.position(thread).step < step
 }
 
 fn meet(lab: &mut Lab<'_>, Meeting { windows, is_in_run }: &Meeting, decisions: &Decisions) {

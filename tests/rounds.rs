@@ -263,6 +263,8 @@ fn a_wait_with_no_race_is_seen_to_give_up_after_any_number_of_polls() {
         "for (int i = 0; i < 3000 && !is_ready; i++) for (int j = 0; j < 1000 && !is_ready; j++); assert(is_ready);",
         "for (int i = 0; i < 500000 && !is_ready; i++) for (int j = 0; j < 3; j++); assert(is_ready);",
         "for (int i = 0; i < 23 && !is_ready; i++) for (int j = 0; j < 1 << i; j++); assert(is_ready);",
+        "int polls = 0; while (!is_ready) if (++polls % 1000 == 0) { sched_yield(); assert(polls < 12000000); }",
+        "int spins = 0, naps = 0; while (!is_ready) if (++spins == 700000) { spins = 0; assert(++naps < 20); }",
     ] {
         let found = violations("_Atomic int is_ready;", "is_ready = 1", waiter);
         assert_eq!(found, ["assertion-failure"], "{waiter}");
@@ -271,12 +273,25 @@ fn a_wait_with_no_race_is_seen_to_give_up_after_any_number_of_polls() {
 
 #[test]
 fn a_count_of_polls_that_is_beyond_the_limits_makes_the_check_incomplete() {
-    let status = |waiter| {
+    let status = |waiter: &str| {
         let scratch = two_threads("_Atomic int is_ready;", "is_ready = 1", waiter, "");
         scratch.forebode("check program.c").status
     };
     assert_eq!(status("for (int polls = 0; !is_ready; polls++) assert(polls < 2000000000)"), 3);
     assert_eq!(status("for (int polls = 0; !is_ready; polls++) if (polls > 99) sched_yield()"), 0);
+    let unlike = |rare: &str| {
+        format!(
+            "long polls = 0, naps = 0; while (!is_ready) {{ if (++polls & 1) continue; {rare}; }}"
+        )
+    };
+    for period in [4, 1000, 50_000, 3_000_000] {
+        for (rare, expected) in
+            [("assert(polls < 9000000000)", 3), ("assert(++naps < 900000000)", 3), ("naps++", 0)]
+        {
+            let waiter = unlike(&format!("if (polls % {period} == 0) {rare}"));
+            assert_eq!(status(&waiter), expected, "{waiter}");
+        }
+    }
     let nested = "static long a, b; while (!is_ready) { for (int i = 0; i < 10; i++) a++; assert(a == (b += 10)); }";
     assert_eq!(status(nested), 0);
 }

@@ -6,7 +6,7 @@
 use crate::environment::Environment;
 use crate::fault::{Fault, Violation, ViolationKind};
 use crate::interpreter::Exit;
-use crate::machine::{Machine, Turn};
+use crate::machine::Machine;
 use crate::memory::layout::function_address;
 use crate::observer::Observer;
 use crate::position::ThreadId;
@@ -14,6 +14,7 @@ use crate::program::{FunctionId, Op, demangle};
 use crate::schedule::FORK_WORK;
 use crate::stride::{Checks, Pause, Stride, Watch};
 use crate::thread::PendingCall;
+use crate::turn::Turn;
 
 const STACK_SIZE: u64 = 8 << 20;
 const MAX_WORK: u64 = 10_000_000;
@@ -35,7 +36,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         let is_atomic = matches!(self.next_op(id), Op::Atomic(_) | Op::Fence(_));
 
         turn.stride = Stride { watch: Watch::Everything, ..whole };
-        let pause = self.run_to_pause(turn, None)?;
+        let pause = turn.run_to_pause(self, None)?;
         turn.stride = whole;
         let is_copying =
             self.state.thread(id).pending_call().is_some_and(|call| call.transfer.is_some());

@@ -51,6 +51,7 @@ mod lapse;
 mod leaks;
 mod machine;
 pub mod memory;
+mod moves;
 pub mod number;
 mod observer;
 mod output;
@@ -67,6 +68,7 @@ mod stride;
 pub mod symbolic;
 mod thread;
 pub mod trace;
+mod turn;
 mod unchecked;
 
 pub use access::{Access, AccessKind, Actor};
@@ -78,7 +80,8 @@ pub use environment::{Call, Continuation, Environment, HeldLock, Manner, Reach, 
 pub use fault::{Ending, Fault, Violation, ViolationKind};
 pub use fingerprint::fingerprint_of;
 pub use lapse::{Lapse, Occasion};
-pub use machine::{DEFAULT_MAX_THREADS, DEFAULT_STARVATION_BOUND, Machine, Move, Progress};
+pub use machine::{DEFAULT_MAX_THREADS, DEFAULT_STARVATION_BOUND, Machine};
+pub use moves::{Move, Progress};
 pub use observer::{Attention, Observer, Release, SyncEvent, SyncKey};
 pub use output::{Filter, Output, Stream};
 pub use position::{Position, ThreadId};

@@ -6,28 +6,25 @@ use std::time::Duration;
 use crate::access::Access;
 use crate::clock::{Imitation, JITTER, Time};
 use crate::environment::{Environment, Reach};
-use crate::fault::{Ending, Fault, Violation};
+use crate::fault::{Ending, Fault};
 use crate::fingerprint::fingerprint_of;
-use crate::interpreter::{Exit, Interpreter};
 use crate::lapse::{Lapse, Occasion};
 use crate::memory::{Memory, Object, layout};
+use crate::moves::{Move, Progress};
 use crate::observer::Observer;
 use crate::output::{Filter, Output, Stream};
 use crate::position::{Position, ThreadId};
 use crate::program::{AtomicKind, Callee, Op, Program, Site};
-use crate::schedule::MOVE_WORK;
 use crate::spaces::Switch;
 use crate::state::{MOST_THREADS, State};
 use crate::status::{Status, Wait, WaitKey};
-use crate::stretch::{Landmarks, Skipper, Stretches};
-use crate::stride::{Checks, Pause, SiteSet, Stride, Watch};
+use crate::stretch::{Skipper, Stretches};
+use crate::stride::{Stride, Watch};
 use crate::symbolic::Shadow;
+use crate::turn::Turn;
 
 /// For new runs. See [`Machine::starvation_bound`].
 pub const DEFAULT_STARVATION_BOUND: Duration = Duration::from_secs(5);
-/// Each instruction that a thread runs makes up for so much of the time that it has been kept waiting.
-/// Were the whole wait forgiven at its first, it could be starved again before every access.
-const RELIEF_PER_INSTRUCTION: Duration = Duration::from_millis(1);
 /// For new runs. A replay needs no limit of its own.
 pub const DEFAULT_MAX_THREADS: usize = layout::REGIONS as usize;
 
@@ -49,84 +46,7 @@ pub struct Machine<E, O> {
     pub max_threads: usize,
 }
 
-/// Who runs next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Move {
-    /// One of [`Machine::enabled`], if the run is to be one that can really happen.
-    pub thread: ThreadId,
-    /// Decides, modulo their number, among any alternatives that the environment offers.
-    pub choice: u32,
-}
-
-impl From<ThreadId> for Move {
-    fn from(thread: ThreadId) -> Move {
-        Move { thread, choice: 0 }
-    }
-}
-
-/// What came of a move.
-#[derive(Clone, Copy, Debug)]
-pub struct Progress {
-    /// Why it ended.
-    pub pause: Pause,
-    /// How many IR instructions it ran, skipped stretches included.
-    pub instructions: u64,
-    /// The instructions, and what library calls and the move itself cost in the same unit.
-    pub work: u64,
-    /// The work that was really done, which is less where a known stretch was skipped.
-    pub effort: u64,
-    /// The part of that which went into applying known stretches.
-    pub applying: u64,
-    /// How many values of [`Move::choice`] lead to different results.
-    pub alternatives: u32,
-    /// How many library calls and atomic accesses it passed before which a watched thread would have paused.
-    pub points_passed: u64,
-}
-
-impl Progress {
-    /// Whether the limit of its stride kept the thread where it was.
-    pub fn is_stalled(&self) -> bool {
-        self.pause == Pause::BeforeAction && self.instructions == 0
-    }
-}
-
-/// A move in progress.
-pub(crate) struct Turn<'a> {
-    pub thread: ThreadId,
-    pub stride: Stride<'a>,
-    pub work: u64,
-    pub library_work: u64,
-    pub timed_out: bool,
-    pub choice: u32,
-    pub alternatives: u32,
-    /// In a library call.
-    pub has_synchronised: bool,
-    pub points_passed: u64,
-    /// It also pauses at these, unless a skipper sets its own.
-    pub landmarks: Landmarks<'a>,
-}
-
-impl<'a> Turn<'a> {
-    pub fn new(Move { thread, choice }: Move, stride: Stride<'a>) -> Turn<'a> {
-        Turn {
-            thread,
-            stride,
-            work: 0,
-            library_work: MOVE_WORK,
-            timed_out: false,
-            choice,
-            alternatives: 1,
-            has_synchronised: false,
-            points_passed: 0,
-            landmarks: Landmarks::none(),
-        }
-    }
-}
-
 impl<E: Environment, O: Observer> Machine<E, O> {
-    /// An atomic section that runs longer is taken to wait for another thread.
-    const SECTION_FUEL: u64 = 1 << 22;
-
     /// A run whose only thread, [`ThreadId::MAIN`], has yet to make its first move.
     pub fn new(program: Arc<Program>, environment: E, observer: O) -> Machine<E, O> {
         let state = State { manner: environment.manner(), ..State::new(&program) };
@@ -168,167 +88,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         stride: &Stride<'_>,
         stretches: Option<&mut Stretches>,
     ) -> Progress {
-        self.make_move(Turn::new(next, *stride), stretches.map(Skipper::new))
-    }
-
-    pub(crate) fn make_move(
-        &mut self,
-        mut turn: Turn<'_>,
-        mut skipper: Option<Skipper<'_>>,
-    ) -> Progress {
-        let (thread, stride) = (turn.thread, turn.stride);
-        let next = Move { thread, choice: turn.choice };
-        self.enter_space_of(thread);
-        let due_since = self.status(thread).due().unwrap_or(self.now());
-        if let Status::Waiting(Wait { deadline: Some(deadline), .. }) = self.status(thread) {
-            turn.timed_out = true;
-            let others = self.unfinished().filter(|&own| !self.is_agent(own));
-            let due = others.filter_map(|own| self.status(own).due()).min().unwrap_or(deadline);
-            let clock = &mut self.state.clock;
-            clock.starvation = clock.starvation.max(deadline.saturating_sub(due));
-            clock.now = clock.now.max(deadline);
-            self.state.relaxed.iter_mut().for_each(|relaxed| relaxed.pass_time());
-        }
-        self.state.statuses.set(thread, Status::Ready { since: self.state.clock.now });
-
-        let atomics = self.state.thread(thread).atomics;
-        self.begin_relaxed_move(next, stride.watch);
-        let mut pause = self.take_turn(&mut turn, skipper.as_mut()).unwrap_or_else(|fault| {
-            self.state.thread_mut(thread).fault = Some(fault);
-            self.state.statuses.set(thread, Status::Ready { since: self.now() });
-            Pause::Doomed
-        });
-        self.end_relaxed_move(stride.watch);
-        if !stride.watch.covers_synchronisation() {
-            turn.points_passed += self.state.thread(thread).atomics - atomics;
-        }
-        if let Status::Ready { .. } = self.status(thread) {
-            let relief = RELIEF_PER_INSTRUCTION * turn.work.try_into().unwrap_or(u32::MAX);
-            let since = due_since.saturating_add(relief).min(self.now());
-            self.state.statuses.set(thread, Status::Ready { since });
-        }
-        self.state.log.extend(thread, self.position(thread));
-        if matches!(pause, Pause::Blocked | Pause::Finished) && self.next_due().is_none() {
-            self.end(Ending::Violation(self.diagnose_deadlock()));
-            pause = Pause::Ended;
-        }
-        if self.state.threads.count() > self.max_threads && self.ending().is_none() {
-            let reason = "the program starts too many threads; raise --max-threads".to_owned();
-            self.end(Ending::Unknown { reason, is_limit: true });
-            pause = Pause::Ended;
-        }
-        let Turn { work, library_work, alternatives, points_passed, .. } = turn;
-        Progress {
-            pause,
-            instructions: work,
-            work: work + library_work,
-            applying: skipper.as_ref().map_or(0, |skipper| skipper.applying()),
-            effort: skipper.map_or(work, |skipper| skipper.effort(work)) + library_work,
-            alternatives: alternatives.max(self.relaxed_alternatives()),
-            points_passed,
-        }
-    }
-
-    fn take_turn(
-        &mut self,
-        turn: &mut Turn<'_>,
-        skipper: Option<&mut Skipper<'_>>,
-    ) -> Result<Pause, Fault> {
-        let id = turn.thread;
-        if let Some(fault) = self.fault(id).cloned() {
-            self.state.thread_mut(id).advance_parts(1);
-            return Ok(self.fail_process(fault, turn).unwrap_or_else(|fault| {
-                self.end(self.ending_for(id, fault));
-                Pause::Ended
-            }));
-        }
-        if turn.stride.checks != Checks::None
-            && !self.program.invariants.is_empty()
-            && let Some(pause) = self.take_checked_action(turn)?
-        {
-            return Ok(pause);
-        }
-        self.run_to_pause(turn, skipper)
-    }
-
-    pub(crate) fn run_to_pause(
-        &mut self,
-        turn: &mut Turn<'_>,
-        mut skipper: Option<&mut Skipper<'_>>,
-    ) -> Result<Pause, Fault> {
-        let (id, stride) = (turn.thread, turn.stride);
-        loop {
-            if self.state.thread(id).takes_interrupt() {
-                // Signals that keep coming must not keep the turn from ending.
-                if turn.work > stride.fuel && self.state.thread(id).section.is_none() {
-                    return Ok(Pause::OutOfFuel);
-                }
-                self.interrupt(turn)?;
-            }
-            turn.stride = self.stride_for(id, stride);
-            let exit = if let Some(skipper) = &mut skipper {
-                skipper.run(self, turn)?
-            } else {
-                let (program, observer) = (&*self.program, &mut self.observer);
-                let thread =
-                    self.state.interpreter(program, observer, id, &turn.stride, &mut turn.work);
-                Interpreter { landmarks: turn.landmarks, ..thread }.run()?
-            };
-            let pause = match exit {
-                Exit::Pause(pause) => Some(pause),
-                Exit::External(external) => {
-                    if let Some(skipper) = &mut skipper
-                        && !Skipper::can_hold(self.environment.reach(external), self.state.manner)
-                    {
-                        if skipper.is_recording() {
-                            return Ok(Pause::BeforeAction);
-                        }
-                        skipper.begin_stretch(turn.work);
-                    }
-                    self.call_external(external, turn)?
-                }
-                Exit::Landmark => Some(Pause::OutOfFuel),
-            };
-            if let Some(pause) = pause {
-                return Ok(pause);
-            }
-        }
-    }
-
-    /// Leaves out the pauses that nobody could make use of.
-    fn stride_for<'a>(&self, id: ThreadId, stride: Stride<'a>) -> Stride<'a> {
-        let is_alone =
-            || self.unfinished().all(|other| other == id || self.status(other).due().is_none());
-        match stride.watch {
-            _ if self.state.thread(id).section.is_some() => {
-                Stride { watch: Watch::Nothing, fuel: Self::SECTION_FUEL, ..stride }
-            }
-            // A write that nobody can interrupt may still be missed.
-            _ if self.is_relaxed() => stride,
-            Watch::Contested(_) if self.program.invariants.is_empty() && is_alone() => {
-                Stride { watch: Watch::Sites(SiteSet::empty()), ..stride }
-            }
-            _ => stride,
-        }
-    }
-
-    fn ending_for(&self, thread: ThreadId, fault: Fault) -> Ending {
-        let stack = self.stack(thread);
-        let located = |what: &str| match self.program.source_stack(&stack).first() {
-            Some(frame) if frame.line.is_some() => {
-                format!("{what} (in `{}` at {frame})", frame.function)
-            }
-            Some(frame) => format!("{what} (in {frame})"),
-            None => what.to_owned(),
-        };
-        match fault {
-            Fault::Unsupported(what) => Ending::Unknown { reason: located(&what), is_limit: false },
-            Fault::Limit(what) => Ending::Unknown { reason: located(&what), is_limit: true },
-            Fault::Belated(violation) => Ending::Violation(*violation),
-            Fault::Violation(kind, detail) => {
-                Ending::Violation(Violation::new(kind, detail.into(), thread, stack))
-            }
-        }
+        Turn::new(next, *stride).make(self, stretches.map(Skipper::new))
     }
 
     /// Ends the run from outside, as a driver does when its allowance is used up.
@@ -342,7 +102,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.state.ending.as_deref()
     }
 
-    fn next_due(&self) -> Option<Time> {
+    pub(crate) fn next_due(&self) -> Option<Time> {
         self.state.statuses.unfinished().filter_map(|(_, status)| status.due()).min()
     }
 

@@ -7,22 +7,27 @@
 //!   the loop is run again to see that no constraint comes of it. If there are several, none may
 //!   change the library's state on its way to its loop.
 
+mod count;
 mod probe;
+mod rounds;
 
 use std::collections::BTreeSet;
 
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
 use crate::access::Access;
 use crate::environment::Environment;
 use crate::fault::{Violation, ViolationKind};
 use crate::fingerprint::fingerprint_of;
-use crate::machine::{Machine, Move};
+use crate::machine::Machine;
+use crate::moves::Move;
 use crate::observer::Observer;
 use crate::position::ThreadId;
-use crate::stretch::{enclosing_loops, outermost_loop};
+use crate::stretch::{innermost_loop, outermost_loop};
 use crate::stride::{Pause, Stride, Watch};
-use probe::{Count, FINEST, Probe};
+use probe::{FINEST, Probe};
+use rounds::Rounds;
 
 const MAX_STATES: usize = 1500;
 /// Each move copies its thread, so a proof in a deep recursion is given up after fewer states.
@@ -133,28 +138,11 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         Probe::in_loop(self, thread, work)?.accesses_for_ever()
     }
 
-    /// If the thread counts the rounds of its loops, about how much work it has to do until the outermost
-    /// count takes it another way. A count that does so only as it overflows has no such end. Outer loops
-    /// are looked at if a round takes no more work than `max_lap`.
-    pub fn work_until_count_tells(
-        &self,
-        thread: ThreadId,
-        max_lap: u64,
-        work: &mut u64,
-    ) -> Option<u64> {
-        let mut heads = enclosing_loops(&self.program, self.state.thread(thread)).skip(1);
-        let (mut count, mut told) = (Probe::in_loop(self, thread, work)?.count(), None);
-        loop {
-            match count {
-                Some(Count::Idle) => return None,
-                Some(Count::Tells(until)) => told = told.max(Some(until)),
-                None => {}
-            }
-            let outer = heads
-                .next()
-                .and_then(|own| Probe::in_outer_loop(self, thread, (own, max_lap), work));
-            let Some(outer) = outer else { return told };
-            count = outer.count();
-        }
+    /// If the thread counts the rounds of its loops, about how many instructions it runs alone until it
+    /// leaves them. A count that ends only as it overflows has no such end.
+    pub fn instructions_until_count_ends(&self, thread: ThreadId, work: &mut u64) -> Option<u64> {
+        let head = innermost_loop(&self.program, self.state.thread(thread))?;
+        let head = FixedBitSet::from_iter([head.index()]);
+        count::time_left(Rounds::at(&head, self, thread, work)?, work)
     }
 }

@@ -4,7 +4,7 @@ use super::{Call, Continuation, Environment, Reply, Transfer};
 use crate::access::Actor;
 use crate::fault::{Ending, Fault, Violation};
 use crate::interpreter::Interpreter;
-use crate::machine::{Machine, Turn};
+use crate::machine::Machine;
 use crate::memory::Origin;
 use crate::memory::layout::{AREA_SIZE, function_address};
 use crate::number::mask;
@@ -16,6 +16,7 @@ use crate::status::{Status, WaitKey};
 use crate::stride::{Pause, Stride, Watch};
 use crate::symbolic::Value;
 use crate::thread::PendingCall;
+use crate::turn::Turn;
 
 /// What a call costs in a budget, beside one unit for each `BYTES_PER_WORK` that it copies.
 const CALL_WORK: u64 = 20;

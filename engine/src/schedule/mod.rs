@@ -15,7 +15,7 @@ pub use random::Random;
 pub use recorded::Recorded;
 
 use crate::clock::Time;
-use crate::machine::{Move, Progress};
+use crate::moves::{Move, Progress};
 use crate::position::{Position, ThreadId};
 
 /// What choosing and starting a move costs, in IR instructions.

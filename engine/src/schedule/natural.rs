@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Candidate, Scheduler};
-use crate::machine::{Move, Progress};
+use crate::moves::{Move, Progress};
 use crate::position::ThreadId;
 use crate::stride::Pause;
 

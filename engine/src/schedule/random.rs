@@ -4,7 +4,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::{Candidate, Scheduler};
-use crate::machine::{Move, Progress};
+use crate::moves::{Move, Progress};
 use crate::position::ThreadId;
 use crate::stride::Pause;
 

@@ -1,7 +1,7 @@
 //! Keeps to the order of a recorded run as far as a different run allows.
 
 use super::{Candidate, Natural, Scheduler};
-use crate::machine::{Move, Progress};
+use crate::moves::{Move, Progress};
 use crate::position::{Position, ThreadId};
 use crate::trace::Segment;
 

@@ -80,13 +80,9 @@ pub(super) fn enclosing(program: &Program, thread: &Thread, most: usize) -> Vec<
     found
 }
 
-/// The heads of the innermost few loops that a thread is in, innermost first.
-pub(crate) fn enclosing_loops(
-    program: &Program,
-    thread: &Thread,
-) -> impl Iterator<Item = Site> + use<> {
-    let loops = enclosing(program, thread, MAX_LEVELS).into_iter().filter(|own| own.0 != own.1);
-    loops.map(|own| own.0)
+/// The head of the innermost loop that a thread is in.
+pub(crate) fn innermost_loop(program: &Program, thread: &Thread) -> Option<Site> {
+    enclosing(program, thread, MAX_LEVELS).into_iter().find(|own| own.0 != own.1).map(|own| own.0)
 }
 
 /// The last site of the loop that begins at `first`. An optimiser may put an inner loop after the outer

@@ -23,7 +23,7 @@ use std::sync::atomic::AtomicBool;
 use fixedbitset::FixedBitSet;
 
 use anchor::Anchor;
-pub(crate) use anchor::{Enclosure, Landmarks, enclosing_loops, outermost_loop};
+pub(crate) use anchor::{Enclosure, Landmarks, innermost_loop, outermost_loop};
 use effect::{Effect, Start};
 pub(crate) use skip::Skipper;
 pub use tape::Trail;

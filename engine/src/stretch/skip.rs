@@ -13,10 +13,11 @@ use super::{LONG, MAX_CREDIT, RECORDING_PRICE, Stretches};
 use crate::environment::{Environment, Manner, Reach};
 use crate::fault::Fault;
 use crate::interpreter::{Exit, Interpreter};
-use crate::machine::{Machine, Turn};
+use crate::machine::Machine;
 use crate::observer::{Observer, Release};
 use crate::position::Position;
 use crate::stride::{Pause, SiteSet, Stride, Watch};
+use crate::turn::Turn;
 
 /// A thread is looked at whenever its stretch has doubled, and at least this often.
 const MAX_INTERVAL: u64 = 1 << 22;
@@ -331,7 +332,7 @@ impl<'a> Skipper<'a> {
         if !stride.watch.covers_synchronisation() {
             turn.stride.watch = Watch::Sites(SiteSet::empty());
         }
-        let pause = taped.run_to_pause(turn, Some(&mut inner));
+        let pause = turn.run_to_pause(&mut taped, Some(&mut inner));
         (turn.stride, self.watch, machine.state) = (stride, inner.watch, taped.state);
         (pause, taped.observer, taped.environment)
     }

@@ -128,7 +128,7 @@ impl Reliance<'_> {
     pub fn broken_by(&self, value: u64, work: &mut u64) -> Option<Test> {
         *work += self.conditions.entries.len() as u64;
         let mut scratch = Vec::new();
-        let mut truths = self.conditions.evaluate_with(|at| self.byte(at, value), &mut scratch);
+        let mut truths = self.conditions.evaluate_with(&|at| self.byte(at, value), &mut scratch);
         truths.position(|truth| truth == 0).map(|at| self.tests[at])
     }
 

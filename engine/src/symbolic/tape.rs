@@ -57,21 +57,15 @@ impl Tape {
         input: &[u8],
         values: &'a mut Vec<u64>,
     ) -> impl Iterator<Item = u64> + use<'a> {
-        self.fill(|index| input.get(index).copied().unwrap_or(0), values);
-        self.roots.iter().map(|&root| values[root])
+        self.evaluate_with(&|index| input.get(index).copied().unwrap_or(0), values)
     }
 
     /// The same, for an input whose bytes are far apart.
     pub fn evaluate_with<'a>(
         &'a self,
-        byte_at: impl Fn(usize) -> u8,
+        byte_at: &dyn Fn(usize) -> u8,
         values: &'a mut Vec<u64>,
-    ) -> impl Iterator<Item = u64> {
-        self.fill(byte_at, values);
-        self.roots.iter().map(|&root| values[root])
-    }
-
-    fn fill(&self, byte_at: impl Fn(usize) -> u8, values: &mut Vec<u64>) {
+    ) -> impl Iterator<Item = u64> + use<'a> {
         values.resize(self.entries.len(), 0);
         for (index, Entry { term, operands }) in self.entries.iter().enumerate() {
             let [a, b, c] = operands.map(|operand| values[operand]);
@@ -88,6 +82,7 @@ impl Tape {
             };
             values[index] = value & mask(term.bits());
         }
+        self.roots.iter().map(|&root| values[root])
     }
 }
 

@@ -11,8 +11,6 @@ use crate::{Lab, Pace, Run, Walk, natural};
 
 /// A count that adds little to the wait so far, again and again, is that of some work and not of the wait.
 const MAX_SHORT_EXTENSIONS: usize = 3;
-/// The most work in a round of an outer loop whose count is looked for: at first, and at any time.
-const MAX_LAP: [u64; 2] = [1 << 12, 1 << 22];
 
 /// A state in which threads have been held for as long as a walk does that, and others still go on.
 #[derive(Clone)]
@@ -37,47 +35,49 @@ impl Standoff {
 
     /// If the others come to a stop, takes the run to its end. They go on for the `allowance`, and beyond
     /// it for as long as a count needs to run out.
-    pub fn outlast(self, lab: &mut Lab<'_>, mut allowance: u64) {
+    pub fn outlast(self, lab: &mut Lab<'_>, allowance: u64) {
         let Standoff { mut run, held } = self;
-        let (mut spent, mut short_extensions, mut max_lap) = (0, 0, MAX_LAP[0]);
+        let max_cost = lab.notes.cost + allowance;
+        let (mut spent, mut more, mut short_extensions) = (0, 0, 0);
         while short_extensions <= MAX_SHORT_EXTENSIONS {
             let (mut walk, mut scheduler) = (Walk::at(Pace::Natural, lab, run), natural());
             walk.hold_for_good();
             held.iter().for_each(|&thread| walk.hold(thread));
-            let max_cost = lab.notes.cost + allowance;
-            while !lab.has_passed(max_cost) && !walk.is_out_of_work() {
+            while (!lab.has_passed(max_cost) || walk.size().instructions < more)
+                && !walk.is_out_of_work()
+            {
                 let Some(next) = walk.choose_free(&mut scheduler) else {
                     Walk::new(lab, walk.run).finish(lab, &mut natural());
                     return;
                 };
                 scheduler.moved(next.thread, &walk.make(lab, next));
             }
-            let Some(more) = work_left(lab, &walk, max_lap) else { return };
-            spent += allowance;
-            short_extensions += usize::from(more < spent / 4);
-            max_lap = (2 * spent).clamp(MAX_LAP[0], MAX_LAP[1]);
-            (run, allowance) = (walk.run, more);
+            let Some(left) = instructions_left(lab, &walk) else { return };
+            spent += walk.size().instructions;
+            short_extensions += usize::from(left < spent / 4);
+            // It is an estimate.
+            (run, more) = (walk.run, left + left / 8);
         }
     }
 }
 
-/// What the free threads do until each that counts its rounds has come to its limit. `None` if there is
+/// What the free threads run until each that counts its rounds has come to its limit. `None` if there is
 /// none, or if that is more than a run may do, which is a problem.
-fn work_left(lab: &mut Lab<'_>, walk: &Walk<'_>, max_lap: u64) -> Option<u64> {
+fn instructions_left(lab: &mut Lab<'_>, walk: &Walk<'_>) -> Option<u64> {
     let free = Vec::from_iter(walk.run.enabled().filter(|&own| !walk.is_held(own)));
-    let work_of =
-        |&own| Some((walk.run.work_until_count_tells(own, max_lap, &mut lab.notes.cost)?, own));
-    let (work, poller) = free.iter().filter_map(work_of).max()?;
-    let work = work * free.len() as u64;
-    if work <= lab.scenario.setup.max_instructions {
-        return Some(work);
+    let left_of =
+        |&own| Some((walk.run.instructions_until_count_ends(own, &mut lab.notes.cost)?, own));
+    let (left, poller) = free.iter().filter_map(left_of).max()?;
+    let left = left.saturating_mul(free.len() as u64).min(u64::MAX / 2);
+    if left <= lab.scenario.setup.max_instructions {
+        return Some(left);
     }
     lab.notes.problems.extend(lab.scenario.is_given().then(|| {
         let place = walk.run.program().source_frame(walk.run.site(poller));
         format!(
             "the loop at {place} counts its rounds while another thread is late, and was not followed to \
              its end; that needs --max-instructions {}",
-            work.next_power_of_two()
+            left.next_power_of_two()
         )
     }));
     None

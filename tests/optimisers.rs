@@ -1,6 +1,6 @@
 //! Reports say where a verdict depends on what a compiler does.
 
-use crate::common::{list, text, two_threads, verdicts};
+use crate::common::{Scratch, list, text, two_threads, verdicts};
 
 /// For each race, the flag that it is said to rest on.
 fn flags_of(declaration: &str, wait: &str) -> Vec<String> {
@@ -46,4 +46,37 @@ fn a_load_that_the_optimiser_made_up_is_marked() {
     let accesses = list(&list(&report, "races")[0], "accesses");
     let invented = accesses.iter().filter(|access| access["invented"] == true);
     assert_eq!(invented.map(|access| text(access, "kind")).collect::<Vec<_>>(), ["read"]);
+}
+
+#[test]
+fn a_loop_that_is_left_with_no_step_does_not_hang_the_check() {
+    let scratch = Scratch::with_program(
+        r#"static int keys[4] = {1, 2, 3, 4}, is_taken;
+        static int compare(const void *a, const void *b) { return *(const int *)a - *(const int *)b; }
+        static void *sort(void *_) {
+            int ends[2]; char byte = 0;
+            pipe(ends); write(ends[1], "p", 1); close(ends[1]); read(ends[0], &byte, 1); close(ends[0]);
+            assert(byte == 'p');
+            while (is_taken) {}
+            is_taken = 1;
+            int first = keys[0]; keys[0] = keys[3]; keys[3] = first; qsort(keys, 4, sizeof *keys, compare);
+            is_taken = 0;
+            return 0;
+        }
+        static void *find(void *_) {
+            while (is_taken) sched_yield();
+            is_taken = 1;
+            int key = 4; assert(bsearch(&key, keys, 4, sizeof key, compare));
+            is_taken = 0;
+            return 0;
+        }
+        int main(void) {
+            pthread_t a, b;
+            pthread_create(&a, 0, find, 0); pthread_create(&b, 0, sort, 0);
+            sort(0);
+            pthread_join(a, 0); pthread_join(b, 0);
+            assert(keys[0] + keys[3] == 5);
+        }"#,
+    );
+    assert_eq!(scratch.forebode("check program.c -O2").status, 1);
 }

@@ -272,6 +272,44 @@ fn a_wait_with_no_race_is_seen_to_give_up_after_any_number_of_polls() {
 }
 
 #[test]
+fn a_wait_is_seen_to_give_up_by_a_clock_that_it_seldom_reads_unless_nobody_is_that_late() {
+    let globals = "#include <time.h>
+        _Atomic int is_ready;
+        long now(void) { struct timespec at; clock_gettime(CLOCK_MONOTONIC, &at); return at.tv_sec * 1000 + at.tv_nsec / 1000000; }";
+    for period in [1, 4096, 1 << 24] {
+        for (milliseconds, expected) in [(4500, &["assertion-failure"][..]), (6000, &[])] {
+            let waiter = format!(
+                "long begun = now(), polls = 0;
+                while (!is_ready) if (++polls % {period} == 0) assert(now() - begun < {milliseconds})"
+            );
+            assert_eq!(violations(globals, "is_ready = 1", &waiter), expected, "{waiter}");
+        }
+    }
+}
+
+#[test]
+fn a_wait_that_backs_off_keeps_an_order_only_if_no_way_leads_out_of_it() {
+    let verdict = |round: &str| {
+        let waiter =
+            format!("unsigned long polls = 0; while (!is_ready) {{ {round}; }} assert(data)");
+        let scratch =
+            two_threads("volatile int is_ready; int data;", "data = 1; is_ready = 1", &waiter, "");
+        let report = scratch.check("-O0");
+        let race = list(&report, "races").iter().find(|race| race["variable"] == "data");
+        race.and_then(|race| race["verdict"].as_str()).map(str::to_owned).unwrap_or_default()
+    };
+    for round in [
+        "if ((++polls & 255) == 0) sched_yield()",
+        "if (++polls > 100) sched_yield()",
+        "static int naps; if (++polls == 50) { polls = 0; if (++naps % 7 == 0) usleep(10); }",
+    ] {
+        assert_eq!(verdict(round), "single-ordering", "{round}");
+    }
+    let rare = "if (++polls % 256 == 0) { sched_yield(); if (polls * polls == 1ul << 62) break; }";
+    assert_eq!(verdict(rare), "unclassified");
+}
+
+#[test]
 fn a_count_of_polls_that_is_beyond_the_limits_makes_the_check_incomplete() {
     let status = |waiter: &str| {
         let scratch = two_threads("_Atomic int is_ready;", "is_ready = 1", waiter, "");

@@ -36,6 +36,8 @@ pub(crate) struct Clock {
     pub now: Time,
     /// The longest that a thread which could run has been passed over by a sleep that ended.
     pub starvation: Time,
+    /// While there is one, readings go there and then all but stand still.
+    pub pin: Option<Time>,
     readings: im::Vector<(Reader, Time)>,
     /// How often each has read.
     turns: im::OrdMap<Reader, usize>,
@@ -108,9 +110,12 @@ impl Clock {
                 None => (turn == 0).then_some(self.now),
             },
         };
+        let unscripted = match self.pin {
+            Some(pin) => self.now.saturating_add(Duration::from_nanos(1)).max(pin),
+            None => self.now.saturating_add(TICK),
+        };
         // Even under a script, time never runs backwards.
-        let time = scripted
-            .map_or(self.now.saturating_add(TICK).max(earliest), |time| time.max(self.latest()));
+        let time = scripted.map_or(unscripted.max(earliest), |time| time.max(self.latest()));
         self.now = self.now.max(time);
         self.readings.push_back((reader, time));
         time

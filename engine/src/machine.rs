@@ -251,6 +251,11 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         self.state.clock.now
     }
 
+    /// Has the program find the clock at this time, however often it looks. `None` lets it tick again.
+    pub fn pin_clock(&mut self, time: Option<Time>) {
+        self.state.clock.pin = time;
+    }
+
     /// The most virtual time for which a thread that could run has been kept waiting.
     pub fn starvation(&self) -> Time {
         self.state.clock.starvation

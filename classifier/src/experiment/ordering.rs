@@ -209,6 +209,7 @@ impl<'a> Held<'a> {
             !run.has_thread(thread)
                 || run.status(thread).due().is_none()
                 || run.lone_loop(thread, cost).is_some()
+                || run.stays_in_loop(thread, cost)
         };
         while self.walk.is_overdue()
             && !self.walk.is_out_of_work()

@@ -138,6 +138,11 @@ impl<E: Environment, O: Observer> Machine<E, O> {
         Probe::in_loop(self, thread, work)?.accesses_for_ever()
     }
 
+    /// Whether the same is proved of a loop that can be gone round in several ways. It may ask the solver.
+    pub fn stays_in_loop(&self, thread: ThreadId, work: &mut u64) -> bool {
+        Probe::in_loop(self, thread, work).and_then(Probe::stays_on_every_way).is_some()
+    }
+
     /// If the thread counts the rounds of its loops, about how many instructions it runs alone until it
     /// leaves them. A count that ends only as it overflows has no such end.
     pub fn instructions_until_count_ends(&self, thread: ThreadId, work: &mut u64) -> Option<u64> {

@@ -7,16 +7,20 @@ use rustc_hash::FxHashSet;
 use crate::access::Access;
 use crate::environment::Environment;
 use crate::machine::Machine;
+use crate::number::IntOp;
 use crate::observer::Observer;
 use crate::position::ThreadId;
 use crate::status::Status;
+use crate::stretch::innermost_loop;
 use crate::stride::{Pause, Stride, Watch};
-use crate::symbolic::{Bytes, Term, Value};
+use crate::symbolic::{Answer, Bytes, Reason, Solver, Term, Value};
 
 /// How often a thread may pause in one lap of its loop.
 const MAX_LAP_PAUSES: usize = 100;
 /// How often the set of changing places may grow before the proof is given up.
 const MAX_WIDENINGS: usize = 4;
+/// How many laps a proof may make that follows each way round a loop.
+const MAX_LAPS: usize = 48;
 
 /// Pauses at every loop edge and call.
 pub(super) const FINEST: Stride<'static> = Stride { fuel: 0, ..Stride::new(Watch::Nothing) };
@@ -25,6 +29,16 @@ pub(super) const FINEST: Stride<'static> = Stride { fuel: 0, ..Stride::new(Watch
 struct Places {
     slots: BTreeSet<usize>,
     bytes: BTreeSet<u64>,
+}
+
+impl Places {
+    /// Returns whether any was new.
+    fn add(&mut self, other: Places) -> bool {
+        let known = self.slots.len() + self.bytes.len();
+        self.slots.extend(other.slots);
+        self.bytes.extend(other.bytes);
+        self.slots.len() + self.bytes.len() > known
+    }
 }
 
 /// Runs one thread alone on a fork.
@@ -57,15 +71,67 @@ impl<'a, E: Environment> Probe<'a, E> {
         let mut changing = Places::default();
         for _ in 0..MAX_WIDENINGS {
             self.make_symbolic(&changing);
-            let changed = self.lap()?;
-            if changed.slots.is_subset(&changing.slots) && changed.bytes.is_subset(&changing.bytes)
-            {
+            let (changed, _) = self.lap().filter(|(_, branches)| branches.is_empty())?;
+            if !changing.add(changed) {
                 return Some(self.machine.observer);
             }
-            changing.slots.extend(changed.slots);
-            changing.bytes.extend(changed.bytes);
         }
         None
+    }
+
+    /// `Some` if it stays in the loop whatever values the places that change come to have. They may
+    /// decide which way it goes round, as in a wait that yields in each hundredth round.
+    pub fn stays_on_every_way(mut self) -> Option<()> {
+        // Only the head is sure to lie on every way.
+        let head = innermost_loop(&self.machine.program, self.machine.state.thread(self.thread))?;
+        for _ in 0..MAX_LAP_PAUSES {
+            if self.machine.next_instruction(self.thread) != head {
+                self.advance()?;
+            }
+        }
+        let (start, mut solver) = (self.machine.clone(), Solver::default());
+        let (mut changing, mut values, mut untaken) = (Places::default(), Vec::new(), Vec::new());
+        for _ in 0..MAX_LAPS {
+            self.machine = start.clone();
+            self.set_values(&changing, &values)?;
+            self.make_symbolic(&changing);
+            let (changed, branches) = self.lap()?;
+            if changing.add(changed) {
+                (values, untaken) = (self.values(&start, &changing)?, Vec::new());
+                continue;
+            }
+            let way =
+                branches.iter().fold(Term::constant(1, 1), |all, own| all.binary(IntOp::And, own));
+            // Otherwise the terms do not say what the thread has done.
+            (way.evaluate(&values) == 1).then_some(())?;
+            let effort = solver.effort();
+            let answer = solver.satisfy(&way.negated(), &untaken, &values);
+            *self.work += solver.effort() - effort;
+            let Answer::Found(next) = answer else {
+                return (answer == Answer::Impossible).then_some(());
+            };
+            untaken.push(way.negated());
+            values = next;
+        }
+        None
+    }
+
+    /// In the order of [`Probe::make_symbolic`].
+    fn values(&self, state: &Machine<E, Vec<Access>>, places: &Places) -> Option<Vec<u8>> {
+        let slots = &state.state.thread(self.thread).slots;
+        let words = places.slots.iter().flat_map(|&slot| slots[slot].to_le_bytes().map(Some));
+        let bytes = places.bytes.iter().map(|&at| state.memory().load(at, 1).map(|own| own as u8));
+        words.chain(bytes).collect()
+    }
+
+    fn set_values(&mut self, places: &Places, values: &[u8]) -> Option<()> {
+        let (state, (words, bytes)) =
+            (&mut self.machine.state, values.split_at(8 * places.slots.len()));
+        for (&slot, &word) in places.slots.iter().zip(words.as_chunks().0) {
+            state.thread_mut(self.thread).slots[slot] = u64::from_le_bytes(word);
+        }
+        let mut bytes = places.bytes.iter().zip(bytes);
+        bytes.try_for_each(|(&address, &byte)| state.memory.store(address, 1, byte.into()))
     }
 
     fn place(&self) -> (u64, usize) {
@@ -115,13 +181,14 @@ impl<'a, E: Environment> Probe<'a, E> {
         }
     }
 
-    /// Goes once round the loop, and returns the places that differ or depend on symbols. `None`
-    /// if a symbol decided anything.
-    fn lap(&mut self) -> Option<Places> {
+    /// Goes once round the loop, and returns the places that differ or depend on symbols, and the
+    /// branches that symbols have decided. `None` if they have decided anything else.
+    fn lap(&mut self) -> Option<(Places, Vec<Term>)> {
         let (start, first_access) = (self.machine.observed_by(()), self.machine.observer.len());
         self.go_round()?;
         let end = &self.machine;
-        let shadow = end.shadow().filter(|shadow| shadow.path.is_empty())?;
+        let shadow = end.shadow().filter(|shadow| !shadow.is_partial())?;
+        shadow.path.iter().all(|own| matches!(own.reason, Reason::Branch(_))).then_some(())?;
         let (before, after) = (start.state.thread(self.thread), end.state.thread(self.thread));
         // A slot of a parked stack could end the loop.
         after.stacks.fingerprint().is_none().then_some(())?;
@@ -134,7 +201,7 @@ impl<'a, E: Environment> Probe<'a, E> {
             });
         }
         changed.bytes.extend(self.bytes_changed_since(&start, first_access)?);
-        Some(changed)
+        Some((changed, shadow.path.iter().map(|own| own.condition.clone()).collect()))
     }
 
     /// By the accesses from this one on. `None` if anything else that threads share has changed too.

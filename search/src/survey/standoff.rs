@@ -2,7 +2,8 @@
 //!
 //! A hold ends when the others have made a few runs' worth of moves, so a wait that gives up after a
 //! hundred thousand polls would never be seen to. Its rounds need no choice of schedule, and so are
-//! made here without pauses.
+//! made here without pauses. They also take so long that the held thread is in the end as late as it may
+//! be, since a wait can give up by a clock that it seldom reads.
 
 use forebode_engine::schedule::Scheduler;
 use forebode_engine::{ThreadId, fingerprint_of};
@@ -11,6 +12,8 @@ use crate::{Lab, Pace, Run, Walk, natural};
 
 /// A count that adds little to the wait so far, again and again, is that of some work and not of the wait.
 const MAX_SHORT_EXTENSIONS: usize = 3;
+/// The time passes in so many equal parts, during the first half of the allowance.
+const PARTS: u64 = 1 << 12;
 
 /// A state in which threads have been held for as long as a walk does that, and others still go on.
 #[derive(Clone)]
@@ -37,7 +40,13 @@ impl Standoff {
     /// it for as long as a count needs to run out.
     pub fn outlast(self, lab: &mut Lab<'_>, allowance: u64) {
         let Standoff { mut run, held } = self;
-        let max_cost = lab.notes.cost + allowance;
+        let (begun, max_cost) = (lab.notes.cost, lab.notes.cost + allowance);
+        let (now, due) = (run.now(), held.iter().filter_map(|&own| run.status(own).due()).min());
+        let slack = due.unwrap_or(now).saturating_add(run.starvation_bound).saturating_sub(now);
+        let time_at = |cost: u64| {
+            let parts = (2 * PARTS * (cost - begun) / allowance.max(1)).min(PARTS);
+            now.saturating_add(slack / PARTS as u32 * parts as u32)
+        };
         let (mut spent, mut more, mut short_extensions) = (0, 0, 0);
         while short_extensions <= MAX_SHORT_EXTENSIONS {
             let (mut walk, mut scheduler) = (Walk::at(Pace::Natural, lab, run), natural());
@@ -47,9 +56,11 @@ impl Standoff {
                 && !walk.is_out_of_work()
             {
                 let Some(next) = walk.choose_free(&mut scheduler) else {
+                    walk.run.pin_clock(None);
                     Walk::new(lab, walk.run).finish(lab, &mut natural());
                     return;
                 };
+                walk.run.pin_clock(Some(time_at(lab.notes.cost)));
                 scheduler.moved(next.thread, &walk.make(lab, next));
             }
             let Some(left) = instructions_left(lab, &walk) else { return };

@@ -101,7 +101,7 @@ impl Behaviour {
                 Behaviour::sample(lab, preemption, &watched, allowance)
             }))
         };
-        Ok(settings.in_pool(|| crate::ledger::with_problems(subject, &settings, sample))??.0)
+        Ok(settings.in_pool(|| settings.with_problems(subject, sample))??.0)
     }
 
     /// Something that this shows and the `reference` does not, as a clause.

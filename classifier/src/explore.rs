@@ -32,7 +32,7 @@ pub fn explore(
     out: &Path,
 ) -> Result<Exploration, Error> {
     let list = |settings: &Settings| list_outcomes(subject, world, settings, out);
-    let (mut exploration, problems) = crate::ledger::with_problems(subject, settings, list)?;
+    let (mut exploration, problems) = settings.with_problems(subject, list)?;
     exploration.problems.extend(problems);
     Ok(exploration)
 }

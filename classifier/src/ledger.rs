@@ -15,10 +15,9 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use forebode_detector::Reached;
 use forebode_engine::{Ending, Machine, Observer, Program};
+use forebode_evidence::report::{Coverage, NO_SECOND_THREAD, Refused, RefusedKind, Run, RunEnding};
+use forebode_evidence::{Report, Subject};
 use forebode_posix_model::{Habit, Posix, Refusal, Service, World};
-
-use crate::report::{Coverage, NO_SECOND_THREAD, Refused, RefusedKind, Run, RunEnding};
-use crate::{Error, Report, Settings, Subject};
 
 /// Of the things that a run was refused, in one problem.
 const MAX_NAMED: usize = 5;
@@ -49,38 +48,19 @@ struct Natural {
     unserved_client: Option<String>,
 }
 
-/// Does an analysis with a new ledger in its settings, and returns the problems that the ledger has.
-pub(crate) fn with_problems<T>(
-    subject: &Subject,
-    settings: &Settings,
-    analyse: impl FnOnce(&Settings) -> Result<T, Error>,
-) -> Result<(T, Vec<String>), Error> {
-    let settings = Ledger::open(subject, settings);
-    Ok((analyse(&settings)?, settings.ledger.problems(subject)))
-}
-
-/// The same, in the settings' pool, for an analysis whose report the ledger completes.
-pub(crate) fn with_report<T: Send>(
-    subject: &Subject,
-    settings: &Settings,
-    analyse: impl FnOnce(&Settings) -> Result<(Report, T), Error> + Send,
-) -> Result<(Report, T), Error> {
-    let settings = Ledger::open(subject, settings);
-    let ((mut report, rest), ledger) =
-        (settings.in_pool(|| analyse(&settings))??, &settings.ledger);
-    report.problems.extend(ledger.problems(subject));
-    report.complete &= report.problems.is_empty();
-    report.run = ledger.natural.get().map(|natural| natural.run.clone());
-    report.name_bugs();
-    let places = report.places().map(|(_, place)| place);
-    report.coverage = Some(Coverage::measure(subject, &ledger.reached, places));
-    Ok((report, rest))
-}
-
 impl Ledger {
-    fn open(subject: &Subject, settings: &Settings) -> Settings {
-        let ledger = Ledger { reached: Reached::new(subject.program()), ..Ledger::default() };
-        Settings { ledger: Arc::new(ledger), ..settings.clone() }
+    pub fn new(subject: &Subject) -> Ledger {
+        Ledger { reached: Reached::new(subject.program()), ..Ledger::default() }
+    }
+
+    /// Adds the problems, the natural run and the code that was reached.
+    pub fn complete(&self, report: &mut Report, subject: &Subject) {
+        report.problems.extend(self.problems(subject));
+        report.complete &= report.problems.is_empty();
+        report.run = self.natural.get().map(|natural| natural.run.clone());
+        report.name_bugs();
+        let places = report.places().map(|(_, place)| place);
+        report.coverage = Some(Coverage::measure(subject, &self.reached, places));
     }
 
     /// Enters a run that has ended, or has come as far as it is wanted.
@@ -126,7 +106,7 @@ impl Ledger {
         flags.filter(|own| own.0.load(Relaxed)).map(|own| own.1).collect()
     }
 
-    fn problems(&self, subject: &Subject) -> Vec<String> {
+    pub fn problems(&self, subject: &Subject) -> Vec<String> {
         let natural = self.natural.get().expect("every analysis enters its natural run");
         let causes = [
             dropped_pragma(subject.program()),

@@ -94,7 +94,7 @@ pub fn check(
         let (analysis, given) = Analysis::new(subject, world.clone(), settings, None)?;
         Ok((analysis.classify(given, out, progress)?, ()))
     };
-    let mut report = ledger::with_report(subject, settings, analyse)?.0;
+    let mut report = settings.with_report(subject, analyse)?.0;
     let former = settings.former_harms.iter().flat_map(|(variable, stacks)| {
         stacks.iter().filter_map(|stack| Some((stack.first()?.function.clone(), variable.clone())))
     });
@@ -117,7 +117,7 @@ pub fn classify(
         let (analysis, given) = Analysis::new(subject, trace.world(), settings, saved)?;
         Ok((analysis.classify(given, out, progress)?, ()))
     };
-    Ok(ledger::with_report(subject, settings, analyse)?.0)
+    Ok(settings.with_report(subject, analyse)?.0)
 }
 
 /// Classifies the races that another tool has reported, and only those.
@@ -133,7 +133,7 @@ pub fn triage(
         let begun = Analysis::new(subject, world.clone(), settings, None)?;
         Ok((analysis::triage(begun, log, out, progress)?, ()))
     };
-    let mut report = ledger::with_report(subject, settings, analyse)?.0;
+    let mut report = settings.with_report(subject, analyse)?.0;
     let resolved = report.races.iter().filter(|race| race.is_resolved()).flat_map(|race| {
         let frames = race.accesses.iter().filter_map(|access| access.stack.first());
         frames.map(|frame| (frame.function.clone(), race.variable.clone()))
@@ -149,7 +149,7 @@ pub fn detect(
     world: World,
     settings: &Settings,
 ) -> Result<(Report, Trace), Error> {
-    ledger::with_report(subject, settings, |settings| {
+    settings.with_report(subject, |settings| {
         let (analysis, given) = Analysis::new(subject, world, settings, None)?;
         analysis.list(given)
     })

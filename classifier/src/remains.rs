@@ -59,7 +59,7 @@ pub(crate) fn look_for(
         let allowance = ALLOWANCE.saturating_mul(settings.effort);
         Ok(campaign.alone(&mut scenario, |lab| compare(lab, &code, allowance)))
     };
-    let news = settings.in_pool(|| crate::ledger::with_problems(subject, &settings, compare))??.0;
+    let news = settings.in_pool(|| settings.with_problems(subject, compare))??.0;
     let names = Vec::from_iter(functions.iter().map(|name| format!("`{name}`"))).join(" or ");
     report.remaining_harm.extend(news.map(|news| {
         format!(

@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use forebode_detector::Detector;
+use forebode_evidence::report::{Report, SourceFrame};
 use forebode_posix_model::{MUTEX_CHANNEL, Source};
 use forebode_search::Setup;
 
 use crate::ledger::Ledger;
-use crate::report::SourceFrame;
 use crate::{Ablation, Error, Ignored, Model, Part, Relation, Subject};
 
 /// The problem of a report once [`Settings::stop`] is set.
@@ -117,6 +117,32 @@ impl Settings {
             patience: crate::evidence::Patience::until(&self.stop),
             on_run: Box::new(move |run| ledger.enter(run)),
         }
+    }
+
+    /// Does an analysis with a new ledger in its settings, and returns the problems that the ledger has.
+    pub(crate) fn with_problems<T>(
+        &self,
+        subject: &Subject,
+        analyse: impl FnOnce(&Settings) -> Result<T, Error>,
+    ) -> Result<(T, Vec<String>), Error> {
+        let settings = self.with_new_ledger(subject);
+        Ok((analyse(&settings)?, settings.ledger.problems(subject)))
+    }
+
+    /// The same, in the pool, for an analysis whose report the ledger completes.
+    pub(crate) fn with_report<T: Send>(
+        &self,
+        subject: &Subject,
+        analyse: impl FnOnce(&Settings) -> Result<(Report, T), Error> + Send,
+    ) -> Result<(Report, T), Error> {
+        let settings = self.with_new_ledger(subject);
+        let (mut report, rest) = settings.in_pool(|| analyse(&settings))??;
+        settings.ledger.complete(&mut report, subject);
+        Ok((report, rest))
+    }
+
+    fn with_new_ledger(&self, subject: &Subject) -> Settings {
+        Settings { ledger: Arc::new(Ledger::new(subject)), ..self.clone() }
     }
 
     pub(crate) fn in_pool<T: Send>(&self, job: impl FnOnce() -> T + Send) -> Result<T, Error> {

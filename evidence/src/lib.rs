@@ -23,8 +23,10 @@
 
 #![warn(missing_docs)]
 
+mod ending;
 mod error;
 mod folder;
+mod kept;
 mod part;
 mod paths;
 mod patience;
@@ -36,6 +38,7 @@ mod side;
 mod subject;
 mod timeline;
 mod trace;
+mod verify;
 
 pub use error::Error;
 #[doc(hidden)]
@@ -51,9 +54,13 @@ pub use playback::Playback;
 pub use record::{Aftermath, Products, Record};
 pub use report::Report;
 #[doc(hidden)]
+pub use rerun::Plain;
+#[doc(hidden)]
 pub use side::{Side, variable};
 pub use subject::Subject;
 pub use timeline::{Event, EventKind, Replay};
+#[doc(hidden)]
+pub use trace::Poised;
 pub use trace::Trace;
 #[doc(hidden)]
-pub use trace::{Plain, Poised};
+pub use verify::verify;

@@ -1,18 +1,16 @@
 //! A run as an analysis remembers it, until it becomes a trace.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 use forebode_engine::ViolationKind::{Abort, AssertionFailure, Deadlock, Panic};
-use forebode_engine::memory::Memory;
 use forebode_engine::trace::Decisions;
-use forebode_engine::{Access, Ending, JITTER, Machine, Observer, Stream, ThreadId, Time, Watch};
+use forebode_engine::{Ending, JITTER, Machine, Observer, Stream, ThreadId, Time, Watch};
 use forebode_posix_model::{Intake, Mark, Posix, World};
 
+use crate::ending::RecordedEnding;
 use crate::rerun::rerun;
-use crate::trace::{RecordedEnding, VERSION};
-use crate::{Error, Patience, Plain, Subject, Trace};
+use crate::{Error, Patience, Plain, Subject};
 
 /// An analysis holds many records at once, so they keep no more of their output than this.
 const MAX_REMEMBERED_OUTPUT: usize = 1 << 18;
@@ -72,34 +70,6 @@ impl Record {
         rerun(subject, self.start(subject, ()), &self.decisions, patience, watch, before_move)
     }
 
-    /// Makes the run again from its decisions alone, and fails unless it exits as it did. The
-    /// result also has what only a replay can tell: all output, a hang that is proved anew, and
-    /// the variables that the program read without asking for them by name.
-    pub fn verify(&self, subject: &Subject, patience: &Patience) -> Result<Record, Error> {
-        let values = self.aftermath.intake.values.clone();
-        let start = self.start(subject, ValueReads { is_read: vec![false; values.len()], values });
-        let run = rerun(subject, start, &self.decisions, patience, Watch::Nothing, |_, _| {})?;
-        let mut aftermath = Aftermath::of(&run, usize::MAX);
-        if let RecordedEnding::Exit { .. } = self.aftermath.ending {
-            self.aftermath.ending.confirm(&aftermath.ending)?;
-        }
-        for (index, _) in run.observer.is_read.iter().enumerate().filter(|own| *own.1) {
-            if self.world.withheld.variables.contains(&index) {
-                return Err(Error::Withheld);
-            }
-            aftermath.intake.variables.insert(index);
-        }
-        let verified = Record { aftermath: Arc::new(aftermath), ..self.clone() };
-        // Reading a withheld byte of a file ends a run, but filler in memory could mislead one.
-        if !self.world.environment.is_empty() {
-            let trace = Trace::of(subject, &verified, None);
-            if trace.withholds_variables() {
-                trace.follow(subject, patience, Watch::Nothing, |_, _| {})?;
-            }
-        }
-        Ok(verified)
-    }
-
     /// Whether some access of it misses a write, which sequential consistency does not allow.
     pub fn is_stale(&self) -> bool {
         !self.decisions.deviations.is_empty()
@@ -120,20 +90,20 @@ impl Record {
         needs(self) < needs(other) && self.world.input() == other.world.input()
     }
 
-    /// Whether its trace is right without [`Record::verify`].
+    /// Whether its trace is right without [`crate::verify()`].
     pub fn is_exact(&self) -> bool {
         matches!(self.aftermath.ending, RecordedEnding::Exit { output: Some(_), .. })
             && self.aftermath.intake.variables.len() == self.world.environment.len()
     }
 
-    fn start<O: Observer>(&self, subject: &Subject, observer: O) -> Machine<Posix, O> {
+    pub(crate) fn start<O: Observer>(&self, subject: &Subject, observer: O) -> Machine<Posix, O> {
         let program = subject.program();
         Machine::new(program.clone(), Posix::new(program, self.world.clone()), observer)
     }
 }
 
 impl Aftermath {
-    fn of<O: Observer>(run: &Machine<Posix, O>, max_output: usize) -> Aftermath {
+    pub(crate) fn of<O: Observer>(run: &Machine<Posix, O>, max_output: usize) -> Aftermath {
         let (violation, products) = match run.ending() {
             Some(Ending::Violation(violation)) => {
                 (Some(violation.clone()), Products::of(run, None, max_output))
@@ -144,7 +114,7 @@ impl Aftermath {
         Aftermath {
             intake: run.environment.intake(),
             marks: run.environment.marks().cloned().collect(),
-            ending: RecordedEnding::of(run, VERSION),
+            ending: RecordedEnding::of(run),
             violation,
             starvation: run.starvation(),
             products,
@@ -165,25 +135,5 @@ impl Products {
             let streams = output.streams().map(|stream| (stream, output.bytes(stream))).collect();
             Products { status, streams, files, modes: run.environment.changed_modes() }
         })
-    }
-}
-
-/// Notes which values of environment variables are read.
-#[derive(Clone)]
-struct ValueReads {
-    values: Arc<[Range<u64>]>,
-    is_read: Vec<bool>,
-}
-
-impl Observer for ValueReads {
-    #[inline]
-    fn access(&mut self, access: Access, _: &Memory) {
-        // They were allocated one after the other, so their addresses ascend.
-        let first = self.values.partition_point(|value| value.end <= access.address);
-        let touched = self.values[first..].iter().take_while(|value| value.start < access.end());
-        let count = touched.count();
-        if count > 0 && access.kind != forebode_engine::AccessKind::Write {
-            self.is_read[first..first + count].fill(true);
-        }
     }
 }

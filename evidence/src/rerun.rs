@@ -6,6 +6,9 @@ use forebode_posix_model::Posix;
 
 use crate::{Error, Patience, Subject};
 
+/// A run that nothing observes.
+pub type Plain = Machine<Posix, ()>;
+
 /// Takes a run from its start through `decisions`.
 pub(crate) fn rerun<O: Observer>(
     subject: &Subject,

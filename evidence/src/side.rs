@@ -6,8 +6,6 @@ use forebode_engine::program::{Op, Site};
 use forebode_engine::{Access, Environment, Machine, Observer, Position, Program};
 use forebode_posix_model::Posix;
 
-use crate::report::without_indices;
-
 /// One access of a race, with all that a report says of it.
 #[derive(Clone, Debug)]
 pub struct Side {
@@ -130,4 +128,10 @@ pub fn variable(program: &Program, sides: &[&Side]) -> String {
 
 fn is_alike(one: &str, other: &str) -> bool {
     without_indices(one).replace("[]", "") == without_indices(other).replace("[]", "")
+}
+
+/// A variable's name without what stands between brackets: `slots[].next` for `slots[i].next`.
+pub fn without_indices(name: &str) -> String {
+    let parts = name.split('[').filter_map(|part| part.rsplit(']').next());
+    Vec::from_iter(parts).join("[]")
 }

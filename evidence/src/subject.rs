@@ -9,8 +9,8 @@ use forebode_engine::{Program, Stretches};
 use md5::Md5;
 use sha2::{Digest, Sha256};
 
+use crate::Error;
 use crate::error::failed;
-use crate::{Error, Folder};
 
 pub(crate) const PROGRAM_PREFIX: &str = "forebode-program-";
 pub(crate) const SOURCES_EXTENSION: &str = "sources.json";
@@ -159,11 +159,5 @@ impl Subject {
     /// The SHA-256 of the linked bitcode.
     pub fn hash(&self) -> &str {
         &self.hash
-    }
-
-    /// Saves the bitcode and the sources, for the traces in `folder` and in its subfolders.
-    pub fn save(&self, folder: &Path) -> Result<(), Error> {
-        let is_here = folder.as_os_str().is_empty();
-        Folder::new(if is_here { Path::new(".") } else { folder }).save_program(self)
     }
 }

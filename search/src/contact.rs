@@ -5,22 +5,9 @@
 
 use forebode_engine::memory::Protection;
 use forebode_engine::{Environment, Position, Reach, Status, Stride, ThreadId, Watch};
-use smallvec::SmallVec;
 
+use crate::usage::{Contact, Resource};
 use crate::{Lab, Run};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Resource {
-    /// An object, by its first address.
-    Object(u64),
-    /// Files, sockets, output, time and the end of the process.
-    World,
-    /// The other threads themselves.
-    Threads,
-}
-
-/// Each resource, and whether the move may change it.
-pub(crate) type Contact = SmallVec<[(Resource, bool); 4]>;
 
 pub(crate) fn contact(lab: &mut Lab<'_>, run: &Run, thread: ThreadId) -> Contact {
     let mut contact = Contact::new();

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use forebode_detector::{Detector, Instance, SitePair};
+use forebode_detector::{Instance, SitePair};
 use forebode_engine::program::Op;
 use forebode_engine::schedule::FORK_WORK;
 use forebode_engine::{
@@ -17,26 +17,7 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use crate::lapses::Lapses;
-use crate::{Bounds, Cut, Failure, Lead, Outcome, Scenario};
-
-/// One execution of the program, with the race detector on. A clone can go on in another way.
-pub type Run = Machine<Posix, Detector>;
-
-/// An observer that searches can run with.
-pub trait Onlooker: Observer + Clone {
-    /// Whether it knows that all threads but one have been joined. Accesses are then no events.
-    fn is_sequential(&self) -> bool {
-        false
-    }
-}
-
-impl Onlooker for () {}
-
-impl Onlooker for Detector {
-    fn is_sequential(&self) -> bool {
-        Detector::is_sequential(self)
-    }
-}
+use crate::{Bounds, Cut, Failure, Lead, Onlooker, Outcome, Run, Scenario};
 
 /// The by-products of a task.
 #[derive(Default)]

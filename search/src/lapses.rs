@@ -3,10 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use forebode_engine::trace::Decisions;
-use forebode_engine::{Lapse, Machine, Observer, Stride, Watch};
+use forebode_engine::{Lapse, Machine, Observer};
 use forebode_posix_model::Posix;
-
-use crate::{Lab, Rerun};
 
 /// Those of some finished runs. A child process that is killed misses the faults that lay ahead of
 /// it, so runs are compared only with those that kill the same children.
@@ -55,22 +53,4 @@ impl Lapses {
 /// The decisions of a run that has this lapse, changed so that it is fatal.
 pub fn fatal_in<O: Observer>(run: &Machine<Posix, O>, lapse: Lapse) -> Decisions {
     Decisions { fatal_lapse: run.occasion_of(lapse), ..run.decisions() }
-}
-
-/// Makes a run in which the lapse is fatal, up to its end. `None` if the analysis is stopped first.
-pub fn run_into(
-    lab: &mut Lab<'_>,
-    lapse: Lapse,
-    decisions: &Decisions,
-) -> Option<Machine<Posix, ()>> {
-    let mut rerun = Rerun::of(lab.scenario.origin(()), decisions);
-    while rerun.run.ending().is_none() {
-        let thread = rerun.next_thread(lab)?;
-        rerun.advance(lab, Watch::Nothing)?;
-        let is_doomed = rerun.run.fault(thread).is_some() && rerun.run.ending().is_none();
-        if is_doomed && rerun.run.occasion_of(lapse).is_some() {
-            rerun.run.run(thread.into(), &Stride::new(Watch::Nothing));
-        }
-    }
-    Some(rerun.run)
 }

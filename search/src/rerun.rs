@@ -3,7 +3,8 @@
 use forebode_detector::Detector;
 use forebode_engine::trace::{Decisions, Divergence, Replayer, Segment};
 use forebode_engine::{
-    Access, Environment, Machine, Observer, Position, Progress, SiteSet, ThreadId, Watch,
+    Access, Environment, Lapse, Machine, Observer, Position, Progress, SiteSet, Stride, ThreadId,
+    Watch,
 };
 use forebode_posix_model::Posix;
 
@@ -150,4 +151,22 @@ fn is_about_to(lab: &mut Lab<'_>, run: &Run, thread: ThreadId, wanted: Access) -
 /// For two accesses of one thread at one site.
 pub(crate) fn stands_for(access: &Access, wanted: &Access) -> bool {
     access.actor.step >= wanted.actor.step && access.kind == wanted.kind && access.overlaps(wanted)
+}
+
+/// Makes a run in which the lapse is fatal, up to its end. `None` if the analysis is stopped first.
+pub fn run_into_lapse(
+    lab: &mut Lab<'_>,
+    lapse: Lapse,
+    decisions: &Decisions,
+) -> Option<Machine<Posix, ()>> {
+    let mut rerun = Rerun::of(lab.scenario.origin(()), decisions);
+    while rerun.run.ending().is_none() {
+        let thread = rerun.next_thread(lab)?;
+        rerun.advance(lab, Watch::Nothing)?;
+        let is_doomed = rerun.run.fault(thread).is_some() && rerun.run.ending().is_none();
+        if is_doomed && rerun.run.occasion_of(lapse).is_some() {
+            rerun.run.run(thread.into(), &Stride::new(Watch::Nothing));
+        }
+    }
+    Some(rerun.run)
 }

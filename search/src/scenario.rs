@@ -11,8 +11,8 @@ use forebode_evidence::{Patience, Record};
 use forebode_posix_model::{Habit, Posix, SourceLine, World};
 use forebode_smcm::Model;
 
+use crate::coverage::Coverage;
 use crate::lapses::Lapses;
-use crate::survey::Coverage;
 use crate::{Bounds, Failure, Ignored, Lead, RaceKey, Run, RunSize};
 
 /// The most leads that are kept for one race.

@@ -16,7 +16,6 @@ use forebode_engine::memory::Object;
 use forebode_engine::program::MemoryOrder;
 use forebode_engine::{SyncEvent, ThreadId, fingerprint_of};
 
-use crate::Model;
 use crate::history::{Histories, MAX_WRITES, Write, versions};
 
 /// The oldest store of a longer buffer is committed. Real ones hold about as many.
@@ -27,6 +26,15 @@ pub(crate) enum Draining {
     InOrder,
     /// Stores to different locations may pass each other.
     ByLocation,
+}
+
+impl Draining {
+    pub fn model_name(self) -> &'static str {
+        match self {
+            Self::InOrder => "tso",
+            Self::ByLocation => "pso",
+        }
+    }
 }
 
 /// Whose buffer a write waits in, if it does.
@@ -129,7 +137,7 @@ fn releases(operation: &Operation) -> bool {
 
 impl MemoryModel for StoreBuffers {
     fn name(&self) -> &'static str {
-        if self.draining == Draining::InOrder { Model::Tso } else { Model::Pso }.name()
+        self.draining.model_name()
     }
 
     fn fork(&self) -> Box<dyn MemoryModel> {

@@ -30,10 +30,10 @@ impl Model {
     pub fn name(self) -> &'static str {
         match self {
             Self::Sc => "sc",
-            Self::Tso => "tso",
-            Self::Pso => "pso",
-            Self::C11 => "c11",
-            Self::Weak => "weak",
+            Self::Tso => Draining::InOrder.model_name(),
+            Self::Pso => Draining::ByLocation.model_name(),
+            Self::C11 => PlainReads::Coherent.model_name(),
+            Self::Weak => PlainReads::Unhidden.model_name(),
         }
     }
 

@@ -10,9 +10,9 @@ use forebode_detector::Instance;
 use forebode_engine::program::Op;
 use forebode_engine::symbolic::Labels;
 use forebode_engine::{AccessKind, Lapse, ViolationKind, Watch};
-use forebode_search::lapses::run_into;
 use forebode_search::{
     Failure, Lab, Lead, Outcome, Purpose, RaceKey, Rerun, Scenario, may_be_on_pointer,
+    run_into_lapse,
 };
 
 use super::{Analysis, Found};
@@ -70,7 +70,7 @@ pub(super) fn note_occasional_lapses(analysis: &mut Analysis<'_>, scenario: &mut
             for (lapse, decisions) in
                 lab.scenario.lapses.occasional().filter(|own| is_wanted(own.0))
             {
-                if let Some(run) = run_into(lab, lapse, decisions) {
+                if let Some(run) = run_into_lapse(lab, lapse, decisions) {
                     lab.note_outcome(&run);
                 }
             }

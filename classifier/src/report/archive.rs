@@ -43,7 +43,7 @@ impl<'a> Archive<'a> {
     pub fn verify(&self, record: &Record) -> Result<Record, Error> {
         let verified = match self.patience.is_over() {
             true => Err(Error::Stopped),
-            false => record.verify(self.subject, &self.patience),
+            false => forebode_evidence::verify(record, self.subject, &self.patience),
         };
         if let Err(Error::Stopped) = verified {
             self.has_unverified.store(true, Ordering::Relaxed);
@@ -97,8 +97,8 @@ pub(crate) fn trace_of(
     record: &Record,
     settings: &Settings,
 ) -> Result<Trace, Error> {
-    let verified =
-        (!record.is_exact()).then(|| record.verify(subject, &Patience::until(&settings.stop)));
+    let verified = (!record.is_exact())
+        .then(|| forebode_evidence::verify(record, subject, &Patience::until(&settings.stop)));
     match verified {
         None | Some(Err(Error::Stopped)) => Ok(Trace::of(subject, record, None)),
         Some(verified) => Ok(Trace::of(subject, &verified?, None)),

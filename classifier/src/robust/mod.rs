@@ -41,7 +41,7 @@ pub fn check_robustness(
     start.max_threads = settings.max_threads;
     Model::C11.plug_in().into_iter().for_each(|model| start.relax(model));
     let search = |settings: &Settings| settings.in_pool(|| search::search(&start, settings));
-    let (mut found, problems) = crate::ledger::with_problems(subject, settings, search)?;
+    let (mut found, problems) = settings.with_problems(subject, search)?;
     found.problems.extend(problems);
     settings.in_pool(|| report::build(subject, found, settings, out, started))?
 }

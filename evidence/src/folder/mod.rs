@@ -12,8 +12,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use readers::Readers;
 
 use crate::error::failed;
+use crate::kept::Kept;
 use crate::paths::folder_of;
-use crate::report::Kept;
 use crate::subject::{PROGRAM_PREFIX, SOURCES_EXTENSION, bitcode_name, hash_of};
 use crate::trace::{INPUT_PREFIX, input_name};
 use crate::{Error, Subject, Trace};
@@ -75,7 +75,7 @@ impl<'a> Folder<'a> {
         self.state().kept.clone()
     }
 
-    pub(crate) fn save_program(&self, subject: &Subject) -> Result<(), Error> {
+    fn save_program(&self, subject: &Subject) -> Result<(), Error> {
         let mut state = self.state();
         if state.has_program {
             return Ok(());
@@ -133,6 +133,14 @@ impl State {
             *self.origins.entry(origin.clone()).or_insert_with(|| Readers::of(origin, folder))
         });
         each.fold(Readers::Everybody, Readers::and)
+    }
+}
+
+impl Subject {
+    /// Saves the bitcode and the sources, for the traces in `folder` and in its subfolders.
+    pub fn save(&self, folder: &Path) -> Result<(), Error> {
+        let is_here = folder.as_os_str().is_empty();
+        Folder::new(if is_here { Path::new(".") } else { folder }).save_program(self)
     }
 }
 

@@ -5,7 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{Access, Failure, Race, Report, SourceFrame, Verdict, Violation, ViolationKind};
+use super::{
+    Access, Failure, Race, Report, SourceFrame, Verdict, Violation, ViolationKind, without_indices,
+};
 
 /// The races and failures that one change is likely to mend. It has at least one of either.
 #[derive(Clone, Debug, Default)]
@@ -90,12 +92,6 @@ impl Race {
     pub fn has_happened(&self) -> bool {
         self.triage.as_ref().is_none_or(|own| own.reproduced)
     }
-}
-
-/// A variable's name without what stands between brackets: `slots[].next` for `slots[i].next`.
-pub fn without_indices(name: &str) -> String {
-    let parts = name.split('[').filter_map(|part| part.rsplit(']').next());
-    Vec::from_iter(parts).join("[]")
 }
 
 /// For each finding, the first that a chain of ties leads to; and for each tie, a finding that has it.

@@ -5,7 +5,6 @@ mod cause;
 mod coverage;
 mod exploration;
 mod input;
-mod kept;
 mod native;
 mod prediction;
 mod robust;
@@ -24,13 +23,14 @@ pub use forebode_posix_model::Habit;
 use forebode_posix_model::Posix;
 use serde::{Deserialize, Serialize};
 
-pub use bugs::{Bug, without_indices};
+pub use crate::kept::Kept;
+pub use crate::side::without_indices;
+pub use bugs::Bug;
 pub use cause::{Cause, Interruption, Pattern};
 pub use coverage::Coverage;
 #[doc(hidden)]
 pub use exploration::{Exploration, Explored};
 pub use input::{ClientInput, Input, NamedInput};
-pub use kept::Kept;
 pub use native::NativeRun;
 pub use prediction::Prediction;
 #[doc(hidden)]

@@ -1,7 +1,6 @@
 //! The trace file: what one run read, every decision in it, and how it ended.
 
 mod contents;
-mod ending;
 mod stored;
 mod text;
 mod world;
@@ -12,7 +11,6 @@ use std::sync::Arc;
 
 use contents::Inputs;
 pub(crate) use contents::{INPUT_PREFIX, input_name};
-pub(crate) use ending::RecordedEnding;
 use forebode_engine::consistency::Deviation;
 use forebode_engine::trace::{Decisions, Segment};
 use forebode_engine::{Machine, Occasion, Position, Reading, ThreadId, Watch};
@@ -20,17 +18,15 @@ use forebode_posix_model::{Posix, World};
 use serde::{Deserialize, Serialize};
 use world::{Provenance, StoredWorld};
 
+use crate::ending::RecordedEnding;
 use crate::error::failed;
 use crate::paths::folder_of;
 use crate::rerun::rerun;
 use crate::subject::{bitcode_name, hash_of};
-use crate::{Error, Model, Patience, Record, Subject};
+use crate::{Error, Model, Patience, Plain, Record, Subject};
 
 const FORMAT: &str = "forebode-trace";
-pub(crate) const VERSION: u32 = 3;
-
-/// A run that nothing observes.
-pub type Plain = Machine<Posix, ()>;
+const VERSION: u32 = 3;
 
 /// One run of a program, which can be made again from this alone.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -88,7 +84,7 @@ impl Trace {
     /// many instructions as an analysis gives a run by default.
     pub const MAX_STEPS: u64 = 10_000_000_000;
 
-    /// It is only as exact as the record: see [`Record::verify`].
+    /// It is only as exact as the record: see [`crate::verify()`].
     #[doc(hidden)]
     pub fn of(subject: &Subject, record: &Record, race: Option<[Poised; 2]>) -> Trace {
         let (aftermath, mut inputs) = (&record.aftermath, Inputs::new());
@@ -223,7 +219,7 @@ impl Trace {
         let start =
             Machine::new(program.clone(), Posix::new(program, self.shared_world().clone()), ());
         let run = rerun(subject, start, &decisions, patience, watch, before_move)?;
-        self.layout.ending.confirm(&RecordedEnding::of(&run, self.layout.version))?;
+        self.layout.ending.confirm(&RecordedEnding::in_version(&run, self.layout.version))?;
         Ok(run)
     }
 
@@ -258,7 +254,7 @@ impl Trace {
 
     /// What it holds of the host.
     #[doc(hidden)]
-    pub fn kept(&self) -> &crate::report::Kept {
+    pub fn kept(&self) -> &crate::kept::Kept {
         &self.provenance.kept
     }
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::contents::{Contents, Inputs};
 use super::stored::{StoredEdition, StoredLine, StoredMark};
 use super::text::Text;
-use crate::report::Kept;
+use crate::kept::Kept;
 
 /// Their streams are numbered in 16 bits.
 const MAX_CLIENTS: usize = 1 << 16;

@@ -12,10 +12,11 @@ use inkwell::values::GlobalValue;
 
 use crate::compiler::{Compiler, Unit};
 use crate::llvm::edit;
-use crate::lower::LIBRARY_ATTRIBUTE;
 use crate::{Error, cache, modules};
 pub(crate) use cxx::belongs_to_runtime;
 
+/// Marks the functions of the guest library, in a way that the saved bitcode keeps.
+pub(crate) const LIBRARY_ATTRIBUTE: &str = "forebode-library";
 /// Marks a module that has all the guest code it will ever get, so that its steps never change.
 const LINKED_METADATA: &str = "forebode.linked";
 

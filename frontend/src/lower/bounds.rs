@@ -11,21 +11,8 @@ use super::checks::{self, Bounds, Duty};
 use super::function::FunctionLowering;
 use crate::llvm::{Value, ValueKind};
 
-/// How many slots a holder has.
-pub const WORDS: u32 = 2;
-
 /// The size that bounds nothing, from a start of zero.
 const UNBOUNDED: u64 = u64::MAX;
-
-/// The addresses of arrays that the function's duties read, perhaps in other blocks.
-pub fn array_starts(checks: &checks::MemberChecks, function: Value) -> Vec<Value> {
-    let duties = function.instructions().flat_map(|own| checks.duties(own));
-    let start_of = |duty: &Duty| match duty.bounds()? {
-        Bounds::Array { start, .. } => Some(start),
-        Bounds::HeldBy(_) => None,
-    };
-    duties.filter_map(start_of).collect()
-}
 
 /// At a function's entry. A caller that knows of no bounds passes nothing, which arrives as zeros.
 pub fn receive(lowering: &mut FunctionLowering<'_>, function: Value) {

@@ -6,10 +6,12 @@ use forebode_engine::program::{Address, Callee, Function, Op, Place, Site, Slot,
 use forebode_translate::names;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::checks::Bounds;
 use super::declarations::Records;
 use super::emit::Emitter;
 use super::usage::{Usage, returns_twice};
-use super::{Lowered, Lowering, bounds, constants, ownership, shape, unsupported};
+use super::{Lowered, Lowering, constants, ownership, shape, unsupported};
+use crate::library::LIBRARY_ATTRIBUTE;
 use crate::llvm::{Block, Flow, Module, Opcode, Value};
 
 /// A native frame holds a return address and a frame pointer, and is aligned to this.
@@ -29,7 +31,7 @@ pub(super) struct FunctionLowering<'a> {
     pub written_flags: FxHashMap<Value, Slot>,
     /// The loads that may find them so.
     pub doubtful_loads: FxHashSet<Value>,
-    /// The first slots of the locals and parameters that hold [`bounds`].
+    /// The first slots of the locals and parameters that hold [`Bounds`].
     pub held_bounds: FxHashMap<Value, Slot>,
     /// How many slots the parameters take, with their bounds.
     parameters: u32,
@@ -90,19 +92,19 @@ impl<'a> FunctionLowering<'a> {
     fn assign_slots(&mut self, function: Value) {
         self.records.iter().for_each(|records| self.usage.keep(records.values()));
         let pointers = &self.shared.member_checks;
-        self.usage.keep(bounds::array_starts(pointers, function).into_iter());
+        self.usage.keep(pointers.array_starts(function).into_iter());
         let next = Cell::new(Slot::FIRST_PARAMETER);
         let take = |words| next.replace(next.get().plus(words));
         let with_slots = |value: Value| (value, take(shape::words(value.ty())));
         self.slots.extend(function.parameters().map(with_slots));
         for parameter in pointers.parameters(function) {
-            self.held_bounds.insert(parameter, take(bounds::WORDS));
+            self.held_bounds.insert(parameter, take(Bounds::WORDS));
         }
         self.parameters = next.get().0 - Slot::FIRST_PARAMETER.0;
         self.slots.extend(self.usage.lasting.iter().copied().map(with_slots));
         self.out.first_preset = next.get().0;
         for local in pointers.locals(function) {
-            self.held_bounds.insert(local, self.out.local(bounds::WORDS));
+            self.held_bounds.insert(local, self.out.local(Bounds::WORDS));
         }
         for &alloca in &self.usage.promoted {
             self.locals.insert(alloca, self.out.local(shape::words(alloca.allocated_type())));
@@ -338,7 +340,7 @@ impl<'a> FunctionLowering<'a> {
                 .collect(),
             has_barrier: self.out.has_barrier,
             unsanitized,
-            is_of_runtime: function.has_function_attribute(ownership::LIBRARY_ATTRIBUTE),
+            is_of_runtime: function.has_function_attribute(LIBRARY_ATTRIBUTE),
             module: self.module.image_of(function),
             variables,
             ..Function::default()

@@ -42,7 +42,7 @@ use crate::{Build, Error, Library};
 pub use constants::constant_offset;
 use debug::DebugTables;
 pub(crate) use debug::tag;
-pub(crate) use ownership::{LIBRARY_ATTRIBUTE, is_library_file};
+pub(crate) use ownership::is_library_file;
 use symbols::{Body, Symbols};
 pub use usage::is_promotable;
 pub(crate) use usage::returns_twice;

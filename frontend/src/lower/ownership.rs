@@ -7,10 +7,8 @@ use forebode_engine::program::demangle;
 use forebode_translate::names;
 
 use super::symbols::as_function;
+use crate::library::LIBRARY_ATTRIBUTE;
 use crate::llvm::{Opcode, Value};
-
-/// Marks the functions of the guest library, in a way that the saved bitcode keeps.
-pub(crate) const LIBRARY_ATTRIBUTE: &str = "forebode-library";
 
 const LIBRARY_ROOTS: [&str; 5] = ["/usr/include", "/usr/lib", "/usr/bin", "/rustc", "/rust/deps"];
 /// Toolchains can be installed anywhere.

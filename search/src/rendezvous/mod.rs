@@ -16,7 +16,8 @@ use forebode_engine::{Environment, ThreadId, fingerprint_of};
 use rand::seq::SliceRandom;
 use rustc_hash::FxHashSet;
 
-use crate::survey::{Place, sweep_from};
+use crate::run::Place;
+use crate::survey::sweep_from;
 use crate::{Campaign, Lab, Pace, Purpose, Rerun, Run, Scenario, Walk, natural, state_key};
 use rarities::{Meeting, Rarities};
 use timeline::{Timeline, Window};

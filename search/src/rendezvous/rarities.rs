@@ -10,7 +10,7 @@ use forebode_engine::{Access, fingerprint_of};
 use rustc_hash::FxHashMap;
 
 use super::timeline::{Moment, Timeline, Window};
-use crate::survey::Place;
+use crate::run::Place;
 
 /// What comes at most once in so many times, or first after so many, is rare.
 const RARE: usize = 8;

@@ -12,8 +12,7 @@ use forebode_engine::{
 use rand::RngExt;
 use smallvec::SmallVec;
 
-use crate::states::Name;
-use crate::survey::Place;
+use crate::run::{Name, Place};
 use crate::{Lab, Onlooker, Pace, Walk};
 
 /// Only so many moves of a run are looked at.

@@ -18,8 +18,8 @@ use std::sync::Arc;
 
 use forebode_engine::ThreadId;
 
-use crate::states::{Name, Usage};
-use crate::survey::Place;
+use crate::run::{Name, Place};
+use crate::usage::Usage;
 use crate::{Lab, Run};
 use rounds::Recording;
 pub(crate) use sequel::{Sequel, Sequels};

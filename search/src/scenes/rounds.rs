@@ -15,8 +15,8 @@ use super::sequel::FORGETTING_ROUNDS;
 use super::turns::Turns;
 use super::{Curtain, MAX_ROUND, Scene, Scenes, Sequels};
 use crate::contact::contact;
-use crate::states::{Name, Usage};
-use crate::survey::Place;
+use crate::run::{Name, Place};
+use crate::usage::Usage;
 use crate::{Lab, Pace, Run, Walk};
 
 /// A run that has more moves is not searched for rounds.
@@ -102,7 +102,7 @@ impl Recording {
             && run.next_call(thread).is_some();
         let before = (may_open || is_aside).then(|| lab.copy(run));
         let touched = (!bystanders.is_empty()).then(|| contact(lab, run, thread));
-        touched.iter().for_each(|contact| usage.note(lab, run, thread, contact));
+        touched.iter().for_each(|contact| usage.note(lab.watched, run, thread, contact));
         let accesses =
             if lab.watched.contains(site) { lab.next_accesses(run, thread) } else { Vec::new() };
 

@@ -4,31 +4,11 @@ mod graph;
 mod reduction;
 
 pub use graph::{Edge, Foresight, Found, Graph, Node, NodeId};
-pub(crate) use reduction::{Name, Usage};
 
 use forebode_engine::program::Site;
-use forebode_engine::{Move, Pause, Status, fingerprint_of};
+use forebode_engine::{Move, Pause};
 
 use crate::Run;
-
-/// Equal for runs that have the same past output and the same future.
-pub fn state_key(run: &Run) -> u64 {
-    // A program that has read the clock can tell how long it has taken. Any thread can be starved
-    // for up to the bound, so smaller differences are none.
-    let period = run.starvation_bound.as_nanos().max(1);
-    let era = run.has_read_clock().then(|| run.now().as_nanos() / period);
-    let output = (run.output().digest(), run.output().unfinished_digest());
-    fingerprint_of((run.fingerprint(), era, output, threads_holding_up_time(run)))
-}
-
-/// A fingerprint does not tell a blocked thread from one that is about to block. That matters while a
-/// sleeper is too far off to wake before all are blocked.
-fn threads_holding_up_time(run: &Run) -> Option<u64> {
-    let horizon = run.now().saturating_add(run.starvation_bound);
-    let is_far = |thread| run.status(thread).due().is_some_and(|due| due > horizon);
-    let ready = run.unfinished().filter(|&own| matches!(run.status(own), Status::Ready { .. }));
-    run.unfinished().any(is_far).then(|| ready.fold(0, |key, own| fingerprint_of((key, own))))
-}
 
 /// A move, as two runs are compared by it.
 #[derive(Clone, Copy, Debug)]

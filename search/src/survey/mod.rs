@@ -4,13 +4,12 @@
 //! schedules then prove too many to try, [`widen`] holds threads at each contested place in turn,
 //! until runs have long shown nothing new. Last it waits out the threads that poll, and sweeps those places.
 
-mod coverage;
 mod kills;
 mod runs;
 mod standoff;
 mod sweep;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use forebode_engine::Ending;
 use forebode_engine::schedule::Recorded;
@@ -18,11 +17,10 @@ use forebode_engine::trace::{Decisions, Divergence, Replayer};
 use forebode_posix_model::World;
 use rand::RngExt;
 
-pub use coverage::KnownHandovers;
-pub(crate) use coverage::{Coverage, Place};
 use runs::{Surveyed, first_run, holding_run, scheduled_run};
 pub(crate) use sweep::sweep_from;
 
+use crate::run::Place;
 use crate::{
     Campaign, Cut, Lead, Pace, Purpose, RaceKey, RunSize, Scenario, natural, random_scheduler,
 };
@@ -256,5 +254,18 @@ fn take_in(campaign: &mut Campaign, scenario: &mut Scenario, run: Surveyed, is_r
         if scenario.richest.as_ref().is_none_or(|richest| races > richest.0) {
             scenario.richest = Some((races, record));
         }
+    }
+}
+
+/// The handovers of several inputs. One that adds to them makes its threads meet in a new way.
+#[derive(Default)]
+pub struct KnownHandovers(BTreeSet<[Place; 2]>);
+
+impl KnownHandovers {
+    /// Adds those that the runs of an input have had so far. Returns whether any was new.
+    pub fn add(&mut self, input: &Scenario) -> bool {
+        let known = self.0.len();
+        self.0.extend(&input.coverage.handovers);
+        self.0.len() > known
     }
 }

@@ -7,8 +7,10 @@ use forebode_evidence::Record;
 use forebode_posix_model::SourceLine;
 use rand::RngExt;
 
-use super::coverage::{Handovers, Place, Target};
 use super::standoff::Standoff;
+use crate::contact::contact;
+use crate::coverage::{Handovers, Target};
+use crate::run::Place;
 use crate::{Failure, Lab, Pace, Run, RunSize, Walk, natural, random_scheduler};
 
 /// A whole run that may be recorded.
@@ -81,7 +83,7 @@ pub(super) fn scheduled_run(
         walk.postpone_failures();
     }
     while let Some(next) = walk.choose(scheduler) {
-        handovers.note(lab, &walk.run, next.thread);
+        handovers.note(lab.watched, &walk.run, next.thread, contact(lab, &walk.run, next.thread));
         scheduler.moved(next.thread, &walk.make(lab, next));
     }
     Surveyed::of(lab, walk, handovers)
@@ -119,7 +121,7 @@ pub(super) fn holding_run(
         && let Some(next) = walk.choose(&mut *scheduler)
     {
         let thread = next.thread;
-        handovers.note(lab, &walk.run, thread);
+        handovers.note(lab.watched, &walk.run, thread, contact(lab, &walk.run, thread));
         scheduler.moved(thread, &walk.make(lab, next));
         let is_there = walk.run.status(thread) != Status::Finished
             && walk.run.fault(thread).is_none()

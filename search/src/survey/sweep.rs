@@ -9,8 +9,10 @@ use std::collections::BTreeSet;
 use forebode_engine::schedule::{FORK_WORK, Random, Scheduler};
 use forebode_engine::{Pause, ThreadId, fingerprint_of};
 
-use super::coverage::{Place, Target};
-use crate::contact::{Contact, Resource, contact};
+use crate::contact::contact;
+use crate::coverage::Target;
+use crate::run::Place;
+use crate::usage::{Contact, Resource};
 use crate::{Lab, Pace, Purpose, Run, Walk, natural};
 
 /// An allowance pays for about so many sweeps, or for more short ones.

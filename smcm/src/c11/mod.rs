@@ -19,7 +19,6 @@ use forebode_engine::consistency::{Effect, Location, MemoryModel, Operation, Ver
 use forebode_engine::program::MemoryOrder;
 use forebode_engine::{SyncEvent, SyncKey, ThreadId, fingerprint_of};
 
-use crate::Model;
 use crate::history::{Histories, MAX_WRITES, Write, versions};
 pub(crate) use sequential::MAX_EVENTS;
 use sequential::{Event, Log, Rank};
@@ -29,6 +28,15 @@ use view::{Tick, View};
 pub(crate) enum PlainReads {
     Coherent,
     Unhidden,
+}
+
+impl PlainReads {
+    pub fn model_name(self) -> &'static str {
+        match self {
+            Self::Coherent => "c11",
+            Self::Unhidden => "weak",
+        }
+    }
 }
 
 /// What is known of a write.
@@ -212,7 +220,7 @@ fn insert(writes: &mut Vec<Write<Tag>>, index: usize, write: Write<Tag>) {
 
 impl MemoryModel for C11 {
     fn name(&self) -> &'static str {
-        if self.plain_reads == PlainReads::Coherent { Model::C11 } else { Model::Weak }.name()
+        self.plain_reads.model_name()
     }
 
     fn fork(&self) -> Box<dyn MemoryModel> {

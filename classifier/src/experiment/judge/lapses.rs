@@ -4,8 +4,8 @@
 //! same rule: the two runs are twins, or the other order cannot be brought to have it.
 
 use forebode_engine::{Ending, Lapse, ViolationKind};
-use forebode_search::lapses::{fatal_in, run_into};
-use forebode_search::{Failure, Graph, Lab, Purpose, random_scheduler};
+use forebode_search::lapses::fatal_in;
+use forebode_search::{Failure, Graph, Lab, Purpose, random_scheduler, run_into_lapse};
 
 use super::{Judge, pair_of};
 use crate::evidence::Record;
@@ -72,7 +72,7 @@ fn control(judge: &mut Judge<'_, '_, '_>, order: Order, lapse: Lapse) -> Option<
 
 /// The same run, up to where the lapse ends it. `None` if the analysis is stopped first.
 fn end_at(lab: &mut Lab<'_>, witness: &Witness, lapse: Lapse) -> Option<(Failure, Record)> {
-    let run = run_into(lab, lapse, &fatal_in(&witness.end, lapse))?;
+    let run = run_into_lapse(lab, lapse, &fatal_in(&witness.end, lapse))?;
     let Some(Ending::Violation(violation)) = run.ending() else { return None };
     Some((Failure::of(violation), Record::of(&run)))
 }

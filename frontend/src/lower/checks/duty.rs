@@ -16,6 +16,11 @@ pub enum Bounds {
     HeldBy(Value),
 }
 
+impl Bounds {
+    /// How many slots a holder has.
+    pub const WORDS: u32 = 2;
+}
+
 /// What is to be done before an instruction.
 #[derive(Clone, Copy)]
 pub enum Duty {

@@ -54,6 +54,16 @@ impl MemberChecks {
     pub fn duties(&self, instruction: Value) -> &[Duty] {
         self.duties.get(&instruction).map_or(&[], Vec::as_slice)
     }
+
+    /// The addresses of arrays that the function's duties read, perhaps in other blocks.
+    pub fn array_starts(&self, function: Value) -> Vec<Value> {
+        let duties = function.instructions().flat_map(|own| self.duties(own));
+        let start_of = |duty: &Duty| match duty.bounds()? {
+            Bounds::Array { start, .. } => Some(start),
+            Bounds::HeldBy(_) => None,
+        };
+        duties.filter_map(start_of).collect()
+    }
 }
 
 /// A pointer to a global that is taken for bytes may mean all of it, and not its first member. These

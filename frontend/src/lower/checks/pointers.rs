@@ -12,9 +12,10 @@ use super::calls::{Extent, array_size, extent_of};
 use super::duty::{Bounds, Duty};
 use super::indices::bounded_indices;
 use super::layouts::{Layouts, is_array, is_named};
+use crate::library::LIBRARY_ATTRIBUTE;
 use crate::llvm::{Module, Opcode, Type, TypeKind, Value, ValueKind};
 use crate::lower::symbols::as_function;
-use crate::lower::{LIBRARY_ATTRIBUTE, constant_offset, is_promotable};
+use crate::lower::{constant_offset, is_promotable};
 
 /// A pointer that is computed from more values than this is not followed, which keeps the cost linear.
 const MAX_SOURCES: usize = 64;

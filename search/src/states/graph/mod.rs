@@ -14,7 +14,7 @@ use forebode_engine::{Lapse, Move, Output, ThreadId};
 use rustc_hash::FxHashMap;
 
 use super::Step;
-use super::reduction::Usage;
+use crate::usage::Usage;
 use crate::{Conflict, Cut, Lab, Outcome, Run, Scene};
 pub use traversal::{Foresight, Found};
 use traversal::{Halt, Quest, Traversal};

@@ -10,8 +10,8 @@ use super::{Edge, Graph, Node, NodeId};
 use crate::states::reduction::Choice;
 
 use crate::scenes::Sequel;
-use crate::states::{Step, state_key};
-use crate::{Cut, Lab, Outcome, Pace, Run, Scene, Walk, conflicts, natural};
+use crate::states::Step;
+use crate::{Cut, Lab, Outcome, Pace, Run, Scene, Walk, conflicts, natural, state_key};
 
 /// What a search for one outcome comes to, unless it is cut short.
 pub enum Found {
@@ -113,7 +113,7 @@ impl Traversal<'_, '_> {
                     (Some(scene), _) => scene.movers(&run, state.active()),
                     // The reduction would never learn what lies beyond a state that is foreseen.
                     (_, Some(foresight)) => foresight.movers(&run),
-                    _ => self.graph.usage.choose(self.lab, &mut state),
+                    _ => state.choose(self.lab, &mut self.graph.usage),
                 });
             }
             needed.retain(|&own| self.graph.edge(node, own).is_none() && state.is_enabled(own));
@@ -154,7 +154,7 @@ impl Traversal<'_, '_> {
             let step;
             (step, alternatives) = Step::make(self.lab, &mut next, made);
             self.lab.notes.cost += 8 * run.depth(thread) as u64;
-            self.graph.usage.learn(self.lab, state, thread, &next);
+            state.teach(self.lab, &mut self.graph.usage, thread, &next);
             for deviation in next.deviations(run.deviation_count()) {
                 let origin = run.memory().object_at(deviation.address).map(|own| own.origin);
                 self.graph.deviating.push((node, made, deviation, origin));

@@ -25,9 +25,14 @@ pub(crate) enum RecordedEnding {
 }
 
 impl RecordedEnding {
+    /// As a new trace has it.
+    pub fn of<O: Observer>(run: &Machine<Posix, O>) -> RecordedEnding {
+        RecordedEnding::in_version(run, u32::MAX)
+    }
+
     /// As a trace of this version has it. The first two hold their files whole, so their hash
     /// covers the bytes of a written file that the run did not read.
-    pub fn of<O: Observer>(run: &Machine<Posix, O>, version: u32) -> RecordedEnding {
+    pub fn in_version<O: Observer>(run: &Machine<Posix, O>, version: u32) -> RecordedEnding {
         match run.ending() {
             Some(&Ending::Exit(status)) => {
                 let output = run.output().is_whole().then(|| hash_of_output(run, version > 2));

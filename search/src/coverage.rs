@@ -6,27 +6,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use forebode_engine::{Machine, Observer, ThreadId};
-use forebode_posix_model::Posix;
+use forebode_engine::{SiteSet, ThreadId};
 use rustc_hash::FxHashMap;
 
-use crate::contact::{Resource, contact};
-use crate::states::Usage;
-use crate::{Lab, Run, Scenario};
-
-/// A thread's stack, and whether the thread has already waited in the call at its top.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Place(u64, bool);
-
-impl Place {
-    pub fn of<O: Observer>(run: &Machine<Posix, O>, thread: ThreadId) -> Place {
-        Place(run.place(thread), run.is_in_call(thread))
-    }
-}
+use crate::run::{Place, Run};
+use crate::usage::{Contact, Resource, Usage};
 
 /// The handovers of one run.
 #[derive(Default)]
-pub(super) struct Handovers {
+pub(crate) struct Handovers {
     /// The last event on each resource, and the last that changed it.
     latest: FxHashMap<Resource, [Option<(ThreadId, Place)>; 2]>,
     pairs: FxHashMap<[Place; 2], [ThreadId; 2]>,
@@ -37,8 +25,8 @@ pub(super) struct Handovers {
 }
 
 impl Handovers {
-    /// The thread is about to move.
-    pub fn note(&mut self, lab: &mut Lab<'_>, run: &Run, thread: ThreadId) {
+    /// The thread is about to make a move that has this contact.
+    pub fn note(&mut self, watched: &SiteSet, run: &Run, thread: ThreadId, contact: Contact) {
         let place = Place::of(run, thread);
         *self.visits.entry(place).or_default() += 1;
         if let Some((parent, threads)) = self.last.replace((thread, run.thread_count())) {
@@ -46,8 +34,7 @@ impl Handovers {
                 self.usage.add_parent(run.thread_name(child), run.thread_name(parent));
             }
         }
-        let contact = contact(lab, run, thread);
-        self.usage.note(lab, run, thread, &contact);
+        self.usage.note(watched, run, thread, &contact);
         for (resource, writes) in contact {
             let [last, last_write] = self.latest.entry(resource).or_default();
             let rival = if writes { *last } else { *last_write };
@@ -62,7 +49,7 @@ impl Handovers {
 
 /// A contested place.
 #[derive(Clone, Copy)]
-pub(super) struct Target {
+pub(crate) struct Target {
     pub place: Place,
     /// One that has been there.
     pub thread: ThreadId,
@@ -74,7 +61,7 @@ pub(super) struct Target {
 
 #[derive(Default)]
 pub(crate) struct Coverage {
-    handovers: BTreeSet<[Place; 2]>,
+    pub handovers: BTreeSet<[Place; 2]>,
     targets: BTreeMap<Place, Target>,
     /// A search over states starts from these, and so seldom has to start again.
     pub usage: Usage,
@@ -82,7 +69,7 @@ pub(crate) struct Coverage {
 
 impl Coverage {
     /// Returns whether the run had a new handover.
-    pub(super) fn add(&mut self, run: Handovers) -> bool {
+    pub fn add(&mut self, run: Handovers) -> bool {
         let known = self.handovers.len();
         self.usage.absorb(run.usage);
         for (places, threads) in BTreeMap::from_iter(run.pairs) {
@@ -97,34 +84,21 @@ impl Coverage {
     }
 
     /// The place that has been held least, and among those the rarest. It counts as held once more.
-    pub(super) fn next_target(&mut self) -> Option<Target> {
+    pub fn next_target(&mut self) -> Option<Target> {
         let target = self.targets.values_mut().min_by_key(|own| (own.holds, own.visits))?;
         target.holds += 1;
         Some(*target)
     }
 
     /// The rarest first.
-    pub(super) fn targets(&self) -> Vec<Target> {
+    pub fn targets(&self) -> Vec<Target> {
         let mut targets = Vec::from_iter(self.targets.values().copied());
         targets.sort_by_key(|own| own.visits);
         targets
     }
 
     /// In how many runs each contested place has been held, at least.
-    pub(super) fn least_holds(&self) -> u32 {
+    pub fn least_holds(&self) -> u32 {
         self.targets.values().map(|target| target.holds).min().unwrap_or(u32::MAX)
-    }
-}
-
-/// The handovers of several inputs. One that adds to them makes its threads meet in a new way.
-#[derive(Default)]
-pub struct KnownHandovers(BTreeSet<[Place; 2]>);
-
-impl KnownHandovers {
-    /// Adds those that the runs of an input have had so far. Returns whether any was new.
-    pub fn add(&mut self, input: &Scenario) -> bool {
-        let known = self.0.len();
-        self.0.extend(&input.coverage.handovers);
-        self.0.len() > known
     }
 }

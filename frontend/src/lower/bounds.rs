@@ -1,4 +1,4 @@
-//! Keeps the bounds of [pointers into member arrays](checks::MemberChecks) in slots, and checks them.
+//! Keeps the bounds of [pointers into member arrays](super::checks::MemberChecks) in slots, and checks them.
 //!
 //! A holder has two slots, a start and a size. Those of parameters are further parameters. None of this
 //! is a step, so traces do not depend on it.
@@ -7,7 +7,7 @@ use forebode_engine::number::IntOp;
 use forebode_engine::program::{CallSite, Op, Slot};
 
 use super::Lowered;
-use super::checks::{self, Bounds, Duty};
+use super::checks::{Bounds, Duty};
 use super::function::FunctionLowering;
 use crate::llvm::{Value, ValueKind};
 

@@ -139,6 +139,23 @@ fn tests_that_fail_only_by_their_status_are_different_findings() {
 }
 
 #[test]
+fn a_test_that_fails_by_its_status_is_quoted() {
+    for stream in ["stdout", "stderr"] {
+        let ending =
+            format!(r#"return count != 2 && fprintf({stream}, "ran\ncount is %d\n\n", count);"#);
+        let source =
+            format!("#include <stdio.h>\n{}", COUNTER.replace("return count != 2;", &ending));
+        let report = project(&[("counter.c", &source)])
+            .forebode("check counter.c --expect-status 0 -- racy");
+        assert!(
+            report.stdout.contains("status 1 after it prints `count is 1`"),
+            "{}",
+            report.stdout
+        );
+    }
+}
+
+#[test]
 fn the_tests_of_meson_keep_their_settings() {
     let build = "project('counter', 'c')
 counter = executable('counter', 'counter.c', dependencies: dependency('threads'))

@@ -111,11 +111,23 @@ pub(crate) fn check_status(posix: &Posix, call: &Call<'_>, status: u8) -> Result
         return Ok(());
     }
     let violation = failed.as_deref().filter(|_| status != 0).cloned().unwrap_or_else(|| {
-        let detail =
-            of_output.unwrap_or_else(|| format!("the test fails, by exiting with status {status}"));
+        let detail = of_output.unwrap_or_else(|| {
+            let words = last_line(call.output()).map(|line| format!(" after it prints `{line}`"));
+            format!("the test fails, by exiting with status {status}{}", words.unwrap_or_default())
+        });
         call.violation_here(ViolationKind::AssertionFailure, detail)
     });
     Err(Fault::Belated(Box::new(violation)))
+}
+
+/// Of stderr, or else of stdout. A test that has no framework says there why it fails.
+fn last_line(output: &Output) -> Option<String> {
+    [Stream::Stderr, Stream::Stdout].into_iter().find_map(|stream| {
+        let bytes = output.bytes(stream);
+        let text = String::from_utf8_lossy(&bytes);
+        let line = text.lines().map(str::trim).rfind(|line| !line.is_empty())?;
+        Some(format!("{line:.MAX_DETAIL$}"))
+    })
 }
 
 /// Rust's test harness gives each test a thread, and runs it on its own if it gets none. So the

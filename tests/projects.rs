@@ -84,6 +84,7 @@ fn the_tests_of_cmake_keep_their_settings_and_are_reported_in_every_form() {
     let scratch = cmake_project();
     let first = scratch.forebode("test . --format json");
     assert_results(&first, 1, &FOUR_TESTS);
+    assert!(first.stderr.contains("alone: without threads"), "{}", first.stderr);
 
     let again = scratch.forebode("test .");
     assert_eq!(again.stderr.matches("unchanged").count(), 4, "{}", again.stderr);
@@ -366,4 +367,15 @@ fn a_bug_is_described_once_unless_all_races_are_asked_for() {
         finished.stdout.matches("error[spec-violated]").count()
     };
     assert_eq!([described(""), described("--all-races")], [1, 2]);
+}
+
+#[test]
+fn the_debugger_finds_the_other_order_in_the_evidence_of_a_test() {
+    let scratch = project(&[("counter.c", COUNTER), ("commands", "race first\nother-order\n")]);
+    let report = scratch.forebode("test counter.c --format json -- racy").json();
+    let mut debug = Command::new(env!("CARGO_BIN_EXE_forebode"));
+    debug.args(["debug", text(&report["findings"][0]["evidence"], "primary")]);
+    let commands = std::fs::File::open(scratch.path("commands")).unwrap();
+    let session = scratch.run_reading(&mut debug, commands.into());
+    assert!(session.stdout.contains("alternate.json"), "{}{}", session.stdout, session.stderr);
 }

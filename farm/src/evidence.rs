@@ -1,4 +1,5 @@
-//! Traces, programs and inputs, stored by content. A trace finds the other two in the folder above its own.
+//! Traces, programs and inputs, stored by content. The traces of a finding stay in one folder, where
+//! the debugger looks for the other order. A trace finds its program and inputs in the folder above.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -11,6 +12,7 @@ use serde_json::Value;
 use crate::folder::{cannot, create_folder, files_in, rename};
 
 const FOLDER: &str = "evidence";
+const TRACES: [&str; 3] = ["primary.json", "alternate.json", "failing.json"];
 
 /// The paths in every `evidence` field of a report, at whatever depth.
 fn paths(value: &mut Value, is_evidence: bool) -> Vec<&mut String> {
@@ -30,6 +32,18 @@ fn name_of(contents: &[u8]) -> String {
     format!("{FOLDER}/{}/{}.json", &digest[..2], &digest[2..])
 }
 
+fn traces_in(folder: &Path) -> impl Iterator<Item = (&'static str, PathBuf)> {
+    TRACES.into_iter().map(|name| (name, folder.join(name))).filter(|(_, file)| file.exists())
+}
+
+fn name_of_folder(folder: &Path) -> anyhow::Result<PathBuf> {
+    let mut parts = Vec::new();
+    for (name, file) in traces_in(folder) {
+        parts.extend([name.into(), fs::read(&file).with_context(|| cannot("read", &file))?]);
+    }
+    Ok(Path::new(FOLDER).join(crate::digest(parts)))
+}
+
 /// Moves what a `check` has left in `out` to the farm's folder, and names it from there.
 pub(crate) fn store(report: &mut Value, out: &Path, farm: &Path) -> anyhow::Result<()> {
     if !out.exists() {
@@ -45,42 +59,45 @@ pub(crate) fn store(report: &mut Value, out: &Path, farm: &Path) -> anyhow::Resu
     }
     let mut moved = BTreeMap::new();
     for path in paths(report, false).into_iter().filter(|path| Path::new(path).starts_with(out)) {
-        if !moved.contains_key(path) {
-            moved.insert(path.clone(), take_in(path.as_ref(), farm)?);
+        let file = PathBuf::from(&path);
+        let folder = file.with_file_name("");
+        if !moved.contains_key(&folder) {
+            moved.insert(folder.clone(), take_in(&folder, farm)?);
         }
-        *path = moved[path].clone();
+        *path = moved[&folder].join(file.strip_prefix(&folder)?).to_string_lossy().into_owned();
     }
     Ok(())
 }
 
-/// Moves a file to the place for its contents, and returns that.
-fn take_in(file: &Path, farm: &Path) -> anyhow::Result<String> {
-    let name = name_of(&fs::read(file).with_context(|| cannot("read", file))?);
-    create_folder(farm.join(&name).with_file_name(""))?;
-    rename(file, &farm.join(&name)).map(|()| name)
+/// Moves the traces in a folder to the place for their contents, and returns that.
+fn take_in(folder: &Path, farm: &Path) -> anyhow::Result<PathBuf> {
+    let name = name_of_folder(folder)?;
+    let place = create_folder(farm.join(&name))?;
+    traces_in(folder).try_for_each(|(trace, file)| rename(&file, &place.join(trace)))?;
+    Ok(name)
 }
 
 /// Stores a copy of a file, by way of the folder `scratch`, and returns its name.
 pub(crate) fn keep(file: &Path, scratch: &Path, farm: &Path) -> anyhow::Result<String> {
     let copy = scratch.join("kept");
     fs::copy(file, &copy).with_context(|| cannot("copy", file))?;
-    take_in(&copy, farm)
+    let name = name_of(&fs::read(&copy).with_context(|| cannot("read", &copy))?);
+    create_folder(farm.join(&name).with_file_name(""))?;
+    rename(&copy, &farm.join(&name)).map(|()| name)
 }
 
 /// Whether nothing that the report names has been removed or damaged since it was stored.
 pub(crate) fn is_intact(report: &mut Value, farm: &Path) -> bool {
-    let names = paths(report, false);
+    let is_whole = |name: &Path| {
+        let file = farm.join(name);
+        // Reading a trace checks its inputs.
+        Trace::read(&file).is_ok()
+            && name_of_folder(&file.with_file_name("")).ok().as_deref() == name.parent()
+    };
     let has_program =
         |path: &Path| Trace::read(path).and_then(|trace| trace.find_bitcode(path)).is_ok();
-    // Reading a trace checks its inputs. A log that is kept has none.
-    let has_inputs = |name: &str, contents: &[u8]| {
-        !contents.starts_with(br#"{"format":"forebode-trace""#)
-            || Trace::read(&farm.join(name)).is_ok()
-    };
-    let is_whole = |name: &&String| {
-        fs::read(farm.join(name)).is_ok_and(|own| name_of(&own) == **name && has_inputs(name, &own))
-    };
-    BTreeSet::from_iter(names.iter().map(|name| &**name)).iter().all(is_whole)
+    let names = BTreeSet::from_iter(paths(report, false).into_iter().map(|name| Path::new(&*name)));
+    names.iter().all(|name| is_whole(name))
         && names.first().is_none_or(|name| has_program(&farm.join(name)))
 }
 

@@ -103,16 +103,19 @@ fn entry<'a>(target: &'a Target, batch: &Batch) -> anyhow::Result<Entry<'a>> {
     Ok(Entry { name: &target.name, report, is_reused })
 }
 
-/// Marks the report of a test that has run to its end with no thread of its own. That it has checked
-/// nothing is then no problem.
-fn excuse_if_threadless(target: &Target, mut report: Value) -> Value {
+/// Whether it is a test that has run to its end with no thread of its own.
+pub(crate) fn is_threadless(target: &Target, report: &Value) -> bool {
     let is_excused = |own: &Value| own.as_str().is_some_and(|it| it.starts_with(NO_SECOND_THREAD));
-    if target.is_test
+    target.is_test
         && report["run"]["threads"] == 1
-        && list(&report, "races").is_empty()
-        && list(&report, "failures").is_empty()
-        && list(&report, "problems").iter().all(is_excused)
-    {
+        && list(report, "races").is_empty()
+        && list(report, "failures").is_empty()
+        && list(report, "problems").iter().all(is_excused)
+}
+
+/// That such a test has checked nothing is no problem.
+fn excuse_if_threadless(target: &Target, mut report: Value) -> Value {
+    if is_threadless(target, &report) {
         (report["problems"], report["complete"]) = (json!([]), json!(true));
         report[THREADLESS] = json!(true);
     }

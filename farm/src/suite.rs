@@ -133,7 +133,7 @@ impl Farm {
                 let outcome = runner.analyse(task, earlier, time, threads)?;
                 batch.write(&file, &outcome)?;
                 let done = done.fetch_add(1, Relaxed) + 1;
-                say(&format!("[{done}/{total}] {}: {}", task.name(), describe(&outcome)));
+                say(&format!("[{done}/{total}] {}: {}", task.name(), describe(task, &outcome)));
                 let is_cut = outcome.receipt.is_none() && time < task.target.limits.time;
                 if is_cut && (outcome.report.is_ok() || outcome.seconds >= time.as_secs_f64()) {
                     cut.lock().unwrap_or_else(PoisonError::into_inner).push((task, time));

@@ -11,7 +11,7 @@ use forebode_report::{count, printable};
 use crate::combine::{self, list};
 use crate::folder::{Batch, CURRENT};
 use crate::history::History;
-use crate::merge::THREADLESS;
+use crate::merge::is_threadless;
 use crate::outcome::Outcome;
 use crate::runner::Runner;
 use crate::task::Task;
@@ -78,7 +78,7 @@ impl Work {
             let outcome = runner.analyse(task, earlier(task)?, Duration::MAX, threads)?;
             batch.write(&result_of(task), &outcome)?;
             let done = done.fetch_add(1, Ordering::Relaxed) + 1;
-            say(&format!("[{done}/{}] {}: {}", tasks.len(), task.name(), describe(&outcome)));
+            say(&format!("[{done}/{}] {}: {}", tasks.len(), task.name(), describe(task, &outcome)));
             Ok(())
         })?;
 
@@ -142,10 +142,10 @@ fn lowest_k(outcome: &Outcome) -> Option<u64> {
     outcome.report.iter().filter(|_| is_open).flat_map(combine::witnesses).min()
 }
 
-pub(crate) fn describe(outcome: &Outcome) -> String {
+pub(crate) fn describe(task: Task<'_>, outcome: &Outcome) -> String {
     match &outcome.report {
         Ok(_) if outcome.is_reused => "unchanged".to_owned(),
-        Ok(report) if report[THREADLESS] == true => "without threads".to_owned(),
+        Ok(report) if is_threadless(task.target, report) => "without threads".to_owned(),
         Ok(report) => {
             let mut found = count(list(report, "races").len(), "race");
             if let failures @ 1.. = list(report, "failures").len() {

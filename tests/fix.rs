@@ -157,6 +157,28 @@ fn a_lock_is_taken_as_the_function_that_lacks_it_spells_it() {
 }
 
 #[test]
+fn a_lock_is_first_taken_only_for_the_members_of_its_object() {
+    let globals = "struct pool { pthread_mutex_t mutex; int *spare; } jobs;
+        void *take(struct pool *p) {
+            pthread_mutex_lock(&p->mutex);
+            int *block = p->spare;
+            p->spare = 0;
+            pthread_mutex_unlock(&p->mutex);
+            return block;
+        }
+        void *grab(struct pool *p) {
+            int *block = p->spare;
+            p->spare = 0;
+            return block;
+        }
+        void use(int *block) { if (block) { ++*block; free(block); } }
+        __attribute__((constructor)) void start(void) { jobs.spare = calloc(1, 4); }";
+    let scratch = two_threads(globals, "use(take(&jobs))", "use(grab(&jobs))", "return 0");
+    let said = mend(&scratch, "program.c");
+    assert!(said.contains("patch: hold `p->mutex` at every access to `spare`\n"), "{said}");
+}
+
+#[test]
 fn a_check_and_an_act_that_lock_for_themselves_become_one_step() {
     let globals = "pthread_mutex_t m; int balance = 100;
         int add(int n) { pthread_mutex_lock(&m); n = balance += n; pthread_mutex_unlock(&m); return n; }
@@ -222,6 +244,8 @@ fn with_no_patch_it_says_what_was_tried_and_prints_nothing() {
     assert!(fixed.stderr.contains("no patch"), "{}", fixed.stderr);
     assert_eq!(scratch.read("program.c"), before);
     assert_eq!(scratch.forebode("fix program.c --race 0000").status, 2);
+    scratch.write("Cargo.toml", "");
+    assert!(scratch.forebode("fix .").stderr.contains("cannot patch a Cargo package"));
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! `forebode fix`
 
 use std::io::Write;
+use std::sync::atomic::Ordering;
 
 use anyhow::{Context, ensure};
 use forebode_classifier::{Report, Subject};
+use forebode_projects::cargo;
 use forebode_repair::{Mended, Patient, Repair, Sources};
 use forebode_report::{Patch, printable};
 
@@ -31,6 +33,10 @@ impl Fix {
         ensure!(
             !inputs.drops_locks(),
             "`fix` cannot take --drop-lock, since a patch moves the lines that it names"
+        );
+        ensure!(
+            inputs.files().iter().all(|file| cargo::manifest_at(file).is_none()),
+            "`fix` cannot patch a Cargo package; give the root file of a program that needs only the standard library"
         );
         let world = inputs.world(&classification.out)?;
         let Some(subject) = classification.detection.limits.begin(|| inputs.load(&world))? else {
@@ -81,7 +87,7 @@ impl Fix {
                 self.print(None, &sources, report, &subject).map(|()| status::CLEAN)
             }
             (Some(repair), _) => {
-                tell(&printable(&account(&repair)));
+                tell(&printable(&account(&repair, settings.stop.load(Ordering::Relaxed))));
                 self.print(repair.mended.as_ref(), &sources, report, &subject)?;
                 Ok(if repair.mended.is_some() { status::CLEAN } else { status::FINDING })
             }
@@ -118,7 +124,7 @@ fn give_up(reason: &str) -> u8 {
 }
 
 /// What was tried, and what has come of it.
-fn account(Repair { mended, attempts, obstacle }: &Repair) -> String {
+fn account(Repair { mended, attempts, obstacle }: &Repair, is_stopped: bool) -> String {
     let mut text = String::new();
     for attempt in attempts {
         match &attempt.objection {
@@ -131,6 +137,9 @@ fn account(Repair { mended, attempts, obstacle }: &Repair) -> String {
         let bug = obstacle.as_deref().unwrap_or("the program");
         let has_part = attempts.iter().any(|attempt| attempt.objection.is_none());
         return match (attempts.is_empty(), has_part) {
+            _ if is_stopped => {
+                format!("{text}no patch: the search was stopped before it had mended {bug}\n")
+            }
             (true, _) => format!("no patch: no kind of change that `fix` knows applies to {bug}\n"),
             (_, true) => format!(
                 "{text}no patch: nothing that was tried mends {bug}; --race ID mends one bug alone\n"

@@ -12,7 +12,7 @@ use super::points::{Point, Reach, Width};
 use super::sections::Guarding;
 use crate::Sources;
 use crate::source::{Edit, File, syntax};
-use crate::target::{Target, words};
+use crate::target::{Target, is_on, words};
 
 /// Holds, at the accesses that lack it, each lock that some access of the target holds.
 pub(super) fn candidates(sources: &Sources, target: &Target<'_>) -> Vec<Candidate> {
@@ -35,7 +35,10 @@ pub(super) fn candidates(sources: &Sources, target: &Target<'_>) -> Vec<Candidat
         let member = words(&held.name).last();
         let is_bare =
             |access: &Access| access.locks.iter().all(|own| words(&own.name).last() != member);
-        for reach in Reach::all() {
+        // The races on other memory may only follow from those on the lock's own object.
+        let own = owner.as_ref().and_then(|owner| owner.part_of(target));
+        let narrow = own.iter().zip(Reach::all().take(1));
+        for (target, reach) in narrow.chain(Reach::all().map(|reach| (target, reach))) {
             let guarding = Guarding { lock_at: &lock_at, width: reach.width, merges: false };
             let Some(patched) = guarding.apply(sources, reach.points(sources, target, is_bare))
             else {
@@ -184,6 +187,13 @@ impl<'s> Owner<'s> {
             .map_or(&*lock.name, |at| lock.name[..at].trim_end_matches('-'));
         let own = member_accesses(file, function).filter(|access| access[0] == name);
         Some(Owner { name: name.to_owned(), members: own.map(|access| access[2]).collect() })
+    }
+
+    /// The races on its members, if there are any.
+    fn part_of<'t>(&self, target: &Target<'t>) -> Option<Target<'t>> {
+        let members = Vec::from_iter(self.members.iter().map(ToString::to_string));
+        let races = Vec::from_iter(target.races.iter().copied().filter(|own| is_on(own, &members)));
+        (!races.is_empty()).then(|| Target { races, failures: Vec::new() })
     }
 
     /// `queue->lock` becomes `self->lock` in a function that uses `self->head`.

@@ -65,7 +65,8 @@ fn the_archive_works_far_from_the_checkout() {
     assert!(scratch.read("share/man/man1/forebode-check.1").contains("memory\\-model"));
     assert_eq!(scratch.execute("bash", "-n share/bash-completion/completions/forebode").status, 0);
 
-    let source = std::fs::read_to_string(project_path("programs/blame/pool_shutdown.c")).unwrap();
+    assert!(scratch.path("share/doc/forebode/examples/tally/CMakeLists.txt").exists());
+    let source = scratch.read("share/doc/forebode/programs/blame/pool_shutdown.c");
     scratch.write(
         "café au lait.c",
         format!("\u{feff}#include <forebode.h>\n{source}").replace('\n', "\r\n"),

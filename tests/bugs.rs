@@ -91,3 +91,15 @@ fn the_evidence_of_a_race_has_few_switches() {
         assert!(list(&trace, "schedule").len() <= 8, "{}", trace["schedule"]);
     }
 }
+
+#[test]
+fn a_lock_that_a_wait_has_taken_again_is_not_named_as_its_condition() {
+    let globals = "struct queue { pthread_cond_t filled; pthread_mutex_t guard; } *queue; int x;";
+    let wait = "struct timespec past = {0}; pthread_mutex_lock(&queue->guard);
+        pthread_cond_timedwait(&queue->filled, &queue->guard, &past); x = 1";
+    let start =
+        "__attribute__((constructor)) void start(void) { queue = calloc(1, sizeof *queue); }";
+    let scratch = two_threads(&format!("{globals}\n{start}"), wait, "x = 2", "assert(x == 1)");
+    let shown = scratch.forebode("check program.c").stdout;
+    assert!(shown.contains("holds `queue->guard`"), "{shown}");
+}

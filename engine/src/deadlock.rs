@@ -3,7 +3,7 @@
 use petgraph::algo::tarjan_scc;
 use petgraph::graphmap::DiGraphMap;
 
-use crate::environment::Environment;
+use crate::environment::{Environment, HeldLock};
 use crate::fault::{Violation, ViolationKind};
 use crate::machine::Machine;
 use crate::memory::{Object, Origin};
@@ -108,6 +108,15 @@ impl<E: Environment, O: Observer> Machine<E, O> {
 
     /// The source name of the lock or other object at `address`, which the call at `site` names.
     pub fn name_sync_object(&self, site: Site, address: u64) -> String {
+        self.name_argument(site, 0, address)
+    }
+
+    /// The source name of a lock that is held.
+    pub fn name_lock(&self, lock: HeldLock) -> String {
+        self.name_argument(lock.taken_at, lock.argument.into(), lock.address)
+    }
+
+    fn name_argument(&self, site: Site, argument: usize, address: u64) -> String {
         // Such objects are unions of at least this size, whose members mean nothing to the user.
         const SIZE: u64 = 32;
         let in_global = || match self.memory().object_at(address)? {
@@ -116,7 +125,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             }
             _ => None,
         };
-        let name = in_global().or_else(|| self.program.describe_access(site, 0, SIZE));
+        let name = in_global().or_else(|| self.program.describe_access(site, argument, SIZE));
         name.unwrap_or_else(|| format!("{address:#x}"))
     }
 }

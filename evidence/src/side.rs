@@ -27,6 +27,8 @@ pub struct Side {
     pub library_name: Option<&'static str>,
     /// It is made by a signal handler, and races with the code that this interrupts.
     pub is_in_handler: bool,
+    /// It was made by [`Side::bare`].
+    pub is_bare: bool,
 }
 
 impl Side {
@@ -47,6 +49,7 @@ impl Side {
             argument: None,
             library_name: None,
             is_in_handler: false,
+            is_bare: true,
             // Where a local starts is unknown, and a wrong offset would name a wrong field.
             object: matches!(origin, Origin::Global(_) | Origin::Heap(_)).then_some(Object {
                 base,
@@ -69,11 +72,10 @@ impl Side {
             access,
             position: run.position(thread),
             is_in_handler: false,
+            is_bare: false,
             stack: run.stack(thread),
             whole_stack: run.whole_stack(thread),
-            locks: held
-                .map(|lock| (run.name_sync_object(lock.taken_at, lock.address), lock.taken_at))
-                .collect(),
+            locks: held.map(|lock| (run.name_lock(lock), lock.taken_at)).collect(),
             argument: candidates.min_by_key(|&index| access.address - arguments[index]),
             object,
             library_name: object.and_then(|own| run.environment.name_of(thread, own.base)),

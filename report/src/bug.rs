@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use annotate_snippets::{Group, Level};
-use forebode_evidence::report::{Race, Verdict};
+use forebode_evidence::report::{Basis, Race, Verdict};
 
 use crate::render::{render, title};
 use crate::snippet::own_frame;
@@ -62,8 +62,15 @@ pub(crate) fn harmless(races: &[&Race]) -> String {
             flag.variable
         )
     });
+    let weakest = races.iter().filter_map(|race| race.bounds.as_ref()?.basis).max();
+    let basis = weakest.map_or("", |basis| match basis {
+        Basis::Exhaustive => "; basis: exhaustive",
+        Basis::Inert => "; basis: inert",
+        Basis::Sampled => "; basis: sampled",
+    });
     let (races, variable, places) =
         (count(races.len(), "race"), &worst.variable, places.join(", "));
-    let title = title(Level::NOTE, format!("{races} on `{variable}` {claim} ({places}){caveat}"));
+    let title =
+        title(Level::NOTE, format!("{races} on `{variable}` {claim} ({places}){basis}{caveat}"));
     render(Group::with_title(title.id(wording::verdict(worst))))
 }

@@ -54,7 +54,10 @@ pub(crate) fn failure_notes(
         Vec::from_iter(input.iter().map(|own| format!("this happens {}", wording::input(own))));
     notes.extend(conditions(habit, build).chain(starvation(violation)));
     notes.extend(stale_accesses.iter().map(stale_access));
-    let unexplained = evidence.failing.as_ref().map(|_| "no race explains this failure".to_owned());
+    let unexplained = evidence
+        .failing
+        .as_ref()
+        .map(|_| "no race has been shown to cause this failure".to_owned());
     notes.extend(cause.as_ref().map(explanation).or(unexplained));
     notes.extend((!models.is_empty()).then(|| format!("it happens under {}", models.join(", "))));
     notes.extend(native.iter().map(ToString::to_string));
@@ -221,7 +224,11 @@ pub(crate) fn context(access: &Access) -> String {
         .iter()
         .map(|lock| format!("`{}` (taken at {})", lock.name, lock.taken_at))
         .collect();
-    let locks = if locks.is_empty() { "no lock".to_owned() } else { locks.join(", ") };
+    let locks = match &locks[..] {
+        _ if access.locks_unknown => "locks that are unknown".to_owned(),
+        [] => "no lock".to_owned(),
+        _ => locks.join(", "),
+    };
     format!(
         ", of {}, holds {locks}{}{}",
         count(access.size as usize, "byte"),

@@ -60,7 +60,7 @@ pub use printable::{pretty_json, printable};
 pub use review::Review;
 pub use run::run_headline;
 pub use sarif::sarif;
-pub use summary::table;
+pub use summary::{UNDEFINED, table};
 pub use suppressions::{Screen, Suppressions};
 pub use text::Detail;
 pub use timeline::replay_text;

@@ -8,8 +8,9 @@ use forebode_evidence::{Model, Report};
 use crate::snippet::own_frame;
 use crate::wording::{self, count};
 
-pub(crate) const UNDEFINED: &str = "A harmless or single-ordering verdict holds for this bitcode. The race is still undefined\n\
-                         behaviour in the source language, and another compiler may make it harmful.\n";
+/// What a report that has a harmless verdict must add.
+pub const UNDEFINED: &str = "A harmless or single-ordering verdict holds for this bitcode and its --memory-model. The race is\n\
+                         still undefined behaviour, and another compiler or processor may make it harmful.\n";
 
 pub(crate) fn places(race: &Race) -> String {
     let place = |stack| own_frame(stack).map_or("?".to_owned(), ToString::to_string);

@@ -56,6 +56,7 @@ pub(crate) fn access(program: &Program, side: &Side) -> Access {
         may_be_atomic: false,
         stack: program.source_stack(&side.stack),
         locks: side.locks.iter().map(lock).collect(),
+        locks_unknown: side.is_bare,
         symbols: Symbol::stack_of(program, side),
     }
 }

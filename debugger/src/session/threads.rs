@@ -34,7 +34,7 @@ impl Session<'_> {
         let mut sentences = Vec::new();
         for thread in self.run.threads() {
             for lock in self.run.environment.locks_held(thread) {
-                let name = self.run.name_sync_object(lock.taken_at, lock.address);
+                let name = self.run.name_lock(lock);
                 let place = self.lines.program.source_frame(lock.taken_at);
                 sentences.push(format!("thread {thread} holds `{name}`, taken at {place}"));
             }

@@ -114,6 +114,8 @@ pub struct HeldLock {
     pub address: u64,
     /// The program's call that took it.
     pub taken_at: Site,
+    /// The argument of that call which names it. A wait on a condition takes its second.
+    pub argument: u8,
 }
 
 /// What becomes of a library call, and of its thread, once the environment has had its say.

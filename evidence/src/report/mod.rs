@@ -282,6 +282,9 @@ pub struct Access {
     pub stack: Vec<SourceFrame>,
     /// Those that its thread holds, oldest first.
     pub locks: Vec<Lock>,
+    /// The analysis was stopped before it had found the locks and the callers.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub locks_unknown: bool,
     /// The stack as a native build has it, for suppressions.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub symbols: Vec<Symbol>,

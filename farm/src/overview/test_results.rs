@@ -7,7 +7,7 @@ use std::rc::Rc;
 use forebode_evidence::report::Verdict;
 use forebode_evidence::{Report, Subject};
 use forebode_report::{
-    Change, Detail, Document, Finding, Severity, count, finding_text, printable, table,
+    Change, Detail, Document, Finding, Severity, UNDEFINED, count, finding_text, printable, table,
 };
 
 use super::outcome::{Status, TestResult};
@@ -130,6 +130,9 @@ impl TestResults {
         }));
         if !rows.is_empty() {
             parts.push(table(["id", "verdict", "variable", "where", "tests"], rows));
+        }
+        if shown().any(|(item, _)| item.severity.is_harmless()) {
+            parts.push(UNDEFINED.to_owned());
         }
         let mut tests = Vec::from_iter(&self.tests);
         // The worst stand last, where a reader of a log looks.

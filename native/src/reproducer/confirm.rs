@@ -38,11 +38,12 @@ pub fn confirm(report: &mut Report, subject: &Subject, stop: &AtomicBool) {
         let Evidence { primary, alternate, .. } = evidence;
         let traces = [&evidence.failing, primary, alternate].into_iter().flatten();
         let reason = traces.into_iter().find_map(|path| {
-            let doubt = || match stop.load(Ordering::Relaxed) {
-                true => Some("the analysis was stopped before this was tried".to_owned()),
-                false => {
-                    doubt_about(path, subject, stop).unwrap_or_else(|error| Some(error.to_string()))
-                }
+            let is_stopped = || stop.load(Ordering::Relaxed);
+            let doubt = || match (!is_stopped()).then(|| doubt_about(path, subject, stop)) {
+                Some(Ok(None)) => None,
+                Some(doubt) if !is_stopped() => doubt.unwrap_or_else(|own| Some(own.to_string())),
+                // What was cut short has shown nothing.
+                _ => Some("the analysis was stopped before this was tried".to_owned()),
             };
             let doubt = tried.entry(path.clone()).or_insert_with(doubt).as_ref()?;
             Some(format!("{}: {doubt}", path.file_name().unwrap_or_default().display()))

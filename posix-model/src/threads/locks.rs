@@ -26,7 +26,8 @@ impl Locks {
     }
 
     pub fn note_taken(&mut self, call: &Call<'_>, address: u64) {
-        let (thread, lock) = (call.thread(), HeldLock { address, taken_at: call.site() });
+        let argument = (call.argument_count() > 1 && call.value(1).word == address).into();
+        let (thread, lock) = (call.thread(), HeldLock { address, taken_at: call.site(), argument });
         let place = self.0.partition_point(|held| held.0 <= thread);
         unshare(&mut self.0).insert(place, (thread, lock));
     }

@@ -1,10 +1,13 @@
 //! Explains a state in which no thread can move.
 
+use std::collections::BTreeSet;
+
 use petgraph::algo::tarjan_scc;
 use petgraph::graphmap::DiGraphMap;
 
 use crate::environment::{Environment, HeldLock};
 use crate::fault::{Violation, ViolationKind};
+use crate::fingerprint_of;
 use crate::machine::Machine;
 use crate::memory::{Object, Origin};
 use crate::observer::Observer;
@@ -58,10 +61,14 @@ impl<E: Environment, O: Observer> Machine<E, O> {
 
         // Without a cycle, the culprits are those that wait for something no waiter can give.
         let is_waiting = |thread| waiters.iter().any(|waiter| waiter.0 == thread);
+        let is_forgotten = |thread| !waits_for.neighbors(thread).any(is_waiting);
         let is_culprit = |thread: ThreadId| match &cycle {
             Some(cycle) => cycle.contains(&thread),
-            None => !waits_for.neighbors(thread).any(is_waiting),
+            None => is_forgotten(thread),
         };
+        // The others only queue behind these, wherever they have got to.
+        let caught = waiters.iter().filter(|own| is_culprit(own.0) || is_forgotten(own.0));
+        let places = fingerprint_of(BTreeSet::from_iter(caught.map(|own| self.site(own.0))));
         let culprits: Vec<_> = waiters.iter().filter(|waiter| is_culprit(waiter.0)).collect();
         let waits: Vec<String> = culprits.iter().map(|w| self.describe_wait(w.0, w.1)).collect();
         let summary = match cycle {
@@ -73,7 +80,8 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             .min_by_key(|&thread| self.site(thread))
             .unwrap_or(ThreadId::MAIN);
         let detail = format!("{summary}: {}", waits.join("; "));
-        Violation::new(ViolationKind::Deadlock, detail, thread, self.stack(thread))
+        let stack = self.stack(thread);
+        Violation { kind: ViolationKind::Deadlock, detail, thread, stack, places }
     }
 
     fn blockers(&self, waiter: ThreadId, key: WaitKey) -> Vec<ThreadId> {

@@ -141,8 +141,8 @@ pub struct Violation {
     pub thread: ThreadId,
     /// Innermost first.
     pub stack: Vec<Site>,
-    /// For an endless loop, a fingerprint of the loops that the threads are caught in. Else zero.
-    pub loops: u64,
+    /// For a hang, a fingerprint of all the loops or waits that its threads are caught in. Else zero.
+    pub places: u64,
 }
 
 impl Violation {
@@ -152,7 +152,7 @@ impl Violation {
         thread: ThreadId,
         stack: Vec<Site>,
     ) -> Violation {
-        Violation { kind, detail, thread, stack, loops: 0 }
+        Violation { kind, detail, thread, stack, places: 0 }
     }
 }
 

@@ -28,8 +28,8 @@ pub struct Failure {
     pub kind: ViolationKind,
     /// `None` where it is a matter of chance which instruction is current.
     pub site: Option<Site>,
-    /// Tells endless loops in different places apart.
-    loops: u64,
+    /// Tells hangs apart whose threads are caught in different places.
+    places: u64,
 }
 
 impl Failure {
@@ -41,7 +41,7 @@ impl Failure {
         Failure {
             kind,
             site: violation.stack.first().copied().filter(|_| has_site),
-            loops: violation.loops,
+            places: violation.places,
         }
     }
 }

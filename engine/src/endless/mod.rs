@@ -50,7 +50,7 @@ impl<E: Environment, O: Observer> Machine<E, O> {
             .unfinished()
             .filter_map(|own| outermost_loop(&self.program, self.state.thread(own)));
         Some(Violation {
-            loops: fingerprint_of(BTreeSet::from_iter(loops)),
+            places: fingerprint_of(BTreeSet::from_iter(loops)),
             kind: ViolationKind::EndlessLoop,
             detail,
             thread,

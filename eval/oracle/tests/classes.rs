@@ -5,7 +5,7 @@ use forebode_oracle::program::Local::{P, R, S};
 use forebode_oracle::program::Mutex::{A, B};
 use forebode_oracle::program::Operator::{Equal, Plus, Unequal};
 use forebode_oracle::program::Statement::*;
-use forebode_oracle::program::Variable::{Go, Pointer, Ready, Slot, X, Y};
+use forebode_oracle::program::Variable::{Go, Pointer, Ready, Slot, X, Y, Z};
 use forebode_oracle::program::{Block, Expression, Input, Mutex, Program, Statement, Variable};
 use forebode_oracle::{Outcome, Pair, Source, Truth, outcomes};
 
@@ -83,6 +83,16 @@ fn races_that_mask_each_other_have_twins() {
             program(vec![set(X, 1), set(Y, 1)], vec![Load(R, X), Load(S, Y), test], vec![]);
         assert_races(&masked, &[("x = 1;", "r = x;", class), ("y = 1;", "s = y;", class)]);
     }
+}
+
+#[test]
+fn twins_may_take_different_branches_that_no_other_thread_can_notice() {
+    let choice = If(Expression::binary(R, Equal, S), vec![set(Z, 1)], vec![set(Z, 2)]);
+    let reader = vec![Load(R, X), Load(S, Y), choice, Load(R, Z), Print('z', R.into())];
+    assert_races(
+        &program(vec![set(X, 1), set(Y, 1)], reader, vec![]),
+        &[("x = 1;", "r = x;", OutputDiffers), ("y = 1;", "s = y;", OutputDiffers)],
+    );
 }
 
 #[test]

@@ -5,15 +5,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::graph::{Graph, Node, NodeId, Outcome, THREADS};
 use super::machine::Step;
 use super::search::reachable;
-use super::{Class, Pair};
+use super::{Class, Pair, Races, unordered};
 use crate::program::Site;
 
 /// The two states that one order and the other have reached.
 type Orders = (NodeId, NodeId);
 
-/// The class of each pair that is ever both next.
-pub fn classes(graph: &Graph) -> BTreeMap<Pair<Site>, Class> {
-    forks(graph).into_iter().map(|(pair, forks)| (pair, class_of(graph, &forks))).collect()
+/// The class of each pair that races.
+pub fn classes(graph: &Graph) -> Races {
+    let forks = forks(graph);
+    let pairs = unordered::pairs(graph).into_iter().chain(forks.keys().copied());
+    let mut races = Races::from_iter(pairs.map(|pair| (pair, Class::SingleOrdering)));
+    let racing = races.keys().flat_map(|pair| [pair.0, pair.1]).collect();
+    races.extend(forks.iter().map(|(&pair, forks)| (pair, class_of(graph, forks, &racing))));
+    races
 }
 
 fn forks(graph: &Graph) -> BTreeMap<Pair<Site>, Vec<Orders>> {
@@ -33,12 +38,9 @@ fn forks(graph: &Graph) -> BTreeMap<Pair<Site>, Vec<Orders>> {
     forks
 }
 
-fn class_of(graph: &Graph, forks: &[Orders]) -> Class {
+fn class_of(graph: &Graph, forks: &[Orders], racing: &BTreeSet<Site>) -> Class {
     let nodes = |&(one, other): &Orders| (&graph.nodes[one], &graph.nodes[other]);
-    let twins = reachable(forks.iter().copied(), |orders| {
-        let (one, other) = nodes(&orders);
-        in_step(one, other).filter_map(|thread| one.after(thread).zip(other.after(thread)))
-    });
+    let twins = reachable(forks.iter().copied(), |orders| onward_twins(graph, orders, racing));
     let either_fails_alone = |orders @ &(one, other): &Orders| {
         let (first, second) = nodes(orders);
         fails_alone(graph, first, other) || fails_alone(graph, second, one)
@@ -55,6 +57,26 @@ fn class_of(graph: &Graph, forks: &[Orders]) -> Class {
     } else {
         Class::Harmless
     }
+}
+
+/// The twins that are one step on. A thread makes the same step in both or, where it has taken
+/// different branches, a step in one that is no racing access, synchronisation or output.
+fn onward_twins(graph: &Graph, orders: Orders, racing: &BTreeSet<Site>) -> Vec<Orders> {
+    let (one, other) = (&graph.nodes[orders.0], &graph.nodes[orders.1]);
+    let mut onward = Vec::new();
+    for thread in THREADS {
+        let unnoticed = |node: &Node| {
+            let access = graph.machine.next_access(&node.state, thread)?;
+            node.after(thread).filter(|_| !racing.contains(&access.site))
+        };
+        if one.state.position(thread) == other.state.position(thread) {
+            onward.extend(one.after(thread).zip(other.after(thread)));
+        } else {
+            onward.extend(unnoticed(one).map(|next| (next, orders.1)));
+            onward.extend(unnoticed(other).map(|next| (orders.0, next)));
+        }
+    }
+    onward
 }
 
 /// Each violation that it can end in, and `None` if it can finish.

@@ -118,9 +118,6 @@ impl Truth {
             violations.retain(|outcome| !matches!(outcome, Outcome::Finished(_)));
 
             let mut races = harm::classes(&graph);
-            for pair in unordered::pairs(&graph) {
-                races.entry(pair).or_insert(Class::SingleOrdering);
-            }
             keep_worst(&mut truth.races, &races);
             if violations.iter().any(|outcome| matches!(outcome, Outcome::Hang(_))) {
                 races.extend(harm::classes(&graph_with(Loops::Alike)?));

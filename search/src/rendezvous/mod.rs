@@ -8,17 +8,20 @@ mod cycles;
 mod rarities;
 mod timeline;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use forebode_engine::schedule::Scheduler;
 use forebode_engine::trace::Decisions;
-use forebode_engine::{Environment, ThreadId, fingerprint_of};
+use forebode_engine::{Environment, ThreadId};
 use rand::seq::SliceRandom;
-use rustc_hash::FxHashSet;
 
 use crate::run::Place;
 use crate::survey::sweep_from;
-use crate::{Campaign, Lab, Pace, Purpose, Rerun, Run, Scenario, Walk, natural, state_key};
+use crate::{
+    Campaign, Foresight, Graph, Lab, Outcome, Pace, Purpose, Rerun, Run, Scenario, Walk, natural,
+    state_key,
+};
 use rarities::{Meeting, Rarities};
 use timeline::{Timeline, Window};
 
@@ -78,7 +81,7 @@ fn meet(lab: &mut Lab<'_>, Meeting { windows, is_in_run }: &Meeting, decisions: 
     let found = if *is_in_run { revisit(lab, windows, decisions) } else { approach(lab, windows) };
     let Some((start, ends)) = found else { return };
     linger(lab, &start, &windows[0], &ends);
-    let mut sequels = shuffle(lab, start, &ends);
+    let mut sequels = shuffle(lab, &start, &ends);
     sequels.shuffle(&mut lab.rng);
     // Those in which threads are left waiting may be hangs.
     sequels.sort_by_key(|run| ends.keys().filter(|&&own| run.is_awake(own)).count());
@@ -155,34 +158,33 @@ fn approach(lab: &mut Lab<'_>, windows: &[Window]) -> Option<(Run, Ends)> {
 }
 
 /// The states that all orders of these threads lead to, as each goes up to its step and out of its locks.
-fn shuffle(lab: &mut Lab<'_>, start: Run, ends: &Ends) -> Vec<Run> {
-    let (mut queue, mut seen, mut sequels) =
-        (VecDeque::from([start]), FxHashSet::default(), Vec::new());
-    let max_cost = lab.notes.cost + MAX_SHUFFLING;
-    while !lab.has_passed(max_cost)
-        && let Some(mut run) = queue.pop_front()
-    {
+fn shuffle(lab: &mut Lab<'_>, start: &Run, ends: &Ends) -> Vec<Run> {
+    let windows = Shuffle { ends, sequels: RefCell::default() };
+    Graph::wander(lab, start, &windows, lab.notes.cost + MAX_SHUFFLING);
+    windows.sequels.into_inner().into_values().collect()
+}
+
+/// Keeps a search over states within some windows.
+struct Shuffle<'a> {
+    ends: &'a Ends,
+    /// The states in which no thread can go on within its window, by their keys.
+    sequels: RefCell<BTreeMap<u64, Run>>,
+}
+
+impl Foresight for Shuffle<'_> {
+    fn foresee(&self, run: &Run) -> Option<Outcome> {
+        self.movers(run).is_empty().then(|| {
+            self.sequels.borrow_mut().entry(state_key(run)).or_insert_with(|| run.clone());
+            Outcome::Excluded
+        })
+    }
+
+    fn movers(&self, run: &Run) -> Vec<ThreadId> {
         let is_open = |own: &ThreadId| {
-            ends.get(own).is_some_and(|&end| {
+            self.ends.get(own).is_some_and(|&end| {
                 run.position(*own).step < end || !run.environment.locks_held(*own).is_empty()
             }) || run.fault(*own).is_some()
         };
-        let movers = Vec::from_iter(run.enabled().filter(is_open));
-        if run.ending().is_some() {
-            lab.inspect(&mut run);
-        } else if movers.is_empty() {
-            sequels.push(run);
-        } else {
-            for thread in movers {
-                let mut next = lab.copy(&run);
-                lab.make(&mut next, thread.into());
-                lab.take_races(&mut next);
-                // A state does not tell a blocked thread from one that is about to block.
-                let key =
-                    next.enabled().fold(state_key(&next), |key, own| fingerprint_of((key, own)));
-                queue.extend(seen.insert((key, next.ending().is_some())).then_some(next));
-            }
-        }
+        run.enabled().filter(is_open).collect()
     }
-    sequels
 }

@@ -132,7 +132,7 @@ impl Graph {
         max_cost: u64,
     ) -> Result<Found, Cut> {
         let (mut graph, quest) =
-            (Graph::default(), Quest { is_wanted: Some(is_wanted), foresight });
+            (Graph::default(), Quest { is_wanted: Some(is_wanted), foresight, is_casual: false });
         let node = graph.traverse(lab, root, quest, max_cost)?;
         match graph[node].end {
             Some(end) if is_wanted(end) => Ok(Found::Path(graph.moves_to(node))),
@@ -140,6 +140,13 @@ impl Graph {
             _ if graph[node].can_reach(Outcome::Unknown) => Err(Cut::Allowance),
             _ => Ok(Found::Nothing),
         }
+    }
+
+    /// Goes through the states that the `foresight` allows, only for what they show to it and to the lab.
+    pub(crate) fn wander(lab: &mut Lab<'_>, root: &Run, foresight: &dyn Foresight, max_cost: u64) {
+        let quest = Quest { is_wanted: None, foresight: Some(foresight), is_casual: true };
+        // It makes no claim, so what it has met stands however it ends.
+        _ = Graph::default().traverse(lab, root, quest, max_cost);
     }
 
     /// Returns the node that the quest is for, or else the root's.

@@ -38,6 +38,8 @@ pub trait Foresight {
 pub(super) struct Quest<'a> {
     pub is_wanted: Option<&'a dyn Fn(Outcome) -> bool>,
     pub foresight: Option<&'a dyn Foresight>,
+    /// Whether it goes on after a race whose accesses are no events, though it then misses schedules.
+    pub is_casual: bool,
 }
 
 /// Why a pass ends before all is explored.
@@ -178,7 +180,11 @@ impl Traversal<'_, '_> {
         needed: Vec<ThreadId>,
         stack: &mut Vec<Visit>,
     ) -> Result<NodeId, Halt> {
-        self.lab.take_watched_races(&mut run)?;
+        if let Err(cut) = self.lab.take_watched_races(&mut run)
+            && !self.quest.is_casual
+        {
+            return Err(cut.into());
+        }
         let end = match run.ending() {
             Some(_) => Some(self.lab.inspect(&mut run)),
             None => self.quest.foresight.and_then(|own| own.foresee(&run)),

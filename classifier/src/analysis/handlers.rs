@@ -29,6 +29,7 @@ pub(super) fn examine(
             graph: None,
             unexplained,
             allowance,
+            spare: allowance,
             is_inert: false,
             is_first: true,
         };

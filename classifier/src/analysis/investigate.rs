@@ -22,6 +22,9 @@ const MAX_REOPENINGS: usize = 3;
 const FIRST_BATCH: usize = 16;
 /// Memory that is inert is looked at with this fraction of the allowance.
 const INERT_SHARE: u64 = 16;
+/// All races whose orders leave no trace share so many allowances. Each new race makes every run
+/// longer, so with one each their cost would grow with the square of their number.
+const SPARE_ALLOWANCES: u64 = 2;
 
 /// The two orders of a race, for the search for other inputs to learn from.
 pub(super) type Lesson = (RaceKey, [Record; 2]);
@@ -197,12 +200,12 @@ impl Investigation<'_, '_> {
         let finished = AtomicUsize::new(self.found.len().min(total - count));
         let whole = scenario.bounds.allowance(Purpose::Experiment);
         let watched = campaign.watched.clone();
-        let done = campaign.in_parallel(scenario, &batch, |lab, Group { races, rivals, is_inert }| {
+        let done = campaign.in_parallel(scenario, &batch, |lab, Group { races, rivals, peers, is_inert }| {
             let allowance = whole / rivals.isqrt() as u64 / if *is_inert { INERT_SHARE } else { 1 };
             let (graph, unexplained) = (self.graph.as_ref(), &unexplained);
             let is_first = lab.scenario.is_given() || races.iter().any(|own| !results.races.contains_key(own));
-            let is_inert = *is_inert;
-            let brief = Brief { settings, graph, unexplained, allowance, is_inert, is_first };
+            let (is_inert, spare) = (*is_inert, allowance.min(SPARE_ALLOWANCES * whole / *peers as u64));
+            let brief = Brief { settings, graph, unexplained, allowance, spare, is_inert, is_first };
             let findings = examine(lab, races, &brief);
             tracing::debug!(first = ?races[0].sides, races = races.len(), cost = lab.notes.cost, "experimented");
             (self.progress)(finished.fetch_add(races.len(), Ordering::Relaxed) + races.len(), total);

@@ -10,6 +10,8 @@ pub(super) struct Group {
     pub races: Vec<RaceKey>,
     /// How many groups share the object's allowance.
     pub rivals: usize,
+    /// How many there are on all objects.
+    pub peers: usize,
     pub is_inert: bool,
 }
 
@@ -29,7 +31,9 @@ pub(super) fn groups(
     }
     let mut counts = BTreeMap::new();
     by_access.keys().for_each(|(origin, ..)| *counts.entry(*origin).or_insert(0) += 1);
-    let group = |((origin, _, is_inert), races)| Group { races, rivals: counts[&origin], is_inert };
+    let peers = by_access.len();
+    let group =
+        |((origin, _, is_inert), races)| Group { races, rivals: counts[&origin], peers, is_inert };
     let mut groups: Vec<Group> = by_access.into_iter().map(group).collect();
 
     groups.sort_by_cached_key(|group| {

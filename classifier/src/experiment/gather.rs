@@ -90,17 +90,18 @@ pub(super) fn gather(
     own.poise_missing(0, Aim::Near);
     // Where every order has left the same state, other forks are the least likely to be of use.
     if own.lab.bounds().is_cheap() || !own.is_unchanged() {
-        own.vary(brief.allowance);
+        own.vary(brief);
     }
     own.poise_missing(0, Aim::LastTry);
 
     let Gathering { lab, cases, mut collections, .. } = own;
-    let share = brief.allowance / cases.len() as u64;
+    let count = cases.len() as u64;
     for (case, collection) in cases.iter_mut().zip(&mut collections) {
         // A stale value of inert memory goes nowhere either.
         let is_inert = brief.is_inert && !collection.is_empty();
         if !case.is_done(lab) && !is_inert {
-            stale::gather(lab, case, collection, share);
+            let allowance = if collection.is_unchanged() { brief.spare } else { brief.allowance };
+            stale::gather(lab, case, collection, allowance / count);
             continue_new_kinds(lab, case, collection, brief.is_inert);
         }
     }
@@ -158,10 +159,11 @@ impl<'g> Gathering<'g, '_, '_> {
     }
 
     /// Random ambushes, between which the recorded instances get their turns.
-    fn vary(&mut self, allowance: u64) {
+    fn vary(&mut self, brief: &Brief<'_>) {
         let (begun, mut fruitless, mut reads) = (self.lab.notes.cost, 0, None);
         let mut plateau = Plateau::default();
         for attempt in 0..MAX_AMBUSHES {
+            let allowance = if self.is_unchanged() { brief.spare } else { brief.allowance };
             let share = if self.lacks_forks() { allowance } else { allowance / 3 };
             let is_exhausted =
                 fruitless >= MAX_FRUITLESS || plateau.is_reached() && self.is_unchanged();

@@ -64,6 +64,8 @@ pub(crate) struct Brief<'a> {
     pub unexplained: &'a BTreeSet<Failure>,
     /// For what is tried beyond the plan.
     pub allowance: u64,
+    /// Takes its place for as long as no order of the races has left a trace.
+    pub spare: u64,
     /// Whether the racing memory is known to feed nothing but itself.
     pub is_inert: bool,
     /// Whether the input is the given one, or the first to have one of the races.

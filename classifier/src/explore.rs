@@ -153,7 +153,7 @@ fn describe(outcome: Outcome, run: &Run, archive: &Archive<'_>) -> Result<Option
             let record = Record::of(run);
             let id = report::names::failure_id(run.program(), failure, &record.world);
             let exhibit = Exhibit {
-                name: "failing.json".to_owned(),
+                name: crate::evidence::FAILING_TRACE.to_owned(),
                 record: &archive.verify(&record)?,
                 race: None,
             };

@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use forebode_engine::Program;
-use forebode_evidence::{Playback, Subject, Trace};
-
-const ORDERS: [&str; 2] = ["primary.json", "alternate.json"];
+use forebode_evidence::{ORDER_TRACES, Playback, Subject, Trace};
 
 /// A trace that is open for debugging, with its program. The trace of the other order is opened
 /// when it is first wanted.
@@ -50,8 +48,8 @@ impl Evidence {
             return Ok(other);
         }
         let own = &self.given.path;
-        let which = ORDERS.iter().position(|name| own.ends_with(name));
-        let path = which.map(|which| own.with_file_name(ORDERS[1 - which]));
+        let which = ORDER_TRACES.iter().position(|name| own.ends_with(name));
+        let path = which.map(|which| own.with_file_name(ORDER_TRACES[1 - which]));
         let path = path.filter(|path| path.exists()).context(
             "there is no other order: a race's are `primary.json` and `alternate.json` in one folder",
         )?;

@@ -61,6 +61,6 @@ pub use subject::Subject;
 pub use timeline::{Event, EventKind, Replay};
 #[doc(hidden)]
 pub use trace::Poised;
-pub use trace::Trace;
+pub use trace::{FAILING_TRACE, ORDER_TRACES, Trace};
 #[doc(hidden)]
 pub use verify::verify;

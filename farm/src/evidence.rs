@@ -6,13 +6,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use forebode_evidence::{Model, Trace};
+use forebode_evidence::{FAILING_TRACE, Model, ORDER_TRACES, Trace};
 use serde_json::Value;
 
 use crate::folder::{cannot, create_folder, files_in, rename};
 
 const FOLDER: &str = "evidence";
-const TRACES: [&str; 3] = ["primary.json", "alternate.json", "failing.json"];
+const TRACES: [&str; 3] = [ORDER_TRACES[0], ORDER_TRACES[1], FAILING_TRACE];
 
 /// The paths in every `evidence` field of a report, at whatever depth.
 fn paths(value: &mut Value, is_evidence: bool) -> Vec<&mut String> {

@@ -12,14 +12,11 @@ use super::{
     Access, Archive, Bounds, Control, Evidence, Exhibit, Failure, Flag, Input, Lock, OrderedBy,
     Race, StaleAccess, Symbol, Verdict, Violation, difference, names, unions,
 };
-use crate::evidence::Poised;
-use crate::evidence::Record;
+use crate::evidence::{FAILING_TRACE, ORDER_TRACES, Poised, Record};
 use crate::experiment::{Basis, Findings, Order, Ordering, Pair, Side};
 use crate::nature::Nature;
 use crate::results::Entry;
 use crate::{Error, Settings, Subject};
-
-const ORDERS: [&str; 2] = ["primary.json", "alternate.json"];
 
 pub(super) struct Builder<'a> {
     pub subject: &'a Subject,
@@ -217,7 +214,7 @@ impl Builder<'_> {
         };
         let record = &archive.verify(record)?;
         Ok(self.describe_failure(failure, record).map(|mut entry| {
-            let exhibit = Exhibit { name: "failing.json".to_owned(), record, race: None };
+            let exhibit = Exhibit { name: FAILING_TRACE.to_owned(), record, race: None };
             entry.evidence.failing = archive.save_one(&entry.id, exhibit);
             entry
         }))
@@ -272,12 +269,16 @@ fn verify_pair(archive: &Archive<'_>, pair: &Pair) -> Result<[Record; 2], Error>
 
 fn exhibits<'a>(pair: &Pair, records: &'a [Record; 2]) -> [Exhibit<'a>; 2] {
     let race = Some(poised(&pair.sides));
-    [0, 1].map(|order| Exhibit { name: ORDERS[order].to_owned(), record: &records[order], race })
+    [0, 1].map(|order| Exhibit {
+        name: ORDER_TRACES[order].to_owned(),
+        record: &records[order],
+        race,
+    })
 }
 
 fn evidence_in(folder: &Path, failing: Option<Order>) -> Evidence {
-    let [primary, alternate] = ORDERS.map(|name| Some(folder.join(name)));
-    let failing = failing.map(|order| folder.join(ORDERS[order as usize]));
+    let [primary, alternate] = ORDER_TRACES.map(|name| Some(folder.join(name)));
+    let failing = failing.map(|order| folder.join(ORDER_TRACES[order as usize]));
     Evidence { primary, alternate, failing }
 }
 

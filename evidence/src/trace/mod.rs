@@ -25,6 +25,11 @@ use crate::rerun::rerun;
 use crate::subject::{bitcode_name, hash_of};
 use crate::{Error, Model, Patience, Plain, Record, Subject};
 
+/// The files that a race's two orders are saved as, in one folder.
+pub const ORDER_TRACES: [&str; 2] = ["primary.json", "alternate.json"];
+/// The file that the run of a failure is saved as.
+pub const FAILING_TRACE: &str = "failing.json";
+
 const FORMAT: &str = "forebode-trace";
 const VERSION: u32 = 3;
 

@@ -13,10 +13,10 @@ use forebode_engine::program::{Site, demangle};
 use forebode_engine::schedule::Scheduler;
 use forebode_engine::{Ending, Machine, Observer, Status, Stream, ThreadId};
 use forebode_posix_model::{Posix, World};
+use forebode_search::updates::{LostUpdate, Updates};
 use forebode_search::{Campaign, Ignored, Lab, Outcome, Walk, random_scheduler, survey};
 
 use crate::report::escape;
-use crate::updates::{LostUpdate, Updates};
 use crate::{Error, Model, Settings, Subject};
 
 /// How many runs are made: at least; at least if they are cheap; and at most.

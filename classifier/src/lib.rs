@@ -47,7 +47,6 @@ mod results;
 mod robust;
 mod settings;
 mod triage;
-mod updates;
 
 use std::path::Path;
 
@@ -67,14 +66,12 @@ pub use forebode_evidence::report::{Exploration, Explored, Fix, Robust, Weakness
 pub use forebode_evidence::{Error, Part, Subject};
 pub use forebode_search::Ignored;
 #[doc(hidden)]
-pub use forebode_search::observe;
+pub use forebode_search::{observe, updates::LostUpdate};
 pub use forebode_smcm::Model;
 pub use models::compare_models;
 pub use report::Report;
 pub use robust::check_robustness;
 pub use settings::Settings;
-#[doc(hidden)]
-pub use updates::LostUpdate;
 
 /// Told how many races have been through an experiment, and how many there are so far.
 pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);

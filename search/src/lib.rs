@@ -54,6 +54,7 @@ mod scenes;
 mod schedules;
 mod states;
 pub mod survey;
+pub mod updates;
 mod usage;
 mod walk;
 

@@ -1,8 +1,8 @@
 //! What other race detectors say, in the terms of our own program.
 //!
 //! [`logs`] reads their reports, [`claims`] finds each report's accesses among the program's
-//! instructions, and [`sight`] knows which synchronisation each detector misses. Nothing here runs
-//! a program or gives a verdict.
+//! instructions, [`pursuit`] steers runs at them, and [`sight`] knows which synchronisation each
+//! detector misses. Nothing here gives a verdict.
 //!
 //! The readers are tested on logs that the tools really wrote, and every claim about what a tool
 //! misses has been measured by running it.
@@ -31,6 +31,7 @@
 
 pub mod logs;
 mod matching;
+pub mod pursuit;
 pub mod sight;
 
-pub use matching::{Claim, Distance, Scope, Survey, Target, claims, identifier, why_unplaced};
+pub use matching::{Claim, Distance, Scope, Survey, Target, claims, identifier};

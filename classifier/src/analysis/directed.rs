@@ -7,12 +7,14 @@ use std::path::Path;
 use forebode_posix_model::World;
 use forebode_search::{Aim, InputSearch, Purpose, RaceKey, Scenario};
 use forebode_triage::logs::Log;
+use forebode_triage::pursuit::{Mending, Pursuit, probe, survey};
+use forebode_triage::{Claim, claims};
 
 use super::investigate::investigate;
 use super::schedules::{Listing, enumerate};
 use super::{Analysis, other_inputs};
 use crate::report::{Fit, Report};
-use crate::triage::{Answers, Claim, Mending, Pursuit, claims, matches, probe, survey};
+use crate::triage::{Answers, matches};
 use crate::{Error, Progress};
 
 type Case<'a> = (&'a Claim<'a>, Pursuit);

@@ -5,12 +5,13 @@
 //! That also finds harm which has outlived its race, as when a flag was made atomic to no avail.
 
 use forebode_search::Scenario;
+use forebode_triage::claims;
 use forebode_triage::logs::Log;
+use forebode_triage::pursuit::Pursuit;
 
 use super::directed::{pursue, pursue_other_inputs};
 use super::{Analysis, describe_races};
 use crate::Progress;
-use crate::triage::{Pursuit, claims};
 
 pub(super) fn examine_with_steering(
     analysis: &mut Analysis<'_>,

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use forebode_detector::SitePair;
 use forebode_engine::Program;
 use forebode_engine::program::Op;
+use forebode_search::updates::is_computed_from;
 use forebode_search::{Lead, Purpose, RaceKey, Scenario};
 
 use super::Analysis;
 use crate::experiment::{Brief, Findings, handlers};
-use crate::updates::is_computed_from;
 
 /// The size of a `sig_atomic_t`.
 const FLAG_SIZE: u8 = 4;

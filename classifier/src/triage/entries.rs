@@ -5,12 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use forebode_engine::{Program, ViolationKind};
 use forebode_search::{Failure, RaceKey};
 use forebode_triage::logs::{Log, Memory, Tool};
-use forebode_triage::{Survey, Target, identifier};
+use forebode_triage::pursuit::{Apart, Mending, Pursuit, RACING_NEARBY, why_apart, why_missing};
+use forebode_triage::{Claim, Survey, Target, identifier};
 
-use super::neighbours::{Neighbours, Place};
-use super::pursuit::Apart;
-use super::reasons::{RACING_NEARBY, places, why_apart, why_missing};
-use super::{Claim, Mending, Pursuit, resolved};
+use super::neighbours::{Neighbours, Place, places};
+use super::resolved;
 use crate::experiment::Ordering;
 use crate::report::{Fit, Mention, OrderedBy, Race, Report, Triage, Triaged, Verdict, names};
 use crate::results::Results;

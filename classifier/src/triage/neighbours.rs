@@ -9,8 +9,7 @@ use forebode_engine::memory::Origin;
 use forebode_engine::{Access, Program};
 use forebode_triage::logs::Tool;
 
-use super::reasons::places;
-use crate::report::{Fit, Race, Verdict, names};
+use crate::report::{self, Fit, Race, Verdict, names};
 use crate::results::Results;
 
 /// The object of a race, and its accesses.
@@ -121,4 +120,13 @@ fn point_to(harmful: &mut Race, own: &mut Race) {
             .push(format!("on the same memory, but not in the log, {}", describe(harmful)));
         own.triage = Some(triaged);
     }
+}
+
+/// Where the two accesses of a race are, as part of a sentence.
+pub(super) fn places(race: &Race) -> String {
+    let place = |access: &report::Access| match access.stack.first() {
+        Some(frame) => format!("the {} at {frame}", access.kind),
+        None => format!("a {}", access.kind),
+    };
+    Vec::from_iter(race.accesses.iter().map(place)).join(" and ")
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use forebode_engine::{AccessKind, Program};
+use forebode_triage::Claim;
+use forebode_triage::pursuit::Resolution;
 
-use super::Claim;
-use super::mending::Resolution;
 use super::neighbours::Place;
 use crate::report::names::{self, Names};
 use crate::report::{Failure, Race, Symbol, Triaged, Verdict, access};

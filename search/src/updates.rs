@@ -10,8 +10,9 @@ use std::ops::Range;
 use forebode_engine::memory::Memory;
 use forebode_engine::program::{AtomicKind, Op, Site, Slot, SourceFrame};
 use forebode_engine::{Access, Observer, Program, ThreadId};
-use forebode_search::Onlooker;
 use rustc_hash::FxHashMap;
+
+use crate::Onlooker;
 
 /// A write of a value that was computed from a read, after another thread had changed the variable.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,7 +38,7 @@ impl std::fmt::Display for LostUpdate {
 
 /// Watches the accesses of some functions through one run.
 #[derive(Clone)]
-pub(crate) struct Updates<'a> {
+pub struct Updates<'a> {
     program: &'a Program,
     functions: &'a [Range<u32>],
     /// By address: each thread's last read, and whether another thread has written since.
@@ -52,10 +53,12 @@ impl<'a> Updates<'a> {
         Updates { program, functions, reads: FxHashMap::default(), overtaken: BTreeSet::new() }
     }
 
+    /// Whether the site is in one of its functions.
     pub fn watches(&self, site: Site) -> bool {
         self.functions.iter().any(|code| code.contains(&site.0))
     }
 
+    /// Takes in an access that it [watches](Self::watches).
     pub fn note(&mut self, access: Access) {
         let (thread, site) = (access.actor.thread, access.actor.site);
         let reads = self.reads.entry(access.address).or_default();
@@ -69,6 +72,7 @@ impl<'a> Updates<'a> {
         reads.values_mut().for_each(|read| read.1 = true);
     }
 
+    /// Those of the run so far.
     pub fn lost(&self) -> impl Iterator<Item = LostUpdate> {
         let program = self.program;
         let lost = self.overtaken.iter().filter(move |own| is_computed_from(program, own.1, own.0));
@@ -91,7 +95,7 @@ impl Observer for Updates<'_> {
 impl Onlooker for Updates<'_> {}
 
 /// Whether the value that `write` stores depends on the one that `read` loads, within one function.
-pub(crate) fn is_computed_from(program: &Program, write: Site, read: Site) -> bool {
+pub fn is_computed_from(program: &Program, write: Site, read: Site) -> bool {
     let code = program.function_at(write).code.clone();
     let Some(stored) = stored_value(program, write).filter(|_| code.contains(&read.0)) else {
         return false;

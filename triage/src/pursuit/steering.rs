@@ -6,8 +6,8 @@ use forebode_engine::{Access, Machine, Status, ThreadId};
 use forebode_posix_model::Posix;
 use forebode_search::{Lab, Onlooker, Walk};
 
-use super::Claim;
 use super::tracker::Tracker;
+use crate::Claim;
 
 pub(super) type Tracked<'a> = Machine<Posix, Tracker<'a>>;
 

@@ -1,5 +1,12 @@
 //! The search for a run that has one claim's race, and what it has seen if there is none.
 
+mod mending;
+mod order;
+mod reasons;
+mod steering;
+mod survey;
+mod tracker;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -7,52 +14,60 @@ use forebode_detector::Instance;
 use forebode_engine::program::{Op, Site};
 use forebode_engine::schedule::Scheduler;
 use forebode_engine::{Program, SiteSet, Watch};
+use forebode_evidence::Side;
+use forebode_search::updates::LostUpdate;
 use forebode_search::{
     Lab, Lead, Outcome, RaceKey, Rerun, describe_leads, natural, random_scheduler,
 };
-use forebode_triage::Distance;
 use rand::RngExt;
 
-use super::Claim;
-use super::order::{self, Cause};
-use super::steering::{Plan, Tracked, steer};
-use super::tracker::{Seen, Tracker};
-use crate::evidence::Side;
-use crate::updates::LostUpdate;
+pub use mending::{Mending, Resolution};
+pub use order::Cause;
+pub use reasons::{RACING_NEARBY, why_apart, why_missing};
+use steering::{Plan, Tracked, steer};
+pub use survey::survey;
+use tracker::{Seen, Tracker};
+
+use crate::{Claim, Distance};
 
 /// With one input: the natural run, and two in which threads wait at each side.
 const MIN_RUNS: u64 = 5;
 const MAX_RUNS: u64 = 64;
 
+/// What the steered runs of one claim have shown, with all inputs so far.
 #[derive(Default)]
-pub(crate) struct Pursuit {
-    pub(super) runs: u64,
-    pub(super) inputs: usize,
-    pub(super) reached: [BTreeSet<Site>; 2],
+pub struct Pursuit {
+    runs: u64,
+    inputs: usize,
+    reached: [BTreeSet<Site>; 2],
     /// The sites of either side that touched any memory.
-    pub(super) executed: BTreeSet<Site>,
+    executed: BTreeSet<Site>,
     /// Whether some run had the race, though perhaps no experiment could repeat it.
-    pub(super) has_raced: bool,
+    pub has_raced: bool,
     /// Whether two threads made the accesses on the same memory.
-    pub(super) has_met: bool,
+    pub has_met: bool,
     /// A conflict that is no race, for a reason that the tool is blind to.
-    pub(super) excused: Option<Apart>,
+    pub excused: Option<Apart>,
     /// One that the tool too would have taken for ordered.
-    pub(super) ordered: Option<Apart>,
+    pub ordered: Option<Apart>,
     /// Of all conflicts that are no race, the one that is most like the log's.
     closest: Option<(Distance, Lead)>,
-    pub(super) lost_updates: BTreeSet<LostUpdate>,
+    /// In the functions of the two sides.
+    pub lost_updates: BTreeSet<LostUpdate>,
 }
 
-pub(super) struct Apart {
+/// Two accesses of a claim that met on the same memory, and were no race.
+pub struct Apart {
+    /// That which their race would have.
     pub key: RaceKey,
+    /// In the order in which they were made.
     pub sides: [Side; 2],
     /// `None` if both accesses are atomic.
     pub cause: Option<Cause>,
 }
 
 /// Whether the natural run comes to a side of the claim that no steered one has, or to both.
-pub(crate) fn probe(lab: &mut Lab<'_>, claim: &Claim<'_>, pursuit: &mut Pursuit) -> bool {
+pub fn probe(lab: &mut Lab<'_>, claim: &Claim<'_>, pursuit: &mut Pursuit) -> bool {
     let scenario = lab.scenario;
     let start = scenario.origin(Tracker::new(scenario.program(), claim, &[]));
     let run = Rerun::of(start, &scenario.recorded[0]).finish(lab, Watch::Nothing);
@@ -151,12 +166,12 @@ impl Pursuit {
     }
 
     /// The conflict that is most like the log's, of those that were no race.
-    pub(super) fn closest(&self, lab: &mut Lab<'_>, claim: &Claim<'_>) -> Option<Apart> {
+    fn closest(&self, lab: &mut Lab<'_>, claim: &Claim<'_>) -> Option<Apart> {
         Apart::of(lab, &self.closest.as_ref()?.1, claim)
     }
 
     /// Whether runs have come to every load and store that the log may mean.
-    pub(super) fn has_covered(&self, claim: &Claim<'_>, program: &Program) -> bool {
+    pub fn has_covered(&self, claim: &Claim<'_>, program: &Program) -> bool {
         let sites = claim.targets.iter().flat_map(|target| &target.sites);
         let mut accesses = sites.filter(|&&site| !matches!(program.op(site), Op::Call(_)));
         accesses.all(|site| self.executed.contains(site))

@@ -1,23 +1,21 @@
 //! Says why a logged race was not found.
 
-use forebode_triage::logs::Tool;
-use forebode_triage::sight::Sight;
-use forebode_triage::{Claim, why_unplaced};
-
-use super::Pursuit;
-use super::pursuit::Apart;
-use crate::report::{Access, Race};
+use super::{Apart, Pursuit};
+use crate::Claim;
+use crate::logs::Tool;
+use crate::matching::why_unplaced;
+use crate::sight::Sight;
 
 const ADVICE: &str =
     "give the arguments, input and clients of the logged run, or a higher --effort";
 
 /// For an entry whose lines hold accesses that do not race, in functions that do.
-pub(super) const RACING_NEARBY: &str = "not reproduced: the accesses on the logged lines do not \
+pub const RACING_NEARBY: &str = "not reproduced: the accesses on the logged lines do not \
     race, but their functions still do; that race showed no harm, and an edit may have moved the \
     logged one there";
 
 /// For accesses that were made and were no race. `is_sure` if the search left nothing undone.
-pub(super) fn why_apart(
+pub fn why_apart(
     claim: &Claim<'_>,
     pursuit: &Pursuit,
     apart: &Apart,
@@ -54,7 +52,7 @@ pub(super) fn why_apart(
 }
 
 /// `obstacle` is what has kept runs from their end.
-pub(super) fn why_missing(claim: &Claim<'_>, pursuit: &Pursuit, obstacle: Option<&str>) -> String {
+pub fn why_missing(claim: &Claim<'_>, pursuit: &Pursuit, obstacle: Option<&str>) -> String {
     if !claim.has_place() {
         return format!("not reproduced: {}", why_unplaced(claim));
     }
@@ -83,13 +81,4 @@ pub(super) fn why_missing(claim: &Claim<'_>, pursuit: &Pursuit, obstacle: Option
 fn extent(Pursuit { runs, inputs, .. }: &Pursuit) -> String {
     let plural = |count: u64| if count == 1 { "" } else { "s" };
     format!("{runs} directed run{} with {inputs} input{}", plural(*runs), plural(*inputs as u64))
-}
-
-/// Where the two accesses of a race are, as part of a sentence.
-pub(super) fn places(race: &Race) -> String {
-    let place = |access: &Access| match access.stack.first() {
-        Some(frame) => format!("the {} at {frame}", access.kind),
-        None => format!("a {}", access.kind),
-    };
-    Vec::from_iter(race.accesses.iter().map(place)).join(" and ")
 }

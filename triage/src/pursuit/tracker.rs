@@ -6,17 +6,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use crate::logs::Tool;
+use crate::sight::ApparentOrder;
 use forebode_detector::{Instance, SitePair};
 use forebode_engine::memory::{Memory, Object, Origin};
 use forebode_engine::program::{ExternalId, Site};
 use forebode_engine::{Access, AccessKind, Actor, Observer, Program, Release, SyncEvent, ThreadId};
 use forebode_smcm::HappensBefore;
-use forebode_triage::logs::Tool;
-use forebode_triage::sight::ApparentOrder;
 
-use super::Claim;
 use super::order::is_before;
-use crate::updates::Updates;
+use crate::Claim;
+use forebode_search::updates::Updates;
 
 /// Accesses up to this size are found by their address, and longer ones by a scan of their object.
 const SHORT: u64 = 16;

@@ -10,13 +10,13 @@ use forebode_detector::Reached;
 use forebode_engine::Program;
 use forebode_engine::program::{Op, Site};
 use forebode_search::Lab;
-use forebode_triage::Scope;
 
-use super::pursuit::Apart;
-use super::{Claim, Pursuit};
+use super::{Apart, Pursuit};
+use crate::{Claim, Scope};
 
 /// What runs have shown of a claim whose lines are not trusted.
-pub(crate) enum Mending<'a> {
+pub enum Mending<'a> {
+    /// The accesses are ordered or atomic now.
     Resolved(Box<Resolution>),
     /// The accesses still race. The claim is the looser one that found them.
     Racing(Box<Claim<'a>>),
@@ -26,14 +26,18 @@ pub(crate) enum Mending<'a> {
     Unmet,
 }
 
-pub(crate) struct Resolution {
-    pub(super) apart: Apart,
+/// The grounds on which an entry is called resolved.
+pub struct Resolution {
+    /// The accesses that are most like the log's.
+    pub apart: Apart,
     /// Whether the log is known to be of other sources.
-    pub(super) shows_edit: bool,
+    pub shows_edit: bool,
     /// Whether the accesses are known to be on the very member that the log gives.
-    pub(super) is_on_member: bool,
-    pub(super) runs: u64,
-    pub(super) notes: Vec<String>,
+    pub is_on_member: bool,
+    /// How many were steered at them.
+    pub runs: u64,
+    /// Reservations for the report.
+    pub notes: Vec<String>,
 }
 
 impl<'a> Mending<'a> {

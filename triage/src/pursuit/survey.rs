@@ -3,10 +3,12 @@
 use forebode_engine::Watch;
 use forebode_engine::trace::Decisions;
 use forebode_search::{Campaign, Lab, Rerun, Scenario};
-use forebode_triage::{Survey, identifier};
 use rustc_hash::FxHashMap;
 
-pub(crate) fn survey(campaign: &mut Campaign, scenario: &mut Scenario) -> Survey {
+use crate::{Survey, identifier};
+
+/// What the recorded runs of the input have done, for matching a log with it.
+pub fn survey(campaign: &mut Campaign, scenario: &mut Scenario) -> Survey {
     let recorded = scenario.recorded.clone();
     let surveys = campaign.in_parallel(scenario, &recorded, |lab, run| of_run(lab, run));
     surveys.into_iter().fold(Survey::default(), Survey::and)

@@ -1,15 +1,15 @@
 //! Names the synchronisation that orders two accesses, above all one that the tool misses.
 
+use crate::logs::Tool;
+use crate::sight::{Eye, Notice, Sight};
 use forebode_engine::memory::Origin;
 use forebode_engine::program::{ExternalId, Op, Site};
 use forebode_engine::{Access, Actor, Machine, Observer, SyncEvent, SyncKey, ThreadId, Watch};
 use forebode_posix_model::Posix;
 use forebode_search::{Lab, Lead, Rerun};
 use forebode_smcm::HappensBefore;
-use forebode_triage::logs::Tool;
-use forebode_triage::sight::{Eye, Notice, Sight};
 
-use crate::report::OrderedBy;
+use forebode_evidence::report::OrderedBy;
 
 /// Whether the access is ordered before what `thread` does next.
 pub(super) fn is_before(order: &HappensBefore, access: Access, thread: ThreadId) -> bool {
@@ -20,9 +20,10 @@ pub(super) fn is_before(order: &HappensBefore, access: Access, thread: ThreadId)
 
 /// What orders two accesses.
 #[derive(Clone, Debug)]
-pub(super) struct Cause {
+pub struct Cause {
     /// A noun phrase.
     pub description: String,
+    /// The same, as a report has it.
     pub ordered_by: OrderedBy,
     /// What the tool makes of it.
     pub sight: Sight,

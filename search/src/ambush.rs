@@ -50,6 +50,8 @@ pub struct Ambush<'a> {
     pub ends_early: bool,
     /// Kept back until another thread waits at an access.
     pub frozen: Option<ThreadId>,
+    /// After so many writes of output, the thread that makes the next is held while others can go on.
+    pub lag: Option<usize>,
     /// Nobody waits during the first so many moves.
     pub delay: u64,
     /// Nobody waits unless their access overlaps this.
@@ -97,7 +99,7 @@ impl Ambush<'_> {
         };
         self.frozen.into_iter().for_each(|thread| walk.hold(thread));
         self.from.iter().flatten().for_each(|from| walk.favour(from.site));
-        let (mut moved, begun) = (Vec::new(), walk.moves() + self.delay);
+        let (mut moved, mut writes, begun) = (Vec::new(), 0, walk.moves() + self.delay);
         while walk.run.ending().is_none()
             && !walk.has_come_to_rest()
             && !waiting.is_spent(&walk.run)
@@ -121,8 +123,15 @@ impl Ambush<'_> {
                 }
             }
             let Some(next) = waiting.choose(lab, walk, scheduler, meeting) else { break };
+            let written = walk.run.output().total_len();
             scheduler.moved(next.thread, &walk.make(lab, next));
             waiting.waiters.retain(|&thread, _| walk.is_held(thread));
+            if walk.run.output().total_len() > written {
+                if self.lag == Some(writes) && walk.can_move(next.thread) {
+                    walk.hold(next.thread);
+                }
+                writes += 1;
+            }
             moved.push(next.thread);
             walk.end_if_hopeless();
         }

@@ -33,6 +33,8 @@ pub enum Purpose {
     Prediction,
     /// The races on one object.
     Experiment,
+    /// More forks and continuations of a race whose order has been seen to influence a thread.
+    Suspicion,
     /// One search of the other order for an outcome.
     Control,
     /// Finding the races that lead to one harmful run.
@@ -54,6 +56,7 @@ impl Purpose {
             Purpose::Scenes => (48 * MILLION, 16),
             Purpose::Prediction => (MILLION, 2),
             Purpose::Experiment => (16 * MILLION, 8),
+            Purpose::Suspicion => (0, 64),
             Purpose::Control => (3 * MILLION, 8),
             Purpose::Tracing => (6 * MILLION, 32),
             Purpose::Inputs => (36 * MILLION, 8),

@@ -26,6 +26,8 @@ pub struct Campaign {
     pub failures: BTreeMap<Failure, Record>,
     /// Why a plan was not carried out.
     pub problems: BTreeSet<String>,
+    /// As [`Notes::fading`].
+    fading: BTreeSet<u64>,
     /// What all tasks so far have cost, in the unit of [`crate::Bounds`].
     pub cost: u64,
     /// How many runs those tasks have made.
@@ -46,6 +48,7 @@ impl Campaign {
             watched: SiteSet::default(),
             failures: BTreeMap::new(),
             problems: BTreeSet::new(),
+            fading: BTreeSet::new(),
             cost: 0,
             runs: 0,
             scenarios: 0,
@@ -56,7 +59,8 @@ impl Campaign {
 
     /// Does one task, and takes in what its runs have met.
     pub fn alone<T>(&mut self, scenario: &mut Scenario, task: impl FnOnce(&mut Lab<'_>) -> T) -> T {
-        let mut lab = Lab::new(scenario, &self.watched, &self.stretches, self.rng.random());
+        let seed = self.rng.random();
+        let mut lab = self.lab(scenario, seed);
         let result = task(&mut lab);
         let notes = lab.into_notes();
         self.absorb(scenario, notes);
@@ -73,7 +77,7 @@ impl Campaign {
     ) -> Vec<T> {
         let seeded: Vec<(I, u64)> = items.into_iter().map(|it| (it, self.rng.random())).collect();
         let work = |(index, (item, seed))| {
-            let mut lab = Lab::new(scenario, &self.watched, &self.stretches, seed);
+            let mut lab = self.lab(scenario, seed);
             (index, (task(&mut lab, item), lab.into_notes()))
         };
         // Unlike a split range, a queue is taken in order.
@@ -84,6 +88,12 @@ impl Campaign {
             result
         };
         done.into_values().map(absorb).collect()
+    }
+
+    fn lab<'a>(&'a self, scenario: &'a Scenario, seed: u64) -> Lab<'a> {
+        let mut lab = Lab::new(scenario, &self.watched, &self.stretches, seed);
+        lab.notes.fading.clone_from(&self.fading);
+        lab
     }
 
     pub(crate) fn add_lead(&mut self, scenario: &mut Scenario, lead: Lead) {
@@ -109,6 +119,7 @@ impl Campaign {
         scenario.endings.extend(notes.endings);
         scenario.lapses.merge(notes.lapses);
         self.problems.extend(notes.problems);
+        self.fading.extend(notes.fading);
         self.stretches.absorb(notes.stretches);
         self.cost += notes.cost;
         self.runs += notes.runs;

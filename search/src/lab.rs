@@ -33,6 +33,9 @@ pub struct Notes {
     pub(crate) lapses: Lapses,
     /// Why the task could not do all that it had to. Any entry makes the analysis incomplete.
     pub problems: BTreeSet<String>,
+    /// The kinds of printed figure that are known to vanish as measures of time do. A task begins
+    /// with those of earlier ones, since it takes many runs to find one out.
+    pub fading: BTreeSet<u64>,
     /// What the task has cost so far. It is held against the task's allowance.
     pub cost: u64,
     /// How many runs the task has made.

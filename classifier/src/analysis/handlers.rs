@@ -30,6 +30,7 @@ pub(super) fn examine(
             unexplained,
             allowance,
             spare: allowance,
+            for_suspect: 0,
             is_inert: false,
             is_first: true,
         };

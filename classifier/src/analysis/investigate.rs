@@ -49,7 +49,11 @@ pub(super) fn investigate(
         .iter()
         .map(|race| (*race, in_scenes.get(race).cloned().unwrap_or_default()))
         .collect();
-    let mut own = Investigation { analysis, graph, found, traced: BTreeSet::new(), progress };
+    // What has been listed, as a whole or round by round, needs no larger sample.
+    let is_unlisted = scenario.is_given() && graph.is_none() && !has_each_round;
+    let suspicion = if is_unlisted { scenario.bounds.allowance(Purpose::Suspicion) } else { 0 };
+    let mut own =
+        Investigation { analysis, graph, suspicion, found, traced: BTreeSet::new(), progress };
     let undecided = |scenario: &Scenario| {
         Vec::from_iter(scenario.leads.keys().copied().filter(|race| !decided.contains(race)))
     };
@@ -116,6 +120,8 @@ fn decided_by_scenes(
 struct Investigation<'i, 'a> {
     analysis: &'i mut Analysis<'a>,
     graph: Option<Graph>,
+    /// As [`Brief::for_suspect`].
+    suspicion: u64,
     found: Found,
     /// The failures that have been traced back to the races of their runs.
     traced: BTreeSet<forebode_search::Failure>,
@@ -200,12 +206,20 @@ impl Investigation<'_, '_> {
         let finished = AtomicUsize::new(self.found.len().min(total - count));
         let whole = scenario.bounds.allowance(Purpose::Experiment);
         let watched = campaign.watched.clone();
-        let done = campaign.in_parallel(scenario, &batch, |lab, Group { races, rivals, peers, is_inert }| {
-            let allowance = whole / rivals.isqrt() as u64 / if *is_inert { INERT_SHARE } else { 1 };
-            let (graph, unexplained) = (self.graph.as_ref(), &unexplained);
-            let is_first = lab.scenario.is_given() || races.iter().any(|own| !results.races.contains_key(own));
-            let (is_inert, spare) = (*is_inert, allowance.min(SPARE_ALLOWANCES * whole / *peers as u64));
-            let brief = Brief { settings, graph, unexplained, allowance, spare, is_inert, is_first };
+        let done = campaign.in_parallel(scenario, &batch, |lab, group| {
+            let &Group { ref races, rivals, peers, is_inert } = group;
+            let allowance = whole / rivals.isqrt() as u64 / if is_inert { INERT_SHARE } else { 1 };
+            let is_new = |race| !results.races.contains_key(race);
+            let brief = Brief {
+                settings,
+                graph: self.graph.as_ref(),
+                unexplained: &unexplained,
+                allowance,
+                spare: allowance.min(SPARE_ALLOWANCES * whole / peers as u64),
+                for_suspect: if is_inert { 0 } else { self.suspicion },
+                is_inert,
+                is_first: lab.scenario.is_given() || races.iter().any(is_new),
+            };
             let findings = examine(lab, races, &brief);
             tracing::debug!(first = ?races[0].sides, races = races.len(), cost = lab.notes.cost, "experimented");
             (self.progress)(finished.fetch_add(races.len(), Ordering::Relaxed) + races.len(), total);

@@ -158,12 +158,30 @@ impl<'g> Gathering<'g, '_, '_> {
         }
     }
 
+    fn has_suspect(&self, brief: &Brief<'_>) -> bool {
+        let is_suspect = |(case, own): (&Case<'_>, &Collection)| {
+            own.kinds.keys().any(|&kind| case.is_suspect(kind))
+        };
+        brief.for_suspect > 0 && self.cases.iter().zip(&self.collections).any(is_suspect)
+    }
+
+    /// It depends on how far the difference between the orders has been seen to get.
+    fn allowance(&self, brief: &Brief<'_>) -> u64 {
+        if self.is_unchanged() {
+            brief.spare
+        } else if self.has_suspect(brief) {
+            brief.allowance.max(brief.for_suspect)
+        } else {
+            brief.allowance
+        }
+    }
+
     /// Random ambushes, between which the recorded instances get their turns.
     fn vary(&mut self, brief: &Brief<'_>) {
         let (begun, mut fruitless, mut reads) = (self.lab.notes.cost, 0, None);
         let mut plateau = Plateau::default();
         for attempt in 0..MAX_AMBUSHES {
-            let allowance = if self.is_unchanged() { brief.spare } else { brief.allowance };
+            let allowance = self.allowance(brief);
             let share = if self.lacks_forks() { allowance } else { allowance / 3 };
             let is_exhausted =
                 fruitless >= MAX_FRUITLESS || plateau.is_reached() && self.is_unchanged();
@@ -180,12 +198,22 @@ impl<'g> Gathering<'g, '_, '_> {
                 (attempt % 4 == 1).then(|| reads.get_or_insert_with(|| self.telling_reads()).pop());
             let plan = match read.flatten() {
                 Some(read) => Ambush { range: Some(read), ..self.plan(Release::Any) },
+                None if attempt % 2 == 0 && self.has_suspect(brief) => {
+                    self.lagging_plan(attempt / 2)
+                }
                 None => self.random_plan(attempt),
             };
             let (_, has_given) = self.ambush(plan, None, allowance / 32);
             fruitless = if has_given { 0 } else { fruitless + 1 };
             plateau.add_run(self.collections.iter().map(Collection::situations).sum());
         }
+    }
+
+    /// A difference that lasts shows only in output that is still to come, so some is put off.
+    fn lagging_plan(&self, turn: usize) -> Ambush<'g> {
+        let common = self.races[0].sides[0].0;
+        let releases = [Release::Keep(common), Release::Any, Release::Pass(common)];
+        Ambush { lag: Some(turn * turn), ..self.plan(releases[turn % 3]) }
     }
 
     fn random_plan(&mut self, attempt: usize) -> Ambush<'g> {
@@ -218,13 +246,16 @@ impl<'g> Gathering<'g, '_, '_> {
         let Gathering { lab, cases, collections, races, .. } = self;
         let mut scheduler: Box<dyn Scheduler> = match recorded {
             Some(recorded) => Box::new(Recorded::new(&recorded.schedule, natural())),
+            // Others would use up the time for which the thread can lag before any work is done.
+            None if plan.lag.is_some() => Box::new(natural()),
             None => random_scheduler(&mut lab.rng, lab.scenario.bounds.run.moves),
         };
         let start = lab.copy(&lab.scenario.start);
         let pace = if plan.from.is_some() { Pace::EveryEvent } else { Pace::Events };
         let mut walk = Walk::at(pace, lab, start);
-        walk.is_brisk =
-            recorded.is_none() && !lab.scenario.duration.is_zero() && lab.rng.random_ratio(3, 4);
+        let may_hurry =
+            recorded.is_none() && plan.lag.is_none() && !lab.scenario.duration.is_zero();
+        walk.is_brisk = may_hurry && lab.rng.random_ratio(3, 4);
         let mut try_meeting = |lab: &mut Lab<'_>,
                                collection: &mut Collection,
                                index: usize,

@@ -64,6 +64,11 @@ impl Kind {
         !matches!(self, Kind::Fails | Kind::Parts(_))
     }
 
+    /// Whether the difference has turned a branch, or is in a thread's hands and may yet.
+    pub fn is_influential(self) -> bool {
+        !self.keeps_course() || matches!(self, Kind::Lingers { is_in_threads: true, .. })
+    }
+
     pub fn of(lab: &mut Lab<'_>, fork: &Fork) -> Kind {
         if fork.leaves_equal_states {
             return Kind::Nothing;

@@ -47,6 +47,7 @@ use crate::Settings;
 pub(crate) use crate::evidence::Side;
 use crate::evidence::report;
 use fork::Fork;
+use look::Kind;
 
 /// The most pairs of runs that are kept for the search for other inputs to learn from.
 const MAX_PAIRS: usize = 48;
@@ -66,6 +67,8 @@ pub(crate) struct Brief<'a> {
     pub allowance: u64,
     /// Takes its place for as long as no order of the races has left a trace.
     pub spare: u64,
+    /// For a race that seems harmless, though its order has been seen to influence a thread.
+    pub for_suspect: u64,
     /// Whether the racing memory is known to feed nothing but itself.
     pub is_inert: bool,
     /// Whether the input is the given one, or the first to have one of the races.
@@ -82,7 +85,6 @@ struct Case<'a> {
     forked: BTreeSet<[u64; 2]>,
     /// Whether its orders are run, and kept as evidence, even though its memory is inert.
     wants_exhibit: bool,
-    fading: timing::Fading,
 }
 
 /// Examines races that are in ascending order, and have an object and their first access in common.
@@ -173,8 +175,8 @@ fn pairs_wanted(lab: &Lab<'_>) -> usize {
 
 impl<'a> Case<'a> {
     fn new(race: RaceKey, leads: &'a [Lead], unexplained: &'a BTreeSet<Failure>) -> Case<'a> {
-        let (findings, forked, fading) = Default::default();
-        Case { race, leads, unexplained, findings, forked, wants_exhibit: true, fading }
+        let (findings, forked) = Default::default();
+        Case { race, leads, unexplained, findings, forked, wants_exhibit: true }
     }
 
     /// Whether nothing that could still be found would change the report.
@@ -193,6 +195,11 @@ impl<'a> Case<'a> {
         !self.findings.is_certainly_violated()
             && !self.is_done(lab)
             && self.findings.doubt.is_none()
+    }
+
+    /// Whether it would be called harmless, though the difference in a fork of this kind is going somewhere.
+    fn is_suspect(&self, kind: Kind) -> bool {
+        kind.is_influential() && self.findings.harms.is_empty()
     }
 
     fn lacks_exhibit(&self) -> bool {

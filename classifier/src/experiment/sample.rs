@@ -2,7 +2,8 @@
 //!
 //! The plan is to continue every kind of fork twice, with each of its two threads held in turn.
 //! The allowance then goes to [sweeps](super::sweep), and to more forks and schedules, in equal turns for each kind, so a rare kind
-//! gets as many runs as a common one.
+//! gets as many runs as a common one. In a long program that is only a few runs, so a kind whose
+//! difference has turned a branch, or is in a thread's hands, has an allowance of its own.
 
 use forebode_engine::schedule::FORK_WORK;
 use forebode_search::{Graph, Lab};
@@ -13,6 +14,7 @@ use super::enumerate::{Comparisons, Orders};
 use super::fork::Fork;
 use super::gather::gather;
 use super::look::Kind;
+use super::recorder::amount_of_output;
 use super::{Brief, Case, Order};
 use crate::evidence::report::Basis;
 
@@ -20,11 +22,20 @@ use crate::evidence::report::Basis;
 const DRAWS_PER_SCHEDULE: usize = 3;
 /// Sweeps get this fraction of the allowance.
 const SWEEP_SHARE: u64 = 3;
+/// Each suspect kind gets this fraction of the allowance for suspects.
+const SUSPECT_SHARE: u64 = 4;
 /// Enumeration is not tried again after it has proved too dear this often.
 const MAX_FAILED_ENUMERATIONS: u32 = 2;
 
-/// The forks of one kind that are still worth continuing, and the index of their case.
-type Series = (usize, Vec<Specimen>);
+/// The forks of one kind that are still worth continuing.
+struct Series {
+    /// An index.
+    case: usize,
+    kind: Kind,
+    specimens: Vec<Specimen>,
+    /// What its continuations beyond the plan have cost.
+    cost: u64,
+}
 
 pub(super) fn compare(lab: &mut Lab<'_>, cases: &mut [Case<'_>], brief: &Brief<'_>) {
     let collections = gather(lab, cases, brief);
@@ -48,7 +59,8 @@ pub(super) fn go_beyond_plan(
         if let Some(unchanged) = unchanged.filter(|_| case.lacks_exhibit()) {
             continue_unchanged(lab, case, &unchanged.fork);
         }
-        all.extend(collection.kinds.into_values().map(|specimens| (index, specimens)));
+        let series = |(kind, specimens)| Series { case: index, kind, specimens, cost: 0 };
+        all.extend(collection.kinds.into_iter().map(series));
     }
     sweep_earliest_forks(lab, cases, &mut all, brief.allowance / SWEEP_SHARE);
     spend_allowance(lab, cases, all, brief);
@@ -62,7 +74,7 @@ fn sweep_earliest_forks(
     allowance: u64,
 ) {
     let max_cost = lab.notes.cost + allowance;
-    for (case, specimens) in all {
+    for Series { case, specimens, .. } in all {
         let earliest = specimens.iter_mut().min_by_key(|own| own.fork.steps());
         if let Some(earliest) = earliest.filter(|_| cases[*case].is_open(lab)) {
             continue_where_telling(lab, &mut cases[*case], earliest, max_cost);
@@ -85,18 +97,29 @@ fn spend_allowance(
     let mut can_enumerate =
         brief.settings.enumerate && lab.bounds().run.moves * FORK_WORK <= allowance / 8;
     while !all.is_empty() {
-        all.retain_mut(|(case, specimens)| {
+        all.retain_mut(|Series { case, kind, specimens, cost }| {
             let case = &mut cases[*case];
             // A race that is violated goes on for a while, as it may explain other failures too.
             let share =
                 if case.findings.is_certainly_violated() { allowance / 3 } else { allowance };
+            let is_owed = case.is_suspect(*kind)
+                && *cost < brief.for_suspect / SUSPECT_SHARE
+                && !lab.is_stopped();
             let goes_on = !case.is_done(lab)
                 && case.findings.doubt.is_none()
-                && !lab.has_passed(begun + share);
-            let next = specimens.iter_mut().filter(wants_more).min_by_key(|own| own.turns);
-            next.filter(|_| goes_on).map(|next| continue_fork(lab, case, next)).is_some()
+                && (is_owed || !lab.has_passed(begun + share));
+            // The less has been written before a fork, the more is left to show its difference.
+            let written = |own: &Specimen| amount_of_output(own.fork.run(Order::Primary));
+            let rank = |own: &&mut Specimen| (own.turns, is_owed.then(|| written(own)));
+            let next = specimens.iter_mut().filter(wants_more).min_by_key(rank);
+            let Some(next) = next.filter(|_| goes_on) else { return false };
+            let before = lab.notes.cost;
+            continue_fork(lab, case, next);
+            *cost += lab.notes.cost - before;
+            true
         });
-        let has_had_opening = || all.iter().flat_map(|series| &series.1).all(|own| own.turns >= 3);
+        let has_had_opening =
+            || all.iter().flat_map(|series| &series.specimens).all(|own| own.turns >= 3);
         if can_enumerate && (lab.has_passed(begun + allowance / 3) || has_had_opening()) {
             enumerate_where_cheap(lab, cases, &mut all, (allowance / 8, begun + allowance));
             can_enumerate = false;
@@ -113,7 +136,7 @@ fn enumerate_where_cheap(
     (share, max_cost): (u64, u64),
 ) {
     let (mut graph, mut failures) = (Graph::default(), 0);
-    for (case, specimens) in all {
+    for Series { case, specimens, .. } in all {
         // The later a fork, the fewer its continuations.
         specimens.sort_by_cached_key(|own| std::cmp::Reverse(own.fork.steps()));
         let mut comparisons = Comparisons::new(lab, &mut cases[*case]);

@@ -25,8 +25,6 @@ const PRECISION: f64 = 1.0 / 16.0;
 /// An octave from where it vanishes, a measure has doubled, and rounding can double it again.
 const MAX_GROWTH: f64 = 4.5;
 
-/// The kinds of figure that are known to vanish as measures do.
-pub(super) type Fading = BTreeSet<u64>;
 type Figures = BTreeMap<FigurePlace, Vec<u8>>;
 
 /// Two runs, each with the figures that it has printed.
@@ -38,7 +36,6 @@ pub(super) fn even_out(
     lab: &mut Lab<'_>,
     (runs, leader): (&mut [Witness; 2], Order),
     starts: &[Run; 2],
-    fading: &mut Fading,
 ) {
     let shape = |run: &Witness| Outcome::without_figures(&run.end, &lab.scenario.setup.ignored);
     if runs[0].outcome == runs[1].outcome
@@ -62,7 +59,7 @@ pub(super) fn even_out(
         return;
     }
     let both = [quick, slow].map(|run| (run, figures(&run.end, &lab.scenario.setup.ignored)));
-    if are_measures(lab, &both, start) && !passes_limit(lab, &both, start, fading) {
+    if are_measures(lab, &both, start) && !passes_limit(lab, &both, start) {
         runs[quicker] = again;
     }
 }
@@ -100,18 +97,13 @@ fn are_measures(lab: &mut Lab<'_>, both: &QuickAndSlow<'_>, start: &Run) -> bool
 
 /// Whether a figure is on both sides of a limit in the two runs: its sign turns, or it is zero in one
 /// and does not fade away as the other's clock draws near.
-fn passes_limit(
-    lab: &mut Lab<'_>,
-    both: &QuickAndSlow<'_>,
-    start: &Run,
-    fading: &mut Fading,
-) -> bool {
+fn passes_limit(lab: &mut Lab<'_>, both: &QuickAndSlow<'_>, start: &Run) -> bool {
     let [(quicker, of_quick), (slower, of_slow)] = both;
     changes(of_quick, of_slow).any(|place| {
         let Some((quick, slow)) = amount(&of_quick[&place]).zip(amount(&of_slow[&place])) else {
             return false;
         };
-        if quick * slow != 0.0 || quick == slow || fading.contains(&place.0) {
+        if quick * slow != 0.0 || quick == slow || lab.notes.fading.contains(&place.0) {
             return quick * slow < 0.0;
         }
         let (leader, direction) = if quick == 0.0 { (slower, -1.0) } else { (quicker, 1.0) };
@@ -119,7 +111,7 @@ fn passes_limit(
             let seen = probe(lab, leader, start, scaled(direction * octaves));
             seen.get(&place).and_then(|own| amount(own)).map(f64::abs)
         });
-        fading.extend(fades.then_some(place.0));
+        lab.notes.fading.extend(fades.then_some(place.0));
         !fades
     })
 }

@@ -63,7 +63,7 @@ impl Judge<'_, '_, '_> {
         let (follower, kinship) = leader.follow(self.lab, fork.run(order.other()));
         let key = fork.witness_key(leader.schedule_key());
         let mut runs = order.arrange(leader, follower);
-        timing::even_out(self.lab, (&mut runs, order), &fork.runs, &mut self.case.fading);
+        timing::even_out(self.lab, (&mut runs, order), &fork.runs);
         let [primary, alternate] = [runs[0].outcome, runs[1].outcome];
         self.pools.add(&runs);
         let (race, have_same_lapses) =

@@ -213,7 +213,9 @@ impl<'g> Gathering<'g, '_, '_> {
     fn lagging_plan(&self, turn: usize) -> Ambush<'g> {
         let common = self.races[0].sides[0].0;
         let releases = [Release::Keep(common), Release::Any, Release::Pass(common)];
-        Ambush { lag: Some(turn * turn), ..self.plan(releases[turn % 3]) }
+        // 0, 1, 0, 3, 0, 1, 0, 7: any program may have few writes, and some have many.
+        let lag = (1 << (turn + 1).trailing_zeros()) - 1;
+        Ambush { lag: Some(lag), ..self.plan(releases[turn % 3]) }
     }
 
     fn random_plan(&mut self, attempt: usize) -> Ambush<'g> {

@@ -33,7 +33,7 @@ struct Series {
     case: usize,
     kind: Kind,
     specimens: Vec<Specimen>,
-    /// What its continuations beyond the plan have cost.
+    /// What its continuations beyond the plan have cost, each counted up to one run.
     cost: u64,
 }
 
@@ -115,7 +115,8 @@ fn spend_allowance(
             let Some(next) = next.filter(|_| goes_on) else { return false };
             let before = lab.notes.cost;
             continue_fork(lab, case, next);
-            *cost += lab.notes.cost - before;
+            // Or the control of one difference would leave nothing for the other forks.
+            *cost += (lab.notes.cost - before).min(lab.bounds().run.cost);
             true
         });
         let has_had_opening =

@@ -58,6 +58,8 @@ pub struct Ambush<'a> {
     pub range: Option<Access>,
     /// Only these threads wait, and from these steps on.
     pub from: Option<[Actor; 2]>,
+    /// A thread waits for at least so many moves of the others.
+    pub least_patience: u64,
     /// Now and then a thread does not wait, or others move on while two that have met stay.
     pub is_loose: bool,
     /// The run is given up as soon as a thread has waited in vain.
@@ -97,6 +99,7 @@ impl Ambush<'_> {
             lottery: Random::new(lab.rng.random(), 1),
             meetings: 0,
         };
+        walk.patience = walk.patience.max(self.least_patience);
         self.frozen.into_iter().for_each(|thread| walk.hold(thread));
         self.from.iter().flatten().for_each(|from| walk.favour(from.site));
         let (mut moved, mut writes, begun) = (Vec::new(), 0, walk.moves() + self.delay);

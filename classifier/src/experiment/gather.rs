@@ -27,7 +27,7 @@ use super::collection::{Collection, Plateau};
 use super::continuation::continue_new_kinds;
 use super::fork::Fork;
 use super::poise::{Aim, poise};
-use super::values::telling_meetings;
+use super::values::{Telling, telling_meetings};
 use super::{Brief, Case, stale};
 
 /// Random ambushes end after so many in a row have found nothing new.
@@ -46,6 +46,8 @@ struct Gathering<'g, 'a, 'c> {
     /// Those of the first ambush.
     arrivals: Option<&'g Arrivals>,
     is_inert: bool,
+    /// Whether a run has had more meetings than it could try.
+    has_passed_meetings: bool,
 }
 
 /// Returns a collection for each case, whose kinds have had their planned continuations.
@@ -67,6 +69,7 @@ pub(super) fn gather(
         races: &races,
         arrivals: None,
         is_inert: brief.is_inert,
+        has_passed_meetings: false,
     };
     // Kinds are found by short runs, which cost no more in a long program than in a short one.
     let trials = brief.allowance.min(own.lab.bounds().allowance(Purpose::Enumeration)) / 2;
@@ -84,7 +87,8 @@ pub(super) fn gather(
         }
     }
     let mut reads = arrivals.iter().filter(|own| !own.0.1.writes()).flat_map(|own| own.1.values());
-    if reads.any(|&rounds| rounds >= MANY_ROUNDS) && !brief.is_inert && !own.is_done() {
+    let has_left_out = own.has_passed_meetings || reads.any(|&rounds| rounds >= MANY_ROUNDS);
+    if has_left_out && !brief.is_inert && !own.is_done() {
         own.meet_where_values_tell(trials);
     }
     own.poise_missing(0, Aim::Near);
@@ -147,12 +151,18 @@ impl<'g> Gathering<'g, '_, '_> {
 
     /// The writer then stays where it is, in case the value tells in a later round of the reader.
     fn meet_where_values_tell(&mut self, trials: u64) {
-        let (decisions, meetings) = telling_meetings(self.lab, self.races, trials);
-        let decisions = Arc::new(decisions);
+        // It is part of the plan, so it gets to the end of a long run too.
+        let allowance = trials.max(self.lab.bounds().run.cost.saturating_mul(2));
+        let Telling { decisions, moves, meetings } =
+            telling_meetings(self.lab, self.races, allowance);
         for [read, write] in meetings {
             let release = Release::Keep(Spot::of(self.lab.scenario.program(), write.site));
             if !self.is_done() {
-                let plan = Ambush { from: Some([read, write]), ..self.plan(release) };
+                let plan = Ambush {
+                    from: Some([read, write]),
+                    least_patience: moves,
+                    ..self.plan(release)
+                };
                 self.ambush(plan, Some(&decisions), trials);
             }
         }
@@ -296,6 +306,7 @@ impl<'g> Gathering<'g, '_, '_> {
         for (index, (run, conflict)) in untried {
             try_meeting(lab, &mut collections[index], index, (&run, conflict), false);
         }
+        self.has_passed_meetings |= passed > 0;
         (arrivals, self.end_run())
     }
 

@@ -5,6 +5,7 @@
 //! fail a check. That takes time in proportion to the rounds, and not to their pairs.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use forebode_engine::program::{Op, Site};
 use forebode_engine::schedule::{Random, Scheduler};
@@ -24,16 +25,21 @@ const EFFORT_SHARE: u64 = 4;
 /// An address and a size.
 type Word = (u64, u64);
 
-/// For each word, the first write of each value by each thread.
+/// For each word, each thread's first write of each value or over it. A read that meets that write gets
+/// the value in one order.
 type Written = BTreeMap<Word, BTreeMap<(u64, ThreadId), Actor>>;
 
-/// A run, and reads in it that would go a new way with the value of some write, each with that write.
+/// A run, and the meetings that it suggests.
+pub(super) struct Telling {
+    pub decisions: Arc<Decisions>,
+    /// How many it has, with every racing access as an event.
+    pub moves: u64,
+    /// Reads that would go a new way with the value of some write, each with that write.
+    pub meetings: Vec<[Actor; 2]>,
+}
+
 /// Following the values may cost the `allowance`, and so may comparing them.
-pub(super) fn telling_meetings(
-    lab: &mut Lab<'_>,
-    races: &[RaceKey],
-    allowance: u64,
-) -> (Decisions, Vec<[Actor; 2]>) {
+pub(super) fn telling_meetings(lab: &mut Lab<'_>, races: &[RaceKey], allowance: u64) -> Telling {
     let (mut start, mut written) = (lab.copy(&lab.scenario.start), Written::new());
     let mut labels = Labels::of(&mut start);
     let mut walk = Walk::at(Pace::EveryEvent, lab, start);
@@ -45,24 +51,26 @@ pub(super) fn telling_meetings(
     {
         let access = racing_access(lab, &walk.run, races, next.thread);
         access.filter(|own| !own.kind.writes()).and_then(|read| labels.add(&mut walk.run, read));
-        let progress = walk.make(lab, next);
+        let write = access.filter(|own| own.kind.writes());
+        let value =
+            |run: &Run| write.and_then(|own| run.memory().load(own.address, own.size as u8));
+        // With no choice, since a read that misses the newest value would miss its label too.
+        let (old, progress) = (value(&walk.run), walk.make(lab, next.thread.into()));
         abreast.moved(next.thread, &progress);
         spent += labels.take_in(&mut walk.run) + progress.effort / EFFORT_SHARE;
-        if let Some(Access { actor, address, size, .. }) = access.filter(|own| own.kind.writes())
-            && let Some(value) = walk.run.memory().load(address, size as u8)
-        {
-            written
-                .entry((address, size))
-                .or_default()
-                .entry((value, actor.thread))
-                .or_insert(actor);
+        if let Some(Access { actor, address, size, .. }) = write {
+            let values = written.entry((address, size)).or_default();
+            for value in old.into_iter().chain(value(&walk.run)) {
+                values.entry((value, actor.thread)).or_insert(actor);
+            }
         }
     }
     walk.conclude(lab);
     let mut compared = 0;
     let meetings = meetings(&labels, &written, &mut compared, allowance);
+    tracing::debug!(spent, compared, meetings = meetings.len(), "followed the values");
     lab.notes.cost += spent + compared;
-    (walk.run.decisions(), meetings)
+    Telling { decisions: Arc::new(walk.run.decisions()), moves: walk.moves(), meetings }
 }
 
 /// The thread's next access, if it is of one word and may be a side of one of the races.

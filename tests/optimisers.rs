@@ -80,3 +80,12 @@ fn a_loop_that_is_left_with_no_step_does_not_hang_the_check() {
     );
     assert_eq!(scratch.forebode("check program.c -O2").status, 1);
 }
+
+#[test]
+fn harm_in_the_optimised_build_is_not_laid_on_other_variables_of_its_lines() {
+    // The optimiser drops a store to `own`, so the race on `done` has another id there.
+    let (globals, first) =
+        ("int own, done; volatile int hits;", "hits = 1; own = 0; own = 1; done = 1");
+    let report = two_threads(globals, first, "hits = 1; if (done) puts(\"done\")", "").check("");
+    assert_eq!(verdicts(&report), ["output-differs", "k-witness-harmless"]);
+}

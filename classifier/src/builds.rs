@@ -78,8 +78,10 @@ fn counterparts(races: &[Race], theirs: &Race) -> Vec<usize> {
     };
     let wanted = lines(theirs);
     let has_lines = |race: &Race| wanted.iter().all(|line| lines(race).contains(line));
-    let tests: [&dyn Fn(&Race) -> bool; 3] = [
+    let tests: [&dyn Fn(&Race) -> bool; 4] = [
         &|race| race.id == theirs.id && lines(race) == wanted,
+        // Two lines can race on many variables, as those that a macro makes do.
+        &|race| race.variable == theirs.variable && lines(race) == wanted,
         &|race| wanted.len() == 2 && lines(race) == wanted,
         &|race| race.variable == theirs.variable && has_lines(race),
     ];

@@ -2,11 +2,11 @@
 //!
 //! The plan is three ambushes: one in which a thread stays at the common access while the others go
 //! through all their rounds, the reverse, and one in which both sides go through theirs together.
-//! Threads of many rounds also meet where [a value would tell](super::values).
+//! Where those leave meetings out, threads also meet where [a value would tell](super::values).
 //!
 //! A race that has no fork by then is tried at its recorded instance, in the end with no limit to
 //! our patience. Random ambushes add variety for as long as they find new forks or, if no order has
-//! left a trace so far, new situations.
+//! left a trace so far, new situations. Once an order has influenced a thread, half put output off.
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;

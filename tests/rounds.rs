@@ -75,6 +75,37 @@ fn one_round_in_which_a_split_section_fails() {
     assert_eq!(list(&report, "failures")[0]["violation"]["kind"], "assertion-failure");
 }
 
+/// Each round has work of its own length, so there are too many kinds to try them all.
+#[test]
+fn one_round_in_which_an_atomic_flag_is_down() {
+    let scratch = Scratch::with_program(
+        r#"pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+        pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+        _Atomic int is_warm;
+        void work(long turns) { for (volatile long turn = 0; turn < turns; turn++) {} }
+        void *warm_up(void *_) { work(200); is_warm = 1; pthread_cond_broadcast(&changed); return 0; }
+        void *serve(void *_) {
+            pthread_mutex_lock(&lock);
+            while (!is_warm) pthread_cond_wait(&changed, &lock);
+            pthread_mutex_unlock(&lock);
+            return 0;
+        }
+        int main(void) {
+            for (int round = 0; round < 200; round++) {
+                pthread_t warmer, server;
+                is_warm = round != 117;
+                work(200 + round);
+                pthread_create(&warmer, 0, warm_up, 0); pthread_create(&server, 0, serve, 0);
+                pthread_join(warmer, 0); pthread_join(server, 0);
+                printf("round %d\n", round);
+            }
+        }"#,
+    );
+    let report = scratch.check("");
+    let kinds = list(&report, "failures").iter().map(|own| text(&own["violation"], "kind"));
+    assert_eq!(Vec::from_iter(kinds), ["deadlock"]);
+}
+
 #[test]
 fn a_difference_that_the_next_round_wipes_out_is_harmless() {
     let report = pool("x = is_live + 1", "y = x").check("-O0 -- 1");

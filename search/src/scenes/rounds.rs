@@ -44,6 +44,9 @@ struct Leg {
     steps: u64,
     /// A fingerprint of what the first event has left in racing memory.
     values: u64,
+    /// Whether it has found an atomic variable at zero. More of its value would tell all rounds of a
+    /// counter apart.
+    finds_flag_down: bool,
 }
 
 /// A run under [`Turns`], in which bystanders move first.
@@ -105,6 +108,9 @@ impl Recording {
         touched.iter().for_each(|contact| usage.note(lab.watched, run, thread, contact));
         let accesses =
             if lab.watched.contains(site) { lab.next_accesses(run, thread) } else { Vec::new() };
+        let atomic = run.next_atomic_access(thread).and_then(|_| run.next_accesses(thread).pop());
+        let finds_flag_down =
+            atomic.is_some_and(|own| value_at(run, own.address, own.size) == Some(0));
 
         let progress = walk.make(lab, made);
         scheduler.moved(thread, &progress);
@@ -119,7 +125,7 @@ impl Recording {
             let (to, steps) = (Place::of(run, thread), run.position(thread).step);
             let (from, earlier) = self.latest.insert(thread, (to, steps)).unwrap_or((to, 0));
             let (is_racing, values) = (!values.is_empty(), fingerprint_of(values));
-            Leg { places: [from, to], is_racing, steps: steps - earlier, values }
+            Leg { places: [from, to], is_racing, steps: steps - earlier, values, finds_flag_down }
         });
         let opens_round = before.as_ref().map(|before| Place::of(before, thread));
         self.entries.push(Entry { thread, name, is_aside, opens_round, leg });
@@ -186,7 +192,7 @@ impl Recording {
         Some((self.entries[starts[0]].name, place, starts))
     }
 
-    /// Rounds that have all the legs of the run between them. Those with a new path come first, and
+    /// Rounds that have all the legs of the run between them. Those with a new path or flag come first, and
     /// among the rest the rarest. Setting up and tearing down count only for their racing accesses.
     fn one_of_each_kind(&self, rounds: &[Range<usize>]) -> Vec<Range<usize>> {
         let legs = |moves: Range<usize>| {
@@ -205,7 +211,7 @@ impl Recording {
         let (mut known, mut paths, mut chosen) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
         for (kind, (count, round)) in kinds {
             let before = (known.len(), paths.len());
-            paths.extend(kind.iter().map(|leg| leg.places));
+            paths.extend(kind.iter().map(|leg| (leg.places, leg.finds_flag_down)));
             known.extend(kind);
             chosen.extend((known.len() > before.0).then_some((
                 paths.len() == before.1,
